@@ -1,0 +1,1 @@
+"""Judges the history and acts on it."""

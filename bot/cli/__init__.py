@@ -1,0 +1,66 @@
+"""The command line: each module parses arguments, calls one function and prints."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from collectors.errors import UserError
+
+# Each is a module here with an `app`. Only the one that is called gets imported, because `parse` and `gate`
+# run inside users' CI jobs and must start quickly.
+COMMANDS = (
+    "demo",
+    "parse",
+    "ingest",
+    "collect",
+    "status",
+    "show",
+    "report",
+    "stress",
+    "fix",
+    "audit",
+    "skips",
+    "quarantine",
+    "gate",
+    "act",
+    "run",
+    "trial",
+    "serve",
+    "history",
+    "init",
+    "doctor",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("flakewarden", version("flakewarden"))
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None:
+    """Find flaky tests in CI logs, and see each one through to its fix."""
+
+
+def build_app(command: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in [command] if command in COMMANDS else COMMANDS:
+        if os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
+            app.add_typer(import_module(f"bot.cli.{name}").app)
+    return app
+
+
+def main() -> None:
+    """The one error boundary: expected errors get a message, and only our own bugs a traceback."""
+    try:
+        build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
+    except (UserError, OSError) as error:
+        print(f"flakewarden: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,56 @@
+"""How every command prints. Rich is imported late, so that `--json` never pays for it."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from bot.jsontext import to_json
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Logs are strangers' text: none of it may steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(document: object) -> None:
+    print(to_json(document))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, never cut or wrapped, so that a name can be copied and the output searched."""
+    lines = [list(columns), *([printable(str(cell)).replace("\n", "\\n") for cell in row] for row in rows)]
+    widths = [min(max(map(len, column)), 100) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+@contextmanager
+def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """A bar on standard error, if that is a terminal. Yields the function that advances it by some steps."""
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(what), total=total)
+        yield lambda steps: bar.advance(task, steps)

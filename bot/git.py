@@ -1,0 +1,21 @@
+"""Asking git about a work tree."""
+
+import subprocess
+from pathlib import Path
+
+from collectors.errors import UserError
+
+
+class GitError(UserError):
+    pass
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """What git printed, less the last newline."""
+    try:
+        done = subprocess.run(["git", "--no-optional-locks", *arguments], cwd=folder, capture_output=True, check=False)
+    except FileNotFoundError as error:
+        raise GitError(f"cannot run git in {folder}: {error}") from error
+    if done.returncode:
+        raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="surrogateescape").removesuffix("\n")

@@ -1,0 +1,30 @@
+"""Strict JSON for our records: infinity and NaN become the strings "inf" and "nan"."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Mapping
+from datetime import date
+from pathlib import PurePath
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """The value made only of what JSON has."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, PurePath):
+        return value.as_posix()
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return [plain(item) for item in value]
+
+
+def to_json(value: object) -> str:
+    return json.dumps(plain(value), allow_nan=False)

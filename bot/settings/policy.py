@@ -1,0 +1,5 @@
+from bot.settings.section import Section
+
+
+class PolicySettings(Section):
+    """The `[policy]` table."""

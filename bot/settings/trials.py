@@ -1,0 +1,5 @@
+from bot.settings.section import Section
+
+
+class TrialSettings(Section):
+    """The `[trials]` table."""

@@ -1,0 +1,1 @@
+"""Pure statistics: a snapshot of the history in, verdicts out."""

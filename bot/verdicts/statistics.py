@@ -1,0 +1,30 @@
+"""What counts of runs do and do not show."""
+
+import math
+from functools import lru_cache
+
+DOUBT = 0.01  # a rate is ruled out when it would give so many clean runs less often than this
+
+
+@lru_cache(maxsize=65536)
+def rate_interval(failures: int, runs: int) -> tuple[float, float]:
+    """The exact (Clopper-Pearson) 95% interval of a failure rate."""
+    from scipy.special import betaincinv  # slow to import, and many commands never get here
+
+    low = betaincinv(failures, runs - failures + 1, 0.025) if failures else 0.0
+    high = betaincinv(failures + 1, runs - failures, 0.975) if failures < runs else 1.0
+    return float(low), float(high)
+
+
+def runs_to_rule_out(rate: float) -> int:
+    """The fewest clean runs for which (1 - rate) ** runs < DOUBT."""
+    return 1 if rate >= 1 else math.floor(math.log(DOUBT) / math.log1p(-rate)) + 1
+
+
+def rate_ruled_out(clean_runs: int) -> float:
+    """The failure rate that so many clean runs rule out with 95% confidence."""
+    return 1 - math.pow(0.05, 1 / clean_runs) if clean_runs else 1.0
+
+
+def percent(rate: float) -> str:
+    return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"

@@ -1,0 +1,1 @@
+"""What happened in CI. Imports nothing from the bot."""

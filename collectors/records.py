@@ -1,0 +1,144 @@
+"""What CI said, as plain values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"  # errors and crashes too
+    SKIPPED = "skipped"  # expected failures too
+
+
+class Kind(StrEnum):
+    TOLERANCE = "tolerance"
+    EXACT = "exact"
+    NAN = "nan"
+    SHAPE = "shape"
+    GRADIENT = "gradient"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    RESOURCE = "resource"
+    NETWORK = "network"
+    OTHER = "other"
+
+
+class Origin(StrEnum):
+    CI = "ci"
+    TRIAL = "trial"
+    LOCAL = "local"
+
+
+class Flaw(StrEnum):
+    """Why a file cannot be taken as the whole story of its run."""
+
+    NO_TESTS = "no_tests"
+    UNREADABLE = "unreadable"
+    CUT_SHORT = "cut_short"  # no closing line: killed, crashed or truncated
+    STOPPED_EARLY = "stopped_early"  # -x, --maxfail, an interrupt
+    COUNTS_DISAGREE = "counts_disagree"
+    COLLECTION_ERROR = "collection_error"
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """What a failure says. Numbers are as it printed them, and None where it did not."""
+
+    kind: Kind = Kind.OTHER
+    family: str | None = None  # whose assertion: "numpy.assert_allclose", "gtest.EXPECT_NEAR", "acl.validate"
+    exception: str | None = None
+    message: str = ""  # one short line, secrets masked
+    file: str | None = None  # the place in the project's own code
+    line: int | None = None
+    function: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    max_abs: float | None = None
+    max_rel: float | None = None
+    mismatched: int | None = None
+    total: int | None = None
+    shape: str | None = None
+    dtype: str | None = None
+    actual: tuple[float, ...] = ()  # a few sample values, paired with `desired`
+    desired: tuple[float, ...] = ()
+    details: Mapping[str, float | str | bool] = field(default_factory=dict, hash=False)  # particular to one family
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """One failed try of a test."""
+
+    signature: Signature = Signature()
+    excerpt: str = ""  # bounded, secrets masked
+    seed: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A test about which there is more to say than "passed" or "skipped": it failed, or was run many times."""
+
+    test: str
+    outcome: Outcome  # of the last try
+    failures: tuple[Failure, ...] = ()  # one for each failed try, oldest first
+    passes: int = 0  # tries that passed
+    seconds: float | None = None  # of one try
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    flaw: Flaw
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What one log or JUnit file says. A test is in just one of `passed`, `skipped` and `results`.
+
+    Nearly every test passes, so those are bare names. A name is `path/to/file.py::Class::test[params]` where the
+    file gives a path, and else `dotted.module::Class::test[params]` or `Suite::test`.
+    """
+
+    runners: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    results: tuple[Result, ...] = ()
+    unnamed_passed: int = 0  # what the runner only counted
+    unnamed_skipped: int = 0
+    unnamed_failed: int = 0
+    covered: tuple[str, ...] = ()  # test files run whole, to the closing line, whose passes are not named
+    problems: tuple[Problem, ...] = ()
+    time: datetime | None = None  # when the run began, if the file states it; aware
+    seconds: float | None = None
+    commit: str | None = None  # what the checkout step says was tested
+    gated: bool = False  # `flakewarden gate` wrapped the run
+    name: str = ""  # the file's, for people
+    digest: str = ""  # of its bytes, so that a job never gets one file twice
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One attempt of one CI job or shard. `run`, `attempt`, `platform` and `name` identify it."""
+
+    run: str
+    time: datetime  # aware
+    attempt: int = 1
+    platform: str = "default"
+    name: str = ""  # with any shard number
+    branch: str | None = None  # None: the default branch, unless `pr` or `fork` says otherwise
+    commit: str | None = None  # what was tested (a pull request's merge); None is equal to no other
+    edit: str = ""  # a hash of any edit or uncommitted change
+    origin: Origin = Origin.CI
+    pr: int | None = None
+    head: str | None = None  # the pull request's own newest commit
+    fork: bool = False  # untrusted
+    url: str | None = None
+    seconds: float | None = None
+    conclusion: str | None = None  # the CI's own word, lower case: "success", "failure", "cancelled"
+    source: str = ""  # where it was collected: "github", or a Jenkins job's URL
+    source_id: str = ""  # its id there, to rerun it by
+
+    @property
+    def key(self) -> tuple[str, int, str, str]:
+        return (self.run, self.attempt, self.platform, self.name)

@@ -1,0 +1,64 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    """No test may see the tokens, the database or the git identity of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "JENKINS_", "FLAKEWARDEN_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")  # a forgotten stand-in must not reach the real one
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
+
+
+class Command:
+    """Runs the real `flakewarden` in a folder, and insists on its exit status."""
+
+    path = os.path.join(os.path.dirname(sys.executable), "flakewarden")
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, cwd=None, input=None, **variables):
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            cwd=cwd or self.folder,
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            input=input,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def flakewarden(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture
+def commit_all():
+    """Commits a folder, making it a repository first if need be, and gives the commit."""
+
+    def commit(folder, message="Change"):
+        for arguments in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", message, "--allow-empty"]):
+            subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, text=True).strip()
+
+    return commit
