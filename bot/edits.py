@@ -1,0 +1,134 @@
+"""Editing a user's file so that every other byte stays: its encoding, byte order mark, line ends and mode."""
+
+import ast
+import difflib
+import io
+import os
+import re
+import shutil
+import tempfile
+import tokenize
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from collectors.errors import UserError
+
+# Not str.splitlines, which also breaks at form feeds and U+2028, where compilers do not.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+@dataclass(frozen=True, order=True)
+class Splice:
+    """Replaces `text[start:end]`."""
+
+    start: int
+    end: int
+    new: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's text, with its own line ends and without a byte order mark."""
+
+    text: str
+    encoding: str = "utf-8"
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return _LINE.findall(self.text)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """The offset of each line, and then of the end."""
+        return [0, *accumulate(map(len, self.lines))]
+
+    @property
+    def newline(self) -> str:
+        found = re.search(r"\r\n|\r|\n", self.text)
+        return found[0] if found else "\n"
+
+    def offset(self, line: int, column: int) -> int:
+        """The index in `text` of a position from `ast`: lines count from 1, and columns are UTF-8 bytes."""
+        text = self.lines[line - 1]
+        return self.line_starts[line - 1] + (column if text.isascii() else len(text.encode()[:column].decode()))
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno, node.end_col_offset)
+
+    def code(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def encode(self, text: str) -> bytes:
+        """The bytes of a new text for this file."""
+        try:
+            return text.encode(self.encoding, "surrogateescape")
+        except UnicodeEncodeError as error:
+            wrong = error.object[error.start : error.end]
+            raise UserError(f"a file in {self.encoding} cannot hold {wrong!r}: leave that character out") from error
+
+
+def read_source(path: Path) -> Source:
+    """A Python file is read as the interpreter would. In any other, bytes that are not UTF-8 are kept as they are."""
+    data = path.read_bytes()
+    if path.suffix != ".py":
+        encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
+        return Source(data.decode(encoding, "surrogateescape"), encoding)
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        return Source(data.decode(encoding), encoding)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise UserError(f"{path} is not in UTF-8 or an encoding that it declares: save it as UTF-8") from error
+
+
+def splice(text: str, splices: Iterable[Splice]) -> str:
+    """The text with all the splices made. They may not overlap."""
+    pieces, done = [], 0
+    for one in sorted(splices, key=lambda one: (one.start, one.end)):
+        if one.start < done:
+            raise ValueError(f"edits overlap at offset {one.start}")
+        pieces += [text[done : one.start], one.new]
+        done = one.end
+    return "".join([*pieces, text[done:]])
+
+
+def unified_diff(name: str, old: str, new: str) -> str:
+    """A diff that `git apply` takes."""
+    lines = difflib.unified_diff(_GIT_LINE.findall(old), _GIT_LINE.findall(new), f"a/{name}", f"b/{name}")
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def diff_files(root: Path, edits: Mapping[str, str]) -> str:
+    """One diff from the files under `root` to their new texts."""
+    diffs = []
+    for name, text in sorted(edits.items()):
+        source = read_source(root / name)
+        mark = "\ufeff" if source.encoding == "utf-8-sig" else ""
+        diffs.append(unified_diff(name, mark + source.text, mark + text))
+    return "".join(diffs)
+
+
+def encode_files(root: Path, edits: Mapping[str, str]) -> dict[str, bytes]:
+    """The new texts, each in the encoding that its file has now."""
+    return {name: read_source(root / name).encode(text) for name, text in edits.items()}
+
+
+def write_files(root: Path, edits: Mapping[str, str]) -> None:
+    for name, data in encode_files(root, edits).items():
+        write_atomically(root / name, data)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader, or a kill, sees the old file or the new one. A symbolic link stays one."""
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flakewarden-") as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
