@@ -1,0 +1,147 @@
+"""What the bot asks of a trial and what it gets back: data only, never a command or a patch to apply."""
+
+from enum import StrEnum
+from typing import Annotated, Literal, Protocol, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from bot.jsontext import to_json
+from bot.settings import explain
+from collectors.errors import UserError
+from collectors.records import Job, Result, Signature
+
+MAX_REQUEST = 60_000  # a workflow's inputs hold 65,535 characters in all
+MAX_RESULT = 20_000_000
+
+
+def _inside_project(name: str) -> str:
+    """A name goes on a test runner's command line: it may be neither an option nor a path out of the project."""
+    path = name.split("::")[0].split("[")[0].replace("\\", "/")
+    if name[0] in "-@" or path.startswith("/") or path[1:2] == ":" or ".." in path.split("/"):
+        raise ValueError("must name something inside the project")
+    return name
+
+
+Line = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Name = Annotated[Line, AfterValidator(_inside_project)]
+Nonce = Annotated[str, Field(pattern=r"^[0-9a-z]{8,64}$")]
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+Count = Annotated[int, Field(ge=0, le=100_000_000)]
+
+
+def can_request(test: str) -> bool:
+    try:
+        SkipPlace(file=test, line=1)
+    except ValidationError:
+        return False
+    return True
+
+
+class TrialKind(StrEnum):
+    CONFIRM = "confirm"  # run the tests as they are
+    FIX = "fix"  # measure one test, and verify a tolerance for it
+    SKIPS = "skips"  # run the tests that these skips hold back
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    def to_json(self) -> str:
+        return to_json(self.model_dump())
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        if len(text) > MAX_RESULT:
+            raise UserError(f"not a {cls.__name__}: it is larger than {MAX_RESULT:,} bytes")
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise UserError(f"not a {cls.__name__} that this flakewarden can read: {explain(error)}") from error
+
+
+class SkipPlace(Data):
+    file: Name
+    line: int = Field(ge=1)
+
+
+class TrialRequest(Data):
+    version: Literal[1] = 1
+    nonce: Nonce
+    kind: TrialKind
+    commit: Commit  # of the repository itself, never a fork's
+    platform: Line
+    tests: tuple[Name, ...] = ()
+    skips: tuple[SkipPlace, ...] = ()
+    runs: int = Field(1000, ge=1, le=1_000_000)  # of each test, over all shards
+    seeds: tuple[Annotated[int, Field(ge=0)], ...] = ()  # that once failed: replayed by shard 1
+    logged: tuple[Signature, ...] = ()  # what CI saw: a tolerance has to cover it
+    shards: int = Field(1, ge=1, le=256)  # numbered from 1
+    seconds: int = Field(600, ge=1, le=6 * 3600)  # each shard's budget
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if (self.kind is TrialKind.SKIPS) != bool(self.skips) or bool(self.skips) == bool(self.tests):
+            raise ValueError("a skips trial names skips, and any other names tests")
+        if self.kind is TrialKind.FIX and (len(self.tests), self.shards) != (1, 1):
+            raise ValueError("a fix trial has one test and one shard")
+        if len(self.to_json()) > MAX_REQUEST:
+            raise ValueError(f"it is longer than {MAX_REQUEST:,} characters")
+        return self
+
+
+class FixOutcome(Data):
+    decision: Literal["patch", "refuse", "none"]
+    reason: str
+    diff: str = ""
+    verified: bool = False
+    bug: bool = False  # refused because the failure looks like a fault in the code, not like noise
+
+
+class SkipOutcome(Data):
+    file: Name
+    line: int
+    tests: tuple[str, ...] = ()  # that it wakes
+    passes: Count = 0  # of the woken test that passed least often
+    processes: Count = 0
+    failure: str | None = None  # why it must stay
+
+
+class TrialResult(Data):
+    """One shard's answer."""
+
+    version: Literal[1] = 1
+    nonce: Nonce
+    commit: Commit
+    shard: int = Field(ge=1)
+    seconds: float = Field(0, ge=0, allow_inf_nan=False)
+    void: str | None = None  # why it is no evidence
+    results: tuple[Result, ...] = ()  # of the code as it is at the commit
+    fix: FixOutcome | None = None
+    skips: tuple[SkipOutcome, ...] = ()
+
+    def answers(self, request: TrialRequest) -> bool:
+        return (self.nonce, self.commit) == (request.nonce, request.commit) and self.shard <= request.shards
+
+
+class Progress(Data):
+    """Where a trial stands. One that is over with no results was lost or cancelled, and is no evidence."""
+
+    over: bool = False
+    found: bool = True  # False: the CI has no run or queue item with this nonce (yet)
+    handle: str | None = None  # a better one, once known
+    url: str | None = None
+    results: tuple[TrialResult, ...] = ()
+    problem: str | None = None
+
+
+class Executor(Protocol):
+    """Each method raises UserError when its service is out of reach or refuses."""
+
+    def start(self, request: TrialRequest) -> str | None:
+        """Send the request once, with no retry. The handle is None where the CI did not give one."""
+
+    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+        """Never waits. With no handle, the trial is looked for by its nonce."""
+
+    def rerun_failed_job(self, job: Job) -> None:
+        """Sent once, with no retry."""
