@@ -1,0 +1,1 @@
+"""`flakewarden serve`: the schedule, the live report and the webhooks."""
