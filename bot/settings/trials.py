@@ -1,5 +1,21 @@
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
 from bot.settings.section import Section
 
 
 class TrialSettings(Section):
     """The `[trials]` table."""
+
+    python: str | None = None  # the tests' interpreter, relative to the project's root
+    runner: Literal["auto", "pytest", "unittest"] = "auto"  # auto: pytest, where it is installed
+    pytest_args: list[str] = Field(default_factory=list)
+    timeout: float = Field(300, gt=0, allow_inf_nan=False)  # seconds for one run
+    startup_timeout: float = Field(600, gt=0, allow_inf_nan=False)  # seconds to import one file of tests
+    workers: PositiveInt | None = None  # processes at once; by default one for each core
+    threads: NonNegativeInt = 1  # BLAS and OpenMP threads in each process; 0 leaves that to the libraries
+    keep_env: list[str] = Field(default_factory=list)  # variables that look like secrets, but that the tests need
+    build: str | None = None  # a shell command that builds a disposable checkout
+    build_timeout: float = Field(3600, gt=0, allow_inf_nan=False)
+    changed_budget: float = Field(600, gt=0, allow_inf_nan=False)  # seconds for `stress --changed`

@@ -1,0 +1,186 @@
+"""A trial and its outcome, as plain values. Paths and test ids are relative to the folder that it runs in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from collectors.records import Failure
+
+MAX_SEED = 2**32 - 1  # the most that numpy's global generator takes
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    XPASSED = "xpassed"  # has a failure too if the mark is strict
+    CRASHED = "crashed"
+    HUNG = "hung"
+
+
+class Rule(StrEnum):
+    """How much error an assertion allows an element."""
+
+    SUM = "sum"  # atol + rtol * |desired|: numpy, torch, assertAllClose, and all that have only an absolute limit
+    MAX = "max"  # max(atol, rtol * |desired|): pytest.approx
+    SYMMETRIC = "symmetric"  # max(atol, rtol * max(|actual|, |desired|)): math.isclose
+
+
+class Fault(StrEnum):
+    """A bug planted in a copy of `actual`."""
+
+    SCALE_1 = "scale_1"  # everything 1% larger
+    SCALE_10 = "scale_10"
+    ZERO = "zero"  # an element of the median size set to zero
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A call in the project's own code. Lines are those of the edited text, where the trial has an edit."""
+
+    file: str
+    line: int
+    function: str
+    end_line: int | None = None  # the call's span, as `ast` counts it; None before Python 3.11
+    column: int | None = None
+    end_column: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """An approximate assertion, and the way that the test came to it.
+
+    `family` is one of: numpy.assert_allclose, numpy.assert_almost_equal, numpy.assert_array_almost_equal,
+    numpy.assert_approx_equal, numpy.allclose, numpy.isclose, torch.assert_close, torch.assertEqual, torch.allclose,
+    torch.isclose, assertAllClose, pytest.approx, math.isclose, unittest.assertAlmostEqual, and abs
+    (`assert abs(a - b) < limit`). A wrapper is no family: it shows in `frames`, or not at all if it is a library's.
+    """
+
+    family: str
+    frames: tuple[Frame, ...]  # the test's own first, the one that calls the assertion last; never empty
+    rule: Rule = Rule.SUM
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Stands for every site that has a frame on this line, or with no line, anywhere in this file."""
+
+    file: str
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    index: tuple[int, ...]
+    actual: float  # of a complex number, the part that differs more
+    desired: float
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the probe saw in one run at one (site, dtype, rtol, atol); over several calls, the maximum of each value.
+
+    Errors are worked out in float64, on the elements that are finite on both sides.
+    """
+
+    site: Site
+    dtype: str  # the coarser of the two sides: "float32", "bfloat16", "int64"; Python's floats are "float64"
+    rtol: float  # those in effect, defaults too; `decimal` and `places` are given as the atol that they mean
+    atol: float
+    calls: int = 1
+    failures: int = 0  # calls that the real assertion failed, also those that the test caught on purpose
+    max_abs: float = 0.0  # E
+    max_rel: float = 0.0  # R, over the elements whose desired value is not 0
+    scale: float = 0.0  # S: the largest |desired|
+    typical: float = 0.0  # M: the median nonzero |desired|, or 0 if there is none
+    eps: float = 0.0  # of `dtype`; 0 for integers
+    share: float = 0.0  # of the allowance that the worst element used: over 1 fails; inf where none is allowed
+    needed_atol: float = 0.0  # the smallest that passes, with rtol left as it is
+    needed_rtol: float = 0.0  # likewise; inf if no rtol would do
+    mismatched: int = 0  # elements over their allowance
+    total: int = 0
+    worst: Element | None = None  # the unmatched NaN or inf if there is one, else the one with the largest share
+    integers: bool = False  # both sides are
+    shape_mismatch: bool = False
+    non_finite: bool = False  # a NaN or inf that the other side does not match
+    unexplained: bool = False  # it failed with the numbers well within tolerance: a dtype or device check, say
+    caught: frozenset[Fault] = frozenset()  # planted faults that the real assertion caught in every call
+    missed: frozenset[Fault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    test: str
+    seed: int
+    status: Status
+    failure: Failure | None = None
+    process: int = 0  # numbered within the trial
+    seconds: float = 0.0
+    readings: tuple[Reading, ...] = ()
+    ended_by: Site | None = None  # the assertion that failed the run; None if it passed, or something else failed it
+    own_seed: bool = False  # the test, its fixtures or its module set a fixed seed
+    reason: str = ""  # for a skip or an expected failure
+
+    @property
+    def failed(self) -> bool:
+        """Crashes and hangs too."""
+        return self.failure is not None
+
+    @property
+    def passed(self) -> bool:
+        """It really ran, and the runner called it a success."""
+        return self.status in (Status.PASSED, Status.XPASSED) and not self.failed
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    tests: Sequence[str] = ()  # node ids (with no [parameters]: all of them), classes, files, folders; none: all
+    runs: int = 1  # of each test, with the seeds first_seed, first_seed + 1, ...
+    first_seed: int = 1
+    seeds: Sequence[int] | None = None  # in place of `runs` and `first_seed`
+    edits: Mapping[str, str | bytes] = field(default_factory=dict)  # path -> all of its new text
+    command: Sequence[str] = ()  # run this for each seed and read its output; `tests` then filters the names in it
+    probe: bool = False
+    timeout: float | None = None  # seconds for one run; by default the settings'
+    budget: float | None = None  # seconds for the whole trial; tests take turns, so each gets some of it
+    workers: int | None = None  # processes at once; by default the settings'
+    fresh: bool = False  # a new process for each run
+    processes: int = 1  # spread each test's runs over at least so many
+    hash_seed: int | None = None  # PYTHONHASHSEED; by default 0, but different in each process with the two above
+    stop_at_failure: bool = False  # no more runs of a test that has failed
+    offset_seeds: bool = False  # shift the seeds that the tests set themselves, differently in each run
+    # A failure at these sites does not end the test. The run still counts as failed: `ended_by` is the first of them,
+    # unless something else went on to end it.
+    carry_past: Sequence[Site] = ()
+    faults_at: Sequence[Place] = ()  # where to plant faults, in calls that passed
+
+    @property
+    def all_seeds(self) -> Sequence[int]:
+        return range(self.first_seed, self.first_seed + self.runs) if self.seeds is None else self.seeds
+
+
+@dataclass(frozen=True, slots=True)
+class TrialOutcome:
+    tests: tuple[str, ...] = ()  # all that were selected, in the runner's order, even if the budget left them no run
+    runs: tuple[Run, ...] = ()  # those of one process are in the order that they ran
+    missing: tuple[str, ...] = ()  # what `Trial.tests` named that matched no test
+    errors: Mapping[str, Failure] = field(default_factory=dict)  # files that failed, crashed or hung when imported
+    skipped_files: Mapping[str, str] = field(default_factory=dict)  # files that skip themselves whole, and why
+    unloaded: tuple[str, ...] = ()  # edits that no process loaded
+    notes: tuple[str, ...] = ()  # for people
+    out_of_time: bool = False
+    interrupted: bool = False  # by Ctrl-C; only with `run_trial(keep_partial=True)`
+    seconds: float = 0.0
+
+    @property
+    def void(self) -> bool:
+        """The code that ran was not the code asked for, so the runs say nothing about the edit."""
+        return bool(self.unloaded)
+
+    def by_test(self) -> dict[str, list[Run]]:
+        """Every selected test's runs, in the order of their seeds."""
+        grouped: dict[str, list[Run]] = {test: [] for test in self.tests}
+        for run in sorted(self.runs, key=lambda run: run.seed):
+            grouped[run.test].append(run)
+        return grouped
