@@ -1,0 +1,45 @@
+"""A failure's text in, its signature out."""
+
+from dataclasses import replace
+
+from collectors.masking import mask
+from collectors.records import Failure, Kind, Signature
+from collectors.signatures.diagnosis import Code, Diagnosis, diagnose
+from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.reading import signature_of
+from collectors.signatures.sizes import error_size
+
+__all__ = ["Code", "Diagnosis", "diagnose", "error_size", "fingerprint", "read_failure", "read_signature"]
+
+MAX_TEXT = 256_000  # characters of one failure that are read
+MAX_EXCERPT = 4_000
+
+
+def read_signature(text: str) -> Signature:
+    """Reads one failure: a pytest section, a traceback, a C++ runner's block or a summary line."""
+    return signature_of(_clean(text))
+
+
+def read_failure(text: str, kind: Kind | None = None) -> Failure:
+    """`kind` is what the runner knows and the text may not say: a crash or a timeout."""
+    text = _clean(text)
+    signature = signature_of(text)
+    if kind is not None and kind is not signature.kind:
+        signature = replace(signature, kind=kind)
+    # Masked first: a secret that the cut goes through would no longer be recognised.
+    return Failure(signature, _shorten(mask(text).strip("\n").rstrip(), MAX_EXCERPT))
+
+
+def _clean(text: str) -> str:
+    text = _shorten(text, MAX_TEXT)
+    # PostgreSQL stores no NUL, and no database stores half of a surrogate pair.
+    return text.replace("\r\n", "\n").replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def _shorten(text: str, limit: int) -> str:
+    """Keeps the start, which names the test's own line, and more of the end, which has the message."""
+    if len(text) <= limit:
+        return text
+    cut = "\n[...]\n"
+    head, tail = text[: limit // 4], text[limit // 4 + len(cut) - limit :]
+    return (head.rpartition("\n")[0] or head) + cut + (tail.partition("\n")[2] or tail)

@@ -1,0 +1,64 @@
+"""Tells one cause from another. Quarantine lists store these values: a change here ends every entry's excuse."""
+
+import hashlib
+
+from collectors.records import Kind, Signature
+from collectors.signatures.patterns import NUMBER, compiled, match
+
+_VARYING = (
+    r"(?:[A-Za-z]:)?(?:[\\/]++[\w.@+~-]++){2,}+"  # paths and links: temporary folders, checkouts
+    r"|\b0x[0-9a-fA-F]++|\b(?=[a-fA-F-]{0,40}\d)[0-9a-fA-F][0-9a-fA-F-]{6,}+\b"  # addresses, hashes, UUIDs
+    rf"|\btmp\w{{6,}}+|(?<![A-Za-z]){NUMBER}|\d++"
+)
+_COMPARISONS = (Kind.TOLERANCE, Kind.EXACT, Kind.NAN, Kind.SHAPE, Kind.GRADIENT)
+
+
+def fingerprint(signature: Signature) -> str | None:
+    """Sixteen hex digits that are equal for failures of one cause, or None for a failure too generic to group."""
+    if _is_generic(signature):
+        return None
+    parts = (signature.kind.value, *_site(signature), _wording(signature), str(signature.details.get("also", "")))
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def _is_generic(signature: Signature) -> bool:
+    if signature.kind is Kind.TIMEOUT:
+        return True  # its place is wherever the clock happened to stop it
+    if signature.kind is Kind.CRASH:
+        return signature.file is None
+    if signature.family or signature.details.get("source"):
+        return False
+    if signature.kind is not Kind.OTHER:
+        return False
+    says_nothing = r"(?:assert (?:False|None|#|not True|# \S{1,2} #)|False is not true(?: :)?|[Ff]ailed)?\Z"
+    return bool(match(says_nothing, _steady(signature.message)))
+
+
+def _site(signature: Signature) -> tuple[str, str, str]:
+    """The file's folder differs between runners and the line drifts with edits, so the statement stands for both."""
+    file = (signature.file or "").replace("\\", "/").rpartition("/")[2]
+    return file, signature.function or "", "".join(str(signature.details.get("source", "")).split())
+
+
+def _wording(signature: Signature) -> str:
+    exception = (signature.exception or "").rpartition(".")[2]
+    source = str(signature.details.get("source", ""))
+    is_whole = bool(source) and not source.endswith("(")
+    if signature.kind in _COMPARISONS:
+        return "" if is_whole else f"{signature.family} {_written(signature.rtol)} {_written(signature.atol)}"
+    if is_whole and (exception == "AssertionError" or signature.family):
+        return exception  # the message only shows this run's values
+    if signature.kind in (Kind.RESOURCE, Kind.NETWORK, Kind.CRASH) and signature.file:
+        return exception
+    return f"{exception} {_steady(signature.message)}"
+
+
+def _written(tolerance: float | None) -> str:
+    """A tolerance that a person wrote tells two assertions apart. One with many digits was computed, and varies."""
+    return f"{tolerance:.1e}" if tolerance is not None and float(f"{tolerance:.1e}") == tolerance else ""
+
+
+def _steady(message: str) -> str:
+    """The message's first words, without what changes from run to run."""
+    text = compiled(_VARYING).sub("#", message)
+    return " ".join(compiled(r"#(?:[\s,]{0,9}#)++").sub("#", text).split())[:100]

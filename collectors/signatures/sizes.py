@@ -1,0 +1,21 @@
+"""How large a failure's error was."""
+
+from collectors.records import Kind, Signature
+from collectors.signatures.values import gap
+
+
+def error_size(signature: Signature) -> float | None:
+    """The largest absolute error, or the best that the message gives.
+
+    For one assertion it is always the same measure, so two failures can be compared. Where the message has no maximum
+    it is a gradient's distance, a count of ULPs, or the largest difference among the values shown: a lower bound.
+    """
+    if signature.kind not in (Kind.TOLERANCE, Kind.EXACT, Kind.GRADIENT):
+        return None
+    for size in (signature.details.get("largest_error"), signature.max_abs, *map(signature.details.get, _MEASURES)):
+        if isinstance(size, int | float):
+            return float(size)
+    return max(map(gap, signature.actual, signature.desired), default=0.0) or None
+
+
+_MEASURES = ("distance", "max_ulp")
