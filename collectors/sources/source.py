@@ -1,0 +1,75 @@
+"""What a CI service offers to a collection: runs, each of which is read in steps."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+
+from collectors.records import Job, Report
+from collectors.sources.http import Client
+
+WHOLE_RUN = "*"  # the platform and name of a gap that stands for all the jobs of a run
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A job with some of its files, or with the reason that it has none."""
+
+    job: Job
+    reports: tuple[Report, ...] = ()
+    gap: str | None = None
+    group: str = ""  # its workflow, or Jenkins project
+
+
+@dataclass(frozen=True)
+class Run:
+    """A workflow run with all its attempts, or a build."""
+
+    job: Job  # what its jobs have in common; `attempt` is the latest
+    finished: bool
+    facts: Any = None  # whatever else its source needs to read it
+
+
+@dataclass(frozen=True)
+class Step:
+    """One download. `fetch` runs in any thread. `settle` takes its value, in the order of the run's steps."""
+
+    key: str  # within the run; a step that has been done is not offered again
+    fetch: Callable[[], Any]
+    settle: Callable[[Any], Sequence[Reading]] = list
+    job: Job | None = None  # which is a gap until this step is done
+
+
+class Source(Protocol):
+    name: str
+    client: Client
+    warnings: list[str]
+
+    def runs(self, since: datetime) -> Iterator[Run]:
+        """The chosen runs that started, or started again, since then."""
+
+    def steps(self, run: Run, done: Collection[str]) -> list[Step]: ...
+
+    def affords(self, requests: int) -> bool:
+        """Whether the quota has room for so many more."""
+
+
+def read_run(source: Source, run: Run, wanted: Callable[[Step], bool] = lambda step: True) -> list[Reading]:
+    """One run, in this thread."""
+    return [reading for step in source.steps(run, ()) if wanted(step) for reading in step.settle(step.fetch())]
+
+
+T = TypeVar("T")
+
+
+def narrow(candidates: Sequence[T], *scores: Callable[[T], Any]) -> Sequence[T]:
+    """Those that score best by the first measure, and among them by the next, and so on."""
+    for score in scores:
+        best = max(map(score, candidates), default=None)
+        candidates = [candidate for candidate in candidates if score(candidate) == best]
+    return candidates
+
+
+def holds_tests(report: Report) -> bool:
+    counted = report.unnamed_passed + report.unnamed_skipped + report.unnamed_failed
+    return bool(report.passed or report.skipped or report.results or counted)
