@@ -1,0 +1,1 @@
+"""Skips in source code and skip lists; the quarantine list and its gate."""

@@ -1,0 +1,101 @@
+"""A skip, as plain values."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from collectors.errors import UserError
+
+EVERYWHERE = "all"  # the platform of a skip with no condition
+ELSEWHERE = "other"  # the platform of a skip whose condition is about something else, such as a missing library
+
+
+class CannotEdit(UserError):
+    """The edit would not be safe. The message says what to do by hand."""
+
+
+class Idiom(StrEnum):
+    DECORATOR = "decorator"
+    PARAM = "param"
+    PYTESTMARK = "pytestmark"
+    MODULE = "module"
+    BODY = "body"
+    DECORATE_INFO = "decorate_info"
+    TABLE = "table"
+    FLAG = "flag"
+    BLOCK_LIST = "block_list"
+    LIST = "list"
+    DISABLED_JSON = "disabled_json"
+    GTEST_DISABLED = "gtest_disabled"
+    GTEST_SKIP = "gtest_skip"
+
+
+class Effect(StrEnum):
+    SKIP = "skip"
+    XFAIL = "xfail"
+    SILENT = "silent"  # the test passes, or is not there, and no skip is reported
+
+
+class Stance(StrEnum):
+    DEFECT = "defect"
+    CAPABILITY = "capability"  # a gate on version, hardware or vendor, or a warning of harm
+    UNEXPLAINED = "unexplained"  # it gives no reason
+    UNCLEAR = "unclear"
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """One place that holds tests back on one platform."""
+
+    key: str  # stays the same while the skip's own text and scope do, wherever it moves in its file
+    file: str  # from the project's root
+    line: int  # the first of the decorator, `if` statement or table entry
+    end_line: int
+    own_line: int  # where the skip itself is written: in a table entry, that can be after `line`
+    platform: str
+    idiom: Idiom
+    effect: Effect
+    tests: tuple[str, ...]  # as the source names them; only a trial knows what really wakes
+    parts: tuple[str, ...]  # the methods or types that can be taken out of it one by one
+    code: str  # on one line, shortened
+    reason: str
+    issue: str | None  # a URL, or "#123"
+    stance: Stance
+    flaky: bool  # its reason says so
+    refusal: str | None = None  # why it cannot be edited, and what to do by hand
+    since: datetime | None = None  # when git last saw it change; known only on request
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def editable(self) -> bool:
+        return self.refusal is None
+
+    @property
+    def worth_a_trial(self) -> bool:
+        on_one_platform = self.platform not in (EVERYWHERE, ELSEWHERE)
+        return self.editable and on_one_platform and self.stance in (Stance.DEFECT, Stance.UNEXPLAINED)
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unmatched:
+    """An entry of a list that matches no test of the project."""
+
+    file: str
+    line: int
+    entry: str
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    skips: tuple[Skip, ...] = ()  # by file and line
+    unread: tuple[Unread, ...] = ()
+    unmatched: tuple[Unmatched, ...] = ()
