@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from bot.jsontext import to_json
 from bot.settings import explain
 from collectors.errors import UserError
-from collectors.records import Job, Result, Signature
+from collectors.records import Result, Signature
 
 MAX_REQUEST = 60_000  # a workflow's inputs hold 65,535 characters in all
 MAX_RESULT = 20_000_000
@@ -142,6 +142,3 @@ class Executor(Protocol):
 
     def poll(self, request: TrialRequest, handle: str | None) -> Progress:
         """Never waits. With no handle, the trial is looked for by its nonce."""
-
-    def rerun_failed_job(self, job: Job) -> None:
-        """Sent once, with no retry."""

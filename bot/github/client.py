@@ -1,0 +1,142 @@
+"""Requests to one repository, through PyGithub, with its own retries off: it would send a POST eleven times."""
+
+import time
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+import requests
+from github import Auth, Github, GithubException
+
+from collectors.errors import UserError
+
+API_VERSION = "2022-11-28"
+PAGE = 100
+LONGEST_WAIT = 65  # seconds; a limit that lasts longer is left to the next cycle
+PAUSES = (0.5, 2.0)  # before each new try
+
+
+class Refused(UserError):
+    """GitHub said no, so the request had no effect."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unclear(UserError):
+    """No usable answer came: a write may or may not have happened."""
+
+
+class Limited(UserError):
+    """A rate limit: nothing more can be done in this cycle."""
+
+
+class _Token(Auth.Auth):
+    """Asked for at each request, since an App's token lasts only an hour."""
+
+    def __init__(self, fresh: Callable[[], str | None]) -> None:
+        self._fresh = fresh
+
+    @property
+    def token_type(self) -> str:
+        return "token"
+
+    @property
+    def token(self) -> str:
+        return self._fresh() or ""
+
+    @property
+    def _masked_token(self) -> str:
+        return "token (removed)"
+
+
+class Client:
+    def __init__(self, api_url: str, repository: str, token: Callable[[], str | None]) -> None:
+        self.repository = repository
+        # GitHub asks for a second between writes. It is never reached over plain HTTP.
+        self._paced = api_url.startswith("https:")
+        self._api_url = api_url
+        self._requester = Github(
+            base_url=api_url.rstrip("/"),
+            auth=_Token(token),
+            retry=None,
+            timeout=30,
+            user_agent="flakewarden",
+            seconds_between_requests=0,
+            seconds_between_writes=1 if self._paced else 0,
+        ).requester
+
+    def get(self, path: str, **parameters: object) -> Any:
+        return self._request("GET", path, parameters, None, repeatable=True)[1]
+
+    def find(self, path: str, **parameters: object) -> Any:
+        """None for what is not there."""
+        try:
+            return self.get(path, **parameters)
+        except Refused as error:
+            if error.status in (404, 410):
+                return None
+            raise
+
+    def pages(self, path: str, **parameters: object) -> Iterator[Any]:
+        for page in count(1):
+            headers, items = self._request("GET", path, {**parameters, "per_page": PAGE, "page": page}, None, True)
+            yield from items
+            if not items or 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def send(self, verb: str, path: str, body: object, *, repeatable: bool = False) -> Any:
+        """`repeatable` is for a write that makes nothing twice, such as one of a git object."""
+        return self._request(verb, path, {}, body, repeatable)[1]
+
+    def _request(
+        self, verb: str, path: str, parameters: dict[str, object], body: object, repeatable: bool
+    ) -> tuple[dict[str, str], Any]:
+        url = path if path.startswith("/") else f"/repos/{self.repository}/{path}".rstrip("/")
+        for pause in (*PAUSES, None):
+            try:
+                headers, answer = self._requester.requestJsonAndCheck(
+                    verb, url, parameters, {"X-GitHub-Api-Version": API_VERSION}, body
+                )
+                if answer is not None:
+                    return headers, answer
+                problem = "an empty answer"
+            except GithubException as error:
+                problem = f"{error.status} {_message(error)}"
+                if (wait := _limit_ends_in(error)) is not None:
+                    if pause is None or wait > LONGEST_WAIT:
+                        raise Limited(f"GitHub's rate limit is used up. Try again in {wait:.0f} seconds.") from None
+                    time.sleep(wait)
+                    continue
+                if error.status < 500 and error.status != 408:
+                    raise Refused(f"GitHub refused {verb} {url}: {problem}{_advice(error)}", error.status) from None
+            except (requests.RequestException, ValueError, RuntimeError) as error:
+                problem = type(error).__name__  # its text can hold the request's headers
+            if pause is None or not repeatable:
+                break
+            time.sleep(pause)
+        raise Unclear(f"no clear answer from {self._api_url} to {verb} {url}: {problem}. The next cycle goes on.")
+
+
+def _message(error: GithubException) -> str:
+    data = error.data if isinstance(error.data, dict) else {}
+    details = [one.get("message", "") if isinstance(one, dict) else str(one) for one in data.get("errors") or ()]
+    return " ".join([str(data.get("message", "")), *details]).strip()[:300]
+
+
+def _advice(error: GithubException) -> str:
+    if error.status in (401, 403, 404):
+        return ". Check the repository's name, and that the token may write its contents, issues and pull requests."
+    return ""
+
+
+def _limit_ends_in(error: GithubException) -> float | None:
+    headers = error.headers or {}
+    if error.status not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
+        return max(1.0, int(headers["x-ratelimit-reset"]) - time.time())
+    return 60.0 if error.status == 429 or "rate limit" in _message(error).lower() else None

@@ -1,0 +1,125 @@
+"""An action is what a person would say was done, and the writes that do it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from bot.ledger import Ledger
+from bot.policy.markers import short_hash
+from bot.trials.request import TrialRequest
+from collectors.records import Job
+
+
+class Verb(StrEnum):
+    OPEN_ISSUE = "open_issue"
+    ADOPT_ISSUE = "adopt_issue"
+    UPDATE_ISSUE = "update_issue"
+    CLOSE_ISSUE = "close_issue"
+    REOPEN_ISSUE = "reopen_issue"
+    COMMENT = "comment"
+    UPDATE_COMMENT = "update_comment"
+    OPEN_PR = "open_pr"
+    UPDATE_PR = "update_pr"
+    CLOSE_PR = "close_pr"
+    START_TRIAL = "start_trial"
+    FINISH_TRIAL = "finish_trial"
+    RERUN_JOB = "rerun_job"
+    REPLY = "reply"
+    DIGEST = "digest"
+    SEND_DIGEST = "send_digest"
+
+
+@dataclass(frozen=True, slots=True)
+class NewIssue:
+    title: str
+    body: str
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class EditIssue:
+    number: int
+    title: str | None = None
+    body: str | None = None
+    state: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NewComment:
+    thread: int
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class EditComment:
+    thread: int
+    id: int
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class Push:
+    """Make the branch one commit on top of `base`."""
+
+    branch: str
+    base: str
+    message: str
+    files: Mapping[str, bytes]
+
+    @property
+    def change(self) -> str:
+        return short_hash(sorted(self.files.items()))
+
+
+@dataclass(frozen=True, slots=True)
+class NewPull:
+    push: Push
+    title: str
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class EditPull:
+    number: int
+    title: str | None = None
+    body: str | None = None
+    state: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StartTrial:
+    request: TrialRequest
+
+
+@dataclass(frozen=True, slots=True)
+class RerunJob:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Notify:
+    text: str
+
+
+GitHubWrite = NewIssue | EditIssue | NewComment | EditComment | Push | NewPull | EditPull
+Write = GitHubWrite | StartTrial | RerunJob | Notify
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    verb: Verb
+    title: str
+    reason: str
+    writes: tuple[Write, ...] = ()  # in order; one that fails stops the rest
+    tests: tuple[str, ...] = ()
+    platform: str | None = None
+    number: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The ledger is stored before any of the actions is carried out."""
+
+    ledger: Ledger
+    actions: list[Action] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was held back, and why
