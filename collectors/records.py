@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
+
 
 class Outcome(StrEnum):
     PASSED = "passed"

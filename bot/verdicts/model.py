@@ -64,6 +64,7 @@ class Verdict:
     interval: tuple[float, float] | None = None  # 95%, of the rate
     trial_runs: int = 0
     trial_failures: int = 0
+    was: State | None = None  # FLAKY or BROKEN, if it is or has been
     first_bad_commit: str | None = None
     old_rate_floor: float | None = None  # the lower bound of its rate while it failed: what clean runs must rule out
     clean_runs: int = 0  # on the default branch since the last failure that counts, implied passes too

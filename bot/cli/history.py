@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, say
+from bot.history import open_history
+from bot.history.transfer import export_history, import_history
+from bot.settings import load_settings
+from bot.verdicts.words import counted
+from collectors.errors import UserError
+
+app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="Export, import and prune the history.")
+app.add_typer(group, name="history")
+
+ExportFile = Annotated[Path, typer.Argument(help="A gzipped JSON Lines file, such as history.jsonl.gz.")]
+
+
+def _done(what: str, jobs: int, as_json: bool) -> None:
+    if as_json:
+        print_json({"jobs": jobs})
+    else:
+        say(f"{what} {counted(jobs, 'job')}.")
+
+
+@group.command()
+def export(file: ExportFile, as_json: JsonFlag = False) -> None:
+    """Write the whole history to a file."""
+    with open_history() as history:
+        if history.database.is_sqlite and file.resolve() == Path(history.database.name).resolve():
+            raise UserError(f"{file} is the history itself: name another file")
+        _done("Exported", export_history(history.database, file), as_json)
+
+
+@group.command("import")
+def import_(file: ExportFile, as_json: JsonFlag = False) -> None:
+    """Fill an empty database from an export."""
+    with open_history() as history:
+        _done("Imported", import_history(history.database, file), as_json)
+
+
+@group.command()
+def prune(
+    keep_days: Annotated[int | None, typer.Option(min=1, max=36500, help="[default: the keep_days setting]")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Delete the jobs that are so many days older than the newest."""
+    if not (keep_days := keep_days or load_settings().keep_days):
+        raise UserError("give --keep-days, or set keep_days in the settings")
+    with open_history() as history:
+        _done("Deleted", history.prune(keep_days), as_json)
+
+
+@group.command()
+def rename(repository: Annotated[str, typer.Argument(metavar="OWNER/NAME")]) -> None:
+    """Bind the history to its repository's new name."""
+    with open_history() as history:
+        history.rename(repository)
+    say(f"This is now the history of {repository}.")

@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, progress, say, warn
+from bot.ingest import Summary, group_by_job, overlay
+from bot.ingest import ingest as ingest_jobs
+from bot.verdicts.words import counted
+from collectors.errors import UserError
+from collectors.sources.files import Facts, expand, parse_time, read_manifest
+
+app = typer.Typer()
+PROBLEMS_SHOWN = 20
+
+
+@app.command()
+def ingest(
+    paths: Annotated[list[str] | None, typer.Argument(help="Files, folders, archives, or links to CI jobs.")] = None,
+    manifest: Annotated[Path | None, typer.Option(help="JSON Lines: a file and its facts on each line.")] = None,
+    commit: Annotated[str | None, typer.Option(help="The commit that was tested.")] = None,
+    branch: Annotated[str | None, typer.Option(help="[default: the default branch]")] = None,
+    platform: Annotated[str | None, typer.Option(help="[default: the job's name, less its shard number]")] = None,
+    run: Annotated[str | None, typer.Option(help="The CI run. With it, the files are one job's.")] = None,
+    attempt: Annotated[int | None, typer.Option(min=1, max=10**9, help="[default: 1]")] = None,
+    job: Annotated[str | None, typer.Option(help="The job's name, with any shard number.")] = None,
+    time: Annotated[str | None, typer.Option(help="[default: what the file states, or else its own]")] = None,
+    pr: Annotated[int | None, typer.Option(min=1, max=10**9, help="The pull request's number.")] = None,
+    fork: Annotated[bool, typer.Option("--fork", help="The run was a fork's, and is not trusted.")] = False,
+    url: Annotated[str | None, typer.Option(help="A link to the log.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Add logs and JUnit files to the history."""
+    if not paths and not manifest:
+        raise UserError("name files, folders, archives or links to ingest, or give --manifest")
+    when = parse_time(time) if time else None
+    given = Facts(
+        commit=commit,
+        branch=branch,
+        platform=platform,
+        run=run,
+        attempt=attempt,
+        job=job,
+        time=when,
+        pr=pr,
+        fork=fork,
+        url=url,
+    )
+    links = [path for path in paths or () if path.lower().startswith(("http://", "https://"))]
+    named = [(Path(path), given) for path in paths or () if path not in links]
+    named += [(path, overlay(given, facts)) for path, facts in (read_manifest(manifest) if manifest else ())]
+    files = [(file, facts) for path, facts in named for file in expand([path])]
+    if not files and not links:
+        raise UserError("found no files to read there")
+    with progress("Reading", len(files) + len(links)) as advance:
+        summary = ingest_jobs(group_by_job(files), links, given, advance)
+    for name, problem in summary.problems[:PROBLEMS_SHOWN]:
+        warn(f"{name}: {problem.detail}")
+    if summary.problems[PROBLEMS_SHOWN:]:
+        warn(f"... and {len(summary.problems) - PROBLEMS_SHOWN:,} more: the report lists them all.")
+    if summary.nothing_was_readable:
+        raise UserError("nothing could be read")
+    _print(summary, as_json)
+
+
+def _print(summary: Summary, as_json: bool) -> None:
+    if as_json:
+        problems = [{"file": name, "flaw": each.flaw, "detail": each.detail} for name, each in summary.problems]
+        print_json(vars(summary) | {"problems": problems})
+        return
+    known = summary.files - summary.new_files
+    say(
+        f"Read {counted(summary.files, 'file')} of {counted(summary.jobs, 'job')}: {summary.passed:,} passed, "
+        f"{summary.failed:,} failed, {summary.skipped:,} skipped."
+        + (f" The history already had {known:,} of the files." if known else "")
+    )

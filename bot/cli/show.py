@@ -1,0 +1,94 @@
+import textwrap
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.status import rate_in_words
+from bot.history import open_history
+from bot.settings import load_settings
+from bot.verdicts.assessment import Assessment, group_causes
+from bot.verdicts.documents import cause_document, sighting_document, verdict_document
+from bot.verdicts.model import Cause, Mark, Sighting, Verdict
+from bot.verdicts.words import counted, short
+from collectors.signatures import diagnose
+
+app = typer.Typer()
+
+RUNS_SHOWN, FAILURES_SHOWN, EXCERPT_LINES = 60, 8, 20
+_SYMBOLS = {Mark.PASSED: ".", Mark.IMPLIED: ",", Mark.SKIPPED: "s", Mark.FAILED: "F", Mark.RETRIED: "R"}
+
+
+@app.command()
+def show(
+    test: Annotated[str, typer.Argument(help="A test's name, or any part of it that fits no other.")],
+    platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show one test's verdicts, their evidence, and why it fails."""
+    settings = load_settings()
+    with open_history() as history:
+        assessment = Assessment(history.snapshot(), settings)
+        test = assessment.find_one(test)
+        verdicts = [verdict for verdict in assessment.verdicts_of(test) if platform in (None, verdict.platform)]
+        sightings = [sighting for verdict in verdicts for sighting in verdict.sightings]
+        causes = group_causes(sightings or [sighting for verdict in verdicts for sighting in verdict.excused])
+        stored = history.excerpts(cause.sightings[-1].result_id for cause in causes)
+    excerpts = [stored.get(cause.sightings[-1].result_id, "") for cause in causes]
+    if as_json:
+        platforms = [verdict_document(v) | {"failed_in": map(sighting_document, _failures(v))} for v in verdicts]
+        print_json({"test": test, "platforms": platforms, "causes": map(cause_document, causes, excerpts)})
+        return
+    say(test if verdicts else f"{test} never ran on {platform}.")
+    for verdict in verdicts:
+        _print_verdict(verdict, assessment)
+    for cause, excerpt in zip(causes, excerpts, strict=True):
+        _print_cause(cause, excerpt)
+
+
+def _failures(verdict: Verdict) -> list[Sighting]:
+    return sorted((*verdict.sightings, *verdict.excused), key=lambda sighting: sighting.job.time, reverse=True)
+
+
+def _paragraph(text: str) -> None:
+    say(textwrap.fill(text, 110, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+
+
+def _print_verdict(verdict: Verdict, assessment: Assessment) -> None:
+    failed, rate = rate_in_words(verdict)
+    say(f"\n{verdict.platform}: {verdict.state}" + f", failed {failed}" * (failed != "-") + f", {rate}" * (rate != "-"))
+    _paragraph(verdict.reason)
+    marks = [run.mark for run in assessment.timeline(verdict.test, verdict.platform, RUNS_SHOWN)]
+    legend = "  ".join(f"{symbol} {mark}" for mark, symbol in _SYMBOLS.items() if mark in marks)
+    say(f"  {''.join(_SYMBOLS[mark] for mark in marks)}   (newest last:  {legend})")
+    failures = _failures(verdict)
+    for sighting in failures[:FAILURES_SHOWN]:
+        say(f"  {_sighting_in_words(sighting)}")
+    if failures[FAILURES_SHOWN:]:
+        say(f"  ... and {len(failures) - FAILURES_SHOWN:,} earlier")
+
+
+def _sighting_in_words(sighting: Sighting) -> str:
+    job = sighting.job
+    words = [
+        f"{job.time:%Y-%m-%d %H:%M}",
+        job.commit and short(job.commit),
+        f"pull request {job.pr}" if job.pr else job.branch,
+        job.origin != "ci" and job.origin,
+        sighting.signature.kind,
+        sighting.signature.max_abs is not None and f"error {sighting.signature.max_abs:.3g}",
+        sighting.seeds and f"seed {sighting.seeds[0]}",
+        sighting.excuse and f"(does not count: {sighting.excuse})",
+        job.url,
+    ]
+    return "  ".join(str(word) for word in words if word)
+
+
+def _print_cause(cause: Cause, excerpt: str) -> None:
+    signature = cause.signature
+    place = f" at {signature.file}:{signature.line}" if signature.file and signature.line else ""
+    say(f"\nCause of {counted(sum(each.failures for each in cause.sightings), 'failure')}: {signature.kind}{place}")
+    if diagnosis := diagnose(signature):
+        _paragraph(diagnosis.text)
+    for line in (excerpt or signature.message).splitlines()[-EXCERPT_LINES:]:
+        say(f"  | {line}")

@@ -1,0 +1,81 @@
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, print_table, say, warn
+from bot.history import open_history
+from bot.settings import load_settings
+from bot.verdicts.assessment import Assessment
+from bot.verdicts.documents import outage_document, verdict_document
+from bot.verdicts.model import State, Verdict
+from bot.verdicts.statistics import percent
+from bot.verdicts.words import counted, short
+from collectors.errors import UserError
+from collectors.records import Origin
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    everything: Annotated[bool, typer.Option("--all", help="List the stable tests too.")] = False,
+    platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the tests that are not stable, worst first."""
+    settings = load_settings()
+    with open_history() as history:
+        assessment = Assessment(history.snapshot(), settings)
+    if platform and platform not in assessment.platforms:
+        raise UserError(f"no job ran on {platform}. The history has: {', '.join(assessment.platforms) or 'none'}")
+    verdicts = [
+        verdict
+        for verdict in (assessment.all_verdicts() if everything else assessment.verdicts)
+        if (everything or verdict.state is not State.STABLE) and platform in (None, verdict.platform)
+    ]
+    if as_json:
+        outages = [outage_document(summary) for summary in assessment.ongoing_outages]
+        as_of = assessment.as_of if assessment.jobs else None
+        print_json({"as_of": as_of, "tests": map(verdict_document, verdicts), "outages": outages})
+    else:
+        print_status(assessment, verdicts)
+    for warning in _warnings(assessment):
+        warn(warning)
+
+
+def print_status(assessment: Assessment, verdicts: list[Verdict]) -> None:
+    if not assessment.jobs:
+        say("The history is empty. Fill it with `flakewarden collect` or `flakewarden ingest`.")
+        return
+    if verdicts:
+        rows = ((v.state, v.platform, *rate_in_words(v), v.test, v.reason) for v in verdicts)
+        print_table(("VERDICT", "PLATFORM", "FAILED", "RATE (95%)", "TEST", "WHY"), rows)
+        say()
+    found = ", ".join(f"{number:,} {state}" for state, number in Counter(v.state for v in verdicts).items())
+    scope = f"{counted(assessment.test_count, 'named test')} in {counted(len(assessment.jobs), 'job')}"
+    say(f"{found or 'No test needs a look'}: {scope}, as of {assessment.as_of:%Y-%m-%d %H:%M} UTC.")
+
+
+def rate_in_words(verdict: Verdict) -> tuple[str, str]:
+    if verdict.rate is None or verdict.interval is None:
+        return (f"{verdict.trial_failures}/{verdict.trial_runs} in trials" if verdict.trial_runs else "-"), "-"
+    low, high = map(percent, verdict.interval)
+    return f"{verdict.failures}/{verdict.runs}", f"{percent(verdict.rate)} ({low}-{high})"
+
+
+def _warnings(assessment: Assessment) -> list[str]:
+    """What the verdicts leave out, so that a short list is not taken for good news."""
+    warnings = [
+        f"Outage on {each.job.platform}: {each.failed:,} of {each.failed + each.passed:,} tests failed in the newest "
+        f"run of {each.job.name or 'its job'}, at {short(each.job.commit)}. That counts against no test: read its log."
+        for each in assessment.ongoing_outages
+    ]
+    if unread := sum(bool(summary.gap or summary.problems) for summary in assessment.jobs):
+        warnings.append(f"{counted(unread, 'job')} had no tests or could not be read whole: the report lists them.")
+    in_ci = [summary for summary in assessment.jobs if summary.job.origin is Origin.CI]
+    if in_ci and not any(summary.on_default_branch for summary in in_ci):
+        warnings.append(
+            f"No job ran on {assessment.default_branch}. If that is not your default branch, set default_branch."
+        )
+    return warnings

@@ -1,0 +1,122 @@
+"""Connections, transactions and the schema's version, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from bot.history import schema
+from collectors.errors import UserError
+
+LOCK_SECONDS = 60
+MIGRATIONS = Path(__file__).with_name("migrations")
+_WRITE_LOCK = 0x666C616B65  # any number that no other program picks: "flake"
+
+
+class Database:
+    def __init__(self, where: str) -> None:
+        try:
+            url = sa.make_url(where) if "://" in where else sa.URL.create("sqlite", database=where)
+        except (sa.exc.ArgumentError, ValueError) as error:
+            raise UserError("FLAKEWARDEN_DB is neither a file's path nor a database URL") from error
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database) if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
+        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """One unchanging view, whatever others write meanwhile."""
+        with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """All or nothing. Writers take turns, so that what one has looked up stays true until it commits."""
+        with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgres)
+                yield connection
+        except sa.exc.DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            raise UserError(f"cannot use the history at {self.name}: {cause}") from error
+
+    def _prepare(self) -> None:
+        with self.reading() as connection:
+            if _revision(connection) == schema.REVISION:
+                return
+        with self.writing() as connection:
+            if found := _revision(connection):
+                self._upgrade(connection, found)
+            else:
+                self._create(connection)
+
+    def _create(self, connection: sa.Connection) -> None:
+        """What the migrations would make (a test holds them equal), without the time that Alembic takes to load."""
+        tables = set(sa.inspect(connection).get_table_names())
+        if tables if self.is_sqlite else tables & set(schema.metadata.tables):
+            raise UserError(f"{self.name} is another program's database: point FLAKEWARDEN_DB at a new one")
+        schema.metadata.create_all(connection, checkfirst=False)
+        schema.version.create(connection)
+        connection.execute(schema.version.insert().values(version_num=schema.REVISION))
+
+    def _upgrade(self, connection: sa.Connection, found: str) -> None:
+        if found > schema.REVISION:
+            raise UserError(f"{self.name} has format {found}, from a newer flakewarden: upgrade this one to open it")
+        migrate(connection)
+
+
+def migrate(connection: sa.Connection) -> None:
+    from alembic import command, config, util
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError as error:
+        raise UserError(f"cannot upgrade the history, which is left as it was: {error}") from error
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
+        return None
+    return connection.scalar(sa.select(schema.version.c.version_num))
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    Path(url.database or ".").parent.mkdir(parents=True, exist_ok=True)
+    # With no isolation level the driver begins no transactions of its own, and ours cover schema changes too.
+    engine = sa.create_engine(url, connect_args={"timeout": LOCK_SECONDS, "isolation_level": None})
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        with suppress(sqlite3.OperationalError):  # fails at once if another process is making the same switch
+            connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise UserError(f"FLAKEWARDEN_DB names a {url.get_backend_name()} database: use SQLite or PostgreSQL")
+    try:
+        url = url.set(drivername="postgresql+psycopg")
+        return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 15})
+    except ImportError as error:
+        raise UserError("PostgreSQL needs its driver: install flakewarden with the extra [postgres]") from error

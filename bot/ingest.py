@@ -1,0 +1,182 @@
+"""Files, folders, archives and links into the history. Files are read on every core, and stored by one."""
+
+import hashlib
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from collectors.errors import UserError
+from collectors.records import Flaw, Job, Problem, Report
+from collectors.sources.files import Facts, LogFile, read_file
+
+if TYPE_CHECKING:
+    from bot.history import History
+    from bot.settings import Settings
+
+PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
+_AHEAD = 16  # jobs that may be read before they are stored; more would only fill memory
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    facts: Facts
+    files: tuple[LogFile, ...]
+
+
+@dataclass
+class Summary:
+    jobs: int = 0
+    files: int = 0
+    new_files: int = 0
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    problems: list[tuple[str, Problem]] = field(default_factory=list)
+
+    def store(self, history: "History", job: Job, reports: Sequence[Report]) -> None:
+        self.new_files += history.add(job, reports)
+        self.jobs += 1
+        self.files += len(reports)
+        for report in reports:
+            outcomes = [result.outcome for result in report.results]
+            self.passed += len(report.passed) + report.unnamed_passed + outcomes.count("passed")
+            self.failed += report.unnamed_failed + outcomes.count("failed")
+            self.skipped += len(report.skipped) + report.unnamed_skipped + outcomes.count("skipped")
+            self.problems += [(report.name, problem) for problem in report.problems]
+
+    @property
+    def nothing_was_readable(self) -> bool:
+        return sum(problem.flaw is Flaw.UNREADABLE for _, problem in self.problems) >= self.files > 0 and not (
+            self.passed + self.failed + self.skipped
+        )
+
+
+def group_by_job(files: Sequence[tuple[LogFile, Facts]]) -> list[JobFiles]:
+    """Files that name one run, attempt, platform and job belong together, and are stored together or not at all."""
+    groups: dict[object, list[tuple[LogFile, Facts]]] = {}
+    for number, (file, facts) in enumerate(files):
+        key = (facts.run, facts.attempt or 1, facts.platform, facts.job) if facts.run else number
+        groups.setdefault(key, []).append((file, facts))
+    return [
+        JobFiles(_joint([facts for _, facts in group]), tuple(file for file, _ in group)) for group in groups.values()
+    ]
+
+
+def _joint(told: list[Facts]) -> Facts:
+    facts = told[0]
+    for other in told[1:]:
+        if facts.commit and other.commit and facts.commit != other.commit:
+            raise UserError(
+                f"run {facts.run} has two commits, {facts.commit} and {other.commit}: give each its own run"
+            )
+        facts = overlay(other, facts)
+    return replace(facts, time=min((each.time for each in told if each.time), default=None))
+
+
+def overlay(base: Facts, given: Facts) -> Facts:
+    """The given facts, and the base's for the rest. Once called a fork, always one."""
+    stated = {name: value for name in Facts.__dataclass_fields__ if (value := getattr(given, name)) is not None}
+    return replace(base, **stated | {"fork": base.fork or given.fork})
+
+
+def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> Job:
+    facts = group.facts
+    stated = [report.time for report in reports if report.time]
+    return Job(
+        run=facts.run or _own_run(facts, reports[0]),
+        time=facts.time or min(stated or [file.modified for file in group.files]),
+        attempt=facts.attempt or 1,
+        platform=facts.platform or settings.platform_of(facts.job or ""),
+        name=facts.job or "",
+        branch=facts.branch and facts.branch.removeprefix("refs/heads/"),
+        commit=facts.commit,
+        pr=facts.pr,
+        fork=bool(facts.fork),
+        url=facts.url,
+        seconds=max((report.seconds for report in reports if report.seconds), default=None),
+    )
+
+
+def _own_run(facts: Facts, report: Report) -> str:
+    """A file that names no run is one of its own: the same again wherever it lies, unless its facts differ."""
+    told = (report.digest, facts.commit, facts.branch, facts.time and facts.time.timestamp(), facts.pr, facts.url)
+    return "file-" + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
+
+
+def _read_job(files: Sequence[LogFile]) -> list[Report]:
+    reports = [read_file(file) for file in files]
+    return [each if each.digest else replace(each, digest=f"unread:{ascii(each.name)[-200:]}") for each in reports]
+
+
+def _start_worker() -> None:
+    """A worker must neither print a traceback at Ctrl-C, nor outlive a parent that was killed."""
+    import threading
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def leave_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+@contextmanager
+def reading(groups: Sequence[JobFiles]) -> Iterator[Iterator[list[Report]]]:
+    """Each job's reports, in order. The workers start at once, so they read while the caller opens the history."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, len(groups), 32)
+    if workers < 2 or sum(file.size for group in groups for file in group.files) < PARALLEL_BYTES:
+        yield (_read_job(group.files) for group in groups)
+        return
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    futures = (pool.submit(_read_job, group.files) for group in groups)
+
+    def in_order(pending: deque[Future[list[Report]]]) -> Iterator[list[Report]]:
+        while pending:
+            pending.extend(islice(futures, 1))
+            yield pending.popleft().result()
+
+    try:
+        yield in_order(deque(islice(futures, workers + _AHEAD)))
+    except BrokenProcessPool as error:
+        raise UserError("a process that was reading logs was killed. Run this again to go on from there") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]) -> Summary:
+    summary = Summary()
+    with reading(groups) as read:
+        from bot.history import open_history  # slow imports, made while the workers are already reading
+        from bot.settings import load_settings
+
+        settings = load_settings()
+        with open_history() as history:
+            if settings.github_repository:
+                history.claim(settings.github_repository)
+            for group, reports in zip(groups, read, strict=True):
+                summary.store(history, job_of(group, reports, settings), reports)
+                advance(len(reports))
+            for link in links:
+                for job, reports in _read_link(link, given, settings):
+                    summary.store(history, job, reports)
+                advance(1)
+    return summary
+
+
+def _read_link(link: str, given: Facts, settings: "Settings") -> Iterator[tuple[Job, list[Report]]]:
+    from collectors.sources.links import read_link
+
+    for job, reports in read_link(link, platform_of=settings.platform_of):
+        stated = {name: value for name in ("platform", "commit", "branch", "pr") if (value := getattr(given, name))}
+        yield replace(job, **stated, fork=job.fork or bool(given.fork)), reports

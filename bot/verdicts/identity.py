@@ -1,0 +1,81 @@
+"""One test, however it was spelt: `test/ops/test_a.py::T::test_x` in a log, `ops.test_a::T::test_x` in JUnit XML."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
+
+Parts = tuple[str, ...]
+
+
+def _split(test: str) -> tuple[str, str]:
+    """What holds the test, and its own name. Parameters may contain anything, `::` too."""
+    holder, separator, _ = test.partition("[")[0].rpartition("::")
+    return holder, test[len(holder) + len(separator) :]
+
+
+@lru_cache(maxsize=65536)
+def holder_parts(holder: str) -> Parts:
+    """The folders, module and classes in a path or a dotted name."""
+    pieces = re.split(r"::|[/.\\]", re.sub(r"\.py(?=::|$)", "", holder))
+    return tuple(piece for piece in pieces if piece and piece != "__main__")
+
+
+def parts(test: str) -> Parts:
+    holder, name = _split(test)
+    return (*holder_parts(holder), name)
+
+
+def has_path(test: str) -> bool:
+    return test.partition("::")[0].endswith(".py")
+
+
+def file_parts(test: str) -> Parts:
+    return holder_parts(test.partition("::")[0])
+
+
+def one_ends_the_other(first: Parts, second: Parts) -> bool:
+    shared = min(len(first), len(second))
+    return shared > 0 and first[-shared:] == second[-shared:]
+
+
+def same_test(first: str, second: str) -> bool:
+    """Whether the two could be spellings of one test. Only `merge_spellings` can see that a third fits as well."""
+    return first == second or one_ends_the_other(parts(first), parts(second))
+
+
+def merge_spellings(spellings: Mapping[int, str], untrusted: Container[int], apart: Container[int]) -> dict[int, int]:
+    """For each spelling that is another's unique suffix, the fullest one.
+
+    An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
+    to be a test of its own.
+    """
+    by_name = defaultdict(list)
+    for number, test in spellings.items():
+        by_name[_split(test)[1]].append(number)
+    merged: dict[int, int] = {}
+    for numbers in by_name.values():
+        if len(numbers) > 1:
+            merged.update(_merge_namesakes({n: spellings[n] for n in numbers}, untrusted, apart))
+    return merged
+
+
+def _merge_namesakes(
+    spellings: Mapping[int, str], untrusted: Container[int], apart: Container[int]
+) -> Iterable[tuple[int, int]]:
+    holders = {number: holder_parts(_split(test)[0]) for number, test in spellings.items()}
+
+    def fullest_first(number: int) -> tuple[bool, int, bool, str]:
+        return number in untrusted, -len(holders[number]), not has_path(spellings[number]), spellings[number]
+
+    exactly: dict[Parts, int] = {}
+    ending_in: dict[Parts, list[int]] = defaultdict(list)
+    for number in sorted(spellings, key=fullest_first):
+        holder = holders[number]
+        fuller = [exactly[holder]] if holder in exactly else ending_in[holder]
+        if len(fuller) == 1 and number not in apart:
+            yield number, fuller[0]
+        elif number not in untrusted:
+            exactly.setdefault(holder, number)
+            for start in range(len(holder) + 1):
+                ending_in[holder[start:]].append(number)

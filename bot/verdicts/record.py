@@ -1,0 +1,112 @@
+"""What one test's runs on one platform add up to, before any verdict is drawn from them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from pyroaring import BitMap
+
+from bot.verdicts.evidence import Evidence, Platform, code_of
+from bot.verdicts.model import Excuse, Sighting
+from bot.verdicts.statistics import DOUBT
+from collectors.records import Job, Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Spell:
+    """Jobs of one branch that failed in a row."""
+
+    places: tuple[int, ...]
+    by_chance: bool  # so long a row is likely enough, at the rate at which the test's other spells begin
+
+
+class Record:
+    def __init__(self, evidence: Evidence, platform: Platform) -> None:
+        self.evidence, self.platform, self.results = evidence, platform, evidence.results
+        self.clean = (evidence.passed | evidence.implied) & platform.trusted
+        failed = BitMap([place for place, result in self.results.items() if result.failures])
+        self.retried = BitMap([place for place in failed if self.results[place].passes])
+        self.passing = self.clean | (self.retried & platform.trusted)
+        self.flips = BitMap([place for place in failed & platform.trusted if self._passed_on_code_of(place)])
+        self.excuses = {place: excuse for place in failed if (excuse := self._excuse(place))}
+        self.failed = failed - BitMap(self.excuses)
+        self.flips &= self.failed
+        self.counted = (self.clean | self.failed) & platform.ci
+        self.trials = (self.clean | self.failed) - platform.ci
+
+    def job(self, place: int) -> Job:
+        return self.platform.jobs[place].job
+
+    def on_code_of(self, place: int) -> BitMap:
+        return self.platform.same_code[code_of(self.job(place))]
+
+    def _passed_on_code_of(self, place: int) -> bool:
+        return self.passing.intersect(self.on_code_of(place))
+
+    def _excuse(self, place: int) -> Excuse | None:
+        job = self.job(place)
+        if job.fork:
+            return Excuse.FORK
+        if self.platform.jobs[place].summary.outage:
+            return Excuse.OUTAGE
+        if job.edit and (job.origin is Origin.TRIAL or (job.origin is Origin.LOCAL and place not in self.flips)):
+            return Excuse.EDIT
+        return Excuse.PULL_REQUEST if job.pr is not None and place not in self.flips else None
+
+    def tally(self, places: BitMap) -> tuple[int, int]:
+        """Failed tries, and all tries."""
+        results = [result for place, result in self.results.items() if place in places]
+        failures = sum(result.failed_tries for result in results)
+        return failures, failures + sum(result.passes for result in results) + len(places) - len(results)
+
+    def sightings(self, places: Iterable[int]) -> tuple[Sighting, ...]:
+        found = (
+            Sighting(
+                self.evidence.test,
+                self.job(place),
+                failure.signature,
+                failure.fingerprint,
+                failure.count,
+                self.results[place].passes,
+                failure.id,
+                failure.seeds,
+                self.results[place].seconds,
+                self.excuses.get(place),
+            )
+            for place in places
+            for failure in self.results[place].failures
+        )
+        return tuple(sorted(found, key=lambda sighting: sighting.job.time))
+
+    @cached_property
+    def blind(self) -> BitMap:
+        """Default-branch jobs that usually run the test, but do not say whether it passed: logs of dots alone."""
+        if not self.platform.hides_passes:
+            return BitMap()
+        names = {self.job(place).name for place in self.failed & self.platform.default}
+        usual = BitMap().union(*(self.platform.same_name[name] for name in names))
+        return (usual & self.platform.hides_passes) - self.counted - self.evidence.skipped
+
+    def spells(self, branch: BitMap, also_ended_by: BitMap | None = None) -> list[Spell]:
+        """A job that passed on a retry is in no spell: it is evidence of its own."""
+        if not (failed := (self.failed & branch) - self.retried):
+            return []
+        passing = (self.passing & branch) | (also_ended_by or BitMap())
+        rows: dict[Hashable, list[int]] = defaultdict(list)
+        for place in failed:
+            rows[passing.rank(place)].append(place)
+        rate = (len(rows) - 1) / (len(passing) + 1)
+        return [Spell(tuple(row), rate ** (len(row) - 1) >= DOUBT) for row in rows.values()]
+
+    @cached_property
+    def default_spells(self) -> list[Spell]:
+        return self.spells(self.platform.default, self.blind)
+
+
+def up_to(places: BitMap, last: int) -> BitMap:
+    return places[: places.rank(last)] if places and places.min() <= last else BitMap()
+
+
+def after(places: BitMap, last: int) -> BitMap:
+    return places - up_to(places, last)
