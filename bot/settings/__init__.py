@@ -11,7 +11,6 @@ from pydantic import Field, PositiveInt, ValidationError
 from bot.settings.collect import CollectSettings
 from bot.settings.platforms import PlatformSettings
 from bot.settings.policy import PolicySettings
-from bot.settings.remote import RemoteSettings
 from bot.settings.section import Section
 from bot.settings.service import ServiceSettings
 from bot.settings.skips import SkipSettings
@@ -35,7 +34,6 @@ class Settings(Section):
     verdicts: VerdictSettings = Field(default_factory=VerdictSettings)
     release: ReleaseSettings = Field(default_factory=ReleaseSettings)
     trials: TrialSettings = Field(default_factory=TrialSettings)
-    remote: RemoteSettings = Field(default_factory=RemoteSettings)
     tolerances: ToleranceSettings = Field(default_factory=ToleranceSettings)
     skips: SkipSettings = Field(default_factory=SkipSettings)
     policy: PolicySettings = Field(default_factory=PolicySettings)
