@@ -5,11 +5,21 @@ from dataclasses import replace
 from collectors.masking import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.diagnosis import Code, Diagnosis, diagnose
-from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.fingerprints import fingerprint, with_other_failures
 from collectors.signatures.reading import signature_of
 from collectors.signatures.sizes import error_size
 
-__all__ = ["Code", "Diagnosis", "diagnose", "error_size", "fingerprint", "read_failure", "read_signature"]
+__all__ = [
+    "MAX_TEXT",
+    "Code",
+    "Diagnosis",
+    "diagnose",
+    "error_size",
+    "fingerprint",
+    "read_failure",
+    "read_signature",
+    "with_other_failures",
+]
 
 MAX_TEXT = 256_000  # characters of one failure that are read
 MAX_EXCERPT = 4_000

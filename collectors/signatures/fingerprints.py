@@ -1,9 +1,11 @@
 """Tells one cause from another. Quarantine lists store these values: a change here ends every entry's excuse."""
 
 import hashlib
+from collections.abc import Iterable
 
 from collectors.records import Kind, Signature
 from collectors.signatures.patterns import NUMBER, compiled, match
+from collectors.signatures.values import with_details
 
 _VARYING = (
     r"(?:[A-Za-z]:)?(?:[\\/]++[\w.@+~-]++){2,}+"  # paths and links: temporary folders, checkouts
@@ -62,3 +64,10 @@ def _steady(message: str) -> str:
     """The message's first words, without what changes from run to run."""
     text = compiled(_VARYING).sub("#", message)
     return " ".join(compiled(r"#(?:[\s,]{0,9}#)++").sub("#", text).split())[:100]
+
+
+def with_other_failures(signature: Signature, others: Iterable[Signature]) -> Signature:
+    """Makes a try's further failures part of its fingerprint, so that a known one cannot excuse a new one beside it."""
+    marks = {fingerprint(other) or other.kind.value for other in others} - {fingerprint(signature)}
+    marks.update(str(signature.details.get("also", "")).split())
+    return with_details(signature, also=" ".join(sorted(marks)) or None)

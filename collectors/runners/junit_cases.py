@@ -1,0 +1,134 @@
+"""What a JUnit file's test cases add up to."""
+
+import re
+import textwrap
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from collectors.records import Failure, Kind, Outcome, Result, Signature
+from collectors.signatures import read_failure, with_other_failures
+
+_UNRECORDED = Failure(Signature(message="It was run again; pytest's JUnit file does not keep why this try failed"))
+_COLOUR = re.compile(r"(?:#x1B|\\u001[bB]|&amp#27;|\x1b)\[[\d;]{0,20}m")
+
+
+@dataclass(slots=True)
+class Case:
+    """A `testcase` element that did not simply pass."""
+
+    seconds: float | None = None
+    skipped: bool = False
+    texts: list[str] = field(default_factory=list)  # of its `failure` and `error` elements
+    earlier: list[Failure] = field(default_factory=list)  # tries before that one
+    later: list[Failure] = field(default_factory=list)
+    failure: Failure | None = None
+    is_teardown: bool = False
+    wants_output: bool = False  # CTest gives the reason only in the test's output
+
+    def finish(self) -> None:
+        if self.texts:
+            kind = Kind.TIMEOUT if self.wants_output and self.texts[0] == "Timeout" else None
+            self.failure = read_failure("\n".join(self.texts), kind)
+            self.texts = []
+
+
+@dataclass(slots=True)
+class Suite:
+    """The cases directly inside one `testsuite` element. Nearly all are bare passes, and are only a name."""
+
+    is_pytest: bool = False
+    declared: int | None = None
+    names: list[str] = field(default_factory=list)
+    cases: dict[int, Case] = field(default_factory=dict)  # by index in `names`
+
+
+def failure_text(type_name: str, message: str, body: str) -> str:
+    """Producers put the reason in the attributes, the body or both."""
+    first, _, rest = _COLOUR.sub("", body).strip().partition("\n")
+    body = f"{first}\n{textwrap.dedent(rest)}".strip()  # a pretty-printer indents all but the first line
+    message = _COLOUR.sub("", message).strip()
+    if body and message.partition("\n")[0].strip() in body:
+        return body
+    if re.fullmatch(r"[\w.$]*(?:Error|Exception|Failure)", type_name) and not message.startswith(type_name):
+        message = f"{type_name}: {message}"
+    return f"{message}\n{body}".strip()
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.passed: list[str] = []
+        self.skipped: list[str] = []
+        self.results: dict[str, Result] = {}
+        self.times: list[datetime] = []
+
+    def add(self, suite: Suite) -> None:
+        names, cases = suite.names, suite.cases
+        special = {names[index] for index in cases}
+        reruns = _lists_reruns(suite)
+        if reruns:
+            special.update(name for name, count in Counter(names).items() if count > 1)
+        if not special:
+            self.passed += names
+            return
+        tries: dict[str, list[Case | None]] = {}
+        for index, name in enumerate(names):
+            if name in special:
+                tries.setdefault(name, []).append(cases.get(index))
+            else:
+                self.passed.append(name)
+        for name, found in tries.items():
+            self._add_result(_result(name, found, reruns))
+
+    def _add_result(self, result: Result) -> None:
+        if not result.failures:
+            (self.skipped if result.outcome is Outcome.SKIPPED else self.passed).append(result.test)
+            return
+        known = self.results.get(result.test)
+        # One name in two suites may be two tests, so one's pass is no evidence that the other is flaky.
+        if known is None or (known.outcome is not Outcome.FAILED and result.outcome is Outcome.FAILED):
+            self.results[result.test] = result
+
+    def plain(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The tests that only passed and those that were only skipped, each once."""
+        passed, skipped = dict.fromkeys(self.passed), dict.fromkeys(self.skipped)
+        for name in self.results:
+            passed.pop(name, None)
+        return tuple(passed), tuple(name for name in skipped if name not in passed and name not in self.results)
+
+
+def _lists_reruns(suite: Suite) -> bool:
+    """pytest-rerunfailures leaves each failed try as an empty `testcase`, which the suite's count leaves out."""
+    if suite.declared == len(suite.names):
+        return False
+    if suite.is_pytest:
+        return True
+    is_over = suite.declared is not None and len(suite.names) > suite.declared
+    return is_over and all("::test" in name and "test_" in name for name in suite.names)
+
+
+def _result(name: str, tries: list[Case | None], reruns: bool) -> Result:
+    failures: list[Failure] = []
+    outcome, passes, seconds = Outcome.SKIPPED, 0, None
+    for index, case in enumerate(tries, start=1):
+        if case is None and reruns and index < len(tries):
+            failures.append(_UNRECORDED)
+            outcome = Outcome.FAILED
+            continue
+        case = case or Case()
+        seconds = case.seconds if seconds is None else seconds
+        failures += case.earlier
+        if case.failure and case.is_teardown and index > 1 and tries[index - 2] and failures:
+            failures[-1] = _with_teardown(failures[-1], case.failure)
+        elif case.failure:
+            failures += [case.failure, *case.later]
+            outcome, passes = Outcome.FAILED, 0  # nothing is retried after a pass, so that was another test
+        elif not case.skipped:
+            failures += case.later
+            outcome, passes = Outcome.PASSED, passes + 1
+    return Result(name, Outcome.FAILED if failures and not passes else outcome, tuple(failures), passes, seconds)
+
+
+def _with_teardown(failure: Failure, teardown: Failure) -> Failure:
+    """pytest writes one try twice when its teardown fails too."""
+    return Failure(with_other_failures(failure.signature, [teardown.signature]), failure.excerpt)
