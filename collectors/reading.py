@@ -1,0 +1,108 @@
+"""Reads one file of test results, a log or JUnit XML, in one pass and in bounded memory."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from collectors import framing
+from collectors.checkout import Checkouts
+from collectors.records import Flaw, Problem, Report
+from collectors.runners.reader import GATE
+from collectors.runners.run import Budget
+from collectors.runners.scanner import Scanner
+from collectors.runners.tally import Tally
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+BLOCK = 256 * 1024
+_XML = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE test|test(?:suite|case|run|s\b))", re.I)
+_GATE_LINE = re.compile(rf"\n{GATE}(?:PASSED (.*\S))?")
+
+
+def read_report(stream: BinaryIO, name: str = "") -> Report:
+    """Bad content gives a report with problems, never an exception. Errors of `stream.read` pass through."""
+    source = _Source(stream)
+    chunks = iter(source)
+    head = next(chunks, b"")
+    if _XML.match(next(framing.decode([head[:1024]]), "")):
+        from collectors.runners.junit import read_junit  # lxml is slow to import
+
+        report = read_junit(cast(BinaryIO, io.BufferedReader(_Replay(chain([head], chunks)))))
+        for _ in chunks:  # the digest is of the whole file
+            pass
+    else:
+        report = _read_log(framing.decode(chain([head], chunks)))
+        if b"\0" in head and not report.runners:
+            report = replace(report, problems=(Problem(Flaw.NO_TESTS, "it is a binary file, not a log"),))
+    return replace(report, name=name, digest=source.digest.hexdigest())
+
+
+def read_text(text: str) -> Report:
+    return read_report(io.BytesIO(text.encode(errors="replace")))
+
+
+def _read_log(pieces: Iterable[str]) -> Report:
+    budget, clock, checkouts = Budget(), framing.Clock(), Checkouts()
+    tally = Tally(budget)
+    gated = False
+
+    def outside_runs(text: str) -> None:
+        """What a test prints is never taken for the checkout's or the gate's word."""
+        nonlocal gated
+        if not tally.runners:
+            checkouts.watch(text)
+        for line in _GATE_LINE.finditer(text):
+            gated = True
+            if line[1]:
+                tally.vouch(line[1])
+
+    scanner = Scanner(budget, tally.add, outside_runs)
+    for block in framing.whole_lines(pieces):
+        block = framing.without_escapes(block)
+        clock.watch(block)
+        scanner.feed(framing.without_stamps(block))
+    scanner.close()
+    report = tally.report()
+    return replace(
+        report, time=clock.first, seconds=clock.seconds or report.seconds, commit=checkouts.commit, gated=gated
+    )
+
+
+class _Source:
+    """A stream's bytes in full blocks, so that how a pipe or a socket hands them over changes nothing."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.digest = hashlib.sha256()
+
+    def __iter__(self) -> Iterator[bytes]:
+        while block := self._block():
+            self.digest.update(block)
+            yield block
+
+    def _block(self) -> bytes:
+        parts, size = [], 0
+        while size < BLOCK and (part := self._stream.read(BLOCK - size)):
+            parts.append(part)
+            size += len(part)
+        return b"".join(parts)
+
+
+class _Replay(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._current = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if size := self._current.readinto(buffer):
+            return size
+        self._current = io.BytesIO(next(self._chunks, b""))
+        return self._current.readinto(buffer)

@@ -1,0 +1,1 @@
+"""One reader for each test runner: text in, results out."""

@@ -1,0 +1,245 @@
+"""The first part of pytest's output: a line for each test with -v, and else a mark for each."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import compress
+from operator import not_
+
+from collectors.runners.endings import stack_dumps
+from collectors.runners.pytest.names import LONGEST_NAME, normal, split_node
+from collectors.runners.reader import Clip
+from collectors.runners.run import MOST_FAILURES, Run
+
+METER = r"\[ *\d+(?:%| ?/ ?\d+ ?)\]"
+MARKS = r"[.FEsxXRuy,-]"
+_SKIPS = "SKIPPED|XFAIL|XPASS|xfail"
+_SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"
+_WORD = rf"PASSED|FAILED|ERROR|RERUN|{_SKIPS}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
+_TIME = r"\[(?P<seconds>\d{1,9}\.\d+)s\]"  # PyTorch's
+# What may follow a verdict: a skip's reason or a subtest's label, a duration, the meter.
+_TAIL = re.compile(rf"(?: {_TIME})?(?: ?[(\[].*?)??(?: ++(?:{METER}|[\d.]+[mu]?s|\d+[mh] \d+[sm]))? *+$")
+_VERDICT = re.compile(rf"(?:^| )({_WORD})(?![^ (\[])")
+_GLUED = re.compile(rf"^(PASSED|SKIPPED|XFAIL)(?! \S+::)|(PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$")
+_INHERITED = re.compile(r" <- \S+")
+_MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )?({MARKS}*+)( ++(?:{METER}|[\d.]+[mu]?s))? *+$")
+_FILE_LINE = re.compile(r"([\w./\\-]+\.py) ")
+
+# Nearly every line is one of these, and they are taken in bulk. `.+` is by far the quickest way along a line.
+_METERED = re.compile(
+    r"\n([A-Za-z0-9_./-]++::.+) (?:PASSED(?: \[[0-9.]++s\])? ++|(SKIPPED|XFAIL) [^\[\n]*+(?:\[[0-9.]++s\][^\[\n]*+)?)"
+    r"\[...%\](?![^\n])"
+)
+_UNMETERED = re.compile(r"\n([A-Za-z0-9_./-]++::[^ \n]++) (?:PASSED|(SKIPPED|XFAIL))(?![^\n])")
+_WORKER = re.compile(
+    rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
+)
+_STARTED = re.compile(r"\n([^\s:\[]++::.*) (?![^\n])")
+_MOST_HELD = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A report that a test failed: FAILED, ERROR, SUBFAILED or RERUN."""
+
+    test: str
+    word: str
+    message: str = ""
+    seconds: float | None = None
+
+
+class Progress:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.events: list[Event] = []
+        self.unresolved = 0  # tests whose verdict was lost in their own output
+        self.marks: Counter[str] = Counter()
+        self.files: dict[str, bool] = {}  # whether any of its tests passed
+        self.failing_files: dict[str, list[str | None]] = {"F": [], "E": []}  # the file of each such mark
+        self.file: str | None = None
+        self.noisy = False  # tests' own output is mixed in, so the marks cannot be counted
+        self.metered = False
+        self.complete = False
+        self.distributed = False
+        self.output = Clip()  # since the running test began
+        self.dumps: list[str] = []
+        self.in_workers: dict[str, None] = {}
+        # With -s or live logging, a verdict comes some lines after its name. What looks like results in between is held.
+        self._current: str | None = None
+        self._verdict: tuple[str, float | None] | None = None
+        self._guess: str | None = None
+        self._held: list[tuple[str, str, float | None]] = []
+
+    @property
+    def running(self) -> str | None:
+        if self.distributed:
+            return next(iter(self.in_workers)) if len(self.in_workers) == 1 else None
+        return self._current if self._verdict is None and not self._held and not self._guess else None
+
+    def read(self, text: str) -> None:
+        metered = "%" in text and "%]" in text
+        self.metered |= metered
+        self.complete |= metered and "[100%]" in text[-20_000:]
+        if self.distributed or (not self._run.passed.total and "\n[gw" in text):
+            self.distributed = True
+            return self._read_workers(text)
+        parts = (_METERED if metered else _UNMETERED).split(text)
+        gaps, names, skips = parts[::3], parts[1::3], parts[2::3]
+        if "<" in text and " <- " in text:
+            names = [name.partition(" <- ")[0] for name in names]
+        done = 0
+        for index in compress(range(len(gaps)), gaps):
+            self._take_plain(names[done:index], skips[done:index])
+            done = index
+            for line in gaps[index].split("\n")[1:]:
+                self._read_line(line)
+        self._take_plain(names[done:], skips[done:])
+
+    def _take_plain(self, names: list[str], skips: list[str]) -> None:
+        if not names:
+            return
+        if self._waiting and len(self._held) + len(names) < _MOST_HELD:
+            for name, skip in zip(names, skips, strict=True):
+                self._take(name, skip or "PASSED", None)
+            return
+        self.settle()
+        if any(skips):
+            self._run.skipped.add(list(compress(names, skips)))
+            names = list(compress(names, map(not_, skips)))
+        self._run.passed.add(names)
+
+    @property
+    def _waiting(self) -> bool:
+        return self._current is not None and self._verdict is None
+
+    def _read_line(self, line: str) -> None:
+        if not line:
+            return
+        if "::" in line and self._read_test_line(line[: 2 * LONGEST_NAME]):
+            return
+        self.output.add("\n" + line)
+        if self._current is None:
+            self._read_marks(line)
+        elif len(line) < 500 and (found := _find_verdict(line, last=0)) and not _names_a_test(line):
+            self._conclude(found[1], found[2])
+        elif glued := _GLUED.search(line if len(line) < 200 else line[:100] + line[-100:]):
+            self._guess = glued[1] or glued[2]
+
+    def _read_test_line(self, line: str) -> bool:
+        split = split_node(line)
+        if split is None or not ("." in (path := split[0].partition("::")[0]) or "/" in path):
+            return False
+        name, rest = split
+        if inherited := _INHERITED.match(rest):
+            rest = rest[inherited.end() :]
+        found = _find_verdict(rest)
+        if found and (found[0] == 0 or found[1].startswith("SUB")):
+            self._take(normal(name), found[1], found[2])
+        elif found and line.endswith("%]") and "[" not in name:  # a name with spaces, as absl makes them
+            self._take(normal(name + rest[: found[0]].partition(" <- ")[0]), found[1], found[2])
+        elif rest[:1] in ("", " ") and name[-1] != ":":
+            if normal(name) != self._current or not self._waiting:
+                self.settle()
+            self._current = normal(name)
+            self.output.add("\n" + rest[1:])
+            if glued := _GLUED.search(rest[1:][-200:]):
+                self._guess = glued[1] or glued[2]
+        else:
+            return False
+        return True
+
+    def _take(self, name: str, word: str, seconds: float | None) -> None:
+        if self._waiting and name != self._current and len(self._held) < _MOST_HELD:
+            self._held.append((name, word, seconds))
+            return
+        if not (self._waiting and name == self._current):
+            self.settle()
+        self._current = name
+        self._conclude(word, seconds)
+
+    def _conclude(self, word: str, seconds: float | None) -> None:
+        self._held.clear()
+        if word.startswith("SUB") and self._current:
+            self._record(self._current, word, seconds)  # the test's own verdict is still to come
+            self._guess = "SUBTESTS"
+        else:
+            self._verdict = (word, seconds)
+
+    def settle(self) -> None:
+        """No more is to come about the current test."""
+        if self._current is None:
+            self.output = Clip()
+            return
+        if self._verdict or self._guess:
+            self._record(self._current, *(self._verdict or (str(self._guess), None)))
+        else:
+            self.unresolved += 1
+        for held in self._held:
+            self._record(*held)
+        self._current, self._verdict, self._guess, self._held, self.output = None, None, None, [], Clip()
+
+    def _record(self, name: str, word: str, seconds: float | None = None) -> None:
+        if word == "PASSED":
+            self._run.passed.add([name])
+        elif word in ("SKIPPED", "XFAIL", "XPASS", "xfail"):
+            self._run.skipped.add([name])
+        elif len(self.events) < MOST_FAILURES:
+            word = "RERUN" if "RERUN" in word else "SUBFAILED" if word.startswith("SUBFAIL") else word
+            if word in ("FAILED", "ERROR", "RERUN", "SUBFAILED"):
+                self.events.append(Event(name, word, seconds=seconds))
+
+    def _read_marks(self, line: str) -> None:
+        marks = _MARK_LINE.match(line) if len(line) < LONGEST_NAME or " " not in line[300:] else None
+        if marks is None or not (marks[2] or marks[3]) or (marks[1] and " " in marks[1] and not marks[3]):
+            begun = _FILE_LINE.match(line)
+            self.file = normal(begun[1]) if begun else self.file
+            self.noisy |= bool(begun or self.marks)
+            return
+        self.file = normal(marks[1]) if marks[1] else self.file
+        self.marks.update(marks[2])
+        if self.file and len(self.files) < MOST_FAILURES:
+            self.files[self.file] = self.files.get(self.file, False) or "." in marks[2]
+        for mark, files in self.failing_files.items():
+            files += [self.file] * min(marks[2].count(mark), MOST_FAILURES - len(files))
+
+    def _read_workers(self, text: str) -> None:
+        """xdist says when a test starts, and later, on a line of its own, how it ended."""
+        if "Timeout" in text or "atal " in text:
+            self.dumps = (self.dumps + stack_dumps(text))[-50:]
+        self.output.add(text[-8000:])
+        reports = _WORKER.findall(text)
+        self.in_workers.update(dict.fromkeys(name.partition(" <- ")[0] for name in _STARTED.findall(text)))
+        passes = []
+        for word, name in reports:
+            if word.startswith("SUB"):
+                name = subtest_node(name)
+            name = name.strip().partition(" <- ")[0]
+            self.in_workers.pop(name, None)
+            if word == "PASSED" and "\\" not in name and "::()" not in name:
+                passes.append(name)
+            else:
+                self._record(normal(name), word)
+        self._run.passed.add(passes)
+        if len(self.in_workers) > _MOST_HELD * 10:
+            self.in_workers.clear()
+        if not reports and not self.in_workers:
+            for line in text.split("\n"):
+                self._read_marks(line)
+
+
+def subtest_node(text: str) -> str:
+    """What follows a subtest's label, `[message] (i=1)`."""
+    match = re.search(r"(?:^|[)\]]) ([^\s:\[]+::)", text[:LONGEST_NAME])
+    return text[match.start(1) :] if match else text.strip()
+
+
+def _find_verdict(text: str, last: int = LONGEST_NAME) -> tuple[int, str, float | None] | None:
+    """The first verdict, no further in than `last`, that has nothing after it but what pytest puts there."""
+    for _, word in zip(range(5), _VERDICT.finditer(text), strict=False):
+        if word.start() <= last and (tail := _TAIL.match(text[word.end() :][:600])):
+            return word.start(), word[1], float(tail["seconds"]) if tail["seconds"] else None
+    return None
+
+
+def _names_a_test(line: str) -> bool:
+    return "::" in line and not line.startswith(("SKIPPED (", "XFAIL ("))
