@@ -1,0 +1,57 @@
+import html
+import os
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import say
+from bot.settings import load_settings
+from bot.skips.gate import Ruling, rule
+from bot.skips.quarantine import load_list
+from bot.skips.watching import watch
+from bot.verdicts.words import counted
+
+app = typer.Typer()
+OBJECTIONS_SHOWN = 50
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def gate(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The test command.")],
+    platform: Annotated[str | None, typer.Option(envvar="FLAKEWARDEN_PLATFORM", help="This machine's.")] = None,
+) -> None:
+    """Run a test command, and excuse only quarantined tests' known failures."""
+    entries = load_list(load_settings())
+    ruling = rule(watch(command), entries, platform)
+    for line in _lines(ruling):
+        say("flakewarden gate: " + line.replace("\n", "\\n"))
+    if (summary := os.environ.get("GITHUB_STEP_SUMMARY")) and ruling.excused:
+        with open(summary, "a", encoding="utf-8", errors="replace") as file:
+            file.write(_job_summary(ruling))
+    raise typer.Exit(ruling.status)
+
+
+def _lines(ruling: Ruling) -> list[str]:
+    """The collectors read the PASSED lines."""
+    lines = [f"PASSED {test}" for test in ruling.passed]
+    for test, entry in ruling.excused:
+        lines += [
+            f"EXCUSED {test}",
+            f"  known failure: {entry.failure}" + (f", see {entry.issue}" if entry.issue else ""),
+        ]
+    lines += [f"stays red: {objection}" for objection in ruling.objections[:OBJECTIONS_SHOWN]]
+    return [*lines, _conclusion(ruling)]
+
+
+def _conclusion(ruling: Ruling) -> str:
+    excused = f"{counted(len(ruling.excused), 'known failure')} excused"
+    return f"red, for {counted(len(ruling.objections), 'reason')}; {excused}" if ruling.status else f"green; {excused}"
+
+
+def _job_summary(ruling: Ruling) -> str:
+    """As one block of HTML, inside which Markdown does nothing."""
+    cells = ((test, entry.failure, entry.issue or "") for test, entry in ruling.excused)
+    rows = ("".join(f"<td><code>{html.escape(' '.join(cell.split()))}</code></td>" for cell in row) for row in cells)
+    head = "<th>Quarantined test</th><th>Known failure</th><th>Issue</th>"
+    table = "".join(f"<tr>{row}</tr>" for row in (head, *rows))
+    return f"\n### flakewarden gate: {_conclusion(ruling)}\n\n<table>{table}</table>\n\n"

@@ -1,0 +1,86 @@
+import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, print_table, say, warn
+from bot.edits import unified_diff, write_atomically
+from bot.settings import Settings, load_settings
+from bot.skips import quarantine
+from bot.skips.known_failures import from_history, from_log
+from bot.verdicts.identity import same_test
+from collectors.errors import UserError
+
+app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="Manage the list of tests whose known failures `gate` excuses.")
+app.add_typer(group, name="quarantine")
+
+Test = Annotated[str, typer.Argument(help="The test's name, with its parameters.")]
+Platform = Annotated[str | None, typer.Option(help="Only this platform. [default: all]")]
+Write = Annotated[bool, typer.Option("--write", help="Change the file, and not only print the diff.")]
+
+
+@group.command("list")
+def list_(platform: Platform = None, as_json: JsonFlag = False) -> None:
+    """List the quarantined tests."""
+    entries = [entry for entry in quarantine.load_list(load_settings()) if not platform or entry.holds_on(platform)]
+    if as_json:
+        print_json({"entries": [entry.model_dump() for entry in entries]})
+    elif entries:
+        rows = (
+            (e.test, e.platform or "all", e.date or "-", e.max_error or "-", e.issue or "-", e.failure) for e in entries
+        )
+        print_table(("TEST", "PLATFORM", "SINCE", "ERROR UP TO", "ISSUE", "KNOWN FAILURE"), rows)
+    else:
+        say("No test is quarantined.")
+
+
+@group.command()
+def add(
+    test: Test,
+    log: Annotated[Path | None, typer.Option(help="A log that shows the failure. [default: the history]")] = None,
+    platform: Platform = None,
+    issue: Annotated[str | None, typer.Option(help="A link to the issue that tracks it.")] = None,
+    write: Write = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Quarantine a test for the one failure that it is known for."""
+    settings = load_settings()
+    test, signatures = from_log(test, log) if log else from_history(test, platform, settings)
+    entry = quarantine.entry_for(test, platform, signatures, issue, datetime.date.today())
+    before = quarantine.read_text(quarantine.list_path(settings))
+    _change(settings, before, quarantine.with_entry(before, entry), write, as_json)
+
+
+@group.command()
+def remove(test: Test, platform: Platform = None, write: Write = False, as_json: JsonFlag = False) -> None:
+    """Take a test out of quarantine."""
+    settings = load_settings()
+    entries = quarantine.load_list(settings)
+    found = [entry for entry in entries if entry.test == test] or [e for e in entries if same_test(e.test, test)]
+    if len(tests := sorted({entry.test for entry in found})) > 1:
+        raise UserError(f"{test} fits several entries. Name one: {', '.join(tests)}")
+    if not (chosen := [entry for entry in found if not platform or (entry.platform and entry.holds_on(platform))]):
+        where = ", ".join(entry.platform or "all platforms" for entry in found)
+        raise UserError(
+            f"{test} has no entry for {platform}, only for {where}" if found else f"{test} is not quarantined"
+        )
+    before = after = quarantine.read_text(quarantine.list_path(settings))
+    for entry in chosen:
+        after = quarantine.without(after, entry.test, entry.platform)
+    _change(settings, before, after, write, as_json)
+
+
+def _change(settings: Settings, before: str, after: str, write: bool, as_json: bool) -> None:
+    diff = unified_diff(settings.quarantine_file, before, after)
+    if write:
+        path = quarantine.list_path(settings)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, after.encode())
+    if as_json:
+        print_json({"file": settings.quarantine_file, "diff": diff, "written": write})
+        return
+    say(diff.replace("\r\n", "\n").rstrip("\n") or "The list already says so.")
+    if diff:
+        warn(f"Wrote {settings.quarantine_file}." if write else "Nothing was written: add --write.")

@@ -1,0 +1,40 @@
+"""Where `quarantine add` learns how a test fails: its fullest name, and its failures, the one to quarantine last."""
+
+from pathlib import Path
+
+from bot.settings import Settings
+from bot.verdicts.identity import same_test
+from bot.verdicts.model import State
+from collectors.errors import UserError
+from collectors.records import Signature
+from collectors.sources.files import expand, read_file
+
+
+def from_log(test: str, log: Path) -> tuple[str, list[Signature]]:
+    failed = [result for file in expand([log]) for result in read_file(file).results if result.failures]
+    found = [result for result in failed if result.test == test] or [r for r in failed if same_test(r.test, test)]
+    if not found:
+        others = ", ".join(sorted({result.test for result in failed})[:10]) or "none"
+        raise UserError(f"{log} shows no failure of {test}. The tests that failed there: {others}")
+    fullest = max((result.test for result in found), key=len)
+    if not all(same_test(result.test, fullest) for result in found):
+        raise UserError(f"{test} fits several tests in {log}. Name one: {', '.join(sorted({r.test for r in found}))}")
+    return fullest, [failure.signature for result in found for failure in result.failures]
+
+
+def from_history(test: str, platform: str | None, settings: Settings) -> tuple[str, list[Signature]]:
+    from bot.history import open_history  # slow to import, and `--log` needs no database
+    from bot.verdicts.assessment import Assessment, group_causes
+
+    with open_history() as history:
+        assessment = Assessment(history.snapshot(), settings)
+    if not assessment.find(test):
+        raise UserError(f"no test in the history is called {test}. Give a log that shows its failure with --log")
+    test = assessment.find_one(test)
+    verdicts = [verdict for verdict in assessment.verdicts_of(test) if platform in (None, verdict.platform)]
+    for verdict in verdicts:
+        if verdict.state is State.BROKEN:
+            raise UserError(f"{test} is broken on {verdict.platform}, not flaky, so it needs a fix. {verdict.reason}")
+    if not (causes := group_causes(sighting for verdict in verdicts for sighting in verdict.sightings)):
+        raise UserError(f"the history has no failure of {test} that counts. Give a log that shows one with --log")
+    return test, [sighting.signature for sighting in causes[0].sightings]
