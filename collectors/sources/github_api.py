@@ -26,7 +26,9 @@ class GitHubApi(Client):
     ) -> None:
         if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", repository):
             raise UserError(f"{shown(repository)!r} is not a repository's name: write OWNER/NAME")
-        super().__init__(access.api_url, lambda: (token := access.token()) and f"Bearer {token}", timeout, max_megabytes)
+        super().__init__(
+            access.api_url, lambda: (token := access.token()) and f"Bearer {token}", timeout, max_megabytes
+        )
         self.access, self.repository = access, repository
         self.path = f"/repos/{repository}"
         self.advice = f"Set GITHUB_TOKEN to a token that may use the Actions of {repository}."

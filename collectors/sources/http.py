@@ -22,6 +22,7 @@ Tap = Callable[[bytes], object]
 BACKOFF_SECONDS = 0.3
 DOWNLOAD_SECONDS = 1800
 MAX_REDIRECTS = 5
+MAX_JSON_MEGABYTES = 256  # it is held in memory, unlike a log
 _WEB_PAGE = re.compile(rb"\s*(?:<!doctype html|<html)", re.IGNORECASE)
 
 
@@ -106,22 +107,18 @@ class Client:
 
     def decode(self, reply: requests.Response) -> Any:
         with reply:
-            content = b"".join(self._blocks(reply))
+            content = b"".join(self._blocks(reply, min(self.max_megabytes, MAX_JSON_MEGABYTES)))
         try:
             return json.loads(content)
         except (ValueError, RecursionError) as error:
             raise ServiceError(f"{shown(reply.url)} did not answer in JSON: check the URL") from error
 
-    def download(self, url: str, read: Callable[[BinaryIO], T], tap: Tap | None = None) -> T:
-        """What `read` makes of the body, which it gets as it arrives. `tap` sees each block too."""
+    def download(self, url: str, read: Callable[[BinaryIO], T], *taps: Tap) -> T:
+        """What `read` makes of the body, which it gets as it arrives. Each tap sees each block too."""
         with self.get(url) as reply:
             if reply.headers.get("X-More-Data") == "true":
                 raise ServiceError(f"{shown(url)} is still being written")
-            body = _Body(self._blocks(reply), tap)
-            value = read(io.BufferedReader(body, 1 << 16))
-            if body.error:  # a reader may take a failed read for the end of a damaged file
-                raise body.error
-            return value
+            return read(io.BufferedReader(_Body(self._blocks(reply, self.max_megabytes), taps)))
 
     def get(
         self, url: str, query: Mapping[str, str | int] | None = None, headers: Mapping[str, str] | None = None
@@ -185,9 +182,9 @@ class Client:
         except (requests.RequestException, ValueError) as error:
             raise ServiceError(f"cannot reach {shown(url)}: {_cause(error)}") from error
 
-    def _blocks(self, reply: requests.Response) -> Iterator[bytes]:
-        limit, size, deadline = self.max_megabytes << 20, 0, time.monotonic() + DOWNLOAD_SECONDS
-        too_large = TooLarge(f"{shown(reply.url)} is over {self.max_megabytes} MB: raise collect.max_megabytes")
+    def _blocks(self, reply: requests.Response, megabytes: int) -> Iterator[bytes]:
+        limit, size, deadline = megabytes << 20, 0, time.monotonic() + DOWNLOAD_SECONDS
+        too_large = TooLarge(f"{shown(reply.url)} is over the limit of {megabytes} MB (see collect.max_megabytes)")
         if (stated := reply.headers.get("Content-Length", "")).isdecimal() and int(stated) > limit:
             raise too_large
         try:
@@ -205,22 +202,17 @@ class Client:
 
 
 class _Body(io.RawIOBase):
-    def __init__(self, blocks: Iterator[bytes], tap: Tap | None) -> None:
-        self.error: ServiceError | None = None
-        self._blocks, self._tap, self._rest = blocks, tap, memoryview(b"")
+    def __init__(self, blocks: Iterator[bytes], taps: tuple[Tap, ...]) -> None:
+        self._blocks, self._taps, self._rest = blocks, taps, memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         if not self._rest:
-            try:
-                block = next(self._blocks, b"")
-            except ServiceError as error:
-                self.error = error
-                raise
-            if self._tap:
-                self._tap(block)
+            block = next(self._blocks, b"")
+            for tap in self._taps:
+                tap(block)
             self._rest = memoryview(block)
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]

@@ -1,6 +1,6 @@
 """What a CI service offers to a collection: runs, each of which is read in steps."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
@@ -28,13 +28,14 @@ class Run:
     job: Job  # what its jobs have in common; `attempt` is the latest
     finished: bool
     facts: Any = None  # whatever else its source needs to read it
+    created: datetime | None = None  # when its first attempt began, if it can have several
 
 
 @dataclass(frozen=True)
 class Step:
     """One download. `fetch` runs in any thread. `settle` takes its value, in the order of the run's steps."""
 
-    key: str  # within the run; a step that has been done is not offered again
+    key: str  # within the run, to remember that it has been done
     fetch: Callable[[], Any]
     settle: Callable[[Any], Sequence[Reading]] = list
     job: Job | None = None  # which is a gap until this step is done
@@ -48,15 +49,13 @@ class Source(Protocol):
     def runs(self, since: datetime) -> Iterator[Run]:
         """The chosen runs that started, or started again, since then."""
 
-    def steps(self, run: Run, done: Collection[str]) -> list[Step]: ...
+    def steps(self, run: Run) -> list[Step]: ...
+
+    def has_listed(self, run: str) -> bool:
+        """Whether `runs` would have given this one, had it still been there and chosen."""
 
     def affords(self, requests: int) -> bool:
         """Whether the quota has room for so many more."""
-
-
-def read_run(source: Source, run: Run, wanted: Callable[[Step], bool] = lambda step: True) -> list[Reading]:
-    """One run, in this thread."""
-    return [reading for step in source.steps(run, ()) if wanted(step) for reading in step.settle(step.fetch())]
 
 
 T = TypeVar("T")

@@ -1,0 +1,115 @@
+"""What earlier collections did, kept in the history so that nothing is fetched twice."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from bot.history import History
+from bot.settings import Settings
+from collectors.records import Job
+from collectors.sources.actions_listing import Listing
+from collectors.sources.github_api import GitHubApi
+from collectors.sources.source import WHOLE_RUN, Reading, Run, Step
+
+VERSION = 1
+_CHOICES = {"jobs", "branches", "pull_requests", "artifacts", "max_megabytes"}
+
+
+@dataclass
+class RunNote:
+    choices: str  # a digest of the settings that decide what is read of a run
+    complete: int = 0  # the attempt up to which nothing is left to do
+    failures: int = 0  # collections that could not finish it
+    read: list[str] = field(default_factory=list)  # keys of steps
+    passed_over: list[str] = field(default_factory=list)  # steps that gave nothing, but may under other settings
+
+
+class Memory:
+    def __init__(self, history: History, settings: Settings, source: str, since: datetime, only: str | None = None):
+        self._history, self._kind = history, f"collected {source.lower()}"
+        self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
+        stored = {only: history.note(self._kind, only)} if only else history.notes(self._kind)
+        self._notes = {run: self._current(note) for run, note in stored.items() if _is_current(note)}
+        # Not by platform: the settings may have renamed it since, and it is still the same job.
+        self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in history.job_states(since).items()}
+        self._run_gaps = _run_gaps(history, since)
+
+    def note(self, run: Run) -> RunNote:
+        return self._notes.setdefault(run.job.run, RunNote(self._choices))
+
+    def is_done(self, run: Run, step: Step) -> bool:
+        note, stored = self.note(run), step.job and self._jobs.get(_identity(step.job))
+        is_stored = bool(stored and stored[1] is None and not (note.read or note.failures))  # from a pasted link
+        return is_stored or step.key in note.read or step.key in note.passed_over
+
+    def store(self, reading: Reading) -> int:
+        job = reading.job
+        job = replace(job, platform=self._jobs.get(_identity(job), (job.platform,))[0])
+        if reading.gap:
+            self._history.add_gap(job, reading.gap)
+            return 0
+        return self._history.add(job, reading.reports)
+
+    def open_gap(self, run: Run) -> None:
+        if not self._run_gaps[run.job.run]:
+            self._history.add_gap(run.job, "not read yet" if run.finished else "still running")
+            self._run_gaps[run.job.run].append(run.job)
+
+    def close_gap(self, run: Run) -> None:
+        for gap in self._run_gaps.pop(run.job.run, ()):
+            self._history.drop_gap(gap)
+
+    def save(self, run: Run) -> None:
+        self._history.put_note(self._kind, run.job.run, {"version": VERSION, **asdict(self.note(run))})
+
+    def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
+        """Runs that were deleted, skipped or are no longer chosen leave no gap; those that aged out do."""
+        for run, gaps in _run_gaps(self._history, since).items():
+            for gap in gaps if is_gone(run) else ():
+                self._history.drop_gap(gap)
+        for run in filter(is_gone, self._notes):
+            self._history.drop_note(self._kind, run)
+
+    def _current(self, stored: dict[str, Any]) -> RunNote:
+        note = RunNote(**{key: value for key, value in stored.items() if key != "version"})
+        return note if note.choices == self._choices else RunNote(self._choices, read=note.read)
+
+
+def _identity(job: Job) -> tuple[str, int, str]:
+    return job.run, job.attempt, job.name
+
+
+def _is_current(note: Any) -> bool:
+    """A note of another version only costs some downloads: adding a job twice changes nothing."""
+    return bool(note) and note.get("version") == VERSION
+
+
+def _run_gaps(history: History, since: datetime) -> dict[str, list[Job]]:
+    gaps = defaultdict(list)
+    for run, attempt, platform, name in history.job_states(since):
+        if platform == WHOLE_RUN:
+            gaps[run].append(Job(run, since, attempt, platform, name))
+    return gaps
+
+
+def load_listing(history: History, api: GitHubApi) -> Listing:
+    notes = {key: note for key, note in history.notes(_listing_kind(api)).items() if _is_current(note)}
+    return Listing(api, notes.pop("cuts", {}).get("cuts"), notes)
+
+
+def save_listing(history: History, listing: Listing, before: dict[str, Any]) -> None:
+    kind = _listing_kind(listing.api)
+    for key in before.keys() - listing.pages.keys():
+        history.drop_note(kind, key)
+    for key, page in listing.pages.items():
+        if page is not before.get(key):
+            history.put_note(kind, key, {"version": VERSION, **page})
+    if listing.cuts or before:
+        history.put_note(kind, "cuts", {"version": VERSION, "cuts": listing.cuts})
+
+
+def _listing_kind(api: GitHubApi) -> str:
+    return f"listed {api.repository.lower()}"

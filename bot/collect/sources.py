@@ -1,0 +1,72 @@
+"""From the settings to the sources."""
+
+import re
+from collections.abc import Sequence
+
+from bot.git import GitError, git
+from bot.settings import Settings, project_root
+from collectors.errors import UserError
+from collectors.sources.credentials import github_access
+from collectors.sources.github_actions import ActionsSource
+from collectors.sources.github_api import GitHubApi
+from collectors.sources.jenkins import JenkinsSource
+from collectors.sources.jenkins_api import jenkins_client, job_address
+from collectors.sources.selection import Selection
+
+
+def has_sources(settings: Settings) -> bool:
+    return bool(settings.collect.jenkins or (settings.collect.github and settings.github_repository))
+
+
+def sources_of(settings: Settings, github: str | None, jenkins: Sequence[str]) -> tuple[str | None, list[str]]:
+    """A repository and Jenkins jobs: those that are given, or else those of the settings."""
+    if github or jenkins:
+        return github and _repository_in(github), list(dict.fromkeys(jenkins))
+    if not has_sources(settings):
+        raise UserError(
+            "nothing to collect from. Give --github OWNER/NAME or --jenkins JOB_URL, or run `flakewarden init`"
+        )
+    return settings.github_repository if settings.collect.github else None, settings.collect.jenkins
+
+
+def selection_of(settings: Settings, repository: str | None = None) -> Selection:
+    chosen = settings.collect
+    return Selection(
+        platform_of=settings.platform_of,
+        workflows=chosen.workflows,
+        jobs=chosen.jobs,
+        branches=chosen.branches,
+        pull_requests=chosen.pull_requests,
+        artifacts=chosen.artifacts,
+        trust_jenkins_pull_requests=chosen.trust_jenkins_pull_requests,
+        repository=repository or settings.github_repository or remote_repository(),
+    )
+
+
+def github_api(settings: Settings, repository: str) -> GitHubApi:
+    limits = settings.collect
+    return GitHubApi(github_access(repository), repository, limits.timeout_seconds, limits.max_megabytes)
+
+
+def actions_source(settings: Settings, repository: str) -> ActionsSource:
+    api = github_api(settings, repository)
+    return ActionsSource(api, selection_of(settings, repository), rerun_days=settings.collect.rerun_days)
+
+
+def jenkins_source(settings: Settings, url: str, own_jobs: Sequence[str], repository: str | None) -> JenkinsSource:
+    address, limits = job_address(url), settings.collect
+    client = jenkins_client(address.root, own_jobs, limits.timeout_seconds, limits.max_megabytes)
+    return JenkinsSource(client, address, selection_of(settings, repository))
+
+
+def remote_repository() -> str | None:
+    """OWNER/NAME, from this work tree's `origin`."""
+    try:
+        return _repository_in(git(project_root(), "remote", "get-url", "origin"))
+    except GitError:
+        return None
+
+
+def _repository_in(name_or_url: str) -> str:
+    found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)([\w.-]+/[\w.-]+?)(?:\.git)?(?:/.*)?", name_or_url.strip())
+    return found[1] if found else name_or_url.strip().rstrip("/")

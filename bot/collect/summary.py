@@ -1,0 +1,77 @@
+"""What a collection did."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from bot.history import History
+from collectors.errors import UserError
+from collectors.masking import mask
+from collectors.sources.http import OutOfQuota
+
+MAX_WARNINGS = 20
+
+
+@dataclass
+class SourceSummary:
+    source: str
+    listed: int = 0  # runs or builds in the window
+    runs: int = 0  # of them, read to the end this time
+    running: int = 0
+    unread: int = 0  # left for next time
+    jobs: int = 0
+    jobs_with_tests: int = 0
+    files: int = 0
+    gaps: int = 0  # jobs that could not be read
+    stopped: str | None = None  # by a quota, which is no error
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, text: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS and (text := mask(text)) not in self.warnings:
+            self.warnings.append(text)
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        try:
+            yield
+        except OutOfQuota as error:
+            self.stopped = str(error)
+        except UserError as error:
+            self.error = mask(str(error))
+
+
+@dataclass(frozen=True)
+class Summary:
+    jobs: int
+    files: int
+    gaps: int
+    unread: int
+    errors: list[str]
+    warnings: list[str]
+    sources: Sequence[SourceSummary]
+
+    @classmethod
+    def of(cls, parts: Sequence[SourceSummary]) -> "Summary":
+        stops = [f"{part.source}: {part.stopped}. The next collection goes on." for part in parts if part.stopped]
+        return cls(
+            jobs=sum(part.jobs for part in parts),
+            files=sum(part.files for part in parts),
+            gaps=sum(part.gaps for part in parts),
+            unread=sum(part.unread for part in parts),
+            errors=[part.error for part in parts if part.error],
+            warnings=[*(warning for part in parts for warning in part.warnings), *stops],
+            sources=parts,
+        )
+
+
+def record(history: History, summary: Summary) -> Summary:
+    """For `/healthz` and the digest, which warn when data has stopped coming."""
+    now, before = datetime.now(UTC), history.note("collect", "last") or {}
+    outcome = {"time": now, "ok": not summary.errors, "errors": summary.errors, "jobs": summary.jobs}
+    last_success = before.get("last_success") if summary.errors else now
+    history.put_note(
+        "collect", "last", {"version": 1, **outcome, "unread": summary.unread, "last_success": last_success}
+    )
+    return summary

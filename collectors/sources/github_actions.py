@@ -1,0 +1,235 @@
+"""Jobs from GitHub Actions, with their logs and JUnit artifacts."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from collectors.reading import read_report
+from collectors.records import Job, Report
+from collectors.sources import actions_runs
+from collectors.sources.actions_artifacts import UPLOADED, Maker, find_makers
+from collectors.sources.actions_listing import Listing, essentials
+from collectors.sources.actions_runs import describe_run, is_pull_request, moment, workflow_file, workflow_name
+from collectors.sources.files import expand, read_file
+from collectors.sources.github_api import GitHubApi
+from collectors.sources.http import Client, Gone, Scanner, ServiceError, TooLarge, expected_shape
+from collectors.sources.selection import Selection, matches
+from collectors.sources.source import Reading, Run, Step, holds_tests
+
+MOST_SPARED = 100  # requests that are left for the bot's own work
+_MERGE = re.compile(rb"HEAD is now at ([0-9a-f]{7,64}) Merge ([0-9a-f]{7,64}) into ")
+_UPLOAD_TIME = timedelta(minutes=5)  # a log can be missing for a moment after its job ends
+
+
+class ActionsSource:
+    def __init__(
+        self, api: GitHubApi, selection: Selection, listing: Listing | None = None, rerun_days: int = 30
+    ) -> None:
+        self.api, self.selection = api, selection
+        self.client: Client = api
+        self.name = api.repository
+        self.listing = listing or Listing(api)
+        self.warnings: list[str] = []
+        self._rerun_days = rerun_days
+        self._pulls: dict[str, list[dict[str, Any]]] = {}
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        with expected_shape(self.api.path):
+            branch = (self.api.optional_json(self.api.path) or {}).get("default_branch")
+            return str(branch) if branch else None
+
+    def runs(self, since: datetime) -> Iterator[Run]:
+        # A rerun keeps its run's `created_at`, so it is found only by listing that far back.
+        now = datetime.now(UTC)
+        try:
+            for facts in self.listing.runs(min(since, now - timedelta(days=self._rerun_days)), now):
+                if (run := self._describe(facts)).job.time >= since and self.wants(run):
+                    yield run
+        except Gone as error:
+            raise Gone(f"{error}. Check the name {self.name}. If it is private: {self.api.advice}", 404) from error
+
+    def run(self, run_id: int) -> Run:
+        url = f"{self.api.path}/actions/runs/{run_id}"
+        with expected_shape(url):
+            return self._describe(essentials(self.api.json(url)))
+
+    def wants(self, run: Run) -> bool:
+        facts = run.facts
+        return (
+            not actions_runs.is_ours(facts)
+            and (run.job.attempt > 1 or facts.get("conclusion") not in ("skipped", "action_required"))
+            and matches(self.selection.workflows, workflow_name(facts), workflow_file(facts), facts.get("path", ""))
+            and self.selection.wants_branch(facts.get("head_branch"), is_pull_request(facts))
+        )
+
+    def affords(self, requests: int) -> bool:
+        spared = min(MOST_SPARED, (self.api.first_remaining or 0) // 10)
+        return self.api.remaining is None or self.api.remaining - requests >= spared
+
+    def steps(self, run: Run) -> list[Step]:
+        with expected_shape(f"run {run.job.run}"):
+            return _RunReader(self, replace(run, job=self._with_pull_request(run))).steps()
+
+    def has_listed(self, run: str) -> bool:
+        return self.listing.complete and run.isdecimal()
+
+    def _describe(self, facts: dict[str, Any]) -> Run:
+        with expected_shape(f"run {facts.get('id')}"):
+            return describe_run(facts, self.name, self.default_branch)
+
+    def _with_pull_request(self, run: Run) -> Job:
+        """A run names no pull request from a fork, nor one that has been closed since."""
+        if run.job.pr or not is_pull_request(run.facts) or not run.facts["head_repository"]:
+            return run.job
+        label, created = str(run.job.branch), run.created or run.job.time
+        pulls = [
+            pull
+            for pull in self._pulls_from(label)
+            if pull["head"].get("ref", run.facts.get("head_branch")) == run.facts.get("head_branch")
+            and (pull["head"].get("repo") or {}).get("full_name") in (None, run.facts["head_repository"])
+        ]
+        same_head = [pull for pull in pulls if pull["head"].get("sha") == run.job.head]
+        open_then = [pull for pull in same_head or pulls if _was_open(pull, created)]
+        return replace(run.job, pr=next((int(pull["number"]) for pull in open_then or same_head), None))
+
+    def _pulls_from(self, label: str) -> list[dict[str, Any]]:
+        if label not in self._pulls:
+            try:
+                self._pulls[label] = self.api.json(f"{self.api.path}/pulls", state="all", head=label, per_page=100)
+            except ServiceError as error:
+                if error.status not in (403, 404):
+                    raise
+                self._pulls[label] = []
+                self.warnings.append("Forks' runs get no pull request number: let the token read pull requests.")
+        return self._pulls[label]
+
+
+def _was_open(pull: dict[str, Any], time: datetime) -> bool:
+    opened, closed = pull.get("created_at"), pull.get("closed_at")
+    return bool(opened and moment(opened) <= time and (not closed or time <= moment(closed)))
+
+
+class _RunReader:
+    """One run's steps: its logs, then its artifacts, each of which joins the job that made it."""
+
+    def __init__(self, source: ActionsSource, run: Run) -> None:
+        self.source, self.api, self.run = source, source.api, run
+        self.url = f"{self.api.path}/actions/runs/{run.job.run}"
+        self.workflow = workflow_name(run.facts)
+        self.makers: dict[str, Maker] = {}
+        self.chosen: set[str] = set()
+
+    def steps(self) -> list[Step]:
+        attempts = [self.api.items(f"{self.url}/attempts/{n}/jobs", "jobs") for n in range(1, self.run.job.attempt + 1)]
+        steps = []
+        for attempt, name, facts in actions_runs.executions(attempts):
+            job = self._job(attempt, name, facts)
+            chosen = self.source.selection.wants_job(self.workflow, facts["name"])
+            self.makers[job.source_id] = Maker(self._with_code(job), has_tests=chosen)  # until its log says
+            if chosen:
+                self.chosen.add(job.source_id)
+                steps.append(Step(f"log {job.source_id}", partial(self._log, job), self._note, self._with_code(job)))
+        for artifact in self._artifacts() if steps else ():
+            key = f"artifact {artifact['id']}"
+            steps.append(Step(key, partial(self._artifact, artifact), partial(self._join, artifact)))
+        return steps
+
+    def _job(self, attempt: int, name: str, facts: dict[str, Any]) -> Job:
+        started = moment(facts["started_at"]) if facts.get("started_at") else self.run.job.time
+        return replace(
+            self.run.job,
+            time=started,
+            attempt=attempt,
+            platform=self.source.selection.platform(self.workflow, facts["name"]),
+            name=name,
+            url=facts.get("html_url") or self.run.job.url,
+            seconds=max((moment(ended) - started).total_seconds(), 0) if (ended := facts.get("completed_at")) else None,
+            conclusion=str(facts["conclusion"]).lower(),
+            source_id=str(facts["id"]),
+        )
+
+    def _with_code(self, job: Job, merges: Scanner | None = None, checked_out: str | None = None) -> Job:
+        event = self.run.facts.get("event", "push")
+        return actions_runs.with_tested_code(job, event, merges.found if merges else (), checked_out)
+
+    def _log(self, job: Job) -> tuple[Maker, Reading]:
+        merges, uploads = Scanner(_MERGE), Scanner(UPLOADED)
+        url = f"{self.api.path}/actions/jobs/{job.source_id}/logs"
+        try:
+            report = self.api.download(url, partial(read_report, name="log"), merges, uploads)
+        except Gone as error:
+            ended = job.time + timedelta(seconds=job.seconds or 0)
+            if error.status == 404 and abs(datetime.now(UTC) - ended) < _UPLOAD_TIME:
+                raise ServiceError("its log is not there yet") from error
+            job = self._with_code(job)
+            return Maker(job), Reading(job, gap="its log has expired or was deleted")
+        job = self._with_code(job, merges, report.commit)
+        uploaded = frozenset(found[0] for found in uploads.found)
+        return Maker(job, uploaded, holds_tests(report)), Reading(job, (report,), group=self.workflow)
+
+    def _note(self, fetched: tuple[Maker, Reading]) -> list[Reading]:
+        maker, reading = fetched
+        self.makers[maker.job.source_id] = maker
+        return [reading]
+
+    def _artifacts(self) -> list[dict[str, Any]]:
+        if not self.source.selection.artifacts:
+            return []
+        try:
+            listed = list(self.api.items(f"{self.url}/artifacts", "artifacts"))
+        except Gone:
+            return []
+        return [
+            {**artifact, "created": moment(artifact["created_at"]) if artifact.get("created_at") else None}
+            for artifact in listed
+            if not artifact.get("expired")
+            and self.source.selection.wants_artifact(artifact["name"])
+            and not artifact["name"].startswith("flakewarden-")
+            and int(artifact.get("size_in_bytes") or 0) <= self.api.max_megabytes << 20
+        ]
+
+    def _artifact(self, artifact: dict[str, Any]) -> list[Report]:
+        with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder:
+            path = Path(folder, "artifact.zip")  # a zip's index is at its end, so it cannot be read as it arrives
+            try:
+                with path.open("wb") as file:
+                    url = f"{self.api.path}/actions/artifacts/{artifact['id']}/zip"
+                    self.api.download(url, lambda body: shutil.copyfileobj(body, file))
+            except Gone:  # a rerun can make it vanish
+                return []
+            except TooLarge as error:
+                self.source.warnings.append(f"Artifact {artifact['name']} was left out: {error}")
+                return []
+            files = list(expand([path]))
+            if any(file.refusal and not file.route and "no logs" not in file.refusal for file in files):
+                self.source.warnings.append(f"Artifact {artifact['name']} was left out: {files[0].refusal}")
+            # Its other files are as a rule copies of the log.
+            reports = map(read_file, (file for file in files if file.name.lower().endswith((".xml", ".xml.gz"))))
+            return [
+                replace(report, name=artifact["name"] + report.name.removeprefix(str(path)))
+                for report in reports
+                if holds_tests(report)
+            ]
+
+    def _join(self, artifact: dict[str, Any], reports: list[Report]) -> list[Reading]:
+        if not reports:
+            return []
+        name, makers = artifact["name"], list(self.makers.values())
+        likeliest = find_makers(str(artifact["id"]), name, artifact["created"], reports, makers)
+        if len(likeliest) == 1:
+            job = likeliest[0].job
+            return [Reading(job, tuple(reports), group=self.workflow)] if job.source_id in self.chosen else []
+        if len({maker.job.attempt for maker in likeliest}) > 1 or any(maker.has_tests for maker in likeliest):
+            # Beside the wrong log, its tests would count twice.
+            self.source.warnings.append(f"Artifact {name} was left out: put its job's name in its own.")
+            return []
+        platform = self.source.selection.platform(self.workflow, name)
+        job = replace(likeliest[0].job, name=name, platform=platform, url=self.run.job.url)
+        return [Reading(replace(job, seconds=None, conclusion=None, source_id=""), tuple(reports), group=self.workflow)]
