@@ -19,3 +19,6 @@ class TrialSettings(Section):
     build: str | None = None  # a shell command that builds a disposable checkout
     build_timeout: float = Field(3600, gt=0, allow_inf_nan=False)
     changed_budget: float = Field(600, gt=0, allow_inf_nan=False)  # seconds for `stress --changed`
+    executor: Literal["none", "local", "github", "jenkins"] = "none"  # where the bot's trials run
+    workflow: str = "flakewarden-trial.yml"
+    jenkins_job: str | None = None

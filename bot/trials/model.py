@@ -53,8 +53,9 @@ class Site:
 
     `family` is one of: numpy.assert_allclose, numpy.assert_almost_equal, numpy.assert_array_almost_equal,
     numpy.assert_approx_equal, numpy.allclose, numpy.isclose, torch.assert_close, torch.assertEqual, torch.allclose,
-    torch.isclose, assertAllClose, pytest.approx, math.isclose, unittest.assertAlmostEqual, and abs
-    (`assert abs(a - b) < limit`). A wrapper is no family: it shows in `frames`, or not at all if it is a library's.
+    torch.isclose, assertAllClose, pytest.approx, math.isclose, unittest.assertAlmostEqual, pandas.assert_series_equal,
+    pandas.assert_frame_equal, and abs (`assert abs(a - b) < limit`). A wrapper is no family: it shows in `frames`, or
+    not at all if it is a library's.
     """
 
     family: str
@@ -107,6 +108,9 @@ class Reading:
     unexplained: bool = False  # it failed with the numbers well within tolerance: a dtype or device check, say
     caught: frozenset[Fault] = frozenset()  # planted faults that the real assertion caught in every call
     missed: frozenset[Fault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
+    # With `Trial.record_locals`, for each of the site's frames: the repr of each simple variable (a short string, a
+    # bool, an int, None, a dtype; for a function or class, its name) that was the same in all of these calls.
+    locals: tuple[Mapping[str, str], ...] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +158,7 @@ class Trial:
     # unless something else went on to end it.
     carry_past: Sequence[Site] = ()
     faults_at: Sequence[Place] = ()  # where to plant faults, in calls that passed
+    record_locals: bool = False
 
     @property
     def all_seeds(self) -> Sequence[int]:
