@@ -108,8 +108,9 @@ class Reading:
     unexplained: bool = False  # it failed with the numbers well within tolerance: a dtype or device check, say
     caught: frozenset[Fault] = frozenset()  # planted faults that the real assertion caught in every call
     missed: frozenset[Fault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
-    # With `Trial.record_locals`, for each of the site's frames: the repr of each simple variable (a short string, a
-    # bool, an int, None, a dtype; for a function or class, its name) that was the same in all of these calls.
+    # With `Trial.record_locals`, for each of the site's frames: each simple variable that was the same in all of these
+    # calls. None, numbers, short strings and tuples are given by their repr; dtypes as "numpy.float16" or
+    # "torch.float16"; functions, classes and enum members by name; and `self` under the key "type(self).__name__".
     locals: tuple[Mapping[str, str], ...] = field(default=(), hash=False)
 
 

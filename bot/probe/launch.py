@@ -1,0 +1,20 @@
+"""The script that a worker starts with. It loads this package by path: the project may have a `bot` of its own."""
+
+import importlib.util
+import os
+import sys
+
+NAME = "_flakewarden_probe"
+
+
+def launch() -> None:
+    folder = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
+    spec = importlib.util.spec_from_file_location(NAME, os.path.join(folder, "__init__.py"))
+    assert spec is not None
+    sys.modules[NAME] = importlib.util.module_from_spec(spec)
+    importlib.import_module(NAME + ".main").main(sys.argv.pop())
+
+
+if __name__ == "__main__":
+    launch()

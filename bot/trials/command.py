@@ -1,0 +1,125 @@
+"""A trial of any other test program: it is started once for each seed, and its output is read like a CI log."""
+
+import os
+import shlex
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from bot.trials.model import Run, Status, Trial, TrialOutcome
+from bot.trials.project import Project
+from bot.trials.sandbox import Sandbox, death, tail
+from bot.trials.schedule import Progress
+from collectors.reading import read_report
+from collectors.records import Failure, Kind, Outcome, Report
+from collectors.signatures import read_failure
+
+_GTEST_SEEDS = 99_999  # it takes 1 to this; 0 means the clock
+_Finding = tuple[str, Status, Failure | None]
+
+
+class CommandTrial:
+    def __init__(self, trial: Trial, project: Project, sandbox: Sandbox, progress: Progress | None) -> None:
+        self._trial, self._project, self._sandbox, self._progress = trial, project, sandbox, progress
+        self._name = shlex.join(trial.command)  # stands for the tests when the output names none
+        self._timeout = trial.timeout or project.settings.timeout
+        self._seeds = iter(trial.all_seeds)
+        self._lock = threading.Lock()
+        self._runs: list[Run] = []
+        self._done = 0
+
+    def drive(self, slot: int) -> None:
+        while not self._sandbox.over:
+            with self._lock:
+                seed = next(self._seeds, None)
+            if seed is None:
+                return
+            runs = self._run(seed)
+            with self._lock:
+                self._runs += runs
+                self._done += 1
+                if self._trial.stop_at_failure and any(run.failed for run in runs):
+                    self._seeds = iter(())
+                if self._progress:
+                    self._progress(self._done, len(self._trial.all_seeds))
+
+    def outcome(self) -> TrialOutcome:
+        tests = tuple(dict.fromkeys(run.test for run in self._runs))
+        missing = (name for name in self._trial.tests if not any(_matches(test, name) for test in tests))
+        return TrialOutcome(tests, tuple(self._runs), tuple(missing))
+
+    def _run(self, seed: int) -> list[Run]:
+        number, folder = self._sandbox.new_folder()
+        log = folder / "log"
+        variables = self._sandbox.thread_limits | {
+            "FLAKEWARDEN_SEED": str(seed),
+            "GTEST_RANDOM_SEED": str((seed - 1) % _GTEST_SEEDS + 1),
+            "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or str(seed),
+            "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} -o {shlex.quote(f'cache_dir={folder}')}",
+            "TEST_TMPDIR": str(folder),
+        }
+        command = [word.replace("{seed}", str(seed)) for word in self._trial.command]
+        started = time.monotonic()
+        process = self._sandbox.start(command, self._project.folder, log, variables)
+        ended = self._sandbox.wait(process, self._timeout)
+        self._sandbox.end(process)
+        seconds = time.monotonic() - started
+        if not ended and self._sandbox.over:
+            return []
+        with log.open("rb") as stream:
+            findings = self._judge(read_report(stream), process.returncode if ended else None, tail(log))
+        shutil.rmtree(folder, ignore_errors=True)
+        return [
+            Run(test, seed, status, failure and replace(failure, seed=seed), number, seconds / len(findings))
+            for test, status, failure in findings
+        ]
+
+    def _judge(self, report: Report, exit_status: int | None, output: str) -> list[_Finding]:
+        findings = list(_named(report, hung=exit_status is None))
+        explained = any(failure for _, _, failure in findings)
+        all_named = bool(findings) and not (report.unnamed_passed or report.unnamed_failed)
+        if names := self._trial.tests:
+            findings = [finding for finding in findings if any(_matches(finding[0], name) for name in names)]
+        if exit_status != 0 and not explained:
+            return [*findings, (self._name, *self._failure_of_whole(exit_status, output))]
+        if not all_named and not self._trial.tests:
+            # Passes that have no name cannot be credited to the tests that failed in other runs.
+            failure = next((failure for _, _, failure in findings if failure), None)
+            ran = report.unnamed_passed or not report.runners
+            return [(self._name, Status.FAILED if failure else Status.PASSED if ran else Status.SKIPPED, failure)]
+        return findings
+
+    def _failure_of_whole(self, exit_status: int | None, output: str) -> tuple[Status, Failure]:
+        if exit_status is None:
+            return Status.HUNG, read_failure(
+                f"Timeout: no result after {self._timeout:g} seconds\n{output}", Kind.TIMEOUT
+            )
+        text = f"{output}\nThe command {death(exit_status)}"
+        if exit_status < 0:
+            return Status.CRASHED, read_failure(text, Kind.CRASH)
+        return Status.FAILED, read_failure(output if output.strip() else text)
+
+
+def _named(report: Report, hung: bool) -> Iterator[_Finding]:
+    yield from ((test, Status.PASSED, None) for test in report.passed)
+    yield from ((test, Status.SKIPPED, None) for test in report.skipped)
+    for result in report.results:
+        if not result.failures and result.outcome is not Outcome.FAILED:
+            yield result.test, Status(result.outcome.value), None
+            continue
+        failure = result.failures[0] if result.failures else Failure()  # also if the program retried, and then passed
+        if failure.signature.kind is not Kind.CRASH:
+            yield result.test, Status.FAILED, failure
+        elif hung:
+            yield result.test, Status.HUNG, read_failure(f"Timeout\n{failure.excerpt}", Kind.TIMEOUT)
+        else:
+            yield result.test, Status.CRASHED, failure
+
+
+def _matches(test: str, name: str) -> bool:
+    """By its own spelling or GoogleTest's, its suite, or a pattern."""
+    test, name = test.replace("::", "."), name.replace("::", ".")
+    return test == name or test.startswith((name + ".", name + "/", name + "[")) or fnmatchcase(test, name)

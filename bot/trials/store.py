@@ -1,0 +1,91 @@
+"""A trial's outcome, as the history keeps it."""
+
+import os
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from bot.git import GitError, git
+from bot.settings import project_root
+from bot.trials.model import Run, TrialOutcome
+from bot.trials.project import Project, code_of, this_platform
+from collectors.records import Job, Origin, Outcome, Report, Result
+
+if TYPE_CHECKING:
+    from bot.history import History
+
+_EXCERPTS = 20  # for each test: later failures keep only their signature and seed
+
+
+def report_of(outcome: TrialOutcome) -> Report:
+    """A Result for each test that really ran. A void trial says nothing."""
+    if outcome.void:
+        return Report()
+    results, skipped = [], []
+    for test, runs in outcome.by_test().items():
+        if real := [run for run in runs if run.passed or run.failed]:
+            results.append(_result(test, real))
+        elif runs:
+            skipped.append(test)
+    return Report(skipped=tuple(skipped), results=tuple(results), seconds=outcome.seconds, name="trial")
+
+
+def _result(test: str, runs: Sequence[Run]) -> Result:
+    failures = [run.failure for run in runs if run.failure]
+    return Result(
+        test,
+        Outcome.FAILED if runs[-1].failed else Outcome.PASSED,
+        (*failures[:_EXCERPTS], *(replace(failure, excerpt="") for failure in failures[_EXCERPTS:])),
+        passes=len(runs) - len(failures),
+        seconds=sum(run.seconds for run in runs) / len(runs),
+    )
+
+
+def store_outcome(
+    history: "History",
+    outcome: TrialOutcome,
+    project: Project,
+    *,
+    edits: Mapping[str, str | bytes] | None = None,
+    platform: str | None = None,
+    origin: Origin = Origin.LOCAL,
+    code: tuple[str | None, str] | None = None,
+) -> Job | None:
+    """Adds it as one job, unless it says nothing. Give as `code` what `code_of` said before the trial began."""
+    report = report_of(outcome)
+    if not report.results and not report.skipped:
+        return None
+    commit, edit = code or code_of(project.folder, edits)
+    name = uuid.uuid4().hex
+    job = Job(
+        run=f"{origin}-{name}",
+        time=datetime.now(UTC),
+        platform=this_platform(platform),
+        name="trial",
+        branch=_branch(project),
+        commit=commit,
+        edit=edit,
+        origin=origin,
+        seconds=outcome.seconds,
+    )
+    results = tuple(replace(result, test=_from_root(result.test, project)) for result in report.results)
+    skipped = tuple(_from_root(test, project) for test in report.skipped)
+    history.add(job, [replace(report, results=results, skipped=skipped, digest=name)])
+    return job
+
+
+def _branch(project: Project) -> str | None:
+    try:
+        return git(project.folder, "branch", "--show-current") or None
+    except GitError:
+        return None
+
+
+def _from_root(test: str, project: Project) -> str:
+    """One spelling, whichever folder the trial ran in."""
+    file, separator, rest = test.partition("::")
+    if not separator or not file.endswith(".py"):
+        return test
+    return os.path.relpath(project.folder / file, project_root(project.folder)) + separator + rest
