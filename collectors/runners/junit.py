@@ -168,7 +168,6 @@ class _Reader:
             (case.earlier if tag in _TRIED_BEFORE else case.later).append(read_failure(text))
             return
         case.texts.append(text)
-        case.is_teardown = message.startswith(("failed on teardown", "test teardown failure"))
         if message == "collection failure":
             name = self._attributes.get("name", "")[:200]
             self._problems.append(Problem(Flaw.COLLECTION_ERROR, f"{name} could not be collected."))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from collectors.records import Failure, Kind, Outcome, Result, Signature
-from collectors.signatures import read_failure, with_other_failures
+from collectors.signatures import read_failure
 
 _UNRECORDED = Failure(Signature(message="It was run again; pytest's JUnit file does not keep why this try failed"))
 _COLOUR = re.compile(r"(?:#x1B|\\u001[bB]|&amp#27;|\x1b)\[[\d;]{0,20}m")
@@ -23,7 +23,6 @@ class Case:
     earlier: list[Failure] = field(default_factory=list)  # tries before that one
     later: list[Failure] = field(default_factory=list)
     failure: Failure | None = None
-    is_teardown: bool = False
     wants_output: bool = False  # CTest gives the reason only in the test's output
 
     def finish(self) -> None:
@@ -118,17 +117,10 @@ def _result(name: str, tries: list[Case | None], reruns: bool) -> Result:
         case = case or Case()
         seconds = case.seconds if seconds is None else seconds
         failures += case.earlier
-        if case.failure and case.is_teardown and index > 1 and tries[index - 2] and failures:
-            failures[-1] = _with_teardown(failures[-1], case.failure)
-        elif case.failure:
+        if case.failure:
             failures += [case.failure, *case.later]
             outcome, passes = Outcome.FAILED, 0  # nothing is retried after a pass, so that was another test
         elif not case.skipped:
             failures += case.later
             outcome, passes = Outcome.PASSED, passes + 1
     return Result(name, Outcome.FAILED if failures and not passes else outcome, tuple(failures), passes, seconds)
-
-
-def _with_teardown(failure: Failure, teardown: Failure) -> Failure:
-    """pytest writes one try twice when its teardown fails too."""
-    return Failure(with_other_failures(failure.signature, [teardown.signature]), failure.excerpt)

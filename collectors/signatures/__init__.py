@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collectors.masking import mask
 from collectors.records import Failure, Kind, Signature
-from collectors.signatures.diagnosis import Code, Diagnosis, diagnose
+from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose
 from collectors.signatures.fingerprints import fingerprint, with_other_failures
 from collectors.signatures.reading import signature_of
 from collectors.signatures.sizes import error_size
@@ -13,6 +13,7 @@ __all__ = [
     "MAX_TEXT",
     "Code",
     "Diagnosis",
+    "absolute_limit",
     "diagnose",
     "error_size",
     "fingerprint",
@@ -41,7 +42,7 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
 
 
 def _clean(text: str) -> str:
-    text = _shorten(text, MAX_TEXT)
+    text = _shorten(text, MAX_TEXT).partition("\n-------------------- >> begin captured")[0]  # nose's, in a message
     # PostgreSQL stores no NUL, and no database stores half of a surrogate pair.
     return text.replace("\r\n", "\n").replace("\0", "\ufffd").encode(errors="replace").decode()
 

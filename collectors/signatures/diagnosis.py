@@ -106,11 +106,12 @@ def _error(signature: Signature) -> _Error | None:
     scale = _detail(signature, "scale")
     if scale is None and not signature.details.get("samples_failed") and len(signature.desired) > 1:
         scale = max(map(abs, signature.desired))
-    is_half = any(name in (signature.dtype or "") for name in ("float16", "float8", "half"))
+    is_half = any(name in (signature.dtype or "") for name in ("float16", "float8", "half", "F16"))
     return _Error(absolute, relative, scale, HALF_PRECISION_NOISE if is_half else NOISE) if absolute else None
 
 
-def _absolute_limit(signature: Signature) -> float | None:
+def absolute_limit(signature: Signature) -> float | None:
+    """The absolute error that the assertion allows, however it was spelt: atol, decimals, places or `±`."""
     for name, factor in (("decimals", 1.5), ("places", 0.5)):
         if (digits := _detail(signature, name)) is not None and abs(digits) < 300:
             return float(factor * 10.0**-digits)
@@ -118,14 +119,14 @@ def _absolute_limit(signature: Signature) -> float | None:
 
 
 def _allowed(signature: Signature, desired: float) -> float | None:
-    atol = _absolute_limit(signature)
+    atol = absolute_limit(signature)
     return None if atol is None and signature.rtol is None else (atol or 0) + (signature.rtol or 0) * abs(desired)
 
 
 def _times_the_limit(signature: Signature, error: _Error) -> float | None:
     """At most: the largest absolute and relative errors may belong to different elements."""
     bounds = [_detail(signature, "ratio")]
-    if atol := _absolute_limit(signature):
+    if atol := absolute_limit(signature):
         bounds.append(error.absolute / atol)
     if signature.rtol and error.relative is not None:
         bounds.append(error.relative / signature.rtol)
@@ -134,28 +135,35 @@ def _times_the_limit(signature: Signature, error: _Error) -> float | None:
 
 def _is_near_zero(signature: Signature, error: _Error) -> bool:
     """The element with the largest relative error is no larger than max_abs / max_rel."""
-    if not error.relative or _absolute_limit(signature):
-        return False
-    if signature.rtol is None and error.relative != math.inf and not signature.details.get("relative"):
+    if not error.relative or (signature.rtol is None and not signature.details.get("relative")):
         return False
     scale = error.scale or 1
     is_noise = error.absolute <= max(error.noise, signature.rtol or 0) * scale
-    return is_noise and error.absolute / error.relative <= NEAR_ZERO * scale
+    small = NEAR_ZERO * scale if error.scale else NEAR_ZERO**2
+    return is_noise and error.absolute / error.relative <= small
+
+
+def _near_zero(signature: Signature, error: _Error) -> Diagnosis:
+    start = {None: "The check has no absolute tolerance", 0: "atol is 0"}.get(signature.atol)
+    what = f"{start or f'atol is only {signature.atol:g}'}, and the failing values are near zero"
+    why = f"a relative tolerance allows them almost no error. The largest seen, {error.absolute:.3g}, is small"
+    beside = f"beside values of {error.scale:.3g}" if error.scale else "if values are usually about 1 here"
+    return Diagnosis(Code.NEAR_ZERO, f"{what}: {why} {beside}. {_MEASURE}")
 
 
 def _tolerance(signature: Signature) -> Diagnosis:
-    if signature.family == "numpy.assert_array_less" or signature.details.get("bound"):
+    if signature.family == "numpy.assert_array_less":
         return _unclear("A value crossed its bound, and the log does not show how close it usually comes.")
     error = _error(signature)
     if error is None:
         return _unclear("The log does not show how large the error is, so it cannot tell rounding from a bug.")
     times, size = _times_the_limit(signature, error), f"{error.absolute:.3g}"
-    if _is_near_zero(signature, error):
-        start = "atol is 0" if signature.atol == 0 else "The check has no absolute tolerance"
-        why = f"a relative tolerance allows them almost no error, though the largest seen is only {size}"
-        return Diagnosis(Code.NEAR_ZERO, f"{start}, and the failing values are near zero: {why}. {_MEASURE}")
-    if times is not None and times <= JUST_PAST and error.share <= FAR * error.noise:
-        what = f"The error, {size}, is at most {max(times, 1):.2g} times the limit"
+    is_just_past = times is not None and times <= JUST_PAST and error.share <= 2 * error.noise
+    is_relative = (signature.atol or 0) < (signature.rtol or 0) * NEAR_ZERO and not is_just_past
+    if _is_near_zero(signature, error) and (not signature.atol or is_relative):
+        return _near_zero(signature, error)
+    if is_just_past:
+        what = f"The error, {size}, is at most {max(times or 1, 1):.2g} times the limit"
         return Diagnosis(Code.ROUNDING, f"{what}: it looks like rounding noise just past it. {_MEASURE}")
     if error.relative is not None and error.relative <= LAST_DIGITS and (signature.rtol or 0) < error.relative:
         return _last_digits(error.relative, _MEASURE)

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from collectors.signatures.patterns import compiled, match, search
 from collectors.signatures.raised import Frame
 
-_INSTALLED = (
-    r"(?i)(?:^|/)(?:(?:site|dist)-packages|lib(?:64)?/(?:python|pypy)[\d.]*|python[\d./]*(?:x64/)?lib|node_modules)/|^<"
-)
+_INSTALLED = r"(?i)(?:^|/)(?:(?:site|dist)-packages|lib(?:64)?/(?:python|pypy)[\d.]*|python[\d./]*(?:x64/)?lib)/|^<"
 # A framework's own CI runs its assertion helpers from the checkout, where no `site-packages` gives them away.
 _ASSERTION_LIBRARY = (
     r"(?:^|/)(?:(?:numpy|torch|tvm|nnvm|cupy|chainerx?|absl|pandas/util)/testing(?:/|\.py$)|pandas/_testing|_pytest/"

@@ -1,7 +1,11 @@
 """How large a failure's error was."""
 
+import math
+
 from collectors.records import Kind, Signature
 from collectors.signatures.values import gap
+
+_MEASURES = ("distance", "max_ulp", "largest_seen")
 
 
 def error_size(signature: Signature) -> float | None:
@@ -12,10 +16,9 @@ def error_size(signature: Signature) -> float | None:
     """
     if signature.kind not in (Kind.TOLERANCE, Kind.EXACT, Kind.GRADIENT):
         return None
+    if signature.details.get("not_finite"):
+        return math.inf
     for size in (signature.details.get("largest_error"), signature.max_abs, *map(signature.details.get, _MEASURES)):
         if isinstance(size, int | float):
             return float(size)
     return max(map(gap, signature.actual, signature.desired), default=0.0) or None
-
-
-_MEASURES = ("distance", "max_ulp")

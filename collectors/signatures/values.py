@@ -9,6 +9,7 @@ from collectors.signatures.patterns import NUMBER, compiled, search, text_of
 
 MAX_SAMPLES = 8
 MAX_ARRAY_CHARACTERS = 20_000
+ERROR_WORDS = r"(?i)abs\(|norm\(|err(?!no)|diff|tol(?!ist)|\beps|\bprec|\br?mse\b"  # in `x < limit`, x is an error
 
 Detail = float | str | bool
 
@@ -97,3 +98,14 @@ def with_failing_pairs(signature: Signature, actual: Sequence[float], desired: S
     # Failing values are often the smallest, so they say nothing of the whole array's scale.
     details = {**signature.details, "samples_failed": True}
     return replace(sampled, kind=kind, details=details)
+
+
+def of_pair(kind: Kind, family: str, actual: str, desired: str) -> Signature:
+    """A comparison of two printed scalars."""
+    one, other = scalar(actual), scalar(desired)
+    signature = Signature(kind, family)
+    return signature if one is None or other is None else with_failing_pairs(signature, [one], [other])
+
+
+def wrong_shape(family: str, actual: str | None = None, desired: str | None = None) -> Signature:
+    return with_details(Signature(Kind.SHAPE, family, shape=actual), desired_shape=desired)
