@@ -42,6 +42,8 @@ def collect(
         with part.catching():
             source = jenkins_source(settings, url, jobs, repository)
             _collect(settings, history, source, settings.github_repository, since, part, progress)
+    if settings.keep_days:
+        history.prune(settings.keep_days)
     return record(history, Summary.of(parts))
 
 

@@ -4,23 +4,25 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot.history import History
 from bot.settings import Settings
-from collectors.records import Job
+from collectors.records import EVERY_PLATFORM, Job
 from collectors.sources.actions_listing import Listing
 from collectors.sources.github_api import GitHubApi
-from collectors.sources.source import WHOLE_RUN, Reading, Run, Step
+from collectors.sources.source import Reading, Run, Step
 
 VERSION = 1
+LOG_DAYS = 90  # for which GitHub keeps logs, unless it is told otherwise
 _CHOICES = {"jobs", "branches", "pull_requests", "artifacts", "max_megabytes"}
 
 
 @dataclass
 class RunNote:
     choices: str  # a digest of the settings that decide what is read of a run
+    time: float  # the run's, in seconds since 1970
     complete: int = 0  # the attempt up to which nothing is left to do
     failures: int = 0  # collections that could not finish it
     read: list[str] = field(default_factory=list)  # keys of steps
@@ -36,9 +38,10 @@ class Memory:
         # Not by platform: the settings may have renamed it since, and it is still the same job.
         self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in history.job_states(since).items()}
         self._run_gaps = _run_gaps(history, since)
+        self._kept = timedelta(days=settings.keep_days or LOG_DAYS)
 
     def note(self, run: Run) -> RunNote:
-        return self._notes.setdefault(run.job.run, RunNote(self._choices))
+        return self._notes.setdefault(run.job.run, RunNote(self._choices, run.job.time.timestamp()))
 
     def is_done(self, run: Run, step: Step) -> bool:
         note, stored = self.note(run), step.job and self._jobs.get(_identity(step.job))
@@ -47,7 +50,10 @@ class Memory:
 
     def store(self, reading: Reading) -> int:
         job = reading.job
-        job = replace(job, platform=self._jobs.get(_identity(job), (job.platform,))[0])
+        if stored := self._jobs.get(_identity(job)):
+            platform, gap = stored
+            # What its log said of the code stands, when an artifact comes in a later collection.
+            job = replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
         if reading.gap:
             self._history.add_gap(job, reading.gap)
             return 0
@@ -70,12 +76,14 @@ class Memory:
         for run, gaps in _run_gaps(self._history, since).items():
             for gap in gaps if is_gone(run) else ():
                 self._history.drop_gap(gap)
-        for run in filter(is_gone, self._notes):
-            self._history.drop_note(self._kind, run)
+        oldest = min(since, datetime.now(UTC) - self._kept).timestamp()
+        for run, note in self._notes.items():
+            if note.time < oldest and is_gone(run):
+                self._history.drop_note(self._kind, run)
 
     def _current(self, stored: dict[str, Any]) -> RunNote:
         note = RunNote(**{key: value for key, value in stored.items() if key != "version"})
-        return note if note.choices == self._choices else RunNote(self._choices, read=note.read)
+        return note if note.choices == self._choices else RunNote(self._choices, note.time, read=note.read)
 
 
 def _identity(job: Job) -> tuple[str, int, str]:
@@ -90,7 +98,7 @@ def _is_current(note: Any) -> bool:
 def _run_gaps(history: History, since: datetime) -> dict[str, list[Job]]:
     gaps = defaultdict(list)
     for run, attempt, platform, name in history.job_states(since):
-        if platform == WHOLE_RUN:
+        if platform == EVERY_PLATFORM:
             gaps[run].append(Job(run, since, attempt, platform, name))
     return gaps
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
-from collectors.records import Job
-from collectors.sources.source import WHOLE_RUN, Run
+from collectors.records import EVERY_PLATFORM, Job
+from collectors.sources.source import Run
 
 SOURCE = "github"
 TRIAL_TITLE = "flakewarden trial"
@@ -58,8 +58,8 @@ def describe_run(facts: dict[str, Any], repository: str, default_branch: str | N
         run=str(facts["id"]),
         time=moment(facts.get("run_started_at") or facts["created_at"]),
         attempt=int(facts.get("run_attempt", 1)),
-        platform=WHOLE_RUN,
-        name=WHOLE_RUN,
+        platform=EVERY_PLATFORM,
+        name=EVERY_PLATFORM,
         branch=branch,
         commit=facts.get("head_sha"),
         pr=pr,

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-from collectors.records import Job
+from collectors.records import EVERY_PLATFORM, Job
 from collectors.sources import jenkins_commits
 from collectors.sources.http import Client, Gone, OutOfQuota, ServiceError, Unauthorized, expected_shape
 from collectors.sources.jenkins_api import JobAddress
 from collectors.sources.jenkins_builds import Build, BuildReader
 from collectors.sources.jenkins_stages import StageFinder
 from collectors.sources.selection import Selection, matches
-from collectors.sources.source import WHOLE_RUN, Reading, Run, Step
+from collectors.sources.source import Reading, Run, Step
 
 TRIAL_PARAMETER = "FLAKEWARDEN_REQUEST"
 PAGE_SIZE = 100
@@ -155,8 +155,8 @@ class JenkinsSource:
         job = Job(
             run=f"{'/'.join(project.address.names)}#{build['number']}",
             time=datetime.fromtimestamp(build["timestamp"] / 1000, UTC),
-            platform=WHOLE_RUN,
-            name=WHOLE_RUN,
+            platform=EVERY_PLATFORM,
+            name=EVERY_PLATFORM,
             url=f"{project.address.url}/{int(build['number'])}/",
             seconds=build["duration"] / 1000 if build.get("duration") else None,
             conclusion=str(build["result"]).lower() if build.get("result") else None,

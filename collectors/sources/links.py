@@ -45,10 +45,10 @@ def is_link(text: str) -> bool:
 
 
 def read_link(
-    url: str, platform_of: Callable[[str], str] = without_shard, selection: Selection | None = None
+    url: str, platform_of: Callable[[str], str] = without_shard, repository: str | None = None
 ) -> list[tuple[Job, list[Report]]]:
     """The jobs that the link stands for, just as `collect` would store them."""
-    url, selection = url.strip(), selection or Selection(platform_of)
+    url, selection = url.strip(), Selection(platform_of, repository=repository)
     if actions := parse_actions_link(url):
         readings = _read_actions(url, actions, selection)
     elif jenkins := parse_jenkins_link(url):

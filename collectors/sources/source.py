@@ -8,8 +8,6 @@ from typing import Any, Protocol, TypeVar
 from collectors.records import Job, Report
 from collectors.sources.http import Client
 
-WHOLE_RUN = "*"  # the platform and name of a gap that stands for all the jobs of a run
-
 
 @dataclass(frozen=True)
 class Reading:

@@ -1,0 +1,92 @@
+{% set runners = {} %}
+{% for name, platform in platforms.items() if platform.runner %}
+{% set _ = runners.update({name: platform.runner}) %}
+{% endfor %}
+# Runs flakewarden's trials: some tests, many times, at one commit. The bot dispatches it.
+# Two parts are yours: the table of runners, and the set-up steps.
+name: flakewarden trial
+{% raw %}
+run-name: flakewarden trial ${{ inputs.nonce }} # the bot finds the run by this title
+
+on:
+  workflow_dispatch:
+    inputs:
+      nonce: { description: "The trial's id", required: true }
+      commit: { description: The commit to test, required: true }
+      platform: { description: Where to test it, required: true }
+      shards: { description: "Shard numbers, as JSON", default: "[1]" }
+      request: { description: "What to run, as JSON", required: true }
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  trial:
+    name: trial ${{ matrix.shard }}
+{% endraw %}
+    # Yours: each platform's runner.
+{% if runners %}
+    runs-on: >-
+      {{ "${{" }} fromJSON('{
+{% for name, runner in runners.items() %}
+        {{ name | tojson }}: {{ runner | tojson }}{{ "" if loop.last else "," }}
+{% endfor %}
+      }')[inputs.platform] {{ "}}" }}
+{% else %}
+    runs-on: ubuntu-latest
+{% endif %}
+{% raw %}
+    timeout-minutes: 360
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(inputs.shards) }}
+    env:
+      FLAKEWARDEN_PLATFORM: ${{ inputs.platform }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ inputs.commit }}
+          fetch-depth: 0
+          filter: blob:none
+          persist-credentials: false
+
+      - name: Refuse a commit that is on no branch, such as a fork's
+        run: test -n "$(git for-each-ref --count=1 --contains HEAD refs/remotes/origin)"
+
+      # Yours: set the project up just as its test jobs do. $FLAKEWARDEN_PLATFORM names the platform.
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Set up the project
+        run: python -m pip install --editable . pytest
+      # End of your part.
+
+      - uses: astral-sh/setup-uv@v6
+        with:
+          enable-cache: false
+
+      - name: Run the trial
+        env:
+{% endraw %}
+          FLAKEWARDEN_SOURCE: {{ ("git+" ~ source ~ "@" ~ revision) | tojson }}
+{% raw %}
+          FLAKEWARDEN_REQUEST: ${{ inputs.request }}
+          SHARD: ${{ matrix.shard }}
+        run: |
+          export UV_TOOL_DIR="$RUNNER_TEMP/tools" UV_TOOL_BIN_DIR="$RUNNER_TEMP/bin"
+          uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
+          "$UV_TOOL_BIN_DIR/flakewarden" trial --shard "$SHARD" --out "$RUNNER_TEMP/flakewarden-trial.json"
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: flakewarden-trial-${{ matrix.shard }}
+          path: ${{ runner.temp }}/flakewarden-trial.json
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 14
+{% endraw %}
