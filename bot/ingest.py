@@ -14,7 +14,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from collectors.errors import UserError
-from collectors.records import Flaw, Job, Problem, Report
+from collectors.records import Flaw, Job, Outcome, Problem, Report
 from collectors.sources.files import Facts, LogFile, read_file
 
 if TYPE_CHECKING:
@@ -47,9 +47,9 @@ class Summary:
         self.files += len(reports)
         for report in reports:
             outcomes = [result.outcome for result in report.results]
-            self.passed += len(report.passed) + report.unnamed_passed + outcomes.count("passed")
-            self.failed += report.unnamed_failed + outcomes.count("failed")
-            self.skipped += len(report.skipped) + report.unnamed_skipped + outcomes.count("skipped")
+            self.passed += len(report.passed) + report.unnamed_passed + outcomes.count(Outcome.PASSED)
+            self.failed += report.unnamed_failed + outcomes.count(Outcome.FAILED)
+            self.skipped += len(report.skipped) + report.unnamed_skipped + outcomes.count(Outcome.SKIPPED)
             self.problems += [(report.name, problem) for problem in report.problems]
 
     @property
@@ -84,7 +84,7 @@ def _joint(told: list[Facts]) -> Facts:
 def overlay(base: Facts, given: Facts) -> Facts:
     """The given facts, and the base's for the rest. Once called a fork, always one."""
     stated = {name: value for name in Facts.__dataclass_fields__ if (value := getattr(given, name)) is not None}
-    return replace(base, **stated | {"fork": base.fork or given.fork})
+    return replace(replace(base, **stated), fork=base.fork or given.fork)
 
 
 def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> Job:

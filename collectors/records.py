@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
 EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
 
 

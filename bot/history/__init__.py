@@ -39,7 +39,7 @@ class History:
                     job_id = writing.put_job(connection, job, gap=None)
                     new = writing.new_reports(connection, job_id, reports)
                     for report in new:
-                        writing.put_file(connection, job_id, report, self._tests, self._paths)
+                        writing.put_file(connection, job_id, job.origin, report, self._tests, self._paths)
             except BaseException:
                 self._tests.forget()  # ids given out in that transaction were rolled back with it
                 self._paths.forget()

@@ -94,7 +94,7 @@ def migrate(connection: sa.Connection) -> None:
 def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
         return None
-    return connection.scalar(sa.select(schema.version.c.version_num))
+    return str(connection.scalar(sa.select(schema.version.c.version_num)))
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
@@ -104,8 +104,9 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
-        with suppress(sqlite3.OperationalError):  # fails at once if another process is making the same switch
-            connection.execute("PRAGMA journal_mode = WAL")
+        if connection.execute("PRAGMA page_count").fetchone() == (0,):  # a new file; an old one may not be ours
+            with suppress(sqlite3.OperationalError):  # fails at once if another process is making the same switch
+                connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA foreign_keys = ON")
 

@@ -39,11 +39,11 @@ def _files_by_job(connection: sa.Connection) -> dict[int, list[StoredFile]]:
 
 
 def _results_by_file(connection: sa.Connection) -> dict[int, list[StoredResult]]:
-    failures, results, column = _failures_by_result(connection), defaultdict(list), schema.result.c
-    query = sa.select(column.id, column.file_id, column.test_id, column.outcome, column.passes, column.seconds)
-    for result_id, file_id, test_id, outcome, passes, seconds in connection.execute(query.order_by(column.id)):
-        failed = outcome == Outcome.FAILED
-        results[file_id].append(StoredResult(test_id, failed, passes, tuple(failures.pop(result_id, ())), seconds))
+    failures, results, table = _failures_by_result(connection), defaultdict(list), schema.result
+    found = connection.execute(sa.select(table).order_by(table.c.id))
+    for result_id, file_id, test_id, outcome, passes, failed_tries, seconds in found:
+        ways = tuple(failures.pop(result_id, ()))
+        results[file_id].append(StoredResult(test_id, outcome == Outcome.FAILED, passes, failed_tries, ways, seconds))
     return results
 
 

@@ -41,8 +41,9 @@ def job_to_row(job: Job) -> Row:
 
 
 def job_from_row(row: Mapping[Any, Any]) -> Job:
-    fields = {name: row[name] for name in _JOB_FIELDS}
-    return Job(**fields | {"time": _EPOCH + timedelta(microseconds=row["time"]), "origin": Origin(row["origin"])})
+    fields: Row = {name: row[name] for name in _JOB_FIELDS}
+    fields.update(time=_EPOCH + timedelta(microseconds=row["time"]), origin=Origin(row["origin"]))
+    return Job(**fields)
 
 
 def signature_to_text(signature: Signature) -> str:

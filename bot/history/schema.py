@@ -88,7 +88,8 @@ result = Table(
     Column("file_id", ForeignKey("file.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("test_id", ForeignKey("test.id"), nullable=False),
     Column("outcome", Text, nullable=False),  # of the last try
-    Column("passes", Integer, nullable=False),
+    Column("passes", Integer, nullable=False),  # tries that passed
+    Column("failures", Integer, nullable=False),  # tries that failed; one try can fail in several ways
     Column("seconds", Double),
 )
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from bot.history import rows, schema
 from bot.jsontext import to_json
 from collectors.masking import mask
-from collectors.records import Failure, Job, Report, Result
+from collectors.records import Failure, Job, Origin, Report, Result
 from collectors.signatures import error_size, fingerprint
 
 EXCERPTS_PER_FILE = 200  # an outage fails thousands of tests with the same words
@@ -83,7 +83,9 @@ def new_reports(connection: sa.Connection, job_id: int, reports: Iterable[Report
     return list({report.digest: report for report in reports if report.digest not in had}.values())
 
 
-def put_file(connection: sa.Connection, job_id: int, report: Report, tests: Numbering, paths: Numbering) -> None:
+def put_file(
+    connection: sa.Connection, job_id: int, origin: Origin, report: Report, tests: Numbering, paths: Numbering
+) -> None:
     file_id = next_id(connection, schema.file)
     row = {
         "id": file_id,
@@ -102,7 +104,8 @@ def put_file(connection: sa.Connection, job_id: int, report: Report, tests: Numb
     }
     connection.execute(schema.file.insert(), row)
     if report.results:
-        _put_results(connection, file_id, report.results, tests.ids(connection, [each.test for each in report.results]))
+        test_ids = tests.ids(connection, [result.test for result in report.results])
+        _put_results(connection, file_id, origin, report.results, test_ids)
 
 
 def _bounded(claimed: int) -> int:
@@ -110,14 +113,19 @@ def _bounded(claimed: int) -> int:
     return max(0, min(claimed, 2**31 - 1))
 
 
-def _put_results(connection: sa.Connection, file_id: int, results: Sequence[Result], test_ids: list[int]) -> None:
+def _put_results(
+    connection: sa.Connection, file_id: int, origin: Origin, results: Sequence[Result], test_ids: list[int]
+) -> None:
     result_rows: list[rows.Row] = []
     failure_rows: list[rows.Row] = []
     first_failure = next_id(connection, schema.failure)
     for result_id, result, test_id in zip(count(next_id(connection, schema.result)), results, test_ids):
         about = {"outcome": str(result.outcome), "passes": _bounded(result.passes), "seconds": result.seconds}
+        ways = _by_cause(result.failures)
+        # In a log, several subtests of one try can fail; in a trial each failure is a run of its own.
+        about["failures"] = max(map(len, ways), default=0) if origin is Origin.CI else len(result.failures)
         result_rows.append({"id": result_id, "file_id": file_id, "test_id": test_id, **about})
-        for alike in _by_cause(result.failures):
+        for alike in ways:
             row = _failure_row(alike, with_excerpt=len(failure_rows) < EXCERPTS_PER_FILE)
             failure_rows.append({"id": first_failure + len(failure_rows), "result_id": result_id, **row})
     connection.execute(schema.result.insert(), result_rows)
@@ -129,14 +137,16 @@ def _by_cause(failures: Sequence[Failure]) -> list[Sequence[Failure]]:
     """A rare NaN among a trial's many small errors must keep a row of its own."""
     if len(failures) == 1:
         return [failures]
+    told = [failure.signature for failure in failures if failure != Failure()]
     groups = defaultdict(list)
     for failure in failures:
-        groups[failure.signature.kind, failure.signature.exception, fingerprint(failure.signature)].append(failure)
+        signature = told[-1] if told and failure == Failure() else failure.signature  # a retry that printed nothing
+        groups[signature.kind, signature.exception, fingerprint(signature)].append(failure)
     return list(groups.values())
 
 
 def _failure_row(alike: Sequence[Failure], with_excerpt: bool) -> rows.Row:
-    worst = max(reversed(alike), key=lambda failure: error_size(failure.signature) or 0.0)
+    worst = max(reversed(alike), key=lambda failure: (error_size(failure.signature) or 0.0, failure != Failure()))
     seeds = dict.fromkeys(failure.seed for failure in (worst, *alike) if failure.seed is not None)
     return {
         "tries": len(alike),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.skips.quarantine import Entry
 from bot.skips.watching import Watched
 from bot.verdicts.identity import parts, same_test
-from collectors.records import Outcome, Result
+from collectors.records import Failure, Outcome, Result
 
 # The exit status by which a runner says "tests failed" and nothing worse. The outermost one in the output decides.
 _WRAPPERS = {"bazel": 3, "ctest": 8}
@@ -88,7 +88,8 @@ def _excuse(result: Result, entries: Sequence[Entry], platform: str | None) -> E
         this = f"this is {platform}" if platform else "neither --platform nor FLAKEWARDEN_PLATFORM is set"
         return f"it is quarantined only on {elsewhere}, and {this}" if entries else "it is not quarantined"
     found: Entry | str = "the output does not show why it failed"
-    for failure in result.failures:
+    earlier = [failure for failure in result.failures[:-1] if failure != Failure()]  # a retry may print nothing
+    for failure in (*earlier, *result.failures[-1:]):
         excusing = [entry for entry in here if entry.excuses(failure.signature)]
         if not excusing:
             return "; ".join(dict.fromkeys(str(entry.objection(failure.signature)) for entry in here))

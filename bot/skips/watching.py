@@ -67,10 +67,10 @@ def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) ->
         child = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
         raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
-    copiers = [_Copier(child.stdout, sys.stdout.buffer, log), _Copier(child.stderr, sys.stderr.buffer, log)]
     # The terminal sends Ctrl-C to the command too, which decides for itself when to stop.
     before = {signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None)}
     before[signal.SIGTERM] = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    copiers = [_Copier(child.stdout, sys.stdout.buffer, log), _Copier(child.stderr, sys.stderr.buffer, log)]
     try:
         status = child.wait()
     finally:

@@ -84,7 +84,7 @@ class Assessment:
     def verdict(self, test: str, platform: str) -> Verdict | None:
         """Of any test, under any spelling on record. None if no job of that platform names it."""
         evidence = self._evidence(test, platform)
-        return evidence and self._judge(evidence, self._platforms[platform])
+        return self._judge(evidence, self._platforms[platform]) if evidence else None
 
     def verdicts_of(self, test: str) -> list[Verdict]:
         return sorted(filter(None, (self.verdict(test, platform) for platform in self._platforms)), key=_worst_first)

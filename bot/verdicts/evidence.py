@@ -14,7 +14,10 @@ from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
 from bot.verdicts.identity import Parts, file_parts, holder_parts, one_ends_the_other
 from bot.verdicts.merging import MergedJob
 from bot.verdicts.snapshot import StoredResult
-from collectors.records import Job, Origin
+from collectors.records import WHOLE_SUITE, Job, Origin
+
+SUITE_TESTS = 50  # smaller suites are too easily of one size by chance
+SUITE_DRIFT = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,9 @@ class Platform:
         self.known = self._named(self._places(lambda each: not each.job.fork))
         self._attempt = [(each.job.run, each.job.attempt) for each in jobs]
         self._covering = cache(_CoveredFiles(jobs, paths).places)
+        nameless = self.ci & self._places(lambda each: _ran_whole_suite(each, paths))
+        self._nameless = self._grouped(nameless, lambda job: job.name)
+        self._same_suite, self._of_about = cache(self._runs_of_same_suite), cache(self._runs_of_about)
 
     def _places(self, wanted: Callable[[MergedJob], bool]) -> BitMap:
         return BitMap([place for place, each in enumerate(self.jobs) if wanted(each)])
@@ -82,16 +88,42 @@ class Platform:
                     results[test][place] = result
         for test in tests:
             name, named, not_run = self._spellings[test], ran.pop(test, BitMap()), skipped.pop(test, BitMap())
-            implied = self._implied(name, named | not_run) if test in self.known else BitMap()
             failed = BitMap([place for place, result in results[test].items() if result.failures])
+            implied = self._implied(name, named | not_run, failed) if test in self.known else BitMap()
             yield Evidence(name, named - failed, implied, not_run, results.pop(test))
 
-    def _implied(self, test: str, named: BitMap) -> BitMap:
-        """Not where a job of the same attempt names the test: its failure in one shard is no pass in another."""
-        if not (covering := self._covering(file_parts(test)) - named):
+    def _implied(self, test: str, named: BitMap, failed: BitMap) -> BitMap:
+        """One for each attempt, and none where it names the test: a failure in one shard is no pass in another."""
+        covering = self._covering(file_parts(test))
+        if self._nameless:
+            covering = covering.union(*map(self._same_suite, failed & self.ci))
+        if not (covering := covering - named):
             return covering
         told = {self._attempt[place] for place in named}
-        return BitMap([place for place in covering if self._attempt[place] not in told])
+        return BitMap({self._attempt[p]: p for p in covering if self._attempt[p] not in told}.values())
+
+    def _runs_of_same_suite(self, place: int) -> BitMap:
+        """Logs of `-q` or xdist name no files. The same job with as many tests, run to its end, stands in for that."""
+        model, size = self.jobs[place], _size(self.jobs[place])
+        alike = self._nameless.get(model.job.name, BitMap())
+        same = BitMap(
+            [other for other in alike & self.same_code[code_of(model.job)] if _size(self.jobs[other]) == size]
+        )
+        return same | self._of_about(model.job.name, size) if size >= SUITE_TESTS else same
+
+    def _runs_of_about(self, name: str, size: int) -> BitMap:
+        alike = self._nameless.get(name, ())
+        return BitMap([place for place in alike if abs(_size(self.jobs[place]) - size) <= SUITE_DRIFT * size])
+
+
+def _size(each: MergedJob) -> int:
+    return each.summary.passed + each.summary.failed + each.summary.skipped
+
+
+def _ran_whole_suite(each: MergedJob, paths: Mapping[int, str]) -> bool:
+    if each.names_all_passes or each.summary.problems:
+        return False
+    return len(each.covered) == 1 and paths[each.covered[0]] == WHOLE_SUITE
 
 
 def _is_unread_on_default_branch(each: MergedJob) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 
 Parts = tuple[str, ...]
@@ -44,7 +44,7 @@ def same_test(first: str, second: str) -> bool:
     return first == second or one_ends_the_other(parts(first), parts(second))
 
 
-def merge_spellings(spellings: Mapping[int, str], untrusted: Container[int], apart: Container[int]) -> dict[int, int]:
+def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> dict[int, int]:
     """For each spelling that is another's unique suffix, the fullest one.
 
     An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
@@ -60,9 +60,7 @@ def merge_spellings(spellings: Mapping[int, str], untrusted: Container[int], apa
     return merged
 
 
-def _merge_namesakes(
-    spellings: Mapping[int, str], untrusted: Container[int], apart: Container[int]
-) -> Iterable[tuple[int, int]]:
+def _merge_namesakes(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> Iterable[tuple[int, int]]:
     holders = {number: holder_parts(_split(test)[0]) for number, test in spellings.items()}
 
     def fullest_first(number: int) -> tuple[bool, int, bool, str]:

@@ -137,9 +137,8 @@ def _origin_of(record: Record, spell: Spell) -> tuple[str | None, str]:
 
 
 def _flaky(record: Record, settings: VerdictSettings) -> Finding | None:
-    if record.flips:
-        proof = _flip_in_words(record)
-    elif not (proof := _scatter_in_words(record, settings)):
+    proof = _flip_in_words(record) if record.flips else _scatter_in_words(record, settings)
+    if not proof:
         return None
     failures, runs = record.tally(record.counted)
     trial_failures, trial_runs = record.tally(record.trials)

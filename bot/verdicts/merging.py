@@ -47,9 +47,9 @@ class Tests:
         trusted = {_named_in(file) for stored in snapshot.jobs if not stored.job.fork for file in stored.files}
         forked = {_named_in(file) for stored in snapshot.jobs if stored.job.fork for file in stored.files}
         known = _union(list(trusted))
-        untrusted = _union(list(forked)) - known
-        self.spellings = {number: snapshot.spellings[number] for number in known | untrusted}
-        self._merge(merge_spellings(self.spellings, untrusted, ()))
+        untrusted = set(_union(list(forked)) - known)
+        self.spellings = {number: snapshot.spellings[number] for number in (*known, *untrusted)}
+        self._merge(merge_spellings(self.spellings, untrusted, set()))
         if apart := {number for named in trusted for number in self._side_by_side(named)}:
             self._merge(merge_spellings(self.spellings, untrusted, apart))
         self.count = len(known - self._aliases)
@@ -105,7 +105,7 @@ def merge_job(stored: StoredJob, tests: Tests, default_branch: str, settings: Ve
         problems=tuple((file.name, problem) for file in files for problem in file.problems),
     )
     covered = _union([file.covered for file in files if _names_all_failures(file)])
-    return MergedJob(summary, ran, skipped, covered, results, not any(file.unnamed_passed for file in files))
+    return MergedJob(summary, ran, skipped, covered, results, passed + failed <= len(ran))
 
 
 def _names_all_failures(file: StoredFile) -> bool:

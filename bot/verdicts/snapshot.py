@@ -25,12 +25,9 @@ class StoredResult:
     spelling: int
     failed: bool  # in the end
     passes: int
+    failed_tries: int
     failures: tuple[StoredFailure, ...]
     seconds: float | None
-
-    @property
-    def failed_tries(self) -> int:
-        return sum(failure.count for failure in self.failures)
 
 
 @dataclass(frozen=True, slots=True)

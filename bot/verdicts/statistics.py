@@ -27,4 +27,6 @@ def rate_ruled_out(clean_runs: int) -> float:
 
 
 def percent(rate: float) -> str:
+    if 0 < rate < 1e-5 or 0.99 < rate < 1:
+        return "<0.001%" if rate < 0.5 else ">99%"
     return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"

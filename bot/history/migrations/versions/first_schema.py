@@ -52,7 +52,7 @@ def upgrade() -> None:
         _owner("file", index=True),
         sa.Column("test_id", sa.Integer, sa.ForeignKey("test.id"), nullable=False),
         sa.Column("outcome", sa.Text, nullable=False),
-        sa.Column("passes", sa.Integer, nullable=False),
+        *_required(sa.Integer, "passes", "failures"),
         sa.Column("seconds", sa.Double),
     )
     op.create_table(

@@ -1,0 +1,135 @@
+import gzip
+import json
+import os
+import zipfile
+
+import pytest
+
+from bot import ingest
+from bot.history import open_history
+from bot.settings import load_settings
+from collectors.errors import UserError
+from collectors.platforms import without_shard
+from collectors.sources.files import Facts, expand
+
+FAILURE = """\
+=== FAILURES ===
+___ test_matmul ___
+tests/test_ops.py:12: in test_matmul
+    assert_allclose(got, want, rtol=1e-5)
+E   AssertionError:
+E   Not equal to tolerance rtol=1e-05, atol=0
+E   password=hunter2hunter2
+E   Mismatched elements: 1 / 12 (8.33%)
+E   Max absolute difference among violations: 2.1e-08
+E   Max relative difference among violations: 0.0004
+"""
+
+
+def log(fails, seconds=1):
+    lines = [
+        "=== test session starts ===",
+        "tests/test_ops.py::test_add PASSED",
+        f"tests/test_ops.py::test_matmul {'FAILED' if fails else 'PASSED'}",
+        FAILURE if fails else "",
+        f"=== {'1 failed, 1 passed' if fails else '2 passed'} in {seconds}.00s ===\n",
+    ]
+    return "\n".join(lines)
+
+
+def manifest(folder, *lines):
+    (folder / "jobs.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def test_from_logs_to_a_verdict_and_its_cause(flakewarden, tmp_path):
+    (tmp_path / "1.log").write_text(log(fails=True))
+    (tmp_path / "2.log").write_text(log(fails=False))
+    job = {"commit": "a" * 40, "run": 7, "job": "test (rocm, 1/2)", "time": "2026-03-04T10:00:00Z"}
+    manifest(
+        tmp_path, job | {"file": "1.log", "url": "https://ci.example.org/7"}, job | {"file": "2.log", "attempt": 2}
+    )
+    assert flakewarden.json("ingest", "--manifest", "jobs.jsonl")["new_files"] == 2
+    assert flakewarden.json("ingest", "--manifest", "jobs.jsonl")["new_files"] == 0
+    (row,) = flakewarden.json("status")["tests"]
+    assert (row["platform"], row["verdict"], row["runs"], row["rate"]) == ("test (rocm)", "flaky", 2, 0.5)
+    shown = flakewarden("show", "matmul").stdout
+    assert "both failed and passed on the same code at aaaaaaaaaa" in shown
+    assert "atol is 0" in shown
+    assert "https://ci.example.org/7" in shown
+    assert flakewarden.json("show", "test_matmul")["causes"][0]["signature"]["max_abs"] == 2.1e-08
+    assert b"hunter2" not in (tmp_path / ".flakewarden/history.db").read_bytes()
+
+
+def test_folders_and_archives_give_each_log_once(flakewarden, tmp_path):
+    logs = tmp_path / "logs"
+    logs.mkdir()
+    (logs / "1.log").write_text(log(True))
+    (logs / "1.log.gz").write_bytes(gzip.compress(log(True).encode()))
+    (logs / "build.log").write_text("make: nothing to be done\n")
+    with zipfile.ZipFile(logs / "run.zip", "w") as archive:
+        archive.writestr("test/2.txt", log(False))
+    done = flakewarden("ingest", "logs")
+    assert "build.log: no test results were found" in done.stderr
+    done = flakewarden("status", "--all")
+    assert "suspect  default   1/2" in done.stdout
+    assert "1 job had no tests" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [({"file": "gone.log"}, "gone.log"), ({"file": "1.log", "run": "1", "commit": "b" * 40}, "two commits")],
+)
+def test_a_bad_manifest_stores_nothing(flakewarden, tmp_path, line, words):
+    (tmp_path / "1.log").write_text(log(True))
+    manifest(tmp_path, {"file": "1.log", "run": "1", "commit": "a" * 40}, line)
+    assert words in flakewarden("ingest", "--manifest", "jobs.jsonl", status=2).stderr
+    assert not (tmp_path / ".flakewarden").exists()
+
+
+def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ingest, "PARALLEL_BYTES", 0)
+    for number in range(40):
+        (path := tmp_path / f"{number:02}.log").write_text(log(number % 2, seconds=number + 1))
+        os.utime(path, (number, number))
+    groups = ingest.group_by_job([(file, Facts()) for file in expand([tmp_path])])
+    assert ingest.ingest(groups, [], Facts(), lambda steps: None).failed == 20
+    with open_history() as history:
+        jobs = history.snapshot().jobs
+    assert [(each.job.time.timestamp(), each.job.seconds) for each in jobs] == [(n, n + 1) for n in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("job", "platform"),
+    [
+        ("test (rocm, 2/4)", "test (rocm)"),
+        ("linux / test (default, 1, 5, linux.2xlarge)", "linux / test (default, linux.2xlarge)"),
+        ("unit-shard-3", "unit"),
+        ("gpu 2 of 4", "gpu"),
+        ("test (ubuntu, 3.11)", "test (ubuntu, 3.11)"),
+        ("py3.9/3.10", "py3.9/3.10"),
+    ],
+)
+def test_a_platform_is_the_jobs_name_less_its_shard(job, platform):
+    assert without_shard(job) == platform
+
+
+def test_settings_are_found_from_below_and_map_platforms(tmp_path):
+    text = '\ufeff[tool.flakewarden.platforms.rocm]\r\njobs = ["*ROCm*"]\r\n'
+    (tmp_path / "pyproject.toml").write_bytes(text.encode())
+    (tmp_path / "tests").mkdir()
+    assert load_settings(tmp_path / "tests").platform_of("linux-rocm / test (1/2)") == "rocm"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[verdicts]\nbroken_afer = 3", "unknown key verdicts.broken_afer"),
+        ("[verdicts]\noutage_share = 30", "verdicts.outage_share = 30"),
+        ("repository = shop", "not valid TOML.*line 1"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, text, words):
+    (tmp_path / "flakewarden.toml").write_text(text)
+    with pytest.raises(UserError, match=words):
+        load_settings(tmp_path)

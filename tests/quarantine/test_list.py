@@ -1,0 +1,114 @@
+import datetime
+import math
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.history import open_history
+from bot.settings import Settings
+from bot.skips.known_failures import from_history
+from bot.skips.quarantine import HEADER, CannotQuarantine, entry_for, parse_list, with_entry, without
+from collectors.errors import UserError
+from collectors.records import Kind, Signature
+from tests.support.timeline import NOISE, TEST, Timeline
+
+ENTRY = entry_for(TEST, "rocm", [NOISE], "https://example.org/1", datetime.date(2026, 3, 4))
+RELEASED = """\
+version = 1
+
+[[quarantine]]
+test = "tests/test_ops.py::test_matmul"
+platform = "rocm"
+failure = "Not equal to tolerance rtol=1e-05, atol=0 (tests/test_ops.py:12)"
+fingerprint = "ea2e347d97240e0e"
+max_error = 3e-06
+max_mismatched = 20
+issue = "https://example.org/1"
+date = 2026-03-04
+"""
+
+
+def test_a_list_in_the_first_format_is_read_and_still_excuses_its_failure():
+    assert parse_list(RELEASED) == [ENTRY]
+    assert parse_list(RELEASED)[0].excuses(replace(NOISE, line=40, max_abs=2e-6, mismatched=9))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"max_abs": 4e-6},
+        {"max_abs": math.nan},
+        {"max_abs": None, "max_rel": None},
+        {"mismatched": 400},
+        {"kind": Kind.NAN},
+        {"function": "helper", "file": "tests/other.py"},
+        {"details": {"other_failures": 1}},
+    ],
+)
+def test_an_entry_excuses_no_other_failure(change):
+    assert not ENTRY.excuses(replace(NOISE, **change))
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        Signature(exception="AssertionError"),
+        Signature(Kind.TIMEOUT),
+        replace(NOISE, kind=Kind.SHAPE),
+        replace(NOISE, max_abs=None, max_rel=None),
+    ],
+)
+def test_a_failure_that_could_be_any_bug_gets_no_entry(signature):
+    with pytest.raises(CannotQuarantine):
+        entry_for(TEST, None, [signature])
+
+
+def test_one_huge_error_does_not_set_the_limit():
+    assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in (2e-7, 0.5, 4e-7)]).max_error == 4e-6
+
+
+def test_removing_an_entry_takes_its_comment_and_leaves_the_others():
+    other = ENTRY.model_copy(update={"platform": "cuda"})
+    text = (
+        with_entry(with_entry("", ENTRY), other).replace("[[quarantine]]", "# about it\n[[quarantine]]") + "# the end\n"
+    )
+    assert without(text, TEST, "rocm") == with_entry("", other).replace("[[q", "# about it\n[[q") + "# the end\n"
+    assert with_entry(with_entry("", ENTRY), ENTRY) == with_entry("", ENTRY)
+
+
+@given(
+    st.text(min_size=1).filter(lambda name: name == name.strip()),
+    st.text(),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff"]),
+)
+def test_adding_then_removing_gives_back_the_same_text(name, failure, newline, mark):
+    before = mark + with_entry(HEADER, ENTRY).replace("\n", newline)
+    entry = ENTRY.model_copy(update={"test": name, "failure": f'{failure}"\n[[quarantine]]'})
+    assert parse_list(with_entry(before, entry)) == [ENTRY, entry]
+    assert without(with_entry(before, entry), name, "rocm") == before
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("version = 2", "newer flakewarden"),
+        ('[[quarantine]]\ntest = "a"', "fingerprint is missing"),
+        ("[[", "not valid TOML"),
+    ],
+)
+def test_a_bad_list_is_named(text, words):
+    with pytest.raises(UserError, match=words):
+        parse_list(text)
+
+
+def test_a_broken_test_is_not_taken_from_the_history(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with open_history() as history:
+        ci = Timeline(history).play("..R.")
+        assert from_history("test_matmul", None, Settings()) == (TEST, [NOISE])
+        ci.play("FFF")
+    with pytest.raises(UserError, match="is broken on rocm"):
+        from_history("test_matmul", None, Settings())
