@@ -1,0 +1,138 @@
+"""Skips that are statements: `if ROCM: pytest.skip(...)`, however the `if`s around them nest."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.skips.conditions import Fate, looks_like_gate, through_alias
+from bot.skips.marks import Form, Mark, Marks, stopper
+from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
+from bot.skips.modules import Module
+from bot.skips.pruning import Delete, Settle, Step
+from bot.skips.sites import COMPUTED, SILENT, Scope, Site, from_mark, with_fate
+from bot.skips.syntax import blocks, is_test, last_line, last_name, text_of
+from bot.skips.vocabulary import words_of
+
+_ENTANGLED = "other code shares its block or its condition: take the skip out by hand"
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One step on the way to a statement: into a branch of an `if`, or into some other block."""
+
+    statement: ast.stmt
+    block: list[ast.stmt]
+
+    @property
+    def condition(self) -> ast.expr | None:
+        return self.statement.test if isinstance(self.statement, ast.If) else None
+
+    @property
+    def sign(self) -> bool:
+        return self.block is getattr(self.statement, "body", None)
+
+
+class Branches:
+    def __init__(self, module: Module, marks: Marks) -> None:
+        self.module = module
+        self.marks = marks
+        self._seen: set[tuple[ast.stmt, bool, str]] = set()
+
+    def sites(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+        """`path` leads to the statement from the start of its function."""
+        if stop := stopper(statement, self.module):
+            reason, computed = self.marks.reason(stop[1], self.module)
+            yield from self._stop(statement, Mark(Form.PLAIN, stop[0], {}, reason, computed), path, scope)
+        elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+            yield from self._call(statement, statement.value, scope)
+        elif path and (refusal := _unreported(statement, path[-1], scope)):
+            yield from self._by_hand(statement, path[-1], scope, refusal)
+
+    def guarded(self, site: Site, mark: Mark, step: Step, path: Sequence[Turn]) -> Iterator[Site]:
+        """A mark with no condition of its own has that of the `if` around it."""
+        if EVERYWHERE in mark.fates and path and path[-1].condition:
+            fates = self.marks.fates(path[-1].condition, path[-1].sign, self.module)
+            alone = len(path[-1].block) == 1 and isinstance(step, Delete)
+            if not alone:
+                fates = through_alias(fates, "the condition around it")
+            mark = replace(mark, fates=fates)
+        return from_mark(site, mark, [step], self.marks.vocabulary)
+
+    def _call(self, statement: ast.stmt, call: ast.Call, scope: Scope) -> Iterator[Site]:
+        """`skip_if_rocm()`, and Hypothesis's `assume(not ROCM)`."""
+        name = last_name(call)
+        if name == "assume" and call.args:
+            for platform in self.marks.conditions.fates(call.args[0], False, self.module):
+                yield replace(self._site(statement, scope), platform=platform, effect=Effect.SILENT, refusal=SILENT)
+        elif self.marks.vocabulary.decorator(name) and (mark := self.marks.read(call, self.module)):
+            yield from from_mark(self._site(statement, scope), mark, [Delete(statement)], self.marks.vocabulary)
+
+    def _by_hand(self, statement: ast.stmt, turn: Turn, scope: Scope, refusal: str) -> Iterator[Site]:
+        effect = Effect.SILENT if refusal is SILENT else Effect.SKIP
+        for platform, fate in self._fates(turn).items():
+            site = replace(self._site(turn.statement, scope), effect=effect, refusal=refusal)
+            yield with_fate(replace(site, reason=text_of(getattr(statement, "value", None)) or ""), platform, fate, ())
+
+    def _stop(self, statement: ast.stmt, mark: Mark, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+        if not path:
+            mark = replace(mark, fates={EVERYWHERE: Fate()})
+            yield from from_mark(self._site(statement, scope), mark, [Delete(statement)], self.marks.vocabulary)
+            return
+        first_turns: dict[str, tuple[int, Fate]] = {}
+        for depth, turn in enumerate(path):
+            for platform, fate in self._fates(turn).items():
+                first_turns.setdefault(platform, (depth, fate))
+        if not first_turns and not any(self._fates(turn, inverse=True) for turn in path):
+            first_turns[ELSEWHERE] = (len(path) - 1, Fate())
+        for platform, (depth, fate) in first_turns.items():
+            # The outermost `if` that is there only to skip, and that the platform decides on.
+            turn = next((turn for turn in path[depth:] if turn.condition and self._only_skips(turn.block)), None)
+            tangled = turn is None or (turn is not path[depth] and not fate.whole)
+            turn = turn or path[depth]
+            if (turn.statement, turn.sign, platform) not in self._seen:
+                self._seen.add((turn.statement, turn.sign, platform))
+                site = replace(
+                    self._site(turn.statement, scope),
+                    effect=mark.effect,
+                    reason=mark.reason,
+                    gate=_is_gated(path, depth, turn),
+                    refusal=_ENTANGLED if tangled else COMPUTED if mark.computed else None,
+                )
+                settle = [Settle(turn.statement, not turn.sign)] if isinstance(turn.statement, ast.If) else []
+                yield with_fate(site, platform, fate, settle)
+
+    def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, Fate]:
+        return self.marks.conditions.fates(turn.condition, turn.sign != inverse, self.module) if turn.condition else {}
+
+    def _only_skips(self, block: list[ast.stmt]) -> bool:
+        """It ends the test whatever happens, or holds nothing but `if`s that do."""
+        if any(stopper(statement, self.module) for statement in block):
+            return True
+        return all(isinstance(one, ast.If) and all(map(self._only_skips, blocks(one))) for one in block)
+
+    def _site(self, statement: ast.stmt, scope: Scope) -> Site:
+        source = self.module.source
+        idiom = Idiom.BODY if scope.owners else Idiom.MODULE
+        if isinstance(statement, ast.If):
+            lines = (statement.lineno, last_line(statement.body[-1]))
+            return scope.site(idiom, lines, f"if {source.code(statement.test)}")
+        return scope.site(idiom, (statement.lineno, last_line(statement)), source.code(statement))
+
+
+def _is_gated(path: Sequence[Turn], depth: int, chosen: Turn) -> bool:
+    around = [turn.condition for turn in path if turn is not path[depth] and turn.sign and turn.condition]
+    inside = [node.test for one in chosen.block for node in ast.walk(one) if isinstance(node, ast.If)]
+    return any(map(looks_like_gate, [*around, *inside]))
+
+
+def _unreported(statement: ast.stmt, turn: Turn, scope: Scope) -> str | None:
+    """Why a statement that holds a test back without skipping it has to be left to a person."""
+    function = scope.function
+    leaves = isinstance(statement, ast.Continue) or (isinstance(statement, ast.Return) and statement.value is None)
+    if leaves and function and is_test(function):
+        before = [last_name(one.value) if isinstance(one, ast.Expr) else "" for one in turn.block[:-1]]
+        return SILENT if set(before) <= {"print", "warn", "warning", "info"} else None
+    if isinstance(statement, ast.Return | ast.Assign) and text_of(statement.value):
+        name = last_name(statement.targets[0]) if isinstance(statement, ast.Assign) else function and function.name
+        return COMPUTED if {"skip", "reason"} & set(words_of(name or "")) else None
+    return None
