@@ -80,7 +80,9 @@ class Cron(BaseTrigger):  # type: ignore[misc]
         texts = NICKNAMES.get(expression, expression).split()
         if len(texts) != len(_FIELDS):
             raise ValueError('a schedule has five fields (minute, hour, day, month, weekday), as in "0 8 * * mon"')
-        minutes, hours, days, months, weekdays = (field.values(text) for field, text in zip(_FIELDS, texts, strict=True))
+        minutes, hours, days, months, weekdays = (
+            field.values(text) for field, text in zip(_FIELDS, texts, strict=True)
+        )
         by_day = {"day": _listed(days)}
         by_weekday = {"day_of_week": ",".join({WEEKDAYS[weekday % 7] for weekday in weekdays})}
         day_exists = any(days[0] <= calendar.monthrange(_LEAP_YEAR, month)[1] for month in months)

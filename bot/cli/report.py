@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, progress, say
+from bot.history import open_history
+from bot.report import write_report
+from bot.settings import load_settings
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    out: Annotated[Path, typer.Option(help="The folder to write. Other files in it are left alone.")] = Path(
+        "flakewarden-report"
+    ),
+    scan: Annotated[bool, typer.Option("--scan/--no-scan", help="Read the skips in the project's source.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the web report: a static site that works offline."""
+    settings = load_settings()
+    with open_history() as history, progress("Writing pages") as advance:
+        index = write_report(history, settings, out, scan=scan, on_file=lambda: advance(1))
+    if as_json:
+        print_json({"index": index.resolve()})
+    else:
+        say(f"The report is at {index.resolve().as_uri()}")

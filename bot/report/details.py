@@ -1,0 +1,112 @@
+"""What the page of one test or one cause shows. Every list is cut short, so that thousands of pages stay cheap."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.report import charts
+from bot.report.findings import Findings, page_id
+from bot.report.wording import argument
+from bot.verdicts.assessment import cause_key
+from bot.verdicts.model import Cause, Sighting, Verdict
+from collectors.signatures import absolute_limit, error_size
+
+MAX_STRIPS = 4
+MAX_RUNS = 150
+MAX_POINTS = 50
+MAX_CAUSES = 4
+MAX_FAILURES = 20
+MAX_CAUSE_TESTS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    """One way in which a test fails."""
+
+    newest: Sighting
+    failures: int
+    page: str | None  # of its cause, if other tests share that
+    other_tests: int
+
+
+@dataclass(frozen=True, slots=True)
+class Errors:
+    absolute: charts.ErrorChart | None
+    relative: charts.ErrorChart | None
+
+
+@dataclass(frozen=True, slots=True)
+class DetailsOfTest:
+    test: str
+    argument: str | None
+    platforms: list[tuple[Verdict, charts.Strip | None]]
+    ways: list[Way]
+    more_ways: int
+    errors: Errors
+    failures: list[Sighting]  # newest first
+    all_failures: int
+
+
+@dataclass(frozen=True, slots=True)
+class DetailsOfCause:
+    cause: Cause
+    tests: list[tuple[Verdict, int]]  # each one's worst verdict where this cause struck, and its failures from it
+    all_tests: int
+    errors: Errors
+    failures: list[Sighting]
+
+
+def details_of_test(findings: Findings, test: str) -> DetailsOfTest:
+    verdicts = findings.tests[test]
+    timelines = [findings.assessment.timeline(test, each.platform, MAX_RUNS) for each in verdicts[:MAX_STRIPS]]
+    strips = [*map(charts.strip, timelines), *[None] * len(verdicts[MAX_STRIPS:])]
+    counted = _by_time([sighting for verdict in verdicts for sighting in verdict.sightings])
+    excused = _by_time([sighting for verdict in verdicts for sighting in verdict.excused])
+    ways = _ways(findings, counted or excused)
+    # An outage or a fork must not push the failures that count off the page.
+    room = max(MAX_FAILURES - len(counted), MAX_FAILURES // 4)
+    return DetailsOfTest(
+        test=test,
+        argument=argument(test),
+        platforms=list(zip(verdicts, strips, strict=True)),
+        ways=ways[:MAX_CAUSES],
+        more_ways=len(ways[MAX_CAUSES:]),
+        errors=_errors(counted),
+        failures=_by_time(counted[-MAX_FAILURES:] + excused[-room:])[::-1],
+        all_failures=len(counted) + len(excused),
+    )
+
+
+def details_of_cause(findings: Findings, page: str) -> DetailsOfCause:
+    cause, tests = findings.shared_causes[page]
+    struck = {(each.test, each.job.platform) for each in cause.sightings}
+    worst = [
+        (next(each for each in findings.tests[test] if (test, each.platform) in struck), count)
+        for test, count in Counter(each.test for each in cause.sightings).most_common(MAX_CAUSE_TESTS)
+    ]
+    return DetailsOfCause(cause, worst, len(tests), _errors(cause.sightings), [*cause.sightings[-MAX_FAILURES:]][::-1])
+
+
+def _by_time(sightings: list[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda each: each.job.time)
+
+
+def _ways(findings: Findings, sightings: list[Sighting]) -> list[Way]:
+    """The newest first: a rare new NaN matters more than the usual rounding."""
+    groups = defaultdict(list)
+    for sighting in reversed(sightings):
+        groups[cause_key(sighting)].append(sighting)
+    ways = []
+    for key, alike in groups.items():
+        _, tests = findings.shared_causes.get(page := page_id(key), (None, []))
+        others = len(tests) - (alike[0].test in tests)
+        ways.append(Way(alike[0], sum(each.failures for each in alike), page if others else None, others))
+    return ways
+
+
+def _errors(sightings: Sequence[Sighting]) -> Errors:
+    newest = sightings[-MAX_POINTS:]
+    return Errors(
+        charts.error_chart([(each, error_size(each.signature), absolute_limit(each.signature)) for each in newest]),
+        charts.error_chart([(each, each.signature.max_rel, each.signature.rtol) for each in newest]),
+    )

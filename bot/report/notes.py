@@ -1,0 +1,122 @@
+"""What the report shows beside the verdicts: skips, the quarantine list, headroom, and the bot's record."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bot.history import History
+from bot.jsontext import plain
+from bot.report.wording import moment
+from bot.settings import Settings
+from bot.skips.model import ELSEWHERE
+from bot.skips.quarantine import Entry, load_list
+from bot.verdicts.identity import parts, same_test
+from collectors.errors import UserError
+
+Note = dict[str, Any]
+
+_VERSION = 1
+_UNKNOWN_AGE = datetime.max.replace(tzinfo=UTC)
+
+
+def scan_skips(root: Path, settings: Settings) -> Note | None:
+    """The checkout's skips, as `skips list --age` stores them. Outside a repository, `root` could be any folder."""
+    if not (root / ".git").exists():
+        return None
+    from bot.skips.ages import with_ages  # late: they load the parsers of Python and C++
+    from bot.skips.listing import find_skips
+
+    listing = find_skips(root, settings)
+    skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
+    return {"time": datetime.now(UTC).isoformat(), "skips": plain(skips), "unread": plain(listing.unread)}
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Each part is read when a page first asks for it."""
+
+    history: History
+    settings: Settings
+    root: Path
+    scanned_skips: Note | None = None
+
+    @cached_property
+    def _quarantine(self) -> tuple[list[Entry], str | None]:
+        try:
+            entries = load_list(self.settings, self.root)
+        except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
+            return [], str(error).replace(f"{self.root}/", "")
+        return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
+
+    @property
+    def quarantine(self) -> list[Entry]:
+        """Oldest first."""
+        return self._quarantine[0]
+
+    @property
+    def quarantine_error(self) -> str | None:
+        return self._quarantine[1]
+
+    @cached_property
+    def _quarantine_by_name(self) -> dict[str, list[Entry]]:
+        by_name = defaultdict(list)
+        for entry in self.quarantine:
+            by_name[parts(entry.test)[-1]].append(entry)
+        return dict(by_name)
+
+    def quarantine_of(self, test: str) -> list[Entry]:
+        return [entry for entry in self._quarantine_by_name.get(parts(test)[-1], ()) if same_test(entry.test, test)]
+
+    @cached_property
+    def skip_listing(self) -> Note | None:
+        stored = self.history.note("skips", "listing")
+        return self.scanned_skips or (stored if stored and stored.get("version") == _VERSION else None)
+
+    @cached_property
+    def skips(self) -> list[Note]:
+        """Oldest first, each with the newest of its trials on each platform."""
+        trials = defaultdict(list)
+        for trial in self._current("skip-trial"):
+            trials[trial["key"]].append(trial)
+        listed = self.skip_listing["skips"] if self.skip_listing else []
+        skips = [skip | {"trials": trials[skip["key"]]} for skip in listed if skip["platform"] != ELSEWHERE]
+        return sorted(skips, key=lambda skip: moment(skip["since"] or _UNKNOWN_AGE))
+
+    @cached_property
+    def skips_that_can_go(self) -> list[Note]:
+        return [skip for skip in self.skips if {trial["decision"] for trial in skip["trials"]} == {"remove"}]
+
+    @cached_property
+    def headroom(self) -> list[Note]:
+        """The least headroom first."""
+        return sorted(self._current("headroom"), key=lambda row: -float(row["used"] or 0))
+
+    @cached_property
+    def actions(self) -> list[Note]:
+        """Newest first."""
+        return list(reversed(self.history.note("ledger", "actions") or []))
+
+    @cached_property
+    def actions_by_test(self) -> dict[str, list[Note]]:
+        by_test = defaultdict(list)
+        for action in self.actions:
+            for test in action["tests"]:
+                by_test[test].append(action)
+        return dict(by_test)
+
+    @cached_property
+    def issues(self) -> dict[str, Note]:
+        """By test."""
+        return self.history.note("ledger", "issues") or {}
+
+    @cached_property
+    def collection(self) -> Note | None:
+        """How the last `collect` went."""
+        note: Note | None = self.history.note("collect", "last")
+        return note
+
+    def _current(self, kind: str) -> list[Note]:
+        return [note for note in self.history.notes(kind).values() if note.get("version") == _VERSION]

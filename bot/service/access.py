@@ -1,0 +1,53 @@
+"""Who may read the report."""
+
+import hmac
+import ipaddress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from flask import Request, Response
+
+from bot.service.commands import PASSWORD_VARIABLE
+from collectors.errors import UserError
+
+_WAYS_OUT = f"Set {PASSWORD_VARIABLE}, or declare the report public with --public or `public = true` under [service]."
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+@dataclass(frozen=True)
+class Access:
+    password: str | None = field(default=None, repr=False)  # once set, it is needed on every address
+    public: bool = False
+
+    def check_address(self, host: str) -> None:
+        if not (self.password or self.public or is_loopback(host)):
+            raise UserError(f"on {host}, other machines could read the report. {_WAYS_OUT}")
+
+    def refusal(self, request: Request) -> Response | None:
+        if self.password:
+            if hmac.compare_digest(_offered(request), self.password.encode(errors="surrogateescape")):
+                return None
+            challenge = {"WWW-Authenticate": 'Basic realm="flakewarden", charset="UTF-8"'}
+            return Response("This report needs its password. Any user name will do.\n", 401, challenge, "text/plain")
+        if self.public or _names_loopback(request.host):
+            return None
+        # A web page can point its own domain at 127.0.0.1, and a proxy may have been put in front by mistake.
+        return Response(f"This report answers only at localhost. {_WAYS_OUT}\n", 403, mimetype="text/plain")
+
+
+def _offered(request: Request) -> bytes:
+    given = request.authorization
+    return ((given and (given.token or given.password)) or "").encode()
+
+
+def _names_loopback(host_and_port: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host_and_port}").hostname or "")
+    except ValueError:
+        return False

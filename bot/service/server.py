@@ -1,0 +1,112 @@
+"""Starts the service's parts, and stops them."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import waitress
+from flask import Flask
+from waitress.server import BaseWSGIServer, MultiSocketServer
+
+from bot.collect import has_sources
+from bot.history import History
+from bot.service.access import Access
+from bot.service.commands import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
+from bot.service.cron import Cron
+from bot.service.live import LiveReport
+from bot.service.schedule import Schedule, Task, crons_of, utc_now
+from bot.service.web import create_app
+from bot.service.webhooks import MAX_BYTES, Webhooks
+from bot.settings import Settings
+from collectors.errors import UserError
+
+log = logging.getLogger(__name__)
+
+Server = BaseWSGIServer | MultiSocketServer
+THREADS = 8
+WARM_SECONDS = 60
+
+
+def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> None:
+    """Returns after SIGTERM or an interrupt. It must be called in the main thread."""
+    service, repository = settings.service, settings.github_repository
+    access = Access(os.environ.get(PASSWORD_VARIABLE), service.public)
+    access.check_address(service.host)
+    if repository:
+        history.claim(repository)
+    elif apply:
+        raise UserError("--apply needs a repository: set `repository` in the settings, or GITHUB_REPOSITORY")
+    crons = crons_of(service, has_sources=has_sources(settings), has_repository=bool(repository))
+    commands = Commands(apply=apply, timeout=60 * service.timeout_minutes)
+    secret = os.environ.get(SECRET_VARIABLE)
+    webhooks = Webhooks(secret, repository, commands, history, acts=Task.ACTIONS in crons)
+    live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
+    server = _listen(create_app(live, access, webhooks), service.host, service.port)
+    _announce(crons, apply=apply, has_secret=bool(secret))
+    with _working(Schedule(crons, commands, history), commands, webhooks, live):
+        log.info("The report is at %s", _address(server))
+        server.run()
+    log.info("Stopped.")
+
+
+def _listen(app: Flask, host: str, port: int) -> Server:
+    try:
+        return waitress.create_server(
+            app, host=host, port=port, threads=THREADS, max_request_body_size=MAX_BYTES, ident="flakewarden"
+        )
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port"
+        ) from error
+
+
+def _address(server: Server) -> str:
+    if isinstance(server, MultiSocketServer):
+        host, port = (server.effective_listen or [])[0]
+    else:
+        host, port = server.effective_host, server.effective_port
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def _announce(crons: Mapping[Task, Cron], *, apply: bool, has_secret: bool) -> None:
+    for task, cron in crons.items():
+        log.info("%s: next at %s UTC", task, f"{cron.after(utc_now()):%Y-%m-%d %H:%M}")
+    if Task.COLLECT not in crons:
+        log.info("Nothing is collected: the settings name no source, or no schedule.")
+    if not apply:
+        log.info("Nothing is written to GitHub without --apply.")
+    if not has_secret:
+        log.info("Webhooks are refused until %s is set.", SECRET_VARIABLE)
+
+
+@contextmanager
+def _working(schedule: Schedule, commands: Commands, webhooks: Webhooks, live: LiveReport) -> Iterator[None]:
+    def stop(*_: object) -> None:
+        if not commands.stopping.is_set():  # a second signal must not cut the clean-up short
+            commands.stopping.set()
+            raise SystemExit(0)  # waitress takes this as the end of `run`
+
+    def keep_warm() -> None:
+        while not commands.stopping.is_set():
+            live.warm()
+            commands.stopping.wait(WARM_SECONDS)
+
+    worker, scheduler = threading.Thread(target=webhooks.work_until_stopped), schedule.scheduler()
+    try:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means what it says
+                signal.signal(number, stop)
+        threading.Thread(target=keep_warm, daemon=True).start()
+        worker.start()
+        scheduler.start()
+        yield
+    finally:
+        commands.stopping.set()
+        if scheduler.running:
+            scheduler.shutdown()
+        if worker.is_alive():
+            worker.join()
