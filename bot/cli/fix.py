@@ -1,0 +1,86 @@
+"""`flakewarden fix`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, say
+from bot.settings import load_settings
+from bot.tolerances import past
+from bot.tolerances.fixing import FixRequest, fix_test
+from bot.tolerances.model import Decision, Proposal
+from bot.tolerances.writing import write_patch
+from bot.trials.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption, split_command
+from bot.trials.progress import trial_progress
+
+app = typer.Typer()
+
+PlatformOption = Annotated[
+    str | None,
+    typer.Option("--platform", help="This machine's platform: with a condition in the settings, only it is loosened."),
+]
+
+
+@app.command()
+def fix(
+    test: Annotated[str, typer.Argument(help="A test, as its runner names it.")],
+    write: Annotated[bool, typer.Option("--write", help="Apply the patch.")] = False,
+    runs: Annotated[
+        int | None, typer.Option("--runs", "-n", min=20, max=MAX_RUNS, help="Runs to measure, and again to verify.")
+    ] = None,
+    log: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="A CI log in which it failed. Repeatable.")
+    ] = None,
+    command: Annotated[str | None, typer.Option(help="C++: the command that runs the test.")] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="FILE", help="C++: the test's file, if it is not found.")
+    ] = None,
+    platform: PlatformOption = None,
+    python: PythonOption = None,
+    workers: WorkersOption = None,
+    timeout: TimeoutOption = None,
+    budget: BudgetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure a flaky test's errors, then propose a verified tolerance, or refuse to."""
+    settings, platform = load_settings(), platform or os.environ.get("FLAKEWARDEN_PLATFORM") or None
+    known = past.from_history(test, platform, settings)
+    request = FixRequest(
+        Path.cwd(),
+        test,
+        python=python,
+        runs=runs,
+        platform=platform,
+        logged=(*known.signatures, *past.from_logs(log or (), test)),
+        seeds=known.seeds,
+        broken=known.broken,
+        command=split_command(command) if command is not None else None,
+        source=source,
+        budget=budget,
+        workers=workers,
+        timeout=timeout,
+    )
+    proposal = fix_test(request, settings, trial_progress)
+    if write:
+        write_patch(request.folder, proposal.texts, proposal.originals)
+    written = write and bool(proposal.texts)
+    if as_json:
+        print_json(proposal.document() | {"written": written})
+        return
+    show(proposal)
+    if proposal.decision is Decision.PATCH:
+        say("\n" + proposal.diff.replace("\r\n", "\n"))
+        say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")
+
+
+def show(proposal: Proposal) -> None:
+    words = {Decision.PATCH: "patch", Decision.REFUSE: "refused", Decision.NONE: "no patch"}
+    say(f"{proposal.test}: {words[proposal.decision]}{', verified' * proposal.verified}\n{proposal.reason}")
+    for line in proposal.evidence:
+        say(f"  - {line}")
+    if proposal.repeat:
+        say(f"Repeat a failure: {proposal.repeat}")
+    if proposal.next_step:
+        say(f"Next: {proposal.next_step}")

@@ -1,0 +1,152 @@
+"""From the errors measured at one assertion to a tolerance, or a refusal. Pure."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bot.tolerances.model import Ground, Knob, Refusal
+from bot.tolerances.numbers import decimals_for, roughly, round_up, round_up_to_two_digits, spell
+from bot.tolerances.series import Series
+from bot.trials.model import Fault, Reading
+
+MARGIN = 2  # times the largest error
+SPREAD_LIMIT = 30  # of the largest error over the median: rounding noise stays under about 20
+JUMP = 10  # between neighbours among the sorted errors
+CAP = 100  # times the largest atol that any run needed
+
+_FAULTS = {Fault.SCALE_1: "a 1% scaling", Fault.SCALE_10: "a 10% scaling", Fault.ZERO: "a zeroed element"}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    series: Series
+    knob: Knob
+    value: float
+    largest: float  # error, absolute or relative as the knob is
+
+    def tolerance(self, knob: Knob) -> float:
+        return self.value if knob == self.knob else self.series.old(knob)
+
+
+def decide(
+    series: Series, knobs: Sequence[Knob] = ("atol", "rtol"), unit: float | None = None, needed_in_ci: float = 0
+) -> Estimate | Refusal:
+    """`knobs` are the tolerances that the assertion has. With a `unit`, it counts decimals."""
+    if refusal := not_noise(series):
+        return refusal
+    knob = _pick_knob(series) if len(knobs) > 1 else knobs[0]
+    if _is_spread_out(series, knob):
+        if knob == "rtol" or "rtol" not in knobs or _is_spread_out(series, "rtol") or not _rtol_would_do(series):
+            return _spread_refusal(series, knob)
+        knob = "rtol"  # where rtol equals atol and the values are near 1, the first choice was a coin toss
+    return _propose(series, knob, unit, needed_in_ci)
+
+
+def not_noise(series: Series) -> Refusal | None:
+    """Failures that no tolerance should cover, however small."""
+    for sample in series.failures:
+        reading, at = sample.reading, f"at {series.place}"
+        if reading.shape_mismatch:
+            reason = f"The two sides have different shapes {at}. No tolerance mends that."
+            return Refusal(Ground.SHAPE, reason, "Find out why the size depends on the inputs.", sample.seed)
+        if reading.non_finite:
+            reason = f"One side has a NaN or infinity that the other lacks {at}{element(reading)}."
+            step = "Look for a division by zero, a log of zero or an overflow, or keep the inputs away from it."
+            return Refusal(Ground.NAN, reason, step, sample.seed)
+        if reading.integers:
+            reason = f"Integers differ {at}{element(reading)}. That is not rounding noise."
+            step = "If they are indices or counts, avoid ties and boundaries in the inputs. Otherwise look for the bug."
+            return Refusal(Ground.INTEGERS, reason, step, sample.seed)
+        if reading.unexplained:
+            reason = f"The assertion {at} failed with its numbers within tolerance."
+            return Refusal(Ground.EXCEPTION, reason, "Compare the two sides' dtypes, devices and labels.", sample.seed)
+    return None
+
+
+def element(reading: Reading) -> str:
+    if not (worst := reading.worst):
+        return ""
+    which = f"element {list(worst.index)}" if worst.index else "the value"
+    return f": {which} is {worst.actual:.9g} where {worst.desired:.9g} is expected"
+
+
+def _rtol_would_do(series: Series) -> bool:
+    """Relative errors leave out the elements that should be 0, and no rtol helps those."""
+    needs = (sample.reading.needed_rtol for sample in series.failures)
+    return all(map(math.isfinite, needs)) and MARGIN * max(series.errors("rtol")) > series.old("rtol")
+
+
+def _pick_knob(series: Series) -> Knob:
+    already_relative = series.old("rtol") * series.typical >= series.old("atol")
+    grows_with_value = max(series.errors("rtol")) * series.typical <= 2 * max(series.errors("atol"))
+    return "rtol" if already_relative and grows_with_value and _rtol_would_do(series) else "atol"
+
+
+def _is_spread_out(series: Series, knob: Knob) -> bool:
+    return not max(series.errors(knob)) <= SPREAD_LIMIT * series.usual(knob)
+
+
+def _spread_refusal(series: Series, knob: Knob) -> Refusal:
+    usual, worst = series.usual(knob), series.worst(knob)
+    largest = max(series.errors(knob))
+    errors = sorted(max(error, usual) for error in series.errors(knob))
+    rest = errors[:-4]  # the top few of a heavy tail lie far apart too
+    ratio = f"{largest / usual:,.0f} times the usual {roughly(usual)}" if usual else "and it is usually 0"
+    facts = f"The largest {_adjective(knob)} error at {series.place} is {roughly(largest)}, {ratio}"
+    facts += f"{element(worst.reading)}."
+    if any(high > JUMP * low for low, high in pairwise(rest)) or _stands_alone(errors, usual):
+        reason = f"{facts} The errors jump, with nothing in between: probably a bug, not noise."
+        step = "Repeat that run and look for the branch that these inputs take. If they hit a tie, avoid ties."
+        return Refusal(Ground.JUMP, reason, step, worst.seed)
+    reason = f"{facts} The errors have a heavy tail, as near a singularity, so no tolerance would last."
+    return Refusal(Ground.HEAVY_TAIL, reason, "Narrow the input range, away from where the error blows up.", worst.seed)
+
+
+def _stands_alone(errors: Sequence[float], usual: float) -> bool:
+    """A few outliers far above errors that are otherwise all ordinary."""
+    ordinary = [error for error in errors if error <= SPREAD_LIMIT * usual]
+    return bool(ordinary) and errors[len(ordinary)] > JUMP * JUMP * ordinary[-1]
+
+
+def _propose(series: Series, knob: Knob, unit: float | None, needed_in_ci: float) -> Estimate | Refusal:
+    largest = max(series.errors(knob))
+    target = MARGIN * largest
+    if knob == "atol" and (needed := max((sample.reading.needed_atol for sample in series.failures), default=0)) > 0:
+        target = min(target, CAP * max(needed, needed_in_ci))  # or large elements, which pass by rtol, would set it
+    if target <= series.old(knob):
+        reason = f"The errors at {series.place} stay under half of its {knob} here, so they give no ground to raise it."
+        return Refusal(Ground.CI_WORSE, reason, "Run `flakewarden fix` on the platform where the test fails.")
+    if unit is None:
+        values = [round_up(target), round_up_to_two_digits(target)]
+    else:
+        values = [float(f"{unit}e{-decimals_for(target, unit)}")]
+    estimates = [Estimate(series, knob, value, largest) for value in values]
+    return next((one for one in estimates if not hidden_faults(one)), None) or _fault_refusal(estimates[-1])
+
+
+def hidden_faults(estimate: Estimate) -> list[Fault]:
+    series = estimate.series
+    still = series.caught(estimate.tolerance("rtol"), estimate.tolerance("atol"))
+    return [fault for fault in series.caught(series.old("rtol"), series.old("atol")) if fault not in still]
+
+
+def name_faults(faults: Sequence[Fault]) -> str:
+    names = [_FAULTS[fault] for fault in faults]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _fault_refusal(estimate: Estimate) -> Refusal:
+    series, worst = estimate.series, estimate.series.worst(estimate.knob)
+    reason = (
+        f"The errors at {series.place} would need {estimate.knob}={spell(estimate.value)}{element(worst.reading)}. "
+        f"That would hide {name_faults(hidden_faults(estimate))}, which the test catches now."
+    )
+    step = "Make the comparison more precise: a wider dtype, a better reference or narrower inputs."
+    if series.usual("atol") > 1000 * series.first.eps * series.scale:
+        step += " If this is a Monte Carlo estimate, draw a larger sample."
+    return Refusal(Ground.HIDES_FAULT, reason, step, worst.seed)
+
+
+def _adjective(knob: Knob) -> str:
+    return "absolute" if knob == "atol" else "relative"

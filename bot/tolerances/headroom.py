@@ -1,0 +1,99 @@
+"""How near each assertion came to its limit."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from bot.tolerances.series import AT_RISK, Series, series_of
+from bot.trials.model import Fault, TrialOutcome
+
+if TYPE_CHECKING:
+    from bot.history import History
+
+KIND = "headroom"
+MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
+
+
+class Risk(StrEnum):
+    FAILED = "failed"
+    AT_RISK = "at_risk"
+    TOO_LOOSE = "too_loose"  # it would let a result through that is 10% off
+    OK = "ok"
+
+
+@dataclass(frozen=True)
+class Headroom:
+    test: str
+    file: str
+    line: int
+    function: str
+    dtype: str
+    rtol: float
+    atol: float
+    runs: int
+    failures: int
+    used: float  # the largest share of its allowance that any run used
+    max_abs: float
+    risk: Risk
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.risk in (Risk.FAILED, Risk.AT_RISK)
+
+
+def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
+    """The least headroom first."""
+    every = (series for runs in outcome.by_test().values() for series in series_of(runs))
+    rows = (_row(series) for series in every if series.failures or not _fails_on_purpose(series))
+    return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
+
+
+def store_headroom(history: "History", platform: str, rows: Iterable[Headroom], now: datetime | None = None) -> None:
+    """In place of what was known of the same tests, whose lines may have moved."""
+    rows = list(rows)
+    worst_first = sorted(rows, key=lambda row: (list(Risk).index(row.risk), -row.used))[:MAX_STORED]
+    notes = {f"{platform}|{row.file}:{row.line}|{row.test}|{row.dtype}": row for row in reversed(worst_first)}
+    tests = {row.test for row in rows}
+    for key, note in history.notes(KIND).items():
+        if note.get("platform") == platform and note.get("test") in tests and key not in notes:
+            history.drop_note(KIND, key)
+    about = {"version": 1, "platform": platform, "time": (now or datetime.now(UTC)).isoformat()}
+    for key, row in notes.items():
+        history.put_note(KIND, key, about | asdict(row))
+
+
+def _fails_on_purpose(series: Series) -> bool:
+    return any(sample.reading.failures for sample in series.samples)
+
+
+def _row(series: Series) -> Headroom:
+    # The line that a maintainer knows is the one in the test's file, not the one inside a library's wrapper.
+    frames = series.site.frames
+    frame = next(frame for frame in reversed(frames) if frame.file == frames[0].file)
+    return Headroom(
+        test=series.test,
+        file=frame.file,
+        line=frame.line,
+        function=series.site.family,
+        dtype=series.first.dtype,
+        rtol=series.old("rtol"),
+        atol=series.old("atol"),
+        runs=len(series.samples),
+        failures=len(series.failures),
+        used=series.used,
+        max_abs=max(series.errors("atol")),
+        risk=_risk(series),
+    )
+
+
+def _risk(series: Series) -> Risk:
+    if series.failures:
+        return Risk.FAILED
+    if series.used > AT_RISK and not series.first.integers:
+        return Risk.AT_RISK
+    # An expected value that is itself only rounding noise stands for 0, and there is nothing to be 10% off.
+    has_size = series.scale > 100 * max(series.errors("atol"))
+    blind = Fault.SCALE_10 not in series.caught(series.old("rtol"), series.old("atol"))
+    return Risk.TOO_LOOSE if blind and has_size else Risk.OK

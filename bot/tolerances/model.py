@@ -1,0 +1,167 @@
+"""A proposal, and the changes that it is made of. A change is data: the patch is derived from it."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from bot.trials.request import Line, Name
+from collectors.errors import UserError
+
+Knob = Literal["atol", "rtol"]
+Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+KNOBS: tuple[Knob, Knob] = ("rtol", "atol")
+ORIGINAL_SEED = -1  # stands for the run in which a test's own seed was left alone
+PYTEST_ID = "request.node.callspec.id"
+
+
+class Decision(StrEnum):
+    PATCH = "patch"
+    REFUSE = "refuse"
+    NONE = "none"
+
+
+class Ground(StrEnum):
+    """Why there is no patch."""
+
+    NAN = "nan"
+    SHAPE = "shape"
+    INTEGERS = "integers"
+    EXCEPTION = "exception"
+    GRADIENT = "gradient"
+    WRONG_GRADIENT = "wrong_gradient"
+    BROKEN = "broken"
+    JUMP = "jump"
+    HEAVY_TAIL = "heavy_tail"
+    HIDES_FAULT = "hides_fault"
+    CI_WORSE = "ci_worse"
+    RAISED_BEFORE = "raised_before"
+    TOO_FEW_RUNS = "too_few_runs"
+    CANNOT_EDIT = "cannot_edit"
+    NOT_VERIFIED = "not_verified"
+
+    @property
+    def suggests_bug(self) -> bool:
+        return self in ("nan", "shape", "integers", "wrong_gradient", "broken", "jump")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    ground: Ground
+    reason: str
+    next_step: str
+    seed: int | None = None  # of the run that shows it best
+
+
+class CannotEdit(UserError):
+    """The source has a shape that cannot be changed safely. The message says why."""
+
+
+def _dotted(text: str) -> str:
+    if not all(part.isidentifier() for part in text.split(".")):
+        raise ValueError("must be a name")
+    return text
+
+
+def _variable(text: str) -> str:
+    return text if text == "type(self).__name__" else _dotted(text)
+
+
+def _constant(text: str) -> str:
+    """A case's value goes into source code, so it is a literal, spelt anew, or else a name."""
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return _dotted(text)
+    spelt = ascii(value)
+    return spelt if '"' in spelt or "\\" in spelt else spelt.replace("'", '"')
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Case(_Record):
+    """`variable == value`: a part of the condition that picks out the failing case."""
+
+    variable: Annotated[Line, AfterValidator(_variable)]
+    value: Annotated[Line, AfterValidator(_constant)]
+
+
+class Step(_Record):
+    """A call, by where it starts. Columns count as `ast` does."""
+
+    file: Name
+    line: int = Field(ge=1)
+    column: int = Field(0, ge=0)
+    when: tuple[Case, ...] = ()
+
+
+class Change(Step):
+    """One tolerance of one assertion. The tolerance that stays as it was is None."""
+
+    atol: Size | None = None
+    rtol: Size | None = None
+    old_atol: Size = 0  # those in effect when it was measured
+    old_rtol: Size = 0
+    callers: tuple[Step, ...] = ()  # of a shared helper, inner first: the last one gets the new value
+    platform: Line | None = None  # only there, by the condition in the settings
+    dtype: Annotated[str, Field(pattern=r"^\w{0,40}$")] = ""
+    varying: bool = False  # the test works its tolerance out anew in each run, so it can only be multiplied
+    largest: Size = 0  # error
+    runs: int = Field(0, ge=0)  # 0: from logs alone
+
+    @model_validator(mode="after")
+    def _loosens_one(self) -> Self:
+        if (self.atol is None) == (self.rtol is None):
+            raise ValueError("a change has either atol or rtol")
+        if self.value <= self.old(self.knob):
+            raise ValueError("a change never tightens")
+        return self
+
+    @property
+    def knob(self) -> Knob:
+        return "rtol" if self.atol is None else "atol"
+
+    @property
+    def value(self) -> float:
+        return self.atol or self.rtol or 0.0
+
+    def old(self, knob: Knob) -> float:
+        return self.old_atol if knob == "atol" else self.old_rtol
+
+
+@dataclass(frozen=True)
+class Proposal:
+    test: str
+    decision: Decision
+    reason: str
+    next_step: str = ""
+    ground: Ground | None = None
+    bug: bool = False  # refused because it looks like a fault in the code, not like noise or a weak test
+    verified: bool = False
+    evidence: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    diff: str = ""
+    texts: Mapping[str, bytes] = field(default_factory=dict)  # the patched files, whole
+    originals: Mapping[str, bytes] = field(default_factory=dict)  # those files as they were measured
+    runs: int = 0  # before the patch
+    failures: int = 0
+    seed: int | None = None  # of a run that failed
+    repeat: str | None = None  # the command that repeats that run
+
+    def document(self) -> dict[str, object]:
+        """As `--json` prints it. `parse_changes` takes its changes back."""
+        shown = {name: value for name, value in vars(self).items() if name not in ("texts", "originals")}
+        return shown | {"changes": [change.model_dump() for change in self.changes]}
+
+
+def refused(test: str, refusal: Refusal) -> Proposal:
+    ground = refusal.ground
+    return Proposal(
+        test, Decision.REFUSE, refusal.reason, refusal.next_step, ground, ground.suggests_bug, seed=refusal.seed
+    )

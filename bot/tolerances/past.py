@@ -1,0 +1,66 @@
+"""A test's earlier failures: from the history, and from logs given by hand."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from bot.settings import Settings, project_root
+from bot.tolerances.cpp_fixing import is_native
+from bot.verdicts.identity import same_test
+from bot.verdicts.model import State
+from collectors.errors import UserError
+from collectors.records import Origin, Signature
+from collectors.sources.files import expand, read_file
+
+MAX_SEEDS = 50
+
+
+@dataclass(frozen=True)
+class Past:
+    signatures: tuple[Signature, ...] = ()
+    seeds: tuple[int, ...] = ()
+    broken: str | None = None  # the verdict's reason, where it fails run after run
+
+
+def from_logs(paths: Sequence[Path], test: str) -> list[Signature]:
+    signatures = []
+    for path in paths:
+        results = [result for file in expand([path]) for result in read_file(file).results if result.failures]
+        if not (found := [result for result in results if _is_meant(test, result.test)]):
+            others = f" It shows failures of: {', '.join(result.test for result in results[:5])}" if results else ""
+            raise UserError(f"{path} shows no failure of {test}.{others}")
+        signatures += [failure.signature for result in found for failure in result.failures]
+    return signatures
+
+
+def from_history(test: str, platform: str | None, settings: Settings) -> Past:
+    """Failures that count against the test: never a fork's, a pull request's own or an outage's."""
+    if not os.environ.get("FLAKEWARDEN_DB") and not (project_root() / ".flakewarden" / "history.db").exists():
+        return Past()  # and none is made
+    from bot.history import open_history  # slow to import
+    from bot.verdicts import assess
+
+    with open_history() as history:
+        assessment = assess(history.snapshot(), settings)
+    since = assessment.as_of - timedelta(days=settings.tolerances.history_days)
+    verdicts = [
+        verdict
+        for verdict in assessment.verdicts
+        if _is_meant(test, verdict.test) and platform in (None, verdict.platform) and verdict.state is not State.FIXED
+    ]
+    recent = [sighting for verdict in verdicts for sighting in verdict.sightings if sighting.job.time >= since]
+    # A local run may be of code that has since been mended. In Python, its seed will tell.
+    counted = [one for one in recent if one.job.origin is not Origin.LOCAL or is_native(one.signature)]
+    seeds = list(dict.fromkeys(seed for sighting in recent for seed in sighting.seeds))[-MAX_SEEDS:]
+    broken = next((verdict.reason for verdict in verdicts if verdict.state is State.BROKEN), None)
+    return Past(tuple(sighting.signature for sighting in counted), tuple(seeds), broken)
+
+
+def _is_meant(asked: str, test: str) -> bool:
+    """A name without parameters stands for all of them."""
+    if "::" not in asked:
+        asked = asked.replace(".", "::") if "@" not in asked else asked  # GoogleTest's Suite.Test
+    names = {test, test.partition("[")[0], test.partition("@")[0]}
+    return any(same_test(asked, name) for name in names)
