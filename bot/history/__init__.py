@@ -68,12 +68,12 @@ class History:
         with self.database.reading() as connection:
             return load_snapshot(connection, default_branch)
 
-    def version(self) -> tuple[int, ...]:
-        """Changes whenever a job, a file or a note does: a cheap key for caching what was judged."""
+    def version(self, notes: bool = True) -> tuple[int, ...]:
+        """Changes whenever a job or a file does, and a note if `notes`: a cheap key for caching what was judged."""
         with self.database.reading() as connection:
             jobs = connection.execute(sa.select(sa.func.count(), sa.func.count(schema.job.c.gap))).one()
             ids = writing.next_id(connection, schema.job), writing.next_id(connection, schema.file)
-            return (*jobs, *ids, _read_note(connection, *_NOTE_CHANGES) or 0)
+            return (*jobs, *ids, (notes and _read_note(connection, *_NOTE_CHANGES)) or 0)
 
     def excerpts(self, result_ids: Iterable[int]) -> dict[int, str]:
         """By `Sighting.result_id`."""

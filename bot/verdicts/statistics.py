@@ -9,9 +9,11 @@ DOUBT = 0.01  # a rate is ruled out when it would give so many clean runs less o
 @lru_cache(maxsize=65536)
 def rate_interval(failures: int, runs: int) -> tuple[float, float]:
     """The exact (Clopper-Pearson) 95% interval of a failure rate."""
+    if not failures:
+        return 0.0, 1 - math.pow(0.025, 1 / runs) if runs else 1.0
     from scipy.special import betaincinv  # slow to import, and many commands never get here
 
-    low = betaincinv(failures, runs - failures + 1, 0.025) if failures else 0.0
+    low = betaincinv(failures, runs - failures + 1, 0.025)
     high = betaincinv(failures + 1, runs - failures, 0.975) if failures < runs else 1.0
     return float(low), float(high)
 
