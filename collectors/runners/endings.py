@@ -19,6 +19,7 @@ _CANCELLED = re.compile(
     r"The operation was canceled|runner has received a shutdown|Aborted by |Finished: ABORTED|KeyboardInterrupt"
     r"|Sending interrupt signal"
 )
+_WENT_ON = re.compile(r"\n(?:##\[group\]|Post job|Finished: SUCCESS|=+ test session starts)")
 _DUMP = re.compile(r"Fatal Python error|Windows fatal exception|\+\+\+ Timeout \+|\nTimeout \(\d")
 
 
@@ -29,9 +30,12 @@ def stated_cause(text: str) -> Kind | None:
 
 
 def sudden_failure(budget: Budget, output: str, ending: str) -> Failure | None:
-    """The failure of a test that began and never ended. None if the job was cancelled, which is no test's fault."""
+    """The failure of a test that began and never ended. None if nothing speaks against that test.
+
+    A job may be cancelled, or print the log of a process that it stopped for another's sake, and then go on.
+    """
     kind = stated_cause(ending) or stated_cause(output)
-    if kind is None and _CANCELLED.search(output + ending):
+    if kind is None and (_CANCELLED.search(output + ending) or _WENT_ON.match(ending)):
         return None
     return budget.failure(output + ending.replace("##[error]", ""), kind or Kind.CRASH)
 

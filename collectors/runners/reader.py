@@ -14,7 +14,7 @@ Line = re.Match[str]
 # What the CI service says when a step is over. No runner's output goes on after it.
 STEP_END = (
     r"##\[(?:group\]Run |error\](?:Process completed|The (?:operation|action|job|runner) ))"
-    r"|Finished: (?:SUCCESS|FAILURE|UNSTABLE|ABORTED)$"
+    r"|Finished: (?:SUCCESS|FAILURE|UNSTABLE|ABORTED)$|Post job cleanup\.$"
 )
 # The first lines of the runners that announce themselves.
 BANNERS = r"=+ test session starts =|\[==========\] Running |Running tests under Python |Test project "

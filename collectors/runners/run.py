@@ -120,6 +120,15 @@ class Run:
         tries.seconds = tries.seconds if seconds is None else seconds
         return tries
 
+    def fail_once(self, test: str, failures: list[Failure], seconds: float | None = None) -> None:
+        """One try can fail in several ways, in subtests or teardown. Each is kept, so none hides behind a known one."""
+        ways: dict[object, Failure] = {}
+        for failure in [failure for failure in failures if failure is not UNEXPLAINED] or failures:
+            said = failure.signature
+            ways.setdefault((said.kind, said.exception, said.file, said.line), failure)
+        for failure in reversed(ways.values()):  # the first way is the main one, and the last failure is what is shown
+            self.fail(test, failure, seconds).outcome = Outcome.FAILED
+
     def flag(self, flaw: Flaw, detail: str) -> None:
         self.problems.append(Problem(flaw, mask(detail[:2000])[:300]))
 

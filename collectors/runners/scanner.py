@@ -8,11 +8,27 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
+from collectors.runners.acl import AclReader
+from collectors.runners.bazel import BazelReader
+from collectors.runners.catch2 import Catch2Reader
+from collectors.runners.ctest import CtestReader
+from collectors.runners.gtest import GtestReader
 from collectors.runners.pytest.reader import PytestReader
 from collectors.runners.reader import STEP_END, Context, Reader
 from collectors.runners.run import Budget, Run
+from collectors.runners.surefire import SurefireReader
+from collectors.runners.unittest import UnittestReader
 
-READERS: tuple[type[Reader], ...] = (PytestReader,)
+READERS: tuple[type[Reader], ...] = (
+    PytestReader,
+    UnittestReader,
+    GtestReader,
+    Catch2Reader,
+    SurefireReader,
+    AclReader,
+    CtestReader,
+    BazelReader,
+)
 
 # Labels that tell apart the lines of things that run side by side. Each kind counts only once a run opens under it.
 LABELS = (
@@ -56,7 +72,7 @@ class Scanner:
                 opening = _openings().search(text, position) if self._depth < _DEEPEST else None
                 self._pass_over(text[position : opening.start() if opening else len(text)])
                 if opening is None:
-                    return
+                    return None
                 position = opening.start()
                 if opening["label"] and not self._label:
                     self._label = _label_pattern(opening["label"])

@@ -190,17 +190,7 @@ def _lay_failures(session: Session, events: list[Event]) -> None:
         elif not (last_tries[event.test] and "failed subtest" in failure.excerpt[:200]):
             last_tries[event.test].append(failure)
     for test, failures in last_tries.items():
-        for failure in reversed(_distinct(failures)):
-            run.fail(test, failure, seconds.get(test)).outcome = Outcome.FAILED
-
-
-def _distinct(failures: list[Failure]) -> list[Failure]:
-    """One try can fail in several ways, in subtests or teardown. Each way is kept, so none hides behind a known one."""
-    ways: dict[object, Failure] = {}
-    for failure in [failure for failure in failures if failure is not UNEXPLAINED] or failures:
-        said = failure.signature
-        ways.setdefault((said.kind, said.exception, said.file, said.line), failure)
-    return list(ways.values())
+        run.fail_once(test, failures, seconds.get(test))
 
 
 def lost_worker(session: Session, test: str, text: str) -> Failure:

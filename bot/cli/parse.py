@@ -1,0 +1,54 @@
+"""`flakewarden parse`: what one log says."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, say
+from bot.parsing import describe, document
+from collectors.errors import UserError
+from collectors.records import Flaw, Report
+
+app = typer.Typer()
+
+
+@app.command()
+def parse(
+    file: Annotated[
+        str, typer.Argument(help="A log, JUnit XML or an archive of them; a job's URL; - for standard input.")
+    ],
+    everything: Annotated[bool, typer.Option("--all", help="List passed and skipped tests too.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what a log or JUnit file says. Nothing is stored."""
+    reports = _read(file)
+    if not reports:
+        raise UserError(f"{file} holds no logs. Give a log, a JUnit file or an archive of them.")
+    if all(_unreadable(report) for report in reports):
+        raise UserError(f"{reports[0].name}: {_unreadable(reports[0])}")
+    if as_json:
+        return print_json(document(reports))
+    for report in reports:
+        for line in describe(report, everything):
+            say(line)
+
+
+def _read(file: str) -> list[Report]:
+    if file == "-":
+        from collectors.reading import read_report
+
+        return [read_report(sys.stdin.buffer, "standard input")]
+    if file.lower().startswith(("http://", "https://")):
+        from collectors.sources.links import read_link  # it brings in requests
+
+        return [report for _, reports in read_link(file) for report in reports]
+    from collectors.sources.files import expand, read_file
+
+    return [read_file(log) for log in expand([file])]
+
+
+def _unreadable(report: Report) -> str | None:
+    if report.passed or report.skipped or report.results:
+        return None
+    return next((problem.detail for problem in report.problems if problem.flaw is Flaw.UNREADABLE), None)

@@ -1,0 +1,117 @@
+"""Bazel. Where a target's output is shown and can be read, its results stand in for Bazel's one verdict."""
+
+import re
+from dataclasses import dataclass, field
+
+from collectors.records import Flaw, Kind, Outcome
+from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
+from collectors.runners.run import Relation, Run
+
+_TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
+_STATUS = r"PASSED|FAILED TO BUILD|FAILED|FLAKY|TIMEOUT|NO STATUS|INCOMPLETE|SKIPPED"
+_OUTPUT = r"={20} Test output for "
+_RULES = Rules(
+    output=rf"{_OUTPUT}(?P<shown>{_TARGET})(?P<part>.*)",
+    verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?(?P<status>{_STATUS})(?P<rest>.{{0,200}})",
+    closing=r"Executed \d+ out of \d+ tests?[:.](?P<counts>.{0,300})",
+    foreign=f"{STEP_END}|{GATE}",
+)
+
+
+@dataclass(slots=True)
+class _Attempt:
+    runs: list[Run] = field(default_factory=list)
+    text: str = ""
+
+
+class BazelReader(Reader):
+    name = "bazel"
+    opening = rf"{_OUTPUT}|{_TARGET} ++(?:\(cached\) )?(?:{_STATUS})|Executed \d+ out of \d+ test"
+    rules = _RULES
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._attempts: dict[str, list[_Attempt]] = {}
+        self._open: tuple[_Attempt, Stream, Clip] | None = None
+        self._failed = 0
+        self._counted: int | None = None
+
+    def between(self, text: str) -> None:
+        if self._open:
+            self._open[1].feed(text)
+            self._open[2].add(text)
+
+    def on_output(self, line: Line) -> None:
+        self._end_output()
+        attempt = _Attempt()
+        self._attempts.setdefault(line["shown"].removesuffix(":"), []).append(attempt)
+        self._open = (attempt, self.context.nested(attempt.runs.append), Clip(2000, 14_000))
+
+    def _end_output(self) -> None:
+        if self._open:
+            (attempt, stream, text), self._open = self._open, None
+            stream.close()
+            attempt.runs[:] = [run for run in attempt.runs if run.has_tests or run.problems]
+            if len(self._attempts) < 2000 and not any(run.has_failures for run in attempt.runs):
+                attempt.text = str(text).rpartition("\n" + "=" * 80)[0]
+
+    def on_verdict(self, line: Line) -> None:
+        self._end_output()
+        target, status = line["target"], line["status"]
+        attempts = self._attempts.pop(target, [])
+        runs = [run for attempt in attempts for run in attempt.runs]
+        if status == "PASSED" and line["cached"]:
+            self.run.passed.unnamed += 1  # it did not run, so it is no evidence
+            return
+        own = Run(self.name, self.budget)
+        if status == "FAILED TO BUILD":
+            own.unnamed_failed += 1
+            own.flag(Flaw.COLLECTION_ERROR, f"bazel could not build {target}")
+        elif status in ("NO STATUS", "INCOMPLETE"):
+            own.skipped.add([target])
+            own.flag(Flaw.STOPPED_EARLY, "bazel did not run some targets")
+        elif status in ("PASSED", "SKIPPED"):
+            (own.passed if status == "PASSED" else own.skipped).add([] if runs else [target])
+        elif not any(run.has_failures for run in runs):
+            self._fail_target(own, line, attempts[-1].text if attempts else "")
+        self._failed += status in ("FAILED", "TIMEOUT", "FAILED TO BUILD")
+        self._emit([*runs, own], flaky=status == "FLAKY")
+
+    def _fail_target(self, run: Run, line: Line, output: str) -> None:
+        said = line["status"] + line["rest"]
+        failure = self.budget.failure(output or said, Kind.TIMEOUT if line["status"] == "TIMEOUT" else None)
+        seconds = re.search(r" in (\d{1,9}\.\d+)s", said)
+        times = re.search(r"failed in (\d{1,3}) out of", said)  # for FAILED, the same words may count shards
+        for _ in range(int(times[1]) if times and not line["cached"] else 1):
+            run.fail(line["target"], failure, float(seconds[1]) if seconds else None)
+
+    def _emit(self, runs: list[Run], flaky: bool) -> None:
+        """FLAKY means that a last attempt passed, though only the failed ones may be shown."""
+        failed: dict[str, None] = {}
+        passed: set[str] = set()
+        for run in runs:
+            if failed.keys() & (run.failed.keys() | run.passed.counts.keys()):
+                run.relation = Relation.RETRY if flaky else Relation.REPEAT
+                passed |= failed.keys() & run.passed.counts.keys()
+            failed |= {test: None for test, tries in run.failed.items() if tries.outcome is Outcome.FAILED}
+            if flaky:
+                run.problems.clear()
+            self.context.emit(run)
+        if flaky:
+            retry = Run(self.name, self.budget)
+            retry.relation = Relation.RETRY
+            retry.passed.add([test for test in failed if test not in passed])
+            self.context.emit(retry)
+
+    def on_closing(self, line: Line) -> None:
+        self._counted = sum(map(int, re.findall(r"(\d{1,9}) (?:tests? )?fails? ", line["counts"])))
+        self.close()
+
+    def finish(self, ending: str) -> None:
+        self._end_output()
+        for attempts in self._attempts.values():
+            self._emit([run for attempt in attempts for run in attempt.runs], flaky=False)
+        if self._counted is None:
+            self.run.cut_short()
+        elif self._counted > self._failed:
+            self.run.check_failures(self._counted, self._failed)

@@ -1,0 +1,255 @@
+"""Python's unittest in its old and new spellings, and the runners built on it: nose, absl and xmlrunner."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from collectors.records import Failure, Flaw, Outcome
+from collectors.runners.endings import stack_dumps, sudden_failure
+from collectors.runners.junit_names import join_name
+from collectors.runners.pytest.names import running_test
+from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.run import MOST_FAILURES
+
+_SAID = r"ok|OK|FAIL|ERROR|skipped\b.*|SKIP\b.*|skip|expected failure|unexpected success|DEPRECATED"
+_TIMED = r"(?: \([\d.]+s\))? *+$"  # xmlrunner's
+_HEADING = r"(?P<word>FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<what>.+)"
+_RAN = r"Ran (?P<ran>\d{1,9}) tests? in (?P<seconds>\d{1,9}\.\d+)s"
+_ABSL = "Running tests under Python "
+_FOREIGN = f"{STEP_END}|{GATE}|{BANNERS}"
+
+_PROGRESS = Rules(
+    banner=_ABSL,
+    rule=r"={70}$",
+    count=_RAN,
+    # A test's output may leave a line open in front of absl's tags.
+    tagged=r"(?:.*\S)??\[ +(?P<tag>RUN|OK|FAILED|SKIPPED) +\] (?P<tested>.+)",
+    foreign=rf"{_FOREIGN}|=+ (?:FAILURES|ERRORS|short test summary info) =",
+)
+_AFTER_RULE = Rules(heading=_HEADING, rule=r"={70}$", count=_RAN, stray=r"\S")
+_SECTIONS = Rules(rule=r"={70}$", count=_RAN, foreign=_FOREIGN)
+_CLOSING = Rules(
+    verdict=r"(?:OK|FAILED|NO TESTS RAN)(?: \((?P<counts>[\w =,]+)\))? *+$", foreign=rf"{_FOREIGN}|={{70}}$|Ran \d"
+)
+
+# `test (module.Class)`, or since Python 3.11 `test (module.Class.test)`. A subtest's label may follow.
+_DESCRIPTION = re.compile(r" *+(\S.{0,2000}?) \(((?:[\w-]++\.)++(?:<locals>\.)?[^\s()]++)\)(?=$| \.\.\.| [\[(])")
+_FIXTURE = re.compile(r"((?:setUp|tearDown)Module) \((\w+)\)")
+_DOTTED = re.compile(r"((?:[\w/-]++\.)++)(\w++(?:[ (\[].*)?)$")
+_PLAIN_PASS = re.compile(r"\n(\w++) \(([\w.]++)\) \.\.\. ok(?![^\n])")
+_VERDICT = re.compile(rf"(?:^| \.\.\. )({_SAID}){_TIMED}")
+_RETRY = re.compile(r" (?:failed|errored) - num_retries_left: [1-9]")  # PyTorch's
+_CAPTURED = re.compile(r"\n(?:-+ >> begin captured |Std(?:out|err):\n)")
+_UNLOADED = re.compile(r"\S+ \(unittest\.loader\.(?:_FailedTest|ModuleImportFailure|LoadTestsFailure)|Failure: \w+ \(")
+_NOT_A_TEST = re.compile(r"(?:^|::)(?:setUp|tearDown)(?:Class|Module)$|^test suite for ")
+
+
+def name_of(description: str) -> str:
+    """A test's name from any way that these runners describe it. nose may give only a docstring."""
+    if match := _DESCRIPTION.match(description) or _FIXTURE.match(description):
+        return _joined(match[1], match[2])
+    if match := _DOTTED.match(description[:4096]):
+        return _joined(match[2], match[1][:-1])
+    return description.strip()[:4096]
+
+
+def _joined(test: str, owner: str) -> str:
+    owner = owner.removesuffix(f".{test}").removeprefix("__main__").removeprefix(".")
+    return join_name(owner, test) if owner else test
+
+
+@dataclass(slots=True)
+class _Test:
+    name: str
+    output: Clip
+    said: str | None = None
+    described: bool = True  # its line has got as far as the dots
+
+
+class UnittestReader(Reader):
+    name = "unittest"
+    opening = (
+        rf"{_ABSL}|={{70}}$|Ran \d+ tests? in \d|\[ RUN      \] [\w.]+\.test"
+        r"| {0,2}test[^ \n]*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)|\w++\.[\w.]++(?:\(.*\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)"
+        r"|[.EFsxu]*+Fatal Python error: "
+    )
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.rules = _PROGRESS
+        self._fresh = True
+        self._test: _Test | None = None
+        self._loose = Clip()  # output while no test is known to be running
+        self._shown_failed: dict[str, None] = {}
+        self._retried: dict[str, list[Failure]] = {}
+        self._failures: dict[str, list[Failure]] = {}
+        self._section: tuple[str, str, Clip] | None = None
+        self._sections: Counter[str] = Counter()
+        self._before_rule = _PROGRESS
+        self._ran: int | None = None
+        self._counts: Counter[str] | None = None
+
+    def between(self, text: str) -> None:
+        self._fresh = False
+        if self._section:
+            self._section[2].add(text)
+        elif self.rules is _PROGRESS:
+            self._read_progress(text)
+
+    def _read_progress(self, text: str) -> None:
+        parts = _PLAIN_PASS.split(text)
+        passes: list[str] = []
+        for at in range(0, len(parts), 3):
+            for line in parts[at].split("\n")[1:]:
+                self._read_line(line)
+            if at + 1 < len(parts):
+                name = _joined(parts[at + 1], parts[at + 2])
+                self._settle(name)
+                passes.append(name)
+        self.run.passed.add(passes)
+
+    def _read_line(self, line: str) -> None:
+        test = self._test
+        head, dots, rest = line[:8192].partition(" ... ")
+        described = _DESCRIPTION.match(head) if "(" in head else None
+        if described and (dots or (described.end() == len(head) and described[1].startswith("test"))):
+            name = _joined(described[1], described[2])
+            if not (test and test.name == name and line.startswith("  ") and described.end() < len(head)):
+                self._settle(name)
+                self._test = test = _Test(name, Clip(), described=bool(dots))
+        elif dots and test and not test.described:
+            test.described = True  # the docstring's line
+        elif dots and (_DOTTED.match(head) or _VERDICT.match(rest)) and not (test and test.said is None):
+            self._settle()
+            self._test = test = _Test(name_of(head), Clip())
+        if test is None:
+            return self._loose.add("\n" + line)
+        test.output.add("\n" + (rest if dots else line))
+        verdict = _VERDICT.search(
+            line[-600:] if dots and "skipped" not in rest[:8] else rest[:600] if dots else line[:600]
+        )
+        # Alone on a line after a verdict, ERROR is a class fixture's. A test cannot print its way out of a failure.
+        if verdict and test.said not in ("FAIL", "ERROR") and not (test.said and verdict[1] == "ERROR" and not dots):
+            test.said = verdict[1]
+
+    def _settle(self, following: str | None = None) -> None:
+        test, self._test = self._test, None
+        if test is None:
+            return
+        output = str(test.output)
+        if _RETRY.search(output):
+            self._retried.setdefault(test.name, []).append(self.budget.failure(output))
+        elif test.said in ("ok", "OK") or (test.said == "unexpected success" and test.name in self._retried):
+            self.run.passed.add([test.name])
+        elif test.said in ("FAIL", "ERROR", "FAILED", "unexpected success"):
+            if len(self._shown_failed) < MOST_FAILURES:
+                self._shown_failed[test.name] = None
+        elif test.said:
+            self.run.skipped.add([test.name])
+
+    def on_banner(self, line: Line) -> None:
+        if not self._fresh:
+            return self.on_foreign(line)
+        self._fresh, self.run.runner = False, "absl"
+
+    def on_tagged(self, line: Line) -> None:
+        self._fresh = False
+        if line["tag"] == "RUN":
+            self._settle()
+            self._test = _Test(name_of(line["tested"].rstrip()), Clip())
+        elif self._test and self._test.said is None:
+            self._test.said = line["tag"]
+
+    def on_rule(self, line: Line) -> None:
+        if self.rules is not _AFTER_RULE:
+            self._before_rule, self.rules = self.rules, _AFTER_RULE
+
+    def on_stray(self, line: Line) -> None:
+        """No heading followed the rule, so a test printed it."""
+        self.rules = self._before_rule
+        self._hands_back = True
+        if self.rules is _PROGRESS and not (self._test or self.run.has_tests):
+            self.close()
+
+    def on_heading(self, line: Line) -> None:
+        self._settle()
+        self._end_section()
+        self._section, self.rules = (line["word"], line["what"].rstrip(), Clip()), _SECTIONS
+        if line["word"] == "UNEXPECTED SUCCESS":  # several share one rule
+            self._before_rule, self.rules = _SECTIONS, _AFTER_RULE
+
+    def _end_section(self) -> None:
+        if self._section is None:
+            return
+        (word, what, body), self._section = self._section, None
+        self._sections[word] += 1
+        text = _CAPTURED.split(re.split(r"\n-{70}(?![^\n])", str(body) + "\n" + "-" * 70)[1], maxsplit=1)[0]
+        failure = self.budget.failure("Unexpected success" if word.startswith("UNEXPECTED") else text)
+        if _UNLOADED.match(what):
+            self._shown_failed.pop(name_of(what), None)
+            self.run.unnamed_failed += 1
+            self.run.flag(
+                Flaw.COLLECTION_ERROR, f"{what.split(' (')[0]} could not be loaded: {failure.signature.message}"
+            )
+        elif self.budget.has_room_for_failures:
+            self._failures.setdefault(name_of(what), []).append(failure)
+        else:
+            self.run.unnamed_failed += 1
+
+    def on_count(self, line: Line) -> None:
+        self._settle()
+        self._end_section()
+        self._ran, self.run.seconds, self.rules = int(line["ran"]), float(line["seconds"]), _CLOSING
+
+    def on_verdict(self, line: Line) -> None:
+        pairs = re.findall(r"(\w[\w ]*)=(\d{1,9})", (line["counts"] or "")[:500])
+        self._counts = Counter({word: int(number) for word, number in pairs})
+        self.close()
+
+    def finish(self, ending: str) -> None:
+        run = self.run
+        self._end_section()
+        running = self._test if self._test and self._test.said is None else None
+        self._settle()
+        for test, failures in self._retried.items():
+            for failure in failures:
+                tries = run.fail(test, failure)
+            if run.passed.counts[test] and test not in self._failures:
+                tries.outcome, tries.passes = Outcome.PASSED, run.passed.counts[test]
+        for test, failures in self._failures.items():
+            run.fail_once(test, failures)
+        if self._counts is not None and self._ran is not None:
+            return self._check(self._ran, self._counts)
+        for test in self._shown_failed.keys() - self._failures.keys():
+            run.fail(test, self.budget.failure(""))
+        output = str(running.output if running else self._loose)
+        dump = "".join(stack_dumps(output)[-1:])
+        culprit = running.name if running else running_test(dump, "")
+        if culprit and (sudden := sudden_failure(self.budget, dump or output, ending)):
+            run.fail(culprit, sudden)
+        if run.has_tests or running or self._ran is not None or run.runner == "absl":
+            run.cut_short(culprit)
+
+    def _check(self, ran: int, counts: Counter[str]) -> None:
+        run = self.run
+        run.check_failures(counts["failures"] + counts["errors"], self._sections["FAIL"] + self._sections["ERROR"])
+        # Before Python 3.11 an unexpected success fails the run, but gets no section.
+        surprises = 0 if self._retried else counts["unexpected successes"] - self._sections["UNEXPECTED SUCCESS"]
+        unlisted = [test for test in self._shown_failed if test not in run.failed and not _NOT_A_TEST.search(test)]
+        for test in unlisted[: max(0, surprises)]:
+            run.fail(test, self.budget.failure("Unexpected success"))
+        run.unnamed_failed += max(0, surprises - len(unlisted))
+        failed = run.unnamed_failed + sum(not _NOT_A_TEST.search(test) for test in run.failed)
+        skipped = counts["skipped"] + counts["SKIP"] + counts["expected failures"]
+        if (
+            run.runner == "absl"
+        ):  # it shows an expected failure as OK, so none of its passes can be vouched for by count
+            skipped -= min(counts["expected failures"], run.passed.total)
+        if run.passed.total > ran and not self._retried:
+            run.check_count("tests", ran, run.passed.total)
+        run.passed.fill_to(ran - failed - skipped + sum(run.passed.counts[test] for test in run.failed))
+        run.skipped.fill_to(min(skipped, ran - failed - run.passed.total - run.passed.unnamed + len(self._retried)))
+        if run.has_failures and re.search(
+            r"\n.*(?:unittest|nosetests).* (?:-f|--failfast|-x|--stop)\b", self.context.preamble
+        ):
+            run.flag(Flaw.STOPPED_EARLY, "the run was told to stop at its first failure")
