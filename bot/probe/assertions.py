@@ -55,7 +55,7 @@ def _wrap(recorder: Recorder, attribute: str, family: Family, owner: Any) -> Non
 
 
 def _wrap_approx(recorder: Recorder, pytest: Any) -> None:
-    base = type(pytest.approx(0.0)).__mro__[1]
+    base: Any = type(pytest.approx(0.0)).__mro__[1]
     for kind in (base, *base.__subclasses__()):
         if "__eq__" in vars(kind):
             _wrap(recorder, "__eq__", families.APPROX, kind)
@@ -92,7 +92,7 @@ class _Hook(threading.local):
             self._operands.setdefault(span, {})[role] = value
             return value
         for (module, name), family in families.PREDICATES.items():
-            if value is getattr(sys.modules.get(module), name, self):
+            if id(value) == id(getattr(sys.modules.get(module), name, self)):
                 return _Predicate(self._recorder, family, value, span)
         return value
 

@@ -17,7 +17,7 @@ from .worker import Verdict, Worker
 
 # Options, perhaps from the project's `addopts`, that would write in its folder, start other processes, reseed a run or
 # wait for a person.
-_OVERRIDES = {
+_OVERRIDES: dict[str, Any] = {
     "xmlpath": None,
     "htmlpath": None,
     "report_log": None,

@@ -73,7 +73,8 @@ class Recorder:
     def inside(self) -> Iterator[list[Call]]:
         """Assertions that are called in here are no sites of their own."""
         outer = self._thread.inner
-        self._thread.inner = inner = []
+        inner: list[Call] = []
+        self._thread.inner = inner
         try:
             yield inner
         finally:

@@ -63,7 +63,7 @@ class Seeder:
         asker = asker or os.path.basename(caller().f_code.co_filename)
         self._asked[asker] += 1
         key = ascii((self._seed, asker, self._asked[asker])).encode()
-        return int.from_bytes(hashlib.shake_128(key).digest(bits // 8 + 1), "big") % 2**bits
+        return int.from_bytes(hashlib.shake_128(key).digest(bits // 8 + 1), "big") % (1 << bits)
 
     def fingerprint(self) -> Any:
         """Changes whenever randomness is used."""

@@ -49,7 +49,8 @@ class CommandTrial:
     def outcome(self) -> TrialOutcome:
         tests = tuple(dict.fromkeys(run.test for run in self._runs))
         missing = (name for name in self._trial.tests if not any(_matches(test, name) for test in tests))
-        return TrialOutcome(tests, tuple(self._runs), tuple(missing))
+        # A command that dies before it names its tests has failed: the names are not at fault.
+        return TrialOutcome(tests, tuple(self._runs), () if self._name in tests else tuple(missing))
 
     def _run(self, seed: int) -> list[Run]:
         number, folder = self._sandbox.new_folder()

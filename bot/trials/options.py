@@ -1,10 +1,25 @@
 """The options that every command with a local trial has."""
 
+import re
+import shlex
 from typing import Annotated
 
 import typer
 
+from collectors.errors import UserError
+
 MAX_RUNS = 1_000_000
+
+
+def split_command(text: str) -> list[str]:
+    """The value of --command, as `Trial.command`. It goes through a shell only if it needs one, which hides crashes."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise UserError(f"--command: {error}. Quote it as you would in a shell") from error
+    if not words:
+        raise UserError('--command is empty. Give a program and its arguments: --command "./build/tests --seed={seed}"')
+    return ["sh", "-c", text] if re.search(r"[|&;<>$`\n]|^\s*\w+=", text) else words
 
 
 def _seconds(value: float | None) -> float | None:

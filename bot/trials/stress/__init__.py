@@ -1,0 +1,1 @@
+"""`stress`: run tests many times, and explain what was seen."""
