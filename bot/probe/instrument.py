@@ -21,6 +21,7 @@ _ABS = ("abs", "fabs", "absolute")
 _MAX = ("max", "amax", "float", "item")
 _ALL = ("all", "bool", "item")
 _TRUE = ("assertTrue", "assert_", "assert_true")
+_LESS: dict[str, ast.cmpop] = {"assertLess": ast.Lt(), "assertLessEqual": ast.LtE()}
 _COMPILED = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|tf\b.*function")
 
 
@@ -47,6 +48,12 @@ class _Instrumenter(ast.NodeTransformer):
         call = node.value
         if isinstance(call, ast.Call) and call.args and _name(call.func) in _TRUE:
             return _watch(node, call.args[0])
+        if isinstance(call, ast.Call) and len(call.args) > 1 and _name(call.func) in _LESS:
+            # Watched as the comparison that it stands for, whose sides then go back into the call.
+            compare = ast.copy_location(ast.Compare(call.args[0], [_LESS[_name(call.func)]], [call.args[1]]), call)
+            watched = _watch(node, compare)
+            call.args[:2] = compare.left, compare.comparators[0]
+            return watched
         return node
 
     def visit_Return(self, node: ast.Return) -> Any:

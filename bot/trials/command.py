@@ -30,6 +30,8 @@ class CommandTrial:
         self._lock = threading.Lock()
         self._runs: list[Run] = []
         self._done = 0
+        self._unnamed = False  # some output counted tests without naming them
+        self._unexplained = False  # some run failed, and no test in it did
 
     def drive(self, slot: int) -> None:
         while not self._sandbox.over:
@@ -47,10 +49,16 @@ class CommandTrial:
                     self._progress(self._done, len(self._trial.all_seeds))
 
     def outcome(self) -> TrialOutcome:
-        tests = tuple(dict.fromkeys(run.test for run in self._runs))
-        missing = (name for name in self._trial.tests if not any(_matches(test, name) for test in tests))
-        # A command that dies before it names its tests has failed: the names are not at fault.
-        return TrialOutcome(tests, tuple(self._runs), () if self._name in tests else tuple(missing))
+        named = [run for run in self._runs if run.test != self._name]
+        whole = [run for run in self._runs if run.test == self._name]
+        if self._unnamed:  # passes that have no name cannot be credited to the tests that failed in other runs
+            runs, missing = whole, []
+        elif self._unexplained:
+            runs, missing = named + whole, []
+        else:
+            runs = named
+            missing = [name for name in self._trial.tests if not any(_matches(run.test, name) for run in named)]
+        return TrialOutcome(tuple(dict.fromkeys(run.test for run in runs)), tuple(runs), tuple(missing))
 
     def _run(self, seed: int) -> list[Run]:
         number, folder = self._sandbox.new_folder()
@@ -74,24 +82,24 @@ class CommandTrial:
             findings = self._judge(read_report(stream), process.returncode if ended else None, tail(log))
         shutil.rmtree(folder, ignore_errors=True)
         return [
-            Run(test, seed, status, failure and replace(failure, seed=seed), number, seconds / len(findings))
+            Run(
+                test, seed, status, failure and replace(failure, seed=seed), number, seconds / max(len(findings) - 1, 1)
+            )
             for test, status, failure in findings
         ]
 
     def _judge(self, report: Report, exit_status: int | None, output: str) -> list[_Finding]:
-        findings = list(_named(report, hung=exit_status is None))
-        explained = any(failure for _, _, failure in findings)
-        all_named = bool(findings) and not (report.unnamed_passed or report.unnamed_failed)
-        if names := self._trial.tests:
-            findings = [finding for finding in findings if any(_matches(finding[0], name) for name in names)]
-        if exit_status != 0 and not explained:
-            return [*findings, (self._name, *self._failure_of_whole(exit_status, output))]
-        if not all_named and not self._trial.tests:
-            # Passes that have no name cannot be credited to the tests that failed in other runs.
-            failure = next((failure for _, _, failure in findings if failure), None)
-            ran = report.unnamed_passed or not report.runners
-            return [(self._name, Status.FAILED if failure else Status.PASSED if ran else Status.SKIPPED, failure)]
-        return findings
+        """The tests that were named and wanted; last, the command as a whole, which fails with any of them."""
+        named = list(_named(report, hung=exit_status is None))
+        wanted = [each for each in named if any(_matches(each[0], name) for name in self._trial.tests or ["*"])]
+        if exit_status != 0 and not any(failure for _, _, failure in named):
+            self._unexplained = True
+            return [*wanted, (self._name, *self._failure_of_whole(exit_status, output))]
+        self._unnamed |= bool(report.unnamed_passed or report.unnamed_failed or not named)
+        ran = report.unnamed_passed or not report.runners or any(status is Status.PASSED for _, status, _ in wanted)
+        usual = (Status.PASSED if ran else Status.SKIPPED, None)
+        status, failure = next(((status, failure) for _, status, failure in wanted if failure), usual)
+        return [*wanted, (self._name, status, failure)]
 
     def _failure_of_whole(self, exit_status: int | None, output: str) -> tuple[Status, Failure]:
         if exit_status is None:
