@@ -43,6 +43,10 @@ _RULES = (
     (("pass", "secret", "credential", "key"), rf"(?i)(?:{_SECRET_NAME}){_ASSIGNED}" + _QUOTED_OR_BARE % {"least": 1}),
     # In a language model's tests a token is a word, such as `pad_token='<pad>'`, so short ones stay.
     (("token",), rf"(?i)token{_ASSIGNED}(?![\"']?[<\[(])" + _QUOTED_OR_BARE % {"least": 8}),
+    (
+        ("pass", "secret", "token"),
+        r"(?:PASSWORD|SECRET|TOKEN)_[A-Z\d_]{1,40}+" + _ASSIGNED + _QUOTED_OR_BARE % {"least": 8},
+    ),
     (("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:token|{_SECRET_NAME}) (?P<secret>[^\s-]\S*+)"),
     (("curl ",), r" (?:-u|--user) [\"']?[^\s:]{1,100}+:(?P<secret>[^\s\"']++)"),
 )

@@ -47,6 +47,7 @@ def read(raised: Raised) -> Signature | None:
     signature = Signature(
         Kind.TOLERANCE, _FAMILY, mismatched=int(counts[1]) if counts else None, dtype=text_of(r"^dtype: (\w+)", message)
     )
+    signature = replace(signature, message=counts[0] if counts else "")
     return values.with_details(_with_pairs(signature, pairs, message, counts), source=source)
 
 

@@ -18,6 +18,7 @@ def failures(text: str) -> list[Raised]:
     found = []
     for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
         message = compiled(r"\n(?:={70}|-{70})").split(text[heading.end() : end], maxsplit=1)[0].strip()
+        message = compiled(r"\Aexplicitly with messages?:\s*+").sub("", message)
         place = heading if heading[1] else search(rf"^at {_FILE}$", message)  # the XML has it last
         found.append(Raised(message, frames=(Frame(tidy_path(place[1]), int(place[2])),) if place else ()))
     return found
@@ -29,12 +30,13 @@ def read(raised: Raised) -> Signature | None:
         r"((?:CHECK|REQUIRE)\w{0,20}\([^\n]*+(?:\n ++[^\n]*+)*+)\s*+(?:with expansion:\n((?: [^\n]*+\n?)++))?",
         raised.message,
     )
-    if not found or "due to " in raised.message[found.end() : found.end() + 10]:
-        return None
+    if not found or not (found[2] or search(r"\A(?:at |with message|\Z)", raised.message[found.end() :])):
+        return None  # an exception or a signal ended it
     source, expansion = " ".join(found[1].split()), " ".join((found[2] or "").split())
     expansion = expansion.replace("nanf", "nan").replace("inff", "inf")
     signature = _approximate(source, expansion) or _plain(expansion)
-    return values.with_details(signature, source=source)
+    summary = f"{source} with expansion: {expansion}" if expansion else source
+    return values.with_details(replace(signature, message=summary), source=source)
 
 
 def _approximate(source: str, expansion: str) -> Signature | None:
@@ -52,7 +54,9 @@ def _approximate(source: str, expansion: str) -> Signature | None:
         signature = values.of_pair(Kind.TOLERANCE, "catch2.WithinRel", found[1], found[2])
         return replace(signature, rtol=None if percent is None else percent / 100)
     if " is approx: " in expansion:
-        actual, desired = (values.elements(side.replace("f,", ",")) for side in expansion.split(" is approx: ", 1))
+        actual, desired = (
+            values.elements(compiled(r"(?<=\d)f").sub("", side)) for side in expansion.split(" is approx: ", 1)
+        )
         if len(actual) != len(desired):
             return values.wrong_shape("catch2.Approx", f"({len(actual)},)", f"({len(desired)},)")
         kind = Kind.TOLERANCE if values.finite(*map(values.gap, actual, desired)) else Kind.NAN

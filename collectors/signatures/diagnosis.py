@@ -103,6 +103,8 @@ def _error(signature: Signature) -> _Error | None:
     absolute = absolute or max((gap(*pair) for pair in pairs), default=0.0)
     if relative is None and (signature.max_abs is None or signature.details.get("samples_failed")):
         relative = max((relative_gap(*pair) for pair in pairs), default=None)
+    if signature.details.get("maxima") == "all" and relative is not None and relative < (signature.rtol or 0):
+        relative = math.inf  # numpy 1 leaves references of 0 out of that maximum, so those are what failed
     scale = _detail(signature, "scale")
     if scale is None and not signature.details.get("samples_failed") and len(signature.desired) > 1:
         scale = max(map(abs, signature.desired))

@@ -46,13 +46,21 @@ def _wording(signature: Signature) -> str:
     exception = (signature.exception or "").rpartition(".")[2]
     source = str(signature.details.get("source", ""))
     is_whole = bool(source) and not source.endswith("(")
+    if signature.kind in _COMPARISONS and (signature.family or "").startswith("junit."):
+        return _steady(signature.message)  # Java shows no source, so only an author's words tell two checks apart
     if signature.kind in _COMPARISONS:
         return "" if is_whole else f"{signature.family} {_written(signature.rtol)} {_written(signature.atol)}"
-    if is_whole and (exception == "AssertionError" or signature.family):
+    if is_whole and (signature.family or (exception == "AssertionError" and not _is_authored(signature, source))):
         return exception  # the message only shows this run's values
     if signature.kind in (Kind.RESOURCE, Kind.NETWORK, Kind.CRASH) and signature.file:
         return exception
     return f"{exception} {_steady(signature.message)}"
+
+
+def _is_authored(signature: Signature, source: str) -> bool:
+    """One `fail(reason)` or `assert ok, reason` can stand for many different faults."""
+    has_own_words = source.startswith("assert ") and signature.message and not signature.message.startswith("assert ")
+    return bool(has_own_words) or source.startswith("raise") or "fail(" in source
 
 
 def _written(tolerance: float | None) -> str:

@@ -79,13 +79,14 @@ def _equality(message: str) -> Signature | None:
         return None
     left, left_value, right, right_value = found.groups()
     actual, desired = left_value or left, right_value or right
+    source, summary = f"{left}, {right}", " ".join(found[0].split())
     if values.scalar(actual) is None or values.scalar(desired) is None:
-        return Signature(Kind.OTHER, "gtest.EXPECT", details={"source": f"{left}, {right if right_value else ''}"})
+        return Signature(Kind.OTHER, "gtest.EXPECT", message=summary, details={"source": source})
     is_floating = any(map(values.is_floating, (left, right, actual, desired)))
     kind, macro = (Kind.TOLERANCE, "EXPECT_FLOAT_EQ") if is_floating else (Kind.EXACT, "EXPECT_EQ")
-    signature = values.of_pair(kind, f"gtest.{macro}", actual, desired)
+    signature = replace(values.of_pair(kind, f"gtest.{macro}", actual, desired), message=summary)
     signature = values.with_details(signature, relative=is_floating or None)  # four ULPs
-    return values.with_details(signature, actual_expression=left, desired_expression=right, source=f"{left}, {right}")
+    return values.with_details(signature, actual_expression=left, desired_expression=right, source=source)
 
 
 def _order(message: str) -> Signature | None:

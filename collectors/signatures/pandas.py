@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.patterns import NUMBER, number, search
+from collectors.signatures.patterns import NUMBER, number, search, text_of
 from collectors.signatures.raised import Raised
 
 CUES = (" are different", " but got ")
@@ -24,10 +24,14 @@ def read(raised: Raised) -> Signature | None:
     left, _, right = message.partition("[left]:")[2].partition("[right]:")
     right = right.strip().partition("\nAt positional")[0].partition(" At positional")[0]
     if search(r"shape mismatch|(?:length|shapes|levels) are different", message):
-        return values.wrong_shape(_FAMILY, left.strip()[:80] or None, right[:80] or None)
+        return values.wrong_shape(_FAMILY, _size(left), _size(right))
     if "values are different" not in message:
         return Signature(Kind.OTHER, _FAMILY)
     return _values(left.strip(), right, message)
+
+
+def _size(side: str) -> str | None:
+    return text_of(r"\A\s*+(\([\d, ]{0,80}\)|\d{1,18})", side)
 
 
 def _heading_alone(message: str) -> Signature | None:

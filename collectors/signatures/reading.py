@@ -114,7 +114,7 @@ def _placed(signature: Signature, raised: Raised) -> Signature:
     return replace(
         signature,
         exception=raised.exception,
-        message=_line(raised.message),
+        message=_line(signature.message or raised.message),
         file=_line(frame.file, 500) if frame else None,
         line=frame.line if frame and (frame.line or 0) < 2**31 else None,
         function=frame.function if frame else None,
@@ -125,7 +125,7 @@ def _placed(signature: Signature, raised: Raised) -> Signature:
 def _line(text: str, limit: int = MAX_MESSAGE) -> str:
     """The first line; or the first two, where the first only introduces the next."""
     first, _, rest = text[:4000].strip().partition("\n")
-    if first.rstrip().endswith(":"):
+    if first.rstrip().endswith(":") or first == "Failed":
         first += " " + rest.strip().partition("\n")[0]
     return " ".join(mask(first).split())[:limit]
 

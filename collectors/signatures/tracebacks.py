@@ -16,7 +16,10 @@ _NATIVE_FRAME = r'( *+)File "([^"\n]{1,500})", line <count>(?:,? in (\S{1,200}))
 _PYTEST_PLACE = r"((?:[A-Za-z]:)?[^\s:>][^:\n]{0,500}?\.\w{1,5}|<[^>\n]{1,100}>):<count>:(?: in (\S{1,200})$| (.*)|$)"
 _FIRST_ERROR_LINE = r"^E ++(?!= )\S"  # `E = 3` is a local variable
 _EXCEPTION = r"((?:[A-Za-z_<][\w<>]{0,80}\.){0,12}[A-Za-z_]\w{0,80})(?::(?!:) ?|[ \t]*+$)"
-_EXCEPTION_ENDING = r"(?:Error|Exception|Failure|Failed|Warning|Exit|Interrupt|Timeout|Expired|Group|\.(?:[A-Z]\w*+|\w*?error|timeout))$"
+_EXCEPTION_ENDING = (
+    r"(?:Error|Exception|Failure|Failed|Warning|Exit|Interrupt|Timeout|Expired|Group"
+    r"|\.(?:[A-Z]\w*+|\w*?error|timeout))$"
+)
 
 
 def read_python(text: str) -> Raised:

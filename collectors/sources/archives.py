@@ -1,5 +1,6 @@
 """Reads inside zip, tar and compressed files without unpacking them to disk."""
 
+import atexit
 import bz2
 import gzip
 import io
@@ -147,6 +148,7 @@ class _Recent(threading.local):
 
 
 _recent = _Recent()
+atexit.register(_recent.close_from, 0)
 
 
 def _archive(path: Path, route: Route, format: str) -> Any:
