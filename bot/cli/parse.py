@@ -28,7 +28,8 @@ def parse(
     if all(_unreadable(report) for report in reports):
         raise UserError(f"{reports[0].name}: {_unreadable(reports[0])}")
     if as_json:
-        return print_json(document(reports))
+        print_json(document(reports))
+        return
     for report in reports:
         for line in describe(report, everything):
             say(line)

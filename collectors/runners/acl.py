@@ -70,7 +70,8 @@ class AclReader(Reader):
                 self._end_test()
             elif test and (failure := sudden_failure(self.budget, output, ending)):
                 run.fail(test, replace(failure, seed=self._seed))
-            return run.cut_short(test)
+            run.cut_short(test)
+            return
         self._end_test()
         run.check_failures(counts.get("failed", 0) + counts.get("crashed", 0), self._failed)
         if run.passed.total > counts.get("passed", 0):

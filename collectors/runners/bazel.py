@@ -94,6 +94,7 @@ class BazelReader(Reader):
                 run.relation = Relation.RETRY if flaky else Relation.REPEAT
                 passed |= failed.keys() & run.passed.counts.keys()
             failed |= {test: None for test, tries in run.failed.items() if tries.outcome is Outcome.FAILED}
+            run.covered.clear()  # one target's whole is not the job's
             if flaky:
                 run.problems.clear()
             self.context.emit(run)

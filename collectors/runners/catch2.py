@@ -6,7 +6,10 @@ from collectors.records import Failure, Flaw, Kind
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 
 _BANNER = r"[\w.-]++ is a Catch2? v\d"
-_CLOSING = r"All tests passed \(\d+ assertions? in (?P<all>\d{1,9}) test cases?\)|test cases: +\d+ \|(?P<counts>.{0,200})|No tests ran"
+_CLOSING = (
+    r"All tests passed \(\d+ assertions? in (?P<all>\d{1,9}) test cases?\)"
+    r"|test cases: +\d+ \|(?P<counts>.{0,200})|No tests ran"
+)
 _BODY = Rules(banner=_BANNER, rule=r"-{79}$", closing=_CLOSING, foreign=f"{STEP_END}|{GATE}|{BANNERS}")
 _HEADER = Rules(rule=r"-{79}$", closing=_CLOSING, foreign=STEP_END)
 _ASSERTION = re.compile(r"\n\S.*(?::\d+|\(\d+\)):[ \n](FAILED(?! - but was ok)|PASSED|SKIPPED|warning)")
@@ -14,7 +17,7 @@ _WIDTH = 79
 
 
 def _case_name(header: str) -> str:
-    """The header has the name, wrapped, and then its sections, indented. A wrapped line lines up after the first colon."""
+    """A header is the name, wrapped to line up after its first colon, and then the sections, indented."""
     first, *others = header.strip("\n").split("\n")
     indent = first.find(": ") + 2 if ": " in first else 0
     name, last = first, first
@@ -44,9 +47,11 @@ class Catch2Reader(Reader):
         self._others: dict[str, bool] = {}  # whether it was skipped
         self._counts: dict[str, int] | None = None
         self._fatal = False
+        self._filtered = "\nFilters: " in context.preamble
 
     def between(self, text: str) -> None:
         self._text.add(text)
+        self._filtered |= "\nFilters: " in text
 
     def on_banner(self, line: Line) -> None:
         if self._announced or self._case:
@@ -107,3 +112,5 @@ class Catch2Reader(Reader):
         run.skipped.fill_to(counts.get("skipped", 0) + (0 if run.failed else expected))
         if self._fatal:
             run.flag(Flaw.STOPPED_EARLY, "catch2 stopped at a fatal signal")
+        elif not self._filtered:
+            run.cover_whole_suite()

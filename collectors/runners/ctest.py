@@ -10,7 +10,8 @@ from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reade
 from collectors.runners.run import Relation, Run
 
 _VERDICT = (
-    r" *(?:\d+/\d+)? +Test +#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
+    r" *(?:\d+/\d+)? +Test +#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
+    r"(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
 _RULES = Rules(
@@ -54,7 +55,9 @@ class CtestReader(Reader):
 
     def between(self, text: str) -> None:
         if self._last:
-            return self._output("").add(text) if "" in self._outputs or text.strip() else None
+            if "" in self._outputs or text.strip():
+                self._output("").add(text)
+            return
         parts = _NUMBERED.split(text)
         lines = defaultdict(list)
         for number, line in zip(parts[1::3], parts[2::3], strict=True):
@@ -114,6 +117,7 @@ class CtestReader(Reader):
         """A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail."""
         again = self._failed.get(number)
         for run in runs:
+            run.covered.clear()  # one program's whole is not the job's
             if again is not None:
                 run.relation = Relation.RETRY if again else Relation.REPEAT
                 run.resumes = again
@@ -142,7 +146,8 @@ class CtestReader(Reader):
             for run in output.runs:
                 self.context.emit(run)
         if self._counted is None:
-            return self.run.cut_short(next(iter(self._started.values()), None))
+            self.run.cut_short(next(iter(self._started.values()), None))
+            return
         self.run.check_failures(self._counted[0], sum(self._failed.values()))
         if self._counted[0] and "--stop-on-failure" in self.context.preamble:
             self.run.flag(Flaw.STOPPED_EARLY, "ctest was told to stop at its first failure")

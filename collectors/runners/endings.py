@@ -11,9 +11,9 @@ _TIMEOUT = re.compile(
     r"|Command took >|There was a timeout"
 )
 _CRASH = re.compile(
-    r"Fatal Python error|Windows fatal exception|Segmentation fault|core dumped|Bus error|Illegal instruction|Abort trap"
-    r"|\bKilled\b|\bSIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL|IOT)\b|exit code (?:13[24-79]|-\d+)\b|\*\*\*Exception"
-    r"|terminate called|Sanitizer:"
+    r"Fatal Python error|Windows fatal exception|Segmentation fault|core dumped|Bus error|Illegal instruction"
+    r"|Abort trap|\bKilled\b|\bSIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL|IOT)\b|exit code (?:13[24-79]|-\d+)\b"
+    r"|\*\*\*Exception|terminate called|Sanitizer:"
 )
 _CANCELLED = re.compile(
     r"The operation was canceled|runner has received a shutdown|Aborted by |Finished: ABORTED|KeyboardInterrupt"

@@ -102,7 +102,8 @@ class GtestReader(Reader):
 
     def on_start(self, line: Line) -> None:
         if not self._fresh:
-            return self.on_foreign(line)
+            self.on_foreign(line)
+            return
         self._fresh, self._planned, self._output = False, int(line["planned"]), Clip()
 
     def on_ran(self, line: Line) -> None:
@@ -135,7 +136,8 @@ class GtestReader(Reader):
         if self._ran is None or "PASSED" not in self._counts:
             if self._test and (failure := sudden_failure(self.budget, str(self._output), ending)):
                 run.fail(self._test, failure)
-            return run.cut_short(self._test)
+            run.cut_short(self._test)
+            return
         passed, skipped = self._counts["PASSED"], self._counts.get("SKIPPED", 0)
         failed = self._counts.get("FAILED", self._ran - passed - skipped)
         run.check_failures(failed, len(run.failed) - self._counts.get("suites", 0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from collectors.masking import mask
-from collectors.records import Failure, Flaw, Kind, Outcome, Problem
+from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem
 
 MOST_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
 MOST_EXPLAINED = 10_000  # later failures are named, but their text is not kept
@@ -128,6 +128,11 @@ class Run:
             ways.setdefault((said.kind, said.exception, said.file, said.line), failure)
         for failure in reversed(ways.values()):  # the first way is the main one, and the last failure is what is shown
             self.fail(test, failure, seconds).outcome = Outcome.FAILED
+
+    def cover_whole_suite(self) -> None:
+        """For a run that reached its end with nothing left out, and named neither its passes nor its files."""
+        if self.passed.unnamed and not (self.passed.counts or self.problems or self.unnamed_failed):
+            self.covered = [WHOLE_SUITE]
 
     def flag(self, flaw: Flaw, detail: str) -> None:
         self.problems.append(Problem(flaw, mask(detail[:2000])[:300]))

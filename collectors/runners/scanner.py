@@ -72,11 +72,12 @@ class Scanner:
                 opening = _openings().search(text, position) if self._depth < _DEEPEST else None
                 self._pass_over(text[position : opening.start() if opening else len(text)])
                 if opening is None:
-                    return None
+                    return
                 position = opening.start()
                 if opening["label"] and not self._label:
                     self._label = _label_pattern(opening["label"])
-                    return self.feed(text[position:])
+                    self.feed(text[position:])
+                    return
                 position = self._open(opening, text)
             else:
                 position = self._reader.feed(text, position)

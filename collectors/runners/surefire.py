@@ -154,6 +154,8 @@ class SurefireReader(Reader):
                 run.fail(_class_name(owner), self.budget.failure(self._lost or ending, kind))
         if self._lost or self._total is None:
             run.cut_short(next(iter(self._unfinished), None))
+        elif not re.search(r" -D(?:it\.)?test=|skipAfterFailureCount", self.context.preamble):
+            run.cover_whole_suite()
 
     def _read_results(self, text: str, counted: int) -> None:
         """The closing lists say which tests passed on a rerun, and name any whose own report was not shown."""

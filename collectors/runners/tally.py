@@ -1,6 +1,6 @@
 """Adds the runs of one log up to its report."""
 
-from collectors.records import Flaw, Outcome, Problem, Report, Result
+from collectors.records import WHOLE_SUITE, Flaw, Outcome, Problem, Report, Result
 from collectors.runners.run import MOST_FAILURES, Budget, Names, Relation, Run, Tries
 
 MOST_PROBLEMS = 100
@@ -109,6 +109,8 @@ class Tally:
         unnamed = (self._passed.unnamed, self._skipped.unnamed, self._unnamed_failed)
         if not (passed or skipped or self._failed or any(unnamed)):
             self._keep([Problem(Flaw.NO_TESTS, "no test results were found")])
+        if self._problems:  # the missing test may be in another run of this log, which did not finish
+            self._covered.pop(WHOLE_SUITE, None)
         return Report(
             runners=tuple(self.runners),
             passed=tuple(passed),

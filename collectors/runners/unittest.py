@@ -70,7 +70,8 @@ class UnittestReader(Reader):
     name = "unittest"
     opening = (
         rf"{_ABSL}|={{70}}$|Ran \d+ tests? in \d|\[ RUN      \] [\w.]+\.test"
-        r"| {0,2}test[^ \n]*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)|\w++\.[\w.]++(?:\(.*\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)"
+        r"| {0,2}test[^ \n]*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)"
+        r"|\w++\.[\w.]++(?:\(.*\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)"
         r"|[.EFsxu]*+Fatal Python error: "
     )
 
@@ -123,7 +124,8 @@ class UnittestReader(Reader):
             self._settle()
             self._test = test = _Test(name_of(head), Clip())
         if test is None:
-            return self._loose.add("\n" + line)
+            self._loose.add("\n" + line)
+            return
         test.output.add("\n" + (rest if dots else line))
         verdict = _VERDICT.search(
             line[-600:] if dots and "skipped" not in rest[:8] else rest[:600] if dots else line[:600]
@@ -149,7 +151,8 @@ class UnittestReader(Reader):
 
     def on_banner(self, line: Line) -> None:
         if not self._fresh:
-            return self.on_foreign(line)
+            self.on_foreign(line)
+            return
         self._fresh, self.run.runner = False, "absl"
 
     def on_tagged(self, line: Line) -> None:
@@ -219,7 +222,8 @@ class UnittestReader(Reader):
         for test, failures in self._failures.items():
             run.fail_once(test, failures)
         if self._counts is not None and self._ran is not None:
-            return self._check(self._ran, self._counts)
+            self._check(self._ran, self._counts)
+            return
         for test in self._shown_failed.keys() - self._failures.keys():
             run.fail(test, self.budget.failure(""))
         output = str(running.output if running else self._loose)
@@ -253,3 +257,5 @@ class UnittestReader(Reader):
             r"\n.*(?:unittest|nosetests).* (?:-f|--failfast|-x|--stop)\b", self.context.preamble
         ):
             run.flag(Flaw.STOPPED_EARLY, "the run was told to stop at its first failure")
+        elif not re.search(r"\n.*(?:unittest|nosetests).* -[ka] ", self.context.preamble):
+            run.cover_whole_suite()

@@ -1,7 +1,7 @@
 """pytest's node ids, which may hold spaces, brackets and " - ", and the titles that it makes of them."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 LONGEST_NAME = 4096
 _HEAD = re.compile(r"(?:[A-Za-z]:)?[^\s:\[]++::[^\s\[]*+")
@@ -15,21 +15,24 @@ def normal(node: str) -> str:
     return path.replace("\\", "/") + separator + rest.replace("::()::", "::")
 
 
-def split_node(line: str) -> tuple[str, str] | None:
-    """A line that starts with a node id, as that and whatever follows it."""
+def split_node(line: str, fits: Callable[[str], object] = lambda rest: False) -> tuple[str, str] | None:
+    """A line that starts with a node id, as that and whatever follows it. `fits` knows what is likely to follow."""
     head = _HEAD.match(line)
     if head is None:
         return None
     end = head.end()
     if line.startswith("[", end):
         ends = [end + match.end() for match in re.finditer(r"\](?=@\S|\s|$)", line[end:LONGEST_NAME])][:50]
-        end = next((at for at in ends if _balanced(line[:at])), ends[0] if ends else end)
+        fitting = (at for at in ends if fits(line[at:]))
+        whole = (at for at in ends if _balanced(line[:at]))
+        end = next(fitting, None) or next(whole, ends[0] if ends else end)
     return line[:end], line[end:]
 
 
 def split_summary(line: str, titles: Container[str]) -> tuple[str, str]:
     """`node - message`, where both may hold " - "."""
-    cuts = [match.start() for match in re.finditer(" - ", line[:LONGEST_NAME])][:50] + [len(line.rstrip())]
+    cuts = [match.start() for match in re.finditer(" - ", line[:LONGEST_NAME])][:50]
+    cuts.append(len(line.rstrip()))
     known = (cut for cut in cuts if title_of(line[:cut]) in titles)
     whole = (cut for cut in cuts if _balanced(line[:cut]))
     closed = (cut for cut in cuts if line.endswith("]", 0, cut))

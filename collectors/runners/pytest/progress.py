@@ -18,7 +18,7 @@ _SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"
 _WORD = rf"PASSED|FAILED|ERROR|RERUN|{_SKIPS}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
 _TIME = r"\[(?P<seconds>\d{1,9}\.\d+)s\]"  # PyTorch's
 # What may follow a verdict: a skip's reason or a subtest's label, a duration, the meter.
-_TAIL = re.compile(rf"(?: {_TIME})?(?: ?[(\[].*?)??(?: ++(?:{METER}|[\d.]+[mu]?s|\d+[mh] \d+[sm]))? *+$")
+_TAIL = re.compile(rf"(?: {_TIME})?(?P<remark> ?[(\[].*?)??(?: ++(?:{METER}|[\d.]+[mu]?s|\d+[mh] \d+[sm]))? *+$")
 _VERDICT = re.compile(rf"(?:^| )({_WORD})(?![^ (\[])")
 _GLUED = re.compile(rf"^(PASSED|SKIPPED|XFAIL)(?! \S+::)|(PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$")
 _INHERITED = re.compile(r" <- \S+")
@@ -64,7 +64,9 @@ class Progress:
         self.output = Clip()  # since the running test began
         self.dumps: list[str] = []
         self.in_workers: dict[str, None] = {}
-        # With -s or live logging, a verdict comes some lines after its name. What looks like results in between is held.
+        self.dotted = False  # without -v, a line that names a test and its verdict was printed by a test
+        self.may_be_dotted = False
+        # With -s or live logging a verdict comes some lines after its name. What looks like results till then is held.
         self._current: str | None = None
         self._verdict: tuple[str, float | None] | None = None
         self._guess: str | None = None
@@ -82,7 +84,8 @@ class Progress:
         self.complete |= metered and "[100%]" in text[-20_000:]
         if self.distributed or (not self._run.passed.total and "\n[gw" in text):
             self.distributed = True
-            return self._read_workers(text)
+            self._read_workers(text)
+            return
         parts = (_METERED if metered else _UNMETERED).split(text)
         gaps, names, skips = parts[::3], parts[1::3], parts[2::3]
         if "<" in text and " <- " in text:
@@ -96,7 +99,7 @@ class Progress:
         self._take_plain(names[done:], skips[done:])
 
     def _take_plain(self, names: list[str], skips: list[str]) -> None:
-        if not names:
+        if not names or self.dotted:
             return
         if self._waiting and len(self._held) + len(names) < _MOST_HELD:
             for name, skip in zip(names, skips, strict=True):
@@ -115,7 +118,7 @@ class Progress:
     def _read_line(self, line: str) -> None:
         if not line:
             return
-        if "::" in line and self._read_test_line(line[: 2 * LONGEST_NAME]):
+        if "::" in line and not self.dotted and self._read_test_line(line[: 2 * LONGEST_NAME]):
             return
         self.output.add("\n" + line)
         if self._current is None:
@@ -124,9 +127,11 @@ class Progress:
             self._conclude(found[1], found[2])
         elif glued := _GLUED.search(line if len(line) < 200 else line[:100] + line[-100:]):
             self._guess = glued[1] or glued[2]
+            if glued[2] and self._verdict and not line.endswith(" " + glued[2]):
+                self._verdict = None  # the earlier one was printed by the test
 
     def _read_test_line(self, line: str) -> bool:
-        split = split_node(line)
+        split = split_node(line, lambda rest: _find_verdict(_INHERITED.sub("", rest, count=1), last=0))
         if split is None or not ("." in (path := split[0].partition("::")[0]) or "/" in path):
             return False
         name, rest = split
@@ -194,13 +199,18 @@ class Progress:
             begun = _FILE_LINE.match(line)
             self.file = normal(begun[1]) if begun else self.file
             self.noisy |= bool(begun or self.marks)
+            self._note_style()
             return
         self.file = normal(marks[1]) if marks[1] else self.file
+        self._note_style()
         self.marks.update(marks[2])
         if self.file and len(self.files) < MOST_FAILURES:
             self.files[self.file] = self.files.get(self.file, False) or "." in marks[2]
         for mark, files in self.failing_files.items():
             files += [self.file] * min(marks[2].count(mark), MOST_FAILURES - len(files))
+
+    def _note_style(self) -> None:
+        self.dotted |= bool(self.may_be_dotted and self.file and not (self._run.passed.total or self.events))
 
     def _read_workers(self, text: str) -> None:
         """xdist says when a test starts, and later, on a line of its own, how it ended."""
@@ -236,7 +246,8 @@ def subtest_node(text: str) -> str:
 def _find_verdict(text: str, last: int = LONGEST_NAME) -> tuple[int, str, float | None] | None:
     """The first verdict, no further in than `last`, that has nothing after it but what pytest puts there."""
     for _, word in zip(range(5), _VERDICT.finditer(text), strict=False):
-        if word.start() <= last and (tail := _TAIL.match(text[word.end() :][:600])):
+        tail = _TAIL.match(text[word.end() :][:600]) if word.start() <= last else None
+        if tail and not (tail["remark"] and word[1] in ("PASSED", "FAILED", "ERROR")):
             return word.start(), word[1], float(tail["seconds"]) if tail["seconds"] else None
     return None
 

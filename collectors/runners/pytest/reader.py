@@ -8,7 +8,7 @@ from collectors.records import Flaw
 from collectors.runners.pytest import names
 from collectors.runners.pytest.progress import MARKS, METER, Event, Progress, subtest_node
 from collectors.runners.pytest.session import Section, Session, conclude, lost_worker
-from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES, Relation
 
 _START = r"=+ test session starts =+"
@@ -19,6 +19,7 @@ _CONFTEST = r"ImportError while loading conftest "
 _ALWAYS = {
     "start": _START,
     "closing": rf"(?=[=\dn].{{0,200}}?(?:{_WORDS})){_CLOSING}",
+    "other": rf"{BANNERS}|={{70}}$|\[INFO\]  T E S T S",
     "heading": r"=+ (?P<part>[^=\n]{1,200}) =+ *+$",
     "banner": r"!+ (?P<reason>.{1,500}) !+ *+$",
 }
@@ -52,7 +53,7 @@ _OTHER_PARTS = re.compile(r"PASSES|XFAILURES|XPASSES|warnings summary|slowest .*
 _ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown|call) of|(collecting)) ")
 _WORKER_LINE = re.compile(r"\n\[gw\d+\] \w+ -- Python .*")
 _LOST_WORKER = re.compile(r"\n(?:[Ww]orker|Slave) '?gw\d+'? crashed while running ['\"](.+)['\"]")
-_CRASH_LINE = re.compile(r"\n(?:[A-Za-z]:)?[^\s:]+:\d+: ")
+_CRASH_LINE = re.compile(r"\n(?:[A-Za-z]:)?[^\s:]++:\d+: .*")
 _RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}++ ++{METER})")
 _COMMAND = re.compile(r"\n.*\bpy\.?test\b.*")
 _NARROWED = re.compile(r"::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
@@ -116,9 +117,11 @@ class PytestReader(Reader):
         elif text.startswith(("run-last-failure", "step")):
             self._read_retry(text)
         elif text.startswith(("Running", "[pytest-split]")):
-            session.partial, session.selected = True, None
+            size = re.match(r"Running (\d{1,9})", text)
+            session.partial, session.selected = True, int(size[1]) if size else None
         elif number := re.search(r"(?:collected |\[)(\d{1,9})", text):
             session.verbose |= text.startswith("collecting ... collected")
+            session.progress.may_be_dotted = text.startswith("collected")
             session.progress.distributed |= not text.startswith("collect")
             deselected = re.search(r" (\d{1,9}) deselected", text)
             session.selected = int(number[1]) - (int(deselected[1]) if deselected else 0)
@@ -151,8 +154,10 @@ class PytestReader(Reader):
         part = line["part"]
         known = part in _PARTS or part.endswith("test summary info") or _OTHER_PARTS.match(part)
         if not known and (self.rules is _PROGRESS or self._captured):
-            return self.between(line[0])
+            self.between(line[0])
+            return
         self._end_body()
+        self._go_on()
         self._fresh, self._captured, self._word = False, False, _PARTS.get(part)
         self._width = len(line[0].strip()) if known else self._width
         self.session.reporting = True
@@ -165,7 +170,10 @@ class PytestReader(Reader):
             self._captured = True
 
     def on_captured(self, line: Line) -> None:
-        self._end_body()
+        if self._keep == self._keep_crash_lines:
+            self.between(line[0])
+        else:
+            self._end_body()
         self._captured = True
 
     def on_title(self, line: Line) -> None:
@@ -179,7 +187,8 @@ class PytestReader(Reader):
         else:
             word = None
         if word is None:
-            return self.between(line[0])
+            self.between(line[0])
+            return
         if self._keep == self._keep_crash_lines:
             self._keep = None
         doubtful, self._captured = self._captured, False
@@ -201,7 +210,7 @@ class PytestReader(Reader):
 
     def _keep_section(self, word: str, title: str, phase: str, doubtful: bool, text: str) -> None:
         session = self.session
-        text = _WORKER_LINE.sub("", re.split(r"\n-+ Captured ", text, maxsplit=1)[0], count=1)
+        text = _WORKER_LINE.sub("", _uncaptured(text), count=1)
         if phase == "collecting":
             session.uncollected[names.normal(title)] = self.budget.failure(text).signature.message
         elif lost := _LOST_WORKER.match(text.replace("\n\n", "\n", 2)):
@@ -214,11 +223,15 @@ class PytestReader(Reader):
             )
 
     def _keep_crash_lines(self, text: str) -> None:
-        """--tb=line has no titles: each failure is a place and a message."""
-        starts = [match.start() for match in _CRASH_LINE.finditer(text)]
-        for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
-            own = re.split(r"\n(?:E  |-+ Captured )", text[start:end], maxsplit=1)[0]
-            self.session.sections.append(Section("FAILED", "", self.budget.failure(own)))
+        """--tb=line has no titles. A failure is a place and a message, or since pytest 9 its E lines and then those."""
+        places = list(_CRASH_LINE.finditer(text))
+        if text.startswith("\nE "):
+            starts = [0, *(place.end() for place in places)]
+            own = [_uncaptured(text[at : place.start()]) + place[0] for at, place in zip(starts, places, strict=False)]
+        else:
+            ends = [*(place.start() for place in places[1:]), len(text)]
+            own = [text[place.start() : end] for place, end in zip(places, ends, strict=False)]
+        self.session.sections += [Section("FAILED", "", self.budget.failure(each)) for each in own]
 
     def on_entry(self, line: Line) -> None:
         session, word, rest = self.session, line["word"], line["rest"]
@@ -259,17 +272,37 @@ class PytestReader(Reader):
             counts[{"errors": "error", "subtests failed": "failed"}.get(word, word)] += int(number)
         self._end_body()
         session.counts, self.run.seconds = counts, float(line["seconds"])
-        # A test may have printed this line. If it leaves out failures that were shown, a better one may follow.
-        shown = sum(section.word != "RERUN" and not section.doubtful for section in session.sections)
-        shown = max(shown, sum(event.word != "RERUN" for event in session.progress.events), session.progress.marks["F"])
-        ran = counts.total() - counts["warning"] - counts["warnings"]
-        doubted = counts["failed"] + counts["error"] < shown or ran < (session.selected or 0)
-        self._doubted_end = (
-            doubted and (self._captured or session.progress.running is not None) and not session.interruption
-        )
+        self._doubted_end = self._may_be_printed(counts)
         if not self._doubted_end:
             self.close()
+
+    def _may_be_printed(self, counts: Counter[str]) -> bool:
+        """Whether a closing line leaves out tests, in a place where tests print. If so, a better one may follow."""
+        session, progress = self.session, self.session.progress
+        if session.interruption or not (self._captured or (self.rules is _PROGRESS and not progress.complete)):
+            return False
+        failures = max(
+            sum(section.word != "RERUN" and not section.doubtful for section in session.sections),
+            sum(event.word != "RERUN" for event in progress.events),
+            progress.marks["F"],
+        )
+        ran = counts.total() - counts["warning"] - counts["warnings"]
+        return counts["failed"] + counts["error"] < failures or ran < max(session.selected or 0, self.run.passed.total)
+
+    def _go_on(self) -> None:
+        if self._doubted_end:
+            self._doubted_end, self.session.counts = False, None
+
+    def on_other(self, line: Line) -> None:
+        if self._doubted_end:
+            self.on_foreign(line)
+        else:
+            self.between(line[0])
 
     def finish(self, ending: str) -> None:
         self._end_body()
         conclude(self.session, ending)
+
+
+def _uncaptured(text: str) -> str:
+    return re.split(r"\n-+ Captured ", text, maxsplit=1)[0]

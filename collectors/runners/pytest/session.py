@@ -53,8 +53,6 @@ def conclude(session: Session, ending: str) -> None:
     run, progress = session.run, session.progress
     running, output = progress.running, str(progress.output)
     progress.settle()
-    if progress.marks and not session.verbose and run.passed.total + len(progress.events) < progress.marks.total() / 2:
-        _forget_printed_results(session)
     if session.counts is None and not session.announced and progress.complete and not progress.noisy:
         session.counts = _counts_of_marks(progress.marks)  # -qq prints no closing line
     events = _failures(session)
@@ -68,15 +66,6 @@ def conclude(session: Session, ending: str) -> None:
         run.flag(Flaw.COLLECTION_ERROR, f"pytest could not collect {path}" + (f": {why}" if why else ""))
     run.unnamed_failed += len(session.uncollected)
     _settle_passes(session, events)
-
-
-def _forget_printed_results(session: Session) -> None:
-    """Without -v, a line that names a test and its verdict was printed by a test."""
-    if session.announced:
-        session.progress.events.clear()
-        for tests in (session.run.passed, session.run.skipped):
-            tests.counts.clear()
-            tests.total = 0
 
 
 def _counts_of_marks(marks: Counter[str]) -> Counter[str] | None:
@@ -100,8 +89,11 @@ def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
     if len(listed) == counted and not session.verbose:
         return listed
     events = _union(listed, shown)
-    if counted is not None and len(events) > counted and len(shown) == counted:
-        events = _union([event for event in listed if event.test in {each.test for each in shown}], shown)[:counted]
+    if counted is not None and len(events) > counted:
+        # A message of several lines may hold what looks like another entry of the summary.
+        titles = {_plain_title(section) for section in session.sections} | {names.title_of(each.test) for each in shown}
+        confirmed = _union([event for event in listed if names.title_of(event.test) in titles], shown)
+        events = confirmed if len(confirmed) == counted else events
     if counted is None or len(events) < counted:
         events += _only_in_sections(session, word, events, counted)
     if counted is not None and len(events) != counted:
@@ -145,7 +137,7 @@ def _without_label(title: str) -> str:
     """A subtest's title is its test's, and a label."""
     for label in list(_SUBTEST_LABEL.finditer(title))[:20]:
         head = title[: label.start()]
-        if head.count("[") == head.count("]") and head != "[doctest]":
+        if head.count("[") == head.count("]") and head != "[doctest]" and (head[-1:] == "]" or " " not in head):
             return head
     return title
 
@@ -254,8 +246,12 @@ def _check_wholeness(session: Session, counts: Counter[str]) -> None:
         return
     if run.relation is Relation.RETRY and ran == counts["passed"] + counts["failed"] + counts["error"]:
         run.retried = ran
-    if session.announced and not (session.partial or short or counts["deselected"] or run.passed.counts):
+    if session.partial or short or counts["deselected"] or run.passed.counts:
+        return
+    if session.announced and progress.files:
         run.covered = [file for file, any_passed in progress.files.items() if any_passed]
+    elif session.announced or (progress.marks and not progress.files):
+        run.cover_whole_suite()
 
 
 def _settle_passes(session: Session, events: list[Event]) -> None:
