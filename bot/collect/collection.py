@@ -38,6 +38,7 @@ class Collection:
         self._source, self._memory, self._summary, self._downloads = source, memory, summary, downloads
         self._flying: deque[tuple[_OpenRun, Step, AsyncResult[Any]]] = deque()
         self._failures_in_a_row = 0
+        self._forbidden: ServiceError | None = None
         self._jobs: set[object] = set()
         self._groups: dict[str, dict[str, set[object]]] = defaultdict(lambda: defaultdict(set))
 
@@ -72,6 +73,8 @@ class Collection:
                 stop = stop or error
         if stop:
             raise stop
+        if self._forbidden and not self._jobs:  # not one bad job, then, but a permission that is missing
+            raise self._forbidden
 
     def _begin(self, run: Run, pool: "ThreadPool") -> None:
         self._afford(run.job.attempt + 2)
@@ -140,6 +143,8 @@ class Collection:
             self._store(Reading(step.job, gap=mask(str(error))))
         self._summary.warn(f"{_name(opened.run, step)} will be tried again: {error}")
         self._failures_in_a_row += 1
+        if error.status == 403:
+            self._forbidden = error
         if self._failures_in_a_row >= FAILURES_IN_A_ROW:
             raise ServiceError(f"stopped after {FAILURES_IN_A_ROW} failures in a row. The last: {error}")
         if step and step.job and not opened.steps_left:

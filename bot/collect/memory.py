@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -35,9 +35,10 @@ class Memory:
         self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
         stored = {only: history.note(self._kind, only)} if only else history.notes(self._kind)
         self._notes = {run: self._current(note) for run, note in stored.items() if _is_current(note)}
+        states = history.job_states(since)
         # Not by platform: the settings may have renamed it since, and it is still the same job.
-        self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in history.job_states(since).items()}
-        self._run_gaps = _run_gaps(history, since)
+        self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in states.items()}
+        self._run_gaps = _run_gaps(states, since)
         self._kept = timedelta(days=settings.keep_days or LOG_DAYS)
 
     def note(self, run: Run) -> RunNote:
@@ -73,7 +74,7 @@ class Memory:
 
     def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
         """Runs that were deleted, skipped or are no longer chosen leave no gap; those that aged out do."""
-        for run, gaps in _run_gaps(self._history, since).items():
+        for run, gaps in _run_gaps(self._history.job_states(since), since).items():
             for gap in gaps if is_gone(run) else ():
                 self._history.drop_gap(gap)
         oldest = min(since, datetime.now(UTC) - self._kept).timestamp()
@@ -95,9 +96,9 @@ def _is_current(note: Any) -> bool:
     return bool(note) and note.get("version") == VERSION
 
 
-def _run_gaps(history: History, since: datetime) -> dict[str, list[Job]]:
+def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:
     gaps = defaultdict(list)
-    for run, attempt, platform, name in history.job_states(since):
+    for run, attempt, platform, name in keys:
         if platform == EVERY_PLATFORM:
             gaps[run].append(Job(run, since, attempt, platform, name))
     return gaps

@@ -329,14 +329,22 @@ class Actions(StandIn):
         }
         red = any(job.conclusion == "failure" for job in run.attempts[-1])
         return {
-            "id": run.id, "node_id": "run", "run_number": run.id, "run_attempt": len(run.attempts), "url": url,
-            "name": run.workflow, "path": f".github/workflows/{run.file}", "workflow_id": 1, "event": run.event,
-            "head_branch": run.branch, "head_sha": run.commit, "head_commit": None, "display_title": run.title,
-
-                "created_at": stamp(run.created),
-                "run_started_at": stamp(run.started),
-                "updated_at": stamp(run.started)
-            ,
+            "id": run.id,
+            "node_id": "run",
+            "run_number": run.id,
+            "run_attempt": len(run.attempts),
+            "url": url,
+            "name": run.workflow,
+            "path": f".github/workflows/{run.file}",
+            "workflow_id": 1,
+            "event": run.event,
+            "head_branch": run.branch,
+            "head_sha": run.commit,
+            "head_commit": None,
+            "display_title": run.title,
+            "created_at": stamp(run.created),
+            "run_started_at": stamp(run.started),
+            "updated_at": stamp(run.started),
             **shapes.links(url, "jobs logs check_suite cancel rerun artifacts workflow"),
             "html_url": self.link(run),
             "status": run.status,
@@ -350,15 +358,25 @@ class Actions(StandIn):
         run, attempt, job = found
         url = f"{self.url}/repos/{self.repository}/actions/jobs/{job.id}"
         return {
-            "id": job.id, "node_id": "job", "run_id": run.id, "run_attempt": attempt, "name": job.name, "url": url,
-            "head_sha": run.commit, "head_branch": run.branch, "workflow_name": run.workflow, "labels": ["linux"],
-            "status": "completed" if job.conclusion else "in_progress", "conclusion": job.conclusion,
-
-                "created_at": stamp(job.started),
-                "started_at": stamp(job.started),
-                "completed_at": stamp(job.completed)
-            ,
-            "runner_id": 1, "runner_name": "runner", "runner_group_id": 1, "runner_group_name": "runners",
+            "id": job.id,
+            "node_id": "job",
+            "run_id": run.id,
+            "run_attempt": attempt,
+            "name": job.name,
+            "url": url,
+            "head_sha": run.commit,
+            "head_branch": run.branch,
+            "workflow_name": run.workflow,
+            "labels": ["linux"],
+            "status": "completed" if job.conclusion else "in_progress",
+            "conclusion": job.conclusion,
+            "created_at": stamp(job.started),
+            "started_at": stamp(job.started),
+            "completed_at": stamp(job.completed),
+            "runner_id": 1,
+            "runner_name": "runner",
+            "runner_group_id": 1,
+            "runner_group_name": "runners",
             **shapes.links(url, "run check_run"),
             "html_url": self.link(run, job),
         }
@@ -366,8 +384,13 @@ class Actions(StandIn):
     def zip_shape(self, artifact):
         url = f"{self.url}/repos/{self.repository}/actions/artifacts/{artifact.id}"
         return {
-            "id": artifact.id, "node_id": "artifact", "name": artifact.name, "size_in_bytes": len(artifact.content),
-            "url": url, "archive_download_url": f"{url}/zip", "expired": artifact.expired,
+            "id": artifact.id,
+            "node_id": "artifact",
+            "name": artifact.name,
+            "size_in_bytes": len(artifact.content),
+            "url": url,
+            "archive_download_url": f"{url}/zip",
+            "expired": artifact.expired,
             **dict.fromkeys(["created_at", "updated_at", "expires_at"], stamp(artifact.created)),
         }
 

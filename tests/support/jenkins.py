@@ -256,8 +256,11 @@ class Jenkins(StandIn):
     def _build_shape(self, path, build):
         return {
             "_class": PIPELINE + "Run" if self.items[path].kind.startswith(PIPELINE) else "hudson.model.FreeStyleBuild",
-            "number": build.number, "result": build.result, "building": build.building,
-            "timestamp": int(build.time.timestamp() * 1000), "duration": 0 if build.building else 90_000,
+            "number": build.number,
+            "result": build.result,
+            "building": build.building,
+            "timestamp": int(build.time.timestamp() * 1000),
+            "duration": 0 if build.building else 90_000,
             "actions": [{}, _parameters(build.parameters), *build.actions],
             "artifacts": [{"relativePath": name} for name in build.artifacts],
             **({"runs": [_run_shape(path, axes, run) for axes, run in build.runs.items()]} if build.runs else {}),

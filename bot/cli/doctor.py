@@ -1,0 +1,22 @@
+import typer
+
+from bot.cli.collect import GitHubOption, JenkinsOption
+from bot.cli.output import JsonFlag, print_json, say
+from bot.doctor import Status, examine
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(github: GitHubOption = None, jenkins: JenkinsOption = None, as_json: JsonFlag = False) -> None:
+    """Check the settings, the credentials, and whether recent logs hold any tests."""
+    checks = []
+    for check in examine(github, jenkins or ()):
+        checks.append(check)
+        if not as_json:
+            say(f"{check.status:<8} {check.name}: {check.detail}")
+    ok = all(check.status is not Status.FAILED for check in checks)
+    if as_json:
+        print_json({"ok": ok, "checks": checks})
+    if not ok:
+        raise typer.Exit(1)
