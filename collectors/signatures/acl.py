@@ -24,7 +24,9 @@ def failures(text: str) -> list[Raised]:
     for failure in compiled(_FAILED).finditer(text):
         if failure[1] == _ELEMENT:
             continue
-        context = compiled(r"[^\n]*+\s*+(?:CONTEXT:\s*?(?:\n++(?: {4}|\t)[^\n]*+)*+)?").match(text, failure.end())
+        context = compiled(r"[^\n]*+\s*+(?:CONTEXT:(?:\s++\d++ values[^\n]*+|\n++(?: {4}|\t)[^\n]*+)*+)?").match(
+            text, failure.end()
+        )
         end = context.end() if context else failure.end()
         heading = f"{failure[0]}\ncase: {case or ''}\ndtype: {dtype or ''}\n"
         found.append(Raised(heading + text[min(start, failure.start()) : end]))

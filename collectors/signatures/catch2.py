@@ -18,7 +18,7 @@ def failures(text: str) -> list[Raised]:
     found = []
     for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
         message = compiled(r"\n(?:={70}|-{70})").split(text[heading.end() : end], maxsplit=1)[0].strip()
-        message = compiled(r"\Aexplicitly with messages?:\s*+").sub("", message)
+        message = compiled(r"\Aexplicitly with messages?:\s*+|\n(?=\n)").sub("", message)
         place = heading if heading[1] else search(rf"^at {_FILE}$", message)  # the XML has it last
         found.append(Raised(message, frames=(Frame(tidy_path(place[1]), int(place[2])),) if place else ()))
     return found
@@ -34,7 +34,7 @@ def read(raised: Raised) -> Signature | None:
         return None  # an exception or a signal ended it
     source, expansion = " ".join(found[1].split()), " ".join((found[2] or "").split())
     expansion = expansion.replace("nanf", "nan").replace("inff", "inf")
-    signature = _approximate(source, expansion) or _plain(expansion)
+    signature = _approximate(source, expansion) or _plain(source, expansion)
     summary = f"{source} with expansion: {expansion}" if expansion else source
     return values.with_details(replace(signature, message=summary), source=source)
 
@@ -65,6 +65,9 @@ def _approximate(source: str, expansion: str) -> Signature | None:
     return Signature(Kind.TOLERANCE, "catch2.Approx") if is_approximate else None
 
 
-def _plain(expansion: str) -> Signature:
+def _plain(source: str, expansion: str) -> Signature:
+    limit = match(rf"{_FLOAT} <=? {_FLOAT}\Z", expansion)
+    if limit and values.is_floating(limit[1]) and search(values.ERROR_WORDS, source):
+        return values.past_limit("catch2.CHECK", float(limit[1]), float(limit[2]))
     found = match(rf"{_FLOAT} == {_FLOAT}\Z", expansion)
     return values.of_pair(Kind.EXACT, "catch2.CHECK", found[1], found[2]) if found else Signature(family="catch2.CHECK")

@@ -1,4 +1,4 @@
-"""`chainer.testing` and `cupy.testing`: numpy's message, with the worst element or a gradient check around it."""
+"""`chainer.testing`: numpy's message, with the worst element or a gradient check around it. CuPy's is numpy's own."""
 
 from dataclasses import replace
 
@@ -8,13 +8,13 @@ from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search, text_of
 from collectors.signatures.raised import Raised
 
-CUES = ("assert_allclose failed", "backward failed", "numeric gradient", "Shape mismatch", "hapes of ")
+CUES = ("assert_allclose failed", "backward failed", "numeric gradient", "Shapes and/or dtypes")
 
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message
-    if search(r"^ *(?:Shape mismatch|[Ss]hapes of \w+ (?:do not match|(?:are )?(?:not equal|different)))", message):
-        return values.wrong_shape("cupy.testing")
+    if "Shapes and/or dtypes do not match" in message:
+        return values.wrong_shape("chainer.FunctionTestCase")
     is_gradient = search(r"check_(?:double_)?backward failed|x: numeric gradient", message)
     if not is_gradient and "assert_allclose failed" not in message:
         return None

@@ -22,23 +22,22 @@ def read(raised: Raised) -> Signature | None:
     # A message of the author's own comes before pytest's account of the statement.
     _, rewritten, rest = f"\n{raised.message}".partition("\nassert ")
     statement = rest if rewritten else raised.message
+    if match(r"(?:assert |self\.assertTrue\()[\w.]{0,80}gradcheck\(", source):
+        return Signature(Kind.GRADIENT, "torch.gradcheck")
     return _limit(statement, source) or _close(statement, source) or _equal(statement, source)
 
 
 def _limit(statement: str, source: str) -> Signature | None:
-    found = match(r"<wrapped> (?:<=?|not less than(?: or equal to)?) <wrapped>( :|$)", statement)
+    found = match(r"<wrapped> (?:<=?|not less than(?: or equal to)?) <wrapped>(?: :|$)", statement)
     if not found:
         return None
     error, limit = float(found[1]), float(found[2])
-    is_torch = found[3] and "or equal" in found[0] and (found[0].startswith("tensor(") or "assertEqual(" in source)
+    is_torch = "or equal" in found[0] and (found[0].startswith("tensor(") or "assertEqual(" in source)
     is_small = values.is_floating(found[2]) and 0 < limit < _SMALL
     is_error = values.is_floating(found[1]) and search(values.ERROR_WORDS, f"{source} {statement}")
     if not (is_torch or is_small or is_error):
         return None
-    family = "torch.assertEqual" if is_torch else "python.less"
-    return Signature(
-        Kind.TOLERANCE if values.finite(error) else Kind.NAN, family, atol=limit, max_abs=values.known(error)
-    )
+    return values.past_limit("torch.assertEqual" if is_torch else "python.less", error, limit)
 
 
 def _close(statement: str, source: str) -> Signature | None:

@@ -146,8 +146,9 @@ def _is_near_zero(signature: Signature, error: _Error) -> bool:
 
 
 def _near_zero(signature: Signature, error: _Error) -> Diagnosis:
-    start = {None: "The check has no absolute tolerance", 0: "atol is 0"}.get(signature.atol)
-    what = f"{start or f'atol is only {signature.atol:g}'}, and the failing values are near zero"
+    atol = signature.atol
+    start = "The check has no absolute tolerance" if atol is None else f"atol is {'only ' if atol else ''}{atol:g}"
+    what = f"{start}, and the failing values are near zero"
     why = f"a relative tolerance allows them almost no error. The largest seen, {error.absolute:.3g}, is small"
     beside = f"beside values of {error.scale:.3g}" if error.scale else "if values are usually about 1 here"
     return Diagnosis(Code.NEAR_ZERO, f"{what}: {why} {beside}. {_MEASURE}")

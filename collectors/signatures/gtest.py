@@ -8,9 +8,10 @@ from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
 
-_FILE = r"((?:[A-Za-z]:)?[^\s:][^:\n]{0,500}?\.(?:[ch](?:c|h|pp|xx|\+\+|u|uh)?|mm?|hip|inl|inc|ipp|tpp))"
-# GCC's and Clang's form, MSVC's, and the bare place that starts a failure in XML.
-_PLACE = rf"^(?:{_FILE}(?::<count>(?:: Failure)? *+$|\(<count>\): error: )|unknown file(?:: Failure *+$|: error: |$))"
+_EXTENSION = r"(?:[ch](?:c|h|pp|xx|\+\+|u|uh)?|mm?|hip|inl|inc|ipp|\w{1,5}(?=:\d++: Failure))"
+_FILE = rf"((?:[A-Za-z]:)?[^\s:][^:\n]{{0,500}}?\.{_EXTENSION})"
+# GCC's and Clang's form, the bare place that starts a failure in XML, and MSVC's form.
+_PLACE = rf"^(?:{_FILE}(?::<count>(?:: Failure\b| *+$)|\(<count>\): error: )|unknown file(?:: Failure\b|: error: |$))"
 _VALUE = r"[ \t]*+([^\n]{1,2000}+)(?:\s++Which is: ([^\n]{1,2000}+))?"
 _EQUALITIES = (
     rf"Expected equality of these values:\s++{_VALUE}\s++{_VALUE}",
@@ -42,9 +43,10 @@ def _near(message: str) -> Signature | None:
         return None
     difference = number(r" is <number>,\s++(?:which exceeds|where)", message)
     operands = compiled(r"^(?:The abs_error parameter )?([^\n]{1,2000}?) evaluates to <number>").findall(message)
-    if len(operands) < 3:
+    if len(operands) < 3:  # flattened onto a line, or cut off
         kind = Kind.TOLERANCE if values.finite(difference) else Kind.NAN
-        atol = number(r"(?:which exceeds|, and [^\n]{1,200}? evaluates to) <number>[,.]", message)
+        atol = number(r", and\s[^\n]{1,200}? evaluates to <number>", message)
+        atol = number(r"which exceeds <number>,", message) if atol is None else atol
         return Signature(kind, "gtest.EXPECT_NEAR", atol=atol, max_abs=values.known(difference))
     (actual_text, actual), (desired_text, desired), (limit_text, limit) = operands[:3]
     signature = values.of_pair(Kind.TOLERANCE, "gtest.EXPECT_NEAR", actual, desired)
@@ -100,5 +102,4 @@ def _order(message: str) -> Signature | None:
     is_error = search(r"\) <=? \(", found[1]) and search(values.ERROR_WORDS, found[1])
     if error is None or limit is None or not (is_error and values.is_floating(found[2])):
         return signature
-    kind = Kind.TOLERANCE if values.finite(error) else Kind.NAN
-    return replace(signature, kind=kind, family="gtest.EXPECT_LT", atol=limit, max_abs=values.known(error))
+    return values.with_details(values.past_limit("gtest.EXPECT_LT", error, limit), source=found[1])

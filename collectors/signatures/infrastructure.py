@@ -33,6 +33,7 @@ _SIGNS = (
         r"connection (?:reset|refused|aborted|timed out|broken|closed by)"
         r"|(?:read|handshake|connect)(?: operation)? timed out"
         r"|failure in name resolution|name or service not known|could not resolve host|getaddrinfo|no route to host"
+        r"|failed (?:to download|downloading)|error downloading"
         r"|network is unreachable|max retries exceeded with url|econn(?:reset|refused)|url fetch failure|urlopen error"
         r"|http error (?:5\d\d|429)|\b(?:5\d\d server|429 client) error|couldn't connect to"
         r"|forcibly closed by the remote",

@@ -1,4 +1,4 @@
-"""The JVM's stack traces, and the assertions of JUnit, TestNG and AssertJ."""
+"""The JVM's stack traces, and the assertions of JUnit, TestNG, AssertJ and Hamcrest."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from collectors.signatures import values
 from collectors.signatures.patterns import compiled, match, search
 from collectors.signatures.raised import Frame, Raised
 
-CUES = ("but was", "but found", "be close to", "lengths differ")
+CUES = ("but was", "but found", "be close to", "lengths differ", "numeric value within")
 
 FRAME = r"^[ \t]*+at (?:[\w.@-]{0,100}+/){0,2}([\w.$]{1,500})\.([^.(\n]{1,300})\(([\w$]{1,200}\.\w{1,6}):<count>\)"
 _THROWN = r"^[ \t]*+((?:[a-z]\w{0,60}\.){1,15}[A-Z][\w$]{0,200}+)(?::[ \n]?|[ \t]*+$)"
@@ -51,6 +51,8 @@ def read(raised: Raised) -> Signature | None:
     message = raised.message
     if search(r"array lengths differ", message):
         return values.wrong_shape("junit.assertArrayEquals")
+    if found := search(r"numeric value within <<number>> of <<number>>\s++but: <<number>>", message):
+        return replace(values.of_pair(Kind.TOLERANCE, "hamcrest.closeTo", found[3], found[2]), atol=float(found[1]))
     close = (
         r"<number>f?>?\s++to be close to:\s++<?<number>f?>?\s++"
         r"by less than <?<number>f?>? but difference was <?<number>"

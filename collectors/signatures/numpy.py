@@ -37,10 +37,11 @@ def read(raised: Raised) -> Signature | None:
 
 def _with_figures(signature: Signature, message: str) -> Signature:
     counts = search(r"Mismatched elements: <count> ?/ ?<count>", message)
-    max_abs = number(r"Max absolute difference(?: among violations)?: <number>", message)
+    max_abs = number(r"Max absolute difference(?: among violations)?: (?:\[|<Quantity )?<wrapped>", message)
+    is_bound = signature.family == "numpy.assert_array_less"  # which may well be infinite
     signature = replace(
         signature,
-        kind=signature.kind if values.finite(max_abs) else Kind.NAN,
+        kind=signature.kind if values.finite(max_abs) or (is_bound and max_abs == math.inf) else Kind.NAN,
         rtol=number(r"\ANot equal to tolerance rtol=<wrapped>", message),
         atol=number(r"\ANot equal to tolerance rtol=[^\n]{1,80}?, atol=<wrapped>", message),
         max_abs=values.known(max_abs),
@@ -66,7 +67,9 @@ def _with_operands(signature: Signature, message: str) -> Signature:
         one, other = values.scalar(actual), values.scalar(desired.partition("\n")[0])
         if one is not None and other is not None:
             return values.with_failing_pairs(signature, [one], [other])
-        signature = values.with_samples(signature, values.elements(actual), values.elements(desired))
+        shown, reference = values.elements(actual), values.elements(desired)
+        # One value in sight of a cut-off array is not a scalar that stands for every element.
+        signature = values.with_samples(signature, shown[: len(reference)] if "..." in desired else shown, reference)
     listed = compiled(r"\]: <number> \((?:ACTUAL|x)\), <number> \((?:DESIRED|y)\)").findall(message)
     return values.with_failing_pairs(signature, [float(a) for a, _ in listed], [float(d) for _, d in listed])
 

@@ -55,7 +55,7 @@ _Read = Callable[[Raised], Signature | None]
 # Runners that go on after a failed check: (words that their text holds, its failures, their reader).
 _BLOCKS: tuple[tuple[tuple[str, ...], Callable[[str], list[Raised]], _Read], ...] = (
     (("FAILED:",), catch2.failures, catch2.read),
-    ((".c", ".h", ".m", ".i", ".tpp", "unknown file"), gtest.failures, gtest.read),
+    ((": Failure", ".c", ".h", ".m", ".i", "unknown file"), gtest.failures, gtest.read),
     (("' failed.", "throw failed."), acl.failures, acl.read),
 )
 _IS_PYTHON = r"^(?:E {3}|Traceback \(most recent|> {3})"
@@ -136,7 +136,8 @@ def _together(signatures: Sequence[Signature]) -> Signature:
         return signatures[0]
     lead = next((each for each in signatures if each.kind in (Kind.NAN, Kind.CRASH, Kind.SHAPE)), signatures[0])
     site = (lead.file, lead.line, fingerprint(lead))
-    alike, others = [], []
+    alike: list[Signature] = []
+    others: list[Signature] = []
     for each in signatures:
         (alike if (each.file, each.line, fingerprint(each)) == site else others).append(each)
     actual, desired = [value for each in alike for value in each.actual], [v for each in alike for v in each.desired]

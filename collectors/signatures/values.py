@@ -15,16 +15,16 @@ Detail = float | str | bool
 
 
 def elements(printed: str) -> list[float]:
-    """The real numbers that an array's or a scalar's `repr` shows, in order. None for complex values or text."""
+    """The real numbers that a `repr` shows, in order. Empty for complex values, dates or text."""
     body = _body(printed[:MAX_ARRAY_CHARACTERS])
-    if search(r"""[\d.]j|['"]|--""", body):
+    if search(r"""[\d.]j|['"]|--|\d-\d\d-\d""", body):
         return []
     return [float(value) for value in compiled(rf"(?<![\w.]){NUMBER}(?!\w)").findall(body)]
 
 
 def _body(printed: str) -> str:
     """Leaves out keywords such as `shape=(2, 3)`, and whatever follows the array."""
-    printed = printed.lstrip()
+    printed = compiled(r"\A\s*+(?:<\w{1,40}Array>\s*+)?").sub("", printed)  # pandas' extension arrays
     if "[" not in printed.partition("\n")[0]:
         printed = printed.partition("\n")[0]
     end = search(r",\s{1,80}+[a-z_]{1,20}=|\]\)|\][ \t]*+\n(?!\s{0,200}+[\[.])|\.\.\.[ \t]*+\n(?=\S|\n)", printed)
@@ -109,3 +109,8 @@ def of_pair(kind: Kind, family: str, actual: str, desired: str) -> Signature:
 
 def wrong_shape(family: str, actual: str | None = None, desired: str | None = None) -> Signature:
     return with_details(Signature(Kind.SHAPE, family, shape=actual), desired_shape=desired)
+
+
+def past_limit(family: str, error: float, limit: float) -> Signature:
+    """`error < limit`, written by hand."""
+    return Signature(Kind.TOLERANCE if finite(error) else Kind.NAN, family, atol=limit, max_abs=known(error))

@@ -163,6 +163,24 @@ CASES = {
         "a.cc:4: Failure\nExpected equality of these values:\n  x\n    Which is: nan\n  1.0\n",
         {"kind": "nan", "line": 4, "other_failures": 1},
     ),
+    "gtest, flattened": (
+        "a.cc:3: Failure The difference between a and b is 0.5, which exceeds tol, where a evaluates to 1, "
+        "b evaluates to 1.5, and tol evaluates to 0.25.",
+        {"kind": "tolerance", "max_abs": 0.5, "atol": 0.25},
+    ),
+    "catch2, by hand": (CATCH.format("0.5 < 0.25").replace("total == Approx(1)", "abs(d) < limit"), {"max_abs": 0.5}),
+    "catch2, double-spaced": (CATCH.format("1.5 == Approx( 1 )").replace("\n", "\n\n"), {"actual": (1.5,)}),
+    "hamcrest": (
+        JAVA.format(
+            "java.lang.AssertionError: \nExpected: a numeric value within <0.1> of <1.0>\n but: <1.5> differed"
+        ),
+        {"kind": "tolerance", "atol": 0.1, "actual": (1.5,)},
+    ),
+    "pandas, nullable": (
+        "AssertionError: Series are different\n\nSeries values are different (50.0 %)\n[left]:  <FloatingArray>\n"
+        "[1.0, 2.5]\nLength: 2, dtype: Float64\n[right]: <FloatingArray>\n[1.0, 2.0]\nLength: 2, dtype: Float64",
+        {"kind": "tolerance", "actual": (1, 2.5), "desired": (1, 2)},
+    ),
     "gmock": (
         "a.cc:3: Failure\nValue of: x\nExpected: is approximately 1 (absolute error <= 0.25)\n"
         "  Actual: 0.5 (of type double), which is -0.5 from 1",

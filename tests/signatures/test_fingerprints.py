@@ -69,6 +69,8 @@ def test_other_kinds_sites_and_errors_differ():
         python("KeyError: 'weights'"),
         python("KeyError: 'bias'"),
         python("ValueError: 'bias'"),
+        python("AssertionError: a file leaked", source="self.fail(reason)"),
+        python("AssertionError: a thread hung", source="self.fail(reason)"),
         NEAR,
         NEAR + NEAR.replace("got", "other"),
     ]
