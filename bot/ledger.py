@@ -6,8 +6,8 @@ history's clock, so that an old archive is judged like a live one. The rest are 
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from enum import StrEnum
 from functools import cache
 
@@ -51,6 +51,8 @@ class LogEntry:
 @dataclass(frozen=True, slots=True)
 class IssueRecord:
     number: int
+    made: Time  # opened or adopted
+    about: tuple[str, ...] = ()  # hashes of its tests' own names
     adopted: bool = False
     settled: Time | None = None  # it was closed, by anyone, in the knowledge of failures up to then
 
@@ -84,6 +86,7 @@ class Watch:
 
     name: str
     platform: str
+    file: str | None = None  # where the test is, once known
     held: bool = False  # quarantined or skipped now
     since: Time | None = None  # clean runs count from then
     lifted: Time | None = None  # when its last hold was taken away
@@ -93,9 +96,12 @@ class Watch:
     seeds: tuple[int, ...] = ()  # that failed
     clean_runs: int = 0  # in trials
     processes: int = 0
+    offered: bool = False  # for release, and it has not failed since
     setbacks: int = 0  # release trials that failed, with the test's file as it is in `source`
     source: str = ""
+    changed: bool = False  # its file has, since it last failed
     failure: str | None = None  # in the last release trial
+    trial_url: str | None = None  # of the last one
     woken: int = 0  # how many tests a skip holds back
     noticed: Time | None = None
     rest_until: Time | None = None  # no trial before then
@@ -103,6 +109,9 @@ class Watch:
     confirmed: Time | None = None  # failures up to then have had their trial
     fix: FixOutcome | None = None
     fixed_at: Time | None = None  # when `fix` was measured
+
+    def starting_over(self, since: datetime | None) -> "Watch":
+        return replace(self, since=since, clean_runs=0, processes=0, offered=False, changed=False)
 
 
 class Purpose(StrEnum):
@@ -135,7 +144,7 @@ class Order:
     targets: tuple[tuple[str, str], ...] = ()  # test and platform
     commit: str | None = None  # a pull request's head, to stress
     refusal: str | None = None
-    waiting: tuple[str, ...] = ()  # platforms whose trial has not started
+    waiting: tuple[str, ...] = ()  # the keys of targets whose trial has not started
     findings: tuple[str, ...] = ()
     replies: int = 0  # given so far
 
@@ -150,6 +159,7 @@ class Ledger:
     comments: Mapping[int, str] = field(default_factory=dict)  # by pull request: a hash of the facts last told
     watches: Mapping[str, Watch] = field(default_factory=dict)
     trials: Mapping[str, PendingTrial] = field(default_factory=dict)  # by nonce
+    trial_count: int = 0
     spent: Mapping[date, float] = field(default_factory=dict)  # CI minutes
     reruns: Mapping[str, Time] = field(default_factory=dict)
     orders: Mapping[int, Order] = field(default_factory=dict)  # by comment

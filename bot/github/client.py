@@ -3,33 +3,17 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import requests
 from github import Auth, Github, GithubException
 
-from collectors.errors import UserError
+from bot.policy.actions import Limited, Refused, Unclear
 
 API_VERSION = "2022-11-28"
 PAGE = 100
 LONGEST_WAIT = 65  # seconds; a limit that lasts longer is left to the next cycle
 PAUSES = (0.5, 2.0)  # before each new try
-
-
-class Refused(UserError):
-    """GitHub said no, so the request had no effect."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class Unclear(UserError):
-    """No usable answer came: a write may or may not have happened."""
-
-
-class Limited(UserError):
-    """A rate limit: nothing more can be done in this cycle."""
 
 
 class _Token(Auth.Auth):
@@ -55,7 +39,7 @@ class Client:
     def __init__(self, api_url: str, repository: str, token: Callable[[], str | None]) -> None:
         self.repository = repository
         # GitHub asks for a second between writes. It is never reached over plain HTTP.
-        self._paced = api_url.startswith("https:")
+        paced = api_url.startswith("https:")
         self._api_url = api_url
         self._requester = Github(
             base_url=api_url.rstrip("/"),
@@ -64,8 +48,14 @@ class Client:
             timeout=30,
             user_agent="flakewarden",
             seconds_between_requests=0,
-            seconds_between_writes=1 if self._paced else 0,
+            seconds_between_writes=1 if paced else 0,
         ).requester
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._requester.close()
 
     def get(self, path: str, **parameters: object) -> Any:
         return self._request("GET", path, parameters, None, repeatable=True)[1]

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from bot.github.client import Client, Refused, Unclear
+from bot.github.client import Client
+from bot.policy.actions import Refused, Unclear
 from collectors.errors import UserError
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.github import gitdata
-from bot.github.client import PAGE, Client, Refused
+from bot.github.client import PAGE, Client
 from bot.ledger import Fate, Ledger
+from bot.policy.actions import Refused
 from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
 from bot.policy.markers import Marked, read_marked
 
@@ -22,6 +23,7 @@ class GitHubForge(Forge):
         about = client.get("")
         self.default_branch: str = about.get("default_branch") or "main"
         self.full_name: str = about.get("full_name") or client.repository
+        self.url: str | None = about.get("html_url")
         self.has_issues = about.get("has_issues", True)
         login = login or self._ask_login()
         self.logins = {name.lower() for name in (*ledger.logins, login) if name}

@@ -4,9 +4,18 @@ from typing import Any
 
 from bot.github import gitdata
 from bot.github.view import SIGNATURE, GitHubForge
-from bot.policy.actions import EditComment, EditIssue, EditPull, GitHubWrite, NewComment, NewIssue, NewPull, Push
+from bot.policy.actions import (
+    EditComment,
+    EditIssue,
+    EditPull,
+    GitHubWrite,
+    NewComment,
+    NewIssue,
+    NewPull,
+    Push,
+    Refused,
+)
 from bot.policy.forge import Branch, Comment, Issue, Pull
-from collectors.errors import UserError
 
 
 def write_to_github(forge: GitHubForge, write: GitHubWrite) -> Issue | Pull | Comment | Branch:
@@ -46,7 +55,9 @@ def _push(forge: GitHubForge, push: Push) -> Branch:
     old = forge.read_branch(push.branch)  # at the last moment, since the move is forced
     theirs = old is not None and old.base is None
     if theirs or not gitdata.move_branch(forge.client, push.branch, old.head if old else None, commit, force=True):
-        raise UserError(f"someone else has pushed to {push.branch}, so it was left alone. Delete it to start afresh.")
+        raise Refused(
+            f"someone else has pushed to {push.branch}, so it was left alone. Delete it to start afresh.", 409
+        )
     return Branch(push.branch, commit, push.base, push.change)
 
 
@@ -55,7 +66,7 @@ def _open_pull(forge: GitHubForge, new: NewPull) -> Pull:
     for one in forge.client.get("pulls", head=head, state="all"):
         if (earlier := forge.to_pull(one)).branch == new.push.branch and not earlier.fork:
             forge.remember(earlier)
-            raise UserError(f"{new.push.branch} already has pull request #{earlier.number}, so no other was opened.")
+            raise Refused(f"{new.push.branch} already has pull request #{earlier.number}, so no other was opened.", 409)
     forge.remember(_push(forge, new.push))
     fields = {"title": new.title, "body": new.body, "head": new.push.branch, "base": forge.default_branch}
     return forge.to_pull(_create(forge, "pulls", **fields))

@@ -5,9 +5,26 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from bot.ledger import Ledger
-from bot.policy.markers import short_hash
+from bot.policy.markers import read_marked, short_hash
 from bot.trials.request import TrialRequest
+from collectors.errors import UserError
 from collectors.records import Job
+
+
+class Refused(UserError):
+    """GitHub said no, so the request had no effect."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unclear(UserError):
+    """No usable answer came: a write may or may not have happened."""
+
+
+class Limited(UserError):
+    """A rate limit: nothing more can be done in this cycle."""
 
 
 class Verb(StrEnum):
@@ -123,3 +140,12 @@ class Step:
     ledger: Ledger
     actions: list[Action] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was held back, and why
+
+
+def text_of(action: Action) -> tuple[str | None, tuple[str, ...]]:
+    """What it says, and the files that it changes."""
+    bodies = (read_marked(getattr(write, "body", None) or "") for write in action.writes)
+    notices = (write.text for write in action.writes if isinstance(write, Notify))
+    pushes = (write.push if isinstance(write, NewPull) else write for write in action.writes)
+    files = tuple(path for push in pushes if isinstance(push, Push) for path in sorted(push.files))
+    return next((body.text for body in bodies if body), next(notices, None)), files

@@ -28,7 +28,8 @@ class Marker(BaseModel):
     facts: str = ""  # a hash of what the text is about
     about: tuple[str, ...] = ()
     withdrawn: bool = False
-    text: str = ""  # a hash of the text, to notice a person's edit
+    title: str = ""  # hashes, to notice a person's edit
+    text: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Marked:
     @property
     def edited(self) -> bool:
         return short_hash(self.text) != self.marker.text
+
+    def retitled(self, current: str, new: str) -> str | None:
+        """None to keep the title: it is right, or a person chose it."""
+        return new if new != current and short_hash(current) == self.marker.title else None
 
     def rewritten(self, marker: Marker, text: str) -> str:
         """The body with a new marker, and with the new text unless a person has changed the old one."""

@@ -46,6 +46,16 @@ def code(value: object, limit: int = 300) -> Markdown:
     return Markdown(f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`")
 
 
+def prose(value: object) -> Markdown:
+    """A sentence of ours that may quote a log. Only its `code` stays markup."""
+    pieces = re.split(r"(?<!\S)`([^`\n]+)`", one_line(value, 1500))
+    spaced = (
+        code(piece) if at % 2 else re.sub(r"(?s)\S(.*\S)?", lambda words: escaped(words[0]), piece)
+        for at, piece in enumerate(pieces)
+    )
+    return Markdown("".join(spaced))
+
+
 def block(value: object, language: str = "text") -> Markdown:
     text = _CONTROL.sub("\ufffd", str(value)[:4000].replace("\r\n", "\n")).strip("\n")
     # A command has to be copied as it is.
@@ -82,7 +92,7 @@ class Wording:
         for suffix, finalize in ((".md", escaped), (".txt", inert), (".slack", _for_slack)):
             one = self._environments[suffix] = environment(overrides)
             one.finalize = finalize
-            one.filters.update(code=code, block=block, link=link, mention=mention, percent=percent, plural=plural)
+            one.filters.update({each.__name__: each for each in (code, prose, block, link, mention, percent, plural)})
 
     def render(self, name: str, /, **values: Any) -> str:
         try:

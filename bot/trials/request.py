@@ -1,5 +1,6 @@
 """What the bot asks of a trial and what it gets back: data only, never a command or a patch to apply."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Literal, Protocol, Self
 
@@ -12,6 +13,7 @@ from collectors.records import Result, Signature
 
 MAX_REQUEST = 60_000  # a workflow's inputs hold 65,535 characters in all
 MAX_RESULT = 20_000_000
+_COMMIT = r"^[0-9a-f]{40}([0-9a-f]{24})?$"
 
 
 def _inside_project(name: str) -> str:
@@ -25,7 +27,7 @@ def _inside_project(name: str) -> str:
 Line = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Name = Annotated[Line, AfterValidator(_inside_project)]
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-z]{8,64}$")]
-Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+Commit = Annotated[str, Field(pattern=_COMMIT)]
 Count = Annotated[int, Field(ge=0, le=100_000_000)]
 
 
@@ -35,6 +37,10 @@ def can_request(test: str) -> bool:
     except ValidationError:
         return False
     return True
+
+
+def is_commit(text: str | None) -> bool:
+    return re.fullmatch(_COMMIT, text or "") is not None
 
 
 class TrialKind(StrEnum):
@@ -92,6 +98,7 @@ class TrialRequest(Data):
 class FixOutcome(Data):
     decision: Literal["patch", "refuse", "none"]
     reason: str
+    evidence: tuple[str, ...] = ()
     diff: str = ""
     verified: bool = False
     bug: bool = False  # refused because the failure looks like a fault in the code, not like noise
@@ -132,6 +139,7 @@ class Progress(Data):
     url: str | None = None
     results: tuple[TrialResult, ...] = ()
     problem: str | None = None
+    ci_seconds: float | None = None  # that its machines took, set-up and all
 
 
 class Executor(Protocol):

@@ -1,0 +1,59 @@
+"""Which executor runs each platform's trials, and the one that runs them on this machine."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.git import GitError, git
+from bot.policy.situation import Fleet
+from bot.settings import Settings
+from bot.trials.request import Executor, Progress, TrialRequest, TrialResult
+
+
+class LocalExecutor:
+    """Runs the whole trial in `start`. A cycle that is killed loses it, which is no evidence."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._results: dict[str, TrialResult] = {}
+
+    def start(self, request: TrialRequest) -> None:
+        from bot.trials.perform import perform
+
+        self._results[request.nonce] = perform(request, 1, self._folder, None)
+
+    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+        if result := self._results.get(request.nonce):
+            return Progress(over=True, results=(result,))
+        return Progress(over=True, found=False, problem="the cycle that ran it was stopped")
+
+
+def find_executors(
+    settings: Settings, seen: Iterable[str], checkout: Path | None, default_branch: str, tip: str
+) -> tuple[Fleet, dict[str, Executor]]:
+    if settings.trials.executor == "none":
+        return Fleet(), {}
+    commit = _trusted_commit(checkout, default_branch, tip) if checkout else None
+    if settings.trials.executor == "local":
+        # A pass here says nothing about another platform, so the machine has to say which one it is.
+        platform = os.environ.get("FLAKEWARDEN_PLATFORM") or "default"
+        return Fleet(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
+    from bot.trials.remote import executor_for
+
+    executor = executor_for(settings)
+    platforms = [name for name, about in settings.platforms.items() if about.runner] or seen
+    executors = dict.fromkeys(platforms, executor) if executor else {}
+    return Fleet(remote=frozenset(executors), checkout=commit), executors
+
+
+def _trusted_commit(checkout: Path, default_branch: str, tip: str) -> str | None:
+    """The checkout's, if it is the default branch with nothing edited: it could as well be a fork's."""
+    try:
+        head = git(checkout, "rev-parse", "HEAD")
+        ours = head == tip or (
+            git(checkout, "branch", "--show-current") == default_branch
+            and git(checkout, "branch", "--remotes", "--contains", head, f"*/{default_branch}")
+        )
+        return head if ours and not git(checkout, "status", "--porcelain", "--untracked-files=no") else None
+    except GitError:
+        return None

@@ -1,0 +1,64 @@
+"""The policy with no GitHub: what the history alone calls for now, and what it would have called for."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bot.cycle.executors import find_executors
+from bot.cycle.hands import Pretend
+from bot.cycle.loop import Cycle, Options, Outcome
+from bot.cycle.repository import RepositoryFiles, folder_reader
+from bot.cycle.start import find_checkout, situation_of
+from bot.git import GitError, git
+from bot.history import History
+from bot.ledger import Ledger
+from bot.policy.forge import Forge, Pull
+from bot.settings import Settings, project_root
+from bot.verdicts.assessment import Assessment
+
+MOST_STEPS = 60  # of a replay: each judges the whole history anew
+
+
+def dry_run(history: History, settings: Settings, now: datetime, options: Options) -> Outcome:
+    checkout, forge = find_checkout(), Forge()
+    try:
+        head = git(checkout, "rev-parse", "HEAD") if checkout else ""
+    except GitError:
+        head = ""
+    files = RepositoryFiles(head, folder_reader(project_root()), checkout, settings)
+    situation = situation_of(history, history.snapshot(), settings, Ledger(), forge, files, now)
+    _assume_open(forge, situation.assessment, options.pull_request)
+    assessment = situation.assessment
+    fleet = find_executors(settings, assessment.platforms, checkout, assessment.default_branch, head)[0]
+    outcome = Cycle(replace(situation, fleet=fleet), Pretend(forge), {}, lambda jobs: None).run(options)
+    outcome.notes.append("GitHub was not read (no repository or no token), so some of this may be done already.")
+    return outcome
+
+
+def replay(history: History, settings: Settings) -> Outcome:
+    """A cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
+    snapshot, outcome, forge, ledger = history.snapshot(), Outcome(), Forge(), Ledger()
+    read = folder_reader(project_root())
+    files = RepositoryFiles("", lambda path: None if path == settings.quarantine_file else read(path), None, settings)
+    hands, options = Pretend(forge), Options(trials=False, digest=False)
+    for now in _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs)):
+        situation = situation_of(history, snapshot.until(now), settings, ledger, forge, files, now)
+        _assume_open(forge, situation.assessment, None)
+        cycle = Cycle(situation, hands, {}, lambda jobs: None)
+        day = cycle.run(options)
+        ledger = cycle.ledger
+        outcome = Outcome(outcome.actions + day.actions, day.notes, outcome.problems + day.problems)
+    return outcome
+
+
+def _ends_of_days(times: list[datetime]) -> list[datetime]:
+    if not times:
+        return []
+    day = timedelta(days=1)
+    ends = sorted({times[-1] - (times[-1] - time) // day * day for time in times})
+    return ends[:: -(1 + (len(ends) - 1) // MOST_STEPS)][::-1]
+
+
+def _assume_open(forge: Forge, assessment: Assessment, only: int | None) -> None:
+    for job in (summary.job for summary in assessment.jobs):
+        if job.pr is not None and job.pr not in forge.pulls and only in (None, job.pr):
+            forge.remember(Pull(number=job.pr, title="", created=job.time, branch="", head="", fork=job.fork))

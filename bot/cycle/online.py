@@ -1,0 +1,96 @@
+"""A cycle that reads GitHub, and with `apply` writes to it."""
+
+import threading
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from bot.collect import stress_result
+from bot.cycle.executors import find_executors
+from bot.cycle.hands import Live, Pretend
+from bot.cycle.loop import Cycle, Options, Outcome
+from bot.cycle.repository import RepositoryFiles
+from bot.cycle.start import find_checkout, situation_of
+from bot.github import gitdata
+from bot.github.client import Client
+from bot.github.state import StateBranch, require_free
+from bot.github.view import GitHubForge
+from bot.history import History
+from bot.jsontext import plain
+from bot.ledger import Ledger
+from bot.policy.commands import commands_since
+from bot.policy.forge import Pull
+from bot.policy.issues import issue_numbers
+from bot.policy.situation import Situation
+from bot.settings import Settings
+from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
+from collectors.errors import UserError
+from collectors.records import Job, Report
+from collectors.sources.credentials import GitHubAccess
+
+_ONE_AT_A_TIME = threading.Lock()  # the lease tells processes apart, not threads
+
+
+def run_online(
+    history: History, settings: Settings, name: str, access: GitHubAccess, now: datetime, options: Options
+) -> Outcome:
+    with _ONE_AT_A_TIME, Client(access.api_url, name, access.token) as client:
+        # The ledger is read first: if it has not moved when this cycle writes, no bot has acted since GitHub was read.
+        state = StateBranch(client)
+        ledger = state.load()
+        if options.apply:
+            require_free(ledger, now)
+        slug = access.app_slug()
+        forge = GitHubForge(client, ledger, settings.policy.login or (slug and f"{slug}[bot]"))
+        history.claim(name)
+        forge.default_branch = settings.default_branch or forge.default_branch
+        _read(forge, ledger, settings, now, options)
+        # And the tip last, so that it holds every merge that was seen.
+        if (tip := gitdata.head_of(client, forge.default_branch)) is None:
+            raise UserError(f"{name} has no branch {forge.default_branch}. Set default_branch in flakewarden.toml.")
+        checkout = find_checkout()
+        files = RepositoryFiles(tip, partial(gitdata.read_file, client, commit=tip), checkout, settings)
+        snapshot = replace(history.snapshot(), default_branch=forge.default_branch)
+        situation = situation_of(history, snapshot, settings, ledger, forge, files, now)
+        fleet, executors = find_executors(settings, situation.assessment.platforms, checkout, forge.default_branch, tip)
+        situation = replace(situation, fleet=fleet, stress_check=partial(_stress_check, settings))
+        if not options.apply:
+            return Cycle(situation, Pretend(forge), executors, lambda jobs: None).run(options)
+
+        def add_jobs(jobs: list[tuple[Job, Report]]) -> Assessment:
+            for job, report in jobs:
+                history.add(job, [report])
+            return assess(replace(history.snapshot(), default_branch=forge.default_branch), settings)
+
+        cycle = Cycle(situation, Live(forge, state, executors, settings, now), executors, add_jobs)
+        outcome = cycle.run(options)
+        _keep_copy(history, cycle.situation, forge.url)
+        return outcome
+
+
+def _read(forge: GitHubForge, ledger: Ledger, settings: Settings, now: datetime, options: Options) -> None:
+    if options.pull_request is not None:
+        forge.read_pull(options.pull_request)
+        return
+    forge.read_issues()
+    forge.read_pulls(ledger)
+    if settings.policy.commands:
+        forge.read_recent_comments(commands_since(ledger, now))
+
+
+def _stress_check(settings: Settings, pull: Pull) -> Any:
+    try:
+        return stress_result(settings, pull.head)
+    except UserError:
+        return None  # the token may not read Actions, and the comment is worth having without it
+
+
+def _keep_copy(history: History, situation: Situation, url: str | None) -> None:
+    """For the report, which reads no GitHub."""
+    numbers = issue_numbers(situation).items()
+    issues = {test: {"number": number, "url": url and f"{url}/issues/{number}"} for (test, _), number in numbers}
+    for key, value in (("actions", plain(situation.ledger.log)), ("issues", issues)):
+        if history.note("ledger", key) != value:
+            history.put_note("ledger", key, value)

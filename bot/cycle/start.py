@@ -1,0 +1,43 @@
+"""What every kind of cycle starts from."""
+
+from datetime import datetime
+from pathlib import Path
+
+from bot.history import History
+from bot.ledger import Ledger
+from bot.policy.cases import find_cases
+from bot.policy.forge import Forge
+from bot.policy.situation import Repository, Situation
+from bot.policy.wording import Wording
+from bot.settings import Settings, project_root
+from bot.verdicts import assess
+from bot.verdicts.snapshot import Snapshot
+
+
+def find_checkout() -> Path | None:
+    root = project_root()
+    return root if (root / ".git").exists() else None
+
+
+def situation_of(
+    history: History,
+    snapshot: Snapshot,
+    settings: Settings,
+    ledger: Ledger,
+    forge: Forge,
+    repository: Repository,
+    now: datetime,
+) -> Situation:
+    assessment = assess(snapshot, settings)
+    return Situation(
+        assessment=assessment,
+        cases=find_cases(assessment),
+        ledger=ledger,
+        forge=forge,
+        repository=repository,
+        settings=settings,
+        wording=Wording(settings.template_overrides),
+        now=now,
+        assessment_at=lambda time: assess(snapshot.until(time), settings),
+        excerpts=history.excerpts,
+    )

@@ -1,0 +1,227 @@
+"""One comment on each pull request that has been red, to answer "is this my fault?"."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any
+
+from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
+from bot.policy.cases import established, looks_like_a_bug, on_default, trusted
+from bot.policy.forge import Pull
+from bot.policy.issues import issue_numbers
+from bot.policy.markers import Marker, mark, short_hash
+from bot.policy.situation import Situation
+from bot.policy.wording import plural
+from bot.skips.quarantine import CannotQuarantine, entry_for
+from bot.verdicts.assessment import Assessment, cause_key
+from bot.verdicts.identity import same_test
+from bot.verdicts.model import JobSummary, Sighting, State, Verdict
+from collectors.records import Job, Kind, Origin
+
+SHOWN = 15  # of each sort
+FRESH = timedelta(days=30)  # an older run gets no first comment
+
+
+class Blame(StrEnum):
+    NEW = "new"
+    BROKEN = "broken"
+    FLAKE = "flake"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    sighting: Sighting
+    blame: Blame
+    why: str  # a key to the template's wording
+    issue: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stressed:
+    test: str
+    runs: int
+    failures: int
+    seed: int | None
+
+
+def plan_comments(situation: Situation) -> Step:
+    if not situation.policy.comments:
+        return Step(situation.ledger)
+    told, actions = dict(situation.ledger.comments), list[Action]()
+    made = (entry.time for entry in situation.ledger.log if entry.action == Verb.COMMENT)
+    room = situation.room(situation.policy.comments_per_day, made)
+    runs = runs_of_pulls(situation)
+    failures, issues = failures_by_job(situation.assessment) if runs else {}, issue_numbers(situation)
+    for number, summaries in sorted(runs.items(), key=lambda item: item[1][-1].job.time, reverse=True):
+        pull, current = situation.forge.pulls[number], newest_runs(summaries)
+        if pull.locked or not any(_is_red(one) or one.job.key in failures for one in summaries):
+            continue
+        sightings = (one for summary in current for one in failures.get(summary.job.key, ()))
+        answers = [_answer(situation, number, one, issues) for one in sightings]
+        jobs = [(one.job.key, one.passed, one.failed) for one in current]
+        facts = short_hash(jobs, [(one.sighting.test, one.why, one.issue) for one in answers])
+        if told.get(number) == facts:
+            continue
+        action = _comment(situation, pull, summaries, answers, facts)
+        if action is None:
+            told[number] = facts
+        elif action.verb is Verb.UPDATE_COMMENT or room > 0:
+            room -= action.verb is Verb.COMMENT
+            actions.append(action)
+    return Step(replace(situation.ledger, comments=told), actions)
+
+
+def runs_of_pulls(situation: Situation) -> dict[int, list[JobSummary]]:
+    """CI's jobs for each open pull request, oldest first."""
+    open_pulls = {number: pull for number, pull in situation.forge.pulls.items() if not pull.closed}
+    by_head = {pull.head: number for number, pull in open_pulls.items() if pull.head}
+    runs = defaultdict(list)
+    for summary in situation.assessment.jobs:
+        job = summary.job
+        # GitHub does not say which pull request a fork's run is for.
+        number = job.pr or (by_head.get(job.head or job.commit or "") if job.fork else None)
+        if number in open_pulls and job.origin is Origin.CI:
+            runs[number].append(summary)
+    return dict(runs)
+
+
+def newest_runs(summaries: list[JobSummary]) -> list[JobSummary]:
+    """The last attempt of each job, on the head that was pushed last: rerunning an old one does not bring it back."""
+    heads = list(dict.fromkeys(_head_of(one.job) for one in summaries))
+    newest = {(one.job.platform, one.job.name): one for one in summaries if _head_of(one.job) == heads[-1]}
+    return list(newest.values())
+
+
+def failures_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Sighting]]:
+    """Those of pull requests that did not pass on a retry."""
+    found = defaultdict(list)
+    for verdict in assessment.verdicts:
+        for one in (*verdict.sightings, *verdict.excused):
+            if (one.job.pr or one.job.fork) and not one.passes:
+                found[one.job.key].append(one)
+    return found
+
+
+def _head_of(job: Job) -> str | None:
+    return job.head or job.commit
+
+
+def _is_red(summary: JobSummary) -> bool:
+    return bool(summary.failed) or summary.job.conclusion in ("failure", "timed_out", "unstable")
+
+
+def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[tuple[str, str], int]) -> Answer:
+    """A failure is put down to something else only if it is the same failure."""
+    target, default_branch = (sighting.test, sighting.job.platform), situation.assessment.default_branch
+    verdict = situation.assessment.verdict(*target)
+    assert verdict
+    elsewhere = [one for one in trusted(verdict) if one.job.pr != number]
+    alike = [one for one in elsewhere if cause_key(one) == cause_key(sighting)]
+    case = situation.ledger.issues.get(cause_key(sighting))
+    issue = case.number if case else issues.get(target)
+    if verdict.state is State.BROKEN:
+        last = next((one for one in reversed(elsewhere) if on_default(one.job, default_branch)), None)
+        if last and cause_key(last) == cause_key(sighting):
+            return Answer(sighting, Blame.BROKEN, "broken", issue)
+        return Answer(sighting, Blame.UNKNOWN, "broken differently", issue)
+    if _is_quarantined(situation, sighting):
+        return Answer(sighting, Blame.FLAKE, "quarantined", issue)
+    if verdict.state is State.FLAKY and established(elsewhere, default_branch):
+        blame, why = _beside_a_flake(sighting, alike)
+        return Answer(sighting, blame, why, issue)
+    if alike:
+        return Answer(sighting, Blame.UNKNOWN, "seen elsewhere", issue)
+    return Answer(sighting, *_beside_the_default_branch(situation, verdict))
+
+
+def _is_quarantined(situation: Situation, sighting: Sighting) -> bool:
+    return any(
+        entry.fingerprint == sighting.fingerprint
+        and entry.holds_on(sighting.job.platform)
+        and same_test(entry.test, sighting.test)
+        and entry.excuses(sighting.signature)
+        for entry in situation.repository.entries()
+    )
+
+
+def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, str]:
+    if not alike:
+        return Blame.NEW, "flaky differently"
+    if sighting.signature.kind in (Kind.NAN, Kind.SHAPE):
+        return Blame.UNKNOWN, "bug"
+    known = [one.signature for one in alike]
+    if looks_like_a_bug(sighting.signature) and not all(map(looks_like_a_bug, known)):
+        return Blame.NEW, "far larger"
+    try:
+        excused = entry_for(sighting.test, None, known).excuses(sighting.signature)
+    except CannotQuarantine:
+        return Blame.UNKNOWN, "generic"
+    return (Blame.FLAKE, "flake") if excused else (Blame.NEW, "far larger")
+
+
+def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[Blame, str]:
+    if verdict.clean_runs:
+        return Blame.NEW, "passes on default"
+    jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
+    if not verdict.sightings and any(one.on_default_branch and one.passed for one in jobs):
+        return Blame.NEW, "never failed on default"
+    return Blame.UNKNOWN, "no baseline"
+
+
+def _comment(
+    situation: Situation, pull: Pull, summaries: list[JobSummary], answers: list[Answer], facts: str
+) -> Action | None:
+    current, newest = newest_runs(summaries), summaries[-1].job.time
+    old = situation.forge.own_comment(pull.number, "comment")
+    if not old and (newest < situation.assessment.as_of - FRESH or not (answers or any(map(_is_red, current)))):
+        return None
+    stress = situation.stress_check(pull)
+    stressed = _stressed(stress)
+    if not old and not (answers or any(one.failed for one in current) or any(one.failures for one in stressed)):
+        return None
+    explained = {one.sighting.job.key for one in answers}
+    groups = {blame: [one for one in answers if one.blame is blame] for blame in Blame}
+    text = situation.wording.render(
+        "comment.md",
+        head=(_head_of(current[0].job) or "")[:10],
+        default_branch=situation.assessment.default_branch,
+        groups={str(blame): (group[:SHOWN], len(group)) for blame, group in groups.items() if group},
+        other_jobs=[one for one in current if _is_red(one) and one.job.key not in explained][:SHOWN],
+        unread=sum(bool(one.gap) for one in current),
+        stressed=stressed,
+        stress_url=stress.get("url") if stressed else None,
+    )
+    made = old.marked.marker.made if old and old.marked else situation.now
+    marker = Marker(kind="comment", key=str(pull.number), made=made, seen=newest, facts=facts)
+    tests = tuple(dict.fromkeys(one.sighting.test for one in answers[:100]))
+    counts = ", ".join(f"{len(group)} {blame}" for blame, group in groups.items() if group)
+    title, reason = (
+        f"Test failures of pull request {pull.number}",
+        f"{plural(len(answers), 'failure')}: {counts or '-'}.",
+    )
+    if not old or not old.marked:
+        write = NewComment(pull.number, mark(marker, text))
+        return Action(Verb.COMMENT, title, reason, (write,), tests, number=pull.number)
+    seen = old.marked.marker.seen or newest
+    if old.marked.text == text or newest < seen or (old.marked.edited and newest == seen):
+        return None
+    edit = EditComment(pull.number, old.id, old.marked.before + mark(marker, text) + old.marked.after)
+    return Action(Verb.UPDATE_COMMENT, title, reason, (edit,), tests, number=pull.number)
+
+
+def _stressed(document: Any) -> list[Stressed]:
+    """A fork can have written anything there, so only what has the right shape is shown."""
+    rows: Iterable[Any] = document["tests"] if document and isinstance(document.get("tests"), list) else ()
+    found = []
+    for row in rows:
+        match row:
+            case {"test": str(test), "runs": int(runs), "failures": int(failures)} if 0 <= failures <= runs < 10**9:
+                match row.get("failing_seeds"):
+                    case [int(seed), *_] if 0 <= seed < 2**32:
+                        found.append(Stressed(test, runs, failures, seed))
+                    case _:
+                        found.append(Stressed(test, runs, failures, None))
+    return sorted(found, key=lambda one: -one.failures)

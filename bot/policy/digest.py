@@ -1,0 +1,109 @@
+"""The weekly digest: one issue, with a comment for each later week, and a copy for a chat webhook."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from typing import Any, get_args
+
+from bot.policy.actions import Action, NewComment, NewIssue, Notify, Step, Verb
+from bot.policy.cases import established, trusted
+from bot.policy.holds import find_holds
+from bot.policy.issues import issue_numbers
+from bot.policy.markers import Marker, mark
+from bot.policy.situation import Situation
+from bot.settings.policy import Weekday
+from bot.skips.quarantine import Entry
+from bot.verdicts.model import State, Verdict
+
+SHOWN = 5
+WEEK = timedelta(days=7)
+
+
+def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
+    ledger, now, actions = situation.ledger, situation.now, []
+    if not situation.policy.digest and not forced:
+        return Step(ledger)
+    due_since = now - timedelta(hours=20) if forced else _start_of_week(situation)
+    if not forced and (ledger.started or now) >= due_since:
+        return Step(ledger)
+    title, reason = situation.wording.title("digest"), "It was asked for." if forced else "A week has ended."
+    if situation.forge.has_issues and (ledger.digest_posted or due_since) <= due_since:
+        marker = Marker(kind="digest", key="digest", made=now)
+        record = ledger.issues.get("digest")
+        issue = record and situation.forge.issue(record.number)
+        if not issue:
+            write = NewIssue(title, mark(marker, _text(situation, "digest.md")), ())
+            actions.append(Action(Verb.DIGEST, title, reason, (write,)))
+        elif record and not issue.closed and not issue.locked:  # a person who closes it wants no more
+            marks = (one.marked.marker for one in situation.forge.comments(issue.number) if one.marked)
+            last = max([record.made, *(one.made for one in marks if one.kind == "digest")])
+            if last >= due_since:
+                ledger = replace(ledger, digest_posted=last)
+            else:
+                comment = NewComment(issue.number, mark(marker, _text(situation, "digest.md")))
+                actions.append(Action(Verb.DIGEST, title, reason, (comment,), number=issue.number))
+    if has_webhook and (ledger.digest_sent is None or ledger.digest_sent < due_since):
+        # A webhook cannot be asked what it got, so it is sent at most once.
+        ledger = replace(ledger, digest_sent=now)
+        actions.append(Action(Verb.SEND_DIGEST, title, reason, (Notify(_text(situation, "digest.slack")),)))
+    return Step(ledger, actions)
+
+
+def _start_of_week(situation: Situation) -> datetime:
+    today = situation.now.astimezone(UTC).date()
+    back = (today.weekday() - get_args(Weekday).index(situation.policy.digest_day)) % 7
+    return datetime.combine(today - timedelta(days=back), time(), UTC)
+
+
+def _text(situation: Situation, template: str) -> str:
+    from bot.report.trends import weeks  # pandas is slow to import, and most cycles never get here
+    from bot.report.wording import duration
+
+    assessment, start = situation.assessment, situation.now - WEEK
+    known = [one for one in assessment.verdicts if established(trusted(one), assessment.default_branch)]
+    failing = [one for one in known if one.state in (State.BROKEN, State.FLAKY)]
+    lists: dict[str, list[Verdict]] = {
+        "new": [one for one in failing if trusted(one)[0].job.time > start],
+        "fixed": _fixed_since(situation, known, start),
+        "worst": failing,
+    }
+    whole = [week for week in weeks(assessment) if week.start + WEEK <= situation.now.date()]
+    silence = (situation.now - assessment.as_of).days
+    return situation.wording.render(
+        template,
+        day=situation.now.date(),
+        lists={name: (verdicts[:SHOWN], len(verdicts)) for name, verdicts in lists.items()},
+        issues=issue_numbers(situation),
+        week=whole[-1] if whole else None,
+        lost=duration(whole[-1].lost_seconds) if whole else None,
+        trial_minutes=round(sum(used for day, used in situation.ledger.spent.items() if day > start.date())),
+        oldest=_oldest_holds(situation),
+        empty=not assessment.jobs,
+        silent_days=silence if silence >= situation.policy.stale_days else None,
+        silent_platforms=_silent_platforms(situation),
+    )
+
+
+def _fixed_since(situation: Situation, known: list[Verdict], start: datetime) -> list[Verdict]:
+    fixed = [one for one in known if one.state is State.FIXED]
+    earlier = situation.assessment_at(start) if fixed else None
+    before = {(one.test, one.platform) for one in earlier.verdicts if one.state is State.FIXED} if earlier else set()
+    return [one for one in fixed if (one.test, one.platform) not in before]
+
+
+def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
+    skips = (skip for platform in situation.assessment.platforms for skip in situation.repository.old_skips(platform))
+    rows = {}
+    for cause in (*(hold.cause for hold in find_holds(situation)), *skips):
+        if isinstance(cause, Entry) and cause.date:
+            rows[cause.test] = {"name": cause.test, "platform": cause.platform or "all", "since": cause.date}
+        elif not isinstance(cause, Entry) and cause.since:
+            rows[cause.place] = {"name": cause.place, "platform": cause.platform, "since": cause.since.date()}
+    return sorted(rows.values(), key=lambda row: (row["since"], row["name"]))[:SHOWN]
+
+
+def _silent_platforms(situation: Situation) -> list[str]:
+    """Those that stopped lately while others went on. One that has long been gone was retired."""
+    jobs = (one for one in situation.assessment.jobs if one.on_default_branch and one.passed + one.failed)
+    newest = {one.job.platform: one.job.time for one in jobs if one.job.origin == "ci"}
+    stale = situation.assessment.as_of - timedelta(days=situation.policy.stale_days)
+    return sorted(platform for platform, last in newest.items() if stale - 2 * WEEK < last < stale)[:10]

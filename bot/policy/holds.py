@@ -1,0 +1,110 @@
+"""What keeps a test from counting, a quarantine entry or a skip, and the evidence that it takes to lift it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time
+
+from bot.ledger import Watch
+from bot.policy.cases import on_default, trusted
+from bot.policy.situation import Situation, watch_key
+from bot.skips.model import Skip
+from bot.skips.quarantine import Entry
+from bot.verdicts.assessment import Assessment
+from bot.verdicts.identity import same_test
+from bot.verdicts.model import Mark, Verdict
+from bot.verdicts.statistics import runs_to_rule_out
+from collectors.records import Origin
+
+MOST_DOUBLINGS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """An entry or a skip that covers several platforms is a hold on each, and goes only when all have earned it."""
+
+    key: str
+    platform: str
+    cause: Entry | Skip
+    test: str | None = None  # None for a person's skip, which may hold back any number
+
+    @property
+    def name(self) -> str:
+        return self.cause.test if isinstance(self.cause, Entry) else self.cause.place
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        if isinstance(self.cause, Skip) and not self.test:
+            file = self.cause.file
+            return tuple(test if ".py::" in test else f"{file}::{test}" for test in self.cause.tests)
+        return (self.test or self.name,)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    hold: Hold
+    watch: Watch
+    in_ci: int  # real passes
+    needed: int
+    earned: bool
+
+    @property
+    def runs(self) -> int:
+        return self.in_ci + self.watch.clean_runs
+
+
+def find_holds(situation: Situation) -> list[Hold]:
+    holds = [hold for entry in situation.repository.entries() for hold in _holds_of(entry, situation.assessment)]
+    listed = {hold.key for hold in holds}
+    for key, watch in situation.ledger.watches.items():
+        ours = watch.held and key not in listed and not key.startswith("skip-")
+        if ours and (skip := situation.repository.skip_of(watch.name, watch.platform, watch.file)):
+            holds.append(Hold(key, watch.platform, skip, watch.name))
+    own_skips = {hold.cause.key for hold in holds if isinstance(hold.cause, Skip)}
+    for platform in situation.fleet.platforms:
+        for skip in situation.repository.old_skips(platform):
+            key = f"skip-{watch_key(skip.key, platform)}"
+            lifted = key in situation.ledger.watches and not situation.ledger.watches[key].held
+            # The checkout may be older than the merge that took the skip out.
+            if skip.key not in own_skips and (not lifted or situation.repository.still_has(skip)):
+                holds.append(Hold(key, platform, skip))
+    return holds
+
+
+def verdicts_named(assessment: Assessment, test: str) -> list[Verdict]:
+    if verdicts := assessment.verdicts_of(test):
+        return verdicts
+    found = [other for other in assessment.find(test) if same_test(other, test)]
+    return assessment.verdicts_of(found[0]) if len(found) == 1 else []
+
+
+def standing_of(situation: Situation, hold: Hold) -> Standing:
+    watch = situation.ledger.watches.get(hold.key) or Watch(hold.name, hold.platform)
+    release = situation.settings.release
+    steady = isinstance(hold.cause, Skip) and not hold.test and not hold.cause.flaky
+    needed = release.steady_runs if steady else release.unknown_rate_runs
+    needed = runs_to_rule_out(watch.rate_floor) if watch.rate_floor else needed
+    needed <<= min(watch.relapses + watch.setbacks, MOST_DOUBLINGS)
+    in_ci = _passes_in_ci(situation, hold, watch) if isinstance(hold.cause, Entry) else 0
+    replayed = not watch.seeds or watch.clean_runs > 0 or hold.platform not in situation.fleet.platforms
+    spread = not steady or watch.processes >= release.steady_processes
+    return Standing(hold, watch, in_ci, needed, in_ci + watch.clean_runs >= needed and replayed and spread)
+
+
+def _holds_of(entry: Entry, assessment: Assessment) -> list[Hold]:
+    verdicts = [verdict for verdict in verdicts_named(assessment, entry.test) if entry.holds_on(verdict.platform)]
+    where = [one for one in verdicts if trusted(one)] or [one for one in verdicts if one.runs]
+    targets = [(one.test, one.platform) for one in where] or [(entry.test, entry.platform or "all")]
+    return [Hold(watch_key(test, platform), platform, entry, test) for test, platform in targets]
+
+
+def _passes_in_ci(situation: Situation, hold: Hold, watch: Watch) -> int:
+    """Only those that a runner or the gate named: an implied pass may have been a skip."""
+    day = hold.cause.date if isinstance(hold.cause, Entry) else None
+    since = watch.since or (datetime.combine(day, time(), UTC) if day else None)
+    return sum(
+        run.mark is Mark.PASSED
+        and run.counted
+        and run.job.origin is Origin.CI
+        and on_default(run.job, situation.assessment.default_branch)
+        and (since is None or run.job.time > since)
+        for run in situation.assessment.timeline(hold.tests[0], hold.platform)
+    )

@@ -1,0 +1,230 @@
+"""Proposing a quarantine entry, or a skip in the source, for a flaky test. Never for what may be a real bug."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from bot.ledger import Fate, Remedy
+from bot.policy.cases import Case, established, in_ci_after, looks_like_a_bug, on_default, trusted
+from bot.policy.issues import issue_of
+from bot.policy.proposals import Draft, Proposal, Proposals
+from bot.policy.situation import Files, Situation, watch_key
+from bot.policy.tolerances import objection_to_patch
+from bot.policy.wording import plural
+from bot.skips.quarantine import Entry, entry_for, with_entry
+from bot.verdicts.assessment import cause_key
+from bot.verdicts.identity import parts
+from bot.verdicts.model import Mark, Sighting, State, Verdict
+from collectors.errors import UserError
+from collectors.records import Kind, Origin
+
+MOST_TESTS = 20  # in one pull request
+NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """How one test is to be held back."""
+
+    verdict: Verdict
+    entry: Entry | None  # None: a skip
+    why_skip: str | None  # "crash", "settings" or "no gate"
+    gated: bool
+    everywhere: bool = False
+
+
+def propose_quarantines(situation: Situation) -> Proposals:
+    found, asked = Proposals(), situation.asked("quarantine")
+    proposed = _already_proposed(situation)
+    room, held_back = room_in_quarantine(situation), 0
+    seen: set[str] = set()
+    for case in situation.cases.values():
+        chosen: dict[str, Verdict] = {}
+        for verdict in _candidates(situation, case, bool(asked or proposed)):
+            key = watch_key(verdict.test, verdict.platform)
+            if key in seen or not (key in asked or key in proposed or _is_due(situation, case, verdict)):
+                continue
+            if objection := objection_to_quarantine(situation, case, verdict, key in asked):
+                found.obsolete[Remedy.QUARANTINE, key] = objection
+            elif key not in proposed and room <= 0:
+                held_back += 1
+            elif len(chosen) < MOST_TESTS:
+                room -= key not in proposed
+                chosen[key] = verdict
+                seen.add(key)
+        if chosen:
+            first = next(iter(chosen.values()))
+            draft = partial(_draft, situation, case, list(chosen.values()))
+            name, by_order = parts(first.test)[-1], bool(asked.keys() & chosen.keys())
+            found.wanted.append(
+                Proposal(
+                    Remedy.QUARANTINE, case.key, name, tuple(chosen), first.platform, first.reason, draft, by_order
+                )
+            )
+    if held_back:
+        found.notes.append(f"The quarantine is full (policy.quarantine_share): {plural(held_back, 'test')} left out.")
+    return found
+
+
+def room_in_quarantine(situation: Situation) -> int:
+    assessment, watches = situation.assessment, situation.ledger.watches
+    # A log of dots counts more tests than it names.
+    counted = (one.passed + one.failed + one.skipped for one in assessment.jobs if one.on_default_branch)
+    suite = max(assessment.test_count, max(counted, default=0))
+    held = {key for key, watch in watches.items() if watch.held and not key.startswith("skip-")}
+    return math.ceil(suite * situation.policy.quarantine_share) - len(held | _already_proposed(situation))
+
+
+def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, asked: bool) -> str | None:
+    """A person who asks takes the place of some evidence, but cannot have a broken test or a NaN excused."""
+    watch, own = situation.watch(verdict.test, verdict.platform), case.of(verdict)
+    if verdict.state is State.BROKEN:
+        return f"The test is broken, not flaky. {verdict.reason}"
+    if verdict.state in (State.FIXED, State.STABLE):
+        return f"The test has stopped failing. {verdict.reason}"
+    if watch.held:
+        return "The test is quarantined already."
+    if any(one.signature.kind in (Kind.NAN, Kind.SHAPE) for one in own):
+        return "A NaN or a wrong shape is a bug, not noise."
+    if not established(trusted(verdict), situation.assessment.default_branch):
+        return "It has failed in only one pull request or branch."
+    if asked:
+        return None
+    if not situation.policy.quarantine_prs:
+        return "Quarantine pull requests are switched off."
+    if verdict.test in situation.ledger.ignored:
+        return f"{situation.ledger.ignored[verdict.test]} asked to ignore the test."
+    if watch.fix and watch.fix.bug:
+        return f"Measuring it points to a bug. {watch.fix.reason}"
+    if looks_like_a_bug(own[-1].signature) or 2 * sum(looks_like_a_bug(one.signature) for one in own) >= len(own):
+        return "Its failures look like a bug, not like noise."
+    if objection_to_patch(situation, watch) is None:
+        return "A verified tolerance patch takes its place."
+    return None
+
+
+def check_quarantine(situation: Situation, verdict: Verdict) -> None:
+    """Raises UserError with the reason why it cannot be done, even for a person who asks."""
+    case = situation.cases[cause_key(trusted(verdict)[-1])]
+    if objection := objection_to_quarantine(situation, case, verdict, asked=True):
+        raise UserError(objection)
+    if room_in_quarantine(situation) <= 0 and watch_key(verdict.test, verdict.platform) not in _already_proposed(
+        situation
+    ):
+        raise UserError("The quarantine is full. Fix a test that is in it, or raise policy.quarantine_share.")
+    _draft(situation, case, [verdict], situation.now.date())
+
+
+def is_new_evidence(
+    sightings: Sequence[Sighting], situation: Situation, key: str, remedy: Remedy, *fates: Fate
+) -> bool:
+    """After people have said no, it takes as many failures again as they knew of."""
+    ended = max((one.ended for one in situation.pulls_about(key, remedy, *fates) if one.ended), default=None)
+    if ended is None:
+        return True
+    known = sum(one.job.origin is Origin.CI and one.job.time <= ended for one in sightings)
+    return len(in_ci_after(sightings, ended)) >= max(NEW_EVIDENCE, known)
+
+
+def _already_proposed(situation: Situation) -> set[str]:
+    records = situation.ledger.pulls.values()
+    return {key for one in records if one.remedy is Remedy.QUARANTINE and one.fate is Fate.OPEN for key in one.about}
+
+
+def _candidates(situation: Situation, case: Case, any_verdict: bool) -> list[Verdict]:
+    """A case speaks for the tests that are due to it, and for others whose newest failure it has."""
+    if not any_verdict:
+        return list(case.due)
+    due = {id(verdict) for verdict in case.due}
+    others = (one for one in case.verdicts if id(one) not in due and case.of(one)[-1] is trusted(one)[-1])
+    return [*case.due, *others]
+
+
+def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
+    if situation.policy.issues and situation.forge.has_issues:
+        issue = issue_of(situation, case)
+        if issue is None or issue.closed:
+            return False
+    if not any(verdict is one for one in case.due):
+        return False
+    key, own = watch_key(verdict.test, verdict.platform), case.of(verdict)
+    watch = situation.watch(verdict.test, verdict.platform)
+    mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, Fate.MERGED)]
+    if since := max(filter(None, [watch.lifted, *mended]), default=None):
+        news = [one for one in in_ci_after(own, since) if on_default(one.job, situation.assessment.default_branch)]
+        if len(news) < (NEW_EVIDENCE if watch.by_hand else 1):
+            return False
+    skipped = any(run.mark is Mark.SKIPPED for run in situation.assessment.timeline(verdict.test, verdict.platform, 1))
+    return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, Fate.DECLINED)
+
+
+def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date) -> Draft:
+    issue = issue_of(situation, case)
+    reference = f"#{issue.number}" if issue and issue.number > 0 else None
+    reason = f"flakewarden: flaky, see {reference}" if reference else "flakewarden: flaky"
+    places = {one.test: situation.repository.locate(one.test, case.of(one)[-1].signature.file) for one in verdicts}
+    choices, problems = [], []
+    for verdict in verdicts:
+        try:
+            choices.append(_choose(situation, case, verdict, verdicts, reference, day))
+        except UserError as problem:
+            problems.append(problem)
+    if not choices:
+        raise problems[0]
+    skips = [(one.verdict.test, None if one.everywhere else one.verdict.platform) for one in choices if not one.entry]
+    files = situation.repository.with_skips(list(dict.fromkeys(skips)), reason) if skips else {}
+    files |= _with_entries(situation, [one.entry for one in choices if one.entry])
+    targets = [(one.verdict.test, one.verdict.platform) for one in choices]
+    tests = tuple(dict.fromkeys(test for test, _ in targets))
+    platforms = sorted({platform for _, platform in targets})
+    asked = situation.asked("quarantine")
+    ungated = sorted({one.verdict.platform for one in choices if not one.gated})
+    text = situation.wording.render(
+        "quarantine.md",
+        choices=choices,
+        issue=issue and issue.number,
+        sightings=case.sightings[:-4:-1],
+        ungated=ungated,
+        gate_command=shlex.join(["flakewarden", "gate", "--platform", (ungated or platforms)[0], "--", "pytest"]),
+        asked_by=sorted({asked[key].by for target in targets if (key := watch_key(*target)) in asked}),
+    )
+    only_skips = len(skips) == len(choices)
+    title = situation.wording.title("quarantine", skip=only_skips, tests=tests, platforms=platforms)
+    watches = {watch_key(*one): replace(situation.watch(*one), file=places[one[0]]) for one in targets}
+    return Draft(title, text, files, watches, tests)
+
+
+def _choose(
+    situation: Situation, case: Case, verdict: Verdict, together: list[Verdict], issue: str | None, day: date
+) -> Choice:
+    own = case.of(verdict)
+    jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
+    gated = any(one.gated and one.on_default_branch for one in jobs)
+    why_skip = "settings" if situation.policy.prefer_skips else None if gated else "no gate"
+    why_skip = "crash" if own[-1].signature.kind in (Kind.CRASH, Kind.TIMEOUT) else why_skip
+    # A skip hides every failure of its test, where an entry hides only the known one.
+    if why_skip and not any(looks_like_a_bug(one.signature) for one in trusted(verdict)):
+        flaky_on = {one.platform for one in together if one.test == verdict.test}
+        runs_on = {one.platform for one in situation.assessment.verdicts_of(verdict.test) if one.runs}
+        for everywhere in (False, True) if runs_on <= flaky_on else (False,):
+            try:
+                situation.repository.with_skips([(verdict.test, None if everywhere else verdict.platform)], "flaky")
+                return Choice(verdict, None, why_skip, gated, everywhere)
+            except UserError as error:
+                problem = error
+        if why_skip == "crash":
+            raise problem
+    noise = [one.signature for one in own if not looks_like_a_bug(one.signature)] or [one.signature for one in own]
+    platform = None if verdict.platform == "default" else verdict.platform  # which `gate` is never told
+    return Choice(verdict, entry_for(verdict.test, platform, noise, issue, day), None, gated)
+
+
+def _with_entries(situation: Situation, entries: list[Entry]) -> Files:
+    path = situation.settings.quarantine_file
+    text = (situation.repository.read(path) or b"").decode()
+    for entry in entries:
+        text = with_entry(text, entry)
+    return {path: text.encode()} if entries else {}

@@ -1,0 +1,101 @@
+"""Doing one shard of a trial in a checkout: the same on this machine, on Actions and on Jenkins."""
+
+import random
+import time
+from pathlib import Path
+from typing import Any
+
+from bot.git import git
+from bot.settings import Settings, load_settings
+from bot.trials.local import run_trial
+from bot.trials.model import MAX_SEED, Trial
+from bot.trials.project import open_project
+from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialKind, TrialRequest, TrialResult
+from bot.trials.store import report_of
+from collectors.errors import UserError
+from collectors.masking import mask
+
+
+def perform(request: TrialRequest, shard: int, folder: Path, python: str | None) -> TrialResult:
+    """What keeps the tests from running makes the result void, so that the bot learns why."""
+    started = time.monotonic()
+    try:
+        if (head := git(folder, "rev-parse", "HEAD")) != request.commit:
+            raise UserError(f"the checkout is at {head[:10]}, not at {request.commit[:10]}")
+        work = {TrialKind.CONFIRM: _confirm, TrialKind.FIX: _fix, TrialKind.SKIPS: _try_skips}[request.kind]
+        found = work(request, shard, folder, python, load_settings(folder))
+    except UserError as problem:
+        found = {"void": mask(str(problem))[:2000]}
+    seconds = round(time.monotonic() - started, 1)
+    return TrialResult(nonce=request.nonce, commit=request.commit, shard=shard, seconds=seconds, **found)
+
+
+def seeds_of(request: TrialRequest, shard: int) -> list[int]:
+    """Those that once failed come first. The rest are new in each trial, or clean runs would not add up."""
+    first = random.Random(request.nonce).randrange(1, MAX_SEED - request.runs)
+    replayed = [seed for seed in request.seeds if seed <= MAX_SEED] if shard == 1 else []
+    return list(dict.fromkeys([*replayed, *range(first + shard - 1, first + request.runs, request.shards)]))
+
+
+def _confirm(request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings) -> dict[str, Any]:
+    trial = Trial(request.tests, seeds=seeds_of(request, shard), budget=request.seconds)
+    outcome = run_trial(trial, open_project(folder, python, settings))
+    if not outcome.tests:
+        unimported = "".join(f"; {file} cannot be imported" for file in outcome.errors)
+        raise UserError(f"none of its tests was found{unimported}")
+    return {"results": report_of(outcome).results}
+
+
+def _fix(request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings) -> dict[str, Any]:
+    from bot.tolerances.fixing import FixRequest, fix_test
+
+    asked = FixRequest(
+        folder,
+        request.tests[0],
+        python,
+        runs=request.runs,
+        platform=request.platform,
+        logged=request.logged,
+        seeds=request.seeds,
+        budget=request.seconds,
+    )
+    proposal = fix_test(asked, settings)
+    outcome = FixOutcome(
+        decision=proposal.decision.value,
+        reason=mask(f"{proposal.reason} {proposal.next_step}".strip()),
+        evidence=tuple(map(mask, proposal.evidence[:20])),
+        diff=proposal.diff,
+        verified=proposal.verified,
+        bug=proposal.bug,
+    )
+    return {"fix": outcome}
+
+
+def _try_skips(
+    request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings
+) -> dict[str, Any]:
+    from bot.skips.listing import find_skips
+    from bot.skips.model import EVERYWHERE
+    from bot.skips.trial import try_skips
+    from bot.skips.vocabulary import Vocabulary
+
+    places = request.skips[shard - 1 :: request.shards]
+    files = sorted({place.file for place in places if (folder / place.file).is_file()})
+    here = (Vocabulary(settings).family(request.platform), EVERYWHERE)
+    listed = find_skips(folder, settings, paths=files).skips if files else ()
+    skips = [one for one in listed if one.platform in here and SkipPlace(file=one.file, line=one.line) in places]
+    found = try_skips(folder, skips, settings, python, request.seconds, runs=request.runs) if skips else []
+    outcomes = []
+    for place in places:
+        # One table entry can hold several skips, which then stand or fall together.
+        if at := [one for one in found if (one.file, one.line) == (place.file, place.line)]:
+            outcome = SkipOutcome(
+                file=place.file,
+                line=place.line,
+                tests=tuple(dict.fromkeys(test for one in at for test in one.tests)),
+                passes=min(0 if one.problem else one.passes for one in at),
+                processes=min(one.processes for one in at),
+                failure=next((one.failure for one in at if one.failure), None),
+            )
+            outcomes.append(outcome)
+    return {"skips": tuple(outcomes)}
