@@ -113,6 +113,15 @@ def diff_files(root: Path, edits: Mapping[str, str]) -> str:
     return "".join(diffs)
 
 
+def patch_files(root: Path, edits: Mapping[str, str]) -> bytes:
+    """The same diff with each file's lines in its own encoding, which is how `git apply` needs them."""
+    diffs = []
+    for name, data in sorted(encode_files(root, edits).items()):
+        old, new = (one.decode(errors="surrogateescape") for one in ((root / name).read_bytes(), data))
+        diffs.append(unified_diff(name, old, new))
+    return "".join(diffs).encode(errors="surrogateescape")
+
+
 def encode_files(root: Path, edits: Mapping[str, str]) -> dict[str, bytes]:
     """The new texts, each in the encoding that its file has now."""
     return {name: read_source(root / name).encode(text) for name, text in edits.items()}

@@ -24,4 +24,5 @@ class SkipSettings(Section):
     row_defaults: list[str] = Field(default_factory=lambda: ["", "", "", "''", "types", "False"])
     keep: list[str] = Field(default_factory=list)  # patterns for `file::test` or the reason: never try these
     trial: list[str] = Field(default_factory=list)  # the same: try these, whatever they say
+    command: list[str] = Field(default_factory=list)  # the GoogleTest program, for trials of C++ skips
     budget_seconds: PositiveInt = 1800

@@ -85,30 +85,42 @@ class Branches:
         if not first_turns and not any(self._fates(turn, inverse=True) for turn in path):
             first_turns[ELSEWHERE] = (len(path) - 1, Fate())
         for platform, (depth, fate) in first_turns.items():
-            # The outermost `if` that is there only to skip, and that the platform decides on.
-            turn = next((turn for turn in path[depth:] if turn.condition and self._only_skips(turn.block)), None)
-            tangled = turn is None or (turn is not path[depth] and not fate.whole)
-            turn = turn or path[depth]
-            if (turn.statement, turn.sign, platform) not in self._seen:
-                self._seen.add((turn.statement, turn.sign, platform))
-                site = replace(
-                    self._site(turn.statement, scope),
-                    effect=mark.effect,
-                    reason=mark.reason,
-                    gate=_is_gated(path, depth, turn),
-                    refusal=_ENTANGLED if tangled else COMPUTED if mark.computed else None,
-                )
-                settle = [Settle(turn.statement, not turn.sign)] if isinstance(turn.statement, ast.If) else []
-                yield with_fate(site, platform, fate, settle)
+            chosen = self._outermost(path[depth:], scope)
+            turn = chosen or path[depth]
+            if (turn.statement, turn.sign, platform) in self._seen:
+                continue
+            self._seen.add((turn.statement, turn.sign, platform))
+            tangled = chosen is None or (turn is not path[depth] and not fate.whole)
+            site = replace(
+                self._site(turn.statement, scope),
+                effect=mark.effect,
+                reason=mark.reason,
+                gate=_is_gated(path, depth, turn),
+                refusal=_ENTANGLED if tangled else COMPUTED if mark.computed else None,
+            )
+            steps: list[Step] = [Delete(one) for one in turn.block]
+            if isinstance(turn.statement, ast.If) and (turn.sign or (turn is path[depth] and platform != ELSEWHERE)):
+                steps = [Settle(turn.statement, not turn.sign)]
+            yield with_fate(site, platform, fate, steps)
+
+    def _outermost(self, path: Sequence[Turn], scope: Scope) -> Turn | None:
+        """The first branch that is there only to skip. Further in, each clause of an `if` stands for itself."""
+        for turn in path:
+            if turn.condition and (turn.sign or turn in (path[0], path[-1])) and self._only_skips(turn.block, scope):
+                return turn
+        return None
 
     def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, Fate]:
         return self.marks.conditions.fates(turn.condition, turn.sign != inverse, self.module) if turn.condition else {}
 
-    def _only_skips(self, block: list[ast.stmt]) -> bool:
-        """It ends the test whatever happens, or holds nothing but `if`s that do."""
+    def _only_skips(self, block: list[ast.stmt], scope: Scope) -> bool:
+        """It ends the test whatever happens, or holds nothing but `if`s that do and the variables that they need."""
         if any(stopper(statement, self.module) for statement in block):
             return True
-        return all(isinstance(one, ast.If) and all(map(self._only_skips, blocks(one))) for one in block)
+        rest = [one for one in block if not _is_private(one, block, scope)]
+        return bool(rest) and all(
+            isinstance(one, ast.If) and all(self._only_skips(inner, scope) for inner in blocks(one)) for one in rest
+        )
 
     def _site(self, statement: ast.stmt, scope: Scope) -> Site:
         source = self.module.source
@@ -117,6 +129,16 @@ class Branches:
             lines = (statement.lineno, last_line(statement.body[-1]))
             return scope.site(idiom, lines, f"if {source.code(statement.test)}")
         return scope.site(idiom, (statement.lineno, last_line(statement)), source.code(statement))
+
+
+def _is_private(statement: ast.stmt, block: list[ast.stmt], scope: Scope) -> bool:
+    """An assignment to a local variable that nothing outside the block uses."""
+    if not (scope.function and isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)):
+        return False
+    name = statement.targets[0].id
+    uses = [node.lineno for node in ast.walk(scope.function) if isinstance(node, ast.Name) and node.id == name]
+    declared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(scope.function))
+    return not declared and len(uses) > 1 and all(block[0].lineno <= line <= last_line(block[-1]) for line in uses)
 
 
 def _is_gated(path: Sequence[Turn], depth: int, chosen: Turn) -> bool:

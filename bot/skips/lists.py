@@ -49,8 +49,12 @@ def list_sites(file: str, source: Source, platforms: list[str], vocabulary: Voca
     return (replace(site, effect=effect) for site in sites)
 
 
+def is_test_id(text: str) -> bool:
+    return bool(_TEST_ID.fullmatch(text)) and text.isprintable()
+
+
 def _entries(test: str, line: int, platforms: list[str], **fields: object) -> Iterator[Site]:
-    if _TEST_ID.fullmatch(test):
+    if is_test_id(test):
         for platform in platforms or [EVERYWHERE]:
             yield Site(Idiom.LIST, (line, line), test, (test,), platform=platform, **fields)  # type: ignore[arg-type]
 

@@ -14,14 +14,15 @@ _FLAKY = re.compile(
     re.IGNORECASE,
 )
 _HARM = re.compile(
-    r"\bSIG(?:ABRT|SEGV|KILL|BUS|ILL|IOT)|\bhang(?:s|ing|ed)?\b|\bhung\b|crash|seg(?:mentation)? ?fault|deadlock|\babort"
-    r"|core dump|\bfreez|gpu reset|memory access fault|illegal memory",
+    r"\bSIG(?:ABRT|SEGV|KILL|BUS|ILL|IOT)|\bhang(?:s|ing|ed)?\b|\bhung\b|crash|seg(?:mentation)? ?fault|deadlock"
+    r"|\babort|core dump|\bfreez|gpu reset|memory access fault|illegal memory",
     re.IGNORECASE,
 )
 _VENDOR = re.compile(
     r"\bptx|cudnn|nvtx|nvrtc|\bnvcc|cutlass|nvidia|libcudacxx|\b(?:cuda|linux|posix|unix|x86)[ -](?:only|specific)"
     r"|\bonly (?:\w+ ){0,2}(?:on|for|in|with) (?:cuda|linux|posix|unix|x86)|\bfor cuda\b"
-    r"|\b(?:requires?|needs?) (?!investigat|a fix|fix|to |more |further |triag|debug|work)|\bgfx\d|\bmi\d{3}|\bsm_?\d\d",
+    r"|\b(?:requires?|needs?) (?!investigat|a fix|fix|to |more |further |triag|debug|work)"
+    r"|\bgfx\d|\bmi\d{3}|\bsm_?\d\d",
     re.IGNORECASE,
 )
 _DEFECT = re.compile(
@@ -59,7 +60,7 @@ def stance_of(reason: str, comment: str, gate: bool, names: Iterable[str], setti
         return Stance.DEFECT
     stated = not _SAYS_NOTHING.fullmatch(reason)
     words = reason if stated else comment
-    if gate or _HARM.search(f"{reason} {comment}") or _VENDOR.search(words):
+    if gate or _HARM.search(f"{reason} {comment}") or _VENDOR.search(f"{reason} {words}"):
         return Stance.CAPABILITY
     if _FLAKY.search(words) or _DEFECT.search(words):
         return Stance.DEFECT

@@ -163,7 +163,7 @@ def entry_name(entry: ast.AST | None) -> str:
     """What a table calls one of its entries: "addmv", "Conv3d_stride"."""
     fields: dict[str | None, ast.expr] = {}
     if isinstance(entry, ast.Call):
-        fields = {one.arg: one.value for one in entry.keywords} | {"name": one for one in entry.args[:1]}
+        fields = {one.arg: one.value for one in entry.keywords} | dict(zip(["name"], entry.args, strict=False))
     elif isinstance(entry, ast.Dict):
         fields = {text_of(key): value for key, value in zip(entry.keys, entry.values, strict=True)}
     elif isinstance(entry, ast.Tuple | ast.List):

@@ -1,0 +1,189 @@
+"""Adding a skip: the narrowest one, in the project's own idiom, such that removing it gives back the same bytes."""
+
+import ast
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.edits import Source, Splice, splice
+from bot.imports import add_import
+from bot.settings import Settings
+from bot.skips import gtest
+from bot.skips.cases import Target, find_target
+from bot.skips.entries import Entry, add_to_entry, add_to_gtest, add_to_list, append_to
+from bot.skips.listing import why_unread
+from bot.skips.marks import Form
+from bot.skips.model import CannotEdit, Effect, Idiom
+from bot.skips.modules import UNREADABLE, Module
+from bot.skips.spelling import Code, Speller
+from bot.skips.syntax import Elements, keyword, last_line, last_name, parse
+from bot.skips.tree import Reading, Tree
+from bot.skips.vocabulary import parse_condition
+
+MAX_REASON = 1000
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    when: str | None = None  # a Python condition that singles out some cases
+    entry: Entry = Entry()  # noqa: RUF009 (it is frozen)
+    skip_list: str | None = None  # the list to add the test to, in place of an edit to its source
+
+
+def add_skip(
+    root: Path, test: str, platform: str, reason: str, settings: Settings, narrowing: Narrowing | None = None
+) -> dict[str, str]:
+    """`test` is `FILE::Class::test[case]`, or `FILE:LINE` for a table's entry. No edits: it is skipped already."""
+    narrowing = narrowing or Narrowing()
+    reason = " ".join("".join(one if one.isprintable() else " " for one in reason).split())
+    if not 0 < len(reason) <= MAX_REASON:
+        raise CannotEdit(f"give a reason of 1 to {MAX_REASON:,} characters, with the issue's URL if there is one")
+    tree = Tree(root, settings)
+    if narrowing.skip_list:
+        _read(tree, narrowing.skip_list)
+        return add_to_list(tree, narrowing.skip_list, test, tree.vocabulary.family(platform), reason)
+    head, bracket, case = test.partition("[")
+    file, *names = head.split("::")
+    line = re.fullmatch(r"(.+):(\d{1,9})", file)
+    file = line[1] if line else file
+    if not line and not names:
+        raise CannotEdit(f"a skip on all of {file} would hide too much: name one test, as FILE::Class::test")
+    reading = _read(tree, file)
+    if file.endswith(gtest.SUFFIXES):
+        return add_to_gtest(tree, file, "::".join(names), tree.vocabulary.family(platform), reason)
+    if reading.module is None:
+        raise CannotEdit(f"{file} is neither Python nor C++: to add a test to a skip list, use --list")
+    speller = Speller(tree, reading.module, platform, reason)
+    if line:
+        edit, imports = add_to_entry(speller, int(line[2]), narrowing.entry)
+    else:
+        target = find_target(reading.module, names, case.removesuffix("]") if bracket else None)
+        if _is_skipped(reading, speller.platform, "::".join(names)):
+            return {}
+        edit, imports = _add_to_test(speller, target, narrowing.when)
+    return _finish(reading.module, edit, imports)
+
+
+def _read(tree: Tree, file: str) -> Reading:
+    if not (tree.root / file).resolve().is_relative_to(tree.root.resolve()) or not (tree.root / file).is_file():
+        raise CannotEdit(f"{file} is no file of this project: name the test as FILE::Class::test")
+    try:
+        return tree.read(file)
+    except UNREADABLE as error:
+        raise CannotEdit(f"cannot read {file}: {why_unread(error)}") from error
+
+
+def _is_skipped(reading: Reading, platform: str, test: str) -> bool:
+    return any(
+        (skip.platform, skip.idiom, skip.effect) == (platform, Idiom.DECORATOR, Effect.SKIP)
+        and test in skip.tests
+        and not site.gate
+        and " and " not in skip.code.partition(",")[0]
+        for skip, site in reading.sites.items()
+    )
+
+
+def _finish(module: Module, edit: Splice, imports: tuple[str, ...]) -> dict[str, str]:
+    source = module.source
+    if edit.new and edit.new.strip() in source.text[edit.start :][: len(edit.new) + 1]:
+        return {}
+    text = splice(source.text, [edit])
+    try:
+        parse(text)
+        for statement in imports:
+            if not isinstance(parse(statement).body[0], ast.Import | ast.ImportFrom):
+                raise SyntaxError(f"{statement!r} is no import")
+            text = add_import(text, statement)
+        parse(text)
+    except SyntaxError as error:
+        raise CannotEdit(f"the skip would break {module.file} ({error.msg}): add it by hand") from error
+    source.encode(text)
+    return {module.file: text}
+
+
+def _add_to_test(speller: Speller, target: Target, when: str | None) -> tuple[Splice, tuple[str, ...]]:
+    source, function = speller.module.source, target.function
+    with_unittest = _is_unittest(speller.module, target.owner)
+    conditions = [*target.conditions, *([when] if when else [])]
+    if target.param and when:
+        raise CannotEdit("give either a case in brackets or --when, not both")
+    if target.param:
+        code, marks = speller.skip_if(with_unittest=False), keyword(target.param, "marks")
+        if marks and isinstance(marks.value, Elements):
+            return append_to(source, marks.value, code.text), code.imports
+        return append_to(source, target.param, f"marks={code.text}"), code.imports
+    if conditions:
+        return _in_body(speller, target, conditions, with_unittest)
+    for decorator in function.decorator_list:
+        mark = speller.tree.marks.read(decorator, speller.module)
+        if isinstance(decorator, ast.Call) and _lists_devices(decorator, mark and mark.form):
+            first = decorator.args[0]
+            devices = first if isinstance(first, Elements) else decorator
+            return append_to(source, devices, speller.quoted(speller.platform)), ()
+    # Outermost, where no other decorator can drop the mark; but under any that generates or converts the test.
+    keeps_above = [one for one in function.decorator_list if _must_stay_above(one)]
+    first_line = min(one.lineno for one in [function, *function.decorator_list])
+    line = last_line(keeps_above[-1]) + 1 if keeps_above else first_line
+    code = speller.decorator(with_unittest, first_line)
+    return _insert(source, line, function, [f"@{_commented(code)}"]), code.imports
+
+
+def _lists_devices(decorator: ast.Call, form: Form | None) -> bool:
+    is_plain = not decorator.keywords and bool(decorator.args)
+    return is_plain and (form is Form.DEVICES or last_name(decorator) == "skip_on_devices")
+
+
+def _must_stay_above(decorator: ast.expr) -> bool:
+    return last_name(decorator) in (
+        "staticmethod",
+        "classmethod",
+        "expand",
+        "parameters",
+        "named_parameters",
+        "product",
+    )
+
+
+def _commented(code: Code) -> str:
+    return f"{code.text}  # {code.comment}" if code.comment else code.text
+
+
+def _is_unittest(module: Module, owner: ast.ClassDef | None) -> bool:
+    """unittest's skips work under both runners, so a class whose bases we cannot see gets those."""
+    if owner is None or not any(last_name(base) != "object" for base in owner.bases):
+        return False
+    return any("TestCase" in ast.unparse(base) for base in owner.bases) or "pytest" not in module.names
+
+
+def _in_body(
+    speller: Speller, target: Target, conditions: list[str], with_unittest: bool
+) -> tuple[Splice, tuple[str, ...]]:
+    source, function, predicate = speller.module.source, target.function, speller.predicate()
+    operands = []
+    for condition in [predicate.text, *conditions]:
+        node = parse_condition(condition)
+        text = condition if condition is predicate.text else ast.unparse(node)
+        operands.append(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda) else text)
+    is_method = with_unittest and any("TestCase" in ast.unparse(one) for one in getattr(target.owner, "bases", ()))
+    library = Code("self") if is_method else speller.library("unittest" if with_unittest else "pytest")
+    call = "{}.skipTest" if is_method else "raise {}.SkipTest" if with_unittest else "{}.skip"
+    first = function.body[0]
+    outer, inner = (source.lines[one.lineno - 1][: one.col_offset] for one in (function, first))
+    if inner.strip():
+        raise CannotEdit(f"{function.name} is written on one line: give its body a line of its own first")
+    line = min(one.lineno for one in [first, *getattr(first, "decorator_list", ())])
+    if ast.get_docstring(function) is not None:
+        line = last_line(first) + 1
+    else:
+        while source.lines[line - 2].lstrip().startswith("#"):  # a comment stays with its statement
+            line -= 1
+    stop = f"{inner[len(outer) :]}{call.format(library.text)}({speller.quoted(speller.reason)})"
+    return _insert(source, line, first, [f"if {' and '.join(operands)}:", stop]), predicate.imports + library.imports
+
+
+def _insert(source: Source, line: int, beside: ast.stmt, lines: list[str]) -> Splice:
+    indent, at = source.lines[beside.lineno - 1][: beside.col_offset], source.line_starts[line - 1]
+    text = "".join(indent + one + source.newline for one in lines)
+    if not source.lines[line - 2].endswith(("\n", "\r")) and line > 1:
+        text = source.newline + text.rstrip("\r\n")
+    return Splice(at, at, text)

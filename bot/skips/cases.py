@@ -1,0 +1,152 @@
+"""From the name of one generated case to the test that it comes from, and the condition that singles it out."""
+
+import ast
+from dataclasses import dataclass
+from itertools import islice, product
+
+from bot.skips.model import CannotEdit
+from bot.skips.modules import Module
+from bot.skips.syntax import Elements, Function, argument, keyword, last_name, text_of
+
+_MAX_CASES = 100_000
+_DEVICES = ("cpu", "cuda", "xpu", "mps", "meta", "hpu", "xla")
+_BY_HAND = "name the test without its case, and give the case's condition with --when"
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str | None  # None: only pytest can tell
+    element: ast.expr
+    values: dict[str, ast.expr]
+
+
+@dataclass(frozen=True)
+class Target:
+    function: Function
+    owner: ast.ClassDef | None
+    conditions: tuple[str, ...] = ()  # with none, the whole test is meant
+    param: ast.Call | None = None  # the `pytest.param` that is this case and no other
+
+
+def find_target(module: Module, names: list[str], case: str | None) -> Target:
+    body, owner = module.tree.body, None
+    conditions: list[str] = []
+    device = ""
+    for name in names[:-1]:
+        device = next((one for one in _DEVICES if name.endswith(one.upper()) and not _named(body, name)), "")
+        found = _named(body, name[: len(name) - len(device)])
+        if not isinstance(found, ast.ClassDef):
+            raise CannotEdit(
+                f"{module.file} has no class {name}: if it is generated, name the class that it comes from"
+            )
+        body, owner = found.body, found
+    function = _named(body, names[-1])
+    if function is None and device:  # PyTorch's `TestOpsCUDA::test_add_cuda_float16`
+        name, _, dtype = names[-1].rpartition(f"_{device}")
+        function = _named(body, name)
+        conditions.append(f"self.device_type == {device!r}")
+        if dtype and isinstance(function, Function):
+            if "dtype" not in [one.arg for one in function.args.args] or dtype.count("_") > 1:
+                raise CannotEdit(f"cannot tell which case {names[-1]} is: {_BY_HAND}")
+            conditions.append(f"str(dtype) == {'torch.' + dtype[1:]!r}")
+    if isinstance(function, ast.ClassDef):
+        raise CannotEdit(f"{names[-1]} is a class, and a skip there would hide all of its tests: name one of them")
+    if function is None:
+        raise CannotEdit(
+            f"{module.file} has no `def {names[-1]}` {f'in {owner.name}' if owner else 'at its top level'}. "
+            "If the test is inherited or generated, name the def that it comes from, and single it out with --when"
+        )
+    if owner and _has_heirs(module, owner):
+        conditions.append(f"type(self).__name__.startswith({owner.name!r})" if device else _is_exactly(owner))
+    if case is None:
+        return Target(function, owner, tuple(conditions))
+    return _one_case(module, Target(function, owner, tuple(conditions)), case)
+
+
+def _is_exactly(owner: ast.ClassDef) -> str:
+    return f"type(self) is {owner.name}"
+
+
+def _named(body: list[ast.stmt], name: str) -> Function | ast.ClassDef | None:
+    """The last, as it is the one that counts."""
+    return next((one for one in reversed(body) if isinstance(one, Function | ast.ClassDef) and one.name == name), None)
+
+
+def _has_heirs(module: Module, owner: ast.ClassDef) -> bool:
+    classes = (node for node in module.tree.body if isinstance(node, ast.ClassDef))
+    return any(last_name(base) == owner.name for node in classes for base in node.bases)
+
+
+def _one_case(module: Module, target: Target, wanted: str) -> Target:
+    decorators = [*reversed(target.function.decorator_list), *reversed(getattr(target.owner, "decorator_list", []))]
+    calls = [one for one in decorators if isinstance(one, ast.Call) and last_name(one) == "parametrize"]
+    tables = [_cases(module, call) for call in calls]
+    matching = [
+        cases
+        for cases in islice(product(*tables), _MAX_CASES)
+        if all(case.id is not None for case in cases) and "-".join(case.id or "" for case in cases) == wanted
+    ]
+    if len(matching) != 1 or not calls:
+        raise CannotEdit(f"cannot tell from the source which case [{wanted}] is: {_BY_HAND}")
+    cases = matching[0]
+    element = cases[0].element
+    is_inline = target.function.decorator_list and target.function.decorator_list[0].lineno <= element.lineno
+    is_own = len(cases) == 1 and is_inline and element.lineno < target.function.lineno and not target.conditions
+    if is_own and isinstance(element, ast.Call) and last_name(element) == "param":
+        marks = keyword(element, "marks")
+        if marks is None or (isinstance(marks.value, Elements) and marks.value.elts):
+            return Target(target.function, target.owner, param=element)
+    values = {name: value for case in cases for name, value in case.values.items()}
+    if any(keyword(call, "indirect") for call in calls) or not all(map(_is_comparable, values.values())):
+        raise CannotEdit(f"the values of case [{wanted}] cannot be compared safely: {_BY_HAND}")
+    tests = [f"{name} {'is' if _is_singleton(value) else '=='} {ast.unparse(value)}" for name, value in values.items()]
+    return Target(target.function, target.owner, (*target.conditions, *tests))
+
+
+def _cases(module: Module, call: ast.Call) -> list[Case]:
+    given, values, ids = argument(call, 0, "argnames"), argument(call, 1, "argvalues"), keyword(call, "ids")
+    if isinstance(values, ast.Name) and isinstance(bound := module.names.get(values.id), Elements):
+        values = bound
+    listed = [text_of(one) or "" for one in given.elts] if isinstance(given, Elements) else [text_of(given) or ""]
+    names = [name.strip() for name in ",".join(listed).split(",") if name.strip()]
+    cases = []
+    for index, element in enumerate(values.elts if isinstance(values, ast.List | ast.Tuple) else []):
+        parts, own_id = [element], None
+        if isinstance(element, ast.Call) and last_name(element) == "param":
+            parts, own_id = element.args, text_of(argument(element, len(element.args), "id"))
+        elif isinstance(element, Elements) and (len(names) > 1 or isinstance(given, Elements)):
+            parts = element.elts
+        if len(parts) != len(names):
+            continue
+        if ids and own_id is None:
+            in_list = ids.value.elts[index : index + 1] if isinstance(ids.value, Elements) else []
+            spellings = [text_of(one) for one in in_list]
+        elif own_id is None:
+            choices = [_ids(value, f"{name}{index}") for name, value in zip(names, parts, strict=True)]
+            spellings = ["-".join(choice) for choice in islice(product(*choices), 64)]
+        else:
+            spellings = [own_id]
+        cases += [Case(one, element, dict(zip(names, parts, strict=True))) for one in spellings]
+    return cases
+
+
+def _ids(value: ast.expr, numbered: str) -> list[str]:
+    """What pytest may call a value: itself, its `__name__`, or its argument's name and its number."""
+    if isinstance(value, ast.Constant | ast.UnaryOp):
+        return [text_of(value) or ast.unparse(value)]
+    return [last_name(value), numbered] if isinstance(value, ast.Name | ast.Attribute) else [numbered]
+
+
+def _is_comparable(value: ast.expr) -> bool:
+    """A bare name may be an array, and `nan` equals nothing."""
+    if isinstance(value, Elements):
+        return all(map(_is_comparable, value.elts))
+    if isinstance(value, ast.Name):
+        return value.id in ("int", "float", "complex", "bool", "str", "bytes")
+    if isinstance(value, ast.UnaryOp):
+        return _is_comparable(value.operand)
+    return isinstance(value, ast.Constant | ast.Attribute) and last_name(value).lower() != "nan"
+
+
+def _is_singleton(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and (value.value is None or isinstance(value.value, bool))

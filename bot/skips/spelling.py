@@ -1,0 +1,219 @@
+"""How a project spells a new skip: as the file does already, or else as its neighbours or its settings do."""
+
+import ast
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bot.skips.marks import REASON_KEYWORDS, Form, Mark
+from bot.skips.model import CannotEdit, Effect
+from bot.skips.modules import UNREADABLE, Imported, Module
+from bot.skips.syntax import Definition, Function, keyword, text_of
+from bot.skips.tree import Tree
+from bot.skips.vocabulary import words_of
+
+_NEIGHBOURS = 40  # files read in search of the project's predicate
+_USUAL = {
+    "windows": ("sys.platform == 'win32'", "sys"),
+    "macos": ("sys.platform == 'darwin'", "sys"),
+    "linux": ("sys.platform == 'linux'", "sys"),
+    "arm": ("platform.machine().lower() in ('arm64', 'aarch64')", "platform"),
+    "rocm": ("torch.version.hip is not None", "torch"),
+    "cuda": ("torch.version.cuda is not None", "torch"),
+    "xpu": ("torch.xpu.is_available()", "torch"),
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    imports: tuple[str, ...] = ()
+    comment: str = ""  # for a reason that the code has no place for
+
+
+class Speller:
+    def __init__(self, tree: Tree, module: Module, platform: str, reason: str) -> None:
+        self.tree = tree
+        self.module = module
+        self.asked = platform
+        self.platform = tree.vocabulary.family(platform)
+        self.reason = reason
+        text = module.source.text
+        self._quote = "'" if text.count("'") > text.replace('"""', "").count('"') else '"'
+
+    def quoted(self, text: str) -> str:
+        """A literal in the file's own quotes."""
+        literal = json.dumps(text, ensure_ascii=False)
+        if self._quote == "'" and not {"'", '"'} & set(text):
+            literal = f"'{literal[1:-1]}'"
+        return literal.encode(self.module.source.encoding.removesuffix("-sig"), "backslashreplace").decode(
+            self.module.source.encoding.removesuffix("-sig")
+        )
+
+    def library(self, name: str) -> Code:
+        """`pytest` or `unittest`, under the name that the file has for it."""
+        for local, binding in self.module.names.items():
+            if binding == Imported(name, None):
+                return Code(local)
+        if name in self.module.names:
+            raise CannotEdit(f"{name} means something else in {self.module.file}: add the skip by hand")
+        return Code(name, (f"import {name}",))
+
+    def skip_if(self, with_unittest: bool) -> Code:
+        condition, library = self.predicate(), self.library("unittest" if with_unittest else "pytest")
+        call = "skipIf({}, {})" if with_unittest else "mark.skipif({}, reason={})"
+        text = f"{library.text}.{call.format(condition.text, self.quoted(self.reason))}"
+        return Code(text, condition.imports + library.imports)
+
+    def decorator(self, with_unittest: bool, line: int) -> Code:
+        """For a function that begins on this line."""
+        configured = self.tree.settings.platforms.get(self.asked)
+        for node, mark in self._marks_in_use() if not (configured and configured.condition) else ():
+            # Under `python -m unittest`, a pytest mark does nothing.
+            inert = with_unittest and mark.form is Form.ALIAS and "mark." in self._definition_text(node)
+            if not inert and self._is_bound(node, line) and (code := self._reuse(node, mark)):
+                return code
+        return self.skip_if(with_unittest)
+
+    def _marks_in_use(self) -> Iterator[tuple[ast.expr, Mark]]:
+        """Those on functions, and then those that the file imports or defines but does not use."""
+        owners = [node for node in ast.walk(self.module.tree) if isinstance(node, Definition)]
+        used = [node for owner in owners for node in owner.decorator_list]
+        for node in [*used, *(ast.Name(name) for name in self.module.names if self.tree.vocabulary.decorator(name))]:
+            mark = self.tree.marks.read(node, self.module)
+            if mark and mark.effect is Effect.SKIP and list(mark.fates) == [self.platform]:
+                fate = mark.fates[self.platform]
+                if fate.whole and not fate.gate and self._is_only_the_platform(node, mark):
+                    yield node, mark
+
+    def _is_only_the_platform(self, node: ast.expr, mark: Mark) -> bool:
+        """Not `ROCM and B`, and not `skipCUDAIfRocm`, which works only in some classes."""
+        target = node.func if isinstance(node, ast.Call) else node
+        if mark.form is Form.NAMED:
+            name = self.module.real_name(target)
+            extra = set(words_of(name)) - {"skip", "skipif", "if", "on", "for", "multiprocess"}
+            own = self.tree.settings.skips.platforms.values()
+            is_plain = len(extra) == 1 and bool(self.tree.vocabulary.decorator(name))
+            if not is_plain and not any(name in one.decorators for one in own):
+                return False
+        return " and " not in self._definition_text(node)
+
+    def _definition_text(self, node: ast.expr) -> str:
+        target = node.func if isinstance(node, ast.Call) else node
+        if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Starred):
+            target = node.args[0].value
+        found = self.tree.modules.definition(self.module, target)
+        if not found or isinstance(found[1], Function):
+            return ""
+        code = [one for one in ast.walk(found[1]) if isinstance(one, ast.BoolOp | ast.Attribute)]
+        return " ".join(map(ast.unparse, code))
+
+    def _is_bound(self, node: ast.expr, line: int) -> bool:
+        names = [self.module.names.get(one.id) for one in ast.walk(node) if isinstance(one, ast.Name)]
+        return all(getattr(binding, "lineno", 0) < line for binding in names)
+
+    def _reuse(self, node: ast.expr, mark: Mark) -> Code | None:
+        target = ast.unparse(node.func if isinstance(node, ast.Call) else node)
+        if mark.form is Form.PAIR or (mark.form is Form.ALIAS and not isinstance(node, ast.Call)):
+            return Code(ast.unparse(node), comment=self.reason)
+        if mark.form is Form.DEVICES:
+            return Code(f"{target}({self.quoted(self.platform)})", comment=self.reason)
+        if mark.form is not Form.NAMED:
+            return None
+        # Bare use of a factory would swap the test for a decorator, which passes without running.
+        found = self.tree.modules.definition(self.module, node.func if isinstance(node, ast.Call) else node)
+        if found:
+            return self._as_defined(target, found[1])
+        if not isinstance(node, ast.Call):
+            return Code(target, comment=self.reason) if hasattr(node, "lineno") else None
+        if given := keyword(node, *REASON_KEYWORDS):
+            return Code(f"{target}({given.arg}={self.quoted(self.reason)})")
+        if len(node.args) == 1 and text_of(node.args[0]) is not None:
+            return Code(f"{target}({self.quoted(self.reason)})")
+        return None if node.args or node.keywords else Code(f"{target}()", comment=self.reason)
+
+    def _as_defined(self, name: str, definition: ast.expr | Function) -> Code | None:
+        if not isinstance(definition, Function):
+            return Code(name, comment=self.reason) if "partial" not in ast.unparse(definition) else None
+        arguments = definition.args
+        positional = [one.arg for one in (*arguments.posonlyargs, *arguments.args)]
+        required = positional[: len(positional) - len(arguments.defaults)]
+        reason = next((one.arg for one in (*arguments.args, *arguments.kwonlyargs) if one.arg in REASON_KEYWORDS), None)
+        if reason and required in ([], [reason]):
+            by_position = positional[:1] == [reason]
+            return Code(f"{name}({'' if by_position else f'{reason}='}{self.quoted(self.reason)})")
+        if len(required) == 1 and required[0] in ("func", "fn", "f", "function", "test", "test_func", "test_item"):
+            return Code(name, comment=self.reason)
+        return Code(f"{name}()", comment=self.reason) if not positional and not arguments.vararg else None
+
+    def predicate(self) -> Code:
+        """An expression that is true on the platform, and nowhere else."""
+        configured = self.tree.settings.platforms.get(self.asked) or self.tree.settings.platforms.get(self.platform)
+        if configured and configured.condition:
+            return Code(configured.condition.strip(), tuple(filter(None, [configured.condition_import])))
+        if found := self._predicate_in(self.module):
+            return replace(found, imports=())
+        for module in self._neighbours():
+            if (found := self._predicate_in(module)) and found.imports:
+                return found
+        text, needs = _USUAL.get(self.platform, ("", ""))
+        if needs and (needs != "torch" or self.module.is_import_of("torch", "torch")):
+            library = self.library(needs)
+            return Code(library.text + text.removeprefix(needs).replace("'", self._quote), library.imports)
+        raise CannotEdit(
+            f"cannot tell how this project recognises {self.asked}: in flakewarden.toml, "
+            f"set condition and condition_import under [platforms.{json.dumps(self.asked)}]"
+        )
+
+    def _neighbours(self) -> Iterator[Module]:
+        folder = self.module.file.rpartition("/")[0]
+        words = [word.encode() for word, key in self.tree.vocabulary.platforms.items() if key == self.platform]
+        files = sorted(self.tree.modules.files, key=lambda file: file.rpartition("/")[0] != folder)
+        candidates = (file for file in files if "test" in file.lower() and file != self.module.file)
+        speaking = (file for file in candidates if any(w in self.tree.modules.bytes_of(file).lower() for w in words))
+        for file, _ in zip(speaking, range(_NEIGHBOURS), strict=False):
+            try:
+                yield self.tree.modules.read(file)
+            except UNREADABLE:
+                continue
+
+    def _predicate_in(self, module: Module) -> Code | None:
+        """One that the module tests, or imports. It comes with an import if that would work in our file too."""
+        tested = [node for owner in ast.walk(module.tree) for node in _conditions(owner)]
+        imported = [ast.Name(name) for name in module.names if name.isupper() and "VERSION" not in name]
+        for node in [*tested, *imported]:
+            names = [one.id for one in ast.walk(node) if isinstance(one, ast.Name)]
+            if len(names) != 1 or not isinstance(origin := module.names.get(names[0]), Imported | ast.expr):
+                continue
+            fates = self.tree.conditions.fates(node, True, module)
+            text = module.source.code(node) if hasattr(node, "lineno") else names[0]
+            exact = list(fates) == [self.platform] and fates[self.platform].whole and not fates[self.platform].gate
+            if exact and self.platform in self.tree.vocabulary.mentioned(text) and "\n" not in text:
+                return Code(text, self._imports(names[0], origin, module))
+        return None
+
+    def _imports(self, name: str, origin: Imported | ast.expr, module: Module) -> tuple[str, ...]:
+        if not isinstance(origin, Imported) or self.module.names.get(name, origin) != origin:
+            return ()
+        beside = module.file.rpartition("/")[0] == self.module.file.rpartition("/")[0]
+        home = self.tree.modules.locate(module.file, origin.module)
+        by_folder = origin.module.startswith(".") or (home and "." not in origin.module and "/" in home)
+        if by_folder and not beside:
+            return ()
+        alias = f" as {name}" if name != (origin.name or origin.module) else ""
+        statement = f"from {origin.module} import {origin.name}" if origin.name else f"import {origin.module}"
+        return (statement + alias,)
+
+
+def _conditions(node: ast.AST) -> list[ast.expr]:
+    """The plain conditions that a node tests: those with no `and`, `or` or `not` in them."""
+    found: list[ast.expr] = []
+    if isinstance(node, ast.If | ast.IfExp):
+        found = [node.test]
+    elif isinstance(node, ast.BoolOp):
+        found = node.values
+    elif isinstance(node, ast.UnaryOp):
+        found = [node.operand]
+    elif isinstance(node, ast.Call) and node.args and ast.unparse(node.func).lower().endswith(("skipif", "xfail")):
+        found = node.args[:1]
+    return [one for one in found if not isinstance(one, ast.BoolOp | ast.UnaryOp)]
