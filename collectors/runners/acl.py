@@ -24,7 +24,6 @@ def name_of(printed: str) -> str:
 
 class AclReader(Reader):
     name = "acl"
-    opening = r"Running \[\d+\] '|Executed \d+ test\(s\) \("
     rules = _RULES
 
     def __init__(self, context: Context) -> None:

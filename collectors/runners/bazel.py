@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from collectors.records import Flaw, Kind, Outcome
+from collectors.runners.openings import BAZEL_STATUS
 from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
 from collectors.runners.run import Relation, Run
 
 _TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
-_STATUS = r"PASSED|FAILED TO BUILD|FAILED|FLAKY|TIMEOUT|NO STATUS|INCOMPLETE|SKIPPED"
 _OUTPUT = r"={20} Test output for "
 _RULES = Rules(
     output=rf"{_OUTPUT}(?P<shown>{_TARGET})(?P<part>.*)",
-    verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?(?P<status>{_STATUS})(?P<rest>.{{0,200}})",
+    verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?(?P<status>{BAZEL_STATUS})(?P<rest>.{{0,200}})",
     closing=r"Executed \d+ out of \d+ tests?[:.](?P<counts>.{0,300})",
     foreign=f"{STEP_END}|{GATE}",
 )
@@ -26,7 +26,6 @@ class _Attempt:
 
 class BazelReader(Reader):
     name = "bazel"
-    opening = rf"{_OUTPUT}|{_TARGET} ++(?:\(cached\) )?(?:{_STATUS})|Executed \d+ out of \d+ test"
     rules = _RULES
 
     def __init__(self, context: Context) -> None:

@@ -32,10 +32,6 @@ def _case_name(header: str) -> str:
 
 class Catch2Reader(Reader):
     name = "catch2"
-    opening = (
-        r"[\w.-]++ is a Catch2? v\d|All tests passed \(\d+ assertion|test cases: +\d+ \|"
-        r"|-{79}\n(?:.+\n){1,12}?-{79}\n.+\n\.{79}$"
-    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

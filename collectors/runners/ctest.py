@@ -39,7 +39,6 @@ class _Output:
 
 class CtestReader(Reader):
     name = "ctest"
-    opening = r"Test project \S| +Start +\d+: \S| *\d+/\d+ +Test +#\d+: "
     rules = _RULES
 
     def __init__(self, context: Context) -> None:

@@ -1,18 +1,22 @@
 """GoogleTest."""
 
 import re
+from itertools import compress
 
 from collectors.records import Flaw
 from collectors.runners.endings import sudden_failure
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import Relation
 
-_PLAIN_PASS = re.compile(r"\n\[ RUN      \] (.+)\n\[       OK \] \1 \(\d+ ms\)(?![^\n])")
+_PLAIN_PASS = re.compile(
+    r"\n\[ RUN      \] ([A-Za-z0-9_/]++)\.([A-Za-z0-9_/]++)\n\[       OK \] \1\.\2 \([0-9]++ ms\)(?![^\n])"
+)
 # A test's output may leave a line open in front of a tag.
 _TAG = re.compile(r"\[(?: (RUN)      |       (OK) |  (FAILED)  |  (SKIPPED) )\] (.*)")
 _TIME = re.compile(r" \((\d{1,12}) ms\) *$")
 _FAILURE = re.compile(r"(?:: Failure|\): error:|unknown file: error:)(?=[\n ]|$)")
 _RUNNING = Rules(
+    r"=R#\[FPTf",
     start=r"\[==========\] Running (?P<planned>\d{1,9}) tests? from",
     ran=r"\[==========\] (?P<total>\d{1,9}) tests? from .* ran\.(?: \((?P<ms>\d{1,12}) ms)?",
     foreign=f"{STEP_END}|{GATE}|{BANNERS}",
@@ -38,7 +42,6 @@ def name_of(printed: str) -> str:
 
 class GtestReader(Reader):
     name = "gtest"
-    opening = r"\[==========\] (?:Running )?\d+ tests? from|\[ RUN      \] |\[  FAILED  \] \S+\.\S.* ms\)$"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -59,14 +62,13 @@ class GtestReader(Reader):
         if self.rules is not _RUNNING:
             return
         parts = _PLAIN_PASS.split(text)
-        passes = []
-        for at, part in enumerate(parts):
-            if at % 2:
-                self._abandon()
-                passes.append(name_of(part))
-            elif part:
-                self._read_tags(part)
-        self.run.passed.add(passes)
+        gaps = parts[::3]
+        for at in compress(range(len(gaps)), gaps):
+            self._test = None if at else self._test
+            self._read_tags(gaps[at])
+        if len(gaps) > 1 and not gaps[-1]:
+            self._test = None
+        self.run.passed.add(list(map("::".join, zip(parts[1::3], parts[2::3], strict=True))))
 
     def _read_tags(self, text: str) -> None:
         position = 0
@@ -75,8 +77,7 @@ class GtestReader(Reader):
             position = tag.end()
             test = name_of(tag[5])
             if tag[1]:
-                if test != self._test:
-                    self._abandon()
+                # If the last test's verdict was garbled, the closing list will say whether it failed.
                 self._test, self._output = test, Clip()
             elif self._test is None or test == self._test or (tag[2] and test.startswith(self._test)):
                 self._end_test(self._test or test, tag)
@@ -95,10 +96,6 @@ class GtestReader(Reader):
         text = str(self._output)
         first = _FAILURE.search(text)
         return text[text.rfind("\n", 0, first.start()) + 1 :] if first else text
-
-    def _abandon(self) -> None:
-        """Another test began first: the verdict was garbled, and the closing list will say if it failed."""
-        self._test = None
 
     def on_start(self, line: Line) -> None:
         if not self._fresh:

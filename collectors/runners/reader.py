@@ -22,16 +22,20 @@ GATE = "flakewarden gate: "
 
 
 class Rules:
-    """Patterns for the start of a line, by name. A line that matches `x` goes to the reader's `on_x`."""
+    """Patterns for the start of a line, by name. A line that matches `x` goes to the reader's `on_x`.
 
-    def __init__(self, **patterns: str) -> None:
+    `first` holds every character that such a line can start with, for speed where most lines match nothing.
+    """
+
+    def __init__(self, first: str = "", /, **patterns: str) -> None:
+        self._guard = f"(?=[{first}])" if first else ""
         self._patterns = patterns
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         # The naming group comes last, so that a branch is still dismissed by its first character.
         branches = "|".join(f"(?:{pattern})(?P<{name}>)" for name, pattern in self._patterns.items())
-        return re.compile(rf"\n(?:{branches}).*", re.M)
+        return re.compile(rf"\n{self._guard}(?:{branches}).*", re.M)
 
 
 class Clip:
@@ -76,10 +80,9 @@ class Context:
 
 
 class Reader:
-    """Reads one run, from the line that matched `opening` to the line that ends it."""
+    """Reads one run, from one of its runner's openings to the line that ends it."""
 
     name: ClassVar[str]
-    opening: ClassVar[str]  # a pattern without groups
     rules: Rules
 
     def __init__(self, context: Context) -> None:

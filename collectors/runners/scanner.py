@@ -7,44 +7,30 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 
-from collectors.runners.acl import AclReader
-from collectors.runners.bazel import BazelReader
-from collectors.runners.catch2 import Catch2Reader
-from collectors.runners.ctest import CtestReader
-from collectors.runners.gtest import GtestReader
-from collectors.runners.pytest.reader import PytestReader
+from collectors.runners.openings import LABELS, RUNNERS
 from collectors.runners.reader import STEP_END, Context, Reader
 from collectors.runners.run import Budget, Run
-from collectors.runners.surefire import SurefireReader
-from collectors.runners.unittest import UnittestReader
 
-READERS: tuple[type[Reader], ...] = (
-    PytestReader,
-    UnittestReader,
-    GtestReader,
-    Catch2Reader,
-    SurefireReader,
-    AclReader,
-    CtestReader,
-    BazelReader,
-)
-
-# Labels that tell apart the lines of things that run side by side. Each kind counts only once a run opens under it.
-LABELS = (
-    r"\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|Pipeline|gw\d+)\]|[ =-]|\d+[/%])[^\]\n]{1,120}+\](?: +\|)?",  # Jenkins, act
-    r"[\w.-]{1,80}+ {1,60}+\|",  # Docker Compose
-    r"\d{1,6}+:",  # ctest
-)
 _DEEPEST = 4
-_MOST_STAGES = 1000
+_MOST_STAGES = 200
 _PREAMBLE = 4096
 
 
 @cache
 def _openings() -> re.Pattern[str]:
-    runs = "|".join(f"(?:{reader.opening})(?P<r{number}>)" for number, reader in enumerate(READERS))
-    return re.compile(rf"\n(?P<label>(?:(?:{'|'.join(LABELS)}) ){{1,2}})??(?:{runs})", re.M)
+    branches = [
+        f"{opening}(?P<r{runner}_{at}>)"
+        for runner, each in enumerate(RUNNERS)
+        for at, opening in enumerate(each.openings)
+    ]
+    return re.compile("\\n(?:" + "|".join(branches) + ")", re.M)
+
+
+@cache
+def _labels() -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(rf"\n({label})(?: |$)(.*)", re.M) for label in LABELS)
 
 
 class Scanner:
@@ -68,19 +54,17 @@ class Scanner:
             text = self._feed_stages(self._label, text)
         position = 0
         while position < len(text):
-            if self._reader is None:
+            if self._reader:
+                position = self._reader.feed(text, position)
+            else:
                 opening = _openings().search(text, position) if self._depth < _DEEPEST else None
-                self._pass_over(text[position : opening.start() if opening else len(text)])
-                if opening is None:
-                    return
-                position = opening.start()
-                if opening["label"] and not self._label:
-                    self._label = _label_pattern(opening["label"])
+                idle = text[position : opening.start() if opening else len(text)]
+                if not self._label and self._depth < _DEEPEST and (label := _label_of_a_run(idle)):
+                    self._label = label
                     self.feed(text[position:])
                     return
-                position = self._open(opening, text)
-            else:
-                position = self._reader.feed(text, position)
+                self._pass_over(idle)
+                position = self._open(opening, text) if opening else len(text)
             if self._reader and self._reader.done:
                 self._reader = None
 
@@ -92,12 +76,11 @@ class Scanner:
         self._reader, self._stages = None, {}
 
     def _open(self, opening: re.Match[str], text: str) -> int:
-        position = opening.start()
-        if not opening["label"]:
-            context = Context(self._budget, self._emit, self._nested, self._preamble)
-            self._reader = READERS[int(str(opening.lastgroup)[1:])](context)
-            self._preamble = ""
-            position = self._reader.feed(text, position)
+        runner = RUNNERS[int(str(opening.lastgroup)[1:].partition("_")[0])]
+        reader: type[Reader] = getattr(import_module(f"{__package__}.{runner.module}"), runner.reader)
+        self._reader = reader(Context(self._budget, self._emit, self._nested, self._preamble))
+        self._preamble = ""
+        position = self._reader.feed(text, opening.start())
         if position == opening.start():  # nobody took the line
             position = text.find("\n", position + 1)
         return position if position >= 0 else len(text)
@@ -128,6 +111,12 @@ class Scanner:
         return "".join(parts[::3])
 
 
-def _label_pattern(example: str) -> re.Pattern[str]:
-    kind = next(label for label in LABELS if re.match(f"{label} ", example))
-    return re.compile(rf"\n({kind})(?: |$)(.*)", re.M)
+def _label_of_a_run(text: str) -> re.Pattern[str] | None:
+    """The kind of label under which a run opens in this text, if one does, perhaps behind a second label."""
+    for label in _labels():
+        if own := label.findall(text):
+            lines = "".join("\n" + line for _, line in own)
+            inner = ("".join("\n" + line for _, line in second.findall(lines)) for second in _labels())
+            if _openings().search(lines) or any(map(_openings().search, inner)):
+                return label
+    return None

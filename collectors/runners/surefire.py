@@ -6,13 +6,13 @@ from collections import Counter
 from collectors.records import Kind, Outcome
 from collectors.runners.endings import stated_cause
 from collectors.runners.junit_names import join_name
+from collectors.runners.openings import LOST_FORK
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES
 
 # Maven's log level, perhaps after the milliseconds since it began and a thread's name.
 _LEVEL = r"(?:(?:\d++ )?(?:\[[\w -]{1,40}\] )?\[(?:INFO|WARNING|WARN|ERROR)\] )?"
 _COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
-_LOST_FORK = r"(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)"
 _CLASS = r"[\w$]++(?:\.[\w$]++)*+"
 _RUNNING = Rules(
     banner=rf"{_LEVEL} T E S T S$",
@@ -21,11 +21,11 @@ _RUNNING = Rules(
     total=rf"{_LEVEL}{_COUNTS}(?:, Flakes: \d+)? *$",
     test=rf"{_LEVEL}(?P<name>\S.{{0,1000}}?)(?: --| ) Time elapsed: (?P<seconds>[\d.,]{{1,12}}) s(?:ec)?(?P<mark>.*)",
     results=rf"{_LEVEL}Results ?: *$",
-    fork=rf"\[ERROR\] .{{0,600}}?{_LOST_FORK}",
+    fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
     foreign=f"{STEP_END}|{GATE}",
 )
 _AFTERMATH = Rules(
-    fork=rf"\[ERROR\] .{{0,600}}?{_LOST_FORK}",
+    fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
     crashed=rf"{_LEVEL}Crashed tests:(?:\n{_LEVEL}(?P<lost>{_CLASS}) *$)?",
     foreign=rf"{STEP_END}|{GATE}|{BANNERS}|{_LEVEL} T E S T S$",
 )
@@ -63,7 +63,6 @@ def _short(name: str) -> str:
 
 class SurefireReader(Reader):
     name = "surefire"
-    opening = rf"{_LEVEL}(?: T E S T S$|{_COUNTS})|\[ERROR\] .{{0,600}}?{_LOST_FORK}"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

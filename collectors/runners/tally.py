@@ -1,5 +1,7 @@
 """Adds the runs of one log up to its report."""
 
+from itertools import filterfalse
+
 from collectors.records import WHOLE_SUITE, Flaw, Outcome, Problem, Report, Result
 from collectors.runners.run import MOST_FAILURES, Budget, Names, Relation, Run, Tries
 
@@ -114,7 +116,7 @@ class Tally:
         return Report(
             runners=tuple(self.runners),
             passed=tuple(passed),
-            skipped=tuple(test for test in skipped if test not in passed),
+            skipped=tuple(filterfalse(passed.__contains__, skipped)),
             results=tuple(
                 Result(test, tries.outcome, tuple(tries.failures), tries.passes, tries.seconds)
                 for test, tries in self._failed.items()

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
 
 from collectors.records import Failure, Flaw, Outcome
 from collectors.runners.endings import stack_dumps, sudden_failure
@@ -19,11 +21,10 @@ _ABSL = "Running tests under Python "
 _FOREIGN = f"{STEP_END}|{GATE}|{BANNERS}"
 
 _PROGRESS = Rules(
+    r"=R#\[FPTf",
     banner=_ABSL,
     rule=r"={70}$",
     count=_RAN,
-    # A test's output may leave a line open in front of absl's tags.
-    tagged=r"(?:.*\S)??\[ +(?P<tag>RUN|OK|FAILED|SKIPPED) +\] (?P<tested>.+)",
     foreign=rf"{_FOREIGN}|=+ (?:FAILURES|ERRORS|short test summary info) =",
 )
 _AFTER_RULE = Rules(heading=_HEADING, rule=r"={70}$", count=_RAN, stray=r"\S")
@@ -36,8 +37,10 @@ _CLOSING = Rules(
 _DESCRIPTION = re.compile(r" *+(\S.{0,2000}?) \(((?:[\w-]++\.)++(?:<locals>\.)?[^\s()]++)\)(?=$| \.\.\.| [\[(])")
 _FIXTURE = re.compile(r"((?:setUp|tearDown)Module) \((\w+)\)")
 _DOTTED = re.compile(r"((?:[\w/-]++\.)++)(\w++(?:[ (\[].*)?)$")
-_PLAIN_PASS = re.compile(r"\n(\w++) \(([\w.]++)\) \.\.\. ok(?![^\n])")
+_PLAIN_PASS = re.compile(r"\n([A-Za-z0-9_]++) \(([A-Za-z0-9_.]++)\) \.\.\. ok(?![^\n])")
 _VERDICT = re.compile(rf"(?:^| \.\.\. )({_SAID}){_TIMED}")
+# A test's output may leave a line open in front of absl's tags.
+_TAG = re.compile(r"\[ {1,7}(RUN|OK|FAILED|SKIPPED) {1,6}\] (.+)")
 _RETRY = re.compile(r" (?:failed|errored) - num_retries_left: [1-9]")  # PyTorch's
 _CAPTURED = re.compile(r"\n(?:-+ >> begin captured |Std(?:out|err):\n)")
 _UNLOADED = re.compile(r"\S+ \(unittest\.loader\.(?:_FailedTest|ModuleImportFailure|LoadTestsFailure)|Failure: \w+ \(")
@@ -54,8 +57,12 @@ def name_of(description: str) -> str:
 
 
 def _joined(test: str, owner: str) -> str:
-    owner = owner.removesuffix(f".{test}").removeprefix("__main__").removeprefix(".")
-    return join_name(owner, test) if owner else test
+    return _prefix(owner.removesuffix(f".{test}")) + test
+
+
+@lru_cache(maxsize=1024)
+def _prefix(owner: str) -> str:
+    return join_name(owner.removeprefix("__main__").removeprefix("."), "")
 
 
 @dataclass(slots=True)
@@ -68,12 +75,6 @@ class _Test:
 
 class UnittestReader(Reader):
     name = "unittest"
-    opening = (
-        rf"{_ABSL}|={{70}}$|Ran \d+ tests? in \d|\[ RUN      \] [\w.]+\.test"
-        r"| {0,2}test[^ \n]*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)"
-        r"|\w++\.[\w.]++(?:\(.*\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)"
-        r"|[.EFsxu]*+Fatal Python error: "
-    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -99,24 +100,27 @@ class UnittestReader(Reader):
 
     def _read_progress(self, text: str) -> None:
         parts = _PLAIN_PASS.split(text)
-        passes: list[str] = []
-        for at in range(0, len(parts), 3):
-            for line in parts[at].split("\n")[1:]:
+        gaps = parts[::3]
+        if not gaps[0] and len(gaps) > 1:
+            self._settle()
+        for at in compress(range(len(gaps)), gaps):
+            for line in gaps[at].split("\n")[1:]:
                 self._read_line(line)
-            if at + 1 < len(parts):
-                name = _joined(parts[at + 1], parts[at + 2])
-                self._settle(name)
-                passes.append(name)
-        self.run.passed.add(passes)
+            if at + 1 < len(gaps):
+                self._settle()
+        self.run.passed.add(list(map(_joined, parts[1::3], parts[2::3])))
 
     def _read_line(self, line: str) -> None:
+        if tag := _TAG.search(line):
+            self._read_tag(tag)
+            return
         test = self._test
         head, dots, rest = line[:8192].partition(" ... ")
         described = _DESCRIPTION.match(head) if "(" in head else None
         if described and (dots or (described.end() == len(head) and described[1].startswith("test"))):
             name = _joined(described[1], described[2])
             if not (test and test.name == name and line.startswith("  ") and described.end() < len(head)):
-                self._settle(name)
+                self._settle()
                 self._test = test = _Test(name, Clip(), described=bool(dots))
         elif dots and test and not test.described:
             test.described = True  # the docstring's line
@@ -134,7 +138,7 @@ class UnittestReader(Reader):
         if verdict and test.said not in ("FAIL", "ERROR") and not (test.said and verdict[1] == "ERROR" and not dots):
             test.said = verdict[1]
 
-    def _settle(self, following: str | None = None) -> None:
+    def _settle(self) -> None:
         test, self._test = self._test, None
         if test is None:
             return
@@ -155,13 +159,12 @@ class UnittestReader(Reader):
             return
         self._fresh, self.run.runner = False, "absl"
 
-    def on_tagged(self, line: Line) -> None:
-        self._fresh = False
-        if line["tag"] == "RUN":
+    def _read_tag(self, tag: re.Match[str]) -> None:
+        if tag[1] == "RUN":
             self._settle()
-            self._test = _Test(name_of(line["tested"].rstrip()), Clip())
+            self._test = _Test(name_of(tag[2].rstrip()), Clip())
         elif self._test and self._test.said is None:
-            self._test.said = line["tag"]
+            self._test.said = tag[1]
 
     def on_rule(self, line: Line) -> None:
         if self.rules is not _AFTER_RULE:

@@ -7,12 +7,11 @@ from itertools import compress
 from operator import not_
 
 from collectors.runners.endings import stack_dumps
+from collectors.runners.openings import MARKS, METER
 from collectors.runners.pytest.names import LONGEST_NAME, normal, split_node
 from collectors.runners.reader import Clip
 from collectors.runners.run import MOST_FAILURES, Run
 
-METER = r"\[ *\d+(?:%| ?/ ?\d+ ?)\]"
-MARKS = r"[.FEsxXRuy,-]"
 _SKIPS = "SKIPPED|XFAIL|XPASS|xfail"
 _SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"
 _WORD = rf"PASSED|FAILED|ERROR|RERUN|{_SKIPS}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
@@ -25,16 +24,16 @@ _INHERITED = re.compile(r" <- \S+")
 _MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )?({MARKS}*+)( ++(?:{METER}|[\d.]+[mu]?s))? *+$")
 _FILE_LINE = re.compile(r"([\w./\\-]+\.py) ")
 
-# Nearly every line is one of these, and they are taken in bulk. `.+` is by far the quickest way along a line.
-_METERED = re.compile(
-    r"\n([A-Za-z0-9_./-]++::.+) (?:PASSED(?: \[[0-9.]++s\])? ++|(SKIPPED|XFAIL) [^\[\n]*+(?:\[[0-9.]++s\][^\[\n]*+)?)"
-    r"\[...%\](?![^\n])"
-)
-_UNMETERED = re.compile(r"\n([A-Za-z0-9_./-]++::[^ \n]++) (?:PASSED|(SKIPPED|XFAIL))(?![^\n])")
+# Nearly every line is one of these, and they are taken in bulk. A range is twice as quick as a negated class.
+_NODE = r"\n([A-Za-z0-9_./-]++::[!-~]++) "
+_PLAIN_END = r"(?:PASSED(?: ++\[[ 0-9][ 0-9./].*+|$)|(SKIPPED|XFAIL)(?: .*\]|)$)"
+_PLAIN = re.compile(_NODE + _PLAIN_END, re.M)
+_PLAIN_INHERITED = re.compile(_NODE + "(?:<- [!-~]++ )?" + _PLAIN_END, re.M)
+_WORKER_PASS = re.compile(r"\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$", re.M)
 _WORKER = re.compile(
     rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
 )
-_STARTED = re.compile(r"\n([^\s:\[]++::.*) (?![^\n])")
+_STARTED = re.compile(r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])")
 _MOST_HELD = 200
 
 
@@ -63,7 +62,7 @@ class Progress:
         self.distributed = False
         self.output = Clip()  # since the running test began
         self.dumps: list[str] = []
-        self.in_workers: dict[str, None] = {}
+        self.in_workers: set[str] = set()
         self.dotted = False  # without -v, a line that names a test and its verdict was printed by a test
         self.may_be_dotted = False
         # With -s or live logging a verdict comes some lines after its name. What looks like results till then is held.
@@ -86,10 +85,10 @@ class Progress:
             self.distributed = True
             self._read_workers(text)
             return
-        parts = (_METERED if metered else _UNMETERED).split(text)
+        parts = (_PLAIN_INHERITED if "<" in text else _PLAIN).split(text)
         gaps, names, skips = parts[::3], parts[1::3], parts[2::3]
-        if "<" in text and " <- " in text:
-            names = [name.partition(" <- ")[0] for name in names]
+        if "(" in text and "::()::" in text:
+            names = list(map(normal, names))
         done = 0
         for index in compress(range(len(gaps)), gaps):
             self._take_plain(names[done:index], skips[done:index])
@@ -217,14 +216,16 @@ class Progress:
         if "Timeout" in text or "atal " in text:
             self.dumps = (self.dumps + stack_dumps(text))[-50:]
         self.output.add(text[-8000:])
-        reports = _WORKER.findall(text)
-        self.in_workers.update(dict.fromkeys(name.partition(" <- ")[0] for name in _STARTED.findall(text)))
-        passes = []
+        parts = _WORKER_PASS.split(text.replace("::()::", "::") if "(" in text else text)
+        passes, others = parts[1::2], "".join(parts[::2])
+        reports = _WORKER.findall(others)
+        started = set(_STARTED.findall(others)).difference(passes)
+        self.in_workers = self.in_workers.difference(passes) | {name.partition(" <- ")[0] for name in started}
         for word, name in reports:
             if word.startswith("SUB"):
                 name = subtest_node(name)
             name = name.strip().partition(" <- ")[0]
-            self.in_workers.pop(name, None)
+            self.in_workers.discard(name)
             if word == "PASSED" and "\\" not in name and "::()" not in name:
                 passes.append(name)
             else:
@@ -232,7 +233,7 @@ class Progress:
         self._run.passed.add(passes)
         if len(self.in_workers) > _MOST_HELD * 10:
             self.in_workers.clear()
-        if not reports and not self.in_workers:
+        if not (reports or passes or self.in_workers):
             for line in text.split("\n"):
                 self._read_marks(line)
 

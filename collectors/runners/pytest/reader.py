@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 
 from collectors.records import Flaw
+from collectors.runners.openings import MARKS, METER
 from collectors.runners.pytest import names
-from collectors.runners.pytest.progress import MARKS, METER, Event, Progress, subtest_node
+from collectors.runners.pytest.progress import Event, Progress, subtest_node
 from collectors.runners.pytest.session import Section, Session, conclude, lost_worker
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES, Relation
@@ -29,6 +30,7 @@ _HEADER = (
     r"|Running \d+ items in this shard|run-last-failure: |step(?:current|wise): |\[pytest-split\] "
 )
 _PROGRESS = Rules(
+    r"=!_0-9npcrgsf#\[FIPRT",
     **_ALWAYS,
     header=_HEADER,
     title=_TITLE,
@@ -37,7 +39,11 @@ _PROGRESS = Rules(
     foreign=f"{STEP_END}|{GATE}",
 )
 _SECTIONS = Rules(
-    **_ALWAYS, title=_TITLE, captured=r"-+ (?:Captured |generated |coverage: |benchmark).* -+ *+$", foreign=STEP_END
+    r"=!_0-9n#\[FPRT-",
+    **_ALWAYS,
+    title=_TITLE,
+    captured=r"-+ (?:Captured |generated |coverage: |benchmark).* -+ *+$",
+    foreign=STEP_END,
 )
 _SUMMARY = Rules(
     **_ALWAYS,
@@ -61,11 +67,6 @@ _NARROWED = re.compile(r"::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-sh
 
 class PytestReader(Reader):
     name = "pytest"
-    opening = (
-        rf"{_START}|=+ (?:FAILURES|ERRORS|short test summary info) =|{_CONFTEST}|{MARKS}++ ++{METER}$"
-        rf"|(?:=+ )?\d+ (?:passed|failed|errors?|skipped|xfailed)(?:, \d+ [a-z ]+?){{0,9}} in \d+\.\d+ ?s"
-        rf"|[\w./\\-]++(?:::(?<=\.py::)\S| (?<=\.py ){MARKS}++ ++{METER}$)|\[gw\d+\] (?:{METER} )?[A-Z]{{5}}"
-    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
