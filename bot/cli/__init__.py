@@ -1,5 +1,6 @@
 """The command line: each module parses arguments, calls one function and prints."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -59,6 +60,7 @@ def build_app(command: str) -> typer.Typer:
 
 def main() -> None:
     """The one error boundary: expected errors get a message, and only our own bugs a traceback."""
+    gc.set_threshold(100_000)  # a history is millions of objects with no cycles, which the default scans over and over
     try:
         build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
     except (UserError, OSError) as error:

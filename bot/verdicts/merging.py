@@ -103,6 +103,7 @@ def merge_job(stored: StoredJob, tests: Tests, default_branch: str, settings: Ve
         gated=any(file.gated for file in files),
         gap=stored.gap,
         problems=tuple((file.name, problem) for file in files for problem in file.problems),
+        files=tuple(file.name for file in files),
     )
     covered = _union([file.covered for file in files if _names_all_failures(file)])
     return MergedJob(summary, ran, skipped, covered, results, passed + failed <= len(ran))

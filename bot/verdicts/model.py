@@ -113,6 +113,7 @@ class JobSummary:
     gated: bool
     gap: str | None  # why it was listed but not read
     problems: tuple[tuple[str, Problem], ...]  # by file name
+    files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
