@@ -8,8 +8,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.raised import Raised
 
-CUES = ("±", "+-", "approx(", "comparison failed", "Impossible to compare", "\ufffd", "\\xb1")
-
 _FAMILY = "pytest.approx"
 _PLUS_MINUS = r"(?:±|Â±|\+-|\ufffd|\\xb1)"  # the sign often comes through a wrong encoding
 

@@ -8,8 +8,6 @@ from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search, text_of
 from collectors.signatures.raised import Raised
 
-CUES = ("assert_allclose failed", "backward failed", "numeric gradient", "Shapes and/or dtypes")
-
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message

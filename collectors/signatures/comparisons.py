@@ -6,8 +6,6 @@ from collectors.signatures.patterns import match, number, search
 from collectors.signatures.places import own_frame
 from collectors.signatures.raised import Raised
 
-CUES = ("",)
-
 _SMALL = 0.05  # a limit below this is a tolerance, whatever its variable is called
 _CLOSE = r"(?:allclose|isclose)\b"
 

@@ -54,7 +54,7 @@ def _wording(signature: Signature) -> str:
         return exception  # the message only shows this run's values
     if signature.kind in (Kind.RESOURCE, Kind.NETWORK, Kind.CRASH) and signature.file:
         return exception
-    return f"{exception} {_steady(signature.message)}"
+    return f"{exception} {_steady(signature.message)}{signature.details.get('cause', '')}"
 
 
 def _is_authored(signature: Signature, source: str) -> bool:

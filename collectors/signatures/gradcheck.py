@@ -6,8 +6,6 @@ from collectors.signatures.gradients import with_gradients
 from collectors.signatures.patterns import compiled, number, search
 from collectors.signatures.raised import Raised
 
-CUES = ("Jacobian ", "GradcheckError", "ackward ", "umerical gradient", "for output no.")
-
 # Its message does not give the tolerances. These are its defaults, with room for the four decimals that are printed.
 _RTOL, _ATOL = 1e-3, 1.5e-4
 _MESSAGES = (

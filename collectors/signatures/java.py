@@ -7,8 +7,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import compiled, match, search
 from collectors.signatures.raised import Frame, Raised
 
-CUES = ("but was", "but found", "be close to", "lengths differ", "numeric value within")
-
 FRAME = r"^[ \t]*+at (?:[\w.@-]{0,100}+/){0,2}([\w.$]{1,500})\.([^.(\n]{1,300})\(([\w$]{1,200}\.\w{1,6}):<count>\)"
 _THROWN = r"^[ \t]*+((?:[a-z]\w{0,60}\.){1,15}[A-Z][\w$]{0,200}+)(?::[ \n]?|[ \t]*+$)"
 _LIBRARY = (

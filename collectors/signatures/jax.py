@@ -8,8 +8,6 @@ from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import search
 from collectors.signatures.raised import Raised
 
-CUES = ("Not equal to tol",)
-
 
 def read(raised: Raised) -> Signature | None:
     is_gradient = bool(search(r"\b(?:JVP|VJP|LIN) (?:tangent|cotangent projection)", raised.message))

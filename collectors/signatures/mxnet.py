@@ -8,8 +8,6 @@ from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search
 from collectors.signatures.raised import Raised
 
-CUES = (" exceeds tolerance rtol=",)
-
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message

@@ -8,8 +8,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import compiled, number, search, text_of
 from collectors.signatures.raised import Raised
 
-CUES = ("Not equal to tol", "Arrays are not", "Items are not equal", " ULP")
-
 # (heading, function, kind, the name in `details` of the heading's number)
 _HEADINGS = (
     (r"Not equal to tol", "assert_allclose", Kind.TOLERANCE, None),

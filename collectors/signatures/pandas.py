@@ -8,8 +8,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import NUMBER, number, search, text_of
 from collectors.signatures.raised import Raised
 
-CUES = (" are different", " but got ")
-
 _FAMILY = "pandas.assert_equal"
 
 

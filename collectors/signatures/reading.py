@@ -1,110 +1,124 @@
 """Takes a failure's framing off, and hands its message to the family that knows it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 from collectors.masking import mask
 from collectors.records import Kind, Signature
-from collectors.signatures import (
-    acl,
-    approx,
-    catch2,
-    chainer,
-    comparisons,
-    gradcheck,
-    gtest,
-    infrastructure,
-    java,
-    jax,
-    mxnet,
-    numpy,
-    pandas,
-    tensorflow,
-    torch,
-    tvm,
-    unittest,
-    values,
-)
+from collectors.signatures import values
 from collectors.signatures.fingerprints import fingerprint, with_other_failures
 from collectors.signatures.patterns import match, search
 from collectors.signatures.places import own_frame
 from collectors.signatures.raised import Raised
 from collectors.signatures.sizes import error_size
-from collectors.signatures.tracebacks import read_python
+from collectors.signatures.tracebacks import read_python, read_quoted
 
 MAX_MESSAGE = 200
 
-
-class Family(Protocol):
-    @property
-    def CUES(self) -> tuple[str, ...]:
-        """Its messages all hold one of these, so that other messages cost it no pattern."""
-
-    def read(self, raised: Raised) -> Signature | None: ...
-
-
-# A family that wraps another's message comes before it.
-_FAMILIES: tuple[Family, ...] = (
-    *(tvm, gradcheck, mxnet, tensorflow, chainer, jax, approx, torch, numpy, pandas, unittest, java),
-    comparisons,
-)
-_REWRITTEN: tuple[Family, ...] = (approx, comparisons)
-_Read = Callable[[Raised], Signature | None]
-# Runners that go on after a failed check: (words that their text holds, its failures, their reader).
-_BLOCKS: tuple[tuple[tuple[str, ...], Callable[[str], list[Raised]], _Read], ...] = (
-    (("FAILED:",), catch2.failures, catch2.read),
-    ((": Failure", ".c", ".h", ".m", ".i", "unknown file"), gtest.failures, gtest.read),
-    (("' failed.", "throw failed."), acl.failures, acl.read),
-)
+# Each is a module with `read(raised) -> Signature | None`, and the words of which its messages hold at least one.
+# It is loaded only when one turns up. A family that wraps another's message comes before it.
+_FAMILIES = {
+    "tvm": ("numerical grad", "distance "),
+    "gradcheck": ("Jacobian ", "GradcheckError", "ackward ", "umerical gradient", "for output no."),
+    "mxnet": (" exceeds tolerance rtol=",),
+    "tensorflow": ("Mismatched value: ", " lhs = ", "Shape mismatch: ", " +/- "),
+    "chainer": ("assert_allclose failed", "backward failed", "numeric gradient", "Shapes and/or dtypes"),
+    "jax": ("Not equal to tol",),
+    "approx": ("±", "+-", "approx(", "comparison failed", "Impossible to compare", "\ufffd", "\\xb1"),
+    "torch": (
+        " are not close",
+        " are not equal!",
+        " are not 'equal'",
+        "Greatest ",
+        "rtol=",
+        "different ",
+        "match",
+        ".Size(",
+    ),
+    "numpy": ("Not equal to tol", "Arrays are not", "Items are not equal", " ULP"),
+    "pandas": (" are different", " but got "),
+    "unittest": (" != ",),
+    "java": ("but was", "but found", "be close to", "lengths differ", "numeric value within"),
+    "comparisons": ("",),
+}
+_REWRITTEN = ("approx", "comparisons")  # the only ones behind pytest's account of an `assert`
+# Runners that go on after a failed check. These modules also have `failures(text) -> list[Raised]`.
+_BLOCKS = {
+    "catch2": ("FAILED:",),
+    "gtest": (": Failure", ".c", ".h", ".m", ".i", "unknown file"),
+    "acl": ("' failed.", "throw failed."),
+}
 _IS_PYTHON = r"^(?:E {3}|Traceback \(most recent|> {3})"
 
 
+@cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"collectors.signatures.{name}")
+
+
+def _read(name: str, raised: Raised) -> Signature | None:
+    signature: Signature | None = _module(name).read(raised)
+    return signature
+
+
 def signature_of(text: str) -> Signature:
-    if dump := "atal " in text and infrastructure.read_dump(text):
+    if dump := "atal " in text and _module("infrastructure").read_dump(text):
         return _placed(Signature(Kind.CRASH), dump)
     if not search(_IS_PYTHON, text):
-        for cues, failures, read in _BLOCKS:
-            if found := any(cue in text for cue in cues) and failures(text):
-                return _together([_placed(read(each) or _unknown(each), each) for each in found])
-        if "at " in text and search(java.FRAME, text):
-            return _of_exception(java.read_trace(text))
+        for name, cues in _BLOCKS.items():
+            if found := any(cue in text for cue in cues) and _module(name).failures(text):
+                return _together([_placed(_read(name, each) or _unknown(each), each) for each in found])
+        if "at " in text and search(_module("java").FRAME, text):
+            return _of_exception(_module("java").read_trace(text))
     return _of_exception(read_python(text))
 
 
 def _unknown(raised: Raised) -> Signature:
-    return infrastructure.read(raised) or Signature()
+    return _read("infrastructure", raised) or Signature()
 
 
 def _of_exception(raised: Raised) -> Signature:
     if raised.short_exception.endswith("ExceptionGroup") and "(1 sub-exception)" not in raised.message[:300]:
         return _placed(Signature(details={"other_failures": 1}), raised)
+    if quoted := read_quoted(raised.message):
+        raised = _in_place_of(raised, quoted)
     signature = _recognised(raised)
-    cause = raised.cause
-    while signature is None and cause:
+    return _placed(signature, raised) if signature else _by_cause(raised)
+
+
+def _by_cause(raised: Raised) -> Signature:
+    cause, root = raised.cause, None
+    # Only a plain wrapper, such as PyTorch's around a failing sample, is the same failure as a comparison under it.
+    is_wrapper = raised.short_exception in ("Exception", "AssertionError")
+    while cause:
         signature = _recognised(cause)
-        # Only a plain wrapper, such as PyTorch's around a failing sample, is the same failure as its cause.
-        if signature and signature.family and raised.short_exception not in ("Exception", "AssertionError"):
-            return _placed(Signature(), raised)
-        if signature and signature.family:
-            return _placed(signature, cause if own_frame(cause.frames) else replace(cause, frames=raised.frames))
-        cause = cause.cause
-    return _placed(signature or Signature(), raised)
+        if signature and not signature.family:
+            return _placed(signature, raised)
+        if signature and is_wrapper:
+            return _placed(signature, _in_place_of(raised, cause))
+        root, cause = cause.short_exception or None, cause.cause
+    return _placed(values.with_details(Signature(), cause=root), raised)
+
+
+def _in_place_of(outer: Raised, inner: Raised) -> Raised:
+    return inner if own_frame(inner.frames) else replace(inner, frames=outer.frames)
 
 
 def _recognised(raised: Raised) -> Signature | None:
     message = raised.message
-    # These only quote text, which may be another failure's message.
-    if match(r"""(?:assert (?:not )?)?b?["'][^\n]*(?: in | does not match | [!=]= )|Regex pattern|DID NOT """, message):
-        return None
+    quotes_text = r"""(?:assert (?:not )?)?b?["'][^\n]*(?: in | does not match | [!=]= )|Regex pattern|DID NOT """
+    if raised.short_exception in ("AssertionError", "Failed") and match(quotes_text, message):
+        return None  # which may be another failure's message
     is_rewritten = message.startswith("assert ")
-    families = _REWRITTEN if is_rewritten and "torch.Size" not in message[:20] else _FAMILIES
     named = f"{raised.short_exception} {message}"
-    for family in families:
-        if any(cue in named for cue in family.CUES) and (signature := family.read(raised)):
+    for name in _REWRITTEN if is_rewritten and "torch.Size" not in message[:20] else _FAMILIES:
+        if any(cue in named for cue in _FAMILIES[name]) and (signature := _read(name, raised)):
             return signature
-    return None if is_rewritten else infrastructure.read(raised)
+    return None if is_rewritten else _read("infrastructure", raised)
 
 
 def _placed(signature: Signature, raised: Raised) -> Signature:

@@ -7,8 +7,6 @@ from collectors.signatures import numpy, values
 from collectors.signatures.patterns import search
 from collectors.signatures.raised import Raised
 
-CUES = ("Mismatched value: ", " lhs = ", "Shape mismatch: ", " +/- ")
-
 _SHAPE = r"(\([\d, L]{0,200}\))"
 
 

@@ -5,8 +5,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import number, search
 from collectors.signatures.raised import Raised
 
-CUES = (" are not close", " are not equal!", " are not 'equal'", "Greatest ", "rtol=", "different ", "match", ".Size(")
-
 _ALLOWED = r"[^\n]{0,200}?\(up to <number> allowed\)"
 _SIZE = r"torch\.Size\(\[([\d, ]{0,200})\]\)"
 _SHAPES = (

@@ -1,5 +1,6 @@
 """Python's tracebacks, as the interpreter prints them and in each of pytest's styles."""
 
+import textwrap
 from dataclasses import replace
 
 from collectors.signatures.patterns import compiled, match, search
@@ -32,6 +33,17 @@ def read_python(text: str) -> Raised:
     for raised in later:
         first = replace(raised, cause=first)
     return first
+
+
+def read_quoted(message: str) -> Raised | None:
+    """The exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
+    if "(caused by)\n" in message:
+        quoted = _named(message.rpartition("(caused by)\n")[2].strip())
+    elif start := search(r"^ *+Traceback \(most recent call last\):", message):
+        quoted = read_python(textwrap.dedent(message[start.start() :]))
+    else:
+        return None
+    return quoted if quoted.exception else None
 
 
 def _read_one(text: str) -> Raised:

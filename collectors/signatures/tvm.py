@@ -6,8 +6,6 @@ from collectors.signatures.gradients import with_gradients
 from collectors.signatures.patterns import compiled, number, search, text_of
 from collectors.signatures.raised import Raised
 
-CUES = ("numerical grad", "distance ")
-
 _FAMILY = "tvm.check_numerical_grads"
 _POSITIONS_LISTED = 10
 

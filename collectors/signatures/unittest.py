@@ -7,8 +7,6 @@ from collectors.signatures import values
 from collectors.signatures.patterns import match, search
 from collectors.signatures.raised import Raised
 
-CUES = (" != ",)
-
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message

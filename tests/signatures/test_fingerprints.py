@@ -6,6 +6,7 @@ from collectors.records import Kind
 from collectors.signatures import MAX_EXCERPT, diagnose, error_size, fingerprint, read_failure, read_signature
 
 CLOSE = "AssertionError: \nNot equal to tolerance rtol=1e-05, atol=0\nMax absolute difference: 3e-06"
+FROM = "\n\nThe above exception was the direct cause of the following exception:\n\n"
 NEAR = (
     "ops.cc:7: Failure\nThe difference between got and 1.0 is 0.5, which exceeds tol, where\n"
     "got evaluates to 1.5,\n1.0 evaluates to 1, and\ntol evaluates to 0.001.\n"
@@ -71,6 +72,12 @@ def test_other_kinds_sites_and_errors_differ():
         python("ValueError: 'bias'"),
         python("AssertionError: a file leaked", source="self.fail(reason)"),
         python("AssertionError: a thread hung", source="self.fail(reason)"),
+        python("RuntimeError: Process 0 exited:\n" + python("KeyError: 'a'", function="work")),
+        python("RuntimeError: Process 0 exited:\n" + python("IndexError: 3", function="work")),
+        python("AssertionError: Parameterized test failed.\n(caused by)\nTypeError: no"),
+        python("AssertionError: Parameterized test failed.\n(caused by)\nNameError: no"),
+        python("KeyError: 1") + FROM + python("Exception: Caused by sample 3"),
+        python("TypeError: 1") + FROM + python("Exception: Caused by sample 3"),
         NEAR,
         NEAR + NEAR.replace("got", "other"),
     ]
