@@ -37,7 +37,7 @@ def stress(
         typer.Option(help="Run this program for each seed, and read its output. {seed} stands for the seed."),
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="A new process for each run.")] = False,
-    vary_seeds: Annotated[bool, typer.Option("--vary-seeds", help="Vary the seeds that the tests set.")] = False,
+    offset_seeds: Annotated[bool, typer.Option("--offset-seeds", help="Vary the seeds that the tests set.")] = False,
     fail_fast: Annotated[bool, typer.Option("--fail-fast", "-x", help="Stop each test at its first failure.")] = False,
     probe: Annotated[bool, typer.Option(help="Measure how near each assertion comes to its limit.")] = True,
     store: Annotated[bool, typer.Option(help="Add the results to the history.")] = True,
@@ -51,8 +51,8 @@ def stress(
     """Run tests many times, each run with a seed of its own."""
     if not tests and changed is None and command is None:
         raise UserError("name the tests to stress (. for all of them), or give --changed BASE or --command PROGRAM")
-    if command is not None and (changed is not None or vary_seeds):
-        raise UserError("--changed and --vary-seeds are for Python tests: leave them out with --command")
+    if command is not None and (changed is not None or offset_seeds):
+        raise UserError("--changed and --offset-seeds are for Python tests: leave them out with --command")
     project = open_project(python=python)
     trial = Trial(
         tests or (),
@@ -65,11 +65,11 @@ def stress(
         workers=workers,
         fresh=fresh,
         stop_at_failure=fail_fast,
-        offset_seeds=vary_seeds,
+        offset_seeds=offset_seeds,
     )
     values = {"--command": command, "--python": python, "--timeout": timeout and f"{timeout:g}"}
     options = [word for option, value in values.items() if value for word in (option, value)]
-    options += [option for option, given in (("--fresh", fresh), ("--vary-seeds", vary_seeds)) if given]
+    options += [option for option, given in (("--fresh", fresh), ("--offset-seeds", offset_seeds)) if given]
     commit, edit = code_of(project.folder)
     with trial_progress("Stressing") as progress:
         done = running.stress(trial, project, changed, options, progress)
@@ -95,6 +95,6 @@ def stress(
     else:
         say("\n".join(describe(done)) or f"No test was added or changed since {changed}.")
     # With other seeds it is not the test that CI runs, so its failures are no evidence against that.
-    if store and not vary_seeds:
+    if store and not offset_seeds:
         running.keep(done, project, this_platform(platform), (commit, edit))
     raise typer.Exit(130 if outcome.interrupted else int(done.failed))

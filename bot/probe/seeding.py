@@ -79,7 +79,7 @@ class Seeder:
         return self.shifted(value)
 
     def _add_stream(self, name: str, stream: Stream) -> Callable[..., Any]:
-        """Returns what to put in place of its `seed`."""
+        """`name` is its module's. Returns what to put in place of its `seed`."""
         self.streams[name] = stream
         stream.seed(self._seed)
         self.on_stream(name)
@@ -94,6 +94,7 @@ class Seeder:
             used = self.entropy(bits=32) if value is None else self._take(value)
             return self.on_seed(name, value, lambda: stream.seed(used))
 
+        seed.__module__, seed.__qualname__ = name, seed.__name__  # where pickle will find it
         return seed
 
     def _make(self, make: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -121,7 +122,7 @@ class Seeder:
         random.Random.seed = seed  # type: ignore[method-assign,assignment]
 
     def _patch_numpy(self, module: Any) -> None:
-        module.seed = self._add_stream("numpy", Stream(module.seed, module.get_state, module.set_state))
+        module.seed = self._add_stream("numpy.random", Stream(module.seed, module.get_state, module.set_state))
         if not hasattr(module, "default_rng"):
             return
         # Every generator and seed sequence that is given no seed gets its entropy from this one function.
@@ -133,6 +134,7 @@ class Seeder:
         def default_rng(*args: Any, **keywords: Any) -> Any:
             return self._make(usual, args, keywords)
 
+        default_rng.__module__ = module.__name__
         module.default_rng = default_rng
         for name in _NUMPY_CLASSES:
             if hasattr(module, name):

@@ -63,6 +63,7 @@ class Worker:
         self.send("importing", file=self.places.relative(path))
         with self.imports.of(path):
             yield
+        self.send("importing", file=None)
 
     def requests(self, tests: list[tuple[str, str, Any]]) -> Iterator[tuple[Any, int]]:
         """Announces the (id, path, test) that were found, then yields each test and seed that is asked for."""

@@ -37,7 +37,8 @@ class Sandbox:
         self.environment = without_secrets(settings.keep_env) | {"PYTHONDONTWRITEBYTECODE": "1"}
         # The same however many workers there are: the number of threads changes how sums are rounded.
         names = [f"{library}_NUM_THREADS" for library in _THREADS] + ["VECLIB_MAXIMUM_THREADS"]
-        self.thread_limits = dict.fromkeys(names, str(settings.threads)) if settings.threads else {}
+        chosen = not settings.threads or any(name in os.environ for name in names)
+        self.thread_limits = {} if chosen else dict.fromkeys(names, str(settings.threads))
 
     @property
     def out_of_time(self) -> bool:

@@ -33,11 +33,12 @@ def select(names: Sequence[str], found: Sequence[str]) -> tuple[list[str], list[
     if not names:
         return list(dict.fromkeys(found)), []
     wanted, used, chosen = set(names), set(), {}
+    above = {name for name in names if set(name.split("/")) == {".."}}
     for test in found:
         # Each folder, the file, each class, the function, and the function with its parameters.
         plain = without_parameters(test)
         spellings = {".", test, plain, *(plain[: end.start()] for end in re.finditer(r"/|::", plain))}
-        if matched := spellings & wanted:
+        if matched := spellings & wanted | above:
             chosen[test] = True
             used |= matched
     return list(chosen), [name for name in names if name not in used]

@@ -54,7 +54,7 @@ class Worker:
         self, sandbox: Sandbox, project: Project, orders: Mapping[str, Any], hash_seed: int, findings: Findings
     ) -> None:
         self.number, self._folder = sandbox.new_folder()
-        self.importing: str | None = None  # the last file that it began to import
+        self.importing: str | None = None  # the file that it is in the middle of
         self._sandbox, self._findings = sandbox, findings
         self._log = self._folder / "log"
         self._sites: list[Site] = []

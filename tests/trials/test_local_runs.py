@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import sysconfig
@@ -278,11 +279,14 @@ def test_tokens_never_reach_the_tests(sample, monkeypatch):
     secret = ("GITHUB_TOKEN", "JENKINS_TOKEN", "FLAKEWARDEN_DB", "GITHUB_APP_PRIVATE_KEY", "AWS_SECRET_ACCESS_KEY")
     for name in (*secret, "HF_TOKEN", "TOKENIZERS_PARALLELISM"):
         monkeypatch.setenv(name, "planted")
+    for name in [name for name in os.environ if name.endswith("_THREADS")]:
+        monkeypatch.delenv(name)
     source = """
         import os
 
         def test_a():
-            assert {name for name in os.environ if os.environ[name] == "planted"} == {"HF_TOKEN", "TOKENIZERS_PARALLELISM"}
+            seen = {name for name in os.environ if os.environ[name] == "planted"}
+            assert seen == {"HF_TOKEN", "TOKENIZERS_PARALLELISM"}
             assert os.environ["OPENBLAS_NUM_THREADS"] == "1"
     """
     (run,) = sample.write({"test_a.py": source}).run(settings={"keep_env": ["HF_TOKEN", "GITHUB_TOKEN"]}).runs

@@ -107,6 +107,7 @@ def test_numpys_classes_still_behave_as_classes(tmp_path):
             assert pickle.loads(pickle.dumps(state)).rand() == state.rand()
             for thing in (np.random.RandomState, np.random.default_rng, np.random.seed):
                 assert pickle.loads(pickle.dumps(thing)) == thing
+            assert pickle.loads(pickle.dumps(np.random.default_rng(1))).random() == np.random.default_rng(1).random()
             assert np.random.default_rng().random() != np.random.default_rng().random()
             assert np.random.PCG64(1).jumped().state["bit_generator"] == "PCG64"
     """

@@ -9,6 +9,7 @@ from itertools import cycle, islice
 from bot.trials.local import replay, run_trial
 from bot.trials.model import Run, Trial, TrialOutcome
 from bot.trials.project import Project
+from collectors.errors import UserError
 
 _REPLAYS = 3
 _HASH_SEEDS = range(1, 7)
@@ -43,8 +44,8 @@ def find_patterns(outcome: TrialOutcome, trial: Trial, project: Project, seconds
         for test, runs in outcome.by_test().items():
             if any(run.failed for run in runs):
                 findings[test] = detective.explain(runs)
-    except (_OutOfTime, KeyboardInterrupt):
-        pass
+    except (_OutOfTime, KeyboardInterrupt, UserError):
+        pass  # the runs themselves are still worth having
     return findings
 
 

@@ -80,9 +80,13 @@ def _changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
 def keep(done: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
     """Stores it in the history, but for tests that fail only when repeated in one process: CI never does that."""
     from bot.history import open_history
+    from bot.tolerances.headroom import headroom_rows, store_headroom
 
     repeated = {test for test, finding in done.findings.items() if finding.pattern is Pattern.REPEATED}
     outcome = replace(done.outcome, runs=tuple(run for run in done.outcome.runs if run.test not in repeated))
     if outcome.runs:
         with open_history() as history:
             store_outcome(history, outcome, project, platform=platform, code=code)
+            # One repeated failure must not replace what a thousand runs measured.
+            if len(outcome.runs) > len(outcome.tests):
+                store_headroom(history, platform, headroom_rows(outcome))

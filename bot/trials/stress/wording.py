@@ -71,7 +71,7 @@ def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
     if test.pattern:
         yield _PATTERNS[test.pattern].format(after=", ".join(test.after))
     if test.identical and test.own_seed and (test.failures or not brief):
-        yield "It sets its own seed, and every run gave the same error: these runs are one sample. Try --vary-seeds."
+        yield "It sets its own seed, and every run gave the same error: these runs are one sample. Try --offset-seeds."
     for cause in test.causes[:_CAUSES]:
         yield from [cause.excerpt.rstrip()] if alone else _cause(cause)
     if len(test.causes) > _CAUSES:

@@ -1,0 +1,54 @@
+"""`flakewarden stress` beside pytest-repeat: 1,000 runs of one test, start-up and storing included.
+
+Needs numpy and pytest-repeat (the `benchmarks` group). Each figure is the best of three turns.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+RUNS = 1000
+TEST = """import numpy as np
+
+def test_spread():
+    np.testing.assert_allclose(np.random.normal(size={size}).std(), 1, atol=0.5)
+"""
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def timed(command: list[str], folder: str) -> tuple[float, float]:
+    """Wall and CPU seconds."""
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - wall, cpu_seconds() - cpu
+
+
+def main() -> None:
+    os.environ.pop("FLAKEWARDEN_DB", None)
+    stress = [sys.executable, "-m", "bot", "stress", "test_spread.py", "-n", str(RUNS), "--python", sys.executable]
+    commands = {
+        "pytest-repeat": [sys.executable, "-m", "pytest", "-q", f"--count={RUNS}"],
+        "stress": stress,
+        "stress --no-probe": [*stress, "--no-probe"],
+    }
+    print(f"{os.cpu_count()} cores")
+    for size in (1_000, 250_000):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "test_spread.py").write_text(TEST.format(size=size))
+            turns = [{name: timed(command, folder) for name, command in commands.items()} for _ in range(3)]
+        best = {name: min(turn[name] for turn in turns) for name in commands}
+        print(f"A test that draws {size:,} numbers")
+        for name, (wall, cpu) in best.items():
+            print(f"  {name:18} {wall:5.2f} s, {cpu:5.2f} s of CPU, {best['pytest-repeat'][0] / wall:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
