@@ -138,7 +138,7 @@ class _Reader:
     def _read_status(self) -> None:
         words = {self._attributes.get(key, "").lower() for key in ("status", "result")}
         if words & _STATUS_FAILED:
-            self._this_case().wants_output = True
+            self._this_case().has_failed_status = True
         elif words & _NOT_RUN:
             self._this_case().skipped = True
 
@@ -148,14 +148,13 @@ class _Reader:
                 self._end_part()
         elif tag == "skipped":
             self._this_case().skipped = True
-            self._unnamed_skipped += attributes.get("message") == "collection skipped"
             if attributes.get("message") == "collection skipped":
-                self._attributes = {}
+                self._attributes = {}  # it names a module, not a test
         elif tag in (*_FAILED, *_TRIED_BEFORE, *_TRIED_AFTER) or (tag == "system-out" and self._wants_output()):
             self._part, self._text = (tag, attributes), _Text()
 
     def _wants_output(self) -> bool:
-        return self._case is not None and self._case.wants_output and sum(map(len, self._case.texts)) < 40
+        return self._case is not None and self._case.wants_output
 
     def _end_part(self) -> None:
         if self._part is None or self._text is None:
@@ -164,24 +163,24 @@ class _Reader:
         self._part = self._text = None
         message = _unescaped(attributes.get("message", ""))[:MAX_TEXT]
         text = failure_text(attributes.get("type", ""), message, body)
-        if tag in _TRIED_BEFORE or tag in _TRIED_AFTER:
-            (case.earlier if tag in _TRIED_BEFORE else case.later).append(read_failure(text))
-            return
-        case.texts.append(text)
+        if tag == "system-out":
+            case.explain(text)
+        else:
+            tries = case.earlier if tag in _TRIED_BEFORE else case.later if tag in _TRIED_AFTER else case.checks
+            tries.append(read_failure(text))
         if message == "collection failure":
-            name = self._attributes.get("name", "")[:200]
-            self._problems.append(Problem(Flaw.COLLECTION_ERROR, f"{name} could not be collected."))
+            detail = f"pytest could not collect {self._attributes.get('name', '')[:200]}"
+            self._problems.append(Problem(Flaw.COLLECTION_ERROR, f"{detail}: {read_failure(text).signature.message}"))
+            self._attributes = {}
 
     def _end_case(self) -> None:
         attribute, suite, case = self._attributes.get, self._suites[-1], self._case
         self._case_depth, self._case = 0, None
         name = attribute("name")
-        if case is not None:
-            if case.wants_output and not case.texts:
-                case.texts.append("")
-            case.finish()
-        if not name:  # pytest leaves one such element when it is interrupted
-            self._unnamed_failed += bool(case and case.failure)
+        if not name:
+            suite.unnamed += 1
+            self._unnamed_failed += bool(case and case.failed)
+            self._unnamed_skipped += bool(case and case.skipped)
             return
         name = full_name(attribute("classname", ""), name, attribute("file", ""))
         if case is not None:
@@ -220,7 +219,7 @@ class _Reader:
         )
 
     def _case_has_failed(self) -> bool:
-        return bool(self._case and self._case.texts) or (self._part is not None and self._part[0] in _FAILED)
+        return bool(self._case and self._case.failed) or (self._part is not None and self._part[0] in _FAILED)
 
 
 class _Text:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from collectors.records import Failure, Kind, Outcome, Result, Signature
-from collectors.signatures import read_failure
+from collectors.signatures import as_one_failure, read_failure
 
 _UNRECORDED = Failure(Signature(message="It was run again; pytest's JUnit file does not keep why this try failed"))
 _COLOUR = re.compile(r"(?:#x1B|\\u001[bB]|&amp#27;|\x1b)\[[\d;]{0,20}m")
@@ -19,17 +19,24 @@ class Case:
 
     seconds: float | None = None
     skipped: bool = False
-    texts: list[str] = field(default_factory=list)  # of its `failure` and `error` elements
+    checks: list[Failure] = field(default_factory=list)  # its `failure` and `error` elements, all of one try
     earlier: list[Failure] = field(default_factory=list)  # tries before that one
     later: list[Failure] = field(default_factory=list)
-    failure: Failure | None = None
-    wants_output: bool = False  # CTest gives the reason only in the test's output
+    has_failed_status: bool = False
 
-    def finish(self) -> None:
-        if self.texts:
-            kind = Kind.TIMEOUT if self.wants_output and self.texts[0] == "Timeout" else None
-            self.failure = read_failure("\n".join(self.texts), kind)
-            self.texts = []
+    @property
+    def wants_output(self) -> bool:
+        """CTest's `failure` holds one word, and the reason is in the test's output."""
+        return self.has_failed_status and sum(len(check.excerpt) for check in self.checks) < 40
+
+    def explain(self, output: str) -> None:
+        kinds = [check.signature.kind for check in self.checks if check.signature.kind is not Kind.OTHER]
+        if output:
+            self.checks = [read_failure(output, kinds[0] if kinds else None)]
+
+    @property
+    def failed(self) -> bool:
+        return self.has_failed_status or bool(self.checks)
 
 
 @dataclass(slots=True)
@@ -38,6 +45,7 @@ class Suite:
 
     is_pytest: bool = False
     declared: int | None = None
+    unnamed: int = 0
     names: list[str] = field(default_factory=list)
     cases: dict[int, Case] = field(default_factory=dict)  # by index in `names`
 
@@ -98,11 +106,12 @@ class Tally:
 
 def _lists_reruns(suite: Suite) -> bool:
     """pytest-rerunfailures leaves each failed try as an empty `testcase`, which the suite's count leaves out."""
-    if suite.declared == len(suite.names):
+    listed = len(suite.names) + suite.unnamed
+    if suite.declared == listed:
         return False
     if suite.is_pytest:
         return True
-    is_over = suite.declared is not None and len(suite.names) > suite.declared
+    is_over = suite.declared is not None and listed > suite.declared
     return is_over and all("::test" in name and "test_" in name for name in suite.names)
 
 
@@ -117,8 +126,8 @@ def _result(name: str, tries: list[Case | None], reruns: bool) -> Result:
         case = case or Case()
         seconds = case.seconds if seconds is None else seconds
         failures += case.earlier
-        if case.failure:
-            failures += [case.failure, *case.later]
+        if case.failed:
+            failures += [as_one_failure(case.checks or [Failure()]), *case.later]
             outcome, passes = Outcome.FAILED, 0  # nothing is retried after a pass, so that was another test
         elif not case.skipped:
             failures += case.later

@@ -1,12 +1,13 @@
 """A failure's text in, its signature out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from collectors.masking import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose
-from collectors.signatures.fingerprints import fingerprint, with_other_failures
-from collectors.signatures.reading import signature_of
+from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.reading import signature_of, together
 from collectors.signatures.sizes import error_size
 
 __all__ = [
@@ -14,12 +15,12 @@ __all__ = [
     "Code",
     "Diagnosis",
     "absolute_limit",
+    "as_one_failure",
     "diagnose",
     "error_size",
     "fingerprint",
     "read_failure",
     "read_signature",
-    "with_other_failures",
 ]
 
 MAX_TEXT = 256_000  # characters of one failure that are read
@@ -39,6 +40,12 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
         signature = replace(signature, kind=kind)
     # Masked first: a secret that the cut goes through would no longer be recognised.
     return Failure(signature, _shorten(mask(text).strip("\n").rstrip(), MAX_EXCERPT))
+
+
+def as_one_failure(failures: Sequence[Failure]) -> Failure:
+    """The several failed checks or subtests of one try. Each counts in the fingerprint and the error's size."""
+    excerpt = _shorten("\n".join(failure.excerpt for failure in failures), MAX_EXCERPT)
+    return Failure(together([failure.signature for failure in failures]), excerpt, failures[0].seed)
 
 
 def _clean(text: str) -> str:

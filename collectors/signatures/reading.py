@@ -71,7 +71,7 @@ def signature_of(text: str) -> Signature:
     if not search(_IS_PYTHON, text):
         for name, cues in _BLOCKS.items():
             if found := any(cue in text for cue in cues) and _module(name).failures(text):
-                return _together([_placed(_read(name, each) or _unknown(each), each) for each in found])
+                return together([_placed(_read(name, each) or _unknown(each), each) for each in found])
         if "at " in text and search(_module("java").FRAME, text):
             return _of_exception(_module("java").read_trace(text))
     return _of_exception(read_python(text))
@@ -144,7 +144,7 @@ def _line(text: str, limit: int = MAX_MESSAGE) -> str:
     return " ".join(mask(first).split())[:limit]
 
 
-def _together(signatures: Sequence[Signature]) -> Signature:
+def together(signatures: Sequence[Signature]) -> Signature:
     """One signature for a test that failed several checks. The gravest leads, and else the first."""
     if len(signatures) == 1:
         return signatures[0]
@@ -154,12 +154,13 @@ def _together(signatures: Sequence[Signature]) -> Signature:
     others: list[Signature] = []
     for each in signatures:
         (alike if (each.file, each.line, fingerprint(each)) == site else others).append(each)
-    actual, desired = [value for each in alike for value in each.actual], [v for each in alike for v in each.desired]
+    failing = [each for each in alike if each.details.get("samples_failed")]
+    actual, desired = [a for each in failing for a in each.actual], [d for each in failing for d in each.desired]
     sizes = [size for each in signatures if (size := error_size(each)) is not None and not math.isnan(size)]
-    together = values.with_details(
+    merged = values.with_details(
         values.with_failing_pairs(lead, actual, desired),
         largest_error=max(sizes, default=None),
         times_failed=len(alike),
         other_failures=len(others) or None,
     )
-    return with_other_failures(together, others)
+    return with_other_failures(merged, others)

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import replace
 
-from collectors.signatures.patterns import compiled, match, search
+from collectors.signatures.patterns import compiled, match, search, text_of
 from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
 
@@ -47,8 +47,8 @@ def read_quoted(message: str) -> Raised | None:
 
 
 def _read_one(text: str) -> Raised:
-    if search(r"^(?:E)? ++\+ Exception Group Traceback", text):
-        text = compiled(r"^(?:E)? ++[|+] ?").sub("", text)
+    if search(r"^E? *+\+ Exception Group Traceback", text):
+        text = compiled(r"^E? *+[|+] ?").sub("", text)
     marked = search(_FIRST_ERROR_LINE, text)
     native = search("^" + _NATIVE_FRAME, text) if 'File "' in text else None
     if marked and not (native and "Traceback (most recent call last)" in text[: marked.start()]):
@@ -78,6 +78,7 @@ def _pytest_frames(lines: list[str]) -> tuple[Frame, ...]:
     for index, line in enumerate(lines):
         if line.startswith(">"):
             source = line[1:].strip()
+            function = function or text_of(r"\A(?:async )?def (\w{1,200})\(", source)  # all on one line
         elif function is None and (found := definition.match(line)):
             function = found[1]
         elif line.startswith("_ _ _"):
@@ -93,6 +94,7 @@ def _pytest_frames(lines: list[str]) -> tuple[Frame, ...]:
 
 def _read_native(lines: list[str]) -> Raised:
     frames: list[Frame] = []
+    stray: list[str] = []
     indent, pattern = 0, compiled(_NATIVE_FRAME)
     for index, line in enumerate(lines):
         code = line.lstrip()
@@ -102,13 +104,13 @@ def _read_native(lines: list[str]) -> Raised:
             frames.append(Frame(tidy_path(found[2]), int(found[3]), found[4]))
         elif not code or code.startswith(("[Previous line", "...", "Traceback (most")):
             continue
-        elif (depth < indent and match(_EXCEPTION, code)) or (depth == indent and _named(code).exception):
+        elif depth <= indent and (_named(code).exception or (depth < indent and not stray and match(_EXCEPTION, code))):
             return replace(_named("\n".join([code, *lines[index + 1 :]]).rstrip(), sure=True), frames=tuple(frames))
         elif depth < indent:
-            return Raised("\n".join(lines[index:]).strip(), frames=tuple(frames))
+            stray.append(line)  # buffered output can land in the middle of a traceback
         elif frames[-1].source is None:
             frames[-1] = replace(frames[-1], source=code.rstrip())
-    return Raised("", frames=tuple(frames))
+    return Raised("\n".join(stray), frames=tuple(frames))
 
 
 def _read_bare(text: str) -> Raised:

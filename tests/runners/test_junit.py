@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from collectors.records import Flaw
 from collectors.runners import junit
 from collectors.runners.junit import join_name, read_junit
+from collectors.signatures import error_size, fingerprint
 
 
 def read(xml):
@@ -100,8 +101,31 @@ def test_real_pytest_with_reruns(tmp_path):
     subprocess.run([sys.executable, "-m", "pytest", *options], cwd=tmp_path, env=environment, capture_output=True)
     report = read((tmp_path / "out.xml").read_bytes())
     assert (report.passed, flaws(report)) == (("test_a::test_good",), [Flaw.COLLECTION_ERROR])
-    assert tries(report)["test_a::test_flaky"] == ("passed", 1, 1)
-    assert tries(report)["test_a::test_bad"] == ("failed", 3, 0)
+    assert tries(report) == {"test_a::test_flaky": ("passed", 1, 1), "test_a::test_bad": ("failed", 3, 0)}
+    assert report.unnamed_failed == 1
+
+
+def test_every_failed_subtest_counts():
+    def signature(*messages):
+        failures = "".join(f'<failure message="AssertionError: {message}"/>' for message in messages)
+        return read(suite(case("a", failures))).results[0].failures[0].signature
+
+    small, large = "1.0 != 1.5 within 7 places", "1.0 != 9.0 within 7 places"
+    assert (error_size(signature(small, large)), fingerprint(signature(small, large))) == (
+        8,
+        fingerprint(signature(small)),
+    )
+    assert fingerprint(signature(small, "no file")) != fingerprint(signature(small))
+
+
+def test_a_group_of_exceptions_is_not_its_first_member():
+    text = (
+        "  + Exception Group Traceback (most recent call last):\n"
+        '  |   File "t.py", line 3, in test\n  | ExceptionGroup: g (2 sub-exceptions)\n'
+        "    | AssertionError: 1.0 != 1.5 within 7 places\n    | KeyError: 1\n"
+    )
+    signature = read(suite(case("a", f"<failure>{text}</failure>"))).results[0].failures[0].signature
+    assert (signature.kind, signature.exception) == ("other", "ExceptionGroup")
 
 
 def test_a_repeated_name_alone_is_no_flake():

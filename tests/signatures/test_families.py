@@ -59,6 +59,11 @@ CASES = {
         "tests/test_a.py:4: AssertionError",
         {"atol": 2, "max_abs": 7, "file": "tests/test_a.py", "line": 4},
     ),
+    "output inside a traceback": (
+        'Traceback (most recent call last):\n  File "run.py", line 1, in main\nloading the data\nnote: slow\n'
+        '  File "t.py", line 2, in test\n    step()\nKeyError: 1',
+        {"exception": "KeyError", "function": "test"},
+    ),
     "--tb=line": (
         "/home/runner/work/p/p/tests/test_a.py:4: AssertionError: 1.0 != 2.0 within 7 places (1.0 difference)",
         {"kind": "tolerance", "max_abs": 1, "places": 7, "file": "tests/test_a.py", "line": 4},
