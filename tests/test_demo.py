@@ -1,0 +1,27 @@
+import subprocess
+
+
+def test_the_demo_tells_the_whole_story(flakewarden, tmp_path):
+    done = flakewarden("demo", FLAKEWARDEN_DB=tmp_path / "mine.db", GITHUB_REPOSITORY="acme/shop")
+    project = tmp_path / "flakewarden-demo"
+    rows = flakewarden.json("status", cwd=project)["tests"]
+    assert {(row["test"].rpartition("::")[2], row["verdict"]) for row in rows} == {
+        ("test_variance", "broken"),
+        ("test_matmul", "flaky"),
+    }
+    assert (
+        subprocess.check_output(["git", "log", "-1", "--format=%s", rows[0]["first_bad_commit"]], cwd=project)
+        == b"Tidy up variance\n"
+    )
+    assert "test_variance: refused" in done.stdout
+    assert "test_matmul: patch, verified" in done.stdout
+    patched = (project / "tests/test_kernels.py").read_text()
+    assert (patched.count("atol="), "skipIfRocm" in patched) == (1, False)
+    assert (project / "report/index.html").exists()
+    assert not (tmp_path / "mine.db").exists()
+
+
+def test_the_demo_replaces_no_folder_but_its_own(flakewarden, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "not the demo's" in flakewarden("demo", "--out", ".", status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
