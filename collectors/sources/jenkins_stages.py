@@ -28,15 +28,22 @@ class Stage:
     seconds: float | None = None
 
 
+_Plugin = Callable[[JobAddress, int, bool], list[Stage] | None]
+
+
 class StageFinder:
     """Asks each plugin until one answers, and then only that one."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._plugins: dict[JobAddress, list[Callable[[JobAddress, int, bool], list[Stage] | None]]] = {}
+        self._plugins: dict[JobAddress, list[_Plugin]] = {}
 
     def stages(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage]:
-        every = [partial(self._graph_view, "stages"), partial(self._graph_view, "pipeline-overview"), self._blue_ocean]
+        every: list[_Plugin] = [
+            partial(self._graph_view, "stages"),
+            partial(self._graph_view, "pipeline-overview"),
+            self._blue_ocean,
+        ]
         for plugin in self._plugins.get(job, every):
             if (stages := plugin(job, number, is_branch)) is not None:
                 self._plugins[job] = [plugin]
