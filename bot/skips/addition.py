@@ -10,7 +10,8 @@ from bot.imports import add_import
 from bot.settings import Settings
 from bot.skips import gtest
 from bot.skips.cases import Target, find_target
-from bot.skips.entries import Entry, add_to_entry, add_to_gtest, add_to_list, append_to
+from bot.skips.conditions import Fate
+from bot.skips.entries import Edit, Entry, add_to_entry, add_to_gtest, add_to_list, append_to
 from bot.skips.listing import why_unread
 from bot.skips.marks import Form
 from bot.skips.model import CannotEdit, Effect, Idiom
@@ -21,6 +22,7 @@ from bot.skips.tree import Reading, Tree
 from bot.skips.vocabulary import parse_condition
 
 MAX_REASON = 1000
+_NOTHING: Edit = (Splice(0, 0), ())
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def _is_skipped(reading: Reading, platform: str, test: str) -> bool:
 
 def _finish(module: Module, edit: Splice, imports: tuple[str, ...]) -> dict[str, str]:
     source = module.source
-    if edit.new and edit.new.strip() in source.text[edit.start :][: len(edit.new) + 1]:
+    if not edit.new:
         return {}
     text = splice(source.text, [edit])
     try:
@@ -101,17 +103,14 @@ def _finish(module: Module, edit: Splice, imports: tuple[str, ...]) -> dict[str,
     return {module.file: text}
 
 
-def _add_to_test(speller: Speller, target: Target, when: str | None) -> tuple[Splice, tuple[str, ...]]:
+def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
     source, function = speller.module.source, target.function
     with_unittest = _is_unittest(speller.module, target.owner)
     conditions = [*target.conditions, *([when] if when else [])]
-    if target.param and when:
-        raise CannotEdit("give either a case in brackets or --when, not both")
-    if target.param:
-        code, marks = speller.skip_if(with_unittest=False), keyword(target.param, "marks")
-        if marks and isinstance(marks.value, Elements):
-            return append_to(source, marks.value, code.text), code.imports
-        return append_to(source, target.param, f"marks={code.text}"), code.imports
+    if target.param and not when and (edit := _mark_case(speller, target.param)):
+        return edit
+    if target.obstacle:
+        raise CannotEdit(target.obstacle)
     if conditions:
         return _in_body(speller, target, conditions, with_unittest)
     for decorator in function.decorator_list:
@@ -126,6 +125,19 @@ def _add_to_test(speller: Speller, target: Target, when: str | None) -> tuple[Sp
     line = last_line(keeps_above[-1]) + 1 if keeps_above else first_line
     code = speller.decorator(with_unittest, first_line)
     return _insert(source, line, function, [f"@{_commented(code)}"]), code.imports
+
+
+def _mark_case(speller: Speller, param: ast.Call) -> Edit | None:
+    """None where the case has a lone mark, which would have to become a list."""
+    source, given = speller.module.source, keyword(param, "marks")
+    code = speller.skip_if(with_unittest=False)
+    if given is None:
+        return append_to(source, param, f"marks={code.text}"), code.imports
+    nodes = given.value.elts if isinstance(given.value, Elements) else [given.value]
+    marks = filter(None, (speller.tree.marks.read(node, speller.module) for node in nodes))
+    if any(mark.effect is Effect.SKIP and mark.fates.get(speller.platform) == Fate() for mark in marks):
+        return _NOTHING
+    return (append_to(source, given.value, code.text), code.imports) if isinstance(given.value, Elements) else None
 
 
 def _lists_devices(decorator: ast.Call, form: Form | None) -> bool:
@@ -155,9 +167,7 @@ def _is_unittest(module: Module, owner: ast.ClassDef | None) -> bool:
     return any("TestCase" in ast.unparse(base) for base in owner.bases) or "pytest" not in module.names
 
 
-def _in_body(
-    speller: Speller, target: Target, conditions: list[str], with_unittest: bool
-) -> tuple[Splice, tuple[str, ...]]:
+def _in_body(speller: Speller, target: Target, conditions: list[str], with_unittest: bool) -> Edit:
     source, function, predicate = speller.module.source, target.function, speller.predicate()
     operands = []
     for condition in [predicate.text, *conditions]:
@@ -177,8 +187,11 @@ def _in_body(
     else:
         while source.lines[line - 2].lstrip().startswith("#"):  # a comment stays with its statement
             line -= 1
+    header = f"if {' and '.join(operands)}:"
+    if header in source.code(function):
+        return _NOTHING
     stop = f"{inner[len(outer) :]}{call.format(library.text)}({speller.quoted(speller.reason)})"
-    return _insert(source, line, first, [f"if {' and '.join(operands)}:", stop]), predicate.imports + library.imports
+    return _insert(source, line, first, [header, stop]), predicate.imports + library.imports
 
 
 def _insert(source: Source, line: int, beside: ast.stmt, lines: list[str]) -> Splice:

@@ -9,11 +9,9 @@ from bot.skips.marks import Form, Mark, Marks, stopper
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Settle, Step
-from bot.skips.sites import COMPUTED, SILENT, Scope, Site, from_mark, with_fate
+from bot.skips.sites import COMPUTED, ENTANGLED, SILENT, Scope, Site, from_mark, with_fate
 from bot.skips.syntax import blocks, is_test, last_line, last_name, text_of
 from bot.skips.vocabulary import words_of
-
-_ENTANGLED = "other code shares its block or its condition: take the skip out by hand"
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class Branches:
                 effect=mark.effect,
                 reason=mark.reason,
                 gate=_is_gated(path, depth, turn),
-                refusal=_ENTANGLED if tangled else COMPUTED if mark.computed else None,
+                refusal=ENTANGLED if tangled else COMPUTED if mark.computed else None,
             )
             steps: list[Step] = [Delete(one) for one in turn.block]
             if isinstance(turn.statement, ast.If) and (turn.sign or (turn is path[depth] and platform != ELSEWHERE)):

@@ -1,7 +1,7 @@
 """From the name of one generated case to the test that it comes from, and the condition that singles it out."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from bot.skips.model import CannotEdit
@@ -26,6 +26,7 @@ class Target:
     owner: ast.ClassDef | None
     conditions: tuple[str, ...] = ()  # with none, the whole test is meant
     param: ast.Call | None = None  # the `pytest.param` that is this case and no other
+    obstacle: str | None = None  # why no condition can single the case out
 
 
 def find_target(module: Module, names: list[str], case: str | None) -> Target:
@@ -93,14 +94,12 @@ def _one_case(module: Module, target: Target, wanted: str) -> Target:
     is_inline = target.function.decorator_list and target.function.decorator_list[0].lineno <= element.lineno
     is_own = len(cases) == 1 and is_inline and element.lineno < target.function.lineno and not target.conditions
     if is_own and isinstance(element, ast.Call) and last_name(element) == "param":
-        marks = keyword(element, "marks")
-        if marks is None or (isinstance(marks.value, Elements) and marks.value.elts):
-            return Target(target.function, target.owner, param=element)
+        target = replace(target, param=element)
     values = {name: value for case in cases for name, value in case.values.items()}
     if any(keyword(call, "indirect") for call in calls) or not all(map(_is_comparable, values.values())):
-        raise CannotEdit(f"the values of case [{wanted}] cannot be compared safely: {_BY_HAND}")
+        return replace(target, obstacle=f"the values of case [{wanted}] cannot be compared safely: {_BY_HAND}")
     tests = [f"{name} {'is' if _is_singleton(value) else '=='} {ast.unparse(value)}" for name, value in values.items()]
-    return Target(target.function, target.owner, (*target.conditions, *tests))
+    return replace(target, conditions=(*target.conditions, *tests))
 
 
 def _cases(module: Module, call: ast.Call) -> list[Case]:

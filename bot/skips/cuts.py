@@ -52,6 +52,9 @@ class Cuts:
                 self._drop_last(series, run[0])
             elif is_doomed:
                 self._drop_inner(series, run[0], run[-1])
+        only_last_stays = set(doomed) == set(range(count - 1))
+        if series.lone_comma and only_last_stays and len(series.separators) < count:
+            self.replace(series.items[-1][1], series.items[-1][1], ",")
 
     def _drop_inner(self, series: Series, first: int, last: int) -> None:
         start, following = series.items[first][0], series.items[last + 1][0]
@@ -100,8 +103,10 @@ class Cuts:
 
     def apply(self) -> str:
         tidied = [self._widen(cut) for cut in _merged([Splice(*span) for span in self._tidy])]
-        cuts = _merged([*tidied, *(one for one in self._exact if not one.new)])
-        cuts = _merged([self._close_gap(cut) for cut in cuts])
+        cuts: list[Splice] = []
+        for cut in _merged([*tidied, *(one for one in self._exact if not one.new)]):
+            *apart, last = _merged([*cuts[-1:], cut])  # the last cut may have grown to meet this one
+            cuts[-1:] = [*apart, self._close_gap(last)]
         starts = [cut.start for cut in cuts]
 
         def is_cut(one: Splice) -> bool:

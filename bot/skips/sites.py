@@ -14,6 +14,7 @@ from bot.skips.vocabulary import Vocabulary
 
 SILENT = "it reports a pass, not a skip, so no trial can tell what it holds back: make it a real skip, or delete it"
 COMPUTED = "a function works out its reason, so what it stands for cannot be read: check that, and delete it by hand"
+ENTANGLED = "other code shares its block or its condition: take the skip out by hand"
 UNCONDITIONAL = "it skips on every platform, whatever its reason says: give it a condition, or delete it by hand"
 
 
