@@ -1,10 +1,12 @@
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from bot.collect import collect_run, stress_result
 from bot.settings import Settings
+from collectors.sources import github_actions
 from tests.support.actions import MINUTE, Actions
 from tests.support.logs import junit_xml, pytest_log, sha
 
@@ -70,7 +72,9 @@ def test_jobs_past_the_first_page_and_jobs_with_one_name(github, collector):
     assert [(job.name, job.platform) for job in collector.jobs] == [("test", "test"), ("test #2", "test")]
 
 
-def test_windows_are_split_past_the_cap_and_a_second_collection_is_free(github, collector):
+def test_windows_are_split_past_the_cap_and_a_second_collection_is_free(github, collector, monkeypatch):
+    now = datetime.now(UTC)  # held still, since the windows move at midnight
+    monkeypatch.setattr(github_actions, "datetime", SimpleNamespace(now=lambda zone: now))
     for _ in range(1250):
         github.add_run(conclusion="skipped")
     oldest, newest = github.add_run({"test": GREEN}, created=ago(days=9)), github.add_run({"test": GREEN})

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
@@ -55,10 +56,10 @@ class TestQuota:
         assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (12, {}, 12)
 
     def test_a_listing_leaves_quota_for_reading(self, github, collector):
-        for _ in range(1100):
-            github.add_run(conclusion="skipped")
+        for days in [25, 2] * 600:
+            github.add_run(conclusion="skipped", created=datetime.now(UTC) - timedelta(days=days))
         github.add_run({"test": GREEN})
-        github.quota = 26
+        github.quota = 16
         assert "no room to list" in collector().warnings[0]
         assert len(collector.jobs) == 1
 
