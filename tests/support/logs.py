@@ -1,5 +1,6 @@
-"""Ways to look at a report, and to make a log with a real runner."""
+"""Ways to look at a report, and to make a log: with a real runner, or small for a stand-in to serve."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -50,3 +51,28 @@ def output_of(folder, *command, **variables):
 
 def pytest_output(folder, flags="", **variables):
     return output_of(folder, sys.executable, "-m", "pytest", "--assert=plain", *flags.split(), **variables)
+
+
+def sha(seed):
+    return hashlib.sha1(str(seed).encode()).hexdigest()
+
+
+def pytest_log(passed=("test_a",), failed=()):
+    """`pytest -v` on tests/test_shop.py."""
+    lines = ["=" * 20 + " test session starts " + "=" * 20, f"collected {len(passed) + len(failed)} items", ""]
+    lines += [f"tests/test_shop.py::{name} PASSED" for name in passed]
+    lines += [f"tests/test_shop.py::{name} FAILED" for name in failed]
+    if failed:
+        lines += ["", "=" * 20 + " FAILURES " + "=" * 20]
+    for name in failed:
+        lines += ["_" * 20 + f" {name} " + "_" * 20, "", f"    def {name}():", ">       assert total() == 4"]
+        lines += ["E       assert 3 == 4", "", "tests/test_shop.py:7: AssertionError"]
+    counts = [f"{len(names)} {word}" for names, word in ((failed, "failed"), (passed, "passed")) if names]
+    return "\n".join([*lines, "=" * 20 + f" {', '.join(counts)} in 0.12s " + "=" * 20, ""])
+
+
+def junit_xml(passed=("test_a",), failed=()):
+    cases = [f'<testcase classname="tests.test_shop" name="{name}"/>' for name in passed]
+    failure = '<failure message="assert 3 == 4">E   assert 3 == 4\n\ntests/test_shop.py:7: AssertionError</failure>'
+    cases += [f'<testcase classname="tests.test_shop" name="{name}">{failure}</testcase>' for name in failed]
+    return f'<?xml version="1.0"?><testsuites><testsuite name="pytest">{"".join(cases)}</testsuite></testsuites>'
