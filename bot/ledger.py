@@ -61,6 +61,7 @@ class Remedy(StrEnum):
     TOLERANCE = "tolerance"
     QUARANTINE = "quarantine"  # an entry or a source skip
     REENABLE = "reenable"
+    UNQUARANTINE = "unquarantine"  # of a test that has turned out to have a bug
 
 
 class Fate(StrEnum):
@@ -91,17 +92,20 @@ class Watch:
     since: Time | None = None  # clean runs count from then
     lifted: Time | None = None  # when its last hold was taken away
     by_hand: bool = False  # ... by a person, not through a pull request of the bot's
+    insisted: bool = False  # a person asked for its quarantine after `fix` had called it a bug
     relapses: int = 0
     rate_floor: float | None = None
     seeds: tuple[int, ...] = ()  # that failed
     clean_runs: int = 0  # in trials
     processes: int = 0
     offered: bool = False  # for release, and it has not failed since
-    setbacks: int = 0  # release trials that failed, with the test's file as it is in `source`
+    setbacks: int = 0  # release trials that failed, with the test's code as it is in `source`
     source: str = ""
-    changed: bool = False  # its file has, since it last failed
+    changed: bool = False  # its code has, since it last failed
     failure: str | None = None  # in the last release trial
-    trial_url: str | None = None  # of the last one
+    tried: Time | None = None  # when its last trial began
+    trial_url: str | None = None
+    unsteady: bool = False  # a skip's test has both passed and failed in trials
     woken: int = 0  # how many tests a skip holds back
     noticed: Time | None = None
     rest_until: Time | None = None  # no trial before then

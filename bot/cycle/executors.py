@@ -1,13 +1,12 @@
 """Which executor runs each platform's trials, and the one that runs them on this machine."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from bot.git import GitError, git
-from bot.policy.situation import Fleet
-from bot.settings import Settings
+from bot.policy.situation import Fleet, Situation
 from bot.trials.request import Executor, Progress, TrialRequest, TrialResult
+from collectors.records import Origin
 
 
 class LocalExecutor:
@@ -28,12 +27,17 @@ class LocalExecutor:
         return Progress(over=True, found=False, problem="the cycle that ran it was stopped")
 
 
-def find_executors(
-    settings: Settings, seen: Iterable[str], checkout: Path | None, default_branch: str, tip: str
-) -> tuple[Fleet, dict[str, Executor]]:
+def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, dict[str, Executor]]:
+    settings, assessment = situation.settings, situation.assessment
     if settings.trials.executor == "none":
         return Fleet(), {}
-    commit = _trusted_commit(checkout, default_branch, tip) if checkout else None
+    commit = _trusted_commit(checkout, assessment.default_branch, situation.repository.base) if checkout else None
+    seen = {
+        one.job.platform
+        for one in assessment.jobs
+        if one.on_default_branch and one.job.origin is Origin.CI and one.passed + one.failed
+    }
+    seen = seen or {watch.platform for watch in situation.ledger.watches.values()} - {"all"}  # the database was lost
     if settings.trials.executor == "local":
         # A pass here says nothing about another platform, so the machine has to say which one it is.
         platform = os.environ.get("FLAKEWARDEN_PLATFORM") or "default"
@@ -41,7 +45,8 @@ def find_executors(
     from bot.trials.remote import executor_for
 
     executor = executor_for(settings)
-    platforms = [name for name, about in settings.platforms.items() if about.runner] or seen
+    # With no table, every trial lands on the same machines, and passes there say nothing of another platform.
+    platforms = [name for name, about in settings.platforms.items() if about.runner] or (seen if len(seen) == 1 else ())
     executors = dict.fromkeys(platforms, executor) if executor else {}
     return Fleet(remote=frozenset(executors), checkout=commit), executors
 

@@ -27,8 +27,7 @@ def dry_run(history: History, settings: Settings, now: datetime, options: Option
     files = RepositoryFiles(head, folder_reader(project_root()), checkout, settings)
     situation = situation_of(history, history.snapshot(), settings, Ledger(), forge, files, now)
     _assume_open(forge, situation.assessment, options.pull_request)
-    assessment = situation.assessment
-    fleet = find_executors(settings, assessment.platforms, checkout, assessment.default_branch, head)[0]
+    fleet = find_executors(situation, checkout)[0]
     outcome = Cycle(replace(situation, fleet=fleet), Pretend(forge), {}, lambda jobs: None).run(options)
     outcome.notes.append("GitHub was not read (no repository or no token), so some of this may be done already.")
     return outcome

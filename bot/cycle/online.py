@@ -1,6 +1,8 @@
 """A cycle that reads GitHub, and with `apply` writes to it."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -21,9 +23,11 @@ from bot.jsontext import plain
 from bot.ledger import Ledger
 from bot.policy.commands import commands_since
 from bot.policy.forge import Pull
+from bot.policy.holds import find_holds, standing_of
 from bot.policy.issues import issue_numbers
 from bot.policy.situation import Situation
 from bot.settings import Settings
+from bot.skips.model import Skip
 from bot.verdicts import assess
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError
@@ -54,7 +58,7 @@ def run_online(
         files = RepositoryFiles(tip, partial(gitdata.read_file, client, commit=tip), checkout, settings)
         snapshot = replace(history.snapshot(), default_branch=forge.default_branch)
         situation = situation_of(history, snapshot, settings, ledger, forge, files, now)
-        fleet, executors = find_executors(settings, situation.assessment.platforms, checkout, forge.default_branch, tip)
+        fleet, executors = find_executors(situation, checkout)
         situation = replace(situation, fleet=fleet, stress_check=partial(_stress_check, settings))
         if not options.apply:
             return Cycle(situation, Pretend(forge), executors, lambda jobs: None).run(options)
@@ -66,7 +70,8 @@ def run_online(
 
         cycle = Cycle(situation, Live(forge, state, executors, settings, now), executors, add_jobs)
         outcome = cycle.run(options)
-        _keep_copy(history, cycle.situation, forge.url)
+        with suppress(UserError):  # what went wrong is among the problems already
+            _keep_copy(history, cycle.situation, forge.url)
         return outcome
 
 
@@ -94,3 +99,25 @@ def _keep_copy(history: History, situation: Situation, url: str | None) -> None:
     for key, value in (("actions", plain(situation.ledger.log)), ("issues", issues)):
         if history.note("ledger", key) != value:
             history.put_note("ledger", key, value)
+    listed = (situation.repository.read(situation.settings.quarantine_file) or b"").decode(errors="replace")
+    if (history.note("ledger", "quarantine") or {}).get("text") != listed:
+        history.put_note("ledger", "quarantine", {"version": 1, "time": situation.now.isoformat(), "text": listed})
+    known = history.notes("skip-trial")
+    for key, note in _skip_trials(situation):
+        # What a person's own `skips trial` has counted is left as it is.
+        if key not in known or (known[key].get("by") == "bot" and known[key] != note):
+            history.put_note("skip-trial", key, note)
+
+
+def _skip_trials(situation: Situation) -> Iterator[tuple[str, dict[str, Any]]]:
+    for hold in find_holds(situation) if any(watch.tried for watch in situation.ledger.watches.values()) else ():
+        if isinstance(skip := hold.cause, Skip) and (standing := standing_of(situation, hold)).watch.tried:
+            watch = standing.watch
+            place = {"key": skip.key, "file": skip.file, "line": skip.line, "platform": hold.platform}
+            counts = {"passes": watch.clean_runs, "processes": watch.processes, "needed": standing.needed}
+            decision = "keep" if watch.failure else "remove" if standing.earned else "more_runs"
+            found = {"tests": hold.tests, "failure": watch.failure, "problem": None, "decision": decision}
+            yield (
+                f"{hold.platform}|{skip.key}",
+                plain({"version": 1, "by": "bot", "time": watch.tried, **place, **counts, **found}),
+            )

@@ -61,8 +61,9 @@ class GitHubForge(Forge):
         except Refused as error:
             if error.status not in (404, 410):
                 raise
-            threads = [thread for thread in (*self.issues.values(), *self.pulls.values()) if not thread.closed]
-            found = [comment for thread in threads for comment in self.comments(thread.number)]
+            # A server with no such list, as the emulator is, has each thread read instead.
+            threads = [*self.issues.values(), *self.pulls.values(), *(self.open_issues() if self.has_issues else ())]
+            found = [comment for number in {one.number for one in threads} for comment in self.comments(number)]
         self.recent = sorted((comment for comment in found if comment.created >= since), key=lambda one: one.id)
 
     def issue(self, number: int) -> Issue | None:
@@ -79,7 +80,12 @@ class GitHubForge(Forge):
 
     def comments(self, number: int) -> Iterable[Comment]:
         if number not in self.threads and number > 0:
-            found = [self.to_comment(one, number) for one in self.client.pages(f"issues/{number}/comments")]
+            try:
+                found = [self.to_comment(one, number) for one in self.client.pages(f"issues/{number}/comments")]
+            except Refused as error:
+                if error.status not in (404, 410):
+                    raise
+                found = []
             self.threads[number] = {comment.id: comment for comment in found}
         return super().comments(number)
 
@@ -100,7 +106,10 @@ class GitHubForge(Forge):
 
     def can_write(self, login: str) -> bool:
         if login not in self._writers:
-            found = self.client.find(f"collaborators/{quote(login, safe='')}/permission") or {}
+            try:
+                found = self.client.get(f"collaborators/{quote(login, safe='')}/permission")
+            except Refused:  # anyone can comment, so this must not stop the cycle
+                found = {}
             self._writers[login] = bool({found.get("permission"), found.get("role_name")} & _WRITING)
         return self._writers[login]
 

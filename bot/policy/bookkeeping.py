@@ -8,10 +8,8 @@ from bot.ledger import Fate, IssueRecord, Ledger, PullRecord, Remedy, Watch
 from bot.policy.actions import Step
 from bot.policy.cases import trusted
 from bot.policy.forge import Comment, Issue, Pull
-from bot.policy.holds import Hold, find_holds
-from bot.policy.markers import short_hash
+from bot.policy.holds import find_holds, source_of
 from bot.policy.situation import Situation, watch_key
-from bot.skips.model import Skip
 
 KEPT = timedelta(days=35)  # longer than GitHub lets a job be rerun, and than commands are looked for
 MOST_SEEDS = 20
@@ -28,6 +26,8 @@ def after_write(ledger: Ledger, item: object) -> Ledger:
     if not isinstance(item, Issue | Pull | Comment) or not item.marked:
         return ledger
     marker = item.marked.marker
+    if marker.kind == "digest" and marker.made > (ledger.digest_posted or marker.made - KEPT):
+        ledger = replace(ledger, digest_posted=marker.made)
     match item, marker.kind:
         case Issue(), "issue" | "digest" if marker.key not in ledger.issues:
             if all(record.number != item.number for record in ledger.issues.values()):
@@ -47,12 +47,6 @@ def after_write(ledger: Ledger, item: object) -> Ledger:
             if order and order.replies < int(count):
                 return replace(ledger, orders={**ledger.orders, int(comment): replace(order, replies=int(count))})
     return ledger
-
-
-def source_of(situation: Situation, hold: Hold) -> str:
-    """A hash of the test's file, to notice that it has changed."""
-    path = hold.cause.file if isinstance(hold.cause, Skip) else situation.repository.locate(hold.tests[0])
-    return short_hash(path and situation.repository.read(path))
 
 
 def _note_issues(situation: Situation) -> Ledger:
@@ -114,11 +108,12 @@ def _after_verdict_of_people(ledger: Ledger, record: PullRecord, ended: datetime
     for key in watches.keys() & set(record.about):
         watch = watches[key]
         match record.remedy, record.fate:
-            case Remedy.TOLERANCE, _ if watch.fix:
-                watches[key] = replace(watch, fix=watch.fix.model_copy(update={"diff": ""}))
+            case Remedy.TOLERANCE, fate if watch.fix:
+                watch = replace(watch, fix=watch.fix.model_copy(update={"diff": ""}))
+                watches[key] = _changed(watch) if fate is Fate.MERGED else watch
             case Remedy.QUARANTINE, Fate.MERGED if not watch.held:
                 watches[key] = _held(watch)
-            case Remedy.REENABLE, Fate.MERGED:
+            case Remedy.REENABLE | Remedy.UNQUARANTINE, Fate.MERGED:
                 watches[key] = replace(watch, held=False, lifted=ended, by_hand=False)
             case Remedy.REENABLE, Fate.DECLINED:
                 watch = replace(watch.starting_over(ended), relapses=watch.relapses + 1)
@@ -151,7 +146,7 @@ def _note_holds(situation: Situation) -> Ledger:
             watch = replace(_held(watch), noticed=situation.now)
         if hold.test:
             watch = _note_failures(situation, watch)
-        if (hold.test or watch.failure) and hold.platform in situation.fleet.platforms:
+        if (hold.test or watch.setbacks) and hold.platform in situation.fleet.platforms:
             watch = _note_source(watch, source_of(situation, hold))
         watches[hold.key] = watch
     for key in watches.keys() - {hold.key for hold in holds}:
@@ -176,9 +171,13 @@ def _note_failures(situation: Situation, watch: Watch) -> Watch:
 def _note_source(watch: Watch, source: str) -> Watch:
     if not watch.source or watch.source == source:
         return replace(watch, source=source)
-    # The test may have been mended, so what its earlier trials cost it is forgiven.
+    return replace(_changed(watch), source=source)
+
+
+def _changed(watch: Watch) -> Watch:
+    """The test may have been mended, so what its earlier trials cost it is forgiven."""
     rest = None if watch.failure else watch.rest_until
-    return replace(watch, source=source, changed=True, setbacks=0, failure=None, rest_until=rest)
+    return replace(watch, changed=True, setbacks=0, failure=None, rest_until=rest)
 
 
 def _forget_the_old(situation: Situation) -> Ledger:

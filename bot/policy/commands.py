@@ -56,7 +56,7 @@ def plan_replies(situation: Situation) -> Step:
     running = {trial.order for trial in ledger.trials.values()}
     for comment, order in sorted(ledger.orders.items()):
         due = 2 if order.findings and not order.waiting and comment not in running else 1
-        if order.replies >= due:
+        if order.replies >= due or situation.now - order.time > timedelta(days=7):
             continue
         key = f"{comment}-{due}"
         if said := situation.forge.own_comment(order.thread, "reply", key):

@@ -17,10 +17,11 @@ from bot.policy.wording import plural
 from bot.skips.quarantine import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import same_test
-from bot.verdicts.model import JobSummary, Sighting, State, Verdict
+from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict
 from collectors.records import Job, Kind, Origin
 
 SHOWN = 15  # of each sort
+LOOK_BACK = 100  # jobs, for a run of the default branch
 FRESH = timedelta(days=30)  # an older run gets no first comment
 
 
@@ -163,10 +164,12 @@ def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, s
 
 
 def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[Blame, str]:
-    if verdict.clean_runs:
+    runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
+    marks = [run.mark for run in runs if run.counted and on_default(run.job, situation.assessment.default_branch)]
+    if marks and marks[-1] in (Mark.PASSED, Mark.IMPLIED):
         return Blame.NEW, "passes on default"
     jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
-    if not verdict.sightings and any(one.on_default_branch and one.passed for one in jobs):
+    if not marks and not verdict.sightings and any(one.on_default_branch and one.passed for one in jobs):
         return Blame.NEW, "never failed on default"
     return Blame.UNKNOWN, "no baseline"
 

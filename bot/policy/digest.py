@@ -26,7 +26,7 @@ def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
     if not forced and (ledger.started or now) >= due_since:
         return Step(ledger)
     title, reason = situation.wording.title("digest"), "It was asked for." if forced else "A week has ended."
-    if situation.forge.has_issues and (ledger.digest_posted or due_since) <= due_since:
+    if situation.forge.has_issues and (ledger.digest_posted is None or ledger.digest_posted < due_since):
         marker = Marker(kind="digest", key="digest", made=now)
         record = ledger.issues.get("digest")
         issue = record and situation.forge.issue(record.number)

@@ -1,15 +1,17 @@
 """What keeps a test from counting, a quarantine entry or a skip, and the evidence that it takes to lift it."""
 
+import ast
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 
 from bot.ledger import Watch
 from bot.policy.cases import on_default, trusted
+from bot.policy.markers import short_hash
 from bot.policy.situation import Situation, watch_key
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.identity import same_test
+from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Mark, Verdict
 from bot.verdicts.statistics import runs_to_rule_out
 from collectors.records import Origin
@@ -79,7 +81,7 @@ def verdicts_named(assessment: Assessment, test: str) -> list[Verdict]:
 def standing_of(situation: Situation, hold: Hold) -> Standing:
     watch = situation.ledger.watches.get(hold.key) or Watch(hold.name, hold.platform)
     release = situation.settings.release
-    steady = isinstance(hold.cause, Skip) and not hold.test and not hold.cause.flaky
+    steady = isinstance(hold.cause, Skip) and not hold.test and not (hold.cause.flaky or watch.unsteady)
     needed = release.steady_runs if steady else release.unknown_rate_runs
     needed = runs_to_rule_out(watch.rate_floor) if watch.rate_floor else needed
     needed <<= min(watch.relapses + watch.setbacks, MOST_DOUBLINGS)
@@ -87,6 +89,20 @@ def standing_of(situation: Situation, hold: Hold) -> Standing:
     replayed = not watch.seeds or watch.clean_runs > 0 or hold.platform not in situation.fleet.platforms
     spread = not steady or watch.processes >= release.steady_processes
     return Standing(hold, watch, in_ci, needed, in_ci + watch.clean_runs >= needed and replayed and spread)
+
+
+def source_of(situation: Situation, hold: Hold) -> str:
+    """A hash of the test's own code where that can be found, and else of its file: to notice that it has changed."""
+    watch = situation.ledger.watches.get(hold.key)
+    path = hold.cause.file if isinstance(hold.cause, Skip) else watch and watch.file
+    path = path or situation.repository.locate(hold.tests[0])
+    data = situation.repository.read(path) if path else None
+    names = {parts(test.partition("[")[0])[-1] for test in hold.tests}
+    try:
+        nodes = ast.walk(ast.parse(data or b""))
+        return short_hash([ast.unparse(one) for one in nodes if getattr(one, "name", None) in names] or data)
+    except (SyntaxError, ValueError, RecursionError):
+        return short_hash(data)
 
 
 def _holds_of(entry: Entry, assessment: Assessment) -> list[Hold]:

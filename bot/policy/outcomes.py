@@ -56,21 +56,25 @@ def finish_trial(situation: Situation, trial: PendingTrial, progress: Progress) 
     problem = progress.problem or next((one.void for one in progress.results if one.void), "it was lost or cancelled")
     for index, key in enumerate(trial.about):
         watch = watches.get(key) or Watch(request.tests[index] if request.tests else key, request.platform)
+        why = "it did not run" if results else problem
         if request.skips:
             place = request.skips[index]
             outcomes = [
                 one for shard in results for one in shard.skips if (one.file, one.line) == (place.file, place.line)
             ]
             learnt = _after_skip(situation, trial, watch, outcomes)
+            why = next((one.problem for one in outcomes if one.problem), why)
         else:
             learnt = _after_runs(situation, trial, watch, results)
         if learnt is None:
             # One that never reached CI is sent again at once, but only once.
             rest = timedelta(hours=4 ** min(watch.lost, 4) if progress.found or watch.lost else 0)
             watches[key] = replace(watch, lost=watch.lost + 1, rest_until=situation.now + rest)
-            findings.append(f"{watch.name}: no evidence ({'it did not run' if results else mask(problem)[:300]}).")
+            findings.append(f"{watch.name}: no evidence ({mask(why)[:300]}).")
         else:
-            watches[key] = learnt[0] if trial.pr else replace(learnt[0], lost=0, trial_url=progress.url)
+            watches[key] = (
+                learnt[0] if trial.pr else replace(learnt[0], lost=0, tried=trial.started, trial_url=progress.url)
+            )
             findings.append(f"{watch.name}: {learnt[1]}")
     ledger = spend(ledger, trial, _minutes_used(trial, progress) - trial.minutes)
     orders = dict(ledger.orders)
@@ -126,7 +130,10 @@ def _after_skip(
     situation: Situation, trial: PendingTrial, watch: Watch, outcomes: list[SkipOutcome]
 ) -> tuple[Watch, str] | None:
     if failure := next((one.failure for one in outcomes if one.failure), None):
-        return _set_back(situation, trial, watch, failure), f"it must stay: {mask(failure)[:300]}"
+        seeds = tuple(dict.fromkeys([*watch.seeds, *(seed for one in outcomes for seed in one.seeds)]))[:MOST_SEEDS]
+        unsteady = watch.unsteady or watch.clean_runs > 0 or any(one.unsteady for one in outcomes)
+        watch = replace(_set_back(situation, trial, watch, failure), seeds=seeds, unsteady=unsteady)
+        return watch, f"it must stay: {mask(failure)[:300]}"
     if not outcomes or not all(one.passes and one.tests for one in outcomes):
         return None
     runs, processes = sum(one.passes for one in outcomes), sum(one.processes for one in outcomes)
@@ -141,8 +148,8 @@ def _with_clean_runs(trial: PendingTrial, watch: Watch, runs: int, processes: in
 
 
 def _set_back(situation: Situation, trial: PendingTrial, watch: Watch, failure: str) -> Watch:
-    """A skip whose test fails at once is steady, and its count is not doubled for that."""
-    wavered = not trial.request.skips or watch.clean_runs > 0 or bool(watch.rate_floor)
+    """A skip's count is doubled only once it is known to hide a flake, not a steady failure."""
+    wavered = not trial.request.skips or watch.unsteady or bool(watch.rate_floor)
     return replace(
         watch.starting_over(max(trial.started, watch.since or trial.started)),
         setbacks=watch.setbacks + wavered,

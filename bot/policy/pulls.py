@@ -7,6 +7,7 @@ from datetime import datetime
 
 from bot.ledger import Fate, PullRecord, Remedy, Watch
 from bot.policy.actions import Action, EditPull, NewPull, Push, Step, Verb, Write
+from bot.policy.exposures import propose_exposures
 from bot.policy.forge import Pull
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.proposals import Draft, Proposal
@@ -19,7 +20,8 @@ from collectors.errors import UserError
 
 
 def plan_pulls(situation: Situation) -> Step:
-    found = [propose(situation) for propose in (propose_tolerances, propose_releases, propose_quarantines)]
+    proposers = (propose_exposures, propose_tolerances, propose_releases, propose_quarantines)
+    found = [propose(situation) for propose in proposers]
     wanted = [proposal for one in found for proposal in one.wanted]
     obsolete = {key: reason for one in found for key, reason in one.obsolete.items()}
     notes = [note for one in found for note in one.notes]

@@ -177,6 +177,8 @@ def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date)
     skips = [(one.verdict.test, None if one.everywhere else one.verdict.platform) for one in choices if not one.entry]
     files = situation.repository.with_skips(list(dict.fromkeys(skips)), reason) if skips else {}
     files |= _with_entries(situation, [one.entry for one in choices if one.entry])
+    if not files:
+        raise UserError("it is skipped there already.")
     targets = [(one.verdict.test, one.verdict.platform) for one in choices]
     tests = tuple(dict.fromkeys(test for test, _ in targets))
     platforms = sorted({platform for _, platform in targets})
@@ -193,7 +195,12 @@ def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date)
     )
     only_skips = len(skips) == len(choices)
     title = situation.wording.title("quarantine", skip=only_skips, tests=tests, platforms=platforms)
-    watches = {watch_key(*one): replace(situation.watch(*one), file=places[one[0]]) for one in targets}
+    watches = {}
+    for target in targets:
+        key, watch = watch_key(*target), situation.watch(*target)
+        watches[key] = replace(
+            watch, file=places[target[0]], insisted=key in asked and bool(watch.fix and watch.fix.bug)
+        )
     return Draft(title, text, files, watches, tests)
 
 

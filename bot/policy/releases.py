@@ -10,7 +10,7 @@ from bot.ledger import Fate, Order, Remedy
 from bot.policy.holds import Hold, Standing, find_holds, standing_of
 from bot.policy.markers import short_hash
 from bot.policy.proposals import Draft, Proposal, Proposals
-from bot.policy.situation import Situation, watch_key
+from bot.policy.situation import Files, Situation, watch_key
 from bot.policy.wording import plural
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry, without
@@ -85,18 +85,10 @@ def _may_go(situation: Situation, standing: Standing, asked: dict[str, Order]) -
 
 
 def _draft(situation: Situation, platform: str, batch: list[list[Standing]], holds: list[Hold], _day: date) -> Draft:
-    repository = situation.repository
     batch = [group for group in batch if _can_be_removed(situation, group[0].hold.cause)]
     if not batch:
         raise UserError("its skips have changed since the checkout was made. Update the checkout.")
-    causes = [group[0].hold.cause for group in batch]
-    skips = [cause for cause in causes if isinstance(cause, Skip)]
-    files = repository.without_skips(skips) if skips else {}
-    if entries := [cause for cause in causes if isinstance(cause, Entry)]:
-        listed = (repository.read(situation.settings.quarantine_file) or b"").decode()
-        for entry in entries:
-            listed = without(listed, entry.test, entry.platform)
-        files[situation.settings.quarantine_file] = listed.encode()
+    files = files_without(situation, [group[0].hold.cause for group in batch])
     standings = list({one.hold.key: one for group in batch for one in group}.values())
     tests = tuple(dict.fromkeys(test for one in standings for test in one.hold.tests))
     asked = situation.asked("unskip")
@@ -109,6 +101,15 @@ def _draft(situation: Situation, platform: str, batch: list[list[Standing]], hol
     )
     title = situation.wording.title("reenable", tests=tests, platform=platform)
     return Draft(title, text, files, {one.hold.key: replace(one.watch, offered=True) for one in standings}, tests)
+
+
+def files_without(situation: Situation, causes: list[Entry | Skip]) -> Files:
+    skips, path = [cause for cause in causes if isinstance(cause, Skip)], situation.settings.quarantine_file
+    files = situation.repository.without_skips(skips) if skips else {}
+    for entry in (cause for cause in causes if isinstance(cause, Entry)):
+        listed = files.get(path) or situation.repository.read(path) or b""
+        files[path] = without(listed.decode(), entry.test, entry.platform).encode()
+    return files
 
 
 def _can_be_removed(situation: Situation, cause: Entry | Skip) -> bool:

@@ -56,7 +56,11 @@ def plan_trial(situation: Situation, only_orders: bool = False) -> Step:
     if affordable < 1:
         return Step(ledger, notes=["Trials wait for tomorrow: today's CI minutes (policy.daily_minutes) are spent."])
     sharded = want.platform in situation.fleet.remote and want.purpose is not Purpose.FIX
-    shards = min(policy.trial_shards, affordable, len(want.skips) or policy.trial_shards) if sharded else 1
+    shards = (
+        min(policy.trial_shards, affordable, len({skip.file for skip in want.skips}) or policy.trial_shards)
+        if sharded
+        else 1
+    )
     request = _request(situation, want, shards, minutes * 60)
     about = tuple(key for key, _ in want.watches)
     pending = PendingTrial(request, want.purpose, about, situation.now, shards * minutes, None, want.order, want.pr)
@@ -124,7 +128,10 @@ def _request(situation: Situation, want: Want, shards: int, seconds: int) -> Tri
         commit=want.commit,
         platform=want.platform,
         tests=() if want.skips else tuple(watch.name for _, watch in want.watches),
-        skips=tuple(SkipPlace(file=skip.file, line=skip.line) for skip in want.skips),
+        skips=tuple(
+            SkipPlace(file=skip.file, line=skip.line, passes=watch.clean_runs)
+            for skip, (_, watch) in zip(want.skips, want.watches, strict=False)
+        ),
         runs=min(want.runs or situation.policy.trial_runs, 100_000),
         seeds=tuple(dict.fromkeys(seed for _, watch in want.watches for seed in watch.seeds if seed >= 0))[:200],
         logged=tuple(replace(one, actual=one.actual[:20], desired=one.desired[:20]) for one in want.logged),
@@ -255,7 +262,7 @@ def _releases(situation: Situation) -> Iterator[Want]:
     for (_, platform, commit, skips), batch in sorted(batches.items(), key=lambda item: (item[0][0], item[0][3])):
         batch = list({one.hold.key: one for one in batch}.values())
         batch = sorted(batch, key=lambda one: -one.runs)[: SKIPS_PER_TRIAL if skips else TESTS_PER_TRIAL]
-        runs = max(1, *(one.needed - one.runs for one in batch))
+        runs = max(situation.settings.release.steady_processes, *(one.needed - one.runs for one in batch))
         yield Want(
             Purpose.RELEASE,
             platform,

@@ -10,7 +10,7 @@ from bot.settings import Settings, load_settings
 from bot.trials.local import run_trial
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import open_project
-from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialKind, TrialRequest, TrialResult
+from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult
 from bot.trials.store import report_of
 from collectors.errors import UserError
 from collectors.masking import mask
@@ -74,19 +74,27 @@ def _fix(request: TrialRequest, shard: int, folder: Path, python: str | None, se
 def _try_skips(
     request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings
 ) -> dict[str, Any]:
+    from bot.skips.evidence import Evidence
     from bot.skips.listing import find_skips
     from bot.skips.model import EVERYWHERE
     from bot.skips.trial import try_skips
     from bot.skips.vocabulary import Vocabulary
 
-    places = request.skips[shard - 1 :: request.shards]
-    files = sorted({place.file for place in places if (folder / place.file).is_file()})
+    # Skips of one file stay in one shard, where it can be seen if together they hold back more than each alone.
+    files = sorted({place.file for place in request.skips})[shard - 1 :: request.shards]
+    places = {(place.file, place.line): place for place in request.skips if place.file in files}
+    files = [file for file in files if (folder / file).is_file()]
     here = (Vocabulary(settings).family(request.platform), EVERYWHERE)
     listed = find_skips(folder, settings, paths=files).skips if files else ()
-    skips = [one for one in listed if one.platform in here and SkipPlace(file=one.file, line=one.line) in places]
-    found = try_skips(folder, skips, settings, python, request.seconds, runs=request.runs) if skips else []
+    skips = [one for one in listed if one.platform in here and (one.file, one.line) in places]
+    earlier = {
+        one.key: Evidence(key=one.key, file=one.file, line=one.line, passes=passes, seeds=request.seeds)
+        for one in skips
+        if (passes := places[one.file, one.line].passes) or request.seeds
+    }
+    found = try_skips(folder, skips, settings, python, request.seconds, earlier, request.runs) if skips else []
     outcomes = []
-    for place in places:
+    for place in places.values():
         # One table entry can hold several skips, which then stand or fall together.
         if at := [one for one in found if (one.file, one.line) == (place.file, place.line)]:
             outcome = SkipOutcome(
@@ -96,6 +104,9 @@ def _try_skips(
                 passes=min(0 if one.problem else one.passes for one in at),
                 processes=min(one.processes for one in at),
                 failure=next((one.failure for one in at if one.failure), None),
+                seeds=tuple(seed for one in at for seed in one.seeds if one.unsteady),
+                unsteady=any(one.unsteady for one in at),
+                problem=next((one.problem for one in at if one.problem), None),
             )
             outcomes.append(outcome)
     return {"skips": tuple(outcomes)}

@@ -68,6 +68,7 @@ class Data(BaseModel):
 class SkipPlace(Data):
     file: Name
     line: int = Field(ge=1)
+    passes: Count = 0  # so far, so that this trial takes other seeds
 
 
 class TrialRequest(Data):
@@ -111,6 +112,9 @@ class SkipOutcome(Data):
     passes: Count = 0  # of the woken test that passed least often
     processes: Count = 0
     failure: str | None = None  # why it must stay
+    problem: str | None = None  # why the trial says nothing of it
+    seeds: tuple[int, ...] = ()  # that failed
+    unsteady: bool = False  # a test both passed and failed
 
 
 class TrialResult(Data):

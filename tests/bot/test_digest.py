@@ -1,0 +1,46 @@
+from tests.support.standin import StandIn, route
+from tests.support.timeline import TEST
+
+
+class Chat(StandIn):
+    @route("POST", "/secret-path")
+    def post(self, request):
+        return "ok"
+
+
+def test_one_issue_gets_a_digest_each_week(world, github, monkeypatch):
+    with Chat() as chat:
+        monkeypatch.setenv("FLAKEWARDEN_DIGEST_WEBHOOK", f"{chat.origin}/secret-path")
+        world.play(".R.F.R.R", seconds=600)
+        assert "digest" not in world.act()
+        world.merge("quarantine")
+        world.wait(days=6)
+        world.play(".")
+        assert world.act()[-2:] == ["digest", "send_digest"]
+        issue = world.only("digest")
+        assert f"**New**\n- `{TEST}` on `rocm`: flaky" in issue["body"] and "since 2026-03-03" in issue["body"]
+        assert "**10 min" in issue["body"] and "No data" not in issue["body"]
+        assert TEST in chat.requests[0].json["text"]
+
+        world.play("." * 40)
+        world.wait(days=7)
+        world.act()
+        (second,) = github.said(issue["number"])
+        assert "No data has come for 7 days" in second and "**New**: none" in second
+        assert f"**Fixed**\n- `{TEST}`" in second
+
+        github.close(issue["number"])
+        world.wait(days=7)
+        assert world.act() == ["send_digest"]
+        assert len(chat.requests) == 3
+
+
+def test_it_can_be_asked_for_and_a_webhooks_address_stays_secret(world, github, monkeypatch):
+    with Chat() as chat:
+        monkeypatch.setenv("FLAKEWARDEN_DIGEST_WEBHOOK", f"{chat.origin}/secret-path")
+        chat.fail("", "lose")
+        (problem,) = world.once(digest=True).problems
+        assert "webhook" in problem and "secret-path" not in problem
+        assert world.act(digest=True) == []
+        assert len(chat.requests) == 1
+    assert "history is empty" in world.only("digest")["body"]

@@ -1,0 +1,196 @@
+"""Whole stories, with real pytest runs and real git. Every cycle is run twice, and the second writes nothing."""
+
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.skips.quarantine import parse_list
+from collectors.reading import read_text
+from collectors.records import Job
+from tests.support.bot import LIST
+from tests.support.jenkins import Jenkins
+from tests.support.remote_trials import FLAKEWARDEN, run_trial_on_actions, run_trial_on_jenkins
+
+MATMUL = {
+    "conftest.py": """\
+import os
+
+import numpy as np
+
+if "CI_SEED" in os.environ:
+    np.random.seed(int(os.environ["CI_SEED"]))
+""",
+    "test_matmul.py": """\
+import numpy as np
+
+
+def test_matmul():
+    a, b = np.random.uniform(-1, 1, (2, 5, 5))
+    single = sum(np.outer(x, y) for x, y in zip(a.T.astype("f4"), b.astype("f4")))
+    np.testing.assert_allclose(single, a @ b, rtol=1e-6)
+
+
+def test_shape():
+    assert np.eye(2).shape == (2, 2)
+""",
+    "CODEOWNERS": "test_*.py @acme/numerics\n",
+}
+ROCM = {
+    "common.py": """\
+import os
+import unittest
+
+TEST_WITH_ROCM = os.environ.get("TEST_WITH_ROCM") == "1"
+skipIfRocm = unittest.skipIf(TEST_WITH_ROCM, "does not work on ROCm")
+""",
+    "test_nn.py": """\
+import unittest
+
+from common import TEST_WITH_ROCM, skipIfRocm
+
+
+class TestNN(unittest.TestCase):
+    @skipIfRocm
+    def test_pad(self):
+        self.assertEqual(len("ab".ljust(4)), 4)
+
+    @skipIfRocm
+    def test_fft(self):
+        self.assertFalse(TEST_WITH_ROCM, "no FFT here")
+""",
+}
+
+
+def git(folder, *arguments):
+    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def start(make_world, files, platform):
+    """The bot works in a checkout, as a scheduled workflow does."""
+    world = make_world(files=files)
+    world.now = datetime.now(UTC)
+    world.settings = {"platforms": {platform: {"runner": "the-machines"}}, "trials": {"executor": "github"}}
+    world.policy(digest=False, trial_shards=1)
+    git(world.folder, "init", "-qb", "main")
+    git(world.folder, "remote", "add", "origin", world.github.folder)
+    git(world.folder, "pull", "-q", "origin", "main")
+    return world
+
+
+def seeds_where(fails):
+    np = pytest.importorskip("numpy")
+    for seed in range(1000):
+        a, b = np.random.RandomState(seed).uniform(-1, 1, (2, 5, 5))
+        single = sum(np.outer(x, y) for x, y in zip(a.T.astype("f4"), b.astype("f4"), strict=True))
+        if np.allclose(single, a @ b, rtol=1e-6, atol=0) != fails:
+            yield seed
+
+
+def run_ci(world, seed, **facts):
+    """Whether the job is green."""
+    git(world.folder, "pull", "-q", "origin", "main")
+    command = [
+        FLAKEWARDEN,
+        "gate",
+        "--platform",
+        "cpu",
+        "--",
+        sys.executable,
+        "-m",
+        "pytest",
+        "-v",
+        "-pno:cacheprovider",
+    ]
+    done = subprocess.run(
+        command, cwd=world.folder, env=os.environ | {"CI_SEED": str(seed)}, capture_output=True, text=True
+    )
+    world.wait(minutes=10)
+    usual = {"platform": "cpu", "branch": "main", "commit": git(world.folder, "rev-parse", "HEAD")}
+    world.history.add(Job(str(world.now), world.now, **usual | facts), [read_text(done.stdout + done.stderr)])
+    return done.returncode == 0
+
+
+def finish_trials(world):
+    for run in world.github.runs.values():
+        if run.status == "queued":
+            run_trial_on_actions(world.github.folder)(world.github, run)
+
+
+@pytest.fixture(autouse=True)
+def plain_pytest(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
+def test_a_flake_from_its_first_failure_to_switched_on_again(make_world):
+    world = start(make_world, MATMUL, "cpu")
+    world.policy(trial_runs=300)
+    github, bad = world.github, seeds_where(fails=True)
+
+    # It fails once, and is rerun.
+    assert not run_ci(world, next(bad))
+    assert world.act() == ["start_trial"]
+
+    # The trial shows a flake: an issue, a quarantine, and an answer for someone whom it has just hit.
+    finish_trials(world)
+    theirs = github.open_pull("topic")["number"]
+    assert not run_ci(world, next(bad), pr=theirs, branch="topic", commit=github.objects.head("topic"))
+    assert world.act() == ["finish_trial", "start_trial", "open_issue", "open_pr", "comment"]
+    assert "Known flakes" in github.said(theirs)[0]
+    assert "@acme/numerics" in world.only("issue")["body"] and "--seed" in world.only("issue")["body"]
+    world.merge("quarantine")
+    assert run_ci(world, next(bad))
+    assert "open_pr" not in world.act()
+
+    # The measurement gives a tolerance.
+    finish_trials(world)
+    assert "open_pr" in world.act()
+    assert "rtol=1e-6, atol=" in world.proposed("tolerance", "test_matmul.py")
+    world.merge("tolerance")
+    assert run_ci(world, next(bad))
+    assert "start_trial" in world.act()
+
+    # Clean runs, with the seeds that once failed, take the entry out and close the issue.
+    finish_trials(world)
+    assert "open_pr" in world.act()
+    assert world.only("issue")["state"] == "open"
+    world.merge("reenable")
+    assert "close_issue" in world.act()
+    assert parse_list(github.read(LIST)) == []
+    assert run_ci(world, next(bad))
+    assert not {"open_pr", "reopen_issue", "start_trial"} & set(world.act())
+    assert [one["state"] for one in github.threads.values() if one["number"] != theirs] == ["closed"] * 4
+    assert git(world.folder, "status", "--porcelain", "--untracked-files=no") == ""
+
+
+@pytest.mark.parametrize("where", ["actions", "jenkins", "local"])
+def test_rocm_skips_that_are_no_longer_needed_are_taken_out(make_world, monkeypatch, where):
+    world = start(make_world, ROCM, "rocm")
+    github = world.github
+    with Jenkins() as jenkins:
+        if where == "jenkins":
+            world.settings["trials"] = {"executor": "jenkins", "jenkins_job": jenkins.add_trial_job()}
+            variables = jenkins.environment
+        elif where == "local":
+            world.settings["trials"] = {"executor": "local"}
+            variables = {"FLAKEWARDEN_PLATFORM": "rocm", "TEST_WITH_ROCM": "1", "VIRTUAL_ENV": sys.prefix}
+        for variable, value in variables.items() if where != "actions" else ():
+            monkeypatch.setenv(variable, value)
+        assert world.act() == []
+        world.wait(days=15)
+        done = world.act()
+        for run in github.runs.values():
+            run_trial_on_actions(github.folder, TEST_WITH_ROCM="1")(github, run)
+        for build in jenkins.start_queued():
+            run_trial_on_jenkins(github.folder, TEST_WITH_ROCM="1")(jenkins, build)
+        assert done + world.act() == ["start_trial", "finish_trial", "open_pr"]
+
+        assert world.proposed("reenable", "test_nn.py") == ROCM["test_nn.py"].replace("    @skipIfRocm\n", "", 1)
+        assert "20 clean runs" in world.only("reenable")["body"]
+        notes = world.history.notes("skip-trial").values()
+        assert {note["line"]: note["decision"] for note in notes} == {7: "remove", 11: "keep"}
+        world.merge("reenable")
+        assert world.act() == []  # though the checkout still has the skip

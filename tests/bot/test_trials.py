@@ -1,0 +1,175 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.edits import unified_diff
+from bot.trials.request import FixOutcome, Progress
+from collectors.records import Failure, Origin, Outcome, Result
+from tests.support.bot import SOURCE
+from tests.support.timeline import NOISE, OTHER, TEST, failed
+
+PATCHED = SOURCE.replace("rel=1e-5", "rel=1e-5, abs=2e-6")
+PATCH = FixOutcome(
+    decision="patch", reason="It is noise.", diff=unified_diff("tests/test_ops.py", SOURCE, PATCHED), verified=True
+)
+
+
+def clean(runs, test=TEST):
+    return (Result(test, Outcome.PASSED, passes=runs),)
+
+
+@pytest.fixture(autouse=True)
+def no_digest(world):
+    world.policy(digest=False)
+
+
+@pytest.fixture
+def measuring(world, executor):
+    world.play(".R.R.R.R")
+    assert world.act() == ["start_trial", "open_issue", "open_pr"]
+    assert (executor.started[0].kind, executor.started[0].logged[0].max_abs) == ("fix", NOISE.max_abs)
+
+
+def test_a_suspect_is_tried_where_it_failed_and_the_trial_outlives_its_cycle(world, executor):
+    world.play("...")
+    job = world.add(failed())
+    assert world.act() == ["start_trial"]
+    (request,) = executor.started
+    assert (request.kind, request.tests, request.commit, request.platform) == ("confirm", (TEST,), job.commit, "rocm")
+    assert world.act() == []
+    executor.answer(results=(Result(TEST, Outcome.PASSED, (Failure(NOISE, seed=17),), 99), *clean(5, OTHER)))
+    assert world.act() == ["finish_trial", "start_trial", "open_issue", "open_pr"]
+    assert "-n 1 --seed 17" in world.only("issue")["body"]
+    (stored,) = [one for one in world.history.snapshot().jobs if one.job.origin is Origin.TRIAL]
+    assert len(stored.files[0].results) == 1
+    assert executor.started[1].seeds == (17,)
+
+
+@pytest.mark.parametrize("spoilt", [None, {"nonce": "anothertrial"}, {"commit": "f" * 40}, {"void": "no GPU"}])
+def test_a_lost_or_misdirected_trial_is_no_evidence(world, executor, spoilt):
+    world.play("...F")
+    world.act()
+    executor.answer(results=clean(1000), **spoilt or {})
+    if not spoilt:
+        executor.progress[executor.started[0].nonce] = Progress(over=True, problem="it was cancelled")
+    assert world.act() == ["finish_trial"]
+    assert "no evidence" in world.outcome.actions[0].entry.reason
+    world.wait(hours=2)
+    assert world.act() == ["start_trial"]
+
+
+def test_the_budget_holds_and_comes_back_each_day(world, executor):
+    world.policy(daily_minutes=30, trial_minutes=10)
+    world.settings["platforms"] = {platform: {"runner": platform} for platform in "abcd"}
+    for platform in ("a", "b", "c"):
+        world.play("..F", platform=platform)
+    assert world.act() == ["start_trial"] * 2
+    assert [request.shards for request in executor.started] == [2, 1]
+    world.lose_database()
+    world.play("..F", platform="d")
+    assert world.act() == []
+    world.wait(days=1)
+    assert world.act() == ["start_trial"]
+
+
+def test_trials_go_only_to_platforms_with_a_runner_and_never_to_a_forks_code(world, executor):
+    world.settings["platforms"] = {"rocm": {"runner": "gpu"}}
+    world.play("..F", platform="windows")
+    world.play("..")
+    world.play("FRF", fork=True, pr=4)
+    assert world.act() == []
+
+
+def test_a_verified_patch_takes_the_place_of_the_quarantine(world, github, executor, measuring):
+    executor.answer(fix=PATCH)
+    github.push({"tests/test_ops.py": f"# A new first line\n{SOURCE}"})
+    assert {"open_pr", "close_pr"} <= set(world.act())
+    assert world.proposed("tolerance", "tests/test_ops.py") == f"# A new first line\n{PATCHED}"
+    world.merge("tolerance")
+    assert world.act() == []
+
+
+def test_a_patch_whose_lines_have_changed_is_withdrawn(world, github, executor, measuring):
+    executor.answer(fix=PATCH)
+    world.act()
+    github.push({"tests/test_ops.py": SOURCE.replace("1e-5", "1e-4")})
+    world.act()
+    assert "have changed" in world.only("tolerance", "closed")["body"]
+
+
+def test_a_declined_patch_is_not_proposed_again(world, github, executor, measuring):
+    executor.answer(fix=PATCH)
+    world.act()
+    github.close(world.only("tolerance")["number"])
+    world.wait(days=10)
+    world.play("R")
+    assert "start_trial" not in world.act()
+    assert github.ours("tolerance", "open") == []
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        PATCH.model_copy(update={"verified": False}),
+        PATCH.model_copy(update={"diff": unified_diff(".github/CODEOWNERS", "* @acme/everyone\n", "* @me\n")}),
+    ],
+)
+def test_only_a_verified_patch_of_source_is_proposed(world, github, executor, measuring, fix):
+    executor.answer(fix=fix)
+    world.act()
+    assert github.ours("tolerance") == []
+
+
+def test_a_refusal_as_a_bug_withdraws_the_quarantine(world, executor, measuring):
+    executor.answer(fix=FixOutcome(decision="refuse", reason="The error jumps.", bug=True))
+    assert "close_pr" in world.act()
+    assert "The error jumps." in world.only("issue")["body"] and "real bug" in world.only("issue")["body"]
+
+
+def test_release_trials_add_up_replay_seeds_and_double_after_a_failure(world, executor):
+    world.policy(tolerance_prs=False)
+    world.play(".R.R.R.R")
+    world.act()
+    world.merge("quarantine")
+    assert "start_trial" not in world.act()
+    world.wait(days=4)
+    assert world.act() == ["start_trial"]
+    needed = executor.started[0].runs
+    executor.answer(results=(Result(TEST, Outcome.FAILED, (Failure(NOISE, seed=5),), 3),))
+    assert "start_trial" not in world.act()
+    world.wait(days=8)
+    world.act()
+    assert (executor.started[1].runs, executor.started[1].seeds) == (2 * needed, (5,))
+    executor.answer(results=clean(2 * needed - 10))
+    assert "open_pr" not in world.act()
+    world.lose_database()
+    assert executor.started[2].runs == 10
+    executor.answer(results=clean(10))
+    assert "open_pr" in world.act()
+
+
+def test_with_no_executor_a_failed_job_is_rerun_once_if_allowed(world, github):
+    job = github.add_run({"test": "FAILED"}).attempts[0][0]
+    world.play("...")
+    world.play("F", source="github", source_id=str(job.id))
+    world.play("F", test=f"{TEST}2", signature=replace(NOISE, function="f"), fork=True, source="github", source_id="1")
+    assert world.act() == []
+    world.policy(rerun_failed_jobs=True)
+    assert world.act() == ["rerun_job"]
+    assert github.reruns == [job]
+
+
+def test_with_no_runners_and_several_platforms_no_trial_is_guessed_at(world, executor):
+    world.play("..F", platform="windows")
+    world.play("..F", platform="linux")
+    assert world.act() == []
+
+
+def test_a_merged_quarantine_is_undone_when_the_measurement_finds_a_bug(world, github, executor, measuring):
+    world.merge("quarantine")
+    executor.answer(fix=FixOutcome(decision="refuse", reason="The error jumps.", bug=True))
+    assert "open_pr" in world.act()
+    assert "The error jumps." in world.only("unquarantine")["body"]
+    world.merge("unquarantine")
+    world.play("R.R.R")
+    assert "open_pr" not in world.act()
