@@ -1,18 +1,29 @@
-"""The geometry of the charts. The templates draw them as inline SVG, with no script."""
+"""The geometry of the charts, which the templates draw as inline SVG.
+
+The marks of which a report has tens of thousands are written here, several times quicker than a template can.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from html import escape
 from itertools import groupby
+from typing import NamedTuple
 
+from markupsafe import Markup
+
+from bot.report.wording import minute, web_address
 from bot.verdicts.model import Mark, Run, Sighting
+from collectors.records import Job
 
 SPARK_DAYS = 30
 _SPARK_HEIGHT = 20
-_MIN_STRIP = 60  # so that three runs are not drawn as three slabs
+_MIN_STRIP = 80  # so that three runs are not drawn as three slabs
 _MAX_GRID_LINES = 5
+_MAX_LINKS = 50
+_INFINITE = ' class="infinite"'
 
 
 def spark(sightings: Iterable[Sighting], as_of: datetime) -> str:
@@ -32,7 +43,7 @@ class Strip:
     width: int
     paths: dict[str, str]  # by mark, or "uncounted" for failures that are no part of the rate
     counts: dict[str, int]
-    failures: list[tuple[int, Run]]
+    links: Markup  # over the bars of the newest failures
     first: datetime
     last: datetime
 
@@ -42,23 +53,29 @@ def strip(runs: Sequence[Run]) -> Strip | None:
         return None
     failing = (Mark.FAILED, Mark.RETRIED)
     styles = ["uncounted" if run.mark in failing and not run.counted else run.mark for run in runs]
-    width = max(len(runs), _MIN_STRIP)
-    start = x = width - len(runs)
+    width, x = max(len(runs), _MIN_STRIP), 0
     paths: dict[str, str] = {}
     for style, alike in groupby(styles):
         length = len(list(alike))
         paths[style] = f"{paths.get(style, '')}M{x} 0h{length}"
         x += length
-    failures = [(x, run) for x, run in enumerate(runs, start) if run.mark in failing]
-    return Strip(width, paths, Counter(styles), failures, runs[0].job.time, runs[-1].job.time)
+    failures = [(x, run.job) for x, run in enumerate(runs) if run.mark in failing][-_MAX_LINKS:]
+    links = Markup("".join(_link(x, job) for x, job in failures))
+    return Strip(width, paths, Counter(styles), links, runs[0].job.time, runs[-1].job.time)
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
+def _link(x: int, job: Job) -> str:
+    title = escape(f"{minute(job.time)} {(job.commit or '')[:10]}")
+    area = f'<rect x="{x}" width="1" height="30"><title>{title}</title></rect>'
+    address = web_address(job.url)
+    return f'<a href="{escape(address)}" tabindex="-1">{area}</a>' if address else area
+
+
+class Point(NamedTuple):
     x: float  # percent, from the left
     y: float  # percent, from the top
     value: float
-    sighting: Sighting
+    job: Job
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +84,20 @@ class ErrorChart:
     limit_path: str  # in percent; it steps where the tolerance was changed
     limit: float | None  # the newest
     grid: list[tuple[float, str]]
+
+    @property
+    def marks(self) -> Markup:
+        """The grid and the dots."""
+        lines = [
+            f'<line x2="100%" y1="{y}%" y2="{y}%"/><text class="y" x="-8" y="{y}%">{label}</text>'
+            for y, label in self.grid
+        ]
+        dots = [
+            f'<circle cx="{x}%" cy="{y}%" r="4"{_INFINITE * (value == math.inf)}>'
+            f"<title>{value:.3g}, {minute(job.time)}, {escape(job.platform[:40])}</title></circle>"
+            for x, y, value, job in self.points
+        ]
+        return Markup("".join(lines + dots))
 
 
 def error_chart(errors: Sequence[tuple[Sighting, float | None, float | None]]) -> ErrorChart | None:
@@ -87,7 +118,7 @@ def error_chart(errors: Sequence[tuple[Sighting, float | None, float | None]]) -
     points, path, level = [], "", None
     for sighting, error, limit in drawn:
         x = round(3 + 94 * ((sighting.job.time - first) / span), 1) if span else 50
-        points.append(Point(x, height(math.log10(error)), error, sighting))
+        points.append(Point(x, height(math.log10(error)), error, sighting.job))
         y = height(math.log10(limit)) if limit and limit > 0 else None
         if y != level:
             path += f"H{x}" * (level is not None) + f"M{x if len(points) > 1 else 0} {y}" * (y is not None)
@@ -98,7 +129,7 @@ def error_chart(errors: Sequence[tuple[Sighting, float | None, float | None]]) -
 
 def axis_top(largest: float, unit: float = 1) -> float:
     """A round number of units, at least the largest value, whose half is round too."""
-    if not 0 < largest < math.inf:
+    if not unit < largest < math.inf:
         return unit
     decade = 10.0 ** math.floor(math.log10(largest / unit))
     return next(unit * decade * step for step in (1, 2, 4, 6, 8, 10, 20) if unit * decade * step >= largest)

@@ -11,12 +11,20 @@ from bot.verdicts.assessment import cause_key
 from bot.verdicts.model import Cause, Sighting, Verdict
 from collectors.signatures import absolute_limit, error_size
 
-MAX_STRIPS = 4
-MAX_RUNS = 150
-MAX_POINTS = 50
-MAX_CAUSES = 4
-MAX_FAILURES = 20
 MAX_CAUSE_TESTS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    platforms: int  # whose runs are drawn
+    runs: int
+    points: int
+    causes: int
+    failures: int
+
+
+FULL = Limits(platforms=10, runs=150, points=50, causes=5, failures=20)
+BRIEF = Limits(platforms=1, runs=80, points=12, causes=2, failures=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +64,25 @@ class DetailsOfCause:
     failures: list[Sighting]
 
 
-def details_of_test(findings: Findings, test: str) -> DetailsOfTest:
+def details_of_test(findings: Findings, test: str, limits: Limits) -> DetailsOfTest:
     verdicts = findings.tests[test]
-    timelines = [findings.assessment.timeline(test, each.platform, MAX_RUNS) for each in verdicts[:MAX_STRIPS]]
-    strips = [*map(charts.strip, timelines), *[None] * len(verdicts[MAX_STRIPS:])]
+    timelines = [
+        findings.assessment.timeline(test, each.platform, limits.runs) for each in verdicts[: limits.platforms]
+    ]
+    strips = [*map(charts.strip, timelines), *[None] * len(verdicts[limits.platforms :])]
     counted = _by_time([sighting for verdict in verdicts for sighting in verdict.sightings])
     excused = _by_time([sighting for verdict in verdicts for sighting in verdict.excused])
     ways = _ways(findings, counted or excused)
     # An outage or a fork must not push the failures that count off the page.
-    room = max(MAX_FAILURES - len(counted), MAX_FAILURES // 4)
+    room = max(limits.failures - len(counted), limits.failures // 4)
     return DetailsOfTest(
         test=test,
         argument=argument(test),
         platforms=list(zip(verdicts, strips, strict=True)),
-        ways=ways[:MAX_CAUSES],
-        more_ways=len(ways[MAX_CAUSES:]),
-        errors=_errors(counted),
-        failures=_by_time(counted[-MAX_FAILURES:] + excused[-room:])[::-1],
+        ways=ways[: limits.causes],
+        more_ways=len(ways[limits.causes :]),
+        errors=_errors(counted[-limits.points :]),
+        failures=_by_time(counted[-limits.failures :] + excused[-room:])[::-1],
         all_failures=len(counted) + len(excused),
     )
 
@@ -84,7 +94,9 @@ def details_of_cause(findings: Findings, page: str) -> DetailsOfCause:
         (next(each for each in findings.tests[test] if (test, each.platform) in struck), count)
         for test, count in Counter(each.test for each in cause.sightings).most_common(MAX_CAUSE_TESTS)
     ]
-    return DetailsOfCause(cause, worst, len(tests), _errors(cause.sightings), [*cause.sightings[-MAX_FAILURES:]][::-1])
+    return DetailsOfCause(
+        cause, worst, len(tests), _errors(cause.sightings[-FULL.points :]), [*cause.sightings[-FULL.failures :]][::-1]
+    )
 
 
 def _by_time(sightings: list[Sighting]) -> list[Sighting]:
@@ -104,8 +116,7 @@ def _ways(findings: Findings, sightings: list[Sighting]) -> list[Way]:
     return ways
 
 
-def _errors(sightings: Sequence[Sighting]) -> Errors:
-    newest = sightings[-MAX_POINTS:]
+def _errors(newest: Sequence[Sighting]) -> Errors:
     return Errors(
         charts.error_chart([(each, error_size(each.signature), absolute_limit(each.signature)) for each in newest]),
         charts.error_chart([(each, each.signature.max_rel, each.signature.rtol) for each in newest]),

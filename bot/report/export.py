@@ -26,13 +26,13 @@ START = (
     "\ufeff" + ",".join(f'"{column}"' for column in COLUMNS)
 ).encode()  # without the BOM, Excel guesses a code page
 
-# Also after a separator: where lists are split at semicolons, Excel takes no notice of quotes that open no field of its.
-_FORMULA = re.compile(r"(^|[;\t\r\n])([\s\"]{0,20}[=+\-@＝＋－＠])|^(?=[\s])")
+# Also after a separator: in a locale that splits lists at semicolons, Excel would begin a new cell there.
+_FORMULA = re.compile(r'(?<![^;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])|^(?=\s)')
 
 
 def as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running what looks like a formula."""
-    return _FORMULA.sub(r"\1'\2", cell.replace("\0", "\ufffd"))
+    return _FORMULA.sub("'", cell.replace("\0", "\ufffd"))
 
 
 def to_csv(verdicts: Iterable[Verdict]) -> bytes:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 from bot.report import charts
@@ -16,7 +17,7 @@ from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Cause, JobSummary, State, Verdict
 from bot.verdicts.statistics import percent
-from collectors.records import EVERY_PLATFORM, Origin
+from collectors.records import EVERY_PLATFORM, Job, Origin
 
 RECENT = timedelta(days=7)
 MAX_STABLE_TESTS = 2000  # a fork's log can name any number of failing tests
@@ -78,6 +79,15 @@ class Findings:
             if isinstance(member, cached_property):
                 getattr(self, name)
 
+    def name_of(self, job: Job) -> str:
+        """A job with neither a name nor a link is best known by its file."""
+        return job.name or self._bare_files.get(job.key) or f"run {job.run}"
+
+    @cached_property
+    def _bare_files(self) -> dict[tuple[str, int, str, str], str]:
+        bare = (each for each in self.assessment.jobs if each.files and not each.job.url)
+        return {each.job.key: PurePath(each.files[0]).name for each in bare}
+
     def verdict_for(self, entry: Entry) -> Verdict | None:
         """The worst on the platforms where that entry of the quarantine list holds."""
         namesakes = self._by_name.get(parts(entry.test)[-1], ())
@@ -86,7 +96,7 @@ class Findings:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Verdict]]:
-        by_name = defaultdict(list)
+        by_name: dict[str, list[Verdict]] = defaultdict(list)
         for test, verdicts in self.tests.items():
             by_name[parts(test)[-1]] += verdicts
         return dict(by_name)
@@ -118,7 +128,7 @@ class Findings:
         if verdict.trial_failures and not failures:
             failures, runs, where = verdict.trial_failures, verdict.trial_runs, " in trials"
             rate = failures / runs
-        words, bug = hint(last.signature)
+        words, bug, _ = hint(last.signature)
         holder, name = split_name(verdict.test)
         return Row(
             page=self.ids[verdict.test],

@@ -11,8 +11,8 @@ from bot.history import History
 from bot.jsontext import plain
 from bot.report.wording import moment
 from bot.settings import Settings
-from bot.skips.model import ELSEWHERE
-from bot.skips.quarantine import Entry, load_list
+from bot.skips.model import ELSEWHERE, Listing, Unread
+from bot.skips.quarantine import Entry, list_path, load_list, parse_list
 from bot.verdicts.identity import parts, same_test
 from collectors.errors import UserError
 
@@ -29,8 +29,11 @@ def scan_skips(root: Path, settings: Settings) -> Note | None:
     from bot.skips.ages import with_ages  # late: they load the parsers of Python and C++
     from bot.skips.listing import find_skips
 
-    listing = find_skips(root, settings)
-    skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
+    try:
+        listing = find_skips(root, settings)
+        skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
+    except UserError as error:  # such as git refusing another user's checkout
+        listing, skips = Listing(unread=(Unread(".", str(error)),)), []
     return {"time": datetime.now(UTC).isoformat(), "skips": plain(skips), "unread": plain(listing.unread)}
 
 
@@ -46,10 +49,17 @@ class Notes:
     @cached_property
     def _quarantine(self) -> tuple[list[Entry], str | None]:
         try:
-            entries = load_list(self.settings, self.root)
+            entries = self._newest_quarantine_list()
         except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
             return [], str(error).replace(f"{self.root}/", "")
         return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
+
+    def _newest_quarantine_list(self) -> list[Entry]:
+        """A server's checkout may be old, or missing. The bot keeps a copy of the list on the default branch."""
+        path, copy = list_path(self.settings, self.root), self._note("ledger", "quarantine")
+        if copy and (not path.exists() or moment(copy["time"]).timestamp() > path.stat().st_mtime):
+            return parse_list(copy["text"], self.settings.quarantine_file)
+        return load_list(self.settings, self.root)
 
     @property
     def quarantine(self) -> list[Entry]:
@@ -72,8 +82,7 @@ class Notes:
 
     @cached_property
     def skip_listing(self) -> Note | None:
-        stored = self.history.note("skips", "listing")
-        return self.scanned_skips or (stored if stored and stored.get("version") == _VERSION else None)
+        return self.scanned_skips or self._note("skips", "listing")
 
     @cached_property
     def skips(self) -> list[Note]:
@@ -115,8 +124,11 @@ class Notes:
     @cached_property
     def collection(self) -> Note | None:
         """How the last `collect` went."""
-        note: Note | None = self.history.note("collect", "last")
-        return note
+        return self._note("collect", "last")
+
+    def _note(self, kind: str, key: str) -> Note | None:
+        note: Note | None = self.history.note(kind, key)
+        return note if note and note.get("version") == _VERSION else None
 
     def _current(self, kind: str) -> list[Note]:
         return [note for note in self.history.notes(kind).values() if note.get("version") == _VERSION]

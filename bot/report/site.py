@@ -11,7 +11,7 @@ import jinja2
 
 from bot.history import History
 from bot.report import charts, wording
-from bot.report.details import details_of_cause, details_of_test
+from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
 from bot.report.export import to_csv
 from bot.report.findings import Findings, Row, page_id
 from bot.report.notes import Notes
@@ -21,7 +21,6 @@ from bot.verdicts.model import State
 from bot.verdicts.statistics import percent
 from bot.verdicts.words import counted
 from collectors.errors import UserError
-from collectors.signatures import diagnose
 
 PAGES = {
     "index.html": "Tests",
@@ -40,13 +39,14 @@ FIRST_ROWS = 100  # of the list of tests; report.js draws the rest from tests.js
 _WORDING_FILTERS = (
     "age clip day duration facts figure headline hint minute particulars split_name web_address with_code"
 )
+FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
 _BATCH = 200  # pages whose excerpts are fetched together
 
 
 def report_templates(settings: Settings) -> jinja2.Environment:
     templates = environment(settings.template_overrides)
     templates.filters.update({name: getattr(wording, name) for name in _WORDING_FILTERS.split()})
-    templates.filters.update(number="{:,}".format, percent=percent, counted=counted, diagnose=diagnose, page_id=page_id)
+    templates.filters.update(number="{:,}".format, percent=percent, counted=counted, page_id=page_id)
     templates.globals.update(pages=PAGES, states=list(State), charts=charts)
     return templates
 
@@ -74,7 +74,7 @@ class Site:
     def files(self) -> Iterator[tuple[str, bytes]]:
         tests = list(self.findings.tests)
         for start in range(0, len(tests), _BATCH):
-            yield from self._test_pages(tests[start : start + _BATCH])
+            yield from self._test_pages(tests[start : start + _BATCH], FULL if start < FULL_PAGES else BRIEF)
         for name in self.names():
             if not name.startswith("tests/") and (content := self.file(name)) is not None:
                 yield name, content
@@ -82,7 +82,7 @@ class Site:
     def file(self, name: str) -> bytes | None:
         folder, _, page = name.removesuffix(".html").partition("/") if name.endswith(".html") else ("", "", "")
         if folder == "tests" and page in self.findings.test_by_id:
-            return next(self._test_pages([self.findings.test_by_id[page]]))[1]
+            return next(self._test_pages([self.findings.test_by_id[page]], FULL))[1]
         if folder == "causes" and page in self.findings.shared_causes:
             details = details_of_cause(self.findings, page)
             excerpts = self.history.excerpts([details.failures[0].result_id])
@@ -104,8 +104,8 @@ class Site:
             raise UserError(f"the template report/{template} cannot be used: {error}") from error
         return text.encode(errors="replace")
 
-    def _test_pages(self, tests: list[str]) -> Iterator[tuple[str, bytes]]:
-        batch = [details_of_test(self.findings, test) for test in tests]
+    def _test_pages(self, tests: list[str], limits: Limits) -> Iterator[tuple[str, bytes]]:
+        batch = [details_of_test(self.findings, test, limits) for test in tests]
         excerpts = self.history.excerpts(way.newest.result_id for details in batch for way in details.ways)
         for details in batch:
             page = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)

@@ -4,6 +4,8 @@ import math
 import re
 import shlex
 from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from markupsafe import Markup
@@ -30,8 +32,10 @@ LIKELY_BUGS = frozenset({Code.TOO_LARGE, Code.NOT_FINITE, Code.WRONG_SHAPE, Code
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x20\x7f\\]+", re.IGNORECASE | re.ASCII)
 _MAX_ADDRESS = 2000
 _MAX_ARGUMENT = 1000
+_JOBS_REMEMBERED = 2**15  # a job's time and link are on the page of each test that failed in it
 
 
+@lru_cache(maxsize=_JOBS_REMEMBERED)
 def web_address(url: str | None) -> str | None:
     """The address, if it is safe to link: a manifest or a note may hold `javascript:`, or a password."""
     if not url or len(url) > _MAX_ADDRESS or not _WEB_ADDRESS.fullmatch(url):
@@ -61,10 +65,17 @@ def headline(signature: Signature) -> str:
     return clip(said or signature.exception or signature.family or "No message in the log", 200)
 
 
-def hint(signature: Signature) -> tuple[str, bool]:
-    """The diagnosis in a few words, and whether it points to a bug."""
-    diagnosis = diagnose(signature)
-    return (HINTS.get(diagnosis.code, ""), diagnosis.code in LIKELY_BUGS) if diagnosis else ("", False)
+class Hint(NamedTuple):
+    """The diagnosis, if there is one."""
+
+    words: str = ""
+    bug: bool = False  # it points to a bug, not to noise
+    text: str = ""
+
+
+def hint(signature: Signature) -> Hint:
+    found = diagnose(signature)
+    return Hint(HINTS.get(found.code, ""), found.code in LIKELY_BUGS, found.text) if found else Hint()
 
 
 def facts(signature: Signature) -> list[tuple[str, str]]:
@@ -142,10 +153,11 @@ def moment(value: datetime | date | str) -> datetime:
 
 
 def day(value: datetime | date | str) -> str:
-    return moment(value).isoformat()[:10]
+    return minute(value)[:10]
 
 
-def minute(value: datetime | str) -> str:
+@lru_cache(maxsize=_JOBS_REMEMBERED)
+def minute(value: datetime | date | str) -> str:
     return moment(value).isoformat(" ")[:16]
 
 

@@ -42,8 +42,11 @@ class Access:
 
 
 def _offered(request: Request) -> bytes:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":  # Werkzeug would take a token with "=" in it for parameters
+        return token.strip().encode("latin-1", errors="replace")
     given = request.authorization
-    return ((given and (given.token or given.password)) or "").encode()
+    return (given.password or "").encode() if given and given.type == "basic" else b""
 
 
 def _names_loopback(host_and_port: str) -> bool:

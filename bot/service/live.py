@@ -29,7 +29,7 @@ class LiveReport:
         self._history, self._settings, self._root = history, settings, root
         self._collection, self._clock, self._started = collection, clock, clock()
         self._templates = report_templates(settings)
-        self._findings = Kept(lambda: history.version()[:-1], self._judge)
+        self._findings = Kept(lambda: history.version(notes=False), self._judge)
         self._skips = Kept(lambda: f"{clock():%F %H}", lambda: scan_skips(root, settings), first_patience=3)
 
     def health(self) -> Health:

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import waitress
 from flask import Flask
-from waitress.server import BaseWSGIServer, MultiSocketServer
+from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from bot.collect import has_sources
 from bot.history import History
@@ -43,7 +42,7 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
     crons = crons_of(service, has_sources=has_sources(settings), has_repository=bool(repository))
     commands = Commands(apply=apply, timeout=60 * service.timeout_minutes)
     secret = os.environ.get(SECRET_VARIABLE)
-    webhooks = Webhooks(secret, repository, commands, history, acts=Task.ACTIONS in crons)
+    webhooks = Webhooks(secret, settings, commands, history)
     live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
     server = _listen(create_app(live, access, webhooks), service.host, service.port)
     _announce(crons, apply=apply, has_secret=bool(secret))
@@ -55,7 +54,7 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
 
 def _listen(app: Flask, host: str, port: int) -> Server:
     try:
-        return waitress.create_server(
+        return create_server(
             app, host=host, port=port, threads=THREADS, max_request_body_size=MAX_BYTES, ident="flakewarden"
         )
     except (OSError, ValueError) as error:
@@ -68,7 +67,7 @@ def _address(server: Server) -> str:
     if isinstance(server, MultiSocketServer):
         host, port = (server.effective_listen or [])[0]
     else:
-        host, port = server.effective_host, server.effective_port
+        host, port = server.getsockname()
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 

@@ -14,6 +14,8 @@ from pydantic import BaseModel, PositiveInt
 from bot.history import History
 from bot.service.commands import SECRET_VARIABLE, Commands
 from bot.service.schedule import NOTES
+from bot.settings import Settings
+from bot.settings.service import OFF
 
 log = logging.getLogger(__name__)
 
@@ -83,14 +85,11 @@ def _is_form(body: bytes) -> bool:
 class Webhooks:
     """`receive` answers at once, with no database or network. `work_until_stopped` does the rest in its own thread."""
 
-    def __init__(
-        self, secret: str | None, repository: str | None, commands: Commands, history: History, *, acts: bool
-    ) -> None:
+    def __init__(self, secret: str | None, settings: Settings, commands: Commands, history: History) -> None:
         self._secret = secret
-        self._repository = repository
+        self._settings = settings
         self._commands = commands
         self._history = history
-        self._acts = acts
         self._seen: deque[str] = deque((history.note(NOTES, "deliveries") or {}).get("seen", ()), REMEMBERED)
         self._pending = NOTHING
         self._changed = threading.Condition()
@@ -102,7 +101,7 @@ class Webhooks:
         if not hmac.compare_digest(signature.encode(), f"sha256={expected}".encode()):
             return HTTPStatus.UNAUTHORIZED, "The signature is missing or wrong."
         try:
-            work = work_for(event, body, self._repository)
+            work = work_for(event, body, self._settings.github_repository)
         except ValueError:
             return HTTPStatus.BAD_REQUEST, "This is not a GitHub webhook's payload."
         if work == NOTHING:
@@ -131,13 +130,19 @@ class Webhooks:
         if work == NOTHING:
             return
         self._history.put_note(NOTES, "deliveries", {"version": 1, "seen": seen})
+        if self._settings.collect.github:
+            self._collect(work)
+        if self._settings.service.actions != OFF:
+            self._act(work)
+
+    def _collect(self, work: Work) -> None:
         if len(work.runs) > MANY:
             self._commands.collect()
         else:
             for run in sorted(work.runs):
                 self._commands.collect("--run", str(run))
-        if not self._acts:
-            return
+
+    def _act(self, work: Work) -> None:
         if work.whole_pass or len(work.pull_requests) > MANY:
             self._commands.act("--no-trials", "--no-digest")
         else:

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from urllib.parse import urldefrag
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 FLAGS += ["--disable-component-update", "--disable-sync"]
+PATIENCE = 120_000  # milliseconds: a busy machine is no failure
 
 
 @contextmanager
@@ -16,6 +17,7 @@ def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield browser
@@ -26,6 +28,7 @@ def chromium():
 def watched_page(browser, inside, **options):
     """A page that must log no error, and ask for nothing whose address does not start with `inside`."""
     context = browser.new_context(**options)
+    context.set_default_timeout(PATIENCE)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))

@@ -113,5 +113,7 @@ def add_hostile(history, root):
     add(history, 1, results, branch=HOSTILE, problems=(Problem(Flaw.CUT_SHORT, HOSTILE),), **facts)
     add(history, 2, [failed(test, Failure(signature, HOSTILE)) for test in STEADY], **facts)
     history.add_gap(Job(HOSTILE, MONDAY, **facts), HOSTILE)
-    history.put_note("collect", "last", {"ok": False, "time": NOW, "last_success": None, "errors": [HOSTILE]})
+    history.put_note(
+        "collect", "last", {"version": 1, "ok": False, "time": NOW, "last_success": None, "errors": [HOSTILE]}
+    )
     add_notes(history, root, HOSTILE, HOSTILE_TEST, HOSTILE_URL)

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from bot.report.findings import page_id
+from collectors.errors import UserError
+from tests.support.sample_history import CONV, MATMUL, add, failed, near_zero
+
+
+def test_it_removes_its_own_stale_pages_and_nothing_else(history, write):
+    add(history, 0, [failed(MATMUL, near_zero()), failed(CONV, near_zero())])
+    site = write()
+    stale, replaced = (site / "tests" / f"{page_id(test)}.html" for test in (MATMUL, CONV))
+    theirs = [site / "CNAME", site / "tests" / "test_a.py", site / "tests" / f"{'0' * 16}.html", replaced]
+    for path in theirs:
+        path.write_text("mine")
+    saved = shutil.copy(stale, site / "tests" / "keep.html")
+    assert list(site.glob("causes/*"))
+    add(history, 100)
+    history.prune(keep_days=1)
+    write()
+    assert not stale.exists() and not list(site.glob("causes/*")) and not list(site.glob(".*"))
+    assert saved.exists() and [path.read_text() for path in theirs] == ["mine"] * 4
+
+
+@pytest.mark.parametrize("name", ["index.html", "report.css", "tests.csv"])
+def test_it_writes_nothing_where_a_name_is_taken(write, tmp_path, name):
+    (site := tmp_path / "site").mkdir()
+    (site / name).write_text("mine")
+    with pytest.raises(UserError, match="left alone: give --out another folder"):
+        write()
+    assert {path.name: path.read_text() for path in site.iterdir()} == {name: "mine"}
+
+
+def test_it_does_not_write_through_a_link(write, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "index.html").symlink_to(tmp_path / "elsewhere.html")
+    with pytest.raises(UserError, match="left alone"):
+        write()
+    assert not (tmp_path / "elsewhere.html").exists()
+
+
+def test_the_command(flakewarden, history, tmp_path):
+    add(history, 0, [failed(MATMUL, near_zero())])
+    answer = flakewarden.json("report", "--out", "a b/site", FLAKEWARDEN_DB="history.db")
+    assert answer == {"index": str(tmp_path / "a b" / "site" / "index.html")}
+    assert "test_matmul[float32]" in (tmp_path / "a b" / "site" / "index.html").read_text(encoding="utf-8")
+    assert "is a file" in flakewarden("report", "--out", "history.db", status=2).stderr
