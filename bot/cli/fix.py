@@ -30,9 +30,7 @@ def fix(
     runs: Annotated[
         int | None, typer.Option("--runs", "-n", min=20, max=MAX_RUNS, help="Runs to measure, and again to verify.")
     ] = None,
-    log: Annotated[
-        list[Path] | None, typer.Option(exists=True, help="A CI log in which it failed. Repeatable.")
-    ] = None,
+    log: Annotated[list[str] | None, typer.Option(help="A log, or the URL of a job, in which it failed.")] = None,
     command: Annotated[str | None, typer.Option(help="C++: the command that runs the test.")] = None,
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="C++: the test's file, if it is not found.")

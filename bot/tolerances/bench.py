@@ -1,10 +1,12 @@
 """Running one project's tests under the probe, within a budget of time."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 
 from bot.settings import Settings
 from bot.tolerances.assertions import Finder
@@ -31,6 +33,8 @@ class Bench:
     progress: Progress = no_progress
     started: float = field(default_factory=time.monotonic)
     originals: dict[str, bytes] = field(default_factory=dict)  # each file as it was first read
+    _listed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    _seconds: dict[str, float] = field(default_factory=dict)  # of one run of each test
 
     @cached_property
     def modules(self) -> Modules:
@@ -39,10 +43,6 @@ class Bench:
     @cached_property
     def finder(self) -> Finder:
         return Finder(self.modules, self.settings.tolerances.wrappers)
-
-    @cached_property
-    def _listed(self) -> dict[str, tuple[str, ...]]:
-        return {}
 
     @property
     def seconds_left(self) -> float | None:
@@ -62,6 +62,14 @@ class Bench:
         """A long trial names its `share` of the time that is left. A short one always runs to its end."""
         left = self.seconds_left
         budget = None if share is None or left is None else max(share * left, 0.1)
-        trial = replace(trial, probe=not trial.command, budget=budget, workers=self.workers, timeout=self.timeout)
+        workers = trial.workers or (1 if self._is_brief(trial) else self.workers)
+        trial = replace(trial, probe=not trial.command, budget=budget, workers=workers, timeout=self.timeout)
         with self.progress(what) as advance:
-            return local.run_trial(trial, self.project, advance)
+            outcome = local.run_trial(trial, self.project, advance)
+        for test, runs in outcome.by_test().items():
+            self._seconds[test] = fmean([run.seconds for run in runs] or [0])
+        return outcome
+
+    def _is_brief(self, trial: Trial) -> bool:
+        """A second process would spend longer importing than it would save."""
+        return sum(self._seconds.get(test, math.inf) for test in trial.tests or [""]) * len(trial.all_seeds) < 2

@@ -1,20 +1,18 @@
 """`fix` for C++. No probe runs there, so all that is known comes from what the failures printed."""
 
 import math
-import os
 import shlex
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from statistics import median
 
 from bot.settings import Settings
 from bot.tolerances import cpp
 from bot.tolerances.bench import Bench
 from bot.tolerances.cpp import Call, CppFile
+from bot.tolerances.cpp_sources import Sources
 from bot.tolerances.estimate import MARGIN, SPREAD_LIMIT
-from bot.tolerances.files import source_files
 from bot.tolerances.judging import refuse_logged
 from bot.tolerances.marker import RaisedBefore
 from bot.tolerances.model import CannotEdit, Change, Decision, Ground, Proposal, Refusal, refused
@@ -22,7 +20,6 @@ from bot.tolerances.numbers import roughly, round_up, round_up_to_two_digits, sp
 from bot.tolerances.patching import diff_of
 from bot.trials.local import require_tests
 from bot.trials.model import Trial
-from collectors.errors import UserError
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
@@ -33,6 +30,13 @@ _MEASURE = "Measure it with --command."
 
 def is_native(signature: Signature) -> bool:
     return (signature.family or "").startswith(("gtest.", "acl.", "catch2.")) or cpp.is_cpp(signature.file or "")
+
+
+def as_parsed(test: str) -> str:
+    """GoogleTest's `Suite.Test` or ACL's `Suite/Test@arguments`, as our log readers spell it."""
+    name, at, arguments = test.partition("@")
+    suite, separator, own = name.rpartition("." if "." in name else "/")
+    return test if "::" in test or own == "py" or not separator else f"{suite}::{own}{at}{arguments}"
 
 
 def fix_from_logs(
@@ -55,7 +59,7 @@ def fix_from_logs(
 def fix_by_running(
     bench: Bench, test: str, command: Sequence[str], logged: Sequence[Signature], source: str | None
 ) -> Proposal:
-    outcome = bench.run("Measuring", Trial([test], runs=bench.runs, command=command), 0.4)
+    outcome = bench.run("Measuring", Trial([as_parsed(test)], runs=bench.runs, command=command), 0.4)
     require_tests(outcome)
     runs = [run for run in outcome.runs if run.passed or run.failed]
     failed = [(run.seed, run.failure.signature) for run in runs if run.failure]
@@ -76,9 +80,8 @@ def fix_by_running(
         proposal = _verified(bench, proposal, command, sorted({seed for seed, _ in failed}))
     if failed:
         seed = proposal.seed or max(failed, key=lambda pair: error_size(pair[1]) or 0)[0]
-        repeat = (
-            f"flakewarden stress {shlex.quote(test)} -n 1 --seed {seed} --command {shlex.quote(shlex.join(command))}"
-        )
+        words = ["flakewarden", "stress", as_parsed(test), "-n", "1", "--seed", str(seed)]
+        repeat = shlex.join([*words, "--command", shlex.join(command)])
         proposal = replace(proposal, seed=seed, repeat=repeat)
     evidence = (f"It failed {len(failed):,} of {len(runs):,} runs.", *proposal.evidence)
     return replace(proposal, evidence=evidence, runs=len(runs), failures=len(failed))
@@ -102,7 +105,9 @@ def _verified(bench: Bench, proposal: Proposal, command: Sequence[str], seeds: S
         return replace(proposal, reason=f"Unverified, as it was not built: {proposal.reason}", next_step=step)
     fresh = range(bench.runs + 1, 2 * bench.runs + 1)
     outcome = bench.run(
-        "Verifying", Trial([proposal.test], seeds=[*seeds, *fresh], edits=proposal.texts, command=command), 0.9
+        "Verifying",
+        Trial([as_parsed(proposal.test)], seeds=[*seeds, *fresh], edits=proposal.texts, command=command),
+        0.9,
     )
     failed, passed = [run for run in outcome.runs if run.failed], sum(run.passed for run in outcome.runs)
     if failed or outcome.void or passed <= len(seeds):
@@ -117,7 +122,7 @@ def _propose(
     folder: Path, test: str, seen: Sequence[Signature], source: str | None, runs: int, logged: Sequence[Signature] = ()
 ) -> Proposal:
     """From `runs` runs, `seen` are the failures and `logged` CI's. With no runs, `seen` are CI's."""
-    sources, changes, evidence = _Sources(folder, source), [], []
+    sources, changes, evidence = Sources(folder, source), [], []
     try:
         for (name, call), signatures in sources.by_call(test, seen).items():
             outcome = _decide(sources.file(name), name, call, signatures, runs)
@@ -161,6 +166,8 @@ def _decide(
         raise CannotEdit(
             f"the failures at {place} do not show the values that differ (for validate(), log at a finer level)"
         )
+    if any(one.details.get("other_failures") for one in signatures):
+        raise CannotEdit(f"other assertions failed beside the one at {place}, and their errors are not told apart")
     limit = call.arguments[2] if near else call.arguments[4] if len(call.arguments) > 4 else None
     old = file.value_of(limit) if limit else 0.0
     if old is None:
@@ -220,72 +227,3 @@ def _mismatched_share(signature: Signature) -> float:
         return signature.mismatched / signature.total
     percent = signature.details.get("mismatch_percent", 0)
     return 0 if isinstance(percent, str) else percent / 100
-
-
-class _Sources:
-    """Finds the call that a failure is about, in a tree that may have moved on since."""
-
-    def __init__(self, folder: Path, source: str | None) -> None:
-        self._folder = folder
-        if source and not (folder / source).is_file():
-            raise UserError(f"{source} is not a file: give the test's C++ file, relative to the current folder")
-        paths = [folder / source] if source else source_files(folder, cpp.SUFFIXES)
-        self._names = [PurePosixPath(os.path.relpath(path, folder)) for path in paths]
-        self._parsed: dict[str, CppFile] = {}
-        self._cases: dict[str, list[tuple[str, Call]]] = {}
-
-    def read(self, name: str) -> bytes:
-        return (self._folder / name).read_bytes()
-
-    def file(self, name: str) -> CppFile:
-        if name not in self._parsed:
-            self._parsed[name] = CppFile(self.read(name))
-        return self._parsed[name]
-
-    def by_call(self, test: str, signatures: Sequence[Signature]) -> dict[tuple[str, Call], list[Signature]]:
-        grouped = defaultdict(list)
-        for signature in signatures:
-            found = self._validates(test) if (signature.family or "").startswith("acl.") else self._nears(signature)
-            if len(found) != 1:
-                place = f"{signature.file}:{signature.line}" if signature.file else test
-                count = f"{len(found)} calls fit" if found else "no EXPECT_NEAR or validate() fits"
-                raise CannotEdit(f"{count} the failure of {place} (--source names the file)")
-            grouped[found[0]].append(signature)
-        return grouped
-
-    def _nears(self, signature: Signature) -> list[tuple[str, Call]]:
-        logged = PurePosixPath((signature.file or "").replace("\\", "/")).parts
-
-        def shared(name: PurePosixPath) -> int:
-            return max(size for size in range(len(name.parts) + 1) if name.parts[::-1][:size] == logged[::-1][:size])
-
-        best = max(map(shared, self._names), default=0)
-        names = [str(name) for name in self._names if shared(name) == best and (best or len(self._names) == 1)]
-        calls = [(name, call) for name in names for call in self.file(name).assertions if call.name.text in cpp.NEAR]
-        printed = [_squeezed(str(signature.details.get(f"{side}_expression", ""))) for side in ("actual", "desired")]
-        same = [
-            (name, call)
-            for name, call in calls
-            if [_squeezed(self.file(name).code(span)) for span in call.arguments[:2]] == printed
-        ]
-        there = [
-            (name, call) for name, call in same or calls if call.name.line <= (signature.line or 0) <= call.close.line
-        ]
-        return there or same if same or not any(printed) else []
-
-    def _validates(self, test: str) -> list[tuple[str, Call]]:
-        case = test.partition("@")[0].replace("::", "/")
-        if case not in self._cases:
-            words = [word.encode() for word in case.split("/")]
-            names = [name for name in map(str, self._names) if all(map(self.read(name).__contains__, words))]
-            calls = ((name, call) for name in names for call in self.file(name).assertions)
-            self._cases[case] = [
-                (name, call)
-                for name, call in calls
-                if call.name.text == cpp.VALIDATE and f"/{call.case}".endswith(f"/{case}")
-            ]
-        return self._cases[case]
-
-
-def _squeezed(code: str) -> str:
-    return "".join(code.split())

@@ -88,14 +88,14 @@ def _is_spread_out(series: Series, knob: Knob) -> bool:
 
 
 def _spread_refusal(series: Series, knob: Knob) -> Refusal:
+    if _is_spread_out(series, "atol") and _jumps(series, "atol"):
+        knob = "atol"  # values near zero give the relative errors a tail of their own, which would blur it
     usual, worst = series.usual(knob), series.worst(knob)
     largest = max(series.errors(knob))
-    errors = sorted(max(error, usual) for error in series.errors(knob))
-    rest = errors[:-4]  # the top few of a heavy tail lie far apart too
     ratio = f"{largest / usual:,.0f} times the usual {roughly(usual)}" if usual else "and it is usually 0"
     facts = f"The largest {_adjective(knob)} error at {series.place} is {roughly(largest)}, {ratio}"
     facts += f"{element(worst.reading)}."
-    if any(high > JUMP * low for low, high in pairwise(rest)) or _stands_alone(errors, usual):
+    if _jumps(series, knob):
         reason = f"{facts} The errors jump, with nothing in between: probably a bug, not noise."
         step = "Repeat that run and look for the branch that these inputs take. If they hit a tie, avoid ties."
         return Refusal(Ground.JUMP, reason, step, worst.seed)
@@ -103,10 +103,13 @@ def _spread_refusal(series: Series, knob: Knob) -> Refusal:
     return Refusal(Ground.HEAVY_TAIL, reason, "Narrow the input range, away from where the error blows up.", worst.seed)
 
 
-def _stands_alone(errors: Sequence[float], usual: float) -> bool:
-    """A few outliers far above errors that are otherwise all ordinary."""
-    ordinary = [error for error in errors if error <= SPREAD_LIMIT * usual]
-    return bool(ordinary) and errors[len(ordinary)] > JUMP * JUMP * ordinary[-1]
+def _jumps(series: Series, knob: Knob) -> bool:
+    usual = series.usual(knob)
+    errors = sorted(max(error, usual) for error in series.errors(knob))
+    steps = [high / low if low else math.inf if high else 1 for low, high in pairwise(errors)]
+    # The top few of a heavy tail lie far apart too, but not with all the rest ordinary.
+    alone = any(step > JUMP * JUMP and low <= SPREAD_LIMIT * usual for step, low in zip(steps, errors, strict=False))
+    return alone or any(step > JUMP for step in steps[:-4])
 
 
 def _propose(series: Series, knob: Knob, unit: float | None, needed_in_ci: float) -> Estimate | Refusal:

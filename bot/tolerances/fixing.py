@@ -179,7 +179,7 @@ def _with_seed(proposal: Proposal, measured: Measurement, seed: int | None) -> P
         seed = ORIGINAL_SEED
     if seed is None and (seed := next((run.seed for run in measured.failures), None)) is None:
         return proposal
-    offset = " --vary-seeds" if measured.varied and seed != ORIGINAL_SEED else ""
+    offset = " --offset-seeds" if measured.varied and seed != ORIGINAL_SEED else ""
     seed = measured.original.seed if measured.original and seed == ORIGINAL_SEED else seed
     return replace(
         proposal, seed=seed, repeat=f"flakewarden stress {shlex.quote(measured.test)} -n 1 --seed {seed}{offset}"

@@ -114,10 +114,10 @@ def _judge_assertion(series: Series, signatures: Sequence[Signature], family: Fa
     for signature in signatures:
         if ci.is_covered(signature, series, outcome.tolerance("rtol"), outcome.tolerance("atol")) is False:
             reason = (
-                f"CI logged an error of {roughly(error_size(signature) or 0)} at {series.place}, but the reruns support "
-                f"only {outcome.knob}={spell(outcome.value)}. They missed what CI saw."
+                f"CI logged an error of {roughly(error_size(signature) or 0)} at {series.place}, but the reruns "
+                f"support only {outcome.knob}={spell(outcome.value)}. They missed what CI saw."
             )
-            step = "Run `flakewarden fix` on the platform that failed, or with more --runs. Else look for a bug."
+            step = "Run `flakewarden fix` on the platform that failed, or look for a bug."
             return Refusal(Ground.CI_WORSE, reason, step)
     return outcome
 

@@ -18,7 +18,6 @@ from collectors.errors import UserError
 MAX_FILE = 20_000_000  # bytes
 BY_DTYPE = "default"
 
-_MAY_ASSERT = re.compile(rb"assert|close|approx|check|verif|compar|_NEAR|validate", re.IGNORECASE)
 _MAY_ASSERT_IN_CPP = re.compile(rb"_NEAR\s*\(|\bvalidate\s*\(")
 
 Tolerance = float | str | None  # a number, an expression, "default" where that depends on the dtype, or not known
@@ -71,11 +70,9 @@ def _import_root(path: Path) -> Path:
 def _in_file(file: Path, shown: str, root: Path, modules: Modules, finder: Finder) -> list[Listed]:
     if file.stat().st_size > MAX_FILE:
         raise UserError(f"it is larger than {MAX_FILE:,} bytes")
-    data = file.read_bytes()
     if cpp.is_cpp(file.name):
+        data = file.read_bytes()
         return _in_cpp(cpp.CppFile(data), shown) if _MAY_ASSERT_IN_CPP.search(data) else []
-    if not _MAY_ASSERT.search(data) and b"\0" not in data:
-        return []
     name = file.relative_to(root).as_posix()
     # Not `modules.load`, which would keep every file's tree.
     return [_describe(one, shown) for one in finder.in_module(Module(name, modules.source(name)))]

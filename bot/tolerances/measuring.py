@@ -8,7 +8,7 @@ from bot.tolerances.bench import Bench
 from bot.tolerances.estimate import not_noise
 from bot.tolerances.series import Series, series_of
 from bot.trials.local import require_tests
-from bot.trials.model import Run, Site, Trial
+from bot.trials.model import Run, Site, Status, Trial
 from collectors.errors import UserError
 
 PILOT_RUNS = 5
@@ -44,7 +44,7 @@ class Measurement:
 
 def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> list[Measurement]:
     """Of each test that the names stand for. `seeds` are ones that once failed."""
-    pilot = bench.run("Starting", Trial(names, runs=PILOT_RUNS))
+    pilot = bench.run("Starting", Trial(names, runs=PILOT_RUNS, workers=1), 0.25)
     require_tests(pilot)
     if len(pilot.tests) > MAX_TESTS:
         raise UserError(f"that names {len(pilot.tests)} tests. Name one, or use `flakewarden audit --measure` for many")
@@ -52,7 +52,7 @@ def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> li
     later = [*range(PILOT_RUNS + 1, bench.runs + 1), *sorted({seed for seed in seeds if seed > bench.runs})]
     done = dict(first)
     fixed = [test for test, one in first.items() if is_one_sample(one)]
-    free = [test for test, one in first.items() if one.runs and test not in fixed]
+    free = [test for test, one in first.items() if one.runs and test not in fixed and not _is_hopeless(one)]
     if free:
         for test, runs in bench.run("Measuring", Trial(free, seeds=later), 0.4).by_test().items():
             done[test] = _as_measured(test, [*first[test].runs, *runs])
@@ -100,6 +100,12 @@ def carry_on(bench: Bench, measured: Measurement) -> Measurement:
         fuller = tuple(_fuller(run, again.get(run.seed)) for run in measured.runs)
         measured = replace(measured, runs=fuller, original=original, ending=ending)
     return measured
+
+
+def _is_hopeless(pilot: Measurement) -> bool:
+    """It will be refused whatever more runs show, and they may be slow to show it."""
+    hangs = any(run.status is Status.HUNG for run in pilot.runs)
+    return hangs or all(run.failed and not run.ended_by for run in pilot.runs)
 
 
 def _fuller(first: Run, again: Run | None) -> Run:

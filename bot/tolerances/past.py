@@ -4,14 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 
 from bot.settings import Settings, project_root
-from bot.tolerances.cpp_fixing import is_native
+from bot.tolerances.cpp_fixing import as_parsed, is_native
 from bot.verdicts.identity import same_test
 from bot.verdicts.model import State
 from collectors.errors import UserError
-from collectors.records import Origin, Signature
+from collectors.records import Origin, Report, Signature
 from collectors.sources.files import expand, read_file
 
 MAX_SEEDS = 50
@@ -24,10 +23,11 @@ class Past:
     broken: str | None = None  # the verdict's reason, where it fails run after run
 
 
-def from_logs(paths: Sequence[Path], test: str) -> list[Signature]:
+def from_logs(paths: Sequence[str], test: str) -> list[Signature]:
+    """Each is a file, or a job's URL."""
     signatures = []
     for path in paths:
-        results = [result for file in expand([path]) for result in read_file(file).results if result.failures]
+        results = [result for report in _reports(path) for result in report.results if result.failures]
         if not (found := [result for result in results if _is_meant(test, result.test)]):
             others = f" It shows failures of: {', '.join(result.test for result in results[:5])}" if results else ""
             raise UserError(f"{path} shows no failure of {test}.{others}")
@@ -58,9 +58,15 @@ def from_history(test: str, platform: str | None, settings: Settings) -> Past:
     return Past(tuple(sighting.signature for sighting in counted), tuple(seeds), broken)
 
 
+def _reports(path: str) -> list[Report]:
+    if not path.lower().startswith(("http://", "https://")):
+        return [read_file(file) for file in expand([path])]
+    from collectors.sources.links import read_link  # it brings in requests
+
+    return [report for _, reports in read_link(path) for report in reports]
+
+
 def _is_meant(asked: str, test: str) -> bool:
     """A name without parameters stands for all of them."""
-    if "::" not in asked:
-        asked = asked.replace(".", "::") if "@" not in asked else asked  # GoogleTest's Suite.Test
     names = {test, test.partition("[")[0], test.partition("@")[0]}
-    return any(same_test(asked, name) for name in names)
+    return any(same_test(as_parsed(asked), name) for name in names)

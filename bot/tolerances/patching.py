@@ -133,14 +133,15 @@ class Draft:
         """Gives a shared function a parameter for the tolerance, which defaults to what it was."""
         hole = hole_in(slot, _value(change, knob), change.dtype, conditional=False)
         stem = slot.parameter.name if slot.parameter.unit else knob
-        stem = f"{stem}_factor" if hole.factor_of else f"min_{stem}" if hole.before.startswith("max(") else stem
+        factor_of = hole.factor_of or slot.factor_of
+        stem = f"{stem}_factor" if factor_of else f"min_{stem}" if hole.before.startswith("max(") else stem
         taken = names_in(function) | set(parameter_names(function))
         name = next(name for name in (stem if n == 1 else f"{stem}_{n}" for n in count(1)) if name not in taken)
         signature = add_parameter(slot.module, function, f"{name}={hole.neutral}")
         self._edit(slot.module, [*signature, *hole.fill(name, _condition(step.when))])
         unset = hole.neutral == "None"
         parameter = Parameter(name, None, None if unset else float(ast.literal_eval(hole.neutral)), unset)
-        return replace(parameter, unit=slot.parameter.unit), hole.factor_of or slot.factor_of
+        return replace(parameter, unit=slot.parameter.unit), factor_of
 
     def _write(self, slot: Slot, change: Change, knob: Knob, step: Step) -> None:
         condition = _condition(step.when, self._platform_condition(change, step.file))
