@@ -1,0 +1,81 @@
+"""Measurements without a test runner, and projects for the tests that need one."""
+
+import sys
+from textwrap import dedent
+
+import numpy as np
+
+from bot.settings import Settings
+from bot.tolerances.fixing import FixRequest, fix_test
+from bot.tolerances.measuring import Measurement
+from bot.trials.model import Element, Frame, Reading, Run, Site, Status
+from collectors.records import Failure
+
+SITE = Site("numpy.assert_allclose", (Frame("test_a.py", 7, "test_a"),))
+
+PRODUCT = """\
+import numpy as np
+
+
+def product(dtype=np.float32, inner=16):
+    a = np.random.uniform(-1, 1, (4, inner)).astype(dtype)
+    b = np.random.uniform(-1, 1, (inner, 3)).astype(dtype)
+    return a @ b, a.astype(np.float64) @ b.astype(np.float64)
+"""
+
+
+def reading_of(actual, desired, rtol, atol):
+    dtype = np.asarray(actual).dtype
+    actual, desired = np.atleast_1d(actual).astype(float), np.atleast_1d(desired).astype(float)
+    error, size = abs(actual - desired), abs(desired)
+    with np.errstate(all="ignore"):
+        share = np.nan_to_num(error / (atol + rtol * size), posinf=np.inf)
+        needed_rtol = np.nan_to_num((error - atol) / size, posinf=np.inf).max()
+    worst = int(share.argmax())
+    return Reading(
+        SITE,
+        dtype.name,
+        rtol,
+        atol,
+        failures=int(share[worst] > 1),
+        max_abs=error.max(),
+        max_rel=(error[size > 0] / size[size > 0]).max(initial=0),
+        scale=size.max(),
+        typical=float(np.sort(size[size > 0])[(size > 0).sum() // 2]) if size.any() else 0,
+        eps=float(np.finfo(dtype).eps) if dtype.kind == "f" else 0,
+        share=share[worst],
+        needed_atol=(error - rtol * size).max(),
+        needed_rtol=needed_rtol,
+        total=size.size,
+        worst=Element((worst,), actual[worst], desired[worst]),
+        integers=dtype.kind == "i",
+    )
+
+
+def run_of(seed, *readings):
+    if any(reading.failures for reading in readings):
+        return Run("test_a.py::test_a", seed, Status.FAILED, Failure(), readings=readings, ended_by=SITE)
+    return Run("test_a.py::test_a", seed, Status.PASSED, readings=readings)
+
+
+def measured(compute, rtol=1e-7, atol=0.0, runs=1000, seed=0):
+    """`compute` takes a generator, and gives the two sides of the assertion."""
+    rng = np.random.default_rng(seed)
+    every = (run_of(number, reading_of(*compute(rng), rtol, atol)) for number in range(1, runs + 1))
+    return Measurement("test_a.py::test_a", tuple(every))
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(dedent(text))
+
+
+def fix(folder, test, settings=None, runs=100, **more):
+    return fix_test(FixRequest(folder, test, sys.executable, runs, workers=1, **more), settings or Settings())
+
+
+def added(diff):
+    """A diff's new lines, less their indentation and our comment."""
+    lines = (line[1:] for line in diff.splitlines() if line.startswith("+") and not line.startswith("+++"))
+    return [line.partition("  # flakewarden")[0].strip() for line in lines]

@@ -1,0 +1,275 @@
+"""`fix` and `audit` with a real pytest."""
+
+import subprocess
+import sys
+
+import pytest
+
+from bot.history import open_history
+from bot.settings import Settings
+from bot.tolerances.model import Ground
+from tests.support.tolerances import PRODUCT, added, fix, write
+
+QUICK = ("--python", sys.executable, "-j", 1)
+
+TVM = """\
+import numpy as np
+
+
+def assert_allclose(actual, desired, rtol=1e-7, atol=0):
+    np.testing.assert_allclose(actual.shape, desired.shape)
+    np.testing.assert_allclose(actual, desired, rtol=rtol, atol=atol)
+"""
+
+MATMUL = """\
+import numpy as np
+import tvm.testing
+from kernels import product
+
+
+def test_matmul():
+    actual, expected = product()
+    tvm.testing.assert_allclose(actual, expected, rtol=2e-6)
+    actual, expected = product()
+    np.testing.assert_allclose(actual / 1024, expected / 1024, rtol=2e-6)
+"""
+
+
+def test_the_matmul_story(tmp_path, flakewarden, commit_all):
+    write(tmp_path, {"kernels.py": PRODUCT, "tvm/__init__.py": "", "tvm/testing.py": TVM, "test_topi.py": MATMUL})
+    commit_all(tmp_path)
+    loop = "import numpy, test_topi\nnumpy.random.seed(0)\ndef test_matmul():\n    while True: test_topi.test_matmul()"
+    write(tmp_path, {"ci/test_topi_ci.py": loop})
+    ci = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", "ci"]
+    log = subprocess.run(ci, cwd=tmp_path, capture_output=True, text=True).stdout
+    (tmp_path / "ci/console.log").write_text(log.replace("ci/test_topi_ci.py", "test_topi.py"))
+    assert (
+        "2 of 2 approximate assertions have no atol" in flakewarden("audit", "test_topi.py", "--check", status=1).stdout
+    )
+
+    answer = flakewarden.json(
+        "fix", "test_topi.py::test_matmul", "--log", "ci/console.log", "-n", 100, "--write", *QUICK
+    )
+    assert (answer["decision"], answer["verified"], answer["written"]) == ("patch", True, True)
+    first, second = answer["changes"]  # each assertion gets a value of its own
+    assert (first["line"], first["rtol"], second["line"]) == (8, None, 10)
+    assert 1e-6 <= first["atol"] <= 5e-6
+    assert 1e-9 <= second["atol"] <= 5e-9
+    assert any("CI logged: 1" in line for line in answer["evidence"])
+    assert any("planted faults" in line for line in answer["evidence"])
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path, text=True)
+    assert status == " M test_topi.py\n?? ci/\n"
+    assert "0 of 2 approximate assertions have no atol" in flakewarden("audit", "test_topi.py", "--check").stdout
+
+    write(tmp_path, {"kernels.py": PRODUCT.replace("inner=16", "inner=128")})  # the errors grow
+    assert fix(tmp_path, "test_topi.py::test_matmul").ground is Ground.RAISED_BEFORE
+
+
+MATH_OPS = """\
+import numpy as np
+from absl.testing import parameterized
+from machine import HAS_AVX2
+
+np.random.seed(0)
+RTOLS = {"exp": 1e-4, "cube": 1e-6} if HAS_AVX2 else {"exp": 1e-3, "cube": 1e-6}
+OPS = {"exp": lambda x: np.exp(x) - 1, "cube": lambda x: x * x * x}
+
+
+class MathOpsTest(parameterized.TestCase):
+    def check(self, op, size, rtol):
+        for _ in range(5):
+            x = np.random.uniform(-1, 1, size).astype(np.float32)
+            np.testing.assert_allclose(OPS[op](x), OPS[op](x.astype(np.float64)), rtol=rtol)
+
+    @parameterized.named_parameters(
+        ("exp_scalar", "exp", 1), ("exp_vector", "exp", 32), ("cube_scalar", "cube", 1), ("cube_vector", "cube", 32)
+    )
+    def test_op(self, op, size):
+        rtol = RTOLS[op]
+        self.check(op, size, rtol=rtol)
+"""
+
+
+def test_the_math_ops_story(tmp_path):
+    write(tmp_path, {"math_ops_test.py": MATH_OPS, "machine.py": "HAS_AVX2 = True\n"})
+    settings = Settings(
+        platforms={"avx2": {"condition": "HAS_AVX2", "condition_import": "from machine import HAS_AVX2"}}
+    )
+    proposal = fix(tmp_path, "math_ops_test.py::MathOpsTest::test_op_exp_vector", settings, platform="avx2")
+    assert proposal.verified, proposal
+    value = f"{proposal.changes[0].atol:.0e}".replace("e-0", "e-")
+    assert added(proposal.diff) == [
+        "def check(self, op, size, rtol, atol=0):",
+        "np.testing.assert_allclose(OPS[op](x), OPS[op](x.astype(np.float64)), rtol=rtol, atol=atol)",
+        f'self.check(op, size, rtol=rtol, atol={value} if op == "exp" and size == 32 and HAS_AVX2 else 0)',
+    ]
+    evidence = " ".join(proposal.evidence)
+    assert "seed was varied" in evidence
+    assert "the run with its own seed" in evidence
+    assert "keep their tolerances: 3" in evidence
+    assert (tmp_path / "math_ops_test.py").read_text() == MATH_OPS
+
+
+GRADIENTS = """\
+import numpy as np
+
+
+def check_numerical_grads(function, gradient, x, delta=1e-3, atol=1e-2, rtol=0.1):
+    analytical, numerical = gradient(x), (function(x + delta) - function(x - delta)) / (2 * delta)
+    distance, norm = np.linalg.norm(analytical - numerical), np.linalg.norm(numerical)
+    if distance > atol * np.sqrt(x.size) + rtol * norm:
+        raise AssertionError(
+            f"Analytical and numerical grads wrt x differ too much\\n"
+            f"analytical grad = {analytical}\\n numerical grad = {numerical}\\n"
+            f"distance > atol*sqrt(n) + rtol*grad_norm\\n"
+            f"distance {distance} > {atol}*{np.sqrt(x.size)} + {rtol}*{norm}"
+        )
+
+
+def test_log():
+    check_numerical_grads(np.log, np.reciprocal, np.random.uniform(0.00101, 0.3, 10))
+
+
+def test_sine():
+    x = np.random.uniform(-1, 1, 10)
+    check_numerical_grads(np.sin, lambda x: np.cos(x) * (-1 if x[0] > 0.9 else 1), x)
+"""
+
+
+def test_the_gradient_story(tmp_path, flakewarden):
+    write(tmp_path, {"test_grad.py": GRADIENTS})
+    singular, wrong = (fix(tmp_path, f"test_grad.py::{name}", runs=200) for name in ("test_log", "test_sine"))
+    assert (singular.ground, singular.bug, singular.changes) == (Ground.GRADIENT, False, ())
+    assert "singularity" in singular.reason
+    assert "Narrow the input range" in singular.next_step
+    assert (wrong.ground, wrong.bug, wrong.changes) == (Ground.WRONG_GRADIENT, True, ())
+    assert flakewarden.json(*singular.repeat.split()[1:], status=1)["tests"][0]["failing_seeds"] == [singular.seed]
+
+
+CASES = """\
+import numpy as np
+import pytest
+from kernels import product
+from numpy.testing import assert_allclose
+
+
+def test_loop():
+    for dtype in (np.float32, np.float64):
+        actual, expected = product(dtype)
+        assert actual == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("make", [lambda: product(inner=1), lambda: product()], ids=["short", "long"])
+def test_cases(make):
+    actual, expected = make()
+    assert np.allclose(actual, expected, rtol=2e-6, atol=0)
+
+
+def test_bug_behind_noise():
+    actual, expected = product()
+    if actual[0, 0] > 1.5:
+        actual, expected = np.zeros(1), np.full(1, 1e-9)
+    assert_allclose(actual, expected, rtol=2e-6)
+    assert actual.size > 1
+
+
+def test_plain():
+    actual, expected = product()
+    assert_allclose(actual, expected, rtol=2e-6)
+
+
+def test_unpacked():
+    assert_allclose(*product(), rtol=2e-6)
+
+
+def test_steady():
+    assert_allclose(*product(), atol=1e-4)
+
+
+@pytest.mark.skip(reason="needs a GPU")
+def test_elsewhere(): ...
+"""
+
+
+@pytest.fixture
+def cases(tmp_path):
+    write(tmp_path, {"kernels.py": PRODUCT, "test_a.py": CASES})
+    return tmp_path
+
+
+def test_in_a_loop_only_the_failing_dtype_is_loosened(cases):
+    (line,) = added(fix(cases, "test_a.py::test_loop").diff)
+    assert line.endswith("e-6 if dtype == np.float32 else None)")
+
+
+def test_a_case_that_no_variable_names_is_told_by_its_id(cases):
+    signature, line = added(fix(cases, "test_a.py::test_cases[long]").diff)
+    assert signature == "def test_cases(make, request):"
+    assert line.endswith('e-6 if request.node.callspec.id == "long" else 0)')
+
+
+def test_a_failure_hidden_behind_the_flaky_assertion_refuses(cases):
+    proposal = fix(cases, "test_a.py::test_bug_behind_noise")
+    assert proposal.ground is Ground.EXCEPTION
+    assert "1 > 1" in proposal.reason
+
+
+def test_where_it_cannot_edit_it_says_what_to(cases):
+    proposal = fix(cases, "test_a.py::test_unpacked")
+    assert (proposal.ground, proposal.bug, proposal.diff) == (Ground.CANNOT_EDIT, False, "")
+    assert "e-6 at test_a.py:" in proposal.next_step
+
+
+@pytest.mark.parametrize(("test", "reason"), [("test_steady", "Not reproduced in 100"), ("test_elsewhere", "a GPU")])
+def test_no_failure_is_no_patch(cases, test, reason):
+    proposal = fix(cases, f"test_a.py::{test}")
+    assert proposal.decision == "none"
+    assert reason in proposal.reason
+
+
+def test_a_patch_that_does_not_take_effect_is_not_offered(cases):
+    settings = Settings(platforms={"rocm": {"condition": "np.pi < 3"}})
+    assert fix(cases, "test_a.py::test_plain", settings, platform="rocm").ground is Ground.NOT_VERIFIED
+
+
+SUITE = """\
+import numpy as np
+from numpy.testing import assert_allclose
+
+
+def noisy():
+    return 1 + np.random.uniform(-1e-6, 1e-6, 8)
+
+
+def test_tight():
+    assert_allclose(noisy(), 1, rtol=0, atol=1.2e-6)
+
+
+def test_roomy():
+    assert_allclose(noisy(), 1, rtol=0, atol=1e-4)
+
+
+def test_blind():
+    assert_allclose(noisy() * 1e-9, 1e-9, atol=1e-5)
+
+
+def test_buggy():
+    assert_allclose(noisy() + (np.random.rand() < 0.3), 1, atol=1e-4)
+"""
+
+
+def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakewarden):
+    write(tmp_path, {"test_suite.py": SUITE, "flakewarden.toml": "[tolerances]\nruns = 60\n"})
+    answer = flakewarden.json("audit", "--write", "--check", "--platform", "cpu", *QUICK, status=1)
+    assert [(row["line"], row["risk"]) for row in answer["headroom"]] == [
+        (22, "failed"),
+        (10, "at_risk"),
+        (14, "ok"),
+        (18, "too_loose"),
+    ]
+    assert [(one["decision"], one["ground"]) for one in answer["fixes"]] == [("refuse", "jump"), ("patch", None)]
+    assert added(answer["diff"]) == ["assert_allclose(noisy(), 1, rtol=0, atol=2e-6)"]
+    assert "atol=2e-6)  # flakewarden" in (tmp_path / "test_suite.py").read_text()
+    with open_history(tmp_path / ".flakewarden/history.db") as history:
+        note = history.note("headroom", "cpu|test_suite.py:10|test_suite.py::test_tight|float64")
+    assert (note["risk"], note["runs"]) == ("at_risk", 20)
