@@ -30,6 +30,7 @@ _STATUS_FAILED = frozenset(("fail", "failed", "failure", "error"))
 # XML forbids these, and test output that runners copy in has them all the same.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,20}m")
+_SURROGATE = re.compile(rb"&#(?:x[dD][89a-fA-F]\w\w|5(?:5[3-9]|6\d|7[0-3])\d\d);")  # Java writes an emoji as two
 _HARMLESS = ("ERR_INVALID_CHAR", "ERR_INVALID_ENCODING", "ERR_RESERVED_XML_NAME")
 
 
@@ -48,7 +49,7 @@ def read_junit(stream: BinaryIO) -> Report:
             parser.feed(block)
             if reader.unparsed > MAX_MARKUP:
                 raise _Refused(f"One tag or CDATA section is larger than {MAX_MARKUP // 2**20} MB.")
-    except (_Refused, etree.XMLSyntaxError) as error:
+    except (_Refused, etree.XMLSyntaxError, UnicodeDecodeError) as error:
         return Report(("junit",), problems=(Problem(Flaw.UNREADABLE, mask(str(error))[:200]),))
     # The parser is not closed: in recovering it could end a test whose failure was cut off.
     errors = (error for error in parser.feed_error_log.filter_from_fatals() if error.type_name not in _HARMLESS)
@@ -60,7 +61,7 @@ def _blocks(stream: BinaryIO) -> Iterator[bytes]:
     blocks = chain([first.lstrip()], iter(lambda: stream.read(BLOCK), b""))
     if b"<\0" in first[:4] or b"\0<" in first[:4]:  # UTF-16, in which such bytes are parts of letters
         return blocks
-    return ((_COLOUR.sub(b"", block) if b"\x1b" in block else block).translate(None, _CONTROLS) for block in blocks)
+    return (_SURROGATE.sub(b"?", _COLOUR.sub(b"", block)).translate(None, _CONTROLS) for block in blocks)
 
 
 class _Reader:

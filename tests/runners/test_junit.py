@@ -192,7 +192,9 @@ def test_encodings(encoding):
 
 def test_bytes_that_xml_forbids_lose_nothing():
     report = read(
-        suite(case("a", "<failure>\x1b[31mKeyError: \0&lt;@</failure>") + case("b")).encode().replace(b"@", b"\xe9")
+        suite(case("a", "<failure>\x1b[31mKeyError: \0&lt;@&#xD83D;&#56832;</failure>") + case("b"))
+        .encode()
+        .replace(b"@", b"\xe9")
     )
     assert (report.passed, report.problems) == (("m::b",), ())
     assert report.results[0].failures[0].excerpt.startswith("KeyError: <")
