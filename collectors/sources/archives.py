@@ -161,7 +161,7 @@ def _archive(path: Path, route: Route, format: str) -> Any:
         with ExitStack() as stack:
             # Unbuffered, as closing a buffered file would move the offset that a forked worker's parent relies on.
             stream = stack.enter_context(open_route(path, route) if route else path.open("rb", buffering=0))
-            archive = stack.enter_context(_opened(cast(BinaryIO, stream), format, inner=bool(route)))
+            archive = stack.enter_context(_opened(stream, format, inner=bool(route)))
             _recent.open[depth] = (key, archive, stack.pop_all())
     return _recent.open[depth][1]
 
