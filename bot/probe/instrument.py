@@ -31,8 +31,26 @@ def instrument(tree: ast.Module) -> None:
 
 
 class _Instrumenter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._assigned: dict[str, ast.expr] = {}  # by the statements just above, for `error = abs(a - b)`
+
     def visit(self, node: ast.AST) -> Any:
-        return node if isinstance(node, ast.expr) else super().visit(node)
+        if isinstance(node, ast.expr):
+            return node
+        if isinstance(node, ast.Assign) and all(isinstance(target, ast.Name) for target in node.targets):
+            self._assigned.update({_name(target): node.value for target in node.targets[:1]})
+            return node
+        return super().visit(node)
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        """Any other statement may change a value, and a block may not be run: assignments reach past neither."""
+        self._assigned.clear()
+        for field, block in ast.iter_fields(node):
+            if isinstance(block, list) and block and isinstance(block[0], ast.AST):
+                visited = [self.visit(each) for each in block]
+                setattr(node, field, [new for each in visited for new in (each if isinstance(each, list) else [each])])
+                self._assigned.clear()
+        return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
@@ -40,18 +58,18 @@ class _Instrumenter(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> Any:
         parts = node.test.values if isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And) else []
-        if any(_distance_limit(part) for part in parts):
+        if any(_distance_limit(part, self._assigned) for part in parts):
             return [self.visit(ast.copy_location(ast.Assert(part, copy.deepcopy(node.msg)), node)) for part in parts]
-        return _watch(node, node.test)
+        return _watch(node, node.test, self._assigned)
 
     def visit_Expr(self, node: ast.Expr) -> Any:
         call = node.value
         if isinstance(call, ast.Call) and call.args and _name(call.func) in _TRUE:
-            return _watch(node, call.args[0])
+            return _watch(node, call.args[0], self._assigned)
         if isinstance(call, ast.Call) and len(call.args) > 1 and _name(call.func) in _LESS:
             # Watched as the comparison that it stands for, whose sides then go back into the call.
             compare = ast.copy_location(ast.Compare(call.args[0], [_LESS[_name(call.func)]], [call.args[1]]), call)
-            watched = _watch(node, compare)
+            watched = _watch(node, compare, self._assigned)
             call.args[:2] = compare.left, compare.comparators[0]
             return watched
         return node
@@ -68,12 +86,12 @@ class _Instrumenter(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def _watch(statement: ast.stmt, condition: ast.expr) -> ast.stmt:
-    found = _distance_limit(condition)
+def _watch(statement: ast.stmt, condition: ast.expr, assigned: dict[str, ast.expr]) -> ast.stmt:
+    found = _distance_limit(condition, assigned)
     if not found:
         _watch_predicates(condition)
         return statement
-    compare, difference, limit_first = found
+    compare, difference, limit_first, variable = found
     span = _span(compare)
     operands = {"actual": difference.left, "desired": difference.right}
     operands["limit"] = compare.left if limit_first else compare.comparators[0]
@@ -86,7 +104,10 @@ def _watch(statement: ast.stmt, condition: ast.expr) -> ast.stmt:
             compare.comparators[0] = nodes["limit"]
 
     put({role: ast.Name(role, ast.Load()) for role in operands})
-    again = copy.deepcopy(condition)  # to try planted faults with
+    again: Any = copy.deepcopy(condition)  # to try planted faults with
+    if variable:
+        again = _parse(f"(lambda {variable}: 0)(0)", statement).value
+        again.func.body, again.args = copy.deepcopy((condition, [assigned.pop(variable)]))
     put({role: _tap(role, span, node) for role, node in operands.items()})
     guard: Any = _parse(
         f"try: pass\nexcept AssertionError:\n if not {HOOK}.failed({span}): raise\n"
@@ -116,8 +137,10 @@ def _required(condition: ast.expr) -> Iterator[ast.expr]:
         yield inner
 
 
-def _distance_limit(condition: ast.expr) -> tuple[ast.Compare, ast.BinOp, bool] | None:
-    """The comparison, the subtraction, and whether the limit comes first."""
+def _distance_limit(
+    condition: ast.expr, assigned: dict[str, ast.expr]
+) -> tuple[ast.Compare, ast.BinOp, bool, str] | None:
+    """The comparison, the subtraction, whether the limit comes first, and the variable that holds the distance."""
     compare = _unwrap(condition, _ALL)
     if not isinstance(compare, ast.Compare) or len(compare.ops) != 1:
         return None
@@ -125,9 +148,12 @@ def _distance_limit(condition: ast.expr) -> tuple[ast.Compare, ast.BinOp, bool] 
     if not limit_first and not isinstance(compare.ops[0], (ast.Lt, ast.LtE)):
         return None
     distance = _unwrap(compare.comparators[0] if limit_first else compare.left, _MAX)
+    variable = distance.id if isinstance(distance, ast.Name) and distance.id in assigned else ""
+    if variable:
+        distance = _unwrap(assigned[variable], _MAX)
     difference = _unwrap(distance, _ABS)
     if difference is not distance and isinstance(difference, ast.BinOp) and isinstance(difference.op, ast.Sub):
-        return compare, difference, limit_first
+        return compare, difference, limit_first, variable
     return None
 
 

@@ -32,6 +32,7 @@ HALF_USED = {
     "assert a.size and abs(a[0] - 100) < 0.5": "abs",
     "assert 0.5 >= np.abs(a - d).max()": "abs",
     "assert np.all(abs(a - d) < 0.5)": "abs",
+    "error = np.abs(a - d).max(); limit = 0.5; assert error < limit, error": "abs",
     "self.assertLess(np.max(np.abs(a - d)), 0.5)": "abs",
 }
 HEAD = """\
@@ -79,6 +80,7 @@ DETAILS = {
 
         def test_opposites():
             assert not np.allclose(1, 2) and 1 != pytest.approx(2)
+            error = abs(1 - 2); error /= 10; assert error < 0.5
             assert np.allclose(1, 2) or np.allclose(1, 1)
             assert np.isclose([1, 2], [1, 3]).any()
 
@@ -127,7 +129,7 @@ def test_each_family_is_measured_faulted_and_carried_past(sample):
 
 @pytest.fixture(scope="module")
 def details(sample):
-    outcome = sample.run("test_b.py", probe=True, record_locals=True, faults_at=[Place("test_b.py", 26)])
+    outcome = sample.run("test_b.py", probe=True, record_locals=True, faults_at=[Place("test_b.py", 27)])
     return {name: run for name, (run,) in by_name(outcome).items()}
 
 
