@@ -177,6 +177,6 @@ def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advan
 def _read_link(link: str, given: Facts, settings: "Settings") -> Iterator[tuple[Job, list[Report]]]:
     from collectors.sources.links import read_link
 
-    for job, reports in read_link(link, platform_of=settings.platform_of):
+    for job, reports in read_link(link, settings.platform_of, settings.github_repository):
         stated = {name: value for name in ("platform", "commit", "branch", "pr") if (value := getattr(given, name))}
         yield replace(job, **stated, fork=job.fork or bool(given.fork)), reports

@@ -1,9 +1,10 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.output import JsonFlag, print_json, say, warn
 from bot.history import open_history
 from bot.history.transfer import export_history, import_history
 from bot.settings import load_settings
@@ -38,6 +39,22 @@ def import_(file: ExportFile, as_json: JsonFlag = False) -> None:
     """Fill an empty database from an export."""
     with open_history() as history:
         _done("Imported", import_history(history.database, file), as_json)
+
+
+@group.command()
+def restore(as_json: JsonFlag = False) -> None:
+    """Fill an empty database from the artifact of the last cycle on GitHub Actions."""
+    from bot.collect.sources import github_api  # only this one needs the network's libraries
+    from bot.history.artifact import restore_history
+
+    settings = load_settings()
+    if not (repository := settings.github_repository):
+        raise UserError("name the repository in the settings or in GITHUB_REPOSITORY")
+    with open_history() as history, closing(github_api(settings, repository)) as api:
+        jobs = restore_history(history.database, api)
+    if jobs is None:
+        warn("No cycle has left a history yet, or it has expired. `collect` will build one from the logs.")
+    _done("Restored", jobs or 0, as_json)
 
 
 @group.command()

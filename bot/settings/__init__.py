@@ -58,9 +58,13 @@ def project_root(start: Path | None = None) -> Path:
     """The nearest folder, going up, that has settings or is a repository's top; else the folder itself."""
     start = (start or Path()).resolve()
     for folder in (start, *start.parents):
-        if (folder / ".git").exists() or _find_table(folder):
+        if (folder / ".git").exists() or has_settings(folder):
             return folder
     return start
+
+
+def has_settings(folder: Path) -> bool:
+    return _find_table(folder) is not None
 
 
 def load_settings(start: Path | None = None) -> Settings:

@@ -66,21 +66,14 @@ jobs:
         run: python -m pip install --editable . pytest
       # End of your part.
 
-      - uses: astral-sh/setup-uv@v6
-        with:
-          enable-cache: false
-
+{% endraw %}
+{% include "init/install.yml" %}
+{% raw %}
       - name: Run the trial
         env:
-{% endraw %}
-          FLAKEWARDEN_SOURCE: {{ ("git+" ~ source ~ "@" ~ revision) | tojson }}
-{% raw %}
           FLAKEWARDEN_REQUEST: ${{ inputs.request }}
           SHARD: ${{ matrix.shard }}
-        run: |
-          export UV_TOOL_DIR="$RUNNER_TEMP/tools" UV_TOOL_BIN_DIR="$RUNNER_TEMP/bin"
-          uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
-          "$UV_TOOL_BIN_DIR/flakewarden" trial --shard "$SHARD" --out "$RUNNER_TEMP/flakewarden-trial.json"
+        run: flakewarden trial --shard "$SHARD" --out "$RUNNER_TEMP/flakewarden-trial.json"
 
       - uses: actions/upload-artifact@v4
         with:

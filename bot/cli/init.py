@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonFlag, print_json, say
+from bot.edits import write_atomically
+from bot.initial_files import pin, plan_files
+from bot.settings import FILE_NAME, has_settings, load_settings, project_root
+from bot.settings.collect import check_job_url
+from collectors.errors import UserError
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    source: Annotated[str | None, typer.Option(metavar="GIT_URL", help="Where CI installs flakewarden from.")] = None,
+    revision: Annotated[str | None, typer.Option(help="Its tag, branch or commit, to pin. [default: HEAD]")] = None,
+    jenkins: Annotated[
+        list[str] | None, typer.Option(metavar="JOB_URL", help="Set up for Jenkins. Repeatable.")
+    ] = None,
+    pages: Annotated[bool, typer.Option("--pages", help="Publish the report on GitHub Pages.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace CI files that exist. Never the settings.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a settings file, and the CI files that run the bot."""
+    root = project_root()
+    try:
+        jobs = [check_job_url(url) for url in jenkins or ()]
+    except ValueError as error:
+        raise UserError(f"--jenkins: {error}") from error
+    pinned = pin(source, revision, root)
+    files = plan_files(root, load_settings(), pinned, jobs, pages)
+    kept = [
+        name for name in files if (has_settings(root) if name == FILE_NAME else (root / name).exists() and not force)
+    ]
+    written = [name for name in files if name not in kept]
+    for name in written:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(root / name, files[name].encode())
+    if as_json:
+        print_json({"written": written, "kept": kept, "pinned": pinned})
+        return
+    for name in files:
+        say(f"Wrote {name}" if name in written else f"Kept your {'settings' if name == FILE_NAME else name}")
+    say("\nNext: set your token, then run `flakewarden doctor`, `flakewarden collect` and `flakewarden act --replay`.")
+    if pinned:
+        say(f"The CI files install {pinned.source} at {pinned.revision[:10]}.")
+        say('Fill in their parts that are marked "Yours", and commit them.')
+    else:
+        say("For the CI files that run the bot: flakewarden init --source GIT_URL_OF_FLAKEWARDEN")

@@ -1,0 +1,89 @@
+# flakewarden's cycle: collect, act, report. It checks out only the default branch.
+# CI does not start by itself on pull requests that the workflow's own token opens. So set the secret
+# FLAKEWARDEN_TOKEN, or the variable FLAKEWARDEN_APP_ID and the secret FLAKEWARDEN_APP_PRIVATE_KEY.
+name: flakewarden cycle
+
+on:
+  schedule:
+    - cron: "23 * * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+# Each cycle takes the history from the one before, so they must not overlap.
+concurrency:
+  group: flakewarden-cycle
+  cancel-in-progress: false
+
+jobs:
+  cycle:
+    if: github.repository == '{{ repository }}' # not in forks
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    permissions:
+      actions: write # read logs, start trials
+      contents: write # its ledger, and its pull requests' branches
+      issues: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          ref: {{ "${{ github.event.repository.default_branch }}" }}
+          fetch-depth: 0 # for the age of skips
+          persist-credentials: false
+{% include "init/install.yml" %}
+{% raw %}
+      - name: Take over the history
+        id: restore
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: flakewarden history restore
+      - name: Collect, act and report
+        timeout-minutes: 100 # leaves time to keep what was collected
+        env:
+          FLAKEWARDEN_DIGEST_WEBHOOK: ${{ secrets.FLAKEWARDEN_DIGEST_WEBHOOK }}
+{% endraw %}
+{% include "init/credentials.yml" %}
+{% raw %}
+        run: flakewarden run --apply --out "$RUNNER_TEMP/report"
+      - name: Pack the history
+        id: pack
+        if: always() && steps.restore.outcome == 'success'
+        run: flakewarden history export "$RUNNER_TEMP/history.jsonl.gz"
+      - uses: actions/upload-artifact@v4
+        if: always() && steps.pack.outcome == 'success'
+        with:
+          name: flakewarden-history
+          path: ${{ runner.temp }}/history.jsonl.gz
+          if-no-files-found: error
+          compression-level: 0
+          overwrite: true
+          retention-days: 7
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: flakewarden-report
+          path: ${{ runner.temp }}/report
+          overwrite: true
+          retention-days: 1
+{% endraw %}
+{% if pages %}
+{% raw %}
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: ${{ runner.temp }}/report
+
+  pages:
+    needs: cycle
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/deploy-pages@v4
+        id: deploy
+{% endraw %}
+{% endif %}

@@ -1,0 +1,10 @@
+      - uses: astral-sh/setup-uv@v6
+        with:
+          enable-cache: false
+      - name: Install flakewarden
+        env:
+          FLAKEWARDEN_SOURCE: {{ ("git+" ~ source ~ "@" ~ revision) | tojson }}
+        run: |
+          export UV_TOOL_DIR="$RUNNER_TEMP/tools" UV_TOOL_BIN_DIR="$RUNNER_TEMP/bin"
+          uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
+          echo "$UV_TOOL_BIN_DIR" >> "$GITHUB_PATH"
