@@ -35,7 +35,7 @@ class _Instrumenter(ast.NodeTransformer):
         self._assigned: dict[str, ast.expr] = {}  # by the statements just above, for `error = abs(a - b)`
 
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.expr):
+        if not isinstance(node, (ast.mod, ast.stmt, ast.excepthandler)) and type(node).__name__ != "match_case":
             return node
         if isinstance(node, ast.Assign) and all(isinstance(target, ast.Name) for target in node.targets):
             self._assigned.update({_name(target): node.value for target in node.targets[:1]})

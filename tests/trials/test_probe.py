@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 
 import bot.probe
 from bot.probe import measure as measuring
+from bot.probe.assertions import _Hook
 from bot.probe.families import Comparison
+from bot.probe.instrument import HOOK, instrument
 from bot.trials.model import Element, Fault, Place
 from tests.support.trial_project import Sample, by_name
 
@@ -193,6 +196,25 @@ def test_the_share_and_the_needed_atol_agree_with_numpy(pairs, rtol, atol):
     reading = measuring.measure(Comparison(actual, desired, rtol, atol, equal_nan=True), "sum", passed=False)
     assert np.allclose(actual, desired, rtol, atol, True) == (reading["share"] <= 1 and not reading["non_finite"])
     assert np.allclose(actual, desired, rtol, reading["needed_atol"] * 1.001, True) != reading["non_finite"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(*, a=1, b): assert abs(a - b) < 1\nf(b=1.5)",
+        "for x in [1]:\n try: assert abs(x - 3) < 1, 'far'\n except AssertionError as error: seen = str(error)",
+        "match 1:\n case int(x): assert x and abs(x - 1) < 1",
+        "seen = []\ndef note(x): seen.append(x); return x\nassert note(5) > abs(note(1) - note(2))",
+        "class C:\n error = abs(1 - 2)\n assert error < 2\nseen = C.error",
+    ],
+)
+def test_instrumented_source_does_what_the_original_does(source):
+    tree = ast.parse(source)
+    instrument(tree)
+    original, watched = {}, {HOOK: _Hook(SimpleNamespace(settle=lambda *_: False))}
+    exec(source, original)
+    exec(compile(tree, "<watched>", "exec"), watched)
+    assert HOOK in ast.unparse(tree) and watched.get("seen") == original.get("seen")
 
 
 def test_the_probe_is_python_3_8_and_imports_no_library():
