@@ -1,7 +1,9 @@
 """How every command prints. Rich is imported late, so that `--json` never pays for it."""
 
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -24,6 +26,15 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
+def say_indented(text: str) -> None:
+    """Wrapped for a terminal, and on one line for a pipe."""
+    if sys.stdout.isatty():
+        text = "\n    ".join(
+            textwrap.wrap(text, max(shutil.get_terminal_size().columns - 5, 40), break_on_hyphens=False)
+        )
+    say(f"    {text}")
+
+
 def warn(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
@@ -33,11 +44,14 @@ def print_json(document: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print("\n".join(table_lines(columns, rows)))
+
+
+def table_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned columns, never cut or wrapped, so that a name can be copied and the output searched."""
     lines = [list(columns), *([printable(str(cell)).replace("\n", "\\n") for cell in row] for row in rows)]
     widths = [min(max(map(len, column)), 100) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
 
 @contextmanager

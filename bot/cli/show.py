@@ -1,9 +1,8 @@
-import textwrap
 from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.output import JsonFlag, print_json, say, say_indented
 from bot.cli.status import rate_in_words
 from bot.history import open_history
 from bot.settings import load_settings
@@ -50,22 +49,18 @@ def _failures(verdict: Verdict) -> list[Sighting]:
     return sorted((*verdict.sightings, *verdict.excused), key=lambda sighting: sighting.job.time, reverse=True)
 
 
-def _paragraph(text: str) -> None:
-    say(textwrap.fill(text, 110, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
-
-
 def _print_verdict(verdict: Verdict, assessment: Assessment) -> None:
     failed, rate = rate_in_words(verdict)
     say(f"\n{verdict.platform}: {verdict.state}" + f", failed {failed}" * (failed != "-") + f", {rate}" * (rate != "-"))
-    _paragraph(verdict.reason)
+    say_indented(verdict.reason)
     marks = [run.mark for run in assessment.timeline(verdict.test, verdict.platform, RUNS_SHOWN)]
     legend = "  ".join(f"{symbol} {mark}" for mark, symbol in _SYMBOLS.items() if mark in marks)
-    say(f"  {''.join(_SYMBOLS[mark] for mark in marks)}   (newest last:  {legend})")
+    say(f"    {''.join(_SYMBOLS[mark] for mark in marks)}   (newest last:  {legend})")
     failures = _failures(verdict)
     for sighting in failures[:FAILURES_SHOWN]:
-        say(f"  {_sighting_in_words(sighting)}")
+        say(f"    {_sighting_in_words(sighting)}")
     if failures[FAILURES_SHOWN:]:
-        say(f"  ... and {len(failures) - FAILURES_SHOWN:,} earlier")
+        say(f"    ... and {len(failures) - FAILURES_SHOWN:,} earlier")
 
 
 def _sighting_in_words(sighting: Sighting) -> str:
@@ -89,6 +84,6 @@ def _print_cause(cause: Cause, excerpt: str) -> None:
     place = f" at {signature.file}:{signature.line}" if signature.file and signature.line else ""
     say(f"\nCause of {counted(sum(each.failures for each in cause.sightings), 'failure')}: {signature.kind}{place}")
     if diagnosis := diagnose(signature):
-        _paragraph(diagnosis.text)
+        say_indented(diagnosis.text)
     for line in (excerpt or signature.message).splitlines()[-EXCERPT_LINES:]:
-        say(f"  | {line}")
+        say(f"    | {line}")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, print_table, say, warn
+from bot.cli.output import JsonFlag, print_json, say, say_indented, table_lines, warn
 from bot.history import open_history
 from bot.settings import load_settings
 from bot.verdicts.assessment import Assessment
@@ -39,18 +39,22 @@ def status(
         as_of = assessment.as_of if assessment.jobs else None
         print_json({"as_of": as_of, "tests": map(verdict_document, verdicts), "outages": outages})
     else:
-        print_status(assessment, verdicts)
+        _print(assessment, verdicts)
     for warning in _warnings(assessment):
         warn(warning)
 
 
-def print_status(assessment: Assessment, verdicts: list[Verdict]) -> None:
+def _print(assessment: Assessment, verdicts: list[Verdict]) -> None:
     if not assessment.jobs:
         say("The history is empty. Fill it with `flakewarden collect` or `flakewarden ingest`.")
         return
     if verdicts:
-        rows = ((v.state, v.platform, *rate_in_words(v), v.test, v.reason) for v in verdicts)
-        print_table(("VERDICT", "PLATFORM", "FAILED", "RATE (95%)", "TEST", "WHY"), rows)
+        rows = ((v.state, v.platform, *rate_in_words(v), v.test) for v in verdicts)
+        head, *lines = table_lines(("VERDICT", "PLATFORM", "FAILED", "RATE (95%)", "TEST"), rows)
+        say(head)
+        for line, verdict in zip(lines, verdicts, strict=True):
+            say(line)
+            say_indented(verdict.reason)
         say()
     found = ", ".join(f"{number:,} {state}" for state, number in Counter(v.state for v in verdicts).items())
     scope = f"{counted(assessment.test_count, 'named test')} in {counted(len(assessment.jobs), 'job')}"
@@ -61,7 +65,7 @@ def rate_in_words(verdict: Verdict) -> tuple[str, str]:
     if verdict.rate is None or verdict.interval is None:
         return (f"{verdict.trial_failures}/{verdict.trial_runs} in trials" if verdict.trial_runs else "-"), "-"
     low, high = map(percent, verdict.interval)
-    return f"{verdict.failures}/{verdict.runs}", f"{percent(verdict.rate)} ({low}-{high})"
+    return f"{verdict.failures}/{verdict.runs}", f"{percent(verdict.rate)} ({low} to {high})"
 
 
 def _warnings(assessment: Assessment) -> list[str]:
