@@ -14,7 +14,7 @@ from bot.skips.conditions import Fate
 from bot.skips.entries import Edit, Entry, add_to_entry, add_to_gtest, add_to_list, append_to
 from bot.skips.listing import why_unread
 from bot.skips.marks import Form
-from bot.skips.model import CannotEdit, Effect, Idiom
+from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
 from bot.skips.modules import UNREADABLE, Module
 from bot.skips.spelling import Code, Speller
 from bot.skips.syntax import Elements, keyword, last_line, last_name, parse
@@ -113,9 +113,10 @@ def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
         raise CannotEdit(target.obstacle)
     if conditions:
         return _in_body(speller, target, conditions, with_unittest)
+    is_device = speller.platform in ("rocm", "cuda", "xpu", "mps")
     for decorator in function.decorator_list:
         mark = speller.tree.marks.read(decorator, speller.module)
-        if isinstance(decorator, ast.Call) and _lists_devices(decorator, mark and mark.form):
+        if isinstance(decorator, ast.Call) and is_device and _lists_devices(decorator, mark and mark.form):
             first = decorator.args[0]
             devices = first if isinstance(first, Elements) else decorator
             return append_to(source, devices, speller.quoted(speller.platform)), ()
@@ -168,9 +169,10 @@ def _is_unittest(module: Module, owner: ast.ClassDef | None) -> bool:
 
 
 def _in_body(speller: Speller, target: Target, conditions: list[str], with_unittest: bool) -> Edit:
-    source, function, predicate = speller.module.source, target.function, speller.predicate()
+    source, function = speller.module.source, target.function
+    predicate = Code("") if speller.platform == EVERYWHERE else speller.predicate()
     operands = []
-    for condition in [predicate.text, *conditions]:
+    for condition in filter(None, [predicate.text, *conditions]):
         node = parse_condition(condition)
         text = condition if condition is predicate.text else ast.unparse(node)
         operands.append(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda) else text)

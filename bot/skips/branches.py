@@ -1,6 +1,7 @@
 """Skips that are statements: `if ROCM: pytest.skip(...)`, however the `if`s around them nest."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -81,7 +82,10 @@ class Branches:
             for platform, fate in self._fates(turn).items():
                 first_turns.setdefault(platform, (depth, fate))
         if not first_turns and not any(self._fates(turn, inverse=True) for turn in path):
-            first_turns[ELSEWHERE] = (len(path) - 1, Fate())
+            first_turns[EVERYWHERE if len(path) == 1 and _picks_cases(path[0], scope) else ELSEWHERE] = (
+                len(path) - 1,
+                Fate(),
+            )
         for platform, (depth, fate) in first_turns.items():
             chosen = self._outermost(path[depth:], scope)
             turn = chosen or path[depth]
@@ -97,7 +101,9 @@ class Branches:
                 refusal=ENTANGLED if tangled else COMPUTED if mark.computed else None,
             )
             steps: list[Step] = [Delete(one) for one in turn.block]
-            if isinstance(turn.statement, ast.If) and (turn.sign or (turn is path[depth] and platform != ELSEWHERE)):
+            if isinstance(turn.statement, ast.If) and (
+                turn.sign or (turn is path[depth] and platform not in (EVERYWHERE, ELSEWHERE))
+            ):
                 steps = [Settle(turn.statement, not turn.sign)]
             yield with_fate(site, platform, fate, steps)
 
@@ -129,6 +135,16 @@ class Branches:
         return scope.site(idiom, (statement.lineno, last_line(statement)), source.code(statement))
 
 
+def _picks_cases(turn: Turn, scope: Scope) -> bool:
+    """The condition only compares a test's own parameters, so it is the same on every platform."""
+    if not turn.condition or not scope.test:
+        return False
+    parameters = "|".join(one.arg for one in scope.test.args.args) or "self"
+    own = re.compile(rf"(?:\w+\()?(?:{parameters})\)?")
+    operands = turn.condition.values if isinstance(turn.condition, ast.BoolOp) else [turn.condition]
+    return all(isinstance(one, ast.Compare) and own.fullmatch(ast.unparse(one.left)) for one in operands)
+
+
 def _is_private(statement: ast.stmt, block: list[ast.stmt], scope: Scope) -> bool:
     """An assignment to a local variable that nothing outside the block uses."""
     if not (scope.function and isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)):
@@ -148,7 +164,7 @@ def _is_gated(path: Sequence[Turn], depth: int, chosen: Turn) -> bool:
 def _unreported(statement: ast.stmt, turn: Turn, scope: Scope) -> str | None:
     """Why a statement that holds a test back without skipping it has to be left to a person."""
     function = scope.function
-    leaves = isinstance(statement, ast.Continue) or (isinstance(statement, ast.Return) and statement.value is None)
+    leaves = isinstance(statement, ast.Continue) or (isinstance(statement, ast.Return) and _is_none(statement.value))
     if leaves and function and is_test(function):
         before = [last_name(one.value) if isinstance(one, ast.Expr) else "" for one in turn.block[:-1]]
         return SILENT if set(before) <= {"print", "warn", "warning", "info"} else None
@@ -156,3 +172,7 @@ def _unreported(statement: ast.stmt, turn: Turn, scope: Scope) -> str | None:
         name = last_name(statement.targets[0]) if isinstance(statement, ast.Assign) else function and function.name
         return COMPUTED if {"skip", "reason"} & set(words_of(name or "")) else None
     return None
+
+
+def _is_none(value: ast.expr | None) -> bool:
+    return value is None or (isinstance(value, ast.Constant) and value.value is None)

@@ -46,14 +46,14 @@ class Cuts:
 
     def drop(self, series: Series, doomed: Collection[int]) -> None:
         count = len(series.items)
+        needs_comma = series.lone_comma and len(doomed) == count - 1
         for is_doomed, group in groupby(range(count), key=doomed.__contains__):
             run = list(group)
             if is_doomed and run[-1] == count - 1:
-                self._drop_last(series, run[0])
+                self._drop_last(series, run[0], needs_comma)
             elif is_doomed:
                 self._drop_inner(series, run[0], run[-1])
-        only_last_stays = set(doomed) == set(range(count - 1))
-        if series.lone_comma and only_last_stays and len(series.separators) < count:
+        if needs_comma and count - 1 not in doomed and len(series.separators) < count:
             self.replace(series.items[-1][1], series.items[-1][1], ",")
 
     def _drop_inner(self, series: Series, first: int, last: int) -> None:
@@ -66,7 +66,7 @@ class Cuts:
             separators = series.separators[first - 1 : last]  # operators lead their lines here
         self._cut_tokens([*series.items[first : last + 1], *separators])
 
-    def _drop_last(self, series: Series, first: int) -> None:
+    def _drop_last(self, series: Series, first: int, needs_comma: bool) -> None:
         tokens = [*series.items[first:], *series.separators[first:]]
         trails = len(series.separators) == len(series.items)
         end = max(tokens)[1]
@@ -74,7 +74,6 @@ class Cuts:
             self._cut_tokens(tokens)
             return
         kept_end = series.items[first - 1][1]
-        needs_comma = series.lone_comma and first == 1
         if (self.ends_line(end) and "\\" not in self.text[kept_end:end]) or self._has_comment(kept_end, end):
             keeps = needs_comma or (series.may_trail and (trails or self.starts_line(series.items[first][0])))
             self._cut_tokens(tokens if keeps else [series.separators[first - 1], *tokens])

@@ -9,7 +9,7 @@ from bot.edits import Source, Splice, read_source, splice
 from bot.skips import gtest
 from bot.skips.cuts import Cuts
 from bot.skips.lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
-from bot.skips.model import CannotEdit, Idiom
+from bot.skips.model import EVERYWHERE, CannotEdit, Idiom
 from bot.skips.spelling import Speller
 from bot.skips.syntax import Elements, keyword, last_name, members, series_of, text_of
 from bot.skips.tables import ROW_STRING, entry_name
@@ -188,7 +188,7 @@ def add_to_gtest(tree: Tree, file: str, name: str, platform: str, reason: str) -
     following = next(body, "")
     indent = following[: len(following) - len(following.lstrip())] or "  "
     skip = f"{indent}GTEST_SKIP() << {json.dumps(reason, ensure_ascii=False)};"
-    lines = [f"#ifdef {_macro(tree, source, platform)}", skip, "#endif"]
+    lines = [skip] if platform == EVERYWHERE else [f"#ifdef {_macro(tree, source, platform)}", skip, "#endif"]
     return {file: splice(source.text, [_after_line(source, line, lines)])}
 
 

@@ -48,13 +48,13 @@ class Evidence(BaseModel):
 
 
 def add_up(earlier: Evidence | None, new: Evidence) -> Evidence:
-    """A failure starts the count again, and so does a test that has not been counted before."""
+    """A failure starts the count again, and so does a test that is new or has changed."""
     if earlier is None or earlier.parts != new.parts:
         return new.model_copy(update={"setbacks": int(bool(new.failure))})
     if new.problem:
         return earlier if not new.seconds else earlier.model_copy(update={"problem": new.problem, "line": new.line})
     same_code = not new.code or earlier.code == new.code
-    goes_on = not new.failure and not earlier.failure and set(new.tests) <= set(earlier.tests)
+    goes_on = same_code and not (new.failure or earlier.failure) and set(new.tests) <= set(earlier.tests)
     relapsed = bool(earlier.passes and set(new.failed) & set(earlier.tests))
     return new.model_copy(
         update={

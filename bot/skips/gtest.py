@@ -10,7 +10,7 @@ from bot.edits import Source
 from bot.skips.conditions import Conditions, Fate, looks_like_gate
 from bot.skips.cpp import Cut, Layout, cutting
 from bot.skips.cuts import Series, Span
-from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
+from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.modules import Module
 from bot.skips.sites import ENTANGLED, UNCONDITIONAL, Site
 
@@ -109,7 +109,7 @@ class GoogleTests(Layout):
     def _unguarded(self, site: Site, skip: re.Match[str], test: re.Match[str] | None) -> Iterator[Site]:
         """A skip that is not all there is under a platform's condition."""
         is_first = test is not None and not self.code[test.end() : skip.start()].strip()
-        blamed = self.vocabulary.mentioned(site.reason) if is_first else []
+        blamed = self.vocabulary.mentioned(site.reason) if is_first and not site.reason.startswith(SIGNATURE) else []
         if is_first and not blamed:
             yield replace(site, platform=EVERYWHERE, cut=lambda cuts, _: cuts.cut(*skip.span()))
             return

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from bot.skips.conditions import Conditions, Fate, Fates, returned, through_alias
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
-from bot.skips.modules import MAX_HOPS, Module
+from bot.skips.modules import MAX_HOPS, Imported, Module
 from bot.skips.syntax import Elements, Function, argument, keyword, last_name, text_of
 from bot.skips.vocabulary import effect_of, words_of
 
@@ -172,7 +172,10 @@ def stopper(statement: ast.stmt, module: Module) -> tuple[Effect, ast.expr | Non
     if name not in _STOPPERS:
         return None
     # `unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too.
-    owner = module.real_name(target.value) if isinstance(target, ast.Attribute) else "pytest"
+    origin = module.names.get(last_name(target))
+    owner = origin.module if isinstance(origin, Imported) else "pytest"
+    if isinstance(target, ast.Attribute):
+        owner = module.real_name(target.value)
     if name != "skipTest" and owner != "pytest" and not module.is_import_of(owner, "pytest"):
         return None
     return _STOPPERS[name], argument(value, 0, *REASON_KEYWORDS) if isinstance(value, ast.Call) else None

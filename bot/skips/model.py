@@ -8,6 +8,7 @@ from collectors.errors import UserError
 
 EVERYWHERE = "all"  # the platform of a skip with no condition
 ELSEWHERE = "other"  # the platform of a skip whose condition is about something else, such as a missing library
+SIGNATURE = "flakewarden: "  # begins the reason of a skip that the bot added
 
 
 class CannotEdit(UserError):
@@ -75,8 +76,9 @@ class Skip:
 
     @property
     def worth_a_trial(self) -> bool:
-        on_one_platform = self.platform not in (EVERYWHERE, ELSEWHERE)
-        return self.editable and on_one_platform and self.stance in (Stance.DEFECT, Stance.UNEXPLAINED)
+        """One machine cannot speak for all platforms, unless the skip is ours, and was added on its word."""
+        one_machine_tells = self.platform not in (EVERYWHERE, ELSEWHERE) or self.reason.startswith(SIGNATURE)
+        return self.editable and one_machine_tells and self.stance in (Stance.DEFECT, Stance.UNEXPLAINED)
 
 
 @dataclass(frozen=True, slots=True)

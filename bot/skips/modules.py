@@ -34,7 +34,7 @@ class Module:
         self.stars: list[str] = []
         self.names: dict[str, Binding | None] = {}  # None: it has no single meaning
         for statement in top_level(self.tree.body):
-            for name, binding in self._bindings(statement):
+            for name, binding in self.bindings(statement):
                 known = self.names.get(name, binding)
                 if isinstance(known, Imported) or known is binding:
                     self.names.setdefault(name, binding)  # the second is a fallback, under `except` or `else`
@@ -45,7 +45,7 @@ class Module:
     def empty(cls) -> "Module":
         return cls("", Source(""))
 
-    def _bindings(self, statement: ast.stmt) -> Iterator[tuple[str, Binding | None]]:
+    def bindings(self, statement: ast.stmt) -> Iterator[tuple[str, Binding | None]]:
         if isinstance(statement, ast.Import):
             for alias in statement.names:
                 top = alias.name.partition(".")[0]

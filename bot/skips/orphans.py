@@ -60,9 +60,10 @@ def _steps(module: Module, block: list[ast.stmt], unused: set[str], modules: Mod
                 yield Delete(statement)
             else:
                 yield from (Drop(statement, alias) for alias in doomed)
-        elif not isinstance(statement, ast.Try):  # there, that an import fails is part of the program
-            for inner in blocks(statement):
-                yield from _steps(module, inner, unused, modules)
+        for inner in blocks(statement):
+            steps = _steps(module, inner, unused, modules)
+            # Under `try`, that a module cannot be imported is part of the program.
+            yield from (step for step in steps if isinstance(step, Drop) or not isinstance(statement, ast.Try))
 
 
 def _is_orphan(module: Module, statement: Import, alias: ast.alias, unused: set[str], modules: Modules) -> bool:

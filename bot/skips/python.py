@@ -94,8 +94,8 @@ class _Reader:
             if isinstance(node, ast.Return) and last_name(node.value) in arguments & _DECORATED:
                 return len(functions) > 1 or isinstance(node.value, ast.Name)
             if isinstance(node, ast.Call) and len(functions) > 1:
-                forwards = last_name(node) in arguments and any(isinstance(one, ast.Starred) for one in node.args)
-                if forwards or last_name(node) == "wraps":
+                forwards = last_name(node) in _DECORATED or any(isinstance(one, ast.Starred) for one in node.args)
+                if (forwards and last_name(node) in arguments) or last_name(node) == "wraps":
                     return True
         return False
 

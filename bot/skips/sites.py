@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.skips.conditions import Fate
 from bot.skips.cuts import Cuts
 from bot.skips.marks import Mark
-from bot.skips.model import EVERYWHERE, Effect, Idiom
+from bot.skips.model import EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.pruning import Step
 from bot.skips.syntax import Definition, Function, is_test
 from bot.skips.vocabulary import Vocabulary
@@ -88,10 +88,11 @@ def with_fate(site: Site, platform: str, fate: Fate, whole: Sequence[Step]) -> S
 
 def from_mark(site: Site, mark: Mark, whole: Sequence[Step], vocabulary: Vocabulary) -> Iterator[Site]:
     site = replace(site, effect=mark.effect, reason=mark.reason)
+    is_ours = mark.reason.startswith(SIGNATURE)
     if mark.computed:
         site = replace(site, refusal=site.refusal or COMPUTED)
     for platform, fate in mark.fates.items():
-        blamed = vocabulary.mentioned(mark.reason) if platform == EVERYWHERE else []
+        blamed = vocabulary.mentioned(mark.reason) if platform == EVERYWHERE and not is_ours else []
         for other in blamed:
             yield replace(site, platform=other, refusal=UNCONDITIONAL)
         if not blamed:

@@ -4,9 +4,10 @@ import ast
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from bot.skips.marks import REASON_KEYWORDS, Form, Mark
-from bot.skips.model import CannotEdit, Effect
+from bot.skips.model import EVERYWHERE, CannotEdit, Effect
 from bot.skips.modules import UNREADABLE, Imported, Module
 from bot.skips.syntax import Definition, Function, keyword, text_of
 from bot.skips.tree import Tree
@@ -38,6 +39,8 @@ class Speller:
         self.asked = platform
         self.platform = tree.vocabulary.family(platform)
         self.reason = reason
+        if self.platform == "linux" and platform.lower() != "linux" and not self._configured():
+            raise self._unknown()  # most of CI is Linux: a skip for one of its jobs must not take all
         text = module.source.text
         self._quote = "'" if text.count("'") > text.replace('"""', "").count('"') else '"'
 
@@ -46,9 +49,8 @@ class Speller:
         literal = json.dumps(text, ensure_ascii=False)
         if self._quote == "'" and not {"'", '"'} & set(text):
             literal = f"'{literal[1:-1]}'"
-        return literal.encode(self.module.source.encoding.removesuffix("-sig"), "backslashreplace").decode(
-            self.module.source.encoding.removesuffix("-sig")
-        )
+        encoding = self.module.source.encoding.removesuffix("-sig")
+        return literal.encode(encoding, "backslashreplace").decode(encoding)
 
     def library(self, name: str) -> Code:
         """`pytest` or `unittest`, under the name that the file has for it."""
@@ -60,15 +62,20 @@ class Speller:
         return Code(name, (f"import {name}",))
 
     def skip_if(self, with_unittest: bool) -> Code:
-        condition, library = self.predicate(), self.library("unittest" if with_unittest else "pytest")
+        library = self.library("unittest" if with_unittest else "pytest")
+        if self.platform == EVERYWHERE:
+            call = "skip({})" if with_unittest else "mark.skip(reason={})"
+            return Code(f"{library.text}.{call.format(self.quoted(self.reason))}", library.imports)
+        condition = self.predicate()
         call = "skipIf({}, {})" if with_unittest else "mark.skipif({}, reason={})"
         text = f"{library.text}.{call.format(condition.text, self.quoted(self.reason))}"
         return Code(text, condition.imports + library.imports)
 
     def decorator(self, with_unittest: bool, line: int) -> Code:
         """For a function that begins on this line."""
-        configured = self.tree.settings.platforms.get(self.asked)
-        for node, mark in self._marks_in_use() if not (configured and configured.condition) else ():
+        if self.platform == EVERYWHERE:
+            return self.skip_if(with_unittest)
+        for node, mark in self._marks_in_use():
             # Under `python -m unittest`, a pytest mark does nothing.
             inert = with_unittest and mark.form is Form.ALIAS and "mark." in self._definition_text(node)
             if not inert and self._is_bound(node, line) and (code := self._reuse(node, mark)):
@@ -148,9 +155,8 @@ class Speller:
 
     def predicate(self) -> Code:
         """An expression that is true on the platform, and nowhere else."""
-        configured = self.tree.settings.platforms.get(self.asked) or self.tree.settings.platforms.get(self.platform)
-        if configured and configured.condition:
-            return Code(configured.condition.strip(), tuple(filter(None, [configured.condition_import])))
+        if configured := self._configured():
+            return configured
         if found := self._predicate_in(self.module):
             return replace(found, imports=())
         for module in self._neighbours():
@@ -160,7 +166,17 @@ class Speller:
         if needs and (needs != "torch" or self.module.is_import_of("torch", "torch")):
             library = self.library(needs)
             return Code(library.text + text.removeprefix(needs).replace("'", self._quote), library.imports)
-        raise CannotEdit(
+        raise self._unknown()
+
+    def _configured(self) -> Code | None:
+        platforms = self.tree.settings.platforms
+        for about in filter(None, map(platforms.get, (self.asked, self.platform))):
+            if about.condition:
+                return Code(about.condition.strip(), tuple(filter(None, [about.condition_import])))
+        return None
+
+    def _unknown(self) -> CannotEdit:
+        return CannotEdit(
             f"cannot tell how this project recognises {self.asked}: in flakewarden.toml, "
             f"set condition and condition_import under [platforms.{json.dumps(self.asked)}]"
         )
@@ -185,10 +201,10 @@ class Speller:
             names = [one.id for one in ast.walk(node) if isinstance(one, ast.Name)]
             if len(names) != 1 or not isinstance(origin := module.names.get(names[0]), Imported | ast.expr):
                 continue
-            fates = self.tree.conditions.fates(node, True, module)
+            fates = self.tree.conditions.fates(node, True, Module.empty())  # an alias may mean less than it says
             text = module.source.code(node) if hasattr(node, "lineno") else names[0]
             exact = list(fates) == [self.platform] and fates[self.platform].whole and not fates[self.platform].gate
-            if exact and self.platform in self.tree.vocabulary.mentioned(text) and "\n" not in text:
+            if exact and "\n" not in text and _is_bound_early(module, names[0]):
                 return Code(text, self._imports(names[0], origin, module))
         return None
 
@@ -203,6 +219,14 @@ class Speller:
         alias = f" as {name}" if name != (origin.name or origin.module) else ""
         statement = f"from {origin.module} import {origin.name}" if origin.name else f"import {origin.module}"
         return (statement + alias,)
+
+
+def _is_bound_early(module: Module, name: str) -> bool:
+    """Before any decorator is evaluated, and under no condition."""
+    for statement in takewhile(lambda one: not isinstance(one, Definition), module.tree.body):
+        if any(bound == name for bound, _ in module.bindings(statement)):
+            return True
+    return False
 
 
 def _conditions(node: ast.AST) -> list[ast.expr]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from bot.settings.skips import SkipSettings
-from bot.skips.model import Stance
+from bot.skips.model import SIGNATURE, Stance
 
 MARKER = re.compile(r"flakewarden: (keep|trial)\b(?=\s*(?:$|[#(,;:-]))", re.MULTILINE)
 _FLAKY = re.compile(
@@ -56,7 +56,7 @@ def stance_of(reason: str, comment: str, gate: bool, names: Iterable[str], setti
     for patterns, stance in ((settings.keep, Stance.CAPABILITY), (settings.trial, Stance.DEFECT)):
         if any(fnmatchcase(subject, pattern) for pattern in patterns for subject in subjects):
             return stance
-    if (reason or comment).startswith("flakewarden: "):
+    if (reason or comment).startswith(SIGNATURE):
         return Stance.DEFECT
     stated = not _SAYS_NOTHING.fullmatch(reason)
     words = reason if stated else comment

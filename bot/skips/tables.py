@@ -35,7 +35,11 @@ class Tables:
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 yield from self._field(node, text_of(key) or "", value, value, scope)
-        elif isinstance(node, ast.Tuple | ast.List) and len(node.elts) > 1 and text_of(node.elts[0]) is not None:
+        elif (
+            isinstance(node, ast.Tuple | ast.List)
+            and len(node.elts) > 1
+            and (text_of(node.elts[0]) or text_of(node.elts[-1]))
+        ):
             yield from self._row(node, isinstance(parents[-1], Elements | ast.Call), scope)
 
     def _site(self, idiom: Idiom, node: Node, entry: ast.expr, scope: Scope) -> Site:

@@ -190,11 +190,12 @@ class _Trials:
         return [one for one in others if not (one.tests and skip.tests) or set(one.tests) & set(skip.tests)]
 
     def _code_of(self, skip: Skip) -> str:
+        """Of its tests alone: the rest of a large file changes every day, and runs have to add up."""
         reading = self.waker.remover.reading(skip.file)
         names = {test.rpartition("::")[2] for test in skip.tests}
         nodes = ast.walk(reading.module.tree) if reading.module else ()
         code = [ast.dump(node) for node in nodes if isinstance(node, Definition) and node.name in names]
-        return hashlib.sha256(("".join(code) or reading.source.text).encode(errors="replace")).hexdigest()[:16]
+        return hashlib.sha256("".join(code).encode(errors="replace")).hexdigest()[:16]
 
     def _check_together(self) -> None:
         """Two skips can each be safe to remove, and between them hold back a test that neither trial ran."""

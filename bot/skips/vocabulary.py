@@ -122,7 +122,7 @@ class Vocabulary:
         return None
 
     def decorator(self, name: str) -> Named | None:
-        effect = effect_of(name)
+        effect = effect_of(name) or effect_of("".join(words_of(name)[-1:]))  # `rocm_skip` too
         if name in self._decorators:
             return Named((self._decorators[name],), effect or Effect.SKIP)
         if effect is None:

@@ -194,6 +194,26 @@ def test_adding_to_a_list(tmp_path, file, before, after):
     assert project.read(file) == before
 
 
+@pytest.mark.parametrize(
+    ("test", "added"),
+    [
+        ("test_a.py::test_a", "@pytest.mark.skip(reason='flakewarden: crashes on linux')"),
+        ("test_a.py::test_a[2]", "    if n == 2:\n        pytest.skip('flakewarden: crashes on linux')"),
+        ("test_a.py::TestA::test_a", "@unittest.skip('flakewarden: crashes on linux')"),
+        ("a_test.cc::A::B", '{\n  GTEST_SKIP() << "flakewarden: crashes on linux";'),
+    ],
+)
+def test_our_own_skip_of_all_platforms_can_be_tried_and_removed(tmp_path, test, added):
+    python = "@mark.parametrize('n', [1, 2])\ndef test_a(n):\n    n\nclass TestA(TestCase):\n    def test_a(self): 1\n"
+    files, file = {"test_a.py": python, "a_test.cc": "TEST(A, B) {\n  Run();\n}\n"}, test.partition("::")[0]
+    project = Project(tmp_path, files)
+    project.add(test, "all", "flakewarden: crashes on linux")
+    assert added in project.read(file)
+    assert [(skip.platform, skip.worth_a_trial) for skip in project.skips(None)] == [("all", True)]
+    project.remove(platform="all")
+    assert project.read(file) == files[file]
+
+
 def test_a_short_row_is_padded_and_a_second_type_is_appended(tmp_path):
     project = Project(tmp_path, {"test_a.py": 'types = []\nrows = [("a", f, g)]\n'})
     for dtype in ("HalfTensor", "ByteTensor"):
@@ -221,6 +241,7 @@ def test_the_settings_condition_outranks_the_files_idiom(tmp_path):
         ("test_a.py::TestA::test_inherited", "windows", "inherited or generated"),
         ("test_a.py::TestA::test_a[x]", "windows", "--when"),
         ("test_a.py::TestA::test_a", "rocm", "set condition"),
+        ("test_a.py::TestA::test_a", "linux-avx2", "set condition"),
         ("test_a.py:1", "windows", "no row, dict or OpInfo"),
         ("../test_a.py::test_a", "windows", "no file of this project"),
     ],

@@ -267,6 +267,8 @@ DIFFS = cases(r'''
          DecorateInfo(toleranceOverride({}), "T", active_if=TEST_WITH_ROCM),
      ),
  )
+-OpInfo("d", decorators=(skipIfRocm, slow, skipCUDAIfRocm))
++OpInfo("d", decorators=(slow,))
 -OpInfo("c", skips=(DecorateInfo(skipIfRocm, "T"),))
 +OpInfo("c", skips=())
 === rows and flags

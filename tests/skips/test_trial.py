@@ -256,6 +256,7 @@ def evidence(**fields):
         ("fails", [evidence(failure="x", failed=("a",)), evidence(passes=20)], 20, True),
         ("fails", [evidence(passes=9), evidence(failure="x", failed=("a",)), evidence(passes=20)], 299, False),
         ("fails", [evidence(passes=20), evidence(problem="still skipped", seconds=1)], 20, False),
+        ("fails", [evidence(passes=10), evidence(passes=10, code="2")], 20, False),
         ("flaky", [evidence(passes=299)], 299, True),
         ("flaky", [evidence(passes=298), evidence(failure="x"), evidence(passes=299)], 598, False),
         ("flaky", [evidence(failure="x"), evidence(passes=299, code="2")], 299, True),
