@@ -101,6 +101,7 @@ class Reader:
                 self.between(text[position:start])
             if line is None:
                 return start
+            self._hands_back = False
             getattr(self, f"on_{line.lastgroup}")(line)
             position = start if self._hands_back else line.end()
         return position
