@@ -23,9 +23,14 @@ _ESCAPES = re.compile(
 _RETURNS = re.compile(r"\r\r*+\n?")
 # Actions marks lines that a problem matcher recognised. Its own words on how a step ended keep their mark.
 _ANNOTATION = re.compile(r"\n##\[(?:error|warning|notice)\](?!Process completed|The (?:operation|action|job|runner) )")
+# `gh run view --log` puts the job and the step in front, and BuildKit a step's number and its seconds.
+_STEP = re.compile(
+    r"\n(?:[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t(?=20..-..-..T)|#[0-9]{1,4} [0-9]{1,6}\.[0-9]{1,3}(?: |$))", re.M
+)
+_BUILDKIT = re.compile(r"\n#[0-9]")
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?"
 _MOMENT = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}(?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
-_ACTIONS_STAMP = re.compile(r"\n20..-..-..T..:..:..\........Z ")
+_ACTIONS_STAMP = re.compile(r"\n20..-..-..T..:..:..\........Z ?+")
 _STAMP = re.compile(rf"\n(?:\[(?:{_MOMENT}|{_CLOCK})\]:?|{_MOMENT}(?: [0-9]{{2}}[OE](?= ))?|{_CLOCK})(?: |$)", re.M)
 _WIDE_STAMP = re.compile(rf"\n{_CLOCK}(?:  | ?$)", re.M)
 _NARROW_STAMP = re.compile(rf"\n{_CLOCK} (?!\[Pipeline\])\S")
@@ -59,14 +64,13 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
 def without_escapes(block: str) -> str:
     if "\x1b" in block:
         block = _ESCAPES.sub("", block)
-    return block.replace("\ufeff", "")
+    block = block.replace("\ufeff", "")
+    return _STEP.sub("\n", block) if "\t20" in block[:4096] or ("#" in block and _BUILDKIT.search(block)) else block
 
 
 def without_stamps(block: str) -> str:
     if _ACTIONS_STAMP.match(block):
         block = _ACTIONS_STAMP.sub("\n", block)
-        if "Z\n" in block or block.endswith("Z"):  # an empty line whose trailing space an editor took
-            block = re.sub(rf"(?m)\n{_MOMENT}$", "\n", block)
     elif _WIDE_STAMP.search(block, 0, 4096) and not _NARROW_STAMP.search(block):
         block = _WIDE_STAMP.sub("\n", block)  # Jenkins pipelines put two spaces after the time of day
     else:

@@ -12,7 +12,8 @@ _TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
 _OUTPUT = r"={20} Test output for "
 _RULES = Rules(
     output=rf"{_OUTPUT}(?P<shown>{_TARGET})(?P<part>.*)",
-    verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?(?P<status>{BAZEL_STATUS})(?P<rest>.{{0,200}})",
+    verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?"
+    rf"(?P<status>{BAZEL_STATUS})(?P<rest>.{{0,200}})",
     closing=r"Executed \d+ out of \d+ tests?[:.](?P<counts>.{0,300})",
     foreign=f"{STEP_END}|{GATE}",
 )

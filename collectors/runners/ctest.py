@@ -10,7 +10,7 @@ from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reade
 from collectors.runners.run import Relation, Run
 
 _VERDICT = (
-    r" *(?:\d+/\d+)? +Test +#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
+    r" *+(?:\d++/\d++ ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
     r"(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )

@@ -30,7 +30,9 @@ _AFTERMATH = Rules(
     foreign=rf"{STEP_END}|{GATE}|{BANNERS}|{_LEVEL} T E S T S$",
 )
 _LEVEL_MARK = re.compile(rf"\n{_LEVEL}")
-_AFTER_TRACE = re.compile(r"\n\s+(?:at |\.\.\. \d).*\n\n(?!\s+at |Caused by|\n)|\n(?:\d+ )?\[(?:INFO|WARNING|ERROR)\]")
+_AFTER_TRACE = re.compile(
+    r"\n[ \t]++(?:at |\.\.\. \d).*+\n\n(?![ \t]++at |Caused by|\n)|\n(?:\d+ )?\[(?:INFO|WARNING|ERROR)\]"
+)
 _LIST = re.compile(r"(Failures|Errors|Flakes|Failed tests|Tests in error|Flaked tests): *")
 _TRY = re.compile(r" *Run \d+: (.*)")
 _ENTRY = re.compile(

@@ -230,7 +230,7 @@ class UnittestReader(Reader):
         for test in self._shown_failed.keys() - self._failures.keys():
             run.fail(test, self.budget.failure(""))
         output = str(running.output if running else self._loose)
-        dump = "".join(stack_dumps(output)[-1:])
+        dump = "".join(stack_dumps(output))
         culprit = running.name if running else running_test(dump, "")
         if culprit and (sudden := sudden_failure(self.budget, dump or output, ending)):
             run.fail(culprit, sudden)

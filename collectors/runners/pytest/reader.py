@@ -137,6 +137,7 @@ class PytestReader(Reader):
         if self._fresh:
             self.run.flag(Flaw.COLLECTION_ERROR, line[0].strip())
             self.run.unnamed_failed += 1
+            self.session.counts = Counter()
             self.close()
 
     def on_internal(self, line: Line) -> None:

@@ -93,7 +93,7 @@ def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
         # A message of several lines may hold what looks like another entry of the summary.
         titles = {_plain_title(section) for section in session.sections} | {names.title_of(each.test) for each in shown}
         confirmed = _union([event for event in listed if names.title_of(event.test) in titles], shown)
-        events = confirmed if len(confirmed) == counted else events
+        events = confirmed if confirmed and len(confirmed) == counted else events
     if counted is None or len(events) < counted:
         events += _only_in_sections(session, word, events, counted)
     if counted is not None and len(events) != counted:
@@ -195,9 +195,10 @@ def _lay_sudden_end(session: Session, running: str | None, output: str, ending: 
     run, progress = session.run, session.progress
     if not (session.announced or run.has_tests or progress.marks):
         return  # a stray line looked like pytest's
-    dump = "".join(stack_dumps(output)[-1:])
+    dump = "".join(stack_dumps(output))
     test = None if session.reporting else running or names.running_test(dump, session.root)
-    if progress.distributed and not stated_cause(output + ending):
+    half_a_verdict = output.strip() and any(word.startswith(output.strip()) for word in ("PASSED", "SKIPPED", "XFAIL"))
+    if half_a_verdict or (progress.distributed and not stated_cause(output + ending)):
         test = None
     if test and (failure := sudden_failure(session.budget, dump or output, ending)):
         run.fail(test, failure).outcome = Outcome.FAILED
