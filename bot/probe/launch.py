@@ -8,6 +8,8 @@ NAME = "_flakewarden_probe"
 
 
 def launch() -> None:
+    if sys.hexversion < 0x03080000:
+        sys.exit("The tests' Python must be 3.8 or later, and this is " + sys.version.split()[0])
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
     spec = importlib.util.spec_from_file_location(NAME, os.path.join(folder, "__init__.py"))

@@ -22,6 +22,9 @@ def main(orders_file: str) -> None:
         from .pytest_runner import run
     else:
         from .unittest_runner import run
+
+        if orders["runner"] == "auto":
+            worker.send("note", text=f"{sys.executable} has no pytest, so only unittest classes were looked for.")
     sys.path.insert(0, os.getcwd())  # as `python -m` does
     run(worker)
 

@@ -38,7 +38,7 @@ class Verdict:
 class Worker:
     def __init__(self, orders: dict[str, Any]) -> None:
         self.orders = orders
-        self._pid = os.getpid()
+        self._pid, self._folder = os.getpid(), os.getcwd()
         for descriptor in orders["pipes"]:
             os.set_inheritable(descriptor, False)
         self._requests = os.fdopen(orders["pipes"][0], "rb")
@@ -81,6 +81,10 @@ class Worker:
         verdict = Verdict()
         os.environ["FLAKEWARDEN_SEED"] = str(seed)
         os.truncate(self.orders["log"], 0)  # it is only read after a crash, for the last run's output
+        try:
+            os.getcwd()
+        except FileNotFoundError:  # an earlier run went into its temporary folder, which is deleted when it passes
+            os.chdir(self._folder)
         if self.orders["probe"] and case is not None:
             assertions.watch_methods(self.recorder, case)
         self.imports.begin_run(path, seed)

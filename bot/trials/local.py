@@ -68,13 +68,11 @@ def require_tests(outcome: TrialOutcome) -> None:
             f"{file} cannot be imported:\n{failure.excerpt.rstrip()}\n"
             "Mend that, or give the interpreter of the tests' environment with --python PATH"
         )
+    advice = " ".join([*outcome.notes, "Name a file, a folder or FILE::Class::test, from the current folder"])
     if outcome.missing:
-        raise UserError(
-            f"no test matches {', '.join(outcome.missing)}. "
-            "Name a file, a folder or FILE::Class::test, from the current folder"
-        )
+        raise UserError(f"no test matches {', '.join(outcome.missing)}. {advice}")
     if not (outcome.tests or outcome.skipped_files or outcome.out_of_time or outcome.interrupted):
-        raise UserError("no tests were found. Name a file, a folder or FILE::Class::test")
+        raise UserError(f"no tests were found. {advice}")
 
 
 def _count_workers(trial: Trial, project: Project) -> int:

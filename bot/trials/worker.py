@@ -167,6 +167,8 @@ class Worker:
                 findings.errors[event["file"]] = read_failure(event["text"])
             case "skipped":
                 findings.skipped_files[event["file"]] = mask(event["reason"])
+            case "note":
+                findings.notes[event["text"]] = None
             case "teardown":
                 message = mask(event["text"]).strip().splitlines()[-1]
                 findings.notes[f"A shared fixture failed to tear down after {event['test']}: {message}"] = None

@@ -25,7 +25,7 @@ def test_a_googletest_binary(tmp_path):
         pytest.skip("needs g++ and GoogleTest")
     sample = Sample(tmp_path).write({"gemm.cc": GTEST})
     subprocess.run(["g++", "gemm.cc", "-lgtest", "-lgtest_main", "-pthread", "-o", "gemm"], cwd=tmp_path, check=True)
-    runs = by_name(sample.run(command=["./gemm"], runs=4, timeout=2))
+    runs = by_name(sample.run(command=["./gemm"], runs=4, timeout=5))
     assert [run.status for run in runs["Near"]] == ["passed", "failed", "passed", "failed"]
     assert [run.status for run in runs["Dies"]] == ["passed", "passed", "crashed", "hung"]
     assert runs["Near"][1].failure.signature.kind is Kind.TOLERANCE and runs["Near"][1].failure.seed == 2

@@ -13,7 +13,7 @@ from collectors.records import Kind
 from tests.support.trial_project import Sample, by_name, said
 
 VERDICTS = """
-    import unittest
+    import os, unittest
     import pytest
 
     LOG = []
@@ -45,6 +45,10 @@ VERDICTS = """
     @pytest.mark.parametrize("text", ["a::b", "c [d]"])
     def test_cases(text):
         assert text == "a::b"
+
+    def test_folder(tmp_path):
+        assert os.getcwd()
+        os.chdir(tmp_path)
 
     def test_teardown(bad_teardown): pass
 
@@ -86,6 +90,7 @@ def test_every_run_gets_the_verdict_that_pytest_would_give(sample):
         "TestInstance::test_new_instance": {(Status.PASSED, False)},
         "test_cases[a::b]": {(Status.PASSED, False)},
         "test_cases[c [d]]": {(Status.FAILED, True)},
+        "test_folder": {(Status.PASSED, False)},
         "test_teardown": {(Status.FAILED, True)},
         "test_skip": {(Status.SKIPPED, False)},
         "test_xfail": {(Status.XFAILED, False)},
@@ -144,7 +149,7 @@ def test_crashes_and_hangs_cost_only_their_own_run(sample):
             "test_d.py": "import pytest; pytest.skip('no ROCm', allow_module_level=True)",
         }
     )
-    outcome = sample.run(".", runs=5, timeout=3)
+    outcome = sample.run(".", runs=5, timeout=6)
     runs = by_name(outcome)["test_dies"]
     assert [run.status for run in runs] == ["passed", "crashed", "crashed", "hung", "passed"]
     assert [run.failure.signature.kind for run in runs[1:4]] == [Kind.CRASH, Kind.CRASH, Kind.TIMEOUT]

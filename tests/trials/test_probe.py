@@ -239,7 +239,9 @@ def test_python_3_8_with_nothing_installed(tmp_path):
                 assert abs(1.25 - 1) < 0.5
     """
     sample = Sample(tmp_path, tmp_path / "env/bin/python").write({"test_a.py": source})
-    first, second = sample.run(runs=2, probe=True).runs
+    outcome = sample.run(runs=2, probe=True)
+    first, second = outcome.runs
+    assert "has no pytest" in outcome.notes[0]
     assert first.passed and first.readings[0].max_abs != second.readings[0].max_abs
     assert first.readings[1].share == 0.5
 

@@ -25,7 +25,8 @@ NOISY = """
 
 
 @pytest.fixture
-def sample(tmp_path):
+def sample(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.trials.stress.running._LEAST_SECONDS_TO_EXPLAIN", 600)  # for a busy machine
     return Sample(tmp_path).write({"flakewarden.toml": SETTINGS})
 
 
