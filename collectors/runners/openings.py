@@ -47,7 +47,7 @@ RUNNERS = (
             r"  test\S*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)",
             r"[a-z][A-Za-z0-9_]*+\.[\w.]++(?:\(.{0,500}\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)",
             r"Fatal Python error: ",
-            r"[.EFsxu][.EFsxu]*+Fatal Python error: ",
+            r"[.EFsxu][.EFsxu]*Fatal Python error: ",
         ),
     ),
     Runner(
@@ -70,6 +70,7 @@ RUNNERS = (
         "SurefireReader",
         (
             r" T E S T S$",
+            r"\[INFO\] Results:$",
             r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d",
             rf"\[{_MAVEN_LEVEL}(?:{_MAVEN}|(?<=ERROR\] ).{{0,600}}?{LOST_FORK})",
             rf"[0-9]\d*+ (?:\[main\] )?\[{_MAVEN_LEVEL}{_MAVEN}",

@@ -21,7 +21,7 @@ _TAIL = re.compile(rf"(?: {_TIME})?(?P<remark> ?[(\[].*?)??(?: ++(?:{METER}|[\d.
 _VERDICT = re.compile(rf"(?:^| )({_WORD})(?![^ (\[])")
 _GLUED = re.compile(rf"^(PASSED|SKIPPED|XFAIL)(?! \S+::)|(PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$")
 _INHERITED = re.compile(r" <- \S+")
-_MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )?({MARKS}*+)( ++(?:{METER}|[\d.]+[mu]?s))? *+$")
+_MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )??({MARKS}*+)( ++(?:{METER}|[\d.]+[mu]?s))? *+$")
 _FILE_LINE = re.compile(r"([\w./\\-]+\.py) ")
 
 # Nearly every line is one of these, and they are taken in bulk. A range is twice as quick as a negated class.

@@ -293,7 +293,7 @@ class PytestReader(Reader):
 
     def _go_on(self) -> None:
         if self._doubted_end:
-            self._doubted_end, self.session.counts = False, None
+            self._doubted_end, self.session.counts, self.run.seconds = False, None, None
 
     def on_other(self, line: Line) -> None:
         if self._doubted_end:
