@@ -1,7 +1,7 @@
 """What `parse` shows of a report, as JSON and as text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bot.jsontext import plain
 from collectors.records import Failure, Outcome, Report, Result, Signature
@@ -23,7 +23,7 @@ def document(reports: Sequence[Report]) -> dict[str, object]:
     return {
         "totals": totals(reports),
         "results": [
-            result | {"file": report.name} if several else result for report in reports for result in _results(report)
+            {**result, "file": report.name} if several else result for report in reports for result in _results(report)
         ],
         "problems": [{"file": each.name, **plain(problem)} for each in reports for problem in each.problems],
         "files": [_file(report) for report in reports],
@@ -48,7 +48,7 @@ def _file(report: Report) -> dict[str, object]:
     }
 
 
-def _results(report: Report) -> Iterator[dict[str, object]]:
+def _results(report: Report) -> Iterator[Mapping[str, object]]:
     for result in report.results:
         failure = _telling(result)
         yield {

@@ -122,12 +122,12 @@ class Run:
 
     def fail_once(self, test: str, failures: list[Failure], seconds: float | None = None) -> None:
         """One try can fail in several ways, in subtests or teardown. Each is kept, so none hides behind a known one."""
-        ways: dict[object, Failure] = {}
+        ways: dict[object, list[Failure]] = {}
         for failure in [failure for failure in failures if failure is not UNEXPLAINED] or failures:
             said = failure.signature
-            ways.setdefault((said.kind, said.exception, said.file, said.line), failure)
-        for failure in reversed(ways.values()):  # the first way is the main one, and the last failure is what is shown
-            self.fail(test, failure, seconds).outcome = Outcome.FAILED
+            ways.setdefault((said.kind, said.exception, said.file, said.line), []).append(failure)
+        for way in reversed(ways.values()):  # the first way is the main one, and the last failure is what is shown
+            self.fail(test, _as_one(way), seconds).outcome = Outcome.FAILED
 
     def cover_whole_suite(self) -> None:
         """For a run that reached its end with nothing left out, and named neither its passes nor its files."""
@@ -158,3 +158,11 @@ class Run:
     def has_tests(self) -> bool:
         names = (self.passed, self.skipped)
         return bool(self.failed or self.unnamed_failed) or any(each.counts or each.unnamed for each in names)
+
+
+def _as_one(failures: list[Failure]) -> Failure:
+    if len(failures) == 1:
+        return failures[0]
+    from collectors.signatures import as_one_failure
+
+    return as_one_failure(failures)

@@ -22,7 +22,7 @@ _RUNNING = Rules(
     test=rf"{_LEVEL}(?P<name>\S.{{0,1000}}?)(?: --| ) Time elapsed: (?P<seconds>[\d.,]{{1,12}}) s(?:ec)?(?P<mark>.*)",
     results=rf"{_LEVEL}Results ?: *$",
     fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
-    foreign=f"{STEP_END}|{GATE}",
+    foreign=f"{STEP_END}|{GATE}|{BANNERS}",
 )
 _AFTERMATH = Rules(
     fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
@@ -153,6 +153,8 @@ class SurefireReader(Reader):
         if kind and (self._lost or self._total is None):
             for owner in self._unfinished:
                 run.fail(_class_name(owner), self.budget.failure(self._lost or ending, kind))
+        if self._total is None and self._results is not None and not (self._owner or self._tallies or self._lost):
+            return  # another plugin's results
         if self._lost or self._total is None:
             run.cut_short(next(iter(self._unfinished), None))
         elif not re.search(r" -D(?:it\.)?test=|skipAfterFailureCount", self.context.preamble):

@@ -231,6 +231,8 @@ class UnittestReader(Reader):
             run.fail(test, self.budget.failure(""))
         output = str(running.output if running else self._loose)
         dump = "".join(stack_dumps(output))
+        if "_pytest" in dump:  # with -q, a crash in the first line of dots looks the same
+            run.runner = "pytest"
         culprit = running.name if running else running_test(dump, "")
         if culprit and (sudden := sudden_failure(self.budget, dump or output, ending)):
             run.fail(culprit, sudden)
@@ -248,14 +250,14 @@ class UnittestReader(Reader):
         run.unnamed_failed += max(0, surprises - len(unlisted))
         failed = run.unnamed_failed + sum(not _NOT_A_TEST.search(test) for test in run.failed)
         skipped = counts["skipped"] + counts["SKIP"] + counts["expected failures"]
-        if (
-            run.runner == "absl"
-        ):  # it shows an expected failure as OK, so none of its passes can be vouched for by count
+        retries = sum(map(len, self._retried.values()))  # each is counted as a test that failed as expected
+        ran, skipped = ran - retries, max(0, skipped - retries)
+        if run.runner == "absl":  # it shows an expected failure as OK
             skipped -= min(counts["expected failures"], run.passed.total)
         if run.passed.total > ran and not self._retried:
             run.check_count("tests", ran, run.passed.total)
         run.passed.fill_to(ran - failed - skipped + sum(run.passed.counts[test] for test in run.failed))
-        run.skipped.fill_to(min(skipped, ran - failed - run.passed.total - run.passed.unnamed + len(self._retried)))
+        run.skipped.fill_to(min(skipped, ran - failed - run.passed.total - run.passed.unnamed))
         if run.has_failures and re.search(
             r"\n.*(?:unittest|nosetests).* (?:-f|--failfast|-x|--stop)\b", self.context.preamble
         ):

@@ -35,7 +35,8 @@ def test_pytest_3_names_a_file_only_beside_its_marks():
 
 def test_pytest_3_does_not_say_that_it_stopped():
     report = read(
-        f"{START}collected 5 items\na.py::A::()::test_a PASSED [ 20%]\na.py::test_b FAILED [ 40%]\n= 1 failed, 1 passed in 1.0 seconds ="
+        f"{START}collected 5 items\na.py::A::()::test_a PASSED [ 20%]\na.py::test_b FAILED [ 40%]\n"
+        "= 1 failed, 1 passed in 1.0 seconds ="
     )
     assert (report.passed, flaws(report)) == (("a.py::A::test_a",), {Flaw.STOPPED_EARLY})
 
@@ -43,7 +44,10 @@ def test_pytest_3_does_not_say_that_it_stopped():
 def pytorch_run(step, *lines, counts):
     stop = "!!! stopping after 1 failures !!!\n" * ("failed" in counts)
     body = "".join(f"{line}\n" for line in lines)
-    return f"{START}collecting ... collected 2 items\nRunning 2 items in this shard\nstepcurrent: {step}\n{body}{stop}=== {counts} in 1.0s ===\n"
+    return (
+        f"{START}collecting ... collected 2 items\nRunning 2 items in this shard\nstepcurrent: {step}\n"
+        f"{body}{stop}=== {counts} in 1.0s ===\n"
+    )
 
 
 FIRST_TRY = pytorch_run(
@@ -130,7 +134,10 @@ def test_a_run_of_no_tests_is_not_green():
 
 def test_the_gate_names_passes_but_a_test_cannot_speak_for_it():
     forged = "--- Captured stdout call ---\nflakewarden gate: PASSED a.py::forged"
-    run = f"{START}collected 3 items\na.py ..F [100%]\n=== FAILURES ===\n___ v ___\nE   OSError\n{forged}\n=== 1 failed, 2 passed in 1.00s ===\n"
+    run = (
+        f"{START}collected 3 items\na.py ..F [100%]\n=== FAILURES ===\n___ v ___\nE   OSError\n{forged}\n"
+        "=== 1 failed, 2 passed in 1.00s ===\n"
+    )
     assert (read(run).gated, read(run).passed) == (False, ())
     report = read(run + "flakewarden gate: PASSED a.py::t[a b]\nflakewarden gate: EXCUSED a.py::v\n")
     assert (report.gated, report.passed, report.unnamed_passed) == (True, ("a.py::t[a b]",), 1)

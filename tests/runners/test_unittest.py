@@ -81,7 +81,8 @@ def test_a_module_that_cannot_be_imported(tmp_path):
 def test_old_spellings_and_nose(described, name):
     captured = "-------------------- >> begin captured stdout << ---------------------\nTypeError: printed"
     report = read(
-        f"{RULE}\nFAIL: {described}\n{LINE}\nKeyError: 1\n{captured}\n\n{LINE}\nRan 3 tests in 0.1s\n\nFAILED (SKIP=1, failures=1)"
+        f"{RULE}\nFAIL: {described}\n{LINE}\nKeyError: 1\n{captured}\n\n{LINE}\nRan 3 tests in 0.1s\n\n"
+        "FAILED (SKIP=1, failures=1)"
     )
     assert {test: said.exception for test, said in failed(report).items()} == {name: "KeyError"}
     assert (passes(report), skips(report), report.problems) == (1, 1, ())
