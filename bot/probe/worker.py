@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import sys
@@ -87,6 +88,7 @@ class Worker:
             os.chdir(self._folder)
         if self.orders["probe"] and case is not None:
             assertions.watch_methods(self.recorder, case)
+        _allow_new_instances(inspect.getattr_static(case, function, None))
         self.imports.begin_run(path, seed)
         self.recorder.begin(function)
         started = time.perf_counter()
@@ -105,6 +107,15 @@ class Worker:
             own_seed=self.seeder.own_seed,
             **facts,
         )
+
+
+def _allow_new_instances(method: Any) -> None:
+    """Hypothesis fails a method that is called on a second instance of its class, as it is in every run here."""
+    settings = getattr(method, "_hypothesis_internal_use_settings", None)
+    check = getattr(sys.modules["hypothesis"].HealthCheck, "differing_executors", None) if settings else None
+    if settings and check and check not in settings.suppress_health_check:
+        suppressed = [*settings.suppress_health_check, check]
+        method._hypothesis_internal_use_settings = type(settings)(settings, suppress_health_check=suppressed)
 
 
 def _parse_absl_flags() -> None:

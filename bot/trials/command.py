@@ -51,10 +51,11 @@ class CommandTrial:
     def outcome(self) -> TrialOutcome:
         named = [run for run in self._runs if run.test != self._name]
         whole = [run for run in self._runs if run.test == self._name]
+        missing = []
         if self._unnamed:  # passes that have no name cannot be credited to the tests that failed in other runs
-            runs, missing = whole, []
+            runs = whole
         elif self._unexplained:
-            runs, missing = named + whole, []
+            runs = named + whole
         else:
             runs = named
             missing = [name for name in self._trial.tests if not any(_matches(run.test, name) for run in named)]

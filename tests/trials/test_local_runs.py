@@ -120,12 +120,17 @@ def test_plugins_neither_retry_a_failure_nor_write_in_the_project(sample):
                 @given(strategies.integers(0, 3))
                 def test_keeps_examples(number):
                     assert number < 2
+
+                class TestGiven:
+                    @given(strategies.booleans())
+                    def test_method(self, flag): pass
             """,
         }
     )
     before = sample.contents()
     runs = by_name(sample.run(runs=2, settings={"pytest_args": []}))
     assert [run.failed for run in runs["test_second_try_passes"]] == [True, False]
+    assert [run.passed for run in runs["test_method"]] == [True, True]
     assert sample.contents() == before
 
 
