@@ -1,17 +1,23 @@
 """Turning the history into actions, and carrying them out."""
 
 import os
+import random
+import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from bot.cycle.hands import WEBHOOK
 from bot.cycle.loop import Done, Options, Outcome
 from bot.cycle.offline import dry_run, replay
 from bot.history import History
+from bot.ledger import Busy
 from bot.settings import Settings
 from collectors.errors import UserError
 from collectors.sources.credentials import github_access
 
 __all__ = ["Done", "Outcome", "act", "replay"]
+
+PAUSES = (4, 8, 16)  # seconds
 
 
 def act(
@@ -34,6 +40,11 @@ def act(
     if name and access and access.token():
         from bot.cycle.online import run_online  # PyGithub is slow to import
 
+        # CI runs often end together, and each one's comment takes only seconds.
+        for pause in PAUSES if pull_request else ():
+            with suppress(Busy):
+                return run_online(history, settings, name, access, now, options)
+            time.sleep(pause * random.uniform(0.5, 1.5))
         return run_online(history, settings, name, access, now, options)
     if apply and not name:
         raise UserError("--apply needs a repository: set GITHUB_REPOSITORY, or `repository` in flakewarden.toml")

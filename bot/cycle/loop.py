@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.cycle.hands import Hands, Written
 from bot.ledger import KEPT_ENTRIES, Busy, Ledger, LogEntry, PendingTrial
-from bot.policy.actions import Action, Limited, Refused, StartTrial, Step, Verb, text_of
+from bot.policy.actions import Action, GitHubError, Limited, Refused, StartTrial, Step, Verb, text_of
 from bot.policy.bookkeeping import after_write, catch_up
 from bot.policy.cases import find_cases
 from bot.policy.commands import plan_replies, take_orders
@@ -67,6 +67,7 @@ class Cycle:
         self._stored = situation.ledger
         self._holding = situation.ledger.lease is not None  # one that a killed cycle left is ours to end
         self._failed: set[tuple[object, ...]] = set()
+        self._in_doubt: set[Verb] = set()
 
     @property
     def ledger(self) -> Ledger:
@@ -80,15 +81,15 @@ class Cycle:
                 self._step(plan_comments)
         except Busy:
             raise
-        except UserError as problem:
+        except (UserError, GitHubError) as problem:
             self.outcome.problems.append(str(problem))
         except BaseException:
-            with suppress(UserError):
+            with suppress(UserError, GitHubError):
                 self._let_go()
             raise
         try:
             self._let_go()
-        except UserError as problem:
+        except (UserError, GitHubError) as problem:
             self.outcome.problems.append(str(problem))
         self.outcome.notes = list(dict.fromkeys(self.outcome.notes))
         return self.outcome
@@ -99,22 +100,30 @@ class Cycle:
         self._in_passing(lambda ledger: replace(ledger, commands_read=self.situation.now))
         self._step(plan_replies)
         self._finish_trials(list(self.ledger.trials.values()))
-        while not self.outcome.problems and self._step(partial(plan_trial, only_orders=not options.trials)):
+        start_trial = partial(plan_trial, only_orders=not options.trials)
+        while not self._has_failed(Verb.START_TRIAL) and self._step(start_trial):
             here = self.situation.fleet.local if options.apply else None
             self._finish_trials([one for one in self.ledger.trials.values() if one.request.platform == here])
         if options.trials:
             self._step(plan_reruns)
-        # One action can call for another: a withdrawn pull request makes room for the next.
+        # One action can call for another: a withdrawn pull request makes room for the next. But the caps cannot be
+        # counted again while an issue or a pull request may exist unseen.
         for _ in range(ROUNDS):
-            acted = self._step(plan_issues) | self._step(plan_pulls)
+            acted = self._step(plan_issues)
+            if self._in_doubt & {Verb.OPEN_ISSUE, Verb.ADOPT_ISSUE}:
+                return  # all that follows links to the issues
+            acted |= self._step(plan_pulls)
             if acted:
                 self._step(catch_up)
-            if self.outcome.problems or not acted:
+            if not acted or self._has_failed(*Verb):
                 break
         self._step(plan_comments)
         self._step(plan_replies)
         if options.digest is not False:
             self._step(partial(plan_digest, forced=bool(options.digest), has_webhook=options.webhook))
+
+    def _has_failed(self, *verbs: Verb) -> bool:
+        return any(identity[0] in verbs for identity in self._failed)
 
     def _step(self, plan: Callable[[Situation], Step]) -> bool:
         step = plan(self.situation)
@@ -140,9 +149,10 @@ class Cycle:
                 if isinstance(write, StartTrial) and isinstance(written, str):
                     self._set(_with_handle(self.ledger, write.request.nonce, written))
                 entry = self._take_in(written, entry)
-        except UserError as problem:
+        except (UserError, GitHubError) as problem:
             self._failed.add(_identity(action))
             if not isinstance(problem, Refused | Limited):
+                self._in_doubt.add(action.verb)
                 self._log(entry)
             if isinstance(problem, Limited) or len(self.outcome.problems) + 1 >= MOST_PROBLEMS:
                 raise
@@ -185,7 +195,7 @@ class Cycle:
         try:
             executor = self._executors.get(trial.request.platform)
             return executor.poll(trial.request, trial.handle) if executor else Progress()
-        except UserError as problem:
+        except (UserError, GitHubError) as problem:
             self.outcome.problems.append(f"trial {trial.request.nonce}: {problem}")
             return Progress(problem=str(problem))
 

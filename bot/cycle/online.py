@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -21,6 +21,7 @@ from bot.github.view import GitHubForge
 from bot.history import History
 from bot.jsontext import plain
 from bot.ledger import Ledger
+from bot.policy.actions import GitHubError
 from bot.policy.commands import commands_since
 from bot.policy.forge import Pull
 from bot.policy.holds import find_holds, standing_of
@@ -40,7 +41,7 @@ _ONE_AT_A_TIME = threading.Lock()  # the lease tells processes apart, not thread
 def run_online(
     history: History, settings: Settings, name: str, access: GitHubAccess, now: datetime, options: Options
 ) -> Outcome:
-    with _ONE_AT_A_TIME, Client(access.api_url, name, access.token) as client:
+    with _ONE_AT_A_TIME, _as_user_errors(), Client(access.api_url, name, access.token) as client:
         # The ledger is read first: if it has not moved when this cycle writes, no bot has acted since GitHub was read.
         state = StateBranch(client)
         ledger = state.load()
@@ -70,16 +71,24 @@ def run_online(
 
         cycle = Cycle(situation, Live(forge, state, executors, settings, now), executors, add_jobs)
         outcome = cycle.run(options)
-        with suppress(UserError):  # what went wrong is among the problems already
+        with suppress(UserError, GitHubError):  # what went wrong is among the problems already
             _keep_copy(history, cycle.situation, forge.url)
         return outcome
+
+
+@contextmanager
+def _as_user_errors() -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        raise UserError(str(error)) from None
 
 
 def _read(forge: GitHubForge, ledger: Ledger, settings: Settings, now: datetime, options: Options) -> None:
     if options.pull_request is not None:
         forge.read_pull(options.pull_request)
         return
-    forge.read_issues()
+    forge.read_issues(settings.policy.labels)
     forge.read_pulls(ledger)
     if settings.policy.commands:
         forge.read_recent_comments(commands_since(ledger, now))

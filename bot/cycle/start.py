@@ -13,6 +13,8 @@ from bot.settings import Settings, project_root
 from bot.verdicts import assess
 from bot.verdicts.snapshot import Snapshot
 
+_OUR_WORDING = Wording()  # each template is compiled once, however many days are replayed
+
 
 def find_checkout() -> Path | None:
     root = project_root()
@@ -36,7 +38,7 @@ def situation_of(
         forge=forge,
         repository=repository,
         settings=settings,
-        wording=Wording(settings.template_overrides),
+        wording=Wording(settings.template_overrides) if settings.templates else _OUR_WORDING,
         now=now,
         assessment_at=lambda time: assess(snapshot.until(time), settings),
         excerpts=history.excerpts,

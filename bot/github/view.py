@@ -32,8 +32,10 @@ class GitHubForge(Forge):
         self._open_issues: list[Issue] | None = None
         self._writers: dict[str, bool] = {}
 
-    def read_issues(self) -> None:
-        filters: list[dict[str, str]] = [{}] if self._nameless else [{"creator": name} for name in sorted(self.logins)]
+    def read_issues(self, labels: list[str]) -> None:
+        filters = [{"creator": name} for name in sorted(self.logins)]
+        if self._nameless:
+            filters += [{"creator": "github-actions[bot]"}, *({"labels": label} for label in labels[:1])]
         for only in filters if self.has_issues else ():
             for issue in self._issues(state="all", **only):
                 if issue.marked:

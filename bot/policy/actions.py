@@ -7,11 +7,14 @@ from enum import StrEnum
 from bot.ledger import Ledger
 from bot.policy.markers import read_marked, short_hash
 from bot.trials.request import TrialRequest
-from collectors.errors import UserError
 from collectors.records import Job
 
 
-class Refused(UserError):
+class GitHubError(Exception):
+    """No UserError, which the policy takes for "this cannot be done": a failed read must never pass for an answer."""
+
+
+class Refused(GitHubError):
     """GitHub said no, so the request had no effect."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -19,11 +22,11 @@ class Refused(UserError):
         self.status = status
 
 
-class Unclear(UserError):
+class Unclear(GitHubError):
     """No usable answer came: a write may or may not have happened."""
 
 
-class Limited(UserError):
+class Limited(GitHubError):
     """A rate limit: nothing more can be done in this cycle."""
 
 

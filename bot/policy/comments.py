@@ -209,7 +209,10 @@ def _comment(
         write = NewComment(pull.number, mark(marker, text))
         return Action(Verb.COMMENT, title, reason, (write,), tests, number=pull.number)
     seen = old.marked.marker.seen or newest
-    if old.marked.text == text or newest < seen or (old.marked.edited and newest == seen):
+    # An answer about an old run stays as it was once its test is cured, or a person has reworded it.
+    verdicts = (situation.assessment.verdict(one.sighting.test, one.sighting.job.platform) for one in answers)
+    settled = newest == seen and (old.marked.edited or any(one and one.state is State.FIXED for one in verdicts))
+    if old.marked.text == text or newest < seen or settled:
         return None
     edit = EditComment(pull.number, old.id, old.marked.before + mark(marker, text) + old.marked.after)
     return Action(Verb.UPDATE_COMMENT, title, reason, (edit,), tests, number=pull.number)

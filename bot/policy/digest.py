@@ -31,7 +31,7 @@ def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
         record = ledger.issues.get("digest")
         issue = record and situation.forge.issue(record.number)
         if not issue:
-            write = NewIssue(title, mark(marker, _text(situation, "digest.md")), ())
+            write = NewIssue(title, mark(marker, _text(situation, "digest.md")), tuple(situation.policy.labels))
             actions.append(Action(Verb.DIGEST, title, reason, (write,)))
         elif record and not issue.closed and not issue.locked:  # a person who closes it wants no more
             marks = (one.marked.marker for one in situation.forge.comments(issue.number) if one.marked)

@@ -14,6 +14,7 @@ from bot.policy.forge import Issue
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.wording import plural
+from bot.trials.request import is_native
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import State, Verdict
 from bot.verdicts.statistics import runs_to_rule_out
@@ -40,6 +41,9 @@ def plan_issues(situation: Situation) -> Step:
                 waiting += 1
                 continue
             room -= 1
+            if own := _own_issue(situation, case):
+                ledger = after_write(ledger, own)
+                continue
             theirs = _issue_to_adopt(situation, case, taken)
             if theirs:
                 taken.add(theirs.number)
@@ -128,6 +132,12 @@ def _is_cured(situation: Situation, case: Case) -> bool:
     return True
 
 
+def _own_issue(situation: Situation, case: Case) -> Issue | None:
+    """One last look before opening: the list of the bot's own issues depends on a filter."""
+    issues = situation.forge.open_issues()
+    return next((issue for issue in issues if issue.marked and issue.marked.marker.key == case.key), None)
+
+
 def _issue_to_adopt(situation: Situation, case: Case, taken: set[int]) -> Issue | None:
     tests = [verdict.test for verdict in case.due[:SHOWN]]
     for issue in sorted(situation.forge.open_issues(), key=lambda issue: issue.number):
@@ -175,6 +185,7 @@ def _text(situation: Situation, case: Case, cured: bool) -> str:
     last = case.sightings[-1]
     seeded = next((one for one in reversed(case.sightings) if one.seeds), None)
     how = ["-n", "1", "--seed", str(seeded.seeds[0])] if seeded else ["-n", "1000"]
+    how += ["--command", "TEST_PROGRAM"] if is_native(last.test) else []
     return situation.wording.render(
         "issue.md",
         cured=cured,

@@ -16,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\u
 # What GitHub, or a bot that reads the raw text, would act on: mentions, references, bare links and markers.
 _LIVE = re.compile(r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<(?=!--)", re.IGNORECASE)
 _LIVE_IN_CODE = re.compile(r"@(?=\w)|<(?=!--)|^[ \t]*(?=/[a-z-]+(?:\s|$))", re.MULTILINE)
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|(?:^|(?<=^ ))[#+=-]")
 
 
 class Markdown(str):
@@ -24,7 +24,7 @@ class Markdown(str):
 
 
 def one_line(text: object, limit: int) -> str:
-    line = _CONTROL.sub("\ufffd", re.sub(r"\s*[\r\n]\s*", " ", str(text)[: 4 * limit]).strip())
+    line = _CONTROL.sub("\ufffd", re.sub(r"\s*[\r\n]\s*|^\s+", " ", str(text)[: 4 * limit]))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -49,11 +49,7 @@ def code(value: object, limit: int = 300) -> Markdown:
 def prose(value: object) -> Markdown:
     """A sentence of ours that may quote a log. Only its `code` stays markup."""
     pieces = re.split(r"(?<!\S)`([^`\n]+)`", one_line(value, 1500))
-    spaced = (
-        code(piece) if at % 2 else re.sub(r"(?s)\S(.*\S)?", lambda words: escaped(words[0]), piece)
-        for at, piece in enumerate(pieces)
-    )
-    return Markdown("".join(spaced))
+    return Markdown("".join(code(piece) if at % 2 else escaped(piece) for at, piece in enumerate(pieces)))
 
 
 def block(value: object, language: str = "text") -> Markdown:

@@ -10,7 +10,7 @@ from bot.settings import Settings, load_settings
 from bot.trials.local import run_trial
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import open_project
-from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult
+from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult, is_native
 from bot.trials.store import report_of
 from collectors.errors import UserError
 from collectors.masking import mask
@@ -37,8 +37,15 @@ def seeds_of(request: TrialRequest, shard: int) -> list[int]:
     return list(dict.fromkeys([*replayed, *range(first + shard - 1, first + request.runs, request.shards)]))
 
 
+def _program(request: TrialRequest, settings: Settings) -> list[str]:
+    """It comes from the checkout's own settings, never from the request."""
+    return settings.skips.command if all(map(is_native, request.tests)) else []
+
+
 def _confirm(request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings) -> dict[str, Any]:
-    trial = Trial(request.tests, seeds=seeds_of(request, shard), budget=request.seconds)
+    trial = Trial(
+        request.tests, seeds=seeds_of(request, shard), command=_program(request, settings), budget=request.seconds
+    )
     outcome = run_trial(trial, open_project(folder, python, settings))
     if not outcome.tests:
         unimported = "".join(f"; {file} cannot be imported" for file in outcome.errors)
@@ -57,6 +64,7 @@ def _fix(request: TrialRequest, shard: int, folder: Path, python: str | None, se
         platform=request.platform,
         logged=request.logged,
         seeds=request.seeds,
+        command=_program(request, settings) or None,
         budget=request.seconds,
     )
     proposal = fix_test(asked, settings)

@@ -22,11 +22,12 @@ def test_one_issue_gets_a_digest_each_week(world, github, monkeypatch):
         assert "**10 min" in issue["body"] and "No data" not in issue["body"]
         assert TEST in chat.requests[0].json["text"]
 
-        world.play("." * 40)
-        world.wait(days=7)
+        world.wait(days=1)
+        world.play("." * 45)
+        world.wait(days=6)
         world.act()
         (second,) = github.said(issue["number"])
-        assert "No data has come for 7 days" in second and "**New**: none" in second
+        assert "No data has come for 6 days" in second and "**New**: none" in second
         assert f"**Fixed**\n- `{TEST}`" in second
 
         github.close(issue["number"])

@@ -37,7 +37,9 @@ def api(url, tmp_path, monkeypatch):
 
     def call(verb, path, login="warden", **body):
         address = url + (path if path.startswith("/") else f"/repos/{name}/{path}")
-        reply = requests.request(verb, address, json=body or None, headers={"Authorization": f"token {TOKENS[login]}"})
+        reply = requests.request(
+            verb, address, json=None if verb == "GET" else body, headers={"Authorization": f"token {TOKENS[login]}"}
+        )
         assert reply.ok, reply.text
         return reply.json() if reply.content else None
 

@@ -51,7 +51,7 @@ def spoil(github, first, count, how):
     github.fail("", how, times=count)
 
 
-@pytest.mark.parametrize("part", range(4))
+@pytest.mark.parametrize("part", range(2))
 @pytest.mark.parametrize("fault", ["refused", "lost reply", "killed"])
 def test_each_request_fails_in_turn(make_world, fault, part):
     calm = busy_day(make_world("calm"))
@@ -64,7 +64,7 @@ def test_each_request_fails_in_turn(make_world, fault, part):
         for at, one in enumerate(calm.github.requests)
         if one.method != "GET" and not one.path.endswith(("/git/trees", "/git/commits"))
     ]
-    for at in telling[part::4]:
+    for at in telling[part::2]:
         world = busy_day(make_world(f"fault-{at}"))
         if fault == "killed":  # it takes effect, and nothing after it does
             spoil(world.github, at, 1, "lose")

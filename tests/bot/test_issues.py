@@ -24,7 +24,13 @@ def test_a_flaky_test_gets_one_issue_with_its_evidence(world):
     issue = world.only("issue")
     assert issue["title"] == f"Flaky test: {TEST} on rocm"
     assert issue["labels"] == ["flakewarden"]
-    for words in ("Failed 4 of 12 runs", "3e-07", "atol is 0", "(https://ci.example.org/8)", "Owners: @acme/numerics"):
+    for words in (
+        "Failed 4 of 12 runs",
+        "3e-07, largest",
+        "atol is 0",
+        "(https://ci.example.org/8)",
+        "Owners: @acme/numerics",
+    ):
         assert words in issue["body"]
     assert f"flakewarden stress {TEST} -n 1000" in issue["body"]
     assert [(entry.action, entry.number, entry.confirmed) for entry in world.ledger.log] == [("open_issue", 1, True)]

@@ -127,7 +127,7 @@ def plain_pytest(monkeypatch):
 
 def test_a_flake_from_its_first_failure_to_switched_on_again(make_world):
     world = start(make_world, MATMUL, "cpu")
-    world.policy(trial_runs=300)
+    world.policy(trial_runs=200)
     github, bad = world.github, seeds_where(fails=True)
 
     # It fails once, and is rerun.

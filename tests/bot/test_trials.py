@@ -4,7 +4,7 @@ import pytest
 
 from bot.edits import unified_diff
 from bot.trials.request import FixOutcome, Progress
-from collectors.records import Failure, Origin, Outcome, Result
+from collectors.records import Failure, Kind, Origin, Outcome, Result, Signature
 from tests.support.bot import SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
@@ -173,3 +173,20 @@ def test_a_merged_quarantine_is_undone_when_the_measurement_finds_a_bug(world, g
     world.merge("unquarantine")
     world.play("R.R.R")
     assert "open_pr" not in world.act()
+
+
+def test_the_bots_own_skip_is_tried_and_taken_out_again(world, github, executor):
+    world.play(".R.R.R.R", signature=Signature(Kind.CRASH, message="Segmentation fault"))
+    world.act()
+    world.merge("quarantine")
+    world.act()
+    world.wait(days=4)
+    assert world.act() == ["start_trial"]
+    request = executor.started[0]
+    (place,) = request.skips
+    assert "flakewarden" in github.read(place.file).split("\n")[place.line - 1]
+    executor.answer(skips=[{"file": place.file, "line": place.line, "tests": [TEST], "passes": request.runs}])
+    assert "open_pr" in world.act()
+    assert world.proposed("reenable", place.file) == SOURCE
+    world.merge("reenable")
+    assert world.act() == ["close_issue"]
