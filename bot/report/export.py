@@ -27,12 +27,13 @@ START = (
 ).encode()  # without the BOM, Excel guesses a code page
 
 # Also after a separator: in a locale that splits lists at semicolons, Excel would begin a new cell there.
-_FORMULA = re.compile(r'(?<![^;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])|^(?=\s)')
+_FORMULA = re.compile(r'[;\t\r\n](?=[ "]*[=+\-@＝＋－＠])')
 
 
 def as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running what looks like a formula."""
-    return _FORMULA.sub("'", cell.replace("\0", "\ufffd"))
+    cell = _FORMULA.sub(lambda separator: separator[0] + "'", "\n" + cell.replace("\0", "\ufffd"))[1:]
+    return "'" + cell if cell[:1].isspace() else cell
 
 
 def to_csv(verdicts: Iterable[Verdict]) -> bytes:

@@ -10,17 +10,19 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from bot.report import charts
+from bot.report.export import to_csv
 from bot.report.trends import Week, weeks
-from bot.report.wording import day, headline, hint, split_name
+from bot.report.wording import Hint, day, headline, hint, split_name
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
-from bot.verdicts.model import Cause, JobSummary, State, Verdict
+from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict
 from bot.verdicts.statistics import percent
-from collectors.records import EVERY_PLATFORM, Job, Origin
+from collectors.records import EVERY_PLATFORM, Job, Origin, Signature
 
 RECENT = timedelta(days=7)
 MAX_STABLE_TESTS = 2000  # a fork's log can name any number of failing tests
+_MAX_DIAGNOSED = 50
 _TROUBLE = (State.BROKEN, State.FLAKY, State.SUSPECT)
 
 
@@ -122,13 +124,17 @@ class Findings:
             {"fields": Row._fields, "values": [value for _, value in places], "rows": rows}, separators=(",", ":")
         )
 
+    @cached_property
+    def csv(self) -> bytes:
+        return to_csv(self.verdicts)
+
     def _row(self, verdict: Verdict, new: bool) -> Row:
         last = (verdict.sightings or verdict.excused)[-1]
         failures, runs, rate, where = verdict.failures, verdict.runs, verdict.rate, ""
         if verdict.trial_failures and not failures:
             failures, runs, where = verdict.trial_failures, verdict.trial_runs, " in trials"
             rate = failures / runs
-        words, bug, _ = hint(last.signature)
+        signature, (words, bug, _) = self._most_telling(verdict.sightings or verdict.excused)
         holder, name = split_name(verdict.test)
         return Row(
             page=self.ids[verdict.test],
@@ -144,10 +150,17 @@ class Findings:
             order=round(last.job.time.timestamp()),
             hint=words,
             bug=bug,
-            message=headline(last.signature),
+            message=headline(signature),
             spark=charts.spark(verdict.sightings, self.assessment.as_of),
             new=new,
         )
+
+    def _most_telling(self, sightings: tuple[Sighting, ...]) -> tuple[Signature, Hint]:
+        """The newest failure, unless a recent one looks like a bug: the usual noise must not cover yesterday's NaN."""
+        since = self.assessment.as_of - RECENT
+        recent = [each for each in sightings[-_MAX_DIAGNOSED:] if each.job.time > since] or sightings[-1:]
+        hints = [(each.signature, hint(each.signature)) for each in reversed(recent)]
+        return max(hints, key=lambda pair: pair[1].bug)
 
     @cached_property
     def causes(self) -> list[tuple[Cause, list[str]]]:

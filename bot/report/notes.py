@@ -78,7 +78,8 @@ class Notes:
         return dict(by_name)
 
     def quarantine_of(self, test: str) -> list[Entry]:
-        return [entry for entry in self._quarantine_by_name.get(parts(test)[-1], ()) if same_test(entry.test, test)]
+        namesakes = self._quarantine_by_name.get(parts(test)[-1], ()) if self.quarantine else ()
+        return [entry for entry in namesakes if same_test(entry.test, test)]
 
     @cached_property
     def skip_listing(self) -> Note | None:

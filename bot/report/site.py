@@ -12,7 +12,6 @@ import jinja2
 from bot.history import History
 from bot.report import charts, wording
 from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
-from bot.report.export import to_csv
 from bot.report.findings import Findings, Row, page_id
 from bot.report.notes import Notes
 from bot.settings import Settings
@@ -65,6 +64,10 @@ class Site:
     def repository(self) -> str | None:
         return self.notes.settings.github_repository
 
+    def is_quarantined(self, row: Row) -> bool:
+        entries = self.notes.quarantine_of(self.findings.test_by_id[row.page])
+        return any(entry.holds_on(row.platform) for entry in entries)
+
     def names(self) -> list[str]:
         """The front page comes last, so that it never links to a page that is not written yet."""
         tests = [f"tests/{page}.html" for page in self.findings.test_by_id]
@@ -93,7 +96,7 @@ class Site:
             return self.render(name)
         if name == DATA:
             return self._data()
-        return to_csv(self.findings.verdicts) if name == CSV else None
+        return self.findings.csv if name == CSV else None
 
     def render(self, template: str, **values: Any) -> bytes:
         shared = {"root": "", "section": template, "site": self, "findings": self.findings, "notes": self.notes}
@@ -121,5 +124,5 @@ class Site:
 
     def _data(self) -> bytes:
         """A script, since a page opened from a file may not fetch JSON."""
-        quarantined = [page for test, page in self.findings.ids.items() if self.notes.quarantine_of(test)]
+        quarantined = [place for place, row in enumerate(self.findings.rows) if self.is_quarantined(row)]
         return f"flakewarden.list({self.findings.rows_as_json},{json.dumps(quarantined)});\n".encode()

@@ -37,6 +37,12 @@ const flakewarden = (() => {
     });
   }
 
+  // A static report whose workflow has stopped would else look fresh for ever.
+  function showAge(element) {
+    const days = Math.floor((Date.now() - Date.parse(element.dataset.since)) / 86400000);
+    if (days >= 3) element.textContent = `, ${days.toLocaleString("en")} days ago`;
+  }
+
   function onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const search = document.querySelector("input[type=search]:not([hidden])");
@@ -100,10 +106,10 @@ const flakewarden = (() => {
 
   function unpack({ fields, values, rows }, quarantined) {
     const held = new Set(quarantined);
-    return rows.map((places) => {
+    return rows.map((places, number) => {
       const row = {};
       fields.forEach((field, index) => (row[field] = values[places[index]]));
-      row.held = held.has(row.page);
+      row.held = held.has(number);
       const tags = `${row.hint} ${row.held ? "quarantined" : ""} ${row.new ? "new" : ""}`;
       row.text = `${row.holder}${row.name} ${row.platform} ${row.message} ${tags}`.toLowerCase();
       return row;
@@ -185,6 +191,7 @@ const flakewarden = (() => {
   addEventListener("keydown", onKey);
   addEventListener("DOMContentLoaded", () => {
     setUpTheme();
+    all("[data-since]").forEach(showAge);
     all("[data-filters]").forEach(setUpFinder);
   });
   return { list };

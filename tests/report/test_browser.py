@@ -1,5 +1,7 @@
 """The static report, opened from files in a real browser."""
 
+from datetime import timedelta
+
 import pytest
 from playwright.sync_api import expect
 
@@ -68,6 +70,13 @@ def test_the_script_draws_the_rows_that_the_template_does(browser, site, page):
         plain.goto(site + "index.html")
         assert "Quarantined" in plain.inner_text("#tests tbody")
         assert plain.inner_text("#tests tbody") == page.inner_text("#tests tbody")
+
+
+def test_a_report_that_is_no_longer_rewritten_says_how_old_it_is(page):
+    for days, ending in ((1, "UTC."), (9, "UTC, 9 days ago.")):
+        page.clock.set_fixed_time(sample.NOW + timedelta(days=days))
+        page.reload()
+        assert page.inner_text(".lead").endswith(ending)
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):

@@ -40,9 +40,14 @@ def test_it_does_not_write_through_a_link(write, tmp_path):
     assert not (tmp_path / "elsewhere.html").exists()
 
 
+def test_out_must_be_a_folder(write, tmp_path):
+    (tmp_path / "site").touch()
+    with pytest.raises(UserError, match="is a file"):
+        write()
+
+
 def test_the_command(flakewarden, history, tmp_path):
     add(history, 0, [failed(MATMUL, near_zero())])
     answer = flakewarden.json("report", "--out", "a b/site", FLAKEWARDEN_DB="history.db")
     assert answer == {"index": str(tmp_path / "a b" / "site" / "index.html")}
     assert "test_matmul[float32]" in (tmp_path / "a b" / "site" / "index.html").read_text(encoding="utf-8")
-    assert "is a file" in flakewarden("report", "--out", "history.db", status=2).stderr

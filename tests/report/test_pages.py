@@ -66,6 +66,15 @@ def test_a_bug_is_not_offered_a_looser_tolerance(history, write):
     assert "Not counted: the pull request’s own" in text(page(site, page_of(OWN_FAULT)))
 
 
+def test_neither_later_noise_nor_a_quarantine_elsewhere_covers_a_nan(history, write, tmp_path):
+    for number, failure in enumerate([near_zero(), sample.NAN, near_zero()]):
+        add(history, number, [failed(MATMUL, failure, passes=1)])
+    entry = f"[[quarantine]]\ntest = '{MATMUL}'\nplatform = 'rocm'\nfingerprint = 'ab'"
+    (tmp_path / "flakewarden-quarantine.toml").write_text(entry)
+    tags = page(write(), "index.html").xpath("//tbody//*[contains(@class, 'tag') and not(@hidden)]/text()")
+    assert tags == ["NaN or infinity"]
+
+
 def test_an_outage_or_an_unread_log_is_never_good_news(history, write):
     add(history, 0, tests=(), problems=(Problem(Flaw.NO_TESTS, "nothing here"),))
     assert page(write(), "index.html").xpath("string(//h1)") == "No test results were read"
@@ -159,11 +168,20 @@ def test_a_test_seen_only_in_a_trial(history, write):
 
 
 def test_a_page_stays_small_however_often_its_test_failed(history, write):
-    for number in range(400):
-        add(history, number, [failed(MATMUL, near_zero(line=number), passes=1)], platform=f"p{number % 2}", hours=1)
+    for number in range(160):
+        add(history, number, [failed(MATMUL, near_zero(line=number), passes=1)], hours=1)
     site = write()
-    assert (site / page_of(MATMUL)).stat().st_size < 50_000
-    assert "20 of 400 are shown" in text(page(site, page_of(MATMUL)))
+    assert (site / page_of(MATMUL)).stat().st_size < 40_000
+    assert "20 of 160 are shown" in text(page(site, page_of(MATMUL)))
+
+
+def test_the_later_pages_of_a_large_report_are_brief_but_have_every_part(history, write, monkeypatch):
+    monkeypatch.setattr("bot.report.site.FULL_PAGES", 0)
+    sample.fill(history)
+    details = page(write(), page_of(MATMUL))
+    assert details.xpath("//*[@class='heading']/h2/text()") == ["cuda", "rocm"]
+    assert len(details.xpath("//*[@class='runs']")) == 1 and details.xpath("//circle") and details.xpath("//pre")
+    assert "5 of 12 are shown" in text(details)
 
 
 def test_a_template_can_be_overridden(write, tmp_path, monkeypatch):
