@@ -64,10 +64,8 @@ def _listen(app: Flask, host: str, port: int) -> Server:
 
 
 def _address(server: Server) -> str:
-    if isinstance(server, MultiSocketServer):
-        host, port = (server.effective_listen or [])[0]
-    else:
-        host, port = server.getsockname()
+    addresses = server.effective_listen if isinstance(server, MultiSocketServer) else [server.getsockname()]
+    host, port = (addresses or [])[0]
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from bot.report.findings import page_id
 from bot.service import live as live_module
+from bot.service import server
 from bot.service.access import Access
 from bot.service.cron import Cron
 from bot.service.kept import Freshness, Kept
@@ -63,6 +64,17 @@ def test_another_address_needs_a_password_or_a_declaration(host):
     Access(public=True).check_address(host)
     with pytest.raises(UserError, match="FLAKEWARDEN_PASSWORD"):
         Access("").check_address(host)
+
+
+def test_the_service_refuses_before_it_listens(history, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "create_server", lambda *_, **__: pytest.fail("it began to listen"))
+    with pytest.raises(UserError, match="other machines could read the report"):
+        server.serve(history, Settings(service={"host": "0.0.0.0"}), tmp_path, apply=False)
+    with pytest.raises(UserError, match="--apply needs a repository"):
+        server.serve(history, Settings(), tmp_path, apply=True)
+    history.claim("other/shop")
+    with pytest.raises(UserError, match="history of other/shop"):
+        server.serve(history, SETTINGS, tmp_path, apply=False)
 
 
 def test_healthz_and_the_pages_turn_red_when_collection_stalls(start, history):
