@@ -12,6 +12,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 
+from collectors.records import YEARS
+
 LONGEST_LINE = 64 * 1024  # characters that are sure to be kept of one line
 
 _ESCAPES = re.compile(
@@ -64,7 +66,7 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
 def without_escapes(block: str) -> str:
     if "\x1b" in block:
         block = _ESCAPES.sub("", block)
-    block = block.replace("\ufeff", "")
+    block = block.replace("\ufeff", "").replace("\xa0", " ")  # a log copied from a web page
     return _STEP.sub("\n", block) if "\t20" in block[:4096] or ("#" in block and _BUILDKIT.search(block)) else block
 
 
@@ -106,5 +108,6 @@ def _first_moment(stamps: Iterable[str]) -> datetime | None:
     for stamp in stamps:
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(stamp)
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            if moment.year in YEARS:
+                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     return None

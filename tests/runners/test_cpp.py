@@ -56,7 +56,7 @@ def test_ctest(program, tmp_path):
         add_test(once env ONCE=1 {program} --gtest_filter=Ops.Once)
         add_test(hang env HANG=1 {program} --gtest_filter=Ops.Sudden)
         add_test(script false)
-        set_tests_properties(hang PROPERTIES TIMEOUT 2)
+        set_tests_properties(hang PROPERTIES TIMEOUT 4)
     """
     write(tmp_path, {"CTestTestfile.cmake": tests})
     report = read_text(output_of(tmp_path, "ctest", "-E", "hang"))
