@@ -2,13 +2,14 @@
 
 import ast
 import difflib
+import glob
 import io
 import os
 import re
 import shutil
-import tempfile
 import tokenize
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -135,9 +136,17 @@ def write_files(root: Path, edits: Mapping[str, str]) -> None:
 def write_atomically(path: Path, data: bytes) -> None:
     """A reader, or a kill, sees the old file or the new one. A symbolic link stays one."""
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flakewarden-") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
+    draft = path.with_name(f".{path.name}.flakewarden-{os.getpid()}")
+    for left in path.parent.glob(f".{glob.escape(path.name)}.flakewarden-*"):  # by a run that was killed
+        left.unlink(missing_ok=True)
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(data)
         os.replace(draft, path)
+    except OSError as error:
+        raise UserError(f"cannot write {path}, which is left as it was: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,6 +1,7 @@
 """Every skip of a tree."""
 
 import gc
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,8 @@ def list_tree(tree: Tree, platform: str | None = None, paths: Sequence[str] = ()
 
 
 def why_unread(error: BaseException) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not valid JSON: {error}"
     if isinstance(error, SyntaxError):
         return f"line {error.lineno}: {error.msg} (if that is newer syntax, run flakewarden with a newer Python)"
     return "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)

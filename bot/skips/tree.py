@@ -54,7 +54,7 @@ class Tree:
             listed = git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
         except GitError:
             listed = []
-        files = {file for file in listed if file and os.path.isfile(os.path.join(self.root, file))}
+        files = {file for file in listed if file and _is_plain_file(self.root, file)}
         own = [file for file in files if not _NOT_THE_PROJECT.intersection(file.split("/"))]
         return sorted(own) or self.walk(self.root)
 
@@ -63,7 +63,7 @@ class Tree:
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if name not in _NOT_THE_PROJECT and not name.startswith(".")]
             inside = Path(folder).relative_to(self.root)
-            files += [(inside / name).as_posix() for name in names if os.path.isfile(os.path.join(folder, name))]
+            files += [(inside / name).as_posix() for name in names if _is_plain_file(folder, name)]
         return sorted(files)
 
     def is_excluded(self, file: str) -> bool:
@@ -120,6 +120,12 @@ class Tree:
             flaky=site.idiom is Idiom.DISABLED_JSON or says_flaky(f"{site.reason} {comment}"),
             refusal=site.refusal,
         )
+
+
+def _is_plain_file(folder: Path | str, name: str) -> bool:
+    """A link would list its target's skips twice, or lead an edit out of the project."""
+    path = os.path.join(folder, name)
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def _comments(source: Source, site: Site) -> str:

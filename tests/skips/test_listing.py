@@ -141,6 +141,12 @@ def test_files_that_cannot_be_read_are_named(tmp_path):
     assert len(listing.skips) == 1
 
 
+def test_links_are_not_followed(tmp_path):
+    project = Project(tmp_path / "project", {"../test_a.py": "@skipIfRocm\ndef test_a(): ...", "b.py": ""})
+    (project.root / "test_a.py").symlink_to(tmp_path / "test_a.py")
+    assert project.skips() == []
+
+
 def test_ages_come_from_git_and_are_cached(tmp_path, commit_all, monkeypatch):
     origin = tmp_path / "origin"
     project, text = Project(origin), ""

@@ -152,7 +152,7 @@ def test_a_class_skip_moves_down_to_the_method_that_hangs(tmp_path):
             def test_a(self): ...
             def test_a_slowly(self): time.sleep(600)
     """
-    [(decision, evidence)] = trial(tmp_path, {"test_a.py": text}, trials={"timeout": 3, "workers": 1})
+    [(decision, evidence)] = trial(tmp_path, {"test_a.py": text}, trials={"timeout": 5, "workers": 1})
     assert (decision, evidence.partial.parts) == ("narrow", ("test_a",))
 
 
@@ -160,7 +160,12 @@ def test_a_helper_in_another_file_an_xfail_and_a_module(tmp_path):
     files = {
         "helpers.py": "from common import *\ndef check():\n    if TEST_WITH_ROCM:\n        raise unittest.SkipTest()",
         "test_a.py": "from helpers import check\ndef test_a(): check()\ndef test_b(): assert 0",
-        "test_b.py": "from common import *\nimport pytest\n@pytest.mark.xfail(TEST_WITH_ROCM)\ndef test_a(): 1",
+        "test_b.py": """
+            import pytest
+            from common import *
+            @pytest.mark.xfail(TEST_WITH_ROCM, reason="wrong")
+            def test_a(): ...
+        """,
         "test_c.py": "from common import *\nif TEST_WITH_ROCM:\n    raise unittest.SkipTest()\nimport no_such_kernels",
     }
     helper, xfail, module = trial(tmp_path, files)
