@@ -59,11 +59,26 @@ class Database:
         with self.reading() as connection:
             if _revision(connection) == schema.REVISION:
                 return
-        with self.writing() as connection:
+        with self._without_cascades(), self.writing() as connection:
             if found := _revision(connection):
                 self._upgrade(connection, found)
             else:
                 self._create(connection)
+
+    @contextmanager
+    def _without_cascades(self) -> Iterator[None]:
+        """SQLite alters a table by copying and dropping it, and the drop would delete every row that refers to it."""
+
+        def turn_off(connection: sqlite3.Connection, *_: object) -> None:
+            if self.is_sqlite:
+                connection.execute("PRAGMA foreign_keys = OFF")  # has no effect once a transaction has begun
+
+        sa.event.listen(self._engine, "checkout", turn_off)
+        try:
+            yield
+        finally:
+            sa.event.remove(self._engine, "checkout", turn_off)
+            self._engine.dispose()
 
     def _create(self, connection: sa.Connection) -> None:
         """What the migrations would make (a test holds them equal), without the time that Alembic takes to load."""
