@@ -1,26 +1,27 @@
 """Settings, from `flakewarden.toml` or `[tool.flakewarden]` in `pyproject.toml`. Every one has a default."""
 
 import os
-import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, ValidationError
 
 from bot.settings.collect import CollectSettings
 from bot.settings.platforms import PlatformSettings
 from bot.settings.policy import PolicySettings
-from bot.settings.section import Section
+from bot.settings.section import Days, Section
 from bot.settings.service import ServiceSettings
 from bot.settings.skips import SkipSettings
 from bot.settings.tolerances import ToleranceSettings
 from bot.settings.trials import TrialSettings
 from bot.settings.verdicts import ReleaseSettings, VerdictSettings
+from bot.tomltext import parse_toml, read_toml_text
 from collectors.errors import UserError
 from collectors.platforms import without_shard
 
 FILE_NAME = "flakewarden.toml"
+MOST_FINDINGS = 20
 
 
 class Settings(Section):
@@ -28,7 +29,7 @@ class Settings(Section):
     default_branch: str | None = None
     quarantine_file: str = "flakewarden-quarantine.toml"
     templates: str | None = None  # a folder whose files override ours
-    keep_days: PositiveInt | None = None
+    keep_days: Days | None = None
     platforms: dict[str, PlatformSettings] = Field(default_factory=dict)
     collect: CollectSettings = Field(default_factory=CollectSettings)
     verdicts: VerdictSettings = Field(default_factory=VerdictSettings)
@@ -88,23 +89,25 @@ def explain(error: ValidationError) -> str:
         elif finding["type"] == "missing":
             findings.append(f"{key} is missing")
         else:
-            findings.append(f"{key} = {finding['input']!r:.80}: {finding['msg']}")
-    return "; ".join(findings)
+            findings.append(f"{key} = {_shown(finding['input'])}: {finding['msg']}")
+    return "; ".join(findings[:MOST_FINDINGS])
+
+
+def _shown(value: object) -> str:
+    try:
+        return f"{value!r:.80}"
+    except (ValueError, RecursionError):  # a number of thousands of digits, or tables nested as deep
+        return "..."
 
 
 def _find_table(folder: Path) -> tuple[Path, dict[str, Any]] | None:
     if (path := folder / FILE_NAME).is_file():
         return path, _read_toml(path)
     if (path := folder / "pyproject.toml").is_file() and b"flakewarden" in path.read_bytes():
-        table = _read_toml(path).get("tool", {}).get("flakewarden")
+        table = tools.get("flakewarden") if isinstance(tools := _read_toml(path).get("tool"), dict) else None
         return None if table is None else (path, table)
     return None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8: save it in that encoding") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from error
+    return parse_toml(read_toml_text(path), str(path))

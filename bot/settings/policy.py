@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from bot.settings.section import Section
+from bot.settings.section import MOST_DAYS, Days, Section
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
@@ -35,9 +35,9 @@ class PolicySettings(Section):
     trial_runs: int = Field(1000, ge=1, le=1_000_000)
     trial_shards: int = Field(2, ge=1, le=256)
     trials_at_once: PositiveInt = 4
-    skip_age_days: NonNegativeInt = 14  # a younger skip is left alone
+    skip_age_days: int = Field(14, ge=0, le=MOST_DAYS)  # a younger skip is left alone
     rerun_failed_jobs: bool = False
 
     digest: bool = True
     digest_day: Weekday = "monday"
-    stale_days: PositiveInt = 3  # with no new job for so long, the digest warns
+    stale_days: Days = 3  # with no new job for so long, the digest warns

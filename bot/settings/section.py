@@ -1,4 +1,9 @@
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MOST_DAYS = 36_500  # many more would take a date out of the calendar
+Days = Annotated[int, Field(ge=1, le=MOST_DAYS)]
 
 
 class Section(BaseModel):

@@ -1,6 +1,6 @@
 from pydantic import Field, PositiveInt
 
-from bot.settings.section import Section
+from bot.settings.section import Days, Section
 
 
 class VerdictSettings(Section):
@@ -10,7 +10,7 @@ class VerdictSettings(Section):
     scattered_failures: int = Field(3, ge=2)  # separate, brief spells of failure that make a test flaky
     outage_share: float = Field(0.3, gt=0, le=1)
     outage_failures: PositiveInt = 20
-    fixed_days: PositiveInt = 30
+    fixed_days: Days = 30
 
 
 class ReleaseSettings(Section):

@@ -3,7 +3,6 @@
 import datetime
 import math
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
 from bot.settings import Settings, explain, project_root
 from bot.settings.section import Section
+from bot.tomltext import parse_toml, read_toml_text
 from bot.verdicts.identity import parts
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
@@ -121,13 +121,11 @@ def entry_for(
 
 
 def parse_list(text: str, name: str = "the quarantine list") -> list[Entry]:
+    table = parse_toml(text, name)
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise UserError(f"{name} has the format of a newer flakewarden: upgrade this one to read it")
     try:
-        table = tomllib.loads(text.removeprefix("\ufeff"))
-        if isinstance(version := table.get("version"), int) and version > VERSION:
-            raise UserError(f"{name} has format {version}, from a newer flakewarden: upgrade this one to read it")
         return _List.model_validate(table).quarantine
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{name} is not valid TOML: {error}") from error
     except ValidationError as error:
         raise UserError(f"{name}: {explain(error)}") from error
 
@@ -137,11 +135,8 @@ def list_path(settings: Settings, folder: Path | None = None) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """With its own line ends and byte order mark, so that an edit keeps them. No file is an empty list."""
-    try:
-        return path.read_bytes().decode() if path.exists() else ""
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8: save it in that encoding") from error
+    """No file is an empty list."""
+    return read_toml_text(path) if path.exists() else ""
 
 
 def load_list(settings: Settings, folder: Path | None = None) -> list[Entry]:
