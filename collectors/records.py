@@ -7,6 +7,7 @@ from enum import StrEnum
 
 WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
 EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
+YEARS = range(1971, 2100)  # in which a job can have run; reproducible builds write 1970, and a log can claim any date
 
 
 class Outcome(StrEnum):

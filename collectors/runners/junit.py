@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from lxml import etree
 
 from collectors.masking import mask
-from collectors.records import Flaw, Problem, Report
+from collectors.records import YEARS, Flaw, Problem, Report
 from collectors.runners.junit_cases import Case, Suite, Tally, failure_text
 from collectors.runners.junit_names import full_name, join_name
 from collectors.signatures import MAX_TEXT, read_failure
@@ -260,4 +260,4 @@ def _time(text: str) -> datetime | None:
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
-    return time if time.year > 1970 else None  # reproducible builds write the epoch
+    return time if time.year in YEARS else None

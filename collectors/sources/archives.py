@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 MAX_INNER_ZIP = 128 * 2**20  # a zip is read from its end, so one inside another archive is held in memory
+MAX_TAR_HEADER = 2**20  # as are a tar member's long name and its extended attributes
 
 
 class PastLimit(OSError):
@@ -58,6 +59,14 @@ class Member:
     step: Step
 
 
+class _TarHeader(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """The hook that tarfile has for subclasses, called with each header before what follows it is read."""
+        if self.type in b"KLXgx" and not 0 <= self.size <= MAX_TAR_HEADER:
+            raise PastLimit(f"one of its headers is larger than {MAX_TAR_HEADER // 2**20} MB")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
 def members(path: Path, route: Route, format: str) -> Iterator[Member]:
     """The regular files in the archive that `route` leads to."""
     if format == "zip":
@@ -65,7 +74,7 @@ def members(path: Path, route: Route, format: str) -> Iterator[Member]:
             if not entry.filename.endswith("/"):
                 yield Member(entry.filename, _zip_time(entry), entry.compress_size, Step("zip", index, entry.file_size))
         return
-    with open_route(path, route) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+    with open_route(path, route) as stream, tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader) as archive:
         for info in archive:
             if info.isreg() and not info.issparse():
                 modified = datetime.fromtimestamp(info.mtime, UTC) if 0 < info.mtime < 2**33 else None
@@ -93,7 +102,11 @@ def open_route(path: Path, route: Route) -> Iterator[BinaryIO]:
         return
     archive = _archive(path, outer, step.format)
     if step.format == "zip":
-        member = archive.open(archive.infolist()[step.position])
+        entry = archive.infolist()[step.position]
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # Of the other methods, zipfile unpacks all that a block holds at once, whatever size the index states.
+            raise PastLimit("it is not packed with deflate, the usual method of zip")
+        member = archive.open(entry)
     else:
         info = tarfile.TarInfo()
         info.offset_data, info.size = step.position, step.size
@@ -168,7 +181,7 @@ def _archive(path: Path, route: Route, format: str) -> Any:
 
 def _opened(stream: BinaryIO, format: str, inner: bool) -> zipfile.ZipFile | tarfile.TarFile:
     if format == "tar":
-        return tarfile.open(fileobj=stream, mode="r:")
+        return tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader)
     if not inner:
         return zipfile.ZipFile(stream)
     content = stream.read(MAX_INNER_ZIP + 1)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from collectors.errors import UserError
+from collectors.records import YEARS
 
 MAX_LINE = 100_000  # characters
 MAX_VALUE = 2_000
@@ -58,10 +59,10 @@ def parse_time(text: str) -> datetime:
         else:
             time = _iso_time(text) or _spelt_time(text)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        if time.year < 1970:
-            raise ValueError("before any CI")
     except (ValueError, ArithmeticError, Warning):
         raise UserError(f"{text[:60]!r} is not a full date with a known zone. {_TIME_ADVICE}") from None
+    if time.year not in YEARS:
+        raise UserError(f"{text[:60]!r} is not in the years {YEARS[0]} to {YEARS[-1]}. {_TIME_ADVICE}")
     return time
 
 
