@@ -6,7 +6,7 @@ Runs are never picked by their outcome: reading only the red ones would make a f
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any
 
@@ -19,6 +19,7 @@ from collectors.sources.source import Reading, Run, Source, Step, holds_tests
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 FAILURES_IN_A_ROW = 10  # then it is the service that is failing, and not some jobs
+PATIENCE = 3  # collections for which a run's artifacts wait for a log that cannot be read
 
 
 @contextmanager
@@ -31,6 +32,7 @@ class _OpenRun:
     run: Run
     steps_left: int
     failed: bool = False
+    lacks_a_log: bool = False
 
 
 class Collection:
@@ -79,10 +81,11 @@ class Collection:
     def _begin(self, run: Run, pool: "ThreadPool") -> None:
         self._afford(run.job.attempt + 2)
         try:
-            steps = [step for step in self._source.steps(run) if not self._memory.is_done(run, step)]
+            steps = self._source.steps(replace(run, learnt=self._memory.note(run).learnt))
         except ServiceError as error:
             self._fail(_OpenRun(run, 0), None, error)
             return
+        steps = self._memory.left_to_do(run, steps)
         self._afford(len(steps))
         opened = _OpenRun(run, len(steps))
         if not steps:
@@ -107,6 +110,9 @@ class Collection:
         self._flying.popleft()
         opened.steps_left -= 1
         note = self._memory.note(opened.run)
+        if not step.job and opened.lacks_a_log and note.failures <= PATIENCE:
+            self._memory.save(opened.run)  # without that log, an artifact could be given to the wrong job for good
+            return
         try:
             readings = step.settle(result.get())
         except (Gone, TooLarge) as error:
@@ -134,6 +140,7 @@ class Collection:
     def _fail(self, opened: _OpenRun, step: Step | None, error: ServiceError) -> None:
         """One bad job does not stop the rest. It is a gap, and is tried again next time."""
         note, was_whole, opened.failed = self._memory.note(opened.run), not opened.failed, True
+        opened.lacks_a_log |= bool(step and step.job)
         ends_it_all = isinstance(error, OutOfQuota | Unauthorized)
         note.failures += was_whole and not ends_it_all
         self._memory.save(opened.run)

@@ -27,6 +27,7 @@ class RunNote:
     failures: int = 0  # collections that could not finish it
     read: list[str] = field(default_factory=list)  # keys of steps
     passed_over: list[str] = field(default_factory=list)  # steps that gave nothing, but may under other settings
+    learnt: dict[str, Any] = field(default_factory=dict)  # see `Run.learnt`
 
 
 class Memory:
@@ -44,10 +45,17 @@ class Memory:
     def note(self, run: Run) -> RunNote:
         return self._notes.setdefault(run.job.run, RunNote(self._choices, run.job.time.timestamp()))
 
-    def is_done(self, run: Run, step: Step) -> bool:
-        note, stored = self.note(run), step.job and self._jobs.get(_identity(step.job))
-        is_stored = bool(stored and stored[1] is None and not (note.read or note.failures))  # from a pasted link
-        return is_stored or step.key in note.read or step.key in note.passed_over
+    def left_to_do(self, run: Run, steps: list[Step]) -> list[Step]:
+        note = self.note(run)
+        left = [step for step in steps if step.key not in note.read and step.key not in note.passed_over]
+        if note.read or note.failures or not all(step.job for step in left):
+            return left
+        # A pasted link or a killed collection has stored some jobs, and no step needs to learn from their logs.
+        return [step for step in left if step.job and not self._is_stored(step.job)]
+
+    def _is_stored(self, job: Job) -> bool:
+        stored = self._jobs.get(_identity(job))
+        return bool(stored and stored[1] is None)
 
     def store(self, reading: Reading) -> int:
         job = reading.job
@@ -84,7 +92,9 @@ class Memory:
 
     def _current(self, stored: dict[str, Any]) -> RunNote:
         note = RunNote(**{key: value for key, value in stored.items() if key != "version"})
-        return note if note.choices == self._choices else RunNote(self._choices, note.time, read=note.read)
+        if note.choices == self._choices:
+            return note
+        return RunNote(self._choices, note.time, read=note.read, learnt=note.learnt)
 
 
 def _identity(job: Job) -> tuple[str, int, str]:

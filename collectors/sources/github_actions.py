@@ -13,7 +13,7 @@ from typing import Any
 from collectors.reading import read_report
 from collectors.records import Job, Report
 from collectors.sources import actions_runs
-from collectors.sources.actions_artifacts import UPLOADED, Maker, find_makers
+from collectors.sources.actions_artifacts import UPLOADED, Maker, find_makers, is_copy
 from collectors.sources.actions_listing import Listing, essentials
 from collectors.sources.actions_runs import describe_run, is_pull_request, moment, workflow_file, workflow_name
 from collectors.sources.files import expand, read_file
@@ -24,6 +24,8 @@ from collectors.sources.source import Reading, Run, Step, holds_tests
 
 MOST_SPARED = 100  # requests that are left for the bot's own work
 _MERGE = re.compile(rb"HEAD is now at ([0-9a-f]{7,64}) Merge ([0-9a-f]{7,64}) into ")
+_XML = (".xml", ".xml.gz")
+_PULL_FETCH = re.compile(rb"gh pr checkout|pull/\d{1,9}/(?:head|merge)")
 _UPLOAD_TIME = timedelta(minutes=5)  # a log can be missing for a moment after its job ends
 
 
@@ -125,6 +127,8 @@ class _RunReader:
         self.workflow = workflow_name(run.facts)
         self.makers: dict[str, Maker] = {}
         self.chosen: set[str] = set()
+        self.originals: dict[str, Job] = {}  # by a file's digest, the job that first uploaded it
+        self.has_artifacts = False
 
     def steps(self) -> list[Step]:
         attempts = [self.api.items(f"{self.url}/attempts/{n}/jobs", "jobs") for n in range(1, self.run.job.attempt + 1)]
@@ -132,12 +136,12 @@ class _RunReader:
         for attempt, name, facts in actions_runs.executions(attempts):
             job = self._job(attempt, name, facts)
             chosen = self.source.selection.wants_job(self.workflow, facts["name"])
-            self.makers[job.source_id] = Maker(self._with_code(job), has_tests=chosen)  # until its log says
+            self.makers[job.source_id] = self._recalled(job) or Maker(self._with_code(job), has_tests=chosen)
             if chosen:
                 self.chosen.add(job.source_id)
                 steps.append(Step(f"log {job.source_id}", partial(self._log, job), self._note, self._with_code(job)))
         for artifact in self._artifacts() if steps else ():
-            key = f"artifact {artifact['id']}"
+            key, self.has_artifacts = f"artifact {artifact['id']}", True
             steps.append(Step(key, partial(self._artifact, artifact), partial(self._join, artifact)))
         return steps
 
@@ -155,29 +159,42 @@ class _RunReader:
             source_id=str(facts["id"]),
         )
 
-    def _with_code(self, job: Job, merges: Scanner | None = None, checked_out: str | None = None) -> Job:
+    def _with_code(
+        self, job: Job, merges: Scanner | None = None, checked_out: str | None = None, fetched_pull: bool = False
+    ) -> Job:
         event = self.run.facts.get("event", "push")
+        if actions_runs.may_be_a_strangers(event, self.source.selection.trusted_events, fetched_pull):
+            return replace(job, commit=None, fork=True)
         return actions_runs.with_tested_code(job, event, merges.found if merges else (), checked_out)
 
     def _log(self, job: Job) -> tuple[Maker, Reading]:
-        merges, uploads = Scanner(_MERGE), Scanner(UPLOADED)
+        merges, uploads, pulls = Scanner(_MERGE), Scanner(UPLOADED), Scanner(_PULL_FETCH)
         url = f"{self.api.path}/actions/jobs/{job.source_id}/logs"
         try:
-            report = self.api.download(url, partial(read_report, name="log"), merges, uploads)
+            report = self.api.download(url, partial(read_report, name="log"), merges, uploads, pulls)
         except Gone as error:
             ended = job.time + timedelta(seconds=job.seconds or 0)
             if error.status == 404 and abs(datetime.now(UTC) - ended) < _UPLOAD_TIME:
                 raise ServiceError("its log is not there yet") from error
             job = self._with_code(job)
             return Maker(job), Reading(job, gap="its log has expired or was deleted")
-        job = self._with_code(job, merges, report.commit)
+        job = self._with_code(job, merges, report.commit, bool(pulls.found))
         uploaded = frozenset(found[0] for found in uploads.found)
         return Maker(job, uploaded, holds_tests(report)), Reading(job, (report,), group=self.workflow)
 
     def _note(self, fetched: tuple[Maker, Reading]) -> list[Reading]:
         maker, reading = fetched
         self.makers[maker.job.source_id] = maker
+        if self.has_artifacts:  # which a later collection may have to place without this log
+            code = {"commit": maker.job.commit, "edit": maker.job.edit, "fork": maker.job.fork}
+            self.run.learnt[maker.job.source_id] = [code, sorted(maker.uploaded), maker.has_tests]
         return [reading]
+
+    def _recalled(self, job: Job) -> Maker | None:
+        if job.source_id not in self.run.learnt:
+            return None
+        code, uploaded, has_tests = self.run.learnt[job.source_id]
+        return Maker(replace(job, **code), frozenset(uploaded), has_tests)
 
     def _artifacts(self) -> list[dict[str, Any]]:
         if not self.source.selection.artifacts:
@@ -188,16 +205,18 @@ class _RunReader:
             return []
         return [
             {**artifact, "created": moment(artifact["created_at"]) if artifact.get("created_at") else None}
-            for artifact in listed
+            for artifact in sorted(listed, key=lambda each: each.get("created_at") or "")  # originals before copies
             if not artifact.get("expired")
             and self.source.selection.wants_artifact(artifact["name"])
             and not artifact["name"].startswith("flakewarden-")
+            and not artifact["name"].lower().endswith((".html", ".htm"))  # unzipped, it would pass for a login page
             and int(artifact.get("size_in_bytes") or 0) <= self.api.max_megabytes << 20
         ]
 
     def _artifact(self, artifact: dict[str, Any]) -> list[Report]:
         with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder:
-            path = Path(folder, "artifact.zip")  # a zip's index is at its end, so it cannot be read as it arrives
+            # A zip's index is at its end, so it cannot be read as it arrives. One file can be uploaded with no zip.
+            path = Path(folder, "artifact.xml" if artifact["name"].lower().endswith(_XML) else "artifact.zip")
             try:
                 with path.open("wb") as file:
                     url = f"{self.api.path}/actions/artifacts/{artifact['id']}/zip"
@@ -211,7 +230,7 @@ class _RunReader:
             if any(file.refusal and not file.route and "no logs" not in file.refusal for file in files):
                 self.source.warnings.append(f"Artifact {artifact['name']} was left out: {files[0].refusal}")
             # Its other files are as a rule copies of the log.
-            reports = map(read_file, (file for file in files if file.name.lower().endswith((".xml", ".xml.gz"))))
+            reports = map(read_file, (file for file in files if file.name.lower().endswith(_XML)))
             return [
                 replace(report, name=artifact["name"] + report.name.removeprefix(str(path)))
                 for report in reports
@@ -225,7 +244,8 @@ class _RunReader:
         likeliest = find_makers(str(artifact["id"]), name, artifact["created"], reports, makers)
         if len(likeliest) == 1:
             job = likeliest[0].job
-            return [Reading(job, tuple(reports), group=self.workflow)] if job.source_id in self.chosen else []
+            own = tuple(each for each in reports if not is_copy(job, self.originals.setdefault(each.digest, job)))
+            return [Reading(job, own, group=self.workflow)] if own and job.source_id in self.chosen else []
         if len({maker.job.attempt for maker in likeliest}) > 1 or any(maker.has_tests for maker in likeliest):
             # Beside the wrong log, its tests would count twice.
             self.source.warnings.append(f"Artifact {name} was left out: put its job's name in its own.")

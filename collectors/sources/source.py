@@ -1,7 +1,7 @@
 """What a CI service offers to a collection: runs, each of which is read in steps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
@@ -27,6 +27,7 @@ class Run:
     finished: bool
     facts: Any = None  # whatever else its source needs to read it
     created: datetime | None = None  # when its first attempt began, if it can have several
+    learnt: dict[str, Any] = field(default_factory=dict)  # JSON that its steps leave for those of a later collection
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Step:
     key: str  # within the run, to remember that it has been done
     fetch: Callable[[], Any]
     settle: Callable[[Any], Sequence[Reading]] = list
-    job: Job | None = None  # which is a gap until this step is done
+    job: Job | None = None  # which is a gap until this step is done; with none, it builds on earlier steps
 
 
 class Source(Protocol):
