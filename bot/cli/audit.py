@@ -16,7 +16,7 @@ from bot.tolerances.bench import Bench
 from bot.tolerances.headroom import Headroom, Risk, headroom_rows, store_headroom
 from bot.tolerances.listing import Listed, Tolerance, list_assertions
 from bot.tolerances.model import Decision
-from bot.tolerances.numbers import roughly, spell
+from bot.tolerances.numbers import spell
 from bot.tolerances.patching import diff_of
 from bot.tolerances.writing import write_patch
 from bot.trials.model import TrialOutcome
@@ -85,6 +85,8 @@ def _stored(rows: list[Headroom], outcome: TrialOutcome, platform: str | None) -
 
     for file, failure in outcome.errors.items():
         warn(f"Not run: {file}: {failure.signature.message}")
+    if cut_short := sorted({run.test for run in outcome.runs if run.failed and not run.ended_by}):
+        warn(f"Tests that failed for another reason, and were not fully measured: {len(cut_short):,} ({cut_short[0]})")
     if outcome.out_of_time:
         warn("The budget ran out, so some tests had fewer runs, or none.")
     with open_history() as history:
@@ -98,7 +100,7 @@ def _show_measured(rows: Sequence[Headroom], outcome: TrialOutcome, patches: Pat
     cells = [
         (
             row.risk.replace("_", " "),
-            f"{roughly(100 * row.used)}%",
+            f"{row.used:,.0%}" if row.used >= 0.01 else "<1%",
             f"{row.file}:{row.line}",
             row.dtype,
             spell(row.rtol),

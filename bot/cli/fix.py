@@ -51,7 +51,7 @@ def fix(
         python=python,
         runs=runs,
         platform=platform,
-        logged=(*known.signatures, *past.from_logs(log or (), test)),
+        logged=(*known.signatures, *past.from_logs(log or (), test, settings)),
         seeds=known.seeds,
         broken=known.broken,
         command=split_command(command) if command is not None else None,

@@ -135,7 +135,10 @@ def hidden_faults(estimate: Estimate) -> list[Fault]:
 
 
 def name_faults(faults: Sequence[Fault]) -> str:
-    names = [_FAULTS[fault] for fault in faults]
+    return in_words([_FAULTS[fault] for fault in faults])
+
+
+def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

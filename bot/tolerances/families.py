@@ -99,6 +99,7 @@ FUNCTIONS = {
         Family("numpy.testing.assert_approx_equal", Parameter("significant", 2, 7, unit=10), None),
     )
 }
+FUNCTIONS |= {f"numpy.{module}.assert_allclose": NUMPY for module in ("ma.testutils", "testing.utils")}
 
 METHODS = {
     "assertAllClose": _plain("assertAllClose", 1e-6, 1e-6),

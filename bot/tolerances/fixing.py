@@ -12,7 +12,7 @@ from bot.tolerances.estimate import Estimate
 from bot.tolerances.families import Family
 from bot.tolerances.judging import judge
 from bot.tolerances.marker import RaisedBefore
-from bot.tolerances.measuring import Measurement, is_one_sample, measure, with_seeds
+from bot.tolerances.measuring import PATIENCE, Measurement, is_one_sample, measure, wait_for_failure, with_seeds
 from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
 from bot.tolerances.numbers import roughly, spell
 from bot.tolerances.patching import apply_changes, diff_of
@@ -58,7 +58,8 @@ def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | No
                 request.test, Refusal(Ground.BROKEN, f"It is broken, not flaky. {request.broken}", "Look for the bug.")
             )
         return cpp_fixing.fix_from_logs(project.folder, request.test, request.logged, settings, request.source)
-    proposal = Fixer(bench, request.test, request.platform, request.logged).fix([request.test], request.seeds)
+    fixer = Fixer(bench, request.test, request.platform, request.logged, patient=request.runs is None)
+    proposal = fixer.fix([request.test], request.seeds)
     python = f" --python {shlex.quote(request.python)}" if request.python else ""
     return replace(proposal, repeat=proposal.repeat and proposal.repeat + python)
 
@@ -72,10 +73,13 @@ class Fixer:
     platform: str | None = None
     logged: Sequence[Signature] = ()
     at_risk: bool = False
+    patient: bool = False  # go on for longer if nothing fails
 
     def fix(self, tests: Sequence[str], seeds: Sequence[int] = ()) -> Proposal:
         measured = measure(self.bench, tests, seeds)
-        first_seed = max([self.bench.runs, *seeds]) % 2**31 + 1
+        if self.patient and len(measured) == 1:
+            measured = [wait_for_failure(self.bench, measured[0])]
+        first_seed = PATIENCE * self.bench.runs + 1
         proposal, failed = self._attempt(measured, first_seed)
         if failed:
             # Fresh runs showed something new. It is evidence like the rest, and may well be a jump.
@@ -143,7 +147,7 @@ class Fixer:
     def _family_of(self, series: Series) -> Family:
         try:
             return assertion_of(series, self.bench.modules, self.bench.finder)[0].family
-        except UserError:  # planning says so, once it is known that the errors are harmless
+        except (UserError, OSError):  # planning says so, once it is known that the errors are harmless
             return families.BOUND if series.site.family in _ABSOLUTE_ONLY else families.KEYWORDS
 
     def _refusal(self, measured: Measurement, refusal: Refusal) -> Proposal:
@@ -155,6 +159,8 @@ class Fixer:
             reason = f"The test does not run on this machine ({measured[0].skipped if measured else 'it is skipped'})."
             return Proposal(self.name, Decision.NONE, reason, "Run `flakewarden fix` where it does.")
         reason = f"Not reproduced in {runs:,} runs, which rules out a rate above {percent(rate_ruled_out(runs))} here."
+        if any(map(is_one_sample, measured)):
+            reason = "Not reproduced: it passes here, with the same inputs in every run."
         if any(one.kind is Kind.TOLERANCE for one in self.logged):
             reason += " CI's failures would pass now, or cannot be tied to one assertion."
         step = "Try more --runs, run it on the platform that failed, or pass that job's log with --log."
@@ -209,7 +215,7 @@ def _why(estimate: Estimate) -> str:
     if estimate.knob == "rtol":
         cause = f"The error grows with the values, and rtol={spell(old)} is inside that noise."
     elif series.old("rtol") and worst and abs(worst.desired) < 0.3 * series.typical:
-        cause = f"With atol={spell(old)}, an output near zero is allowed almost no error."
+        cause = f"With atol={spell(old)}, an output near zero is allowed {'too little' if old else 'almost no'} error."
     else:
         cause = "The limit is inside the ordinary noise of the computation."
     return f"{cause} {estimate.knob}={spell(estimate.value)} at {series.place} covers it with a margin."

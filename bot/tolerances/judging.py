@@ -81,7 +81,7 @@ def _refuse_exception(runs: Sequence[Run]) -> Refusal:
     if signature.kind is Kind.TOLERANCE:
         reason = f"It fails{place} in a comparison that flakewarden cannot measure ({what})."
         return Refusal(Ground.CANNOT_EDIT, reason, "Compare with a known assertion, such as assert_allclose.", seed)
-    reason = f"{len(failed):,} of its runs end{place} in something that no tolerance governs ({what})."
+    reason = f"{len(failed):,} of its runs end{place} in something other than a measured assertion ({what})."
     return Refusal(_GROUNDS.get(signature.kind, Ground.EXCEPTION), reason, _LOOK, seed)
 
 

@@ -1,8 +1,10 @@
 """Many runs of a test as it is, each with other inputs, and each seen through to its last assertion."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 from bot.tolerances.bench import Bench
 from bot.tolerances.estimate import not_noise
@@ -13,6 +15,8 @@ from collectors.errors import UserError
 
 PILOT_RUNS = 5
 MAX_TESTS = 64
+PATIENCE = 10  # times the usual runs, for a quick test that has not failed yet
+_PATIENT_SECONDS = 30
 _MAX_ROUNDS = 8  # of carrying on past assertions that failed
 
 
@@ -61,6 +65,16 @@ def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> li
         for test, runs in bench.run("Measuring with other seeds", trial, 0.4).by_test().items():
             done[test] = _with_seed_varied(first[test], _as_measured(test, runs))
     return [carry_on(bench, one) for one in done.values()]
+
+
+def wait_for_failure(bench: Bench, measured: Measurement) -> Measurement:
+    """Many real flakes fail once in several thousand runs, and a quick test can afford those."""
+    if not measured.runs or measured.failures or is_one_sample(measured) or not measured.series:
+        return measured
+    seconds = min(_PATIENT_SECONDS, math.inf if bench.seconds_left is None else bench.seconds_left / 4)
+    affordable = int(seconds / max(fmean(run.seconds for run in measured.runs), 1e-4))
+    last = min(PATIENCE * bench.runs, bench.runs + affordable // bench.runs * bench.runs)
+    return with_seeds(bench, measured, range(bench.runs + 1, last + 1)) if last > bench.runs else measured
 
 
 def with_seeds(bench: Bench, measured: Measurement, seeds: Sequence[int]) -> Measurement:

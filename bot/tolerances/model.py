@@ -16,6 +16,7 @@ Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 KNOBS: tuple[Knob, Knob] = ("rtol", "atol")
 ORIGINAL_SEED = -1  # stands for the run in which a test's own seed was left alone
+CLASS_NAME = "type(self).__name__"
 PYTEST_ID = "request.node.callspec.id"
 
 
@@ -68,7 +69,7 @@ def _dotted(text: str) -> str:
 
 
 def _variable(text: str) -> str:
-    return text if text == "type(self).__name__" else _dotted(text)
+    return text if text == CLASS_NAME else _dotted(text)
 
 
 def _constant(text: str) -> str:

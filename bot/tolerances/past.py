@@ -23,11 +23,11 @@ class Past:
     broken: str | None = None  # the verdict's reason, where it fails run after run
 
 
-def from_logs(paths: Sequence[str], test: str) -> list[Signature]:
+def from_logs(paths: Sequence[str], test: str, settings: Settings) -> list[Signature]:
     """Each is a file, or a job's URL."""
     signatures = []
     for path in paths:
-        results = [result for report in _reports(path) for result in report.results if result.failures]
+        results = [result for report in _reports(path, settings) for result in report.results if result.failures]
         if not (found := [result for result in results if _is_meant(test, result.test)]):
             others = f" It shows failures of: {', '.join(result.test for result in results[:5])}" if results else ""
             raise UserError(f"{path} shows no failure of {test}.{others}")
@@ -58,12 +58,12 @@ def from_history(test: str, platform: str | None, settings: Settings) -> Past:
     return Past(tuple(sighting.signature for sighting in counted), tuple(seeds), broken)
 
 
-def _reports(path: str) -> list[Report]:
+def _reports(path: str, settings: Settings) -> list[Report]:
     if not path.lower().startswith(("http://", "https://")):
         return [read_file(file) for file in expand([path])]
     from collectors.sources.links import read_link  # it brings in requests
 
-    return [report for _, reports in read_link(path) for report in reports]
+    return [report for _, reports in read_link(path, repository=settings.github_repository) for report in reports]
 
 
 def _is_meant(asked: str, test: str) -> bool:

@@ -1,21 +1,20 @@
 """From new tolerances to changes that reach the failing case, and no other."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.tolerances.bench import Bench
-from bot.tolerances.cases import Clue, Variables, clues_in, fewest, loop_variables
+from bot.tolerances.cases import Clue
 from bot.tolerances.estimate import Estimate, hidden_faults
 from bot.tolerances.measuring import Measurement
-from bot.tolerances.model import KNOBS, PYTEST_ID, CannotEdit, Case, Change
-from bot.tolerances.modules import Function, last_name, names_in, parameter_names
-from bot.tolerances.routes import Route, own_name, route_of
+from bot.tolerances.model import CLASS_NAME, KNOBS, CannotEdit, Case, Change
+from bot.tolerances.modules import last_name, names_in, parameter_names
+from bot.tolerances.narrowing import Sibling, clues_for, siblings_of
+from bot.tolerances.routes import Route, route_of
 from bot.tolerances.series import Series
-from bot.tolerances.slots import is_by_dtype, is_table, override_slot, slot_of
-from bot.trials.model import Reading, Run, Trial
+from bot.tolerances.slots import is_table
 
-MAX_SIBLINGS = 100  # that are run, to learn how they differ and that they keep their tolerances
 MAX_CASES = 4  # at one call: more would make it unreadable
 
 
@@ -23,8 +22,7 @@ MAX_CASES = 4  # at one call: more would make it unreadable
 class Plan:
     changes: list[Change] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
-    siblings: dict[str, Run] = field(default_factory=dict)  # the test function's other cases, before the patch
-    offset: dict[str, bool] = field(default_factory=dict)  # whether each of those had its own seed varied
+    siblings: dict[str, Sibling] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -35,7 +33,7 @@ def plan_changes(bench: Bench, judged: Sequence[tuple[Measurement, Estimate]], p
     for measured, estimate in judged:
         route = route_of(estimate.series, bench.modules, bench.finder)
         plan.notes += _table_notes(route, estimate.series)
-        siblings = _siblings(bench, measured.test, route)
+        siblings = siblings_of(bench, measured.test, route)
         if shared := _common_estimate(estimate, siblings, [other for _, other in judged]):
             plan.estimates.append(replace(estimate, value=shared.value))
             if shared is not estimate:
@@ -43,13 +41,23 @@ def plan_changes(bench: Bench, judged: Sequence[tuple[Measurement, Estimate]], p
             siblings = []
         else:
             plan.estimates.append(estimate)
-        clues = _clues(bench, plan, measured, estimate, route, siblings)
+        clues = _subclass_clue(measured.test, route) + clues_for(
+            bench, plan.siblings, measured, estimate, route, siblings
+        )
         plan.changes.append(_change(bench, estimate, route, clues, only_on, len(measured.runs)))
     places = [(change, *change.callers)[-1] for change in plan.changes]
     for place in places:
         if sum((one.file, one.line) == (place.file, place.line) for one in places) > MAX_CASES:
             raise CannotEdit(f"more than {MAX_CASES} cases at {place.file}:{place.line} each need a value of their own")
     return plan
+
+
+def _subclass_clue(test: str, route: Route) -> list[Clue]:
+    """A method that is inherited from another file may have heirs in any file."""
+    file, *classes, _ = test.partition("[")[0].split("::")
+    if not classes or file == route.hops[-1].module.file or parameter_names(route.test)[:1] != ["self"]:
+        return []
+    return [Clue(len(route.hops) - 1, CLASS_NAME, classes[-1], Case(variable=CLASS_NAME, value=repr(classes[-1])))]
 
 
 def _common_estimate(estimate: Estimate, siblings: Sequence[str], every: Sequence[Estimate]) -> Estimate | None:
@@ -74,7 +82,7 @@ def _change(
 ) -> Change:
     series = estimate.series
     steps = [
-        hop.step.model_copy(update={"when": tuple(clue.case for clue in clues if clue.hop == index)})
+        hop.step.model_copy(update={"when": tuple(dict.fromkeys(clue.case for clue in clues if clue.hop == index))})
         for index, hop in enumerate(route.hops)
     ]
     if not any(step.when for step in steps[1:]) and _serves_one_test(bench, route, estimate):
@@ -133,135 +141,3 @@ def _table_notes(route: Route, series: Series) -> list[str]:
                 f"{code} is left as it is: {module.file} reads that table on line {', '.join(map(str, lines))}."
             )
     return notes
-
-
-def _siblings(bench: Bench, test: str, route: Route) -> list[str]:
-    """The other tests that run the same function: its other parameters, generated cases and subclasses."""
-    function, module = route.test, route.hops[-1].module
-    owner = module.parents[function]
-    names = {node for nodes in module.bindings.values() for node in nodes if isinstance(node, ast.ClassDef)}
-    inherited = isinstance(owner, ast.ClassDef) and any(owner.name in map(last_name, one.bases) for one in names)
-    as_written = "::".join([module.file, *([owner.name] if isinstance(owner, ast.ClassDef) else []), function.name])
-    if test == as_written and not inherited:
-        return []
-    own = {(getattr(module.parents[one], "name", ""), one.name) for one in module.functions if one is not function}
-    longer = [name for _, name in own if name != function.name and name.startswith(function.name)]
-
-    def runs_it(other: str) -> bool:
-        holder, name = other.partition("[")[0].split("::")[-2:]
-        generated = name.startswith(function.name) and not any(
-            name == one or name.startswith(f"{one}_") for one in longer
-        )
-        return generated and ("" if holder.endswith(".py") else holder, name) not in own
-
-    return [other for other in bench.tests_in(test.partition("::")[0]) if other != test and runs_it(other)]
-
-
-def _clues(
-    bench: Bench, plan: Plan, measured: Measurement, estimate: Estimate, route: Route, siblings: Sequence[str]
-) -> list[Clue]:
-    series = estimate.series
-    slot = override_slot(route.assertion, estimate.knob, 0, series.first.dtype) or slot_of(
-        route.assertion, estimate.knob, 0, False
-    )
-    rivals = [one for one in measured.series if one.site == series.site and not series.holds(one.first)]
-    if is_by_dtype(slot) and len(route.hops) == 1:
-        rivals = [one for one in rivals if one.first.dtype == series.first.dtype]
-    if not rivals and not siblings:
-        return []
-    seed = series.samples[0].seed
-    trial = Trial(seeds=[seed], record_locals=True, carry_past=list(measured.ending), offset_seeds=measured.varied)
-    runs = {
-        run.test: run
-        for run in bench.run(
-            "Telling cases apart", replace(trial, tests=[measured.test, *siblings[:MAX_SIBLINGS]])
-        ).runs
-    }
-    plan.siblings |= {test: run for test, run in runs.items() if test != measured.test}
-    plan.offset |= dict.fromkeys(runs, measured.varied)
-    readings = runs[measured.test].readings if measured.test in runs else ()
-    own = next((one for one in readings if series.holds(one)), None)
-    found = [
-        clue
-        for index, hop in reversed(list(enumerate(route.hops)))
-        if own and hop.function
-        for clue in clues_in(hop.module, hop.function, index, own.locals[hop.frame])
-    ]
-    if is_by_dtype(slot) and len(route.hops) == 1:
-        siblings = [
-            test
-            for test in siblings
-            if test not in runs or any(one.dtype == series.first.dtype for one in runs[test].readings)
-        ]
-    chosen = [
-        *_among_siblings(found, measured.test, route, siblings, runs),
-        *_within_test(found, series, route, rivals, readings),
-    ]
-    return list(dict.fromkeys(chosen))
-
-
-def _within_test(
-    found: Sequence[Clue], series: Series, route: Route, rivals: Sequence[Series], readings: Sequence[Reading]
-) -> list[Clue]:
-    """Tells one turn of a loop from the others."""
-
-    def is_steady(clue: Clue) -> bool:
-        hop = route.hops[clue.hop]
-        names = loop_variables(hop.module, hop.node) | set(parameter_names(hop.function) if hop.function else ())
-        return clue.name in names or clue.names_dtype(series.first.dtype)  # any other may be random
-
-    def rules_out(clue: Clue, rival: Series) -> bool:
-        if seen := next((one for one in readings if rival.holds(one)), None):
-            return clue.rules_out(seen.locals[route.hops[clue.hop].frame])
-        return clue.names_dtype(series.first.dtype) and rival.first.dtype != series.first.dtype
-
-    clues = list(filter(is_steady, found))
-    ruled_out = [{index for index, rival in enumerate(rivals) if rules_out(clue, rival)} for clue in clues]
-    if (chosen := fewest(clues, ruled_out, len(rivals))) is None:
-        others = ", ".join(sorted({rival.first.dtype for rival in rivals}))
-        raise CannotEdit(f"the same call also checks other cases ({others}), and no variable tells them apart")
-    return chosen
-
-
-def _among_siblings(
-    found: Sequence[Clue], test: str, route: Route, siblings: Sequence[str], runs: dict[str, Run]
-) -> list[Clue]:
-    """Tells one of a function's tests from the others."""
-    if not siblings:
-        return []
-    last, function = len(route.hops) - 1, route.test
-    names = set(parameter_names(function)) - {"self", "cls"}
-    clues = [clue for clue in found if clue.hop == last and clue.name in names]
-    seen = [_arguments(runs.get(other), function) for other in siblings]
-    ruled_out = [{index for index, variables in enumerate(seen) if clue.rules_out(variables)} for clue in clues]
-    # These hold even for a case that is skipped on this machine, and so could not be seen.
-    for variable, part in _identities(test, function, route).items():
-        clues.append(Clue(last, variable, part(test), Case(variable=variable, value=repr(part(test)))))
-        ruled_out.append({index for index, other in enumerate(siblings) if part(other) != part(test)})
-    by_value = len(clues) - len(_identities(test, function, route))
-    for count in range(by_value, len(clues) + 1):
-        if (chosen := fewest(clues[:count], ruled_out[:count], len(siblings))) is not None:
-            return chosen
-    raise CannotEdit(f"{len(siblings)} other tests run the same code, and no variable tells this one from them")
-
-
-def _identities(test: str, function: Function, route: Route) -> dict[str, Callable[[str], str]]:
-    """Expressions that give a part of the running test's name, with how to read that part from a test's id."""
-    if route.assertion.family.decorator:
-        return {}
-    parts: dict[str, Callable[[str], str]] = {}
-    if parameter_names(function)[:1] == ["self"]:
-        parts["type(self).__name__"] = lambda name: name.partition("[")[0].split("::")[-2]
-        if own_name(test) != function.name:
-            parts["self._testMethodName"] = own_name
-    if "[" in test:
-        parts[PYTEST_ID] = lambda name: name.partition("[")[2][:-1]
-    return parts
-
-
-def _arguments(run: Run | None, function: Function) -> Variables:
-    for reading in run.readings if run else ():
-        for frame, variables in zip(reading.site.frames, reading.locals, strict=True):
-            if frame.function == function.name:
-                return variables
-    return {}

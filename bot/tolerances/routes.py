@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from itertools import takewhile
 
 from bot.tolerances import families
 from bot.tolerances.assertions import Assertion, Check, Finder, may_take_tolerances
@@ -9,6 +10,8 @@ from bot.tolerances.model import CannotEdit, Step
 from bot.tolerances.modules import Function, Module, Modules, calls_function, number
 from bot.tolerances.series import Series
 from bot.trials.model import Frame
+from bot.trials.request import can_request
+from collectors.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,10 @@ def own_name(test: str) -> str:
 
 def assertion_of(series: Series, modules: Modules, finder: Finder) -> tuple[Assertion, int]:
     """The call to be edited, and its frame. A library's wrapper counts even where the library is the project."""
-    frames = series.site.frames
+    # A file outside the folder is not ours to edit, so it counts as a library's.
+    frames = list(takewhile(lambda frame: can_request(frame.file), series.site.frames))
+    if not frames:
+        raise CannotEdit("the test's file is outside the current folder: run this from the project's root")
     found = [_assertions_at(series, frame, modules.load(frame.file), finder) for frame in frames]
     known = (index for index, here in enumerate(found) if any(finder.is_known(one.family) for one in here))
     index = next(known, len(frames) - 1)
@@ -55,8 +61,13 @@ def assertion_of(series: Series, modules: Modules, finder: Finder) -> tuple[Asse
 
 
 def route_of(series: Series, modules: Modules, finder: Finder) -> Route:
-    if decorated := _decorator_route(series, modules, finder):
-        return decorated
+    try:
+        return _decorator_route(series, modules, finder) or _call_route(series, modules, finder)
+    except (UserError, OSError) as error:  # a file on the way has syntax too new for us, say
+        raise CannotEdit(str(error)) from error
+
+
+def _call_route(series: Series, modules: Modules, finder: Finder) -> Route:
     assertion, index = assertion_of(series, modules, finder)
     hops = [Hop(assertion.module, assertion.node, index)]
     while True:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from bot.tolerances.bench import Bench
-from bot.tolerances.estimate import Estimate, hidden_faults, name_faults
+from bot.tolerances.estimate import Estimate, hidden_faults, in_words, name_faults
 from bot.tolerances.measuring import Measurement
 from bot.tolerances.modules import Modules
 from bot.tolerances.numbers import spell
@@ -54,13 +54,14 @@ class Verifier:
         passes = [f"{len(fresh):,} fresh runs"]
         passes += [f"the {len(failed_before):,} that had failed"] * bool(failed_before)
         passes += ["the run with its own seed"] * measured.varied
-        return [f"With the patch, {' and '.join(passes)} passed.", *dict.fromkeys(faults)]
+        return [f"With the patch, {in_words(passes)} passed.", *dict.fromkeys(faults)]
 
     def check_siblings(self) -> list[str]:
         patched = {estimate.series.test for estimate in self.plan.estimates}
-        before = {test: run for test, run in self.plan.siblings.items() if test not in patched and run.passed}
-        for seed, offset in {(run.seed, self.plan.offset[test]) for test, run in before.items()}:
-            tests = [test for test, run in before.items() if (run.seed, self.plan.offset[test]) == (seed, offset)]
+        others = [one for test, one in self.plan.siblings.items() if test not in patched and one.run.passed]
+        before = {one.run.test: one.run for one in others}
+        for seed, offset in {(one.run.seed, one.varied) for one in others}:
+            tests = [one.run.test for one in others if (one.run.seed, one.varied) == (seed, offset)]
             trial = Trial(tests, seeds=[seed], edits=self.texts, offset_seeds=offset)
             for run in self._outcome(trial).runs:
                 if run.failed and not run.ended_by:
@@ -126,8 +127,8 @@ class Verifier:
         counts = {fault: sum(fault in one.caught for one in readings) for fault in expected}
         tried = sum(bool(one.caught or one.missed) for one in readings)
         # In a long loop some call always has values too small to show a fault, and that counts as a miss.
-        missed = [fault for fault, count in counts.items() if not count]
-        if missed and tried and all(one.calls == 1 for one in readings):
+        missed = [fault for fault in expected if not counts[fault] and any(fault in one.missed for one in readings)]
+        if missed and all(one.calls == 1 for one in readings):
             raise NotVerified(f"the patched assertion at {series.place} lets {name_faults(missed)} through")
         if not any(counts.values()):
             return f"By its formula, the assertion at {series.place} still catches {name_faults(expected)}."

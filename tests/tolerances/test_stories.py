@@ -8,6 +8,7 @@ import pytest
 from bot.history import open_history
 from bot.settings import Settings
 from bot.tolerances.model import Ground
+from tests.support.jenkins import Jenkins
 from tests.support.tolerances import PRODUCT, added, fix, write
 
 QUICK = ("--python", sys.executable, "-j", 1)
@@ -42,14 +43,14 @@ def test_the_matmul_story(tmp_path, flakewarden, commit_all):
     write(tmp_path, {"ci/test_topi_ci.py": loop})
     ci = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", "ci"]
     log = subprocess.run(ci, cwd=tmp_path, capture_output=True, text=True).stdout
-    (tmp_path / "ci/console.log").write_text(log.replace("ci/test_topi_ci.py", "test_topi.py"))
-    assert (
-        "2 of 2 approximate assertions have no atol" in flakewarden("audit", "test_topi.py", "--check", status=1).stdout
-    )
+    assert "2 of 2 approximate assertions" in flakewarden("audit", "test_topi.py", "--check", status=1).stdout
 
-    answer = flakewarden.json(
-        "fix", "test_topi.py::test_matmul", "--log", "ci/console.log", "-n", 100, "--write", *QUICK
-    )
+    with Jenkins() as jenkins:
+        jenkins.add_build("tvm", log.replace("ci/test_topi_ci.py", "test_topi.py"))
+        pasted = f"{jenkins.url}/blue/organizations/jenkins/tvm/detail/tvm/1/pipeline"
+        options = ("--log", pasted, "-n", 100, "--write", *QUICK)
+        answer = flakewarden.json("fix", "test_topi.py::test_matmul", *options, **jenkins.environment)
+    assert "an output near zero" in answer["reason"]
     assert (answer["decision"], answer["verified"], answer["written"]) == ("patch", True, True)
     first, second = answer["changes"]  # each assertion gets a value of its own
     assert (first["line"], first["rtol"], second["line"]) == (8, None, 10)
@@ -153,16 +154,11 @@ from kernels import product
 from numpy.testing import assert_allclose
 
 
-def test_loop():
-    for dtype in (np.float32, np.float64):
-        actual, expected = product(dtype)
-        assert actual == pytest.approx(expected, rel=2e-6)
-
-
-@pytest.mark.parametrize("make", [lambda: product(inner=1), lambda: product()], ids=["short", "long"])
+@pytest.mark.parametrize("make", [lambda t: product(t, 1), lambda t: product(t)], ids=["short", "long"])
 def test_cases(make):
-    actual, expected = make()
-    assert np.allclose(actual, expected, rtol=2e-6, atol=0)
+    for dtype in (np.float32, np.float64):
+        actual, expected = make(dtype)
+        assert actual == pytest.approx(expected, rel=2e-6)
 
 
 def test_bug_behind_noise():
@@ -176,10 +172,6 @@ def test_bug_behind_noise():
 def test_plain():
     actual, expected = product()
     assert_allclose(actual, expected, rtol=2e-6)
-
-
-def test_unpacked():
-    assert_allclose(*product(), rtol=2e-6)
 
 
 def test_steady():
@@ -197,15 +189,10 @@ def cases(tmp_path):
     return tmp_path
 
 
-def test_in_a_loop_only_the_failing_dtype_is_loosened(cases):
-    (line,) = added(fix(cases, "test_a.py::test_loop").diff)
-    assert line.endswith("e-6 if dtype == np.float32 else None)")
-
-
-def test_a_case_that_no_variable_names_is_told_by_its_id(cases):
+def test_only_the_failing_dtype_of_the_failing_case_is_loosened(cases):
     signature, line = added(fix(cases, "test_a.py::test_cases[long]").diff)
-    assert signature == "def test_cases(make, request):"
-    assert line.endswith('e-6 if request.node.callspec.id == "long" else 0)')
+    assert signature == "def test_cases(make, request):"  # no variable names the case, so its id does
+    assert line.endswith('e-6 if request.node.callspec.id == "long" and dtype == np.float32 else None)')
 
 
 def test_a_failure_hidden_behind_the_flaky_assertion_refuses(cases):
@@ -214,22 +201,18 @@ def test_a_failure_hidden_behind_the_flaky_assertion_refuses(cases):
     assert "1 > 1" in proposal.reason
 
 
-def test_where_it_cannot_edit_it_says_what_to(cases):
-    proposal = fix(cases, "test_a.py::test_unpacked")
-    assert (proposal.ground, proposal.bug, proposal.diff) == (Ground.CANNOT_EDIT, False, "")
-    assert "e-6 at test_a.py:" in proposal.next_step
-
-
-@pytest.mark.parametrize(("test", "reason"), [("test_steady", "Not reproduced in 100"), ("test_elsewhere", "a GPU")])
-def test_no_failure_is_no_patch(cases, test, reason):
-    proposal = fix(cases, f"test_a.py::{test}")
+@pytest.mark.parametrize(("test", "reason"), [("test_steady", "Not reproduced in 200"), ("test_elsewhere", "a GPU")])
+def test_no_failure_even_in_ten_times_the_runs_is_no_patch(cases, test, reason):
+    proposal = fix(cases, f"test_a.py::{test}", Settings(tolerances={"runs": 20}), runs=None)
     assert proposal.decision == "none"
     assert reason in proposal.reason
 
 
 def test_a_patch_that_does_not_take_effect_is_not_offered(cases):
     settings = Settings(platforms={"rocm": {"condition": "np.pi < 3"}})
-    assert fix(cases, "test_a.py::test_plain", settings, platform="rocm").ground is Ground.NOT_VERIFIED
+    proposal = fix(cases, "test_a.py::test_plain", settings, platform="rocm")
+    assert (proposal.ground, proposal.bug, proposal.diff) == (Ground.NOT_VERIFIED, False, "")
+    assert "by hand set atol=2e-6 at test_a.py:" in proposal.next_step
 
 
 SUITE = """\
