@@ -38,6 +38,7 @@ def selection_of(settings: Settings, repository: str | None = None) -> Selection
         branches=chosen.branches,
         pull_requests=chosen.pull_requests,
         artifacts=chosen.artifacts,
+        trusted_events=chosen.trusted_events,
         trust_jenkins_pull_requests=chosen.trust_jenkins_pull_requests,
         repository=repository or settings.github_repository or remote_repository(),
     )

@@ -45,6 +45,12 @@ def find_makers(
     )
 
 
+def is_copy(uploader: Job, first: Job) -> bool:
+    """Of a file that both uploaded: a job that gathers the others' results has not run their tests again."""
+    ended = first.time + timedelta(seconds=first.seconds or 0)
+    return uploader.platform != first.platform and uploader.time >= ended - _SLACK
+
+
 def read_small_file(api: GitHubApi, artifact_id: int, suffix: str, limit: int) -> bytes | None:
     """The artifact's first file of that kind. None if it is gone, damaged or over `limit` bytes."""
     try:

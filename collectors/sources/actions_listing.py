@@ -54,7 +54,7 @@ class Listing:
             self.pages = {key: self.pages[key] for key in self._seen if key in self.pages}
 
     def _has_had_its_share(self) -> bool:
-        """Half the quota is left for reading. Next time these pages are free, and the listing goes further."""
+        """Half the quota is left for reading. With the same token these pages are free next time, and it goes on."""
         return bool(self._seen) and (self.api.remaining or 0) < (self.api.first_remaining or 0) / 2
 
     def _page(self, query: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,9 @@ SOURCE = "github"
 TRIAL_TITLE = "flakewarden trial"
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment")
 _TEST_THEIR_HEAD = ("push", "schedule", "merge_group")
-_OFTEN_TEST_STRANGERS = ("issue_comment", "workflow_run")  # GitHub files these under the default branch
+# GitHub files these under the default branch. But as a rule they check it out, and then fetch a pull request's code,
+# build or test results.
+_OFTEN_TEST_STRANGERS = ("issue_comment", "workflow_run", "repository_dispatch")
 
 
 def moment(text: str) -> datetime:
@@ -84,6 +86,13 @@ def with_tested_code(job: Job, event: str, merges: Sequence[tuple[str, ...]], ch
     if event in _TEST_THEIR_HEAD or is_head or not (checked_out or event in _OFTEN_TEST_STRANGERS):
         return job
     return replace(job, commit=None, fork=True)  # it chose what to check out, which may be anyone's code
+
+
+def may_be_a_strangers(event: str, trusted_events: Sequence[str], fetched_a_pull_request: bool) -> bool:
+    """Whatever commit its checkout step logged."""
+    if event in (*PULL_REQUEST_EVENTS, *_TEST_THEIR_HEAD):
+        return False
+    return fetched_a_pull_request or (event in _OFTEN_TEST_STRANGERS and event not in trusted_events)
 
 
 def executions(attempts: Iterable[Iterable[dict[str, Any]]]) -> Iterator[tuple[int, str, dict[str, Any]]]:

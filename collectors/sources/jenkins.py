@@ -94,7 +94,7 @@ class JenkinsSource:
             fields = f"{_SUMMARY},runs[number,url],artifacts[relativePath],{jenkins_commits.ACTION_FIELDS}"
             facts = self.client.json(f"{url}/api/json", tree=fields)
             actions = [action for action in facts.get("actions") or () if action]
-            if any(each.get("name") == TRIAL_PARAMETER for action in actions for each in action.get("parameters", ())):
+            if jenkins_commits.parameter(actions, TRIAL_PARAMETER) is not None:
                 return []
             job = self._with_code(run.job, project, actions)
             if not self.selection.wants_branch(job.branch, job.pr is not None):
@@ -173,9 +173,12 @@ class JenkinsSource:
     def _with_code(self, job: Job, project: Project, actions: list[Any]) -> Job:
         names = project.address.names[: -1 if project.is_branch else None]
         commit, branch = jenkins_commits.own_checkout(actions, self.selection.repository, names, project.branch)
-        job = self._on_branch(job, project.branch or branch)
-        if job.pr:  # what was tested may be a merge that only ever existed on the agent
-            return replace(job, commit=commit, head=jenkins_commits.revision(actions, "pullHash"))
+        # The Pull Request Builder plugin starts a plain job, which may check out a bare commit.
+        built = f"PR-{jenkins_commits.parameter(actions, 'ghprbPullId')}"
+        job = self._on_branch(job, built if _pull_request(built) else project.branch or branch)
+        head = jenkins_commits.revision(actions, "pullHash") or jenkins_commits.parameter(actions, "ghprbActualCommit")
+        if job.pr or head:  # what was tested may be a merge that only ever existed on the agent
+            return replace(job, commit=commit, head=head, fork=not self.selection.trust_jenkins_pull_requests)
         commit = (jenkins_commits.revision(actions, "hash") if project.is_branch else None) or commit
         if not commit and any("lastBuiltRevision" in action for action in actions):
             self.warnings.append(f"{project.name} has several checkouts: set `repository` to say which is its own.")

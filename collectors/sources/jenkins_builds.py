@@ -60,7 +60,7 @@ class BuildReader:
         lanes = {stage.lane for stage in stages}
         published = jenkins_reports.reports_by_lane(suites, lanes if stages else None)
         if any(lanes):
-            lanes = {stage.lane for stage in stages if node in stage.ids} or lanes
+            lanes = {stage.lane for stage in stages if node in stage.ids and stage.lane} or lanes
             files = self._stage_logs(build, [stage for stage in stages if stage.lane in lanes])
             published = {lane: report for lane, report in published.items() if lane in lanes or not node}
         else:

@@ -6,13 +6,20 @@ from typing import Any
 
 from collectors.sources.source import narrow
 
-ACTION_FIELDS = "actions[remoteUrls,lastBuiltRevision[SHA1,branch[name]],revision[hash,pullHash],parameters[name]]"
+ACTION_FIELDS = (
+    "actions[remoteUrls,lastBuiltRevision[SHA1,branch[name]],revision[hash,pullHash],parameters[name,value]]"
+)
 _LIBRARY = re.compile(r"jenkins|pipeline|shared|librar|(?<![a-z])libs?(?![a-z])")
 
 
 def revision(actions: Sequence[Any], field: str) -> str | None:
     """What a multibranch project set out to build: a branch's `hash`, or a pull request's `pullHash`."""
     return next((str(found) for action in actions if (found := (action.get("revision") or {}).get(field))), None)
+
+
+def parameter(actions: Sequence[Any], name: str) -> str | None:
+    given = (each for action in actions for each in action.get("parameters", ()) if each.get("name") == name)
+    return next((str(each.get("value")) for each in given), None)
 
 
 def own_checkout(

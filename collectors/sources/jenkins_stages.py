@@ -19,7 +19,7 @@ _MAX_NODES = 10_000
 
 @dataclass(frozen=True)
 class Stage:
-    """An innermost stage or parallel branch."""
+    """A stage or parallel branch. Its log has its own steps, and not those of the stages inside it."""
 
     ids: tuple[str, ...]  # its own, last, and those of the branches around it
     lane: tuple[str, ...]  # the names of the parallel branches that it is in, outermost first
@@ -54,7 +54,7 @@ class StageFinder:
     def _graph_view(self, prefix: str, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
         url = f"{job.url}/{number}/{prefix}"
         tree = self._client.optional_json(f"{url}/tree")
-        return None if tree is None else list(_leaves(tree["data"]["stages"], url, (), ()))
+        return None if tree is None else list(_graph_stages(tree["data"]["stages"], url, (), ()))
 
     def _blue_ocean(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
         names = [quote(name, safe="") for name in job.names]
@@ -72,15 +72,15 @@ class StageFinder:
         return _blue_stages(nodes, url)
 
 
-def _leaves(nodes: Sequence[Any], url: str, ids: tuple[str, ...], lane: tuple[str, ...]) -> Iterator[Stage]:
+def _graph_stages(nodes: Sequence[Any], url: str, ids: tuple[str, ...], lane: tuple[str, ...]) -> Iterator[Stage]:
     for node in nodes:
         inside = (*lane, str(node["name"])) if node.get("type") == "PARALLEL" else lane
         path = (*ids, str(node["id"]))
-        if node.get("children"):
-            yield from _leaves(node["children"], url, path if inside else (), inside)
-        elif (state := str(node.get("state", "")).lower()) not in ("skipped", "not_built"):
-            seconds = _seconds(node.get("totalDurationMillis"))
+        children = node.get("children") or ()
+        if (state := str(node.get("state", "")).lower()) not in ("skipped", "not_built"):
+            seconds = None if children else _seconds(node.get("totalDurationMillis"))
             yield Stage(path, inside, f"{url}/log?nodeId={node['id']}", state or None, seconds)
+        yield from _graph_stages(children, url, path if inside else (), inside)
 
 
 def _blue_stages(nodes: dict[str, Any], url: str) -> list[Stage]:

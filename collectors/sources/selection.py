@@ -18,6 +18,7 @@ class Selection:
     branches: Sequence[str] = ()
     pull_requests: bool = True
     artifacts: Sequence[str] = ARTIFACTS
+    trusted_events: Sequence[str] = ()
     trust_jenkins_pull_requests: bool = False
     repository: str | None = None  # tells the project's checkout from a shared library's
 

@@ -178,11 +178,25 @@ class TestPullRequests:
         collector()
         assert collector.jobs[0].pr is None
 
-    @pytest.mark.parametrize(("checked_out", "untrusted"), [("tip", False), ("other", True), (None, True)])
-    def test_a_comment_s_run_is_trusted_only_if_it_tested_the_branch(self, github, collector, checked_out, untrusted):
+    @pytest.mark.parametrize(
+        ("event", "trusted_events", "checked_out", "then", "untrusted"),
+        [
+            ("issue_comment", [], "tip", "", True),
+            ("workflow_run", [], "tip", "", True),
+            ("repository_dispatch", [], None, "", True),
+            ("workflow_run", ["workflow_run"], "tip", "", False),
+            ("workflow_run", ["workflow_run"], "other", "", True),
+            ("workflow_run", ["workflow_run"], None, "", True),
+            ("workflow_dispatch", [], "tip", "", False),
+            ("workflow_dispatch", [], "tip", "gh pr checkout 7", True),
+            ("workflow_dispatch", [], "tip", "git fetch origin pull/7/head", True),
+            ("push", [], "tip", "Deleted remote-tracking branch pull/7/merge", False),
+        ],
+    )
+    def test_a_run_that_chooses_its_code(self, github, collector, event, trusted_events, checked_out, then, untrusted):
         step = f"[command]/usr/bin/git log -1 --format=%H\n{sha(checked_out)}\n" if checked_out else ""
-        github.add_run({"test": f"Getting ready\n{step}{RED}"}, commit=sha("tip"), event="issue_comment")
-        collector()
+        github.add_run({"test": f"Getting ready\n{step}{then}\n{RED}"}, commit=sha("tip"), event=event)
+        collector(trusted_events=trusted_events)
         assert collector.jobs[0].fork == untrusted
 
 
@@ -216,6 +230,21 @@ class TestArtifacts:
         collector()
         assert collector.files == {(1, "test"): ["junit/first.xml", "log"], (2, "test"): ["junit/second.xml", "log"]}
         assert collector.verdicts == {("test_a", "test"): ("flaky", 2, 1)}
+
+    def test_one_file_can_come_with_no_zip_around_it(self, github, collector):
+        run = github.add_run({"test": ("quiet", "failure")})
+        github.add_artifact(run, "junit.xml", {}).content = junit_xml((), ["test_a"]).encode()
+        github.add_artifact(run, "report.html", {}).content = b"<!DOCTYPE html><p>1 failed"
+        assert collector().warnings == []
+        assert (collector.verdicts, collector.gaps) == ({("test_a", "test"): ("suspect", 1, 1)}, {})
+
+    def test_a_job_that_gathers_the_others_files_has_not_run_their_tests(self, github, collector):
+        run, red = github.add_run({"linux": ("quiet", "failure")}), junit_xml((), ["test_a"])
+        run.attempts[0] += github.make_jobs({"gather": "quiet"}, run.created + 3 * MINUTE)
+        github.add_artifact(run, "junit-gather", {"linux/r.xml": red}, created=run.created + 4 * MINUTE)
+        github.add_artifact(run, "junit-linux", {"r.xml": red})
+        collector()
+        assert collector.verdicts == {("test_a", "linux"): ("suspect", 1, 1)}
 
     def test_one_that_fits_two_logs_is_left_out(self, github, collector):
         github.add_artifact(github.add_run({"linux": GREEN, "mac": GREEN}), "junit", {"r.xml": junit_xml()})

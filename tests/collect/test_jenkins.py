@@ -130,6 +130,19 @@ def test_the_right_commit_among_several_checkouts(jenkins, collector, job, other
     assert bool(summary.warnings) == (commit is None)
 
 
+def test_a_pull_request_is_untrusted_though_its_job_and_branch_do_not_say_that_it_is_one(jenkins, collector):
+    bare = [checkout("https://git.invalid/acme/shop.git", sha(1), None)]
+    jenkins.add_build("shop", RED, actions=bare, parameters={"ghprbPullId": "7", "ghprbActualCommit": sha(1)})
+    jenkins.add_build("shop", RED, actions=[*bare, {"revision": {"pullHash": sha(2)}}])
+    jenkins.add_build("shop", RED, actions=bare, parameters={"ghprbPullId": "", "ghprbActualCommit": ""})
+    collector(jenkins.link("shop"))
+    assert [(job.pr, job.head, job.fork) for job in collector.jobs] == [
+        (7, sha(1), True),
+        (None, sha(2), True),
+        (None, None, False),
+    ]
+
+
 def test_all_five_statuses_and_one_result_with_the_console(jenkins, collector):
     statuses = {"test_a": "FAILED", "test_b": "REGRESSION", "test_c": "FIXED", "test_d": "PASSED", "test_e": "SKIPPED"}
     jenkins.add_build("shop", RED, suites=[suite(statuses, ["Test"])])
@@ -176,10 +189,18 @@ class TestParallelStages:
         collector(jenkins.link("shop"))
         assert collector.files == {
             (1, "linux"): ["stage 19", "test report"],
-            (1, "mac"): ["stage 20", "stage 21", "stage 22", "test report"][plugin != "blue" :],
+            (1, "mac"): ["stage 20", "stage 21", "stage 22", "test report"],
         }
         assert [job.conclusion for job in collector.jobs] == ["failure", "success"]
         assert not jenkins.asked("consoleText|wfapi")
+
+    def test_a_branch_s_own_steps_are_read_beside_its_stages(self, jenkins, collector):
+        jenkins.plugins = {"stages"}
+        branch = FakeStage("19", "linux", RED, "PARALLEL", "FAILURE", [FakeStage("21", "compile", "done")])
+        jenkins.add_build("shop", stages=[FakeStage("11", "Test", children=[branch])])
+        collector(jenkins.link("shop"))
+        assert collector.verdicts == {("test_a", "linux"): ("suspect", 1, 1)}
+        assert [job.conclusion for job in collector.jobs] == ["failure"]
 
     def test_blue_ocean_s_list_is_read_to_its_end(self, jenkins, collector):
         jenkins.plugins = {"blue"}
