@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from collectors.records import Kind, Signature
-from collectors.signatures import values
+from collectors.signatures import gmock, values
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
@@ -35,7 +35,7 @@ def failures(text: str) -> list[Raised]:
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message.replace("(ind)", "")  # MSVC's NaN is `-nan(ind)`
-    return _near(message) or _matcher(message) or _equality(message) or _order(message)
+    return _near(message) or gmock.read(message) or _equality(message) or _order(message)
 
 
 def _near(message: str) -> Signature | None:
@@ -57,21 +57,6 @@ def _near(message: str) -> Signature | None:
         tolerance_expression=limit_text,
         source=f"{actual_text}, {desired_text}, {limit_text}",
     )
-
-
-def _matcher(message: str) -> Signature | None:
-    """gMock's DoubleNear, FloatEq and the like, alone or over a container."""
-    subject = match(r"Value of: ([^\n]{1,2000}+)\s++Expected: [^\n]{0,2000}?(?:approximately|almost-equal)", message)
-    if not subject:
-        return None
-    pair = search(r"Expected: is approximately <number>[^\n]{0,100}\s++Actual: <number>", message)
-    signature = values.of_pair(Kind.TOLERANCE, "gtest.EXPECT_THAT", *((pair[2], pair[1]) if pair else ("", "")))
-    if not pair and search(r"(?:element #\d+ \(|value pair \([^)\n]{0,40}?)-?(?:nan|inf)", message):
-        signature = replace(signature, kind=Kind.NAN)
-    difference = number(r"which is <number> from", message)
-    max_abs = None if difference is None else values.known(abs(difference))
-    signature = replace(signature, atol=number(r"absolute error <= <number>", message), max_abs=max_abs)
-    return values.with_details(signature, source=subject[1])
 
 
 def _equality(message: str) -> Signature | None:

@@ -13,6 +13,7 @@ _LIBRARY = (
     r"(?:javax?|jdk|sun|com\.sun|junit|kotlin|scala|groovy|reactor|org\.(?:junit|opentest4j|testng|assertj|hamcrest"
     r"|mockito|awaitility|scalatest|gradle|apache\.maven\.surefire)|com\.google\.common\.truth)\."
 )
+_NUMBER = r"[<\[]?<number>[fFL]?[>\]]?"
 _MAX_CAUSES = 5
 
 
@@ -47,22 +48,36 @@ def _method(name: str) -> str:
 
 def read(raised: Raised) -> Signature | None:
     message = raised.message
-    if search(r"array lengths differ", message):
+    is_assertion = match(r"(?:java|org|junit)\.[\w.]*(?:Assertion|Comparison)", raised.exception or "")
+    if "array lengths differ" in message or (is_assertion and search(r"(?:don't|do not) have the same size", message)):
         return values.wrong_shape("junit.assertArrayEquals")
+    signature = _close(message) or _equal(message)
+    if not signature and is_assertion and search(r"\b(?:NaN|Infinity)[fF]?\b", message):
+        return Signature(Kind.NAN, "junit.assertThat")  # to a fingerprint, it would be a number like any other
+    return signature
+
+
+def _close(message: str) -> Signature | None:
     if found := search(r"numeric value within <<number>> of <<number>>\s++but: <<number>>", message):
         return replace(values.of_pair(Kind.TOLERANCE, "hamcrest.closeTo", found[3], found[2]), atol=float(found[1]))
-    close = (
-        r"<number>f?>?\s++to be close to:\s++<?<number>f?>?\s++"
-        r"by less than <?<number>f?>? but difference was <?<number>"
-    )
-    if found := search(close, message):
-        signature = values.of_pair(Kind.TOLERANCE, "assertj.isCloseTo", found[1], found[2])
-        return replace(signature, atol=float(found[3]), max_abs=values.known(float(found[4])))
-    found = search(
-        r"[Ee]xpected:? ?(?:is )?[<\[]?<number>f?[>\]]?\s++but:? (?:was|found):? ?[<\[]?<number>f?(?:[>\]]|$)", message
-    )
-    if not found:
+    close = rf"{_NUMBER}\s++to be close to:\s++{_NUMBER}\s++by less than {_NUMBER}(%?) but difference was {_NUMBER}"
+    if not (found := search(close, message)):
+        return None
+    signature = values.of_pair(Kind.TOLERANCE, "assertj.isCloseTo", found[1], found[2])
+    if found[4]:
+        return replace(signature, rtol=float(found[3]) / 100)
+    return replace(signature, atol=float(found[3]), max_abs=values.known(float(found[5])))
+
+
+def _equal(message: str) -> Signature | None:
+    if found := search(
+        rf"[Ee]xpected:? ?(?:is )?{_NUMBER}\s++but:? (?:was|found):? ?{_NUMBER}(?:(?<=[>\]])|$)", message
+    ):
+        desired, actual = found.groups()
+    elif found := search(rf"Expecting:\s++{_NUMBER}\s++to be equal to:\s++{_NUMBER}\s++but was not", message):
+        actual, desired = found.groups()
+    else:
         return None
     # The message is the same with and without a delta, so floating-point operands count as approximate.
-    kind = Kind.TOLERANCE if values.is_floating(found[1]) or values.is_floating(found[2]) else Kind.EXACT
-    return values.of_pair(kind, "junit.assertEquals", found[2], found[1])
+    kind = Kind.TOLERANCE if values.is_floating(actual) or values.is_floating(desired) else Kind.EXACT
+    return values.of_pair(kind, "junit.assertEquals", actual, desired)

@@ -42,7 +42,7 @@ _FAMILIES = {
     "numpy": ("Not equal to tol", "Arrays are not", "Items are not equal", " ULP"),
     "pandas": (" are different", " but got "),
     "unittest": (" != ",),
-    "java": ("but was", "but found", "be close to", "lengths differ", "numeric value within"),
+    "java": ("but was", "but found", "but: ", "be close to", "lengths differ", "same size", "NaN", "Infinity"),
     "comparisons": ("",),
 }
 _REWRITTEN = ("approx", "comparisons")  # the only ones behind pytest's account of an `assert`
