@@ -75,16 +75,19 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
+    return decode_source(path.read_bytes(), str(path))
+
+
+def decode_source(data: bytes, name: str) -> Source:
     """A Python file is read as the interpreter would. In any other, bytes that are not UTF-8 are kept as they are."""
-    data = path.read_bytes()
-    if path.suffix != ".py":
+    if not name.endswith(".py"):
         encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
         return Source(data.decode(encoding, "surrogateescape"), encoding)
     try:
         encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         return Source(data.decode(encoding), encoding)
     except (SyntaxError, UnicodeError, LookupError) as error:
-        raise UserError(f"{path} is not in UTF-8 or an encoding that it declares: save it as UTF-8") from error
+        raise UserError(f"{name} is not in UTF-8 or an encoding that it declares: save it as UTF-8") from error
 
 
 def splice(text: str, splices: Iterable[Splice]) -> str:

@@ -12,7 +12,9 @@ from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Settle, Step
 from bot.skips.sites import COMPUTED, ENTANGLED, SILENT, Scope, Site, from_mark, with_fate
 from bot.skips.syntax import blocks, is_test, last_line, last_name, text_of
-from bot.skips.vocabulary import words_of
+from bot.skips.vocabulary import is_plain, words_of
+
+_UNSEEN = "this helper is defined elsewhere, and may do more than skip: read it, and delete the call by hand"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ class Branches:
             for platform in self.marks.conditions.fates(call.args[0], False, self.module):
                 yield replace(self._site(statement, scope), platform=platform, effect=Effect.SILENT, refusal=SILENT)
         elif self.marks.vocabulary.decorator(name) and (mark := self.marks.read(call, self.module)):
-            yield from from_mark(self._site(statement, scope), mark, [Delete(statement)], self.marks.vocabulary)
+            site = self._site(statement, scope)
+            if is_plain(name):
+                yield from from_mark(site, mark, [Delete(statement)], self.marks.vocabulary)
+            elif not self.marks.modules.definition(self.module, call.func):  # else the `if` in there is the skip
+                yield from from_mark(replace(site, refusal=_UNSEEN), mark, (), self.marks.vocabulary)
 
     def _by_hand(self, statement: ast.stmt, turn: Turn, scope: Scope, refusal: str) -> Iterator[Site]:
         effect = Effect.SILENT if refusal is SILENT else Effect.SKIP

@@ -17,6 +17,7 @@ from bot.skips.pruning import Delete, Drop, Step, Undecorate
 from bot.skips.sites import Scope, Site, from_mark
 from bot.skips.syntax import Definition, Elements, Function, blocks, is_test, last_line, last_name
 from bot.skips.tables import Tables
+from bot.skips.vocabulary import is_plain
 
 # Only expressions with one of these on a line are searched. Walking every node would cost more than parsing.
 _TRIGGERS = ("kip", "KIP", "fail", "FAIL", "Fail", "marks", "ecorat", "dtypesIf", "isable", "xclude", "assume")
@@ -85,7 +86,8 @@ class _Reader:
         if is_test(function) or any(last_name(one) == "fixture" for one in function.decorator_list):
             return False
         if self.vocabulary.decorator(function.name):
-            return True
+            returns = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
+            return is_plain(function.name) or any(returns)  # else it is a helper, such as `skip_hip_fft_bug()`
         if not self._triggers(function):
             return False
         functions = [node for node in ast.walk(function) if isinstance(node, Function)]

@@ -11,7 +11,7 @@ from bot.skips.model import EVERYWHERE, CannotEdit, Effect
 from bot.skips.modules import UNREADABLE, Imported, Module
 from bot.skips.syntax import Definition, Function, keyword, text_of
 from bot.skips.tree import Tree
-from bot.skips.vocabulary import words_of
+from bot.skips.vocabulary import is_plain
 
 _NEIGHBOURS = 40  # files read in search of the project's predicate
 _USUAL = {
@@ -98,10 +98,9 @@ class Speller:
         target = node.func if isinstance(node, ast.Call) else node
         if mark.form is Form.NAMED:
             name = self.module.real_name(target)
-            extra = set(words_of(name)) - {"skip", "skipif", "if", "on", "for", "multiprocess"}
             own = self.tree.settings.skips.platforms.values()
-            is_plain = len(extra) == 1 and bool(self.tree.vocabulary.decorator(name))
-            if not is_plain and not any(name in one.decorators for one in own):
+            says_just_that = is_plain(name) and self.tree.vocabulary.decorator(name)
+            if not says_just_that and not any(name in one.decorators for one in own):
                 return False
         return " and " not in self._definition_text(node)
 

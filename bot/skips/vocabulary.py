@@ -50,6 +50,11 @@ def effect_of(name: str) -> Effect | None:
     return Effect.SKIP if words and words[0] in _SKIP_VERBS else None
 
 
+def is_plain(name: str) -> bool:
+    """A name such as `skip_if_rocm`, which says nothing but "skip" and one more word."""
+    return len(set(words_of(name)) - {"skip", "skipif", "xfail", "if", "on", "for", "multiprocess"}) == 1
+
+
 @dataclass(frozen=True)
 class Named:
     """What the name of a decorator says. With no platforms, it skips everywhere but on one."""

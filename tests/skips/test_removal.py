@@ -247,6 +247,14 @@ DIFFS = cases(r'''
      def build(*args):
          return fn(*args)
      return build
+=== a helper that is named like a skip, and does more
+ def skip_hip_fft_bug(axes):
+-    if IS_ROCM and axes:
+-        pytest.skip("x")
+     if IS_WINDOWS:
+         pytest.skip("y")
+ def test_a():
+     skip_hip_fft_bug(1)
 === operator tables
  OpInfo(
      "a",
