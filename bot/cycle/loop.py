@@ -78,7 +78,7 @@ class Cycle:
             if options.pull_request is None:
                 self._everything(options)
             else:
-                self._step(plan_comments)
+                self._step(partial(plan_comments, only=options.pull_request))
         except Busy:
             raise
         except (UserError, GitHubError) as problem:

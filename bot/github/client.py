@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from itertools import count
 from typing import Any, Self
+from urllib.parse import parse_qsl, urlsplit
 
 import requests
 from github import Auth, Github, GithubException
+from requests.utils import parse_header_links
 
 from bot.policy.actions import Limited, Refused, Unclear
 
@@ -70,11 +71,15 @@ class Client:
             raise
 
     def pages(self, path: str, **parameters: object) -> Iterator[Any]:
-        for page in count(1):
-            headers, items = self._request("GET", path, {**parameters, "per_page": PAGE, "page": page}, None, True)
+        query: dict[str, object] = {**parameters, "per_page": PAGE}
+        while True:
+            headers, items = self._request("GET", path, query, None, True)
             yield from items
-            if not items or 'rel="next"' not in headers.get("link", ""):
+            links = (link for link in parse_header_links(headers.get("link", "")) if link.get("rel") == "next")
+            if not items or not (following := next(links, None)):
                 return
+            # Long lists go by a cursor. Only the link's query is taken, so the token never goes to another address.
+            query = {**parameters, "per_page": PAGE, **dict(parse_qsl(urlsplit(following["url"]).query))}
 
     def send(self, verb: str, path: str, body: object, *, repeatable: bool = False) -> Any:
         """`repeatable` is for a write that makes nothing twice, such as one of a git object."""

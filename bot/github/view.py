@@ -13,6 +13,7 @@ from bot.policy.actions import Refused
 from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
 from bot.policy.markers import Marked, read_marked
 
+WORKFLOWS = "github-actions[bot]"  # who a workflow's own token writes as
 SIGNATURE = "Flakewarden-Change: {change} {tree}"  # the last line of the bot's commits
 
 
@@ -29,13 +30,14 @@ class GitHubForge(Forge):
         self.logins = {name.lower() for name in (*ledger.logins, login) if name}
         # An installation's token cannot ask whose it is: until its first write tells, it may be any App's.
         self._nameless = login is None and not any(name.endswith("[bot]") for name in self.logins)
+        self._also = {WORKFLOWS} if login is None else set()
         self._open_issues: list[Issue] | None = None
         self._writers: dict[str, bool] = {}
 
     def read_issues(self, labels: list[str]) -> None:
-        filters = [{"creator": name} for name in sorted(self.logins)]
+        filters = [{"creator": name} for name in sorted(self.logins | self._also)]
         if self._nameless:
-            filters += [{"creator": "github-actions[bot]"}, *({"labels": label} for label in labels[:1])]
+            filters += [{"labels": label} for label in labels[:1]]
         for only in filters if self.has_issues else ():
             for issue in self._issues(state="all", **only):
                 if issue.marked:
@@ -167,7 +169,7 @@ class GitHubForge(Forge):
 
     def _marked(self, one: Any) -> Marked | None:
         author = _author(one).lower()
-        ours = author in self.logins or (self._nameless and author.endswith("[bot]"))
+        ours = author in self.logins | self._also or (self._nameless and author.endswith("[bot]"))
         return read_marked(one.get("body") or "") if ours else None
 
 

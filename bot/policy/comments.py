@@ -48,27 +48,35 @@ class Stressed:
     seed: int | None
 
 
-def plan_comments(situation: Situation) -> Step:
+def plan_comments(situation: Situation, only: int | None = None) -> Step:
+    """The stress check is in no history and costs requests, so it is read when CI has news, or for `only`."""
     if not situation.policy.comments:
         return Step(situation.ledger)
     told, actions = dict(situation.ledger.comments), list[Action]()
-    made = (entry.time for entry in situation.ledger.log if entry.action == Verb.COMMENT)
-    room = situation.room(situation.policy.comments_per_day, made)
+    made = [entry for entry in situation.ledger.log if entry.action == Verb.COMMENT]
+    room = situation.room(situation.policy.comments_per_day, (entry.time for entry in made))
+    commented = {entry.number for entry in made if entry.confirmed}
     runs = runs_of_pulls(situation)
+    newest_first = sorted(runs, key=lambda number: runs[number][-1].job.time, reverse=True)
+    asked = [number for number, pull in situation.forge.pulls.items() if number == only and not pull.closed]
     failures, issues = failures_by_job(situation.assessment) if runs else {}, issue_numbers(situation)
-    for number, summaries in sorted(runs.items(), key=lambda item: item[1][-1].job.time, reverse=True):
-        pull, current = situation.forge.pulls[number], newest_runs(summaries)
-        if pull.locked or not any(_is_red(one) or one.job.key in failures for one in summaries):
+    for number in newest_first if only is None else asked:
+        pull, summaries = situation.forge.pulls[number], runs.get(number, [])
+        current = newest_runs(summaries)
+        was_red = number in told or any(_is_red(one) or one.job.key in failures for one in summaries)
+        if pull.locked or not (only or was_red):
             continue
         sightings = (one for summary in current for one in failures.get(summary.job.key, ()))
         answers = [_answer(situation, number, one, issues) for one in sightings]
         jobs = [(one.job.key, one.passed, one.failed) for one in current]
         facts = short_hash(jobs, [(one.sighting.test, one.why, one.issue) for one in answers])
-        if told.get(number) == facts:
+        if told.get(number) == facts and not only:
             continue
         action = _comment(situation, pull, summaries, answers, facts)
         if action is None:
-            told[number] = facts
+            told.update({number: facts} if was_red else {})
+        elif action.verb is Verb.COMMENT and told.get(number) == facts and number in commented:
+            continue  # a person deleted it
         elif action.verb is Verb.UPDATE_COMMENT or room > 0:
             room -= action.verb is Verb.COMMENT
             actions.append(action)
@@ -177,9 +185,9 @@ def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[
 def _comment(
     situation: Situation, pull: Pull, summaries: list[JobSummary], answers: list[Answer], facts: str
 ) -> Action | None:
-    current, newest = newest_runs(summaries), summaries[-1].job.time
+    current, newest = newest_runs(summaries), summaries[-1].job.time if summaries else None
     old = situation.forge.own_comment(pull.number, "comment")
-    if not old and (newest < situation.assessment.as_of - FRESH or not (answers or any(map(_is_red, current)))):
+    if not old and newest and newest < situation.assessment.as_of - FRESH:
         return None
     stress = situation.stress_check(pull)
     stressed = _stressed(stress)
@@ -189,7 +197,7 @@ def _comment(
     groups = {blame: [one for one in answers if one.blame is blame] for blame in Blame}
     text = situation.wording.render(
         "comment.md",
-        head=(_head_of(current[0].job) or "")[:10],
+        head=((_head_of(current[0].job) if current else pull.head) or "")[:10],
         default_branch=situation.assessment.default_branch,
         groups={str(blame): (group[:SHOWN], len(group)) for blame, group in groups.items() if group},
         other_jobs=[one for one in current if _is_red(one) and one.job.key not in explained][:SHOWN],
@@ -208,11 +216,12 @@ def _comment(
     if not old or not old.marked:
         write = NewComment(pull.number, mark(marker, text))
         return Action(Verb.COMMENT, title, reason, (write,), tests, number=pull.number)
-    seen = old.marked.marker.seen or newest
+    seen = old.marked.marker.seen
     # An answer about an old run stays as it was once its test is cured, or a person has reworded it.
     verdicts = (situation.assessment.verdict(one.sighting.test, one.sighting.job.platform) for one in answers)
     settled = newest == seen and (old.marked.edited or any(one and one.state is State.FIXED for one in verdicts))
-    if old.marked.text == text or newest < seen or settled:
+    behind = seen is not None and (newest is None or newest < seen)  # a history that is being rebuilt
+    if old.marked.text == text or behind or settled:
         return None
     edit = EditComment(pull.number, old.id, old.marked.before + mark(marker, text) + old.marked.after)
     return Action(Verb.UPDATE_COMMENT, title, reason, (edit,), tests, number=pull.number)

@@ -83,15 +83,15 @@ def plan_trial(situation: Situation, only_orders: bool = False) -> Step:
 def plan_reruns(situation: Situation) -> Step:
     """Where no trial can run, CI's own job is run again, once."""
     ledger, actions, unheard = situation.ledger, [], 0
-    attempts = {(one.job.run, one.job.platform) for one in situation.assessment.jobs if one.job.attempt > 1}
+    attempts = {one.job.run for one in situation.assessment.jobs if one.job.attempt > 1}
     for verdict in _suspects(situation):
         job = trusted(verdict)[-1].job
         if verdict.platform in situation.fleet.platforms or verdict.state is not State.SUSPECT:
             continue
         unheard += 1
-        key, minutes = short_hash(job.key), job.seconds / 60 if job.seconds else USUAL_JOB_MINUTES
+        key, minutes = short_hash(job.run), job.seconds / 60 if job.seconds else USUAL_JOB_MINUTES
         fresh = job.source == "github" and job.source_id.isdecimal() and situation.now - job.time < timedelta(days=2)
-        once = key not in ledger.reruns and (job.run, job.platform) not in attempts
+        once = key not in ledger.reruns and job.run not in attempts  # GitHub reruns only a newest attempt
         affordable = minutes <= minutes_left(replace(situation, ledger=ledger))
         if situation.policy.rerun_failed_jobs and fresh and once and affordable:
             day = situation.now.astimezone(UTC).date()

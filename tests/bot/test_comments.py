@@ -76,7 +76,7 @@ def test_no_comment_on_one_that_was_never_red_or_is_closed(world, github, pull):
     run(world, pull, passed=[TEST])
     run(world, pull, failed(passes=1), name="retried")
     run(world, pull, passed=(), name="lint", conclusion="failure")
-    assert world.act() == []
+    assert world.act() == world.act(pull_request=pull["number"]) == []
     run(world, pull, failed())
     github.close(pull["number"])
     assert world.act() == []
@@ -86,7 +86,7 @@ def test_a_deleted_comment_is_not_posted_again(world, github, pull):
     run(world, pull, failed())
     world.act()
     github.comments.clear()
-    assert world.act() == []
+    assert world.act() == world.act(pull_request=pull["number"]) == []
 
 
 def test_a_fork_gets_a_comment_and_nothing_else(world, github):
@@ -114,8 +114,8 @@ def test_it_shows_the_stress_check(world, github, pull):
     rows = [{"test": "t.py::test_new", "runs": 1000, "failures": 23, "failing_seeds": [17]}, {"test": 3}, None]
     check = github.add_run(commit=pull["head"]["sha"], file="flakewarden-stress.yml", event="pull_request")
     github.add_artifact(check, "flakewarden-stress", {"stress.json": json.dumps({"tests": rows})})
-    run(world, pull, passed=(), name="stress", conclusion="failure")
-    assert world.act() == ["comment"]
+    assert world.act(pull_request=pull["number"]) == ["comment"]
+    assert world.act() == []
     assert "`t.py::test_new`: 23 of 1,000 runs failed, first with seed 17." in github.said(pull["number"])[0]
 
 

@@ -236,3 +236,11 @@ def test_one_setting_pauses_everything(world, github):
     world.policy(paused=True)
     assert world.act() == []
     assert github.requests == []
+
+
+def test_long_lists_are_read_to_their_end(world, github):
+    github.open_issue("[Flaky Test] test_matmul")
+    for number in range(250):
+        github.open_issue(f"A wish, number {number}")
+    world.play(FLAKY)
+    assert world.act() == ["adopt_issue"]
