@@ -21,7 +21,8 @@ for _name, _value in _request.get("restore", {}).items():
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    if report.when == "call" and report.passed and not hasattr(report, "wasxfail"):
+    is_subtest = hasattr(report, "context")  # it has its test's id, though that may yet be skipped
+    if report.when == "call" and report.passed and not is_subtest and not hasattr(report, "wasxfail"):
         _passed.append(report.nodeid)
 
 
