@@ -3,14 +3,16 @@
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from bot.history.database import Database
 from bot.history.transfer import import_history
 from collectors.errors import UserError
 from collectors.sources.archives import READ_ERRORS
-from collectors.sources.github_api import GitHubApi
+from collectors.sources.github_api import PAGE_SIZE, GitHubApi
 from collectors.sources.http import expected_shape
 
 ARTIFACT = "flakewarden-history"
@@ -46,7 +48,7 @@ def _newest_artifact(api: GitHubApi) -> int | None:
     with expected_shape("the list of artifacts"):
         branch = api.decode(api.get(api.path))["default_branch"]
         found = api.items(f"{api.path}/actions/artifacts", "artifacts", name=ARTIFACT)
-        for artifact in sorted(found, key=lambda each: (each["created_at"], each["id"]), reverse=True):
+        for artifact in _newest_first(found):
             if artifact["name"] != ARTIFACT or artifact["expired"]:
                 continue
             run = api.decode(api.get(f"{api.path}/actions/runs/{int(artifact['workflow_run']['id'])}"))
@@ -54,3 +56,9 @@ def _newest_artifact(api: GitHubApi) -> int | None:
             if ours and run["event"] in ("schedule", "workflow_dispatch"):
                 return int(artifact["id"])
     return None
+
+
+def _newest_first(listed: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A page at a time: expired artifacts stay in the list, so hourly cycles add a page to it every four days."""
+    while page := list(islice(listed, PAGE_SIZE)):
+        yield from sorted(page, key=lambda each: (each["created_at"], each["id"]), reverse=True)

@@ -50,7 +50,7 @@ jobs:
         id: pack
         if: always() && steps.restore.outcome == 'success'
         run: flakewarden history export "$RUNNER_TEMP/history.jsonl.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always() && steps.pack.outcome == 'success'
         with:
           name: flakewarden-history
@@ -59,7 +59,7 @@ jobs:
           compression-level: 0
           overwrite: true
           retention-days: 7
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: flakewarden-report
@@ -69,7 +69,7 @@ jobs:
 {% endraw %}
 {% if pages %}
 {% raw %}
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: ${{ runner.temp }}/report
 
@@ -83,7 +83,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
         id: deploy
 {% endraw %}
 {% endif %}

@@ -40,7 +40,7 @@ jobs:
           flakewarden stress --changed HEAD^1 --json > "$RUNNER_TEMP/flakewarden-stress.json" || status=$?
           jq --raw-output '.tests[] | "\(.failures) of \(.runs) runs failed: \(.test | @json)"' "$RUNNER_TEMP/flakewarden-stress.json"
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: flakewarden-stress

@@ -75,7 +75,7 @@ jobs:
           SHARD: ${{ matrix.shard }}
         run: flakewarden trial --shard "$SHARD" --out "$RUNNER_TEMP/flakewarden-trial.json"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: flakewarden-trial-${{ matrix.shard }}
           path: ${{ runner.temp }}/flakewarden-trial.json

@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,8 +21,8 @@ from tests.support.github import GitHub
 from tests.support.logs import pytest_log, write
 from tests.support.standin import Reply, route
 from tests.support.timeline import Timeline
+from tests.support.tools import stub_programs, tool
 
-TOOLS = Path(__file__).parents[2] / ".tools"
 PIN = Pin("https://git.example.org/flakewarden", "a" * 40)
 CI = {".github/workflows/ci.yml": "name: 'C++ tests' # all of them\non: [push, pull_request]\n"}
 CYCLE = {"file": "flakewarden-cycle.yml", "event": "schedule"}
@@ -33,24 +31,15 @@ CYCLE = {"file": "flakewarden-cycle.yml", "event": "schedule"}
 STUBS = {
     "actions/checkout@v5": 'cp -r "$PROJECT/." .',
     "actions/setup-python@v6": "true",
-    "astral-sh/setup-uv@v6": "true",
-    "actions/upload-artifact@v4": 'cp -r "${{ inputs.path }}" "$UPLOADS/${{ inputs.name }}"',
+    "astral-sh/setup-uv@v7": "true",
+    "actions/upload-artifact@v6": 'cp -r "${{ inputs.path }}" "$UPLOADS/${{ inputs.name }}"',
 }
-PROGRAMS = {
-    "uv": f'test "${{*: -1}}" = git+{PIN.source}@{PIN.revision} && mkdir -p "$UV_TOOL_BIN_DIR" && '
-    f'ln -sf {Path(sys.executable).with_name("flakewarden")} "$UV_TOOL_BIN_DIR"',
-    "python": f'[ "$2" = pip ] || exec {sys.executable} "$@"',
-}
-
-
-def tool(name):
-    return shutil.which(name, path=f"{TOOLS / name / 'bin'}:{os.environ['PATH']}") or pytest.skip(f"needs {name}")
 
 
 class WithArtifacts(GitHub):
     @route("GET", REPO + "/actions/artifacts")
     def list_all_artifacts(self, request):
-        found = [(run, artifact) for run in self.runs.values() for artifact in run.artifacts]
+        found = [(run, artifact) for run in reversed(self.runs.values()) for artifact in run.artifacts]
         return self.page(
             request, "artifacts", found, lambda one: self.zip_shape(one[1]) | {"workflow_run": {"id": one[0].id}}
         )
@@ -95,8 +84,7 @@ def act(tmp_path, github, commit_all):
             "--local-repository",
             f"{name}={write(tmp_path / f'stub{number}', {'action.yml': json.dumps(action)})}",
         ]
-    for name, script in PROGRAMS.items():
-        (write(tmp_path / "bin", {name: f"#!/bin/bash\n{script}\n"}) / name).chmod(0o755)
+    stub_programs(tmp_path / "bin", PIN)
     for name, value in {
         "GITHUB_API_URL": github.url,
         "GITHUB_REPOSITORY": "acme/shop",
@@ -210,6 +198,8 @@ def test_only_our_own_cycles_artifact_is_restored_and_a_fault_is_not_taken_for_n
     api = GitHubApi(GitHubAccess(github.url, github.token), "acme/shop")
     with open_history(tmp_path / "new.db") as history:
         assert restore_history(history.database, api) is None
+        for _ in range(100):
+            github.add_artifact(github.add_run(**CYCLE), "flakewarden-history", {}).expired = True
         upload(".")
         upload("..")
         upload("F", event="pull_request", fork="stranger/shop")
@@ -220,3 +210,4 @@ def test_only_our_own_cycles_artifact_is_restored_and_a_fault_is_not_taken_for_n
         with pytest.raises(UserError, match="401"):
             restore_history(history.database, api)
         assert restore_history(history.database, api) == 2
+        assert len(github.asked("/actions/artifacts$")) == 3  # one page each time
