@@ -1,16 +1,14 @@
 """Python files as syntax trees, and what the names in them stand for."""
 
 import ast
-import io
 import posixpath
-import tokenize
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from bot.edits import Source
+from bot.edits import Source, decode_source
 from collectors.errors import UserError
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -18,14 +16,6 @@ Reader = Callable[[str], bytes]
 
 _SOURCE_ROOTS = ("src", "python", "lib")
 _MAX_REEXPORTS = 6
-
-
-def decode_source(data: bytes, name: str) -> Source:
-    try:
-        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0] if name.endswith(".py") else "utf-8"
-        return Source(data.decode(encoding, "strict" if name.endswith(".py") else "surrogateescape"), encoding)
-    except (SyntaxError, UnicodeError, LookupError) as error:
-        raise UserError(f"{name} is not in UTF-8 or an encoding that it declares: save it as UTF-8") from error
 
 
 class Module:

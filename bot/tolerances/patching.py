@@ -8,7 +8,7 @@ from itertools import count
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.edits import Source, Splice, splice, unified_diff
+from bot.edits import Source, Splice, decode_source, splice, unified_diff
 from bot.imports import add_import
 from bot.settings import Settings, explain
 from bot.tolerances import cpp, families
@@ -23,7 +23,6 @@ from bot.tolerances.modules import (
     Modules,
     Reader,
     calls_function,
-    decode_source,
     names_in,
     parameter_names,
 )
