@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -109,6 +109,11 @@ def executions(attempts: Iterable[Iterable[dict[str, Any]]]) -> Iterator[tuple[i
             if _ran(job) and execution_of(job) not in earlier:
                 yield attempt, name if names[name] == 1 else f"{name} #{names[name]}", job
         earlier.update(execution_of(job) for job in jobs if job.get("started_at"))
+
+
+def is_still_ending(job: dict[str, Any], now: datetime) -> bool:
+    """A run can be listed as over before its last job is. One that stays so for a day never will be."""
+    return job.get("status") == "in_progress" and now - moment(job["started_at"]) < timedelta(days=1)
 
 
 def execution_of(job: dict[str, Any]) -> tuple[Any, ...]:

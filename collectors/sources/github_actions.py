@@ -131,7 +131,10 @@ class _RunReader:
         self.has_artifacts = False
 
     def steps(self) -> list[Step]:
-        attempts = [self.api.items(f"{self.url}/attempts/{n}/jobs", "jobs") for n in range(1, self.run.job.attempt + 1)]
+        numbers = range(1, self.run.job.attempt + 1)
+        attempts = [list(self.api.items(f"{self.url}/attempts/{number}/jobs", "jobs")) for number in numbers]
+        if self.run.finished and any(actions_runs.is_still_ending(job, datetime.now(UTC)) for job in attempts[-1]):
+            raise ServiceError("one of its jobs has no result yet")
         steps = []
         for attempt, name, facts in actions_runs.executions(attempts):
             job = self._job(attempt, name, facts)

@@ -141,7 +141,11 @@ class Client:
 
     def post(self, url: str, **options: Any) -> requests.Response:
         """Sent once, and never along a redirect: the caller finds out whether a write that failed took effect."""
-        return self.checked(self._send("POST", self._whole(url), **options))
+        reply = self.checked(self._send("POST", self._whole(url), **options))
+        if reply.status_code in (301, 307, 308):  # nothing was done
+            reply.close()
+            raise ServiceError(f"{shown(reply.url)} has moved: give the new name or URL", reply.status_code)
+        return reply
 
     def checked(self, reply: requests.Response) -> requests.Response:
         status = reply.status_code

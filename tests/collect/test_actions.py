@@ -6,9 +6,12 @@ import pytest
 
 from bot.collect import collect_run, stress_result
 from bot.settings import Settings
+from bot.trials.remote import rerun_failed_job
+from collectors.errors import UserError
 from collectors.sources import github_actions
 from tests.support.actions import MINUTE, Actions
 from tests.support.logs import junit_xml, pytest_log, sha
+from tests.support.standin import Reply
 
 GREEN, RED = pytest_log(), pytest_log(passed=(), failed=["test_a"])
 
@@ -96,6 +99,15 @@ def test_a_run_in_progress_is_a_gap_until_it_ends(github, collector):
     assert collector.gaps == {(str(run.id), "*"): "still running"}
 
     run.status, run.attempts[0][0].conclusion = "completed", "success"
+    collector()
+    assert (len(collector.jobs), collector.gaps) == (1, {})
+
+
+def test_a_job_that_is_listed_as_running_after_its_run_has_ended_is_waited_for(github, collector):
+    run = github.add_run({"test": (RED, None)}, created=ago(hours=1))
+    collector()
+    assert list(collector.gaps) == [(str(run.id), "*")]
+    run.attempts[0][0].conclusion = "failure"
     collector()
     assert (len(collector.jobs), collector.gaps) == (1, {})
 
@@ -345,3 +357,11 @@ def test_the_stress_check_s_result_is_fetched_for_a_head(github):
     assert stress_result(Settings(), sha(0)) == {"tests": [], "url": github.link(github.runs[1000])}
     assert stress_result(Settings(), sha(1)) is None
     assert stress_result(Settings(), sha(2)) is None
+
+
+def test_a_write_to_a_renamed_repository_is_not_taken_as_done(github, collector):
+    github.add_run({"test": RED})
+    collector()
+    github.fail("/rerun", Reply({"message": "Moved Permanently"}, 307, {"Location": f"{github.url}/repositories/1"}))
+    with pytest.raises(UserError, match="has moved"):
+        rerun_failed_job(Settings(), collector.jobs[0])
