@@ -12,11 +12,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 
 from collectors.errors import UserError
 
+MAX_FILE = 20_000_000  # bytes; PyTorch's largest table of operators has 1.3 million
+MAX_TOKENS = 1_000_000
+
+_TOKEN = re.compile(rb"\w+|\S|\n")
 # Not str.splitlines, which also breaks at form feeds and U+2028, where compilers do not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -72,6 +76,15 @@ class Source:
         except UnicodeEncodeError as error:
             wrong = error.object[error.start : error.end]
             raise UserError(f"a file in {self.encoding} cannot hold {wrong!r}: leave that character out") from error
+
+
+def require_parsable(path: Path) -> None:
+    """A syntax tree can take 500 bytes for each token, so a generated table of numbers could fill the memory."""
+    size = path.stat().st_size
+    if size > MAX_FILE:
+        raise UserError(f"it is larger than {MAX_FILE:,} bytes")
+    if size > MAX_TOKENS and next(islice(_TOKEN.finditer(path.read_bytes()), MAX_TOKENS, None), None):
+        raise UserError(f"it has more than {MAX_TOKENS:,} words and signs")
 
 
 def read_source(path: Path) -> Source:

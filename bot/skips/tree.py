@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from bot.edits import Source, read_source
+from bot.edits import Source, read_source, require_parsable
 from bot.git import GitError, git
 from bot.settings import Settings
 from bot.skips import gtest
@@ -22,7 +22,6 @@ from bot.skips.python import python_sites
 from bot.skips.sites import Site
 from bot.skips.stance import MARKER, linked_issue, says_flaky, stance_of
 
-MAX_FILE = 20_000_000  # bytes; PyTorch's largest table of operators has 1.3 million
 _NOT_THE_PROJECT = frozenset(("__pycache__", "node_modules", "site-packages"))
 _HASH_COMMENT = re.compile(r"""(?:^|\s)#+ ?([^\r\n]*)|"[^"\r\n]*"|'[^'\r\n]*'""")
 _SLASH_COMMENT = re.compile(r'''//+ ?([^\r\n]*)|"[^"\r\n]*"''')
@@ -75,8 +74,7 @@ class Tree:
 
     def read(self, file: str) -> Reading:
         """Raises one of `modules.UNREADABLE`."""
-        if (self.root / file).stat().st_size > MAX_FILE:
-            raise ValueError(f"it is larger than {MAX_FILE:,} bytes")
+        require_parsable(self.root / file)
         module = None
         if file.endswith(".py"):
             module = self.modules.read(file)

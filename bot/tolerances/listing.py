@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.edits import require_parsable
 from bot.settings import Settings, project_root
 from bot.tolerances import cpp
 from bot.tolerances.assertions import Assertion, Finder
@@ -15,7 +16,6 @@ from bot.tolerances.model import Knob
 from bot.tolerances.modules import Module, Modules, is_none, number
 from collectors.errors import UserError
 
-MAX_FILE = 20_000_000  # bytes
 BY_DTYPE = "default"
 
 _MAY_ASSERT_IN_CPP = re.compile(rb"_NEAR\s*\(|\bvalidate\s*\(")
@@ -68,8 +68,7 @@ def _import_root(path: Path) -> Path:
 
 
 def _in_file(file: Path, shown: str, root: Path, modules: Modules, finder: Finder) -> list[Listed]:
-    if file.stat().st_size > MAX_FILE:
-        raise UserError(f"it is larger than {MAX_FILE:,} bytes")
+    require_parsable(file)
     if cpp.is_cpp(file.name):
         data = file.read_bytes()
         return _in_cpp(cpp.CppFile(data), shown) if _MAY_ASSERT_IN_CPP.search(data) else []

@@ -13,6 +13,7 @@ from collectors.masking import mask
 from collectors.records import YEARS, Flaw, Problem, Report
 from collectors.runners.junit_cases import Case, Suite, Tally, failure_text
 from collectors.runners.junit_names import full_name, join_name
+from collectors.runners.run import MOST_FAILURES, Budget
 from collectors.signatures import MAX_TEXT, read_failure
 
 __all__ = ["join_name", "read_junit"]
@@ -20,6 +21,7 @@ __all__ = ["join_name", "read_junit"]
 BLOCK = 256 * 1024
 MAX_DEPTH = 100
 MAX_NAME = 10_000
+MAX_CASES = 2_000_000
 MAX_MARKUP = 64 * 2**20  # the parser holds a tag, a comment or a CDATA section whole
 
 _FAILED = ("failure", "error")
@@ -70,7 +72,7 @@ class _Reader:
     def __init__(self) -> None:
         self.unparsed = 0  # bytes fed since the parser last gave anything
         self._depth = 0
-        self._tally = Tally()
+        self._tally, self._budget, self._cases = Tally(), Budget(), 0
         self._suites = [Suite()]
         self._problems: list[Problem] = []
         self._seconds: dict[int, float] = {}  # by depth
@@ -168,7 +170,9 @@ class _Reader:
             case.explain(text)
         else:
             tries = case.earlier if tag in _TRIED_BEFORE else case.later if tag in _TRIED_AFTER else case.checks
-            tries.append(read_failure(text))
+            if not self._budget.has_room_for_failures:
+                raise _Refused(f"It holds more than {MOST_FAILURES:,} failures.")
+            tries.append(self._budget.failure(text))
         if message == "collection failure":
             detail = f"pytest could not collect {self._attributes.get('name', '')[:200]}"
             self._problems.append(Problem(Flaw.COLLECTION_ERROR, f"{detail}: {read_failure(text).signature.message}"))
@@ -177,6 +181,9 @@ class _Reader:
     def _end_case(self) -> None:
         attribute, suite, case = self._attributes.get, self._suites[-1], self._case
         self._case_depth, self._case = 0, None
+        self._cases += 1
+        if self._cases > MAX_CASES:
+            raise _Refused(f"It holds more than {MAX_CASES:,} test cases.")
         name = attribute("name")
         if not name:
             suite.unnamed += 1
