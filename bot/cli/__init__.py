@@ -62,7 +62,22 @@ def main() -> None:
     """The one error boundary: expected errors get a message, and only our own bugs a traceback."""
     gc.set_threshold(100_000)  # a history is millions of objects with no cycles, which the default scans over and over
     try:
-        build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
-    except (UserError, OSError) as error:
-        print(f"flakewarden: {error}", file=sys.stderr)
+        try:
+            build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
+        finally:
+            _flush_output()
+    except KeyboardInterrupt:  # while the command is still being imported; later, Typer does the same
+        sys.exit(130)
+    except (UserError, OSError, MemoryError) as error:
+        print(f"flakewarden: {str(error) or 'it ran out of memory'}", file=sys.stderr)
         sys.exit(2)
+
+
+def _flush_output() -> None:
+    """Left to the interpreter's end, a closed pipe or a full disk would print a traceback and change the status."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise

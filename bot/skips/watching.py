@@ -10,14 +10,14 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 from bot.environment import without_tokens
 from collectors.errors import UserError
 from collectors.reading import read_report
-from collectors.records import Report
+from collectors.records import Flaw, Problem, Report
 
 _BLOCK = 65536
 _LINGER_SECONDS = 2  # a server that the tests left running may hold their output open for ever
@@ -36,11 +36,14 @@ class Watched:
 
 
 def watch(command: Sequence[str]) -> Watched:
-    with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder, open(Path(folder, "log"), "w+b") as log:
+    with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder, open(Path(folder, "log"), "w+b", 0) as log:
         witnessed = Path(folder, "passed.json")
-        status = _run(command, _environment(command, witnessed), log)
+        status, is_whole = _run(command, _environment(command, witnessed), log)
         log.seek(0)
         report = read_report(log, "the command's output")
+        if not is_whole:
+            detail = f"the command's output could not all be kept: make room in {tempfile.gettempdir()}"
+            report = replace(report, passed=(), problems=(Problem(Flaw.CUT_SHORT, detail), *report.problems))
         log.seek(max(0, log.seek(0, os.SEEK_END) - 4_000_000))
         short_of_coverage = bool(_OTHER_REASON_TO_FAIL.search(log.read()))
         passed = report.passed
@@ -62,7 +65,8 @@ def _environment(command: Sequence[str], witnessed: Path) -> dict[str, str]:
     }
 
 
-def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) -> int:
+def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) -> tuple[int, bool]:
+    """Gives its exit status, and whether all its output reached the log."""
     try:
         child = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
@@ -78,7 +82,7 @@ def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) ->
             signal.signal(number, handler)
     for copier in copiers:
         copier.finish()
-    return status if status >= 0 else 128 - status
+    return status if status >= 0 else 128 - status, all(copier.is_whole for copier in copiers)
 
 
 class _Copier:
@@ -88,6 +92,7 @@ class _Copier:
         assert source is not None
         self._source, self._ours, self._log = source, ours, log
         self._unfinished_line, self._finished, self._busy = b"", False, threading.Lock()
+        self.is_whole = True
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._thread.start()
 
@@ -96,12 +101,10 @@ class _Copier:
             with self._busy:
                 if self._finished:
                     return
-                with suppress(BrokenPipeError):  # `| head` must not block the tests
-                    self._ours.write(block)
-                    self._ours.flush()
+                self._show(block)
                 text = self._unfinished_line + block
                 end = len(text) if len(text) > 16 * _BLOCK else text.rfind(b"\n") + 1
-                self._log.write(text[:end])
+                self._keep(text[:end])
                 self._unfinished_line = text[end:]
 
     def finish(self) -> None:
@@ -112,6 +115,16 @@ class _Copier:
         with self._busy:
             self._finished = True
             if self._unfinished_line:
-                self._log.write(self._unfinished_line + b"\n")
-                self._ours.write(b"\n")
-                self._ours.flush()
+                self._keep(self._unfinished_line + b"\n")
+                self._show(b"\n")
+
+    def _show(self, block: bytes) -> None:
+        with suppress(OSError):  # neither `| head` nor a full disk may block the tests
+            self._ours.write(block)
+            self._ours.flush()
+
+    def _keep(self, lines: bytes) -> None:
+        try:
+            self.is_whole &= self._log.write(lines) == len(lines)
+        except OSError:
+            self.is_whole = False
