@@ -1,0 +1,26 @@
+import pytest
+from typer.testing import CliRunner
+
+from bot.cli import build_app
+from collectors.errors import UserError
+from tests.support.warm import Warm
+
+
+@pytest.fixture(scope="session")
+def warm():
+    with Warm() as started:
+        yield started
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    """Runs a command in this process, and gives what it printed or refused with. Any other exception fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        try:
+            return CliRunner().invoke(build_app(arguments[0]), arguments, catch_exceptions=False).output
+        except UserError as error:
+            return f"refused: {error}"
+
+    return call
