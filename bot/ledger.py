@@ -112,6 +112,7 @@ class Watch:
     lost: int = 0  # trials in a row that gave no evidence
     confirmed: Time | None = None  # failures up to then have had their trial
     fix: FixOutcome | None = None
+    diff: str = ""  # made from its changes; empty once people have merged or declined it
     fixed_at: Time | None = None  # when `fix` was measured
 
     def starting_over(self, since: datetime | None) -> "Watch":

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from bot.cycle.executors import find_executors
 from bot.cycle.hands import Pretend
 from bot.cycle.loop import Cycle, Options, Outcome
-from bot.cycle.repository import RepositoryFiles, folder_reader
+from bot.cycle.repository import RepositoryFiles, read_in
 from bot.cycle.start import find_checkout, situation_of
 from bot.git import GitError, git
 from bot.history import History
@@ -19,12 +19,12 @@ MOST_STEPS = 60  # of a replay: each judges the whole history anew
 
 
 def dry_run(history: History, settings: Settings, now: datetime, options: Options) -> Outcome:
-    checkout, forge = find_checkout(), Forge()
+    root, checkout, forge = project_root(), find_checkout(), Forge()
     try:
         head = git(checkout, "rev-parse", "HEAD") if checkout else ""
     except GitError:
         head = ""
-    files = RepositoryFiles(head, folder_reader(project_root()), checkout, settings)
+    files = RepositoryFiles(head, lambda path, _commit: read_in(root, path), checkout, settings)
     situation = situation_of(history, history.snapshot(), settings, Ledger(), forge, files, now)
     _assume_open(forge, situation.assessment, options.pull_request)
     fleet = find_executors(situation, checkout)[0]
@@ -36,8 +36,8 @@ def dry_run(history: History, settings: Settings, now: datetime, options: Option
 def replay(history: History, settings: Settings) -> Outcome:
     """A cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
     snapshot, outcome, forge, ledger = history.snapshot(), Outcome(), Forge(), Ledger()
-    read = folder_reader(project_root())
-    files = RepositoryFiles("", lambda path: None if path == settings.quarantine_file else read(path), None, settings)
+    root, unborn = project_root(), settings.quarantine_file
+    files = RepositoryFiles("", lambda path, _commit: None if path == unborn else read_in(root, path), None, settings)
     hands, options = Pretend(forge), Options(trials=False, digest=False)
     for now in _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs)):
         situation = situation_of(history, snapshot.until(now), settings, ledger, forge, files, now)

@@ -56,7 +56,7 @@ def run_online(
         if (tip := gitdata.head_of(client, forge.default_branch)) is None:
             raise UserError(f"{name} has no branch {forge.default_branch}. Set default_branch in flakewarden.toml.")
         checkout = find_checkout()
-        files = RepositoryFiles(tip, partial(gitdata.read_file, client, commit=tip), checkout, settings)
+        files = RepositoryFiles(tip, partial(gitdata.read_file, client), checkout, settings)
         snapshot = replace(history.snapshot(), default_branch=forge.default_branch)
         situation = situation_of(history, snapshot, settings, ledger, forge, files, now)
         fleet, executors = find_executors(situation, checkout)

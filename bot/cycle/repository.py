@@ -14,11 +14,11 @@ from bot.skips.quarantine import Entry, parse_list
 from bot.verdicts.identity import file_parts, has_path, same_test
 from collectors.errors import UserError
 
-Reader = Callable[[str], bytes | None]
+Reader = Callable[[str, str], bytes | None]  # a path, and a commit
 
 
-def folder_reader(root: Path) -> Reader:
-    return lambda path: (root / path).read_bytes() if (root / path).is_file() else None
+def read_in(root: Path, path: str) -> bytes | None:
+    return (root / path).read_bytes() if (root / path).is_file() else None
 
 
 class RepositoryFiles:
@@ -31,11 +31,13 @@ class RepositoryFiles:
         self._old_skips = cache(self._find_old_skips)
         self._located: dict[str, str] = {}
 
-    def read(self, path: str) -> bytes | None:
+    def read(self, path: str, commit: str | None = None) -> bytes | None:
         """Paths come from logs too, so one that leaves the repository is simply not there."""
         steps = path.split("/")
         outside = not path.isprintable() or "\\" in path or ":" in path or {"", "..", ".git"} & set(steps)
-        return None if outside or len(path) > 1000 or max(map(len, steps)) > 200 else self._read(path)
+        return (
+            None if outside or len(path) > 1000 or max(map(len, steps)) > 200 else self._read(path, commit or self.base)
+        )
 
     def entries(self) -> list[Entry]:
         return self._entries
@@ -91,10 +93,21 @@ class RepositoryFiles:
         with self._workspace(sorted({skip.file for skip in skips}), {}) as root:
             return self._checked(root, remove_skips(root, skips, self._settings), {})
 
+    def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
+        from bot.tolerances.patching import apply_changes, diff_of, parse_changes
+
+        def read(path: str) -> bytes:
+            if (data := self.read(path, commit)) is None:
+                raise KeyError(path)
+            return data
+
+        diff = diff_of(read, apply_changes(read, parse_changes(changes), self._settings))
+        return diff.encode(errors="replace").decode()  # the ledger is UTF-8
+
     def _checked(self, root: Path, edits: dict[str, str], earlier: Files) -> Files:
         """An edit made from an outdated file would undo other people's work."""
         for path in edits:
-            if folder_reader(root)(path) != earlier.get(path, self.read(path)):
+            if read_in(root, path) != earlier.get(path, self.read(path)):
                 raise CannotEdit(f"{path} differs from the default branch's. Update the checkout.")
         return encode_files(root, edits)
 
@@ -123,7 +136,7 @@ class RepositoryFiles:
 
     def _is_current(self, paths: Sequence[str]) -> bool:
         root = self._checkout
-        return root is not None and all(folder_reader(root)(path) == self.read(path) for path in paths)
+        return root is not None and all(read_in(root, path) == self.read(path) for path in paths)
 
     @contextmanager
     def _workspace(self, paths: Sequence[str], edited: Files) -> Iterator[Path]:

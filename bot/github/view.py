@@ -24,6 +24,7 @@ class GitHubForge(Forge):
         about = client.get("")
         self.default_branch: str = about.get("default_branch") or "main"
         self.full_name: str = about.get("full_name") or client.repository
+        client.repository = self.full_name  # after a renaming, GitHub redirects writes, and PyGithub does not follow
         self.url: str | None = about.get("html_url")
         self.has_issues = about.get("has_issues", True)
         login = login or self._ask_login()

@@ -109,7 +109,7 @@ def _after_verdict_of_people(ledger: Ledger, record: PullRecord, ended: datetime
         watch = watches[key]
         match record.remedy, record.fate:
             case Remedy.TOLERANCE, fate if watch.fix:
-                watch = replace(watch, fix=watch.fix.model_copy(update={"diff": ""}))
+                watch = replace(watch, diff="")
                 watches[key] = _changed(watch) if fate is Fate.MERGED else watch
             case Remedy.QUARANTINE, Fate.MERGED if not watch.held:
                 watches[key] = _held(watch)

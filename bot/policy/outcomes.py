@@ -11,8 +11,9 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials import spend, title_of
 from bot.policy.wording import plural
-from bot.trials.request import Progress, SkipOutcome, TrialResult
+from bot.trials.request import FixOutcome, Progress, SkipOutcome, TrialResult
 from bot.verdicts.identity import same_test
+from collectors.errors import UserError
 from collectors.masking import mask
 from collectors.records import Job, Origin, Report, Result
 
@@ -115,7 +116,7 @@ def _after_runs(
     watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MOST_SEEDS])
     if trial.purpose is Purpose.FIX:
         fix = next((shard.fix for shard in shards if shard.fix), None)
-        return (replace(watch, fix=fix, fixed_at=trial.started), fix.reason) if fix else None
+        return _after_fix(situation, trial, watch, fix) if fix else None
     if not runs:
         return None
     if trial.purpose is not Purpose.RELEASE:
@@ -124,6 +125,16 @@ def _after_runs(
     if failures:
         return _set_back(situation, trial, watch, failures[0].signature.message or "it failed"), finding
     return _with_clean_runs(trial, watch, runs, len(results)), finding
+
+
+def _after_fix(situation: Situation, trial: PendingTrial, watch: Watch, fix: FixOutcome) -> tuple[Watch, str]:
+    diff, reason = "", fix.reason
+    try:
+        diff = situation.repository.tolerance_diff(fix.changes, trial.request.commit) if fix.changes else ""
+    except UserError as problem:
+        reason += f" The patch could not be written: {problem}"
+    kept = fix.model_copy(update={"changes": (), "reason": reason[:2000]})
+    return replace(watch, fix=kept, diff=diff, fixed_at=trial.started), kept.reason
 
 
 def _after_skip(

@@ -43,6 +43,9 @@ class Repository(Protocol):
     def with_skips(self, targets: Sequence[tuple[str, str | None]], reason: str) -> Files:
         """For each test, on a platform or on all. Raises UserError where that is not safe."""
 
+    def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
+        """Against the files as they were at that commit. Raises UserError if the changes do not fit them."""
+
     def without_skips(self, skips: Sequence[Skip]) -> Files: ...
 
 

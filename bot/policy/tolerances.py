@@ -13,9 +13,6 @@ from bot.policy.situation import Files, Situation
 from bot.verdicts.identity import parts
 from bot.verdicts.model import State
 
-# A trial's answer is made on another machine. Whatever it says, it can edit only source files that exist.
-_SOURCES = (".py", ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".inl", ".hip")
-
 
 def propose_tolerances(situation: Situation) -> Proposals:
     found = Proposals()
@@ -31,7 +28,7 @@ def propose_tolerances(situation: Situation) -> Proposals:
 
 
 def objection_to_patch(situation: Situation, watch: Watch) -> str | None:
-    if not watch.fix or not watch.fix.diff or not watch.fix.verified or not watch.fixed_at:
+    if not watch.fix or not watch.diff or not watch.fix.verified or not watch.fixed_at:
         return "The newest measurement gives no verified patch."
     if not situation.policy.tolerance_prs:
         return "Tolerance pull requests are switched off."
@@ -48,11 +45,7 @@ def objection_to_patch(situation: Situation, watch: Watch) -> str | None:
 
 
 def patched_files(situation: Situation, watch: Watch) -> Files | None:
-    def read(path: str) -> bytes | None:
-        allowed = path.endswith(_SOURCES) and not any(step.startswith(".") or not step for step in path.split("/"))
-        return situation.repository.read(path) if allowed else None
-
-    return apply_diff(watch.fix.diff, read) if watch.fix else None
+    return apply_diff(watch.diff, situation.repository.read)
 
 
 def _draft(situation: Situation, key: str, watch: Watch, _day: date) -> Draft:

@@ -72,7 +72,7 @@ def _fix(request: TrialRequest, shard: int, folder: Path, python: str | None, se
         decision=proposal.decision.value,
         reason=mask(f"{proposal.reason} {proposal.next_step}".strip()),
         evidence=tuple(map(mask, proposal.evidence[:20])),
-        diff=proposal.diff,
+        changes=tuple(change.model_dump(mode="json") for change in proposal.changes),
         verified=proposal.verified,
         bug=proposal.bug,
     )

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from bot.jsontext import to_json
 from bot.settings import explain
@@ -105,7 +105,7 @@ class FixOutcome(Data):
     decision: Literal["patch", "refuse", "none"]
     reason: str
     evidence: tuple[str, ...] = ()
-    diff: str = ""
+    changes: tuple[dict[str, JsonValue], ...] = ()  # which tolerance gets which value: the bot writes the patch itself
     verified: bool = False
     bug: bool = False  # refused because the failure looks like a fault in the code, not like noise
 

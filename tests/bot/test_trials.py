@@ -2,16 +2,21 @@ from dataclasses import replace
 
 import pytest
 
-from bot.edits import unified_diff
 from bot.trials.request import FixOutcome, Progress
 from collectors.records import Failure, Kind, Origin, Outcome, Result, Signature
 from tests.support.bot import SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
-PATCHED = SOURCE.replace("rel=1e-5", "rel=1e-5, abs=2e-6")
-PATCH = FixOutcome(
-    decision="patch", reason="It is noise.", diff=unified_diff("tests/test_ops.py", SOURCE, PATCHED), verified=True
-)
+CHANGE = {
+    "file": "tests/test_ops.py",
+    "line": 5,
+    "column": 23,
+    "atol": 2e-6,
+    "old_rtol": 1e-5,
+    "largest": 1e-6,
+    "runs": 9,
+}
+PATCH = FixOutcome(decision="patch", reason="It is noise.", changes=[CHANGE], verified=True)
 
 
 def clean(runs, test=TEST):
@@ -84,7 +89,8 @@ def test_a_verified_patch_takes_the_place_of_the_quarantine(world, github, execu
     executor.answer(fix=PATCH)
     github.push({"tests/test_ops.py": f"# A new first line\n{SOURCE}"})
     assert {"open_pr", "close_pr"} <= set(world.act())
-    assert world.proposed("tolerance", "tests/test_ops.py") == f"# A new first line\n{PATCHED}"
+    patched = world.proposed("tolerance", "tests/test_ops.py")
+    assert patched.startswith("# A new first line") and "rel=1e-5, abs=2e-" in patched
     world.merge("tolerance")
     assert world.act() == []
 
@@ -111,10 +117,11 @@ def test_a_declined_patch_is_not_proposed_again(world, github, executor, measuri
     "fix",
     [
         PATCH.model_copy(update={"verified": False}),
-        PATCH.model_copy(update={"diff": unified_diff(".github/CODEOWNERS", "* @acme/everyone\n", "* @me\n")}),
+        PATCH.model_copy(update={"changes": [CHANGE | {"file": ".github/CODEOWNERS"}]}),
+        PATCH.model_copy(update={"changes": [CHANGE | {"atol": "exit()"}]}),
     ],
 )
-def test_only_a_verified_patch_of_source_is_proposed(world, github, executor, measuring, fix):
+def test_only_a_verified_change_of_a_tolerance_is_proposed(world, github, executor, measuring, fix):
     executor.answer(fix=fix)
     world.act()
     assert github.ours("tolerance") == []
