@@ -28,6 +28,12 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text.removeprefix("\ufeff"))
     except ValueError as error:
-        raise UserError(f"{name} is not valid TOML: {error}") from error
+        raise UserError(f"{name} is not valid TOML: {error}{_line_of(text, str(error))}") from error
     except RecursionError:
         raise too_deep from None
+
+
+def _line_of(text: str, error: str) -> str:
+    """Escaped, so that what cannot be seen shows: a no-break space, a lone carriage return."""
+    found = re.search(r"\(at line (\d+),", error)
+    return ": " + ascii(text.split("\n")[int(found[1]) - 1][:80]) if found else ""

@@ -1,6 +1,7 @@
 """The command line: each module parses arguments, calls one function and prints."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -61,6 +62,8 @@ def build_app(command: str) -> typer.Typer:
 def main() -> None:
     """The one error boundary: expected errors get a message, and only our own bugs a traceback."""
     gc.set_threshold(100_000)  # a history is millions of objects with no cycles, which the default scans over and over
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a test's name may not fit the locale's encoding
     try:
         try:
             build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")

@@ -104,6 +104,8 @@ def migrate(connection: sa.Connection) -> None:
         command.upgrade(settings, "head")
     except util.CommandError as error:
         raise UserError(f"cannot upgrade the history, which is left as it was: {error}") from error
+    except sa.exc.PendingRollbackError as error:  # Alembic tidies up on the connection that Ctrl-C has just ended
+        raise error.__context__ or error from None
 
 
 def _revision(connection: sa.Connection) -> str | None:

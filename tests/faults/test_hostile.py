@@ -24,7 +24,8 @@ def test_a_result_or_a_refusal(call, tmp_path, monkeypatch, name):
     (tmp_path / "project").mkdir()
     (tmp_path / "project" / file).write_bytes(make(50_000))
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setattr(files, "ALWAYS_ALLOWED", 2**20)
+    monkeypatch.setattr(files, "ALWAYS_ALLOWED", 2**18)
+    monkeypatch.setattr(files, "MAX_RATIO", 10)
     for arguments in commands[:2]:
         assert call(*arguments).strip()
     assert [path.name for path in tmp_path.iterdir()] == ["project"]
@@ -70,6 +71,11 @@ def test_toml_past_a_limit(call, tmp_path, monkeypatch, file, text, words):
     monkeypatch.setattr(tomltext, "MAX_BYTES", 5000)
     write(tmp_path, {file: text})
     assert words in call("quarantine", "list")
+
+
+def test_an_invisible_mistake_in_toml_is_shown(call, tmp_path):
+    write(tmp_path, {"flakewarden.toml": "# Ours\nkeep_days =\u00a090\n"})
+    assert r"'keep_days =\xa090'" in call("quarantine", "list")
 
 
 def test_a_pyproject_whose_tool_is_no_table(call, tmp_path):

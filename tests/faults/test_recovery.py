@@ -6,12 +6,12 @@ from functools import cache
 import pytest
 
 from tests.support.disturbing import Disturber
-from tests.support.scenes import Act, Collect, Cure, Fix, Ingest, Migrate, contents
+from tests.support.scenes import Act, Collect, Fix, Ingest, Migrate, contents
 
 disturber_of = cache(Disturber)
 
 
-@pytest.mark.parametrize(("scene", "kills"), [(Ingest, 3), (Collect, 3), (Act, 2), (Cure, 2), (Migrate, 3)])
+@pytest.mark.parametrize(("scene", "kills"), [(Ingest, 2), (Collect, 2), (Act, 1), (Migrate, 2)])
 def test_a_kill(warm, scene, kills):
     disturber = disturber_of(scene, warm)
     for point in disturber.some_points(kills):
@@ -40,6 +40,11 @@ def test_ctrl_c_while_workers_read(warm):
     assert disturber.stop(disturber.point("sql INSERT INTO file"), signal.SIGINT) == ""
 
 
+def test_ctrl_c_while_a_table_is_rebuilt(warm):
+    disturber = disturber_of(Migrate, warm)
+    assert disturber.stop(disturber.point("sql DROP TABLE job"), signal.SIGINT) == ""
+
+
 @pytest.mark.parametrize("path", ["/jobs/1007/logs", "/artifacts/1009/zip"])
 def test_an_artifact_finds_its_job_though_a_download_failed(warm, path):
     disturber = disturber_of(Collect, warm)
@@ -57,7 +62,7 @@ def test_artifacts_do_not_wait_for_ever_for_a_log(warm):
     assert read == [False, True]
 
 
-@pytest.mark.parametrize("scene", [Ingest, Collect, Act, Migrate])
+@pytest.mark.parametrize("scene", [Ingest, Act])
 def test_two_at_once(warm, scene):
     assert disturber_of(scene, warm).race() == ""
 

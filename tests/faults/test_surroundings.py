@@ -59,3 +59,8 @@ def test_output_that_nobody_reads(flakewarden, tmp_path, monkeypatch):
         command = [flakewarden.path, "parse", write(tmp_path, {"red.log": RED}) / "red.log"]
         done = subprocess.run(command, stdout=closed, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_name_that_the_locale_cannot_spell(flakewarden):
+    said = flakewarden("parse", "-", input=RED.replace("test_b", "test_größe"), PYTHONIOENCODING="ascii").stdout
+    assert r"test_gr\xf6\xdfe" in said

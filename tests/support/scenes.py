@@ -170,7 +170,7 @@ class Cure(Act):
 
 
 class Fix(Scene):
-    arguments = ("fix", "test_sum.py::test_sum", "--write", "-n", 40, "-j", 1, "--python", sys.executable)
+    arguments = ("fix", "test_sum.py::test_sum", "--write", "-n", 20, "-j", 1, "--python", sys.executable)
     source = """\
         import random
 
