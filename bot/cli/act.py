@@ -56,7 +56,9 @@ def document_of(outcome: cycle.Outcome, applied: bool) -> dict[str, Any]:
 
 
 def print_outcome(outcome: cycle.Outcome, applied: bool, *, dated: bool = False, verbose: bool = False) -> None:
-    for one in outcome.actions:
+    # Over weeks, the edits that keep things up to date would drown out the decisions.
+    shown = [one for one in outcome.actions if verbose or not dated or not one.entry.action.startswith("update_")]
+    for one in shown:
         day = f"{one.entry.time:%Y-%m-%d}  " if dated else ""
         say(
             f"{day}{one.entry.action.replace('_', ' ')}{f' #{_number(one)}' if _number(one) else ''}: {one.entry.title}"
@@ -68,6 +70,8 @@ def print_outcome(outcome: cycle.Outcome, applied: bool, *, dated: bool = False,
             say(f"    | {line}".rstrip())
     if not outcome.actions and not outcome.paused and not outcome.problems:
         say("Nothing to do.")
+    if hidden := len(outcome.actions) - len(shown):
+        say(f"Edits in place, which -v shows: {hidden:,}")
     for note in outcome.notes:
         say(note)
     if outcome.actions and not applied:

@@ -68,6 +68,8 @@ def test_a_replay_goes_day_by_day_and_touches_nothing(world, github, call):
     actions = json.loads(call("act", "--replay", "--json"))["actions"]
     names = [one["action"] for one in actions if not one["action"].startswith("update")]
     assert names == ["open_issue", "open_pr", "close_issue", "close_pr", "reopen_issue", "open_pr"]
+    printed = call("act", "--replay")
+    assert f"{actions[0]['time'][:10]}  open issue: Flaky test" in printed and "update" not in printed
     assert len({one["time"] for one in actions}) == 3
     assert github.requests == []
 
