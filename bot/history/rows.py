@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pydantic_core import from_json
 from pyroaring import BitMap
 
-from bot.jsontext import to_json
+from bot.jsontext import plain
 from collectors.records import Flaw, Job, Kind, Origin, Problem, Signature
 
 Row = dict[str, Any]
@@ -17,6 +18,7 @@ Row = dict[str, Any]
 NAME_BYTES = 2000  # PostgreSQL cannot index much more
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _JOB_FIELDS = tuple(field.name for field in dataclasses.fields(Job))
+_MEASURES = ("rtol", "atol", "max_abs", "max_rel")
 _SIGNATURE_DEFAULTS = dataclasses.asdict(Signature())
 
 
@@ -48,19 +50,21 @@ def job_from_row(row: Mapping[Any, Any]) -> Job:
 
 def signature_to_text(signature: Signature) -> str:
     fields = ((name, getattr(signature, name), default) for name, default in _SIGNATURE_DEFAULTS.items())
-    return to_json({name: value for name, value, default in fields if value != default})
+    known = plain({name: value for name, value, default in fields if value != default})
+    return json.dumps(known, ensure_ascii=False).encode(errors="replace").decode()  # no half of a surrogate pair
 
 
 def signature_from_text(text: str) -> Signature:
-    fields = json.loads(text)
-    for name in fields.keys() & {"rtol", "atol", "max_abs", "max_rel"}:
-        fields[name] = float(fields[name])
-    for name in fields.keys() & {"actual", "desired"}:
-        fields[name] = tuple(map(float, fields[name]))
-    for name, value in fields.get("details", {}).items():
-        if value in ("inf", "-inf", "nan"):
-            fields["details"][name] = float(value)
-    return Signature(**fields | {"kind": Kind(fields.get("kind", Kind.OTHER))})
+    fields = from_json(text)  # several times quicker than `json`, and it shares the strings that repeat
+    fields["kind"] = Kind(fields.get("kind", Kind.OTHER))
+    for name in ("actual", "desired"):
+        fields[name] = tuple(map(float, fields.get(name, ())))
+    if 'inf"' in text or '"nan"' in text:
+        for numbers, names in ((fields, _MEASURES), (details := fields.get("details", {}), details)):
+            numbers.update(
+                {name: float(numbers[name]) for name in names if numbers.get(name) in ("inf", "-inf", "nan")}
+            )
+    return Signature(**fields)
 
 
 def problems_from_text(text: str) -> tuple[Problem, ...]:

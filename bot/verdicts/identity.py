@@ -50,14 +50,30 @@ def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Se
     An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
     to be a test of its own.
     """
+    pieces = {number: _split(test) for number, test in spellings.items()}
+    related = _related({holder for holder, _ in pieces.values()})  # usually few, which spares most of the work
     by_name = defaultdict(list)
-    for number, test in spellings.items():
-        by_name[_split(test)[1]].append(number)
+    for number, (holder, name) in pieces.items():
+        if holder in related:
+            by_name[name].append(number)
     merged: dict[int, int] = {}
     for numbers in by_name.values():
         if len(numbers) > 1:
             merged.update(_merge_namesakes({n: spellings[n] for n in numbers}, untrusted, apart))
     return merged
+
+
+def _related(holders: Set[str]) -> set[str]:
+    """Those that end another, or that another ends."""
+    by_parts = defaultdict(list)
+    for holder in holders:
+        by_parts[holder_parts(holder)].append(holder)
+    related = {holder for alike in by_parts.values() if len(alike) > 1 for holder in alike}
+    for whole, alike in by_parts.items():
+        for start in range(1, len(whole) + 1):
+            if shorter := by_parts.get(whole[start:]):
+                related.update(alike, shorter)
+    return related
 
 
 def _merge_namesakes(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> Iterable[tuple[int, int]]:

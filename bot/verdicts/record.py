@@ -105,8 +105,12 @@ class Record:
 
 
 def up_to(places: BitMap, last: int) -> BitMap:
-    return places[: places.rank(last)] if places and places.min() <= last else BitMap()
+    kept = places.copy()
+    kept.remove_range(last + 1, 2**32)
+    return kept
 
 
 def after(places: BitMap, last: int) -> BitMap:
-    return places - up_to(places, last)
+    kept = places.copy()
+    kept.remove_range(0, last + 1)
+    return kept

@@ -74,7 +74,10 @@ def test_a_job_once_called_a_fork_stays_one(history):
 
 def test_names_that_a_database_would_refuse_stay_apart(history):
     names = ("a::nul\0", "a::half\ud800", "a::'; DROP TABLE test; --", "a::%s?", "a::" + "é" * 9000, "a::" + "é" * 9001)
-    history.add(replace(JOB, name="job\0" * 5000), [Report(passed=names, unnamed_passed=10**30, digest="x")])
+    results = (failed(signature=Signature(message="\0\ud800")),)
+    history.add(
+        replace(JOB, name="job\0" * 5000), [Report(passed=names, results=results, unnamed_passed=10**30, digest="x")]
+    )
     assert len(history.snapshot().jobs[0].files[0].passed) == len(names)
 
 
