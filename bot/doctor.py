@@ -9,11 +9,11 @@ from functools import partial
 from itertools import islice
 
 from bot.collect.sources import actions_source, github_api, jenkins_source, sources_of
+from bot.executors.jenkins import JenkinsExecutor
+from bot.executors.remote import executor_for
 from bot.history import open_history
 from bot.settings import Settings, load_settings, project_root
 from bot.skips.quarantine import load_list
-from bot.trials.remote import executor_for
-from bot.trials.remote_jenkins import JenkinsExecutor
 from collectors.errors import UserError
 from collectors.masking import mask
 from collectors.sources.github_api import GitHubApi

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.fix import PlatformOption, show
+from bot.cli.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption
 from bot.cli.output import JsonFlag, print_json, print_table, say, warn
 from bot.settings import load_settings
 from bot.tolerances.auditing import Patches, measure_suite, patch_at_risk
@@ -20,7 +21,6 @@ from bot.tolerances.numbers import spell
 from bot.tolerances.patching import diff_of
 from bot.tolerances.writing import write_patch
 from bot.trials.model import TrialOutcome
-from bot.trials.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption
 from bot.trials.progress import trial_progress
 from bot.trials.project import open_project, this_platform
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption, split_command
 from bot.cli.output import JsonFlag, print_json, say
 from bot.settings import load_settings
 from bot.tolerances import past
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.model import Decision, Proposal
 from bot.tolerances.writing import write_patch
-from bot.trials.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption, split_command
 from bot.trials.progress import trial_progress
 
 app = typer.Typer()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.output import JsonFlag, print_json, say
-from bot.parsing import describe, document
+from bot.cli.parse_output import describe, document
 from collectors.errors import UserError
 from collectors.records import Flaw, Report
 

@@ -12,13 +12,13 @@ from typing import Annotated, Any
 
 import typer
 
+from bot.cli.options import BudgetOption, PythonOption, TimeoutOption, WorkersOption
 from bot.cli.output import JsonFlag, print_json, print_table, printable, say, warn
 from bot.edits import diff_files, patch_files, write_files
 from bot.jsontext import plain
 from bot.settings import load_settings
 from bot.skips.choosing import Choice, choose, from_here, inside, root_of, split_line
 from bot.skips.model import CannotEdit, Skip, Stance
-from bot.trials.options import BudgetOption, PythonOption, TimeoutOption, WorkersOption
 from collectors.errors import UserError
 
 app = typer.Typer()

@@ -4,9 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say
-from bot.trials.model import MAX_SEED, Trial
-from bot.trials.options import (
+from bot.cli.options import (
     BudgetOption,
     PlatformOption,
     PythonOption,
@@ -15,6 +13,8 @@ from bot.trials.options import (
     WorkersOption,
     split_command,
 )
+from bot.cli.output import JsonFlag, print_json, say
+from bot.trials.model import MAX_SEED, Trial
 from bot.trials.progress import trial_progress
 from bot.trials.project import code_of, open_project, this_platform
 from bot.trials.stress import running

@@ -32,7 +32,7 @@ def trial(
         raise UserError(f"{out.parent} is not a folder: make it, or give another --out")
     _check_checkout(folder, request.commit)
 
-    from bot.trials.perform import perform  # slow to import, so not before the request has been checked
+    from bot.executors.perform import perform  # slow to import, so not before the request has been checked
 
     result = perform(request, shard, folder, python)
     if out:

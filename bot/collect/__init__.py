@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.memory import Memory, load_listing, save_listing
 from bot.collect.sources import actions_source, has_sources, jenkins_source, sources_of
-from bot.collect.stress import stress_result
 from bot.collect.summary import SourceSummary, Summary, record
 from bot.history import History
 from bot.settings import Settings
@@ -16,7 +15,7 @@ from collectors.sources.github_actions import ActionsSource
 from collectors.sources.http import OutOfQuota, shown
 from collectors.sources.source import Run, Source
 
-__all__ = ["Summary", "collect", "collect_run", "has_sources", "stress_result"]
+__all__ = ["Summary", "collect", "collect_run", "has_sources"]
 
 
 def collect(

@@ -17,7 +17,7 @@ class LocalExecutor:
         self._results: dict[str, TrialResult] = {}
 
     def start(self, request: TrialRequest) -> None:
-        from bot.trials.perform import perform
+        from bot.executors.perform import perform
 
         self._results[request.nonce] = perform(request, 1, self._folder, None)
 
@@ -42,7 +42,7 @@ def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, 
         # A pass here says nothing about another platform, so the machine has to say which one it is.
         platform = os.environ.get("FLAKEWARDEN_PLATFORM") or "default"
         return Fleet(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
-    from bot.trials.remote import executor_for
+    from bot.executors.remote import executor_for
 
     executor = executor_for(settings)
     # With no table, every trial lands on the same machines, and passes there say nothing of another platform.

@@ -57,7 +57,7 @@ class Live:
             case actions.StartTrial(request):
                 return self._executors[request.platform].start(request)
             case actions.RerunJob(job):
-                from bot.trials.remote import rerun_failed_job
+                from bot.executors.remote import rerun_failed_job
 
                 rerun_failed_job(self._settings, job)
             case actions.Notify(text):

@@ -8,12 +8,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from bot.collect import stress_result
 from bot.cycle.executors import find_executors
 from bot.cycle.hands import Live, Pretend
 from bot.cycle.loop import Cycle, Options, Outcome
 from bot.cycle.repository import RepositoryFiles
 from bot.cycle.start import find_checkout, situation_of
+from bot.cycle.stress_check import stress_result
 from bot.github import gitdata
 from bot.github.client import Client
 from bot.github.state import StateBranch, require_free

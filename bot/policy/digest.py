@@ -55,8 +55,8 @@ def _start_of_week(situation: Situation) -> datetime:
 
 
 def _text(situation: Situation, template: str) -> str:
-    from bot.report.trends import weeks  # pandas is slow to import, and most cycles never get here
     from bot.report.wording import duration
+    from bot.verdicts.trends import weeks  # pandas is slow to import, and most cycles never get here
 
     assessment, start = situation.assessment, situation.now - WEEK
     known = [one for one in assessment.verdicts if established(trusted(one), assessment.default_branch)]

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from bot.report import charts
 from bot.report.export import to_csv
-from bot.report.trends import Week, weeks
 from bot.report.wording import Hint, day, headline, hint, split_name
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict
 from bot.verdicts.statistics import percent
+from bot.verdicts.trends import Week, weeks
 from collectors.records import EVERY_PLATFORM, Job, Origin, Signature
 
 RECENT = timedelta(days=7)

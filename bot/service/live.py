@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from bot.cron import Cron
 from bot.history import History
 from bot.report.findings import Findings
 from bot.report.notes import Notes, scan_skips
 from bot.report.site import Site, report_templates
-from bot.service.cron import Cron
 from bot.service.health import Collection, Health, health
 from bot.service.kept import Freshness, Kept
 from bot.service.schedule import Clock, utc_now

@@ -12,10 +12,10 @@ from flask import Flask
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from bot.collect import has_sources
+from bot.cron import Cron
 from bot.history import History
 from bot.service.access import Access
 from bot.service.commands import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
-from bot.service.cron import Cron
 from bot.service.live import LiveReport
 from bot.service.schedule import Schedule, Task, crons_of, utc_now
 from bot.service.web import create_app

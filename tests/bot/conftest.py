@@ -1,7 +1,7 @@
 import pytest
 
+from bot.executors import remote
 from bot.github import client
-from bot.trials import remote
 from tests.support.bot import FILES, ScriptedExecutor, World
 from tests.support.github import GitHub
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.edits import unified_diff
+from bot.executors.perform import seeds_of
 from bot.policy import wording
 from bot.policy.codeowners import owners_of
 from bot.policy.markers import Marker, mark, read_marked
 from bot.policy.patches import apply_diff
-from bot.trials.perform import seeds_of
 from bot.trials.request import TrialRequest
 from collectors.errors import UserError
 

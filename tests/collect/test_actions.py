@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.collect import collect_run, stress_result
+from bot.collect import collect_run
+from bot.cycle.stress_check import stress_result
+from bot.executors.remote import rerun_failed_job
 from bot.settings import Settings
-from bot.trials.remote import rerun_failed_job
 from collectors.errors import UserError
 from collectors.sources import github_actions
 from tests.support.actions import MINUTE, Actions

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bot.executors.remote import executor_for, rerun_failed_job
 from bot.settings import Settings
 from bot.templating import environment
-from bot.trials.remote import executor_for, rerun_failed_job
 from bot.trials.request import TrialRequest, TrialResult
 from collectors.errors import UserError
 from tests.support.actions import Actions

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bot.cli.parse_output import describe, document
 from bot.jsontext import to_json
-from bot.parsing import describe, document
 from bot.settings import Settings
 from bot.skips.addition import add_skip
 from bot.skips.listing import find_skips

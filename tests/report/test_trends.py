@@ -1,10 +1,10 @@
 from datetime import date
 
 from bot.report.charts import error_chart
-from bot.report.trends import Week, weeks
 from bot.settings import Settings
 from bot.verdicts import assess
 from bot.verdicts.model import Sighting, State
+from bot.verdicts.trends import Week, weeks
 from collectors.records import Job, Origin, Signature
 from tests.support.sample_history import MATMUL, MONDAY, NAN, NOW, SOFTMAX, add, failed, near_zero
 

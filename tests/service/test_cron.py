@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.service.cron import Cron
+from bot.cron import Cron
 
 WEDNESDAY = datetime(2026, 3, 4, 10, 0, tzinfo=UTC)
 NEW_YORK = ZoneInfo("America/New_York")

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.cron import Cron
 from bot.service.commands import Commands
-from bot.service.cron import Cron
 from bot.service.health import health
 from bot.service.schedule import Schedule, Task, crons_of
 from bot.settings import load_settings

@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 
 import pytest
 
+from bot.cron import Cron
 from bot.report.findings import page_id
 from bot.service import live as live_module
 from bot.service import server
 from bot.service.access import Access
-from bot.service.cron import Cron
 from bot.service.kept import Freshness, Kept
 from bot.service.live import LiveReport
 from bot.service.web import create_app

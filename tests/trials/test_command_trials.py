@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.trials.options import split_command
+from bot.cli.options import split_command
 from collectors.errors import UserError
 from collectors.records import Kind
 from tests.support.trial_project import Sample, by_name

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from bot.executors.results import ended, lost, result_name
 from bot.settings import Settings
-from bot.trials.remote_results import ended, lost, result_name
 from bot.trials.request import MAX_RESULT, Progress, TrialRequest
 from collectors.sources.http import Gone, ServiceError, TooLarge, expected_shape
 from collectors.sources.jenkins import TRIAL_PARAMETER

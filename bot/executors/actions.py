@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from bot.trials.remote_results import ended, lost, result_name
+from bot.executors.results import ended, lost, result_name
 from bot.trials.request import MAX_RESULT, Progress, TrialRequest
 from collectors.sources.actions_artifacts import read_small_file
 from collectors.sources.actions_runs import TRIAL_TITLE, moment, workflow_file

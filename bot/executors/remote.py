@@ -3,9 +3,9 @@
 from contextlib import closing
 
 from bot.collect.sources import github_api
+from bot.executors.actions import ActionsExecutor
+from bot.executors.jenkins import JenkinsExecutor
 from bot.settings import Settings
-from bot.trials.remote_actions import ActionsExecutor
-from bot.trials.remote_jenkins import JenkinsExecutor
 from bot.trials.request import Executor
 from collectors.errors import UserError
 from collectors.records import Job
