@@ -10,13 +10,11 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation, watch_key
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry
+from bot.skips.release import runs_to_release
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Mark, Verdict
-from bot.verdicts.statistics import runs_to_rule_out
 from collectors.records import Origin
-
-MOST_DOUBLINGS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +80,7 @@ def standing_of(situation: Situation, hold: Hold) -> Standing:
     watch = situation.ledger.watches.get(hold.key) or Watch(hold.name, hold.platform)
     release = situation.settings.release
     steady = isinstance(hold.cause, Skip) and not hold.test and not (hold.cause.flaky or watch.unsteady)
-    needed = release.steady_runs if steady else release.unknown_rate_runs
-    needed = runs_to_rule_out(watch.rate_floor) if watch.rate_floor else needed
-    needed <<= min(watch.relapses + watch.setbacks, MOST_DOUBLINGS)
+    needed = runs_to_release(release, flaky=not steady, rate=watch.rate_floor, setbacks=watch.relapses + watch.setbacks)
     in_ci = _passes_in_ci(situation, hold, watch) if isinstance(hold.cause, Entry) else 0
     replayed = not watch.seeds or watch.clean_runs > 0 or hold.platform not in situation.fleet.platforms
     spread = not steady or watch.processes >= release.steady_processes

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.model import Skip
-from bot.verdicts.statistics import rate_interval, runs_to_rule_out
+from bot.skips.release import runs_to_release
+from bot.verdicts.statistics import rate_interval
 
-MAX_DOUBLINGS = 3
 _COUNTS = re.compile(r"(\d{1,9}) of (\d{1,9}) runs")
 
 
@@ -70,15 +70,14 @@ def add_up(earlier: Evidence | None, new: Evidence) -> Evidence:
 
 
 def runs_needed(skip: Skip, evidence: Evidence | None, release: ReleaseSettings) -> int:
-    """A few for a steady failure. For a flaky one, enough to rule its rate out, and twice that after each failure."""
     if not skip.flaky and not (evidence and evidence.unsteady):
-        return release.steady_runs
-    needed = release.unknown_rate_runs
+        return runs_to_release(release, flaky=False)
+    rate = None
     if (counts := _COUNTS.search(skip.reason)) and 0 < int(counts[1]) <= int(counts[2]):
-        needed = runs_to_rule_out(rate_interval(int(counts[1]), int(counts[2]))[0])
+        rate = rate_interval(int(counts[1]), int(counts[2]))[0]
     # The failure that first shows a skip to be flaky is what raises its count. It does not double it too.
     setbacks = max(evidence.setbacks - (not skip.flaky), 0) if evidence else 0
-    return max(needed, release.steady_runs) << min(setbacks, MAX_DOUBLINGS)
+    return runs_to_release(release, flaky=True, rate=rate, setbacks=setbacks)
 
 
 def can_go(skip: Skip, evidence: Evidence | None, release: ReleaseSettings) -> bool:

@@ -266,6 +266,8 @@ def evidence(**fields):
         ("flaky", [evidence(passes=298), evidence(failure="x"), evidence(passes=299)], 598, False),
         ("flaky", [evidence(failure="x"), evidence(passes=299, code="2")], 299, True),
         ("flakewarden: 9 of 212 runs failed", [evidence(passes=233)], 233, True),
+        ("flakewarden: 200 of 212 runs failed", [evidence(passes=19)], 20, False),
+        ("flaky", [evidence(failure="it failed")] * 9, 16 * 299, False),
     ],
 )
 def test_the_release_rule(tmp_path, reason, trials, needed, goes):
