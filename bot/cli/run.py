@@ -41,7 +41,7 @@ def run(
         if not as_json:
             say(f"Jobs collected: {collected.jobs}")
             print_outcome(outcome, apply)
-        index = write_report(history, settings, out).resolve()
+        index = write_report(history, settings, out, assessment=outcome.assessment).resolve()
     if as_json:
         print_json({**document_of(outcome, apply), "collected": collected, "report": index})
     else:

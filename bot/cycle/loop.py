@@ -43,6 +43,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)  # what was held back, and why
     problems: list[str] = field(default_factory=list)  # what could not be done; the next cycle tries again
     paused: bool = False
+    assessment: Assessment | None = field(default=None, repr=False, compare=False)  # so a report need not judge again
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +93,7 @@ class Cycle:
         except (UserError, GitHubError) as problem:
             self.outcome.problems.append(str(problem))
         self.outcome.notes = list(dict.fromkeys(self.outcome.notes))
+        self.outcome.assessment = self.situation.assessment
         return self.outcome
 
     def _everything(self, options: Options) -> None:
