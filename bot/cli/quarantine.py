@@ -1,4 +1,5 @@
 import datetime
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from bot.skips import quarantine
 from bot.skips.known_failures import from_history, from_log
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
+from collectors.records import Signature
+from collectors.signatures import suspected_bugs
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Manage the list of tests whose known failures `gate` excuses.")
@@ -49,6 +52,7 @@ def add(
     settings = load_settings()
     test, signatures = from_log(test, log) if log else from_history(test, platform, settings)
     entry = quarantine.entry_for(test, platform, signatures, issue, datetime.date.today())
+    _warn_of_bugs(entry, signatures)
     before = quarantine.read_text(quarantine.list_path(settings))
     _change(settings, before, quarantine.with_entry(before, entry), write, as_json)
 
@@ -70,6 +74,15 @@ def remove(test: Test, platform: Platform = None, write: Write = False, as_json:
     for entry in chosen:
         after = quarantine.without(after, entry.test, entry.platform)
     _change(settings, before, after, write, as_json)
+
+
+def _warn_of_bugs(entry: quarantine.Entry, signatures: list[Signature]) -> None:
+    if suspected := suspected_bugs(signatures):
+        fate = "This entry would hide that" if any(map(entry.excuses, suspected)) else "Such a failure stays red"
+        warn(
+            f"{entry.test} has failed in a way that looks like a real bug. {fate}. "
+            f"To measure it: flakewarden fix {shlex.quote(entry.test)}"
+        )
 
 
 def _change(settings: Settings, before: str, after: str, write: bool, as_json: bool) -> None:

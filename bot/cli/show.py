@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.output import JsonFlag, print_json, say, say_indented
-from bot.cli.status import rate_in_words
+from bot.cli.status import rate_in_words, reason_in_words
 from bot.history import open_history
 from bot.settings import load_settings
 from bot.verdicts.assessment import Assessment, group_causes
@@ -14,7 +14,7 @@ from collectors.signatures import diagnose
 
 app = typer.Typer()
 
-RUNS_SHOWN, FAILURES_SHOWN, EXCERPT_LINES = 60, 8, 20
+RUNS_SHOWN, FAILURES_SHOWN, EXCERPT_LINES, LINES_BEFORE = 60, 8, 20, 4
 _SYMBOLS = {Mark.PASSED: ".", Mark.IMPLIED: ",", Mark.SKIPPED: "s", Mark.FAILED: "F", Mark.RETRIED: "R"}
 
 
@@ -52,7 +52,7 @@ def _failures(verdict: Verdict) -> list[Sighting]:
 def _print_verdict(verdict: Verdict, assessment: Assessment) -> None:
     failed, rate = rate_in_words(verdict)
     say(f"\n{verdict.platform}: {verdict.state}" + f", failed {failed}" * (failed != "-") + f", {rate}" * (rate != "-"))
-    say_indented(verdict.reason)
+    say_indented(reason_in_words(verdict))
     marks = [run.mark for run in assessment.timeline(verdict.test, verdict.platform, RUNS_SHOWN)]
     legend = "  ".join(f"{symbol} {mark}" for mark, symbol in _SYMBOLS.items() if mark in marks)
     say(f"    {''.join(_SYMBOLS[mark] for mark in marks)}   (newest last:  {legend})")
@@ -85,5 +85,12 @@ def _print_cause(cause: Cause, excerpt: str) -> None:
     say(f"\nCause of {counted(sum(each.failures for each in cause.sightings), 'failure')}: {signature.kind}{place}")
     if diagnosis := diagnose(signature):
         say_indented(diagnosis.text)
-    for line in (excerpt or signature.message).splitlines()[-EXCERPT_LINES:]:
+    for line in _around(signature.message, (excerpt or signature.message).splitlines()):
         say(f"    | {line}")
+
+
+def _around(message: str, lines: list[str]) -> list[str]:
+    """The end of a traceback, unless pytest's `--showlocals` has pushed the message out of that."""
+    said = [number for number, line in enumerate(lines) if message and message in line]
+    start = max(0, min([len(lines) - EXCERPT_LINES, *(number - LINES_BEFORE for number in said[-1:])]))
+    return lines[start : start + EXCERPT_LINES]

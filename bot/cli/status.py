@@ -13,6 +13,7 @@ from bot.verdicts.statistics import percent
 from bot.verdicts.words import counted, short
 from collectors.errors import UserError
 from collectors.records import Origin
+from collectors.signatures import error_size
 
 app = typer.Typer()
 
@@ -54,11 +55,20 @@ def _print(assessment: Assessment, verdicts: list[Verdict]) -> None:
         say(head)
         for line, verdict in zip(lines, verdicts, strict=True):
             say(line)
-            say_indented(verdict.reason)
+            say_indented(reason_in_words(verdict))
         say()
     found = ", ".join(f"{number:,} {state}" for state, number in Counter(v.state for v in verdicts).items())
     scope = f"{counted(assessment.test_count, 'named test')} in {counted(len(assessment.jobs), 'job')}"
     say(f"{found or 'No test needs a look'}: {scope}, as of {assessment.as_of:%Y-%m-%d %H:%M} UTC.")
+
+
+def reason_in_words(verdict: Verdict) -> str:
+    """A rare NaN is flaky too, and must not read like the noise around it."""
+    if verdict.state is not State.FLAKY or not (bugs := verdict.suspected_bugs()):
+        return verdict.reason
+    size = error_size(bugs[-1])
+    what = f"an error of {size:.2g}" if size else f"kind: {bugs[-1].kind}"
+    return f"{verdict.reason} A recent failure looks like a real bug ({what})."
 
 
 def rate_in_words(verdict: Verdict) -> tuple[str, str]:

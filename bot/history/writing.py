@@ -11,7 +11,7 @@ from bot.history import rows, schema
 from bot.jsontext import to_json
 from collectors.masking import mask
 from collectors.records import Failure, Job, Origin, Report, Result
-from collectors.signatures import error_size, fingerprint
+from collectors.signatures import fingerprint, severity
 
 EXCERPTS_PER_FILE = 200  # an outage fails thousands of tests with the same words
 EXCERPT_BYTES = 8000
@@ -146,7 +146,7 @@ def _by_cause(failures: Sequence[Failure]) -> list[Sequence[Failure]]:
 
 
 def _failure_row(alike: Sequence[Failure], with_excerpt: bool) -> rows.Row:
-    worst = max(reversed(alike), key=lambda failure: (error_size(failure.signature) or 0.0, failure != Failure()))
+    worst = max(reversed(alike), key=lambda failure: (severity(failure.signature), failure != Failure()))
     seeds = dict.fromkeys(failure.seed for failure in (worst, *alike) if failure.seed is not None)
     return {
         "tries": len(alike),

@@ -10,19 +10,22 @@ from typing import Any, Callable, Iterator
 from .values import as_array, as_list
 
 
-def faulted(actual: Any) -> list[tuple[str, Any]]:
-    """Each fault's name with its copy. There are none of a result that is all zeros, or not numbers."""
+def faulted(actual: Any, typical: float) -> list[tuple[str, Any]]:
+    """Each fault's name with its copy. There are none of a result that is all zeros, or not numbers.
+
+    `typical` is the size of an expected element. The result's own median may be the noise around an expected 0.
+    """
     np = sys.modules.get("numpy")
     try:
         with np.errstate(all="ignore") if np else nullcontext():
-            sizes = sorted(size for size in _sizes(actual, np) if 0 < size < math.inf)
+            sizes = [size for size in _sizes(actual, np) if 0 < size < math.inf]
             if not sizes:
                 return []
-            typical = sizes[len(sizes) // 2]
+            zeroed = min(sizes, key=lambda size: abs(size - typical))
             return [
                 ("scale_1", _map(actual, lambda leaf: leaf * 1.01)),
                 ("scale_10", _map(actual, lambda leaf: leaf * 1.1)),
-                ("zero", _map(actual, lambda leaf: leaf * (abs(leaf) != typical))),
+                ("zero", _map(actual, lambda leaf: leaf * (abs(leaf) != zeroed))),
             ]
     except (TypeError, ValueError, RuntimeError):
         return []

@@ -119,7 +119,7 @@ class Recorder:
         if not passed:
             _blame(readings)
         elif any((frame[0], line) in self._faults_at for frame in site[1] for line in (frame[1], None)):
-            caught, missed = _plant_faults(call)
+            caught, missed = _plant_faults(call, max(reading["typical"] for reading in readings))
             for reading in readings:
                 reading.update(caught=caught, missed=missed)
         with self._lock:
@@ -189,13 +189,13 @@ def _blame(readings: list[dict[str, Any]]) -> None:
         reading.update(failures=1, unexplained=not guilty)
 
 
-def _plant_faults(call: Call) -> tuple[list[str], list[str]]:
+def _plant_faults(call: Call, typical: float) -> tuple[list[str], list[str]]:
     """The faults that the real assertion catches, and those that it misses."""
     at = call.family.actual_at
     name = None if len(call.args) > at else next(name for name in _ACTUAL_NAMES if name in call.keywords)
     caught: list[str] = []
     missed: list[str] = []
-    for fault, wrong in faulted(call.keywords[name] if name else call.args[at]):
+    for fault, wrong in faulted(call.keywords[name] if name else call.args[at], typical):
         args = call.args if name else (*call.args[:at], wrong, *call.args[at + 1 :])
         try:
             result = call.real(*args, **({**call.keywords, name: wrong} if name else call.keywords))

@@ -12,6 +12,7 @@ from pathlib import Path
 from bot.report import export
 from collectors.errors import UserError
 
+OWN_FOLDER = "flakewarden-report"
 _NOTICE = "Written by flakewarden report, which replaces or removes this file."
 _STAMPS = {
     ".html": f"<!-- {_NOTICE} -->\n".encode(),
@@ -37,6 +38,8 @@ def write_files(
             )
     for folder in {name.rpartition("/")[0] for name in names}:
         (out / folder).mkdir(parents=True, exist_ok=True)
+    if out.name == OWN_FOLDER and not os.path.lexists(ignore := out / ".gitignore"):
+        ignore.write_text("*\n")  # or git calls the checkout edited, and its trials no longer count for the commit
     draft = out / f".flakewarden-{os.getpid()}.draft"
     try:
         for name, content in files:

@@ -16,10 +16,9 @@ from bot.tomltext import parse_toml, read_toml_text
 from bot.verdicts.identity import parts
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
-from collectors.signatures import error_size, fingerprint
+from collectors.signatures import HEADROOM, error_size, fingerprint, is_a_jump, noise_limit
 
 VERSION = 1
-HEADROOM = 10  # rounding noise varies a few times from run to run; a bug is far larger
 HEADER = f"""\
 # Tests that still run, but that `flakewarden gate` excuses when they fail in the way that is known.
 # To switch a test on again, delete its table.
@@ -81,6 +80,8 @@ class _List(Section):
 def _never_excused(signature: Signature) -> str | None:
     if signature.kind in _NEVER_EXCUSED:
         return _NEVER_EXCUSED[signature.kind]
+    if is_a_jump(signature):
+        return "a trial found its error far apart from those of its other runs, which is a bug's doing"
     if fingerprint(signature) is None:
         return "the failure is too generic to tell from a new bug"
     if signature.details.get("other_failures"):
@@ -103,9 +104,6 @@ def entry_for(
     if reason := _never_excused(known):
         raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
     alike = [each for each in signatures if fingerprint(each) == fingerprint(known) and not _never_excused(each)]
-    sizes = sorted(size for each in alike if (size := error_size(each)) is not None)
-    # One failure far above the others may be a bug of its own, and must not set the limit.
-    usual = [size for size in sizes if size <= HEADROOM * sizes[(len(sizes) - 1) // 2]]
     counts = [each.mismatched for each in alike if each.mismatched]
     place = f" ({known.file}:{known.line})" if known.file and known.line else ""
     return Entry(
@@ -113,7 +111,7 @@ def entry_for(
         platform=platform,
         failure=f"{known.message or known.exception or known.kind}{place}",
         fingerprint=fingerprint(known) or "",
-        max_error=float(f"{HEADROOM * usual[-1]:.2g}") if usual else None,
+        max_error=noise_limit(alike),
         max_mismatched=HEADROOM * max(counts) if counts else None,
         issue=issue,
         date=date,

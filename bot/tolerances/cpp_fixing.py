@@ -12,8 +12,9 @@ from bot.tolerances import cpp
 from bot.tolerances.bench import Bench
 from bot.tolerances.cpp import Call, CppFile
 from bot.tolerances.cpp_sources import Sources
-from bot.tolerances.estimate import MARGIN, SPREAD_LIMIT
+from bot.tolerances.estimate import MARGIN
 from bot.tolerances.judging import refuse_logged
+from bot.tolerances.jumps import SPREAD_LIMIT
 from bot.tolerances.marker import RaisedBefore
 from bot.tolerances.model import CannotEdit, Change, Decision, Ground, Proposal, Refusal, refused
 from bot.tolerances.numbers import roughly, round_up, round_up_to_two_digits, spell

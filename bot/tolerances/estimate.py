@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
+from bot.tolerances.jumps import is_spread_out, jumps, stands_apart
 from bot.tolerances.model import Ground, Knob, Refusal
 from bot.tolerances.numbers import decimals_for, roughly, round_up, round_up_to_two_digits, spell
 from bot.tolerances.series import Series
 from bot.trials.model import Fault, Reading
 
 MARGIN = 2  # times the largest error
-SPREAD_LIMIT = 30  # of the largest error over the median: rounding noise stays under about 20
-JUMP = 10  # between neighbours among the sorted errors
 CAP = 100  # times the largest atol that any run needed
 
 _FAULTS = {Fault.SCALE_1: "a 1% scaling", Fault.SCALE_10: "a 10% scaling", Fault.ZERO: "a zeroed element"}
@@ -36,10 +34,12 @@ def decide(
     if refusal := not_noise(series):
         return refusal
     knob = _pick_knob(series) if len(knobs) > 1 else knobs[0]
-    if _is_spread_out(series, knob):
-        if knob == "rtol" or "rtol" not in knobs or _is_spread_out(series, "rtol") or not _rtol_would_do(series):
+    if is_spread_out(series, knob):
+        if knob == "rtol" or "rtol" not in knobs or is_spread_out(series, "rtol") or not _rtol_would_do(series):
             return _spread_refusal(series, knob)
         knob = "rtol"  # where rtol equals atol and the values are near 1, the first choice was a coin toss
+    if stands_apart(series, knob):
+        return _spread_refusal(series, knob)
     return _propose(series, knob, unit, needed_in_ci)
 
 
@@ -83,33 +83,21 @@ def _pick_knob(series: Series) -> Knob:
     return "rtol" if already_relative and grows_with_value and _rtol_would_do(series) else "atol"
 
 
-def _is_spread_out(series: Series, knob: Knob) -> bool:
-    return not max(series.errors(knob)) <= SPREAD_LIMIT * series.usual(knob)
-
-
 def _spread_refusal(series: Series, knob: Knob) -> Refusal:
-    if _is_spread_out(series, "atol") and _jumps(series, "atol"):
+    if is_spread_out(series, "atol") and jumps(series, "atol"):
         knob = "atol"  # values near zero give the relative errors a tail of their own, which would blur it
     usual, worst = series.usual(knob), series.worst(knob)
     largest = max(series.errors(knob))
     ratio = f"{largest / usual:,.0f} times the usual {roughly(usual)}" if usual else "and it is usually 0"
     facts = f"The largest {_adjective(knob)} error at {series.place} is {roughly(largest)}, {ratio}"
     facts += f"{element(worst.reading)}."
-    if _jumps(series, knob):
-        reason = f"{facts} The errors jump, with nothing in between: probably a bug, not noise."
+    if jumps(series, knob):
+        reason = f"{facts} A few runs stand far apart from the rest: probably a bug, not noise."
         step = "Repeat that run and look for the branch that these inputs take. If they hit a tie, avoid ties."
         return Refusal(Ground.JUMP, reason, step, worst.seed)
-    reason = f"{facts} The errors have a heavy tail, as near a singularity, so no tolerance would last."
-    return Refusal(Ground.HEAVY_TAIL, reason, "Narrow the input range, away from where the error blows up.", worst.seed)
-
-
-def _jumps(series: Series, knob: Knob) -> bool:
-    usual = series.usual(knob)
-    errors = sorted(max(error, usual) for error in series.errors(knob))
-    steps = [high / low if low else math.inf if high else 1 for low, high in pairwise(errors)]
-    # The top few of a heavy tail lie far apart too, but not with all the rest ordinary.
-    alone = any(step > JUMP * JUMP and low <= SPREAD_LIMIT * usual for step, low in zip(steps, errors, strict=False))
-    return alone or any(step > JUMP for step in steps[:-4])
+    reason = f"{facts} The errors have a heavy tail, from a singularity or a rare bug, so no tolerance would last."
+    step = "Repeat that run. Narrow the input range if its inputs are ill-conditioned; if not, look for the bug."
+    return Refusal(Ground.HEAVY_TAIL, reason, step, worst.seed)
 
 
 def _propose(series: Series, knob: Knob, unit: float | None, needed_in_ci: float) -> Estimate | Refusal:

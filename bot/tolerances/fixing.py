@@ -11,6 +11,7 @@ from bot.tolerances.bench import Bench, Progress, no_progress
 from bot.tolerances.estimate import Estimate
 from bot.tolerances.families import Family
 from bot.tolerances.judging import judge
+from bot.tolerances.jumps import ENOUGH_RUNS
 from bot.tolerances.marker import RaisedBefore
 from bot.tolerances.measuring import PATIENCE, Measurement, is_one_sample, measure, wait_for_failure, with_seeds
 from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
@@ -19,7 +20,7 @@ from bot.tolerances.patching import apply_changes, diff_of
 from bot.tolerances.planning import plan_changes
 from bot.tolerances.routes import assertion_of
 from bot.tolerances.series import Series
-from bot.tolerances.verifying import ENOUGH_RUNS, NotVerified, verifier
+from bot.tolerances.verifying import NotVerified, verifier
 from bot.trials.project import open_project
 from bot.verdicts.statistics import percent, rate_ruled_out
 from collectors.errors import UserError

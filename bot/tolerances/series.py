@@ -37,7 +37,7 @@ class Series:
 
     @property
     def place(self) -> str:
-        frame = self.site.frames[-1]
+        frame = self.site.frame
         return f"{frame.file}:{frame.line}"
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import cache
 
 from bot.tolerances.bench import Bench
 from bot.tolerances.estimate import Estimate, hidden_faults, in_words, name_faults
+from bot.tolerances.jumps import ENOUGH_RUNS
 from bot.tolerances.measuring import Measurement
 from bot.tolerances.modules import Modules
 from bot.tolerances.numbers import spell
@@ -15,7 +16,6 @@ from bot.tolerances.series import Series, series_of
 from bot.trials.model import Place, Reading, Run, Site, Trial, TrialOutcome
 
 FAULT_RUNS = 20
-ENOUGH_RUNS = 100
 _ROUNDING = 1.11  # a multiple of eps is rounded up to two digits
 
 Identity = Callable[[Site], tuple[object, ...]]
@@ -100,7 +100,7 @@ class Verifier:
                     if (self.before(one.site), one.dtype) == (identity, reading.dtype)
                 ]
                 if old and not any(_is_as_planned(one, reading, estimates) for one in old):
-                    frame = reading.site.frames[-1]
+                    frame = reading.site.frame
                     raise NotVerified(
                         f"{run.test} gets rtol={spell(reading.rtol)}, atol={spell(reading.atol)} for {reading.dtype} "
                         f"at {frame.file}:{frame.line}, which is not what was planned"

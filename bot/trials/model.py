@@ -62,6 +62,12 @@ class Site:
     frames: tuple[Frame, ...]  # the test's own first, the one that calls the assertion last; never empty
     rule: Rule = Rule.SUM
 
+    @property
+    def frame(self) -> Frame:
+        """The line that a maintainer knows it by: not the one inside a shared wrapper such as `xp_assert_close`."""
+        home = self.frames[0].file
+        return next(one for one in reversed(self.frames) if one.file == home or "assert" not in one.function)
+
 
 @dataclass(frozen=True, slots=True)
 class Place:

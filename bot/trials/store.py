@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from bot.git import GitError, git
 from bot.settings import project_root
+from bot.tolerances.jumps import with_jumps_marked
 from bot.trials.model import Run, TrialOutcome
 from bot.trials.project import Project, code_of, this_platform
 from collectors.records import Job, Origin, Outcome, Report, Result
@@ -33,7 +34,7 @@ def report_of(outcome: TrialOutcome) -> Report:
 
 
 def _result(test: str, runs: Sequence[Run]) -> Result:
-    failures = [run.failure for run in runs if run.failure]
+    failures = [run.failure for run in with_jumps_marked(runs) if run.failure]
     return Result(
         test,
         Outcome.FAILED if runs[-1].failed else Outcome.PASSED,

@@ -5,6 +5,9 @@ from datetime import datetime
 from enum import StrEnum
 
 from collectors.records import Job, Problem, Signature
+from collectors.signatures import suspected_bugs
+
+RECENT_FAILURES = 10
 
 
 class State(StrEnum):
@@ -79,6 +82,10 @@ class Verdict:
     @property
     def last_failure(self) -> datetime | None:
         return max((sighting.job.time for sighting in self.sightings), default=None)
+
+    def suspected_bugs(self) -> list[Signature]:
+        """Among its newest failures only, so that a breakage that was mended is not held against it for ever."""
+        return suspected_bugs([sighting.signature for sighting in self.sightings[-RECENT_FAILURES:]])
 
 
 @dataclass(frozen=True, slots=True)

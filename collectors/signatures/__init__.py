@@ -9,18 +9,34 @@ from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, dia
 from collectors.signatures.fingerprints import fingerprint
 from collectors.signatures.reading import signature_of, together
 from collectors.signatures.sizes import error_size
+from collectors.signatures.suspicion import (
+    HEADROOM,
+    as_a_jump,
+    is_a_jump,
+    looks_like_a_bug,
+    noise_limit,
+    severity,
+    suspected_bugs,
+)
 
 __all__ = [
+    "HEADROOM",
     "MAX_TEXT",
     "Code",
     "Diagnosis",
     "absolute_limit",
+    "as_a_jump",
     "as_one_failure",
     "diagnose",
     "error_size",
     "fingerprint",
+    "is_a_jump",
+    "looks_like_a_bug",
+    "noise_limit",
     "read_failure",
     "read_signature",
+    "severity",
+    "suspected_bugs",
 ]
 
 MAX_TEXT = 256_000  # characters of one failure that are read

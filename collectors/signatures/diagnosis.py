@@ -13,6 +13,7 @@ NOISE = 1e-3  # an error this small beside the values can be float32 rounding, a
 HALF_PRECISION_NOISE = 2e-2
 LAST_DIGITS = 1e-6  # a relative error of a few float32 steps
 FAR = 10  # times the noise
+FAR_PAST = 100  # times the limit
 
 
 class Code(StrEnum):
@@ -65,6 +66,9 @@ _BY_KIND = {
 
 def diagnose(signature: Signature) -> Diagnosis | None:
     """None for a failure that has nothing to add to its own message."""
+    if times := _detail(signature, "times_usual"):
+        what = f"The error was {times:,.0f} times the usual one, far apart from those of the trial's other runs."
+        return Diagnosis(Code.TOO_LARGE, f"{what} Repeat that run and look for a bug; do not loosen the tolerance.")
     if signature.kind is Kind.SHAPE:
         return _wrong_shape(signature)
     if signature.kind is Kind.GRADIENT:
@@ -145,6 +149,17 @@ def _is_near_zero(signature: Signature, error: _Error) -> bool:
     return is_noise and error.absolute / error.relative <= small
 
 
+def is_far_past_its_limit(signature: Signature) -> bool:
+    """Even for the largest value in sight. In a test that usually passes, the error has grown that many times."""
+    if signature.kind is not Kind.TOLERANCE or not (error := _error(signature)):
+        return False
+    if (_times_the_limit(signature, error) or 0) <= FAR_PAST:
+        return False
+    if error.scale:
+        return error.absolute > FAR_PAST * (_allowed(signature, error.scale) or math.inf)
+    return not _is_near_zero(signature, error)
+
+
 def _near_zero(signature: Signature, error: _Error) -> Diagnosis:
     atol = signature.atol
     start = "The check has no absolute tolerance" if atol is None else f"atol is {'only ' if atol else ''}{atol:g}"
@@ -163,6 +178,9 @@ def _tolerance(signature: Signature) -> Diagnosis:
     times, size = _times_the_limit(signature, error), f"{error.absolute:.3g}"
     is_just_past = times is not None and times <= JUST_PAST and error.share <= 2 * error.noise
     is_relative = (signature.atol or 0) < (signature.rtol or 0) * NEAR_ZERO and not is_just_past
+    if is_far_past_its_limit(signature) and error.share <= FAR * error.noise:
+        what = f"The error, {size}, is small, but over {FAR_PAST} times what the check allows."
+        return _unclear(f"{what} If the test usually passes, that is a jump, not noise.")
     if _is_near_zero(signature, error) and (not signature.atol or is_relative):
         return _near_zero(signature, error)
     if is_just_past:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from collectors.signatures.patterns import compiled, match, search
+from collectors.signatures.patterns import compiled, search
 from collectors.signatures.raised import Frame
 
 _INSTALLED = r"(?i)(?:^|/)(?:(?:site|dist)-packages|lib(?:64)?/(?:python|pypy)[\d.]*|python[\d./]*(?:x64/)?lib)/|^<"
@@ -34,4 +34,4 @@ def own_frame(frames: Sequence[Frame]) -> Frame | None:
 
 def _is_shared_assertion(frame: Frame) -> bool:
     """A project's own `assert_close` fails for every caller at the same line, so the caller is the place."""
-    return bool(match(r"_?assert", frame.function or "")) and not search(_TEST_FILE, frame.file)
+    return bool(search(r"(?:^|_)assert", frame.function or "")) and not search(_TEST_FILE, frame.file)

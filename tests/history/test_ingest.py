@@ -133,3 +133,12 @@ def test_a_wrong_setting_is_named(tmp_path, text, words):
     (tmp_path / "flakewarden.toml").write_text(text)
     with pytest.raises(UserError, match=words):
         load_settings(tmp_path)
+
+
+def test_show_keeps_the_message_in_sight_above_many_locals(tmp_path, flakewarden):
+    failure = ["_____ test_a _____", "", ">       load()", "E       ValueError: the cause", ""]
+    failure += [*(f"local{number} = 1" for number in range(30)), "", "test_a.py:3: ValueError"]
+    lines = ["===== test session starts =====", "test_a.py F", "===== FAILURES =====", *failure]
+    (tmp_path / "ci.log").write_text("\n".join([*lines, "===== 1 failed in 0.10s =====", ""]))
+    flakewarden("ingest", "ci.log")
+    assert "ValueError: the cause" in flakewarden("show", "test_a").stdout

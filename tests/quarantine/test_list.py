@@ -12,7 +12,7 @@ from bot.skips.known_failures import from_history
 from bot.skips.quarantine import HEADER, CannotQuarantine, entry_for, parse_list, with_entry, without
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
-from tests.support.timeline import NOISE, TEST, Timeline
+from tests.support.timeline import NOISE, TEST, Timeline, failed
 
 ENTRY = entry_for(TEST, "rocm", [NOISE], "https://example.org/1", datetime.date(2026, 3, 4))
 RELEASED = """\
@@ -67,6 +67,18 @@ def test_a_failure_that_could_be_any_bug_gets_no_entry(signature):
 
 def test_one_huge_error_does_not_set_the_limit():
     assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in (2e-7, 0.5, 4e-7)]).max_error == 4e-6
+
+
+def test_nor_does_a_bug_that_fails_more_often_than_the_noise():
+    sizes = (2e-7, 3e-5, 4e-5, 4e-7, 5e-5)
+    assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in sizes]).max_error == 4e-6
+
+
+def test_adding_what_looks_like_a_bug_says_so(tmp_path, flakewarden):
+    with open_history(str(tmp_path / "history.db")) as history:
+        Timeline(history).add({"results": (failed(signature=replace(NOISE, max_abs=0.5, max_rel=2.0), passes=1),)})
+    said = flakewarden("quarantine", "add", TEST, FLAKEWARDEN_DB=str(tmp_path / "history.db")).stderr
+    assert "looks like a real bug. This entry would hide that" in said
 
 
 def test_removing_an_entry_takes_its_comment_and_leaves_the_others():

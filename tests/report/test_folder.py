@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from bot.report.findings import page_id
+from bot.report.folder import OWN_FOLDER, write_files
+from bot.trials.project import code_of
 from collectors.errors import UserError
 from tests.support.sample_history import CONV, MATMUL, add, failed, near_zero
 
@@ -51,3 +53,9 @@ def test_the_command(flakewarden, history, tmp_path):
     answer = flakewarden.json("report", "--out", "a b/site", FLAKEWARDEN_DB="history.db")
     assert answer == {"index": str(tmp_path / "a b" / "site" / "index.html")}
     assert "test_matmul[float32]" in (tmp_path / "a b" / "site" / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_default_folder_leaves_the_checkout_clean(tmp_path, commit_all):
+    commit = commit_all(tmp_path)
+    write_files(tmp_path / OWN_FOLDER, ["index.html"], [("index.html", b"")], lambda: None)
+    assert code_of(tmp_path) == (commit, "")

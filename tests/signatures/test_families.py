@@ -261,6 +261,7 @@ def frames(*places):
         ("/checkout/python/tvm/testing/utils.py", "check"),
         ("/checkout/tensorflow/python/framework/test_util.py", "decorated"),
         ("/checkout/tests/helpers.py", "assert_close"),
+        ("/checkout/scipy/_lib/_array_api.py", "xp_assert_close"),
         ("<frozen importlib._bootstrap>", "_load"),
     ],
 )
@@ -287,6 +288,8 @@ def allclose(absolute, relative, rtol=1e-5, atol=0, values="8., 1."):
         (allclose(16, 2), "too_large"),
         (allclose(1e-12, 0.5, values="2e-12, 1e-12"), "too_large"),  # small outputs are not "near zero"
         (allclose(0.02, 0.003), "unclear"),
+        (allclose(1e-6, 1e-3, rtol=1e-12), "unclear"),  # too much even for the 8, so no matter of values near zero
+        (allclose(8e-7, 1e-7, rtol=1e-12), "unclear"),  # float32's last digit, but not float64's
         (f"AssertionError: \n{ALLCLOSE}(mismatch 0.1%)\n x: array([1., 2.])\n y: array([1., 2.])", "unclear"),
         ("assert 99 == 100 ± 0.1", "unclear"),
         (f"AssertionError: \n{ALLCLOSE}x and y nan location mismatch:", "not_finite"),

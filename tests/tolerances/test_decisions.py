@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from bot.tolerances.families import FUNCTIONS, NUMPY
 from bot.tolerances.judging import judge
+from bot.tolerances.jumps import with_jumps_marked
 from bot.tolerances.measuring import Measurement
 from bot.tolerances.model import Ground, Refusal
 from bot.tolerances.numbers import decimals_for, round_up, round_up_to_two_digits, spell
 from collectors.records import Kind, Signature
+from collectors.signatures import is_a_jump
 from tests.support.tolerances import measured, reading_of, run_of
 
 f32 = np.float32
@@ -88,6 +90,25 @@ def test_what_is_not_noise_is_refused_with_its_seed_and_element(compute, rtol, a
     assert advice in refusal.next_step
     assert "is expected" in refusal.reason
     assert refusal.seed in [run.seed for run in measurement.failures]
+
+
+@pytest.mark.parametrize("most", [4e-5, 6e-6])
+def test_a_rare_bug_of_varying_size_is_no_heavy_tail_and_no_noise(most):
+    def compute(rng):
+        actual, desired = dot(rng)
+        return actual + f32(rng.uniform(0, most) * (rng.random() < 0.02)), desired
+
+    measurement = measured(compute, 1e-5)
+    assert decided(measurement).ground is Ground.JUMP
+    marked = [run for run in with_jumps_marked(measurement.runs) if run.failure and is_a_jump(run.failure.signature)]
+    assert marked
+    assert all(run.readings[0].max_abs > 2e-6 for run in marked)
+
+
+@pytest.mark.parametrize(("compute", "rtol"), [(dot, 1e-5), (near_a_pole, 1e-3)])
+def test_noise_and_tails_are_not_marked_as_jumps(compute, rtol):
+    runs = measured(compute, rtol).runs
+    assert tuple(with_jumps_marked(runs)) == runs
 
 
 @pytest.fixture(scope="module")

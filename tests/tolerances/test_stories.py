@@ -256,3 +256,24 @@ def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakeward
     with open_history(tmp_path / ".flakewarden/history.db") as history:
         note = history.note("headroom", "cpu|test_suite.py:10|test_suite.py::test_tight|float64")
     assert (note["risk"], note["runs"]) == ("at_risk", 20)
+
+
+def test_an_identity_matrix_through_a_shared_wrapper(tmp_path):
+    wrapper = """
+        import numpy as np
+
+        def xp_assert_close(actual, desired, *, rtol=1e-7, atol=0):
+            np.testing.assert_allclose(actual, desired, rtol=rtol, atol=atol)
+    """
+    test = """
+        import numpy as np
+        from array_api import xp_assert_close
+
+        def test_orthogonal():
+            noise = np.random.normal(0, 1e-16, (4, 4))
+            xp_assert_close(np.eye(4) + noise, np.eye(4), atol=2.5e-16)
+    """
+    write(tmp_path, {"array_api.py": wrapper, "test_a.py": test})
+    proposal = fix(tmp_path, "test_a.py::test_orthogonal")
+    assert added(proposal.diff) == ["xp_assert_close(np.eye(4) + noise, np.eye(4), atol=1e-15)"], proposal.reason
+    assert "at test_a.py:7" in proposal.reason

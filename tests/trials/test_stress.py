@@ -42,7 +42,7 @@ def test_a_flake_is_counted_repeated_and_remembered(sample, flakewarden, commit_
     assert test["runs"] == 1000 and 25 < test["failures"] == len(test["failing_seeds"]) < 70
     assert test["interval"][0] < 0.0455 < test["interval"][1] and test["pattern"] == "seed"
     assert test["assertions"][0]["used"] > 1
-    repeated = flakewarden(*shlex.split(test["repeat"])[1:], "--no-store", status=1)
+    repeated = flakewarden(*shlex.split(test["causes"][0]["repeat"])[1:], "--no-store", status=1)
     assert test["causes"][0]["signature"]["message"] in repeated.stdout
     (verdict,) = flakewarden.json("status")["tests"]
     assert (verdict["test"], verdict["platform"], verdict["verdict"]) == (test["test"], "rocm", "flaky")
@@ -162,3 +162,21 @@ def test_a_kill_leaves_no_process_and_no_file(sample, flakewarden, tmp_path_fact
     assert sample.contents() == before
     if how == signal.SIGINT:
         assert process.returncode == 130 and json.loads(output)["interrupted"]
+
+
+def test_a_jump_among_harmless_failures_is_named_and_gets_no_quarantine_entry(sample, flakewarden, commit_all):
+    source = """
+        import random, unittest
+
+        class Case(unittest.TestCase):
+            def test_jump(self):
+                error = 5e-8 if random.random() < 0.03 else random.uniform(0, 1e-9)
+                self.assertAlmostEqual(1 + error, 1, delta=9e-10)
+    """
+    sample.write({"test_a.py": source})
+    commit_all(sample.folder)
+    said = flakewarden("stress", "test_a.py", "-n", 300, status=1).stdout
+    assert "times the usual one" in said
+    assert "To measure a tolerance" not in said
+    assert "looks like a real bug" in flakewarden("status").stdout
+    assert "far apart" in flakewarden("quarantine", "add", "test_jump", status=2).stderr

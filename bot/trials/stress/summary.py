@@ -5,17 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.tolerances.jumps import with_jumps_marked
 from bot.trials.model import Reading, Run, Site, Status
 from bot.trials.stress.patterns import Finding, Pattern
 from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature
-from collectors.signatures import diagnose, fingerprint
+from collectors.signatures import diagnose, fingerprint, severity
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
     count: int
-    seed: int  # of the first such failure
+    seed: int  # of the worst such failure
     repeat: str
     signature: Signature
     diagnosis: str | None
@@ -97,7 +98,7 @@ def summarize(test: str, runs: Sequence[Run], finding: Finding | None, repeater:
         repeat=repeater.command(test, failing[0], finding) if failing else None,
         own_seed=any(run.own_seed for run in real),
         identical=_identical(real),
-        causes=_causes(real, finding, repeater),
+        causes=_causes(with_jumps_marked(real), finding, repeater),
         assertions=_nearness(real),
     )
 
@@ -119,7 +120,7 @@ def _causes(runs: Sequence[Run], finding: Finding | None, repeater: Repeater) ->
             groups[fingerprint(said) or (said.kind, said.exception, said.file, said.line)].append((run, run.failure))
     causes = []
     for group in sorted(groups.values(), key=len, reverse=True):
-        run, failure = group[0]
+        run, failure = max(group, key=lambda pair: severity(pair[1].signature))
         diagnosis = diagnose(failure.signature)
         repeat = repeater.command(run.test, run.seed, finding)
         causes.append(
@@ -140,7 +141,7 @@ def _nearness(runs: Sequence[Run]) -> tuple[Nearness, ...]:
     rows = []
     for (site, dtype), group in groups.items():
         run, worst = max(group, key=lambda pair: pair[1].share)
-        first, last = site.frames[0], site.frames[-1]
+        first, last = site.frames[0], site.frame
         rows.append(
             Nearness(
                 file=last.file,

@@ -10,6 +10,7 @@ from bot.trials.stress.running import Stress
 from bot.trials.stress.summary import Cause, Nearness, Stressed
 from bot.verdicts.statistics import percent, rate_ruled_out
 from collectors.records import Kind
+from collectors.signatures import looks_like_a_bug
 
 _CAUSES = 3
 _ASSERTIONS = 5
@@ -81,7 +82,8 @@ def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
     near = [row for row in test.assertions if test.failures or not brief or row.used > _NEAR]
     yield from map(_assertion, near[:_ASSERTIONS])
     only_tolerances = {cause.signature.kind for cause in test.causes} == {Kind.TOLERANCE}
-    if only_tolerances and test.pattern in (Pattern.SEED, Pattern.UNSEEDED):
+    suspected = any(looks_like_a_bug(cause.signature) for cause in test.causes)
+    if only_tolerances and not suspected and test.pattern in (Pattern.SEED, Pattern.UNSEEDED):
         yield f"To measure a tolerance for it: flakewarden fix {shlex.quote(test.test)}"
 
 
