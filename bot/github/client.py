@@ -94,9 +94,11 @@ class Client:
                 headers, answer = self._requester.requestJsonAndCheck(
                     verb, url, parameters, {"X-GitHub-Api-Version": API_VERSION}, body
                 )
-                if answer is not None:
+                # PyGithub hands over a body that is not JSON like this.
+                is_text = isinstance(answer, dict) and answer.keys() - {"url"} == {"data"}
+                if answer is not None and not is_text:
                     return headers, answer
-                problem = "an empty answer"
+                problem = "not JSON, but perhaps a proxy's page to log in" if is_text else "an empty answer"
             except GithubException as error:
                 problem = f"{error.status} {_message(error)}"
                 if (wait := _limit_ends_in(error)) is not None:

@@ -17,6 +17,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+MAX_RATIO = 500  # real logs pack 5 to 50 times
+ALWAYS_ALLOWED = 256 * 2**20  # bytes that a file on disk may unpack to, however small it is
 MAX_INNER_ZIP = 128 * 2**20  # a zip is read from its end, so one inside another archive is held in memory
 MAX_TAR_HEADER = 2**20  # as are a tar member's long name and its extended attributes
 
@@ -98,7 +100,7 @@ def open_route(path: Path, route: Route) -> Iterator[BinaryIO]:
     outer, step = route[:-1], route[-1]
     if step.format in DECOMPRESSORS:
         with open_route(path, outer) as packed, DECOMPRESSORS[step.format](packed) as unpacked:
-            yield cast(BinaryIO, io.BufferedReader(_Limited(unpacked, step.size)))
+            yield cast(BinaryIO, io.BufferedReader(_Limited(unpacked, step.size, packed)))
         return
     archive = _archive(path, outer, step.format)
     if step.format == "zip":
@@ -118,8 +120,8 @@ def open_route(path: Path, route: Route) -> Iterator[BinaryIO]:
 class _Limited(io.RawIOBase):
     """A decompressed stream that ends in an error once it has given too much."""
 
-    def __init__(self, stream: io.BufferedIOBase, limit: int) -> None:
-        self._stream, self._limit = stream, limit
+    def __init__(self, stream: io.BufferedIOBase, limit: int, packed: BinaryIO) -> None:
+        self._stream, self._limit, self._packed = stream, limit, packed
 
     def readable(self) -> bool:
         return True
@@ -136,7 +138,11 @@ class _Limited(io.RawIOBase):
 
     def readinto(self, buffer: Any, /) -> int:
         count = self._stream.readinto(buffer)
-        self._check(self._stream.tell())
+        position = self._stream.tell()
+        # By what has been read so far, so that a large bomb is stopped as soon as a small one.
+        if position > ALWAYS_ALLOWED and position > MAX_RATIO * self._packed.tell():
+            raise PastLimit(f"it unpacks to more than {MAX_RATIO} times its size")
+        self._check(position)
         return count
 
     def _check(self, position: int) -> None:

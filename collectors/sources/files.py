@@ -12,15 +12,24 @@ from typing import BinaryIO
 
 from collectors.errors import UserError
 from collectors.records import Flaw, Problem, Report
-from collectors.sources.archives import DECOMPRESSORS, READ_ERRORS, Member, PastLimit, Route, Step, members, open_route
+from collectors.sources.archives import (
+    ALWAYS_ALLOWED,
+    DECOMPRESSORS,
+    MAX_RATIO,
+    READ_ERRORS,
+    Member,
+    PastLimit,
+    Route,
+    Step,
+    members,
+    open_route,
+)
 from collectors.sources.manifest import Facts, parse_time, read_manifest
 
 __all__ = ["Facts", "LogFile", "expand", "parse_time", "read_file", "read_manifest"]
 
 MAX_LAYERS = 5  # a tar.gz is two
 MAX_MEMBERS = 200_000
-MAX_RATIO = 500  # real logs pack 5 to 50 times
-ALWAYS_ALLOWED = 256 * 2**20  # bytes that a file on disk may unpack to, however small it is
 
 _SIGNATURES = {
     "zip": re.compile(rb"PK(?:\x03\x04|\x05\x06)"),

@@ -1,6 +1,8 @@
 """What benchmarks/hostile.py sends, at a small size, and the limits that it meets at its full one."""
 
+import gzip
 import json
+import random
 import zipfile
 
 import pytest
@@ -10,7 +12,7 @@ from bot.settings import Settings
 from bot.settings.section import Section
 from collectors.reading import read_text
 from collectors.runners import junit, run
-from collectors.sources import files
+from collectors.sources import archives, files
 from tests.support import hostile
 from tests.support.logs import junit_xml, write
 from tests.support.scenes import GREEN, RED
@@ -41,6 +43,14 @@ def test_a_result_or_a_refusal(call, tmp_path, monkeypatch, name):
 def test_what_an_archive_would_hold_in_memory_is_refused(call, tmp_path, name, content, words):
     (tmp_path / name).write_bytes(content())
     assert words in call("parse", name)
+
+
+def test_a_bomb_is_stopped_by_what_has_been_read_of_it(call, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "ALWAYS_ALLOWED", 2**20)
+    monkeypatch.setattr(archives, "MAX_RATIO", 5)
+    ballast = gzip.compress(random.Random(0).randbytes(2**21), 0)
+    (tmp_path / "a.log.gz").write_bytes(gzip.compress(bytes(2**21)) + ballast)
+    assert "more than 5 times its size" in call("parse", "a.log.gz")
 
 
 def test_junit_xml_is_bounded_as_a_log_is(monkeypatch):

@@ -52,6 +52,14 @@ def test_an_artifact_finds_its_job_though_a_download_failed(warm, path):
     assert disturber.fail(next(one for one in disturber.requests if one.path.endswith(path)), 503) == ""
 
 
+def test_a_page_to_log_in_is_not_taken_for_an_empty_quarantine_list(warm):
+    with Act(warm) as scene:
+        scene.github.fail("/contents/flakewarden-quarantine.toml", "login")
+        ended = scene.run()
+    assert (ended.status, ended.crashed, scene.github.ours("quarantine")) == (2, False, [])
+    assert "page to log in" in ended.stderr
+
+
 def test_artifacts_do_not_wait_for_ever_for_a_log(warm):
     with Collect(warm) as scene:
         scene.services[0].fail("/jobs/1007/logs", 500)
