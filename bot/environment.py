@@ -1,8 +1,10 @@
-"""The environment for the tests that we run."""
+"""What the environment says of this machine, and how much of it the tests that we run may see."""
 
 import os
+import re
+from collections.abc import Sequence
 
-SECRET_VARIABLES = (
+_TOKENS = (
     "GITHUB_TOKEN",
     "GH_TOKEN",
     "GITHUB_APP_PRIVATE_KEY",
@@ -10,6 +12,16 @@ SECRET_VARIABLES = (
     "ACTIONS_RUNTIME_TOKEN",
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
 )
+_SECRET = re.compile(
+    r"(?:^|_)(?:TOKEN|SECRETS?|PASSWORD|PASSWD|CREDENTIALS?|PAT|PSW|WEBHOOK|(?:API|ACCESS|PRIVATE)_?KEY)(?:_|$)"
+    r"|^(?:GITHUB_APP_|JENKINS_USER$)",
+    re.IGNORECASE,
+)
+
+
+def named_platform(given: str | None = None) -> str | None:
+    """This machine's platform, if an option or the environment says which it is."""
+    return given or os.environ.get("FLAKEWARDEN_PLATFORM") or None
 
 
 def without_tokens() -> dict[str, str]:
@@ -17,5 +29,10 @@ def without_tokens() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in SECRET_VARIABLES and (name == "FLAKEWARDEN_PLATFORM" or not name.startswith("FLAKEWARDEN_"))
+        if name not in _TOKENS and (name == "FLAKEWARDEN_PLATFORM" or not name.startswith("FLAKEWARDEN_"))
     }
+
+
+def without_secrets(keep: Sequence[str]) -> dict[str, str]:
+    """Never our own tokens, and nobody else's unless the settings ask for them."""
+    return {name: value for name, value in without_tokens().items() if name in keep or not _SECRET.search(name)}

@@ -54,8 +54,7 @@ def build_app(command: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in [command] if command in COMMANDS else COMMANDS:
-        if os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
-            app.add_typer(import_module(f"bot.cli.{name}").app)
+        app.add_typer(import_module(f"bot.cli.{name}").app)
     return app
 
 

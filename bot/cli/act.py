@@ -3,15 +3,14 @@ from typing import Annotated, Any
 import typer
 
 from bot import cycle
-from bot.cli.output import JsonFlag, print_json, say, warn
+from bot.cli.options import ApplyFlag
+from bot.cli.output import JsonFlag, finish, print_json, say
 from bot.history import open_history
 from bot.jsontext import plain
 from bot.settings import load_settings
 from collectors.errors import UserError
 
 app = typer.Typer()
-
-ApplyFlag = Annotated[bool, typer.Option("--apply", help="Carry the actions out. Without it, nothing is written.")]
 
 
 @app.command()
@@ -76,13 +75,6 @@ def print_outcome(outcome: cycle.Outcome, applied: bool, *, dated: bool = False,
         say(note)
     if outcome.actions and not applied:
         say("Nothing was written." + ("" if dated else " To carry this out, add --apply."))
-
-
-def finish(problems: list[str]) -> None:
-    for problem in problems:
-        warn(f"flakewarden: {problem}")
-    if problems:
-        raise typer.Exit(2)
 
 
 def _number(done: cycle.Done) -> int | None:

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.fix import PlatformOption, show
-from bot.cli.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption
-from bot.cli.output import JsonFlag, print_json, print_table, say, warn
+from bot.cli.fix import show
+from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
+from bot.cli.output import JsonFlag, print_json, print_table, say, trial_progress, warn
+from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances.auditing import Patches, measure_suite, patch_at_risk
 from bot.tolerances.bench import Bench
@@ -21,7 +22,6 @@ from bot.tolerances.numbers import spell
 from bot.tolerances.patching import diff_of
 from bot.tolerances.writing import write_patch
 from bot.trials.model import TrialOutcome
-from bot.trials.progress import trial_progress
 from bot.trials.project import open_project, this_platform
 
 app = typer.Typer()
@@ -38,7 +38,7 @@ def audit(
         bool, typer.Option("--check", help="Exit with 1 if one has no atol or, when measuring, is at risk.")
     ] = False,
     runs: Annotated[int | None, typer.Option("--runs", "-n", min=1, max=MAX_RUNS, help="Runs of each test.")] = None,
-    platform: PlatformOption = None,
+    platform: LoosenedPlatformOption = None,
     python: PythonOption = None,
     workers: WorkersOption = None,
     timeout: TimeoutOption = None,
@@ -46,7 +46,7 @@ def audit(
     as_json: JsonFlag = False,
 ) -> None:
     """List approximate assertions with their tolerances, and find those that will flake."""
-    settings, platform = load_settings(), platform or os.environ.get("FLAKEWARDEN_PLATFORM") or None
+    settings, platform = load_settings(), named_platform(platform)
     listed, unread = list_assertions(paths or [Path()], settings)
     for file in unread:
         warn(f"Not read: {file.file}: {file.reason}")

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, progress, say, warn
+from bot.cli.options import GitHubOption, JenkinsOption
+from bot.cli.output import JsonFlag, finish, print_json, progress, say, warn
 from bot.collect import collect as collect_all
 from bot.collect import collect_run
 from bot.collect.sources import sources_of
@@ -12,11 +13,6 @@ from bot.settings import load_settings
 from collectors.errors import UserError
 
 app = typer.Typer()
-
-GitHubOption = Annotated[str | None, typer.Option("--github", metavar="OWNER/NAME", help="A repository's Actions.")]
-JenkinsOption = Annotated[
-    list[str] | None, typer.Option("--jenkins", metavar="JOB_URL", help="A Jenkins job or folder. Can be repeated.")
-]
 
 
 @app.command()
@@ -53,10 +49,7 @@ def collect(
                 say(_describe(part))
         if any(part.jobs_with_tests for part in summary.sources):
             say("For the verdicts: flakewarden status")
-    for error in summary.errors:
-        warn(f"flakewarden: {error}")
-    if summary.errors:
-        raise typer.Exit(2)
+    finish(summary.errors)
 
 
 def _describe(part: SourceSummary) -> str:

@@ -1,6 +1,6 @@
 import typer
 
-from bot.cli.collect import GitHubOption, JenkinsOption
+from bot.cli.options import GitHubOption, JenkinsOption
 from bot.cli.output import JsonFlag, print_json, say
 from bot.doctor import Status, examine
 

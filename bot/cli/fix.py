@@ -1,26 +1,28 @@
 """`flakewarden fix`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.options import MAX_RUNS, BudgetOption, PythonOption, TimeoutOption, WorkersOption, split_command
-from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.options import (
+    MAX_RUNS,
+    BudgetOption,
+    LoosenedPlatformOption,
+    PythonOption,
+    TimeoutOption,
+    WorkersOption,
+    split_command,
+)
+from bot.cli.output import JsonFlag, print_json, say, trial_progress
+from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances import past
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.model import Decision, Proposal
 from bot.tolerances.writing import write_patch
-from bot.trials.progress import trial_progress
 
 app = typer.Typer()
-
-PlatformOption = Annotated[
-    str | None,
-    typer.Option("--platform", help="This machine's platform: with a condition in the settings, only it is loosened."),
-]
 
 
 @app.command()
@@ -35,7 +37,7 @@ def fix(
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="C++: the test's file, if it is not found.")
     ] = None,
-    platform: PlatformOption = None,
+    platform: LoosenedPlatformOption = None,
     python: PythonOption = None,
     workers: WorkersOption = None,
     timeout: TimeoutOption = None,
@@ -43,7 +45,7 @@ def fix(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a flaky test's errors, then propose a verified tolerance, or refuse to."""
-    settings, platform = load_settings(), platform or os.environ.get("FLAKEWARDEN_PLATFORM") or None
+    settings, platform = load_settings(), named_platform(platform)
     known = past.from_history(test, platform, settings)
     request = FixRequest(
         Path.cwd(),

@@ -1,4 +1,4 @@
-"""The options that every command with a local trial has."""
+"""The options that several commands have."""
 
 import re
 import shlex
@@ -11,13 +11,16 @@ from collectors.errors import UserError
 MAX_RUNS = 1_000_000
 
 
-def split_command(text: str) -> list[str]:
-    """The value of --command, as `Trial.command`. It goes through a shell only if it needs one, which hides crashes."""
+def words_of(command: str) -> list[str]:
     try:
-        words = shlex.split(text)
+        return shlex.split(command)
     except ValueError as error:
         raise UserError(f"--command: {error}. Quote it as you would in a shell") from error
-    if not words:
+
+
+def split_command(text: str) -> list[str]:
+    """The value of --command, as `Trial.command`. It goes through a shell only if it needs one, which hides crashes."""
+    if not (words := words_of(text)):
         raise UserError('--command is empty. Give a program and its arguments: --command "./build/tests --seed={seed}"')
     return ["sh", "-c", text] if re.search(r"[|&;<>$`\n]|^\s*\w+=", text) else words
 
@@ -46,3 +49,12 @@ BudgetOption = Annotated[
 PlatformOption = Annotated[
     str | None, typer.Option("--platform", help="This machine's platform. Default: FLAKEWARDEN_PLATFORM, or local.")
 ]
+LoosenedPlatformOption = Annotated[
+    str | None,
+    typer.Option("--platform", help="This machine's platform: with a condition in the settings, only it is loosened."),
+]
+GitHubOption = Annotated[str | None, typer.Option("--github", metavar="OWNER/NAME", help="A repository's Actions.")]
+JenkinsOption = Annotated[
+    list[str] | None, typer.Option("--jenkins", metavar="JOB_URL", help="A Jenkins job or folder. Can be repeated.")
+]
+ApplyFlag = Annotated[bool, typer.Option("--apply", help="Carry the actions out. Without it, nothing is written.")]

@@ -4,8 +4,10 @@ import re
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -14,6 +16,7 @@ from bot.jsontext import to_json
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
 
+_QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -54,17 +57,47 @@ def table_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> lis
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
 
+def finish(problems: list[str]) -> None:
+    for problem in problems:
+        warn(f"flakewarden: {problem}")
+    if problems:
+        raise typer.Exit(2)
+
+
 @contextmanager
 def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """A bar on standard error, if that is a terminal. Yields the function that advances it by some steps."""
     if not sys.stderr.isatty():
         yield lambda steps: None
         return
+    with _bar(what, total) as update:
+        yield lambda steps: update(advance=steps)
+
+
+@contextmanager
+def trial_progress(what: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and elsewhere a line now and then. Yields the function to tell of runs done and due."""
+    if sys.stderr.isatty():
+        with _bar(what, None) as update:
+            yield lambda done, total: update(completed=done, total=total)
+        return
+    last = time.monotonic()
+
+    def tell(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _QUIET_SECONDS:
+            last = time.monotonic()
+            warn(f"{what}: {done:,} of {total:,} runs")
+
+    yield tell
+
+
+@contextmanager
+def _bar(what: str, total: int | None) -> Iterator[Callable[..., None]]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(what), total=total)
-        yield lambda steps: bar.advance(task, steps)
+        yield partial(bar.update, bar.add_task(escape(what), total=total))

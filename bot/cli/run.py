@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from bot import cycle
-from bot.cli.act import ApplyFlag, document_of, finish, print_outcome
-from bot.cli.output import JsonFlag, print_json, progress, say, warn
+from bot.cli.act import document_of, print_outcome
+from bot.cli.options import ApplyFlag
+from bot.cli.output import JsonFlag, finish, print_json, progress, say, warn
 from bot.collect import Summary, collect, has_sources
 from bot.history import open_history
 from bot.report import write_report

@@ -13,9 +13,8 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.output import JsonFlag, print_json, say, trial_progress
 from bot.trials.model import MAX_SEED, Trial
-from bot.trials.progress import trial_progress
 from bot.trials.project import code_of, open_project, this_platform
 from bot.trials.stress import running
 from bot.trials.stress.wording import describe

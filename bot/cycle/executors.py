@@ -1,8 +1,8 @@
 """Which executor runs each platform's trials, and the one that runs them on this machine."""
 
-import os
 from pathlib import Path
 
+from bot.environment import named_platform
 from bot.git import GitError, git
 from bot.policy.situation import Fleet, Situation
 from bot.trials.request import Executor, Progress, TrialRequest, TrialResult
@@ -40,7 +40,7 @@ def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, 
     seen = seen or {watch.platform for watch in situation.ledger.watches.values()} - {"all"}  # the database was lost
     if settings.trials.executor == "local":
         # A pass here says nothing about another platform, so the machine has to say which one it is.
-        platform = os.environ.get("FLAKEWARDEN_PLATFORM") or "default"
+        platform = named_platform() or "default"
         return Fleet(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
     from bot.executors.remote import executor_for
 

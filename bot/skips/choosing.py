@@ -4,11 +4,14 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.environment import named_platform
+from bot.jsontext import plain
 from bot.settings import load_settings, project_root
 from bot.skips.listing import list_tree
-from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Listing, Skip
+from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Listing, Skip, Stance
 from bot.skips.tree import Tree
 from bot.skips.vocabulary import WORDS
 from collectors.errors import UserError
@@ -86,3 +89,51 @@ def _at(listing: Listing, file: str, line: int) -> list[Skip]:
         lines = ", ".join(str(line) for line in sorted({skip.line for skip in own})[:20])
         raise CannotEdit(f"{file}:{line} is no such skip: " + (f"choose from lines {lines}" if own else "it has none"))
     return found or [min(around, key=lambda skip: skip.end_line - skip.line)]
+
+
+def check_machine(choice: Choice, platform: str) -> None:
+    family, machine = choice.tree.vocabulary.family, named_platform()
+    speaks_of_it = machine and family(platform) in [family(machine), *choice.tree.vocabulary.mentioned(machine)]
+    if machine and not speaks_of_it and choice.tree.vocabulary.knows(family(platform)):
+        raise UserError(f"FLAKEWARDEN_PLATFORM says that this machine is {machine}: run the trial on {platform}")
+
+
+def why_not_try(skip: Skip, choice: Choice) -> str | None:
+    if skip.refusal:
+        return skip.refusal
+    if skip.stance is Stance.CAPABILITY:
+        return "it states a capability or warns of harm: to try it anyway, put `flakewarden: trial` in its comment"
+    if skip.stance is Stance.UNCLEAR and skip.key not in choice.named:
+        return "its reason does not speak of a defect: to try it anyway, name it as FILE:LINE"
+    return None
+
+
+def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[str]]:
+    """By each skip's key, the types and methods that were named. A method may come with its class."""
+    parts: dict[str, list[str]] = {}
+    for name in names:
+        part = name.rpartition("::")[2].removeprefix("torch.")
+        owners = [skip for skip in skips if part in skip.parts and ("::" not in name or name in skip.tests)]
+        if not owners:
+            known = ", ".join(dict.fromkeys(part for skip in skips for part in skip.parts))
+            raise CannotEdit(
+                f"no skip there has a part {name}: " + (f"choose from {known}" if known else "name its line")
+            )
+        for skip in owners:
+            parts.setdefault(skip.key, []).append(part)
+    return parts
+
+
+def oldest_first(choice: Choice, whole: bool) -> list[Skip]:
+    """`whole` says that these are all the project's skips, which a history that exists then keeps."""
+    from bot.skips.ages import with_ages  # only `--age` needs it
+
+    now = datetime.now(UTC)
+    skips = sorted(with_ages(choice.tree.root, choice.listing.skips), key=lambda skip: skip.since or now)
+    if whole and Path.cwd() == choice.tree.root:
+        from bot.history import default_location, open_history
+
+        if "://" in default_location() or os.path.exists(default_location()):
+            with open_history() as history:  # for a report that is written where there is no checkout
+                history.put_note("skips", "listing", plain({"version": 1, "time": now, "skips": skips}))
+    return skips

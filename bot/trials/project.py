@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.environment import named_platform
 from bot.git import GitError, git
 from bot.settings import Settings, load_settings, project_root
 from bot.settings.trials import TrialSettings
@@ -51,7 +52,7 @@ def _interpreter(path: Path) -> str | None:
 
 
 def this_platform(given: str | None = None) -> str:
-    return given or os.environ.get("FLAKEWARDEN_PLATFORM") or "local"
+    return named_platform(given) or "local"
 
 
 def as_bytes(text: str | bytes) -> bytes:

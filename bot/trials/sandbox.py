@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,17 +12,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bot.environment import without_tokens
+from bot.environment import without_secrets
 from bot.settings.trials import TrialSettings
 from collectors.errors import UserError
 
 POLL = 0.1  # seconds between looks at the clock and at a request to stop
 
-_SECRET = re.compile(
-    r"(?:^|_)(?:TOKEN|SECRETS?|PASSWORD|PASSWD|CREDENTIALS?|PAT|PSW|WEBHOOK|(?:API|ACCESS|PRIVATE)_?KEY)(?:_|$)"
-    r"|^(?:GITHUB_APP_|JENKINS_USER$)",
-    re.IGNORECASE,
-)
 _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
 
 
@@ -102,11 +96,6 @@ def open_sandbox(settings: TrialSettings, budget: float | None) -> Iterator[Sand
     ) as reaper:
         assert reaper.stdin
         yield Sandbox(scratch, reaper.stdin.fileno(), settings, budget)
-
-
-def without_secrets(keep: Sequence[str]) -> dict[str, str]:
-    """Never our own tokens, and nobody else's unless the settings ask for them."""
-    return {name: value for name, value in without_tokens().items() if name in keep or not _SECRET.search(name)}
 
 
 def tail(log: Path, size: int = 20_000) -> str:
