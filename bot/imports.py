@@ -4,8 +4,7 @@ import ast
 import sys
 
 from bot.edits import Source, Splice, splice
-
-Import = ast.Import | ast.ImportFrom
+from bot.syntax import Import
 
 
 def add_import(text: str, statement: str) -> str:

@@ -17,9 +17,10 @@ from bot.skips.marks import Form
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
 from bot.skips.modules import UNREADABLE, Module
 from bot.skips.spelling import Code, Speller
-from bot.skips.syntax import Elements, keyword, last_line, last_name, parse
+from bot.skips.syntax import Elements, keyword, last_line, last_name
 from bot.skips.tree import Reading, Tree
 from bot.skips.vocabulary import parse_condition
+from bot.syntax import parse
 
 MAX_REASON = 1000
 _NOTHING: Edit = (Splice(0, 0), ())

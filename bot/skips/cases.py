@@ -6,7 +6,8 @@ from itertools import islice, product
 
 from bot.skips.model import CannotEdit
 from bot.skips.modules import Module
-from bot.skips.syntax import Elements, Function, argument, keyword, last_name, text_of
+from bot.skips.syntax import Elements, argument, keyword, last_name, text_of
+from bot.syntax import Function
 
 _MAX_CASES = 100_000
 _DEVICES = ("cpu", "cuda", "xpu", "mps", "meta", "hpu", "xla")

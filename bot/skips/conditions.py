@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from bot.settings import Settings
 from bot.skips.modules import MAX_HOPS, Module, Modules
 from bot.skips.pruning import Drop
-from bot.skips.syntax import Elements, Function, last_name, text_of
+from bot.skips.syntax import Elements, last_name, text_of
 from bot.skips.vocabulary import Vocabulary, parse_condition
+from bot.syntax import Function
 
 _SUBJECT = re.compile(
     r"platform|device|backend|system|machine|arch|target|os\.name|gpu|accelerator|uname|__version__|\bdev\b", re.I

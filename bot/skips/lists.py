@@ -12,8 +12,9 @@ from bot.edits import Source
 from bot.skips.cuts import Cuts
 from bot.skips.model import EVERYWHERE, Effect, Idiom
 from bot.skips.sites import Site
-from bot.skips.syntax import last_line, members, parse, series_of
+from bot.skips.syntax import last_line, members, series_of
 from bot.skips.vocabulary import Vocabulary, words_of
+from bot.syntax import parse
 
 SUFFIXES = (".txt", ".lst", ".list", ".json", ".yaml", ".yml")
 _LIST_PATH = re.compile(r"\b(skip(s|ped|list)?|(block|black|deny) ?list|disabled|xfails?|excluded?|known fail\w+)\b")

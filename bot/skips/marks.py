@@ -7,8 +7,9 @@ from enum import Enum, auto
 from bot.skips.conditions import Conditions, Fate, Fates, returned, through_alias
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
 from bot.skips.modules import MAX_HOPS, Imported, Module
-from bot.skips.syntax import Elements, Function, argument, keyword, last_name, text_of
+from bot.skips.syntax import Elements, argument, keyword, last_name, text_of
 from bot.skips.vocabulary import effect_of, words_of
+from bot.syntax import Function
 
 REASON_KEYWORDS = ("reason", "msg", "message")
 _DEVICE_WORDS = frozenset(("device", "devices", "backend", "backends", "platform", "platforms", "targets"))

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.edits import Source, read_source
-from bot.skips.syntax import Definition, Function, blocks, parse
+from bot.skips.syntax import Definition, blocks
+from bot.syntax import Function, parse
 from collectors.errors import UserError
 
 MAX_HOPS = 12  # aliases of aliases; also what ends a cycle

@@ -8,8 +8,8 @@ from bot.edits import Source
 from bot.skips.modules import UNREADABLE, Imported, Module, Modules
 from bot.skips.pruning import Delete, Drop, Step, prune
 from bot.skips.syntax import blocks, last_line, last_name
+from bot.syntax import Import, dotted
 
-Import = ast.Import | ast.ImportFrom
 _KEPT_ON_PURPOSE = re.compile(r"#\s*(?:noqa(?!:)|noqa:[^#]*F401|pylint: disable=[^#]*unused-import)", re.IGNORECASE)
 
 
@@ -27,13 +27,13 @@ def without_orphans(before: Module, text: str, modules: Modules) -> str:
 
 
 def _used(tree: ast.Module) -> set[str]:
-    """Names, and dotted names. A string can be a use too: in `__all__`, an annotation or a pytest condition."""
+    """Names, and full_name names. A string can be a use too: in `__all__`, an annotation or a pytest condition."""
     used = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             used.add(node.id)
-        elif isinstance(node, ast.Attribute) and (dotted := _dotted(node)):
-            used.add(dotted)
+        elif isinstance(node, ast.Attribute) and (full_name := dotted(node)):
+            used.add(full_name)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             used.update(re.findall(r"^(\w+)(?:$|[.\[]\w)", node.value))
         elif isinstance(node, ast.Call) and last_name(node) in ("skipif", "xfail") and node.args:
@@ -43,13 +43,6 @@ def _used(tree: ast.Module) -> set[str]:
 
 def _is_code(mark: ast.Call) -> bool:
     return isinstance(mark.args[0], ast.Constant) and "mark" in ast.unparse(mark.func)
-
-
-def _dotted(node: ast.expr) -> str | None:
-    if isinstance(node, ast.Attribute):
-        owner = _dotted(node.value)
-        return owner and f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
 
 
 def _steps(module: Module, block: list[ast.stmt], unused: set[str], modules: Modules) -> Iterator[Step]:

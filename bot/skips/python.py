@@ -15,9 +15,10 @@ from bot.skips.model import CannotEdit, Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Drop, Step, Undecorate
 from bot.skips.sites import Scope, Site, from_mark
-from bot.skips.syntax import Definition, Elements, Function, blocks, is_test, last_line, last_name
+from bot.skips.syntax import Definition, Elements, blocks, is_test, last_line, last_name
 from bot.skips.tables import Tables
 from bot.skips.vocabulary import is_plain
+from bot.syntax import Function
 
 # Only expressions with one of these on a line are searched. Walking every node would cost more than parsing.
 _TRIGGERS = ("kip", "KIP", "fail", "FAIL", "Fail", "marks", "ecorat", "dtypesIf", "isable", "xclude", "assume")

@@ -9,8 +9,9 @@ from bot.skips.cuts import Cuts
 from bot.skips.marks import Mark
 from bot.skips.model import EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.pruning import Step
-from bot.skips.syntax import Definition, Function, is_test
+from bot.skips.syntax import Definition, is_test
 from bot.skips.vocabulary import Vocabulary
+from bot.syntax import Function
 
 SILENT = "it reports a pass, not a skip, so no trial can tell what it holds back: make it a real skip, or delete it"
 COMPUTED = "a function works out its reason, so what it stands for cannot be read: check that, and delete it by hand"

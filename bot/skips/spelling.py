@@ -9,9 +9,10 @@ from itertools import takewhile
 from bot.skips.marks import REASON_KEYWORDS, Form, Mark
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect
 from bot.skips.modules import UNREADABLE, Imported, Module
-from bot.skips.syntax import Definition, Function, keyword, text_of
+from bot.skips.syntax import Definition, keyword, text_of
 from bot.skips.tree import Tree
 from bot.skips.vocabulary import is_plain
+from bot.syntax import Function
 
 _NEIGHBOURS = 40  # files read in search of the project's predicate
 _USUAL = {

@@ -1,14 +1,13 @@
-"""Small questions about Python's syntax tree, and the places in the text that it leaves out."""
+"""What skips ask of Python's syntax tree, and the places in the text that it leaves out."""
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 
 from bot.edits import Source
 from bot.skips.cuts import Series, Span
+from bot.syntax import Function
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Elements = ast.List | ast.Tuple | ast.Set
 Container = Elements | ast.Dict | ast.Call | ast.BoolOp | ast.Import | ast.ImportFrom
@@ -17,12 +16,6 @@ Node = ast.expr | ast.stmt | ast.keyword | ast.alias
 # Between two nodes there are only these, and white space.
 _PUNCTUATION = re.compile(r"#[^\r\n]*|\w+|[^\s\\]")
 _STRING = re.compile(r'''#[^\r\n]*|("""|\'\'\'|"|')(?:\\.|.)*?\1''', re.DOTALL)
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the user's escape sequences
-        return ast.parse(text)
 
 
 def last_line(node: Node) -> int:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.edits import Source, read_source, require_parsable
+from bot.files import NOT_THE_PROJECT, source_files
 from bot.git import GitError, git
 from bot.settings import Settings
 from bot.skips import gtest
@@ -22,7 +23,6 @@ from bot.skips.python import python_sites
 from bot.skips.sites import Site
 from bot.skips.stance import MARKER, linked_issue, says_flaky, stance_of
 
-_NOT_THE_PROJECT = frozenset(("__pycache__", "node_modules", "site-packages"))
 _HASH_COMMENT = re.compile(r"""(?:^|\s)#+ ?([^\r\n]*)|"[^"\r\n]*"|'[^'\r\n]*'""")
 _SLASH_COMMENT = re.compile(r'''//+ ?([^\r\n]*)|"[^"\r\n]*"''')
 _MAX_COMMENT_LINES = 12
@@ -54,16 +54,11 @@ class Tree:
         except GitError:
             listed = []
         files = {file for file in listed if file and _is_plain_file(self.root, file)}
-        own = [file for file in files if not _NOT_THE_PROJECT.intersection(file.split("/"))]
+        own = [file for file in files if not NOT_THE_PROJECT.intersection(file.split("/"))]
         return sorted(own) or self.walk(self.root)
 
     def walk(self, top: Path) -> list[str]:
-        files = []
-        for folder, folders, names in os.walk(top):
-            folders[:] = [name for name in folders if name not in _NOT_THE_PROJECT and not name.startswith(".")]
-            inside = Path(folder).relative_to(self.root)
-            files += [(inside / name).as_posix() for name in names if _is_plain_file(folder, name)]
-        return sorted(files)
+        return sorted(file.relative_to(self.root).as_posix() for file in source_files(top) if not file.is_symlink())
 
     def is_excluded(self, file: str) -> bool:
         patterns = self.settings.skips.exclude
@@ -120,7 +115,7 @@ class Tree:
         )
 
 
-def _is_plain_file(folder: Path | str, name: str) -> bool:
+def _is_plain_file(folder: Path, name: str) -> bool:
     """A link would list its target's skips twice, or lead an edit out of the project."""
     path = os.path.join(folder, name)
     return os.path.isfile(path) and not os.path.islink(path)

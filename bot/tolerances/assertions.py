@@ -5,10 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from bot.syntax import Function, is_none, last_name, names_in, number, parameter_names
 from bot.tolerances import families
 from bot.tolerances.families import Family, Parameter
 from bot.tolerances.model import KNOBS, Knob
-from bot.tolerances.modules import Function, Module, Modules, is_none, last_name, names_in, number, parameter_names
+from bot.tolerances.modules import Module, Modules
 
 Check = ast.Call | ast.Compare
 

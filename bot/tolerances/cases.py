@@ -4,8 +4,9 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.syntax import Function, dotted, last_name
 from bot.tolerances.model import Case
-from bot.tolerances.modules import Function, Module, dotted, last_name
+from bot.tolerances.modules import Module
 
 Variables = Mapping[str, str]  # as the probe gives them
 

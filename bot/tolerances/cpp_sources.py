@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from bot.files import source_files
 from bot.tolerances import cpp
 from bot.tolerances.cpp import Call, CppFile
-from bot.tolerances.files import source_files
 from bot.tolerances.model import CannotEdit
 from collectors.errors import UserError
 from collectors.records import Signature

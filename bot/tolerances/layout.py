@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.edits import Splice
-from bot.tolerances.modules import Function, Module
+from bot.syntax import Function
+from bot.tolerances.modules import Module
 
 _BLANK = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
 

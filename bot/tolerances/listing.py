@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.edits import require_parsable
+from bot.files import source_files
 from bot.settings import Settings, project_root
+from bot.syntax import is_none, number
 from bot.tolerances import cpp
 from bot.tolerances.assertions import Assertion, Finder
 from bot.tolerances.families import APPROX
-from bot.tolerances.files import source_files
 from bot.tolerances.model import Knob
-from bot.tolerances.modules import Module, Modules, is_none, number
+from bot.tolerances.modules import Module, Modules
 from collectors.errors import UserError
 
 BY_DTYPE = "default"

@@ -2,16 +2,15 @@
 
 import ast
 import posixpath
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from bot.edits import Source, decode_source
+from bot.syntax import Function, dotted, last_name, parameter_names, parse
 from collectors.errors import UserError
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Reader = Callable[[str], bytes]
 
 _SOURCE_ROOTS = ("src", "python", "lib")
@@ -23,8 +22,7 @@ class Module:
         self.file = file
         self.source = source
         try:
-            with warnings.catch_warnings(action="ignore"):  # a bad escape in their strings is not our business
-                self.tree = ast.parse(source.text)
+            self.tree = parse(source.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise UserError(f"{file} is not Python that this interpreter reads: {error}") from error
         self.parents: dict[ast.AST, ast.AST] = {}
@@ -146,40 +144,6 @@ class Modules:
                     except (OSError, LookupError, UserError):
                         self._absent.add(file)
         return None
-
-
-def dotted(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Attribute):
-        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
-
-
-def last_name(node: ast.AST) -> str:
-    """`c` of `a.b.c`, `f().c` and `c`."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def number(node: ast.AST | None) -> float | None:
-    """The value of a literal number."""
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        return None if (value := number(node.operand)) is None else -value
-    if isinstance(node, ast.Constant) and isinstance(node.value, int | float) and abs(node.value) < 1e308:
-        return float(node.value)
-    return None
-
-
-def is_none(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Constant) and node.value is None
-
-
-def parameter_names(function: Function) -> list[str]:
-    arguments = function.args
-    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
-    return [argument.arg for argument in every if argument]
-
-
-def names_in(node: ast.AST) -> set[str]:
-    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
 def calls_function(module: Module, node: ast.AST, name: str) -> bool:

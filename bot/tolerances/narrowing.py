@@ -4,12 +4,12 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.syntax import Function, last_name, parameter_names
 from bot.tolerances.bench import Bench
 from bot.tolerances.cases import Clue, Variables, clues_in, fewest, loop_variables
 from bot.tolerances.estimate import Estimate
 from bot.tolerances.measuring import Measurement
 from bot.tolerances.model import CLASS_NAME, PYTEST_ID, CannotEdit, Case
-from bot.tolerances.modules import Function, last_name, parameter_names
 from bot.tolerances.routes import Route, own_name
 from bot.tolerances.series import Series
 from bot.tolerances.slots import is_by_dtype, override_slot, slot_of

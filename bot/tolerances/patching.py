@@ -11,21 +11,14 @@ from pydantic import TypeAdapter, ValidationError
 from bot.edits import Source, Splice, decode_source, splice, unified_diff
 from bot.imports import add_import
 from bot.settings import Settings, explain
+from bot.syntax import Function, names_in, parameter_names
 from bot.tolerances import cpp, families
 from bot.tolerances.assertions import Assertion, Check, Finder, argument_of, may_take_tolerances
 from bot.tolerances.families import Parameter
 from bot.tolerances.layout import add_parameter, end_of_line
 from bot.tolerances.marker import SIGN, is_marked, marker_text, refuse_if_raised
 from bot.tolerances.model import KNOBS, PYTEST_ID, CannotEdit, Case, Change, Knob, Step
-from bot.tolerances.modules import (
-    Function,
-    Module,
-    Modules,
-    Reader,
-    calls_function,
-    names_in,
-    parameter_names,
-)
+from bot.tolerances.modules import Module, Modules, Reader, calls_function
 from bot.tolerances.slots import Slot, forwarded, hole_in, is_by_dtype, may_be_unset, override_slot, slot_of
 from collectors.errors import UserError
 

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from bot.syntax import last_name, names_in, parameter_names
 from bot.tolerances.bench import Bench
 from bot.tolerances.cases import Clue
 from bot.tolerances.estimate import Estimate, hidden_faults
 from bot.tolerances.measuring import Measurement
 from bot.tolerances.model import CLASS_NAME, KNOBS, CannotEdit, Case, Change
-from bot.tolerances.modules import last_name, names_in, parameter_names
 from bot.tolerances.narrowing import Sibling, clues_for, siblings_of
 from bot.tolerances.routes import Route, route_of
 from bot.tolerances.series import Series

@@ -4,10 +4,11 @@ import ast
 from dataclasses import dataclass
 from itertools import takewhile
 
+from bot.syntax import Function, number
 from bot.tolerances import families
 from bot.tolerances.assertions import Assertion, Check, Finder, may_take_tolerances
 from bot.tolerances.model import CannotEdit, Step
-from bot.tolerances.modules import Function, Module, Modules, calls_function, number
+from bot.tolerances.modules import Module, Modules, calls_function
 from bot.tolerances.series import Series
 from bot.trials.model import Frame
 from bot.trials.request import can_request

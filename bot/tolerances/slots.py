@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.edits import Splice
+from bot.syntax import Function, dotted, is_none, last_name, number, parameter_names
 from bot.tolerances import families
 from bot.tolerances.assertions import Assertion, Check, argument_of, parameter_of, unpacking
 from bot.tolerances.families import Parameter
 from bot.tolerances.layout import add_item
 from bot.tolerances.model import CannotEdit, Knob
-from bot.tolerances.modules import Function, Module, dotted, is_none, last_name, number, parameter_names
+from bot.tolerances.modules import Module
 from bot.tolerances.numbers import decimals_for, round_up_to_two_digits, spell
 
 _EPSILON = re.compile(r"(?<![a-z])eps", re.IGNORECASE)

@@ -7,12 +7,12 @@ uses in its own file has: a helper, a fixture, a table, its class's set-up.
 import ast
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.git import GitError, git
+from bot.syntax import parse
 from bot.trials.selection import without_parameters
 from collectors.errors import UserError
 
@@ -95,10 +95,8 @@ def compare(old: bytes, new: bytes) -> FileChange:
 
 
 def _units(source: bytes) -> dict[Key, list[ast.AST]]:
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
     units: dict[Key, list[ast.AST]] = {}
-    for key, node in _split(tree.body, ""):
+    for key, node in _split(parse(source).body, ""):
         units.setdefault(key, []).append(node)
     return units
 

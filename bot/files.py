@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-_NOT_THE_PROJECT = ("__pycache__", "node_modules", "site-packages")
+NOT_THE_PROJECT = frozenset(("__pycache__", "node_modules", "site-packages"))
 
 
-def source_files(top: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def source_files(top: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
     """Hidden folders and environments are left out, unless the path itself is inside one."""
     if top.is_file():
         return [top]
@@ -19,4 +19,4 @@ def source_files(top: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 def _is_own(folder: Path) -> bool:
     is_environment = os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")
-    return not (folder.name.startswith(".") or folder.name in _NOT_THE_PROJECT or is_environment)
+    return not (folder.name.startswith(".") or folder.name in NOT_THE_PROJECT or is_environment)
