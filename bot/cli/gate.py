@@ -9,7 +9,7 @@ from bot.settings import load_settings
 from bot.skips.gate import Ruling, rule
 from bot.skips.quarantine import load_list
 from bot.skips.watching import watch
-from bot.verdicts.words import counted
+from bot.words import counted
 
 app = typer.Typer()
 OBJECTIONS_SHOWN = 50

@@ -8,7 +8,7 @@ from bot.cli.output import JsonFlag, print_json, say, warn
 from bot.history import open_history
 from bot.history.transfer import export_history, import_history
 from bot.settings import load_settings
-from bot.verdicts.words import counted
+from bot.words import counted
 from collectors.errors import UserError
 
 app = typer.Typer()

@@ -6,9 +6,9 @@ import typer
 from bot.cli.output import JsonFlag, print_json, progress, say, warn
 from bot.ingest import Summary, group_by_job, overlay
 from bot.ingest import ingest as ingest_jobs
-from bot.verdicts.words import counted
+from bot.words import counted
 from collectors.errors import UserError
-from collectors.sources.files import Facts, expand, parse_time, read_manifest
+from collectors.sources.files import Facts, expand, is_link, parse_time, read_manifest
 
 app = typer.Typer()
 PROBLEMS_SHOWN = 20
@@ -46,7 +46,7 @@ def ingest(
         fork=fork,
         url=url,
     )
-    links = [path for path in paths or () if path.lower().startswith(("http://", "https://"))]
+    links = [path for path in paths or () if is_link(path)]
     named = [(Path(path), given) for path in paths or () if path not in links]
     named += [(path, overlay(given, facts)) for path, facts in (read_manifest(manifest) if manifest else ())]
     files = [(file, facts) for path, facts in named for file in expand([path])]

@@ -1,6 +1,5 @@
 """How every command prints. Rich is imported late, so that `--json` never pays for it."""
 
-import re
 import shutil
 import sys
 import textwrap
@@ -13,16 +12,11 @@ from typing import Annotated
 import typer
 
 from bot.jsontext import to_json
+from bot.words import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
 
 _QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Logs are strangers' text: none of it may steer the terminal."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 def say(text: str = "") -> None:

@@ -40,12 +40,12 @@ def _read(file: str) -> list[Report]:
         from collectors.reading import read_report
 
         return [read_report(sys.stdin.buffer, "standard input")]
-    if file.lower().startswith(("http://", "https://")):
+    from collectors.sources.files import expand, is_link, read_file
+
+    if is_link(file):
         from collectors.sources.links import read_link  # it brings in requests
 
         return [report for _, reports in read_link(file) for report in reports]
-    from collectors.sources.files import expand, read_file
-
     return [read_file(log) for log in expand([file])]
 
 

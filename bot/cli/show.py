@@ -9,7 +9,7 @@ from bot.settings import load_settings
 from bot.verdicts.assessment import Assessment, group_causes
 from bot.verdicts.documents import cause_document, sighting_document, verdict_document
 from bot.verdicts.model import Cause, Mark, Sighting, Verdict
-from bot.verdicts.words import counted, short
+from bot.words import counted, short
 from collectors.signatures import diagnose
 
 app = typer.Typer()

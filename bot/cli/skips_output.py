@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bot.cli.output import print_json, print_table, printable, say, warn
+from bot.cli.output import print_json, print_table, say, warn
 from bot.edits import diff_files, patch_files, write_files
 from bot.jsontext import plain
 from bot.skips.choosing import Choice, from_here
 from bot.skips.model import Skip
+from bot.words import printable
 
 
 def listing_document(choice: Choice, skips: Sequence[Skip]) -> dict[str, Any]:

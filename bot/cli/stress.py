@@ -14,10 +14,10 @@ from bot.cli.options import (
     split_command,
 )
 from bot.cli.output import JsonFlag, print_json, say, trial_progress
+from bot.stress import running
+from bot.stress.wording import describe
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import code_of, open_project, this_platform
-from bot.trials.stress import running
-from bot.trials.stress.wording import describe
 from collectors.errors import UserError
 
 app = typer.Typer()

@@ -13,6 +13,7 @@ from bot.policy.situation import Situation
 from bot.settings.policy import Weekday
 from bot.skips.quarantine import Entry
 from bot.verdicts.model import State, Verdict
+from bot.words import duration
 
 SHOWN = 5
 WEEK = timedelta(days=7)
@@ -55,7 +56,6 @@ def _start_of_week(situation: Situation) -> datetime:
 
 
 def _text(situation: Situation, template: str) -> str:
-    from bot.report.wording import duration
     from bot.verdicts.trends import weeks  # pandas is slow to import, and most cycles never get here
 
     assessment, start = situation.assessment, situation.now - WEEK

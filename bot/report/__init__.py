@@ -24,7 +24,7 @@ def write_report(
     on_file: Callable[[], None] = lambda: None,
 ) -> Path:
     """Gives the front page. `root` is the project's folder, and `scan` says whether to read the skips in its source."""
-    # Late, so that `wording` and `trends` can be imported without the pages.
+    # Late: `--help` lists every command, and need not load pandas.
     from bot.report.findings import Findings
     from bot.report.folder import write_files
     from bot.report.notes import Notes, scan_skips

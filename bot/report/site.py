@@ -18,7 +18,7 @@ from bot.settings import Settings
 from bot.templating import environment
 from bot.verdicts.model import State
 from bot.verdicts.statistics import percent
-from bot.verdicts.words import counted
+from bot.words import counted, duration
 from collectors.errors import UserError
 
 PAGES = {
@@ -35,9 +35,7 @@ ASSETS = ("report.css", "report.js")
 DATA, CSV = "tests.js", "tests.csv"
 POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base-uri 'none'; form-action 'none'"
 FIRST_ROWS = 100  # of the list of tests; report.js draws the rest from tests.js
-_WORDING_FILTERS = (
-    "age clip day duration facts figure headline hint minute particulars split_name web_address with_code"
-)
+_WORDING_FILTERS = "age clip day facts figure headline hint minute particulars split_name web_address with_code"
 FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
 _BATCH = 200  # pages whose excerpts are fetched together
 
@@ -45,7 +43,7 @@ _BATCH = 200  # pages whose excerpts are fetched together
 def report_templates(settings: Settings) -> jinja2.Environment:
     templates = environment(settings.template_overrides)
     templates.filters.update({name: getattr(wording, name) for name in _WORDING_FILTERS.split()})
-    templates.filters.update(number="{:,}".format, percent=percent, counted=counted, page_id=page_id)
+    templates.filters.update(number="{:,}".format, percent=percent, counted=counted, duration=duration, page_id=page_id)
     templates.globals.update(pages=PAGES, states=list(State), charts=charts)
     return templates
 

@@ -134,15 +134,6 @@ def figure(value: float | str | None) -> str:
     return "–" if value is None else f"{float(value):.3g}"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 59.5:
-        return f"{seconds:.0f} s"
-    if seconds < 3570:
-        return f"{seconds / 60:.0f} min"
-    hours = seconds / 3600
-    return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
-
-
 def moment(value: datetime | date | str) -> datetime:
     """In UTC. Notes hold their times as text."""
     if isinstance(value, str):

@@ -13,7 +13,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.cli.output import printable
+from bot.words import printable
 
 log = logging.getLogger(__name__)
 

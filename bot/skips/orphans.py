@@ -27,7 +27,7 @@ def without_orphans(before: Module, text: str, modules: Modules) -> str:
 
 
 def _used(tree: ast.Module) -> set[str]:
-    """Names, and full_name names. A string can be a use too: in `__all__`, an annotation or a pytest condition."""
+    """Names, and dotted names. A string can be a use too: in `__all__`, an annotation or a pytest condition."""
     used = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):

@@ -11,7 +11,7 @@ from bot.verdicts.identity import same_test
 from bot.verdicts.model import State
 from collectors.errors import UserError
 from collectors.records import Origin, Report, Signature
-from collectors.sources.files import expand, read_file
+from collectors.sources.files import expand, is_link, read_file
 
 MAX_SEEDS = 50
 
@@ -59,7 +59,7 @@ def from_history(test: str, platform: str | None, settings: Settings) -> Past:
 
 
 def _reports(path: str, settings: Settings) -> list[Report]:
-    if not path.lower().startswith(("http://", "https://")):
+    if not is_link(path):
         return [read_file(file) for file in expand([path])]
     from collectors.sources.links import read_link  # it brings in requests
 

@@ -97,6 +97,11 @@ def _in_folder(folder: Path) -> Iterator[LogFile]:
     yield from (_refused(Path(error.filename), error) for error in failures)
 
 
+def is_link(name: str) -> bool:
+    """Not a path, then, but something for `links` to read."""
+    return name.lower().startswith(("http://", "https://"))
+
+
 def _may_be_log(name: str) -> bool:
     return not _HIDDEN.search(name) and not _NOT_A_LOG.search(name)
 

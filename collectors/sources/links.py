@@ -40,10 +40,6 @@ class ActionsLink:
     job: int | None = None
 
 
-def is_link(text: str) -> bool:
-    return text.strip().lower().startswith(("http://", "https://"))
-
-
 def read_link(
     url: str, platform_of: Callable[[str], str] = without_shard, repository: str | None = None
 ) -> list[tuple[Job, list[Report]]]:

@@ -9,8 +9,9 @@ from lxml import html
 
 from bot.report.export import as_text
 from bot.report.findings import page_id
-from bot.report.wording import age, argument, duration, web_address
+from bot.report.wording import age, argument, web_address
 from bot.settings import Settings
+from bot.words import duration
 from collectors.errors import UserError
 from collectors.records import Failure, Flaw, Kind, Origin, Outcome, Problem, Result, Signature
 from tests.support import sample_history as sample

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from bot.trials.stress.changes import changed_files, compare
+from bot.stress.changes import changed_files, compare
 from collectors.errors import UserError
 
 SOURCE = '''"""Tests."""

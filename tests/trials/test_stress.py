@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from bot.stress.running import stress
+from bot.stress.wording import describe
 from bot.trials.model import Trial
-from bot.trials.stress.running import stress
-from bot.trials.stress.wording import describe
 from tests.support.trial_project import Sample
 
 SETTINGS = f"[trials]\npython = {json.dumps(sys.executable)}\nworkers = 1\nrunner = 'unittest'"
@@ -26,7 +26,7 @@ NOISY = """
 
 @pytest.fixture
 def sample(tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.trials.stress.running._LEAST_SECONDS_TO_EXPLAIN", 600)  # for a busy machine
+    monkeypatch.setattr("bot.stress.running._LEAST_SECONDS_TO_EXPLAIN", 600)  # for a busy machine
     return Sample(tmp_path).write({"flakewarden.toml": SETTINGS})
 
 

@@ -5,10 +5,11 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from bot.trials.stress.patterns import Pattern
-from bot.trials.stress.running import Stress
-from bot.trials.stress.summary import Cause, Nearness, Stressed
+from bot.stress.patterns import Pattern
+from bot.stress.running import Stress
+from bot.stress.summary import Cause, Nearness, Stressed
 from bot.verdicts.statistics import percent, rate_ruled_out
+from bot.words import counted
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
 
@@ -45,8 +46,8 @@ def describe(done: Stress) -> Iterator[str]:
         yield f"{'Interrupted' if outcome.interrupted else 'The time ran out'} before all the runs were done."
     if done.tests:
         failed = sum(bool(test.failures) for test in done.tests)
-        runs = _count(sum(test.runs for test in done.tests), "run")
-        yield f"{failed:,} of {_count(len(done.tests), 'test')} failed; {runs} in {outcome.seconds:.1f} s."
+        runs = counted(sum(test.runs for test in done.tests), "run")
+        yield f"{failed:,} of {counted(len(done.tests), 'test')} failed; {runs} in {outcome.seconds:.1f} s."
 
 
 def _headline(test: Stressed) -> str:
@@ -76,7 +77,7 @@ def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
     for cause in test.causes[:_CAUSES]:
         yield from [cause.excerpt.rstrip()] if alone else _cause(cause)
     if len(test.causes) > _CAUSES:
-        yield f"... and {_count(len(test.causes) - _CAUSES, 'other failure')}: see --json."
+        yield f"... and {counted(len(test.causes) - _CAUSES, 'other failure')}: see --json."
     if 1 < test.failures < test.runs:
         yield f"Failing seeds: {', '.join(map(str, test.failing_seeds[:_SEEDS]))}{' ...' * (test.failures > _SEEDS)}"
     near = [row for row in test.assertions if test.failures or not brief or row.used > _NEAR]
@@ -91,7 +92,7 @@ def _cause(cause: Cause) -> Iterator[str]:
     said = cause.signature
     place = f" at {said.file}:{said.line}" if said.file and said.line else ""
     what = ": ".join(filter(None, (said.exception, said.message))) or said.kind
-    yield f"{_count(cause.count, 'failure')}{place}: {what}"
+    yield f"{counted(cause.count, 'failure')}{place}: {what}"
     if cause.diagnosis:
         yield f"  {cause.diagnosis}"
     yield f"  Repeat: {cause.repeat}"
@@ -108,7 +109,3 @@ def _assertion(row: Nearness) -> str:
     else:
         used = f"used up to {row.used:.3g} times its allowance"
     return f"{place} {used} ({row.dtype}, rtol={row.rtol:g}, atol={row.atol:g}; largest error {row.max_abs:.2g})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

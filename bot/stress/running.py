@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 
+from bot.stress.changes import changed_files
+from bot.stress.patterns import Finding, Pattern, find_patterns
+from bot.stress.store import store_outcome
+from bot.stress.summary import Repeater, Stressed, summarize
 from bot.trials.local import list_tests, require_tests, run_trial
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
 from bot.trials.schedule import Progress
 from bot.trials.selection import file_of, normalize, select
-from bot.trials.store import store_outcome
-from bot.trials.stress.changes import changed_files
-from bot.trials.stress.patterns import Finding, Pattern, find_patterns
-from bot.trials.stress.summary import Repeater, Stressed, summarize
 
 _LEAST_SECONDS_TO_EXPLAIN = 60
 

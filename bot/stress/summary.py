@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.stress.patterns import Finding, Pattern
 from bot.tolerances.jumps import with_jumps_marked
 from bot.trials.model import Reading, Run, Site, Status
-from bot.trials.stress.patterns import Finding, Pattern
 from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature
 from collectors.signatures import diagnose, fingerprint, severity

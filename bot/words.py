@@ -1,0 +1,27 @@
+"""Small pieces of wording that reasons, tables, pages and comments share."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short(commit: str | None) -> str:
+    return commit[:10] if commit else "an unknown commit"
+
+
+def printable(text: str) -> str:
+    """Logs are strangers' text: none of it may steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.0f} s"
+    if seconds < 3570:
+        return f"{seconds / 60:.0f} min"
+    hours = seconds / 3600
+    return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
