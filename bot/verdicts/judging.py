@@ -10,7 +10,7 @@ from bot.settings.verdicts import VerdictSettings
 from bot.verdicts.model import Excuse, State, Verdict
 from bot.verdicts.record import Record, Spell, after, up_to
 from bot.verdicts.statistics import percent, rate_interval, runs_to_rule_out
-from bot.verdicts.words import counted, short
+from bot.words import counted, short
 from collectors.records import Job, Origin
 
 GONE_AFTER_JOBS = 50  # a test that so many jobs have not even skipped was deleted or renamed
