@@ -144,7 +144,9 @@ def _flaky(record: Record, settings: VerdictSettings) -> Finding | None:
     trial_failures, trial_runs = record.tally(record.trials)
     counts = [f"{failures:,} of {counted(runs, 'run')}"] * bool(failures)
     counts += [f"{trial_failures:,} of {counted(trial_runs, 'trial run')}"] * bool(trial_runs)
-    reason = f"Failed {' and '.join(counts)}. {proof}"
+    broken = sum(len(spell.places) for spell in _breakages(record, settings))
+    aside = f", {broken:,} of them while it was broken" if broken else ""
+    reason = f"Failed {' and '.join(counts)}{aside}. {proof}"
     return Finding(State.FLAKY, reason, _flake_rate_floor(record, settings), was=State.FLAKY)
 
 
@@ -165,8 +167,7 @@ def _scatter_in_words(record: Record, settings: VerdictSettings) -> str | None:
     """On one branch: three people who each break a test on their own have not shown it to be flaky."""
     if len(record.failed) < settings.scattered_failures:
         return None
-    for branch in record.platform.branches:
-        brief = [spell for spell in record.spells(branch) if spell.by_chance]
+    for brief in record.brief_spells:
         signatures = [record.results[spell.places[0]].failures[-1].signature for spell in brief]
         ways = {(signature.kind, signature.exception) for signature in signatures}
         if len(brief) >= settings.scattered_failures and len(ways) < len(brief):

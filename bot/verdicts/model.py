@@ -53,6 +53,8 @@ class Sighting:
     seeds: tuple[int, ...] = ()
     seconds: float | None = None
     excuse: Excuse | None = None
+    flip: bool = False  # the test also passed on that code
+    brief: bool = False  # it began a row of failures on a branch that is short enough to be chance
 
 
 @dataclass(frozen=True, slots=True)

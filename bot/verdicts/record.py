@@ -12,6 +12,8 @@ from bot.verdicts.model import Excuse, Sighting
 from bot.verdicts.statistics import DOUBT
 from collectors.records import Job, Origin
 
+NEWS_AFTER = 3  # failures in a row
+
 
 @dataclass(frozen=True, slots=True)
 class Spell:
@@ -73,11 +75,23 @@ class Record:
                 failure.seeds,
                 self.results[place].seconds,
                 self.excuses.get(place),
+                place in self.flips,
+                place in self._brief,
             )
             for place in places
             for failure in self.results[place].failures
         )
         return tuple(sorted(found, key=lambda sighting: sighting.job.time))
+
+    @cached_property
+    def brief_spells(self) -> list[list[Spell]]:
+        """For each branch, those that may be chance."""
+        branches = (branch for branch in self.platform.branches if branch.intersect(self.failed))
+        return [[spell for spell in self.spells(branch) if spell.by_chance] for branch in branches]
+
+    @cached_property
+    def _brief(self) -> set[int]:
+        return {spell.places[0] for spells in self.brief_spells for spell in spells}
 
     @cached_property
     def blind(self) -> BitMap:
@@ -97,7 +111,16 @@ class Record:
         for place in failed:
             rows[passing.rank(place)].append(place)
         rate = (len(rows) - 1) / (len(passing) + 1)
-        return [Spell(tuple(row), rate ** (len(row) - 1) >= DOUBT) for row in rows.values()]
+        likely = ((tuple(row), rate ** (len(row) - 1) >= DOUBT) for row in rows.values())
+        return [Spell(row, by_chance and not self._is_news(row)) for row, by_chance in likely]
+
+    def _is_news(self, row: tuple[int, ...]) -> bool:
+        """However often a test flakes, that does not explain a row of one failure that it shows nowhere else."""
+        if len(row) < NEWS_AFTER:
+            return False
+        ways = {self.results[place].failures[-1].fingerprint for place in row[-NEWS_AFTER:]}
+        others = (self.results[place].failures for place in self.failed - BitMap(row))
+        return len(ways) == 1 and not any(failure.fingerprint in ways for failures in others for failure in failures)
 
     @cached_property
     def default_spells(self) -> list[Spell]:

@@ -75,7 +75,17 @@ def test_three_different_mistakes_are_no_flake(ci):
 
 
 def test_a_mended_breakage_does_not_hasten_a_flakes_cure(ci):
-    assert ci.play((CALM + "F") * 3 + CALM + "F" * 40 + CALM).verdict().state == "flaky"
+    verdict = ci.play((CALM + "F") * 3 + CALM + "F" * 40 + CALM).verdict()
+    assert verdict.state == "flaky"
+    assert verdict.reason.startswith("Failed 43 of 143 runs, 40 of them while it was broken.")
+
+
+@pytest.mark.parametrize(("signature", "state"), [(NOISE, "flaky"), (replace(NOISE, kind=Kind.NAN), "broken")])
+def test_frequent_flakes_do_not_explain_a_row_of_a_new_failure(ci, signature, state):
+    ci.play(".F.F.F.F.")
+    for _ in range(3):
+        ci.add({"results": (failed(signature=signature),)})
+    assert ci.verdict().state == state
 
 
 @pytest.mark.parametrize(
