@@ -26,7 +26,7 @@ from tests.support.logs import junit_xml, pytest_log, sha, write
 from tests.support.postgres import new_postgres_database
 from tests.support.timeline import NOISE, failed
 
-YESTERDAY = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
+EARLIER = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=3)
 GREEN, RED = pytest_log(["test_a", "test_b"]), pytest_log(["test_a"], ["test_b"])
 
 
@@ -99,7 +99,7 @@ class Ingest(Scene):
             archive.writestr("one.log", GREEN)
             archive.writestr("two.xml", junit_xml(["test_f"]))
         runs = [("1", "red.log"), ("1", "red.xml"), ("2", "green.log"), ("3", "both.zip"), (None, "more.log.gz")]
-        lines = [{"file": file, "run": run, "commit": sha(run), "time": YESTERDAY.isoformat()} for run, file in runs]
+        lines = [{"file": file, "run": run, "commit": sha(run), "time": EARLIER.isoformat()} for run, file in runs]
         (self.folder / "manifest.jsonl").write_text("\n".join(map(json.dumps, lines)))
 
 
@@ -108,14 +108,14 @@ class Collect(Scene):
         github, jenkins = self.serve(Actions()), self.serve(Jenkins())
         self.services += (github.blobs,)
         self.arguments = ("collect", "--github", github.repository, "--jenkins", jenkins.link("shop"))
-        github.rerun(github.add_run({"a": RED, "b": GREEN}, YESTERDAY), {"a": GREEN})
-        run = github.add_run({"a": GREEN + "Artifact ID 1007\n", "b": 410}, YESTERDAY + timedelta(hours=1))
+        github.rerun(github.add_run({"a": RED, "b": GREEN}, EARLIER), {"a": GREEN})
+        run = github.add_run({"a": GREEN + "Artifact ID 1007\n", "b": 410}, EARLIER + timedelta(hours=1))
         github.add_artifact(run, "junit-a", {"a.xml": junit_xml(["test_c"], ["test_d"])})
         github.add_artifact(run, "junit-other", {"b.xml": junit_xml(["test_e"])})
         fork = {"event": "pull_request", "fork": "stranger/shop", "branch": "topic"}
-        github.add_pull(7, "stranger/shop", "topic", github.add_run({"a": RED}, YESTERDAY, **fork).commit)
-        jenkins.add_build("shop", RED, time=YESTERDAY, suites=[suite({"test_a": "PASSED", "test_b": "FAILED"})])
-        jenkins.add_build("shop", GREEN, time=YESTERDAY + timedelta(hours=1))
+        github.add_pull(7, "stranger/shop", "topic", github.add_run({"a": RED}, EARLIER, **fork).commit)
+        jenkins.add_build("shop", RED, time=EARLIER, suites=[suite({"test_a": "PASSED", "test_b": "FAILED"})])
+        jenkins.add_build("shop", GREEN, time=EARLIER + timedelta(hours=1))
 
 
 class Act(Scene):
@@ -129,7 +129,7 @@ class Act(Scene):
         (self.folder / "flakewarden.toml").write_text(self.settings)
         world = World(self.github, self.folder)
         world.close()
-        world.now = YESTERDAY
+        world.now = EARLIER
         with open_history(self.database) as world.history:
             self.play(world)
         self.github.clock = lambda: datetime.now(UTC)
@@ -144,10 +144,10 @@ class Act(Scene):
         self.github.comment(pull["number"], "/flakewarden dance")
 
     def state(self):
-        """The history, and what people see on GitHub, less the numbers that GitHub hands out."""
+        """The history, and what people see on GitHub, less the day and the numbers that GitHub hands out."""
 
         def text(body):
-            return re.sub(r"<!--.*?-->|#\d+|\d+ minutes", "", body)
+            return re.sub(r"<!--.*?-->|#\d+|\d+ minutes|\d{4}-\d\d-\d\d", "", body)
 
         github = self.github
         threads = sorted((one["title"], one["state"], text(one["body"])) for one in github.threads.values())
@@ -214,7 +214,7 @@ class Migrate(Scene):
     def set_up(self):
         with open_history(self.database) as history:
             for number, log in enumerate((RED, GREEN, RED)):
-                history.add(Job(str(number), YESTERDAY), [read_text(log)])
+                history.add(Job(str(number), EARLIER), [read_text(log)])
         scripts = shutil.copytree(database.MIGRATIONS, self.folder / "migrations")
         write(scripts, {"versions/next.py": self.revision.format(now=database.schema.REVISION)})
         self.constants = {"bot.history.database:MIGRATIONS": scripts, "bot.history.schema:REVISION": "9999"}
