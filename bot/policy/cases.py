@@ -8,12 +8,11 @@ from datetime import datetime
 from bot.policy.markers import short_hash
 from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import parts
-from bot.verdicts.model import Sighting, State, Verdict
-from collectors.records import Job, Origin, Signature
-from collectors.signatures import Code, diagnose
+from bot.verdicts.model import RECENT_FAILURES, Sighting, State, Verdict
+from collectors.records import Job, Origin
+from collectors.signatures import suspected_bugs
 
 OWN_CASE_AFTER = 3  # failures that make a test's lesser cause worth an issue of its own
-_BUGS = {Code.NOT_FINITE, Code.WRONG_SHAPE, Code.TOO_LARGE, Code.WRONG_GRADIENT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,9 +79,9 @@ def established(sightings: Sequence[Sighting], default_branch: str) -> bool:
     return any(on_default(job, default_branch) for job in jobs) or len(pulls) + len(branches) > 1
 
 
-def looks_like_a_bug(signature: Signature) -> bool:
-    diagnosis = diagnose(signature)
-    return diagnosis is not None and diagnosis.code in _BUGS
+def shows_a_bug(sightings: Sequence[Sighting]) -> bool:
+    """Among the newest of one test's failures, so that a breakage that was mended is not held against it for ever."""
+    return bool(suspected_bugs([one.signature for one in sightings[-RECENT_FAILURES:]]))
 
 
 def in_ci_after(sightings: Iterable[Sighting], time: datetime) -> list[Sighting]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
-from bot.policy.cases import established, looks_like_a_bug, on_default, trusted
+from bot.policy.cases import established, on_default, trusted
 from bot.policy.forge import Pull
 from bot.policy.issues import issue_numbers
 from bot.policy.markers import Marker, mark, short_hash
@@ -19,6 +19,7 @@ from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import same_test
 from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict
 from collectors.records import Job, Kind, Origin
+from collectors.signatures import looks_like_a_bug
 
 SHOWN = 15  # of each sort
 LOOK_BACK = 100  # jobs, for a run of the default branch

@@ -9,7 +9,7 @@ from bot.ledger import IssueRecord
 from bot.policy import codeowners
 from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIssue, Step, Verb, Write
 from bot.policy.bookkeeping import after_write
-from bot.policy.cases import Case, established, looks_like_a_bug, trusted
+from bot.policy.cases import Case, established, shows_a_bug, trusted
 from bot.policy.forge import Issue
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
@@ -194,7 +194,7 @@ def _text(situation: Situation, case: Case, cured: bool) -> str:
         signature=last.signature,
         excerpt=situation.excerpts([last.result_id]).get(last.result_id, ""),
         diagnosis=diagnose(last.signature),
-        bug=looks_like_a_bug(last.signature) or any(watch.fix and watch.fix.bug for _, watch in shown),
+        bug=any(shows_a_bug(case.of(verdict)) or (watch.fix and watch.fix.bug) for verdict, watch in shown),
         failures=len(case.sightings),
         sightings=case.sightings[:-6:-1],
         command=shlex.join(["flakewarden", "stress", (seeded or last).test, *how]),

@@ -8,7 +8,7 @@ from datetime import date
 from functools import partial
 
 from bot.ledger import Fate, Remedy
-from bot.policy.cases import Case, established, in_ci_after, looks_like_a_bug, on_default, trusted
+from bot.policy.cases import Case, established, in_ci_after, on_default, shows_a_bug, trusted
 from bot.policy.issues import issue_of
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation, watch_key
@@ -20,6 +20,7 @@ from bot.verdicts.identity import parts
 from bot.verdicts.model import Mark, Sighting, State, Verdict
 from collectors.errors import UserError
 from collectors.records import Kind, Origin
+from collectors.signatures import looks_like_a_bug, suspected_bugs
 
 MOST_TESTS = 20  # in one pull request
 NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
@@ -99,8 +100,8 @@ def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, 
         return f"{situation.ledger.ignored[verdict.test]} asked to ignore the test."
     if watch.fix and watch.fix.bug:
         return f"Measuring it points to a bug. {watch.fix.reason}"
-    if looks_like_a_bug(own[-1].signature) or 2 * sum(looks_like_a_bug(one.signature) for one in own) >= len(own):
-        return "Its failures look like a bug, not like noise."
+    if shows_a_bug(own):
+        return "A recent failure looks like a bug, not like noise."
     if objection_to_patch(situation, watch) is None:
         return "A verified tolerance patch takes its place."
     return None
@@ -213,7 +214,7 @@ def _choose(
     why_skip = "settings" if situation.policy.prefer_skips else None if gated else "no gate"
     why_skip = "crash" if own[-1].signature.kind in (Kind.CRASH, Kind.TIMEOUT) else why_skip
     # A skip hides every failure of its test, where an entry hides only the known one.
-    if why_skip and not any(looks_like_a_bug(one.signature) for one in trusted(verdict)):
+    if why_skip and not suspected_bugs([one.signature for one in trusted(verdict)]):
         flaky_on = {one.platform for one in together if one.test == verdict.test}
         runs_on = {one.platform for one in situation.assessment.verdicts_of(verdict.test) if one.runs}
         for everywhere in (False, True) if runs_on <= flaky_on else (False,):

@@ -5,13 +5,14 @@ from datetime import date
 from functools import partial
 
 from bot.ledger import Remedy, Watch
-from bot.policy.cases import in_ci_after, looks_like_a_bug, trusted
+from bot.policy.cases import in_ci_after, trusted
 from bot.policy.issues import issue_numbers
 from bot.policy.patches import apply_diff
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation
 from bot.verdicts.identity import parts
 from bot.verdicts.model import State
+from collectors.signatures import looks_like_a_bug
 
 
 def propose_tolerances(situation: Situation) -> Proposals:

@@ -137,7 +137,7 @@ class Fixer:
             refusal = Refusal(Ground.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step)
             failed = {current.test: error.seeds} if error.seeds else {}
         else:
-            reason = " ".join(dict.fromkeys(_why(estimate) for _, estimate in judged))
+            reason = " ".join(dict.fromkeys(sentence for _, estimate in judged for sentence in _why(estimate)))
             patch = Proposal(self.name, Decision.PATCH, reason, verified=True, changes=tuple(plan.changes), texts=texts)
             patch = replace(
                 patch, diff=diff_of(self.bench.read, texts), evidence=tuple(evidence), originals=self.bench.originals
@@ -210,7 +210,7 @@ def _errors(estimate: Estimate) -> str:
     )
 
 
-def _why(estimate: Estimate) -> str:
+def _why(estimate: Estimate) -> tuple[str, str]:
     series, old = estimate.series, estimate.series.old(estimate.knob)
     worst = series.worst("atol").reading.worst
     if estimate.knob == "rtol":
@@ -219,7 +219,7 @@ def _why(estimate: Estimate) -> str:
         cause = f"With atol={spell(old)}, an output near zero is allowed {'too little' if old else 'almost no'} error."
     else:
         cause = "The limit is inside the ordinary noise of the computation."
-    return f"{cause} {estimate.knob}={spell(estimate.value)} at {series.place} covers it with a margin."
+    return cause, f"{estimate.knob}={spell(estimate.value)} at {series.place} covers it with a margin."
 
 
 def _wanted(estimate: Estimate, test: str) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from bot.skips.quarantine import parse_list
 from collectors.records import Kind, Signature
+from collectors.signatures import as_a_jump
 from tests.support.bot import LIST, SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
@@ -76,6 +77,20 @@ def test_what_looks_like_a_bug_is_never_excused(world, signature, gated):
     world.play(FLAKY, signature=signature, gated=gated)
     assert world.act() == ["open_issue"]
     assert "looks like a real bug" in world.only("issue")["body"]
+
+
+@pytest.mark.parametrize("gated", [True, False])
+@pytest.mark.parametrize("jump", [replace(NOISE, max_abs=4e-5), as_a_jump(NOISE, 150)])
+def test_a_small_jump_among_harmless_failures_is_not_quarantined(world, jump, gated):
+    world.play("R", signature=jump, gated=gated)
+    world.play(FLAKY, gated=gated)
+    assert world.act() == ["open_issue"]
+    assert "looks like a real bug" in world.only("issue")["body"]
+
+
+def test_a_small_error_far_past_a_tight_limit_is_not_quarantined(world):
+    world.play(FLAKY, signature=replace(NOISE, rtol=1e-12, max_abs=1e-7, max_rel=1e-7))
+    assert world.act() == ["open_issue"]
 
 
 def test_a_rare_nan_beside_the_noise_is_not_hidden_by_a_skip(world):
