@@ -25,3 +25,9 @@ def duration(seconds: float) -> str:
         return f"{seconds / 60:.0f} min"
     hours = seconds / 3600
     return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
+
+
+def percent(rate: float) -> str:
+    if 0 < rate < 1e-5 or 0.99 < rate < 1:
+        return "<0.001%" if rate < 0.5 else ">99%"
+    return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"

@@ -9,8 +9,7 @@ from bot.settings import load_settings
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.documents import outage_document, verdict_document
 from bot.verdicts.model import State, Verdict
-from bot.verdicts.statistics import percent
-from bot.words import counted, short
+from bot.words import counted, percent, short
 from collectors.errors import UserError
 from collectors.records import Origin
 from collectors.signatures import error_size

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import jinja2
 
 from bot.templating import environment
-from bot.verdicts.statistics import percent
+from bot.words import percent
 from collectors.errors import UserError
 
 _BREAK = "\u200b"  # of no width

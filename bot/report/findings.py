@@ -16,8 +16,8 @@ from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict
-from bot.verdicts.statistics import percent
 from bot.verdicts.trends import Week, weeks
+from bot.words import percent
 from collectors.records import EVERY_PLATFORM, Job, Origin, Signature
 
 RECENT = timedelta(days=7)

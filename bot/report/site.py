@@ -17,8 +17,7 @@ from bot.report.notes import Notes
 from bot.settings import Settings
 from bot.templating import environment
 from bot.verdicts.model import State
-from bot.verdicts.statistics import percent
-from bot.words import counted, duration
+from bot.words import counted, duration, percent
 from collectors.errors import UserError
 
 PAGES = {

@@ -16,7 +16,8 @@ from bot.skips.removal import Remover
 from bot.skips.tree import Tree
 from bot.skips.trial import try_skips
 from bot.trials.model import Trial
-from bot.verdicts.statistics import percent, rate_ruled_out
+from bot.verdicts.statistics import rate_ruled_out
+from bot.words import percent
 from collectors.errors import UserError
 
 NOTES = "skip-trial"

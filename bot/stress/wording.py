@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from bot.stress.patterns import Pattern
 from bot.stress.running import Stress
 from bot.stress.summary import Cause, Nearness, Stressed
-from bot.verdicts.statistics import percent, rate_ruled_out
-from bot.words import counted
+from bot.verdicts.statistics import rate_ruled_out
+from bot.words import counted, percent
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
 

@@ -22,7 +22,8 @@ from bot.tolerances.routes import assertion_of
 from bot.tolerances.series import Series
 from bot.tolerances.verifying import NotVerified, verifier
 from bot.trials.project import open_project
-from bot.verdicts.statistics import percent, rate_ruled_out
+from bot.verdicts.statistics import rate_ruled_out
+from bot.words import percent
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size

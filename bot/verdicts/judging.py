@@ -9,8 +9,8 @@ from pyroaring import BitMap
 from bot.settings.verdicts import VerdictSettings
 from bot.verdicts.model import Excuse, State, Verdict
 from bot.verdicts.record import Record, Spell, after, up_to
-from bot.verdicts.statistics import percent, rate_interval, runs_to_rule_out
-from bot.words import counted, short
+from bot.verdicts.statistics import rate_interval, runs_to_rule_out
+from bot.words import counted, percent, short
 from collectors.records import Job, Origin
 
 GONE_AFTER_JOBS = 50  # a test that so many jobs have not even skipped was deleted or renamed

@@ -26,9 +26,3 @@ def runs_to_rule_out(rate: float) -> int:
 def rate_ruled_out(clean_runs: int) -> float:
     """The failure rate that so many clean runs rule out with 95% confidence."""
     return 1 - math.pow(0.05, 1 / clean_runs) if clean_runs else 1.0
-
-
-def percent(rate: float) -> str:
-    if 0 < rate < 1e-5 or 0.99 < rate < 1:
-        return "<0.001%" if rate < 0.5 else ">99%"
-    return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from bot.verdicts.statistics import percent, rate_interval, rate_ruled_out, runs_to_rule_out
+from bot.verdicts.statistics import rate_interval, rate_ruled_out, runs_to_rule_out
+from bot.words import percent
 
 
 @given(st.integers(1, 500), st.integers(1, 5000))
