@@ -117,7 +117,7 @@ def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
     is_device = speller.platform in ("rocm", "cuda", "xpu", "mps")
     for decorator in function.decorator_list:
         mark = speller.tree.marks.read(decorator, speller.module)
-        if isinstance(decorator, ast.Call) and is_device and _lists_devices(decorator, mark and mark.form):
+        if isinstance(decorator, ast.Call) and is_device and _lists_devices(decorator, mark.form if mark else None):
             first = decorator.args[0]
             devices = first if isinstance(first, Elements) else decorator
             return append_to(source, devices, speller.quoted(speller.platform)), ()

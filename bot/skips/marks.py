@@ -69,7 +69,8 @@ class Marks:
             first = call.args[0]
             fates = self.conditions.of_strings(first if isinstance(first, Elements) else call, call.args)
             given = keyword(call, *REASON_KEYWORDS)
-            return Mark(Form.DEVICES, effect, fates, *self.reason(given and given.value, module)) if fates else None
+            reason = self.reason(given.value if given else None, module)
+            return Mark(Form.DEVICES, effect, fates, *reason) if fates else None
         return None
 
     def _conditional(self, call: ast.Call, name: str, effect: Effect, module: Module) -> Mark | None:
@@ -155,7 +156,8 @@ class Marks:
             return "", True
         if node is None or isinstance(node, Elements | ast.Subscript):
             return "", False
-        pieces = [(one.lineno, one.col_offset, text) for one in ast.walk(node) if (text := text_of(one))]
+        constants = (one for one in ast.walk(node) if isinstance(one, ast.Constant))
+        pieces = [(one.lineno, one.col_offset, text) for one in constants if (text := text_of(one))]
         return " ".join(" ".join(piece[2] for piece in sorted(pieces, key=lambda piece: piece[:2])).split()), False
 
 

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from bot.git import GitError, git
 from bot.settings import project_root
 from bot.tolerances.jumps import with_jumps_marked
 from bot.trials.model import Run, TrialOutcome
-from bot.trials.project import Project, code_of, this_platform
+from bot.trials.project import Project
 from collectors.records import Job, Origin, Outcome, Report, Result
 
 if TYPE_CHECKING:
@@ -45,36 +45,28 @@ def _result(test: str, runs: Sequence[Run]) -> Result:
 
 
 def store_outcome(
-    history: "History",
-    outcome: TrialOutcome,
-    project: Project,
-    *,
-    edits: Mapping[str, str | bytes] | None = None,
-    platform: str | None = None,
-    origin: Origin = Origin.LOCAL,
-    code: tuple[str | None, str] | None = None,
-) -> Job | None:
+    history: "History", outcome: TrialOutcome, project: Project, platform: str, code: tuple[str | None, str]
+) -> None:
     """Adds it as one job, unless it says nothing. Give as `code` what `code_of` said before the trial began."""
     report = report_of(outcome)
     if not report.results and not report.skipped:
-        return None
-    commit, edit = code or code_of(project.folder, edits)
+        return
+    commit, edit = code
     name = uuid.uuid4().hex
     job = Job(
-        run=f"{origin}-{name}",
+        run=f"{Origin.LOCAL}-{name}",
         time=datetime.now(UTC),
-        platform=this_platform(platform),
+        platform=platform,
         name="trial",
         branch=_branch(project),
         commit=commit,
         edit=edit,
-        origin=origin,
+        origin=Origin.LOCAL,
         seconds=outcome.seconds,
     )
     results = tuple(replace(result, test=_from_root(result.test, project)) for result in report.results)
     skipped = tuple(_from_root(test, project) for test in report.skipped)
     history.add(job, [replace(report, results=results, skipped=skipped, digest=name)])
-    return job
 
 
 def _branch(project: Project) -> str | None:

@@ -50,7 +50,7 @@ def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
     return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
 
 
-def store_headroom(history: "History", platform: str, rows: Iterable[Headroom], now: datetime | None = None) -> None:
+def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) -> None:
     """In place of what was known of the same tests, whose lines may have moved."""
     rows = list(rows)
     worst_first = sorted(rows, key=lambda row: (list(Risk).index(row.risk), -row.used))[:MAX_STORED]
@@ -59,7 +59,7 @@ def store_headroom(history: "History", platform: str, rows: Iterable[Headroom], 
     for key, note in history.notes(KIND).items():
         if note.get("platform") == platform and note.get("test") in tests and key not in notes:
             history.drop_note(KIND, key)
-    about = {"version": 1, "platform": platform, "time": (now or datetime.now(UTC)).isoformat()}
+    about = {"version": 1, "platform": platform, "time": datetime.now(UTC).isoformat()}
     for key, row in notes.items():
         history.put_note(KIND, key, about | asdict(row))
 

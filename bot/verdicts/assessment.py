@@ -101,16 +101,6 @@ class Assessment:
         marked = {place: mark for mark, places in reversed(marks) for place in places & shown}
         return [Run(record.job(place), marked[place], place in record.counted) for place in shown]
 
-    def real_passes(self, test: str, platform: str, since: datetime) -> int:
-        """Passes that a runner named, on the default branch or in a trial of unedited code, in jobs after that time."""
-        if not (evidence := self._evidence(test, platform)):
-            return 0
-        record = Record(evidence, self._platforms[platform])
-        trials = [place for place in record.trials if record.job(place).origin is Origin.TRIAL]
-        places = evidence.passed & (record.platform.default | BitMap(trials))
-        jobs = ((place, record.job(place)) for place in places)
-        return record.tally(BitMap([place for place, job in jobs if job.time > since and not job.edit]))[1]
-
     def find(self, text: str) -> list[str]:
         """The tests that a person may mean: by a spelling, else by the end of one, else by any part of one."""
         spellings = self._tests.spellings

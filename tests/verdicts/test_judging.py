@@ -161,7 +161,6 @@ def test_a_failure_in_one_shard_is_no_implied_pass_in_another(ci):
 def test_an_implied_pass_counts_once_for_each_attempt_and_is_no_real_pass(ci):
     ci.play("F").play(",", run="a", name="1/2").play(",", run="a", name="2/2").play(".")
     assert (ci.verdict().implied, ci.verdict().real_clean_runs) == (1, 1)
-    assert ci.assessment().real_passes(TEST, "rocm", since=START) == 1
 
 
 def test_no_pass_is_implied_by_another_file_platform_or_a_log_that_hides_failures(ci):
@@ -203,7 +202,7 @@ def test_a_trial_of_a_patch_neither_blames_nor_clears_the_merged_code(ci):
     ci.play("..F...F....F").add(trial(0, 1000), commit="commit12", edit="patch", origin=Origin.TRIAL)
     ci.add(trial(5, 5), commit="commit12", edit="other", origin=Origin.TRIAL)
     assert (ci.verdict().state, ci.verdict().trial_failures) == ("flaky", 0)
-    assert ci.assessment().real_passes(TEST, "rocm", since=START + timedelta(hours=12)) == 0
+    assert ci.verdict().real_clean_runs == 0
     ci.play(".", commit="merged").add(trial(0, 1000), commit="merged", origin=Origin.TRIAL)
     assert ci.verdict().state == "fixed"
 
