@@ -127,7 +127,8 @@ class _Reader:
     def _start_suite(self, attributes: Mapping[str, str]) -> None:
         is_pytest = attributes.get("name") in ("pytest", "pytest tests") or self._suites[-1].is_pytest
         declared = _number(attributes.get("tests"))
-        self._suites.append(Suite(is_pytest, None if declared is None else int(declared)))
+        name = "" if is_pytest else attributes.get("name", "")
+        self._suites.append(Suite(is_pytest, None if declared is None else int(declared), name))
         self._declares_failures |= any(_number(attributes.get(key)) for key in ("failures", "errors"))
         if time := _time(attributes.get("timestamp", "")):
             self._tally.times.append(time)
@@ -188,9 +189,13 @@ class _Reader:
         if not name:
             suite.unnamed += 1
             self._unnamed_failed += bool(case and case.failed)
-            self._unnamed_skipped += bool(case and case.skipped)
+            self._unnamed_skipped += bool(case and case.skipped and not case.failed)
+            self._tally.passing_cases += case is None
             return
-        name = full_name(attribute("classname", ""), name, attribute("file", ""))
+        classname = attribute("classname", "")
+        name = full_name(classname, name, attribute("file", ""))
+        if not classname and "::" not in name and suite.name and not name.startswith(suite.name):
+            name = f"{suite.name}::{name}"
         if case is not None:
             suite.cases[len(suite.names)] = case
         suite.names.append(_unescaped(name)[:MAX_NAME] if "&" in name or len(name) > MAX_NAME else name)
@@ -205,20 +210,22 @@ class _Reader:
         passed, skipped = self._tally.plain()
         results = tuple(self._tally.results.values())
         has_failures = bool(results or self._unnamed_failed)
+        unnamed_passed = self._tally.passing_cases - len(passed) - sum(result.passes > 0 for result in results)
         if malformed:
-            passed = ()  # a failure may have been lost with the markup around it
+            passed, unnamed_passed = (), 0  # a failure may have been lost with the markup around it
             self._problems.append(Problem(Flaw.UNREADABLE, f"It is not well-formed XML ({malformed})."))
         elif is_cut:
             self._problems.append(Problem(Flaw.CUT_SHORT, "The XML ends before its closing tag."))
         elif self._declares_failures and not has_failures:
             self._problems.append(Problem(Flaw.COUNTS_DISAGREE, "Its suites count failures, but no test case has one."))
-        if not (malformed or passed or skipped or has_failures or self._unnamed_skipped):
+        if not (malformed or passed or unnamed_passed or skipped or has_failures or self._unnamed_skipped):
             self._problems.append(Problem(Flaw.NO_TESTS, "The XML holds no test cases."))
         return Report(
             runners=("junit",),
             passed=passed,
             skipped=skipped,
             results=results,
+            unnamed_passed=max(0, unnamed_passed),
             unnamed_failed=self._unnamed_failed,
             unnamed_skipped=self._unnamed_skipped,
             problems=tuple(self._problems[-100:]),

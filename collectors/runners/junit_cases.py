@@ -45,6 +45,7 @@ class Suite:
 
     is_pytest: bool = False
     declared: int | None = None
+    name: str = ""  # stands in for a case's missing class
     unnamed: int = 0
     names: list[str] = field(default_factory=list)
     cases: dict[int, Case] = field(default_factory=dict)  # by index in `names`
@@ -68,6 +69,7 @@ class Tally:
         self.skipped: list[str] = []
         self.results: dict[str, Result] = {}
         self.times: list[datetime] = []
+        self.passing_cases = 0  # several tests may go by one name, as with TestNG's data providers
 
     def add(self, suite: Suite) -> None:
         names, cases = suite.names, suite.cases
@@ -77,6 +79,7 @@ class Tally:
             special.update(name for name, count in Counter(names).items() if count > 1)
         if not special:
             self.passed += names
+            self.passing_cases += len(names)
             return
         tries: dict[str, list[Case | None]] = {}
         for index, name in enumerate(names):
@@ -84,7 +87,10 @@ class Tally:
                 tries.setdefault(name, []).append(cases.get(index))
             else:
                 self.passed.append(name)
+                self.passing_cases += 1
         for name, found in tries.items():
+            last_tries = found[-1:] if reruns else found
+            self.passing_cases += sum(case is None or not (case.failed or case.skipped) for case in last_tries)
             self._add_result(_result(name, found, reruns))
 
     def _add_result(self, result: Result) -> None:

@@ -209,3 +209,16 @@ def test_any_names_come_back(tests):
     report = read(suite("".join(cases)))
     found = dict.fromkeys(report.passed, False) | dict.fromkeys(tries(report), True)
     assert found == {f"m::T::t[{name}]": bad for name, bad in tests.items()}
+
+
+def test_cases_without_a_class_are_told_apart_by_their_suites():
+    suites = "".join(suite(f'<testcase name="empty">{FAILURE}</testcase>', f'name="{name}"') for name in ("Map", "Set"))
+    assert list(tries(read(f"<testsuites>{suites}</testsuites>"))) == ["Map::empty", "Set::empty"]
+    assert read(suite('<testcase name="app/all"/>', 'name="app/all"')).passed == ("app/all",)
+
+
+def test_every_passing_case_is_counted_though_it_shares_a_name_or_has_none():
+    report = read(suite(case("rows") * 3 + "<testcase/>" + case("mixed") + case("mixed", FAILURE)))
+    assert (report.passed, report.unnamed_passed) == (("m::rows",), 4)
+    assert tries(report) == {"m::mixed": ("failed", 1, 0)}
+    assert read(suite(case("test_a") * 3, 'name="pytest" tests="1"')).unnamed_passed == 0  # those were reruns
