@@ -38,6 +38,8 @@ class Watched:
 def watch(command: Sequence[str]) -> Watched:
     with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder, open(Path(folder, "log"), "w+b", 0) as log:
         witnessed = Path(folder, "passed.json")
+        # As in a CI log: only its flags show that some runners stopped at their first failure.
+        log.write(f"+ {' '.join(' '.join(command).split())}\n".encode(errors="replace"))
         status, is_whole = _run(command, _environment(command, witnessed), log)
         log.seek(0)
         report = read_report(log, "the command's output")

@@ -59,7 +59,7 @@ class Clip:
     def __str__(self) -> str:
         tail = "".join(self._tail)
         if len(tail) >= self._tail_room:  # something was left out, so the first line is not whole
-            tail = tail[max(tail.find("\n"), 0) :]
+            tail = "\n[...]" + tail[max(tail.find("\n"), 0) :]
         return self._head + tail
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from collectors.masking import mask
-from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem
+from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem, Signature
 
 MOST_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
 MOST_EXPLAINED = 10_000  # later failures are named, but their text is not kept
@@ -42,6 +42,7 @@ class Budget:
 
 
 UNEXPLAINED = Failure()
+_ALSO_FAILED = Failure(Signature(message="It also failed in another way, which the log does not show"))
 
 
 class Names:
@@ -123,7 +124,10 @@ class Run:
     def fail_once(self, test: str, failures: list[Failure], seconds: float | None = None) -> None:
         """One try can fail in several ways, in subtests or teardown. Each is kept, so none hides behind a known one."""
         ways: dict[object, list[Failure]] = {}
-        for failure in [failure for failure in failures if failure is not UNEXPLAINED] or failures:
+        if any(failure is not UNEXPLAINED for failure in failures):
+            failures = sorted(failures, key=lambda failure: failure is UNEXPLAINED)
+            failures = [_ALSO_FAILED if failure is UNEXPLAINED else failure for failure in failures]
+        for failure in failures:
             said = failure.signature
             ways.setdefault((said.kind, said.exception, said.file, said.line), []).append(failure)
         for way in reversed(ways.values()):  # the first way is the main one, and the last failure is what is shown

@@ -28,7 +28,7 @@ _FAMILIES = {
     "tensorflow": ("Mismatched value: ", " lhs = ", "Shape mismatch: ", " +/- "),
     "chainer": ("assert_allclose failed", "backward failed", "numeric gradient", "Shapes and/or dtypes"),
     "jax": ("Not equal to tol",),
-    "approx": ("±", "+-", "approx(", "comparison failed", "Impossible to compare", "\ufffd", "\\xb1"),
+    "approx": ("±", "+-", "approx(", "comparison failed", "Impossible to compare", "\ufffd", "\\xb1", "▒", " ? "),
     "torch": (
         " are not close",
         " are not equal!",
@@ -71,7 +71,9 @@ def signature_of(text: str) -> Signature:
     if not search(_IS_PYTHON, text):
         for name, cues in _BLOCKS.items():
             if found := any(cue in text for cue in cues) and _module(name).failures(text):
-                return together([_placed(_read(name, each) or _unknown(each), each) for each in found])
+                checks = [_placed(_read(name, each) or _unknown(each), each) for each in found]
+                # Any other check may have failed in the part of a long text that was left out.
+                return together([*checks, Signature()] if len(checks) > 1 and "\n[...]\n" in text else checks)
         if "at " in text and search(_module("java").FRAME, text):
             return _of_exception(_module("java").read_trace(text))
     return _of_exception(read_python(text))

@@ -132,3 +132,38 @@ def test_sigterm_reaches_the_command(flakewarden):
 def test_the_gate_starts_without_the_heavy_libraries():
     code = "import sys, bot.cli.gate; print(*{'pandas', 'scipy', 'sqlalchemy', 'numpy', 'requests'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == []
+
+
+def ruling_after(known, later):
+    (result,) = known.results
+    entry = entry_for(result.test, None, [result.failures[-1].signature])
+    assert rule(Watched(1, known, (), False), [entry], None).status == 0
+    return rule(Watched(1, later, (), False), [entry], None)
+
+
+def test_unittest_that_stopped_at_the_known_failure_stays_red(tmp_path):
+    (tmp_path / "test_two.py").write_text(
+        "import unittest\nclass T(unittest.TestCase):\n"
+        "    def test_a(self): raise KeyError('known')\n    def test_b(self): pass\n"
+    )
+    command = (sys.executable, "-m", "unittest", "test_two")
+    ruling = ruling_after(watch(command).report, watch((*command, "-f")).report)
+    assert (ruling.status, ruling.objections) == (1, ("the run was told to stop at its first failure",))
+
+
+def test_a_subtest_that_failed_for_no_stated_reason_is_not_excused_with_its_test():
+    log = "=== short test summary info ===\n{}FAILED t.py::test_a - KeyError: 'known'\n=== {} failed in 0.1s ==="
+    later = log.format("SUBFAILED(rows=3) t.py::test_a\n", 2)
+    assert ruling_after(read_text(log.format("", 1)), read_text(later)).status == 1
+
+
+def test_a_failed_check_in_the_unread_middle_of_a_long_output_is_not_excused():
+    def gtest(body):
+        return read_text(
+            f"[ RUN      ] A.B\n{body}[  FAILED  ] A.B (1 ms)\n[==========] 1 test from 1 test suite ran.\n"
+            "[  PASSED  ] 0 tests.\n"
+        )
+
+    known = f"a.cc:3: Failure\nValue of: ready\n  Actual: false\nExpected: true\n{'log line ' * 200}\n"
+    later = known * 100 + "a.cc:9: Failure\nFailed\nthe heap is corrupt\n" + known * 100
+    assert ruling_after(gtest(known), gtest(later)).status == 1
