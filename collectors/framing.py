@@ -32,8 +32,11 @@ _STEP = re.compile(
 _BUILDKIT = re.compile(r"\n#[0-9]")
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?"
 _MOMENT = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}(?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?"
-_ACTIONS_STAMP = re.compile(r"\n20..-..-..T..:..:..\........Z ?+")
-_STAMP = re.compile(rf"\n(?:\[(?:{_MOMENT}|{_CLOCK})\]:?|{_MOMENT}(?: [0-9]{{2}}[OE](?= ))?|{_CLOCK})(?: |$)", re.M)
+_ELAPSED = r"\[ {0,4}[0-9]{1,6}s\]"  # the Open Build Service's
+_ACTIONS_STAMP = re.compile(r"\n20..-..-..T.{16}Z ?+")
+_STAMP = re.compile(
+    rf"\n(?:\[(?:{_MOMENT}|{_CLOCK})\]:?|{_MOMENT}(?: [0-9]{{2}}[OE](?= ))?|{_CLOCK}|{_ELAPSED})(?: |$)", re.M
+)
 _WIDE_STAMP = re.compile(rf"\n{_CLOCK}(?:  | ?$)", re.M)
 _NARROW_STAMP = re.compile(rf"\n{_CLOCK} (?!\[Pipeline\])\S")
 _DATED = re.compile(rf"\n\[?({_MOMENT})")

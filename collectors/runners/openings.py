@@ -18,8 +18,11 @@ MARKS = r"[.FEsxXRuy,-]"  # pytest's, one for each test
 METER = r"\[ *\d+(?:%| ?/ ?\d+ ?)\]"
 _COUNTED = r" (?:passed|failed|errors?|skipped|xfailed)(?:, \d+ [a-z ]+?){0,9} in \d+\.\d+ ?s"
 _MAVEN = r"(?: T E S T S$|Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d)"
-_MAVEN_LEVEL = r"(?:INFO|WARNING|WARN|ERROR)\] "
+# Maven's log level may follow a thread's name, and before that a time in any format.
+MAVEN_TIME = r"[\[0-9][0-9 T:.,+-]{1,30}+Z?\]? ?"
+MAVEN_LEVEL = r"(?:\[[\w -]{1,40}\] )?\[(?:INFO|WARNING|WARN|ERROR)\] "
 LOST_FORK = r"(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)"
+UNITTEST_HEADING = r"(?= ?(?:\[[\d.]+s\])?: .++\n(?:.++\n)?-{70}\nTraceback )"  # with no rule before it
 BAZEL_STATUS = r"PASSED|FAILED TO BUILD|FAILED|FLAKY|TIMEOUT|NO STATUS|INCOMPLETE|SKIPPED"
 
 RUNNERS = (
@@ -41,6 +44,8 @@ RUNNERS = (
         (
             r"Running tests under Python ",
             r"=={69}$",
+            rf"FAIL{UNITTEST_HEADING}",
+            rf"ERROR{UNITTEST_HEADING}",
             r"Ran \d+ tests? in \d",
             r"\[ RUN      \] [\w.]+\.test",
             r"test\S*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)",
@@ -72,8 +77,8 @@ RUNNERS = (
             r" T E S T S$",
             r"\[INFO\] Results:$",
             r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d",
-            rf"\[{_MAVEN_LEVEL}(?:{_MAVEN}|(?<=ERROR\] ).{{0,600}}?{LOST_FORK})",
-            rf"[0-9]\d*+ (?:\[main\] )?\[{_MAVEN_LEVEL}{_MAVEN}",
+            rf"\[(?:INFO|WARNING|WARN|ERROR)\] (?:{_MAVEN}|(?<=ERROR\] ).{{0,600}}?{LOST_FORK})",
+            rf"{MAVEN_TIME}{MAVEN_LEVEL}{_MAVEN}",
         ),
     ),
     Runner("acl", "AclReader", (r"Running \[\d+\] '", r"Executed \d+ test\(s\) \(")),
@@ -96,6 +101,6 @@ RUNNERS = (
 # Labels that tell apart the lines of things that run side by side. Each kind counts only once a run opens under it.
 LABELS = (
     r"\[(?![ =-]|(?:INFO|WARN|WARNING|ERROR|DEBUG|Pipeline|gw\d+)\]|\d+[/%])[^\]\n]{1,120}+\](?: +\|)?",  # Jenkins, act
-    r"[a-z][A-Za-z0-9_.-]{0,80}+ {1,60}+\|",  # Docker Compose
+    r"[a-z][A-Za-z0-9_.-]{0,80}+(?: {1,60}+\||>)",  # Docker Compose, Nix
     r"[0-9][0-9]{0,5}+:",  # CTest
 )

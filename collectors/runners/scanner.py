@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
+from collectors.framing import without_stamps
 from collectors.runners.openings import LABELS, RUNNERS
 from collectors.runners.reader import STEP_END, Context, Reader
 from collectors.runners.run import Budget, Run
@@ -103,7 +104,7 @@ class Scanner:
             lines[name].append(line)
         for name, own in lines.items():
             stage = self._stages.get(name) or self._nested(self._emit)
-            stage.feed("\n" + "\n".join(own))
+            stage.feed(without_stamps("\n" + "\n".join(own)))
             if len(self._stages) < _MOST_STAGES or name in self._stages:
                 self._stages[name] = stage
             else:
@@ -115,7 +116,7 @@ def _label_of_a_run(text: str) -> re.Pattern[str] | None:
     """The kind of label under which a run opens in this text, if one does, perhaps behind a second label."""
     for label in _labels():
         if own := label.findall(text):
-            lines = "".join("\n" + line for _, line in own)
+            lines = without_stamps("".join("\n" + line for _, line in own))
             inner = ("".join("\n" + line for _, line in second.findall(lines)) for second in _labels())
             if _openings().search(lines) or any(map(_openings().search, inner)):
                 return label

@@ -6,12 +6,12 @@ from collections import Counter
 from collectors.records import Kind, Outcome
 from collectors.runners.endings import stated_cause
 from collectors.runners.junit_names import join_name
-from collectors.runners.openings import LOST_FORK
+from collectors.runners.openings import LOST_FORK, MAVEN_LEVEL, MAVEN_TIME
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES
 
-# Maven's log level, perhaps after the milliseconds since it began and a thread's name.
-_LEVEL = r"(?:(?:\d++ )?(?:\[[\w -]{1,40}\] )?\[(?:INFO|WARNING|WARN|ERROR)\] )?"
+_MARK = rf"(?:{MAVEN_TIME})?{MAVEN_LEVEL}"
+_LEVEL = rf"(?:{_MARK}|Error:  |Warning:  )?"  # the last two are from the web page of Actions
 _COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
 _CLASS = r"[\w$]++(?:\.[\w$]++)*+"
 _RUNNING = Rules(
@@ -30,9 +30,7 @@ _AFTERMATH = Rules(
     foreign=rf"{STEP_END}|{GATE}|{BANNERS}|{_LEVEL} T E S T S$",
 )
 _LEVEL_MARK = re.compile(rf"\n{_LEVEL}")
-_AFTER_TRACE = re.compile(
-    r"\n[ \t]++(?:at |\.\.\. \d).*+\n\n(?![ \t]++at |Caused by|\n)|\n(?:\d+ )?\[(?:INFO|WARNING|ERROR)\]"
-)
+_AFTER_TRACE = re.compile(rf"\n[ \t]++(?:at |\.\.\. \d).*+\n\n(?![ \t]++at |Caused by|\n)|\n{_MARK}")
 _LIST = re.compile(r"(Failures|Errors|Flakes|Failed tests|Tests in error|Flaked tests): *")
 _TRY = re.compile(r" *Run \d+: (.*)")
 _ENTRY = re.compile(
@@ -163,6 +161,8 @@ class SurefireReader(Reader):
     def _read_results(self, text: str, counted: int) -> None:
         """The closing lists say which tests passed on a rerun, and name any whose own report was not shown."""
         known = {_short(test): test for test in self.run.failed} | {test: test for test in self.run.failed}
+        # The lists may name a failure for its setup method, so they add no names where the reports are shown.
+        has_reports = bool(self.run.failed and self._tallies["Failures"] + self._tallies["Errors"])
         flaky, test = False, None
         for line in text.split("\n"):
             if heading := _LIST.match(line):
@@ -175,11 +175,7 @@ class SurefireReader(Reader):
                 whole = name_of(line.strip()[:2000], "")
                 named = name_of(re.sub(r">[\w$]+", "", entry[1] or entry[2]), "")
                 test = known.get(whole) or known.get(_short(whole)) or known.get(named) or known.get(_short(named))
-                if (
-                    test is None
-                    and len(self.run.failed) < min(counted, MOST_FAILURES)
-                    and not self._tallies["Failures"] + self._tallies["Errors"]
-                ):
+                if test is None and not has_reports and len(self.run.failed) < min(counted, MOST_FAILURES):
                     test = known[named] = named
                     self.run.fail(test, self.budget.failure(re.sub(r"^\S*[ »]*", "", line[entry.end() :])))
 

@@ -9,32 +9,38 @@ from itertools import compress
 from collectors.records import Failure, Flaw, Outcome
 from collectors.runners.endings import stack_dumps, sudden_failure
 from collectors.runners.junit_names import join_name
+from collectors.runners.openings import UNITTEST_HEADING
 from collectors.runners.pytest.names import running_test
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES
 
-_SAID = r"ok|OK|FAIL|ERROR|skipped\b.*|SKIP\b.*|skip|expected failure|unexpected success|DEPRECATED"
+_SAID = r"ok|OK|FAIL|ERROR|skipped\b.*|SKIP\b.*|skip|expected failure|unexpected success|DEPRECATED|KNOWNFAIL\b.*"
 _TIMED = r"(?: \([\d.]+s\))? *+$"  # xmlrunner's
 _HEADING = r"(?P<word>FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<what>.+)"
+# The two output streams of a job interleave, so other text can come before, or after, the rule above a heading.
+_LONE_HEADING = rf"(?=(?:FAIL|ERROR){UNITTEST_HEADING}){_HEADING}"
 _RAN = r"Ran (?P<ran>\d{1,9}) tests? in (?P<seconds>\d{1,9}\.\d+)s"
 _ABSL = "Running tests under Python "
 _FOREIGN = f"{STEP_END}|{GATE}|{BANNERS}"
 
 _PROGRESS = Rules(
-    r"=R#\[FPTf",
+    r"=R#\[EFPTf",
     banner=_ABSL,
+    heading=_LONE_HEADING,
     rule=r"={70}$",
     count=_RAN,
     foreign=rf"{_FOREIGN}|=+ (?:FAILURES|ERRORS|short test summary info) =",
 )
 _AFTER_RULE = Rules(heading=_HEADING, rule=r"={70}$", count=_RAN, stray=r"\S")
-_SECTIONS = Rules(rule=r"={70}$", count=_RAN, foreign=_FOREIGN)
+_SECTIONS = Rules(heading=_LONE_HEADING, rule=r"={70}$", count=_RAN, foreign=_FOREIGN)
 _CLOSING = Rules(
-    verdict=r"(?:OK|FAILED|NO TESTS RAN)(?: \((?P<counts>[\w =,]+)\))? *+$", foreign=rf"{_FOREIGN}|={{70}}$|Ran \d"
+    verdict=r"(?:OK|FAILED|NO TESTS RAN)(?: \((?P<counts>[\w =,]+)\)| *+$)", foreign=rf"{_FOREIGN}|={{70}}$|Ran \d"
 )
 
 # `test (module.Class)`, or since Python 3.11 `test (module.Class.test)`. A subtest's label may follow.
-_DESCRIPTION = re.compile(r" *+(\S.{0,2000}?) \(((?:[\w-]++\.)++(?:<locals>\.)?[^\s()]++)\)(?=$| \.\.\.| [\[(])")
+_DESCRIPTION = re.compile(
+    r" *+(\S.{0,2000}?) \((?!-?\d++\.\d)((?:[\w-]++\.)++(?:<locals>\.)?[^\s()]++)\)(?=$| \.\.\.| [\[(])"
+)
 _FIXTURE = re.compile(r"((?:setUp|tearDown)Module) \((\w+)\)")
 _DOTTED = re.compile(r"((?:[\w/-]++\.)++)(\w++(?:[ (\[].*)?)$")
 _PLAIN_PASS = re.compile(r"\n([A-Za-z0-9_]++) \(([A-Za-z0-9_.]++)\) \.\.\. ok(?![^\n])")
@@ -44,6 +50,7 @@ _TAG = re.compile(r"\[ {1,7}(RUN|OK|FAILED|SKIPPED) {1,6}\] (.+)")
 _RETRY = re.compile(r" (?:failed|errored) - num_retries_left: [1-9]")  # PyTorch's
 _CAPTURED = re.compile(r"\n(?:-+ >> begin captured |Std(?:out|err):\n)")
 _UNLOADED = re.compile(r"\S+ \(unittest\.loader\.(?:_FailedTest|ModuleImportFailure|LoadTestsFailure)|Failure: \w+ \(")
+_NOT_RUN = ("skipped", "expected failures", "SKIP", "KNOWNFAIL", "DEPRECATED", "TODO")  # the capitals are nose's
 _NOT_A_TEST = re.compile(r"(?:^|::)(?:setUp|tearDown)(?:Class|Module)$|^test suite for ")
 
 
@@ -249,7 +256,7 @@ class UnittestReader(Reader):
             run.fail(test, self.budget.failure("Unexpected success"))
         run.unnamed_failed += max(0, surprises - len(unlisted))
         failed = run.unnamed_failed + sum(not _NOT_A_TEST.search(test) for test in run.failed)
-        skipped = counts["skipped"] + counts["SKIP"] + counts["expected failures"]
+        skipped = sum(counts[word] for word in _NOT_RUN)
         retries = sum(map(len, self._retried.values()))  # each is counted as a test that failed as expected
         ran, skipped = ran - retries, max(0, skipped - retries)
         if run.runner == "absl":  # it shows an expected failure as OK
@@ -259,7 +266,7 @@ class UnittestReader(Reader):
         run.passed.fill_to(ran - failed - skipped + sum(run.passed.counts[test] for test in run.failed))
         run.skipped.fill_to(min(skipped, ran - failed - run.passed.total - run.passed.unnamed))
         if run.has_failures and re.search(
-            r"\n.*(?:unittest|nosetests).* (?:-f|--failfast|-x|--stop)\b", self.context.preamble
+            r"\n.*(?:(?:unittest|nosetests).* (?:-f|-x|--stop)|\.py(?: -v)? -f| --failfast)\b", self.context.preamble
         ):
             run.flag(Flaw.STOPPED_EARLY, "the run was told to stop at its first failure")
         elif not re.search(r"\n.*(?:unittest|nosetests).* -[ka] ", self.context.preamble):

@@ -9,7 +9,7 @@ from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.raised import Raised
 
 _FAMILY = "pytest.approx"
-_PLUS_MINUS = r"(?:±|Â±|\+-|\ufffd|\\xb1)"  # the sign often comes through a wrong encoding
+_PLUS_MINUS = r"(?:±|Â±|┬▒|\?|\+-|\ufffd|\\xb1)"  # the sign often comes through a wrong encoding
 
 
 def read(raised: Raised) -> Signature | None:
@@ -20,7 +20,7 @@ def read(raised: Raised) -> Signature | None:
         )
         return values.wrong_shape(_FAMILY, *((sizes[2], sizes[1]) if sizes else ()))
     statement = search(r"(?:^|\s)assert [^\n]*+", message)
-    is_approx = statement and " == " in statement[0] and search(rf"approx\(|\d {_PLUS_MINUS} ?[\d.?]", statement[0])
+    is_approx = statement and " == " in statement[0] and search(rf"approx\(|[\dj)] {_PLUS_MINUS} ?[\d.?]", statement[0])
     if not is_approx and not search(r"(?:^|\s)comparison failed(?:\.? Mismatched|\s++Obtained)", message):
         return None
     return _table(message) or _scalars(message)

@@ -51,7 +51,8 @@ _SIGNS = (
     (
         Kind.TIMEOUT,
         ("TimeoutError", "TimeoutException", "TimeoutExpired", "TimedOutException", "Timeout", "DeadlineExceededError"),
-        r"\btimeout \(?>|\+ timeout \+|timed out|\btime limit exceeded|deadline[ _]exceeded|\A\W{0,3}timeout\b"
+        r"\btimeout \(?>|\+ timeout \+|timed out|\btime limit exceeded|deadline[ _]exceeded|exceeds the deadline"
+        r"|\A\W{0,3}timeout\b"
         r"|timeout (?:of \S{1,20} )?(?:exceeded|expired)|exceeded timeout",
     ),
 )

@@ -34,8 +34,11 @@ def read(raised: Raised) -> Signature | None:
 
 
 def _with_figures(signature: Signature, message: str) -> Signature:
-    counts = search(r"Mismatched elements: <count> ?/ ?<count>", message)
-    max_abs = number(r"Max absolute difference(?: among violations)?: (?:\[|<Quantity )?<wrapped>", message)
+    # The author's `err_msg` comes before numpy's figures, and may hold figures of its own.
+    *_, start = (0, *(found.start() for found in compiled(r"Mismatch(?:ed elements)?: \d").finditer(message)))
+    figures = message[start:]
+    counts = search(r"Mismatched elements: <count> ?/ ?<count>", figures)
+    max_abs = number(r"Max absolute difference(?: among violations)?: (?:\[|<Quantity )?<wrapped>", figures)
     is_bound = signature.family == "numpy.assert_array_less"  # which may well be infinite
     signature = replace(
         signature,
@@ -43,7 +46,7 @@ def _with_figures(signature: Signature, message: str) -> Signature:
         rtol=number(r"\ANot equal to tolerance rtol=<wrapped>", message),
         atol=number(r"\ANot equal to tolerance rtol=[^\n]{1,80}?, atol=<wrapped>", message),
         max_abs=values.known(max_abs),
-        max_rel=values.known(number(r"Max relative difference(?: among violations)?: <number>", message)),
+        max_rel=values.known(number(r"Max relative difference(?: among violations)?: <number>", figures)),
         mismatched=int(counts[1]) if counts else None,
         total=int(counts[2]) if counts else None,
     )

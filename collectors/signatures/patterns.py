@@ -7,7 +7,7 @@ from functools import cache
 NUMBER = r"[-+]?(?:(?:\d{1,330}+\.?+\d{0,330}+|\.\d{1,330}+)(?:[eE][-+]?\d{1,4}+)?+|(?i:inf(?:inity)?|nan)\b)"
 COUNT = r"\d{1,18}+"
 # A number, or one inside a wrapper: `tensor(1e-05, device='cuda:0')`, `np.float32(0.5)`.
-_WRAPPED = rf"(?:[\w.]{{1,30}}\(\[{{0,4}})?({NUMBER})(?:\]{{0,4}}(?:, [a-z_]{{1,20}}=[^()\n]{{1,120}})?\))?"
+_WRAPPED = rf"(?:[\w.]{{1,30}}\(\[{{0,4}})?({NUMBER})(?:\]{{0,4}}(?:,\s{{1,40}}+[a-z_]{{1,20}}=[^()]{{1,160}})?\))?"
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import pytest
 
+from collectors.reading import read_text
 from collectors.records import Flaw
 from tests.support.logs import failed, flaws, passes, read, tries
 
@@ -142,3 +143,23 @@ def test_the_gate_names_passes_but_a_test_cannot_speak_for_it():
     report = read(run + "flakewarden gate: PASSED a.py::t[a b]\nflakewarden gate: EXCUSED a.py::v\n")
     assert (report.gated, report.passed, report.unnamed_passed) == (True, ("a.py::t[a b]",), 1)
     assert list(failed(report)) == ["a.py::v"]
+
+
+def test_a_test_is_one_failure_though_the_summary_gives_its_path_from_another_folder():
+    report = read(f"""
+        {START.strip()}
+        collecting ... collected 1 item
+        test_a.py::test_x FAILED [100%]
+        === short test summary info ===
+        FAILED tests/test_a.py::test_x - KeyError: 1
+        === 1 failed in 0.05s ===make: *** Error 1
+    """)
+    assert (list(failed(report)), flaws(report)) == (["tests/test_a.py::test_x"], set())
+
+
+def test_parameters_in_a_class_name_stay_whole():
+    owner = "TestConv_param_0_{pad=[1], dtype=np.float16}"
+    report = read_text(
+        f"{START}t.py F [100%]\n=== FAILURES ===\n_ {owner}.test_x _\nE   KeyError\n=== 1 failed in 0.1s ==="
+    )
+    assert list(failed(report)) == [f"t.py::{owner}::test_x"]

@@ -85,3 +85,40 @@ def test_a_lost_fork_is_laid_at_the_running_class(said, kind):
         [ERROR] Failed to execute goal: {said}
     """)
     assert (failed(report)["org.ex::SlowTest"].kind, flaws(report)) == (kind, {Flaw.CUT_SHORT})
+
+
+@pytest.mark.parametrize(
+    "level",
+    ["10:00:01,123 [ERROR] ", "[10:00:01.123] [ERROR] ", "2026-03-01 10:00:01:123 [main] [ERROR] ", "Error:  "],
+)
+def test_mavens_own_timestamps_under_those_of_the_ci(level):
+    lines = [
+        " T E S T S",
+        f"{level}Tests run: 3, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 1 s <<< FAILURE! - in a.SumTest",
+        f"{level}adds(a.SumTest)  Time elapsed: 0.5 s  <<< FAILURE!",
+        "java.lang.AssertionError: odd",
+        f"{level}Tests run: 3, Failures: 1, Errors: 0, Skipped: 0",
+    ]
+    for shown in (lines, lines[1:]) if "[" in level else (lines,):
+        report = read("".join(f"2026-03-01T10:00:01.0000000Z {line}\n" for line in shown))
+        assert (list(failed(report)), passes(report), flaws(report)) == (["a::SumTest::adds"], 2, set())
+
+
+def test_the_closing_list_names_failures_whose_reports_went_to_files():
+    report = read("""
+         T E S T S
+        Running a.SumTest
+        Tests run: 4, Failures: 1, Errors: 1, Skipped: 0, Time elapsed: 0.1 sec <<< FAILURE!
+
+        Results :
+
+        Failed tests:   adds(a.SumTest): expected:<1.0> but was:<1.5>
+
+        Tests in error:
+          divides(a.SumTest)
+
+        Tests run: 4, Failures: 1, Errors: 1, Skipped: 0
+    """)
+    kinds = {test: said.kind for test, said in failed(report).items()}
+    assert kinds == {"a::SumTest::adds": "tolerance", "a::SumTest::divides": "other"}
+    assert (passes(report), flaws(report)) == (2, set())

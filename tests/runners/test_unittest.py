@@ -106,3 +106,23 @@ def test_old_pytorch_retries():
 def test_failures_that_are_counted_but_not_shown():
     report = read(f"{LINE}\nRan 5 tests in 0.1s\n\nFAILED (failures=1, errors=1)")
     assert (report.unnamed_failed, passes(report), flaws(report)) == (2, 3, {Flaw.COUNTS_DISAGREE})
+
+
+def section(heading):
+    return f'{heading}\n{"-" * 70}\nTraceback (most recent call last):\n  File "t.py", line 3, in t\nKeyError: 1\n\n'
+
+
+@pytest.mark.parametrize("rule", ["", f"no newline{'=' * 70}\n", f"{'=' * 70}\nflushed late\n"])
+def test_other_output_around_a_headings_rule_loses_no_failure(rule):
+    sections = "".join(rule + section(heading) for heading in ("ERROR: test_a (m.T)", "FAIL: test_b (m.T)\nIts doc."))
+    report = read_text(f"{sections}{'-' * 70}\nRan 3 tests in 0.1s\n\nFAILED (failures=1, errors=1)Cleaning up\n")
+    assert {test: said.exception for test, said in failed(report).items()} == dict.fromkeys(
+        ["m::T::test_a", "m::T::test_b"], "KeyError"
+    )
+    assert (passes(report), flaws(report)) == (1, set())
+
+
+def test_a_decimal_parameter_is_no_class_and_a_known_failure_no_pass():
+    body = section("FAIL: test_scale0 (1.5) (__main__.T)")
+    report = read_text(f"{'=' * 70}\n{body}{'-' * 70}\nRan 4 tests in 0.1s\n\nFAILED (KNOWNFAIL=2, failures=1)\n")
+    assert (list(failed(report)), passes(report), skips(report)) == (["T::test_scale0 (1.5)"], 1, 2)

@@ -211,6 +211,19 @@ CASES = {
         'Current thread 0x2 (most recent call first):\n  File "ops.py", line 2 in run\n  File "t.py", line 3 in test\n',
         {"kind": "crash", "function": "run"},
     ),
+    "figures in the author's own words": (
+        f"AssertionError: \n{ALLCLOSE}last time, Max absolute difference: 1e-9\n"
+        "Mismatched elements: 1 / 2 (50%)\nMax absolute difference: 0.25",
+        {"max_abs": 0.25},
+    ),
+    "a tensor's repr on two lines": (
+        "AssertionError: tensor(2.0000e-04, device='cuda:0',\n       grad_fn=<Max>) not less than or equal to 1e-05",
+        {"kind": "tolerance", "max_abs": 2e-4, "atol": 1e-5},
+    ),
+    "approx on a Windows console": ("assert 0.6 == 0.5 ┬▒ 5.0e-07", {"kind": "tolerance", "allowed": 5e-7}),
+    "approx in ASCII": ("assert 0.6 == 0.5 ? 5.0e-07", {"kind": "tolerance", "allowed": 5e-7}),
+    "approx of complex numbers": ("assert (1+2j) == (1+3j) ± 3.2e-06 ∠ ±180°", {"kind": "tolerance"}),
+    "a deadline": ("hypothesis.errors.DeadlineExceeded: 3ms exceeds the deadline of 2ms", {"kind": "timeout"}),
     "a group": (
         "  + Exception Group Traceback (most recent call last):\n"
         '  |   File "t.py", line 3, in test\n  |     run()\n  | ExceptionGroup: two (2 sub-exceptions)\n'

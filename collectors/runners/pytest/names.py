@@ -57,6 +57,8 @@ def function_of(name: str) -> str:
 def node_of(title: str, path: str | None) -> str:
     if title.startswith("[doctest] "):
         name = title.removeprefix("[doctest] ")
+    elif owner := re.match(r"(\w[^\[{]*+\{.*\})\.(?=\w)", title):  # Chainer and CuPy put parameters in the class's name
+        name = f"{owner[1]}::{title[owner.end() :]}"
     else:
         name, bracket, parameters = title.partition("[")
         name = re.sub(r"\.(?=[^\W\d])", "::", name) + bracket + parameters

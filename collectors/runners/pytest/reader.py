@@ -14,7 +14,7 @@ from collectors.runners.run import MOST_FAILURES, Relation
 
 _START = r"=+ test session starts =+"
 _COUNTS = r"(?:\d{1,9} [a-z][a-z -]{1,30}(?:, \d{1,9} [a-z][a-z -]{1,30}){0,12}|no tests ran)"
-_CLOSING = rf"(?:=+ )?(?P<counts>{_COUNTS}) in (?P<seconds>\d{{1,9}}\.\d+) ?s(?:econds)?(?: \([^)\n]*+\))?(?: =+)? *+$"
+_CLOSING = rf"(?:=+ )?(?P<counts>{_COUNTS}) in (?P<seconds>\d{{1,9}}\.\d+) ?s(?:econds)?(?: \([^)\n]*+\))?(?: =| *+$)"
 _WORDS = "passed|failed|errors?|skipped|xfailed|xpassed|deselected|warnings?|rerun|tests? collected|no tests ran"
 _CONFTEST = r"ImportError while loading conftest "
 _ALWAYS = {

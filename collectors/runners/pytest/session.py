@@ -88,6 +88,8 @@ def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
     listed = [event for event in session.summary if event.word.endswith(word)]
     if len(listed) == counted and not session.verbose:
         return listed
+    if len(listed) == counted and _titles(listed) == _titles(shown):
+        return listed  # older versions give paths from the root folder here, and from the current one there
     events = _union(listed, shown)
     if counted is not None and len(events) > counted:
         # A message of several lines may hold what looks like another entry of the summary.
@@ -103,6 +105,10 @@ def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
         else:
             session.run.check_failures(counted, len(events))
     return events
+
+
+def _titles(events: list[Event]) -> Counter[str]:
+    return Counter(names.title_of(event.test) for event in events)
 
 
 def _union(listed: list[Event], shown: list[Event]) -> list[Event]:
@@ -122,7 +128,7 @@ def _only_in_sections(session: Session, word: str, events: list[Event], counted:
     files = session.progress.failing_files.get(word[0], [])
     if len(files) != len(sections):
         files = [None] * len(sections)
-    titles = Counter(names.title_of(event.test) for event in events)
+    titles = _titles(events)
     found = []
     for section, file in zip(sections, files, strict=True):
         title = _plain_title(section)
