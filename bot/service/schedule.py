@@ -35,10 +35,12 @@ def utc_now() -> datetime:
     return datetime.now(UTC)
 
 
-def crons_of(settings: ServiceSettings, *, has_sources: bool, has_repository: bool) -> dict[Task, Cron]:
+def crons_of(
+    settings: ServiceSettings, *, has_sources: bool, has_repository: bool, wants_digest: bool = True
+) -> dict[Task, Cron]:
     """The tasks that are switched on, and have something to work on."""
     possible = [task for task in Task if (has_sources if task is Task.COLLECT else has_repository)]
-    expressions = {task: getattr(settings, task) for task in possible}
+    expressions = {task: getattr(settings, task) for task in possible if wants_digest or task is not Task.DIGEST}
     return {task: Cron(text, ZoneInfo(settings.timezone)) for task, text in expressions.items() if text != OFF}
 
 

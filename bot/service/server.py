@@ -39,7 +39,9 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
         history.claim(repository)
     elif apply:
         raise UserError("--apply needs a repository: set `repository` in the settings, or GITHUB_REPOSITORY")
-    crons = crons_of(service, has_sources=has_sources(settings), has_repository=bool(repository))
+    crons = crons_of(
+        service, has_sources=has_sources(settings), has_repository=bool(repository), wants_digest=settings.policy.digest
+    )
     commands = Commands(apply=apply, timeout=60 * service.timeout_minutes)
     secret = os.environ.get(SECRET_VARIABLE)
     webhooks = Webhooks(secret, settings, commands, history)

@@ -68,6 +68,7 @@ def test_a_tick_during_a_long_task_is_not_lost(service, commands):
 
 def test_only_what_is_set_up_and_switched_on_is_scheduled():
     assert crons_of(ServiceSettings(), has_sources=False, has_repository=False) == {}
+    assert Task.DIGEST not in crons_of(ServiceSettings(), has_sources=True, has_repository=True, wants_digest=False)
     settings = ServiceSettings(trials="OFF", digest="0 8 * * 1", timezone="Asia/Tokyo")
     crons = crons_of(settings, has_sources=False, has_repository=True)
     assert list(crons) == [Task.ACTIONS, Task.DIGEST]
