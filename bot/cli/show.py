@@ -8,9 +8,8 @@ from bot.history import open_history
 from bot.settings import load_settings
 from bot.verdicts.assessment import Assessment, group_causes
 from bot.verdicts.documents import cause_document, sighting_document, verdict_document
-from bot.verdicts.model import Cause, Mark, Sighting, Verdict
+from bot.verdicts.model import Cause, Mark, Sighting, Verdict, diagnosis_of
 from bot.words import counted, short
-from collectors.signatures import diagnose
 
 app = typer.Typer()
 
@@ -83,7 +82,7 @@ def _print_cause(cause: Cause, excerpt: str) -> None:
     signature = cause.signature
     place = f" at {signature.file}:{signature.line}" if signature.file and signature.line else ""
     say(f"\nCause of {counted(sum(each.failures for each in cause.sightings), 'failure')}: {signature.kind}{place}")
-    if diagnosis := diagnose(signature):
+    if diagnosis := diagnosis_of(cause.sightings):
         say_indented(diagnosis.text)
     for line in _around(signature.message, (excerpt or signature.message).splitlines()):
         say(f"    | {line}")

@@ -33,9 +33,8 @@ def print_listing(choice: Choice, skips: Sequence[Skip], age: bool) -> None:
         print_table(columns, (_row(root, skip, age) for skip in skips))
     counts = ", ".join(f"{count:,} {stance}" for stance, count in Counter(skip.stance for skip in skips).most_common())
     say(f"Skips: {len(skips):,} ({counts})." if skips else "No skips.")
-    for skip in skips:
-        if skip.refusal:
-            say(f"By hand only: {place_of(root, skip)}: {skip.refusal}")
+    for refusal in dict.fromkeys(f"{place_of(root, skip)}: {skip.refusal}" for skip in skips if skip.refusal):
+        say(f"By hand only: {refusal}")
     for entry in listing.unmatched:
         say(f"Matches no test: {from_here(root, entry.file)}:{entry.line}: {entry.entry}")
     warn_unread(choice)

@@ -9,16 +9,15 @@ from bot.ledger import IssueRecord
 from bot.policy import codeowners
 from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIssue, Step, Verb, Write
 from bot.policy.bookkeeping import after_write
-from bot.policy.cases import Case, established, shows_a_bug, trusted
+from bot.policy.cases import Case, established, has_gone_quiet, shows_a_bug, trusted
 from bot.policy.forge import Issue
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.wording import plural
 from bot.trials.request import is_native
 from bot.verdicts.identity import parts, same_test
-from bot.verdicts.model import State, Verdict
+from bot.verdicts.model import State, Verdict, diagnosis_of
 from bot.verdicts.statistics import runs_to_rule_out
-from collectors.signatures import diagnose
 
 SHOWN = 15
 _DISABLED = re.compile(r"\s*DISABLED\s+(\S+)\s+\(([\w.]+)\)")
@@ -36,7 +35,7 @@ def plan_issues(situation: Situation) -> Step:
     for case in situation.cases.values():
         if case.key in ledger.issues:
             actions += _follow(situation, case, ledger.issues[case.key])
-        elif any(verdict.test not in ledger.ignored for verdict in case.due):
+        elif any(_needs_an_issue(situation, verdict) for verdict in case.due):
             if room <= 0:
                 waiting += 1
                 continue
@@ -53,6 +52,10 @@ def plan_issues(situation: Situation) -> Step:
                 actions.append(_begin(situation, case, theirs))
     notes = [f"The daily cap on new issues holds back {plural(waiting, 'more cause')}."] if waiting else []
     return Step(ledger, actions, notes)
+
+
+def _needs_an_issue(situation: Situation, verdict: Verdict) -> bool:
+    return verdict.test not in situation.ledger.ignored and not has_gone_quiet(verdict, situation.assessment.as_of)
 
 
 def _begin(situation: Situation, case: Case, theirs: Issue | None) -> Action:
@@ -184,7 +187,8 @@ def _text(situation: Situation, case: Case, cured: bool) -> str:
     shown = [(verdict, situation.watch(verdict.test, verdict.platform)) for verdict in verdicts[:SHOWN]]
     last = case.sightings[-1]
     seeded = next((one for one in reversed(case.sightings) if one.seeds), None)
-    how = ["-n", "1", "--seed", str(seeded.seeds[0])] if seeded else ["-n", "1000"]
+    steady = all(verdict.was is State.BROKEN for verdict in verdicts if verdict.test == last.test)
+    how = ["-n", "1", "--seed", str(seeded.seeds[0])] if seeded else ["-n", "1" if steady else "1000"]
     how += ["--command", "TEST_PROGRAM"] if is_native(last.test) else []
     return situation.wording.render(
         "issue.md",
@@ -193,7 +197,7 @@ def _text(situation: Situation, case: Case, cured: bool) -> str:
         more=len(verdicts) - len(shown),
         signature=last.signature,
         excerpt=situation.excerpts([last.result_id]).get(last.result_id, ""),
-        diagnosis=diagnose(last.signature),
+        diagnosis=diagnosis_of(case.sightings),
         bug=any(shows_a_bug(case.of(verdict)) or (watch.fix and watch.fix.bug) for verdict, watch in shown),
         failures=len(case.sightings),
         sightings=case.sightings[:-6:-1],

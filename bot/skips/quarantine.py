@@ -45,6 +45,8 @@ class Entry(Section):
     fingerprint: _Word = Field(min_length=1)
     max_error: float | None = Field(None, ge=0, allow_inf_nan=False)
     max_mismatched: PositiveInt | None = None
+    rtol: float | None = Field(None, ge=0, allow_inf_nan=False)  # of the known failure's check
+    atol: float | None = Field(None, ge=0, allow_inf_nan=False)
     issue: Annotated[str, BeforeValidator(str)] | None = None
     date: datetime.date | None = None
 
@@ -60,6 +62,8 @@ class Entry(Section):
             return reason
         if fingerprint(signature) != self.fingerprint:
             return "it is not the known failure"
+        if _is_stricter(signature, self):
+            return "it failed a far stricter check than the known one, as for another dtype on the same line"
         size = error_size(signature)
         if size is None and self.max_error is not None:
             return "the size of its error is not shown"
@@ -75,6 +79,12 @@ class Entry(Section):
 class _List(Section):
     version: int = VERSION
     quarantine: list[Entry] = Field(default_factory=list)
+
+
+def _is_stricter(one: Signature, other: Signature | Entry) -> bool:
+    """In a loop over dtypes, float32's noise must not excuse a float64 bug of the same size."""
+    pairs = ((one.rtol, other.rtol), (one.atol, other.atol))
+    return any(own is not None and known is not None and HEADROOM * own < known for own, known in pairs)
 
 
 def _never_excused(signature: Signature) -> str | None:
@@ -104,6 +114,7 @@ def entry_for(
     if reason := _never_excused(known):
         raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
     alike = [each for each in signatures if fingerprint(each) == fingerprint(known) and not _never_excused(each)]
+    alike = [each for each in alike if not _is_stricter(each, known) and not _is_stricter(known, each)]
     counts = [each.mismatched for each in alike if each.mismatched]
     place = f" ({known.file}:{known.line})" if known.file and known.line else ""
     return Entry(
@@ -113,9 +124,15 @@ def entry_for(
         fingerprint=fingerprint(known) or "",
         max_error=noise_limit(alike),
         max_mismatched=HEADROOM * max(counts) if counts else None,
+        rtol=_written(known.rtol),
+        atol=_written(known.atol),
         issue=issue,
         date=date,
     )
+
+
+def _written(tolerance: float | None) -> float | None:
+    return tolerance if tolerance and 0 < tolerance < math.inf else None
 
 
 def parse_list(text: str, name: str = "the quarantine list") -> list[Entry]:

@@ -151,8 +151,9 @@ class Draft:
         node = next(node for node in module.checks if module.source.span(node)[0] == start)
         end = end_of_line(module, node, value_end)
         one_case = bool(condition) or any(one.when for one in (change, *change.callers)) or is_by_dtype(slot)
-        lead = "; " if is_marked(module.source.text[value_end:end]) else f"  # {SIGN}"
-        self._edit(module, [Splice(end, end, lead + marker_text(change, conditional=one_case))])
+        rest, note = module.source.text[value_end:end], marker_text(change, conditional=one_case)
+        if not rest.endswith(SIGN + note):  # two assertions of one helper may have the same errors
+            self._edit(module, [Splice(end, end, ("; " if is_marked(rest) else f"  # {SIGN}") + note)])
 
     def _platform_condition(self, change: Change, file: str) -> str:
         if change.platform is None:

@@ -3,9 +3,8 @@
 from typing import Any
 
 from bot.jsontext import plain
-from bot.verdicts.model import Cause, JobSummary, Sighting, Verdict
+from bot.verdicts.model import Cause, JobSummary, Sighting, Verdict, diagnosis_of
 from collectors.records import Job, Signature
-from collectors.signatures import diagnose
 
 Document = dict[str, Any]
 
@@ -53,7 +52,7 @@ def cause_document(cause: Cause, excerpt: str) -> Document:
         "generic": cause.generic,
         "failures": sum(sighting.failures for sighting in cause.sightings),
         "signature": _known(cause.signature),
-        "diagnosis": diagnose(cause.signature),
+        "diagnosis": diagnosis_of(cause.sightings),
         "excerpt": excerpt,
     }
 

@@ -1,11 +1,12 @@
 """Verdicts, with the evidence that every report, issue and pull request prints from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from collectors.records import Job, Problem, Signature
-from collectors.signatures import suspected_bugs
+from collectors.signatures import Diagnosis, diagnose_together, suspected_bugs
 
 RECENT_FAILURES = 10
 
@@ -132,3 +133,10 @@ class Run:
     job: Job
     mark: Mark
     counted: bool  # part of CI's failure rate
+
+
+def diagnosis_of(sightings: Sequence[Sighting]) -> Diagnosis | None:
+    """Of a cause. Errors compare only within one test and platform, so the newest failure's are taken."""
+    last = sightings[-1]
+    own = [one.signature for one in sightings if (one.test, one.job.platform) == (last.test, last.job.platform)]
+    return diagnose_together(own[-RECENT_FAILURES:])

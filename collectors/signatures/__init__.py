@@ -7,11 +7,13 @@ from collectors.masking import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose
 from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.patterns import compiled
 from collectors.signatures.reading import signature_of, together
 from collectors.signatures.sizes import error_size
 from collectors.signatures.suspicion import (
     HEADROOM,
     as_a_jump,
+    diagnose_together,
     is_a_jump,
     looks_like_a_bug,
     noise_limit,
@@ -28,6 +30,7 @@ __all__ = [
     "as_a_jump",
     "as_one_failure",
     "diagnose",
+    "diagnose_together",
     "error_size",
     "fingerprint",
     "is_a_jump",
@@ -41,6 +44,8 @@ __all__ = [
 
 MAX_TEXT = 256_000  # characters of one failure that are read
 MAX_EXCERPT = 4_000
+# `--tb=native` prints some thirty of pytest's own frames above the test's.
+_RUNNER_FRAME = r'(?m)^  File "[^"\n]{0,400}[\\/](?:_pytest|pluggy)[\\/].*\n(?:    .*\n){0,8}+'
 
 
 def read_signature(text: str) -> Signature:
@@ -54,6 +59,7 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
     signature = signature_of(text)
     if kind is not None and kind is not signature.kind:
         signature = replace(signature, kind=kind)
+    text = compiled(_RUNNER_FRAME).sub("", text)
     # Masked first: a secret that the cut goes through would no longer be recognised.
     return Failure(signature, _shorten(mask(text).strip("\n").rstrip(), MAX_EXCERPT))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from collectors.records import Signature
-from collectors.signatures.diagnosis import Code, diagnose, is_far_past_its_limit
+from collectors.signatures.diagnosis import Code, Diagnosis, diagnose, is_far_past_its_limit
 from collectors.signatures.fingerprints import fingerprint
 from collectors.signatures.sizes import error_size
 from collectors.signatures.values import with_details
@@ -52,3 +52,15 @@ def suspected_bugs(signatures: Sequence[Signature]) -> list[Signature]:
         for key, each in zip(keys, signatures, strict=True)
         if looks_like_a_bug(each) or (error_size(each) or 0) > (limits.get(key or "") or math.inf)
     ]
+
+
+def diagnose_together(alike: Sequence[Signature]) -> Diagnosis | None:
+    """Of one test's failures of one cause: the newest one's diagnosis, unless another says that there is a bug."""
+    suspected = suspected_bugs(alike)
+    if not suspected or looks_like_a_bug(suspected[-1]):
+        return diagnose((suspected or alike)[-1])
+    sizes = [size for each in alike if (size := error_size(each))]
+    what = (
+        f"One failure had an error of {error_size(suspected[-1]):.2g}, where others had as little as {min(sizes):.2g}."
+    )
+    return Diagnosis(Code.TOO_LARGE, f"{what} Rounding does not vary so much. Run `flakewarden fix` to measure it.")

@@ -9,6 +9,7 @@ from tests.support.bot import LIST, SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
 FLAKY = ".R.R.R.R"
+TYPO = Signature(exception="KeyError", message="'price'", file="shop.py", line=3, function="total")
 HUGE = replace(NOISE, max_abs=4.0, max_rel=2.0)
 
 
@@ -86,6 +87,7 @@ def test_a_small_jump_among_harmless_failures_is_not_quarantined(world, jump, ga
     world.play(FLAKY, gated=gated)
     assert world.act() == ["open_issue"]
     assert "looks like a real bug" in world.only("issue")["body"]
+    assert "near zero" not in world.only("issue")["body"]
 
 
 def test_a_small_error_far_past_a_tight_limit_is_not_quarantined(world):
@@ -103,6 +105,56 @@ def test_a_rare_nan_beside_the_noise_is_not_hidden_by_a_skip(world):
 def test_a_broken_test_is_never_quarantined(world):
     world.play("....FFFF")
     assert world.act() == ["open_issue"]
+
+
+@pytest.mark.parametrize("gated", [True, False])
+def test_a_flaky_test_is_not_held_back_while_it_may_be_breaking(world, gated):
+    world.play(".R......R......", gated=gated)
+    world.play("F", signature=TYPO, gated=gated)
+    assert world.act() == ["open_issue"]
+    assert "KeyError" not in world.only("issue")["body"]
+    world.play(".FF", gated=gated)
+    assert "open_pr" not in world.act()
+    world.play(".", gated=gated)
+    assert "open_pr" in world.act()
+
+
+def test_a_mended_breakage_is_not_taken_for_the_flake(world):
+    world.play(".R.R....")
+    world.play("FFFFF..", signature=TYPO)
+    assert world.act() == ["open_issue", "open_pr"]
+    (entry,) = parse_list(world.proposed("quarantine"))
+    assert entry.excuses(NOISE) and not entry.excuses(TYPO)
+
+
+def test_one_failure_gets_an_issue_and_the_second_a_quarantine(world):
+    world.play("..R..")
+    assert world.act() == ["open_issue"]
+    world.play("R")
+    assert "open_pr" in world.act()
+
+
+def test_nothing_is_started_for_a_flake_that_has_long_been_quiet(world):
+    world.play("." * 20 + "R" + "." * 20 + "R")
+    world.wait(days=15)
+    world.play("." * 100)
+    assert world.act() == []
+    world.play("R")
+    assert world.act() == ["open_issue", "open_pr"]
+
+
+def test_a_pull_request_and_its_turn_in_the_merge_queue_are_one(world):
+    world.play("....")
+    world.play("R", pr=7, branch="topic")
+    world.play("R", branch="gh-readonly-queue/main/pr-7-0a1b2c")
+    assert world.act() == []
+    world.play("R", branch="gh-readonly-queue/main/pr-8-0a1b2c")
+    assert world.act() == ["open_issue", "open_pr"]
+
+
+def test_a_dry_run_prints_no_made_up_number(world):
+    world.play(FLAKY)
+    assert "the new issue stays open" in world.once(apply=False).actions[1].text
 
 
 def test_no_more_than_a_share_of_the_suite(world, github):

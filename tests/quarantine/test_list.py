@@ -31,7 +31,7 @@ date = 2026-03-04
 
 
 def test_a_list_in_the_first_format_is_read_and_still_excuses_its_failure():
-    assert parse_list(RELEASED) == [ENTRY]
+    assert parse_list(RELEASED) == [ENTRY.model_copy(update={"rtol": None})]
     assert parse_list(RELEASED)[0].excuses(replace(NOISE, line=40, max_abs=2e-6, mismatched=9))
 
 
@@ -69,7 +69,14 @@ def test_one_huge_error_does_not_set_the_limit():
     assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in (2e-7, 0.5, 4e-7)]).max_error == 4e-6
 
 
-def test_nor_does_a_bug_that_fails_more_often_than_the_noise():
+def test_float32_noise_excuses_no_float64_failure_of_the_same_statement():
+    single = replace(NOISE, details={"source": "assert_allclose(actual, desired, rtol=RTOL[dtype])"})
+    entry = entry_for(TEST, None, [single])
+    assert entry.excuses(single)
+    assert "far stricter" in entry.objection(replace(single, rtol=1e-12))
+
+
+def test_a_bug_that_fails_more_often_than_the_noise_does_not_set_the_limit():
     sizes = (2e-7, 3e-5, 4e-5, 4e-7, 5e-5)
     assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in sizes]).max_error == 4e-6
 

@@ -129,3 +129,9 @@ def test_any_text_gives_a_storable_failure(pieces):
     assert len(fingerprint(signature) or "0" * 16) == 16
     assert (error_size(signature) or 0) >= 0
     assert diagnose(signature) is None or diagnose(signature).text.endswith(".")
+
+
+def test_the_excerpt_leaves_out_the_frames_of_pytest_itself():
+    runner = '  File "/venv/site-packages/pluggy/_callers.py", line 1, in call\n    step()\n    ^^^^^^\n'
+    own = '  File "test_a.py", line 3, in test_a\n    load()\nValueError: no'
+    assert read_failure(f"Traceback (most recent call last):\n{runner * 30}{own}").excerpt.endswith(f"last):\n{own}")

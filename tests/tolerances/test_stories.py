@@ -277,3 +277,23 @@ def test_an_identity_matrix_through_a_shared_wrapper(tmp_path):
     proposal = fix(tmp_path, "test_a.py::test_orthogonal")
     assert added(proposal.diff) == ["xp_assert_close(np.eye(4) + noise, np.eye(4), atol=1e-15)"], proposal.reason
     assert "at test_a.py:7" in proposal.reason
+
+
+def test_two_assertions_of_a_helper_with_the_same_errors_get_one_comment(tmp_path):
+    test = """
+        import numpy as np
+
+        def verify(noise):
+            np.testing.assert_allclose(1 + noise, 1, rtol=0, atol=2e-6)
+            np.testing.assert_allclose(1 - noise, 1, rtol=0, atol=2e-6)
+
+        def test_exact():
+            verify(0.0)
+
+        def test_noisy():
+            verify(np.random.normal(0, 1e-6))
+    """
+    write(tmp_path, {"test_a.py": test})
+    proposal = fix(tmp_path, "test_a.py::test_noisy")
+    assert len(proposal.changes) == 2
+    assert proposal.diff.count("max error") == proposal.reason.count("ordinary noise") == 1
