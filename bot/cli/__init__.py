@@ -68,6 +68,7 @@ def main() -> None:
             build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
         finally:
             _flush_output()
+            gc.freeze()  # or the interpreter's last act is to scan every module for cycles
     except KeyboardInterrupt:  # while the command is still being imported; later, Typer does the same
         sys.exit(130)
     except (UserError, OSError, MemoryError) as error:

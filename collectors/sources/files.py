@@ -38,12 +38,12 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\0"),
     "tar": re.compile(rb"(?s).{257}ustar(?:\0|  \0)"),
 }
-_NOT_A_LOG = re.compile(
+_NOT_A_LOG = (
     r"(?i)\.(?:png|jpe?g|gif|svg|webp|ico|mp4|webm|pdf|md|rst|html?|css|js|map|woff2?|ttf|jsonl?|ya?ml|toml|ini|cfg|lock"
     r"|[ct]sv|xlsx?|docx?|py[cdi]?|ipynb|sh|c|cc|cpp|cu|h|hpp|java|class|jar|whl|o|a|so|dll|dylib|exe|bin|np[yz]|pth?|pkl"
     r"|onnx|safetensors|h5|parquet|db|db-wal|db-shm|sqlite3?|gcda|gcno|xsd|xslt?)(?:\.(?:gz|bz2|xz))?$"
 )
-_HIDDEN = re.compile(r"(?:^|/)(?:\.(?!\.?/)|(?:__MACOSX|__pycache__|node_modules|site-packages)(?:/|$))")
+_HIDDEN = r"(?:^|/)(?:\.(?!\.?/)|(?:__MACOSX|__pycache__|node_modules|site-packages)(?:/|$))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +90,7 @@ def _why(error: Exception) -> str:
 def _in_folder(folder: Path) -> Iterator[LogFile]:
     failures: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=failures.append):
-        folders[:] = sorted(name for name in folders if not _HIDDEN.search(name))
+        folders[:] = sorted(name for name in folders if not re.search(_HIDDEN, name))
         for name in sorted(filter(_may_be_log, names)):
             if os.path.isfile(path := Path(parent, name)):  # not a pipe, which would block
                 yield from _on_disk(path)
@@ -103,7 +103,7 @@ def is_link(name: str) -> bool:
 
 
 def _may_be_log(name: str) -> bool:
-    return not _HIDDEN.search(name) and not _NOT_A_LOG.search(name)
+    return not re.search(_HIDDEN, name) and not re.search(_NOT_A_LOG, name)
 
 
 def _printable(name: object) -> str:

@@ -25,15 +25,14 @@ _MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )??({MARKS}*+)( ++(?:{METER}|[\d.]+[m
 _FILE_LINE = re.compile(r"([\w./\\-]+\.py) ")
 
 # Nearly every line is one of these, and they are taken in bulk. A range is twice as quick as a negated class.
+# A log needs only some of them, so they are left for `re` to compile.
 _NODE = r"\n([A-Za-z0-9_./-]++::[!-~]++) "
 _PLAIN_END = r"(?:PASSED(?: ++\[[ 0-9][ 0-9./].*+|$)|(SKIPPED|XFAIL)(?: .*\]|)$)"
-_PLAIN = re.compile(_NODE + _PLAIN_END, re.M)
-_PLAIN_INHERITED = re.compile(_NODE + "(?:<- [!-~]++ )?" + _PLAIN_END, re.M)
-_WORKER_PASS = re.compile(r"\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$", re.M)
-_WORKER = re.compile(
-    rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
-)
-_STARTED = re.compile(r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])")
+_PLAIN = _NODE + _PLAIN_END
+_PLAIN_INHERITED = _NODE + "(?:<- [!-~]++ )?" + _PLAIN_END
+_WORKER_PASS = r"(?m)\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$"
+_WORKER = rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
+_STARTED = r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])"
 _MOST_HELD = 200
 
 
@@ -85,7 +84,7 @@ class Progress:
             self.distributed = True
             self._read_workers(text)
             return
-        parts = (_PLAIN_INHERITED if "<" in text else _PLAIN).split(text)
+        parts = re.split(_PLAIN_INHERITED if "<" in text else _PLAIN, text, flags=re.M)
         gaps, names, skips = parts[::3], parts[1::3], parts[2::3]
         if "(" in text and "::()::" in text:
             names = list(map(normal, names))
@@ -216,10 +215,10 @@ class Progress:
         if "Timeout" in text or "atal " in text:
             self.dumps = (self.dumps + stack_dumps(text))[-50:]
         self.output.add(text[-8000:])
-        parts = _WORKER_PASS.split(text.replace("::()::", "::") if "(" in text else text)
+        parts = re.split(_WORKER_PASS, text.replace("::()::", "::") if "(" in text else text)
         passes, others = parts[1::2], "".join(parts[::2])
-        reports = _WORKER.findall(others)
-        started = set(_STARTED.findall(others)).difference(passes)
+        reports = re.findall(_WORKER, others)
+        started = set(re.findall(_STARTED, others)).difference(passes)
         self.in_workers = self.in_workers.difference(passes) | {name.partition(" <- ")[0] for name in started}
         for word, name in reports:
             if word.startswith("SUB"):
