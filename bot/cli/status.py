@@ -63,10 +63,10 @@ def _print(assessment: Assessment, verdicts: list[Verdict]) -> None:
 
 def reason_in_words(verdict: Verdict) -> str:
     """A rare NaN is flaky too, and must not read like the noise around it."""
-    if verdict.state is not State.FLAKY or not (bugs := verdict.suspected_bugs()):
+    if verdict.state is not State.FLAKY or not (bug := verdict.suspected_bug()):
         return verdict.reason
-    size = error_size(bugs[-1])
-    what = f"an error of {size:.2g}" if size else f"kind: {bugs[-1].kind}"
+    size = error_size(bug)
+    what = f"an error of {size:.2g}" if size else f"kind: {bug.kind}"
     return f"{verdict.reason} A recent failure looks like a real bug ({what})."
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from bot.report import charts
 from bot.report.findings import Findings, page_id
-from bot.report.wording import argument
+from bot.report.wording import Hint, argument, as_hint
 from bot.verdicts.assessment import cause_key
-from bot.verdicts.model import Cause, Sighting, Verdict
+from bot.verdicts.model import Cause, Sighting, Verdict, diagnosis_of
 from collectors.signatures import absolute_limit, error_size
 
 MAX_CAUSE_TESTS = 300
@@ -35,6 +35,7 @@ class Way:
     failures: int
     page: str | None  # of its cause, if other tests share that
     other_tests: int
+    hint: Hint
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +113,8 @@ def _ways(findings: Findings, sightings: list[Sighting]) -> list[Way]:
     for key, alike in groups.items():
         _, tests = findings.shared_causes.get(page := page_id(key), (None, []))
         others = len(tests) - (alike[0].test in tests)
-        ways.append(Way(alike[0], sum(each.failures for each in alike), page if others else None, others))
+        failures, hint = sum(each.failures for each in alike), as_hint(diagnosis_of(alike[::-1]))
+        ways.append(Way(alike[0], failures, page if others else None, others, hint))
     return ways
 
 

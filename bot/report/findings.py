@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 from bot.report import charts
 from bot.report.export import to_csv
-from bot.report.wording import Hint, day, headline, hint, split_name
+from bot.report.wording import Hint, as_hint, day, headline, hint, split_name
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
-from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict
+from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict, diagnosis_of
 from bot.verdicts.trends import Week, weeks
 from bot.words import percent
 from collectors.records import EVERY_PLATFORM, Job, Origin, Signature
+from collectors.signatures import HEADROOM, error_size
 
 RECENT = timedelta(days=7)
 MAX_STABLE_TESTS = 2000  # a fork's log can name any number of failing tests
@@ -160,7 +161,11 @@ class Findings:
         since = self.assessment.as_of - RECENT
         recent = [each for each in sightings[-_MAX_DIAGNOSED:] if each.job.time > since] or sightings[-1:]
         hints = [(each.signature, hint(each.signature)) for each in reversed(recent)]
-        return max(hints, key=lambda pair: pair[1].bug)
+        signature, found = max(hints, key=lambda pair: pair[1].bug)
+        sizes = [size for each in recent if (size := error_size(each.signature))]
+        if not found.bug and sizes and max(sizes) > HEADROOM * min(sizes):  # one may stand out from the others
+            return signature, as_hint(diagnosis_of(recent))
+        return signature, found
 
     @cached_property
     def causes(self) -> list[tuple[Cause, list[str]]]:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from bot.verdicts.model import Sighting
 from collectors.records import Signature
-from collectors.signatures import Code, diagnose
+from collectors.signatures import Code, Diagnosis, diagnose
 
 HINTS = {
     Code.NEAR_ZERO: "Near zero, no atol",
@@ -74,7 +74,10 @@ class Hint(NamedTuple):
 
 
 def hint(signature: Signature) -> Hint:
-    found = diagnose(signature)
+    return as_hint(diagnose(signature))
+
+
+def as_hint(found: Diagnosis | None) -> Hint:
     return Hint(HINTS.get(found.code, ""), found.code in LIKELY_BUGS, found.text) if found else Hint()
 
 

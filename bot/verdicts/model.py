@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from collectors.records import Job, Problem, Signature
-from collectors.signatures import Diagnosis, diagnose_together, suspected_bugs
+from collectors.signatures import Diagnosis, a_suspected_bug, diagnose_together
 
 RECENT_FAILURES = 10
 
@@ -86,9 +86,9 @@ class Verdict:
     def last_failure(self) -> datetime | None:
         return max((sighting.job.time for sighting in self.sightings), default=None)
 
-    def suspected_bugs(self) -> list[Signature]:
+    def suspected_bug(self) -> Signature | None:
         """Among its newest failures only, so that a breakage that was mended is not held against it for ever."""
-        return suspected_bugs([sighting.signature for sighting in self.sightings[-RECENT_FAILURES:]])
+        return a_suspected_bug([sighting.signature for sighting in self.sightings[-RECENT_FAILURES:]])
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from collectors.signatures.reading import signature_of, together
 from collectors.signatures.sizes import error_size
 from collectors.signatures.suspicion import (
     HEADROOM,
+    a_suspected_bug,
     as_a_jump,
     diagnose_together,
     is_a_jump,
@@ -26,6 +27,7 @@ __all__ = [
     "MAX_TEXT",
     "Code",
     "Diagnosis",
+    "a_suspected_bug",
     "absolute_limit",
     "as_a_jump",
     "as_one_failure",

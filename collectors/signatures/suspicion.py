@@ -54,6 +54,15 @@ def suspected_bugs(signatures: Sequence[Signature]) -> list[Signature]:
     ]
 
 
+def a_suspected_bug(signatures: Sequence[Signature]) -> Signature | None:
+    """Quick enough for a list of thousands of tests: where the errors are all alike, the worst speaks for the rest."""
+    sizes = [size for each in signatures if (size := error_size(each))]
+    if sizes and max(sizes) > HEADROOM * min(sizes):
+        return next(reversed(suspected_bugs(signatures)), None)
+    worst = {(each.kind, each.line): each for each in sorted(signatures, key=severity)}
+    return next(filter(looks_like_a_bug, worst.values()), None)
+
+
 def diagnose_together(alike: Sequence[Signature]) -> Diagnosis | None:
     """Of one test's failures of one cause: the newest one's diagnosis, unless another says that there is a bug."""
     suspected = suspected_bugs(alike)

@@ -276,7 +276,7 @@ def test_a_declined_release_waits(world, github, quarantined):
 
 
 def test_releases_are_batched_by_platform(world, github):
-    world.settings["release"] = {"unknown_rate_runs": 5}
+    world.settings["release"] = {"unknown_rate_runs": 5, "steady_runs": 5}
     entries = [(test, platform) for test in (TEST, OTHER) for platform in ("rocm", "cuda")]
     tables = (f'[[quarantine]]\ntest = "{test}"\nplatform = "{on}"\nfingerprint = "f"\n' for test, on in entries)
     github.push({LIST: "\n".join(tables)})

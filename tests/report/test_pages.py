@@ -76,6 +76,15 @@ def test_neither_later_noise_nor_a_quarantine_elsewhere_covers_a_nan(history, wr
     assert tags == ["NaN or infinity"]
 
 
+def test_a_small_error_far_above_the_others_is_not_called_noise(history, write):
+    for number, error in enumerate([3e-8, 3e-6, 4e-8]):
+        add(history, number, [failed(MATMUL, near_zero(error), passes=1)])
+    site = write()
+    tags = page(site, "index.html").xpath("//tbody//*[contains(@class, 'tag') and not(@hidden)]/text()")
+    assert tags == ["Too large for rounding"]
+    assert "others had as little as 3e-08" in next(site.glob("tests/*.html")).read_text()
+
+
 def test_an_outage_or_an_unread_log_is_never_good_news(history, write):
     add(history, 0, tests=(), problems=(Problem(Flaw.NO_TESTS, "nothing here"),))
     assert page(write(), "index.html").xpath("string(//h1)") == "No test results were read"
