@@ -1,9 +1,10 @@
 """A case is a cause, cut down to the failures that the bot may act on."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.policy.markers import short_hash
 from bot.verdicts.assessment import Assessment, cause_key
@@ -13,6 +14,9 @@ from collectors.records import Job, Origin
 from collectors.signatures import suspected_bugs
 
 OWN_CASE_AFTER = 3  # failures that make a test's lesser cause worth an issue of its own
+LOOK_BACK = 100  # jobs, for a run of the default branch
+QUIET_FOR, QUIET_RUNS = timedelta(days=14), 100
+_MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ def find_cases(assessment: Assessment) -> dict[str, Case]:
         for key in dict.fromkeys(keys):
             verdicts[key].append(verdict)
         if verdict.state in (State.FLAKY, State.BROKEN) and established(own, assessment.default_branch):
-            for key in _main_causes(verdict, keys):
+            for key in _main_causes(verdict, own, keys, assessment.default_branch):
                 due[key].append(verdict)
     return {
         key: Case(
@@ -74,9 +78,25 @@ def on_default(job: Job, default_branch: str) -> bool:
 def established(sightings: Sequence[Sighting], default_branch: str) -> bool:
     """Whether it is the project's problem: what only one pull request or branch shows may be that one's own."""
     jobs = [one.job for one in sightings]
-    pulls = {job.pr for job in jobs if job.pr is not None}
-    branches = {job.branch for job in jobs} - {job.branch for job in jobs if job.pr is not None}
-    return any(on_default(job, default_branch) for job in jobs) or len(pulls) + len(branches) > 1
+    if any(on_default(job, default_branch) for job in jobs):
+        return True
+    pulls = {job.branch: job.pr for job in jobs if job.pr is not None}
+    return len({_pull_of(job) or pulls.get(job.branch) or job.branch for job in jobs}) > 1
+
+
+def _pull_of(job: Job) -> int | None:
+    queued = _MERGE_QUEUE.fullmatch(job.branch or "")
+    return int(queued[1]) if queued else job.pr
+
+
+def comes_and_goes(alike: Sequence[Sighting]) -> bool:
+    """Whether one failure is itself a flake. A flaky test can break too, and that failure is none."""
+    return any(one.flip for one in alike) or sum(one.brief for one in alike) > 1
+
+
+def has_gone_quiet(verdict: Verdict, as_of: datetime) -> bool:
+    """A rare flake takes very long to be ruled out. That is no reason to start on it weeks after its last failure."""
+    return verdict.clean_runs >= QUIET_RUNS and (verdict.last_failure or as_of) < as_of - QUIET_FOR
 
 
 def shows_a_bug(sightings: Sequence[Sighting]) -> bool:
@@ -88,8 +108,15 @@ def in_ci_after(sightings: Iterable[Sighting], time: datetime) -> list[Sighting]
     return [one for one in sightings if one.job.origin is Origin.CI and one.job.time > time]
 
 
-def _main_causes(verdict: Verdict, keys: list[str]) -> list[str]:
+def _main_causes(verdict: Verdict, own: list[Sighting], keys: list[str], default_branch: str) -> list[str]:
     if verdict.state is State.BROKEN:
         return keys[-1:]
-    ranked = Counter(reversed(keys)).most_common()  # of equals, the newest first
+    causes = defaultdict(list)
+    for key, one in zip(keys, own, strict=True):
+        causes[key].append(one)
+    flakes = {key for key, alike in causes.items() if comes_and_goes(alike)}
+    # Scatter can make a test flaky although no two of its failures are alike.
+    flakes = flakes or {key for key, alike in causes.items() if any(one.brief for one in alike)}
+    ours = {key for key in flakes if established(causes[key], default_branch)}
+    ranked = Counter(key for key in reversed(keys) if key in ours).most_common()  # of equals, the newest first
     return [key for rank, (key, count) in enumerate(ranked) if rank == 0 or count >= OWN_CASE_AFTER]

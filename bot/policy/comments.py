@@ -1,14 +1,15 @@
 """One comment on each pull request that has been red, to answer "is this my fault?"."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import StrEnum
+from itertools import takewhile
 from typing import Any
 
 from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
-from bot.policy.cases import established, on_default, trusted
+from bot.policy.cases import LOOK_BACK, comes_and_goes, established, on_default, trusted
 from bot.policy.forge import Pull
 from bot.policy.issues import issue_numbers
 from bot.policy.markers import Marker, mark, short_hash
@@ -18,12 +19,14 @@ from bot.skips.quarantine import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import same_test
 from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict
-from collectors.records import Job, Kind, Origin
+from bot.verdicts.statistics import DOUBT
+from collectors.records import Flaw, Job, Kind, Origin
 from collectors.signatures import looks_like_a_bug
 
 SHOWN = 15  # of each sort
-LOOK_BACK = 100  # jobs, for a run of the default branch
-FRESH = timedelta(days=30)  # an older run gets no first comment
+FRESH = timedelta(days=3)  # an older run gets no first comment, unless it is asked for
+TOO_OFTEN_AFTER = 3  # failed jobs in a row, at the least
+_MAY_HIDE_FAILURES = {Flaw.CUT_SHORT, Flaw.COUNTS_DISAGREE, Flaw.UNREADABLE}
 
 
 class Blame(StrEnum):
@@ -68,12 +71,14 @@ def plan_comments(situation: Situation, only: int | None = None) -> Step:
         if pull.locked or not (only or was_red):
             continue
         sightings = (one for summary in current for one in failures.get(summary.job.key, ()))
-        answers = [_answer(situation, number, one, issues) for one in sightings]
+        answers = [
+            _in_view_of_reruns(situation, _answer(situation, number, one, issues), summaries) for one in sightings
+        ]
         jobs = [(one.job.key, one.passed, one.failed) for one in current]
         facts = short_hash(jobs, [(one.sighting.test, one.why, one.issue) for one in answers])
         if told.get(number) == facts and not only:
             continue
-        action = _comment(situation, pull, summaries, answers, facts)
+        action = _comment(situation, pull, summaries, answers, facts, asked=bool(only))
         if action is None:
             told.update({number: facts} if was_red else {})
         elif action.verb is Verb.COMMENT and told.get(number) == facts and number in commented:
@@ -101,8 +106,24 @@ def runs_of_pulls(situation: Situation) -> dict[int, list[JobSummary]]:
 def newest_runs(summaries: list[JobSummary]) -> list[JobSummary]:
     """The last attempt of each job, on the head that was pushed last: rerunning an old one does not bring it back."""
     heads = list(dict.fromkeys(_head_of(one.job) for one in summaries))
-    newest = {(one.job.platform, one.job.name): one for one in summaries if _head_of(one.job) == heads[-1]}
-    return list(newest.values())
+    namesakes: dict[tuple[str, str], list[JobSummary]] = defaultdict(list)
+    for one in (one for one in summaries if _head_of(one.job) == heads[-1]):
+        earlier = namesakes[one.job.platform, one.job.name]
+        earlier[:] = [*(other for other in earlier if _is_of_another_workflow(one, other)), one]
+    return [one for jobs in namesakes.values() for one in jobs]
+
+
+def _is_of_another_workflow(one: JobSummary, other: JobSummary) -> bool:
+    """Two workflows often have a job of one name, and only their numbers of tests tell them apart."""
+    sizes = {each.passed + each.failed + each.skipped for each in (one, other)}
+    return one.job.source == "github" and one.job.run != other.job.run and len(sizes) > 1
+
+
+def _awaited(summaries: list[JobSummary], current: list[JobSummary]) -> list[str]:
+    """Jobs that were red when they last ran tests, and have run none on the newest head: a lint clears nothing."""
+    last = {(one.job.platform, one.job.name): one for one in summaries if one.passed + one.failed}
+    heard = {(one.job.platform, one.job.name) for one in current if one.passed + one.failed or _is_red(one)}
+    return [name or platform for (platform, name), one in last.items() if one.failed and (platform, name) not in heard]
 
 
 def failures_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Sighting]]:
@@ -123,6 +144,11 @@ def _is_red(summary: JobSummary) -> bool:
     return bool(summary.failed) or summary.job.conclusion in ("failure", "timed_out", "unstable")
 
 
+def _may_hide_failures(summary: JobSummary, named: int) -> bool:
+    flawed = any(problem.flaw in _MAY_HIDE_FAILURES for _, problem in summary.problems)
+    return named > 0 and (flawed or summary.failed > named)
+
+
 def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[tuple[str, str], int]) -> Answer:
     """A failure is put down to something else only if it is the same failure."""
     target, default_branch = (sighting.test, sighting.job.platform), situation.assessment.default_branch
@@ -139,12 +165,26 @@ def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[
         return Answer(sighting, Blame.UNKNOWN, "broken differently", issue)
     if _is_quarantined(situation, sighting):
         return Answer(sighting, Blame.FLAKE, "quarantined", issue)
-    if verdict.state is State.FLAKY and established(elsewhere, default_branch):
+    if verdict.state is State.FLAKY and established(elsewhere, default_branch) and (not alike or comes_and_goes(alike)):
         blame, why = _beside_a_flake(sighting, alike)
         return Answer(sighting, blame, why, issue)
     if alike:
         return Answer(sighting, Blame.UNKNOWN, "seen elsewhere", issue)
     return Answer(sighting, *_beside_the_default_branch(situation, verdict))
+
+
+def _in_view_of_reruns(situation: Situation, answer: Answer, summaries: list[JobSummary]) -> Answer:
+    """A change can turn a rare failure into a steady one."""
+    job = answer.sighting.job
+    verdict = situation.assessment.verdict(answer.sighting.test, job.platform)
+    if answer.blame is not Blame.FLAKE or not verdict:
+        return answer
+    failed = {one.job.key for one in (*verdict.sightings, *verdict.excused) if not one.passes}
+    same = (one for one in reversed(summaries) if (one.job.platform, one.job.name) == (job.platform, job.name))
+    row = len(list(takewhile(failed.__contains__, (one.job.key for one in same if one.passed + one.failed))))
+    rate = max(verdict.rate or 0, verdict.trial_failures / (verdict.trial_runs or 1))
+    too_often = row >= TOO_OFTEN_AFTER and rate ** (row - 1) < DOUBT
+    return replace(answer, blame=Blame.NEW, why="too often") if too_often else answer
 
 
 def _is_quarantined(situation: Situation, sighting: Sighting) -> bool:
@@ -184,24 +224,26 @@ def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[
 
 
 def _comment(
-    situation: Situation, pull: Pull, summaries: list[JobSummary], answers: list[Answer], facts: str
+    situation: Situation, pull: Pull, summaries: list[JobSummary], answers: list[Answer], facts: str, asked: bool
 ) -> Action | None:
     current, newest = newest_runs(summaries), summaries[-1].job.time if summaries else None
     old = situation.forge.own_comment(pull.number, "comment")
-    if not old and newest and newest < situation.assessment.as_of - FRESH:
+    if not old and not asked and newest and newest < situation.assessment.as_of - FRESH:
         return None
     stress = situation.stress_check(pull)
     stressed = _stressed(stress)
     if not old and not (answers or any(one.failed for one in current) or any(one.failures for one in stressed)):
         return None
-    explained = {one.sighting.job.key for one in answers}
+    named = Counter(job for job, _ in {(one.sighting.job.key, one.sighting.test) for one in answers})
     groups = {blame: [one for one in answers if one.blame is blame] for blame in Blame}
     text = situation.wording.render(
         "comment.md",
         head=((_head_of(current[0].job) if current else pull.head) or "")[:10],
         default_branch=situation.assessment.default_branch,
         groups={str(blame): (group[:SHOWN], len(group)) for blame, group in groups.items() if group},
-        other_jobs=[one for one in current if _is_red(one) and one.job.key not in explained][:SHOWN],
+        other_jobs=[one for one in current if _is_red(one) and not named[one.job.key]][:SHOWN],
+        partly_read=[one for one in current if _may_hide_failures(one, named[one.job.key])][:SHOWN],
+        awaited=_awaited(summaries, current)[:SHOWN],
         unread=sum(bool(one.gap) for one in current),
         stressed=stressed,
         stress_url=stress.get("url") if stressed else None,
@@ -212,7 +254,7 @@ def _comment(
     counts = ", ".join(f"{len(group)} {blame}" for blame, group in groups.items() if group)
     title, reason = (
         f"Test failures of pull request {pull.number}",
-        f"{plural(len(answers), 'failure')}: {counts or '-'}.",
+        f"{plural(len(answers), 'failure')}: {counts}." if answers else "No failure is named on its newest head.",
     )
     if not old or not old.marked:
         write = NewComment(pull.number, mark(marker, text))

@@ -79,6 +79,7 @@ def _text(situation: Situation, template: str) -> str:
         oldest=_oldest_holds(situation),
         empty=not assessment.jobs,
         silent_days=silence if silence >= situation.policy.stale_days else None,
+        outages=assessment.ongoing_outages[:SHOWN],
         silent_platforms=_silent_platforms(situation),
     )
 

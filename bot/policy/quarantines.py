@@ -6,9 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from itertools import takewhile
 
 from bot.ledger import Fate, Remedy
-from bot.policy.cases import Case, established, in_ci_after, on_default, shows_a_bug, trusted
+from bot.policy.cases import (
+    LOOK_BACK,
+    Case,
+    comes_and_goes,
+    established,
+    has_gone_quiet,
+    in_ci_after,
+    on_default,
+    shows_a_bug,
+    trusted,
+)
 from bot.policy.issues import issue_of
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation, watch_key
@@ -23,6 +34,7 @@ from collectors.records import Kind, Origin
 from collectors.signatures import looks_like_a_bug, suspected_bugs
 
 MOST_TESTS = 20  # in one pull request
+LEAST_FAILURES = 2  # one alone may have been the machine's
 NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
 
 
@@ -102,6 +114,8 @@ def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, 
         return f"Measuring it points to a bug. {watch.fix.reason}"
     if shows_a_bug(own):
         return "A recent failure looks like a bug, not like noise."
+    if not comes_and_goes(own):
+        return "This failure has not been seen to come and go, so it may be a breakage."
     if objection_to_patch(situation, watch) is None:
         return "A verified tolerance patch takes its place."
     return None
@@ -152,6 +166,10 @@ def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
     if not any(verdict is one for one in case.due):
         return False
     key, own = watch_key(verdict.test, verdict.platform), case.of(verdict)
+    if sum(one.failures for one in own) < LEAST_FAILURES or has_gone_quiet(verdict, situation.assessment.as_of):
+        return False
+    if _may_be_breaking(situation, case, verdict):
+        return False
     watch = situation.watch(verdict.test, verdict.platform)
     mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, Fate.MERGED)]
     if since := max(filter(None, [watch.lifted, *mended]), default=None):
@@ -160,6 +178,15 @@ def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
             return False
     skipped = any(run.mark is Mark.SKIPPED for run in situation.assessment.timeline(verdict.test, verdict.platform, 1))
     return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, Fate.DECLINED)
+
+
+def _may_be_breaking(situation: Situation, case: Case, verdict: Verdict) -> bool:
+    """It is failing on the default branch now: again, or in another way. A skip would keep CI from telling."""
+    default_branch = situation.assessment.default_branch
+    runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
+    newest_first = (run for run in reversed(runs) if run.counted and on_default(run.job, default_branch))
+    red = {run.job.key for run in takewhile(lambda run: run.mark is Mark.FAILED, newest_first)}
+    return len(red) > 1 or any(one.job.key in red and cause_key(one) != case.key for one in trusted(verdict))
 
 
 def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date) -> Draft:

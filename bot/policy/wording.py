@@ -10,6 +10,7 @@ import jinja2
 from bot.templating import environment
 from bot.words import percent
 from collectors.errors import UserError
+from collectors.records import Signature
 
 _BREAK = "\u200b"  # of no width
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -66,6 +67,19 @@ def link(text: object, url: str | None) -> Markdown:
     return Markdown(f"[{escaped(text)}]({quote(url, safe=':/?#&=%+,;~', errors='replace')})")
 
 
+def issue(number: int) -> Markdown:
+    """A dry run's own issues have no real number."""
+    return Markdown(f"#{number}" if number > 0 else "the new issue")
+
+
+def failure(signature: Signature) -> str:
+    """`'price'` says little without its `KeyError`."""
+    exception, message = signature.exception or "", signature.message or ""
+    if message and (exception in message or exception == "AssertionError"):
+        return message
+    return ": ".join(filter(None, (exception, message))) or "no message"
+
+
 def mention(owner: str) -> Markdown:
     return Markdown(owner) if re.fullmatch(r"@[\w-]+(/[\w.-]+)?", owner) else code(owner)
 
@@ -88,7 +102,9 @@ class Wording:
         for suffix, finalize in ((".md", escaped), (".txt", inert), (".slack", _for_slack)):
             one = self._environments[suffix] = environment(overrides)
             one.finalize = finalize
-            one.filters.update({each.__name__: each for each in (code, prose, block, link, mention, percent, plural)})
+            one.filters.update(
+                {each.__name__: each for each in (code, prose, block, link, issue, failure, mention, percent, plural)}
+            )
 
     def render(self, name: str, /, **values: Any) -> str:
         try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from collectors.records import Kind, Signature
+from collectors.records import Flaw, Kind, Problem, Signature
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
 WRONG = Signature(exception="KeyError", message="KeyError: 'price'", file="shop.py", line=3, function="total")
@@ -51,6 +51,57 @@ def test_a_flaky_test_that_fails_another_way_is_not_excused(world, github, pull,
     run(world, pull, failed(TEST, signature))
     world.act()
     assert sections(github.said(pull["number"])[0]) == {"New here": [TEST]}
+
+
+@pytest.mark.parametrize(("attempts", "heading"), [(2, "Known flakes"), (3, "New here")])
+def test_a_rare_flake_that_a_change_makes_steady_is_not_excused(world, github, pull, attempts, heading):
+    world.play("R" + "." * 25 + "R...")
+    for attempt in range(1, attempts + 1):
+        run(world, pull, failed(), run="theirs", commit="merge", attempt=attempt)
+    world.act()
+    assert sections(github.said(pull["number"])[0]) == {heading: [TEST]}
+
+
+def test_a_flaky_tests_breakage_is_no_known_flake(world, github, pull):
+    world.play(".R....")
+    world.play("FFF..", signature=WRONG)
+    run(world, pull, failed(TEST, WRONG))
+    world.act()
+    assert sections(github.said(pull["number"])[0]) == {"Unknown": [TEST]}
+
+
+@pytest.mark.parametrize("more", [{"problems": (Problem(Flaw.CUT_SHORT, "killed"),)}, {"unnamed_failed": 2}])
+def test_a_known_flake_does_not_explain_the_rest_of_its_job(world, github, pull, more):
+    world.play(".R.R.R")
+    run(world, pull, failed(), more=more)
+    world.act()
+    (body,) = github.said(pull["number"])
+    assert "It is not clear" in body and "may have more failures" in body
+
+
+def test_a_quick_job_on_a_new_head_does_not_clear_a_slow_one(world, github, pull):
+    run(world, pull, failed(), name="test")
+    world.act()
+    github.push({"fix.txt": "mended"}, "topic")
+    run(world, pull, passed=(), name="lint")
+    world.act()
+    (body,) = github.said(pull["number"])
+    assert "No test is failing" not in body and "not yet run on this commit: `test`." in body
+
+
+def test_a_green_job_does_not_hide_its_namesake_in_another_workflow(world, github, pull):
+    run(world, pull, failed(TEST, replace(WRONG, message="'price'")), name="build", source="github")
+    run(world, pull, passed=(), name="build", source="github")
+    assert world.act() == ["comment"]
+    assert "`KeyError: 'price'`" in github.said(pull["number"])[0]
+
+
+def test_a_first_run_leaves_dormant_pull_requests_alone(world, github, pull):
+    run(world, pull, failed())
+    world.wait(days=4)
+    world.play(".")
+    assert world.act() == []
+    assert world.act(pull_request=pull["number"]) == ["comment"]
 
 
 def test_its_own_flakiness_is_no_excuse(world, github, pull):

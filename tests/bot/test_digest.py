@@ -1,5 +1,5 @@
 from tests.support.standin import StandIn, route
-from tests.support.timeline import TEST
+from tests.support.timeline import TEST, failed
 
 
 class Chat(StandIn):
@@ -45,3 +45,9 @@ def test_it_can_be_asked_for_and_a_webhooks_address_stays_secret(world, github, 
         assert world.act(digest=True) == []
         assert len(chat.requests) == 1
     assert "history is empty" in world.only("digest")["body"]
+
+
+def test_it_tells_of_an_outage_that_goes_on(world):
+    world.add(*(failed(f"tests/test_ops.py::test_{number}") for number in range(30)))
+    world.act(digest=True)
+    assert "**30 tests failed at once**" in world.only("digest")["body"]

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pytest
 
-from bot import ledger
+from bot import cycle, ledger
 from bot.github import state
 from bot.ledger import Busy
 from collectors.errors import UserError
@@ -111,6 +113,36 @@ def test_of_two_bots_that_read_the_same_ledger_only_one_acts(world, github, monk
     with pytest.raises(Busy):
         world.once()
     assert github.threads == {}
+
+
+def test_a_comment_waits_for_another_bot_but_not_for_ever(world, github, monkeypatch):
+    def hold(lease):
+        github.push({ledger.FILE: ledger.to_text(ledger.Ledger(lease=lease))}, ledger.BRANCH)
+
+    pull, waits = github.open_pull("topic")["number"], []
+    world.add(failed(), pr=pull, branch="topic")
+    hold(ledger.Lease("elsewhere", 1, world.now + timedelta(minutes=15)))
+    monkeypatch.setattr(cycle, "time", SimpleNamespace(sleep=waits.append))
+    with pytest.raises(Busy):
+        world.once(pull_request=pull)
+    assert 14 <= sum(waits) <= 42 and not github.writes()
+    monkeypatch.setattr(cycle, "time", SimpleNamespace(sleep=lambda seconds: hold(None)))
+    assert world.act(pull_request=pull) == ["comment"]
+
+
+def test_a_renamed_repository_is_still_served(world, github, monkeypatch):
+    answer = github.answer
+
+    def redirecting(request):
+        if not request.path.startswith("/repos/acme/old"):
+            return answer(request)
+        moved = f"{github.origin}{request.path.replace('acme/old', github.repository)}?{urlencode(request.query)}"
+        return Reply({"message": "Moved"}, 301 if request.method == "GET" else 307, {"Location": moved})
+
+    monkeypatch.setattr(github, "answer", redirecting)
+    monkeypatch.setenv("GITHUB_REPOSITORY", "acme/old")
+    world.play("RR")
+    assert world.act() == ["open_issue", "open_pr"]
 
 
 def test_a_lease_holds_until_it_ends_or_its_process_does(world, github):

@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -197,3 +198,37 @@ def test_the_bots_own_skip_is_tried_and_taken_out_again(world, github, executor)
     assert world.proposed("reenable", place.file) == SOURCE
     world.merge("reenable")
     assert world.act() == ["close_issue"]
+
+
+GOOGLETEST = """\
+#!/bin/sh
+echo "[==========] Running 1 test from 1 test suite."
+echo "[ RUN      ] Gemm.Small"
+if [ $((GTEST_RANDOM_SEED % 2)) = 0 ]; then
+  echo "[       OK ] Gemm.Small (0 ms)"
+  echo "[==========] 1 test from 1 test suite ran. (0 ms total)"
+  echo "[  PASSED  ] 1 test."
+else
+  printf 'gemm.cc:5: Failure\\nValue of: ready\\n  Actual: false\\nExpected: true\\n'
+  echo "[  FAILED  ] Gemm.Small (0 ms)"
+  echo "[==========] 1 test from 1 test suite ran. (0 ms total)"
+  printf '[  PASSED  ] 0 tests.\\n[  FAILED  ] 1 test, listed below:\\n[  FAILED  ] Gemm.Small\\n'
+  exit 1
+fi
+"""
+
+
+def test_a_googletest_suspect_is_tried_with_the_checkouts_own_program(world, github, monkeypatch):
+    github.push({"gemm": GOOGLETEST}, mode="100755")
+    tip = github.push({"flakewarden.toml": '[skips]\ncommand = ["./gemm"]\n'})
+    subprocess.run(["git", "clone", "-q", github.folder, "clone"], check=True)
+    monkeypatch.chdir("clone")
+    monkeypatch.setenv("FLAKEWARDEN_PLATFORM", "rocm")
+    world.settings["trials"] = {"executor": "local"}
+    world.policy(trial_runs=6)
+    signature = Signature(message="Value of: ready", file="gemm.cc", line=5)
+    world.play("..", "Gemm::Small")
+    world.play("F", "Gemm::Small", signature, commit=tip)
+    assert world.act()[:3] == ["start_trial", "finish_trial", "open_issue"]
+    body = world.only("issue")["body"]
+    assert "3 of 6 trial runs" in body and "--command" in body
