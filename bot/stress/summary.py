@@ -12,6 +12,8 @@ from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature
 from collectors.signatures import diagnose, fingerprint, severity
 
+EXPECTED = "expected to fail"
+
 
 @dataclass(frozen=True, slots=True)
 class Cause:
@@ -104,7 +106,7 @@ def summarize(test: str, runs: Sequence[Run], finding: Finding | None, repeater:
 
 
 def _skip_reason(run: Run) -> str:
-    return f"expected to fail: {run.reason}".rstrip(": ") if run.status is Status.XFAILED else run.reason
+    return f"{EXPECTED}: {run.reason}".rstrip(": ") if run.status is Status.XFAILED else run.reason
 
 
 def _identical(runs: Sequence[Run]) -> bool:

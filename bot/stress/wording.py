@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from bot.stress.patterns import Pattern
 from bot.stress.running import Stress
-from bot.stress.summary import Cause, Nearness, Stressed
+from bot.stress.summary import EXPECTED, Cause, Nearness, Stressed
 from bot.verdicts.statistics import rate_ruled_out
 from bot.words import counted, percent
 from collectors.records import Kind
@@ -61,6 +61,8 @@ def _headline(test: Stressed) -> str:
     extra = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     if test.runs == 1:
         return "crashed" if test.crashes else "hung" if test.hangs else "failed" if test.failures else "passed"
+    if test.skipped and not test.failures and (test.skip_reason or "").startswith(EXPECTED):
+        return f"passed {test.runs:,} runs, and failed {test.skipped:,} more as its xfail mark expects"
     if test.failures:
         low, high = map(percent, test.interval)
         rate = f"{percent(test.failures / test.runs)} (95% interval {low} to {high})"

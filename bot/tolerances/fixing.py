@@ -13,7 +13,7 @@ from bot.tolerances.families import Family
 from bot.tolerances.judging import judge
 from bot.tolerances.jumps import ENOUGH_RUNS
 from bot.tolerances.marker import RaisedBefore
-from bot.tolerances.measuring import PATIENCE, Measurement, is_one_sample, measure, wait_for_failure, with_seeds
+from bot.tolerances.measuring import PATIENCE, XFAIL, Measurement, is_one_sample, measure, wait_for_failure, with_seeds
 from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
 from bot.tolerances.numbers import roughly, spell
 from bot.tolerances.patching import apply_changes, diff_of
@@ -157,6 +157,9 @@ class Fixer:
 
     def _nothing(self, measured: Sequence[Measurement]) -> Proposal:
         runs = min((len(one.runs) for one in measured if one.runs), default=0)
+        if not runs and any(one.skipped == XFAIL for one in measured):
+            reason = f"The test cannot be measured: {XFAIL}, so its failing runs are not seen."
+            return Proposal(self.name, Decision.NONE, reason, "Take the mark off, and run `flakewarden fix` again.")
         if not runs:
             reason = f"The test does not run on this machine ({measured[0].skipped if measured else 'it is skipped'})."
             return Proposal(self.name, Decision.NONE, reason, "Run `flakewarden fix` where it does.")

@@ -45,7 +45,8 @@ class Headroom:
 
 def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
     """The least headroom first."""
-    every = (series for runs in outcome.by_test().values() for series in series_of(runs))
+    fair = (runs for runs in outcome.by_test().values() if not any(run.marked_xfail for run in runs))
+    every = (series for runs in fair for series in series_of(runs))
     rows = (_row(series) for series in every if series.failures or not _fails_on_purpose(series))
     return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
 

@@ -15,6 +15,7 @@ from collectors.errors import UserError
 
 PILOT_RUNS = 5
 MAX_TESTS = 64
+XFAIL = "it is marked as an expected failure"
 PATIENCE = 10  # times the usual runs, for a quick test that has not failed yet
 _PATIENT_SECONDS = 30
 _MAX_ROUNDS = 8  # of carrying on past assertions that failed
@@ -132,6 +133,8 @@ def _fuller(first: Run, again: Run | None) -> Run:
 
 
 def _as_measured(test: str, runs: Sequence[Run]) -> Measurement:
+    if any(run.marked_xfail for run in runs):
+        return Measurement(test, (), skipped=XFAIL)
     real = tuple(run for run in runs if run.passed or run.failed)
     skipped = "" if real else next((run.reason or run.status.value for run in runs), "no time was left")
     return Measurement(test, real, skipped=skipped)

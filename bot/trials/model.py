@@ -139,6 +139,11 @@ class Run:
         return self.failure is not None
 
     @property
+    def marked_xfail(self) -> bool:
+        """Such a test's failures are not recorded, so its other runs are no fair sample of its errors."""
+        return self.status in (Status.XFAILED, Status.XPASSED)
+
+    @property
     def passed(self) -> bool:
         """It really ran, and the runner called it a success."""
         return self.status in (Status.PASSED, Status.XPASSED) and not self.failed

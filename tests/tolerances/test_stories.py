@@ -297,3 +297,17 @@ def test_two_assertions_of_a_helper_with_the_same_errors_get_one_comment(tmp_pat
     proposal = fix(tmp_path, "test_a.py::test_noisy")
     assert len(proposal.changes) == 2
     assert proposal.diff.count("max error") == proposal.reason.count("ordinary noise") == 1
+
+
+def test_an_expected_failure_is_not_judged_by_its_passing_runs(tmp_path, flakewarden):
+    test = """
+        import random, pytest
+
+        @pytest.mark.xfail
+        def test_unstable():
+            assert random.gauss(0, 1) == pytest.approx(0, abs=1)
+    """
+    write(tmp_path, {"test_a.py": test})
+    assert "Take the mark off" in fix(tmp_path, "test_a.py::test_unstable").next_step
+    assert flakewarden.json("audit", "--measure", *QUICK)["headroom"] == []
+    assert "more as its xfail mark expects" in flakewarden("stress", "test_a.py", "-n", 20, *QUICK).stdout
