@@ -32,6 +32,7 @@ class GoogleTests(Layout):
         self.conditions = conditions
         self.vocabulary = conditions.vocabulary
         self.tests = list(TEST.finditer(self.code))
+        self._set_ups = list(_SET_UP.finditer(self.code))
 
     def sites(self) -> Iterator[Site]:
         for test in self.tests:
@@ -88,9 +89,14 @@ class GoogleTests(Layout):
     def _fates(self, span: Span, sign: bool) -> dict[str, Fate]:
         return self.conditions.fates(self.as_python(span), sign, Module.empty())
 
+    def _holder(self, heads: list[re.Match[str]], skip: re.Match[str]) -> re.Match[str] | None:
+        """Functions do not nest, so only the last to begin before the skip can hold it."""
+        before = bisect_right(heads, skip.start(), key=re.Match.end)
+        return heads[before - 1] if before and self.holds(heads[before - 1], skip) else None
+
     def _skip(self, skip: re.Match[str]) -> Iterator[Site]:
-        test = next((one for one in self.tests if self.holds(one, skip)), None)
-        in_helper = not test and not any(self.holds(one, skip) for one in _SET_UP.finditer(self.code))
+        test = self._holder(self.tests, skip)
+        in_helper = not test and not self._holder(self._set_ups, skip)
         reason = " ".join(re.findall(r'"((?:\\.|[^"\\])*)"', self.source.text[skip.start() : skip.end()]))
         span, about_a_platform = skip.span(), False
         while guard := self.if_around(span) or self.directive_around(span):
