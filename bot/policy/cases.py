@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from bot.policy.markers import short_hash
 from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import parts
-from bot.verdicts.model import RECENT_FAILURES, Sighting, State, Verdict
+from bot.verdicts.model import RECENT_FAILURES, Mark, Sighting, State, Verdict
 from collectors.records import Job, Origin
 from collectors.signatures import suspected_bugs
 
@@ -106,6 +106,17 @@ def shows_a_bug(sightings: Sequence[Sighting]) -> bool:
 
 def in_ci_after(sightings: Iterable[Sighting], time: datetime) -> list[Sighting]:
     return [one for one in sightings if one.job.origin is Origin.CI and one.job.time > time]
+
+
+def passes_in_ci(assessment: Assessment, test: str, platform: str, since: datetime | None) -> int:
+    """On the default branch, and only those that a runner or the gate named: an implied pass may have been a skip."""
+    return sum(
+        run.mark is Mark.PASSED
+        and run.counted
+        and on_default(run.job, assessment.default_branch)
+        and (since is None or run.job.time > since)
+        for run in assessment.timeline(test, platform)
+    )
 
 
 def _main_causes(verdict: Verdict, own: list[Sighting], keys: list[str], default_branch: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time
 
 from bot.ledger import Watch
-from bot.policy.cases import on_default, trusted
+from bot.policy.cases import passes_in_ci, trusted
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation, watch_key
 from bot.skips.model import Skip
@@ -13,8 +13,7 @@ from bot.skips.quarantine import Entry
 from bot.skips.release import runs_to_release
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
-from bot.verdicts.model import Mark, Verdict
-from collectors.records import Origin
+from bot.verdicts.model import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,14 +108,6 @@ def _holds_of(entry: Entry, assessment: Assessment) -> list[Hold]:
 
 
 def _passes_in_ci(situation: Situation, hold: Hold, watch: Watch) -> int:
-    """Only those that a runner or the gate named: an implied pass may have been a skip."""
     day = hold.cause.date if isinstance(hold.cause, Entry) else None
     since = watch.since or (datetime.combine(day, time(), UTC) if day else None)
-    return sum(
-        run.mark is Mark.PASSED
-        and run.counted
-        and run.job.origin is Origin.CI
-        and on_default(run.job, situation.assessment.default_branch)
-        and (since is None or run.job.time > since)
-        for run in situation.assessment.timeline(hold.tests[0], hold.platform)
-    )
+    return passes_in_ci(situation.assessment, hold.tests[0], hold.platform, since)

@@ -9,15 +9,16 @@ from bot.ledger import IssueRecord
 from bot.policy import codeowners
 from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIssue, Step, Verb, Write
 from bot.policy.bookkeeping import after_write
-from bot.policy.cases import Case, established, has_gone_quiet, shows_a_bug, trusted
+from bot.policy.cases import Case, comes_and_goes, established, has_gone_quiet, passes_in_ci, shows_a_bug, trusted
 from bot.policy.forge import Issue
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.wording import plural
 from bot.trials.request import is_native
-from bot.verdicts.identity import parts, same_test
+from bot.verdicts.identity import has_path, parts, same_test
 from bot.verdicts.model import State, Verdict, diagnosis_of
-from bot.verdicts.statistics import runs_to_rule_out
+from bot.verdicts.statistics import rate_interval, runs_to_rule_out
+from collectors.records import Job
 
 SHOWN = 15
 _DISABLED = re.compile(r"\s*DISABLED\s+(\S+)\s+\(([\w.]+)\)")
@@ -113,11 +114,18 @@ def _comes_back(situation: Situation, case: Case, record: IssueRecord) -> Verdic
         own = case.of(verdict)
         if verdict.state in (State.FIXED, State.STABLE) or record.settled is None:
             continue
-        news = [one for one in own if one.job.time > record.settled]
+        news = [one for one in own if _is_after(situation, one.job, record.settled)]
         # A pull request may be older than the fix, so one of them alone shows nothing.
         if established(news, situation.assessment.default_branch):
             return verdict
     return None
+
+
+def _is_after(situation: Situation, job: Job, time: datetime) -> bool:
+    """A queued shard or a rerun of an older commit says nothing of the fix that closed the issue."""
+    if job.time <= time or not job.commit or job.commit == situation.repository.base:
+        return job.time > time
+    return not any(one.job.commit == job.commit and one.job.time <= time for one in situation.assessment.jobs)
 
 
 def _is_cured(situation: Situation, case: Case) -> bool:
@@ -126,6 +134,8 @@ def _is_cured(situation: Situation, case: Case) -> bool:
     if not proven or case.last_failure > max(trusted(verdict)[-1].job.time for verdict in proven):
         return False
     for verdict in proven:
+        if _is_mended_beside_a_flake(situation, case, verdict):
+            continue
         watch = situation.watch(verdict.test, verdict.platform)
         released = watch.lifted and watch.since and watch.since >= trusted(verdict)[-1].job.time
         runs = verdict.real_clean_runs + (watch.clean_runs if released and not watch.by_hand else 0)
@@ -133,6 +143,15 @@ def _is_cured(situation: Situation, case: Case) -> bool:
         if watch.held or not over or runs < runs_to_rule_out(verdict.old_rate_floor or 1):
             return False
     return True
+
+
+def _is_mended_beside_a_flake(situation: Situation, case: Case, verdict: Verdict) -> bool:
+    """The issue of a breakage does not wait for the test's flake, which has its own."""
+    own = case.of(verdict)
+    if verdict.state is not State.FLAKY or comes_and_goes(own) or any(verdict is one for one in case.due):
+        return False
+    passes = passes_in_ci(situation.assessment, verdict.test, verdict.platform, own[-1].job.time)
+    return passes >= runs_to_rule_out(rate_interval(len(own), len(own))[0])
 
 
 def _own_issue(situation: Situation, case: Case) -> Issue | None:
@@ -189,7 +208,8 @@ def _text(situation: Situation, case: Case, cured: bool) -> str:
     seeded = next((one for one in reversed(case.sightings) if one.seeds), None)
     steady = all(verdict.was is State.BROKEN for verdict in verdicts if verdict.test == last.test)
     how = ["-n", "1", "--seed", str(seeded.seeds[0])] if seeded else ["-n", "1" if steady else "1000"]
-    how += ["--command", "TEST_PROGRAM"] if is_native(last.test) else []
+    python = has_path(last.test) or (not is_native(last.test) and (last.signature.file or ".py").endswith(".py"))
+    how += [] if python else ["--command", "TEST_PROGRAM"]
     return situation.wording.render(
         "issue.md",
         cured=cured,

@@ -114,7 +114,7 @@ def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, 
         return f"Measuring it points to a bug. {watch.fix.reason}"
     if shows_a_bug(own):
         return "A recent failure looks like a bug, not like noise."
-    if not comes_and_goes(own):
+    if verdict.state is State.FLAKY and not comes_and_goes(own):  # a suspect may only have lost its trials
         return "This failure has not been seen to come and go, so it may be a breakage."
     if objection_to_patch(situation, watch) is None:
         return "A verified tolerance patch takes its place."

@@ -244,3 +244,34 @@ def test_long_lists_are_read_to_their_end(world, github):
         github.open_issue(f"A wish, number {number}")
     world.play(FLAKY)
     assert world.act() == ["adopt_issue"]
+
+
+def test_a_late_job_of_an_older_commit_reopens_nothing(world, github):
+    world.play("...FF")
+    old = world.add(failed())
+    world.act()
+    github.close(world.only("issue")["number"])
+    world.act()
+    world.play("F", commit=old.commit, name="a queued shard")
+    assert world.act() == []
+    world.play("F")
+    assert world.act() == ["reopen_issue"]
+
+
+def test_a_flaky_tests_breakage_is_closed_once_mended(world, github):
+    world.play(".R.R....")
+    world.act()
+    world.play("FFFF", signature=replace(NOISE, function="breakage"))
+    world.act()
+    assert "test_matmul -n 1\n" in github.threads[2]["body"]
+    world.play("," * 10 + "." * 9)
+    assert "close_issue" not in world.act()
+    world.play(".")
+    assert "close_issue" in world.act()
+    assert [one["state"] for one in github.ours("issue")] == ["open", "closed"]
+
+
+def test_another_runners_test_is_not_reproduced_with_pytest(world):
+    world.play("RR", "org.shop.CartTest::testTotal", replace(NOISE, file="CartTest.java"))
+    world.act()
+    assert "--command TEST_PROGRAM" in world.only("issue")["body"]

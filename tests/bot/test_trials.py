@@ -128,6 +128,18 @@ def test_only_a_verified_change_of_a_tolerance_is_proposed(world, github, execut
     assert github.ours("tolerance") == []
 
 
+def test_a_quarantine_outlives_the_trial_that_proved_the_flake(world, executor):
+    world.policy(tolerance_prs=False)
+    world.play("...")
+    job = world.add(failed())
+    world.act()
+    executor.answer(results=(Result(TEST, Outcome.PASSED, (Failure(NOISE, seed=17),), 99),))
+    assert "open_pr" in world.act()
+    world.lose_database()
+    world.add(failed(), run=job.run, commit=job.commit, time=job.time)
+    assert world.act() == []
+
+
 def test_a_refusal_as_a_bug_withdraws_the_quarantine(world, executor, measuring):
     executor.answer(fix=FixOutcome(decision="refuse", reason="The error jumps.", bug=True))
     assert "close_pr" in world.act()
