@@ -10,20 +10,21 @@ _CLOSING = (
     r"All tests passed \(\d+ assertions? in (?P<all>\d{1,9}) test cases?\)"
     r"|test cases: +\d+ \|(?P<counts>.{0,200})|No tests ran"
 )
-_BODY = Rules(banner=_BANNER, rule=r"-{79}$", closing=_CLOSING, foreign=f"{STEP_END}|{GATE}|{BANNERS}")
-_HEADER = Rules(rule=r"-{79}$", closing=_CLOSING, foreign=STEP_END)
-_ASSERTION = re.compile(r"\n\S.*(?::\d+|\(\d+\)):[ \n](FAILED(?! - but was ok)|PASSED|SKIPPED|warning)")
+_RULE = r"-{79,}+$"  # as wide as the console that the program was built for
+_BODY = Rules(banner=_BANNER, rule=_RULE, closing=_CLOSING, foreign=f"{STEP_END}|{GATE}|{BANNERS}")
+_HEADER = Rules(rule=_RULE, closing=_CLOSING, foreign=STEP_END)
+_ASSERTION = re.compile(r"\n\S.*(?::\d+|\(\d+\)):\s{1,40}+(FAILED(?! - but was ok)|PASSED|SKIPPED|warning)")
 _WIDTH = 79
 
 
-def _case_name(header: str) -> str:
+def _case_name(header: str, width: int) -> str:
     """A header is the name, wrapped to line up after its first colon, and then the sections, indented."""
     first, *others = header.strip("\n").split("\n")
     indent = first.find(": ") + 2 if ": " in first else 0
     name, last = first, first
     for line in filter(None, others):
         words = line.split()
-        if not words or len(line) - len(line.lstrip()) != indent or len(last) + 1 + len(words[0]) < _WIDTH:
+        if not words or len(line) - len(line.lstrip()) != indent or len(last) + 1 + len(words[0]) < width:
             break
         name += ("" if name.endswith(tuple("-([{<|/\\")) else " ") + line.strip()
         last = line
@@ -56,7 +57,7 @@ class Catch2Reader(Reader):
 
     def on_rule(self, line: Line) -> None:
         if self.rules is _HEADER:
-            self._case, self.rules = _case_name(str(self._text)), _BODY
+            self._case, self.rules = _case_name(str(self._text), len(line[0]) - 1), _BODY
         else:
             self._end_case()
             self.rules = _HEADER

@@ -10,6 +10,7 @@ _TIMEOUT = (
     r"\+ Timeout \+|\nTimeout \(\d+:\d\d:\d\d|\*\*\*Timeout|\bTIMEOUT\b|Test timed out|has timed out|Build timed out"
     r"|[Tt]imeout has been exceeded|due to timeout|exceeded the maximum execution time|exit code 124\b"
     r"|Command took >|There was a timeout"
+    r"|No output has been received in|Too long with no output|execution took longer than"
 )
 _CRASH = (
     r"Fatal Python error|Windows fatal exception|Segmentation fault|core dumped|Bus error|Illegal instruction"

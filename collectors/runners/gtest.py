@@ -14,7 +14,7 @@ _PLAIN_PASS = re.compile(
 # A test's output may leave a line open in front of a tag.
 _TAG = re.compile(r"\[(?: (RUN)      |       (OK) |  (FAILED)  |  (SKIPPED) )\] (.*)")
 _TIME = re.compile(r" \((\d{1,12}) ms\) *$")
-_FAILURE = re.compile(r"(?:: Failure|\): error:|unknown file: error:)(?=[\n ]|$)")
+_FAILURE = re.compile(r"(?:: Failure|\): error ?:|unknown file: error:)(?=[\n ]|$)")
 _RUNNING = Rules(
     r"=R#\[FPTf",
     start=r"\[==========\] Running (?P<planned>\d{1,9}) tests? from",

@@ -16,10 +16,11 @@ class Runner:
 
 MARKS = r"[.FEsxXRuy,-]"  # pytest's, one for each test
 METER = r"\[ *\d+(?:%| ?/ ?\d+ ?)\]"
+SUGAR_START = r"Test session starts \(platform"  # pytest-sugar's
 _COUNTED = r" (?:passed|failed|errors?|skipped|xfailed)(?:, \d+ [a-z ]+?){0,9} in \d+\.\d+ ?s"
 _MAVEN = r"(?: T E S T S$|Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d)"
 # Maven's log level may follow a thread's name, and before that a time in any format.
-MAVEN_TIME = r"[\[0-9][0-9 T:.,+-]{1,30}+Z?\]? ?"
+MAVEN_TIME = r"[0-9][0-9 T:.,+-]{1,30}+Z?\]? ?"
 MAVEN_LEVEL = r"(?:\[[\w -]{1,40}\] )?\[(?:INFO|WARNING|WARN|ERROR)\] "
 LOST_FORK = r"(?:The forked VM terminated without|There was a timeout (?:or other error )?in the fork)"
 UNITTEST_HEADING = r"(?= ?(?:\[[\d.]+s\])?: .++\n(?:.++\n)?-{70}\nTraceback )"  # with no rule before it
@@ -33,6 +34,7 @@ RUNNERS = (
             rf"==*+ (?:(?:test session starts|FAILURES|ERRORS|short test summary info) =|\d++{_COUNTED})",
             rf"[0-9]\d*+{_COUNTED}",
             r"ImportError while loading conftest ",
+            SUGAR_START,
             rf"{MARKS}{MARKS}*+ ++{METER}$",
             rf"[A-Za-z0-9_.][A-Za-z0-9_./\\-]*+(?<=\.py)(?:::\S| {MARKS}++ ++{METER}$)",
             rf"\[gw\d+\] (?:{METER} )?[A-Z]{{5}}",
@@ -50,7 +52,7 @@ RUNNERS = (
             r"\[ RUN      \] [\w.]+\.test",
             r"test\S*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)",
             r"  test\S*+ \([\w-]++\.[\w.<>-]++\)(?: \.\.\. |$)",
-            r"[a-z][A-Za-z0-9_]*+\.[\w.]++(?:\(.{0,500}\))? \.\.\. (?:ok|FAIL|ERROR|SKIP)",
+            r"[a-z][A-Za-z0-9_]*+\.[\w.]++(?:\(.{0,500}\))? \.\.\. (?:ok|FAIL|ERROR|SKIP|Segm|Fatal|Killed)",
             r"Fatal Python error: ",
             r"[.EFsxu][.EFsxu]*Fatal Python error: ",
         ),
@@ -67,7 +69,7 @@ RUNNERS = (
             r"[A-Za-z0-9_][A-Za-z0-9_.-]*+ is a Catch2? v\d",
             r"All tests passed \(\d+ assertion",
             r"test cases: +\d+ \|",
-            r"--{78}\n(?:.++\n){1,12}?-{79}\n.++\n\.{79}$",
+            r"--{78,}+\n(?:.++\n){1,12}?-{79,}+\n.++\n\.{79,}+$",
         ),
     ),
     Runner(
@@ -79,6 +81,7 @@ RUNNERS = (
             r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d",
             rf"\[(?:INFO|WARNING|WARN|ERROR)\] (?:{_MAVEN}|(?<=ERROR\] ).{{0,600}}?{LOST_FORK})",
             rf"{MAVEN_TIME}{MAVEN_LEVEL}{_MAVEN}",
+            rf"\[{MAVEN_TIME}{MAVEN_LEVEL}{_MAVEN}",
         ),
     ),
     Runner("acl", "AclReader", (r"Running \[\d+\] '", r"Executed \d+ test\(s\) \(")),

@@ -10,7 +10,7 @@ from collectors.runners.openings import LOST_FORK, MAVEN_LEVEL, MAVEN_TIME
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES
 
-_MARK = rf"(?:{MAVEN_TIME})?{MAVEN_LEVEL}"
+_MARK = rf"(?:\[?{MAVEN_TIME})?{MAVEN_LEVEL}"
 _LEVEL = rf"(?:{_MARK}|Error:  |Warning:  )?"  # the last two are from the web page of Actions
 _COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
 _CLASS = r"[\w$]++(?:\.[\w$]++)*+"

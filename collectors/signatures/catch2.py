@@ -9,7 +9,7 @@ from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
 
 _FILE = r"((?:[A-Za-z]:)?[^\s:][^:\n]{0,500}?)[:(]<count>\)?"
-_HEADING = rf"^(?:{_FILE}:\s)?FAILED:(?: *+$| (?=explicitly|due to))"
+_HEADING = rf"^(?:{_FILE}:\s{{1,40}}+)?FAILED:(?: *+$| (?=explicitly|due to))"
 _FLOAT = r"<number>f?"
 
 

@@ -11,7 +11,7 @@ from collectors.signatures.raised import Frame, Raised
 _EXTENSION = r"(?:[ch](?:c|h|pp|xx|\+\+|u|uh)?|mm?|hip|inl|inc|ipp|\w{1,5}(?=:\d++: Failure))"
 _FILE = rf"((?:[A-Za-z]:)?[^\s:][^:\n]{{0,500}}?\.{_EXTENSION})"
 # GCC's and Clang's form, the bare place that starts a failure in XML, and MSVC's form.
-_PLACE = rf"^(?:{_FILE}(?::<count>(?:: Failure\b| *+$)|\(<count>\): error: )|unknown file(?:: Failure\b|: error: |$))"
+_PLACE = rf"^(?:{_FILE}(?::<count>(?:: Failure\b| *+$)|\(<count>\): error ?: )|unknown file(?:: Failure\b|: error: |$))"
 _VALUE = r"[ \t]*+([^\n]{1,2000}+)(?:\s++Which is: ([^\n]{1,2000}+))?"
 _EQUALITIES = (
     rf"Expected equality of these values:\s++{_VALUE}\s++{_VALUE}",

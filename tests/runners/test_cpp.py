@@ -129,3 +129,21 @@ def test_acl_names_no_pass_when_some_test_silently_did_not_run():
 def test_acl_crash():
     report = read(f"{ACL}Segmentation fault")
     assert (failed(report)["NEON/Add::RunLarge@Shape=9x9"].kind, flaws(report)) == ("crash", {Flaw.CUT_SHORT})
+
+
+def test_catch2_built_for_a_wide_console():
+    name = "a name that is long enough to have been wrapped at the usual width of a console"
+    report = read_text(
+        f"{'-' * 119}\n{name}\n{'-' * 119}\nt.cpp:3\n{'.' * 119}\n\nt.cpp:9:    FAILED:\n  CHECK( x == Approx(y) )\n"
+        f"with expansion:\n  0.1 == Approx( 0.2 )\n\n{'=' * 119}\ntest cases: 3 | 2 passed | 1 failed\n"
+    )
+    assert {test: (said.kind, said.line) for test, said in failed(report).items()} == {name: ("tolerance", 9)}
+
+
+def test_gtest_as_msbuild_repeats_it():
+    report = read(r"""
+        [ RUN      ] A.B
+        C:\w\a.cpp(3): error : The difference between a and b is 0.5, which exceeds 0.25, where
+        [  FAILED  ] A.B (1 ms)
+    """)
+    assert (failed(report)["A::B"].max_abs, failed(report)["A::B"].line) == (0.5, 3)

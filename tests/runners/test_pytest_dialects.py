@@ -163,3 +163,35 @@ def test_parameters_in_a_class_name_stay_whole():
         f"{START}t.py F [100%]\n=== FAILURES ===\n_ {owner}.test_x _\nE   KeyError\n=== 1 failed in 0.1s ==="
     )
     assert list(failed(report)) == [f"t.py::{owner}::test_x"]
+
+
+def test_pytest_sugar():
+    report = read("""
+        Test session starts (platform: linux, Python 3.11.7, pytest 9.2.0, pytest-sugar 1.1.1)
+        collecting ... collected 4 items
+         t.py::test_a ✓                    25% ██▌
+
+        ―――――――――――――― test_b ――――――――――――――
+        t.py:4: in test_b
+        E   KeyError: 1
+         t.py::test_b ⨯                    50% █████
+        === short test summary info ===
+        FAILED t.py::test_b
+        FAILED t.py::test_c - OSError
+
+        Results (0.25s):
+               2 passed
+               1 failed
+                 - t.py:3 test_b[9 passed]
+               1 error
+    """)
+    assert {test: (said.exception, said.line) for test, said in failed(report).items()} == {
+        "t.py::test_b": ("KeyError", 4),
+        "t.py::test_c": ("OSError", None),
+    }
+    assert (passes(report), flaws(report)) == (2, set())
+
+
+@pytest.mark.parametrize("words", ["No output has been received in the last 10m0s", "Too long with no output (10m)"])
+def test_a_silent_test_that_the_ci_ended_timed_out(words):
+    assert failed(read_text(f"{START}{NODE} \n{words}\n"))[NODE].kind == "timeout"

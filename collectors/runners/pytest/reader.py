@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from collectors.records import Flaw
-from collectors.runners.openings import MARKS, METER
+from collectors.runners.openings import MARKS, METER, SUGAR_START
 from collectors.runners.pytest import names
 from collectors.runners.pytest.progress import Event, Progress, subtest_node
 from collectors.runners.pytest.session import Section, Session, conclude, lost_worker
 from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 from collectors.runners.run import MOST_FAILURES, Relation
 
-_START = r"=+ test session starts =+"
+_START = rf"=+ test session starts =+|{SUGAR_START}"
 _COUNTS = r"(?:\d{1,9} [a-z][a-z -]{1,30}(?:, \d{1,9} [a-z][a-z -]{1,30}){0,12}|no tests ran)"
 _CLOSING = rf"(?:=+ )?(?P<counts>{_COUNTS}) in (?P<seconds>\d{{1,9}}\.\d+) ?s(?:econds)?(?: \([^)\n]*+\))?(?: =| *+$)"
 _WORDS = "passed|failed|errors?|skipped|xfailed|xpassed|deselected|warnings?|rerun|tests? collected|no tests ran"
@@ -20,17 +20,18 @@ _CONFTEST = r"ImportError while loading conftest "
 _ALWAYS = {
     "start": _START,
     "closing": rf"(?=[=\dn].{{0,200}}?(?:{_WORDS})){_CLOSING}",
+    "results": r"Results \((?P<took>\d{1,9}\.\d+)s.*\):(?P<lines>(?:\n ++(?:\d++ [a-z]|- ).*+)++)",  # pytest-sugar's
     "other": rf"{BANNERS}|={{70}}$|\[INFO\]  T E S T S",
     "heading": r"=+ (?P<part>[^=\n]{1,200}) =+ *+$",
     "banner": r"!+ (?P<reason>.{1,500}) !+ *+$",
 }
-_TITLE = r"_+ (?!_ _ )(?P<name>.*\S) _+ *+$"
+_TITLE = r"[_―]++ (?!_ _ )(?P<name>.*\S) [_―]++ *+$"
 _HEADER = (
     r"platform \S+ -- Python|rootdir: |plugins: |collect(?:ing \.\.\. |ed \d)|gw0 \[\d|\d+ workers? \[\d"
     r"|Running \d+ items in this shard|run-last-failure: |step(?:current|wise): |\[pytest-split\] "
 )
 _PROGRESS = Rules(
-    r"=!_0-9npcrgsf#\[FIPRT",
+    r"=!_―0-9npcrgsf#\[FIPRT",
     **_ALWAYS,
     header=_HEADER,
     title=_TITLE,
@@ -60,7 +61,7 @@ _ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown|call) of|(collecting)) "
 _WORKER_LINE = re.compile(r"\n\[gw\d+\] \w+ -- Python .*")
 _LOST_WORKER = re.compile(r"\n(?:[Ww]orker|Slave) '?gw\d+'? crashed while running ['\"](.+)['\"]")
 _CRASH_LINE = re.compile(r"\n(?:[A-Za-z]:)?[^\s:]++:\d+: .*")
-_RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}++ ++{METER})")
+_RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}++ ++{METER}| .*% [█-▏])")
 _COMMAND = re.compile(r"\n.*\bpy\.?test\b.*")
 _NARROWED = re.compile(r"::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
 
@@ -182,8 +183,10 @@ class PytestReader(Reader):
         title, width = line["name"][: names.LONGEST_NAME], len(line[0].strip())
         fits = abs(width - self._width) <= 2 or (width > self._width and line[0].startswith("\n_ "))
         error = _ERROR_TITLE.match(title)
-        if self.rules is _PROGRESS and self._instant and fits:
-            word: str | None = "ERROR" if error else "FAILED"
+        if self.rules is _PROGRESS and line[0].startswith("\n―"):
+            word: str | None = "FAILED"  # pytest-sugar's summary calls errors that too
+        elif self.rules is _PROGRESS and self._instant and fits:
+            word = "ERROR" if error else "FAILED"
         elif self.rules is _SECTIONS and (fits or not self._captured):
             word = self._word
         else:
@@ -269,14 +272,21 @@ class PytestReader(Reader):
             return
         if session.announced and not line[0].startswith("\n=") and (self._captured or self.rules is _PROGRESS):
             return
-        counts: Counter[str] = Counter()
-        for number, word in re.findall(r"(\d+) ([a-z -]+)", line["counts"]):
-            counts[{"errors": "error", "subtests failed": "failed"}.get(word, word)] += int(number)
+        counts = _counts(line["counts"])
         self._end_body()
         session.counts, self.run.seconds = counts, float(line["seconds"])
         self._doubted_end = self._may_be_printed(counts)
         if not self._doubted_end:
             self.close()
+
+    def on_results(self, line: Line) -> None:
+        if self.rules is _SECTIONS and self._captured:
+            self.between(line[0])
+            return
+        counts = self.session.counts = _counts(re.sub(r"\n +- .*", "", line["lines"]))
+        counts["failed"] += counts.pop("error", 0)
+        self.session.verbose, self.run.seconds = False, float(line["took"])  # it marks passes in a way of its own
+        self.close()
 
     def _may_be_printed(self, counts: Counter[str]) -> bool:
         """Whether a closing line leaves out tests, in a place where tests print. If so, a better one may follow."""
@@ -304,6 +314,13 @@ class PytestReader(Reader):
     def finish(self, ending: str) -> None:
         self._end_body()
         conclude(self.session, ending)
+
+
+def _counts(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for number, word in re.findall(r"(\d{1,9}) ([a-z -]+)", text):
+        counts[{"errors": "error", "subtests failed": "failed"}.get(word, word)] += int(number)
+    return counts
 
 
 def _uncaptured(text: str) -> str:
