@@ -34,7 +34,7 @@ def looks_like_a_bug(signature: Signature) -> bool:
 
 def noise_limit(alike: Sequence[Signature]) -> float | None:
     """The largest error that passes for the usual noise of one cause, even if most of these failures are a bug's."""
-    sizes = sorted(size for each in alike if (size := error_size(each)) and math.isfinite(size))
+    sizes = sorted(size for each in alike if (size := error_size(each)) is not None and 0 <= size < math.inf)
     if not sizes:
         return None
     usual = [size for size in sizes if size <= HEADROOM * sizes[(len(sizes) - 1) // 4]]
