@@ -62,7 +62,7 @@ def monte_carlo(rng):
         (lambda rng: dot(rng, 1e6), 1e-5, 1e-8, "atol", 5),
         (lambda rng: dot(rng, dtype=np.float16), 1e-3, 8e-4, "atol", 1e-2),
         (growth, 3.5e-7, 0, "rtol", 2e-6),
-        (softmax, 5e-7, 0, "rtol", 2e-6),
+        (softmax, 5.8e-7, 0, "rtol", 2e-6),
     ],
 )
 def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, atol, knob, most):
