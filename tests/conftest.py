@@ -4,9 +4,16 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -14,7 +21,7 @@ settings.load_profile("seeded")
 def clean_environment(monkeypatch):
     """No test may see the tokens, the database or the git identity of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "JENKINS_", "FLAKEWARDEN_", "GIT_")):
+        if name.startswith(("GITHUB_", "JENKINS_", "FLAKEWARDEN_", "GIT_", "PYTEST_ADDOPTS")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")  # a forgotten stand-in must not reach the real one
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -63,8 +63,8 @@ def _objections_to_run(run: Watched, has_failures: bool) -> Iterable[str]:
     yield from (problem.detail for problem in report.problems)
     if report.unnamed_failed:
         yield f"the output counts {report.unnamed_failed} failed that it does not name"
-    if run.short_of_coverage:
-        yield "the run is also short of its required coverage"
+    if run.other_fault:
+        yield f'the output also says "{run.other_fault}"'
     if not has_failures:
         yield f"the command exited with status {run.status}, but no test failed"
     elif not _means_tests_failed(run):

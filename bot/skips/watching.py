@@ -24,7 +24,8 @@ _LINGER_SECONDS = 2  # a server that the tests left running may hold their outpu
 _PYTEST = re.compile(
     r"((uv|poetry|pdm|hatch|pixi) run )?(py\.?test|(python|coverage)[\d.]* (run )?(-[uB] )*-m pytest)( |$)"
 )
-_OTHER_REASON_TO_FAIL = re.compile(rb"FAIL Required test coverage|ERROR: Coverage failure")
+# These exit with the same status as failed tests, after the runner has closed.
+_OTHER_FAULT = re.compile(rb"FAIL Required test coverage|ERROR: Coverage failure|(?:ERROR|SUMMARY): \w{1,20}Sanitizer")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Watched:
     status: int
     report: Report
     passed: tuple[str, ...]  # by name, from the output or from pytest itself
-    short_of_coverage: bool
+    other_fault: str | None = None  # what else the output says went wrong
 
 
 def watch(command: Sequence[str]) -> Watched:
@@ -47,11 +48,11 @@ def watch(command: Sequence[str]) -> Watched:
             detail = f"the command's output could not all be kept: make room in {tempfile.gettempdir()}"
             report = replace(report, passed=(), problems=(Problem(Flaw.CUT_SHORT, detail), *report.problems))
         log.seek(max(0, log.seek(0, os.SEEK_END) - 4_000_000))
-        short_of_coverage = bool(_OTHER_REASON_TO_FAIL.search(log.read()))
+        fault = _OTHER_FAULT.search(log.read())
         passed = report.passed
         with suppress(FileNotFoundError, ValueError):  # it was not pytest, or it died first
             passed = tuple(dict.fromkeys((*passed, *json.loads(witnessed.read_text()))))
-        return Watched(status, report, passed, short_of_coverage)
+        return Watched(status, report, passed, fault[0].decode() if fault else None)
 
 
 def _environment(command: Sequence[str], witnessed: Path) -> dict[str, str]:

@@ -106,12 +106,22 @@ def test_anything_else_stays_red_with_the_commands_own_status(tmp_path, monkeypa
     ],
 )
 def test_only_the_runners_own_status_for_failed_tests_is_excused(runners, status, excused):
-    run = Watched(status, Report(runners, results=(failed(),)), (), short_of_coverage=False)
+    run = Watched(status, Report(runners, results=(failed(),)), ())
     assert rule(run, [entry_for(TEST, None, [NOISE])], None).status == (0 if excused else status)
 
 
+@pytest.mark.parametrize(
+    "words", ["==7==ERROR: LeakSanitizer: detected memory leaks", "FAIL Required test coverage of 90%"]
+)
+def test_another_fault_with_the_same_status_stays_red(words):
+    run = watch(["sh", "-c", f'"$@"; echo "{words}"; exit 1', "sh", *PYTEST])
+    (known,) = run.report.results
+    ruling = rule(run, [entry_for(known.test, None, [known.failures[0].signature])], None)
+    assert (ruling.status, len(ruling.excused), len(ruling.objections)) == (1, 1, 1)
+
+
 def test_an_entry_does_not_cover_a_namesake_in_another_folder():
-    run = Watched(1, Report(results=(failed(f"old/{TEST}"),)), (TEST,), short_of_coverage=False)
+    run = Watched(1, Report(results=(failed(f"old/{TEST}"),)), (TEST,))
     assert rule(run, [entry_for(TEST, None, [NOISE])], None).status == 1
 
 
