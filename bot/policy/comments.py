@@ -14,12 +14,12 @@ from bot.policy.forge import Pull
 from bot.policy.issues import issue_numbers
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
-from bot.policy.wording import plural
 from bot.skips.quarantine import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment, cause_key
 from bot.verdicts.identity import same_test
 from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict
 from bot.verdicts.statistics import DOUBT
+from bot.words import counted
 from collectors.records import Flaw, Job, Kind, Origin
 from collectors.signatures import looks_like_a_bug
 
@@ -254,7 +254,7 @@ def _comment(
     counts = ", ".join(f"{len(group)} {blame}" for blame, group in groups.items() if group)
     title, reason = (
         f"Test failures of pull request {pull.number}",
-        f"{plural(len(answers), 'failure')}: {counts}." if answers else "No failure is named on its newest head.",
+        f"{counted(len(answers), 'failure')}: {counts}." if answers else "No failure is named on its newest head.",
     )
     if not old or not old.marked:
         write = NewComment(pull.number, mark(marker, text))

@@ -13,11 +13,11 @@ from bot.policy.cases import Case, comes_and_goes, established, has_gone_quiet, 
 from bot.policy.forge import Issue
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
-from bot.policy.wording import plural
 from bot.trials.request import is_native
 from bot.verdicts.identity import has_path, parts, same_test
 from bot.verdicts.model import State, Verdict, diagnosis_of
 from bot.verdicts.statistics import rate_interval, runs_to_rule_out
+from bot.words import counted
 from collectors.records import Job
 
 SHOWN = 15
@@ -51,7 +51,7 @@ def plan_issues(situation: Situation) -> Step:
                 ledger = after_write(ledger, said)
             else:
                 actions.append(_begin(situation, case, theirs))
-    notes = [f"The daily cap on new issues holds back {plural(waiting, 'more cause')}."] if waiting else []
+    notes = [f"The daily cap on new issues holds back {counted(waiting, 'more cause')}."] if waiting else []
     return Step(ledger, actions, notes)
 
 

@@ -10,9 +10,9 @@ from bot.policy.cases import trusted
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials import spend, title_of
-from bot.policy.wording import plural
 from bot.trials.request import FixOutcome, Progress, SkipOutcome, TrialResult
 from bot.verdicts.identity import same_test
+from bot.words import counted
 from collectors.errors import UserError
 from collectors.masking import mask
 from collectors.records import Job, Origin, Report, Result
@@ -110,7 +110,7 @@ def _after_runs(
     failures = [failure for one in results for failure in one.failures]
     runs = len(failures) + sum(one.passes for one in results)
     seeds = [failure.seed for failure in failures if failure.seed is not None]
-    finding = f"{len(failures):,} of {plural(runs, 'run')} failed{f', first with seed {seeds[0]}' if seeds else ''}."
+    finding = f"{len(failures):,} of {counted(runs, 'run')} failed{f', first with seed {seeds[0]}' if seeds else ''}."
     if trial.pr:
         return (watch, finding) if runs else None
     watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MOST_SEEDS])
@@ -149,7 +149,7 @@ def _after_skip(
         return None
     runs, processes = sum(one.passes for one in outcomes), sum(one.processes for one in outcomes)
     watch = replace(_with_clean_runs(trial, watch, runs, processes), woken=len(outcomes[0].tests))
-    return watch, f"{plural(runs, 'clean run')} without it."
+    return watch, f"{counted(runs, 'clean run')} without it."
 
 
 def _with_clean_runs(trial: PendingTrial, watch: Watch, runs: int, processes: int) -> Watch:

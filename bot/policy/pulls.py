@@ -15,7 +15,7 @@ from bot.policy.quarantines import propose_quarantines
 from bot.policy.releases import propose_releases
 from bot.policy.situation import Situation
 from bot.policy.tolerances import propose_tolerances
-from bot.policy.wording import plural
+from bot.words import counted
 from collectors.errors import UserError
 
 
@@ -46,7 +46,7 @@ def plan_pulls(situation: Situation) -> Step:
     for number, record in unclaimed.items():
         actions += _withdraw(situation, number, record, obsolete)
     if waiting:
-        notes.append(f"The daily cap holds back {plural(waiting, 'more pull request')}.")
+        notes.append(f"The daily cap holds back {counted(waiting, 'more pull request')}.")
     return Step(replace(ledger, watches={**ledger.watches, **watches}), actions, notes)
 
 

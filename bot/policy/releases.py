@@ -11,11 +11,11 @@ from bot.policy.holds import Hold, Standing, find_holds, standing_of
 from bot.policy.markers import short_hash
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation, watch_key
-from bot.policy.wording import plural
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry, without
 from bot.verdicts.model import State
 from bot.verdicts.statistics import rate_ruled_out
+from bot.words import counted
 from collectors.errors import UserError
 
 MOST_HOLDS = 100  # in one pull request
@@ -39,7 +39,7 @@ def propose_releases(situation: Situation) -> Proposals:
     for platform, batch in sorted(batches.items()):
         standings = [one for group in batch[:MOST_HOLDS] for one in group]
         by_order = any(order_for(one.hold, asked) for one in standings)
-        least = plural(min(one.runs for one in standings), "clean run")
+        least = counted(min(one.runs for one in standings), "clean run")
         reason = f"Each has had at least {least} on its platform{', or a person asked' if by_order else ''}."
         draft = partial(_draft, situation, platform, batch[:MOST_HOLDS], holds)
         about = tuple(one.hold.key for one in standings)

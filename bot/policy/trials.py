@@ -14,10 +14,10 @@ from bot.policy.quarantines import is_new_evidence
 from bot.policy.releases import order_for
 from bot.policy.situation import Situation, watch_key
 from bot.policy.tolerances import objection_to_patch
-from bot.policy.wording import plural
 from bot.skips.model import Skip
 from bot.trials.request import SkipPlace, TrialKind, TrialRequest, can_request, is_commit
 from bot.verdicts.model import State, Verdict
+from bot.words import counted
 from collectors.records import Kind, Origin, Signature
 from collectors.signatures import error_size
 
@@ -101,7 +101,7 @@ def plan_reruns(situation: Situation) -> Step:
             actions.append(
                 Action(Verb.RERUN_JOB, title, verdict.reason, (RerunJob(job),), (verdict.test,), job.platform)
             )
-    note = f"No executor can run a trial for {plural(unheard, 'suspect')}, so CI's own runs will have to tell."
+    note = f"No executor can run a trial for {counted(unheard, 'suspect')}, so CI's own runs will have to tell."
     return Step(ledger, actions, [note] if unheard and not actions else [])
 
 
@@ -116,7 +116,7 @@ def spend(ledger: Ledger, trial: PendingTrial, minutes: float) -> Ledger:
 
 def title_of(trial: PendingTrial) -> str:
     request = trial.request
-    what = plural(len(request.skips), "skip") if request.skips else plural(len(request.tests), "test")
+    what = counted(len(request.skips), "skip") if request.skips else counted(len(request.tests), "test")
     return f"Trial {request.nonce} ({trial.purpose}) of {what} on {request.platform}"
 
 
@@ -268,7 +268,7 @@ def _releases(situation: Situation) -> Iterator[Want]:
             platform,
             commit,
             [(one.hold.key, one.watch) for one in batch],
-            f"Up to {plural(runs, 'more clean run')} would switch them on again.",
+            f"Up to {counted(runs, 'more clean run')} would switch them on again.",
             skips=[one.hold.cause for one in batch if isinstance(one.hold.cause, Skip)],
             runs=runs,
         )
