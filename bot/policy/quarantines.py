@@ -24,11 +24,11 @@ from bot.policy.issues import issue_of
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation, watch_key
 from bot.policy.tolerances import objection_to_patch
-from bot.policy.wording import plural
 from bot.skips.quarantine import Entry, entry_for, with_entry
 from bot.verdicts.assessment import cause_key
 from bot.verdicts.identity import parts
 from bot.verdicts.model import Mark, Sighting, State, Verdict
+from bot.words import counted
 from collectors.errors import UserError
 from collectors.records import Kind, Origin
 from collectors.signatures import looks_like_a_bug, suspected_bugs
@@ -61,7 +61,7 @@ def propose_quarantines(situation: Situation) -> Proposals:
             if key in seen or not (key in asked or key in proposed or _is_due(situation, case, verdict)):
                 continue
             if objection := objection_to_quarantine(situation, case, verdict, key in asked):
-                found.obsolete[Remedy.QUARANTINE, key] = objection
+                found.obsolete.setdefault((Remedy.QUARANTINE, key), objection)  # its main cause comes first
             elif key not in proposed and room <= 0:
                 held_back += 1
             elif len(chosen) < MOST_TESTS:
@@ -78,7 +78,7 @@ def propose_quarantines(situation: Situation) -> Proposals:
                 )
             )
     if held_back:
-        found.notes.append(f"The quarantine is full (policy.quarantine_share): {plural(held_back, 'test')} left out.")
+        found.notes.append(f"The quarantine is full (policy.quarantine_share): {counted(held_back, 'test')} left out.")
     return found
 
 
@@ -116,6 +116,9 @@ def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, 
         return "A recent failure looks like a bug, not like noise."
     if verdict.state is State.FLAKY and not comes_and_goes(own):  # a suspect may only have lost its trials
         return "This failure has not been seen to come and go, so it may be a breakage."
+    for key in {cause_key(one) for one in _failing_now(situation, verdict)} - {case.key}:
+        if not comes_and_goes(situation.cases[key].of(verdict)):
+            return "The test now fails on the default branch in another way."
     if objection_to_patch(situation, watch) is None:
         return "A verified tolerance patch takes its place."
     return None
@@ -168,7 +171,7 @@ def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
     key, own = watch_key(verdict.test, verdict.platform), case.of(verdict)
     if sum(one.failures for one in own) < LEAST_FAILURES or has_gone_quiet(verdict, situation.assessment.as_of):
         return False
-    if _may_be_breaking(situation, case, verdict):
+    if len({one.job.key for one in _failing_now(situation, verdict)}) > 1:
         return False
     watch = situation.watch(verdict.test, verdict.platform)
     mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, Fate.MERGED)]
@@ -180,13 +183,13 @@ def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
     return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, Fate.DECLINED)
 
 
-def _may_be_breaking(situation: Situation, case: Case, verdict: Verdict) -> bool:
-    """It is failing on the default branch now: again, or in another way. A skip would keep CI from telling."""
+def _failing_now(situation: Situation, verdict: Verdict) -> list[Sighting]:
+    """Its failures on the default branch since it last passed there. A skip would hide a breakage among them."""
     default_branch = situation.assessment.default_branch
     runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
     newest_first = (run for run in reversed(runs) if run.counted and on_default(run.job, default_branch))
     red = {run.job.key for run in takewhile(lambda run: run.mark is Mark.FAILED, newest_first)}
-    return len(red) > 1 or any(one.job.key in red and cause_key(one) != case.key for one in trusted(verdict))
+    return [one for one in trusted(verdict) if one.job.key in red]
 
 
 def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date) -> Draft:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import jinja2
 
 from bot.templating import environment
-from bot.words import percent
+from bot.words import counted, percent
 from collectors.errors import UserError
 from collectors.records import Signature
 
@@ -16,7 +16,9 @@ _BREAK = "\u200b"  # of no width
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # What GitHub, or a bot that reads the raw text, would act on: mentions, references, bare links and markers.
 _LIVE = re.compile(r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<(?=!--)", re.IGNORECASE)
-_LIVE_IN_CODE = re.compile(r"@(?=\w)|<(?=!--)|^[ \t]*(?=/[a-z-]+(?:\s|$))", re.MULTILINE)
+# A squash merge makes a description a commit message, where code spans mean nothing and "fixes #9" closes an issue.
+_CLOSING = r"(?i:\b(?:clo|fi|resol)(?=[sxv](?:e[sd]?)?:?\s+\S{0,200}(?:#|GH-|/issues/)\d))"
+_LIVE_IN_CODE = re.compile(rf"@(?=\w)|<(?=!--)|^[ \t]*(?=/[a-z-]+(?:\s|$))|{_CLOSING}", re.MULTILINE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|(?:^|(?<=^ ))[#+=-]")
 
 
@@ -84,10 +86,6 @@ def mention(owner: str) -> Markdown:
     return Markdown(owner) if re.fullmatch(r"@[\w-]+(/[\w.-]+)?", owner) else code(owner)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _most_ticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
@@ -103,7 +101,8 @@ class Wording:
             one = self._environments[suffix] = environment(overrides)
             one.finalize = finalize
             one.filters.update(
-                {each.__name__: each for each in (code, prose, block, link, issue, failure, mention, percent, plural)}
+                {each.__name__: each for each in (code, prose, block, link, issue, failure, mention, percent)},
+                plural=counted,
             )
 
     def render(self, name: str, /, **values: Any) -> str:

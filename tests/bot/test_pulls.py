@@ -119,6 +119,19 @@ def test_a_flaky_test_is_not_held_back_while_it_may_be_breaking(world, gated):
     assert "open_pr" in world.act()
 
 
+def test_it_is_withdrawn_when_the_test_starts_to_fail_in_another_way(world, proposed):
+    world.play("F", signature=TYPO)
+    assert "close_pr" in world.act()
+    assert "in another way" in proposed["body"]
+
+
+def test_a_logs_words_close_no_issue_when_it_is_squashed(world):
+    world.play(FLAKY, signature=replace(NOISE, message="Fixes #9, closed: acme/shop#8"))
+    world.act()
+    body = world.only("quarantine")["body"]
+    assert "#9" in body and "Fixes" not in body and "closed" not in body
+
+
 def test_a_mended_breakage_is_not_taken_for_the_flake(world):
     world.play(".R.R....")
     world.play("FFFFF..", signature=TYPO)
