@@ -58,6 +58,9 @@ class RepositoryFiles:
             self._located[test] = found
         return self._located[test]
 
+    def skips(self) -> Sequence[Skip]:
+        return self._all_skips if self._checkout else ()
+
     def old_skips(self, platform: str) -> list[Skip]:
         return self._old_skips(platform) if self._checkout else []
 
@@ -112,11 +115,11 @@ class RepositoryFiles:
         return encode_files(root, edits)
 
     @cached_property
-    def _all_skips(self) -> list[Skip]:
+    def _all_skips(self) -> Sequence[Skip]:
         from bot.skips.listing import find_skips
 
         assert self._checkout
-        return [skip for skip in find_skips(self._checkout, self._settings).skips if skip.worth_a_trial]
+        return find_skips(self._checkout, self._settings).skips
 
     def _find_old_skips(self, platform: str) -> list[Skip]:
         from bot.skips.ages import with_ages
@@ -124,7 +127,9 @@ class RepositoryFiles:
 
         assert self._checkout
         family = Vocabulary(self._settings).family(platform)
-        return with_ages(self._checkout, [skip for skip in self._all_skips if skip.platform == family])
+        return with_ages(
+            self._checkout, [skip for skip in self._all_skips if skip.worth_a_trial and skip.platform == family]
+        )
 
     def _read_skips_in(self, path: str) -> tuple[Skip, ...]:
         from bot.skips.listing import find_skips

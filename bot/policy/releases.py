@@ -119,8 +119,11 @@ def _can_be_removed(situation: Situation, cause: Entry | Skip) -> bool:
 def _issues_to_close(situation: Situation, standings: list[Standing], holds: list[Hold]) -> list[int]:
     """Those with nothing else to wait for: no other hold, and no other test that still fails."""
     going = {one.hold.key for one in standings if one.earned}
-    numbers = {_issue_named(situation, one.hold) for one in standings}
-    numbers -= {_issue_named(situation, hold) for hold in holds if hold.key not in going}
+    numbers = {_issue_named(situation, one.hold.cause) for one in standings}
+    numbers -= {_issue_named(situation, hold.cause) for hold in holds if hold.key not in going}
+    if any(numbers):  # a person's tracking issue may cover skips that get no trial, such as another platform's
+        lifted = {one.hold.cause.key for one in standings if isinstance(one.hold.cause, Skip)}
+        numbers -= {_issue_named(situation, skip) for skip in situation.repository.skips() if skip.key not in lifted}
     for key, record in situation.ledger.issues.items():
         case = situation.cases.get(key)
         if case and any(watch_key(verdict.test, verdict.platform) not in going for verdict in case.due):
@@ -128,7 +131,7 @@ def _issues_to_close(situation: Situation, standings: list[Standing], holds: lis
     return sorted(filter(None, numbers))
 
 
-def _issue_named(situation: Situation, hold: Hold) -> int | None:
+def _issue_named(situation: Situation, cause: Entry | Skip) -> int | None:
     here = re.escape(situation.settings.github_repository or "")
-    found = re.fullmatch(rf"(?:#|https?://[^/]+/{here}/issues/)?(\d{{1,9}})", hold.cause.issue or "", re.IGNORECASE)
+    found = re.fullmatch(rf"(?:#|https?://[^/]+/{here}/issues/)?(\d{{1,9}})", cause.issue or "", re.IGNORECASE)
     return int(found[1]) if found else None

@@ -33,6 +33,9 @@ class Repository(Protocol):
     def locate(self, test: str, hint: str | None = None) -> str | None:
         """The test's file. `hint` is the path that a failure printed."""
 
+    def skips(self) -> Sequence[Skip]:
+        """All that the checkout has, of every platform."""
+
     def old_skips(self, platform: str) -> list[Skip]:
         """Those that are worth a trial there, as the checkout has them."""
 

@@ -194,3 +194,35 @@ def test_rocm_skips_that_are_no_longer_needed_are_taken_out(make_world, monkeypa
         assert {note["line"]: note["decision"] for note in notes} == {7: "remove", 11: "keep"}
         world.merge("reenable")
         assert world.act() == []  # though the checkout still has the skip
+
+
+def test_a_tracking_issue_stays_open_while_another_platforms_skip_cites_it(make_world):
+    tests = """\
+import sys
+import unittest
+
+from common import TEST_WITH_ROCM
+
+
+class TestNN(unittest.TestCase):
+    @unittest.skipIf(TEST_WITH_ROCM, "fails, see #71")
+    def test_pad(self):
+        pass
+
+    @unittest.skipIf(TEST_WITH_ROCM, "fails, see #72")
+    def test_fft(self):
+        pass
+
+    @unittest.skipIf(sys.platform == "win32", "fails, see #72")
+    def test_sum(self):
+        pass
+"""
+    world = start(make_world, ROCM | {"test_nn.py": tests}, "rocm")
+    world.act()
+    world.wait(days=15)
+    world.act()
+    for run in world.github.runs.values():
+        run_trial_on_actions(world.github.folder, TEST_WITH_ROCM="1")(world.github, run)
+    world.act()
+    assert "TEST_WITH_ROCM" not in world.proposed("reenable", "test_nn.py")
+    assert [line for line in world.only("reenable")["body"].splitlines() if "Closes" in line] == ["Closes #71."]
