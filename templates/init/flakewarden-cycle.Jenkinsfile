@@ -19,7 +19,7 @@ pipeline {
             steps {
                 sh '''
                     export UV_TOOL_DIR="$WORKSPACE_TMP/tools" UV_TOOL_BIN_DIR="$WORKSPACE_TMP/bin"
-                    uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
+                    uv tool install --quiet --python ">=3.11" "$FLAKEWARDEN_SOURCE"
                 '''
             }
         }

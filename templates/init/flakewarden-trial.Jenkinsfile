@@ -58,7 +58,7 @@ for (int number = 1; number <= Integer.parseInt(params.FLAKEWARDEN_SHARDS); numb
                     setUp()
                     sh '''
                         export UV_TOOL_DIR="$WORKSPACE_TMP/tools" UV_TOOL_BIN_DIR="$WORKSPACE_TMP/bin"
-                        uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
+                        uv tool install --quiet --python ">=3.11" "$FLAKEWARDEN_SOURCE"
                         "$UV_TOOL_BIN_DIR/flakewarden" trial --shard "$SHARD" --out "flakewarden-trial-$SHARD.json"
                     '''
                     archiveArtifacts 'flakewarden-trial-' + shard + '.json'

@@ -6,5 +6,5 @@
           FLAKEWARDEN_SOURCE: {{ ("git+" ~ source ~ "@" ~ revision) | tojson }}
         run: |
           export UV_TOOL_DIR="$RUNNER_TEMP/tools" UV_TOOL_BIN_DIR="$RUNNER_TEMP/bin"
-          uv tool install --quiet --python 3.12 "$FLAKEWARDEN_SOURCE"
+          uv tool install --quiet --python ">=3.11" "$FLAKEWARDEN_SOURCE"
           echo "$UV_TOOL_BIN_DIR" >> "$GITHUB_PATH"
