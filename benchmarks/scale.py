@@ -116,7 +116,7 @@ def one_more_job(folder, where, turn):
     lines = [
         "=== test session starts ===",
         *(f"{name(test)} PASSED" for test in range(SHARD)),
-        "=== 5000 passed in 9s ===",
+        "=== 5000 passed in 9.00s ===",
     ]
     (folder / "job.log").write_text("\n".join(lines))
     facts = ("--run", f"more{turn}", "--platform", "platform0", "--time", START.isoformat())

@@ -24,6 +24,10 @@ def named_platform(given: str | None = None) -> str | None:
     return given or os.environ.get("FLAKEWARDEN_PLATFORM") or None
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def without_tokens() -> dict[str, str]:
     """Ours, less the tokens. Of flakewarden's own variables only the platform stays: the others can hold passwords."""
     return {

@@ -1,18 +1,12 @@
 """Files, folders, archives and links into the history. Files are read on every core, and stored by one."""
 
 import hashlib
-import multiprocessing
-import os
-import signal
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import TYPE_CHECKING
 
+from bot.environment import usable_cores
+from bot.workers import in_workers
 from collectors.errors import UserError
 from collectors.records import Flaw, Job, Outcome, Problem, Report
 from collectors.sources.files import Facts, LogFile, read_file
@@ -22,7 +16,6 @@ if TYPE_CHECKING:
     from bot.settings import Settings
 
 PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
-_AHEAD = 16  # jobs that may be read before they are stored; more would only fill memory
 
 
 @dataclass(frozen=True)
@@ -116,47 +109,11 @@ def _read_job(files: Sequence[LogFile]) -> list[Report]:
     return [each if each.digest else replace(each, digest=f"unread:{ascii(each.name)[-200:]}") for each in reports]
 
 
-def _start_worker() -> None:
-    """A worker must neither print a traceback at Ctrl-C, nor outlive a parent that was killed."""
-    import threading
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-@contextmanager
-def reading(groups: Sequence[JobFiles]) -> Iterator[Iterator[list[Report]]]:
-    """Each job's reports, in order. The workers start at once, so they read while the caller opens the history."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(groups), 32)
-    if workers < 2 or sum(file.size for group in groups for file in group.files) < PARALLEL_BYTES:
-        yield (_read_job(group.files) for group in groups)
-        return
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    futures = (pool.submit(_read_job, group.files) for group in groups)
-
-    def in_order(pending: deque[Future[list[Report]]]) -> Iterator[list[Report]]:
-        while pending:
-            pending.extend(islice(futures, 1))
-            yield pending.popleft().result()
-
-    try:
-        yield in_order(deque(islice(futures, workers + _AHEAD)))
-    except BrokenProcessPool as error:
-        raise UserError("a process that was reading logs was killed. Run this again to go on from there") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]) -> Summary:
     summary = Summary()
-    with reading(groups) as read:
+    is_large = sum(file.size for group in groups for file in group.files) >= PARALLEL_BYTES
+    workers = min(usable_cores(), len(groups), 32) if is_large else 1
+    with in_workers(_read_job, (group.files for group in groups), workers) as read:
         from bot.history import open_history  # slow imports, made while the workers are already reading
         from bot.settings import load_settings
 

@@ -1,6 +1,7 @@
 """Every file of the report, by its name. The static folder and the server both get theirs here."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Any
 
 import jinja2
 
+from bot.environment import usable_cores
 from bot.history import History
 from bot.report import charts, wording
 from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
@@ -18,6 +20,7 @@ from bot.settings import Settings
 from bot.templating import environment
 from bot.verdicts.model import State
 from bot.words import counted, duration, percent
+from bot.workers import in_workers
 from collectors.errors import UserError
 
 PAGES = {
@@ -36,6 +39,7 @@ POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base
 FIRST_ROWS = 100  # of the list of tests; report.js draws the rest from tests.js
 _WORDING_FILTERS = "age clip day facts figure headline hint minute particulars split_name web_address with_code"
 FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
+_MOST_WORKERS = 2  # each ends up with its own copy of much of the history
 _BATCH = 200  # pages whose excerpts are fetched together
 
 
@@ -73,11 +77,18 @@ class Site:
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         tests = list(self.findings.tests)
-        for start in range(0, len(tests), _BATCH):
-            yield from self._test_pages(tests[start : start + _BATCH], FULL if start < FULL_PAGES else BRIEF)
-        for name in self.names():
-            if not name.startswith("tests/") and (content := self.file(name)) is not None:
-                yield name, content
+
+        def pages_from(start: int) -> list[tuple[str, bytes]]:
+            return list(self._test_pages(tests[start : start + _BATCH], FULL if start < FULL_PAGES else BRIEF))
+
+        workers = min(usable_cores(), _MOST_WORKERS) if len(tests) > FULL_PAGES and sys.platform == "linux" else 1
+        if workers > 1:
+            self.history.database.close()  # a connection must not cross a fork; each process then opens its own
+        with in_workers(pages_from, range(0, len(tests), _BATCH), workers, "fork") as batches:
+            others = [(name, self.file(name)) for name in self.names() if not name.startswith("tests/")]
+            for batch in batches:
+                yield from batch
+        yield from ((name, content) for name, content in others if content is not None)
 
     def file(self, name: str) -> bytes | None:
         folder, _, page = name.removesuffix(".html").partition("/") if name.endswith(".html") else ("", "", "")

@@ -1,12 +1,12 @@
 """The executor that runs a trial on this machine."""
 
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.environment import usable_cores
 from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project
@@ -76,7 +76,7 @@ def require_tests(outcome: TrialOutcome) -> None:
 
 
 def _count_workers(trial: Trial, project: Project) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     workers = trial.workers or project.settings.workers or max(cores // max(project.settings.threads, 1), 1)
     runs = len(trial.all_seeds)
     if trial.command or not runs:

@@ -257,3 +257,13 @@ def test_wording():
         "1 day",
         "12 months",
     ]
+
+
+def test_workers_write_the_same_pages_as_one_process(history, write, monkeypatch):
+    monkeypatch.setattr("bot.report.site.FULL_PAGES", 0)
+    sample.fill(history)
+    pages = []
+    for cores in (1, 2):
+        monkeypatch.setattr("bot.report.site.usable_cores", lambda cores=cores: cores)
+        pages.append({path.name: path.read_bytes() for path in (write() / "tests").iterdir()})
+    assert pages[0] == pages[1] != {}
