@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from bot.environment import usable_cores
@@ -104,9 +105,20 @@ def _own_run(facts: Facts, report: Report) -> str:
     return "file-" + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
 
 
-def _read_job(files: Sequence[LogFile]) -> list[Report]:
-    reports = [read_file(file) for file in files]
-    return [each if each.digest else replace(each, digest=f"unread:{ascii(each.name)[-200:]}") for each in reports]
+def _read_job(files: Sequence[LogFile]) -> list[tuple[Report, str]]:
+    """Each report, with its passes apart as one text: that crosses between processes far quicker."""
+    packed = []
+    for report in map(read_file, files):
+        report = replace(report, digest=report.digest or f"unread:{ascii(report.name)[-200:]}")
+        passes = "\0".join(report.passed)
+        is_safe = bool(passes) and passes.count("\0") == len(report.passed) - 1
+        packed.append((replace(report, passed=()), passes) if is_safe else (report, ""))
+    return packed
+
+
+@lru_cache(maxsize=2)  # one job often passes just what the one before did
+def _unpack(passes: str) -> tuple[str, ...]:
+    return tuple(passes.split("\0"))
 
 
 def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]) -> Summary:
@@ -121,7 +133,8 @@ def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advan
         with open_history() as history:
             if settings.github_repository:
                 history.claim(settings.github_repository)
-            for group, reports in zip(groups, read, strict=True):
+            for group, packed in zip(groups, read, strict=True):
+                reports = [replace(report, passed=_unpack(passes)) if passes else report for report, passes in packed]
                 summary.store(history, job_of(group, reports, settings), reports)
                 advance(len(reports))
             for link in links:

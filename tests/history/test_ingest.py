@@ -10,6 +10,7 @@ from bot.history import open_history
 from bot.settings import load_settings
 from collectors.errors import UserError
 from collectors.platforms import without_shard
+from collectors.records import Report
 from collectors.sources.files import Facts, expand
 
 FAILURE = """\
@@ -97,6 +98,13 @@ def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
     with open_history() as history:
         jobs = history.snapshot().jobs
     assert [(each.job.time.timestamp(), each.job.seconds) for each in jobs] == [(n, n + 1) for n in range(40)]
+
+
+@pytest.mark.parametrize("names", [(), ("",), ("a::x", "a::y[\n]"), ("a::x[\0]", "a::y")])
+def test_any_names_cross_from_a_worker_unchanged(monkeypatch, names):
+    monkeypatch.setattr(ingest, "read_file", lambda file: Report(passed=names))
+    ((report, passes),) = ingest._read_job([None])
+    assert (ingest._unpack(passes) if passes else report.passed) == names
 
 
 @pytest.mark.parametrize(
