@@ -1,15 +1,16 @@
 """Files, folders, archives and links into the history. Files are read on every core, and stored by one."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from bot.environment import usable_cores
 from bot.workers import in_workers
 from collectors.errors import UserError
-from collectors.records import Flaw, Job, Outcome, Problem, Report
+from collectors.records import CLOCK_SKEW, Flaw, Job, Outcome, Problem, Report
 from collectors.sources.files import Facts, LogFile, read_file
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from bot.settings import Settings
 
 PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
+RUSH = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,16 @@ class Summary:
     failed: int = 0
     skipped: int = 0
     problems: list[tuple[str, Problem]] = field(default_factory=list)
+    loose_times: Counter[tuple[str, datetime]] = field(default_factory=Counter)  # of files with no run, by platform
+    in_the_future: list[Job] = field(default_factory=list)
 
     def store(self, history: "History", job: Job, reports: Sequence[Report]) -> None:
         self.new_files += history.add(job, reports)
         self.jobs += 1
+        if job.is_loose_file:
+            self.loose_times[job.platform, job.time] += 1
+        if job.time > datetime.now(UTC) + CLOCK_SKEW:
+            self.in_the_future.append(job)
         self.files += len(reports)
         for report in reports:
             outcomes = [result.outcome for result in report.results]
@@ -56,12 +64,24 @@ class Summary:
 def group_by_job(files: Sequence[tuple[LogFile, Facts]]) -> list[JobFiles]:
     """Files that name one run, attempt, platform and job belong together, and are stored together or not at all."""
     groups: dict[object, list[tuple[LogFile, Facts]]] = {}
+    times = _times_of_copying({file.modified for file, _ in files})
     for number, (file, facts) in enumerate(files):
+        file = replace(file, modified=times[file.modified])
         key = (facts.run, facts.attempt or 1, facts.platform, facts.job) if facts.run else number
         groups.setdefault(key, []).append((file, facts))
     return [
         JobFiles(_joint([facts for _, facts in group]), tuple(file for file, _ in group)) for group in groups.values()
     ]
+
+
+def _times_of_copying(modified: set[datetime]) -> dict[datetime, datetime]:
+    """One time for files that were written in a rush: the order in which they were copied is not that of their jobs."""
+    times: dict[datetime, datetime] = {}
+    previous = None
+    for time in sorted(modified):
+        times[time] = times[previous] if previous and time - previous < RUSH else time
+        previous = time
+    return times
 
 
 def _joint(told: list[Facts]) -> Facts:
@@ -83,7 +103,8 @@ def overlay(base: Facts, given: Facts) -> Facts:
 
 def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> Job:
     facts = group.facts
-    stated = [report.time for report in reports if report.time]
+    latest = datetime.now(UTC) + CLOCK_SKEW  # a test machine's clock can be years off, and a log can claim any date
+    stated = [report.time for report in reports if report.time and report.time <= latest]
     return Job(
         run=facts.run or _own_run(facts, reports[0]),
         time=facts.time or min(stated or [file.modified for file in group.files]),
@@ -100,9 +121,9 @@ def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> 
 
 
 def _own_run(facts: Facts, report: Report) -> str:
-    """A file that names no run is one of its own: the same again wherever it lies, unless its facts differ."""
-    told = (report.digest, facts.commit, facts.branch, facts.time and facts.time.timestamp(), facts.pr, facts.url)
-    return "file-" + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
+    from bot.history.loose_files import run_of_loose_file  # late, as in `ingest`
+
+    return run_of_loose_file(report.digest, facts.commit, facts.branch, facts.time, facts.pr, facts.url)
 
 
 def _read_job(files: Sequence[LogFile]) -> list[tuple[Report, str]]:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from collectors import framing
 from collectors.checkout import Checkouts
+from collectors.environment import Environment
 from collectors.records import Flaw, Problem, Report
 from collectors.runners.reader import GATE
-from collectors.runners.run import Budget
+from collectors.runners.run import Budget, Run
 from collectors.runners.scanner import Scanner
 from collectors.runners.tally import Tally
 
@@ -48,12 +49,13 @@ def read_text(text: str) -> Report:
 
 def _read_log(pieces: Iterable[str]) -> Report:
     budget, clock, checkouts = Budget(), framing.Clock(), Checkouts()
-    tally = Tally(budget)
+    tally, environment = Tally(budget), Environment()
     gated = False
 
     def outside_runs(text: str) -> None:
         """What a test prints is never taken for the checkout's or the gate's word."""
         nonlocal gated
+        environment.watch(text)
         if not tally.runners:
             checkouts.watch(text)
         for line in _GATE_LINE.finditer(text):
@@ -61,7 +63,11 @@ def _read_log(pieces: Iterable[str]) -> Report:
             if line[1]:
                 tally.vouch(line[1])
 
-    scanner = Scanner(budget, tally.add, outside_runs)
+    def take_run(run: Run) -> None:
+        environment.watch(run.header)
+        tally.add(run)
+
+    scanner = Scanner(budget, take_run, outside_runs)
     for block in framing.whole_lines(pieces):
         block = framing.without_escapes(block)
         clock.watch(block)
@@ -69,7 +75,12 @@ def _read_log(pieces: Iterable[str]) -> Report:
     scanner.close()
     report = tally.report()
     return replace(
-        report, time=clock.first, seconds=clock.seconds or report.seconds, commit=checkouts.commit, gated=gated
+        report,
+        time=clock.first,
+        seconds=clock.seconds or report.seconds,
+        commit=checkouts.commit,
+        gated=gated,
+        environment=environment.entries,
     )
 
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
 EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
+NO_PLATFORM = "default"  # of a job that names none
+LOOSE_RUN = "file-"  # begins the run of a file that was given without one
+CLOCK_SKEW = timedelta(days=1)  # a job dated further ahead than any time zone explains has a wrong date
+READING = 2  # raise it when readers learn to keep more: a stored file of a lower one is then replaced if it comes again
 YEARS = range(1971, 2100)  # in which a job can have run; reproducible builds write 1970, and a log can claim any date
 
 
@@ -97,6 +101,20 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True)
+class Selection:
+    """A run left some of its tests out, as `-m "not slow"` does."""
+
+    filters: str  # the options that did it, if the log shows the command
+    selected: int
+    deselected: int
+
+    def __add__(self, other: "Selection") -> "Selection":
+        """Of two runs in one job."""
+        filters = "; ".join(sorted({self.filters, other.filters})) if self.filters and other.filters else ""
+        return Selection(filters, self.selected + other.selected, self.deselected + other.deselected)
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """What one log or JUnit file says. A test is in just one of `passed`, `skipped` and `results`.
 
@@ -111,7 +129,9 @@ class Report:
     unnamed_passed: int = 0  # what the runner only counted
     unnamed_skipped: int = 0
     unnamed_failed: int = 0
-    covered: tuple[str, ...] = ()  # test files run whole, to the closing line, whose passes are not named
+    covered: tuple[str, ...] = ()  # test files run to the closing line, whose passes are not named
+    selection: Selection | None = None  # None: no sign that a test of those files was left out
+    environment: Mapping[str, str] = field(default_factory=dict, hash=False)  # versions and the like, by name
     problems: tuple[Problem, ...] = ()
     time: datetime | None = None  # when the run began, if the file states it; aware
     seconds: float | None = None
@@ -128,7 +148,7 @@ class Job:
     run: str
     time: datetime  # aware
     attempt: int = 1
-    platform: str = "default"
+    platform: str = NO_PLATFORM
     name: str = ""  # with any shard number
     branch: str | None = None  # None: the default branch, unless `pr` or `fork` says otherwise
     commit: str | None = None  # what was tested (a pull request's merge); None is equal to no other
@@ -146,3 +166,7 @@ class Job:
     @property
     def key(self) -> tuple[str, int, str, str]:
         return (self.run, self.attempt, self.platform, self.name)
+
+    @property
+    def is_loose_file(self) -> bool:
+        return self.run.startswith(LOOSE_RUN)

@@ -5,16 +5,17 @@ from typing import Annotated
 import typer
 
 from bot.cli.output import JsonFlag, print_json, say, warn
-from bot.history import open_history
+from bot.history import default_location, open_history
 from bot.history.transfer import export_history, import_history
 from bot.settings import load_settings
 from bot.words import counted
 from collectors.errors import UserError
 
 app = typer.Typer()
-group = typer.Typer(no_args_is_help=True, help="Export, import and prune the history.")
+group = typer.Typer(no_args_is_help=True, help="Export and import the history, or delete jobs from it.")
 app.add_typer(group, name="history")
 
+JOBS_SHOWN = 20
 ExportFile = Annotated[Path, typer.Argument(help="A gzipped JSON Lines file, such as history.jsonl.gz.")]
 
 
@@ -28,7 +29,10 @@ def _done(what: str, jobs: int, as_json: bool) -> None:
 @group.command()
 def export(file: ExportFile, as_json: JsonFlag = False) -> None:
     """Write the whole history to a file."""
-    with open_history() as history:
+    where = default_location()
+    if "://" not in where and not Path(where).exists():
+        raise UserError(f"there is no history at {where} to export. Check FLAKEWARDEN_DB")
+    with open_history(where) as history:
         if history.database.is_sqlite and file.resolve() == Path(history.database.name).resolve():
             raise UserError(f"{file} is the history itself: name another file")
         _done("Exported", export_history(history.database, file), as_json)
@@ -67,6 +71,34 @@ def prune(
         raise UserError("give --keep-days, or set keep_days in the settings")
     with open_history() as history:
         _done("Deleted", history.prune(keep_days), as_json)
+
+
+@group.command()
+def remove(
+    run: Annotated[str, typer.Argument(help="The job's run, its link, or its file as `ingest` was given it.")],
+    platform: Annotated[str | None, typer.Option(help="Only the job on this platform.")] = None,
+    job: Annotated[str | None, typer.Option(help="Only the job of this name.")] = None,
+    attempt: Annotated[int | None, typer.Option(min=1, help="Only this attempt.")] = None,
+    every_job: Annotated[bool, typer.Option("--all", help="Delete every job that fits, if several do.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Delete a job, such as one that was given a wrong date or commit."""
+    with open_history() as history:
+        found = [
+            one
+            for one in history.find_jobs(run)
+            if platform in (None, one.platform) and job in (None, one.name) and attempt in (None, one.attempt)
+        ]
+        if not found:
+            raise UserError(
+                f"no job in the history fits {run}. `flakewarden show TEST --json` gives each failure's run"
+            )
+        if len(found) > 1 and not every_job:
+            for one in found[:JOBS_SHOWN]:
+                warn(f"run {one.run}, attempt {one.attempt}, platform {one.platform}, job {one.name or '(no name)'}")
+            raise UserError(f"{len(found):,} jobs fit. Choose with --platform, --job or --attempt, or give --all")
+        history.remove(found)
+    _done("Deleted", len(found), as_json)
 
 
 @group.command()

@@ -58,6 +58,13 @@ def ingest(
         warn(f"{name}: {problem.detail}")
     if summary.problems[PROBLEMS_SHOWN:]:
         warn(f"... and {len(summary.problems) - PROBLEMS_SHOWN:,} more: the report lists them all.")
+    if unordered := sum(count for count in summary.loose_times.values() if count > 1):
+        warn(
+            f"{unordered:,} files have the same time as another, and are taken in the order of their names. "
+            "If their jobs ran in another order, give each its time in a manifest."
+        )
+    if summary.in_the_future:
+        warn(f"Set aside for a date in the future: {counted(len(summary.in_the_future), 'file')}. Give --time.")
     if summary.nothing_was_readable:
         raise UserError("nothing could be read")
     _print(summary, as_json)
@@ -66,7 +73,8 @@ def ingest(
 def _print(summary: Summary, as_json: bool) -> None:
     if as_json:
         problems = [{"file": name, "flaw": each.flaw, "detail": each.detail} for name, each in summary.problems]
-        print_json(vars(summary) | {"problems": problems})
+        counts = ("jobs", "files", "new_files", "passed", "failed", "skipped")
+        print_json({name: getattr(summary, name) for name in counts} | {"problems": problems})
         return
     known = summary.files - summary.new_files
     say(

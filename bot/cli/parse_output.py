@@ -41,6 +41,8 @@ def _file(report: Report) -> dict[str, object]:
             "skipped": report.unnamed_skipped,
         },
         "covered": report.covered,
+        "selection": report.selection,
+        "environment": report.environment,
         "time": report.time,
         "seconds": report.seconds,
         "commit": report.commit,

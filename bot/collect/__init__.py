@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.memory import Memory, load_listing, save_listing
+from bot.collect.rereading import reread_logs
 from bot.collect.sources import actions_source, has_sources, jenkins_source, sources_of
 from bot.collect.summary import SourceSummary, Summary, record
 from bot.history import History
@@ -96,10 +97,14 @@ def _collect(
                 raise
             part.stopped = str(error)
         _claim(history, source, repository)  # only now, or a mistyped name would own the history
-        memory = Memory(history, settings, source.name, min(map(_created, runs.values()), default=since))
+        oldest = min(map(_created, runs.values()), default=since)
+        memory = Memory(history, settings, source.name, oldest)
         if not part.stopped:
             memory.forget(lambda run: run not in runs and source.has_listed(run), since)
         Collection(source, memory, part, settings.collect.downloads).read(list(runs.values()), progress)
+        if not part.stopped:
+            for warning in reread_logs(history, settings, source, list(runs.values()), oldest, progress):
+                part.warn(warning)
 
 
 def _claim(history: History, source: Source, repository: str | None) -> None:

@@ -57,12 +57,15 @@ class Memory:
         stored = self._jobs.get(_identity(job))
         return bool(stored and stored[1] is None)
 
+    def as_stored(self, job: Job) -> Job:
+        if not (stored := self._jobs.get(_identity(job))):
+            return job
+        platform, gap = stored
+        # What its log said of the code stands, when an artifact comes in a later collection.
+        return replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
+
     def store(self, reading: Reading) -> int:
-        job = reading.job
-        if stored := self._jobs.get(_identity(job)):
-            platform, gap = stored
-            # What its log said of the code stands, when an artifact comes in a later collection.
-            job = replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
+        job = self.as_stored(reading.job)
         if reading.gap:
             self._history.add_gap(job, reading.gap)
             return 0

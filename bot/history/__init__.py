@@ -5,22 +5,24 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from bot.history import rows, schema, writing
 from bot.history.database import Database
-from bot.history.loading import load_snapshot
+from bot.history.loading import load_excerpts, load_snapshot
+from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts
 from bot.jsontext import plain, to_json
 from bot.settings import project_root
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
-from collectors.records import Job, Origin, Report
+from collectors.records import CLOCK_SKEW, READING, Job, Origin, Report
 
 _ABOUT = "repository"  # the kind of the notes that say whose history this is
 _NOTE_CHANGES = ("notes", "changes")
+_REMOVALS = ("jobs", "removals")  # a deleted row's id can be given out again, so ids alone do not show every change
 
 
 class History:
@@ -32,19 +34,74 @@ class History:
         self._adding = threading.Lock()
 
     def add(self, job: Job, reports: Iterable[Report]) -> int:
-        """Stores the job with those of the files that it does not have yet, and says how many those were."""
+        """Stores the job with those of the files that it does not have yet, and says how many those were.
+
+        A file that an older release stored is replaced, since this one keeps more of it.
+        """
+        by_digest = {report.digest: report for report in reports}
+        with self._writing_files() as connection:
+            if job.is_loose_file and len(by_digest) == 1 and is_stored_with_more_facts(connection, job, *by_digest):
+                return 0
+            job_id = writing.put_job(connection, job, gap=None)
+            known = self._replace_outdated(connection, job_id, job, by_digest.values())
+            new = [digest for digest in by_digest if digest not in known]
+            for digest in new:
+                writing.put_file(connection, job_id, job.origin, by_digest[digest], self._tests, self._paths)
+            return len(new) - drop_copies_with_fewer_facts(connection, job, job_id, new)
+
+    def refresh(self, job: Job, reports: Iterable[Report]) -> None:
+        """Replaces those of the job's files that an older release stored, and adds nothing."""
+        with self._writing_files() as connection:
+            job_id = connection.scalar(sa.select(schema.job.c.id).where(writing.is_job(job)))
+            if job_id is not None:
+                self._replace_outdated(connection, job_id, job, reports)
+
+    @contextmanager
+    def _writing_files(self) -> Iterator[sa.Connection]:
         with self._adding:
             try:
                 with self.database.writing() as connection:
-                    job_id = writing.put_job(connection, job, gap=None)
-                    new = writing.new_reports(connection, job_id, reports)
-                    for report in new:
-                        writing.put_file(connection, job_id, job.origin, report, self._tests, self._paths)
+                    yield connection
             except BaseException:
                 self._tests.forget()  # ids given out in that transaction were rolled back with it
                 self._paths.forget()
                 raise
-        return len(new)
+
+    def _replace_outdated(
+        self, connection: sa.Connection, job_id: int, job: Job, reports: Iterable[Report]
+    ) -> set[str]:
+        """Gives the digests of all the files that the job has."""
+        readings = writing.readings_of_files(connection, job_id)
+        for report in reports:
+            if readings.get(report.digest, READING) < READING:
+                writing.drop_file(connection, job_id, report.digest)
+                writing.put_file(connection, job_id, job.origin, report, self._tests, self._paths)
+                _count_change(connection, _REMOVALS)
+        return set(readings)
+
+    def outdated_runs(self, since: datetime) -> set[str]:
+        """Those with a file that an older release stored."""
+        job, file = schema.job.c, schema.file.c
+        query = sa.select(job.run).where(file.job_id == job.id, file.reading < READING)
+        with self.database.reading() as connection:
+            return set(connection.scalars(query.where(job.time >= rows.microseconds(since))))
+
+    def find_jobs(self, name: str) -> list[Job]:
+        """Those of the run of that name, or else the ones with that link or file."""
+        job, file, name = schema.job.c, schema.file.c, rows.storable(name)
+        with_that_file = job.id.in_(sa.select(file.job_id).where(file.name == name))
+        with self.database.reading() as connection:
+            for is_meant in (job.run == name, job.url == name, with_that_file):
+                found = connection.execute(sa.select(schema.job).where(is_meant).order_by(job.id)).mappings().all()
+                if found:
+                    return [rows.job_from_row(row) for row in found]
+        return []
+
+    def remove(self, jobs: Iterable[Job]) -> None:
+        with self.database.writing() as connection:
+            for job in jobs:
+                connection.execute(schema.job.delete().where(writing.is_job(job)))
+            _after_removal(connection)
 
     def add_gap(self, job: Job, reason: str) -> None:
         with self.database.writing() as connection:
@@ -66,34 +123,35 @@ class History:
     def snapshot(self) -> Snapshot:
         default_branch = self.note(_ABOUT, "default_branch")
         with self.database.reading() as connection:
-            return load_snapshot(connection, default_branch)
+            return load_snapshot(connection, default_branch, datetime.now(UTC) + CLOCK_SKEW)
 
     def version(self, notes: bool = True) -> tuple[int, ...]:
         """Changes whenever a job or a file does, and a note if `notes`: a cheap key for caching what was judged."""
         with self.database.reading() as connection:
             jobs = connection.execute(sa.select(sa.func.count(), sa.func.count(schema.job.c.gap))).one()
             ids = writing.next_id(connection, schema.job), writing.next_id(connection, schema.file)
-            return (*jobs, *ids, (notes and _read_note(connection, *_NOTE_CHANGES)) or 0)
+            removals = _read_note(connection, *_REMOVALS) or 0
+            return (*jobs, *ids, removals, (notes and _read_note(connection, *_NOTE_CHANGES)) or 0)
 
     def excerpts(self, result_ids: Iterable[int]) -> dict[int, str]:
         """By `Sighting.result_id`."""
-        wanted, column, found = list(result_ids), schema.failure.c, dict[int, str]()
         with self.database.reading() as connection:
-            for start in range(0, len(wanted), 10_000):
-                query = sa.select(column.id, column.excerpt).where(column.id.in_(wanted[start : start + 10_000]))
-                found.update(connection.execute(query).all())
-        return found
+            return load_excerpts(connection, list(result_ids))
 
     def prune(self, keep_days: int) -> int:
         """Drops jobs so much older than the newest CI job. Not than today: a stalled collector must not empty it."""
         column = schema.job.c
         with self.database.writing() as connection:
-            newest = connection.scalar(sa.select(sa.func.max(column.time)).where(column.origin == str(Origin.CI)))
+            is_dated_rightly = column.time <= rows.microseconds(datetime.now(UTC) + CLOCK_SKEW)
+            query = sa.select(sa.func.max(column.time)).where(column.origin == str(Origin.CI), is_dated_rightly)
+            newest = connection.scalar(query)
             if newest is None:
                 return 0
-            newest = min(newest, rows.microseconds(datetime.now().astimezone()))  # nor may one job with a wrong date
             oldest = newest - timedelta(days=keep_days) // timedelta(microseconds=1)
-            return connection.execute(schema.job.delete().where(column.time < oldest)).rowcount
+            deleted = connection.execute(schema.job.delete().where(column.time < oldest)).rowcount
+            if deleted:
+                _after_removal(connection)
+            return deleted
 
     def claim(self, repository: str) -> None:
         """Binds the history to one repository, and refuses any other from then on."""
@@ -126,12 +184,12 @@ class History:
         with self.database.writing() as connection:
             if _read_note(connection, kind, key) != plain(value):
                 _write_note(connection, kind, key, value)
-                _count_note_change(connection)
+                _count_change(connection, _NOTE_CHANGES)
 
     def drop_note(self, kind: str, key: str) -> None:
         with self.database.writing() as connection:
             if connection.execute(schema.note.delete().where(_is_note(kind, key))).rowcount:
-                _count_note_change(connection)
+                _count_change(connection, _NOTE_CHANGES)
 
 
 def _is_note(kind: str, key: str) -> sa.ColumnElement[bool]:
@@ -148,8 +206,13 @@ def _write_note(connection: sa.Connection, kind: str, key: str, value: object) -
     connection.execute(schema.note.insert(), row)
 
 
-def _count_note_change(connection: sa.Connection) -> None:
-    _write_note(connection, *_NOTE_CHANGES, (_read_note(connection, *_NOTE_CHANGES) or 0) + 1)
+def _count_change(connection: sa.Connection, counter: tuple[str, str]) -> None:
+    _write_note(connection, *counter, (_read_note(connection, *counter) or 0) + 1)
+
+
+def _after_removal(connection: sa.Connection) -> None:
+    writing.drop_unused_texts(connection)
+    _count_change(connection, _REMOVALS)
 
 
 def default_location() -> str:

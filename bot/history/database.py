@@ -1,6 +1,7 @@
 """Connections, transactions and the schema's version, alike on SQLite and PostgreSQL."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,7 +37,10 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """One unchanging view, whatever others write meanwhile."""
-        with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection:
+        with (
+            self.decoding(),
+            self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection,
+        ):
             yield connection
 
     @contextmanager
@@ -55,15 +59,40 @@ class Database:
             cause = " ".join(str(error.orig).split())
             raise UserError(f"cannot use the history at {self.name}: {cause}") from error
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Around the reading of stored values, which a failing disk or an edit by hand can leave in any shape."""
+        try:
+            yield
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, zlib.error) as error:
+            raise UserError(
+                f"the history at {self.name} holds a damaged value ({error!r:.100}). Set FLAKEWARDEN_DB to a new "
+                "database, and fill it with `flakewarden history import`, `collect` or `ingest`"
+            ) from error
+
+    @contextmanager
+    def altering(self) -> Iterator[sa.Connection]:
+        """Like `writing`, for a transaction that may change the tables."""
+        with self._without_cascades(), self.writing() as connection:
+            yield connection
+
+    def compact(self) -> None:
+        """Gives the disk back what a migration has freed. With no room or no turn for that, later jobs will use it."""
+        if self.is_sqlite:
+            with suppress(sa.exc.OperationalError), self._engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+
     def _prepare(self) -> None:
         with self.reading() as connection:
             if _revision(connection) == schema.REVISION:
                 return
-        with self._without_cascades(), self.writing() as connection:
+        with self.altering() as connection:
             if found := _revision(connection):
                 self._upgrade(connection, found)
             else:
                 self._create(connection)
+        if found:
+            self.compact()
 
     @contextmanager
     def _without_cascades(self) -> Iterator[None]:
@@ -92,16 +121,17 @@ class Database:
     def _upgrade(self, connection: sa.Connection, found: str) -> None:
         if found > schema.REVISION:
             raise UserError(f"{self.name} has format {found}, from a newer flakewarden: upgrade this one to open it")
-        migrate(connection)
+        with self.decoding():
+            migrate(connection)
 
 
-def migrate(connection: sa.Connection) -> None:
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command, config, util
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:
-        command.upgrade(settings, "head")
+        command.upgrade(settings, revision)
     except util.CommandError as error:
         raise UserError(f"cannot upgrade the history, which is left as it was: {error}") from error
     except sa.exc.PendingRollbackError as error:  # Alembic tidies up on the connection that Ctrl-C has just ended

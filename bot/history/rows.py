@@ -3,7 +3,8 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic_core import from_json
 from pyroaring import BitMap
 
 from bot.jsontext import plain
-from collectors.records import Flaw, Job, Kind, Origin, Problem, Signature
+from collectors.records import Flaw, Job, Kind, Origin, Problem, Selection, Signature
 
 Row = dict[str, Any]
 
@@ -73,3 +74,19 @@ def problems_from_text(text: str) -> tuple[Problem, ...]:
 
 def set_to_bytes(ids: Iterable[int]) -> bytes:
     return BitMap(list(ids), optimize=True).serialize()
+
+
+def selection_from_text(text: str | None) -> Selection | None:
+    return Selection(**json.loads(text)) if text else None
+
+
+def digest_of(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:16]
+
+
+def excerpts_to_bytes(excerpts: Sequence[str]) -> bytes:
+    return zlib.compress(json.dumps(excerpts).encode())
+
+
+def excerpts_from_bytes(data: bytes) -> list[str]:
+    return list(json.loads(zlib.decompress(data)))

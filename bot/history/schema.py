@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "flakewarden_version"
 
 metadata = MetaData()
@@ -61,12 +61,21 @@ job = Table(
     UniqueConstraint("run", "attempt", "platform", "name"),
 )
 
+# What logs said of their machines, each stored once: the shards of a run, and most runs, say the same.
+environment = Table(
+    "environment",
+    metadata,
+    _id(),
+    Column("digest", LargeBinary, nullable=False, unique=True),  # of the text, which is too long to index
+    Column("text", Text, nullable=False),  # JSON: values by name
+)
+
 file = Table(
     "file",
     metadata,
     _id(),
     Column("job_id", ForeignKey("job.id", ondelete="CASCADE"), nullable=False),
-    Column("digest", Text, nullable=False),
+    Column("digest", Text, nullable=False, index=True),
     Column("name", Text, nullable=False),
     Column("runners", Text, nullable=False),  # JSON list
     Column("passed", LargeBinary, nullable=False),  # portable Roaring bitmap of test ids
@@ -77,7 +86,28 @@ file = Table(
     Column("unnamed_failed", BigInteger, nullable=False),
     Column("problems", Text, nullable=False),  # JSON list of {flaw, detail}
     Column("gated", Boolean, nullable=False),
+    Column("reading", Integer, nullable=False, server_default="1"),  # `collectors.records.READING` when it was stored
+    Column("selection", Text),  # JSON: `collectors.records.Selection`
+    Column("environment_id", Integer),
     UniqueConstraint("job_id", "digest"),
+)
+
+# A file's excerpts are compressed together: the cases of one function print nearly the same text.
+excerpts = Table(
+    "excerpts",
+    metadata,
+    Column("file_id", ForeignKey("file.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("texts", LargeBinary, nullable=False),  # a JSON list, through zlib
+)
+
+# Each is stored once: a broken test fails in the same words for months.
+signature = Table(
+    "signature",
+    metadata,
+    _id(),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("text", Text, nullable=False),  # JSON: the known fields of `collectors.records.Signature`
+    Column("fingerprint", Text),
 )
 
 # A test that failed at least once in a file, or was under trial.
@@ -101,8 +131,8 @@ failure = Table(
     Column("result_id", ForeignKey("result.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("tries", Integer, nullable=False),
     Column("seeds", Text, nullable=False),  # JSON list
-    Column("signature", Text, nullable=False),  # JSON: the known fields of `collectors.records.Signature`
-    Column("excerpt", Text, nullable=False),
+    Column("signature_id", ForeignKey("signature.id"), nullable=False, index=True),
+    Column("excerpt", Integer),  # its place among its file's excerpts
 )
 
 # Small JSON values that can be rebuilt or lost: ETags, measured headroom, the repository's name.

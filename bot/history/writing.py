@@ -1,8 +1,8 @@
 """Adding a job, inside a write transaction."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import count
 
 import sqlalchemy as sa
@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from bot.history import rows, schema
 from bot.jsontext import to_json
 from collectors.masking import mask
-from collectors.records import Failure, Job, Origin, Report, Result
+from collectors.records import READING, Failure, Job, Origin, Report, Result
 from collectors.signatures import fingerprint, severity
 
-EXCERPTS_PER_FILE = 200  # an outage fails thousands of tests with the same words
+EXCERPTS_PER_FILE = 2000
+EXCERPTS_PER_CAUSE = 200  # in one file: an outage fails thousands of tests with the same words
 EXCERPT_BYTES = 8000
 SEEDS_PER_FAILURE = 100
 _LOOKUP_BATCH = 10_000
@@ -78,9 +79,40 @@ def put_job(connection: sa.Connection, job: Job, gap: str | None) -> int:
     return int(old["id"])
 
 
-def new_reports(connection: sa.Connection, job_id: int, reports: Iterable[Report]) -> list[Report]:
-    had = set(connection.scalars(sa.select(schema.file.c.digest).where(schema.file.c.job_id == job_id)))
-    return list({report.digest: report for report in reports if report.digest not in had}.values())
+def readings_of_files(connection: sa.Connection, job_id: int) -> dict[str, int]:
+    """The files that the job has, by digest, each with the `READING` at which it was stored."""
+    column = schema.file.c
+    return dict(connection.execute(sa.select(column.digest, column.reading).where(column.job_id == job_id)).all())
+
+
+def drop_file(connection: sa.Connection, job_id: int, digest: str) -> None:
+    connection.execute(schema.file.delete().where(schema.file.c.job_id == job_id, schema.file.c.digest == digest))
+
+
+def drop_unused_texts(connection: sa.Connection) -> None:
+    """For after jobs were deleted."""
+    signature_is_used = sa.exists().where(schema.failure.c.signature_id == schema.signature.c.id)
+    connection.execute(schema.signature.delete().where(~signature_is_used))
+    used = sa.select(schema.file.c.environment_id).where(schema.file.c.environment_id.is_not(None))
+    connection.execute(schema.environment.delete().where(schema.environment.c.id.not_in(used)))
+
+
+def _store_once(connection: sa.Connection, table: sa.Table, wanted: Sequence[rows.Row]) -> list[int]:
+    """The id of each row, for a table that holds no `text` twice."""
+    digests = [rows.digest_of(row["text"]) for row in wanted]
+    by_digest = dict(zip(digests, wanted, strict=True))
+    distinct = list(by_digest)
+    ids: dict[bytes, int] = {}
+    for start in range(0, len(distinct), _LOOKUP_BATCH):
+        is_wanted = table.c.digest.in_(distinct[start : start + _LOOKUP_BATCH])
+        ids.update(connection.execute(sa.select(table.c.digest, table.c.id).where(is_wanted)).all())
+    new = [digest for digest in distinct if digest not in ids]
+    if new:
+        ids.update(zip(new, count(next_id(connection, table))))
+        connection.execute(
+            table.insert(), [by_digest[digest] | {"id": ids[digest], "digest": digest} for digest in new]
+        )
+    return [ids[digest] for digest in digests]
 
 
 def put_file(
@@ -101,11 +133,20 @@ def put_file(
         "unnamed_failed": _bounded(report.unnamed_failed),
         "problems": to_json(report.problems),
         "gated": report.gated,
+        "reading": READING,
+        "selection": report.selection and to_json(report.selection),
+        "environment_id": _environment_id(connection, report),
     }
     connection.execute(schema.file.insert(), row)
     if report.results:
         test_ids = tests.ids(connection, [result.test for result in report.results])
         _put_results(connection, file_id, origin, report.results, test_ids)
+
+
+def _environment_id(connection: sa.Connection, report: Report) -> int | None:
+    if not report.environment:
+        return None
+    return _store_once(connection, schema.environment, [{"text": to_json(report.environment)}])[0]
 
 
 def _bounded(claimed: int) -> int:
@@ -117,20 +158,61 @@ def _put_results(
     connection: sa.Connection, file_id: int, origin: Origin, results: Sequence[Result], test_ids: list[int]
 ) -> None:
     result_rows: list[rows.Row] = []
-    failure_rows: list[rows.Row] = []
-    first_failure = next_id(connection, schema.failure)
+    causes: list[tuple[int, Sequence[Failure]]] = []
     for result_id, result, test_id in zip(count(next_id(connection, schema.result)), results, test_ids):
         about = {"outcome": str(result.outcome), "passes": _bounded(result.passes), "seconds": result.seconds}
         ways = _by_cause(result.failures)
         # In a log, several subtests of one try can fail; in a trial each failure is a run of its own.
         about["failures"] = max(map(len, ways), default=0) if origin is Origin.CI else len(result.failures)
         result_rows.append({"id": result_id, "file_id": file_id, "test_id": test_id, **about})
-        for alike in ways:
-            row = _failure_row(alike, with_excerpt=len(failure_rows) < EXCERPTS_PER_FILE)
-            failure_rows.append({"id": first_failure + len(failure_rows), "result_id": result_id, **row})
+        causes += [(result_id, alike) for alike in ways]
     connection.execute(schema.result.insert(), result_rows)
-    if failure_rows:
-        connection.execute(schema.failure.insert(), failure_rows)
+    if causes:
+        _put_failures(connection, file_id, causes)
+
+
+def _put_failures(connection: sa.Connection, file_id: int, causes: list[tuple[int, Sequence[Failure]]]) -> None:
+    """One row for each of the causes, which are the id of a result and its tries that failed alike."""
+    failure_rows: list[rows.Row] = []
+    signature_rows: list[rows.Row] = []
+    excerpts = _Excerpts()
+    for failure_id, (result_id, alike) in enumerate(causes, next_id(connection, schema.failure)):
+        worst = max(reversed(alike), key=lambda failure: (severity(failure.signature), failure != Failure()))
+        seeds = dict.fromkeys(failure.seed for failure in (worst, *alike) if failure.seed is not None)
+        cause = fingerprint(worst.signature)
+        signature_rows.append({"text": rows.signature_to_text(worst.signature), "fingerprint": cause})
+        failure_rows.append(
+            {
+                "id": failure_id,
+                "result_id": result_id,
+                "tries": len(alike),
+                "seeds": json.dumps(list(seeds)[:SEEDS_PER_FAILURE]),
+                "excerpt": excerpts.add(worst.excerpt, cause),
+            }
+        )
+    for row, signature_id in zip(failure_rows, _store_once(connection, schema.signature, signature_rows), strict=True):
+        row["signature_id"] = signature_id
+    connection.execute(schema.failure.insert(), failure_rows)
+    if excerpts.texts:
+        connection.execute(
+            schema.excerpts.insert(), {"file_id": file_id, "texts": rows.excerpts_to_bytes(excerpts.texts)}
+        )
+
+
+class _Excerpts:
+    """Those of one file that are kept."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self._by_cause: Counter[str | None] = Counter()
+
+    def add(self, excerpt: str, cause: str | None) -> int | None:
+        """Its place in `texts`, or None if it is not kept."""
+        if not excerpt or len(self.texts) >= EXCERPTS_PER_FILE or self._by_cause[cause] >= EXCERPTS_PER_CAUSE:
+            return None
+        self._by_cause[cause] += 1
+        self.texts.append(rows.storable(excerpt, EXCERPT_BYTES))
+        return len(self.texts) - 1
 
 
 def _by_cause(failures: Sequence[Failure]) -> list[Sequence[Failure]]:
@@ -143,14 +225,3 @@ def _by_cause(failures: Sequence[Failure]) -> list[Sequence[Failure]]:
         signature = told[-1] if told and failure == Failure() else failure.signature  # a retry that printed nothing
         groups[signature.kind, signature.exception, fingerprint(signature)].append(failure)
     return list(groups.values())
-
-
-def _failure_row(alike: Sequence[Failure], with_excerpt: bool) -> rows.Row:
-    worst = max(reversed(alike), key=lambda failure: (severity(failure.signature), failure != Failure()))
-    seeds = dict.fromkeys(failure.seed for failure in (worst, *alike) if failure.seed is not None)
-    return {
-        "tries": len(alike),
-        "seeds": json.dumps(list(seeds)[:SEEDS_PER_FAILURE]),
-        "signature": rows.signature_to_text(worst.signature),
-        "excerpt": rows.storable(worst.excerpt, EXCERPT_BYTES) if with_excerpt else "",
-    }

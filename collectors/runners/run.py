@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from collectors.masking import mask
-from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem, Signature
+from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem, Selection, Signature
 
 MOST_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
 MOST_EXPLAINED = 10_000  # later failures are named, but their text is not kept
@@ -105,6 +105,8 @@ class Run:
         self.failed: dict[str, Tries] = {}
         self.unnamed_failed = 0
         self.covered: list[str] = []
+        self.selection: Selection | None = None
+        self.header = ""  # what the runner says of itself and the machine, before the first test
         self.problems: list[Problem] = []
         self.seconds: float | None = None
         self.relation = Relation.APART
@@ -134,7 +136,7 @@ class Run:
             self.fail(test, _as_one(way), seconds).outcome = Outcome.FAILED
 
     def cover_whole_suite(self) -> None:
-        """For a run that reached its end with nothing left out, and named neither its passes nor its files."""
+        """For a run that reached its end, and named neither its passes nor its files."""
         if self.passed.unnamed and not (self.passed.counts or self.problems or self.unnamed_failed):
             self.covered = [WHOLE_SUITE]
 

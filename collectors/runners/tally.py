@@ -2,7 +2,7 @@
 
 from itertools import filterfalse
 
-from collectors.records import WHOLE_SUITE, Flaw, Outcome, Problem, Report, Result
+from collectors.records import WHOLE_SUITE, Flaw, Outcome, Problem, Report, Result, Selection
 from collectors.runners.run import MOST_FAILURES, Budget, Names, Relation, Run, Tries
 
 MOST_PROBLEMS = 100
@@ -19,6 +19,7 @@ class Tally:
         self._last_failed: list[str] = []
         self._unnamed_failed = 0
         self._covered: dict[str, None] = {}
+        self._selection: Selection | None = None
         self._problems: dict[Problem, None] = {}
         self._unfinished: list[Problem] = []  # withdrawn if a later run takes up where these stopped
         self._seconds: float | None = None
@@ -37,6 +38,8 @@ class Tally:
         self._skipped.absorb(run.skipped)
         self._unnamed_failed += run.unnamed_failed
         self._covered.update(dict.fromkeys(run.covered))
+        if run.selection:
+            self._selection = self._selection + run.selection if self._selection else run.selection
         if run.seconds is not None:
             self._seconds = (self._seconds or 0) + run.seconds
 
@@ -125,6 +128,7 @@ class Tally:
             unnamed_skipped=unnamed[1],
             unnamed_failed=unnamed[2],
             covered=tuple(self._covered),
+            selection=self._selection,
             problems=tuple(self._problems),
             seconds=self._seconds,
         )

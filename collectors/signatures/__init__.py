@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from collectors.masking import mask
 from collectors.records import Failure, Kind, Signature
-from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose
-from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose, is_unexpected_pass
+from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
 from collectors.signatures.patterns import compiled
 from collectors.signatures.reading import signature_of, together
 from collectors.signatures.sizes import error_size
@@ -36,12 +36,15 @@ __all__ = [
     "error_size",
     "fingerprint",
     "is_a_jump",
+    "is_unexpected_pass",
     "looks_like_a_bug",
     "noise_limit",
     "read_failure",
     "read_signature",
     "severity",
+    "steady_words",
     "suspected_bugs",
+    "telling_words",
 ]
 
 MAX_TEXT = 256_000  # characters of one failure that are read

@@ -28,6 +28,7 @@ class Code(StrEnum):
     CRASH = "crash"
     RESOURCE = "resource"
     NETWORK = "network"
+    UNEXPECTED_PASS = "unexpected_pass"
     UNCLEAR = "unclear"
 
 
@@ -64,11 +65,19 @@ _BY_KIND = {
 }
 
 
+def is_unexpected_pass(signature: Signature) -> bool:
+    """Whether the test passed, and only its mark as an expected failure turned that red."""
+    return signature.message.startswith(("[XPASS(strict)]", "Unexpected success"))
+
+
 def diagnose(signature: Signature) -> Diagnosis | None:
     """None for a failure that has nothing to add to its own message."""
     if times := _detail(signature, "times_usual"):
         what = f"The error was {times:,.0f} times the usual one, far apart from those of the trial's other runs."
         return Diagnosis(Code.TOO_LARGE, f"{what} Repeat that run and look for a bug; do not loosen the tolerance.")
+    if is_unexpected_pass(signature):
+        what = "The test is marked as an expected failure, and it passes, which a strict mark counts as a failure."
+        return Diagnosis(Code.UNEXPECTED_PASS, f"{what} Remove the mark, or narrow its condition.")
     if signature.kind is Kind.SHAPE:
         return _wrong_shape(signature)
     if signature.kind is Kind.GRADIENT:

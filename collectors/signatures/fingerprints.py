@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import lru_cache
 
 from collectors.records import Kind, Signature
 from collectors.signatures.patterns import NUMBER, compiled, match
@@ -23,6 +24,16 @@ def fingerprint(signature: Signature) -> str | None:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
+def telling_words(signature: Signature) -> str | None:
+    """What the failure says, if that is particular to its cause. An assertion's stock phrase is not."""
+    exception = (signature.exception or "").rpartition(".")[2]
+    if signature.kind in _COMPARISONS or signature.family or signature.message.startswith("assert "):
+        return None
+    if _says_nothing(signature.message):
+        return None
+    return f"{exception} {steady_words(signature.message)}".strip()
+
+
 def _is_generic(signature: Signature) -> bool:
     if signature.kind is Kind.TIMEOUT:
         return True  # its place is wherever the clock happened to stop it
@@ -32,8 +43,12 @@ def _is_generic(signature: Signature) -> bool:
         return False
     if signature.kind is not Kind.OTHER:
         return False
+    return _says_nothing(signature.message)
+
+
+def _says_nothing(message: str) -> bool:
     says_nothing = r"(?:assert (?:False|None|#|not True|# \S{1,2} #)|False is not true(?: :)?|[Ff]ailed)?\Z"
-    return bool(match(says_nothing, _steady(signature.message)))
+    return bool(match(says_nothing, steady_words(message)))
 
 
 def _site(signature: Signature) -> tuple[str, str, str]:
@@ -47,14 +62,14 @@ def _wording(signature: Signature) -> str:
     source = str(signature.details.get("source", ""))
     is_whole = bool(source) and not source.endswith("(")
     if signature.kind in _COMPARISONS and (signature.family or "").startswith("junit."):
-        return _steady(signature.message)  # Java shows no source, so only an author's words tell two checks apart
+        return steady_words(signature.message)  # Java shows no source, so only an author's words tell two checks apart
     if signature.kind in _COMPARISONS:
         return "" if is_whole else f"{signature.family} {_written(signature.rtol)} {_written(signature.atol)}"
     if is_whole and (signature.family or (exception == "AssertionError" and not _is_authored(signature, source))):
         return exception  # the message only shows this run's values
     if signature.kind in (Kind.RESOURCE, Kind.NETWORK, Kind.CRASH) and signature.file:
         return exception
-    return f"{exception} {_steady(signature.message)}{signature.details.get('cause', '')}"
+    return f"{exception} {steady_words(signature.message)}{signature.details.get('cause', '')}"
 
 
 def _is_authored(signature: Signature, source: str) -> bool:
@@ -68,7 +83,8 @@ def _written(tolerance: float | None) -> str:
     return f"{tolerance:.1e}" if tolerance is not None and float(f"{tolerance:.1e}") == tolerance else ""
 
 
-def _steady(message: str) -> str:
+@lru_cache(maxsize=4096)
+def steady_words(message: str) -> str:
     """The message's first words, without what changes from run to run."""
     text = compiled(_VARYING).sub("#", message)
     return " ".join(compiled(r"#(?:[\s,]{0,9}#)++").sub("#", text).split())[:100]

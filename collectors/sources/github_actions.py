@@ -145,7 +145,7 @@ class _RunReader:
                 steps.append(Step(f"log {job.source_id}", partial(self._log, job), self._note, self._with_code(job)))
         for artifact in self._artifacts() if steps else ():
             key, self.has_artifacts = f"artifact {artifact['id']}", True
-            steps.append(Step(key, partial(self._artifact, artifact), partial(self._join, artifact)))
+            steps.append(Step(key, partial(self._artifact, artifact), partial(self._join, artifact), has_logs=False))
         return steps
 
     def _job(self, attempt: int, name: str, facts: dict[str, Any]) -> Job:

@@ -38,6 +38,7 @@ class Step:
     fetch: Callable[[], Any]
     settle: Callable[[Any], Sequence[Reading]] = list
     job: Job | None = None  # which is a gap until this step is done; with none, it builds on earlier steps
+    has_logs: bool = True
 
 
 class Source(Protocol):

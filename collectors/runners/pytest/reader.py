@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from collectors.masking import mask
 from collectors.records import Flaw
 from collectors.runners.openings import MARKS, METER, SUGAR_START
 from collectors.runners.pytest import names
@@ -63,6 +64,8 @@ _LOST_WORKER = re.compile(r"\n(?:[Ww]orker|Slave) '?gw\d+'? crashed while runnin
 _CRASH_LINE = re.compile(r"\n(?:[A-Za-z]:)?[^\s:]++:\d+: .*")
 _RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}++ ++{METER}| .*% [█-▏])")
 _COMMAND = re.compile(r"\n.*\bpy\.?test\b.*")
+_FILTER = re.compile(r""" (?:-[mk] ?|--deselect[ =])(?:"[^"]*"|'[^']*'|\S+)""")
+_HEADER_SIZE = 16_000  # characters
 _NARROWED = re.compile(r"::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
 
 
@@ -83,8 +86,10 @@ class PytestReader(Reader):
         self._titles: set[str] = set()
         self._outer: list[Rules] = []  # for each session that a test ran and printed, where to go back to
         self._doubted_end = False
+        self._in_header = False
         for command in _COMMAND.findall(context.preamble)[-2:]:
             self.session.partial |= bool(_NARROWED.search(command))
+            self.session.filters = _filters_of(command) or self.session.filters
 
     def between(self, text: str) -> None:
         self._fresh = False
@@ -92,6 +97,7 @@ class PytestReader(Reader):
             if self._body is not None:
                 self._body.add(text)
             return
+        self._keep_header(text)
         if self._body is not None:
             resumed = _RESUMED.search(text)
             self._body.add(text[: resumed.start()] if resumed else text)
@@ -104,6 +110,7 @@ class PytestReader(Reader):
     def on_start(self, line: Line) -> None:
         if self._fresh:
             self._fresh, self.session.announced, self._width = False, True, len(line[0].strip())
+            self._in_header = True
         elif self.rules is _PROGRESS or self._doubted_end or not (self._captured or self._body or self._outer):
             self.on_foreign(line)
         else:
@@ -112,6 +119,7 @@ class PytestReader(Reader):
 
     def on_header(self, line: Line) -> None:
         session, text = self.session, line[0].strip()
+        self._keep_header(line[0])
         if text.startswith("rootdir: "):
             session.root = re.split(r", (?:inifile|configfile)", text.removeprefix("rootdir: "))[0]
         elif text.startswith("plugins: "):
@@ -126,7 +134,13 @@ class PytestReader(Reader):
             session.progress.may_be_dotted = text.startswith("collected")
             session.progress.distributed |= not text.startswith("collect")
             deselected = re.search(r" (\d{1,9}) deselected", text)
-            session.selected = int(number[1]) - (int(deselected[1]) if deselected else 0)
+            session.deselected = int(deselected[1]) if deselected else 0
+            session.selected = int(number[1]) - session.deselected
+            self._in_header = False
+
+    def _keep_header(self, text: str) -> None:
+        if self._in_header:
+            self.run.header += text[: _HEADER_SIZE - len(self.run.header)]
 
     def _read_retry(self, text: str) -> None:
         if re.match(r"run-last-failure: rerun (?!.* first)|step\w+: skipping", text):
@@ -314,6 +328,13 @@ class PytestReader(Reader):
     def finish(self, ending: str) -> None:
         self._end_body()
         conclude(self.session, ending)
+
+
+def _filters_of(command: str) -> str:
+    """The options that choose tests. Empty where a variable hides what they were."""
+    arguments = re.split(r"\bpy\.?test\b", command[:2000], maxsplit=1)[-1]  # `python -m pytest` filters nothing
+    filters = "".join(_FILTER.findall(arguments)).strip()
+    return "" if "$" in arguments else mask(filters)
 
 
 def _counts(text: str) -> Counter[str]:

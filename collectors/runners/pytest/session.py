@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
-from collectors.records import Failure, Flaw, Kind, Outcome
+from collectors.records import Failure, Flaw, Kind, Outcome, Selection
 from collectors.runners.endings import stack_dumps, stated_cause, sudden_failure
 from collectors.runners.pytest import names
 from collectors.runners.pytest.progress import Event, Progress
@@ -38,7 +38,9 @@ class Session:
     verbose: bool = False
     root: str = ""
     selected: int | None = None
-    partial: bool = False  # some tests of its files may have been left out
+    deselected: int = 0
+    filters: str = ""  # the command's -m, -k and --deselect
+    partial: bool = False  # it is a shard, a retry, or was given single tests
     sections: list[Section] = field(default_factory=list)
     summary: list[Event] = field(default_factory=list)
     summary_passes: list[str] = field(default_factory=list)
@@ -65,7 +67,23 @@ def conclude(session: Session, ending: str) -> None:
     for path, why in session.uncollected.items():
         run.flag(Flaw.COLLECTION_ERROR, f"pytest could not collect {path}" + (f": {why}" if why else ""))
     run.unnamed_failed += len(session.uncollected)
+    run.selection = _selection(session)
     _settle_passes(session, events)
+
+
+def _selection(session: Session) -> Selection | None:
+    if session.run.relation is Relation.RETRY:
+        return None  # whether a job needed one says nothing of which tests it has
+    counts = session.counts or Counter()
+    deselected = counts["deselected"] or session.deselected
+    filtered_in_workers = session.filters and session.progress.distributed  # xdist does not count what it leaves out
+    if not (deselected or filtered_in_workers):
+        return None
+    return Selection(session.filters, session.selected or _tests_run(counts), deselected)
+
+
+def _tests_run(counts: Counter[str]) -> int:
+    return sum(counts[word] for word in ("passed", "failed", "error", "skipped", "xfailed", "xpassed"))
 
 
 def _counts_of_marks(marks: Counter[str]) -> Counter[str] | None:
@@ -242,7 +260,7 @@ def _check_passes(session: Session, counts: Counter[str], events: list[Event]) -
 
 def _check_wholeness(session: Session, counts: Counter[str]) -> None:
     run, progress = session.run, session.progress
-    ran = sum(counts[word] for word in ("passed", "failed", "error", "skipped", "xfailed", "xpassed"))
+    ran = _tests_run(counts)
     short = session.selected is not None and ran < session.selected
     reached_end = progress.complete if progress.metered else session.selected is not None and not short
     if session.interruption and not (reached_end and "stopping after" in session.interruption):
@@ -253,7 +271,7 @@ def _check_wholeness(session: Session, counts: Counter[str]) -> None:
         return
     if run.relation is Relation.RETRY and ran == counts["passed"] + counts["failed"] + counts["error"]:
         run.retried = ran
-    if session.partial or short or counts["deselected"] or run.passed.counts:
+    if session.partial or short or run.passed.counts:
         return
     if session.announced and progress.files:
         run.covered = [file for file, any_passed in progress.files.items() if any_passed]
