@@ -24,6 +24,8 @@ SCENES = {
     "act": scenes.Act,
     "cure": scenes.Cure,
     "fix": scenes.Fix,
+    "upgrade": scenes.Upgrade,
+    "import": scenes.ImportOld,
     "migrate": scenes.Migrate,
 }
 RACES = 3

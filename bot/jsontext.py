@@ -8,15 +8,19 @@ from datetime import date
 from pathlib import PurePath
 from typing import Any
 
+_PLAIN = (str, int, type(None))
+
 
 def plain(value: Any) -> Any:
     """The value made only of what JSON has."""
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: item if isinstance(item, _PLAIN) else plain(item) for key, item in value.items()}
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, PurePath):

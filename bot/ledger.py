@@ -18,9 +18,10 @@ from bot.settings import explain
 from bot.trials.request import FixOutcome, TrialRequest
 from collectors.errors import UserError
 
-VERSION = 1
+VERSION = 2
 BRANCH = "flakewarden-state"
 FILE = "ledger.json"
+DIGEST = "digest"  # the key of the digest's issue
 KEPT_ENTRIES = 1000  # older ones stay in the branch's commits
 
 
@@ -52,9 +53,12 @@ class LogEntry:
 class IssueRecord:
     number: int
     made: Time  # opened or adopted
-    about: tuple[str, ...] = ()  # hashes of its tests' own names
+    about: tuple[str, ...] = ()  # hashes of its tests, or of a sample of them
     adopted: bool = False
     settled: Time | None = None  # it was closed, by anyone, in the knowledge of failures up to then
+    incident: str | None = None  # the id of the one that it is about now
+    verdict: str | None = None  # "broken" or "flaky"; None while an issue that was filed for a cause has no incident
+    causes: tuple[str, ...] = ()  # the keys of the ways in which its tests fail
 
 
 class Remedy(StrEnum):
@@ -159,7 +163,7 @@ class Ledger:
     started: Time | None = None
     lease: Lease | None = None
     logins: tuple[str, ...] = ()  # that the bot has written as
-    issues: Mapping[str, IssueRecord] = field(default_factory=dict)  # by cause
+    issues: Mapping[str, IssueRecord] = field(default_factory=dict)  # by the key in its marker
     pulls: Mapping[int, PullRecord] = field(default_factory=dict)
     comments: Mapping[int, str] = field(default_factory=dict)  # by pull request: a hash of the facts last told
     watches: Mapping[str, Watch] = field(default_factory=dict)
@@ -196,9 +200,23 @@ def from_text(text: bytes) -> Ledger:
     except ValueError as error:
         raise UserError(f"{where} is not JSON: {error}. {advice}") from error
     version = document.get("version") if isinstance(document, dict) else None
-    if version != VERSION:
-        raise UserError(f"{where} has version {version!r:.20}, and this flakewarden reads {VERSION}. Upgrade it.")
+    if not isinstance(version, int) or version < 1:
+        raise UserError(f"{where} has no version. {advice}")
+    if version > VERSION:
+        raise UserError(f"{where} has version {version}, from a newer flakewarden: upgrade this one to read it.")
     try:
-        return _adapter().validate_python(document)
+        ledger = _adapter().validate_python(document)
     except ValidationError as error:
         raise UserError(f"{where}: {explain(error)}. {advice}") from error
+    for migrate in _MIGRATIONS[version - 1 :]:
+        ledger = migrate(ledger)
+    return ledger
+
+
+def _from_version_1(ledger: Ledger) -> Ledger:
+    """Each issue was for one cause, and had that for its key."""
+    issues = {key: one if key == DIGEST else replace(one, causes=(key,)) for key, one in ledger.issues.items()}
+    return replace(ledger, issues=issues)
+
+
+_MIGRATIONS = (_from_version_1,)  # each gives the next version

@@ -27,7 +27,13 @@ def duration(seconds: float) -> str:
     return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
 
 
-def percent(rate: float) -> str:
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3].rstrip() + "..."
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return "an unknown share"
     if 0 < rate < 1e-5 or 0.99 < rate < 1:
         return "<0.001%" if rate < 0.5 else ">99%"
     return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"

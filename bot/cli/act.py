@@ -4,7 +4,7 @@ import typer
 
 from bot import cycle
 from bot.cli.options import ApplyFlag
-from bot.cli.output import JsonFlag, finish, print_json, say
+from bot.cli.output import JsonFlag, finish, long_progress, print_json, say
 from bot.history import open_history
 from bot.jsontext import plain
 from bot.settings import load_settings
@@ -31,7 +31,8 @@ def act(
     settings = load_settings()
     with open_history() as history:
         if replay:
-            outcome = cycle.replay(history, settings)
+            with long_progress("Replaying", "cycles", quiet_seconds=3) as tell:
+                outcome = cycle.replay(history, settings, tell)
         else:
             outcome = cycle.act(history, settings, apply=apply, pull_request=pr, trials=trials, digest=digest)
     if as_json:

@@ -10,7 +10,7 @@ import typer
 
 from bot.cli.fix import show
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
-from bot.cli.output import JsonFlag, print_json, print_table, say, trial_progress, warn
+from bot.cli.output import JsonFlag, long_progress, print_json, print_table, say, warn
 from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances.auditing import Patches, measure_suite, patch_at_risk
@@ -55,7 +55,7 @@ def audit(
     failing = bool(without_atol)
     if measure or write:
         project = open_project(None, python, settings)
-        bench = Bench(project, settings, settings.tolerances.runs, budget, workers, timeout, trial_progress)
+        bench = Bench(project, settings, settings.tolerances.runs, budget, workers, timeout, long_progress)
         names = [os.path.relpath(path) for path in paths or ()]
         outcome = measure_suite(bench, names, runs or settings.tolerances.audit_runs, 0.3 if write else 1)
         rows = _stored(headroom_rows(outcome), outcome, platform)

@@ -14,7 +14,7 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, print_json, say, trial_progress
+from bot.cli.output import JsonFlag, long_progress, print_json, say
 from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances import past
@@ -62,7 +62,7 @@ def fix(
         workers=workers,
         timeout=timeout,
     )
-    proposal = fix_test(request, settings, trial_progress)
+    proposal = fix_test(request, settings, long_progress)
     if write:
         write_patch(request.folder, proposal.texts, proposal.originals)
     written = write and bool(proposal.texts)

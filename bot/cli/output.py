@@ -69,8 +69,10 @@ def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], No
 
 
 @contextmanager
-def trial_progress(what: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and elsewhere a line now and then. Yields the function to tell of runs done and due."""
+def long_progress(
+    what: str, unit: str = "runs", quiet_seconds: float = _QUIET_SECONDS
+) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and elsewhere a line now and then. Yields the function to tell of steps done and due."""
     if sys.stderr.isatty():
         with _bar(what, None) as update:
             yield lambda done, total: update(completed=done, total=total)
@@ -79,9 +81,9 @@ def trial_progress(what: str) -> Iterator[Callable[[int, int], None]]:
 
     def tell(done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last >= _QUIET_SECONDS:
+        if time.monotonic() - last >= quiet_seconds:
             last = time.monotonic()
-            warn(f"{what}: {done:,} of {total:,} runs")
+            warn(f"{what}: {done:,} of {total:,} {unit}")
 
     yield tell
 

@@ -1,37 +1,64 @@
+import re
 from typing import Annotated
 
 import typer
 
 from bot.cli.output import JsonFlag, print_json, say, say_indented
-from bot.cli.status import rate_in_words, reason_in_words
-from bot.history import open_history
+from bot.cli.show_failures import print_excerpt
+from bot.cli.show_incident import show_incident
+from bot.cli.verdict_words import log_of, rate_in_words, reason_in_words
+from bot.history import History, open_history
 from bot.settings import load_settings
-from bot.verdicts.assessment import Assessment, group_causes
+from bot.verdicts.assessment import Assessment
 from bot.verdicts.documents import cause_document, sighting_document, verdict_document
-from bot.verdicts.model import Cause, Mark, Sighting, Verdict, diagnosis_of
+from bot.verdicts.incidents.model import Incident
+from bot.verdicts.model import Cause, Mark, Sighting, State, Verdict, diagnosis_of, group_causes
 from bot.words import counted, short
+from collectors.errors import UserError
 
 app = typer.Typer()
 
-RUNS_SHOWN, FAILURES_SHOWN, EXCERPT_LINES, LINES_BEFORE = 60, 8, 20, 4
+RUNS_SHOWN, FAILURES_SHOWN = 60, 8
 _SYMBOLS = {Mark.PASSED: ".", Mark.IMPLIED: ",", Mark.SKIPPED: "s", Mark.FAILED: "F", Mark.RETRIED: "R"}
 
 
 @app.command()
 def show(
-    test: Annotated[str, typer.Argument(help="A test's name, or any part of it that fits no other.")],
+    test: Annotated[
+        str,
+        typer.Argument(help="An incident's id from `status`; or a test's name, or any part of it that fits no other."),
+    ],
     platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show one test's verdicts, their evidence, and why it fails."""
+    """Show one incident or one test: the evidence, the logs, and why it fails."""
     settings = load_settings()
     with open_history() as history:
         assessment = Assessment(history.snapshot(), settings)
-        test = assessment.find_one(test)
-        verdicts = [verdict for verdict in assessment.verdicts_of(test) if platform in (None, verdict.platform)]
-        sightings = [sighting for verdict in verdicts for sighting in verdict.sightings]
-        causes = group_causes(sightings or [sighting for verdict in verdicts for sighting in verdict.excused])
-        stored = history.excerpts(cause.sightings[-1].result_id for cause in causes)
+        if incident := _incident_called(test, assessment):
+            show_incident(incident, assessment, history, as_json)
+        else:
+            _show_test(assessment.find_one(test), platform, assessment, history, as_json)
+
+
+def _incident_called(text: str, assessment: Assessment) -> Incident | None:
+    wanted = text.strip().lower()
+    if not re.fullmatch("[0-9a-f]{8}", wanted):
+        return None
+    for state in State:
+        for incident in assessment.incidents_of(state):
+            if incident.id == wanted:
+                return incident
+    if not assessment.find(text):
+        raise UserError(f"no incident has the id {wanted} now. `flakewarden status` lists them")
+    return None
+
+
+def _show_test(test: str, platform: str | None, assessment: Assessment, history: History, as_json: bool) -> None:
+    verdicts = [verdict for verdict in assessment.verdicts_of(test) if platform in (None, verdict.platform)]
+    sightings = [sighting for verdict in verdicts for sighting in verdict.sightings]
+    causes = group_causes(sightings or [sighting for verdict in verdicts for sighting in verdict.excused])
+    stored = history.excerpts(cause.sightings[-1].result_id for cause in causes)
     excerpts = [stored.get(cause.sightings[-1].result_id, "") for cause in causes]
     if as_json:
         platforms = [verdict_document(v) | {"failed_in": map(sighting_document, _failures(v))} for v in verdicts]
@@ -57,12 +84,14 @@ def _print_verdict(verdict: Verdict, assessment: Assessment) -> None:
     say(f"    {''.join(_SYMBOLS[mark] for mark in marks)}   (newest last:  {legend})")
     failures = _failures(verdict)
     for sighting in failures[:FAILURES_SHOWN]:
-        say(f"    {_sighting_in_words(sighting)}")
+        say(f"    {_sighting_in_words(sighting, assessment)}")
     if failures[FAILURES_SHOWN:]:
-        say(f"    ... and {len(failures) - FAILURES_SHOWN:,} earlier")
+        first = verdict.telling_failures()[0] if verdict.sightings else failures[-1]
+        say(f"    ... and {len(failures) - FAILURES_SHOWN:,} earlier. It began with:")
+        say(f"    {_sighting_in_words(first, assessment)}")
 
 
-def _sighting_in_words(sighting: Sighting) -> str:
+def _sighting_in_words(sighting: Sighting, assessment: Assessment) -> str:
     job = sighting.job
     words = [
         f"{job.time:%Y-%m-%d %H:%M}",
@@ -73,7 +102,7 @@ def _sighting_in_words(sighting: Sighting) -> str:
         sighting.signature.max_abs is not None and f"error {sighting.signature.max_abs:.3g}",
         sighting.seeds and f"seed {sighting.seeds[0]}",
         sighting.excuse and f"(does not count: {sighting.excuse})",
-        job.url,
+        log_of(assessment.summary_of(job)) if job.origin == "ci" else job.url,
     ]
     return "  ".join(str(word) for word in words if word)
 
@@ -84,12 +113,4 @@ def _print_cause(cause: Cause, excerpt: str) -> None:
     say(f"\nCause of {counted(sum(each.failures for each in cause.sightings), 'failure')}: {signature.kind}{place}")
     if diagnosis := diagnosis_of(cause.sightings):
         say_indented(diagnosis.text)
-    for line in _around(signature.message, (excerpt or signature.message).splitlines()):
-        say(f"    | {line}")
-
-
-def _around(message: str, lines: list[str]) -> list[str]:
-    """The end of a traceback, unless pytest's `--showlocals` has pushed the message out of that."""
-    said = [number for number, line in enumerate(lines) if message and message in line]
-    start = max(0, min([len(lines) - EXCERPT_LINES, *(number - LINES_BEFORE for number in said[-1:])]))
-    return lines[start : start + EXCERPT_LINES]
+    print_excerpt(signature, excerpt)

@@ -13,7 +13,7 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, print_json, say, trial_progress
+from bot.cli.output import JsonFlag, long_progress, print_json, say
 from bot.stress import running
 from bot.stress.wording import describe
 from bot.trials.model import MAX_SEED, Trial
@@ -70,7 +70,7 @@ def stress(
     options = [word for option, value in values.items() if value for word in (option, value)]
     options += [option for option, given in (("--fresh", fresh), ("--offset-seeds", offset_seeds)) if given]
     commit, edit = code_of(project.folder)
-    with trial_progress("Stressing") as progress:
+    with long_progress("Stressing") as progress:
         done = running.stress(trial, project, changed, options, progress)
     outcome = done.outcome
     if as_json:

@@ -10,7 +10,6 @@ from bot.cycle.hands import Hands, Written
 from bot.ledger import KEPT_ENTRIES, Busy, Ledger, LogEntry, PendingTrial
 from bot.policy.actions import Action, GitHubError, Limited, Refused, StartTrial, Step, Verb, text_of
 from bot.policy.bookkeeping import after_write, catch_up
-from bot.policy.cases import find_cases
 from bot.policy.commands import plan_replies, take_orders
 from bot.policy.comments import plan_comments
 from bot.policy.digest import plan_digest
@@ -186,7 +185,7 @@ class Cycle:
         # The history first: it takes the same job twice without harm, should the ledger never be stored.
         jobs = [job for trial, progress in ended for job in jobs_of(trial, progress)]
         if jobs and (assessment := self._add_jobs(jobs)):
-            self.situation = replace(self.situation, assessment=assessment, cases=find_cases(assessment))
+            self.situation = self.situation.in_view_of(assessment)
         for trial, progress in ended:
             self._step(partial(finish_trial, trial=trial, progress=progress))
         if ended:

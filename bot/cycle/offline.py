@@ -1,5 +1,6 @@
 """The policy with no GitHub: what the history alone calls for now, and what it would have called for."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -33,13 +34,17 @@ def dry_run(history: History, settings: Settings, now: datetime, options: Option
     return outcome
 
 
-def replay(history: History, settings: Settings) -> Outcome:
+def replay(
+    history: History, settings: Settings, tell: Callable[[int, int], None] = lambda done, total: None
+) -> Outcome:
     """A cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
     snapshot, outcome, forge, ledger = history.snapshot(), Outcome(), Forge(), Ledger()
     root, unborn = project_root(), settings.quarantine_file
     files = RepositoryFiles("", lambda path, _commit: None if path == unborn else read_in(root, path), None, settings)
     hands, options = Pretend(forge), Options(trials=False, digest=False)
-    for now in _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs)):
+    days = _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs))
+    for done, now in enumerate(days):
+        tell(done, len(days))
         situation = situation_of(history, snapshot.until(now), settings, ledger, forge, files, now)
         _assume_open(forge, situation.assessment, None)
         cycle = Cycle(situation, hands, {}, lambda jobs: None)

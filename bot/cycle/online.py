@@ -25,11 +25,10 @@ from bot.policy.actions import GitHubError
 from bot.policy.commands import commands_since
 from bot.policy.forge import Pull
 from bot.policy.holds import find_holds, standing_of
-from bot.policy.issues import issue_numbers
 from bot.policy.situation import Situation
+from bot.policy.tracking import issue_numbers
 from bot.settings import Settings
 from bot.skips.model import Skip
-from bot.verdicts import assess
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError
 from collectors.records import Job, Report
@@ -67,7 +66,7 @@ def run_online(
         def add_jobs(jobs: list[tuple[Job, Report]]) -> Assessment:
             for job, report in jobs:
                 history.add(job, [report])
-            return assess(replace(history.snapshot(), default_branch=forge.default_branch), settings)
+            return Assessment(replace(history.snapshot(), default_branch=forge.default_branch), settings)
 
         cycle = Cycle(situation, Live(forge, state, executors, settings, now), executors, add_jobs)
         outcome = cycle.run(options)

@@ -8,9 +8,10 @@ from bot.ledger import Ledger
 from bot.policy.cases import find_cases
 from bot.policy.forge import Forge
 from bot.policy.situation import Repository, Situation
+from bot.policy.topics import Topics
 from bot.policy.wording import Wording
 from bot.settings import Settings, project_root
-from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
 from bot.verdicts.snapshot import Snapshot
 
 _OUR_WORDING = Wording()  # each template is compiled once, however many days are replayed
@@ -30,16 +31,18 @@ def situation_of(
     repository: Repository,
     now: datetime,
 ) -> Situation:
-    assessment = assess(snapshot, settings)
+    assessment = Assessment(snapshot, settings)
+    cases = find_cases(assessment)
     return Situation(
         assessment=assessment,
-        cases=find_cases(assessment),
+        cases=cases,
+        topics=Topics(assessment, cases),
         ledger=ledger,
         forge=forge,
         repository=repository,
         settings=settings,
         wording=Wording(settings.template_overrides) if settings.templates else _OUR_WORDING,
         now=now,
-        assessment_at=lambda time: assess(snapshot.until(time), settings),
+        assessment_at=lambda time: Assessment(snapshot.until(time), settings),
         excerpts=history.excerpts,
     )

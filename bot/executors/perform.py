@@ -11,7 +11,8 @@ from bot.stress.store import report_of
 from bot.trials.local import run_trial
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import open_project
-from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult, is_native
+from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult
+from bot.verdicts.identity import is_native
 from collectors.errors import UserError
 from collectors.masking import mask
 

@@ -1,6 +1,5 @@
 """Brings the ledger up to date with what people, CI and any interrupted cycle have done."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,14 +8,16 @@ from bot.policy.actions import Step
 from bot.policy.cases import trusted
 from bot.policy.forge import Comment, Issue, Pull
 from bot.policy.holds import find_holds, source_of
-from bot.policy.situation import Situation, watch_key
+from bot.policy.markers import Marker, watch_key
+from bot.policy.situation import Situation
+from bot.policy.tracking import match_issues, said_in, tracked
 
 KEPT = timedelta(days=35)  # longer than GitHub lets a job be rerun, and than commands are looked for
 MOST_SEEDS = 20
 
 
 def catch_up(situation: Situation) -> Step:
-    for note in (_note_issues, _note_pulls, _note_holds, _forget_the_old):
+    for note in (_note_own_issues, _note_closings, _note_pulls, _note_holds, _note_incidents, _forget_the_old):
         situation = replace(situation, ledger=note(situation))
     return Step(situation.ledger)
 
@@ -30,12 +31,9 @@ def after_write(ledger: Ledger, item: object) -> Ledger:
         ledger = replace(ledger, digest_posted=marker.made)
     match item, marker.kind:
         case Issue(), "issue" | "digest" if marker.key not in ledger.issues:
-            if all(record.number != item.number for record in ledger.issues.values()):
-                record = IssueRecord(item.number, marker.made, marker.about)
-                return replace(ledger, issues={**ledger.issues, marker.key: record})
+            return _with_issue(ledger, marker, item.number, adopted=False)
         case Comment(), "issue" if marker.key not in ledger.issues:
-            record = IssueRecord(item.thread, marker.made, marker.about, adopted=True)
-            return replace(ledger, issues={**ledger.issues, marker.key: record})
+            return _with_issue(ledger, marker, item.thread, adopted=True)
         case Pull(), kind if kind in list(Remedy) and not item.fork:
             known = ledger.pulls.get(item.number) or PullRecord(Remedy(kind), marker.key, (), marker.made)
             return replace(ledger, pulls={**ledger.pulls, item.number: replace(known, about=marker.about)})
@@ -49,35 +47,47 @@ def after_write(ledger: Ledger, item: object) -> Ledger:
     return ledger
 
 
-def _note_issues(situation: Situation) -> Ledger:
+def _with_issue(ledger: Ledger, marker: Marker, number: int, adopted: bool) -> Ledger:
+    if any(record.number == number for record in ledger.issues.values()):
+        return ledger
+    is_for_a_cause = marker.kind == "issue" and marker.verdict is None  # as flakewarden 0.1 filed them
+    record = IssueRecord(
+        number=number,
+        made=marker.made,
+        about=marker.about,
+        adopted=adopted,
+        incident=marker.incident,
+        verdict=marker.verdict,
+        causes=(marker.key,) if is_for_a_cause else marker.causes,
+    )
+    return replace(ledger, issues={**ledger.issues, marker.key: record})
+
+
+def _note_own_issues(situation: Situation) -> Ledger:
     ledger = situation.ledger
     for _, own in sorted(situation.forge.issues.items()):
         ledger = after_write(ledger, own)
-    records = _follow_renamed_causes(situation, ledger.issues)
+    return ledger
+
+
+def _note_closings(situation: Situation) -> Ledger:
+    records = dict(situation.ledger.issues)
+    for key, record in tracked(situation).items():
+        is_in_the_history = situation.topics.tests_of(record) or situation.topics.jobs_of(record)
+        issue = situation.forge.issue(record.number) if is_in_the_history else None
+        if issue and issue.closed and record.settled is None:
+            records[key] = replace(record, settled=situation.closing_time(issue, said_in(situation, record, issue)))
+    return replace(situation.ledger, issues=records)
+
+
+def _note_incidents(situation: Situation) -> Ledger:
+    records = match_issues(situation)
     for key, record in records.items():
-        case = situation.cases.get(key)
-        issue = situation.forge.issue(record.number) if case else None
-        if not case or not issue:
-            continue
-        if issue.closed and record.settled is None:
-            comment = situation.forge.own_comment(issue.number, "issue") if record.adopted else None
-            marked = comment.marked if comment else issue.marked
-            records[key] = replace(record, settled=situation.closing_time(issue, marked))
-        elif not issue.closed and record.settled and case.last_failure > record.settled:
+        topic = situation.topics.by_id.get(record.incident) if record.incident else None
+        issue = situation.forge.issue(record.number) if topic else None
+        if topic and issue and not issue.closed and record.settled and topic.incident.newest_job.time > record.settled:
             records[key] = replace(record, settled=None)
-    return replace(ledger, issues=records)
-
-
-def _follow_renamed_causes(situation: Situation, known: Mapping[str, IssueRecord]) -> dict[str, IssueRecord]:
-    """A cause's key can change, with a fuller spelling of its test or a new reading of its failure."""
-    records = dict(known)
-    orphans = {name: key for key, record in records.items() if key not in situation.cases for name in record.about}
-    for case in situation.cases.values() if orphans else ():
-        if case.due and case.key not in records:
-            old = next((orphans[name] for name in case.names if orphans.get(name) in records), None)
-            if old and (issue := situation.forge.issue(records[old].number)) and not issue.closed:
-                records[case.key] = records.pop(old)
-    return records
+    return replace(situation.ledger, issues=records)
 
 
 def _note_pulls(situation: Situation) -> Ledger:

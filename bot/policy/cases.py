@@ -6,16 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.policy.markers import short_hash
-from bot.verdicts.assessment import Assessment, cause_key
-from bot.verdicts.identity import parts
-from bot.verdicts.model import RECENT_FAILURES, Mark, Sighting, State, Verdict
+from bot.verdicts.assessment import Assessment
+from bot.verdicts.model import RECENT_FAILURES, Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.ordering import on_default
 from collectors.records import Job, Origin
 from collectors.signatures import suspected_bugs
 
 OWN_CASE_AFTER = 3  # failures that make a test's lesser cause worth an issue of its own
 LOOK_BACK = 100  # jobs, for a run of the default branch
-QUIET_FOR, QUIET_RUNS = timedelta(days=14), 100
+QUIET_FOR, QUIET_RUNS = timedelta(days=14), 30
 _MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-\w+")
 
 
@@ -29,15 +28,6 @@ class Case:
     @property
     def last_failure(self) -> datetime:
         return self.sightings[-1].job.time
-
-    @property
-    def tests(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(verdict.test for verdict in (*self.due, *self.verdicts)))
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """What stays the same when a test is spelt more fully, or its failure is worded anew."""
-        return tuple(sorted({short_hash(parts(test)[-2:]) for test in self.tests[:20]}))
 
     def of(self, verdict: Verdict) -> list[Sighting]:
         return [one for one in trusted(verdict) if cause_key(one) == self.key]
@@ -71,10 +61,6 @@ def trusted(verdict: Verdict | None) -> list[Sighting]:
     return [one for one in verdict.sightings if not one.job.fork and not one.job.edit] if verdict else []
 
 
-def on_default(job: Job, default_branch: str) -> bool:
-    return job.pr is None and not job.fork and job.branch in (None, default_branch)
-
-
 def established(sightings: Sequence[Sighting], default_branch: str) -> bool:
     """Whether it is the project's problem: what only one pull request or branch shows may be that one's own."""
     jobs = [one.job for one in sightings]
@@ -96,7 +82,8 @@ def comes_and_goes(alike: Sequence[Sighting]) -> bool:
 
 def has_gone_quiet(verdict: Verdict, as_of: datetime) -> bool:
     """A rare flake takes very long to be ruled out. That is no reason to start on it weeks after its last failure."""
-    return verdict.clean_runs >= QUIET_RUNS and (verdict.last_failure or as_of) < as_of - QUIET_FOR
+    is_out_of_the_way = verdict.clean_runs >= QUIET_RUNS or not verdict.is_running
+    return is_out_of_the_way and (verdict.last_failure or as_of) < as_of - QUIET_FOR
 
 
 def shows_a_bug(sightings: Sequence[Sighting]) -> bool:

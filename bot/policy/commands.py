@@ -11,10 +11,10 @@ from bot.policy.cases import trusted
 from bot.policy.comments import failures_by_job, newest_runs, runs_of_pulls
 from bot.policy.forge import Comment
 from bot.policy.holds import find_holds
-from bot.policy.markers import Marker, mark
+from bot.policy.markers import Marker, mark, watch_key
 from bot.policy.quarantines import check_quarantine
 from bot.policy.releases import target_of
-from bot.policy.situation import Situation, watch_key
+from bot.policy.situation import Situation
 from bot.trials.request import can_request, is_commit
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
@@ -134,9 +134,10 @@ def _tests(situation: Situation, order: Order, name: str, platform: str | None) 
 
 def _subject_of(situation: Situation, thread: int) -> list[Target]:
     ledger = situation.ledger
-    for key, record in ledger.issues.items():
-        if record.number == thread and (case := situation.cases.get(key)):
-            return [(verdict.test, verdict.platform) for verdict in case.due or case.verdicts]
+    for record in ledger.issues.values():
+        if record.number == thread:
+            topic = situation.topics.by_id.get(record.incident or "")
+            return [(one.test, one.platform) for one in (topic.due if topic else situation.topics.tests_of(record))]
     if thread in ledger.pulls:
         watches = (ledger.watches.get(key) for key in ledger.pulls[thread].about if not key.startswith("skip-"))
         return [(watch.name, watch.platform) for watch in watches if watch]

@@ -9,19 +9,21 @@ from itertools import takewhile
 from typing import Any
 
 from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
-from bot.policy.cases import LOOK_BACK, comes_and_goes, established, on_default, trusted
+from bot.policy.cases import LOOK_BACK, comes_and_goes, established, trusted
 from bot.policy.forge import Pull
-from bot.policy.issues import issue_numbers
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
+from bot.policy.tracking import issue_numbers
 from bot.skips.quarantine import CannotQuarantine, entry_for
-from bot.verdicts.assessment import Assessment, cause_key
+from bot.verdicts.assessment import Assessment
+from bot.verdicts.functions import function_of
 from bot.verdicts.identity import same_test
-from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict
+from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.ordering import on_default
 from bot.verdicts.statistics import DOUBT
 from bot.words import counted
 from collectors.records import Flaw, Job, Kind, Origin
-from collectors.signatures import looks_like_a_bug
+from collectors.signatures import looks_like_a_bug, telling_words
 
 SHOWN = 15  # of each sort
 FRESH = timedelta(days=3)  # an older run gets no first comment, unless it is asked for
@@ -42,6 +44,9 @@ class Answer:
     blame: Blame
     why: str  # a key to the template's wording
     issue: int | None = None
+    failures: int = 1  # that it stands for, once folded
+    other_tests: int = 0
+    other_platforms: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,11 +132,11 @@ def _awaited(summaries: list[JobSummary], current: list[JobSummary]) -> list[str
 
 
 def failures_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Sighting]]:
-    """Those of pull requests that did not pass on a retry."""
+    """Those of pull requests that did not pass on a retry, outside an outage."""
     found = defaultdict(list)
     for verdict in assessment.verdicts:
         for one in (*verdict.sightings, *verdict.excused):
-            if (one.job.pr or one.job.fork) and not one.passes:
+            if (one.job.pr or one.job.fork) and not one.passes and not assessment.summary_of(one.job).outage:
                 found[one.job.key].append(one)
     return found
 
@@ -156,8 +161,7 @@ def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[
     assert verdict
     elsewhere = [one for one in trusted(verdict) if one.job.pr != number]
     alike = [one for one in elsewhere if cause_key(one) == cause_key(sighting)]
-    case = situation.ledger.issues.get(cause_key(sighting))
-    issue = case.number if case else issues.get(target)
+    issue = issues.get(target)
     if verdict.state is State.BROKEN:
         last = next((one for one in reversed(elsewhere) if on_default(one.job, default_branch)), None)
         if last and cause_key(last) == cause_key(sighting):
@@ -240,7 +244,9 @@ def _comment(
         "comment.md",
         head=((_head_of(current[0].job) if current else pull.head) or "")[:10],
         default_branch=situation.assessment.default_branch,
-        groups={str(blame): (group[:SHOWN], len(group)) for blame, group in groups.items() if group},
+        groups={
+            str(blame): (_folded(situation, group)[:SHOWN], len(group)) for blame, group in groups.items() if group
+        },
         other_jobs=[one for one in current if _is_red(one) and not named[one.job.key]][:SHOWN],
         partly_read=[one for one in current if _may_hide_failures(one, named[one.job.key])][:SHOWN],
         awaited=_awaited(summaries, current)[:SHOWN],
@@ -268,6 +274,28 @@ def _comment(
         return None
     edit = EditComment(pull.number, old.id, old.marked.before + mark(marker, text) + old.marked.after)
     return Action(Verb.UPDATE_COMMENT, title, reason, (edit,), tests, number=pull.number)
+
+
+def _folded(situation: Situation, answers: list[Answer]) -> list[Answer]:
+    """One answer for each incident, and for each way in which the other tests fail. The largest come first."""
+    groups = defaultdict(list)
+    for answer in answers:
+        one = answer.sighting
+        verdict = situation.assessment.verdict(one.test, one.job.platform)
+        incident = situation.assessment.incident_of(verdict) if verdict else None
+        if incident and answer.blame in (Blame.BROKEN, Blame.FLAKE):
+            groups[answer.why, answer.issue, incident.id].append(answer)
+        else:
+            groups[answer.why, answer.issue, telling_words(one.signature) or function_of(one.test)].append(answer)
+    return [
+        replace(
+            alike[0],
+            failures=len(alike),
+            other_tests=len({one.sighting.test for one in alike}) - 1,
+            other_platforms=len({one.sighting.job.platform for one in alike}) - 1,
+        )
+        for alike in sorted(groups.values(), key=len, reverse=True)
+    ]
 
 
 def _stressed(document: Any) -> list[Stressed]:

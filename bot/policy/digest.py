@@ -4,14 +4,16 @@ from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Any, get_args
 
+from bot.ledger import DIGEST
 from bot.policy.actions import Action, NewComment, NewIssue, Notify, Step, Verb
 from bot.policy.cases import established, trusted
 from bot.policy.holds import find_holds
-from bot.policy.issues import issue_numbers
 from bot.policy.markers import Marker, mark
 from bot.policy.situation import Situation
+from bot.policy.tracking import issue_numbers
 from bot.settings.policy import Weekday
 from bot.skips.quarantine import Entry
+from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
 from bot.words import duration
 
@@ -28,8 +30,8 @@ def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
         return Step(ledger)
     title, reason = situation.wording.title("digest"), "It was asked for." if forced else "A week has ended."
     if situation.forge.has_issues and (ledger.digest_posted is None or ledger.digest_posted < due_since):
-        marker = Marker(kind="digest", key="digest", made=now)
-        record = ledger.issues.get("digest")
+        marker = Marker(kind="digest", key=DIGEST, made=now)
+        record = ledger.issues.get(DIGEST)
         issue = record and situation.forge.issue(record.number)
         if not issue:
             write = NewIssue(title, mark(marker, _text(situation, "digest.md")), tuple(situation.policy.labels))
@@ -59,19 +61,21 @@ def _text(situation: Situation, template: str) -> str:
     from bot.verdicts.trends import weeks  # pandas is slow to import, and most cycles never get here
 
     assessment, start = situation.assessment, situation.now - WEEK
-    known = [one for one in assessment.verdicts if established(trusted(one), assessment.default_branch)]
-    failing = [one for one in known if one.state in (State.BROKEN, State.FLAKY)]
-    lists: dict[str, list[Verdict]] = {
-        "new": [one for one in failing if trusted(one)[0].job.time > start],
-        "fixed": _fixed_since(situation, known, start),
+    failing = [topic.incident for topic in situation.topics.by_id.values() if topic.due]
+    lists = {
+        "new": [incident for incident in failing if incident.first_job.time > start],
+        "fixed": _fixed_since(situation, start),
         "worst": failing,
     }
+    shown = {name: incidents[:SHOWN] for name, incidents in lists.items()}
     whole = [week for week in weeks(assessment) if week.start + WEEK <= situation.now.date()]
     silence = (situation.now - assessment.as_of).days
     return situation.wording.render(
         template,
         day=situation.now.date(),
-        lists={name: (verdicts[:SHOWN], len(verdicts)) for name, verdicts in lists.items()},
+        lists={name: ([one.verdicts[0] for one in shown[name]], len(lists[name])) for name in lists},
+        incidents=shown,
+        halted=[incident for incident in assessment.incidents if incident.halts][:SHOWN],
         issues=issue_numbers(situation),
         week=whole[-1] if whole else None,
         lost=duration(whole[-1].lost_seconds) if whole else None,
@@ -84,11 +88,19 @@ def _text(situation: Situation, template: str) -> str:
     )
 
 
-def _fixed_since(situation: Situation, known: list[Verdict], start: datetime) -> list[Verdict]:
-    fixed = [one for one in known if one.state is State.FIXED]
-    earlier = situation.assessment_at(start) if fixed else None
-    before = {(one.test, one.platform) for one in earlier.verdicts if one.state is State.FIXED} if earlier else set()
-    return [one for one in fixed if (one.test, one.platform) not in before]
+def _fixed_since(situation: Situation, start: datetime) -> list[Incident]:
+    """The incidents that have a test which was not yet fixed then."""
+    assessment = situation.assessment
+    fixed = assessment.incidents_of(State.FIXED)
+    earlier = situation.assessment_at(start).verdicts if fixed else ()
+    before = {(one.test, one.platform) for one in earlier if one.state is State.FIXED}
+
+    def is_news(verdict: Verdict) -> bool:
+        return (verdict.test, verdict.platform) not in before and established(
+            trusted(verdict), assessment.default_branch
+        )
+
+    return [incident for incident in fixed if any(map(is_news, incident.verdicts))]
 
 
 def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
@@ -104,7 +116,8 @@ def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
 
 def _silent_platforms(situation: Situation) -> list[str]:
     """Those that stopped lately while others went on. One that has long been gone was retired."""
-    jobs = (one for one in situation.assessment.jobs if one.on_default_branch and one.passed + one.failed)
-    newest = {one.job.platform: one.job.time for one in jobs if one.job.origin == "ci"}
+    from bot.verdicts.tables import platform_table  # late, as `weeks` is
+
     stale = situation.assessment.as_of - timedelta(days=situation.policy.stale_days)
-    return sorted(platform for platform, last in newest.items() if stale - 2 * WEEK < last < stale)[:10]
+    rows = platform_table(situation.assessment.jobs, ())
+    return [row.name for row in rows if row.last_results and stale - 2 * WEEK < row.last_results < stale][:10]

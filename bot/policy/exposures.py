@@ -5,10 +5,10 @@ from functools import partial
 
 from bot.ledger import Fate, Remedy, Watch
 from bot.policy.holds import Hold, find_holds
-from bot.policy.issues import issue_numbers
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.releases import files_without
 from bot.policy.situation import Situation
+from bot.policy.tracking import issue_numbers
 from bot.verdicts.identity import parts
 from bot.verdicts.model import State
 

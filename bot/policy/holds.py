@@ -6,8 +6,8 @@ from datetime import UTC, datetime, time
 
 from bot.ledger import Watch
 from bot.policy.cases import passes_in_ci, trusted
-from bot.policy.markers import short_hash
-from bot.policy.situation import Situation, watch_key
+from bot.policy.markers import short_hash, watch_key
+from bot.policy.situation import Situation
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry
 from bot.skips.release import runs_to_release

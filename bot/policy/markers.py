@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
+from bot.verdicts.identity import parts
+
 MAX_TEXT = 50_000  # GitHub refuses a body of over 65,536 characters, and people add their own
 _END = "<!-- flakewarden end -->"
 _START = re.compile(r"^<!-- flakewarden v1 (\{[^\n]*\}) -->$", re.MULTILINE)
@@ -16,6 +18,10 @@ _START = re.compile(r"^<!-- flakewarden v1 (\{[^\n]*\}) -->$", re.MULTILINE)
 
 def short_hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def watch_key(name: str, platform: str) -> str:
+    return short_hash(parts(name), platform.casefold())
 
 
 class Marker(BaseModel):
@@ -27,6 +33,9 @@ class Marker(BaseModel):
     seen: AwareDatetime | None = None  # the newest evidence that the text tells of
     facts: str = ""  # a hash of what the text is about
     about: tuple[str, ...] = ()
+    incident: str | None = None  # these three as in `IssueRecord`, should the ledger be lost
+    verdict: str | None = None
+    causes: tuple[str, ...] = ()
     withdrawn: bool = False
     title: str = ""  # hashes, to notice a person's edit
     text: str = ""

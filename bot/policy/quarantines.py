@@ -16,18 +16,19 @@ from bot.policy.cases import (
     established,
     has_gone_quiet,
     in_ci_after,
-    on_default,
     shows_a_bug,
     trusted,
 )
-from bot.policy.issues import issue_of
+from bot.policy.markers import watch_key
 from bot.policy.proposals import Draft, Proposal, Proposals
-from bot.policy.situation import Files, Situation, watch_key
+from bot.policy.situation import Files, Situation
 from bot.policy.tolerances import objection_to_patch
+from bot.policy.tracking import issue_of
 from bot.skips.quarantine import Entry, entry_for, with_entry
-from bot.verdicts.assessment import cause_key
+from bot.verdicts.accidents import changes_each_run
 from bot.verdicts.identity import parts
-from bot.verdicts.model import Mark, Sighting, State, Verdict
+from bot.verdicts.model import Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.ordering import on_default
 from bot.words import counted
 from collectors.errors import UserError
 from collectors.records import Kind, Origin
@@ -100,6 +101,8 @@ def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, 
         return f"The test has stopped failing. {verdict.reason}"
     if watch.held:
         return "The test is quarantined already."
+    if changes_each_run(verdict.test):
+        return "Its id changes from run to run, so nothing can name it. Give its cases ids of their own."
     if any(one.signature.kind in (Kind.NAN, Kind.SHAPE) for one in own):
         return "A NaN or a wrong shape is a bug, not noise."
     if not established(trusted(verdict), situation.assessment.default_branch):
@@ -163,7 +166,7 @@ def _candidates(situation: Situation, case: Case, any_verdict: bool) -> list[Ver
 
 def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
     if situation.policy.issues and situation.forge.has_issues:
-        issue = issue_of(situation, case)
+        issue = issue_of(situation, verdict)
         if issue is None or issue.closed:
             return False
     if not any(verdict is one for one in case.due):
@@ -193,14 +196,13 @@ def _failing_now(situation: Situation, verdict: Verdict) -> list[Sighting]:
 
 
 def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date) -> Draft:
-    issue = issue_of(situation, case)
-    reference = f"#{issue.number}" if issue and issue.number > 0 else None
+    issue, reference = issue_of(situation, verdicts[0]), _reference(situation, verdicts[0])
     reason = f"flakewarden: flaky, see {reference}" if reference else "flakewarden: flaky"
     places = {one.test: situation.repository.locate(one.test, case.of(one)[-1].signature.file) for one in verdicts}
     choices, problems = [], []
     for verdict in verdicts:
         try:
-            choices.append(_choose(situation, case, verdict, verdicts, reference, day))
+            choices.append(_choose(situation, case, verdict, verdicts, _reference(situation, verdict), day))
         except UserError as problem:
             problems.append(problem)
     if not choices:
@@ -233,6 +235,11 @@ def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date)
             watch, file=places[target[0]], insisted=key in asked and bool(watch.fix and watch.fix.bug)
         )
     return Draft(title, text, files, watches, tests)
+
+
+def _reference(situation: Situation, verdict: Verdict) -> str | None:
+    issue = issue_of(situation, verdict)
+    return f"#{issue.number}" if issue and issue.number > 0 else None
 
 
 def _choose(

@@ -8,9 +8,9 @@ from functools import partial
 
 from bot.ledger import Fate, Order, Remedy
 from bot.policy.holds import Hold, Standing, find_holds, standing_of
-from bot.policy.markers import short_hash
+from bot.policy.markers import short_hash, watch_key
 from bot.policy.proposals import Draft, Proposal, Proposals
-from bot.policy.situation import Files, Situation, watch_key
+from bot.policy.situation import Files, Situation
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry, without
 from bot.verdicts.model import State
@@ -124,9 +124,9 @@ def _issues_to_close(situation: Situation, standings: list[Standing], holds: lis
     if any(numbers):  # a person's tracking issue may cover skips that get no trial, such as another platform's
         lifted = {one.hold.cause.key for one in standings if isinstance(one.hold.cause, Skip)}
         numbers -= {_issue_named(situation, skip) for skip in situation.repository.skips() if skip.key not in lifted}
-    for key, record in situation.ledger.issues.items():
-        case = situation.cases.get(key)
-        if case and any(watch_key(verdict.test, verdict.platform) not in going for verdict in case.due):
+    for record in situation.ledger.issues.values():
+        topic = situation.topics.by_id.get(record.incident) if record.incident else None
+        if topic and any(watch_key(verdict.test, verdict.platform) not in going for verdict in topic.due):
             numbers.discard(record.number)
     return sorted(filter(None, numbers))
 

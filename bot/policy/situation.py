@@ -1,21 +1,21 @@
 """All that the policy may look at."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from bot.ledger import Fate, Ledger, Order, PullRecord, Remedy, Watch
-from bot.policy.cases import Case
+from bot.policy.cases import Case, find_cases
 from bot.policy.forge import Forge, Pull, Thread
-from bot.policy.markers import Marked, short_hash
+from bot.policy.markers import Marked, watch_key
+from bot.policy.topics import Topics
 from bot.policy.wording import Wording
 from bot.settings import Settings
 from bot.settings.policy import PolicySettings
 from bot.skips.model import Skip
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.identity import parts
 
 Files = dict[str, bytes]
 
@@ -74,6 +74,7 @@ class Fleet:
 class Situation:
     assessment: Assessment
     cases: Mapping[str, Case]
+    topics: Topics
     ledger: Ledger
     forge: Forge
     repository: Repository
@@ -88,6 +89,10 @@ class Situation:
     @property
     def policy(self) -> PolicySettings:
         return self.settings.policy
+
+    def in_view_of(self, assessment: Assessment) -> "Situation":
+        cases = find_cases(assessment)
+        return replace(self, assessment=assessment, cases=cases, topics=Topics(assessment, cases))
 
     @property
     def latest(self) -> datetime:
@@ -114,7 +119,3 @@ class Situation:
         """People's standing orders, by the key of each target."""
         orders = (order for order in self.ledger.orders.values() if order.verb == verb and not order.refusal)
         return {watch_key(*target): order for order in orders for target in order.targets}
-
-
-def watch_key(name: str, platform: str) -> str:
-    return short_hash(parts(name), platform.casefold())

@@ -6,10 +6,10 @@ from functools import partial
 
 from bot.ledger import Remedy, Watch
 from bot.policy.cases import in_ci_after, trusted
-from bot.policy.issues import issue_numbers
 from bot.policy.patches import apply_diff
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation
+from bot.policy.tracking import issue_numbers
 from bot.verdicts.identity import parts
 from bot.verdicts.model import State
 from collectors.signatures import looks_like_a_bug

@@ -7,16 +7,19 @@ from datetime import UTC, timedelta
 
 from bot.ledger import Fate, Ledger, PendingTrial, Purpose, Remedy, Watch
 from bot.policy.actions import Action, RerunJob, StartTrial, Step, Verb
-from bot.policy.cases import Case, established, in_ci_after, on_default, trusted
+from bot.policy.cases import Case, established, in_ci_after, trusted
 from bot.policy.holds import Standing, find_holds, standing_of
-from bot.policy.markers import short_hash
+from bot.policy.markers import short_hash, watch_key
 from bot.policy.quarantines import is_new_evidence
 from bot.policy.releases import order_for
-from bot.policy.situation import Situation, watch_key
+from bot.policy.situation import Situation
 from bot.policy.tolerances import objection_to_patch
+from bot.policy.tracking import record_of
 from bot.skips.model import Skip
 from bot.trials.request import SkipPlace, TrialKind, TrialRequest, can_request, is_commit
+from bot.verdicts.accidents import changes_each_run
 from bot.verdicts.model import State, Verdict
+from bot.verdicts.ordering import on_default
 from bot.words import counted
 from collectors.records import Kind, Origin, Signature
 from collectors.signatures import error_size
@@ -154,7 +157,7 @@ def _commit(situation: Situation, platform: str, wanted: str | None = None) -> s
 
 def _is_free(situation: Situation, key: str, watch: Watch, name: str, asked: bool = False) -> bool:
     resting = watch.rest_until is not None and watch.rest_until > situation.now
-    if resting or (not asked and watch.name in situation.ledger.ignored):
+    if resting or changes_each_run(name) or (not asked and watch.name in situation.ledger.ignored):
         return False
     return can_request(name) and all(key not in trial.about for trial in situation.ledger.trials.values())
 
@@ -224,8 +227,8 @@ def _measurements(situation: Situation) -> Iterator[Want]:
 
 def _is_being_fixed(situation: Situation, case: Case) -> bool:
     """Its tests fail at one assertion, so their patches would collide. And a person may have closed the matter."""
-    record = situation.ledger.issues.get(case.key)
-    if record and record.settled and case.last_failure <= record.settled:
+    records = (record_of(situation, verdict) for verdict in case.due)
+    if all(record and record.settled and case.last_failure <= record.settled for record in records):
         return True
     keys = {watch_key(verdict.test, verdict.platform) for verdict in case.due}
     watches = (situation.ledger.watches.get(key) for key in keys)

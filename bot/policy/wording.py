@@ -1,24 +1,33 @@
 """Rendering `templates/github/`. Every value is escaped, so that a log's text stays text in a user's template too."""
 
 import re
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
 
 from bot.templating import environment
-from bot.words import counted, percent
+from bot.verdicts.functions import function_of, name_of
+from bot.verdicts.model import JobSummary
+from bot.words import clipped, counted, percent, short
 from collectors.errors import UserError
 from collectors.records import Signature
 
-_BREAK = "\u200b"  # of no width
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+BRIEF_ID = 64  # characters
+# Also the characters of no width: what a person copies from here must be what they see.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b-\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 # What GitHub, or a bot that reads the raw text, would act on: mentions, references, bare links and markers.
+# Each is made harmless by a space after the match.
 _LIVE = re.compile(r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|<(?=!--)", re.IGNORECASE)
-# A squash merge makes a description a commit message, where code spans mean nothing and "fixes #9" closes an issue.
+_MARKER = re.compile(r"<(?=!-- *flakewarden)")
+# GitHub acts on nothing inside code. But other bots read the raw text, and a squash merge makes a description a commit
+# message, where code spans mean nothing and "fixes #9" closes an issue.
 _CLOSING = r"(?i:\b(?:clo|fi|resol)(?=[sxv](?:e[sd]?)?:?\s+\S{0,200}(?:#|GH-|/issues/)\d))"
-_LIVE_IN_CODE = re.compile(rf"@(?=\w)|<(?=!--)|^[ \t]*(?=/[a-z-]+(?:\s|$))|{_CLOSING}", re.MULTILINE)
+_ORDERS = rf"{_MARKER.pattern}|^[ \t]*/(?=[a-z-]+(?:\s|$))|{_CLOSING}"
+_LIVE_IN_CODE = re.compile(rf"(?<!\w)@(?=\w)|{_ORDERS}", re.MULTILINE)
+_LIVE_IN_AN_ID = re.compile(rf"(?<!\S)@(?=\w)|{_ORDERS}", re.MULTILINE)  # `test[@home]` has to be copied as it is
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|(?:^|(?<=^ ))[#+=-]")
 
 
@@ -33,7 +42,7 @@ def one_line(text: object, limit: int) -> str:
 
 def inert(text: object, limit: int = 200) -> str:
     """For a title or a commit message, where there is no markup to escape with."""
-    return _LIVE.sub(rf"\g<0>{_BREAK}", one_line(text, limit))
+    return _LIVE.sub(r"\g<0> ", one_line(text, limit))
 
 
 def escaped(value: object) -> Markdown:
@@ -43,8 +52,10 @@ def escaped(value: object) -> Markdown:
     return Markdown(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
 
 
-def code(value: object, limit: int = 300) -> Markdown:
-    text = _LIVE_IN_CODE.sub(rf"\g<0>{_BREAK}", one_line(value, limit)) or " "
+def code(value: object, limit: int = 1000) -> Markdown:
+    text = one_line(value, limit)
+    is_an_id = "::" in text.partition(" ")[0]
+    text = (_LIVE_IN_AN_ID if is_an_id else _LIVE_IN_CODE).sub(r"\g<0> ", text) or " "
     ticks = "`" * (_most_ticks(text) + 1)
     return Markdown(f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`")
 
@@ -57,8 +68,16 @@ def prose(value: object) -> Markdown:
 
 def block(value: object, language: str = "text") -> Markdown:
     text = _CONTROL.sub("\ufffd", str(value)[:4000].replace("\r\n", "\n")).strip("\n")
-    # A command has to be copied as it is.
-    text = text.replace("<!--", f"<{_BREAK}!--") if language == "sh" else _LIVE_IN_CODE.sub(rf"\g<0>{_BREAK}", text)
+    is_for_copying = language in ("sh", "diff", "patch")
+    return _fenced(_MARKER.sub("< ", text) if is_for_copying else _LIVE_IN_CODE.sub(r"\g<0> ", text), language)
+
+
+def ids(tests: Sequence[str]) -> Markdown:
+    """One on each line, to be copied."""
+    return _fenced("\n".join(_LIVE_IN_AN_ID.sub(r"\g<0> ", one_line(test, 1000)) for test in tests), "text")
+
+
+def _fenced(text: str, language: str) -> Markdown:
     fence = "`" * max(3, _most_ticks(text) + 1)
     return Markdown(f"{fence}{language}\n{text}\n{fence}")
 
@@ -72,6 +91,21 @@ def link(text: object, url: str | None) -> Markdown:
 def issue(number: int) -> Markdown:
     """A dry run's own issues have no real number."""
     return Markdown(f"#{number}" if number > 0 else "the new issue")
+
+
+def brief(test: str) -> str:
+    """A long id for a title, less its parameters, and if need be its file and class."""
+    shorter = (test, function_of(test), "::".join(function_of(test).split("::")[-2:]))
+    return next((name for name in shorter if len(name) <= BRIEF_ID), clipped(name_of(test), BRIEF_ID))
+
+
+def job(summary: JobSummary) -> Markdown:
+    """When it ran, on what, and its log. GitHub links a bare commit by itself."""
+    ran = summary.job
+    words = f"{ran.time:%Y-%m-%d %H:%M}" + (f", at {escaped(short(ran.commit))}" if ran.commit else "")
+    if ran.url:
+        return Markdown(f"{words} ({link('log', ran.url)})")
+    return Markdown(f"{words} (in {code(PurePath(summary.files[0]).name)})" if any(summary.files) else words)
 
 
 def failure(signature: Signature) -> str:
@@ -101,7 +135,10 @@ class Wording:
             one = self._environments[suffix] = environment(overrides)
             one.finalize = finalize
             one.filters.update(
-                {each.__name__: each for each in (code, prose, block, link, issue, failure, mention, percent)},
+                {
+                    each.__name__: each
+                    for each in (code, prose, block, brief, ids, link, issue, job, failure, mention, percent)
+                },
                 plural=counted,
             )
 

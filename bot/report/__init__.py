@@ -29,11 +29,11 @@ def write_report(
     from bot.report.folder import write_files
     from bot.report.notes import Notes, scan_skips
     from bot.report.site import Site, report_templates
-    from bot.verdicts import assess
+    from bot.verdicts.assessment import Assessment
 
     root = project_root(root)
     notes = Notes(history, settings, root, scan_skips(root, settings) if scan else None)
-    findings = Findings(assessment or assess(history.snapshot(), settings))
+    findings = Findings(assessment or Assessment(history.snapshot(), settings))
     site = Site(findings, notes, history, report_templates(settings), now or datetime.now(UTC))
     write_files(out, site.names(), site.files(), on_file)
     return out / "index.html"

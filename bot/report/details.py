@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from bot.report import charts
 from bot.report.findings import Findings, page_id
 from bot.report.wording import Hint, argument, as_hint
-from bot.verdicts.assessment import cause_key
-from bot.verdicts.model import Cause, Sighting, Verdict, diagnosis_of
+from bot.verdicts.model import Cause, Sighting, Verdict, cause_key, diagnosis_of
 from collectors.signatures import absolute_limit, error_size
 
 MAX_CAUSE_TESTS = 300

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from pathlib import PurePath
@@ -15,10 +14,11 @@ from bot.report.wording import Hint, as_hint, day, headline, hint, split_name
 from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
-from bot.verdicts.model import Cause, JobSummary, Sighting, State, Verdict, diagnosis_of
+from bot.verdicts.model import Cause, Sighting, State, Verdict, diagnosis_of
+from bot.verdicts.tables import PlatformRow, platform_table
 from bot.verdicts.trends import Week, weeks
-from bot.words import percent
-from collectors.records import EVERY_PLATFORM, Job, Origin, Signature
+from bot.words import counted, percent
+from collectors.records import Job, Origin, Signature
 from collectors.signatures import HEADROOM, error_size
 
 RECENT = timedelta(days=7)
@@ -51,14 +51,6 @@ class Row(NamedTuple):
     message: str
     spark: str
     new: bool
-
-
-@dataclass(frozen=True, slots=True)
-class PlatformRow:
-    name: str
-    jobs: int
-    newest: JobSummary
-    tests: Counter[State]
 
 
 class Findings:
@@ -145,7 +137,9 @@ class Findings:
             state=verdict.state,
             rate=rate and round(rate, 6),
             percent="–" if rate is None else percent(rate),
-            counts=f"{failures:,} of {runs:,}{where}",
+            counts=f"{failures:,} of {runs:,}{where}"
+            if rate is not None or not failures
+            else counted(failures, "failure"),
             failures=failures,
             last=day(last.job.time),
             order=round(last.job.time.timestamp()),
@@ -180,15 +174,7 @@ class Findings:
     @cached_property
     def platforms(self) -> list[PlatformRow]:
         """Those with the most trouble first."""
-        jobs: dict[str, list[JobSummary]] = defaultdict(list)
-        for summary in self.assessment.jobs:
-            if summary.job.platform != EVERY_PLATFORM:
-                jobs[summary.job.platform].append(summary)
-        states: dict[str, Counter[State]] = defaultdict(Counter)
-        for verdict in self.verdicts:
-            states[verdict.platform][verdict.state] += 1
-        rows = [PlatformRow(name, len(each), each[-1], states[name]) for name, each in jobs.items()]
-        return sorted(rows, key=lambda row: (row.tests[State.STABLE] - row.tests.total(), row.name))
+        return platform_table(self.assessment.jobs, self.verdicts)
 
 
 def _by_test(verdicts: list[Verdict]) -> dict[str, list[Verdict]]:

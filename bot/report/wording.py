@@ -26,6 +26,7 @@ HINTS = {
     Code.CRASH: "Crash",
     Code.RESOURCE: "Out of resources",
     Code.NETWORK: "Network",
+    Code.UNEXPECTED_PASS: "Expected failure passes",
 }
 LIKELY_BUGS = frozenset({Code.TOO_LARGE, Code.NOT_FINITE, Code.WRONG_SHAPE, Code.WRONG_GRADIENT})
 

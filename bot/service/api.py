@@ -8,7 +8,6 @@ from flask import Blueprint, Response, abort, request
 from bot.jsontext import to_json
 from bot.report.site import Site
 from bot.service.live import LiveReport
-from bot.verdicts.assessment import group_causes
 from bot.verdicts.documents import (
     Document,
     cause_document,
@@ -17,7 +16,7 @@ from bot.verdicts.documents import (
     sighting_document,
     verdict_document,
 )
-from bot.verdicts.model import Cause, JobSummary, State, Verdict
+from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
 
 T = TypeVar("T")
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000

@@ -13,7 +13,7 @@ from bot.service.health import Collection, Health, health
 from bot.service.kept import Freshness, Kept
 from bot.service.schedule import Clock, utc_now
 from bot.settings import Settings
-from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
 
 
 class NotReady(Exception):
@@ -65,6 +65,6 @@ class LiveReport:
         self._findings.get()
 
     def _judge(self) -> Findings:
-        findings = Findings(assess(self._history.snapshot(), self._settings))
+        findings = Findings(Assessment(self._history.snapshot(), self._settings))
         findings.prepare()
         return findings

@@ -24,7 +24,8 @@ def from_log(test: str, log: Path) -> tuple[str, list[Signature]]:
 
 def from_history(test: str, platform: str | None, settings: Settings) -> tuple[str, list[Signature]]:
     from bot.history import open_history  # slow to import, and `--log` needs no database
-    from bot.verdicts.assessment import Assessment, group_causes
+    from bot.verdicts.assessment import Assessment
+    from bot.verdicts.model import group_causes
 
     with open_history() as history:
         assessment = Assessment(history.snapshot(), settings)

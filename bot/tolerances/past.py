@@ -40,10 +40,10 @@ def from_history(test: str, platform: str | None, settings: Settings) -> Past:
     if not os.environ.get("FLAKEWARDEN_DB") and not (project_root() / ".flakewarden" / "history.db").exists():
         return Past()  # and none is made
     from bot.history import open_history  # slow to import
-    from bot.verdicts import assess
+    from bot.verdicts.assessment import Assessment
 
     with open_history() as history:
-        assessment = assess(history.snapshot(), settings)
+        assessment = Assessment(history.snapshot(), settings)
     since = assessment.as_of - timedelta(days=settings.tolerances.history_days)
     verdicts = [
         verdict

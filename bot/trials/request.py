@@ -43,11 +43,6 @@ def is_commit(text: str | None) -> bool:
     return re.fullmatch(_COMMIT, text or "") is not None
 
 
-def is_native(test: str) -> bool:
-    """Whether it is named as GoogleTest does, `Suite::Test`: with no module, and no `test_` prefix."""
-    return re.fullmatch(r"[\w/]+::(?!test)[\w/]+", test) is not None
-
-
 class TrialKind(StrEnum):
     CONFIRM = "confirm"  # run the tests as they are
     FIX = "fix"  # measure one test, and verify a tolerance for it

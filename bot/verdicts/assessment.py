@@ -1,24 +1,36 @@
-"""Everything that a snapshot of the history shows: verdicts, causes and the state of its jobs."""
+"""Everything that a snapshot of the history shows. It runs the five stages of judging, each a pure function:
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+1. `catalog`: which spellings are one test.
+2. `outages`: which jobs say nothing of any test.
+3. `implied`: which tests passed, in a log that names only failures.
+4. `judging`: a verdict for each test and platform.
+5. `incidents`: which of those belong together, and what to fix first.
+"""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from pyroaring import BitMap
 
 from bot.settings import Settings
+from bot.verdicts.catalog import Catalog
 from bot.verdicts.evidence import Evidence, Platform
-from bot.verdicts.identity import parts
+from bot.verdicts.incidents.finding import Surroundings, as_one_incident, find_incidents
+from bot.verdicts.incidents.halts import find_halts
+from bot.verdicts.incidents.model import Incident
 from bot.verdicts.judging import judge
-from bot.verdicts.merging import MergedJob, Tests, merge_job
-from bot.verdicts.model import Cause, JobSummary, Mark, Run, Sighting, State, Verdict
+from bot.verdicts.merging import MergedJob, merge_job
+from bot.verdicts.model import Cause, JobSummary, Mark, MassFailure, Run, State, Verdict, group_causes
+from bot.verdicts.ordering import in_order_of_code, on_default
+from bot.verdicts.outages import find_mass_failures
 from bot.verdicts.record import Record
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.records import EVERY_PLATFORM, Job, Origin
 
+RECENT, RECENT_RUNS = timedelta(days=7), 10  # what an incident costs now is counted over the longer of these
 _SEVERITY = {state: rank for rank, state in enumerate(State)}
 
 
@@ -27,43 +39,94 @@ class Assessment:
 
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._settings = settings.verdicts
-        self._tests = Tests(snapshot)
-        self.test_count = self._tests.count
         self.default_branch = settings.default_branch or snapshot.default_branch or _usual_branch(snapshot)
-        merged = [merge_job(stored, self._tests, self.default_branch, self._settings) for stored in snapshot.jobs]
-        self.jobs: list[JobSummary] = sorted((each.summary for each in merged), key=lambda s: (s.job.time, s.job.key))
+        self.future_jobs = snapshot.future_jobs
+        stored = in_order_of_code(snapshot.jobs, self.default_branch)
+        self._catalog = Catalog(snapshot, [each for each in stored if self._is_default_ci(each.job)])
+        self.test_count = self._catalog.count
+        merged = [merge_job(each, self._catalog, self.default_branch) for each in stored]
+        self._platforms: dict[str, Platform] = {}
+        for name, numbers in _by_platform(merged).items():
+            mass_failures = find_mass_failures([merged[at] for at in numbers], self._catalog.names, self._settings)
+            for place, outcome in mass_failures.items():
+                each = merged[numbers[place]]
+                merged[numbers[place]] = replace(each, summary=replace(each.summary, mass_failure=outcome))
+            jobs = [merged[at] for at in numbers]
+            self._platforms[name] = Platform(name, jobs, self._catalog.names, self._catalog.renamed_at, snapshot.paths)
+        self.jobs: list[JobSummary] = sorted((each.summary for each in merged), key=lambda summary: summary.job.time)
         self.as_of = _newest_time([summary.job for summary in self.jobs])
-        names = sorted({each.job.platform for each in merged} - {EVERY_PLATFORM})
-        by_platform: dict[str, list[MergedJob]] = {name: [] for name in names}
-        for each in _in_order_of_code(merged):
-            for name in names if each.job.platform == EVERY_PLATFORM else [each.job.platform]:
-                by_platform[name].append(each)
-        self._platforms = {
-            name: Platform(name, jobs, self._tests.spellings, snapshot.paths) for name, jobs in by_platform.items()
-        }
+        self._evidence_of_failing: dict[tuple[str, str], Evidence] = {}  # these two are filled by `verdicts`
+        self._verdict_of_failing: dict[tuple[str, str], Verdict] = {}
 
     @property
     def platforms(self) -> list[str]:
         return list(self._platforms)
 
     @cached_property
-    def _failing(self) -> dict[tuple[str, str], tuple[Evidence, Verdict]]:
-        return {
-            (evidence.test, platform.name): (evidence, self._judge(evidence, platform))
-            for platform in self._platforms.values()
-            for evidence in platform.evidence(platform.failing_tests())
-        }
+    def verdicts(self) -> list[Verdict]:
+        """Of each test that failed outside an outage, wherever it failed, worst first. Some of them are stable."""
+        for platform in self._platforms.values():
+            for evidence in platform.evidence(self._failing_tests[platform.name]):
+                self._evidence_of_failing[evidence.test, platform.name] = evidence
+                self._verdict_of_failing[evidence.test, platform.name] = self._judge(evidence, platform)
+        return sorted(self._verdict_of_failing.values(), key=_worst_first)
 
     @cached_property
-    def verdicts(self) -> list[Verdict]:
-        """Of each test and platform that failed outside an outage, worst first. Some of them are stable."""
-        return sorted((verdict for _, verdict in self._failing.values()), key=_worst_first)
+    def _failing_tests(self) -> dict[str, BitMap]:
+        own = {name: platform.failing_tests() for name, platform in self._platforms.items()}
+        anywhere = BitMap().union(BitMap(), *own.values())
+        return {
+            name: own[name] | (platform.failing_tests(in_outages=True) & anywhere)
+            for name, platform in self._platforms.items()
+        }
 
     def all_verdicts(self) -> Iterator[Verdict]:
         yield from self.verdicts
         for platform in self._platforms.values():
-            others = platform.evidence(platform.known - platform.failing_tests())
+            others = platform.evidence(platform.known - self._failing_tests[platform.name])
             yield from sorted((self._judge(evidence, platform) for evidence in others), key=_worst_first)
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        """Of the broken and the flaky tests, the costliest first."""
+        failing = (verdict for verdict in self.verdicts if verdict.state in (State.BROKEN, State.FLAKY))
+        platforms = self._platforms.values()
+        halts = (halt for each in platforms for halt in find_halts(each, self._settings.broken_after, self.as_of))
+        return find_incidents(failing, halts, self._surroundings)
+
+    def incidents_of(self, state: State) -> list[Incident]:
+        """Suspects and fixed tests are grouped too, but only when they are asked for."""
+        if state in (State.BROKEN, State.FLAKY):
+            return [incident for incident in self.incidents if incident.state is state]
+        if state is State.STABLE:
+            return []
+        return find_incidents((one for one in self.verdicts if one.state is state), (), self._surroundings)
+
+    def as_one_incident(self, verdicts: Iterable[Verdict], causes: Container[str]) -> Incident:
+        return as_one_incident(verdicts, causes, self._surroundings)
+
+    def incident_of(self, verdict: Verdict) -> Incident | None:
+        return self._incident_by_test.get((verdict.test, verdict.platform))
+
+    @cached_property
+    def _incident_by_test(self) -> dict[tuple[str, str], Incident]:
+        return {(one.test, one.platform): incident for incident in self.incidents for one in incident.verdicts}
+
+    @cached_property
+    def recent_since(self) -> datetime:
+        starts = {each.job.run: each.job.time for each in reversed(self.jobs) if self._is_default_ci(each.job)}
+        return min([self.as_of - RECENT, *sorted(starts.values())[-RECENT_RUNS:]])
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        varied = (one for one in self._platforms.values() if len({each.environments for each in one.jobs} - {()}) > 1)
+        return Surroundings(
+            default_branch=self.default_branch,
+            recent_since=self.recent_since,
+            mass_failures=self._settings.outage_failures,
+            environments={each.job.key: each.environments for platform in varied for each in platform.jobs},
+            record_of=lambda one: self._record(self._evidence_of_failing[one.test, one.platform], one.platform),
+        )
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -73,16 +136,26 @@ class Assessment:
 
     @cached_property
     def ongoing_outages(self) -> list[JobSummary]:
-        """The default branch's jobs whose newest run is an outage. It counts against no test, so it must be shown."""
-        newest = {
-            (summary.job.platform, summary.job.name): summary
-            for summary in self.jobs
-            if summary.on_default_branch and summary.job.origin is Origin.CI and summary.passed + summary.failed
-        }
-        return [summary for summary in newest.values() if summary.outage]
+        """For each job of the default branch, its newest run that is a pending outage. No verdict shows those."""
+        pending = (summary for summary in self.jobs if summary.mass_failure is MassFailure.PENDING)
+        return list({(summary.job.platform, summary.job.name): summary for summary in pending}.values())
+
+    def summary_of(self, job: Job) -> JobSummary:
+        return self._summaries[job.key]
+
+    @cached_property
+    def _summaries(self) -> dict[tuple[str, int, str, str], JobSummary]:
+        return {summary.job.key: summary for summary in self.jobs}
+
+    def newest_whole_job(self, platform: str, name: str) -> Job | None:
+        """The last run of that job on the default branch that got through its tests."""
+        places = self._platforms[platform].whole_by_name.get(name) if platform in self._platforms else None
+        return self._platforms[platform].jobs[places.max()].job if places else None
 
     def verdict(self, test: str, platform: str) -> Verdict | None:
-        """Of any test, under any spelling on record. None if no job of that platform names it."""
+        """The verdict of any test, under any spelling on record. None if no job of that platform names it."""
+        if (test, platform) in self._verdict_of_failing:
+            return self._verdict_of_failing[test, platform]
         evidence = self._evidence(test, platform)
         return self._judge(evidence, self._platforms[platform]) if evidence else None
 
@@ -93,7 +166,7 @@ class Assessment:
         """The jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
         if not (evidence := self._evidence(test, platform)):
             return []
-        record = Record(evidence, self._platforms[platform])
+        record = self._record(evidence, platform)
         failed = record.failed | BitMap(record.excuses)
         marks = [(Mark.RETRIED, record.retried), (Mark.FAILED, failed), (Mark.PASSED, evidence.passed)]
         marks += [(Mark.IMPLIED, evidence.implied), (Mark.SKIPPED, evidence.skipped)]
@@ -101,17 +174,11 @@ class Assessment:
         marked = {place: mark for mark, places in reversed(marks) for place in places & shown}
         return [Run(record.job(place), marked[place], place in record.counted) for place in shown]
 
+    def spellings_of(self, test: str) -> list[str]:
+        return self._catalog.spellings_of(test)
+
     def find(self, text: str) -> list[str]:
-        """The tests that a person may mean: by a spelling, else by the end of one, else by any part of one."""
-        spellings = self._tests.spellings
-        if text in self._numbers:
-            return [spellings[self._numbers[text]]]
-        wanted = parts(text if "::" in text or "[" in text else text.replace(".", "::"))
-        near = {test: number for test, number in self._numbers.items() if wanted[-1] in test}
-        found = {number for test, number in near.items() if parts(test)[-len(wanted) :] == wanted}
-        found = found or {number for test, number in near.items() if wanted[-len(parts(test)) :] == parts(test)}
-        found = found or {number for test, number in self._numbers.items() if text in test}
-        return sorted(spellings[number] for number in found)
+        return self._catalog.find(text)
 
     def find_one(self, text: str) -> str:
         found = self.find(text)
@@ -121,36 +188,32 @@ class Assessment:
             raise UserError(f"{text} fits {len(found):,} tests. Name one:\n  " + "\n  ".join(found[:20]))
         return found[0]
 
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {test: self._tests.number(spelling) for spelling, test in self._tests.spellings.items()}
-
     def _evidence(self, test: str, platform: str) -> Evidence | None:
-        if "_failing" in self.__dict__ and (test, platform) in self._failing:
-            return self._failing[test, platform][0]
-        if test not in self._numbers or platform not in self._platforms:
+        if (test, platform) in self._evidence_of_failing:
+            return self._evidence_of_failing[test, platform]
+        if test not in self._catalog.numbers or platform not in self._platforms:
             return None
-        evidence = next(self._platforms[platform].evidence(BitMap([self._numbers[test]])))
+        evidence = next(self._platforms[platform].evidence(BitMap([self._catalog.numbers[test]])))
         return evidence if evidence.passed or evidence.skipped or evidence.results else None
 
+    def _record(self, evidence: Evidence, platform: str) -> Record:
+        return Record(evidence, self._platforms[platform], self._settings.broken_after)
+
     def _judge(self, evidence: Evidence, platform: Platform) -> Verdict:
-        return judge(Record(evidence, platform), self._settings, self.as_of)
+        return judge(self._record(evidence, platform.name), self._settings, self.as_of)
+
+    def _is_default_ci(self, job: Job) -> bool:
+        return job.origin is Origin.CI and on_default(job, self.default_branch)
 
 
-def cause_key(sighting: Sighting) -> str:
-    """A generic failure groups nothing: it is a cause of its own test alone."""
-    if sighting.fingerprint:
-        return sighting.fingerprint
-    words = f"{sighting.signature.kind} {sighting.test}"
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
-
-
-def group_causes(sightings: Iterable[Sighting]) -> list[Cause]:
-    groups = defaultdict(list)
-    for sighting in sorted(sightings, key=lambda each: (each.job.time, each.test, each.job.platform)):
-        groups[cause_key(sighting)].append(sighting)
-    causes = [Cause(key, not alike[0].fingerprint, tuple(alike)) for key, alike in groups.items()]
-    return sorted(causes, key=lambda cause: (-len(cause.sightings), cause.key))
+def _by_platform(jobs: Sequence[MergedJob]) -> dict[str, list[int]]:
+    """The numbers of each platform's jobs. A run whose jobs were never listed is a gap on every platform."""
+    names = sorted({each.job.platform for each in jobs} - {EVERY_PLATFORM})
+    by_platform: dict[str, list[int]] = {name: [] for name in names}
+    for number, each in enumerate(jobs):
+        for name in names if each.job.platform == EVERY_PLATFORM else [each.job.platform]:
+            by_platform[name].append(number)
+    return by_platform
 
 
 def _worst_first(verdict: Verdict) -> tuple[int, float, str, str]:
@@ -166,22 +229,3 @@ def _usual_branch(snapshot: Snapshot) -> str:
 def _newest_time(jobs: list[Job]) -> datetime:
     in_ci = [job for job in jobs if job.origin is Origin.CI and not job.fork]
     return max((job.time for job in in_ci or jobs), default=datetime.fromtimestamp(0, UTC))
-
-
-def _in_order_of_code(jobs: list[MergedJob]) -> list[MergedJob]:
-    """By when CI first ran each commit: a late rerun of an old commit says nothing about the newest."""
-
-    def code(each: MergedJob) -> tuple[object, ...]:
-        job = each.job
-        return each.summary.on_default_branch or job.branch, job.pr, job.fork, job.commit or job.run
-
-    first_seen: dict[tuple[object, ...], datetime] = {}
-    for each in sorted(jobs, key=lambda each: each.job.time):
-        if each.job.origin is Origin.CI:
-            first_seen.setdefault(code(each), each.job.time)
-
-    def order(each: MergedJob) -> tuple[object, ...]:
-        job = each.job  # where times are equal, run 9 comes before run 10
-        return first_seen.get(code(each), job.time), job.time, len(job.run), job.key
-
-    return sorted(jobs, key=order)

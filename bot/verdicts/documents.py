@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.jsontext import plain
+from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, JobSummary, Sighting, Verdict, diagnosis_of
 from collectors.records import Job, Signature
 
@@ -14,6 +15,7 @@ def verdict_document(verdict: Verdict) -> Document:
         "test": verdict.test,
         "platform": verdict.platform,
         "verdict": verdict.state,
+        "basis": verdict.basis,
         "runs": verdict.runs,
         "failures": verdict.failures,
         "rate": verdict.rate,
@@ -22,8 +24,29 @@ def verdict_document(verdict: Verdict) -> Document:
         "trial_runs": verdict.trial_runs,
         "trial_failures": verdict.trial_failures,
         "first_bad_commit": verdict.first_bad_commit,
+        "failing_since": verdict.onset and verdict.onset.first_bad.commit,
         "last_failure": verdict.last_failure,
         "reason": verdict.reason,
+    }
+
+
+def incident_document(incident: Incident) -> Document:
+    onset = incident.onset
+    return {
+        "id": incident.id,
+        "title": incident.title,
+        "verdict": incident.state,
+        "tests": incident.tests,
+        "platforms": incident.platforms,
+        "since": incident.first_job.time,
+        "last_good_commit": onset.last_good.commit if onset and onset.last_good else None,
+        "first_bad_commit": onset.first_bad.commit if onset else None,
+        "unread_between": onset.unread if onset else None,
+        "changed": [{"name": one.name, "before": one.before, "after": one.after} for one in incident.changed],
+        "red_jobs": incident.cost.red_jobs,
+        "blocked_pull_requests": incident.cost.blocked_pulls,
+        "first_log": incident.first_job.url,
+        "next_step": incident.next_step,
     }
 
 

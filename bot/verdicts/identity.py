@@ -30,6 +30,11 @@ def has_path(test: str) -> bool:
     return test.partition("::")[0].endswith(".py")
 
 
+def is_native(test: str) -> bool:
+    """Whether it is named as GoogleTest does, `Suite::Test`: with no module, and no `test_` prefix."""
+    return re.fullmatch(r"[\w/]+::(?!test)[\w/]+", test) is not None
+
+
 def file_parts(test: str) -> Parts:
     return holder_parts(test.partition("::")[0])
 
@@ -50,12 +55,12 @@ def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Se
     An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
     to be a test of its own.
     """
-    pieces = {number: _split(test) for number, test in spellings.items()}
-    related = _related({holder for holder, _ in pieces.values()})  # usually few, which spares most of the work
+    holders = [test.partition("[")[0].rpartition("::")[0] for test in spellings.values()]
+    related = _related(set(holders))  # usually few, which spares most of the work
     by_name = defaultdict(list)
-    for number, (holder, name) in pieces.items():
+    for number, holder in zip(spellings, holders, strict=True):
         if holder in related:
-            by_name[name].append(number)
+            by_name[_split(spellings[number])[1]].append(number)
     merged: dict[int, int] = {}
     for numbers in by_name.values():
         if len(numbers) > 1:

@@ -1,20 +1,25 @@
-"""The five verdicts, each with a reason that a person can check. `docs/verdicts.md` gives the rules."""
+"""The fourth stage of judging: a verdict, with a reason that a person can check. `docs/verdicts.md` gives the rules."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pyroaring import BitMap
 
 from bot.settings.verdicts import VerdictSettings
-from bot.verdicts.model import Excuse, State, Verdict
-from bot.verdicts.record import Record, Spell, after, up_to
+from bot.verdicts.model import Basis, Excuse, Onset, State, Verdict
+from bot.verdicts.onset import find_onset, onset_in_words
+from bot.verdicts.places import after, count_after, up_to
+from bot.verdicts.record import Record
 from bot.verdicts.statistics import rate_interval, runs_to_rule_out
 from bot.words import counted, percent, short
 from collectors.records import Job, Origin
 
-GONE_AFTER_JOBS = 50  # a test that so many jobs have not even skipped was deleted or renamed
-CLEARED_AFTER_RUNS = 299  # rules out a rate of 1%
+GONE_AFTER_RUNS = 10  # a test that so many runs have not even skipped, for `fixed_days`, was deleted
+IDLE_AFTER_RUNS = 2  # of its job, without it
+IDLE_AFTER = timedelta(days=14)
+LAPSES_AFTER_RUNS = 30  # without a failure, a suspect is one no longer
+UNCLEAR_SHARE = 0.1  # of its runs: with more jobs that hide their passes, a rate would be too high
 
 _EXCUSES = {
     Excuse.FORK: "in a fork's run",
@@ -24,42 +29,63 @@ _EXCUSES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Finding:
     state: State
+    basis: Basis
     reason: str
     rate_floor: float | None = None
-    first_bad_commit: str | None = None
+    onset: Onset | None = None
     was: State | None = None
 
 
 def judge(record: Record, settings: VerdictSettings, as_of: datetime) -> Verdict:
+    evidence = record.evidence
     failures, runs = record.tally(record.counted)
     trial_failures, trial_runs = record.tally(record.trials)
     clean = _clean_since_last_failure(record)
-    implied = record.evidence.implied
     finding = _find(record, clean, settings, as_of) if record.failed else _never_failed(record, runs + trial_runs)
-    implied_runs = record.counted.intersection_cardinality(implied)
-    note = f" {implied_runs:,} of the {runs:,} runs are implied passes: the log did not list it as failing."
+    reason = finding.reason
+    implied_runs = record.counted.intersection_cardinality(evidence.implied)
+    if implied_runs:
+        reason += f" {implied_runs:,} of the {runs:,} runs are implied passes: the log did not list it as failing."
+    passes_are_known = len(evidence.unclear) <= UNCLEAR_SHARE * runs
+    if not passes_are_known:
+        hiding = counted(len(evidence.unclear), "job")
+        reason += f" Its rate is unknown, since {hiding} did not name passing tests: use -v or JUnit XML."
+    if evidence.renamed_at:
+        reason += f" It was renamed by {short(evidence.renamed_at)}."
     return Verdict(
-        test=record.evidence.test,
+        test=evidence.test,
         platform=record.platform.name,
         state=finding.state,
-        reason=finding.reason + (note if implied_runs else ""),
+        basis=finding.basis,
+        reason=reason,
         runs=runs,
         failures=failures,
         implied=implied_runs,
-        interval=rate_interval(failures, runs) if runs else None,
+        interval=rate_interval(failures, runs) if runs and passes_are_known else None,
         trial_runs=trial_runs,
         trial_failures=trial_failures,
         was=finding.was,
-        first_bad_commit=finding.first_bad_commit,
+        onset=finding.onset,
         old_rate_floor=finding.rate_floor,
         clean_runs=record.tally(clean)[1],
-        real_clean_runs=record.tally(clean - implied)[1],
+        real_clean_runs=record.tally(clean - evidence.implied)[1],
+        is_running=_is_running(record, as_of),
         sightings=record.sightings(record.failed),
-        excused=record.sightings(record.excuses),
+        excused=record.sightings(record.excuses) if record.excuses else (),
     )
+
+
+def _is_running(record: Record, as_of: datetime) -> bool:
+    """Whether CI still runs it, as far as the default branch shows."""
+    on_default = (record.counted & record.platform.default) | record.evidence.unclear
+    if not on_default:
+        return True
+    last = record.job(on_default.max())
+    missed = count_after(record.platform.whole_by_name.get(last.name, BitMap()), on_default.max())
+    return missed < IDLE_AFTER_RUNS and as_of - last.time <= IDLE_AFTER
 
 
 def _never_failed(record: Record, runs: int) -> Finding:
@@ -68,22 +94,22 @@ def _never_failed(record: Record, runs: int) -> Finding:
         reason = f"Skipped in {counted(len(record.evidence.skipped), 'job')}, and never run."
     if excuses := Counter(record.excuses.values()):
         reason += f" Failures that do not count: {', '.join(f'{n} {_EXCUSES[why]}' for why, n in excuses.items())}."
-    return Finding(State.STABLE, reason)
+    return Finding(State.STABLE, Basis.NO_FAILURE, reason)
 
 
 def _find(record: Record, clean: BitMap, settings: VerdictSettings, as_of: datetime) -> Finding:
-    keep = timedelta(days=settings.fixed_days)
-    last_seen = (record.counted | record.trials | (record.evidence.skipped & record.platform.trusted)).max()
-    jobs_since = len(record.platform.default) - record.platform.default.rank(last_seen)
-    if jobs_since >= GONE_AFTER_JOBS and as_of - record.job(last_seen).time > keep:
-        return Finding(State.STABLE, f"No job has named it since {record.job(last_seen).time:%Y-%m-%d}.")
+    long_ago, skipped = as_of - timedelta(days=settings.fixed_days), record.evidence.skipped
+    last_run = (record.counted | record.trials).max()
+    last_seen = max([last_run, *(skipped & record.platform.trusted)[-1:]])
+    if count_after(record.platform.whole_runs, last_seen) >= GONE_AFTER_RUNS and record.job(last_seen).time < long_ago:
+        return Finding(State.STABLE, Basis.GONE, f"No job has named it since {record.job(last_seen).time:%Y-%m-%d}.")
     finding = _broken(record, settings)
     if finding is None:
         finding = _flaky(record, settings) or _was_broken(record, settings) or _suspect(record)
-        finding = _in_view_of_clean_runs(finding, record, clean, as_of - keep)
-    skips = len(after(record.evidence.skipped & record.platform.default, (record.counted | record.trials).max()))
-    since = f" It has been skipped in the {counted(skips, 'job')} since it last ran." if skips else ""
-    return replace(finding, reason=finding.reason + since)
+        _weigh_clean_runs(finding, record, clean, settings, long_ago)
+    if skips := count_after(skipped & record.platform.default, last_run):
+        finding.reason += f" It has been skipped in the {counted(skips, 'job')} since it last ran."
+    return finding
 
 
 def _clean_since_last_failure(record: Record) -> BitMap:
@@ -92,7 +118,8 @@ def _clean_since_last_failure(record: Record) -> BitMap:
         return record.clean & record.platform.default
     last = record.failed.max()
     clean = after(record.clean & record.platform.default, last)
-    trials = after(record.trials, last)
+    if not (trials := after(record.trials, last)):
+        return clean
     if record.failed.intersect(record.platform.ci):  # then only code that CI has merged can show a cure
         trials = BitMap([place for place in trials if record.on_code_of(place).intersect(record.platform.default)])
     if trials and not record.on_code_of(trials.max()).intersect(record.failed):
@@ -100,54 +127,49 @@ def _clean_since_last_failure(record: Record) -> BitMap:
     return clean
 
 
+def _clean_since_last_flake(record: Record) -> BitMap:
+    """A breakage that came later, and has ended, does not make a cured flake flaky again."""
+    flakes = record.flips | (record.failed - BitMap([place for spell in record.breakages for place in spell.places]))
+    return after(record.clean & record.platform.default, flakes.max())
+
+
 def _broken(record: Record, settings: VerdictSettings) -> Finding | None:
     if not record.default_spells:
         return None
     spell = record.default_spells[-1]
-    if after((record.passing & record.platform.default) | record.blind, spell.places[-1]):
+    if count_after((record.passing & record.platform.default) | record.evidence.unclear, spell.places[-1]):
         return None
     trial_failures, trial_runs = record.tally(record.trials & record.on_code_of(spell.places[-1]))
-    confirmed = trial_failures == trial_runs >= settings.broken_after
-    if not confirmed and (len(spell.places) < settings.broken_after or spell.by_chance):
+    if spell in record.breakages:
+        basis = Basis.STREAK
+    elif trial_failures == trial_runs >= settings.broken_after:
+        basis = Basis.TRIAL
+    else:
         return None
-    commit, origin = _origin_of(record, spell)
+    onset = find_onset(record, spell)
     reason = f"Failed the last {counted(len(spell.places), 'run')} on the default branch"
     if trial_runs:
         reason += f", and {trial_failures:,} of {counted(trial_runs, 'trial run')} at the newest of those commits"
     floor = rate_interval(len(spell.places), len(spell.places))[0]
-    return Finding(State.BROKEN, f"{reason}. {origin}", floor, commit, State.BROKEN)
-
-
-def _origin_of(record: Record, spell: Spell) -> tuple[str | None, str]:
-    """The first bad commit, if it can be named, and the words for it."""
-    first = spell.places[0]
-    bad, before = record.job(first), up_to(record.passing & record.platform.default, first)
-    if not bad.commit:
-        return None, f"It first failed on {bad.time:%Y-%m-%d}, at an unknown commit."
-    if not before:
-        return None, f"It has failed since {short(bad.commit)}, and no earlier pass is on record."
-    good = record.job(before.max())
-    if good.commit == bad.commit:
-        return None, f"It first failed at {short(bad.commit)}, where it had passed: look for a change outside the code."
-    between = after(up_to(record.platform.unread | record.blind, first), before.max())
-    if unread := sum(record.job(place).commit not in (good.commit, bad.commit) for place in between):
-        span = f"after {short(good.commit)} and by {short(bad.commit)}"
-        return None, f"It broke {span}: {counted(unread, 'job')} between them could not be read or judged."
-    return bad.commit, f"The first bad commit is {short(bad.commit)}; it last passed at {short(good.commit)}."
+    return Finding(State.BROKEN, basis, f"{reason}. {onset_in_words(onset)}", floor, onset, State.BROKEN)
 
 
 def _flaky(record: Record, settings: VerdictSettings) -> Finding | None:
+    basis = Basis.SAME_CODE if record.flips else Basis.SCATTER
     proof = _flip_in_words(record) if record.flips else _scatter_in_words(record, settings)
     if not proof:
         return None
     failures, runs = record.tally(record.counted)
     trial_failures, trial_runs = record.tally(record.trials)
-    counts = [f"{failures:,} of {counted(runs, 'run')}"] * bool(failures)
-    counts += [f"{trial_failures:,} of {counted(trial_runs, 'trial run')}"] * bool(trial_runs)
-    broken = sum(len(spell.places) for spell in _breakages(record, settings))
+    counts = []
+    if failures:
+        counts.append(f"{failures:,} of {counted(runs, 'run')}")
+    if trial_runs:
+        counts.append(f"{trial_failures:,} of {counted(trial_runs, 'trial run')}")
+    broken = sum(len(spell.places) for spell in record.breakages)
     aside = f", {broken:,} of them while it was broken" if broken else ""
     reason = f"Failed {' and '.join(counts)}{aside}. {proof}"
-    return Finding(State.FLAKY, reason, _flake_rate_floor(record, settings), was=State.FLAKY)
+    return Finding(State.FLAKY, basis, reason, _flake_rate_floor(record), was=State.FLAKY)
 
 
 def _flip_in_words(record: Record) -> str:
@@ -165,25 +187,19 @@ def _code_in_words(job: Job) -> str:
 
 def _scatter_in_words(record: Record, settings: VerdictSettings) -> str | None:
     """On one branch: three people who each break a test on their own have not shown it to be flaky."""
-    if len(record.failed) < settings.scattered_failures:
-        return None
     for brief in record.brief_spells:
+        if len(brief) < settings.scattered_failures:
+            continue
         signatures = [record.results[spell.places[0]].failures[-1].signature for spell in brief]
-        ways = {(signature.kind, signature.exception) for signature in signatures}
-        if len(brief) >= settings.scattered_failures and len(ways) < len(brief):
+        if len({(signature.kind, signature.exception) for signature in signatures}) < len(brief):
             name = record.job(brief[0].places[0]).branch or "the default branch"
             return f"It failed {len(brief)} separate times on {name}, with passes in between."
     return None
 
 
-def _breakages(record: Record, settings: VerdictSettings) -> list[Spell]:
-    long_ones = (spell for spell in record.default_spells if len(spell.places) >= settings.broken_after)
-    return [spell for spell in long_ones if not spell.by_chance]
-
-
-def _flake_rate_floor(record: Record, settings: VerdictSettings) -> float:
+def _flake_rate_floor(record: Record) -> float:
     """The lower bound of its rate while it flaked. A breakage would raise that, and bring `fixed` too soon."""
-    breakages = BitMap([place for spell in _breakages(record, settings) for place in spell.places])
+    breakages = BitMap([place for spell in record.breakages for place in spell.places])
     failed = (record.failed & record.platform.ci) - breakages
     if not failed and (failed := record.failed - record.platform.ci):
         return rate_interval(*record.tally(record.trials & record.on_code_of(failed.max())))[0]
@@ -195,17 +211,17 @@ def _flake_rate_floor(record: Record, settings: VerdictSettings) -> float:
 
 
 def _was_broken(record: Record, settings: VerdictSettings) -> Finding | None:
-    breakages = _breakages(record, settings)
-    if breakages and record.on_code_of(breakages[-1].places[-1]).max() >= record.failed.max():
-        runs = len(breakages[-1].places)
-        commit, origin = _origin_of(record, breakages[-1])
-        reason = f"It was broken for {runs:,} runs on the default branch. {origin}"
-        return Finding(State.SUSPECT, reason, rate_interval(runs, runs)[0], commit, State.BROKEN)
+    if record.breakages and record.on_code_of(record.breakages[-1].places[-1]).max() >= record.failed.max():
+        runs, onset = len(record.breakages[-1].places), find_onset(record, record.breakages[-1])
+        reason = f"It was broken for {runs:,} runs on the default branch. {onset_in_words(onset)}"
+        return Finding(State.SUSPECT, Basis.STREAK_ENDED, reason, rate_interval(runs, runs)[0], onset, State.BROKEN)
+    if record.failed.intersect(record.platform.ci):
+        return None
     failures, runs = record.tally(record.trials & record.on_code_of(record.failed.max()))
-    if failures >= settings.broken_after and not record.failed.intersect(record.platform.ci):
-        reason = f"Failed all {runs:,} trial runs {_code_in_words(record.job(record.failed.max()))}."
-        return Finding(State.SUSPECT, reason, rate_interval(failures, runs)[0])
-    return None
+    if failures < settings.broken_after:
+        return None
+    reason = f"Failed all {runs:,} trial runs {_code_in_words(record.job(record.failed.max()))}."
+    return Finding(State.SUSPECT, Basis.TRIAL, reason, rate_interval(failures, runs)[0])
 
 
 def _suspect(record: Record) -> Finding:
@@ -213,24 +229,36 @@ def _suspect(record: Record) -> Finding:
     last = record.job(record.failed.max())
     where = _code_in_words(last) + (" in a trial" if last.origin is not Origin.CI else "")
     reason = f"Failed {failures:,} of {counted(runs, 'run')}, last {where}: too little to tell a flake from a breakage."
-    if record.blind:
-        reason += f" {counted(len(record.blind), 'job')} did not name passing tests: use -v or JUnit XML."
-    return Finding(State.SUSPECT, reason)
+    return Finding(State.SUSPECT, Basis.TOO_LITTLE, reason)
 
 
-def _in_view_of_clean_runs(finding: Finding, record: Record, clean: BitMap, long_ago: datetime) -> Finding:
+def _weigh_clean_runs(
+    finding: Finding, record: Record, clean: BitMap, settings: VerdictSettings, long_ago: datetime
+) -> None:
+    """Changes the finding of a test that is not failing now, by the runs since its last failure."""
+    if finding.state is State.FLAKY and record.breakages and len(clean) >= settings.broken_after:
+        clean |= _clean_since_last_flake(record)
     runs = record.tally(clean)[1]
-    since = f"passed {counted(runs, 'run')} since"
     if not finding.rate_floor:
-        if runs >= CLEARED_AFTER_RUNS and record.job(record.failed.max()).time < long_ago:
-            return Finding(
-                State.STABLE, f"It last failed on {record.job(record.failed.max()).time:%Y-%m-%d}, and has {since}."
-            )
-        return finding
+        without_failure = runs + count_after(record.evidence.unclear, record.failed.max())
+        if without_failure >= LAPSES_AFTER_RUNS:
+            day = f"{record.job(record.failed.max()).time:%Y-%m-%d}"
+            finding.state, finding.basis = State.STABLE, Basis.LAPSED
+            finding.reason = f"It last failed on {day}, and not in the {without_failure:,} runs since."
+        return
+    is_one_streak = finding.basis is Basis.STREAK_ENDED and len(record.default_spells) == 1
     needed = runs_to_rule_out(finding.rate_floor)
+    if is_one_streak:
+        needed = min(needed, settings.broken_after)
+    since = f"It has passed {counted(runs, 'run')} since"
     if runs < needed:
-        waiting = f" It has {since}; {needed:,} would rule out its old rate." if runs else ""
-        return replace(finding, reason=finding.reason + waiting)
-    cured = record.job(clean[min(needed, len(clean)) - 1]).time
-    reason = f"{finding.reason} It has {since}, which rules out its old rate of at least {percent(finding.rate_floor)}."
-    return replace(finding, state=State.STABLE if cured < long_ago else State.FIXED, reason=reason)
+        if runs:
+            finding.reason += f" {since}; {needed:,} would show that it is fixed."
+        return
+    cured = max(record.job(clean[min(needed, len(clean)) - 1]).time, record.job(record.failed.max()).time)
+    finding.state = State.STABLE if cured < long_ago else State.FIXED
+    if finding.basis is Basis.STREAK_ENDED:
+        finding.reason += f" {since}."
+    else:
+        finding.basis = Basis.RATE_RULED_OUT
+        finding.reason += f" {since}, which rules out its old rate of at least {percent(finding.rate_floor)}."

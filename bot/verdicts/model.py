@@ -1,9 +1,12 @@
 """Verdicts, with the evidence that every report, issue and pull request prints from."""
 
-from collections.abc import Sequence
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from collectors.records import Job, Problem, Signature
 from collectors.signatures import Diagnosis, a_suspected_bug, diagnose_together
@@ -19,6 +22,29 @@ class State(StrEnum):
     SUSPECT = "suspect"
     FIXED = "fixed"
     STABLE = "stable"
+
+
+class Basis(StrEnum):
+    """What a verdict rests on."""
+
+    STREAK = "streak"  # it fails run after run on the default branch
+    TRIAL = "trial"  # it failed every run of a trial
+    SAME_CODE = "same_code"  # it failed and passed on the same code
+    SCATTER = "scatter"  # breaking and mending cannot explain its failures
+    TOO_LITTLE = "too_little"
+    STREAK_ENDED = "streak_ended"
+    RATE_RULED_OUT = "rate_ruled_out"
+    LAPSED = "lapsed"  # it was a suspect, and has not failed for some tens of runs
+    GONE = "gone"  # no job names it any more
+    NO_FAILURE = "no_failure"  # that counts
+
+
+class MassFailure(StrEnum):
+    """What became of a job's failing far more than its platform usually does."""
+
+    OUTAGE = "outage"  # the platform recovered
+    PENDING = "pending"  # it is too soon to say
+    LASTING = "lasting"  # it went on, so its tests are broken
 
 
 class Mark(StrEnum):
@@ -40,8 +66,7 @@ class Excuse(StrEnum):
     EDIT = "edit"  # a trial of changed code
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     """A test's failure in one job."""
 
     test: str
@@ -58,33 +83,67 @@ class Sighting:
     brief: bool = False  # it began a row of failures on a branch that is short enough to be chance
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Onset:
+    """Where a breakage began."""
+
+    first_bad: Job
+    last_good: Job | None  # None: no earlier pass is on record
+    unread: int  # jobs of other commits between the two that could not be read or judged
+    outage: Job | None  # the first of those in which it failed too
+    is_mass_failure: bool
+    is_first_run: bool  # the history begins there, so nothing is known of what came before
+
+    @property
+    def first_bad_commit(self) -> str | None:
+        """None unless the fault is known to have come with it."""
+        if not self.last_good or self.unread or self.last_good.commit == self.first_bad.commit:
+            return None
+        return self.first_bad.commit
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
     test: str
     platform: str
     state: State
+    basis: Basis
     reason: str
     runs: int = 0  # in CI; trials are kept apart
     failures: int = 0
     implied: int = 0  # how many of the runs are implied passes
-    interval: tuple[float, float] | None = None  # 95%, of the rate
+    interval: tuple[float, float] | None = None  # 95%, of the rate; None where there is no rate
     trial_runs: int = 0
     trial_failures: int = 0
     was: State | None = None  # FLAKY or BROKEN, if it is or has been
-    first_bad_commit: str | None = None
+    onset: Onset | None = None  # of the breakage that it has, or has just had
     old_rate_floor: float | None = None  # the lower bound of its rate while it failed: what clean runs must rule out
     clean_runs: int = 0  # on the default branch since the last failure that counts, implied passes too
     real_clean_runs: int = 0  # of those, the ones that a runner named
+    is_running: bool = True  # False: it has been skipped or left out lately
     sightings: tuple[Sighting, ...] = ()  # the failures that count, oldest first
     excused: tuple[Sighting, ...] = ()  # those that do not
 
     @property
     def rate(self) -> float | None:
-        return self.failures / self.runs if self.runs else None
+        """None with no run in CI, or where its passes cannot be known."""
+        return self.failures / self.runs if self.interval else None
+
+    @property
+    def first_bad_commit(self) -> str | None:
+        return self.onset.first_bad_commit if self.onset else None
 
     @property
     def last_failure(self) -> datetime | None:
-        return max((sighting.job.time for sighting in self.sightings), default=None)
+        return self.sightings[-1].job.time if self.sightings else None
+
+    def telling_failures(self) -> list[Sighting]:
+        """Those that the verdict is about: a breakage's own, or the ones that came and went. Oldest first."""
+        if self.onset:
+            found = [one for one in self.sightings if one.job.time >= self.onset.first_bad.time]
+        else:
+            found = [one for one in self.sightings if one.flip or one.brief]
+        return [one for one in found if not one.job.edit] or found or list(self.sightings)
 
     def suspected_bug(self) -> Signature | None:
         """Among its newest failures only, so that a breakage that was mended is not held against it for ever."""
@@ -119,11 +178,16 @@ class JobSummary:
     passed: int
     failed: int
     skipped: int
-    outage: bool
     gated: bool
     gap: str | None  # why it was listed but not read
     problems: tuple[tuple[str, Problem], ...]  # by file name
     files: tuple[str, ...] = ()
+    mass_failure: MassFailure | None = None
+
+    @property
+    def outage(self) -> bool:
+        """Whether it says nothing of any test."""
+        return self.mass_failure is MassFailure.OUTAGE or self.mass_failure is MassFailure.PENDING
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,3 +204,19 @@ def diagnosis_of(sightings: Sequence[Sighting]) -> Diagnosis | None:
     last = sightings[-1]
     own = [one.signature for one in sightings if (one.test, one.job.platform) == (last.test, last.job.platform)]
     return diagnose_together(own[-RECENT_FAILURES:])
+
+
+def cause_key(sighting: Sighting) -> str:
+    """A generic failure groups nothing: it is a cause of its own test alone."""
+    if sighting.fingerprint:
+        return sighting.fingerprint
+    words = f"{sighting.signature.kind} {sighting.test}"
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
+
+
+def group_causes(sightings: Iterable[Sighting]) -> list[Cause]:
+    groups = defaultdict(list)
+    for sighting in sorted(sightings, key=lambda each: (each.job.time, each.test, each.job.platform)):
+        groups[cause_key(sighting)].append(sighting)
+    causes = [Cause(key, not alike[0].fingerprint, tuple(alike)) for key, alike in groups.items()]
+    return sorted(causes, key=lambda cause: (-len(cause.sightings), cause.key))

@@ -1,12 +1,14 @@
 """The history as plain values: all that judging may look at."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pyroaring import FrozenBitMap
 
-from collectors.records import Job, Problem, Signature
+from collectors.records import Job, Problem, Selection, Signature
+
+_NOTHING = FrozenBitMap()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class StoredFile:
     unnamed_failed: int
     problems: tuple[Problem, ...]
     gated: bool
+    selection: Selection | None
+    environment: str | None  # JSON, which only the few jobs that an incident compares are worth decoding for
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +61,14 @@ class Snapshot:
     spellings: Mapping[int, str] = field(default_factory=dict)
     paths: Mapping[int, str] = field(default_factory=dict)
     default_branch: str | None = None  # as GitHub gave it
+    future_jobs: tuple[Job, ...] = ()  # set aside: one wrong date would make all the others look old
 
     def until(self, time: datetime) -> "Snapshot":
         """The history as it stood then."""
         return replace(self, jobs=tuple(stored for stored in self.jobs if stored.job.time <= time))
+
+
+def union(sets: Sequence[FrozenBitMap]) -> FrozenBitMap:
+    if len(sets) > 1:
+        return FrozenBitMap.union(*sets)
+    return sets[0] if sets else _NOTHING

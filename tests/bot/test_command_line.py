@@ -79,4 +79,4 @@ def test_run_collects_acts_and_reports(world, github, call):
     github.rerun(run, {"test": pytest_log(passed=["test_a", "test_b"])})
     document = json.loads(call("run", "--apply", "--json", "--out", "site"))
     assert (document["collected"]["jobs"], document["actions"][0]["action"]) == (2, "open_issue")
-    assert "Flaky test: tests/test_shop.py::test_b" in (world.folder / "site/bot.html").read_text()
+    assert "Flaky test: test_b" in (world.folder / "site/bot.html").read_text()

@@ -176,4 +176,5 @@ def test_thousands_of_failures_fit(world, github, pull):
     run(world, pull, *(failed(name, WRONG) for name in names), platform="cuda")
     world.act()
     (body,) = github.said(pull["number"])
-    assert "and 485 more" in body and "3,000 tests failed at once" in body
+    assert "and 2,999 more tests on `rocm` and 1 more platform" in body
+    assert len(body) < 3000

@@ -1,5 +1,7 @@
 from tests.support.standin import StandIn, route
-from tests.support.timeline import TEST, failed
+from tests.support.timeline import failed
+
+TITLE = "test_matmul: not equal to tolerance"
 
 
 class Chat(StandIn):
@@ -18,9 +20,11 @@ def test_one_issue_gets_a_digest_each_week(world, github, monkeypatch):
         world.play(".")
         assert world.act()[-2:] == ["digest", "send_digest"]
         issue = world.only("digest")
-        assert f"**New**\n- `{TEST}` on `rocm`: flaky" in issue["body"] and "since 2026-03-03" in issue["body"]
+        assert (
+            f"**New**\n- `{TITLE}` on `rocm`: flaky, 1 red job" in issue["body"] and "since 2026-03-03" in issue["body"]
+        )
         assert "**10 min" in issue["body"] and "No data" not in issue["body"]
-        assert TEST in chat.requests[0].json["text"]
+        assert TITLE in chat.requests[0].json["text"]
 
         world.wait(days=1)
         world.play("." * 45)
@@ -28,7 +32,7 @@ def test_one_issue_gets_a_digest_each_week(world, github, monkeypatch):
         world.act()
         (second,) = github.said(issue["number"])
         assert "No data has come for 6 days" in second and "**New**: none" in second
-        assert f"**Fixed**\n- `{TEST}`" in second
+        assert f"**Fixed**\n- `{TITLE}`" in second
 
         github.close(issue["number"])
         world.wait(days=7)

@@ -170,7 +170,7 @@ def test_a_lease_holds_until_it_ends_or_its_process_does(world, github):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('{"version": 2}', "Upgrade"), ("{", "not JSON"), ("[]", "version"), ('{"version": 1, "pulls": 3}', "pulls")],
+    [('{"version": 99}', "upgrade"), ("{", "not JSON"), ("[]", "version"), ('{"version": 1, "pulls": 3}', "pulls")],
 )
 def test_a_ledger_that_cannot_be_read_stops_the_bot(world, github, text, words):
     world.play("RR")

@@ -22,7 +22,7 @@ def test_a_flaky_test_gets_one_issue_with_its_evidence(world):
     world.play(FLAKY)
     assert world.act() == ["open_issue"]
     issue = world.only("issue")
-    assert issue["title"] == f"Flaky test: {TEST} on rocm"
+    assert issue["title"] == "Flaky test: test_matmul on rocm: not equal to tolerance"
     assert issue["labels"] == ["flakewarden"]
     for words in (
         "Failed 4 of 12 runs",
@@ -85,12 +85,12 @@ def test_an_old_archive_is_followed_like_a_live_history(world, github):
     assert world.act() == ["reopen_issue"]
 
 
-def test_implied_passes_close_nothing(world):
+def test_implied_passes_close_an_issue_which_says_so(world):
     world.play(FLAKY)
     world.act()
     world.play("," * 60)
-    assert "close_issue" not in world.act()
-    assert "**fixed**" in world.only("issue")["body"]
+    assert world.act() == ["close_issue"]
+    assert "That rests on implied passes" in world.only("issue", "closed")["body"]
 
 
 def test_what_a_person_closed_stays_closed_until_it_fails_again(world, github):
@@ -203,7 +203,11 @@ def test_a_broken_test_is_called_broken(world):
     world.play("....FFFF")
     world.act()
     assert world.only("issue")["title"].startswith("Broken test")
-    assert "first bad commit" in world.only("issue")["body"]
+    assert "Last good: 2026-03-03 01:04" in world.only("issue")["body"]
+    assert (
+        "First failure: 2026-03-03 01:05, at 0000000000 ([log](https://ci.example.org/5))"
+        in world.only("issue")["body"]
+    )
 
 
 def test_a_stray_second_cause_gets_no_issue_of_its_own(world):
@@ -264,7 +268,7 @@ def test_a_flaky_tests_breakage_is_closed_once_mended(world, github):
     world.play("FFFF", signature=replace(NOISE, function="breakage"))
     world.act()
     assert "test_matmul -n 1\n" in github.threads[2]["body"]
-    world.play("," * 10 + "." * 9)
+    world.play(",.")
     assert "close_issue" not in world.act()
     world.play(".")
     assert "close_issue" in world.act()

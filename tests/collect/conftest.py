@@ -3,7 +3,7 @@ import pytest
 from bot.collect import collect
 from bot.history import open_history
 from bot.settings import Settings
-from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
 from collectors.sources import http
 from tests.support.actions import Actions
 from tests.support.jenkins import Jenkins
@@ -69,7 +69,7 @@ class Collector:
 
     @property
     def verdicts(self):
-        verdicts = assess(self.history.snapshot(), Settings()).verdicts
+        verdicts = Assessment(self.history.snapshot(), Settings()).verdicts
         return {(v.test.rpartition("::")[2], v.platform): (v.state.value, v.runs, v.failures) for v in verdicts}
 
 

@@ -102,7 +102,7 @@ def test_absurd_numbers_from_a_log_to_the_report_and_the_bot(call, tmp_path):
         timed = passes.replace('name="pytest"', f'time="{chance.choice(ABSURD)}"')
         for name, content in ((f"{number}.log", with_absurd_numbers(text, chance)), (f"{number}.xml", timed)):
             (tmp_path / name).write_text(content)
-            time = chance.choice(["1971-01-01", "2026-03-04", "2099-12-31"])
+            time = chance.choice(["1971-01-01", "2026-03-04", "2026-03-05"])
             lines.append({"file": name, "run": name, "commit": "9f1d8f2", "attempt": 999_999_999, "time": time})
     (tmp_path / "manifest").write_text("\n".join(map(json.dumps, lines)))
     assert f"Read {len(lines)} files" in call("ingest", "--manifest", "manifest")

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from tests.support.disturbing import Disturber
-from tests.support.scenes import Act, Collect, Fix, Ingest, Migrate, contents
+from tests.support.scenes import Act, Collect, Fix, ImportOld, Ingest, Migrate, Upgrade, contents
 
 disturber_of = cache(Disturber)
 
@@ -22,6 +22,15 @@ def test_a_kill(warm, scene, kills):
 def test_a_kill_on_postgres(warm, scene):
     disturber = Disturber(scene, warm, postgres=True)
     assert disturber.stop(disturber.point("sql CREATE TABLE") + 1) == ""
+
+
+@pytest.mark.parametrize("postgres", [False, True])
+@pytest.mark.parametrize("scene", [Upgrade, ImportOld])
+def test_a_kill_half_way_through_the_migration_of_a_released_history(warm, scene, postgres):
+    disturber = Disturber(scene, warm, postgres)
+    assert len(disturber.expected["job"]) == 13
+    for statement in ("sql INSERT INTO compact_failure", "sql ALTER TABLE compact_failure RENAME"):
+        assert disturber.stop(disturber.point(statement)) == ""
 
 
 def test_a_kill_as_a_patch_is_written_leaves_no_draft_for_good(warm):

@@ -2,6 +2,7 @@ import gzip
 import math
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
@@ -13,7 +14,7 @@ from alembic.migration import MigrationContext
 from bot.history import database, open_history, schema, writing
 from bot.history.transfer import export_history, import_history
 from collectors.errors import UserError
-from collectors.records import Failure, Job, Kind, Origin, Outcome, Report, Result, Signature
+from collectors.records import Failure, Job, Kind, Origin, Outcome, Report, Result, Selection, Signature
 from tests.support.timeline import NOISE, START, TEST, Timeline, failed
 
 JOB = Job("7", START, platform="rocm", name="test (1/2)", commit="a" * 40, url="https://ci.example.org/7")
@@ -152,7 +153,69 @@ def test_pruning_counts_back_from_the_newest_job(history):
     assert history.prune(keep_days=30) == 2
     assert timeline.verdict().runs == 1
     with history.database.reading() as connection:
-        assert connection.scalar(sa.select(sa.func.count()).select_from(schema.failure)) == 0
+        for table in (schema.failure, schema.signature, schema.excerpts):
+            assert connection.scalar(sa.select(sa.func.count()).select_from(table)) == 0
+
+
+def test_a_job_in_the_future_is_set_aside_and_ages_no_other(history):
+    timeline = Timeline(history).play("FFF")
+    wrong = timeline.add({"passed": (TEST,)}, time=START.replace(year=2099))
+    assessment = timeline.assessment()
+    assert (assessment.future_jobs, assessment.as_of.year, assessment.verdicts[0].state) == ((wrong,), 2026, "broken")
+    assert history.prune(keep_days=1) == 0
+
+
+def test_removing_a_job_leaves_what_others_share_with_it(history):
+    report = replace(REPORT, environment={"ROCm": "4.2"}, selection=Selection("-m fast", 3, 4))
+    for run in "78":
+        history.add(replace(JOB, run=run), [report])
+    version = history.version(notes=False)
+    history.remove(history.find_jobs("8"))
+    history.add(replace(JOB, run="9"), [replace(report, environment={})])
+    assert history.version(notes=False) != version
+    first, _ = (stored.files[0] for stored in history.snapshot().jobs)
+    (failure,) = first.results[0].failures
+    assert (first.environment, first.selection, failure.signature) == ('{"ROCm": "4.2"}', report.selection, NOISE)
+    assert history.excerpts([failure.id]) == {failure.id: "E  the excerpt"}
+
+
+def test_a_breakage_costs_little_room_and_every_cause_keeps_an_excerpt(tmp_path):
+    excerpt = "\n".join(f"    line {number} of a long traceback" for number in range(100))
+    alike = [Result(f"a::t[{case}]", Outcome.FAILED, (Failure(NOISE, f"{case}\n{excerpt}"),)) for case in range(300)]
+    rare = Result("a::rare", Outcome.FAILED, (Failure(Signature(Kind.NAN), "E  a NaN"),))
+    with open_history(tmp_path / "history.db") as history:
+        for run in range(10):
+            history.add(replace(JOB, run=str(run)), [Report(results=(*alike, rare), digest="log")])
+        ids = [result.failures[0].id for result in history.snapshot().jobs[-1].files[0].results]
+        excerpts = history.excerpts(ids)
+    assert [excerpts[ids[case]] for case in (7, 299, 300)] == [f"7\n{excerpt}", "", "E  a NaN"]
+    assert (tmp_path / "history.db").stat().st_size < 500_000  # of 7 MB of excerpts
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE file SET passed = substr(passed, 1, 3)",
+        "UPDATE file SET problems = '[3]'",
+        "UPDATE file SET unnamed_passed = 'many'",
+        "UPDATE job SET time = 'noon'",
+        "UPDATE job SET origin = 'elsewhere'",
+        "UPDATE signature SET text = '{\"kind\": 3'",
+        "UPDATE environment SET text = '{'",
+        "UPDATE excerpts SET texts = x'00'",
+        "UPDATE note SET value = '{'",
+        "DELETE FROM test",
+        "DELETE FROM failure",
+    ],
+)
+def test_a_damaged_value_gives_a_message(tmp_path, damage):
+    with open_history(tmp_path / "history.db") as history:
+        history.add(JOB, [replace(REPORT, environment={"ROCm": "4.2"})])
+        history.set_default_branch("main")
+        with closing(sqlite3.connect(tmp_path / "history.db")) as other, other:
+            other.execute(damage)
+        with pytest.raises(UserError, match="holds a damaged value"):
+            history.excerpts([history.snapshot().jobs[0].files[0].results[0].failures[0].id])
 
 
 def test_an_export_from_sqlite_imports_whole(history, tmp_path):
@@ -173,6 +236,7 @@ def test_an_export_from_sqlite_imports_whole(history, tmp_path):
     [
         lambda data: data[:-30],
         lambda data: gzip.compress(gzip.decompress(data).rpartition(b'["end"')[0]),
+        lambda data: gzip.compress(gzip.decompress(data), 0).replace(b"commit2", b"commit9"),  # only its checksum tells
         lambda _: b"no",
     ],
 )

@@ -150,3 +150,61 @@ def test_show_keeps_the_message_in_sight_above_many_locals(tmp_path, flakewarden
     (tmp_path / "ci.log").write_text("\n".join([*lines, "===== 1 failed in 0.10s =====", ""]))
     flakewarden("ingest", "ci.log")
     assert "ValueError: the cause" in flakewarden("show", "test_a").stdout
+
+
+def write_logs(folder, letters, modified):
+    for number, letter in enumerate(letters, 1):
+        (path := folder / f"{number}.log").write_text(log(letter == "F", seconds=number))
+        os.utime(path, (modified(number),) * 2)
+
+
+def test_files_given_again_with_more_facts_or_fewer_count_once(flakewarden, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    write_logs(logs, "..F..", lambda number: 1_770_000_000 + 3600 * number)
+    flakewarden("ingest", "logs")
+    flakewarden("ingest", "logs", "--platform", "rocm")
+    manifest(
+        tmp_path, *({"file": f"logs/{n}.log", "run": n, "commit": f"c{n}", "platform": "rocm"} for n in range(1, 6))
+    )
+    assert flakewarden.json("ingest", "--manifest", "jobs.jsonl")["new_files"] == 0
+    assert flakewarden.json("ingest", "logs")["new_files"] == 0
+    (row,) = flakewarden.json("status")["tests"]
+    assert (row["platform"], row["failures"], row["runs"]) == ("rocm", 1, 5)
+    assert "at c3" in row["reason"]
+
+
+@pytest.mark.parametrize("facts", [("commit", "a", "b"), ("platform", "a", "b"), ("time", "2026-03-01", "2026-03-02")])
+def test_equal_files_of_different_jobs_count_twice(flakewarden, tmp_path, facts):
+    (tmp_path / "1.log").write_text(log(fails=True))
+    key, *values = facts
+    manifest(tmp_path, *({"file": "1.log", key: value} for value in values))
+    assert flakewarden.json("ingest", "--manifest", "jobs.jsonl")["new_files"] == 2
+
+
+@pytest.mark.parametrize(
+    "modified", [lambda number: 1_770_000_000, lambda number: 1_770_000_000 + number * 7 % 12 / 100]
+)
+def test_files_that_were_copied_at_once_go_by_their_names(flakewarden, tmp_path, modified):
+    write_logs(tmp_path, "......FFFFFF", modified)
+    assert "in the order of their names" in flakewarden("ingest", ".").stderr
+    assert [row["verdict"] for row in flakewarden.json("status")["tests"]] == ["broken"]
+
+
+def test_a_date_in_the_future_is_refused_or_set_aside_and_its_job_can_be_removed(flakewarden, tmp_path):
+    write_logs(tmp_path, "F", lambda number: 4_000_000_000)
+    assert "in the future" in flakewarden("ingest", "1.log", "--time", "2099-01-01", status=2).stderr
+    for platform in ("cuda", "rocm"):
+        assert "Set aside" in flakewarden("ingest", "1.log", "--run", "7", "--platform", platform).stderr
+    assert "2 jobs, such as run 7, dated 2096" in flakewarden("status").stderr
+    assert "2 jobs fit" in flakewarden("history", "remove", "7", status=2).stderr
+    assert flakewarden.json("history", "remove", "7", "--platform", "cuda") == {"jobs": 1}
+    assert flakewarden.json("history", "remove", "1.log") == {"jobs": 1}
+    assert "no job in the history fits" in flakewarden("history", "remove", "7", status=2).stderr
+
+
+def test_an_empty_history_never_replaces_a_backup(flakewarden, tmp_path):
+    (tmp_path / "backup.gz").write_text("the only copy")
+    assert "no history at" in flakewarden("history", "export", "backup.gz", status=2, FLAKEWARDEN_DB="typo.db").stderr
+    flakewarden("status", FLAKEWARDEN_DB="typo.db")
+    assert "has no jobs" in flakewarden("history", "export", "backup.gz", status=2, FLAKEWARDEN_DB="typo.db").stderr
+    assert (tmp_path / "backup.gz").read_text() == "the only copy"

@@ -2,7 +2,7 @@ from datetime import date
 
 from bot.report.charts import error_chart
 from bot.settings import Settings
-from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
 from bot.verdicts.model import Sighting, State
 from bot.verdicts.trends import Week, weeks
 from collectors.records import Job, Origin, Signature
@@ -12,7 +12,7 @@ TESTS = (MATMUL, SOFTMAX)
 
 
 def weeks_of(history):
-    return weeks(assess(history.snapshot(), Settings()))
+    return weeks(Assessment(history.snapshot(), Settings()))
 
 
 def test_time_lost_is_what_flakes_alone_cost(history):
@@ -37,7 +37,7 @@ def test_a_cured_flake_stays_in_its_weeks_and_a_mended_breakage_is_in_none(histo
     for number in range(60):
         results = [failed(MATMUL, near_zero(), passes=1, seconds=1)] * (number < 6)
         add(history, number, results + [failed(SOFTMAX, NAN)] * (20 < number < 26), tests=TESTS)
-    assert {verdict.state for verdict in assess(history.snapshot(), Settings()).verdicts} == {State.FIXED}
+    assert {verdict.state for verdict in Assessment(history.snapshot(), Settings()).verdicts} == {State.FIXED}
     assert [week.flaky_jobs for week in weeks_of(history)] == [6, 0, 0, 0, 0]
 
 

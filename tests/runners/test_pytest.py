@@ -3,7 +3,7 @@
 import pytest
 
 from collectors.reading import read_text
-from collectors.records import WHOLE_SUITE, Flaw
+from collectors.records import WHOLE_SUITE, Flaw, Selection
 from tests.support.logs import failed, flaws, passes, pytest_output, skips, tries, write
 
 AWKWARD = ["a - b", "x] PASSED [y", "[1, [2]]", "a::b c", "u]"]
@@ -101,13 +101,21 @@ def test_failures_that_are_only_counted_are_not_lost(tmp_path):
     assert (report.unnamed_failed, passes(report), report.covered) == (1, 2, ())
 
 
-@pytest.mark.parametrize(
-    ("flags", "covered"), [("", ("test_x.py",)), ("-q", (WHOLE_SUITE,)), ("-k first", ()), ("-x", ()), ("-v", ())]
-)
+@pytest.mark.parametrize(("flags", "covered"), [("", ("test_x.py",)), ("-q", (WHOLE_SUITE,)), ("-x", ()), ("-v", ())])
 def test_only_whole_files_with_unnamed_passes_are_covered(tmp_path, flags, covered):
     report = read_text(pytest_output(small(tmp_path, "raise KeyError"), flags))
     assert report.covered == covered
     assert flaws(report) == ({Flaw.STOPPED_EARLY} if flags == "-x" else set())
+    assert report.selection is None
+
+
+@pytest.mark.parametrize(
+    ("command", "filters"),
+    [("", ""), ("+ python -m pytest -k 'first or x' -q\n", "-k 'first or x'"), ('pytest -k "$WHICH"\n', "")],
+)
+def test_a_selection_is_kept_beside_the_files_that_ran(tmp_path, command, filters):
+    report = read_text(command + pytest_output(small(tmp_path, "raise KeyError"), "-k first"))
+    assert (report.covered, report.selection) == (("test_x.py",), Selection(filters, selected=1, deselected=2))
 
 
 @pytest.mark.parametrize("flags", ["-v", "-rR"])

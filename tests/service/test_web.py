@@ -98,8 +98,8 @@ def test_a_lost_database_is_red_and_its_address_is_not_given_away(start, history
 
 
 def test_verdicts_are_judged_again_only_when_the_jobs_change(start, history, monkeypatch):
-    judged, assess = [], live_module.assess
-    monkeypatch.setattr(live_module, "assess", lambda *given: judged.append(1) or assess(*given))
+    judged, assess = [], live_module.Assessment
+    monkeypatch.setattr(live_module, "Assessment", lambda *given: judged.append(1) or assess(*given))
     client = start()
     first = eventually(lambda: (answer := client.get("/tests.js")).status_code == 200 and answer)
     history.put_note("service", "collect", {})

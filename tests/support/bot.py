@@ -29,7 +29,7 @@ class World:
     def __init__(self, github, folder):
         self.github, self.folder, self.settings = github, folder, {}
         self.now = datetime(2026, 3, 3, 1, tzinfo=UTC)  # a Tuesday
-        self._numbers, self._databases, self._open = count(1), count(1), None
+        self.numbers, self._databases, self._open = count(1), count(1), None
         github.clock = lambda: self.now
         self.lose_database()
 
@@ -47,7 +47,7 @@ class World:
 
     def add(self, *results, passed=(OTHER,), gated=True, more=None, **facts):
         self.wait(minutes=1)
-        number = next(self._numbers)
+        number = next(self.numbers)
         usual = {"run": str(number), "commit": f"{number:040x}", "branch": "main", "platform": "rocm"}
         job = Job(**usual | {"time": self.now, "url": f"https://ci.example.org/{number}"} | facts)
         report = Report(digest="log", passed=tuple(passed), results=results, gated=gated, **more or {})

@@ -15,7 +15,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from pyroaring import BitMap
 
-from bot.history import database, open_history
+from bot.history import database, open_history, rows
 from collectors.reading import read_text
 from collectors.records import Job
 from tests.support.actions import Actions
@@ -24,8 +24,10 @@ from tests.support.github import GitHub
 from tests.support.jenkins import Jenkins, suite
 from tests.support.logs import junit_xml, pytest_log, sha, write
 from tests.support.postgres import new_postgres_database
+from tests.support.released import RELEASED, restore_database
 from tests.support.timeline import NOISE, failed
 
+TEXTS = ("signature", "environment")
 EARLIER = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=3)
 GREEN, RED = pytest_log(["test_a", "test_b"]), pytest_log(["test_a"], ["test_b"])
 
@@ -74,6 +76,14 @@ def contents(where):
     for row in tables["file"]:
         for column, named in (("passed", tests), ("skipped", tests), ("covered", paths)):
             row[column] = sorted(named[number] for number in BitMap.deserialize(row[column]))
+    signatures, environments = ({row["id"]: row["text"] for row in tables.pop(name)} for name in TEXTS)
+    excerpts = {row["file_id"]: rows.excerpts_from_bytes(row["texts"]) for row in tables.pop("excerpts")}
+    file_of = {row["id"]: row["file_id"] for row in tables["result"]}
+    for row in tables["file"]:
+        row["environment_id"] = environments.get(row["environment_id"])
+    for row in tables["failure"]:
+        row["signature_id"] = signatures[row["signature_id"]]
+        row["excerpt"] = None if row["excerpt"] is None else excerpts[file_of[row["result_id"]]][row["excerpt"]]
     for row in tables["result"]:
         row["test_id"] = tests[row["test_id"]]
     for parent, child in (("result", "failure"), ("file", "result"), ("job", "file")):
@@ -81,9 +91,9 @@ def contents(where):
         for row in tables.pop(child):
             del row["id"]
             owners[row.pop(f"{parent}_id")].append(row)
-        for rows in owners.values():
-            rows.sort(key=str)
-    return {name: sorted((row | {"id": None} for row in rows), key=str) for name, rows in tables.items()}
+        for owned in owners.values():
+            owned.sort(key=str)
+    return {name: sorted((row | {"id": None} for row in table), key=str) for name, table in tables.items()}
 
 
 class Ingest(Scene):
@@ -192,8 +202,31 @@ class Fix(Scene):
         }
 
 
+class Upgrade(Scene):
+    """The first command on a database of the first release."""
+
+    arguments = ("status",)
+
+    def set_up(self):
+        restore_database(self.database)
+
+
+class ImportOld(Scene):
+    """An export of the first release, which is loaded into its own tables and migrated."""
+
+    arguments = ("history", "import", str(RELEASED / "history.jsonl.gz"))
+
+    def set_up(self):
+        with open_history(self.database):
+            pass  # so that the kills come in the import, and not while the empty tables are made
+
+    def run(self, **trouble):
+        ended = super().run(**trouble)
+        return ended._replace(status=0) if "already has jobs" in ended.stderr else ended  # the run before got through
+
+
 class Migrate(Scene):
-    """A second revision, which has SQLite rebuild a table that others refer to."""
+    """A further revision, which has SQLite rebuild a table that others refer to."""
 
     arguments = ("status",)
     revision = """\

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from bot.settings import Settings
-from bot.verdicts import assess
+from bot.verdicts.assessment import Assessment
 from collectors.records import Failure, Job, Kind, Outcome, Report, Result, Signature
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -67,7 +67,7 @@ class Timeline:
         return self
 
     def assessment(self, **settings):
-        return assess(self.history.snapshot(), Settings(**settings))
+        return Assessment(self.history.snapshot(), Settings(**settings))
 
     def verdict(self, test=TEST, platform="rocm", **settings):
         return self.assessment(**settings).verdict(test, platform)

@@ -54,10 +54,38 @@ def trial(failures, passes):
         ("..F...F....F" + CALM + "FFFFF", "broken"),
         ("F??F???F", "suspect"),
         ("FFF???", "suspect"),
+        (CALM + "FFF...", "fixed"),
+        (CALM + "F" + "." * 29, "suspect"),
+        (CALM + "F" + "." * 30, "stable"),
+        ("." * 200 + "FFFFF.FFFFFF.FFFFF.FF", "flaky"),
+        ("." * 200 + "F.F..F.FF.F..FFF", "flaky"),
+        ("F.F.F.F.F." + CALM * 3 + "FFFFFF...", "fixed"),
     ],
 )
 def test_the_verdict_of_a_branch(ci, letters, state):
     assert ci.play(letters).verdict().state == state
+
+
+@pytest.mark.parametrize(
+    ("letters", "basis"),
+    [
+        ("...", "no_failure"),
+        ("..F", "too_little"),
+        ("..FFF", "streak"),
+        ("..FFF...", "streak_ended"),
+        (".R.", "same_code"),
+        ("..F...F....F", "scatter"),
+        ("RRRR" + CALM * 2, "rate_ruled_out"),
+        ("F" + CALM * 2, "lapsed"),
+    ],
+)
+def test_a_verdict_has_a_basis(ci, letters, basis):
+    assert ci.play(letters).verdict().basis == basis
+
+
+def test_a_breakage_by_the_machine_is_no_flake_though_its_first_commit_had_passed(ci):
+    ci.play("..F", commit="a").play("FFF").play("F...", commit="b")
+    assert ci.verdict().state == "fixed"
 
 
 def test_a_reason_gives_the_counts(ci):

@@ -1,0 +1,59 @@
+"""When an issue is over, as far as one of its tests goes. That takes evidence, never the lack of it."""
+
+from datetime import timedelta
+
+from bot.ledger import IssueRecord
+from bot.policy.cases import comes_and_goes, shows_a_bug, trusted
+from bot.policy.situation import Situation
+from bot.verdicts.model import Basis, Mark, State, Verdict, cause_key
+from bot.verdicts.ordering import on_default
+from bot.verdicts.statistics import runs_to_rule_out
+
+LONG_QUIET_RUNS = 60
+
+
+def is_over(situation: Situation, record: IssueRecord, verdict: Verdict) -> bool:
+    if verdict.state is State.BROKEN:
+        return False
+    if _is_mended_beside_a_flake(situation, record, verdict):
+        return True
+    if situation.watch(verdict.test, verdict.platform).held:
+        return False
+    return is_cured(verdict) or _was_released(situation, verdict) or has_long_been_quiet(situation, verdict)
+
+
+def is_cured(verdict: Verdict) -> bool:
+    """A suspect that has lapsed is not: a history that is being rebuilt may hold only one of a flake's failures."""
+    return verdict.state in (State.FIXED, State.STABLE) and verdict.basis is not Basis.LAPSED
+
+
+def has_long_been_quiet(situation: Situation, verdict: Verdict) -> bool:
+    """A very rare flake would take years to rule out. One that looks like a bug gets those years."""
+    long_ago = situation.assessment.as_of - timedelta(days=situation.settings.verdicts.fixed_days)
+    failures = trusted(verdict)
+    return verdict.clean_runs >= LONG_QUIET_RUNS and failures[-1].job.time < long_ago and not shows_a_bug(failures)
+
+
+def _was_released(situation: Situation, verdict: Verdict) -> bool:
+    """Whether it earned its way out of quarantine, in trials that only the ledger adds up."""
+    watch = situation.watch(verdict.test, verdict.platform)
+    if not (watch.lifted and watch.since and verdict.old_rate_floor) or watch.since < trusted(verdict)[-1].job.time:
+        return False
+    runs = verdict.real_clean_runs + (0 if watch.by_hand else watch.clean_runs)
+    return runs >= runs_to_rule_out(verdict.old_rate_floor)
+
+
+def _is_mended_beside_a_flake(situation: Situation, record: IssueRecord, verdict: Verdict) -> bool:
+    """A flaky test can break too. That breakage's issue does not wait for the flake, which has its own."""
+    if verdict.state is not State.FLAKY or record.verdict == State.FLAKY:
+        return False
+    own = [one for one in trusted(verdict) if cause_key(one) in record.causes]
+    if not own or comes_and_goes(own) or own[-1] in verdict.telling_failures():
+        return False
+    assessment = situation.assessment
+    passes = [
+        run
+        for run in assessment.timeline(verdict.test, verdict.platform)
+        if run.mark in (Mark.PASSED, Mark.IMPLIED) and run.counted and on_default(run.job, assessment.default_branch)
+    ]
+    return sum(run.job.time > own[-1].job.time for run in passes) >= situation.settings.verdicts.broken_after

@@ -1,0 +1,68 @@
+"""What differs in the environment between the jobs that pass and those that fail."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from bot.verdicts.incidents.model import Change
+
+Stored = tuple[str, ...]  # the environments of a job's files; empty if its logs show none
+
+JOBS_COMPARED = 10  # on each side
+FEWEST_JOBS = 3  # on each side, before a flake is put down to the machine
+MOSTLY = 0.8
+
+
+def changes_at_onset(passing: Sequence[Stored], failing: Sequence[Stored]) -> tuple[Change, ...]:
+    """Each side begins with the job that is nearest to the onset."""
+    if not (passing and failing and passing[0] and failing[0]):
+        return ()
+    changes = []
+    for change in _differences(passing[0], failing[0]):
+        before, after = _values(change.name, passing), _values(change.name, failing)
+        if change.after in before or change.before in after:
+            continue  # machines take turns, and the test does not care
+        if not (_always_differs(before) or _always_differs(after)):
+            changes.append(change)
+    return tuple(changes)
+
+
+def changes_between_flakes(passing: Sequence[Stored], failing: Sequence[Stored]) -> tuple[Change, ...]:
+    """What all the failing jobs have, and few of those that passed in the same period."""
+    passing, failing = [job for job in passing if job], [job for job in failing if job]
+    if min(len(passing), len(failing)) < FEWEST_JOBS:
+        return ()
+    changes = []
+    for name in dict.fromkeys(change.name for job in passing[:FEWEST_JOBS] for change in _differences(job, failing[0])):
+        when_failing = set(_values(name, failing))
+        others = Counter(value for value in _values(name, passing) if value not in when_failing)
+        if len(when_failing) == 1 and others.total() >= MOSTLY * len(passing):
+            changes.append(Change(name, others.most_common(1)[0][0], when_failing.pop()))
+    return tuple(changes)
+
+
+def _values(name: str, jobs: Sequence[Stored]) -> list[str | None]:
+    return [_entries(job).get(name) for job in jobs if job]
+
+
+def _always_differs(values: list[str | None]) -> bool:
+    """As the project's own version does, where it holds the commit."""
+    return len(set(values)) == len(values) >= FEWEST_JOBS
+
+
+@lru_cache(maxsize=1024)
+def _differences(one: Stored, other: Stored) -> list[Change]:
+    """Changed values first. A name on one side only counts if the two logs print much the same things."""
+    before, after = _entries(one), _entries(other)
+    shared = [name for name in after if name in before]
+    changes = [Change(name, before[name], after[name]) for name in shared if before[name] != after[name]]
+    if 2 * len(shared) > max(len(before), len(after)):
+        changes += [Change(name, None, value) for name, value in after.items() if name not in before]
+        changes += [Change(name, value, None) for name, value in before.items() if name not in after]
+    return changes
+
+
+@lru_cache(maxsize=1024)
+def _entries(job: Stored) -> dict[str, str]:
+    return {name: value for text in job for name, value in json.loads(text).items()}

@@ -1,0 +1,101 @@
+"""An incident, from which `status`, `show`, issues and the digest all print."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bot.verdicts.functions import function_of
+from bot.verdicts.model import JobSummary, Onset, Sighting, State, Verdict
+from collectors.records import Job
+from collectors.signatures import is_unexpected_pass
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Something that differs between the jobs that pass and those that fail. None: the log does not list it."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        if self.before is None or self.after is None:
+            return f"{self.name} {self.after} (new)" if self.after else f"{self.name} {self.before} (gone)"
+        return f"{self.name} {self.before} -> {self.after}"
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """In the days since `Assessment.recent_since`."""
+
+    red_jobs: int = 0  # on the default branch
+    blocked_pulls: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Halt:
+    """A job of the default branch that has stopped getting through its tests, so that no test can be blamed."""
+
+    jobs: tuple[JobSummary, ...]  # since it last did, oldest first
+    last_good: Job | None
+    problem: str  # as most of its newest logs have it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Incident:
+    id: str
+    state: State
+    subject: str  # which tests, in a few words
+    what: str  # how they fail, likewise
+    verdicts: tuple[Verdict, ...] = ()  # the cases of its main function come first
+    halts: tuple[Halt, ...] = ()  # in place of verdicts
+    onset: Onset | None
+    first_failure: Sighting | None = None
+    example: Sighting | None = None  # a recent failure that stands for the rest
+    cost: Cost
+    changed: tuple[Change, ...] = ()
+    next_step: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject}: {self.what}"
+
+    @property
+    def tests(self) -> list[str]:
+        return list(dict.fromkeys(verdict.test for verdict in self.verdicts))
+
+    @property
+    def platforms(self) -> list[str]:
+        halted = {halt.jobs[0].job.platform for halt in self.halts}
+        return sorted(halted | {verdict.platform for verdict in self.verdicts})
+
+    @property
+    def functions(self) -> dict[str, list[Verdict]]:
+        return by_function(self.verdicts)
+
+    @property
+    def first_job(self) -> Job:
+        if self.onset:
+            return self.onset.first_bad
+        assert self.first_failure
+        return self.first_failure.job
+
+    @property
+    def newest_job(self) -> Job:
+        jobs = [verdict.sightings[-1].job for verdict in self.verdicts] + [halt.jobs[-1].job for halt in self.halts]
+        return max(jobs, key=lambda job: job.time)
+
+    @property
+    def passes_unexpectedly(self) -> bool:
+        return self.example is not None and is_unexpected_pass(self.example.signature)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.halts) or any(verdict.is_running for verdict in self.verdicts)
+
+
+def by_function(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
+    functions = defaultdict(list)
+    for verdict in verdicts:
+        functions[function_of(verdict.test)].append(verdict)
+    return dict(functions)

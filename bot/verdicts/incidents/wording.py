@@ -1,0 +1,122 @@
+"""An incident in a few words: which tests, how they fail, and what to do next."""
+
+import re
+from collections.abc import Sequence
+
+from bot.verdicts.incidents.model import Change, Incident
+from bot.verdicts.model import Onset, State
+from bot.words import clipped, counted, short
+from collectors.records import Kind, Signature
+from collectors.signatures import is_unexpected_pass, steady_words
+
+NAME_LENGTH, WHAT_LENGTH = 44, 70
+LONG_PAUSE_DAYS = 7
+PASSES = "expected failure now passes"
+_BY_KIND = {
+    Kind.TOLERANCE: "not equal to tolerance",
+    Kind.EXACT: "values are not equal",
+    Kind.NAN: "NaN or infinity",
+    Kind.SHAPE: "wrong shape",
+    Kind.GRADIENT: "gradients differ",
+}
+_FOLDERS = re.compile(r"(?<![\w.-])(?:(?:/[\w.@+~-]+){1,40}/|[A-Za-z]:(?:\\[\w.@+~-]+){1,40}\\)(?=[\w.])")
+# What compilers and harnesses put before the cause: "a.cc:3:9: error: ", "failed, ERROR on proc 0: ".
+_PREAMBLE = re.compile(r"^.{0,80}?\b(?:ERROR|error)(?: [\w ]{1,20})?: (?=.{12})|^(?:failed|FAILED)[,:] (?=.{12})")
+
+
+def subject_of(name: str, cases: int, other_functions: int) -> str:
+    subject = name if len(name) <= NAME_LENGTH else "..." + name[3 - NAME_LENGTH :]
+    if cases > 1:
+        subject += f" ({cases:,} cases)"
+    if other_functions:
+        subject += f" and {other_functions:,} more"
+    return subject
+
+
+def what_happens(signature: Signature, alike: Sequence[Signature]) -> str:
+    """Without the numbers and paths that differ between those failures, so that it reads the same tomorrow."""
+    if is_unexpected_pass(signature):
+        return PASSES
+    if signature.kind in _BY_KIND:
+        return _BY_KIND[signature.kind]
+    message = _tidy(signature.message)
+    source = " ".join(str(signature.details.get("source", "")).split())
+    if source.startswith("assert ") and (message.startswith("assert ") or not message):
+        message = source  # `assert False` says less than the statement
+    elif any(_tidy(other.message) != message for other in alike):
+        message = steady_words(message).replace("#", "N")
+    exception = (signature.exception or "").rpartition(".")[2]
+    if exception and exception not in message and not (message and exception == "AssertionError"):
+        message = f"{exception}: {message}" if message else exception
+    if not message:
+        return {Kind.TIMEOUT: "times out", Kind.CRASH: "crashes"}.get(signature.kind, "fails with no message")
+    return clipped(message, WHAT_LENGTH)
+
+
+def _tidy(message: str) -> str:
+    message = _PREAMBLE.sub("", _FOLDERS.sub("", " ".join(message.split())))
+    return re.sub(r"^(\w+): \1$", r"\1", message).rstrip(".:")
+
+
+def step_for_a_breakage(onset: Onset, changed: Sequence[Change], signature: Signature | None) -> str:
+    bad, good = onset.first_bad, onset.last_good
+    if signature and is_unexpected_pass(signature):
+        return "Remove the mark that expects it to fail, or narrow its condition."
+    if signature and signature.kind in (Kind.RESOURCE, Kind.NETWORK):
+        return "Look at the machine and its network, not at the tests."
+    if not good:
+        return "Read its first failure: no pass is on record, so there is nothing to bisect."
+    if not (bad.commit and good.commit):
+        return "Compare the last good log with the first bad one. Give `ingest` their commits to get a range."
+    if good.commit == bad.commit:
+        return f"Undo the change of {changed[0].name} to test it." if changed else "Look for a change outside the code."
+    commits = f"`git log {short(good.commit)}..{short(bad.commit)}`"
+    if changed:
+        return f"Rule out the change of {changed[0].name}, then read {commits}."
+    days = (bad.time - good.time).days
+    if days >= LONG_PAUSE_DAYS:
+        return f"Read {commits}, and ask what changed on the machine in those {days} days."
+    return f"Read {commits}."
+
+
+def step_for_a_flake(state: State, changed: Sequence[Change], signature: Signature, is_bug: bool) -> str:
+    if state is State.FIXED:
+        return "Nothing: it has stopped failing."
+    if changed:
+        return f"Look at the machines with {changed[0].name} {changed[0].after or 'missing'}: it fails only there."
+    if signature.kind in (Kind.RESOURCE, Kind.NETWORK):
+        return "Look at the machine and its network, not at the tests."
+    if is_bug:
+        return "Loosen nothing: it looks like a real bug. Find a failing run with `flakewarden stress`."
+    if state is State.SUSPECT:
+        return "Wait for more runs, or settle it now with `flakewarden stress`."
+    if signature.kind is Kind.TOLERANCE:
+        return "Measure its error with `flakewarden fix`."
+    return "Repeat it with `flakewarden stress`, and compare a failing run with a passing one."
+
+
+def since_in_words(incident: Incident) -> str:
+    day, onset = f"{incident.first_job.time:%Y-%m-%d}", incident.onset
+    if not onset:
+        newest = f"{incident.newest_job.time:%Y-%m-%d}"
+        return f"on {day}" if newest == day else f"since {day}, last on {newest}"
+    if not onset.first_bad.commit:
+        return f"since {day}"
+    bad = short(onset.first_bad.commit)
+    if onset.is_first_run:
+        return f"since the history begins ({bad}, {day})"
+    if not (onset.last_good and onset.last_good.commit):
+        return f"since {bad} ({day})"
+    if onset.last_good.commit == onset.first_bad.commit:
+        return f"since {day} at {bad}, where it had passed"
+    gap = f", {counted(onset.unread, 'job')} unread between" if onset.unread else ""
+    return f"since {bad} ({day}; last good {short(onset.last_good.commit)}{gap})"
+
+
+def cost_in_words(incident: Incident) -> str:
+    words = [counted(incident.cost.red_jobs, "red job")]
+    if incident.cost.blocked_pulls:
+        words.append(f"{counted(incident.cost.blocked_pulls, 'pull request')} blocked")
+    if not incident.is_running:
+        words.append("no longer run")
+    return ", ".join(words)
