@@ -57,7 +57,7 @@ class IssueRecord:
     adopted: bool = False
     settled: Time | None = None  # it was closed, by anyone, in the knowledge of failures up to then
     incident: str | None = None  # the id of the one that it is about now
-    verdict: str | None = None  # "broken" or "flaky"; None while an issue that was filed for a cause has no incident
+    verdict: str | None = None  # "broken" or "flaky"; None until `bot.policy.cause_issues` has migrated the record
     causes: tuple[str, ...] = ()  # the keys of the ways in which its tests fail
 
 

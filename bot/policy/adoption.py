@@ -7,7 +7,7 @@ from bot.policy.situation import Situation
 from bot.policy.topics import Topic
 from bot.verdicts.identity import parts, same_test
 
-TESTS_TRIED = 15
+TESTS_TRIED = 300
 _DISABLED = re.compile(r"\s*DISABLED\s+(\S+)\s+\(([\w.]+)\)")
 _FLAKY = re.compile(r"\W*(?:\[[^\]]*\]\W*){0,3}?(?:flaky|disabled)\b", re.IGNORECASE)
 _NAME = re.compile(r"\w[\w./:-]*\w(?:\[[^\]]*\])?")

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.ledger import Fate, IssueRecord, Ledger, PullRecord, Remedy, Watch
 from bot.policy.actions import Step
 from bot.policy.cases import trusted
+from bot.policy.cause_issues import migrate_cause_issues
 from bot.policy.forge import Comment, Issue, Pull
 from bot.policy.holds import find_holds, source_of
 from bot.policy.markers import Marker, watch_key
@@ -17,7 +18,15 @@ MOST_SEEDS = 20
 
 
 def catch_up(situation: Situation) -> Step:
-    for note in (_note_own_issues, _note_closings, _note_pulls, _note_holds, _note_incidents, _forget_the_old):
+    for note in (
+        _note_own_issues,
+        _note_closings,
+        _note_cause_issues,
+        _note_pulls,
+        _note_holds,
+        _note_incidents,
+        _forget_the_old,
+    ):
         situation = replace(situation, ledger=note(situation))
     return Step(situation.ledger)
 
@@ -73,11 +82,14 @@ def _note_own_issues(situation: Situation) -> Ledger:
 def _note_closings(situation: Situation) -> Ledger:
     records = dict(situation.ledger.issues)
     for key, record in tracked(situation).items():
-        is_in_the_history = situation.topics.tests_of(record) or situation.topics.jobs_of(record)
-        issue = situation.forge.issue(record.number) if is_in_the_history else None
-        if issue and issue.closed and record.settled is None:
+        issue = situation.forge.issue(record.number) if record.settled is None else None
+        if issue and issue.closed:
             records[key] = replace(record, settled=situation.closing_time(issue, said_in(situation, record, issue)))
     return replace(situation.ledger, issues=records)
+
+
+def _note_cause_issues(situation: Situation) -> Ledger:
+    return replace(situation.ledger, issues=migrate_cause_issues(situation))
 
 
 def _note_incidents(situation: Situation) -> Ledger:

@@ -13,7 +13,7 @@ from bot.policy.cases import LOOK_BACK, comes_and_goes, established, trusted
 from bot.policy.forge import Pull
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
-from bot.policy.tracking import issue_numbers
+from bot.policy.tracking import issue_numbers, issue_of_failure
 from bot.skips.quarantine import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.functions import function_of
@@ -161,7 +161,7 @@ def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[
     assert verdict
     elsewhere = [one for one in trusted(verdict) if one.job.pr != number]
     alike = [one for one in elsewhere if cause_key(one) == cause_key(sighting)]
-    issue = issues.get(target)
+    issue = issue_of_failure(situation, sighting) or issues.get(target)
     if verdict.state is State.BROKEN:
         last = next((one for one in reversed(elsewhere) if on_default(one.job, default_branch)), None)
         if last and cause_key(last) == cause_key(sighting):
@@ -218,7 +218,10 @@ def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, s
 
 def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[Blame, str]:
     runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
-    marks = [run.mark for run in runs if run.counted and on_default(run.job, situation.assessment.default_branch)]
+    runs = [run for run in runs if on_default(run.job, situation.assessment.default_branch)]
+    if runs and runs[-1].mark is Mark.FAILED and not runs[-1].counted:
+        return Blame.UNKNOWN, "no baseline"  # it has just failed there too, in what may be an outage
+    marks = [run.mark for run in runs if run.counted]
     if marks and marks[-1] in (Mark.PASSED, Mark.IMPLIED):
         return Blame.NEW, "passes on default"
     jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)

@@ -1,9 +1,9 @@
 """When an issue is over, as far as one of its tests goes. That takes evidence, never the lack of it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.ledger import IssueRecord
-from bot.policy.cases import comes_and_goes, shows_a_bug, trusted
+from bot.policy.cases import QUIET_RUNS, comes_and_goes, shows_a_bug, trusted
 from bot.policy.situation import Situation
 from bot.verdicts.model import Basis, Mark, State, Verdict, cause_key
 from bot.verdicts.ordering import on_default
@@ -14,11 +14,13 @@ LONG_QUIET_RUNS = 60
 
 def is_over(situation: Situation, record: IssueRecord, verdict: Verdict) -> bool:
     if verdict.state is State.BROKEN:
-        return False
+        return is_on_a_retired_platform(situation, verdict)
     if _is_mended_beside_a_flake(situation, record, verdict):
         return True
     if situation.watch(verdict.test, verdict.platform).held:
         return False
+    if is_on_a_retired_platform(situation, verdict):
+        return True
     return is_cured(verdict) or _was_released(situation, verdict) or has_long_been_quiet(situation, verdict)
 
 
@@ -29,9 +31,25 @@ def is_cured(verdict: Verdict) -> bool:
 
 def has_long_been_quiet(situation: Situation, verdict: Verdict) -> bool:
     """A very rare flake would take years to rule out. One that looks like a bug gets those years."""
-    long_ago = situation.assessment.as_of - timedelta(days=situation.settings.verdicts.fixed_days)
-    failures = trusted(verdict)
-    return verdict.clean_runs >= LONG_QUIET_RUNS and failures[-1].job.time < long_ago and not shows_a_bug(failures)
+    if verdict.clean_runs < LONG_QUIET_RUNS or trusted(verdict)[-1].job.time >= _long_ago(situation):
+        return False
+    return not shows_a_bug(verdict.telling_failures())
+
+
+def is_on_a_retired_platform(situation: Situation, verdict: Verdict) -> bool:
+    return has_ci_moved_on(situation, situation.assessment.newest_time_on(verdict.platform))
+
+
+def has_ci_moved_on(situation: Situation, since: datetime) -> bool:
+    """Whether weeks have gone by since then, in which the default branch was tested often."""
+    if since >= _long_ago(situation):
+        return False
+    tested = (one for one in situation.assessment.jobs if one.on_default_branch and one.passed)
+    return len({one.job.run for one in tested if one.job.time > since}) >= QUIET_RUNS
+
+
+def _long_ago(situation: Situation) -> datetime:
+    return situation.assessment.as_of - timedelta(days=situation.settings.verdicts.fixed_days)
 
 
 def _was_released(situation: Situation, verdict: Verdict) -> bool:
@@ -48,6 +66,7 @@ def _is_mended_beside_a_flake(situation: Situation, record: IssueRecord, verdict
     if verdict.state is not State.FLAKY or record.verdict == State.FLAKY:
         return False
     own = [one for one in trusted(verdict) if cause_key(one) in record.causes]
+    own = own or [one for one in trusted(verdict) if not (one.flip or one.brief)]  # it has more causes than are kept
     if not own or comes_and_goes(own) or own[-1] in verdict.telling_failures():
         return False
     assessment = situation.assessment

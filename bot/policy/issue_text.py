@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.policy import codeowners
 from bot.policy.cases import shows_a_bug
-from bot.policy.cures import has_long_been_quiet, is_cured
+from bot.policy.cures import has_long_been_quiet, is_cured, is_on_a_retired_platform
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.verdicts.incidents.commands import command_to_repeat, failure_to_repeat
@@ -129,7 +129,7 @@ def _endings(situation: Situation, verdicts: Sequence[Verdict]) -> set[str]:
     """What a reader must know of the evidence that closes the issue."""
     endings = set()
     for verdict in verdicts:
-        if verdict.basis is Basis.GONE:
+        if verdict.basis is Basis.GONE or is_on_a_retired_platform(situation, verdict):
             endings.add("gone")
         elif not is_cured(verdict) and has_long_been_quiet(situation, verdict):
             endings.add("quiet")

@@ -1,7 +1,6 @@
 """One issue for each incident: opened or adopted, kept current, closed when it is over, reopened if it returns."""
 
 from collections import defaultdict
-from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
@@ -10,20 +9,19 @@ from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIs
 from bot.policy.adoption import issue_to_adopt
 from bot.policy.bookkeeping import after_write
 from bot.policy.cases import established, has_gone_quiet
-from bot.policy.cures import is_over
+from bot.policy.cures import has_ci_moved_on, is_over
 from bot.policy.forge import Issue
 from bot.policy.issue_text import facts_of, text_of, title_of
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
-from bot.policy.topics import Topic
-from bot.policy.tracking import Fit, find_fits, records_by_incident, said_in, tracked
+from bot.policy.topics import MARKED_CAUSES, MARKED_KEYS, Topic, sample
+from bot.policy.tracking import MOST, Fit, declined_causes, find_fits, records_by_incident, said_in, tracked
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import State, Verdict
+from bot.verdicts.model import State, Verdict, cause_key
 from bot.words import counted
 from collectors.records import Job
 
 TESTS_NAMED = 100  # in an action
-LONGEST_BAD_LUCK = 10  # failures in a row
 
 
 def plan_issues(situation: Situation) -> Step:
@@ -62,8 +60,9 @@ class _Planner:
         situation, name = self._situation, topic.incident.id
         if name in self._by_incident:
             return False
-        # An issue that people have closed may have been about several of today's incidents.
-        if any(not fit.is_open and not self._comes_back(topic, fit.record) for fit in self._fits[name]):
+        # What people have closed may have been about several of today's incidents, or have been several issues.
+        closed = (fit for fit in self._fits[name] if not fit.is_open and not self._comes_back(topic, fit.record))
+        if sum(fit.share for fit in closed) >= MOST:
             return False
         if self._may_be_a_flakes_bad_luck(topic):
             return False
@@ -74,11 +73,9 @@ class _Planner:
 
     def _may_be_a_flakes_bad_luck(self, topic: Topic) -> bool:
         """A short row of failures, in functions that flake in that very way and have an open issue for it."""
-        if topic.incident.state is not State.BROKEN or not topic.due:
+        if not topic.may_be_bad_luck:
             return False
         for verdict in topic.due:
-            if len(verdict.telling_failures()) >= LONGEST_BAD_LUCK:
-                return False
             flakes = (one for one in self._situation.topics.of_function(verdict) if one.incident.state is State.FLAKY)
             if not any(topic.causes[0] in flake.causes and self._open_issue_of(flake) for flake in flakes):
                 return False
@@ -105,8 +102,9 @@ class _Planner:
             self._ledger = after_write(self._ledger, said)
             return []
         title = self._new_title(incident)
-        record = IssueRecord(0, situation.now, topic.about, incident=incident.id, verdict=incident.state)
-        marker = self._marker(key, replace(record, causes=topic.causes), incident, title, cured=False)
+        about = sample(topic.keys)
+        record = IssueRecord(0, situation.now, about, incident=incident.id, verdict=incident.state, causes=topic.causes)
+        marker = self._marker(key, record, incident, title, cured=False)
         body = mark(marker, text_of(situation, incident, cured=False))
         tests, platform, reason = tuple(incident.tests[:TESTS_NAMED]), incident.platforms[0], _reason_for(topic)
         if theirs:
@@ -124,8 +122,8 @@ class _Planner:
         situation = self._situation
         topic = situation.topics.by_id.get(record.incident or "")
         tests = situation.topics.tests_of(record)
-        if not (topic or tests or situation.topics.jobs_of(record)):
-            return []  # the history may have been lost
+        if not (topic or tests) and record.settled:
+            return []
         issue = situation.forge.issue(record.number)
         if issue is None or issue.locked or (tests and all(one.test in situation.ledger.ignored for one in tests)):
             return []
@@ -151,9 +149,9 @@ class _Planner:
         """For an open issue that no incident is left for."""
         situation, may_close = self._situation, record.settled is None  # else a person has reopened it
         if not tests:
-            return self._close_halt(record, issue) if may_close else []
+            return (self._close_halt(record, issue) or self._close_unseen(record, issue)) if may_close else []
         unfinished = [one for one in tests if not is_over(situation, record, one)]
-        if any(map(situation.topics.of, unfinished)):
+        if any(one.state is State.BROKEN or situation.topics.of(one) for one in unfinished):
             heirs = [self._heir(record, one) for one in unfinished]
             if not (may_close and all(heirs)) or record.adopted:
                 return []
@@ -184,10 +182,25 @@ class _Planner:
         whole = [
             situation.assessment.newest_whole_job(job.platform, job.name) for job in situation.topics.jobs_of(record)
         ]
-        if not all(job and job.time > seen for job in whole):
+        if not whole or not all(job and job.time > seen for job in whole):
             return []
         note = situation.wording.render("finishes.md", job=whole[0])
         return self._close_with(note, "The tests run to their end again.", record, issue)
+
+    def _close_unseen(self, record: IssueRecord, issue: Issue) -> list[Action]:
+        """Its failures were pruned, or have turned out to be an outage, or its job is gone.
+
+        The history may only have been lost, though, so this takes weeks of runs that show no such failure.
+        """
+        situation, said = self._situation, said_in(self._situation, record, issue)
+        if not said or not said.marker.seen or not has_ci_moved_on(situation, said.marker.seen):
+            return []
+        watches = (situation.ledger.watches.get(key) for key in record.about)
+        is_cited = any(entry.issue == f"#{issue.number}" for entry in situation.repository.entries())
+        if is_cited or any(watch and watch.held for watch in watches):
+            return []
+        note = situation.wording.render("unseen.md", since=said.marker.seen.date())
+        return self._close_with(note, "No such failure is on record for weeks.", record, issue)
 
     def _close_with(self, note: str, reason: str, record: IssueRecord, issue: Issue) -> list[Action]:
         said = issue.marked
@@ -213,10 +226,10 @@ class _Planner:
         if old is None:
             return only_state
         marker = self._marker(key, record, incident, issue.title, cured)
-        knows_less = incident.newest_job.time < (old.marker.seen or incident.newest_job.time)
-        is_being_rebuilt = knows_less and situation.latest < (old.marker.seen or situation.latest)
+        if old.marker.seen and situation.latest < old.marker.seen:
+            return ()  # a history that is being rebuilt knows less than the issue does
         is_theirs_now = old.edited and marker.seen == old.marker.seen
-        if not state and (marker.facts == old.marker.facts or is_being_rebuilt or is_theirs_now):
+        if not state and (marker.facts == old.marker.facts or is_theirs_now):
             return ()
         new_title = None
         if record.incident and not record.adopted and not cured:
@@ -235,10 +248,10 @@ class _Planner:
             seen=incident.newest_job.time,
             facts=facts_of(self._situation, incident, cured),
             title=short_hash(title),
-            about=record.about,
+            about=record.about[:MARKED_KEYS],
             incident=record.incident,
             verdict=record.verdict,
-            causes=record.causes,
+            causes=record.causes[:MARKED_CAUSES],
         )
 
     def _comes_back(self, topic: Topic, record: IssueRecord) -> bool:
@@ -250,7 +263,10 @@ class _Planner:
         if any(_is_after(situation, halt.jobs[-1].job, record.settled) for halt in topic.incident.halts):
             return True
         for verdict in topic.due:
-            failures = (one for one in verdict.telling_failures() if not one.job.edit)
+            failures = [one for one in verdict.telling_failures() if not one.job.edit]
+            if verdict.state is State.FLAKY:
+                causes = set(record.causes) - declined_causes(situation, verdict)
+                failures = [one for one in failures if cause_key(one) in causes]
             news = [one for one in failures if _is_after(situation, one.job, record.settled)]
             # A pull request may be older than the fix, so one of them alone shows nothing.
             if established(news, situation.assessment.default_branch):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.ledger import IssueRecord
@@ -10,24 +10,38 @@ from bot.policy.cases import Case, trusted
 from bot.policy.markers import short_hash, watch_key
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.functions import function_of
-from bot.verdicts.identity import parts
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import RECENT_FAILURES, State, Verdict, cause_key
 from collectors.records import Job
 
-MOST_KEYS = 50  # of an issue's tests, in the ledger and in its marker: a sample of a large incident is enough
-MOST_CAUSES = 10
+MOST_KEYS = 1000  # of an issue's tests in the ledger: of a larger incident, a sample is kept
+MARKED_KEYS = 50  # in its marker, which only has to make up for a lost ledger
+MOST_CAUSES, MARKED_CAUSES = 100, 10
+LONGEST_BAD_LUCK = 10  # failures in a row
 
 
 @dataclass(frozen=True)
 class Topic:
     incident: Incident
-    due: tuple[Verdict, ...]  # those that are the project's problem, and not only one branch's
+    due: tuple[Verdict, ...]  # all of its verdicts: those that only one branch or edit shows are left out of a topic
 
     @cached_property
-    def about(self) -> tuple[str, ...]:
-        halted = [key_of_job(halt.jobs[0].job) for halt in self.incident.halts]
-        return sample([*halted, *map(key_of, self.due)])
+    def keys(self) -> set[str]:
+        """The hashes by which an issue lists its tests, or its jobs."""
+        return {*map(key_of, self.due), *(key_of_job(halt.jobs[0].job) for halt in self.incident.halts)}
+
+    @property
+    def may_be_bad_luck(self) -> bool:
+        """Whether it is a breakage so short that a flake could have caused it."""
+        if self.incident.state is not State.BROKEN or not self.due:
+            return False
+        return all(len(verdict.telling_failures()) < LONGEST_BAD_LUCK for verdict in self.due)
+
+    def share_in(self, record: IssueRecord, shared: int) -> float:
+        """How much of this topic an issue lists, given that it has so many of its tests."""
+        is_a_sample = len(record.about) >= MARKED_KEYS
+        last = max(record.about, default="")
+        return shared / max(1, sum(key <= last for key in self.keys) if is_a_sample else len(self.keys))
 
     @cached_property
     def causes(self) -> tuple[str, ...]:
@@ -48,11 +62,14 @@ class Topics:
     def by_id(self) -> dict[str, Topic]:
         """The costliest first."""
         due = {id(verdict) for case in self._cases.values() for verdict in case.due}
-        topics = (
-            Topic(incident, tuple(verdict for verdict in incident.verdicts if id(verdict) in due))
-            for incident in self._assessment.incidents
-        )
-        return {topic.incident.id: topic for topic in topics if topic.due or topic.incident.halts}
+        topics = {}
+        for incident in self._assessment.incidents:
+            own = tuple(verdict for verdict in incident.verdicts if id(verdict) in due)
+            if incident.halts or len(own) == len(incident.verdicts):
+                topics[incident.id] = Topic(incident, own)
+            elif own:
+                topics[incident.id] = Topic(replace(self._assessment.as_one_incident(own, ()), id=incident.id), own)
+        return topics
 
     def of(self, verdict: Verdict) -> Topic | None:
         incident = self._assessment.incident_of(verdict)
@@ -73,10 +90,6 @@ class Topics:
     def tests_of(self, record: IssueRecord) -> list[Verdict]:
         """Those that an issue is about, as far as the history still has their failures."""
         found = [verdict for key in record.about for verdict in self._verdicts_by_key.get(key, ())]
-        if record.verdict is None:  # filed for a cause, of whose tests it lists only twenty
-            for case in filter(None, map(self._cases.get, record.causes)):
-                since = {id(verdict): case.of(verdict)[0].job.time for verdict in case.due}
-                found += [one for one in case.due if not record.settled or since[id(one)] <= record.settled]
         return list({id(verdict): verdict for verdict in found}.values())
 
     def jobs_of(self, record: IssueRecord) -> list[Job]:
@@ -103,7 +116,6 @@ class Topics:
         for verdict in filter(trusted, self._assessment.verdicts):
             for spelling in self._assessment.spellings_of(verdict.test):
                 by_key[watch_key(spelling, verdict.platform)].append(verdict)
-                by_key[short_hash(parts(spelling)[-2:])].append(verdict)  # as ledger 1 and its markers have it
         return by_key
 
     @cached_property

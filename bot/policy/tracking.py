@@ -10,13 +10,15 @@ from dataclasses import dataclass, replace
 from bot.ledger import DIGEST, IssueRecord
 from bot.policy.cures import is_over
 from bot.policy.forge import Issue
-from bot.policy.markers import Marked
+from bot.policy.markers import Marked, watch_key
 from bot.policy.situation import Situation
-from bot.policy.topics import MOST_KEYS, Topic, key_of, sample
-from bot.verdicts.model import State, Verdict
+from bot.policy.topics import Topic, key_of, sample
+from bot.verdicts.model import Sighting, State, Verdict, cause_key
+
+MOST = 0.5  # of an incident's tests
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Fit:
     """An issue that may be about a topic."""
 
@@ -25,6 +27,11 @@ class Fit:
     topic: Topic
     shared: int  # tests
     is_open: bool
+    is_declined: bool  # closed as not planned, or deleted
+
+    @property
+    def share(self) -> float:
+        return 1.0 if self.record.incident == self.topic.incident.id else self.topic.share_in(self.record, self.shared)
 
 
 def tracked(situation: Situation) -> dict[str, IssueRecord]:
@@ -35,40 +42,44 @@ def find_fits(situation: Situation) -> Iterator[Fit]:
     for key, record in tracked(situation).items():
         for name, shared in situation.topics.shared_with(record).items():
             issue = situation.forge.issue(record.number)
-            fit = Fit(key, record, situation.topics.by_id[name], shared, is_open=bool(issue and not issue.closed))
-            if _fits(situation, fit):
+            fit = Fit(
+                key=key,
+                record=record,
+                topic=situation.topics.by_id[name],
+                shared=shared,
+                is_open=issue is not None and not issue.closed,
+                is_declined=issue is None or bool(issue.closed and issue.not_planned),
+            )
+            if _is_the_same_trouble(fit):
                 yield fit
 
 
-def _fits(situation: Situation, fit: Fit) -> bool:
-    record, topic, incident = fit.record, fit.topic, fit.topic.incident
-    is_the_same = record.incident == incident.id
-    # One test's issue must not swallow a mass failure that this test is part of.
-    has_most_of_it = is_the_same or 2 * fit.shared >= min(len(topic.due), MOST_KEYS)
-    fails_alike = not set(record.causes).isdisjoint(topic.causes)
-    if not fit.is_open:
-        if incident.state is State.FLAKY:  # to say no to rounding noise is not to say no to a NaN
-            return has_most_of_it and topic.causes[0] in record.causes
-        return has_most_of_it and (fails_alike or _is_that_breakage(record, topic))
-    if is_the_same or _is_that_breakage(record, topic):
+def _is_the_same_trouble(fit: Fit) -> bool:
+    """Sharing tests is not enough: a test can flake, and break in another way."""
+    record, topic = fit.record, fit.topic
+    if topic.incident.halts or (fit.is_open and record.incident == topic.incident.id):
         return True
-    if record.verdict is None:
-        # Filed for a cause, whose key changes with a fuller spelling of its test or a new reading of its failure.
-        return fails_alike or not any(cause in situation.cases for cause in record.causes)
-    if record.verdict == incident.state:
-        return fails_alike or incident.state is State.FLAKY
-    return fails_alike and has_most_of_it
+    fails_alike = not set(record.causes).isdisjoint(topic.causes)
+    if topic.incident.state is State.FLAKY:
+        if fit.is_open:
+            return fails_alike or record.verdict == State.FLAKY
+        return topic.causes[0] in record.causes  # to close one about rounding noise is not to close one about a NaN
+    if record.verdict == State.BROKEN:
+        has_gone_on_since = topic.incident.first_job.time <= (record.settled or record.made)
+        return fails_alike or has_gone_on_since  # its message may have changed meanwhile
+    if fit.is_declined:  # people who can live with a flake have not said so of a breakage
+        return fails_alike and topic.may_be_bad_luck
+    return fails_alike
 
 
-def _is_that_breakage(record: IssueRecord, topic: Topic) -> bool:
-    """Whether it has gone on since the issue was filed, however its message has changed."""
-    both_broken = record.verdict == topic.incident.state == State.BROKEN
-    return both_broken and topic.incident.first_job.time <= record.made
+def _can_carry(fit: Fit) -> bool:
+    """One test's issue must not swallow a mass failure that this test is part of."""
+    return fit.share >= MOST or (fit.is_open and fit.record.verdict == fit.topic.incident.state)
 
 
 def match_issues(situation: Situation) -> dict[str, IssueRecord]:
     """The ledger's issues, each with the incident that it is about now. No two get the same."""
-    fits = list(find_fits(situation))
+    fits = list(filter(_can_carry, find_fits(situation)))
     rank = {name: place for place, name in enumerate(situation.topics.by_id)} if fits else {}
 
     def best_first(fit: Fit) -> tuple[object, ...]:
@@ -89,16 +100,23 @@ def _following(situation: Situation, fit: Fit) -> IssueRecord:
     record, topic = fit.record, fit.topic
     if not fit.is_open:
         return replace(record, incident=topic.incident.id)  # it stays about what people saw when it was closed
-    # A test that is still in quarantine, or has only just passed, is in no incident, and keeps the issue open.
-    others = (one for one in situation.topics.tests_of(record) if not situation.topics.of(one))
-    unfinished = sample(key_of(one) for one in others if not is_over(situation, record, one))
+    waiting = [one for one in situation.topics.tests_of(record) if _keeps_it_open(situation, fit, one)]
     return replace(
         record,
         incident=topic.incident.id,
         verdict=str(topic.incident.state),
         causes=topic.causes,
-        about=tuple(sorted({*topic.about, *unfinished})),
+        about=sample([*topic.keys, *map(key_of, waiting)]),
     )
+
+
+def _keeps_it_open(situation: Situation, fit: Fit, verdict: Verdict) -> bool:
+    """A test can leave an incident before it is cured: it has only just passed, is in quarantine, or has broken."""
+    other = situation.topics.of(verdict)
+    is_a_flake_that_broke = fit.topic.incident.state is State.FLAKY and verdict.state is State.BROKEN
+    if other and not is_a_flake_that_broke:
+        return False
+    return not is_over(situation, fit.record, verdict)
 
 
 def said_in(situation: Situation, record: IssueRecord, issue: Issue) -> Marked | None:
@@ -118,6 +136,24 @@ def record_of(situation: Situation, verdict: Verdict) -> IssueRecord | None:
     if topic:
         return next((record for record in records if record.incident == topic.incident.id), None)
     return max((record for record in records if key in record.about), key=lambda record: record.made, default=None)
+
+
+def declined_causes(situation: Situation, verdict: Verdict) -> set[str]:
+    """The test's ways of failing whose issues people have closed as not planned."""
+    key, causes = key_of(verdict), set[str]()
+    for record in tracked(situation).values():
+        issue = situation.forge.issue(record.number) if record.settled and key in record.about else None
+        if issue and issue.closed and issue.not_planned:
+            causes.update(record.causes)
+    return causes
+
+
+def issue_of_failure(situation: Situation, failure: Sighting) -> int | None:
+    """The newest issue that lists the test with that very failure."""
+    key, cause = watch_key(failure.test, failure.job.platform), cause_key(failure)
+    alike = (record for record in tracked(situation).values() if cause in record.causes and key in record.about)
+    newest = max(alike, key=lambda record: (record.incident is not None, record.made), default=None)
+    return newest.number if newest else None
 
 
 def issue_of(situation: Situation, verdict: Verdict) -> Issue | None:

@@ -15,7 +15,7 @@ from bot.words import clipped, counted, percent, short
 from collectors.errors import UserError
 from collectors.records import Signature
 
-BRIEF_ID = 64  # characters
+BRIEF_ID, ID_LENGTH = 64, 1000  # characters
 # Also the characters of no width: what a person copies from here must be what they see.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b-\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 # What GitHub, or a bot that reads the raw text, would act on: mentions, references, bare links and markers.
@@ -52,10 +52,19 @@ def escaped(value: object) -> Markdown:
     return Markdown(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
 
 
-def code(value: object, limit: int = 1000) -> Markdown:
+def code(value: object, limit: int = ID_LENGTH) -> Markdown:
     text = one_line(value, limit)
     is_an_id = "::" in text.partition(" ")[0]
-    text = (_LIVE_IN_AN_ID if is_an_id else _LIVE_IN_CODE).sub(r"\g<0> ", text) or " "
+    return _in_ticks((_LIVE_IN_AN_ID if is_an_id else _LIVE_IN_CODE).sub(r"\g<0> ", text))
+
+
+def exact(test: str) -> Markdown:
+    """An id in an issue, which no fork has written, and which never becomes a commit message."""
+    return _in_ticks(_MARKER.sub("< ", one_line(test, ID_LENGTH)))
+
+
+def _in_ticks(text: str) -> Markdown:
+    text = text or " "
     ticks = "`" * (_most_ticks(text) + 1)
     return Markdown(f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`")
 
@@ -73,8 +82,8 @@ def block(value: object, language: str = "text") -> Markdown:
 
 
 def ids(tests: Sequence[str]) -> Markdown:
-    """One on each line, to be copied."""
-    return _fenced("\n".join(_LIVE_IN_AN_ID.sub(r"\g<0> ", one_line(test, 1000)) for test in tests), "text")
+    """As `exact`, one on each line."""
+    return _fenced("\n".join(_MARKER.sub("< ", one_line(test, ID_LENGTH)) for test in tests), "text")
 
 
 def _fenced(text: str, language: str) -> Markdown:
@@ -137,7 +146,7 @@ class Wording:
             one.filters.update(
                 {
                     each.__name__: each
-                    for each in (code, prose, block, brief, ids, link, issue, job, failure, mention, percent)
+                    for each in (code, prose, block, brief, exact, ids, link, issue, job, failure, mention, percent)
                 },
                 plural=counted,
             )

@@ -147,6 +147,13 @@ class Assessment:
     def _summaries(self) -> dict[tuple[str, int, str, str], JobSummary]:
         return {summary.job.key: summary for summary in self.jobs}
 
+    def newest_time_on(self, platform: str) -> datetime:
+        return self._newest_times[platform]
+
+    @cached_property
+    def _newest_times(self) -> dict[str, datetime]:
+        return {summary.job.platform: summary.job.time for summary in self.jobs}
+
     def newest_whole_job(self, platform: str, name: str) -> Job | None:
         """The last run of that job on the default branch that got through its tests."""
         places = self._platforms[platform].whole_by_name.get(name) if platform in self._platforms else None

@@ -9,12 +9,14 @@ import pytest
 from bot import cycle
 from bot.policy import wording
 from bot.settings import Settings
-from collectors.records import Flaw, Kind, Problem, Signature
+from collectors.records import Flaw, Kind, Origin, Problem, Signature
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
 HELPER = replace(NOISE, file=None, line=None, function=None)
 PRICE = Signature(exception="KeyError", message="'price'", file="shop.py", function="total")
 CASES = [f"tests/test_ops.py::test_zoom[{number}]" for number in range(16)]
+LARGE = [f"tests/test_all.py::test_{number:03}" for number in range(300)]
+NO_TORCH = Problem(Flaw.COLLECTION_ERROR, "pytest could not collect a.py: No module named 'torch'")
 INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff\xad]")
 
 
@@ -28,6 +30,11 @@ def run(world, failing, times=1, suite=CASES, signature=HELPER, **facts):
         passed = [OTHER, *(test for test in suite if test not in failing)]
         job = world.add(*(failed(test, signature) for test in failing), passed=passed, **facts)
     return job
+
+
+def halt(world, **facts):
+    for _ in range(3):
+        world.add(passed=(), more={"problems": (NO_TORCH,), "unnamed_failed": 1}, **facts)
 
 
 def states(github):
@@ -135,9 +142,7 @@ def test_a_deleted_tests_issue_is_closed_and_says_so(world, github):
 
 def test_a_job_that_does_not_finish_gets_an_issue_until_it_does(world, github):
     world.play("..")
-    problem = Problem(Flaw.COLLECTION_ERROR, "pytest could not collect a.py: No module named 'torch'")
-    for _ in range(3):
-        world.add(passed=(), more={"problems": (problem,), "unnamed_failed": 1})
+    halt(world)
     assert world.act() == ["open_issue"]
     assert world.only("issue")["title"] == "The tests of rocm do not finish: No module named 'torch'"
     world.play(".")
@@ -153,7 +158,7 @@ def test_titles_are_short_and_distinct_whatever_the_names(world, github):
 
 
 def test_what_is_meant_to_be_copied_is_exact(world, github):
-    tests = [f"tests/test_a.py::test_x[{case}]" for case in ("@home", "a@b.org-#1", "http://x/<!--y")]
+    tests = [f"tests/test_a.py::test_x[{case}]" for case in ("@home", "a@b.org-#1", "http://x/<!--y", "a @b fixes #2")]
     run(world, tests, 3, signature=replace(PRICE, message="ask @someone, fixes #1"))
     world.act()
     body = world.only("issue")["body"]
@@ -196,3 +201,107 @@ def test_a_replay_tells_how_far_it_is(world):
         "open_issue",
         "close_issue",
     ]
+
+
+@pytest.mark.parametrize("declined", [False, True])
+def test_the_last_few_tests_of_a_large_incident_keep_its_issue(world, github, declined):
+    run(world, [], 2, LARGE)
+    run(world, LARGE, 3, LARGE)
+    world.act()
+    if declined:
+        github.close(1, "not_planned")
+    run(world, LARGE[-2:], 3, LARGE)
+    assert world.act() == ([] if declined else ["update_issue"])
+
+
+def test_a_mended_breakage_is_closed_though_one_of_its_tests_flakes(world, github):
+    suite = LARGE[:150]
+    world.add(failed(suite[-1], passes=1), passed=suite[:-1])
+    for _ in range(3):
+        world.add(*(failed(test, replace(PRICE, function=test)) for test in suite))
+    world.act()
+    run(world, [], 3, suite)
+    world.act()
+    assert {issue["title"][:6]: issue["state"] for issue in github.ours("issue")} == {
+        "Broken": "closed",
+        "Flaky ": "open",
+    }
+
+
+def test_a_flakes_issue_waits_for_a_case_that_has_broken(world, github):
+    world.add(*(failed(test, passes=1) for test in CASES[:2]))
+    world.act()
+    run(world, CASES[:1], 3, signature=PRICE)
+    world.act()
+    run(world, CASES[:1], 400, signature=PRICE)
+    world.act()
+    assert states(github) == ["open", "open"]
+
+
+def test_a_declined_flake_reopens_no_other_issue_and_silences_no_breakage(world, github):
+    world.play(".R.R")
+    world.act()
+    github.close(1, "not_planned")
+    world.play(".R", signature=replace(NOISE, kind=Kind.NAN))
+    world.act()
+    github.close(2)
+    world.play("..R" + "." * 10)
+    assert world.act() == []
+    world.play("F" * 10)
+    assert world.act() in (["open_issue"], ["reopen_issue"])
+    assert world.only("issue")["title"].startswith("Broken test")
+
+
+def test_a_case_that_flaked_only_with_uncommitted_changes_is_no_part_of_the_issue(world, github):
+    world.add(failed(CASES[0], passes=1))
+    world.add(failed(CASES[1], passes=999), passed=(), origin=Origin.LOCAL, edit="mine")
+    world.act()
+    assert CASES[1] not in world.only("issue")["body"]
+    world.wait(days=31)
+    run(world, [], 400)
+    assert world.act() == ["close_issue"]
+
+
+def test_a_lost_history_neither_closes_an_issue_by_its_older_logs_nor_doubles_one(world, github):
+    start = world.now
+
+    def older_logs():
+        for minutes, letter in enumerate("..FFF...."):
+            world.play(letter, time=start + timedelta(minutes=minutes))
+
+    older_logs()
+    world.wait(days=2)
+    world.play("FFFF")
+    halt(world, platform="cuda")
+    assert world.act() == ["open_issue"] * 2
+    world.lose_database()
+    older_logs()
+    assert world.act() == []
+    halt(world, platform="cuda")
+    assert "open_issue" not in world.act()
+
+
+@pytest.mark.parametrize("what", ["platform", "job", "failures"])
+def test_an_issue_is_closed_weeks_after_its_platform_its_job_or_its_failures_are_gone(world, github, what):
+    if what == "job":
+        halt(world, name="old")
+    else:
+        world.play("FFF", platform="old" if what == "platform" else "rocm")
+    world.act()
+    if what == "failures":
+        world.lose_database()
+    world.play("." * 30)
+    assert "close_issue" not in world.act()
+    world.wait(days=31)
+    world.play(".")
+    assert world.act() == ["close_issue"]
+
+
+def test_a_pull_request_is_not_blamed_for_a_pending_outage(world, github):
+    run(world, [], 3, LARGE[:60])
+    run(world, LARGE[:60], 1, LARGE[:60])
+    world.wait(days=1)
+    pull = github.open_pull("topic")
+    run(world, LARGE[:60], 1, LARGE[:60], pr=pull["number"], branch="topic", head=github.objects.head("topic"))
+    world.act()
+    assert "It is not clear whether this change is at fault" in github.said(pull["number"])[0]

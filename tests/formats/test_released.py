@@ -132,3 +132,11 @@ def test_its_issues_are_carried_on_and_never_doubled(world, github, with_ledger)
         world.add(again, passed=[OTHER, "tests/test_fft.py::test_rfft"])
     assert [verb for verb in world.act() if not verb.startswith("update")] == ["close_issue"]
     assert github.threads[3]["state"] == "closed"
+
+
+def test_several_of_its_issues_that_were_declined_together_decline_their_incident(world, github):
+    restore_repository(world)
+    world.policy(issues_per_day=20, quarantine_prs=False, digest=False, commands=False)
+    for number in (3, 4, 5):
+        github.close(number, "not_planned")
+    assert "open_issue" not in world.act()

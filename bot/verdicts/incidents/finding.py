@@ -19,7 +19,7 @@ from bot.verdicts.record import Record
 from bot.words import clipped
 from collectors.platforms import without_shard
 from collectors.records import Job, Origin
-from collectors.signatures import a_suspected_bug
+from collectors.signatures import a_suspected_bug, telling_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +81,7 @@ def _of_tests(members: list[Member], around: Surroundings) -> Incident:
     else:
         step = wording.step_for_a_flake(state, () if onset else changed, example.signature, bug is not None)
     return Incident(
-        id=_id_of(main, onset.first_bad.commit or onset.first_bad.run) if onset else _id_of(main, lead.verdict.was),
+        id=_id_of(*_lasting_traits(lead, onset)),
         state=state,
         subject=wording.subject_of(name_of(main), cases[main], len(cases) - 1),
         what=wording.what_happens(example.signature, alike),
@@ -93,6 +93,16 @@ def _of_tests(members: list[Member], around: Surroundings) -> Incident:
         changed=changed,
         next_step=step,
     )
+
+
+def _lasting_traits(lead: Member, onset: Onset | None) -> tuple[object, ...]:
+    """What stays the same, as far as anything does, while an incident's tests are fixed one by one."""
+    if not onset:
+        return lead.function, lead.verdict.was
+    start, signature = onset.first_bad.commit or onset.first_bad.run, lead.usual.signature
+    if onset.is_mass_failure:
+        return start, "mass failure"
+    return start, telling_words(signature) or (lead.function if onset.is_first_run else signature.kind)
 
 
 def _began(member: Member) -> tuple[datetime, bool]:
