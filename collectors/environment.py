@@ -29,10 +29,12 @@ _LOOKS_LIKE_A_VERSION = re.compile(r"v?\d++\.\d++[\w.+-]*+(?: \(.*\))?")
 _NAMES_THE_SET_UP = re.compile(
     r"(?i)(?<![a-z])(?:version|driver|os|platform|arch|architecture|image|compiler|model name|device (?:\d+ )?name)$"
 )
-# A measurement can look like a version, and a warning can end in the word.
+# A measurement, or an address, can look like a version.
 _NAMES_SOMETHING_ELSE = re.compile(
-    r"(?i)time|elapsed|duration|seconds|took|loss|accuracy|score|error|warning|diff|mean|total|average|coverage|rate"
+    r"(?i)(?<![a-z])(?:time|elapsed|duration|seconds|took|loss|accuracy|score|error|diff|difference|mean|total|average"
+    r"|coverage|rate|load|free|used|memory|size|speed|host|ip|address)(?![a-z])"
 )
+_HAS_A_UNIT = re.compile(r"\d+\.\d+(?:[kKMGT]i?B?|[mun]?s)")
 
 
 class Environment:
@@ -69,11 +71,12 @@ class Environment:
             if self._group == "Runner Image":
                 self._keep("Image version", value)
             return
-        if not (_NAMES_THE_SET_UP.search(label) or _LOOKS_LIKE_A_VERSION.fullmatch(value)):
+        if _NAMES_THE_SET_UP.search(label):
+            self._keep(label, value)
             return
-        if _NAMES_SOMETHING_ELSE.search(label.lower().replace("runtime", "")):
-            return
-        self._keep(label, value)
+        is_a_version = _LOOKS_LIKE_A_VERSION.fullmatch(value) and not _HAS_A_UNIT.fullmatch(value)
+        if is_a_version and not _NAMES_SOMETHING_ELSE.search(label):
+            self._keep(label, value)
 
     def _keep_packages(self, packages: list[tuple[str, str]]) -> None:
         for name, version in packages:

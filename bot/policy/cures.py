@@ -31,9 +31,10 @@ def is_cured(verdict: Verdict) -> bool:
 
 def has_long_been_quiet(situation: Situation, verdict: Verdict) -> bool:
     """A very rare flake would take years to rule out. One that looks like a bug gets those years."""
-    if verdict.clean_runs < LONG_QUIET_RUNS or trusted(verdict)[-1].job.time >= _long_ago(situation):
-        return False
-    return not shows_a_bug(verdict.telling_failures())
+    last_failure = trusted(verdict)[-1].job.time
+    has_passed = verdict.clean_runs >= LONG_QUIET_RUNS and last_failure < _long_ago(situation)
+    has_lapsed = verdict.basis is Basis.LAPSED and has_ci_moved_on(situation, last_failure)
+    return (has_passed or has_lapsed) and not shows_a_bug(verdict.telling_failures())
 
 
 def is_on_a_retired_platform(situation: Situation, verdict: Verdict) -> bool:

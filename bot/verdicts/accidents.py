@@ -59,7 +59,8 @@ def steady_ids(spellings: Mapping[int, str], runs: Iterable[FrozenBitMap]) -> di
         groups[test].append(number)
     for test, numbers in groups.items():
         seen_once = sum(appearances[number] == 1 for number in numbers)
-        if test not in side_by_side and seen_once > 1 and 2 * seen_once > len(numbers):
+        seen_again = sum(appearances[number] > 1 for number in numbers)
+        if test not in side_by_side and seen_once > max(1, seen_again):
             steady.update(dict.fromkeys(numbers, test))
     return steady
 

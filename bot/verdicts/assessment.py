@@ -22,7 +22,7 @@ from bot.verdicts.incidents.halts import find_halts
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.judging import judge
 from bot.verdicts.merging import MergedJob, merge_job
-from bot.verdicts.model import Cause, JobSummary, Mark, MassFailure, Run, State, Verdict, group_causes
+from bot.verdicts.model import IDLE_AFTER, Cause, JobSummary, Mark, MassFailure, Run, State, Verdict, group_causes
 from bot.verdicts.ordering import in_order_of_code, on_default
 from bot.verdicts.outages import find_mass_failures
 from bot.verdicts.record import Record
@@ -52,7 +52,7 @@ class Assessment:
                 each = merged[numbers[place]]
                 merged[numbers[place]] = replace(each, summary=replace(each.summary, mass_failure=outcome))
             jobs = [merged[at] for at in numbers]
-            self._platforms[name] = Platform(name, jobs, self._catalog.names, self._catalog.renamed_at, snapshot.paths)
+            self._platforms[name] = Platform(name, jobs, self._catalog.names, self._catalog.renames, snapshot.paths)
         self.jobs: list[JobSummary] = sorted((each.summary for each in merged), key=lambda summary: summary.job.time)
         self.as_of = _newest_time([summary.job for summary in self.jobs])
         self._evidence_of_failing: dict[tuple[str, str], Evidence] = {}  # these two are filled by `verdicts`
@@ -138,7 +138,8 @@ class Assessment:
     def ongoing_outages(self) -> list[JobSummary]:
         """For each job of the default branch, its newest run that is a pending outage. No verdict shows those."""
         pending = (summary for summary in self.jobs if summary.mass_failure is MassFailure.PENDING)
-        return list({(summary.job.platform, summary.job.name): summary for summary in pending}.values())
+        newest = {(summary.job.platform, summary.job.name): summary for summary in pending}
+        return [summary for summary in newest.values() if self.as_of - summary.job.time <= IDLE_AFTER]
 
     def summary_of(self, job: Job) -> JobSummary:
         return self._summaries[job.key]

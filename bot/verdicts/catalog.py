@@ -9,8 +9,9 @@ from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.accidents import steady_ids
 from bot.verdicts.identity import has_path, merge_spellings, parts
-from bot.verdicts.renames import Suite, find_renames
+from bot.verdicts.renames import Rename, Suite, find_renames
 from bot.verdicts.snapshot import Snapshot, StoredFile, StoredJob, union
+from collectors.records import WHOLE_SUITE
 
 
 class Renumbering:
@@ -46,7 +47,7 @@ class Catalog:
         untrusted = set(self._named_by(stored for stored in snapshot.jobs if stored.job.fork) - known)
         self.spellings = {number: snapshot.spellings[number] for number in (*known, *untrusted)}
         self.names = dict(self.spellings)  # as people see them; by the number of a test only
-        self.renamed_at: dict[int, str] = {}  # the first commit with its present name
+        self.renames: dict[int, list[Rename]] = {}  # of each test, oldest first
         self.renumber = Renumbering({})
         self._merge_accidents(trusted, untrusted)
         self._merge_spellings({self.renumber(named) for named in files}, untrusted)
@@ -139,8 +140,8 @@ class Catalog:
         def suite(commit: str, own: list[StoredJob]) -> Suite:
             named = self.renumber(self._named_by(own))
             covered = union([file.covered for stored in own for file in stored.files])
-            is_whole = any(not file.problems for stored in own for file in stored.files)
-            return Suite(commit, ages[commit], named, named | tests_in(covered), is_whole)
+            shows_all = any(_shows_its_tests(file, paths) for stored in own for file in stored.files)
+            return Suite(commit, own[0].job.time, ages[commit], named, named | tests_in(covered), shows_all)
 
         return [[suite(commit, own) for commit, own in by_commit.items()] for by_commit in grouped.values()]
 
@@ -155,9 +156,16 @@ class Catalog:
         newest: dict[int, int] = {}
         for rename in reversed(find_renames(platforms, self.names)):
             newest[rename.old] = newest.get(rename.new, rename.new)
-            self.renamed_at.setdefault(newest[rename.old], rename.commit)
+            self.renames.setdefault(newest[rename.old], []).insert(0, rename)
         self._merge(newest)
 
 
 def _named_in(file: StoredFile) -> FrozenBitMap:
     return file.passed | file.skipped | FrozenBitMap([result.spelling for result in file.results])
+
+
+def _shows_its_tests(file: StoredFile, paths: Mapping[int, str]) -> bool:
+    """By their names, or at least by their files."""
+    if file.problems:
+        return False
+    return not file.unnamed_passed or any(paths[path] != WHOLE_SUITE for path in file.covered)

@@ -10,6 +10,7 @@ from bot.verdicts.implied import UnnamedResults
 from bot.verdicts.merging import MergedJob, code_of
 from bot.verdicts.model import MassFailure
 from bot.verdicts.places import grouped, places_by_member, places_where
+from bot.verdicts.renames import Rename
 from bot.verdicts.snapshot import StoredResult, union
 from collectors.records import Origin
 
@@ -24,7 +25,7 @@ class Evidence:
     skipped: BitMap
     unclear: BitMap  # whole jobs of the default branch that usually run it, but do not say whether it passed
     results: Mapping[int, StoredResult]  # where it failed at least once, or was run many times
-    renamed_at: str | None
+    renames: Sequence[Rename]
 
 
 class Platform:
@@ -33,10 +34,10 @@ class Platform:
         name: str,
         jobs: Sequence[MergedJob],
         names: Mapping[int, str],
-        renamed_at: Mapping[int, str],
+        renames: Mapping[int, Sequence[Rename]],
         paths: Mapping[int, str],
     ) -> None:
-        self.name, self.jobs, self._names, self._renamed_at = name, jobs, names, renamed_at
+        self.name, self.jobs, self._names, self._renames = name, jobs, names, renames
         self.outages = places_where(jobs, lambda each: each.summary.outage)
         self.lasting_mass_failures = places_where(jobs, lambda each: each.summary.mass_failure is MassFailure.LASTING)
         self.trusted = places_where(jobs, lambda each: not each.job.fork and not each.summary.gap) - self.outages
@@ -69,9 +70,10 @@ class Platform:
         for test in tests:
             name, named, not_run = self._names[test], ran[test], skipped[test]
             failed = BitMap([place for place, result in results[test].items() if result.failures])
+            renames = self._renames.get(test, ())
             implied = unclear = BitMap()
             if test in self.known:
-                implied, unclear = self._unnamed.of(name, named | not_run, failed)
+                implied, unclear = self._unnamed.of(name, renames, named | not_run, failed)
             yield Evidence(
                 test=name,
                 passed=named - failed,
@@ -79,7 +81,7 @@ class Platform:
                 skipped=not_run,
                 unclear=unclear,
                 results=results.pop(test),
-                renamed_at=self._renamed_at.get(test),
+                renames=renames,
             )
 
 

@@ -9,8 +9,9 @@ from pyroaring import BitMap
 from bot.verdicts.identity import Parts, file_parts, holder_parts, one_ends_the_other
 from bot.verdicts.merging import MergedJob, code_of
 from bot.verdicts.places import grouped, places_by_member, places_where
+from bot.verdicts.renames import Rename
 from bot.verdicts.selections import steady_selections
-from collectors.records import WHOLE_SUITE, Origin
+from collectors.records import WHOLE_SUITE, Job, Origin
 
 SUITE_TESTS = 50  # smaller suites are too easily of one size by chance
 SUITE_DRIFT = 0.02
@@ -20,11 +21,13 @@ class UnnamedResults:
     """What one platform's jobs say of the tests that they do not name."""
 
     def __init__(self, jobs: Sequence[MergedJob], paths: Mapping[int, str], ci: BitMap, default: BitMap) -> None:
-        self._jobs, self._ci = jobs, ci
+        self._jobs, self._ci, self._default = jobs, ci, default
+        self._branches = grouped(jobs, ci - default, _branch_of)
         self._hide_passes = places_where(jobs, lambda each: each.is_whole and not each.names_all_passes)
         self._hiding_by_name = grouped(jobs, self._hide_passes & default, lambda job: job.name)
         self._select_all = places_where(jobs, lambda each: each.selection is None)
         self._selections = steady_selections(jobs)
+        self._select_steadily = BitMap([place for place, group in self._selections.items() if len(group) > 1])
         self._attempts = grouped(jobs, range(len(jobs)), lambda job: (job.run, job.attempt))
         self._attempt_of = [each.attempt for each in jobs]
         self._has_shards = any(len(places) > 1 for places in self._attempts.values())
@@ -32,25 +35,43 @@ class UnnamedResults:
         whole_suite = ci & places_where(jobs, lambda each: _names_no_files(each, paths))
         self._name_files = places_where(jobs, lambda each: bool(each.covered)) - whole_suite
         self._whole_suite_by_name = grouped(jobs, whole_suite, lambda job: job.name)
+        self._same_code = grouped(jobs, whole_suite, code_of)
         self._same_suite, self._of_about = cache(self._runs_of_same_suite), cache(self._runs_of_about)
         self._is_needless = not (self._hide_passes or self._name_files or whole_suite)
 
-    def of(self, test: str, named: BitMap, failed: BitMap) -> tuple[BitMap, BitMap]:
+    def of(self, test: str, renames: Sequence[Rename], named: BitMap, failed: BitMap) -> tuple[BitMap, BitMap]:
         """The jobs that imply a pass, and those of the default branch that may have run it but do not say."""
         if self._is_needless:
             return BitMap(), BitMap()
-        ran_its_file = self._covering(file_parts(test))
         failed = failed & self._ci
-        # The selections under which it has failed are the only ones that are known to choose it.
-        selections = {id(group): group for group in map(self._selections.get, failed) if group}
-        chose_it = self._select_all.union(BitMap(), *selections.values())
+        ran_its_file, chose_it = self._running_the_file_of(test, renames), self._choosing(failed)
         candidates = ran_its_file.union(BitMap(), *map(self._same_suite, failed)) & chose_it
         implied = self._one_for_each_attempt(self._without_attempts_of(candidates, named))
-        names = {self._jobs[place].job.name for place in failed if self._jobs[place].summary.on_default_branch}
+        names = {self._jobs[place].job.name for place in failed & self._default}
         unclear = BitMap().union(BitMap(), *(self._hiding_by_name.get(name, BitMap()) for name in names))
+        unclear -= self._select_steadily - chose_it  # that is another selection, which leaves it out
         if ran_its_file:
             unclear -= self._name_files - ran_its_file  # nothing of its file passed there: it was skipped, or is gone
         return implied, self._without_attempts_of(unclear, named | implied)
+
+    def _running_the_file_of(self, test: str, renames: Sequence[Rename]) -> BitMap:
+        places = self._covering(file_parts(test))
+        for rename in renames:
+            with_old_file = self._covering(file_parts(rename.old_name))
+            places = places | BitMap([place for place in with_old_file if self._jobs[place].job.time < rename.time])
+        return places
+
+    def _choosing(self, failed: BitMap) -> BitMap:
+        """The jobs that are known to select a test: those that select all, or as one in which it failed.
+
+        A branch can change a test's marks, so a failure there speaks for that branch alone.
+        """
+        on_default = {id(group): group for group in map(self._selections.get, failed & self._default) if group}
+        places = self._select_all.union(BitMap(), *on_default.values())
+        for place in failed - self._default:
+            if group := self._selections.get(place):
+                places |= group & self._branches[_branch_of(self._jobs[place].job)]
+        return places
 
     def _without_attempts_of(self, places: BitMap, told: BitMap) -> BitMap:
         """A failure in one shard is no pass in another."""
@@ -68,14 +89,16 @@ class UnnamedResults:
     def _runs_of_same_suite(self, place: int) -> BitMap:
         """Logs of `-q` or xdist name no files. The same job with as many tests, run to its end, stands in for that."""
         model, size = self._jobs[place], _size(self._jobs[place])
-        if size >= SUITE_TESTS:
-            return self._of_about(model.job.name, size)
         namesakes = self._of_about(model.job.name, size)
-        return BitMap([other for other in namesakes if code_of(self._jobs[other].job) == code_of(model.job)])
+        return namesakes if size >= SUITE_TESTS else namesakes & self._same_code.get(code_of(model.job), BitMap())
 
     def _runs_of_about(self, name: str, size: int) -> BitMap:
         namesakes = self._whole_suite_by_name.get(name, ())
         return BitMap([place for place in namesakes if abs(_size(self._jobs[place]) - size) <= SUITE_DRIFT * size])
+
+
+def _branch_of(job: Job) -> tuple[int | None, str | None]:
+    return job.pr, job.branch
 
 
 def _size(each: MergedJob) -> int:

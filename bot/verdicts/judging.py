@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pyroaring import BitMap
 
 from bot.settings.verdicts import VerdictSettings
-from bot.verdicts.model import Basis, Excuse, Onset, State, Verdict
+from bot.verdicts.model import IDLE_AFTER, Basis, Excuse, Onset, State, Verdict
 from bot.verdicts.onset import find_onset, onset_in_words
 from bot.verdicts.places import after, count_after, up_to
 from bot.verdicts.record import Record
@@ -17,7 +17,6 @@ from collectors.records import Job, Origin
 
 GONE_AFTER_RUNS = 10  # a test that so many runs have not even skipped, for `fixed_days`, was deleted
 IDLE_AFTER_RUNS = 2  # of its job, without it
-IDLE_AFTER = timedelta(days=14)
 LAPSES_AFTER_RUNS = 30  # without a failure, a suspect is one no longer
 UNCLEAR_SHARE = 0.1  # of its runs: with more jobs that hide their passes, a rate would be too high
 
@@ -53,8 +52,8 @@ def judge(record: Record, settings: VerdictSettings, as_of: datetime) -> Verdict
     if not passes_are_known:
         hiding = counted(len(evidence.unclear), "job")
         reason += f" Its rate is unknown, since {hiding} did not name passing tests: use -v or JUnit XML."
-    if evidence.renamed_at:
-        reason += f" It was renamed by {short(evidence.renamed_at)}."
+    if evidence.renames:
+        reason += f" It was renamed by {short(evidence.renames[-1].commit)}."
     return Verdict(
         test=evidence.test,
         platform=record.platform.name,
@@ -239,12 +238,12 @@ def _weigh_clean_runs(
     if finding.state is State.FLAKY and record.breakages and len(clean) >= settings.broken_after:
         clean |= _clean_since_last_flake(record)
     runs = record.tally(clean)[1]
+    if finding.state is State.SUSPECT and _has_lapsed(record, runs if not finding.rate_floor else 0, long_ago):
+        finding.state, finding.basis = State.STABLE, Basis.LAPSED
+        finding.reason = f"It last failed on {record.job(record.failed.max()).time:%Y-%m-%d}"
+        finding.reason += f", and has passed {counted(runs, 'run')} since." if runs else "."
+        return
     if not finding.rate_floor:
-        without_failure = runs + count_after(record.evidence.unclear, record.failed.max())
-        if without_failure >= LAPSES_AFTER_RUNS:
-            day = f"{record.job(record.failed.max()).time:%Y-%m-%d}"
-            finding.state, finding.basis = State.STABLE, Basis.LAPSED
-            finding.reason = f"It last failed on {day}, and not in the {without_failure:,} runs since."
         return
     is_one_streak = finding.basis is Basis.STREAK_ENDED and len(record.default_spells) == 1
     needed = runs_to_rule_out(finding.rate_floor)
@@ -262,3 +261,11 @@ def _weigh_clean_runs(
     else:
         finding.basis = Basis.RATE_RULED_OUT
         finding.reason += f" {since}, which rules out its old rate of at least {percent(finding.rate_floor)}."
+
+
+def _has_lapsed(record: Record, clean_runs: int, long_ago: datetime) -> bool:
+    """Jobs that hide their passes may not have run it, so it takes weeks of those."""
+    if clean_runs >= LAPSES_AFTER_RUNS:
+        return True
+    last = record.failed.max()
+    return record.job(last).time < long_ago and count_after(record.evidence.unclear, last) >= LAPSES_AFTER_RUNS

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from collectors.records import Job, Problem, Signature
 from collectors.signatures import Diagnosis, a_suspected_bug, diagnose_together
 
 RECENT_FAILURES = 10
+IDLE_AFTER = timedelta(days=14)  # without a run, after which a test or a job is taken to have stopped
 
 
 class State(StrEnum):

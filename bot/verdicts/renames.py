@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from pyroaring import AbstractBitMap, BitMap
 
@@ -14,10 +15,11 @@ class Suite:
     """The tests that one platform had at one commit of the default branch."""
 
     commit: str
+    time: datetime
     age: int  # the commit's place among those of every platform, oldest first
     named: AbstractBitMap
     present: AbstractBitMap  # also those whose file ran, in a log of dots
-    is_whole: bool  # a run that stopped early lacks tests that have not vanished
+    shows_all: bool  # a run that stopped early, or names only its failures, lacks tests that have not vanished
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,8 @@ class Rename:
     old: int
     new: int
     commit: str  # the first whose jobs name it so
+    time: datetime
+    old_name: str
 
 
 def find_renames(platforms: Sequence[Sequence[Suite]], names: Mapping[int, str]) -> list[Rename]:
@@ -38,11 +42,15 @@ def find_renames(platforms: Sequence[Sequence[Suite]], names: Mapping[int, str])
     pairs = {(old, new) for old, new in pairs if old in last and new in first and last[old].age < first[new].age}
     olds, news = Counter(old for old, _ in pairs), Counter(new for _, new in pairs)
     in_order = sorted(pairs, key=lambda pair: first[pair[1]].age)
-    return [Rename(old, new, first[new].commit) for old, new in in_order if olds[old] == news[new] == 1]
+    return [
+        Rename(old, new, first[new].commit, first[new].time, names[old])
+        for old, new in in_order
+        if olds[old] == news[new] == 1
+    ]
 
 
 def _swaps(suites: Sequence[Suite], names: Mapping[int, str]) -> Iterator[tuple[int, int]]:
-    present = [suite.present for suite in suites if suite.is_whole]
+    present = [suite.present for suite in suites if suite.shows_all]
     appeared = _novelties(present)
     vanished = _novelties(present[::-1])[::-1]
     for place in range(1, len(present)):

@@ -34,6 +34,7 @@ GREEN = pytest_log()
             {"Image": "ubuntu-24.04", "Image version": "20260101.1"},
         ),
         ("Elapsed time: 1.25\nloss: 0.31\nNote: see below\nerror: bad version", {}),
+        ("accelerate version: 0.21.0\nDisk free: 12.5\nHeap: 1.5G\nHost: 10.1.0.3", {"accelerate version": "0.21.0"}),
         ("API_TOKEN: 1.abcdefghijklmnop\nImage: https://me:hunter2@registry/x", {}),
     ],
 )

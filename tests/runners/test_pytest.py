@@ -111,7 +111,12 @@ def test_only_whole_files_with_unnamed_passes_are_covered(tmp_path, flags, cover
 
 @pytest.mark.parametrize(
     ("command", "filters"),
-    [("", ""), ("+ python -m pytest -k 'first or x' -q\n", "-k 'first or x'"), ('pytest -k "$WHICH"\n', "")],
+    [
+        ("", ""),
+        ("+ python -m pytest -k 'first or x' -q\n", "-k 'first or x'"),
+        ('pytest -k "$WHICH"\n', ""),
+        ("pytest -W error::Warning \\\n --deselect a.py::t\n", "--deselect a.py::t"),
+    ],
 )
 def test_a_selection_is_kept_beside_the_files_that_ran(tmp_path, command, filters):
     report = read_text(command + pytest_output(small(tmp_path, "raise KeyError"), "-k first"))

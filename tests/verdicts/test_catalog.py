@@ -119,3 +119,22 @@ def test_a_name_that_another_platform_still_has_was_not_renamed(ci):
     play(ci, "b.py::test_x", "...")
     play(ci, "a.py::test_x", ".", platform="cuda")
     assert ci.verdict("a.py::test_x").state == "broken"
+
+
+def test_a_moved_test_keeps_the_passes_that_its_old_file_implied(ci):
+    play(ci, "tests/test_a.py::test_x", "..F...F...F...", dots=True)
+    play(ci, "tests/test_b.py::test_x", "F", dots=True)
+    (verdict,) = ci.assessment().verdicts
+    assert (verdict.state, verdict.failures, verdict.runs) == ("flaky", 4, 15)
+
+
+def test_a_log_that_names_only_failures_shows_no_rename(ci):
+    for file in "aaabbb":
+        ci.add({"results": (failed(f"{file}.py::test_basic"),), "unnamed_passed": 99, "covered": ("*",)})
+    assert [verdict.failures for verdict in ci.assessment().verdicts] == [3, 3]
+
+
+def test_forks_do_not_keep_a_changing_id_apart(ci):
+    for run in range(9):
+        play(ci, f"a.py::t[http://localhost:4000{run}]", "F" if run < 3 else ".", fork=run >= 3)
+    assert [verdict.state for verdict in ci.assessment().verdicts] == ["broken"]

@@ -146,6 +146,9 @@ def test_namesakes_get_titles_and_ids_of_their_own(ci):
     [
         (Problem(Flaw.COLLECTION_ERROR, "could not collect a.py: no torch"), {}, ["no torch"]),
         (Problem(Flaw.CUT_SHORT, "pytest never printed its closing line; it was in a.py"), {}, ["closing line"]),
+        (Problem(Flaw.STOPPED_EARLY, "pytest stopped early: an internal error"), {}, ["internal error"]),
+        (Problem(Flaw.NO_TESTS, "no test results were found"), {"conclusion": "failure"}, ["were found"]),
+        (Problem(Flaw.NO_TESTS, "no test results were found"), {"conclusion": "success"}, []),
         (Problem(Flaw.CUT_SHORT, "pytest never printed its closing line"), {"conclusion": "cancelled"}, []),
     ],
 )
@@ -153,7 +156,7 @@ def test_a_job_that_keeps_not_finishing_is_an_incident_until_it_does(ci, problem
     ci.play("..")
     for _ in range(3):
         assert ci.assessment().incidents == []
-        ci.add({"problems": (problem,), "unnamed_failed": 1}, **facts)
+        ci.add({"problems": (problem,)}, **facts)
     incidents = ci.assessment().incidents
     assert [one.what[-len(title) :] for one, title in zip(incidents, titles, strict=True)] == titles
     assert all(one.onset.last_good.commit == "commit2" for one in incidents)
@@ -178,3 +181,19 @@ def test_every_broken_and_flaky_test_is_in_just_one_incident(tmp_path, seed):
     members = [(one.test, one.platform) for incident in assessment.incidents for one in incident.verdicts]
     assert sorted(members) == sorted(failing) != []
     assert len({incident.id for incident in assessment.incidents}) == len(assessment.incidents)
+
+
+def test_a_platform_that_runs_seldom_joins_no_two_breakages(ci):
+    play(ci, {"a.py::test_x": (".", HELPER), "b.py::test_y": (".", HELPER)}, platform="mac")
+    play(ci, {"a.py::test_x": (".FFFFF", HELPER), "b.py::test_y": ("...FFF", HELPER)})
+    incidents = play(ci, {"a.py::test_x": ("FFF", HELPER), "b.py::test_y": ("FFF", HELPER)}, platform="mac")
+    assert [(one.platforms, one.onset.first_bad.commit) for one in incidents] == [
+        (["mac", "rocm"], "commit3"),
+        (["mac", "rocm"], "commit5"),
+    ]
+
+
+def test_on_one_commit_a_nightly_dependency_is_a_change(ci):
+    nightlies = [{"torch": f"2.5.dev{day}"} for day in range(8)]
+    (incident,) = play(ci, {"a.py::test_x": ("....FFFF", HELPER)}, nightlies, commit="same")
+    assert incident.changed == (Change("torch", "2.5.dev3", "2.5.dev4"),)

@@ -176,7 +176,7 @@ def test_an_outage_counts_against_no_test_but_is_shown_while_it_lasts(ci):
     outage = {"results": (failed(), *(failed(f"a.py::test_{n}") for n in range(30)))}
     ci.play("..").add(outage, commit="x")
     assert (ci.assessment().verdicts, len(ci.assessment().ongoing_outages)) == ([], 1)
-    ci.play(".", commit="x")
+    ci.add({"passed": tuple(result.test for result in outage["results"])}, commit="x")
     assert (ci.verdict().state, ci.assessment().ongoing_outages) == ("stable", [])
 
 

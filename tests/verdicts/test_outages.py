@@ -1,12 +1,13 @@
 """A job is an outage only beside what its platform usually does, and only if the platform recovers."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from bot.verdicts.baselines import usual_levels
 from collectors.records import Flaw, Kind, Problem, Signature
-from tests.support.timeline import failed
+from tests.support.timeline import START, failed
 
 SUITE = [f"tests/test_a.py::test_{number}" for number in range(100)]
 NO_GPU = Signature(exception="RuntimeError", message="no GPU", file="gpu.py")
@@ -113,6 +114,13 @@ def test_a_sick_machine_is_an_outage_in_a_large_suite_too_but_tests_that_keep_fl
     assert len(next(one for one in assessment.verdicts if one.platform == "cuda").excused) == 4  # but they are shown
 
 
+def test_tests_that_always_run_out_of_memory_do_not_hide_a_sick_machine(ci):
+    large = [f"tests/test_a.py::test_{number}" for number in range(1000)]
+    for count in (25, 25, 25, 85, 25):
+        ci.add(red(large[:count], large, FULL_DISK))
+    assert outcomes(ci.assessment()) == "...o."
+
+
 def test_the_cases_of_one_function_are_no_outage(ci):
     cases = [f"tests/test_a.py::test_zoom[{number}]" for number in range(40)]
     for failing in ([], [], cases, []):
@@ -143,3 +151,26 @@ def test_each_job_is_held_to_the_earlier_ones_of_its_name():
     names, levels = ["a", "b", "a", "b", "a", "new"], [0.1, 0.5, 0.3, 0.9, 0.2, 0.0]
     counts = [True, True, True, False, True, True]
     assert usual_levels(names, levels, counts, lasting=5) == pytest.approx([0.25, 0.1, 0.1, 0.5, 0.2, 0.25])
+
+
+def test_a_job_that_leaves_the_tests_out_is_no_recovery(ci):
+    slow = SUITE[:60]
+    for failing in ([], slow, slow, slow, slow, slow):
+        ci.add(red(failing))
+        for _ in range(3):
+            ci.add({"passed": tuple(SUITE[60:])})
+    assessment = ci.assessment()
+    assert ([len(incident.tests) for incident in assessment.incidents], assessment.ongoing_outages) == ([60], [])
+    assert assessment.verdicts[0].first_bad_commit == "commit5"
+
+
+def test_nor_is_another_jobs_log_of_dots(ci):
+    for failing in ([], SUITE):
+        ci.add(red(failing), name="nightly")
+        ci.add({"unnamed_passed": 500, "covered": ("tests/test_other.py",)}, name="unit")
+    assert len(ci.assessment().ongoing_outages) == 1
+    assert ci.play(".", platform="cuda", time=START + timedelta(days=15)).assessment().ongoing_outages == []
+
+
+def test_an_outage_just_after_a_breakage_is_one_all_the_same(ci):
+    assert outcomes(play(ci, 0, 0, 25, 100, 25, 25)) == "..lol."

@@ -4,37 +4,50 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from bot.verdicts.incidents.model import Change
 
 Stored = tuple[str, ...]  # the environments of a job's files; empty if its logs show none
+
+
+class Setting(NamedTuple):
+    """What one job ran, and on what."""
+
+    commit: str | None
+    environment: Stored
+
 
 JOBS_COMPARED = 10  # on each side
 FEWEST_JOBS = 3  # on each side, before a flake is put down to the machine
 MOSTLY = 0.8
 
 
-def changes_at_onset(passing: Sequence[Stored], failing: Sequence[Stored]) -> tuple[Change, ...]:
+def changes_at_onset(passing: Sequence[Setting], failing: Sequence[Setting]) -> tuple[Change, ...]:
     """Each side begins with the job that is nearest to the onset."""
-    if not (passing and failing and passing[0] and failing[0]):
+    if not (passing and failing and passing[0].environment and failing[0].environment):
         return ()
+    is_one_commit = passing[0].commit is not None and passing[0].commit == failing[0].commit
     changes = []
-    for change in _differences(passing[0], failing[0]):
-        before, after = _values(change.name, passing), _values(change.name, failing)
-        if change.after in before or change.before in after:
+    for change in _differences(passing[0].environment, failing[0].environment):
+        if change.after in _values(change.name, passing) or change.before in _values(change.name, failing):
             continue  # machines take turns, and the test does not care
-        if not (_always_differs(before) or _always_differs(after)):
+        follows_the_code = _differs_at_each_commit(change.name, passing) or _differs_at_each_commit(
+            change.name, failing
+        )
+        if is_one_commit or not follows_the_code:
             changes.append(change)
     return tuple(changes)
 
 
-def changes_between_flakes(passing: Sequence[Stored], failing: Sequence[Stored]) -> tuple[Change, ...]:
+def changes_between_flakes(passing: Sequence[Setting], failing: Sequence[Setting]) -> tuple[Change, ...]:
     """What all the failing jobs have, and few of those that passed in the same period."""
-    passing, failing = [job for job in passing if job], [job for job in failing if job]
+    passing, failing = [job for job in passing if job.environment], [job for job in failing if job.environment]
     if min(len(passing), len(failing)) < FEWEST_JOBS:
         return ()
     changes = []
-    for name in dict.fromkeys(change.name for job in passing[:FEWEST_JOBS] for change in _differences(job, failing[0])):
+    differences = (_differences(job.environment, failing[0].environment) for job in passing[:FEWEST_JOBS])
+    for name in dict.fromkeys(change.name for own in differences for change in own):
         when_failing = set(_values(name, failing))
         others = Counter(value for value in _values(name, passing) if value not in when_failing)
         if len(when_failing) == 1 and others.total() >= MOSTLY * len(passing):
@@ -42,13 +55,14 @@ def changes_between_flakes(passing: Sequence[Stored], failing: Sequence[Stored])
     return tuple(changes)
 
 
-def _values(name: str, jobs: Sequence[Stored]) -> list[str | None]:
-    return [_entries(job).get(name) for job in jobs if job]
+def _values(name: str, jobs: Sequence[Setting]) -> list[str | None]:
+    return [_entries(job.environment).get(name) for job in jobs if job.environment]
 
 
-def _always_differs(values: list[str | None]) -> bool:
+def _differs_at_each_commit(name: str, jobs: Sequence[Setting]) -> bool:
     """As the project's own version does, where it holds the commit."""
-    return len(set(values)) == len(values) >= FEWEST_JOBS
+    commits = {job.commit or place for place, job in enumerate(jobs) if job.environment}
+    return len(set(_values(name, jobs))) >= max(len(commits), FEWEST_JOBS)
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from bot.verdicts.functions import name_of
 from bot.verdicts.incidents import wording
-from bot.verdicts.incidents.changes import JOBS_COMPARED, Stored, changes_at_onset, changes_between_flakes
+from bot.verdicts.incidents.changes import JOBS_COMPARED, Setting, Stored, changes_at_onset, changes_between_flakes
 from bot.verdicts.incidents.grouping import Member, group, member_of, usual_failure
 from bot.verdicts.incidents.model import Change, Cost, Halt, Incident
 from bot.verdicts.model import RECENT_FAILURES, Onset, Sighting, State, Verdict, cause_key
@@ -140,8 +140,8 @@ def _changes(verdict: Verdict, around: Surroundings) -> tuple[Change, ...]:
         return ()
     record = around.record_of(verdict)
 
-    def environments(places: Iterable[int]) -> list[Stored]:
-        return [record.platform.jobs[place].environments for place in places]
+    def environments(places: Iterable[int]) -> list[Setting]:
+        return [Setting(record.job(place).commit, record.platform.jobs[place].environments) for place in places]
 
     if verdict.onset:
         streak = (record.default_spells if verdict.state is State.BROKEN else record.breakages)[-1].places
@@ -171,14 +171,14 @@ def _of_halts(halts: list[Halt], around: Surroundings) -> Incident:
         first_bad=first, last_good=lead.last_good, unread=0, outage=None, is_mass_failure=True, is_first_run=False
     )
 
-    def environments(jobs: Iterable[Job | None]) -> list[Stored]:
-        return [around.environments.get(job.key, ()) for job in jobs if job]
+    def environments(jobs: Iterable[Job | None]) -> list[Setting]:
+        return [Setting(job.commit, around.environments.get(job.key, ())) for job in jobs if job]
 
     failing = environments(summary.job for summary in lead.jobs[:JOBS_COMPARED])
     changed = changes_at_onset(environments([lead.last_good]), failing)
     names = sorted({without_shard(halt.jobs[0].job.name) or halt.jobs[0].job.platform for halt in halts})
     # Only the reason: which file could not be collected is chance, where none can.
-    reason = lead.problem.partition(": ")[2] or lead.problem.partition("; ")[0]
+    reason = lead.problem.partition(": ")[2].strip() or lead.problem.partition("; ")[0]
     return Incident(
         id=_id_of("halt", first.commit or first.run),
         state=State.BROKEN,

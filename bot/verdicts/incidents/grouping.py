@@ -4,8 +4,8 @@ A library's assertion helper, or the text of a tolerance, is no tie: half of a n
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import combinations
 from typing import NamedTuple
 
@@ -33,10 +33,18 @@ def group(verdicts: Iterable[Verdict]) -> list[list[Member]]:
     members = [member_of(verdict, verdict.telling_failures()) for verdict in verdicts]
     groups = _Groups(len(members))
     first_with: dict[Hashable, int] = {}
+    followers: set[int] = set()
+    for numbers in _broken_at_one_time(members, lambda member: next(_like_ways(member))):
+        # A platform that runs seldom sees two breakages at once, so the one that knows the start best speaks for all.
+        best = members[min(numbers, key=lambda number: _uncertainty(members[number]))].verdict.platform
+        followers.update(number for number in numbers if members[number].verdict.platform != best)
+        groups.join_all(numbers)
+    for numbers in _broken_at_one_time(members, lambda member: member.verdict.platform):
+        groups.join_all(numbers)
     for number, member in enumerate(members):
-        for tie in _ties(member):
+        for tie in () if number in followers else _ties(member):
             groups.join(number, first_with.setdefault(tie, number))
-    for one, other in (*_broken_at_one_time(members), *_flaking_together(members)):
+    for one, other in _flaking_together(members):
         groups.join(one, other)
     found = defaultdict(list)
     for number, member in enumerate(members):
@@ -60,6 +68,10 @@ class _Groups:
     def join(self, one: int, other: int) -> None:
         if one != other:
             self._towards_leader[self.leader(one)] = self.leader(other)
+
+    def join_all(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.join(number, numbers[0])
 
 
 def member_of(verdict: Verdict, failures: list[Sighting]) -> Member:
@@ -137,22 +149,34 @@ def _file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]  # the folder is often a temporary one
 
 
-def _broken_at_one_time(members: Sequence[Member]) -> Iterator[tuple[int, int]]:
-    """A function's cases, and its like failures on platforms that run other commits, if their onsets overlap."""
+def _broken_at_one_time(members: Sequence[Member], trait: Callable[[Member], Hashable]) -> Iterator[list[int]]:
+    """The members of one function, and with one trait, whose onsets overlap."""
     spans = defaultdict(list)
     for number, member in enumerate(members):
-        if onset := member.verdict.onset:
-            span = onset.last_good.time if onset.last_good else _LONG_AGO, onset.first_bad.time, number
-            spans[member.function, "on", member.verdict.platform].append(span)
-            spans[member.function, "way", str(next(_like_ways(member)))].append(span)
+        if member.verdict.onset:
+            spans[member.function, trait(member)].append((*_span(member), number))
     for alike in spans.values():
-        alike.sort(key=lambda span: span[1])
-        _, first_end, first = alike[0]
-        for start, end, number in alike[1:]:
-            if start < first_end or end == first_end:
-                yield first, number
-            else:
-                first_end, first = end, number
+        together: list[int] = []
+        first_end = _LONG_AGO
+        for start, end, number in sorted(alike, key=lambda span: span[1]):
+            if start >= first_end and end != first_end:
+                if together:
+                    yield together
+                together, first_end = [], end
+            together.append(number)
+        yield together
+
+
+def _span(member: Member) -> tuple[datetime, datetime]:
+    """The times between which it broke."""
+    onset = member.verdict.onset
+    assert onset
+    return onset.last_good.time if onset.last_good else _LONG_AGO, onset.first_bad.time
+
+
+def _uncertainty(member: Member) -> tuple[timedelta, str]:
+    start, end = _span(member)
+    return end - start, member.verdict.platform
 
 
 def _flaking_together(members: Sequence[Member]) -> Iterator[tuple[int, int]]:

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from bot.verdicts.evidence import Platform
 from bot.verdicts.incidents.model import Halt
-from bot.verdicts.judging import IDLE_AFTER
 from bot.verdicts.merging import MergedJob
+from bot.verdicts.model import IDLE_AFTER
 from collectors.records import Flaw, Kind, Origin
 
 RECENT_JOBS = 5
@@ -49,4 +49,10 @@ def _problem_of(each: MergedJob) -> str | None:
     kinds = {failure.signature.kind for result in each.results.values() for failure in result.failures}
     if kinds & {Kind.CRASH, Kind.TIMEOUT}:
         return None
-    return details.get(Flaw.CUT_SHORT)
+    if Flaw.CUT_SHORT in details:
+        return details[Flaw.CUT_SHORT]
+    if each.summary.failed:
+        return None  # as with -x, which stops at a failure
+    if Flaw.NO_TESTS in details and each.job.is_loose_file:
+        return None  # a folder of logs may hold those of builds too
+    return details.get(Flaw.STOPPED_EARLY) or details.get(Flaw.NO_TESTS)

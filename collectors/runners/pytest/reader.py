@@ -66,7 +66,7 @@ _RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}+
 _COMMAND = re.compile(r"\n.*\bpy\.?test\b.*")
 _FILTER = re.compile(r""" (?:-[mk] ?|--deselect[ =])(?:"[^"]*"|'[^']*'|\S+)""")
 _HEADER_SIZE = 16_000  # characters
-_NARROWED = re.compile(r"::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
+_NARROWED = re.compile(r"\.\w+::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
 
 
 class PytestReader(Reader):
@@ -87,8 +87,8 @@ class PytestReader(Reader):
         self._outer: list[Rules] = []  # for each session that a test ran and printed, where to go back to
         self._doubted_end = False
         self._in_header = False
-        for command in _COMMAND.findall(context.preamble)[-2:]:
-            self.session.partial |= bool(_NARROWED.search(command))
+        for command in _COMMAND.findall(context.preamble.replace("\\\n", " "))[-2:]:
+            self.session.partial |= bool(_NARROWED.search(_FILTER.sub("", command)))
             self.session.filters = _filters_of(command) or self.session.filters
 
     def between(self, text: str) -> None:
