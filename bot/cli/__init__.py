@@ -60,7 +60,8 @@ def build_app(command: str) -> typer.Typer:
 
 def main() -> None:
     """The one error boundary: expected errors get a message, and only our own bugs a traceback."""
-    gc.set_threshold(100_000)  # a history is millions of objects with no cycles, which the default scans over and over
+    # A history is millions of objects with no cycles, which the default scans over and over.
+    gc.set_threshold(100_000, 50)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a test's name may not fit the locale's encoding
     try:

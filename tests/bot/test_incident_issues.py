@@ -54,6 +54,7 @@ def test_one_issue_tells_of_all_the_cases_with_one_example_until_the_last_is_fix
     assert issue["title"].startswith("Broken test: test_zoom (2 cases)")
     run(world, [], 2)
     assert "close_issue" not in world.act()
+    assert "stays open until enough runs have passed" in issue["body"]
     run(world, [])
     assert world.act() == ["close_issue"]
 

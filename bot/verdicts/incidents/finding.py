@@ -16,7 +16,6 @@ from bot.verdicts.incidents.model import Change, Cost, Halt, Incident
 from bot.verdicts.model import RECENT_FAILURES, Onset, Sighting, State, Verdict, cause_key
 from bot.verdicts.ordering import on_default
 from bot.verdicts.record import Record
-from bot.words import clipped
 from collectors.platforms import without_shard
 from collectors.records import Job, Origin
 from collectors.signatures import a_suspected_bug, telling_words
@@ -183,7 +182,7 @@ def _of_halts(halts: list[Halt], around: Surroundings) -> Incident:
         id=_id_of("halt", first.commit or first.run),
         state=State.BROKEN,
         subject=f"The tests of {wording.subject_of(names[0], 1, len(names) - 1)} do not finish",
-        what=clipped(reason.rstrip("."), wording.WHAT_LENGTH),
+        what=wording.in_few_words(reason),
         halts=tuple(halts),
         onset=onset,
         cost=Cost(sum(summary.job.time >= around.recent_since for halt in halts for summary in halt.jobs)),

@@ -53,6 +53,10 @@ def what_happens(signature: Signature, alike: Sequence[Signature]) -> str:
     return clipped(message, WHAT_LENGTH)
 
 
+def in_few_words(message: str) -> str:
+    return clipped(_tidy(message), WHAT_LENGTH)
+
+
 def _tidy(message: str) -> str:
     message = _PREAMBLE.sub("", _FOLDERS.sub("", " ".join(message.split())))
     return re.sub(r"^(\w+): \1$", r"\1", message).rstrip(".:")
