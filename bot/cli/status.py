@@ -153,4 +153,8 @@ def _warnings(assessment: Assessment) -> list[str]:
         warnings.append(
             f"No job ran on {assessment.default_branch}. If that is not your default branch, set default_branch."
         )
+    branches = {summary.job.branch or "" for summary in in_ci if summary.job.pr is None} - {assessment.default_branch}
+    for branch in sorted(branches):
+        if branch.lower() == assessment.default_branch.lower():
+            warnings.append(f"Jobs on {branch} do not count for {assessment.default_branch}: the letter case differs.")
     return warnings

@@ -6,7 +6,7 @@ from bot.environment import named_platform
 from bot.git import GitError, git
 from bot.policy.situation import Fleet, Situation
 from bot.trials.request import Executor, Progress, TrialRequest, TrialResult
-from collectors.records import Origin
+from collectors.records import NO_PLATFORM, Origin
 
 
 class LocalExecutor:
@@ -40,7 +40,7 @@ def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, 
     seen = seen or {watch.platform for watch in situation.ledger.watches.values()} - {"all"}  # the database was lost
     if settings.trials.executor == "local":
         # A pass here says nothing about another platform, so the machine has to say which one it is.
-        platform = named_platform() or "default"
+        platform = named_platform() or NO_PLATFORM
         return Fleet(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
     from bot.executors.remote import executor_for
 

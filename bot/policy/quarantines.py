@@ -31,7 +31,7 @@ from bot.verdicts.model import Mark, Sighting, State, Verdict, cause_key
 from bot.verdicts.ordering import on_default
 from bot.words import counted
 from collectors.errors import UserError
-from collectors.records import Kind, Origin
+from collectors.records import NO_PLATFORM, Kind, Origin
 from collectors.signatures import looks_like_a_bug, suspected_bugs
 
 MOST_TESTS = 20  # in one pull request
@@ -263,7 +263,7 @@ def _choose(
         if why_skip == "crash":
             raise problem
     noise = [one.signature for one in own if not looks_like_a_bug(one.signature)] or [one.signature for one in own]
-    platform = None if verdict.platform == "default" else verdict.platform  # which `gate` is never told
+    platform = None if verdict.platform == NO_PLATFORM else verdict.platform  # which `gate` is never told
     return Choice(verdict, entry_for(verdict.test, platform, noise, issue, day), None, gated)
 
 

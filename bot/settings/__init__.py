@@ -19,6 +19,7 @@ from bot.settings.verdicts import ReleaseSettings, VerdictSettings
 from bot.tomltext import parse_toml, read_toml_text
 from collectors.errors import UserError
 from collectors.platforms import without_shard
+from collectors.records import NO_PLATFORM
 
 FILE_NAME = "flakewarden.toml"
 MOST_FINDINGS = 20
@@ -52,7 +53,7 @@ class Settings(Section):
         for platform, about in self.platforms.items():
             if any(fnmatchcase(job_name.lower(), pattern.lower()) for pattern in about.jobs):
                 return platform
-        return without_shard(job_name) or "default"
+        return without_shard(job_name) or NO_PLATFORM
 
 
 def project_root(start: Path | None = None) -> Path:

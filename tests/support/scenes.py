@@ -222,7 +222,7 @@ class ImportOld(Scene):
 
     def run(self, **trouble):
         ended = super().run(**trouble)
-        return ended._replace(status=0) if "already has jobs" in ended.stderr else ended  # the run before got through
+        return replace(ended, status=0) if "already has jobs" in ended.stderr else ended  # the run before got through
 
 
 class Migrate(Scene):

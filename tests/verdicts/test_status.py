@@ -86,3 +86,8 @@ def test_status_fits_a_screen_with_a_pending_outage_on_top(ci, flakewarden_on):
     assert len(lines) <= 24 and max(map(len, lines)) <= 120
     assert "more: add --tests" in lines[-2]
     assert flakewarden_on("status", "--tests").stdout.count("    Next: ") == 60
+
+
+def test_a_branch_that_differs_from_the_default_only_in_case_is_pointed_out(ci, flakewarden_on):
+    ci.play("FF").play("F", branch="Main").play("F", branch="other")
+    assert flakewarden_on("status").stderr == "Jobs on Main do not count for main: the letter case differs.\n"
