@@ -140,7 +140,7 @@ class _Planner:
         if issue.closed:
             verb, reason = Verb.REOPEN_ISSUE, f"It failed again after the issue was closed. {_reason_for(topic)}"
         elif cured and record.settled is None:  # else a person has reopened it
-            verb, reason = Verb.CLOSE_ISSUE, f"It is over. {_reason_for(topic)}"
+            verb, reason = Verb.CLOSE_ISSUE, f"It has stopped failing. {_reason_for(topic)}"
         else:
             verb, reason = Verb.UPDATE_ISSUE, _reason_for(topic)
         return self._edit(key, record, issue, topic.incident, verb, reason, cured)
@@ -161,7 +161,9 @@ class _Planner:
         incident = situation.assessment.as_one_incident(tests, record.causes)
         if unfinished or not may_close:
             return self._edit(key, record, issue, incident, Verb.UPDATE_ISSUE, tests[0].reason, not unfinished)
-        return self._edit(key, record, issue, incident, Verb.CLOSE_ISSUE, f"It is over. {tests[0].reason}", True)
+        return self._edit(
+            key, record, issue, incident, Verb.CLOSE_ISSUE, f"It has stopped failing. {tests[0].reason}", True
+        )
 
     def _heir(self, record: IssueRecord, verdict: Verdict) -> int | None:
         """The open issue that now tells of the same trouble with this test."""
