@@ -144,6 +144,9 @@ def _warnings(assessment: Assessment) -> list[str]:
     warnings = []
     if unread := sum(bool(summary.gap or summary.problems) for summary in assessment.jobs):
         warnings.append(f"{counted(unread, 'job')} had no tests or could not be read whole: the report lists them.")
+    if stale := [each for each in assessment.pending_outages if each not in assessment.ongoing_outages]:
+        example = f"such as on {stale[-1].job.platform}, {stale[-1].job.time:%Y-%m-%d}"
+        warnings.append(f"{counted(len(stale), 'job')} failed far more than usual and did not recover, {example}.")
     if future := assessment.future_jobs:
         example = f"run {future[0].run}, dated {future[0].time:%Y-%m-%d}"
         aside = f"Set aside for a date in the future: {counted(len(future), 'job')}, such as {example}."

@@ -135,11 +135,15 @@ class Assessment:
         return group_causes(sighting for verdict in unstable for sighting in verdict.sightings)
 
     @cached_property
-    def ongoing_outages(self) -> list[JobSummary]:
+    def pending_outages(self) -> list[JobSummary]:
         """For each job of the default branch, its newest run that is a pending outage. No verdict shows those."""
         pending = (summary for summary in self.jobs if summary.mass_failure is MassFailure.PENDING)
-        newest = {(summary.job.platform, summary.job.name): summary for summary in pending}
-        return [summary for summary in newest.values() if self.as_of - summary.job.time <= IDLE_AFTER]
+        return list({(summary.job.platform, summary.job.name): summary for summary in pending}.values())
+
+    @cached_property
+    def ongoing_outages(self) -> list[JobSummary]:
+        """A platform that broke is often taken out of CI, and its last job is no news for ever."""
+        return [summary for summary in self.pending_outages if self.as_of - summary.job.time <= IDLE_AFTER]
 
     def summary_of(self, job: Job) -> JobSummary:
         return self._summaries[job.key]

@@ -111,7 +111,7 @@ def add_hostile(history, root):
     results = [failed(test, Failure(signature, HOSTILE), passes=1) for test in (HOSTILE_TEST, f"{HOSTILE_TEST}2")]
     facts = {"platform": HOSTILE, "name": HOSTILE, "commit": HOSTILE, "url": HOSTILE_URL}
     add(history, 1, results, branch=HOSTILE, problems=(Problem(Flaw.CUT_SHORT, HOSTILE),), **facts)
-    add(history, 2, [failed(test, Failure(signature, HOSTILE)) for test in STEADY], **facts)
+    add(history, 30, [failed(test, Failure(signature, HOSTILE)) for test in STEADY], **facts)
     history.add_gap(Job(HOSTILE, MONDAY, **facts), HOSTILE)
     history.put_note(
         "collect", "last", {"version": 1, "ok": False, "time": NOW, "last_success": None, "errors": [HOSTILE]}

@@ -1,11 +1,12 @@
 """`status` and `show`, from a real pytest's logs."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
 from tests.support.logs import pytest_output, write
-from tests.support.timeline import failed
+from tests.support.timeline import START, failed
 
 PROJECT = {
     "pytest.ini": "[pytest]\nmarkers = slow\n",
@@ -91,3 +92,11 @@ def test_status_fits_a_screen_with_a_pending_outage_on_top(ci, flakewarden_on):
 def test_a_branch_that_differs_from_the_default_only_in_case_is_pointed_out(ci, flakewarden_on):
     ci.play("FF").play("F", branch="Main").play("F", branch="other")
     assert flakewarden_on("status").stderr == "Jobs on Main do not count for main: the letter case differs.\n"
+
+
+def test_a_mass_failure_that_no_run_follows_leaves_the_top_but_is_still_told_of(ci, flakewarden_on):
+    ci.play("..").add({"results": tuple(failed(f"a.py::test_{number}") for number in range(30))})
+    ci.play(".", platform="cuda", time=START + timedelta(days=20))
+    done = flakewarden_on("status")
+    assert "Outage" not in done.stdout
+    assert done.stderr.startswith("1 job failed far more than usual and did not recover, such as on rocm")
