@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from bot.environment import usable_cores
 from bot.workers import in_workers
 from collectors.errors import UserError
-from collectors.records import CLOCK_SKEW, Flaw, Job, Outcome, Problem, Report
+from collectors.records import Flaw, Job, Outcome, Problem, Report, latest_believable_time
 from collectors.sources.files import Facts, LogFile, read_file
 
 if TYPE_CHECKING:
@@ -37,15 +37,15 @@ class Summary:
     skipped: int = 0
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     loose_times: Counter[tuple[str, datetime]] = field(default_factory=Counter)  # of files with no run, by platform
-    in_the_future: list[Job] = field(default_factory=list)
+    in_the_future: int = 0  # jobs
 
     def store(self, history: "History", job: Job, reports: Sequence[Report]) -> None:
         self.new_files += history.add(job, reports)
         self.jobs += 1
         if job.is_loose_file:
             self.loose_times[job.platform, job.time] += 1
-        if job.time > datetime.now(UTC) + CLOCK_SKEW:
-            self.in_the_future.append(job)
+        if job.time > latest_believable_time():
+            self.in_the_future += 1
         self.files += len(reports)
         for report in reports:
             outcomes = [result.outcome for result in report.results]
@@ -103,7 +103,7 @@ def overlay(base: Facts, given: Facts) -> Facts:
 
 def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> Job:
     facts = group.facts
-    latest = datetime.now(UTC) + CLOCK_SKEW  # a test machine's clock can be years off, and a log can claim any date
+    latest = latest_believable_time()  # a test machine's clock can be years off, and a log can claim any date
     stated = [report.time for report in reports if report.time and report.time <= latest]
     return Job(
         run=facts.run or _own_run(facts, reports[0]),

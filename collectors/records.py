@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
@@ -12,6 +12,10 @@ LOOSE_RUN = "file-"  # begins the run of a file that was given without one
 CLOCK_SKEW = timedelta(days=1)  # a job dated further ahead than any time zone explains has a wrong date
 READING = 2  # raise it when readers learn to keep more: a stored file of a lower one is then replaced if it comes again
 YEARS = range(1971, 2100)  # in which a job can have run; reproducible builds write 1970, and a log can claim any date
+
+
+def latest_believable_time() -> datetime:
+    return datetime.now(UTC) + CLOCK_SKEW
 
 
 class Outcome(StrEnum):

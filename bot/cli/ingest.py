@@ -64,7 +64,7 @@ def ingest(
             "If their jobs ran in another order, give each its time in a manifest."
         )
     if summary.in_the_future:
-        warn(f"Set aside for a date in the future: {counted(len(summary.in_the_future), 'file')}. Give --time.")
+        warn(f"Set aside for a date in the future: {counted(summary.in_the_future, 'file')}. Give --time.")
     if summary.nothing_was_readable:
         raise UserError("nothing could be read")
     _print(summary, as_json)

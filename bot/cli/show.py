@@ -15,6 +15,7 @@ from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, Mark, Sighting, State, Verdict, diagnosis_of, group_causes
 from bot.words import counted, short
 from collectors.errors import UserError
+from collectors.records import Origin
 
 app = typer.Typer()
 
@@ -102,7 +103,7 @@ def _sighting_in_words(sighting: Sighting, assessment: Assessment) -> str:
         sighting.signature.max_abs is not None and f"error {sighting.signature.max_abs:.3g}",
         sighting.seeds and f"seed {sighting.seeds[0]}",
         sighting.excuse and f"(does not count: {sighting.excuse})",
-        log_of(assessment.summary_of(job)) if job.origin == "ci" else job.url,
+        log_of(assessment.summary_of(job)) if job.origin is Origin.CI else job.url,
     ]
     return "  ".join(str(word) for word in words if word)
 

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,7 +18,7 @@ from bot.jsontext import plain, to_json
 from bot.settings import project_root
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
-from collectors.records import CLOCK_SKEW, READING, Job, Origin, Report
+from collectors.records import READING, Job, Origin, Report, latest_believable_time
 
 _ABOUT = "repository"  # the kind of the notes that say whose history this is
 _NOTE_CHANGES = ("notes", "changes")
@@ -123,7 +123,7 @@ class History:
     def snapshot(self) -> Snapshot:
         default_branch = self.note(_ABOUT, "default_branch")
         with self.database.reading() as connection:
-            return load_snapshot(connection, default_branch, datetime.now(UTC) + CLOCK_SKEW)
+            return load_snapshot(connection, default_branch, latest_believable_time())
 
     def version(self, notes: bool = True) -> tuple[int, ...]:
         """Changes whenever a job or a file does, and a note if `notes`: a cheap key for caching what was judged."""
@@ -142,7 +142,7 @@ class History:
         """Drops jobs so much older than the newest CI job. Not than today: a stalled collector must not empty it."""
         column = schema.job.c
         with self.database.writing() as connection:
-            is_dated_rightly = column.time <= rows.microseconds(datetime.now(UTC) + CLOCK_SKEW)
+            is_dated_rightly = column.time <= rows.microseconds(latest_believable_time())
             query = sa.select(sa.func.max(column.time)).where(column.origin == str(Origin.CI), is_dated_rightly)
             newest = connection.scalar(query)
             if newest is None:

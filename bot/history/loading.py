@@ -14,8 +14,6 @@ from bot.history import rows, schema
 from bot.verdicts.snapshot import Snapshot, StoredFailure, StoredFile, StoredJob, StoredResult
 from collectors.records import Outcome
 
-_LOOKUP_BATCH = 10_000
-
 
 def load_snapshot(connection: sa.Connection, default_branch: str | None, latest: datetime) -> Snapshot:
     """Jobs dated after `latest` are set aside."""
@@ -43,16 +41,15 @@ def load_excerpts(connection: sa.Connection, failure_ids: Sequence[int]) -> dict
     failure, result = schema.failure.c, schema.result.c
     found: dict[int, str] = {}
     places_by_file: dict[int, dict[int, int]] = defaultdict(dict)
-    for start in range(0, len(failure_ids), _LOOKUP_BATCH):
-        is_wanted = failure.id.in_(failure_ids[start : start + _LOOKUP_BATCH])
+    for batch in rows.in_batches(failure_ids):
+        is_wanted = failure.id.in_(batch)
         query = sa.select(failure.id, failure.excerpt, result.file_id).where(is_wanted, failure.result_id == result.id)
         for failure_id, place, file_id in connection.execute(query):
             found[failure_id] = ""
             if place is not None:
                 places_by_file[file_id][failure_id] = place
-    file_ids = list(places_by_file)
-    for start in range(0, len(file_ids), _LOOKUP_BATCH):
-        is_wanted = schema.excerpts.c.file_id.in_(file_ids[start : start + _LOOKUP_BATCH])
+    for batch in rows.in_batches(list(places_by_file)):
+        is_wanted = schema.excerpts.c.file_id.in_(batch)
         for file_id, data in connection.execute(sa.select(schema.excerpts).where(is_wanted)):
             texts = rows.excerpts_from_bytes(data)
             found.update({failure_id: texts[place] for failure_id, place in places_by_file[file_id].items()})

@@ -4,9 +4,9 @@ import dataclasses
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json
 from pyroaring import BitMap
@@ -15,6 +15,9 @@ from bot.jsontext import plain
 from collectors.records import Flaw, Job, Kind, Origin, Problem, Selection, Signature
 
 Row = dict[str, Any]
+T = TypeVar("T")
+
+_LOOKUP_BATCH = 10_000
 
 NAME_BYTES = 2000  # PostgreSQL cannot index much more
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -90,3 +93,9 @@ def excerpts_to_bytes(excerpts: Sequence[str]) -> bytes:
 
 def excerpts_from_bytes(data: bytes) -> list[str]:
     return list(json.loads(zlib.decompress(data)))
+
+
+def in_batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
+    """A database takes only so many values in one `IN`."""
+    for start in range(0, len(keys), _LOOKUP_BATCH):
+        yield keys[start : start + _LOOKUP_BATCH]

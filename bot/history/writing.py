@@ -17,7 +17,6 @@ EXCERPTS_PER_FILE = 2000
 EXCERPTS_PER_CAUSE = 200  # in one file: an outage fails thousands of tests with the same words
 EXCERPT_BYTES = 8000
 SEEDS_PER_FAILURE = 100
-_LOOKUP_BATCH = 10_000
 
 
 def next_id(connection: sa.Connection, table: sa.Table) -> int:
@@ -47,8 +46,9 @@ class Numbering:
         table, wanted, first = self._table, list(dict.fromkeys(stored_as.values())), next_id(connection, self._table)
         found: dict[str, int] = {}
         query = sa.select(table.c.name, table.c.id).where(table.c.name.in_(sa.bindparam("names", expanding=True)))
-        for start in range(0, len(wanted) if first > 1 else 0, _LOOKUP_BATCH):
-            found.update(connection.execute(query, {"names": wanted[start : start + _LOOKUP_BATCH]}).all())
+        if first > 1:  # else the table is empty
+            for batch in rows.in_batches(wanted):
+                found.update(connection.execute(query, {"names": batch}).all())
         if new := list(zip((name for name in wanted if name not in found), count(first))):
             # Straight to the driver: SQLAlchemy's own work on each row would double the time of a first ingest.
             mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
@@ -103,8 +103,8 @@ def _store_once(connection: sa.Connection, table: sa.Table, wanted: Sequence[row
     by_digest = dict(zip(digests, wanted, strict=True))
     distinct = list(by_digest)
     ids: dict[bytes, int] = {}
-    for start in range(0, len(distinct), _LOOKUP_BATCH):
-        is_wanted = table.c.digest.in_(distinct[start : start + _LOOKUP_BATCH])
+    for batch in rows.in_batches(distinct):
+        is_wanted = table.c.digest.in_(batch)
         ids.update(connection.execute(sa.select(table.c.digest, table.c.id).where(is_wanted)).all())
     new = [digest for digest in distinct if digest not in ids]
     if new:

@@ -95,7 +95,7 @@ def _note_cause_issues(situation: Situation) -> Ledger:
 def _note_incidents(situation: Situation) -> Ledger:
     records = match_issues(situation)
     for key, record in records.items():
-        topic = situation.topics.by_id.get(record.incident) if record.incident else None
+        topic = situation.topics.of_issue(record)
         issue = situation.forge.issue(record.number) if topic else None
         if topic and issue and not issue.closed and record.settled and topic.incident.newest_job.time > record.settled:
             records[key] = replace(record, settled=None)

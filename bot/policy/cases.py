@@ -95,10 +95,12 @@ def in_ci_after(sightings: Iterable[Sighting], time: datetime) -> list[Sighting]
     return [one for one in sightings if one.job.origin is Origin.CI and one.job.time > time]
 
 
-def passes_in_ci(assessment: Assessment, test: str, platform: str, since: datetime | None) -> int:
-    """On the default branch, and only those that a runner or the gate named: an implied pass may have been a skip."""
+def passes_in_ci(
+    assessment: Assessment, test: str, platform: str, since: datetime | None, marks: Sequence[Mark] = (Mark.PASSED,)
+) -> int:
+    """On the default branch. As a rule only those that a runner or the gate named: an implied one may be a skip."""
     return sum(
-        run.mark is Mark.PASSED
+        run.mark in marks
         and run.counted
         and on_default(run.job, assessment.default_branch)
         and (since is None or run.job.time > since)

@@ -136,7 +136,7 @@ def _subject_of(situation: Situation, thread: int) -> list[Target]:
     ledger = situation.ledger
     for record in ledger.issues.values():
         if record.number == thread:
-            topic = situation.topics.by_id.get(record.incident or "")
+            topic = situation.topics.of_issue(record)
             return [(one.test, one.platform) for one in (topic.due if topic else situation.topics.tests_of(record))]
     if thread in ledger.pulls:
         watches = (ledger.watches.get(key) for key in ledger.pulls[thread].about if not key.startswith("skip-"))

@@ -3,10 +3,9 @@
 from datetime import datetime, timedelta
 
 from bot.ledger import IssueRecord
-from bot.policy.cases import QUIET_RUNS, comes_and_goes, shows_a_bug, trusted
+from bot.policy.cases import QUIET_RUNS, comes_and_goes, passes_in_ci, shows_a_bug, trusted
 from bot.policy.situation import Situation
 from bot.verdicts.model import Basis, Mark, State, Verdict, cause_key
-from bot.verdicts.ordering import on_default
 from bot.verdicts.statistics import runs_to_rule_out
 
 LONG_QUIET_RUNS = 60
@@ -70,10 +69,6 @@ def _is_mended_beside_a_flake(situation: Situation, record: IssueRecord, verdict
     own = own or [one for one in trusted(verdict) if not (one.flip or one.brief)]  # it has more causes than are kept
     if not own or comes_and_goes(own) or own[-1] in verdict.telling_failures():
         return False
-    assessment = situation.assessment
-    passes = [
-        run
-        for run in assessment.timeline(verdict.test, verdict.platform)
-        if run.mark in (Mark.PASSED, Mark.IMPLIED) and run.counted and on_default(run.job, assessment.default_branch)
-    ]
-    return sum(run.job.time > own[-1].job.time for run in passes) >= situation.settings.verdicts.broken_after
+    since, any_pass = own[-1].job.time, (Mark.PASSED, Mark.IMPLIED)
+    passes = passes_in_ci(situation.assessment, verdict.test, verdict.platform, since, any_pass)
+    return passes >= situation.settings.verdicts.broken_after

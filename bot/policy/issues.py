@@ -120,7 +120,7 @@ class _Planner:
 
     def _follow(self, key: str, record: IssueRecord) -> list[Action]:
         situation = self._situation
-        topic = situation.topics.by_id.get(record.incident or "")
+        topic = situation.topics.of_issue(record)
         tests = situation.topics.tests_of(record)
         if not (topic or tests) and record.settled:
             return []

@@ -125,7 +125,7 @@ def _issues_to_close(situation: Situation, standings: list[Standing], holds: lis
         lifted = {one.hold.cause.key for one in standings if isinstance(one.hold.cause, Skip)}
         numbers -= {_issue_named(situation, skip) for skip in situation.repository.skips() if skip.key not in lifted}
     for record in situation.ledger.issues.values():
-        topic = situation.topics.by_id.get(record.incident) if record.incident else None
+        topic = situation.topics.of_issue(record)
         if topic and any(watch_key(verdict.test, verdict.platform) not in going for verdict in topic.due):
             numbers.discard(record.number)
     return sorted(filter(None, numbers))

@@ -75,6 +75,9 @@ class Topics:
         incident = self._assessment.incident_of(verdict)
         return self.by_id.get(incident.id) if incident else None
 
+    def of_issue(self, record: IssueRecord) -> Topic | None:
+        return self.by_id.get(record.incident) if record.incident else None
+
     def of_function(self, verdict: Verdict) -> list[Topic]:
         """Those that have any case of the test's function, on its platform."""
         return self._by_function.get((function_of(verdict.test), verdict.platform), [])

@@ -165,6 +165,6 @@ def issue_numbers(situation: Situation) -> dict[tuple[str, str], int]:
     """By test and platform, what `record_of` gives."""
     oldest_first = sorted(tracked(situation).values(), key=lambda record: record.made)
     listed = [(record, situation.topics.tests_of(record)) for record in oldest_first]
-    topics = [(record, situation.topics.by_id.get(record.incident or "")) for record in oldest_first]
+    topics = [(record, situation.topics.of_issue(record)) for record in oldest_first]
     listed += [(record, list(topic.incident.verdicts)) for record, topic in topics if topic]
     return {(one.test, one.platform): record.number for record, verdicts in listed for one in verdicts}

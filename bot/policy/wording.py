@@ -60,7 +60,11 @@ def code(value: object, limit: int = ID_LENGTH) -> Markdown:
 
 def exact(test: str) -> Markdown:
     """An id in an issue, which no fork has written, and which never becomes a commit message."""
-    return _in_ticks(_MARKER.sub("< ", one_line(test, ID_LENGTH)))
+    return _in_ticks(_exact_id(test))
+
+
+def _exact_id(test: str) -> str:
+    return _MARKER.sub("< ", one_line(test, ID_LENGTH))
 
 
 def _in_ticks(text: str) -> Markdown:
@@ -83,7 +87,7 @@ def block(value: object, language: str = "text") -> Markdown:
 
 def ids(tests: Sequence[str]) -> Markdown:
     """As `exact`, one on each line."""
-    return _fenced("\n".join(_MARKER.sub("< ", one_line(test, ID_LENGTH)) for test in tests), "text")
+    return _fenced("\n".join(_exact_id(test) for test in tests), "text")
 
 
 def _fenced(text: str, language: str) -> Markdown:

@@ -70,9 +70,9 @@ def _with_placeholders(spellings: Mapping[int, str], accidents: Sequence[Acciden
     changed: dict[int, str] = {}
     everything = "\n".join(spellings.values())  # one search of it spares most suites a look at each id
     for accident in accidents:
-        pattern = re.compile(accident.pattern)
         if accident.hint not in everything:
             continue
+        pattern = re.compile(accident.pattern)
         for number, test in spellings.items():
             if accident.hint in test and pattern.search(test):
                 changed[number] = pattern.sub(accident.placeholder, changed.get(number, test))

@@ -45,8 +45,8 @@ class Platform:
         self.default = self.ci & places_where(jobs, lambda each: each.summary.on_default_branch)
         others = grouped(jobs, self.ci - self.default, lambda job: job.pr or job.branch).values()
         self.branches = [places for places in (self.default, *others) if places and jobs[places[0]].job.pr is None]
-        self.same_code = grouped(jobs, self.trusted, code_of)
-        self.on_code_of = {place: places for places in self.same_code.values() for place in places}
+        same_code = grouped(jobs, self.trusted, code_of)
+        self.on_code_of = {place: places for places in same_code.values() for place in places}
         whole = self.default & places_where(jobs, lambda each: each.is_whole)
         self.whole_by_name = grouped(jobs, whole, lambda job: job.name)
         self.whole_runs = BitMap([places.min() for places in grouped(jobs, whole, lambda job: job.run).values()])

@@ -28,9 +28,8 @@ class UnnamedResults:
         self._select_all = places_where(jobs, lambda each: each.selection is None)
         self._selections = steady_selections(jobs)
         self._select_steadily = BitMap([place for place, group in self._selections.items() if len(group) > 1])
-        self._attempts = grouped(jobs, range(len(jobs)), lambda job: (job.run, job.attempt))
         self._attempt_of = [each.attempt for each in jobs]
-        self._has_shards = any(len(places) > 1 for places in self._attempts.values())
+        self._has_shards = len(set(self._attempt_of)) < len(jobs)
         self._covering = cache(_CoveredFiles(jobs, paths).places)
         whole_suite = ci & places_where(jobs, lambda each: _names_no_files(each, paths))
         self._name_files = places_where(jobs, lambda each: bool(each.covered)) - whole_suite

@@ -128,7 +128,7 @@ def _clean_since_last_failure(record: Record) -> BitMap:
 
 def _clean_since_last_flake(record: Record) -> BitMap:
     """A breakage that came later, and has ended, does not make a cured flake flaky again."""
-    flakes = record.flips | (record.failed - BitMap([place for spell in record.breakages for place in spell.places]))
+    flakes = record.flips | (record.failed - record.while_broken)
     return after(record.clean & record.platform.default, flakes.max())
 
 
@@ -198,7 +198,7 @@ def _scatter_in_words(record: Record, settings: VerdictSettings) -> str | None:
 
 def _flake_rate_floor(record: Record) -> float:
     """The lower bound of its rate while it flaked. A breakage would raise that, and bring `fixed` too soon."""
-    breakages = BitMap([place for spell in record.breakages for place in spell.places])
+    breakages = record.while_broken
     failed = (record.failed & record.platform.ci) - breakages
     if not failed and (failed := record.failed - record.platform.ci):
         return rate_interval(*record.tally(record.trials & record.on_code_of(failed.max())))[0]

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from collectors.records import Job, Problem, Signature
+from collectors.records import Job, Kind, Problem, Signature
 from collectors.signatures import Diagnosis, a_suspected_bug, diagnose_together
 
 RECENT_FAILURES = 10
@@ -205,6 +205,10 @@ def diagnosis_of(sightings: Sequence[Sighting]) -> Diagnosis | None:
     last = sightings[-1]
     own = [one.signature for one in sightings if (one.test, one.job.platform) == (last.test, last.job.platform)]
     return diagnose_together(own[-RECENT_FAILURES:])
+
+
+def blames_the_machine(signature: Signature) -> bool:
+    return signature.kind in (Kind.RESOURCE, Kind.NETWORK)
 
 
 def cause_key(sighting: Sighting) -> str:

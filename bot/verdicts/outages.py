@@ -10,10 +10,10 @@ from pyroaring import BitMap
 from bot.settings.verdicts import VerdictSettings
 from bot.verdicts.functions import function_of
 from bot.verdicts.merging import MergedJob, code_of
-from bot.verdicts.model import IDLE_AFTER, MassFailure
+from bot.verdicts.model import IDLE_AFTER, MassFailure, blames_the_machine
 from bot.verdicts.selections import steady_selections
 from bot.verdicts.snapshot import StoredResult
-from collectors.records import Kind, Origin
+from collectors.records import Origin
 
 TIMES_THE_USUAL = 5  # number of functions that fail for the first time in a job
 AT_ONE_TIME = timedelta(hours=6)
@@ -105,7 +105,7 @@ class _MassFailures:
         for place in self._tested:
             each, failed = self._jobs[place], self._failed[place]
             new, back = failed - failed_before, failed - failed_last_time[each.job.name]
-            of_the_machine = [test for test in back if _blames_the_machine(each.results[test])]
+            of_the_machine = [test for test in back if _is_the_machines_fault(each.results[test])]
             functions = {function_of(self._names[test]) for test in (*new, *of_the_machine)}
             has_a_past = first_attempt not in (None, each.attempt)
             numbers.append(len(functions) if has_a_past else 0)
@@ -195,8 +195,8 @@ class _MassFailures:
         return 2 * other.tests.intersection_cardinality(surge.tests) > len(surge.tests)
 
 
-def _blames_the_machine(result: StoredResult) -> bool:
-    return any(failure.signature.kind in (Kind.RESOURCE, Kind.NETWORK) for failure in result.failures)
+def _is_the_machines_fault(result: StoredResult) -> bool:
+    return any(blames_the_machine(failure.signature) for failure in result.failures)
 
 
 def _ran(each: MergedJob) -> int:

@@ -38,6 +38,11 @@ class Record:
             self.flips -= self._flips_of_the_machine(breakage)
         self.brief_spells = self._brief_spells()
 
+    @property
+    def while_broken(self) -> BitMap:
+        """The jobs of all its breakages."""
+        return BitMap([place for spell in self.breakages for place in spell.places])
+
     def job(self, place: int) -> Job:
         return self.platform.jobs[place].job
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from collectors.errors import UserError
-from collectors.records import CLOCK_SKEW, YEARS
+from collectors.records import YEARS, latest_believable_time
 
 MAX_LINE = 100_000  # characters
 MAX_VALUE = 2_000
@@ -63,7 +63,7 @@ def parse_time(text: str) -> datetime:
         raise UserError(f"{text[:60]!r} is not a full date with a known zone. {_TIME_ADVICE}") from None
     if time.year not in YEARS:
         raise UserError(f"{text[:60]!r} is not in the years {YEARS[0]} to {YEARS[-1]}. {_TIME_ADVICE}")
-    if time > datetime.now(UTC) + CLOCK_SKEW:
+    if time > latest_believable_time():
         raise UserError(f"{text[:60]!r} is in the future. Give the time at which the job ran.")
     return time
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bot.verdicts.functions import function_of
 from bot.verdicts.identity import file_parts, holder_parts, one_ends_the_other
-from bot.verdicts.model import Onset, Sighting, State, Verdict
+from bot.verdicts.model import Onset, Sighting, State, Verdict, blames_the_machine
 from collectors.records import Job, Kind
 from collectors.signatures import is_unexpected_pass, telling_words
 
@@ -132,7 +132,7 @@ def _particular_ways(member: Member) -> Iterator[Hashable]:
 
 def _ways_of_a_flake(member: Member) -> Iterator[Hashable]:
     signature = member.usual.signature
-    was_raised = signature.exception not in (None, "AssertionError") or signature.kind in (Kind.RESOURCE, Kind.NETWORK)
+    was_raised = signature.exception not in (None, "AssertionError") or blames_the_machine(signature)
     if was_raised and member.usual.fingerprint and (words := telling_words(signature)):
         yield "words", words, _file_name(signature.file or "")
     yield from _own_assertion(member)

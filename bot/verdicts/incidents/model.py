@@ -1,7 +1,6 @@
 """An incident, from which `status`, `show`, issues and the digest all print."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.verdicts.functions import function_of
@@ -71,7 +70,10 @@ class Incident:
 
     @property
     def functions(self) -> dict[str, list[Verdict]]:
-        return by_function(self.verdicts)
+        functions = defaultdict(list)
+        for verdict in self.verdicts:
+            functions[function_of(verdict.test)].append(verdict)
+        return dict(functions)
 
     @property
     def first_job(self) -> Job:
@@ -92,10 +94,3 @@ class Incident:
     @property
     def is_running(self) -> bool:
         return bool(self.halts) or any(verdict.is_running for verdict in self.verdicts)
-
-
-def by_function(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
-    functions = defaultdict(list)
-    for verdict in verdicts:
-        functions[function_of(verdict.test)].append(verdict)
-    return dict(functions)

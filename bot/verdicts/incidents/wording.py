@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.verdicts.incidents.model import Change, Incident
-from bot.verdicts.model import Onset, State
+from bot.verdicts.model import Onset, State, blames_the_machine
 from bot.words import clipped, counted, short
 from collectors.records import Kind, Signature
 from collectors.signatures import is_unexpected_pass, steady_words
@@ -66,7 +66,7 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[Change], signature: Sign
     bad, good = onset.first_bad, onset.last_good
     if signature and is_unexpected_pass(signature):
         return "Remove the mark that expects it to fail, or narrow its condition."
-    if signature and signature.kind in (Kind.RESOURCE, Kind.NETWORK):
+    if signature and blames_the_machine(signature):
         return "Look at the machine and its network, not at the tests."
     if not good:
         return "Read its first failure: no pass is on record, so there is nothing to bisect."
@@ -88,7 +88,7 @@ def step_for_a_flake(state: State, changed: Sequence[Change], signature: Signatu
         return "Nothing: it has stopped failing."
     if changed:
         return f"Look at the machines with {changed[0].name} {changed[0].after or 'missing'}: it fails only there."
-    if signature.kind in (Kind.RESOURCE, Kind.NETWORK):
+    if blames_the_machine(signature):
         return "Look at the machine and its network, not at the tests."
     if is_bug:
         return "Loosen nothing: it looks like a real bug. Find a failing run with `flakewarden stress`."
