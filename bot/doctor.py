@@ -12,8 +12,8 @@ from bot.collect.sources import actions_source, github_api, jenkins_source, sour
 from bot.executors.jenkins import JenkinsExecutor
 from bot.executors.remote import executor_for
 from bot.history import open_history
+from bot.quarantine.entries import load_list
 from bot.settings import Settings, load_settings, project_root
-from bot.skips.quarantine import load_list
 from collectors.errors import UserError
 from collectors.masking import mask
 from collectors.sources.github_api import GitHubApi

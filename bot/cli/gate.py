@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from bot.cli.output import say
+from bot.quarantine.entries import load_list
+from bot.quarantine.gate import Ruling, rule
+from bot.quarantine.watching import watch
 from bot.settings import load_settings
-from bot.skips.gate import Ruling, rule
-from bot.skips.quarantine import load_list
-from bot.skips.watching import watch
 from bot.words import counted
 
 app = typer.Typer()

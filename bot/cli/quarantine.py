@@ -7,9 +7,9 @@ import typer
 
 from bot.cli.output import JsonFlag, print_json, print_table, say, warn
 from bot.edits import unified_diff, write_atomically
+from bot.quarantine import entries as quarantine
+from bot.quarantine.known_failures import from_history, from_log
 from bot.settings import Settings, load_settings
-from bot.skips import quarantine
-from bot.skips.known_failures import from_history, from_log
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
 from collectors.records import Signature

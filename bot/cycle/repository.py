@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from bot.edits import encode_files
 from bot.policy.situation import Files
+from bot.quarantine.entries import Entry, parse_list
 from bot.settings import Settings
 from bot.skips.model import EVERYWHERE, CannotEdit, Skip
-from bot.skips.quarantine import Entry, parse_list
 from bot.verdicts.identity import file_parts, has_path, same_test
 from collectors.errors import UserError
 

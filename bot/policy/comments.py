@@ -14,7 +14,7 @@ from bot.policy.forge import Pull
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.tracking import issue_numbers, issue_of_failure
-from bot.skips.quarantine import CannotQuarantine, entry_for
+from bot.quarantine.entries import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.functions import function_of
 from bot.verdicts.identity import same_test

@@ -11,8 +11,8 @@ from bot.policy.holds import find_holds
 from bot.policy.markers import Marker, mark
 from bot.policy.situation import Situation
 from bot.policy.tracking import issue_numbers
+from bot.quarantine.entries import Entry
 from bot.settings.policy import Weekday
-from bot.skips.quarantine import Entry
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
 from bot.words import duration

@@ -8,8 +8,8 @@ from bot.ledger import Watch
 from bot.policy.cases import passes_in_ci, trusted
 from bot.policy.markers import short_hash, watch_key
 from bot.policy.situation import Situation
+from bot.quarantine.entries import Entry
 from bot.skips.model import Skip
-from bot.skips.quarantine import Entry
 from bot.skips.release import runs_to_release
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test

@@ -24,7 +24,7 @@ from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation
 from bot.policy.tolerances import objection_to_patch
 from bot.policy.tracking import issue_of
-from bot.skips.quarantine import Entry, entry_for, with_entry
+from bot.quarantine.entries import Entry, entry_for, with_entry
 from bot.verdicts.accidents import changes_each_run
 from bot.verdicts.identity import parts
 from bot.verdicts.model import Mark, Sighting, State, Verdict, cause_key

@@ -11,8 +11,8 @@ from bot.policy.holds import Hold, Standing, find_holds, standing_of
 from bot.policy.markers import short_hash, watch_key
 from bot.policy.proposals import Draft, Proposal, Proposals
 from bot.policy.situation import Files, Situation
+from bot.quarantine.entries import Entry, without
 from bot.skips.model import Skip
-from bot.skips.quarantine import Entry, without
 from bot.verdicts.model import State
 from bot.verdicts.statistics import rate_ruled_out
 from bot.words import counted

@@ -11,10 +11,10 @@ from bot.policy.forge import Forge, Pull, Thread
 from bot.policy.markers import Marked, watch_key
 from bot.policy.topics import Topics
 from bot.policy.wording import Wording
+from bot.quarantine.entries import Entry
 from bot.settings import Settings
 from bot.settings.policy import PolicySettings
 from bot.skips.model import Skip
-from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 
 Files = dict[str, bytes]

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
+from bot.quarantine.entries import Entry
 from bot.report import charts
 from bot.report.export import to_csv
 from bot.report.wording import Hint, as_hint, day, headline, hint, split_name
-from bot.skips.quarantine import Entry
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Cause, Sighting, State, Verdict, diagnosis_of

@@ -9,10 +9,10 @@ from typing import Any
 
 from bot.history import History
 from bot.jsontext import plain
+from bot.quarantine.entries import Entry, list_path, load_list, parse_list
 from bot.report.wording import moment
 from bot.settings import Settings
 from bot.skips.model import ELSEWHERE, Listing, Unread
-from bot.skips.quarantine import Entry, list_path, load_list, parse_list
 from bot.verdicts.identity import parts, same_test
 from collectors.errors import UserError
 

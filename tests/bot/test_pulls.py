@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.skips.quarantine import parse_list
+from bot.quarantine.entries import parse_list
 from collectors.records import Kind, Signature
 from collectors.signatures import as_a_jump
 from tests.support.bot import LIST, SOURCE

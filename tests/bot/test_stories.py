@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.skips.quarantine import parse_list
+from bot.quarantine.entries import parse_list
 from collectors.reading import read_text
 from collectors.records import Job
 from tests.support.bot import LIST

@@ -13,8 +13,8 @@ from bot.history import open_history, schema
 from bot.history.transfer import export_history, import_history
 from bot.jsontext import plain
 from bot.policy.markers import read_marked
+from bot.quarantine.entries import parse_list
 from bot.settings import Settings
-from bot.skips.quarantine import parse_list
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.documents import sighting_document
 from bot.verdicts.model import cause_key

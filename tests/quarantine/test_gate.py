@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from bot.skips.gate import rule
-from bot.skips.quarantine import entry_for
-from bot.skips.watching import Watched, watch
+from bot.quarantine.entries import entry_for
+from bot.quarantine.gate import rule
+from bot.quarantine.watching import Watched, watch
 from collectors.reading import read_text
 from collectors.records import Report
 from tests.support.timeline import NOISE, TEST, failed

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.history import open_history
+from bot.quarantine.entries import HEADER, CannotQuarantine, entry_for, parse_list, with_entry, without
+from bot.quarantine.known_failures import from_history
 from bot.settings import Settings
-from bot.skips.known_failures import from_history
-from bot.skips.quarantine import HEADER, CannotQuarantine, entry_for, parse_list, with_entry, without
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
 from tests.support.timeline import NOISE, TEST, Timeline, failed

@@ -1,6 +1,6 @@
 import sys
 
-from bot.skips.watching import watch
+from bot.quarantine.watching import watch
 
 SUITE = """
 import pytest

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.skips.quarantine import Entry
-from bot.skips.watching import Watched
+from bot.quarantine.entries import Entry
+from bot.quarantine.watching import Watched
 from bot.verdicts.identity import parts, same_test
 from collectors.records import Failure, Outcome, Result
 

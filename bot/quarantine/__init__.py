@@ -1,0 +1,1 @@
+"""The quarantine list, and the gate that excuses the failures on it."""
