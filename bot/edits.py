@@ -1,4 +1,4 @@
-"""Editing a user's file so that every other byte stays: its encoding, byte order mark, line ends and mode."""
+"""Editing a user's file so that every other byte stays: its encoding, byte order mark, line ends and metadata."""
 
 import ast
 import difflib
@@ -7,6 +7,7 @@ import io
 import os
 import re
 import shutil
+import sys
 import tokenize
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -150,19 +151,68 @@ def write_files(root: Path, edits: Mapping[str, str]) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader, or a kill, sees the old file or the new one. A symbolic link stays one."""
+    """A reader, or a kill, sees the old text or the new one. The file keeps its owner, metadata and links."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.flakewarden-{os.getpid()}")
     for left in path.parent.glob(f".{glob.escape(path.name)}.flakewarden-*"):  # by a run that was killed
         left.unlink(missing_ok=True)
     try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-        os.replace(draft, path)
+        is_new = not path.exists()
+        # The draft of a private file must never be readable by others.
+        draft.touch(0o666 if is_new else 0o600, exist_ok=False)
+        draft.write_bytes(data)
+        if is_new or _made_alike(draft, path):
+            os.replace(draft, path)
+        else:
+            _overwrite(path, data)
     except OSError as error:
         raise UserError(f"cannot write {path}, which is left as it was: {error.strerror}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _made_alike(draft: Path, path: Path) -> bool:
+    """Gives the draft the file's metadata, and tells whether it can now take the file's place unnoticed."""
+    if sys.platform != "linux":  # elsewhere Python can neither copy nor read a file's access lists
+        return False
+    status = path.stat()
+    try:
+        os.chown(draft, status.st_uid, status.st_gid)
+        shutil.copystat(path, draft)
+        os.utime(draft)  # build tools and Python's own cache must see that the text has changed
+        return _metadata(draft) == _metadata(path)
+    except OSError:  # only root may give a file away
+        return False
+
+
+def _metadata(path: Path) -> tuple[object, ...]:
+    """The count of hard links and the device are part of it: a draft has no other name, and is mounted nowhere."""
+    status = path.stat()
+    attributes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    return status.st_uid, status.st_gid, status.st_mode, status.st_nlink, status.st_dev, attributes
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    """Between any two steps, the file holds the whole of one text, at worst with blank lines after it."""
+    with path.open("r+b", buffering=0) as file:
+        mode = path.stat().st_mode
+        old = file.readall()
+        size = max(len(old), len(data))
+        try:
+            _write_at(file, len(old), b"\n" * (size - len(old)))  # a full disk shows here, before any text is lost
+            _write_at(file, 0, data.ljust(size, b"\n"))
+            file.truncate(len(data))
+        except BaseException:
+            file.truncate(len(old))
+            _write_at(file, 0, old)
+            raise
+    if path.stat().st_mode != mode:  # writing clears the set-user-ID and set-group-ID bits
+        with suppress(PermissionError):
+            path.chmod(mode)
+
+
+def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
+    file.seek(offset)
+    while data:
+        data = data[file.write(data) :]
