@@ -1,70 +1,180 @@
-"""Takes secrets out of log text before it is stored or shown."""
+"""Takes secrets out of text and names before they are stored or shown.
 
+In text a secret becomes `***`. In a name it becomes `***` and a tag, so that two tests or jobs that differ only in
+their secrets stay two. Masking what is already masked changes nothing.
+"""
+
+import hashlib
+import os
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+
+from collectors.secret_forms import BROAD_FORMS, FORMS, MORE_THAN_A_NAME, Form, is_no_word
 
 MASK = "***"
+MOST_SLOW_TAGS = 300  # for one batch of names, or a stranger's log could keep us hashing for hours
 
-# Each rule is (words, pattern). The pattern is tried only on text that holds one of the words in lower case, which
-# spares most failures every pattern. Its group `secret` is what goes.
-_TOKEN_PREFIXES = {
-    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"): r"gh[pousr]_[\w.-]{19,}\w",
-    ("github_pat_",): r"github_pat_\w{20,}",
-    ("glpat-", "glrt-", "gldt-"): r"gl(?:pat|rt|dt)-[\w-]{16,}",
-    ("akia", "asia"): r"A[KS]IA[A-Z0-9]{16}\b",
-    ("aiza",): r"AIza[\w-]{30,}",
-    ("ya29.",): r"ya29\.[\w.-]{20,}",
-    ("xox", "xapp-"): r"(?:xox[a-z]|xapp)-[\w-]{10,}",
-    ("hf_",): r"hf_[A-Za-z0-9]{30,}",
-    ("npm_",): r"npm_[A-Za-z0-9]{30,}",
-    ("pypi-",): r"pypi-Ag[\w-]{30,}",
-    ("dckr_pat_",): r"dckr_pat_[\w-]{20,}",
-    ("sk-",): r"sk-[\w-]{20,}",
-    ("k_live_", "k_test_"): r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-    ("eyj",): r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}",
-}
-_SECRET_NAME = r"password|passwd|passphrase|secret|credentials?|(?:api|access|account|private|secret)[_-]?key"
-_ASSIGNED = r"""(?:\\?["'])?\]?[ \t]{0,40}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,4}"""
-_QUOTED_OR_BARE = (
-    r"""(?:b?\\?(?P<quote>["']))?"""
-    r"""(?P<secret>(?(quote)(?:(?!\\?(?P=quote))[^\n]){%(least)d,}+|[^\s"'&]{%(least)d,}+))"""
+_TAG_BYTES = 3
+_TAGGED = re.compile(r"\*\*\*[0-9a-f]{6}(?![A-Za-z0-9])")
+_MASKED = re.compile(r"\*\*\*(?:[0-9a-f]{6})?(?![A-Za-z0-9])")
+_CLOSERS = "])}>,;.`'\"\\"  # at the end of a bare value these belong to what is around it
+_MOST_ECHOES = 20
+_MOST_ROUNDS = 8  # masking one secret can bring the parts of another form together
+_NAME_CUES = frozenset(cue for form in FORMS for cue in form.cues)
+_STEMS = (
+    "key",
+    "pass",
+    "pw",
+    "auth",
+    "sig",
+    "session",
+    "code=",
+    "cred",
+    "curl",
+    "hooks",
+    "//",
+    "-u",
+    "gh",
+    "gl",
+    "_pat_",
 )
-_RULES = (
-    *((words, rf"(?<![A-Za-z0-9])(?P<secret>{pattern})") for words, pattern in _TOKEN_PREFIXES.items()),
-    (("private key",), r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?s:.*?))(?:-----END |\Z)"),
-    (("://",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,500})@"),
-    (("://",), r"https?://(?P<secret>[\w-]{20,200}+)@"),
-    (("hooks.slack.com",), r"hooks\.slack\.com/services/(?P<secret>[\w/]++)"),
-    (("sig", "key="), r"(?i)[?&;](?:sig|signature|key|x-(?:amz|goog)-signature)=(?P<secret>[^\s&\"']++)"),
-    (("authorization",), rf"(?i)authorization{_ASSIGNED}b?\\?[\"']?(?:[a-z]{{3,9}} )?(?P<secret>[\w+/=.~:-]{{6,}}+)"),
-    (("bearer ",), r"(?i)bearer (?P<secret>[\w+/=.~-]{16,}+)"),
-    (("cookie",), rf"(?i)cookie{_ASSIGNED}[\"']?(?P<secret>[\w.-]{{1,80}}+=[^\n\"']++)"),
-    (("pass", "secret", "credential", "key"), rf"(?i)(?:{_SECRET_NAME}){_ASSIGNED}" + _QUOTED_OR_BARE % {"least": 1}),
-    # In a language model's tests a token is a word, such as `pad_token='<pad>'`, so short ones stay.
-    (("token",), rf"(?i)token{_ASSIGNED}(?![\"']?[<\[(])" + _QUOTED_OR_BARE % {"least": 8}),
-    (
-        ("pass", "secret", "token"),
-        r"(?:PASSWORD|SECRET|TOKEN)_[A-Z\d_]{1,40}+" + _ASSIGNED + _QUOTED_OR_BARE % {"least": 8},
-    ),
-    (("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:token|{_SECRET_NAME}) (?P<secret>[^\s-]\S*+)"),
-    (("curl ",), r" (?:-u|--user) [\"']?[^\s:]{1,100}+:(?P<secret>[^\s\"']++)"),
-)
+_SECRET_PARAMETER = r"(?i)token|key|sig|secret|pass|pwd|auth(?!or\b)|credential|session|jwt|hmac|ticket|^(?:code|sas)$"
+
+Replacement = Callable[[str], str]
 
 
 def mask(text: str) -> str:
     """The text with `***` for each token, password, key and signed link's signature in it."""
-    for pattern in _rules_for(text.lower()):
-        text = pattern.sub(_without_secret, text)
+    found: list[str] = []
+
+    def note_and_mask(secret: str) -> str:
+        found.append(secret)
+        return MASK
+
+    for _ in range(_MOST_ROUNDS):
+        before = text
+        text = mask_broadly(_replace_secrets(text, note_and_mask))
+        # A traceback shows a value again where nothing says what it is, as in a function's arguments.
+        for secret in filter(is_no_word, list(dict.fromkeys(found))[:_MOST_ECHOES]):
+            text = text.replace(secret, MASK)
+        if text == before:
+            break
     return text
 
 
-def _rules_for(lowered: str) -> Iterator[re.Pattern[str]]:
-    for words, pattern in _RULES:
-        for word in words:
-            if word in lowered:
-                yield _compiled(pattern)
-                break
+def mask_broadly(text: str) -> str:
+    """The part of `mask` that release 0.1 had, from which that made its fingerprints."""
+    for form in _forms_for(text, BROAD_FORMS):
+        text = _compiled(form.pattern).sub(_without_broad_match, text)
+    return text
+
+
+def mask_name(name: str) -> str:
+    """For what identifies something, or text that quotes such names. Only what is clearly a secret goes."""
+    return mask_names([name]).get(name, name)
+
+
+def mask_test_id(test: str) -> str:
+    """The id by which the history knows the test that a runner calls so."""
+    return mask_name(test)
+
+
+def mask_names(names: Sequence[str]) -> dict[str, str]:
+    """The masked form of those that hold a secret. It is quick for very many names that hold none."""
+    tagger = _Tagger()
+    masked = {name: _replace_secrets(name, tagger.mask_for) for name in _suspects(names)}
+    return {name: new for name, new in masked.items() if new != name}
+
+
+def is_masked(name: str) -> bool:
+    """Whether a secret was taken out of it, so that no runner knows a test by this name."""
+    return MASK in name and _TAGGED.search(name) is not None
+
+
+def mask_link(url: str) -> str:
+    """A job's link without its user and password, and with `***` for each value in it that may let a reader in."""
+    url = _replace_secrets(url, lambda secret: MASK)
+    url = re.sub(r"^(\s*[\w+.-]{1,30}://)[^/?#]*@", r"\1", url)
+    return re.sub(r"(?<=[?&#;])([^=?&#;]{1,100}+)=([^&#;]++)", _without_secret_parameter, url)
+
+
+@lru_cache(maxsize=4096)
+def slow_digest(text: str) -> bytes:
+    """A hash for what may be a weak password: each guess at it takes 16 MB and some hundredths of a second."""
+    return hashlib.scrypt(text.encode(errors="surrogatepass"), salt=b"flakewarden mask", n=2**14, r=8, p=1, dklen=16)
+
+
+class _Tagger:
+    """A secret has the same tag on every machine, since `gate` has to find it with no history at hand."""
+
+    def __init__(self) -> None:
+        self._slow: set[str] = set()
+
+    def mask_for(self, secret: str) -> str:
+        return MASK + self._digest(secret)[:_TAG_BYTES].hex()
+
+    def _digest(self, secret: str) -> bytes:
+        if _is_beyond_guessing(secret):
+            return hashlib.sha256(secret.encode(errors="surrogatepass")).digest()
+        if secret not in self._slow and len(self._slow) >= MOST_SLOW_TAGS:
+            return os.urandom(_TAG_BYTES)  # such a test starts a new record, but joins no other's
+        self._slow.add(secret)
+        return slow_digest(secret)
+
+
+def _is_beyond_guessing(secret: str) -> bool:
+    """A long run in which digits and letters keep alternating. No person chooses that."""
+    runs = re.findall(r"[A-Za-z0-9]{24,}", secret)
+    return any(len(re.findall(r"\d[A-Za-z]", run)) >= 4 and len(set(run)) >= 12 for run in runs)
+
+
+def _suspects(names: Sequence[str]) -> list[str]:
+    """A suite's ids are a few files, functions and parameters in many combinations, so each piece is searched once."""
+    pieces = set(_pieces("\n".join(names)))
+    cues = _cues_in("\n".join(pieces)) & _NAME_CUES
+    cued = {piece for cue in cues for piece in pieces if cue in piece.lower()}
+    suspect = set(filter(_compiled(MORE_THAN_A_NAME).search, cued))
+    if not suspect:
+        return []
+    return [name for name in names if not suspect.isdisjoint(_pieces(name))]
+
+
+def _pieces(text: str) -> list[str]:
+    return text.replace("::", "\n").replace("[", "\n").split("\n")
+
+
+def _replace_secrets(text: str, replacement: Replacement) -> str:
+    for _ in range(_MOST_ROUNDS):
+        before = text
+        for form in _forms_for(text, FORMS):
+            text = _compiled(form.pattern).sub(partial(_without_match, form, replacement), text)
+        if text == before:
+            break
+    return text
+
+
+def _forms_for(text: str, forms: Sequence[Form]) -> list[Form]:
+    cues = _cues_in(text)
+    return [form for form in forms if not cues.isdisjoint(form.cues)] if cues else []
+
+
+@lru_cache(maxsize=1)  # `mask` asks twice
+def _cues_in(text: str) -> frozenset[str]:
+    lowered = text.lower()
+    stems = (stem for stem in _cues_by_stem() if stem in lowered)
+    return frozenset(cue for stem in stems for cue in _cues_by_stem()[stem] if cue in lowered)
+
+
+@cache
+def _cues_by_stem() -> dict[str, set[str]]:
+    """A search for `key` stands for the dozen cues that hold it."""
+    grouped: dict[str, set[str]] = {}
+    for form in (*FORMS, *BROAD_FORMS):
+        for cue in form.cues:
+            stem = next((stem for stem in _STEMS if stem in cue), cue)
+            grouped.setdefault(stem, set()).add(cue)
+    return grouped
 
 
 @cache
@@ -72,6 +182,26 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _without_secret(match: re.Match[str]) -> str:
+def _without_match(form: Form, replacement: Replacement, match: re.Match[str]) -> str:
+    secret, (start, end) = match["secret"], match.span("secret")
+    quote = match.groupdict().get("quote")
+    is_closed = end < match.end() or (quote and match.string.startswith(quote, end))
+    if not is_closed:
+        secret = secret.rstrip(_CLOSERS)
+    if _MASKED.match(secret) or not form.accepts(secret):
+        return match[0]
+    return match.string[match.start() : start] + replacement(secret) + match.string[start + len(secret) : match.end()]
+
+
+def _without_broad_match(match: re.Match[str]) -> str:
+    if _TAGGED.match(match["secret"]):
+        return match[0]
     start, end = match.span("secret")
     return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+
+def _without_secret_parameter(match: re.Match[str]) -> str:
+    name, value = match.groups()
+    is_an_id = re.fullmatch(r"[0-9a-fA-F-]{1,40}", value)  # a commit, or a job's UUID
+    is_random = not is_an_id and any(is_no_word(run) for run in re.findall(r"[A-Za-z0-9]{20,}", value))
+    return f"{name}={MASK}" if is_random or re.search(_SECRET_PARAMETER, name) else match[0]
