@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 import tokenize
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,6 +62,9 @@ class Source:
         """The index in `text` of a position from `ast`: lines count from 1, and columns are UTF-8 bytes."""
         text = self.lines[line - 1]
         return self.line_starts[line - 1] + (column if text.isascii() else len(text.encode()[:column].decode()))
+
+    def line_at(self, offset: int) -> int:
+        return min(bisect_right(self.line_starts, offset), len(self.lines))
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
         assert node.end_lineno is not None and node.end_col_offset is not None

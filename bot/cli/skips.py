@@ -70,8 +70,8 @@ def remove(
     if names := [*(types or ()), *(tests or ())]:
         parts = parts_named(skips, names)
         skips = [skip for skip in skips if skip.key in parts]
+    edits, skips = Remover(choice.tree).what_can_go(skips, parts)
     going = [skip for skip in skips if skip.editable]
-    edits = Remover(choice.tree).edits(going, parts)
     warn_unread(choice)
     refused = [skip for skip in skips if not skip.editable]
     found = {

@@ -6,21 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.edits import Source, Splice, splice
-from bot.imports import add_import
+from bot.imports import CannotImport, add_import
 from bot.settings import Settings
 from bot.skips import gtest
 from bot.skips.cases import Target, find_target
 from bot.skips.conditions import Fate
 from bot.skips.entries import Edit, Entry, add_to_entry, add_to_gtest, add_to_list, append_to
+from bot.skips.fitting import misfit
 from bot.skips.listing import why_unread
-from bot.skips.marks import Form
+from bot.skips.marks import Form, stopper
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
 from bot.skips.modules import UNREADABLE, Module
+from bot.skips.sites import UNCONDITIONAL
 from bot.skips.spelling import Code, Speller
 from bot.skips.syntax import Elements, keyword, last_line, last_name
 from bot.skips.tree import Reading, Tree
 from bot.skips.vocabulary import parse_condition
-from bot.syntax import parse
+from bot.syntax import Import, first_line, names_in, parameter_names, parse
+from bot.syntax.scopes import imported
+from bot.syntax.soundness import harm_done
 
 MAX_REASON = 1000
 _NOTHING: Edit = (Splice(0, 0), ())
@@ -58,13 +62,15 @@ def add_skip(
         raise CannotEdit(f"{file} is neither Python nor C++: to add a test to a skip list, use --list")
     speller = Speller(tree, reading.module, platform, reason)
     if line:
-        edit, imports = add_to_entry(speller, int(line[2]), narrowing.entry)
-    else:
-        target = find_target(reading.module, names, case.removesuffix("]") if bracket else None)
-        if _is_skipped(reading, speller.platform, "::".join(names)):
-            return {}
-        edit, imports = _add_to_test(speller, target, narrowing.when)
-    return _finish(reading.module, edit, imports)
+        return _finish(speller, *add_to_entry(speller, int(line[2]), narrowing.entry), set())
+    target = find_target(reading.module, names, case.removesuffix("]") if bracket else None)
+    if _is_skipped(reading, speller.platform, "::".join(names)):
+        return {}
+    edit, imports = _add_to_test(speller, target, narrowing.when)
+    parameters = {"self", *target.parameters}
+    if narrowing.when:
+        parameters |= names_in(parse_condition(narrowing.when))
+    return _finish(speller, edit, imports, parameters - speller.module_names)
 
 
 def _read(tree: Tree, file: str) -> Reading:
@@ -81,27 +87,51 @@ def _is_skipped(reading: Reading, platform: str, test: str) -> bool:
         (skip.platform, skip.idiom, skip.effect) == (platform, Idiom.DECORATOR, Effect.SKIP)
         and test in skip.tests
         and not site.gate
+        and skip.refusal in (None, UNCONDITIONAL)
         and " and " not in skip.code.partition(",")[0]
         for skip, site in reading.sites.items()
     )
 
 
-def _finish(module: Module, edit: Splice, imports: tuple[str, ...]) -> dict[str, str]:
-    source = module.source
+def _finish(speller: Speller, edit: Splice, imports: tuple[str, ...], parameters: set[str]) -> dict[str, str]:
+    """`parameters` are the names that the edit may take from the test, and not from its module."""
+    module, source = speller.module, speller.module.source
     if not edit.new:
         return {}
     text = splice(source.text, [edit])
     try:
         parse(text)
         for statement in imports:
-            if not isinstance(parse(statement).body[0], ast.Import | ast.ImportFrom):
-                raise SyntaxError(f"{statement!r} is no import")
+            _check_import(speller, statement)
             text = add_import(text, statement)
-        parse(text)
+        edited = Module(module.file, Source(text))
     except SyntaxError as error:
         raise CannotEdit(f"the skip would break {module.file} ({error.msg}): add it by hand") from error
+    except CannotImport as error:
+        raise CannotEdit(f"in {module.file}, {error}") from error
+    start = text.rindex(edit.new, edit.start, edit.start + len(text) - len(source.text))  # imports have moved it on
+    problem = misfit(edited, start, start + len(edit.new), parameters) or harm_done(source.text, text)
+    if problem:
+        raise CannotEdit(f"the skip would break {module.file}, as {problem}: add it by hand")
     source.encode(text)
     return {module.file: text}
+
+
+def _check_import(speller: Speller, statement: str) -> None:
+    """The new import must not take a name from under an `import *`, nor lose it to one."""
+    node = parse(statement).body[0]
+    if not isinstance(node, Import):
+        raise SyntaxError(f"{statement!r} is no import")
+    module, modules = speller.module, speller.tree.modules
+    for name, origin in (imported(node, alias) for alias in node.names):
+        if name in module.names or not module.stars:
+            continue
+        given = modules.from_stars(module, name)
+        meant = modules.imported_by(module, origin)
+        is_same = given == meant or all(meaning.binder.value == origin for meaning in given)
+        is_unknown = not given and name in names_in(module.tree) and name not in ("sys", "pytest", "unittest")
+        if is_unknown or not is_same:
+            raise CannotImport(f"{name} may mean something else, through `import *`: add the skip by hand")
 
 
 def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
@@ -123,9 +153,8 @@ def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
             return append_to(source, devices, speller.quoted(speller.platform)), ()
     # Outermost, where no other decorator can drop the mark; but under any that generates or converts the test.
     keeps_above = [one for one in function.decorator_list if _must_stay_above(one)]
-    first_line = min(one.lineno for one in [function, *function.decorator_list])
-    line = last_line(keeps_above[-1]) + 1 if keeps_above else first_line
-    code = speller.decorator(with_unittest, first_line)
+    line = last_line(keeps_above[-1]) + 1 if keeps_above else first_line(function)
+    code = speller.decorator(with_unittest, first_line(function))
     return _insert(source, line, function, [f"@{_commented(code)}"]), code.imports
 
 
@@ -178,20 +207,22 @@ def _in_body(speller: Speller, target: Target, conditions: list[str], with_unitt
         text = condition if condition is predicate.text else ast.unparse(node)
         operands.append(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda) else text)
     is_method = with_unittest and any("TestCase" in ast.unparse(one) for one in getattr(target.owner, "bases", ()))
+    is_method = is_method and parameter_names(function)[:1] == ["self"]
     library = Code("self") if is_method else speller.library("unittest" if with_unittest else "pytest")
     call = "{}.skipTest" if is_method else "raise {}.SkipTest" if with_unittest else "{}.skip"
     first = function.body[0]
     outer, inner = (source.lines[one.lineno - 1][: one.col_offset] for one in (function, first))
     if inner.strip():
         raise CannotEdit(f"{function.name} is written on one line: give its body a line of its own first")
-    line = min(one.lineno for one in [first, *getattr(first, "decorator_list", ())])
+    line = first_line(first)
     if ast.get_docstring(function) is not None:
         line = last_line(first) + 1
     else:
         while source.lines[line - 2].lstrip().startswith("#"):  # a comment stays with its statement
             line -= 1
     header = f"if {' and '.join(operands)}:"
-    if header in source.code(function):
+    skips = (one for one in function.body if isinstance(one, ast.If) and stopper(one.body[0], speller.module))
+    if any(source.code(one).startswith(header) for one in skips):
         return _NOTHING
     stop = f"{inner[len(outer) :]}{call.format(library.text)}({speller.quoted(speller.reason)})"
     return _insert(source, line, first, [header, stop]), predicate.imports + library.imports

@@ -3,34 +3,20 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bot.skips.conditions import Fate, looks_like_gate, through_alias
 from bot.skips.marks import Form, Mark, Marks, stopper
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Settle, Step
-from bot.skips.sites import COMPUTED, ENTANGLED, SILENT, Scope, Site, from_mark, with_fate
-from bot.skips.syntax import blocks, is_test, last_line, last_name, text_of
+from bot.skips.sites import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, Site, from_mark, with_fate
+from bot.skips.syntax import is_test, last_line, last_name, text_of
 from bot.skips.vocabulary import is_plain, words_of
+from bot.syntax import blocks
+from bot.syntax.scopes import Turn
 
 _UNSEEN = "this helper is defined elsewhere, and may do more than skip: read it, and delete the call by hand"
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One step on the way to a statement: into a branch of an `if`, or into some other block."""
-
-    statement: ast.stmt
-    block: list[ast.stmt]
-
-    @property
-    def condition(self) -> ast.expr | None:
-        return self.statement.test if isinstance(self.statement, ast.If) else None
-
-    @property
-    def sign(self) -> bool:
-        return self.block is getattr(self.statement, "body", None)
 
 
 class Branches:
@@ -87,18 +73,23 @@ class Branches:
         for depth, turn in enumerate(path):
             for platform, fate in self._fates(turn).items():
                 first_turns.setdefault(platform, (depth, fate))
-        if not first_turns and not any(self._fates(turn, inverse=True) for turn in path):
-            first_turns[EVERYWHERE if len(path) == 1 and _picks_cases(path[0], scope) else ELSEWHERE] = (
-                len(path) - 1,
-                Fate(),
+        if not first_turns and any(self._fates(turn, inverse=True) for turn in path):
+            site = replace(
+                self._site(path[-1].statement if path[-1].condition else statement, scope), effect=mark.effect
             )
+            yield replace(site, platform=ELSEWHERE, reason=mark.reason, gate=True, refusal=INVERSE)
+        elif not first_turns:
+            picks_cases = len(path) == 1 and _picks_cases(path[0], scope)
+            first_turns[EVERYWHERE if picks_cases else ELSEWHERE] = (len(path) - 1, Fate())
         for platform, (depth, fate) in first_turns.items():
             chosen = self._outermost(path[depth:], scope)
             turn = chosen or path[depth]
             if (turn.statement, turn.sign, platform) in self._seen:
                 continue
             self._seen.add((turn.statement, turn.sign, platform))
-            tangled = chosen is None or (turn is not path[depth] and not fate.whole)
+            # Where a branch skips only some cases, the others must not fall into the `elif` or `else` after it.
+            shields = turn.sign and bool(getattr(turn.statement, "orelse", None)) and not self._ends_test(turn.block)
+            tangled = chosen is None or ((turn is not path[depth] or shields) and not fate.whole)
             site = replace(
                 self._site(turn.statement, scope),
                 effect=mark.effect,
@@ -107,9 +98,9 @@ class Branches:
                 refusal=ENTANGLED if tangled else COMPUTED if mark.computed else None,
             )
             steps: list[Step] = [Delete(one) for one in turn.block]
-            if isinstance(turn.statement, ast.If) and (
-                turn.sign or (turn is path[depth] and platform not in (EVERYWHERE, ELSEWHERE))
-            ):
+            is_platforms_else = turn is path[depth] and platform not in (EVERYWHERE, ELSEWHERE)
+            settles = not shields if turn.sign else is_platforms_else and self._ends_test(turn.block)
+            if isinstance(turn.statement, ast.If) and settles:
                 steps = [Settle(turn.statement, not turn.sign)]
             yield with_fate(site, platform, fate, steps)
 
@@ -122,6 +113,15 @@ class Branches:
 
     def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, Fate]:
         return self.marks.conditions.fates(turn.condition, turn.sign != inverse, self.module) if turn.condition else {}
+
+    def _ends_test(self, block: list[ast.stmt]) -> bool:
+        """Whether every way through a block leads to a skip."""
+        for statement in block:
+            if stopper(statement, self.module):
+                return True
+            if isinstance(statement, ast.If) and self._ends_test(statement.body) and self._ends_test(statement.orelse):
+                return True
+        return False
 
     def _only_skips(self, block: list[ast.stmt], scope: Scope) -> bool:
         """It ends the test whatever happens, or holds nothing but `if`s that do and the variables that they need."""

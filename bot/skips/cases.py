@@ -7,7 +7,8 @@ from itertools import islice, product
 from bot.skips.model import CannotEdit
 from bot.skips.modules import Module
 from bot.skips.syntax import Elements, argument, keyword, last_name, text_of
-from bot.syntax import Function
+from bot.syntax import Definition, Function, names_in
+from bot.syntax.scopes import statements
 
 _MAX_CASES = 100_000
 _DEVICES = ("cpu", "cuda", "xpu", "mps", "meta", "hpu", "xla")
@@ -26,6 +27,7 @@ class Target:
     function: Function
     owner: ast.ClassDef | None
     conditions: tuple[str, ...] = ()  # with none, the whole test is meant
+    parameters: tuple[str, ...] = ()  # those of the test that the conditions speak of
     param: ast.Call | None = None  # the `pytest.param` that is this case and no other
     obstacle: str | None = None  # why no condition can single the case out
 
@@ -60,9 +62,8 @@ def find_target(module: Module, names: list[str], case: str | None) -> Target:
         )
     if owner and _has_heirs(module, owner):
         conditions.append(f"type(self).__name__.startswith({owner.name!r})" if device else _is_exactly(owner))
-    if case is None:
-        return Target(function, owner, tuple(conditions))
-    return _one_case(module, Target(function, owner, tuple(conditions)), case)
+    target = Target(function, owner, tuple(conditions), ("dtype",) if device else ())
+    return target if case is None else _one_case(module, target, case)
 
 
 def _is_exactly(owner: ast.ClassDef) -> str:
@@ -70,12 +71,16 @@ def _is_exactly(owner: ast.ClassDef) -> str:
 
 
 def _named(body: list[ast.stmt], name: str) -> Function | ast.ClassDef | None:
-    """The last, as it is the one that counts."""
-    return next((one for one in reversed(body) if isinstance(one, Function | ast.ClassDef) and one.name == name), None)
+    """The last, as it is the one that counts. It may stand under `if` or `try`, if no other can take its place."""
+    found = [(one, path) for one, path in statements(body) if isinstance(one, Definition) and one.name == name]
+    if len(found) > 1 and found[-1][1]:
+        lines = " and ".join(str(one.lineno) for one, _ in found)
+        raise CannotEdit(f"{name} is defined at lines {lines}, and any may be the one that runs: add the skip by hand")
+    return found[-1][0] if found else None
 
 
 def _has_heirs(module: Module, owner: ast.ClassDef) -> bool:
-    classes = (node for node in module.tree.body if isinstance(node, ast.ClassDef))
+    classes = (node for node in module.scopes.definitions(module.tree) if isinstance(node, ast.ClassDef))
     return any(last_name(base) == owner.name for node in classes for base in node.bases)
 
 
@@ -97,10 +102,14 @@ def _one_case(module: Module, target: Target, wanted: str) -> Target:
     if is_own and isinstance(element, ast.Call) and last_name(element) == "param":
         target = replace(target, param=element)
     values = {name: value for case in cases for name, value in case.values.items()}
-    if any(keyword(call, "indirect") for call in calls) or not all(map(_is_comparable, values.values())):
+    is_indirect = any(keyword(call, "indirect") for call in calls)
+    is_clear = all(map(_is_comparable, values.values())) and not any(map(_has_twin, cases, tables))
+    class_names = module.scopes.binders(target.owner).keys() if target.owner else set()
+    is_the_classes = any(names_in(value) & class_names for value in values.values())  # a method cannot see those
+    if is_indirect or is_the_classes or not is_clear:
         return replace(target, obstacle=f"the values of case [{wanted}] cannot be compared safely: {_BY_HAND}")
     tests = [f"{name} {'is' if _is_singleton(value) else '=='} {ast.unparse(value)}" for name, value in values.items()]
-    return replace(target, conditions=(*target.conditions, *tests))
+    return replace(target, conditions=(*target.conditions, *tests), parameters=(*target.parameters, *values))
 
 
 def _cases(module: Module, call: ast.Call) -> list[Case]:
@@ -146,6 +155,18 @@ def _is_comparable(value: ast.expr) -> bool:
     if isinstance(value, ast.UnaryOp):
         return _is_comparable(value.operand)
     return isinstance(value, ast.Constant | ast.Attribute) and last_name(value).lower() != "nan"
+
+
+def _has_twin(case: Case, table: list[Case]) -> bool:
+    """Whether another case has equal values, as 1 and 1.0 are, so that the condition would skip that too."""
+
+    def is_matched(mine: ast.expr, other: ast.expr) -> bool:
+        if isinstance(mine, ast.Constant) and isinstance(other, ast.Constant) and not _is_singleton(mine):
+            return bool(mine.value == other.value)
+        return ast.dump(mine) == ast.dump(other)
+
+    others = (one for one in table if one.element is not case.element)
+    return any(all(is_matched(value, one.values[name]) for name, value in case.values.items()) for one in others)
 
 
 def _is_singleton(value: ast.expr) -> bool:

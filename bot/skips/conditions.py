@@ -3,14 +3,16 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.settings import Settings
-from bot.skips.modules import MAX_HOPS, Module, Modules
+from bot.skips.modules import MAX_HOPS, Meaning, Module, Modules
 from bot.skips.pruning import Drop
 from bot.skips.syntax import Elements, last_name, text_of
 from bot.skips.vocabulary import Vocabulary, parse_condition
 from bot.syntax import Function
+from bot.syntax.scopes import Binder, Imported, Turn
 
 _SUBJECT = re.compile(
     r"platform|device|backend|system|machine|arch|target|os\.name|gpu|accelerator|uname|__version__|\bdev\b", re.I
@@ -20,6 +22,8 @@ _GATE = re.compile(
     r"|num_gpus|supports|(?<![a-z])(?:has|have)_|available|multigpu",
     re.IGNORECASE,
 )
+_SYSTEMS = ("windows", "macos", "linux", "arm")
+_CONTEXTS = ("self", "cls", "request", "config")
 _ABSENT = (None, False, 0, "", "0", (0, 0))
 
 
@@ -48,14 +52,26 @@ def through_alias(fates: Fates, name: str) -> Fates:
     return {key: fate if fate.whole else Fate(shared=name, gate=fate.gate) for key, fate in fates.items()}
 
 
+def uncertain(fates: Fates, name: str) -> Fates:
+    """For a name that has been shadowed or rebound, or has several definitions that differ."""
+    shared = f"what {name} can mean here, as it is a parameter or a variable, or has several definitions"
+    return {platform: Fate(shared=shared, gate=fate.gate) for platform, fate in fates.items()}
+
+
 class Conditions:
     def __init__(self, settings: Settings, modules: Modules) -> None:
         self.modules = modules
         self.vocabulary = Vocabulary(settings)
         self._aliases: dict[tuple[str, int, int, bool], Fates] = {}
+        self._configured = set(self.vocabulary.expressions)
+        self._configured_names: set[str] = set()
         for name, platform in settings.platforms.items():
             if platform.condition:
                 self._learn(name, platform.condition)
+                self._configured.add(ast.unparse(parse_condition(platform.condition)))
+                self._configured_names.update(
+                    re.findall(r"\w+", (platform.condition_import or "").partition("import ")[2])
+                )
 
     def _learn(self, name: str, condition: str) -> None:
         """A CI platform whose condition is a usual spelling is that platform. Any other is one of its own."""
@@ -73,6 +89,8 @@ class Conditions:
             return {platform: Fate()} if sign else {}
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return self.fates(node.operand, not sign, module, hops)
+        if isinstance(node, ast.NamedExpr):
+            return through_alias(self.fates(node.value, sign, module, hops), node.target.id)
         if isinstance(node, ast.BoolOp):
             return self._combine(node, sign, module, hops)
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
@@ -92,7 +110,7 @@ class Conditions:
             for platform, fate in self.fates(operand, sign, module, hops).items():
                 operands[platform][operand] = fate
         needs_all = isinstance(node.op, ast.And) == sign
-        return {platform: _joined(node, found, needs_all) for platform, found in operands.items()}
+        return {platform: joined(node, node.values, found, needs_all) for platform, found in operands.items()}
 
     def _compare(self, node: ast.Compare, sign: bool, module: Module, hops: int) -> Fates:
         left, operator, right = node.left, node.ops[0], node.comparators[0]
@@ -108,12 +126,18 @@ class Conditions:
             return {}
         if value in (True, "1"):
             return self.fates(left, sign == equal, module, hops)
-        return self._strings(left, right) if sign == equal else {}
+        return self._strings(left, right, module) if sign == equal else {}
 
-    def _strings(self, subject: ast.expr, values: ast.expr) -> Fates:
+    def _strings(self, subject: ast.expr, values: ast.expr, module: Module) -> Fates:
         """`device == "rocm"`, `sys.platform in ("win32", "darwin")`."""
         fates = self.of_strings(values if isinstance(values, Elements) else None, [values])
-        return fates if fates and _SUBJECT.search(ast.unparse(subject)) else {}
+        if not fates or not _SUBJECT.search(ast.unparse(subject)):
+            return {}
+        # A test's parameter can name the device that it runs on, but not the system.
+        for name in (node for node in ast.walk(subject) if isinstance(node, ast.Name)):
+            if name.id not in _CONTEXTS and any(map(_is_own_data, module.scopes.reaching(name))):
+                return fates | uncertain({key: fate for key, fate in fates.items() if key in _SYSTEMS}, name.id)
+        return fates
 
     def of_strings(self, container: Elements | ast.Call | None, lone: list[ast.expr]) -> Fates:
         strings = container.elts if isinstance(container, Elements) else lone
@@ -140,7 +164,7 @@ class Conditions:
             inside = {key: fate for one in first.elts for key, fate in self.fates(one, sign, module, hops).items()}
             return {key: Fate(shared=f"{name}(...)", gate=fate.gate) for key, fate in inside.items()}
         if name == "startswith" or "match" in name:
-            return self._strings(node.func, first) if sign else {}
+            return self._strings(node.func, first, module) if sign else {}
         return self._named(module.real_name(node.func), sign) or {}
 
     def _named(self, name: str, sign: bool) -> Fates | None:
@@ -151,28 +175,81 @@ class Conditions:
         name = module.real_name(node)
         if isinstance(node, ast.Attribute) and (name == "is_available" or last_name(node.value) == "version"):
             name = f"{last_name(node.value)}_{name}"
+        meanings = self.modules.meanings(module, node) if name and hops else []
         if (named := self._named(name, sign)) is not None:
-            return named
-        found = self.modules.definition(module, node) if name and hops else None
-        if not found:
-            return {}
-        home, definition = found
-        key = (home.file, definition.lineno, definition.col_offset, sign)
-        if key not in self._aliases:
-            value = returned(definition) if isinstance(definition, Function) else definition
-            self._aliases[key] = {}  # ends a cycle
-            self._aliases[key] = self.fates(value, sign, home, hops - 1) if value else {}
-        fates = through_alias(self._aliases[key], name)
+            if all(self._fits_its_name(one, platform, hops) for one in meanings for platform in named):
+                return named
+            return uncertain(named, name)
+        fates: Fates = {}
+        for meaning in meanings:
+            fates |= self._of_meaning(meaning, sign, hops)
+        is_same = all(self._of_meaning(meaning, sign, hops) == fates for meaning in meanings)
+        is_guarded = any(meaning.binder.path and isinstance(meaning.binder.value, ast.Constant) for meaning in meanings)
+        fates = through_alias(fates, name) if is_same and not is_guarded else uncertain(fates, name)
         return {platform: replace(fate, gate=fate.gate or bool(_GATE.search(name))) for platform, fate in fates.items()}
 
+    def _of_meaning(self, meaning: Meaning, sign: bool, hops: int) -> Fates:
+        home, value = meaning.home, meaning.binder.value
+        if isinstance(value, Function):
+            value = returned(value)
+        if isinstance(value, Imported):
+            return self._named(value.name or "", sign) or {}
+        if value is None:
+            return {}
+        key = (home.file, value.lineno, value.col_offset, sign)
+        if key not in self._aliases:
+            self._aliases[key] = {}  # ends a cycle
+            if not isinstance(value, ast.Constant):
+                self._aliases[key] = self.fates(value, sign, home, hops - 1)
+            elif bool(value.value) == sign:  # `if ROCM: BROKEN = True`
+                self._aliases[key] = self.along(meaning.binder.path, home, hops - 1)
+        return self._aliases[key]
 
-def _joined(node: ast.BoolOp, found: dict[ast.expr, Fate], needs_all: bool) -> Fate:
+    def along(self, path: Sequence[Turn], module: Module, hops: int = MAX_HOPS) -> Fates:
+        """The platforms that the `if`s on the way to a statement let through."""
+        fates: Fates = {}
+        for turn in path:
+            if turn.condition:
+                fates |= self.fates(turn.condition, turn.sign, module, hops)
+        return fates
+
+    def _fits_its_name(self, meaning: Meaning, platform: str, hops: int) -> bool:
+        """Whether a name such as `IS_WINDOWS` still means its platform, and has not been shadowed or rebound."""
+        binder, scopes = meaning.binder, meaning.home.scopes
+        if isinstance(binder.value, Imported):
+            return True
+        fates = self._of_meaning(meaning, True, hops)
+        if platform in fates and fates[platform].whole:
+            return True
+        if binder.value is None or (platform in fates and len(fates) > 1):
+            return False
+        # The source does not tell, so the name is believed where the project defines it, or gives it a fallback.
+        namesakes = scopes.binders(scopes.tree).get(binder.name, [])
+        is_fallback = isinstance(binder.value, ast.Constant) and (not binder.value.value or binder.is_remote)
+        return isinstance(binder.value, Function) or namesakes == [binder] or (binder in namesakes and is_fallback)
+
+    def is_configured(self, node: ast.AST) -> bool:
+        """Whether a condition is one that the settings give for a platform."""
+        return isinstance(node, ast.expr) and bool(self._configured) and ast.unparse(node) in self._configured
+
+    def is_configured_name(self, name: str) -> bool:
+        """Whether the settings tell `add` to import a name."""
+        return name in self._configured_names
+
+
+def _is_own_data(binder: Binder) -> bool:
+    """A parameter, a loop's variable or a literal, none of which asks the machine anything."""
+    return binder.is_parameter or isinstance(binder.statement, ast.For) or isinstance(binder.value, ast.Constant)
+
+
+def joined(node: ast.BoolOp | ast.Call, operands: list[ast.expr], found: dict[ast.expr, Fate], needs_all: bool) -> Fate:
+    """The fate of some conditions together, given that of each one that has the platform in it."""
     whole = [operand for operand, fate in found.items() if fate.whole]
     gate = any(fate.gate for fate in found.values())
     if needs_all:
-        gate = gate or any(looks_like_gate(operand) for operand in node.values if operand not in whole[:1])
+        gate = gate or any(looks_like_gate(operand) for operand in operands if operand not in whole[:1])
     # Dropping the platform from `ROCM and B` would skip on every other platform too.
-    if (needs_all and whole) or len(whole) == len(node.values):
+    if (needs_all and whole) or len(whole) == len(operands):
         return Fate(gate=gate)
     drops = [Drop(node, operand) for operand in whole] + [drop for fate in found.values() for drop in fate.drops]
     return Fate(tuple(drops), next((fate.shared for fate in found.values() if fate.shared), None), gate)

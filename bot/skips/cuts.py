@@ -91,7 +91,7 @@ class Cuts:
         return any(self._comment in line for line in between.splitlines()[:-1]) if between else False
 
     def line_of(self, offset: int) -> int:
-        return min(bisect_right(self.source.line_starts, offset), len(self.source.lines))
+        return self.source.line_at(offset)
 
     def starts_line(self, offset: int) -> bool:
         return not self.text[self.source.line_starts[self.line_of(offset) - 1] : offset].strip()

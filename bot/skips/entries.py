@@ -12,7 +12,7 @@ from bot.skips.lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
 from bot.skips.model import EVERYWHERE, CannotEdit, Idiom
 from bot.skips.spelling import Speller
 from bot.skips.syntax import Elements, keyword, last_name, members, series_of, text_of
-from bot.skips.tables import ROW_STRING, entry_name
+from bot.skips.tables import FIXED_LENGTH, ROW_STRING, entry_name, is_of_fixed_length
 from bot.skips.tree import Tree
 
 Edit = tuple[Splice, tuple[str, ...]]  # and the imports that it needs
@@ -73,12 +73,26 @@ def _row(speller: Speller, row: ast.Tuple, entry: Entry) -> Splice:
     defaults = vocabulary.settings.row_defaults
     padding = defaults[len(row.elts) :]
     unknown = [one for one in padding if not one or (one.islower() and one not in speller.module.names)]
-    if len(row.elts) > len(defaults) or unknown:
+    if is_of_fixed_length(speller.module, row):
+        raise CannotEdit(FIXED_LENGTH)
+    is_guess = bool(padding) and not _knows_the_slots(speller, len(defaults))
+    if len(row.elts) > len(defaults) or unknown or is_guess:
         raise CannotEdit(
             "cannot tell which slot of this row holds its skip: set [skips] row_defaults, or add it by hand"
         )
     string = speller.quoted(f"skipIf{speller.platform.capitalize()}:{entry.dtype}")
     return append_to(source, row, ", ".join([*padding, string]))
+
+
+def _knows_the_slots(speller: Speller, count: int) -> bool:
+    """The settings describe the rows, or the file has one with its skip string where the defaults would put it."""
+    if "row_defaults" in speller.tree.settings.skips.model_fields_set:
+        return True
+    rows = (
+        node for node in ast.walk(speller.module.tree) if isinstance(node, ast.Tuple) and len(node.elts) == count + 1
+    )
+    strings = (ROW_STRING.fullmatch(text_of(row.elts[-1]) or "") for row in rows)
+    return any(found and speller.tree.vocabulary.decorator(found[1]) for found in strings)
 
 
 def _flag(speller: Speller, node: ast.Dict | ast.Call) -> Edit:
@@ -107,6 +121,8 @@ def _operator(speller: Speller, call: ast.Call, entry: Entry) -> Edit:
         raise CannotEdit(f"{speller.module.file} does not import DecorateInfo: import it first")
     predicate, unittest, quoted = speller.predicate(), speller.library("unittest"), speller.quoted
     dtype = entry.dtype if "." in entry.dtype else f"torch.{entry.dtype}"
+    if any(one.arg is None for one in call.keywords) and not keyword(call, "skips"):
+        raise CannotEdit("its `**` argument may hold skips already: add the DecorateInfo by hand")
     item = (
         f"DecorateInfo({unittest.text}.skip({quoted(speller.reason)}), {quoted(owner)}, {quoted(test)}, "
         f"device_type={quoted(entry.device)}, dtypes=({dtype},), active_if={predicate.text})"
@@ -173,7 +189,7 @@ def _into_json(source: Source, line: int | None, test: str) -> Splice:
 def add_to_gtest(tree: Tree, file: str, name: str, platform: str, reason: str) -> dict[str, str]:
     """Never the DISABLED_ prefix, which skips everywhere."""
     source = read_source(tree.root / file)
-    reader = gtest.GoogleTests(source, tree.conditions)
+    reader = gtest.GoogleTests(source, tree.effects)
     name = name.replace(".", "::")
     tests = [test for test in reader.tests if gtest.name_of(test) == name]
     if len(tests) != 1:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.edits import Source
-from bot.skips.conditions import Conditions, Fate, looks_like_gate
+from bot.skips.conditions import Fate, looks_like_gate
 from bot.skips.cpp import Cut, Layout, cutting
 from bot.skips.cuts import Series, Span
+from bot.skips.effects import Effects
 from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.modules import Module
-from bot.skips.sites import ENTANGLED, UNCONDITIONAL, Site
+from bot.skips.sites import ENTANGLED, INVERSE, UNCONDITIONAL, Site
 
 SUFFIXES = (".cc", ".cpp", ".cxx", ".cu", ".hip", ".mm", ".h", ".hpp", ".cuh")
 TEST = re.compile(
@@ -23,14 +24,16 @@ _SET_UP = re.compile(r"\bSetUp\w*\s*\(\s*\)[\w\s]*\{")
 _SKIP = re.compile(r"\bGTEST_SKIP\s*\(\s*\)[^;]*;")
 _IF = re.compile(r"\bif\s*\(")
 _BRACE = re.compile(r"\s*\{")
+_ACTS = "its condition calls something that may do more than decide on the skip: take the skip out by hand"
 _IN_HELPER = "GTEST_SKIP() in a helper only leaves the helper, and the test goes on: move or delete it by hand"
 
 
 class GoogleTests(Layout):
-    def __init__(self, source: Source, conditions: Conditions) -> None:
+    def __init__(self, source: Source, effects: Effects) -> None:
         super().__init__(source)
-        self.conditions = conditions
-        self.vocabulary = conditions.vocabulary
+        self.effects = effects
+        self.conditions = effects.marks.conditions
+        self.vocabulary = effects.vocabulary
         self.tests = list(TEST.finditer(self.code))
         self._set_ups = list(_SET_UP.finditer(self.code))
 
@@ -58,6 +61,8 @@ class GoogleTests(Layout):
                 refusal = (
                     f"{macro[1]} means more than one platform: edit it by hand" if named and named.shared else None
                 )
+                if named and not named.platforms:
+                    yield replace(site, platform=ELSEWHERE, gate=True, refusal=INVERSE)
                 for platform in named.platforms if named else [ELSEWHERE]:
                     cut = cutting(macro.span(), (close, close + 1))
                     yield replace(site, platform=platform, refusal=refusal, cut=cut, gate=bool(named and named.gate))
@@ -98,19 +103,29 @@ class GoogleTests(Layout):
         test = self._holder(self.tests, skip)
         in_helper = not test and not self._holder(self._set_ups, skip)
         reason = " ".join(re.findall(r'"((?:\\.|[^"\\])*)"', self.source.text[skip.start() : skip.end()]))
-        span, about_a_platform = skip.span(), False
+        span, is_listed, is_inverse = skip.span(), False, False
+        acts = False
         while guard := self.if_around(span) or self.directive_around(span):
             span, condition, sign, cut = guard
             site = replace(self._site(Idiom.GTEST_SKIP, span, test), reason=reason)
             fates = self._fates(condition, sign)
-            about_a_platform = about_a_platform or bool(fates or self._fates(condition, not sign))
+            is_listed = is_listed or bool(fates)
+            is_inverse = is_inverse or bool(self._fates(condition, not sign))
+            acts = acts or self.effects.first(self.as_python(condition), Module.empty(), is_question=True) is not None
             for platform, fate in fates.items():
                 edit = cut if fate.whole else self._without_operands(condition, sign, platform)
-                refusal = _IN_HELPER if in_helper else None if edit else ENTANGLED
+                refusal = None if edit else ENTANGLED
+                if in_helper or acts:
+                    refusal = _IN_HELPER if in_helper else _ACTS
                 gate = fate.gate or looks_like_gate(ast.Constant(self.code[condition[1] : skip.start()]))
                 yield replace(site, platform=platform, gate=gate, cut=edit, refusal=refusal)
-        if not about_a_platform:
-            yield from self._unguarded(replace(self._site(Idiom.GTEST_SKIP, span, test), reason=reason), skip, test)
+        if is_listed:
+            return
+        site = replace(self._site(Idiom.GTEST_SKIP, span, test), reason=reason)
+        if is_inverse:
+            yield replace(site, platform=ELSEWHERE, gate=True, refusal=INVERSE)
+        else:
+            yield from self._unguarded(site, skip, test)
 
     def _unguarded(self, site: Site, skip: re.Match[str], test: re.Match[str] | None) -> Iterator[Site]:
         """A skip that is not all there is under a platform's condition."""

@@ -1,20 +1,26 @@
 """What a decorator or a pytest mark does, whichever way it is spelt."""
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from posixpath import dirname
 
-from bot.skips.conditions import Conditions, Fate, Fates, returned, through_alias
+from bot.skips.conditions import Conditions, Fate, Fates, joined, returned, through_alias, uncertain
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
-from bot.skips.modules import MAX_HOPS, Imported, Module
-from bot.skips.syntax import Elements, argument, keyword, last_name, text_of
+from bot.skips.modules import MAX_HOPS, Meaning, Module
+from bot.skips.syntax import Elements, argument, expression_in, keyword, last_name, text_of
 from bot.skips.vocabulary import effect_of, words_of
 from bot.syntax import Function
+from bot.syntax.scopes import Imported
 
 REASON_KEYWORDS = ("reason", "msg", "message")
 _DEVICE_WORDS = frozenset(("device", "devices", "backend", "backends", "platform", "platforms", "targets"))
 _STRING_FUNCTIONS = frozenset(("format", "join", "dedent", "strip", "str"))
-_STOPPERS = {"skipTest": Effect.SKIP, "skip": Effect.SKIP, "xfail": Effect.XFAIL}
+_STOPPERS = {"skip": Effect.SKIP, "xfail": Effect.XFAIL}
+_RAISED = ("SkipTest", "Skipped")
+
+Stop = tuple[Effect, ast.expr | None]  # and the reason
 
 
 class Form(Enum):
@@ -41,6 +47,7 @@ class Marks:
         self.modules = conditions.modules
         self.vocabulary = conditions.vocabulary
         self._defined: dict[tuple[str, int, int], Mark | None] = {}
+        self._aliases: dict[str, frozenset[str]] = {}
 
     def read(self, node: ast.expr, module: Module, hops: int = MAX_HOPS) -> Mark | None:
         call = node if isinstance(node, ast.Call) else None
@@ -52,8 +59,12 @@ class Marks:
             return self.read(ast.Call(call.args[0], call.args[1:], call.keywords), module, hops)
         if call and (effect := effect_of(name)) and (mark := self._with_arguments(call, name, effect, module)):
             return mark
-        defined = self._by_definition(target, module, hops) if hops else None
+        is_named = self.vocabulary.decorator(name) is not None
+        defined = self._by_definition(target, module, hops, is_named) if hops else None
         mark = self._by_name(name, defined) or defined
+        binders = module.scopes.reaching(target) if is_named and isinstance(target, ast.Name) else []
+        if mark and any(binder.is_parameter for binder in binders):
+            mark = replace(mark, fates=uncertain(mark.fates, name))
         if mark is None and name in ("skip", "xfail", "expectedFailure"):
             mark = Mark(Form.PLAIN, effect_of(name) or Effect.SKIP, {EVERYWHERE: Fate()})
         if mark and call and (given := argument(call, 0, *REASON_KEYWORDS)):
@@ -74,28 +85,36 @@ class Marks:
         return None
 
     def _conditional(self, call: ast.Call, name: str, effect: Effect, module: Module) -> Mark | None:
-        condition, reason = argument(call, 0, "condition", "cond"), argument(call, 1, *REASON_KEYWORDS)
-        form, alias = Form.CONDITIONAL, None
-        if isinstance(condition, ast.Starred):
-            found = self.modules.definition(module, condition.value)
-            if not found or not isinstance(found[1], Elements) or len(found[1].elts) != 2:
-                return None
-            form, alias, module = Form.PAIR, last_name(condition.value), found[0]
-            condition, reason = found[1].elts
+        conditions, reason = _conditions_and_reason(call, module)
+        if len(conditions) == 1 and isinstance(conditions[0], ast.Starred):
+            return self._pair(conditions[0].value, name, effect, module)
+        found = {one: self._of_condition(one, name, module) for one in conditions}
+        if len(conditions) > 1:
+            fates = _any_of(call, found)
+        else:
+            fates = found[conditions[0]] if conditions else self._of_condition(None, name, module)
+        return Mark(Form.CONDITIONAL, effect, fates, *self.reason(reason, module))
+
+    def _pair(self, pair: ast.expr, name: str, effect: Effect, module: Module) -> Mark | None:
+        found = self.modules.definition(module, pair)
+        if not found or not isinstance(found[1], Elements) or len(found[1].elts) != 2:
+            return Mark(Form.PAIR, effect, {ELSEWHERE: Fate(shared=ast.unparse(pair))})
+        condition, reason = found[1].elts
+        fates = through_alias(self._of_condition(condition, name, found[0]), last_name(pair))
+        return Mark(Form.PAIR, effect, fates, *self.reason(reason, found[0]))
+
+    def _of_condition(self, condition: ast.expr | None, name: str, module: Module) -> Fates:
         if (code := text_of(condition)) is not None:  # pytest evaluates it
-            condition, alias = _expression(code), "a condition in a string"
+            return through_alias(self._of_condition(expression_in(code), name, module), "a condition in a string")
         if isinstance(condition, ast.Lambda):
             condition = condition.body
         sign = words_of(name)[-1] != "unless"
         devices = self.vocabulary.mentioned(name)  # skipCUDAIf
         if condition is None or isinstance(condition, ast.Constant):
             active = condition is None or bool(condition.value) == sign
-            fates = {platform: Fate() for platform in devices or [EVERYWHERE] if active}
-        else:
-            fates = self.fates(condition, sign, module)
-            if ELSEWHERE in fates and devices:
-                fates = dict.fromkeys(devices, Fate(gate=True))
-        return Mark(form, effect, through_alias(fates, alias) if alias else fates, *self.reason(reason, module))
+            return {platform: Fate() for platform in devices or [EVERYWHERE] if active}
+        fates = self.fates(condition, sign, module)
+        return dict.fromkeys(devices, Fate(gate=True)) if ELSEWHERE in fates and devices else fates
 
     def fates(self, condition: ast.expr, sign: bool, module: Module) -> Fates:
         """As `Conditions.fates`, but a condition that has nothing to do with platforms is ELSEWHERE's."""
@@ -112,22 +131,57 @@ class Marks:
         for platform, fate in defined.fates.items() if defined else ():
             if platform in fates:
                 fates[platform] = Fate(shared=fates[platform].shared or fate.shared, gate=named.gate or fate.gate)
+        others = {key: fate for key, fate in defined.fates.items() if key != ELSEWHERE} if defined else {}
+        if defined and defined.form is Form.ALIAS and others and not others.keys() & fates.keys():
+            fates = uncertain(fates | others, name)  # the name says one platform, and its definition another
         return Mark(Form.NAMED, named.effect, fates, defined.reason if defined and defined.form is Form.ALIAS else "")
 
-    def _by_definition(self, target: ast.expr, module: Module, hops: int) -> Mark | None:
-        found = self.modules.definition(module, target)
-        if not found:
+    def _by_definition(self, target: ast.expr, module: Module, hops: int, is_named: bool) -> Mark | None:
+        """A name with several definitions is a skip if one of them is, and can be edited if they all agree."""
+        every = [self._of_meaning(meaning, hops) for meaning in self.modules.meanings(module, target)]
+        marks = [mark for mark in every if mark]
+        if not marks:
             return None
-        home, definition = found
+        fates = {platform: fate for mark in marks for platform, fate in mark.fates.items()}
+        # A name such as `skipIfRocm` speaks for those of its definitions that cannot be read.
+        agree = all(mark.fates == fates for mark in marks) and (is_named or len(marks) == len(every))
+        name = last_name(target)
+        return replace(marks[0], fates=through_alias(fates, name) if agree else uncertain(fates, name))
+
+    def _of_meaning(self, meaning: Meaning, hops: int) -> Mark | None:
+        home, definition = meaning.home, meaning.binder.value
+        if not isinstance(definition, ast.expr | Function):
+            return None
         key = (home.file, definition.lineno, definition.col_offset)
         if key not in self._defined:
             self._defined[key] = None  # ends a cycle
             if isinstance(definition, Function):
                 self._defined[key] = self._of_function(definition, home, hops - 1)
             elif mark := self.read(definition, home, hops - 1):
+                if EVERYWHERE in mark.fates and meaning.binder.path:  # `if ROCM: off = skip("why")`
+                    mark = replace(mark, fates=self.conditions.along(meaning.binder.path, home) or {ELSEWHERE: Fate()})
                 self._defined[key] = replace(mark, form=Form.ALIAS)
-        mark = self._defined[key]
-        return mark and replace(mark, fates=through_alias(mark.fates, last_name(target)))
+        return self._defined[key]
+
+    def is_readable(self, function: Function, module: Module) -> bool:
+        """Whether the uses of a function that makes a skip are recognised as skips."""
+        return bool(self.vocabulary.decorator(function.name) or self._of_function(function, module, MAX_HOPS))
+
+    def aliases_in(self, module: Module) -> frozenset[str]:
+        """The names under which a module has skips that it defines, or takes from the project's test code."""
+        if module.file not in self._aliases:
+            names = (name for name in module.names if self._may_be_alias(name, module))
+            aliases = (name for name in names if self._by_definition(ast.Name(name), module, MAX_HOPS, False))
+            self._aliases[module.file] = frozenset(aliases)
+        return self._aliases[module.file]
+
+    def _may_be_alias(self, name: str, module: Module) -> bool:
+        """This spares reading every module that a file imports."""
+        value = module.names[name]
+        if not isinstance(value, Imported):
+            return not name.lower().startswith("test")
+        home = self.modules.locate(module.file, value.module) if value.name else None
+        return home is not None and ("test" in home.lower() or dirname(home) == dirname(module.file))
 
     def _of_function(self, function: Function, module: Module, hops: int) -> Mark | None:
         if function.name in ("skip", "xfail", "expectedFailure"):
@@ -150,7 +204,8 @@ class Marks:
 
     def reason(self, node: ast.expr | None, module: Module) -> tuple[str, bool]:
         """The words of a reason, and whether a function computes it."""
-        if isinstance(node, ast.Name | ast.Attribute) and (found := self.modules.definition(module, node)):
+        # A skip's key has its reason in it, and stored keys were made without the values of local variables.
+        if node and module.is_global(node) and (found := self.modules.definition(module, node)):
             node = None if isinstance(found[1], Function) else found[1]
         if isinstance(node, ast.Call) and last_name(node) not in _STRING_FUNCTIONS:
             return "", True
@@ -161,35 +216,77 @@ class Marks:
         return " ".join(" ".join(piece[2] for piece in sorted(pieces, key=lambda piece: piece[:2])).split()), False
 
 
-def stopper(statement: ast.stmt, module: Module) -> tuple[Effect, ast.expr | None] | None:
+def stopper(statement: ast.stmt, module: Module) -> Stop | None:
     """The effect and the reason of `pytest.skip(...)`, `raise SkipTest` and the like."""
-    value = statement.exc if isinstance(statement, ast.Raise) else None
     if isinstance(statement, ast.Expr | ast.Return) and isinstance(statement.value, ast.Call):
-        value = statement.value
-    if value is None:
+        return None if module.real_name(statement.value.func) in _RAISED else stop_of(statement.value, module)
+    if not isinstance(statement, ast.Raise) or statement.exc is None:
         return None
-    target = value.func if isinstance(value, ast.Call) else value
+    if isinstance(statement.exc, ast.Call):
+        return stop_of(statement.exc, module)
+    return (Effect.SKIP, None) if module.real_name(statement.exc) in _RAISED else None
+
+
+def stop_of(call: ast.Call, module: Module) -> Stop | None:
+    """The same, for a call that stops a test or makes the exception that does."""
+    target = call.func
+    if isinstance(target, ast.Attribute) and target.attr == "Exception":  # `pytest.skip.Exception`
+        target = target.value
     name = module.real_name(target)
-    if isinstance(statement, ast.Raise) and name in ("SkipTest", "Skipped"):
-        name = "skipTest"
-    if name not in _STOPPERS:
-        return None
-    # `unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too.
-    origin = module.names.get(last_name(target))
-    owner = origin.module if isinstance(origin, Imported) else "pytest"
-    if isinstance(target, ast.Attribute):
-        owner = module.real_name(target.value)
-    if name != "skipTest" and owner != "pytest" and not module.is_import_of(owner, "pytest"):
-        return None
-    return _STOPPERS[name], argument(value, 0, *REASON_KEYWORDS) if isinstance(value, ast.Call) else None
+    if name in ("skipTest", *_RAISED) or (name in _STOPPERS and _is_pytests(target, module)):
+        return _STOPPERS.get(name, Effect.SKIP), argument(call, 0, *REASON_KEYWORDS)
+    return None
+
+
+def _is_pytests(target: ast.expr, module: Module) -> bool:
+    """`unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too."""
+    root = target.value if isinstance(target, ast.Attribute) else target
+    if not isinstance(root, ast.Name):
+        return False
+    if origin := module.import_of(root):
+        return origin.name == "pytest" or (origin.module == "pytest" and origin.name != "mark")
+    is_bound = bool(module.scopes.reaching(root))  # if it is not, it comes from `import *`
+    return root.id == "pytest" if isinstance(target, ast.Attribute) else not is_bound
+
+
+def code_in(node: ast.AST, module: Module) -> Iterator[ast.expr]:
+    """The conditions that a mark, or one of its arguments, gives pytest as strings."""
+    strings = [node]
+    if isinstance(node, ast.Call) and module.real_name(node.func) in ("skipif", "xfail"):
+        strings = list(_conditions_and_reason(node, module)[0])
+    return (expression_in(code) for code in map(text_of, strings) if code)
+
+
+def _conditions_and_reason(call: ast.Call, module: Module) -> tuple[list[ast.expr], ast.expr | None]:
+    """A pytest mark takes any number of conditions. The second argument of any other decorator is its reason."""
+    reason = keyword(call, *REASON_KEYWORDS)
+    if given := keyword(call, "condition", "cond"):
+        return [given.value], reason.value if reason else None
+    if reason:
+        return call.args, reason.value
+    is_pytests = isinstance(call.func, ast.Attribute) and module.real_name(call.func.value) == "mark"
+    has_plain_reason = len(call.args) == 2 and not text_of(call.args[0]) and _is_sentence(call.args[1])
+    if is_pytests and not has_plain_reason:
+        return call.args, None
+    return call.args[:1], argument(call, 1)
+
+
+def _is_sentence(node: ast.expr) -> bool:
+    code = text_of(node)
+    return code is not None and isinstance(expression_in(code), ast.Name)
+
+
+def _any_of(call: ast.Call, found: dict[ast.expr, Fates]) -> Fates:
+    """pytest skips if any condition of a mark holds, so they are taken out as the operands of an `or` are."""
+    fates = {}
+    for platform in dict.fromkeys(key for one in found.values() for key in one):
+        own = {condition: one[platform] for condition, one in found.items() if platform in one}
+        fates[platform] = joined(call, list(found), own, needs_all=False)
+    if any(isinstance(condition, ast.Starred) for condition in found):
+        # Were the others to go, and that to be empty, the mark would hold everywhere.
+        fates = {platform: Fate(shared="a list of conditions") for platform in fates}
+    return fates
 
 
 def _is_gate(mark: Mark) -> bool:
     return any(fate.gate for fate in mark.fates.values())
-
-
-def _expression(code: str) -> ast.expr:
-    try:
-        return ast.parse(code.strip(), mode="eval").body
-    except (SyntaxError, ValueError):
-        return ast.Name("unknown")

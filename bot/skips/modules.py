@@ -3,28 +3,20 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from bot.edits import Source, read_source
-from bot.skips.syntax import Definition, blocks
-from bot.syntax import Function, parse
+from bot.syntax import Function, dotted, parse
+from bot.syntax.scopes import Binder, Imported, Scopes, Value
 from collectors.errors import UserError
 
 MAX_HOPS = 12  # aliases of aliases; also what ends a cycle
+_DOTTED_STRING = re.compile(rb"""["'](?:\w+\.)*(\w+\.\w+)["']""")
 _IMPORT = re.compile(rb"^[ \t]*(?:from [\w. ]+ )?import (?:\([^)]*|(?:\\\r?\n|.)*)", re.MULTILINE)
 UNREADABLE = (OSError, UserError, SyntaxError, ValueError, RecursionError, MemoryError)
-
-
-@dataclass(frozen=True)
-class Imported:
-    module: str  # with leading dots, if relative
-    name: str | None  # None: the module itself
-
-
-Binding = ast.expr | Function | Imported
 
 
 class Module:
@@ -32,59 +24,63 @@ class Module:
         self.file = file
         self.source = source
         self.tree = parse(source.text)
-        self.stars: list[str] = []
-        self.names: dict[str, Binding | None] = {}  # None: it has no single meaning
-        for statement in top_level(self.tree.body):
-            for name, binding in self.bindings(statement):
-                known = self.names.get(name, binding)
-                if isinstance(known, Imported) or known is binding:
-                    self.names.setdefault(name, binding)  # the second is a fallback, under `except` or `else`
-                else:
-                    self.names[name] = None
+        self.scopes = Scopes(self.tree, source.text)
 
     @classmethod
     def empty(cls) -> "Module":
         return cls("", Source(""))
 
-    def bindings(self, statement: ast.stmt) -> Iterator[tuple[str, Binding | None]]:
-        if isinstance(statement, ast.Import):
-            for alias in statement.names:
-                top = alias.name.partition(".")[0]
-                yield alias.asname or top, Imported(alias.name if alias.asname else top, None)
-        elif isinstance(statement, ast.ImportFrom):
-            origin = "." * statement.level + (statement.module or "")
-            for alias in statement.names:
-                if alias.name == "*":
-                    self.stars.append(origin)
-                yield alias.asname or alias.name, Imported(origin, alias.name)
-        elif isinstance(statement, Function):
-            yield statement.name, statement
-        elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) and statement.value:
-            for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
-                if isinstance(target, ast.Name):
-                    yield target.id, None if isinstance(statement, ast.AugAssign) else statement.value
+    @cached_property
+    def names(self) -> dict[str, Value | None]:
+        """What each of the module's own names is once it has been imported. None: it has no single meaning."""
+        return {name: sole_value(self.scopes.at_the_end(name)) for name in self.scopes.binders(self.tree)}
+
+    @cached_property
+    def stars(self) -> list[str]:
+        """The modules that it takes every name from."""
+        binders = self.scopes.binders(self.tree).get("*", [])
+        return [binder.value.module for binder in binders if isinstance(binder.value, Imported)]
 
     def is_import_of(self, name: str, module: str) -> bool:
         return self.names.get(name) == Imported(module, None)
 
+    def is_global(self, node: ast.expr) -> bool:
+        """Whether a name, or the first of `a.b.c`, is the module's where it is read."""
+        name = (dotted(node) or "").partition(".")[0]
+        return bool(name) and self.scopes.owner(name, self.scopes.around(node)) is self.tree
+
+    def import_of(self, node: ast.expr) -> Imported | None:
+        """The import that a name stands for where it is read."""
+        value = sole_value(self.scopes.reaching(node)) if isinstance(node, ast.Name) else None
+        return value if isinstance(value, Imported) else None
+
     def real_name(self, node: ast.expr) -> str:
         """The last name of `a.b.c`, or what it was called before `import ... as`."""
         if isinstance(node, ast.Name):
-            binding = self.names.get(node.id)
-            return binding.name if isinstance(binding, Imported) and binding.name else node.id
+            origin = self.import_of(node)
+            return origin.name if origin and origin.name else node.id
         return node.attr if isinstance(node, ast.Attribute) else ""
 
 
-def top_level(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """A module's own statements, those under `if` and `try` too."""
-    for statement in block:
-        yield statement
-        if not isinstance(statement, Definition):
-            for inner in blocks(statement):
-                yield from top_level(inner)
+def sole_value(binders: Sequence[Binder]) -> Value | None:
+    """An import counts as a name's only value even if a fallback follows it, under `except` or `else`."""
+    if not binders:
+        return None
+    first = binders[0].value
+    has_fallbacks = isinstance(first, Imported) and not any(binder.always_runs for binder in binders[1:])
+    return first if len(binders) == 1 or has_fallbacks else None
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """One of the things that a name can stand for. Its value is an import only if that leads out of the project."""
+
+    home: Module
+    binder: Binder
 
 
 Found = tuple[Module, ast.expr | Function]
+_Seen = frozenset[tuple[str, str]]  # files and names, to end a cycle
 
 
 class Modules:
@@ -110,6 +106,14 @@ class Modules:
         """The files that have a word in their imports."""
         return self._importers.get(word, [])
 
+    def is_named_in_a_string(self, module: str, name: str) -> bool:
+        """Whether some file has a string that ends in `module.name`, as `mock.patch` takes."""
+        return f"{module}.{name}".encode() in self._dotted_strings
+
+    @cached_property
+    def _dotted_strings(self) -> set[bytes]:
+        return {found for file in self.files for found in _DOTTED_STRING.findall(self.bytes_of(file))}
+
     @cached_property
     def _importers(self) -> dict[str, list[str]]:
         index = defaultdict(list)
@@ -119,36 +123,58 @@ class Modules:
         return index
 
     def definition(self, module: Module, node: ast.expr) -> Found | None:
-        """What a name, or a name in another module, was defined as."""
-        names: list[str] = []
-        while isinstance(node, ast.Attribute):
-            names.insert(0, node.attr)
-            node = node.value
-        return self._follow(module, [node.id, *names], MAX_HOPS, set()) if isinstance(node, ast.Name) else None
-
-    def _follow(self, module: Module, names: list[str], hops: int, seen: set[tuple[str, str]]) -> Found | None:
-        if not hops or (module.file, names[0]) in seen:
+        """What a name, or a name in another module, was defined as, if that is just one thing."""
+        meanings = self.meanings(module, node)
+        if len(meanings) != 1 or not isinstance(value := meanings[0].binder.value, ast.expr | Function):
             return None
-        seen.add((module.file, names[0]))
-        if names[0] not in module.names:
-            found = (self._enter(module, star, names, hops, seen) for star in module.stars)
-            return next(filter(None, found), None)
-        binding = module.names[names[0]]
-        if isinstance(binding, Imported):
-            return self._enter(module, binding.module, [*filter(None, [binding.name]), *names[1:]], hops, seen)
-        return (module, binding) if binding and len(names) == 1 else None
+        return meanings[0].home, value
 
-    def _enter(
-        self, importer: Module, origin: str, names: list[str], hops: int, seen: set[tuple[str, str]]
-    ) -> Found | None:
+    def meanings(self, module: Module, node: ast.expr) -> list[Meaning]:
+        """Everything that a name, or a name in another module, can stand for where it is read."""
+        attributes: list[str] = []
+        while isinstance(node, ast.Attribute):
+            attributes.insert(0, node.attr)
+            node = node.value
+        if not isinstance(node, ast.Name):
+            return []
+        if node.id in ("self", "cls") and len(attributes) == 1:
+            classes = [scope for scope in module.scopes.around(node) if isinstance(scope, ast.ClassDef)]
+            binders = module.scopes.binders(classes[-1]).get(attributes[0], []) if classes else []
+            return [Meaning(module, binder) for binder in binders]
+        return self._follow(module, [node.id, *attributes], module.scopes.reaching(node), frozenset())
+
+    def from_stars(self, module: Module, name: str) -> list[Meaning]:
+        """What the project's own modules give a name through `import *`."""
+        return self._follow(module, [name], [], frozenset())
+
+    def imported_by(self, module: Module, origin: Imported) -> list[Meaning]:
+        """What a name that a module might import from the project's own modules would stand for."""
+        return self._enter(module, origin.module, [origin.name], frozenset()) if origin.name else []
+
+    def _follow(self, module: Module, names: list[str], binders: list[Binder], seen: _Seen) -> list[Meaning]:
+        if not binders:
+            found = (self._enter(module, star, names, seen) for star in reversed(module.stars))
+            return next(filter(None, found), [])
+        meanings = []
+        for binder in binders:
+            inside = []
+            if isinstance(origin := binder.value, Imported):
+                inside = self._enter(module, origin.module, [*filter(None, [origin.name]), *names[1:]], seen)
+            meanings += inside or ([Meaning(module, binder)] if len(names) == 1 else [])
+        return list(dict.fromkeys(meanings))
+
+    def _enter(self, importer: Module, origin: str, names: list[str], seen: _Seen) -> list[Meaning]:
         for depth in reversed(range(len(names))):  # the leading names may be submodules
-            dotted = origin + ("" if origin.endswith(".") or not depth else ".") + ".".join(names[:depth])
-            file = self.locate(importer.file, dotted)
-            if file and (module := self._load(file)):
-                return self._follow(module, names[depth:], hops - 1, seen)
-        return None
+            file = self.locate(importer.file, submodule(origin, *names[:depth]))
+            if file and (module := self.load(file)):
+                if len(seen) >= MAX_HOPS or (file, names[depth]) in seen:
+                    return []
+                binders = module.scopes.at_the_end(names[depth])
+                return self._follow(module, names[depth:], binders, seen | {(file, names[depth])})
+        return []
 
-    def _load(self, file: str) -> Module | None:
+    def load(self, file: str) -> Module | None:
+        """As `read`, but the module is kept, and None stands for one that cannot be read."""
         if file not in self._loaded:
             try:
                 self._loaded[file] = self.read(file)
@@ -156,16 +182,16 @@ class Modules:
                 self._loaded[file] = None
         return self._loaded[file]
 
-    def locate(self, importer: str, dotted: str) -> str | None:
+    def locate(self, importer: str, module: str) -> str | None:
         """The file of a module. Nobody has told us `sys.path`, so the nearest that fits wins."""
         folder = importer.rpartition("/")[0]
-        if (folder, dotted) not in self._located:
-            self._located[folder, dotted] = self._locate(folder.split("/") if folder else [], dotted)
-        return self._located[folder, dotted]
+        if (folder, module) not in self._located:
+            self._located[folder, module] = self._locate(folder.split("/") if folder else [], module)
+        return self._located[folder, module]
 
-    def _locate(self, folder: list[str], dotted: str) -> str | None:
-        parts = [part for part in dotted.split(".") if part]
-        if level := len(dotted) - len(dotted.lstrip(".")):
+    def _locate(self, folder: list[str], module: str) -> str | None:
+        parts = [part for part in module.split(".") if part]
+        if level := len(module) - len(module.lstrip(".")):
             parts = folder[: max(0, len(folder) - level + 1)] + parts
             return next((file for path, file in self._by_name[parts[-1] if parts else ""] if path == parts), None)
         # The root may lie inside the package, so the file's path can be the shorter of the two.
@@ -190,6 +216,10 @@ class Modules:
             path = path[:-1] if path[-1] == "__init__" else path
             index[path[-1] if path else ""].append((path, file))
         return index
+
+
+def submodule(origin: str, *names: str) -> str:
+    return origin + ("" if origin.endswith(".") or not names else ".") + ".".join(names)
 
 
 def _shared(one: list[str], other: list[str]) -> int:

@@ -2,16 +2,14 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from bot.edits import Source, Splice
 from bot.skips.cuts import Cuts
 from bot.skips.syntax import (
     Container,
-    Definition,
     Node,
-    blocks,
     decorator_span,
     is_elif,
     last_line,
@@ -19,6 +17,7 @@ from bot.skips.syntax import (
     punctuation,
     series_of,
 )
+from bot.syntax import Definition, blocks
 
 
 @dataclass(frozen=True)
@@ -48,13 +47,22 @@ class Settle:
     value: bool
 
 
-Step = Drop | Undecorate | Delete | Settle | Splice
+@dataclass(frozen=True)
+class Become:
+    """An expression gives way to other code."""
+
+    expression: ast.expr
+    code: str
 
 
-def prune(source: Source, tree: ast.Module, steps: Iterable[Step]) -> str:
+Step = Become | Drop | Undecorate | Delete | Settle | Splice
+
+
+def prune(source: Source, tree: ast.Module, steps: Iterable[Step], can_drop: Callable[[ast.expr], bool]) -> str:
+    """An `if` that is left with nothing to do goes too, provided that `can_drop` allows it for its condition."""
     cuts = Cuts(source)
     drops: dict[Container, set[Node]] = defaultdict(set)
-    statements = _Statements(cuts)
+    statements = _Statements(cuts, can_drop)
     for step in steps:
         if isinstance(step, Drop):
             drops[step.container].add(step.member)
@@ -64,6 +72,8 @@ def prune(source: Source, tree: ast.Module, steps: Iterable[Step]) -> str:
             statements.deleted.add(step.statement)
         elif isinstance(step, Settle):
             statements.settled[step.statement] = step.value
+        elif isinstance(step, Become):
+            cuts.replace(*source.span(step.expression), step.code)
         else:
             cuts.replace(step.start, step.end, step.new)
     for container, doomed in drops.items():
@@ -103,8 +113,9 @@ class _Chain:
 
 
 class _Statements:
-    def __init__(self, cuts: Cuts) -> None:
+    def __init__(self, cuts: Cuts, can_drop: Callable[[ast.expr], bool]) -> None:
         self.cuts = cuts
+        self.can_drop = can_drop
         self.source = cuts.source
         self.deleted: set[ast.stmt] = set()
         self.settled: dict[ast.If, bool] = {}
@@ -155,7 +166,7 @@ class _Statements:
             otherwise = certain.body if certain else clauses[-1].orelse
             if self._empties(otherwise):
                 otherwise = []
-                while live and self._empties(live[-1].body) and not _binds(live[-1].test):
+                while live and self._empties(live[-1].body) and self.can_drop(live[-1].test):
                     live.pop()
             self._chains[head] = _Chain(clauses, live, certain, otherwise)
         return self._chains[head]
@@ -217,7 +228,3 @@ class _Statements:
 
     def _indent(self, statement: ast.stmt) -> str:
         return self.source.lines[statement.lineno - 1][: statement.col_offset]
-
-
-def _binds(condition: ast.expr) -> bool:
-    return any(isinstance(node, ast.NamedExpr) for node in ast.walk(condition))

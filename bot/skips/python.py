@@ -5,29 +5,34 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
-from bot.edits import Splice
 from bot.skips.block_lists import block_list_sites
-from bot.skips.branches import Branches, Turn
-from bot.skips.marks import Marks
-from bot.skips.model import CannotEdit, Idiom
+from bot.skips.branches import Branches
+from bot.skips.classes import by_method
+from bot.skips.effects import Effects
+from bot.skips.hazards import Hazards
+from bot.skips.leftovers import Leftovers
+from bot.skips.marks import Marks, stopper
+from bot.skips.model import Idiom
 from bot.skips.modules import Module
-from bot.skips.pruning import Delete, Drop, Step, Undecorate
+from bot.skips.pruning import Delete, Drop, Undecorate
 from bot.skips.sites import Scope, Site, from_mark
-from bot.skips.syntax import Definition, Elements, blocks, is_test, last_line, last_name
+from bot.skips.syntax import Elements, is_test, last_line, last_name
 from bot.skips.tables import Tables
 from bot.skips.vocabulary import is_plain
-from bot.syntax import Function
+from bot.syntax import Definition, Function, blocks, dotted, is_compound, own_expressions
+from bot.syntax.scopes import Turn
 
 # Only expressions with one of these on a line are searched. Walking every node would cost more than parsing.
 _TRIGGERS = ("kip", "KIP", "fail", "FAIL", "Fail", "marks", "ecorat", "dtypesIf", "isable", "xclude", "assume")
 _LIST_TRIGGERS = ("LIST", "List", "_list", "klist", "ylist", "EXCLU", "DISABLE", "BLOCKED", "blocked")
 _DECORATED = frozenset(("func", "fn", "f", "function", "test", "test_func", "test_fn", "test_item", "method", "obj"))
+_IN_DECORATOR = "it is inside a decorator whose uses cannot be followed: see what that holds back, and edit it by hand"
 
 
-def python_sites(module: Module, marks: Marks) -> list[Site]:
-    return list(_Reader(module, marks).block(module.tree.body, (), Scope()))
+def python_sites(module: Module, effects: Effects) -> list[Site]:
+    hazards = Hazards(module, effects)
+    return [hazards.checked(site) for site in _Reader(module, effects.marks).block(module.tree.body, (), Scope())]
 
 
 class _Reader:
@@ -38,9 +43,10 @@ class _Reader:
         self.vocabulary = marks.vocabulary
         self.branches = Branches(module, marks)
         self.tables = Tables(module, marks)
+        self.leftovers = Leftovers(module, marks)
         settings = self.vocabulary.settings
         own = [name for one in settings.platforms.values() for name in (*one.decorators, *one.block_lists)]
-        words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own)
+        words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own, *marks.aliases_in(module))
         offsets = {found.start() for word in words for found in re.finditer(re.escape(word), self.source.text)}
         self._trigger_lines = sorted({bisect_right(self.source.line_starts, offset) for offset in offsets})
 
@@ -53,33 +59,84 @@ class _Reader:
 
     def block(self, block: list[ast.stmt], path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
         for statement in block:
+            if not scope.function:
+                yield from self.leftovers.uncollected(statement, path, scope)
             if isinstance(statement, Definition):
-                yield from self._definition(statement, scope)
-            elif hasattr(statement, "body") or isinstance(statement, ast.Match):
+                yield from self._definition(statement, path, scope)
+            elif is_compound(statement):
+                yield from self._header(statement, path, scope)
                 for inner in blocks(statement):
                     yield from self.block(inner, (*path, Turn(statement, inner)), scope)
             elif self._triggers(statement):
-                yield from self.branches.sites(statement, path, scope)
-                yield from self._pytestmark(statement, path, scope)
-                yield from block_list_sites(statement, self.source, self.vocabulary)
-                yield from self._expression(statement, (), scope)
+                yield from self._statement(statement, path, scope)
             elif path:
                 yield from self.branches.sites(statement, path, scope)
             elif not scope.function:
                 yield from self._pytestmark(statement, path, scope)
 
-    def _definition(self, owner: Definition, outer: Scope) -> Iterator[Site]:
-        if isinstance(owner, Function) and not outer.function and self._defines_a_skip(owner):
-            return
+    def _header(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+        """The skips in what a loop runs over, what `with` enters, or what an `if` tests."""
+        for part in own_expressions(statement):
+            node = part.context_expr if isinstance(part, ast.withitem) else part
+            if self._triggers(node):
+                sites = list(self._expression(node, (statement,), scope))
+                yield from sites
+                yield from self.leftovers.sites(node, path, scope, sites)
+
+    def _statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+        sites = [
+            *self.branches.sites(statement, path, scope),
+            *self._pytestmark(statement, path, scope),
+            *block_list_sites(statement, self.source, self.vocabulary),
+            *self._expression(statement, (), scope),
+        ]
+        yield from sites
+        if (
+            not stopper(statement, self.module)
+            and not self._is_idle(statement)
+            and not self._is_part_of_an_alias(statement, scope)
+        ):
+            yield from self.leftovers.sites(statement, path, scope, sites)
+
+    def _is_idle(self, statement: ast.stmt) -> bool:
+        """On a line of its own, `unittest.skip(...)` makes a decorator and throws it away."""
+        call = statement.value if isinstance(statement, ast.Expr) else None
+        return isinstance(call, ast.Call) and (dotted(call.func) or "").startswith(("unittest.skip", "pytest.mark."))
+
+    def _is_part_of_an_alias(self, statement: ast.stmt, scope: Scope) -> bool:
+        """A skip that is only given a name holds no test back: the uses of that name do."""
+        if function := scope.function:
+            is_returned = isinstance(statement, ast.Return) and not is_test(function)
+            return is_returned and self.marks.is_readable(function, self.module)
+        if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
+            return False
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        if not isinstance(target, ast.Name) or target.id.lower().startswith(("test", "pytestmark")):
+            return False
+        return self.marks.read(statement.value, self.module) is not None
+
+    def _definition(self, owner: Definition, path: Sequence[Turn], outer: Scope) -> Iterator[Site]:
         scope = outer.inside(owner)
+        if isinstance(owner, Function) and not outer.function and self._defines_a_skip(owner):
+            if not self.marks.is_readable(owner, self.module):
+                inside = self.block(owner.body, (), scope)
+                yield from (replace(site, refusal=_IN_DECORATOR) for site in inside)
+            return
         for decorator in owner.decorator_list:
             if mark := self.marks.read(decorator, self.module):
                 code = f"@{self.source.code(decorator)}"
                 site = scope.site(Idiom.DECORATOR, (decorator.lineno, last_line(decorator)), code)
                 for one in from_mark(site, mark, [Undecorate(owner, decorator)], self.vocabulary):
-                    yield self._by_method(one, owner, decorator) if isinstance(owner, ast.ClassDef) else one
+                    if isinstance(owner, ast.ClassDef):
+                        one = by_method(one, owner, decorator, self.module, self.marks.modules)
+                    yield one
             elif self._triggers(decorator):
-                yield from self._expression(decorator, (owner,), scope)
+                sites = list(self._expression(decorator, (owner,), scope))
+                yield from sites
+                unusual = list(self.leftovers.sites(decorator, path, scope, sites))
+                yield from (replace(site, idiom=Idiom.DECORATOR) for site in unusual)
+                if not sites and not unusual:
+                    yield from self.leftovers.by_name(decorator, scope)
         yield from self.block(owner.body, (), scope)
 
     def _defines_a_skip(self, function: Function) -> bool:
@@ -118,38 +175,3 @@ class _Reader:
                 site = scope.site(Idiom.PYTESTMARK, (node.lineno, last_line(node)), self.source.code(node))
                 step = Drop(value, node) if isinstance(value, Elements) else Delete(statement)
                 yield from self.branches.guarded(site, mark, step, path)
-
-    def _by_method(self, site: Site, owner: ast.ClassDef, decorator: ast.expr) -> Site:
-        methods = [one for one in owner.body if isinstance(one, Function) and is_test(one)]
-
-        def move_down(going: Sequence[str]) -> list[Step]:
-            if obstacle := self._hidden_tests(owner):
-                raise CannotEdit(f"{owner.name} {obstacle}, which would wake too: move its skip down by hand")
-            copies = [self._copy(owner, decorator, method) for method in methods if method.name not in going]
-            return [*site.steps, *copies]
-
-        return replace(site, parts=tuple(method.name for method in methods), narrow=move_down)
-
-    def _hidden_tests(self, owner: ast.ClassDef) -> str | None:
-        if any(last_name(base) != "object" and not self._is_plain_base(base) for base in owner.bases):
-            return "may inherit tests"
-        if any(last_name(base) == owner.name for one in self._classes.values() for base in one.bases):
-            return "has subclasses with tests"
-        return "holds further classes" if any(isinstance(one, ast.ClassDef) for one in owner.body) else None
-
-    def _is_plain_base(self, base: ast.expr) -> bool:
-        local = self._classes.get(last_name(base)) if isinstance(base, ast.Name) else None
-        if local and local.lineno < base.lineno:
-            return not any(map(is_test, local.body)) and all(map(self._is_plain_base, local.bases))
-        return last_name(base).endswith("TestCase")
-
-    @cached_property
-    def _classes(self) -> dict[str, ast.ClassDef]:
-        return {node.name: node for node in ast.walk(self.module.tree) if isinstance(node, ast.ClassDef)}
-
-    def _copy(self, owner: ast.ClassDef, decorator: ast.expr, method: Function) -> Splice:
-        """The class's decorator, with its trailing comment, as the first of a method's."""
-        lines = self.source.lines[decorator.lineno - 1 : last_line(decorator)]
-        indent = self.source.lines[method.lineno - 1][owner.col_offset : method.col_offset]
-        at = self.source.line_starts[min(one.lineno for one in [method, *method.decorator_list]) - 1]
-        return Splice(at, at, "".join(indent + line if line.strip() else line for line in lines))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bot.edits import Source, Splice
@@ -15,6 +16,7 @@ from bot.skips.orphans import without_orphans
 from bot.skips.pruning import Drop, Step, prune
 from bot.skips.sites import Site
 from bot.skips.tree import Reading, Tree
+from bot.syntax.soundness import harm_done
 
 Parts = Mapping[str, Sequence[str]]  # by a skip's key: the only methods or types to take out of it
 
@@ -54,6 +56,28 @@ class Remover:
             by_file[skip.file].append(skip)
         return {file: self._edit(file, skips, parts) for file, skips in by_file.items()}
 
+    def what_can_go(self, skips: Iterable[Skip], parts: Parts) -> tuple[dict[str, str], list[Skip]]:
+        """As `edits`, but a skip whose edit fails holds up no other: it comes back with a refusal."""
+        by_file = defaultdict(list)
+        for skip in skips:
+            by_file[skip.file].append(skip)
+        edits: dict[str, str] = {}
+        outcomes = []
+        for own in by_file.values():
+            try:
+                edits |= self.edits([skip for skip in own if skip.editable], parts)
+                outcomes += own
+            except CannotEdit:
+                going: list[Skip] = []
+                for skip in own:
+                    try:
+                        edits |= self.edits([*going, skip], parts)
+                        going.append(skip)
+                        outcomes.append(skip)
+                    except CannotEdit as error:
+                        outcomes.append(replace(skip, refusal=skip.refusal or str(error)))
+        return edits, outcomes
+
     def _edit(self, file: str, skips: list[Skip], parts: Parts) -> str:
         reading = self.reading(file)
         known = {skip.key: site for skip, site in reading.sites.items()}
@@ -70,14 +94,18 @@ class Remover:
             for skip, site in zip(skips, sites, strict=True)
             for step in _steps(skip, site, parts.get(skip.key, ()), reading.source)
         ]
+        places = ", ".join(skip.place for skip in skips[:5])
         try:
-            text = prune(reading.source, reading.module.tree, dict.fromkeys(steps))
-            return without_orphans(reading.module, text, self.tree.modules)
+            can_drop = self.tree.effects.can_drop_in(reading.module)
+            text = prune(reading.source, reading.module.tree, dict.fromkeys(steps), can_drop)
+            text = without_orphans(reading.module, text, self.tree)
         except (SyntaxError, ValueError) as error:
-            places = ", ".join(skip.place for skip in skips[:5])
             raise CannotEdit(
                 f"the code at {places} is laid out in a way that cannot be edited: do it by hand"
             ) from error
+        if harm := harm_done(reading.source.text, text):
+            raise CannotEdit(f"without the skip at {places}, {harm}: take it out by hand")
+        return text
 
 
 def _check_parts(skip: Skip, parts: Sequence[str]) -> None:

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from bot.skips.conditions import Fate
 from bot.skips.cuts import Cuts
 from bot.skips.marks import Mark
-from bot.skips.model import EVERYWHERE, SIGNATURE, Effect, Idiom
+from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.pruning import Step
-from bot.skips.syntax import Definition, is_test
+from bot.skips.syntax import is_test
 from bot.skips.vocabulary import Vocabulary
-from bot.syntax import Function
+from bot.syntax import Definition, Function
 
 SILENT = "it reports a pass, not a skip, so no trial can tell what it holds back: make it a real skip, or delete it"
 COMPUTED = "a function works out its reason, so what it stands for cannot be read: check that, and delete it by hand"
 ENTANGLED = "other code shares its block or its condition: take the skip out by hand"
+INVERSE = "it holds everywhere but on some platform, or nowhere, so it is no one platform's skip: change it by hand"
 UNCONDITIONAL = "it skips on every platform, whatever its reason says: give it a condition, or delete it by hand"
 
 
@@ -92,6 +93,8 @@ def from_mark(site: Site, mark: Mark, whole: Sequence[Step], vocabulary: Vocabul
     is_ours = mark.reason.startswith(SIGNATURE)
     if mark.computed:
         site = replace(site, refusal=site.refusal or COMPUTED)
+    if not mark.fates:
+        yield replace(site, platform=ELSEWHERE, gate=True, refusal=INVERSE)
     for platform, fate in mark.fates.items():
         blamed = vocabulary.mentioned(mark.reason) if platform == EVERYWHERE and not is_ours else []
         for other in blamed:

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from bot.skips.conditions import Fate
+from bot.skips.loading import Loading
 from bot.skips.marks import REASON_KEYWORDS, Form, Mark
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect
-from bot.skips.modules import UNREADABLE, Imported, Module
-from bot.skips.syntax import Definition, keyword, text_of
+from bot.skips.modules import UNREADABLE, Module
+from bot.skips.syntax import expression_in, keyword, text_of
 from bot.skips.tree import Tree
-from bot.skips.vocabulary import is_plain
-from bot.syntax import Function
+from bot.skips.vocabulary import is_plain, parse_condition
+from bot.syntax import Definition, Function, names_in
+from bot.syntax.scopes import Imported, is_surely_bound
 
 _NEIGHBOURS = 40  # files read in search of the project's predicate
 _USUAL = {
@@ -40,6 +43,7 @@ class Speller:
         self.asked = platform
         self.platform = tree.vocabulary.family(platform)
         self.reason = reason
+        self.module_names: set[str] = set()  # those that the code spelt so far takes from the module
         if self.platform == "linux" and platform.lower() != "linux" and not self._configured():
             raise self._unknown()  # most of CI is Linux: a skip for one of its jobs must not take all
         text = module.source.text
@@ -56,10 +60,10 @@ class Speller:
     def library(self, name: str) -> Code:
         """`pytest` or `unittest`, under the name that the file has for it."""
         for local, binding in self.module.names.items():
-            if binding == Imported(name, None):
-                return Code(local)
-        if name in self.module.names:
-            raise CannotEdit(f"{name} means something else in {self.module.file}: add the skip by hand")
+            if binding == Imported(name, None) and local != name and _is_bound_early(self.module, local):
+                self.module_names.add(local)
+                return Code(local, (f"import {name} as {local}",))
+        self.module_names.add(name)
         return Code(name, (f"import {name}",))
 
     def skip_if(self, with_unittest: bool) -> Code:
@@ -116,8 +120,15 @@ class Speller:
         return " ".join(map(ast.unparse, code))
 
     def _is_bound(self, node: ast.expr, line: int) -> bool:
-        names = [self.module.names.get(one.id) for one in ast.walk(node) if isinstance(one, ast.Name)]
-        return all(getattr(binding, "lineno", 0) < line for binding in names)
+        """Whether a decorator from elsewhere in the file would mean the same on another line."""
+        scopes = self.module.scopes
+        for name in (one for one in ast.walk(node) if isinstance(one, ast.Name)):
+            binders = scopes.reaching(name)
+            if binders != scopes.binders(self.module.tree).get(name.id, []) or len(binders) > 1:
+                return False
+            if binders and not is_surely_bound(name.id, self.module.tree.body, line):
+                return False
+        return True
 
     def _reuse(self, node: ast.expr, mark: Mark) -> Code | None:
         target = ast.unparse(node.func if isinstance(node, ast.Call) else node)
@@ -155,6 +166,11 @@ class Speller:
 
     def predicate(self) -> Code:
         """An expression that is true on the platform, and nowhere else."""
+        code = self._find_predicate()
+        self.module_names |= names_in(parse_condition(code.text))
+        return code
+
+    def _find_predicate(self) -> Code:
         if configured := self._configured():
             return configured
         if found := self._predicate_in(self.module):
@@ -204,7 +220,12 @@ class Speller:
             fates = self.tree.conditions.fates(node, True, Module.empty())  # an alias may mean less than it says
             text = module.source.code(node) if hasattr(node, "lineno") else names[0]
             exact = list(fates) == [self.platform] and fates[self.platform].whole and not fates[self.platform].gate
-            if exact and "\n" not in text and _is_bound_early(module, names[0]):
+            if not exact or "\n" in text or not _is_bound_early(module, names[0]):
+                continue
+            # It must mean the same at the top of the module, where nothing may have rebound it.
+            expression = expression_in(text)
+            is_sure = self.tree.conditions.fates(expression, True, module).get(self.platform) == Fate()
+            if is_sure and self.tree.effects.can_drop_in(module)(expression):
                 return Code(text, self._imports(names[0], origin, module))
         return None
 
@@ -216,6 +237,9 @@ class Speller:
         by_folder = origin.module.startswith(".") or (home and "." not in origin.module and "/" in home)
         if by_folder and not beside:
             return ()
+        loading = Loading(self.tree.effects)
+        if not loading.is_harmless(self.module, origin, loading.loaded_by(self.module), is_for_skips=True):
+            return ()
         alias = f" as {name}" if name != (origin.name or origin.module) else ""
         statement = f"from {origin.module} import {origin.name}" if origin.name else f"import {origin.module}"
         return (statement + alias,)
@@ -223,10 +247,9 @@ class Speller:
 
 def _is_bound_early(module: Module, name: str) -> bool:
     """Before any decorator is evaluated, and under no condition."""
-    for statement in takewhile(lambda one: not isinstance(one, Definition), module.tree.body):
-        if any(bound == name for bound, _ in module.bindings(statement)):
-            return True
-    return False
+    early = takewhile(lambda one: not isinstance(one, Definition), module.tree.body)
+    binders = module.scopes.binders(module.tree)[name]
+    return binders[0].statement in early and all(binder.value == binders[0].value for binder in binders)
 
 
 def _conditions(node: ast.AST) -> list[ast.expr]:

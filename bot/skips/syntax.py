@@ -2,13 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bot.edits import Source
 from bot.skips.cuts import Series, Span
-from bot.syntax import Function
+from bot.syntax import Definition, Function
 
-Definition = Function | ast.ClassDef
 Elements = ast.List | ast.Tuple | ast.Set
 Container = Elements | ast.Dict | ast.Call | ast.BoolOp | ast.Import | ast.ImportFrom
 Node = ast.expr | ast.stmt | ast.keyword | ast.alias
@@ -40,15 +39,6 @@ def keyword(call: ast.Call, *names: str) -> ast.keyword | None:
 def argument(call: ast.Call, position: int, *names: str) -> ast.expr | None:
     found = keyword(call, *names)
     return found.value if found else call.args[position] if position < len(call.args) else None
-
-
-def blocks(statement: ast.stmt) -> Iterator[list[ast.stmt]]:
-    """The lists of statements directly inside one."""
-    for name in ("body", "orelse", "finalbody"):
-        if block := getattr(statement, name, None):
-            yield block
-    for clause in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
-        yield clause.body
 
 
 def is_test(node: ast.AST) -> bool:
@@ -121,3 +111,15 @@ def _is_bracketed(container: Container, gaps: list[list[re.Match[str]]]) -> bool
     if isinstance(container, ast.Tuple):
         return len(gaps[0]) > [found[0] for found in gaps[1]].count(")")
     return True
+
+
+def expression_in(code: str) -> ast.expr:
+    """Its names get no line, so that they are looked up in the module, as pytest does with a string condition."""
+    try:
+        expression = ast.parse(code.strip(), mode="eval").body
+    except (SyntaxError, ValueError):
+        return ast.Name("unknown")
+    for node in ast.walk(expression):
+        if isinstance(node, ast.Name):
+            node.lineno = 0
+    return expression

@@ -10,12 +10,14 @@ from bot.skips.conditions import Fate
 from bot.skips.marks import Mark, Marks
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.modules import Module
-from bot.skips.pruning import Drop, Step
+from bot.skips.pruning import Become, Drop, Step
 from bot.skips.sites import Scope, Site, from_mark, with_fate
 from bot.skips.syntax import Elements, Node, argument, is_concatenated, keyword, last_line, last_name, text_of
+from bot.syntax import Function, parameter_names
 
 ROW_STRING = re.compile(r"(\w+)(?::([\w., ]+))?")
 JOINED = "it is several strings side by side, probably for want of a comma: add the commas, or join them, by hand"
+FIXED_LENGTH = "the rows of its table are unpacked into a fixed number of names: edit the row by hand"
 _DECORATOR_KEYWORDS = ("decorator", "decorators", "skips")
 
 
@@ -57,7 +59,10 @@ class Tables:
         whole = Drop(entry, member)
         if name in self.vocabulary.settings.flags:
             for platform, fate in self.marks.conditions.fates(value, False, self.module).items():
-                yield with_fate(self._site(Idiom.FLAG, member, entry, scope), platform, fate, [whole])
+                steps: list[Step] = [whole]
+                if self._needs_flag(entry, name):
+                    steps = [Become(value, "True")]
+                yield with_fate(self._site(Idiom.FLAG, member, entry, scope), platform, fate, steps)
         elif name == "marks" or name in _DECORATOR_KEYWORDS:
             idiom = Idiom.PARAM if name == "marks" else Idiom.DECORATOR
             for node in value.elts if isinstance(value, Elements) else [value]:
@@ -70,6 +75,13 @@ class Tables:
             for platform in self.vocabulary.mentioned(name):
                 site = self._site(Idiom.FLAG, member, entry, scope)
                 yield replace(site, platform=platform, effect=Effect.SILENT, gate=True, refusal=refusal)
+
+    def _needs_flag(self, entry: ast.Call | ast.Dict, flag: str) -> bool:
+        """Whether the source shows that leaving a flag out would not make it true."""
+        found = self.marks.modules.definition(self.module, entry.func) if isinstance(entry, ast.Call) else None
+        if found and isinstance(function := found[1], Function) and flag in parameter_names(function):
+            return not re.search(rf"\b{flag}(: \w+)? ?= ?True\b", ast.unparse(function.args))
+        return bool(re.search(rf"""\w\[["']{re.escape(flag)}["']\](?! *=[^=])""", self.module.source.text))
 
     def _decorate_info(self, call: ast.Call, parents: Sequence[ast.AST], scope: Scope) -> Iterator[Site]:
         decorator = argument(call, 0, "decorators")
@@ -126,10 +138,13 @@ class Tables:
                     site = self._by_listed_type(site, node, found[2])
                 for platform in named.platforms:
                     fate = Fate(shared=found[1] if named.shared else None, gate=named.gate)
-                    yield with_fate(site, platform, fate, [Drop(row, node)])
+                    yield with_fate(self._unless_fixed(site, row), platform, fate, [Drop(row, node)])
             elif is_slot and node is row.elts[-1] and (mark := self.marks.read(node, self.module)):
-                site = self._site(Idiom.TABLE, node, row, scope)
+                site = self._unless_fixed(self._site(Idiom.TABLE, node, row, scope), row)
                 yield from from_mark(site, mark, [Drop(row, node)], self.vocabulary)
+
+    def _unless_fixed(self, site: Site, row: ast.Tuple | ast.List) -> Site:
+        return replace(site, refusal=FIXED_LENGTH) if is_of_fixed_length(self.module, row) else site
 
     def _by_listed_type(self, site: Site, node: ast.expr, listed: str) -> Site:
         types = tuple(name.strip() for name in listed.split(","))
@@ -151,6 +166,21 @@ def _by_type(site: Site, call: ast.Call) -> Site:
         return [Drop(dtypes, one) for one in dtypes.elts if last_name(one) in going]
 
     return replace(site, parts=tuple(map(last_name, dtypes.elts)), narrow=narrow)
+
+
+def is_of_fixed_length(module: Module, row: ast.Tuple | ast.List) -> bool:
+    """Whether a loop or `parametrize` gives each slot of the row a name, so that none can be added or left out."""
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.For | ast.comprehension) and isinstance(node.target, ast.Tuple):
+            table = None if any(isinstance(one, ast.Starred) for one in node.target.elts) else node.iter
+        elif isinstance(node, ast.Call) and last_name(node) == "parametrize":
+            table = argument(node, 1, "argvalues")
+        else:
+            continue
+        values = [one.value for one in module.scopes.reaching(table)] if isinstance(table, ast.Name) else [table]
+        if any(isinstance(value, Elements) and row in value.elts for value in values):
+            return True
+    return False
 
 
 def _all_strings(row: ast.Tuple | ast.List) -> bool:

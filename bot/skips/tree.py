@@ -15,6 +15,7 @@ from bot.git import GitError, git
 from bot.settings import Settings
 from bot.skips import gtest
 from bot.skips.conditions import Conditions
+from bot.skips.effects import Effects
 from bot.skips.lists import list_platforms, list_sites
 from bot.skips.marks import Marks
 from bot.skips.model import ELSEWHERE, Idiom, Skip
@@ -45,6 +46,7 @@ class Tree:
         self.conditions = Conditions(settings, self.modules)
         self.vocabulary = self.conditions.vocabulary
         self.marks = Marks(self.conditions)
+        self.effects = Effects(self.marks)
 
     @cached_property
     def files(self) -> list[str]:
@@ -73,11 +75,11 @@ class Tree:
         module = None
         if file.endswith(".py"):
             module = self.modules.read(file)
-            source, sites = module.source, python_sites(module, self.marks)
+            source, sites = module.source, python_sites(module, self.effects)
         elif file.endswith(gtest.SUFFIXES):
             source = read_source(self.root / file)
             has_tests = "TEST" in source.text
-            sites = list(gtest.GoogleTests(source, self.conditions).sites()) if has_tests else []
+            sites = list(gtest.GoogleTests(source, self.effects).sites()) if has_tests else []
         else:
             source = read_source(self.root / file)
             sites = list(list_sites(file, source, list_platforms(file, self.vocabulary) or [], self.vocabulary))

@@ -12,9 +12,9 @@ from bot.settings import Settings
 from bot.skips.evidence import Evidence, add_up, can_go, runs_needed
 from bot.skips.model import Idiom, Skip
 from bot.skips.removal import Remover
-from bot.skips.syntax import Definition
 from bot.skips.tree import Tree
 from bot.skips.waking import HELD, NoEvidence, OutOfTime, Waker, Waking
+from bot.syntax import Definition
 from bot.trials.model import Run, Trial
 from bot.trials.project import open_project
 from collectors.errors import UserError

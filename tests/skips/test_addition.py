@@ -138,11 +138,12 @@ DIFFS = cases('''
 +        test_cuda=(not TEST_WITH_ROCM),  # fails
      ),
  ]
-=== test_a.py:3 | an operator
+=== test_a.py:4 | an operator
  import unittest
+ import torch
 -from common import DecorateInfo
 +from common import TEST_WITH_ROCM, DecorateInfo
- OpInfo("a", skips=(
+ OpInfo("a", dtypes=[torch.half], skips=(
      DecorateInfo(unittest.skip("x")),
 +    DecorateInfo(unittest.skip("fails"), "T", "test_a", device_type="cuda", dtypes=(torch.half,), active_if=TEST_WITH_ROCM),
  ))
@@ -216,6 +217,10 @@ def test_our_own_skip_of_all_platforms_can_be_tried_and_removed(tmp_path, test, 
 
 def test_a_short_row_is_padded_and_a_second_type_is_appended(tmp_path):
     project = Project(tmp_path, {"test_a.py": 'types = []\nrows = [("a", f, g)]\n'})
+    with pytest.raises(CannotEdit, match="row_defaults"):  # nothing shows that its rows have the usual slots
+        project.add("test_a.py:2", narrowing=Narrowing(entry=Entry(dtype="HalfTensor")))
+    known = 'more = [("b", f, g, "", types, False, "skipIfRocm:ByteTensor")]\n'
+    project.write("test_a.py", project.read("test_a.py") + known)
     for dtype in ("HalfTensor", "ByteTensor"):
         project.add("test_a.py:2", narrowing=Narrowing(entry=Entry(dtype=dtype)))
     assert """("a", f, g, '', types, False, "skipIfRocm:HalfTensor,ByteTensor")""" in project.read("test_a.py")
@@ -225,7 +230,7 @@ def test_the_settings_condition_outranks_the_files_idiom(tmp_path):
     platforms = {
         "rocm-mi300": {"condition": "IS_ROCM and arch() == 'mi300'", "condition_import": "from hw import arch"}
     }
-    text = "@skipIfRocm\ndef test_a(): ...\ndef test_b(): ...\n"
+    text = "IS_ROCM = False\n@skipIfRocm\ndef test_a(): ...\ndef test_b(): ...\n"
     project = Project(tmp_path, {"test_a.py": text}, platforms=platforms)
     project.add("test_a.py::test_b", "rocm-mi300")
     assert "skipif(IS_ROCM and arch() == 'mi300', " in project.read("test_a.py")

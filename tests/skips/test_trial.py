@@ -108,7 +108,7 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     assert "2 != 3" in wrong["failure"]
     assert crash["failed"] == ["test/test_cuda.py::TestCuda::test_crash"]
     assert "still skipped" in held["problem"]
-    assert [one["tests"] for one in result["not_tried"]] == [["TestCuda::test_ptx"]]
+    assert [one["tests"] for one in result["not_tried"]] == [["TestCuda::test_ptx"], []]  # and the loop's own skip
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
 
     subprocess.run(["git", "apply"], input=result["diff"].encode(), cwd=tmp_path, check=True)

@@ -2,9 +2,11 @@
 
 import ast
 import warnings
+from collections.abc import Iterator
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Import = ast.Import | ast.ImportFrom
+Definition = Function | ast.ClassDef
 
 
 def parse(source: str | bytes) -> ast.Module:
@@ -44,3 +46,30 @@ def parameter_names(function: Function) -> list[str]:
 
 def names_in(node: ast.AST) -> set[str]:
     return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def blocks(statement: ast.stmt) -> Iterator[list[ast.stmt]]:
+    """The lists of statements directly inside one."""
+    for name in ("body", "orelse", "finalbody"):
+        if block := getattr(statement, name, None):
+            yield block
+    for clause in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
+        yield clause.body
+
+
+def is_compound(statement: ast.stmt) -> bool:
+    return hasattr(statement, "body") or isinstance(statement, ast.Match)
+
+
+def first_line(statement: ast.stmt) -> int:
+    """The line where a statement begins. For a definition, that is the line of its first decorator."""
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+
+
+def own_expressions(statement: ast.stmt) -> Iterator[ast.AST]:
+    """The parts of a statement that lie outside its blocks: a condition, a decorator, a `case`'s pattern."""
+    for child in ast.iter_child_nodes(statement):
+        if isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from (part for part in ast.iter_child_nodes(child) if not isinstance(part, ast.stmt))
+        elif not isinstance(child, ast.stmt):
+            yield child

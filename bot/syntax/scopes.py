@@ -1,0 +1,282 @@
+"""Where a name gets its value, by Python's rules of scope.
+
+A scope is read only when it is asked about, and by its statements alone, since listing skips asks of every file.
+"""
+
+import ast
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from bot.syntax import Definition, Function, Import, blocks, first_line, is_compound, own_expressions, parameter_names
+
+Owner = ast.Module | Definition
+
+_PLAIN_BINDERS = ast.Assign | ast.AnnAssign | Import | Definition  # each gives a whole new value, once it has run
+
+
+@dataclass(frozen=True)
+class Imported:
+    module: str  # with leading dots, if relative
+    name: str | None  # None: the module itself
+
+
+Value = ast.expr | Function | Imported
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One step on the way to a statement: into a branch of an `if`, or into some other block."""
+
+    statement: ast.stmt
+    block: list[ast.stmt]
+
+    @property
+    def condition(self) -> ast.expr | None:
+        return self.statement.test if isinstance(self.statement, ast.If) else None
+
+    @property
+    def sign(self) -> bool:
+        return self.block is getattr(self.statement, "body", None)
+
+
+@dataclass(frozen=True, eq=False)
+class Binder:
+    """One place that gives a name a value, or deletes it."""
+
+    name: str
+    statement: ast.stmt
+    value: Value | None  # None: the source does not spell the value out
+    path: tuple[Turn, ...] = ()  # from the start of its scope
+    is_parameter: bool = False
+    is_walrus: bool = False  # the rest of its expression may keep it from running
+    is_remote: bool = False  # it is in a function that declares the name `global`, and so can run at any time
+
+    @property
+    def always_runs(self) -> bool:
+        return not (self.path or self.is_walrus or self.is_remote)
+
+
+@dataclass
+class _Contents:
+    binders: dict[str, list[Binder]] = field(default_factory=lambda: defaultdict(list))
+    definitions: list[Definition] = field(default_factory=list)
+    globals: set[str] = field(default_factory=set)
+
+
+class Scopes:
+    def __init__(self, tree: ast.Module, text: str) -> None:
+        self.tree = tree
+        self._has_walrus = ":=" in text
+        self._has_global = "global " in text
+        self._contents: dict[Owner, _Contents] = {}
+
+    def binders(self, owner: Owner) -> dict[str, list[Binder]]:
+        """The names of one scope, each with its binders in the order of the text."""
+        return self._module_binders if owner is self.tree else self._read(owner).binders
+
+    def definitions(self, owner: Owner) -> Iterator[Definition]:
+        """The functions and classes inside a scope, at any depth, in the order of the text."""
+        for definition in self._read(owner).definitions:
+            yield definition
+            yield from self.definitions(definition)
+
+    def around(self, node: ast.AST) -> list[Owner]:
+        """The scopes that a node is in, outermost first. A node with no position counts as the module's."""
+        position = (getattr(node, "lineno", 0), getattr(node, "col_offset", 0))
+        chain: list[Owner] = [self.tree]
+        while True:
+            definitions = self._read(chain[-1]).definitions
+            index = bisect_right(definitions, position[0], key=lambda one: one.lineno) - 1
+            if index < 0 or not _is_in_body(position, definitions[index]):
+                return chain
+            chain.append(definitions[index])
+
+    def owner(self, name: str, chain: Sequence[Owner]) -> Owner:
+        """The scope whose variable a name is. A class's names cannot be seen from the scopes inside it."""
+        for scope in reversed(chain[1:]):
+            if isinstance(scope, ast.ClassDef) and scope is not chain[-1]:
+                continue
+            contents = self._read(scope)
+            if name in contents.globals:
+                break
+            if name in contents.binders:
+                return scope
+        return self.tree
+
+    def reaching(self, node: ast.Name) -> list[Binder]:
+        """The binders whose value a name may have where it is read."""
+        chain = self.around(node)
+        line = getattr(node, "lineno", 0)
+        owner = self.owner(node.id, chain)
+        if isinstance(owner, ast.ClassDef) and not _before(self.binders(owner)[node.id], line):
+            owner = self.tree  # until a class has bound one of its names, that name is the module's
+        binders = self.binders(owner).get(node.id, [])
+        runs_later = any(isinstance(scope, Function) for scope in chain[chain.index(owner) + 1 :])
+        if line and not runs_later:
+            binders = _before(binders, line) or binders
+        return _not_overwritten(binders)
+
+    def at_the_end(self, name: str) -> list[Binder]:
+        """The binders whose value a name may have once the module has been imported."""
+        return _not_overwritten(self._module_binders.get(name, []))
+
+    @cached_property
+    def _module_binders(self) -> dict[str, list[Binder]]:
+        binders = {name: list(found) for name, found in self._read(self.tree).binders.items()}
+        for definition in self.definitions(self.tree) if self._has_global else ():
+            contents = self._read(definition)
+            for name in contents.globals & contents.binders.keys():
+                binders.setdefault(name, []).extend(replace(one, is_remote=True) for one in contents.binders[name])
+        return binders
+
+    def _read(self, owner: Owner) -> _Contents:
+        if owner in self._contents:
+            return self._contents[owner]
+        contents = self._contents[owner] = _Contents()
+        if isinstance(owner, Function):
+            for name in parameter_names(owner):
+                contents.binders[name].append(Binder(name, owner, None, is_parameter=True))
+        for statement, path in statements(owner.body):
+            if isinstance(statement, Definition):
+                contents.definitions.append(statement)
+            elif isinstance(statement, ast.Global):
+                contents.globals.update(statement.names)
+            for name, value in bindings(statement):
+                contents.binders[name].append(Binder(name, statement, value, path))
+            for walrus in _walruses(statement) if self._has_walrus else ():
+                name = walrus.target.id
+                contents.binders[name].append(Binder(name, statement, walrus.value, path, is_walrus=True))
+        contents.definitions.sort(key=lambda one: one.lineno)
+        for binders in contents.binders.values():
+            binders.sort(key=lambda one: one.statement.lineno)
+        return contents
+
+
+def statements(block: list[ast.stmt], path: tuple[Turn, ...] = ()) -> Iterator[tuple[ast.stmt, tuple[Turn, ...]]]:
+    """The statements of one scope, each with the way to it. Those under `if` and `try` are among them."""
+    for statement in block:
+        yield statement, path
+        if is_compound(statement) and not isinstance(statement, Definition):
+            for inner in blocks(statement):
+                yield from statements(inner, (*path, Turn(statement, inner)))
+
+
+def bindings(statement: ast.stmt) -> Iterator[tuple[str, Value | None]]:
+    """The names that a statement binds or deletes, other than by `:=` or in its blocks."""
+    if isinstance(statement, ast.Expr):
+        return
+    if isinstance(statement, Import):
+        yield from (imported(statement, alias) for alias in statement.names)
+    elif isinstance(statement, Definition):
+        yield statement.name, statement if isinstance(statement, Function) else None
+    elif isinstance(statement, ast.Assign):
+        for target in statement.targets:
+            yield from _assigned(target, statement.value)
+    elif isinstance(statement, ast.AnnAssign) and statement.value:
+        yield from _assigned(statement.target, statement.value)
+    elif isinstance(statement, ast.AugAssign | ast.For | ast.AsyncFor):
+        yield from _assigned(statement.target, None)
+    elif isinstance(statement, ast.Delete):
+        for target in statement.targets:
+            yield from _assigned(target, None)
+    elif isinstance(statement, ast.With | ast.AsyncWith):
+        for item in statement.items:
+            yield from _assigned(item.optional_vars, None)
+    elif isinstance(statement, ast.Try | ast.TryStar):
+        yield from ((handler.name, None) for handler in statement.handlers if handler.name)
+    elif isinstance(statement, ast.Match):
+        patterns = (node for case in statement.cases for node in ast.walk(case.pattern))
+        captured = (getattr(node, "name", None) or getattr(node, "rest", None) for node in patterns)
+        yield from ((name, None) for name in captured if name)
+
+
+def imported(statement: Import, alias: ast.alias) -> tuple[str, Imported]:
+    """The name that one part of an import binds, and what it is bound to."""
+    if isinstance(statement, ast.ImportFrom):
+        return alias.asname or alias.name, Imported("." * statement.level + (statement.module or ""), alias.name)
+    top = alias.name.partition(".")[0]
+    return alias.asname or top, Imported(alias.name if alias.asname else top, None)
+
+
+def is_surely_bound(name: str, block: list[ast.stmt], line: int | None = None) -> bool:
+    """Whether every way to a line of a block, or else to its end, leaves the name with a value."""
+    return _bound_after(name, block, line, False)
+
+
+def _bound_after(name: str, block: list[ast.stmt], line: int | None, bound: bool) -> bool:
+    for statement in block:
+        if line is not None and line <= (statement.end_lineno or 0):
+            inner = (one for one in blocks(statement) if first_line(one[0]) <= line <= (one[-1].end_lineno or 0))
+            if isinstance(statement, Definition) or (entered := next(inner, None)) is None:
+                return bound
+            is_header_bound = isinstance(statement, ast.For | ast.With) and name in dict(bindings(statement))
+            return _bound_after(name, entered, line, bound or is_header_bound)
+        bound = _bound_by(name, statement, bound)
+    return bound
+
+
+def _bound_by(name: str, statement: ast.stmt, bound: bool) -> bool:
+    if isinstance(statement, ast.Raise | ast.Return):
+        return True  # no way leads on from here
+    if isinstance(statement, ast.If):
+        return all(_bound_after(name, block, None, bound) for block in (statement.body, statement.orelse))
+    if isinstance(statement, ast.Try | ast.TryStar):
+        ways = [statement.body + statement.orelse, *(handler.body for handler in statement.handlers)]
+        return all(_bound_after(name, way + statement.finalbody, None, bound) for way in ways)
+    if isinstance(statement, ast.For | ast.AsyncFor | ast.While | ast.With | ast.AsyncWith | ast.Match):
+        # A loop may not run at all, and a context manager may swallow an error half way.
+        return bound and all(_bound_after(name, block, None, bound) for block in blocks(statement))
+    if name in dict(bindings(statement)):
+        return not isinstance(statement, ast.Delete)
+    return bound
+
+
+def _assigned(target: ast.expr | None, value: ast.expr | None) -> Iterator[tuple[str, Value | None]]:
+    if isinstance(target, ast.Name):
+        yield target.id, value
+    elif isinstance(target, ast.Starred):
+        yield from _assigned(target.value, None)
+    elif isinstance(target, ast.Tuple | ast.List):
+        values: Sequence[ast.expr | None] = [None] * len(target.elts)
+        if isinstance(value, ast.Tuple) and len(value.elts) == len(target.elts):
+            values = value.elts
+        for element, its_value in zip(target.elts, values, strict=True):
+            yield from _assigned(element, its_value)
+
+
+def _walruses(statement: ast.stmt) -> Iterator[ast.NamedExpr]:
+    return (node for part in own_expressions(statement) for node in ast.walk(part) if isinstance(node, ast.NamedExpr))
+
+
+def _is_in_body(position: tuple[int, int], definition: Definition) -> bool:
+    first = definition.body[0]
+    start = (first_line(first), first.col_offset)
+    return start <= position and position[0] <= (definition.end_lineno or 0)
+
+
+def _before(binders: list[Binder], line: int) -> list[Binder]:
+    """Those that may have run when a line is reached. In a loop, a later one may have."""
+
+    def may_have_run(binder: Binder) -> bool:
+        if binder.is_parameter or binder.is_remote:
+            return True
+        loops = [turn.statement for turn in binder.path if isinstance(turn.statement, ast.For | ast.While)]
+        if loops:
+            return loops[0].lineno <= line
+        if isinstance(binder.statement, _PLAIN_BINDERS) and not binder.is_walrus:
+            return (binder.statement.end_lineno or 0) < line
+        return binder.statement.lineno <= line
+
+    return [binder for binder in binders if may_have_run(binder)]
+
+
+def _not_overwritten(binders: list[Binder]) -> list[Binder]:
+    """A binder that always runs hides those before it, unless it builds on their value or deletes it."""
+    for index in reversed(range(len(binders))):
+        binder = binders[index]
+        if binder.always_runs and isinstance(binder.statement, _PLAIN_BINDERS):
+            return binders[index:]
+    return binders
