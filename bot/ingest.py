@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bot.environment import usable_cores
 from bot.workers import in_workers
 from collectors.errors import UserError
+from collectors.masking import mask_name
 from collectors.records import Flaw, Job, Outcome, Problem, Report, latest_believable_time
 from collectors.sources.files import Facts, LogFile, read_file
 
@@ -52,7 +53,7 @@ class Summary:
             self.passed += len(report.passed) + report.unnamed_passed + outcomes.count(Outcome.PASSED)
             self.failed += report.unnamed_failed + outcomes.count(Outcome.FAILED)
             self.skipped += len(report.skipped) + report.unnamed_skipped + outcomes.count(Outcome.SKIPPED)
-            self.problems += [(report.name, problem) for problem in report.problems]
+            self.problems += [(mask_name(report.name), problem) for problem in report.problems]
 
     @property
     def nothing_was_readable(self) -> bool:
@@ -130,7 +131,7 @@ def _read_job(files: Sequence[LogFile]) -> list[tuple[Report, str]]:
     """Each report, with its passes apart as one text: that crosses between processes far quicker."""
     packed = []
     for report in map(read_file, files):
-        report = replace(report, digest=report.digest or f"unread:{ascii(report.name)[-200:]}")
+        report = replace(report, digest=report.digest or f"unread:{ascii(mask_name(report.name))[-200:]}")
         passes = "\0".join(report.passed)
         is_safe = bool(passes) and passes.count("\0") == len(report.passed) - 1
         packed.append((replace(report, passed=()), passes) if is_safe else (report, ""))

@@ -10,35 +10,18 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 
-from collectors.secret_forms import BROAD_FORMS, FORMS, MORE_THAN_A_NAME, Form, is_no_word
+from collectors.secret_forms import BROAD_FORMS, CUES_BY_STEM, FORMS, MORE_THAN_A_NAME, Form, is_no_word
 
 MASK = "***"
 MOST_SLOW_TAGS = 300  # for one batch of names, or a stranger's log could keep us hashing for hours
 
 _TAG_BYTES = 3
 _TAGGED = re.compile(r"\*\*\*[0-9a-f]{6}(?![A-Za-z0-9])")
-_MASKED = re.compile(r"\*\*\*(?:[0-9a-f]{6})?(?![A-Za-z0-9])")
+_MASKED = re.compile(r"(?:\\?\*){3}(?:[0-9a-f]{6})?(?![A-Za-z0-9])")  # Markdown has it escaped
 _CLOSERS = "])}>,;.`'\"\\"  # at the end of a bare value these belong to what is around it
 _MOST_ECHOES = 20
 _MOST_ROUNDS = 8  # masking one secret can bring the parts of another form together
 _NAME_CUES = frozenset(cue for form in FORMS for cue in form.cues)
-_STEMS = (
-    "key",
-    "pass",
-    "pw",
-    "auth",
-    "sig",
-    "session",
-    "code=",
-    "cred",
-    "curl",
-    "hooks",
-    "//",
-    "-u",
-    "gh",
-    "gl",
-    "_pat_",
-)
 _SECRET_PARAMETER = r"(?i)token|key|sig|secret|pass|pwd|auth(?!or\b)|credential|session|jwt|hmac|ticket|^(?:code|sas)$"
 
 Replacement = Callable[[str], str]
@@ -162,19 +145,8 @@ def _forms_for(text: str, forms: Sequence[Form]) -> list[Form]:
 @lru_cache(maxsize=1)  # `mask` asks twice
 def _cues_in(text: str) -> frozenset[str]:
     lowered = text.lower()
-    stems = (stem for stem in _cues_by_stem() if stem in lowered)
-    return frozenset(cue for stem in stems for cue in _cues_by_stem()[stem] if cue in lowered)
-
-
-@cache
-def _cues_by_stem() -> dict[str, set[str]]:
-    """A search for `key` stands for the dozen cues that hold it."""
-    grouped: dict[str, set[str]] = {}
-    for form in (*FORMS, *BROAD_FORMS):
-        for cue in form.cues:
-            stem = next((stem for stem in _STEMS if stem in cue), cue)
-            grouped.setdefault(stem, set()).add(cue)
-    return grouped
+    stems = (stem for stem in CUES_BY_STEM if stem in lowered)
+    return frozenset(cue for stem in stems for cue in CUES_BY_STEM[stem] if cue in lowered)
 
 
 @cache

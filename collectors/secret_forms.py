@@ -114,7 +114,8 @@ _SAME_COMMAND = r"[^\n;|]{0,300}?(?<![\w-])"
 _PROGRAMS = ("sshpass", "mysql", "mariadb", "mongo", "twine", "sqlcmd", "login")  # whose `-p` is a password
 _TAKES_P = rf"(?:{'|'.join(_PROGRAMS)})[a-z]{{0,8}}\b"
 _NO_PORT = rf"(?!(?:{_QUOTE})?\d{{2,5}}(?![\w-]))"
-_SLASHES = r": ?//"  # the bot's issues put a space there, so that GitHub makes no link
+_LINK_CUES = ("://", ": //", ":\u200b//")
+_SLASHES = r":[ \u200b]?//"  # the bot's issues have a space there, once one of no width, so that GitHub makes no link
 
 
 def _argument(value: str = _VALUE) -> str:
@@ -131,11 +132,12 @@ FORMS = (
     *(Form(cues, _token(pattern)) for cues, pattern in _TOKENS.items()),
     *(Form(cues, _token(pattern), is_no_word) for cues, pattern in _TOKENS_LIKE_NAMES.items()),
     # Links
-    Form(("://", ": //"), rf"{_SLASHES}[^\s/:\[]{{0,200}}+:(?P<secret>[^\s/]{{1,500}})@(?!sha256:)"),
+    Form(_LINK_CUES, rf"{_SLASHES}[^\s/:\[]{{0,200}}+:(?P<secret>[^\s/]{{1,500}})@(?!sha256:)"),
     Form(
-        ("://", ": //"), rf"{_SLASHES}[^\s/:@\[]{{1,200}}+:(?!\d*+[/?#])(?P<secret>[^\s@]{{1,200}}?)(?:@(?!sha256:)|…)"
+        _LINK_CUES,
+        rf"{_SLASHES}[^\s/:@\[]{{1,200}}+:(?!\d*+[/?#])(?P<secret>[^\s@]{{1,200}}?)(?:@(?!sha256:)|…)",
     ),
-    Form(("://", ": //"), rf"https?{_SLASHES}(?P<secret>[\w-]{{20,200}}+)(?::[\w*-]{{0,20}}+)?@", is_no_word),
+    Form(_LINK_CUES, rf"https?{_SLASHES}(?P<secret>[\w-]{{20,200}}+)(?::[\w*-]{{0,20}}+)?@", is_no_word),
     Form(("hooks.slack.com",), _SLACK_HOOK),
     Form(("/webhooks/",), r"/api/webhooks/\d{1,30}+/(?P<secret>[\w-]{20,}+)"),
     Form(
@@ -214,3 +216,17 @@ FORMS = (
 # What has no match of this, as `test_tokenizer` or `password-reset]` has none, fits no form.
 _TOKEN_CUES = "|".join(re.escape(cue) for cues in _TOKENS | _TOKENS_LIKE_NAMES for cue in cues)
 MORE_THAN_A_NAME = rf"(?i)[^\w./\]-]|--|hooks|(?<![a-z0-9])[sr]?(?:{_TOKEN_CUES})"
+
+
+def _cues_by_stem() -> dict[str, set[str]]:
+    """One search for `key` rules out the dozen cues that hold it."""
+    stems = ("key", "pass", "pw", "auth", "sig", "session", "code=", "cred", "curl", "hooks", "//", "-u", "gh", "_pat_")
+    grouped: dict[str, set[str]] = {}
+    for form in (*FORMS, *BROAD_FORMS):
+        for cue in form.cues:
+            stem = next((stem for stem in stems if stem in cue), cue)
+            grouped.setdefault(stem, set()).add(cue)
+    return grouped
+
+
+CUES_BY_STEM = _cues_by_stem()

@@ -9,6 +9,7 @@ from importlib import import_module
 import typer
 
 from collectors.errors import UserError
+from collectors.masking import is_masked, mask_name
 
 # Each is a module here with an `app`. Only the one that is called gets imported, because `parse` and `gate`
 # run inside users' CI jobs and must start quickly.
@@ -34,6 +35,7 @@ COMMANDS = (
     "init",
     "doctor",
 )
+_FIND_TESTS_IN_THE_SOURCE = ("stress", "fix", "audit", "skips")
 
 
 def _print_version(wanted: bool) -> None:
@@ -66,6 +68,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a test's name may not fit the locale's encoding
     try:
         try:
+            _refuse_masked_ids(sys.argv[1:])
             build_app(sys.argv[1] if sys.argv[1:] else "")(prog_name="flakewarden")
         finally:
             _flush_output()
@@ -73,8 +76,17 @@ def main() -> None:
     except KeyboardInterrupt:  # while the command is still being imported; later, Typer does the same
         sys.exit(130)
     except (UserError, OSError, MemoryError) as error:
-        print(f"flakewarden: {str(error) or 'it ran out of memory'}", file=sys.stderr)
+        print(f"flakewarden: {mask_name(str(error)) or 'it ran out of memory'}", file=sys.stderr)
         sys.exit(2)
+
+
+def _refuse_masked_ids(arguments: list[str]) -> None:
+    masked = [argument for argument in arguments if "::" in argument and is_masked(argument)]
+    if masked and arguments[0] in _FIND_TESTS_IN_THE_SOURCE:
+        raise UserError(
+            f"{masked[0]} has a secret masked in it, so no test runner knows it by that name. Give the id as the "
+            "runner prints it, or leave out the parameters to take all the cases of its function"
+        )
 
 
 def _flush_output() -> None:

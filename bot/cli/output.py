@@ -1,4 +1,4 @@
-"""How every command prints. Rich is imported late, so that `--json` never pays for it."""
+"""How every command prints, with secrets masked. Rich is imported late, so that `--json` never pays for it."""
 
 import shutil
 import sys
@@ -11,8 +11,10 @@ from typing import Annotated
 
 import typer
 
-from bot.jsontext import to_json
+from bot.jsontext import plain, to_json
 from bot.words import printable
+from collectors.masked_records import masked_document
+from collectors.masking import mask_name
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
 
@@ -20,7 +22,8 @@ _QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
 
 
 def say(text: str = "") -> None:
-    print(printable(text))
+    is_a_patch = "\n+++ b/" in text  # of the user's own files, and it would not apply once masked
+    print(printable(text if is_a_patch else mask_name(text)))
 
 
 def say_indented(text: str) -> None:
@@ -33,15 +36,24 @@ def say_indented(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(mask_name(text)), file=sys.stderr)
 
 
 def print_json(document: object) -> None:
+    """With its secrets masked, but for those in a patch."""
+    shown = plain(document)
+    patch = {"diff": shown["diff"]} if "diff" in shown else {}
+    print_masked_json(masked_document(shown) | patch)
+
+
+def print_masked_json(document: object) -> None:
+    """For a very large document that is known to hold no secret."""
     print(to_json(document))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print("\n".join(table_lines(columns, rows)))
+    cells = [[str(cell) for cell in row] for row in rows]
+    print("\n".join(table_lines(columns, masked_document(cells))))
 
 
 def table_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

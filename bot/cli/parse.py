@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say
+from bot.cli.output import JsonFlag, print_masked_json, say
 from bot.cli.parse_output import describe, document
 from collectors.errors import UserError
+from collectors.masked_records import with_masked_names
 from collectors.records import Flaw, Report
 
 app = typer.Typer()
@@ -22,13 +23,13 @@ def parse(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what a log or JUnit file says. Nothing is stored."""
-    reports = _read(file)
+    reports = [with_masked_names(report) for report in _read(file)]
     if not reports:
         raise UserError(f"{file} holds no logs. Give a log, a JUnit file or an archive of them.")
     if all(_unreadable(report) for report in reports):
         raise UserError(f"{reports[0].name}: {_unreadable(reports[0])}")
     if as_json:
-        print_json(document(reports))
+        print_masked_json(document(reports))
         return
     for report in reports:
         for line in describe(report, everything):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say, say_indented, table_lines, warn
+from bot.cli.output import JsonFlag, print_masked_json, say, say_indented, table_lines, warn
 from bot.cli.verdict_words import job_in_words, rate_in_words, reason_in_words
 from bot.history import open_history
 from bot.settings import load_settings
@@ -66,7 +66,7 @@ def status(
 
 def _print_document(assessment: Assessment, incidents: list[Incident], verdicts: list[Verdict]) -> None:
     ids = {(one.test, one.platform): incident.id for incident in incidents for one in incident.verdicts}
-    print_json(
+    print_masked_json(
         {
             "as_of": assessment.as_of if assessment.jobs else None,
             "outages": [outage_document(summary) for summary in assessment.ongoing_outages],

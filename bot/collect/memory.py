@@ -9,6 +9,7 @@ from typing import Any
 
 from bot.history import History
 from bot.settings import Settings
+from collectors.masking import mask_name
 from collectors.records import EVERY_PLATFORM, Job
 from collectors.sources.actions_listing import Listing
 from collectors.sources.github_api import GitHubApi
@@ -101,7 +102,7 @@ class Memory:
 
 
 def _identity(job: Job) -> tuple[str, int, str]:
-    return job.run, job.attempt, job.name
+    return job.run, job.attempt, mask_name(job.name)
 
 
 def _is_current(note: Any) -> bool:

@@ -12,6 +12,7 @@ from bot.ledger import Ledger
 from bot.policy import actions
 from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
 from bot.policy.markers import read_marked
+from bot.policy.old_secrets import masked_ledger
 from bot.settings import Settings
 from bot.trials.request import Executor
 from collectors.errors import UserError
@@ -47,7 +48,7 @@ class Live:
 
     def store(self, ledger: Ledger, message: str, work: timedelta | None) -> None:
         now = self._began + timedelta(seconds=time.monotonic() - self._clock)
-        ledger = replace(ledger, logins=tuple(sorted(self._forge.logins)))
+        ledger = replace(masked_ledger(ledger), logins=tuple(sorted(self._forge.logins)))
         self._state.save(ledger, message, None if work is None else now + LEASE + work)
 
     def write(self, write: actions.Write, now: datetime) -> Written:

@@ -15,6 +15,7 @@ from bot.policy.comments import plan_comments
 from bot.policy.digest import plan_digest
 from bot.policy.forge import Branch, Comment
 from bot.policy.issues import plan_issues
+from bot.policy.old_secrets import plan_masking
 from bot.policy.outcomes import finish_trial, is_over, jobs_of
 from bot.policy.pulls import plan_pulls
 from bot.policy.situation import Situation
@@ -96,7 +97,7 @@ class Cycle:
         return self.outcome
 
     def _everything(self, options: Options) -> None:
-        for step in (catch_up, take_orders):
+        for step in (plan_masking, catch_up, take_orders):
             self._step(step)
         self._in_passing(lambda ledger: replace(ledger, commands_read=self.situation.now))
         self._step(plan_replies)

@@ -1,4 +1,4 @@
-"""The history of jobs: the only SQL in flakewarden."""
+"""The history of jobs: the only SQL in flakewarden. Names, links and notes are masked on their way in."""
 
 import json
 import os
@@ -18,6 +18,8 @@ from bot.jsontext import plain, to_json
 from bot.settings import project_root
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
+from collectors.masked_records import masked_document
+from collectors.masking import mask_link, mask_name
 from collectors.records import READING, Job, Origin, Report, latest_believable_time
 
 _ABOUT = "repository"  # the kind of the notes that say whose history this is
@@ -88,10 +90,11 @@ class History:
 
     def find_jobs(self, name: str) -> list[Job]:
         """Those of the run of that name, or else the ones with that link or file."""
-        job, file, name = schema.job.c, schema.file.c, rows.storable(name)
+        job, file = schema.job.c, schema.file.c
+        link, name = rows.storable(mask_link(name)), rows.storable(mask_name(name))
         with_that_file = job.id.in_(sa.select(file.job_id).where(file.name == name))
         with self.database.reading() as connection:
-            for is_meant in (job.run == name, job.url == name, with_that_file):
+            for is_meant in (job.run == name, job.url == link, with_that_file):
                 found = connection.execute(sa.select(schema.job).where(is_meant).order_by(job.id)).mappings().all()
                 if found:
                     return [rows.job_from_row(row) for row in found]
@@ -172,7 +175,7 @@ class History:
         self.put_note(_ABOUT, "default_branch", name)
 
     def notes(self, kind: str) -> dict[str, Any]:
-        query = sa.select(schema.note.c.key, schema.note.c.value).where(schema.note.c.kind == kind)
+        query = sa.select(schema.note.c.key, schema.note.c.value).where(schema.note.c.kind == mask_name(kind))
         with self.database.reading() as connection:
             return {key: json.loads(value) for key, value in connection.execute(query.order_by(schema.note.c.key))}
 
@@ -181,8 +184,9 @@ class History:
             return _read_note(connection, kind, key)
 
     def put_note(self, kind: str, key: str, value: object) -> None:
+        value = masked_document(plain(value))
         with self.database.writing() as connection:
-            if _read_note(connection, kind, key) != plain(value):
+            if _read_note(connection, kind, key) != value:
                 _write_note(connection, kind, key, value)
                 _count_change(connection, _NOTE_CHANGES)
 
@@ -193,7 +197,11 @@ class History:
 
 
 def _is_note(kind: str, key: str) -> sa.ColumnElement[bool]:
-    return (schema.note.c.kind == kind) & (schema.note.c.key == rows.storable(key, rows.NAME_BYTES))
+    return sa.and_(*(schema.note.c[column] == name for column, name in _name_of_note(kind, key).items()))
+
+
+def _name_of_note(kind: str, key: str) -> rows.Row:
+    return {"kind": mask_name(kind), "key": rows.storable(mask_name(key), rows.NAME_BYTES)}
 
 
 def _read_note(connection: sa.Connection, kind: str, key: str) -> Any:
@@ -202,8 +210,7 @@ def _read_note(connection: sa.Connection, kind: str, key: str) -> Any:
 
 def _write_note(connection: sa.Connection, kind: str, key: str, value: object) -> None:
     connection.execute(schema.note.delete().where(_is_note(kind, key)))
-    row = {"kind": kind, "key": rows.storable(key, rows.NAME_BYTES), "value": to_json(value)}
-    connection.execute(schema.note.insert(), row)
+    connection.execute(schema.note.insert(), _name_of_note(kind, key) | {"value": to_json(value)})
 
 
 def _count_change(connection: sa.Connection, counter: tuple[str, str]) -> None:

@@ -1,5 +1,6 @@
 """Connections, transactions and the schema's version, alike on SQLite and PostgreSQL."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from collectors.errors import UserError
 LOCK_SECONDS = 60
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WRITE_LOCK = 0x666C616B65  # any number that no other program picks: "flake"
+_NOT_COMPACTED = 1  # in SQLite's `user_version`, from a migration until the file has been rewritten
 
 
 class Database:
@@ -22,9 +24,12 @@ class Database:
             url = sa.make_url(where) if "://" in where else sa.URL.create("sqlite", database=where)
         except (sa.exc.ArgumentError, ValueError) as error:
             raise UserError("FLAKEWARDEN_DB is neither a file's path nor a database URL") from error
+        if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":  # errors would show a part of it
+            raise UserError("FLAKEWARDEN_DB has a password with `@` or `/` in it: write those as %40 and %2F")
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._has_written = False
         try:
             self._prepare()
         except BaseException:
@@ -32,7 +37,11 @@ class Database:
             raise
 
     def close(self) -> None:
+        """What was written outlasts a power cut from here on, even if another process still has the file open."""
         self._engine.dispose()
+        if self.is_sqlite and self._has_written:
+            with suppress(FileNotFoundError), open(f"{self.name}-wal", "rb+") as log:
+                os.fsync(log.fileno())
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -48,6 +57,7 @@ class Database:
         """All or nothing. Writers take turns, so that what one has looked up stays true until it commits."""
         with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})") as connection:
             yield connection
+        self._has_written = True
 
     @contextmanager
     def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[sa.Connection]:
@@ -77,22 +87,30 @@ class Database:
             yield connection
 
     def compact(self) -> None:
-        """Gives the disk back what a migration has freed. With no room or no turn for that, later jobs will use it."""
-        if self.is_sqlite:
-            with suppress(sa.exc.OperationalError), self._engine.connect() as connection:
-                connection.exec_driver_sql("VACUUM")
+        """Rewrites a migrated SQLite file, whose free pages and write-ahead log still hold what was masked.
+
+        With no room or no turn for that, it is tried again whenever the history is opened.
+        """
+        if not self.is_sqlite:
+            return
+        with suppress(sa.exc.OperationalError), self._engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA user_version").scalar() != _NOT_COMPACTED:
+                return
+            connection.exec_driver_sql("VACUUM")
+            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            if not is_busy:
+                connection.exec_driver_sql("PRAGMA user_version = 0")
 
     def _prepare(self) -> None:
         with self.reading() as connection:
-            if _revision(connection) == schema.REVISION:
-                return
-        with self.altering() as connection:
-            if found := _revision(connection):
-                self._upgrade(connection, found)
-            else:
-                self._create(connection)
-        if found:
-            self.compact()
+            is_current = _revision(connection) == schema.REVISION
+        if not is_current:
+            with self.altering() as connection:
+                if found := _revision(connection):
+                    self._upgrade(connection, found)
+                else:
+                    self._create(connection)
+        self.compact()
 
     @contextmanager
     def _without_cascades(self) -> Iterator[None]:
@@ -136,6 +154,8 @@ def migrate(connection: sa.Connection, revision: str = "head") -> None:
         raise UserError(f"cannot upgrade the history, which is left as it was: {error}") from error
     except sa.exc.PendingRollbackError as error:  # Alembic tidies up on the connection that Ctrl-C has just ended
         raise error.__context__ or error from None
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"PRAGMA user_version = {_NOT_COMPACTED}")
 
 
 def _revision(connection: sa.Connection) -> str | None:
@@ -154,7 +174,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         if connection.execute("PRAGMA page_count").fetchone() == (0,):  # a new file; an old one may not be ours
             with suppress(sqlite3.OperationalError):  # fails at once if another process is making the same switch
                 connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA synchronous = NORMAL")  # `close` syncs: a sync for each job would slow `ingest`
         connection.execute("PRAGMA foreign_keys = ON")
 
     return engine

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from bot.history import rows, schema
 from bot.history.writing import is_job
+from collectors.masking import mask_link, mask_name
 from collectors.records import LOOSE_RUN, NO_PLATFORM, Job
 
 
@@ -16,6 +17,7 @@ def run_of_loose_file(
     digest: str, commit: str | None, branch: str | None, time: datetime | None, pr: int | None, url: str | None
 ) -> str:
     """The same wherever the file lies, unless the facts that it was given with differ. Histories store this."""
+    commit, branch, url = commit and mask_name(commit), branch and mask_name(branch), url and mask_link(url)
     told = (digest, commit, branch, time and time.timestamp(), pr, url)
     return LOOSE_RUN + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
 

@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from pyroaring import BitMap
 
 from bot.jsontext import plain
+from collectors.masked_records import masked_job
 from collectors.records import Flaw, Job, Kind, Origin, Problem, Selection, Signature
 
 Row = dict[str, Any]
@@ -39,6 +40,7 @@ def microseconds(time: datetime) -> int:
 
 
 def job_to_row(job: Job) -> Row:
+    job = masked_job(job)
     row = {name: getattr(job, name) for name in _JOB_FIELDS} | {"time": microseconds(job.time)}
     for name, value in row.items():
         if isinstance(value, str):

@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "flakewarden_version"
 
 metadata = MetaData()

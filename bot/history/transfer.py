@@ -7,6 +7,7 @@ and the last is the number of rows, so that a file that was cut short is never t
 import base64
 import gzip
 import json
+import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ def export_history(database: Database, path: Path) -> int:
             print(json.dumps(["end", sum(rows.values())]), file=out)
         if not rows[schema.job.name] and path.exists():
             raise UserError(f"{database.name} has no jobs, so {path} is left as it was. Check FLAKEWARDEN_DB")
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())  # or a power cut could leave an empty file in place of the last backup
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -58,8 +61,7 @@ def import_history(database: Database, path: Path) -> int:
         if is_older:
             migrate(connection)
         jobs = _count_jobs(connection)
-    if is_older:
-        database.compact()
+    database.compact()
     return jobs
 
 

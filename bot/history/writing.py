@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 import sqlalchemy as sa
 
 from bot.history import rows, schema
 from bot.jsontext import to_json
-from collectors.masking import mask
+from collectors.masked_records import with_masked_failures
+from collectors.masking import mask, mask_name, mask_names
 from collectors.records import READING, Failure, Job, Origin, Report, Result
 from collectors.signatures import fingerprint, severity
 
@@ -37,24 +38,34 @@ class Numbering:
         try:
             return list(map(self._ids.__getitem__, names))
         except KeyError:
-            self._learn(
-                connection, {name: rows.storable(name, rows.NAME_BYTES) for name in names if name not in self._ids}
-            )
+            self._learn(connection, [name for name in names if name not in self._ids])
             return list(map(self._ids.__getitem__, names))
 
-    def _learn(self, connection: sa.Connection, stored_as: dict[str, str]) -> None:
-        table, wanted, first = self._table, list(dict.fromkeys(stored_as.values())), next_id(connection, self._table)
-        found: dict[str, int] = {}
-        query = sa.select(table.c.name, table.c.id).where(table.c.name.in_(sa.bindparam("names", expanding=True)))
-        if first > 1:  # else the table is empty
-            for batch in rows.in_batches(wanted):
-                found.update(connection.execute(query, {"names": batch}).all())
-        if new := list(zip((name for name in wanted if name not in found), count(first))):
+    def _learn(self, connection: sa.Connection, names: list[str]) -> None:
+        stored_as = {name: rows.storable(name, rows.NAME_BYTES) for name in names}
+        found = self._look_up(connection, stored_as.values())
+        # A name that is stored as it stands holds no secret, so only new ones are searched.
+        masked = mask_names([name for name, stored in stored_as.items() if stored not in found])
+        masked = {name: rows.storable(new, rows.NAME_BYTES) for name, new in masked.items()}
+        found |= self._look_up(connection, masked.values())
+        stored_as |= masked
+        missing = dict.fromkeys(stored for stored in stored_as.values() if stored not in found)
+        if new := list(zip(missing, count(next_id(connection, self._table)))):
             # Straight to the driver: SQLAlchemy's own work on each row would double the time of a first ingest.
             mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
-            connection.exec_driver_sql(f"INSERT INTO {table.name} (name, id) VALUES ({mark}, {mark})", new)
+            connection.exec_driver_sql(f"INSERT INTO {self._table.name} (name, id) VALUES ({mark}, {mark})", new)
             found.update(new)
         self._ids.update((name, found[stored]) for name, stored in stored_as.items())
+
+    def _look_up(self, connection: sa.Connection, names: Collection[str]) -> dict[str, int]:
+        table = self._table
+        found: dict[str, int] = {}
+        if not names or next_id(connection, table) == 1:
+            return found
+        query = sa.select(table.c.name, table.c.id).where(table.c.name.in_(sa.bindparam("names", expanding=True)))
+        for batch in rows.in_batches(list(names)):
+            found.update(connection.execute(query, {"names": batch}).all())
+        return found
 
 
 def is_job(job: Job) -> sa.ColumnElement[bool]:
@@ -123,7 +134,7 @@ def put_file(
         "id": file_id,
         "job_id": job_id,
         "digest": report.digest,
-        "name": rows.storable(report.name, rows.NAME_BYTES),
+        "name": rows.storable(mask_name(report.name), rows.NAME_BYTES),
         "runners": to_json(report.runners),
         "passed": rows.set_to_bytes(tests.ids(connection, report.passed)),
         "skipped": rows.set_to_bytes(tests.ids(connection, report.skipped)),
@@ -138,9 +149,12 @@ def put_file(
         "environment_id": _environment_id(connection, report),
     }
     connection.execute(schema.file.insert(), row)
-    if report.results:
-        test_ids = tests.ids(connection, [result.test for result in report.results])
-        _put_results(connection, file_id, origin, report.results, test_ids)
+    results = report.results
+    if origin is not Origin.CI:  # a trial's failures may have been read on another machine, by another release
+        results = tuple(map(with_masked_failures, results))
+    if results:
+        test_ids = tests.ids(connection, [result.test for result in results])
+        _put_results(connection, file_id, origin, results, test_ids)
 
 
 def _environment_id(connection: sa.Connection, report: Report) -> int | None:

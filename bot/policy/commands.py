@@ -18,6 +18,7 @@ from bot.policy.situation import Situation
 from bot.trials.request import can_request, is_commit
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
+from collectors.masking import is_masked, mask_test_id
 
 VERBS = ("stress", "fix", "quarantine", "unskip", "ignore")
 MOST_TARGETS = 10
@@ -113,6 +114,11 @@ def _understand(situation: Situation, order: Order, name: str, platform: str | N
         return replace(order, targets=tuple(targets[:100]))
     head = pull.head if pull and order.verb == "stress" and not pull.closed and is_commit(pull.head) else None
     fleet = situation.fleet.remote if head else situation.fleet.platforms
+    targets = [one for one in targets if not is_masked(mask_test_id(one[0]))]
+    if not targets:
+        raise UserError(
+            "Its id holds a masked secret, so no runner knows it by that name. Give its cases ids of their own."
+        )
     runnable = tuple(one for one in targets if one[1] in fleet and can_request(one[0]))[:MOST_TARGETS]
     if not runnable:
         raise UserError(f"No executor is set up to run that on {targets[0][1]}. Run flakewarden {order.verb} there.")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from bot.verdicts.identity import parts
+from collectors.masking import mask_name
 
 MAX_TEXT = 50_000  # GitHub refuses a body of over 65,536 characters, and people add their own
 _END = "<!-- flakewarden end -->"
@@ -21,7 +22,8 @@ def short_hash(*parts: object) -> str:
 
 
 def watch_key(name: str, platform: str) -> str:
-    return short_hash(parts(name), platform.casefold())
+    """The same for an id as a runner prints it and as the history masks it."""
+    return short_hash(parts(mask_name(name)), mask_name(platform).casefold())
 
 
 class Marker(BaseModel):
@@ -53,6 +55,10 @@ class Marked:
     @property
     def edited(self) -> bool:
         return short_hash(self.text) != self.marker.text
+
+    @property
+    def body(self) -> str:
+        return self.before + _wrap(self.marker, self.text) + self.after
 
     def retitled(self, current: str, new: str) -> str | None:
         """None to keep the title: it is right, or a person chose it."""

@@ -13,6 +13,7 @@ from bot.verdicts.functions import function_of, name_of
 from bot.verdicts.model import JobSummary
 from bot.words import clipped, counted, percent, short
 from collectors.errors import UserError
+from collectors.masking import mask_link, mask_name
 from collectors.records import Signature
 
 BRIEF_ID, ID_LENGTH = 64, 1000  # characters
@@ -36,7 +37,7 @@ class Markdown(str):
 
 
 def one_line(text: object, limit: int) -> str:
-    line = _CONTROL.sub("\ufffd", re.sub(r"\s*[\r\n]\s*|^\s+", " ", str(text)[: 4 * limit]))
+    line = _CONTROL.sub("\ufffd", re.sub(r"\s*[\r\n]\s*|^\s+", " ", mask_name(str(text)[: 4 * limit])))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -80,7 +81,10 @@ def prose(value: object) -> Markdown:
 
 
 def block(value: object, language: str = "text") -> Markdown:
-    text = _CONTROL.sub("\ufffd", str(value)[:4000].replace("\r\n", "\n")).strip("\n")
+    text = str(value)[:8000]
+    if language not in ("diff", "patch"):
+        text = mask_name(text)
+    text = _CONTROL.sub("\ufffd", text[:4000].replace("\r\n", "\n")).strip("\n")
     is_for_copying = language in ("sh", "diff", "patch")
     return _fenced(_MARKER.sub("< ", text) if is_for_copying else _LIVE_IN_CODE.sub(r"\g<0> ", text), language)
 
@@ -98,7 +102,7 @@ def _fenced(text: str, language: str) -> Markdown:
 def link(text: object, url: str | None) -> Markdown:
     if not url or len(url) > 1000 or not url.startswith(("http://", "https://")):
         return escaped(text)
-    return Markdown(f"[{escaped(text)}]({quote(url, safe=':/?#&=%+,;~', errors='replace')})")
+    return Markdown(f"[{escaped(text)}]({quote(mask_link(url), safe=':/?#&=%+,;~*', errors='replace')})")
 
 
 def issue(number: int) -> Markdown:

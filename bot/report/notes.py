@@ -15,6 +15,8 @@ from bot.settings import Settings
 from bot.skips.model import ELSEWHERE, Listing, Unread
 from bot.verdicts.identity import parts, same_test
 from collectors.errors import UserError
+from collectors.masked_records import masked_document
+from collectors.masking import mask_name
 
 Note = dict[str, Any]
 
@@ -34,7 +36,7 @@ def scan_skips(root: Path, settings: Settings) -> Note | None:
         skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
     except UserError as error:  # such as git refusing another user's checkout
         listing, skips = Listing(unread=(Unread(".", str(error)),)), []
-    return {"time": datetime.now(UTC).isoformat(), "skips": plain(skips), "unread": plain(listing.unread)}
+    return {"time": datetime.now(UTC).isoformat(), **masked_document(plain({"skips": skips, "unread": listing.unread}))}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Notes:
         try:
             entries = self._newest_quarantine_list()
         except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
-            return [], str(error).replace(f"{self.root}/", "")
+            return [], mask_name(str(error)).replace(f"{self.root}/", "")
+        entries = [entry.model_copy(update=masked_document(entry.model_dump())) for entry in entries]
         return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
 
     def _newest_quarantine_list(self) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,6 +12,14 @@ from bot.service.commands import PASSWORD_VARIABLE
 from collectors.errors import UserError
 
 _WAYS_OUT = f"Set {PASSWORD_VARIABLE}, or declare the report public with --public or `public = true` under [service]."
+
+
+def secret_from(variable: str) -> str | None:
+    """None if it is not set. An empty one is as a rule a secret that failed to arrive, and must not pass for that."""
+    secret = os.environ.get(variable)
+    if secret is not None and not secret.strip():
+        raise UserError(f"{variable} is set, but empty or blank. Give it a value, or unset it to do without.")
+    return secret
 
 
 def is_loopback(host: str) -> bool:

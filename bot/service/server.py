@@ -14,7 +14,7 @@ from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 from bot.collect import has_sources
 from bot.cron import Cron
 from bot.history import History
-from bot.service.access import Access
+from bot.service.access import Access, secret_from
 from bot.service.commands import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
 from bot.service.live import LiveReport
 from bot.service.schedule import Schedule, Task, crons_of, utc_now
@@ -33,8 +33,10 @@ WARM_SECONDS = 60
 def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> None:
     """Returns after SIGTERM or an interrupt. It must be called in the main thread."""
     service, repository = settings.service, settings.github_repository
-    access = Access(os.environ.get(PASSWORD_VARIABLE), service.public)
+    access = Access(secret_from(PASSWORD_VARIABLE), service.public)
     access.check_address(service.host)
+    # Empty, as env.example has it, switches webhooks off. Blank would be a secret that anyone can guess.
+    secret = secret_from(SECRET_VARIABLE) if os.environ.get(SECRET_VARIABLE) else None
     if repository:
         history.claim(repository)
     elif apply:
@@ -43,7 +45,6 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
         service, has_sources=has_sources(settings), has_repository=bool(repository), wants_digest=settings.policy.digest
     )
     commands = Commands(apply=apply, timeout=60 * service.timeout_minutes)
-    secret = os.environ.get(SECRET_VARIABLE)
     webhooks = Webhooks(secret, settings, commands, history)
     live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
     server = _listen(create_app(live, access, webhooks), service.host, service.port)

@@ -28,6 +28,7 @@ from bot.verdicts.outages import find_mass_failures
 from bot.verdicts.record import Record
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
+from collectors.masking import mask_test_id
 from collectors.records import EVERY_PLATFORM, Job, Origin
 
 RECENT, RECENT_RUNS = timedelta(days=7), 10  # what an incident costs now is counted over the longer of these
@@ -203,6 +204,7 @@ class Assessment:
     def _evidence(self, test: str, platform: str) -> Evidence | None:
         if (test, platform) in self._evidence_of_failing:
             return self._evidence_of_failing[test, platform]
+        test = mask_test_id(test)  # the quarantine list and the source have ids as a runner prints them
         if test not in self._catalog.numbers or platform not in self._platforms:
             return None
         evidence = next(self._platforms[platform].evidence(BitMap([self._catalog.numbers[test]])))

@@ -11,6 +11,7 @@ from bot.verdicts.accidents import steady_ids
 from bot.verdicts.identity import has_path, merge_spellings, parts
 from bot.verdicts.renames import Rename, Suite, find_renames
 from bot.verdicts.snapshot import Snapshot, StoredFile, StoredJob, union
+from collectors.masking import mask_test_id
 from collectors.records import WHOLE_SUITE
 
 
@@ -79,6 +80,7 @@ class Catalog:
 
     def find(self, text: str) -> list[str]:
         """The tests that a person may mean: by a spelling, else by the end of one, else by any part of one."""
+        text = mask_test_id(text)
         if text in self.numbers:
             return [self.names[self.numbers[text]]]
         wanted = parts(text if "::" in text or "[" in text else text.replace(".", "::"))

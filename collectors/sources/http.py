@@ -14,6 +14,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from collectors.errors import UserError
+from collectors.masking import mask_link
 from collectors.sources.selection import MAX_MEGABYTES
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ def origin(url: str) -> tuple[str, str | None, int]:
 
 def shown(url: str) -> str:
     """A URL for messages: a download link's query is a credential."""
-    return re.sub(r"(?<=//)[^/]*@", "", url.partition("?")[0])
+    return mask_link(url.partition("?")[0])
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
+from collectors.masking import mask_name
 from collectors.records import EVERY_PLATFORM, Job
 from collectors.sources import jenkins_commits
 from collectors.sources.http import Client, Gone, OutOfQuota, ServiceError, Unauthorized, expected_shape
@@ -70,7 +71,7 @@ class JenkinsSource:
             return self._describe(Project(self.address, self._is_branch(self.address)), summary)
 
     def has_listed(self, run: str) -> bool:
-        path = "/".join(self.address.names)
+        path = mask_name("/".join(self.address.names))
         return self._listed_all and run.startswith((f"{path}#", f"{path}/"))
 
     def _could_not_list(self, error: ServiceError) -> None:
@@ -153,7 +154,7 @@ class JenkinsSource:
 
     def _describe(self, project: Project, build: Any) -> Run:
         job = Job(
-            run=f"{'/'.join(project.address.names)}#{build['number']}",
+            run=f"{mask_name('/'.join(project.address.names))}#{build['number']}",
             time=datetime.fromtimestamp(build["timestamp"] / 1000, UTC),
             platform=EVERY_PLATFORM,
             name=EVERY_PLATFORM,

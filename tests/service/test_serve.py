@@ -2,10 +2,14 @@
 
 import socket
 
+import pytest
 import requests
 from playwright.sync_api import expect
 
+from bot.service.server import serve
 from bot.service.webhooks import MAX_BYTES
+from bot.settings import Settings
+from collectors.errors import UserError
 from tests.support import sample_history as sample
 from tests.support.browser import assert_nothing_was_injected, chromium, crawl, watched_page
 from tests.support.github import GitHub
@@ -87,3 +91,13 @@ def test_sigterm_during_a_collection_that_hangs(history, tmp_path):
 def test_a_port_in_use_is_a_clear_error(flakewarden):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another" in flakewarden("serve", "--port", taken.getsockname()[1], status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("FLAKEWARDEN_PASSWORD", ""), ("FLAKEWARDEN_PASSWORD", " \n"), ("FLAKEWARDEN_WEBHOOK_SECRET", " ")],
+)
+def test_a_secret_that_did_not_arrive_stops_the_start(history, tmp_path, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(UserError, match=f"{variable} is set, but empty or blank"):
+        serve(history, Settings(service={"port": 0, "public": True}), tmp_path, apply=False)

@@ -7,6 +7,7 @@ from bot.verdicts.functions import function_of
 from bot.verdicts.identity import has_path, is_native
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Sighting, State
+from collectors.masking import is_masked
 
 
 def failure_to_repeat(incident: Incident) -> Sighting:
@@ -21,7 +22,9 @@ def failure_to_repeat(incident: Incident) -> Sighting:
 
 def command_to_repeat(incident: Incident) -> str:
     failure = failure_to_repeat(incident)
-    test = function_of(failure.test) if changes_each_run(failure.test) else failure.test
+    test = failure.test
+    if changes_each_run(test) or is_masked(test):
+        test = function_of(test)
     if failure.seeds:
         options = ["-n", "1", "--seed", str(failure.seeds[0])]
     else:
