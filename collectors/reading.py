@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from collectors import framing
 from collectors.checkout import Checkouts
 from collectors.environment import Environment
+from collectors.masking import mask
 from collectors.records import Flaw, Problem, Report
 from collectors.runners.reader import GATE
 from collectors.runners.run import Budget, Run
@@ -79,6 +80,7 @@ def _read_log(pieces: Iterable[str]) -> Report:
         time=clock.first,
         seconds=clock.seconds or report.seconds,
         commit=checkouts.commit,
+        afterwords=tuple(map(mask, filter(None, [*tally.afterwords, scanner.afterword]))),
         gated=gated,
         environment=environment.entries,
     )

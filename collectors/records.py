@@ -26,6 +26,7 @@ class Outcome(StrEnum):
 
 class Kind(StrEnum):
     TOLERANCE = "tolerance"
+    BOUND = "bound"
     EXACT = "exact"
     NAN = "nan"
     SHAPE = "shape"
@@ -76,6 +77,8 @@ class Signature:
     actual: tuple[float, ...] = ()  # a few sample values, paired with `desired`
     desired: tuple[float, ...] = ()
     details: Mapping[str, float | str | bool] = field(default_factory=dict, hash=False)  # particular to one family
+    value: float | None = None  # of a bound: the number that was on the wrong side of `limit`
+    limit: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +143,7 @@ class Report:
     time: datetime | None = None  # when the run began, if the file states it; aware
     seconds: float | None = None
     commit: str | None = None  # what the checkout step says was tested
+    afterwords: tuple[str, ...] = ()  # for each test program that printed more after its closing line, the first line
     gated: bool = False  # `flakewarden gate` wrapped the run
     name: str = ""  # the file's, for people
     digest: str = ""  # of its bytes, so that a job never gets one file twice

@@ -6,9 +6,8 @@ import typer
 
 from bot.cli.output import say
 from bot.quarantine.entries import load_list
-from bot.quarantine.gate import Ruling, rule
-from bot.quarantine.watching import watch
-from bot.settings import load_settings
+from bot.quarantine.gate import Ruling, run_gated
+from bot.settings import load_settings, project_root
 from bot.words import counted
 
 app = typer.Typer()
@@ -22,10 +21,10 @@ def gate(
 ) -> None:
     """Run a test command, and excuse only quarantined tests' known failures."""
     entries = load_list(load_settings())
-    ruling = rule(watch(command), entries, platform)
+    ruling = run_gated(command, entries, platform, project_root())
     for line in _lines(ruling):
         say("flakewarden gate: " + line.replace("\n", "\\n"))
-    if (summary := os.environ.get("GITHUB_STEP_SUMMARY")) and ruling.excused:
+    if (summary := os.environ.get("GITHUB_STEP_SUMMARY")) and ruling.excuses and not ruling.status:
         with open(summary, "a", encoding="utf-8", errors="replace") as file:
             file.write(_job_summary(ruling))
     raise typer.Exit(ruling.status)
@@ -34,23 +33,25 @@ def gate(
 def _lines(ruling: Ruling) -> list[str]:
     """The collectors read the PASSED lines."""
     lines = [f"PASSED {test}" for test in ruling.passed]
-    for test, entry in ruling.excused:
-        lines += [
-            f"EXCUSED {test}",
-            f"  known failure: {entry.failure}" + (f", see {entry.issue}" if entry.issue else ""),
-        ]
+    for excuse in ruling.excuses:
+        entry = excuse.entry
+        lines.append(f"{'KNOWN' if ruling.status else 'EXCUSED'} {excuse.failure.test}")
+        lines.append(f"  known failure: {entry.failure}" + (f", see {entry.issue}" if entry.issue else ""))
+        if entry.retry and not ruling.status:
+            lines.append("  it passed when it was run again")
     lines += [f"stays red: {objection}" for objection in ruling.objections[:OBJECTIONS_SHOWN]]
     return [*lines, _conclusion(ruling)]
 
 
 def _conclusion(ruling: Ruling) -> str:
-    excused = f"{counted(len(ruling.excused), 'known failure')} excused"
-    return f"red, for {counted(len(ruling.objections), 'reason')}; {excused}" if ruling.status else f"green; {excused}"
+    if ruling.status:
+        return f"red, for {counted(len(ruling.objections), 'reason')}; nothing excused"
+    return f"green; {counted(len(ruling.excuses), 'known failure')} excused"
 
 
 def _job_summary(ruling: Ruling) -> str:
     """As one block of HTML, inside which Markdown does nothing."""
-    cells = ((test, entry.failure, entry.issue or "") for test, entry in ruling.excused)
+    cells = ((one.failure.test, one.entry.failure, one.entry.issue or "") for one in ruling.excuses)
     rows = ("".join(f"<td><code>{html.escape(' '.join(cell.split()))}</code></td>" for cell in row) for row in cells)
     head = "<th>Quarantined test</th><th>Known failure</th><th>Issue</th>"
     table = "".join(f"<tr>{row}</tr>" for row in (head, *rows))

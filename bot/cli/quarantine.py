@@ -8,8 +8,11 @@ import typer
 from bot.cli.output import JsonFlag, print_json, print_table, say, warn
 from bot.edits import unified_diff, write_atomically
 from bot.quarantine import entries as quarantine
+from bot.quarantine.checkout import Checkout
 from bot.quarantine.known_failures import from_history, from_log
-from bot.settings import Settings, load_settings
+from bot.quarantine.new_entries import entry_for, with_retry
+from bot.quarantine.sizes import size_tells_noise_from_a_bug
+from bot.settings import Settings, load_settings, project_root
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
 from collectors.records import Signature
@@ -45,14 +48,21 @@ def add(
     log: Annotated[Path | None, typer.Option(help="A log that shows the failure. [default: the history]")] = None,
     platform: Platform = None,
     issue: Annotated[str | None, typer.Option(help="A link to the issue that tracks it.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Excuse it only if it passes when run again.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Even if the failure looks like a real bug.")] = False,
     write: Write = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Quarantine a test for the one failure that it is known for."""
     settings = load_settings()
-    test, signatures = from_log(test, log) if log else from_history(test, platform, settings)
-    entry = quarantine.entry_for(test, platform, signatures, issue, datetime.date.today())
-    _warn_of_bugs(entry, signatures)
+    known = from_log(test, log) if log else from_history(test, platform, settings)
+    checkout = Checkout(project_root(), Path())
+    entry = entry_for(known.test, platform, known.signatures, issue, datetime.date.today(), read=checkout.read)
+    if retry:
+        entry = with_retry(entry, known.rate)
+    if not force:
+        _refuse_to_hide_a_bug(entry, known.signatures)
+    _say_what_stays_red(entry, known.signatures[-1])
     before = quarantine.read_text(quarantine.list_path(settings))
     _change(settings, before, quarantine.with_entry(before, entry), write, as_json)
 
@@ -76,12 +86,26 @@ def remove(test: Test, platform: Platform = None, write: Write = False, as_json:
     _change(settings, before, after, write, as_json)
 
 
-def _warn_of_bugs(entry: quarantine.Entry, signatures: list[Signature]) -> None:
-    if suspected := suspected_bugs(signatures):
-        fate = "This entry would hide that" if any(map(entry.excuses, suspected)) else "Such a failure stays red"
+def _refuse_to_hide_a_bug(entry: quarantine.Entry, signatures: list[Signature]) -> None:
+    suspected = suspected_bugs(signatures)
+    what = f"{entry.test} has failed in a way that looks like a real bug"
+    measure = f"To measure it: flakewarden fix {shlex.quote(entry.test)}"
+    if any(map(entry.excuses, suspected)):
+        raise UserError(f"{what}, and an entry would hide that. {measure}. If it is harmless, add --force.")
+    if suspected:
+        warn(f"{what}. Such a failure stays red. {measure}")
+
+
+def _say_what_stays_red(entry: quarantine.Entry, known: Signature) -> None:
+    if not entry.retry and not size_tells_noise_from_a_bug(known):
         warn(
-            f"{entry.test} has failed in a way that looks like a real bug. {fate}. "
-            f"To measure it: flakewarden fix {shlex.quote(entry.test)}"
+            "No size tells this failure from a new bug, so it stays red under this entry. "
+            "With --retry, gate excuses it if the test passes when it is run again."
+        )
+    if not entry.statements and (known.file or "").endswith(".py"):
+        warn(
+            f"The failing statement is not at {known.file}:{known.line} in this checkout. "
+            "Until the entry names it, the failure stays red if the test has another like it."
         )
 
 

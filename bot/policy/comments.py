@@ -14,7 +14,7 @@ from bot.policy.forge import Pull
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.tracking import issue_numbers, issue_of_failure
-from bot.quarantine.entries import CannotQuarantine, entry_for
+from bot.quarantine.new_entries import CannotQuarantine, entry_for
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.functions import function_of
 from bot.verdicts.identity import same_test
@@ -193,8 +193,7 @@ def _in_view_of_reruns(situation: Situation, answer: Answer, summaries: list[Job
 
 def _is_quarantined(situation: Situation, sighting: Sighting) -> bool:
     return any(
-        entry.fingerprint == sighting.fingerprint
-        and entry.holds_on(sighting.job.platform)
+        entry.holds_on(sighting.job.platform)
         and same_test(entry.test, sighting.test)
         and entry.excuses(sighting.signature)
         for entry in situation.repository.entries()
@@ -210,10 +209,10 @@ def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, s
     if looks_like_a_bug(sighting.signature) and not all(map(looks_like_a_bug, known)):
         return Blame.NEW, "far larger"
     try:
-        excused = entry_for(sighting.test, None, known).excuses(sighting.signature)
+        objection = entry_for(sighting.test, None, known).objection(sighting.signature)
     except CannotQuarantine:
         return Blame.UNKNOWN, "generic"
-    return (Blame.FLAKE, "flake") if excused else (Blame.NEW, "far larger")
+    return (Blame.NEW, "far larger") if objection else (Blame.FLAKE, "flake")
 
 
 def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[Blame, str]:

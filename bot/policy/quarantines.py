@@ -1,10 +1,7 @@
 """Proposing a quarantine entry, or a skip in the source, for a flaky test. Never for what may be a real bug."""
 
 import math
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import date
 from functools import partial
 from itertools import takewhile
 
@@ -20,34 +17,22 @@ from bot.policy.cases import (
     trusted,
 )
 from bot.policy.markers import watch_key
-from bot.policy.proposals import Draft, Proposal, Proposals
-from bot.policy.situation import Files, Situation
+from bot.policy.proposals import Proposal, Proposals
+from bot.policy.quarantine_drafts import Choice, choose, draft_quarantine
+from bot.policy.situation import Situation
 from bot.policy.tolerances import objection_to_patch
 from bot.policy.tracking import issue_of
-from bot.quarantine.entries import Entry, entry_for, with_entry
 from bot.verdicts.accidents import changes_each_run
 from bot.verdicts.identity import parts
 from bot.verdicts.model import Mark, Sighting, State, Verdict, cause_key
 from bot.verdicts.ordering import on_default
 from bot.words import counted
 from collectors.errors import UserError
-from collectors.records import NO_PLATFORM, Kind, Origin
-from collectors.signatures import looks_like_a_bug, suspected_bugs
+from collectors.records import Kind, Origin
 
 MOST_TESTS = 20  # in one pull request
 LEAST_FAILURES = 2  # one alone may have been the machine's
 NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """How one test is to be held back."""
-
-    verdict: Verdict
-    entry: Entry | None  # None: a skip
-    why_skip: str | None  # "crash", "settings" or "no gate"
-    gated: bool
-    everywhere: bool = False
 
 
 def propose_quarantines(situation: Situation) -> Proposals:
@@ -56,7 +41,7 @@ def propose_quarantines(situation: Situation) -> Proposals:
     room, held_back = room_in_quarantine(situation), 0
     seen: set[str] = set()
     for case in situation.cases.values():
-        chosen: dict[str, Verdict] = {}
+        chosen: dict[str, Choice] = {}
         for verdict in _candidates(situation, case, bool(asked or proposed)):
             key = watch_key(verdict.test, verdict.platform)
             if key in seen or not (key in asked or key in proposed or _is_due(situation, case, verdict)):
@@ -66,21 +51,33 @@ def propose_quarantines(situation: Situation) -> Proposals:
             elif key not in proposed and room <= 0:
                 held_back += 1
             elif len(chosen) < MOST_TESTS:
-                room -= key not in proposed
-                chosen[key] = verdict
+                try:
+                    chosen[key] = choose(situation, case, verdict)
+                except UserError as problem:  # it takes no room, or it would hold up the others for ever
+                    found.notes.append(f"No quarantine pull request for {parts(verdict.test)[-1]}: {problem}")
+                    continue
+                if key not in proposed:
+                    room -= 1
                 seen.add(key)
         if chosen:
-            first = next(iter(chosen.values()))
-            draft = partial(_draft, situation, case, list(chosen.values()))
-            name, by_order = parts(first.test)[-1], bool(asked.keys() & chosen.keys())
-            found.wanted.append(
-                Proposal(
-                    Remedy.QUARANTINE, case.key, name, tuple(chosen), first.platform, first.reason, draft, by_order
-                )
-            )
+            found.wanted.append(_proposal(situation, case, chosen))
     if held_back:
         found.notes.append(f"The quarantine is full (policy.quarantine_share): {counted(held_back, 'test')} left out.")
     return found
+
+
+def _proposal(situation: Situation, case: Case, chosen: dict[str, Choice]) -> Proposal:
+    first = next(iter(chosen.values())).verdict
+    return Proposal(
+        remedy=Remedy.QUARANTINE,
+        key=case.key,
+        name=parts(first.test)[-1],
+        about=tuple(chosen),
+        platform=first.platform,
+        reason=first.reason,
+        draft=partial(draft_quarantine, situation, case, list(chosen.values())),
+        asked=not chosen.keys().isdisjoint(situation.asked("quarantine")),
+    )
 
 
 def room_in_quarantine(situation: Situation) -> int:
@@ -136,7 +133,7 @@ def check_quarantine(situation: Situation, verdict: Verdict) -> None:
         situation
     ):
         raise UserError("The quarantine is full. Fix a test that is in it, or raise policy.quarantine_share.")
-    _draft(situation, case, [verdict], situation.now.date())
+    draft_quarantine(situation, case, [choose(situation, case, verdict)], situation.now.date())
 
 
 def is_new_evidence(
@@ -193,83 +190,3 @@ def _failing_now(situation: Situation, verdict: Verdict) -> list[Sighting]:
     newest_first = (run for run in reversed(runs) if run.counted and on_default(run.job, default_branch))
     red = {run.job.key for run in takewhile(lambda run: run.mark is Mark.FAILED, newest_first)}
     return [one for one in trusted(verdict) if one.job.key in red]
-
-
-def _draft(situation: Situation, case: Case, verdicts: list[Verdict], day: date) -> Draft:
-    issue, reference = issue_of(situation, verdicts[0]), _reference(situation, verdicts[0])
-    reason = f"flakewarden: flaky, see {reference}" if reference else "flakewarden: flaky"
-    places = {one.test: situation.repository.locate(one.test, case.of(one)[-1].signature.file) for one in verdicts}
-    choices, problems = [], []
-    for verdict in verdicts:
-        try:
-            choices.append(_choose(situation, case, verdict, verdicts, _reference(situation, verdict), day))
-        except UserError as problem:
-            problems.append(problem)
-    if not choices:
-        raise problems[0]
-    skips = [(one.verdict.test, None if one.everywhere else one.verdict.platform) for one in choices if not one.entry]
-    files = situation.repository.with_skips(list(dict.fromkeys(skips)), reason) if skips else {}
-    files |= _with_entries(situation, [one.entry for one in choices if one.entry])
-    if not files:
-        raise UserError("it is skipped there already.")
-    targets = [(one.verdict.test, one.verdict.platform) for one in choices]
-    tests = tuple(dict.fromkeys(test for test, _ in targets))
-    platforms = sorted({platform for _, platform in targets})
-    asked = situation.asked("quarantine")
-    ungated = sorted({one.verdict.platform for one in choices if not one.gated})
-    text = situation.wording.render(
-        "quarantine.md",
-        choices=choices,
-        issue=issue and issue.number,
-        sightings=case.sightings[:-4:-1],
-        ungated=ungated,
-        gate_command=shlex.join(["flakewarden", "gate", "--platform", (ungated or platforms)[0], "--", "pytest"]),
-        asked_by=sorted({asked[key].by for target in targets if (key := watch_key(*target)) in asked}),
-    )
-    only_skips = len(skips) == len(choices)
-    title = situation.wording.title("quarantine", skip=only_skips, tests=tests, platforms=platforms)
-    watches = {}
-    for target in targets:
-        key, watch = watch_key(*target), situation.watch(*target)
-        watches[key] = replace(
-            watch, file=places[target[0]], insisted=key in asked and bool(watch.fix and watch.fix.bug)
-        )
-    return Draft(title, text, files, watches, tests)
-
-
-def _reference(situation: Situation, verdict: Verdict) -> str | None:
-    issue = issue_of(situation, verdict)
-    return f"#{issue.number}" if issue and issue.number > 0 else None
-
-
-def _choose(
-    situation: Situation, case: Case, verdict: Verdict, together: list[Verdict], issue: str | None, day: date
-) -> Choice:
-    own = case.of(verdict)
-    jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
-    gated = any(one.gated and one.on_default_branch for one in jobs)
-    why_skip = "settings" if situation.policy.prefer_skips else None if gated else "no gate"
-    why_skip = "crash" if own[-1].signature.kind in (Kind.CRASH, Kind.TIMEOUT) else why_skip
-    # A skip hides every failure of its test, where an entry hides only the known one.
-    if why_skip and not suspected_bugs([one.signature for one in trusted(verdict)]):
-        flaky_on = {one.platform for one in together if one.test == verdict.test}
-        runs_on = {one.platform for one in situation.assessment.verdicts_of(verdict.test) if one.runs}
-        for everywhere in (False, True) if runs_on <= flaky_on else (False,):
-            try:
-                situation.repository.with_skips([(verdict.test, None if everywhere else verdict.platform)], "flaky")
-                return Choice(verdict, None, why_skip, gated, everywhere)
-            except UserError as error:
-                problem = error
-        if why_skip == "crash":
-            raise problem
-    noise = [one.signature for one in own if not looks_like_a_bug(one.signature)] or [one.signature for one in own]
-    platform = None if verdict.platform == NO_PLATFORM else verdict.platform  # which `gate` is never told
-    return Choice(verdict, entry_for(verdict.test, platform, noise, issue, day), None, gated)
-
-
-def _with_entries(situation: Situation, entries: list[Entry]) -> Files:
-    path = situation.settings.quarantine_file
-    text = (situation.repository.read(path) or b"").decode()
-    for entry in entries:
-        text = with_entry(text, entry)
-    return {path: text.encode()} if entries else {}

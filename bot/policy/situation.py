@@ -25,7 +25,7 @@ class Repository(Protocol):
 
     base: str  # that commit
 
-    def read(self, path: str) -> bytes | None: ...
+    def read(self, path: str, commit: str | None = None) -> bytes | None: ...
 
     def entries(self) -> list[Entry]:
         """The quarantine list."""

@@ -3,20 +3,21 @@
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import tomlkit
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
+from bot.quarantine.sizes import differing_count, size_of, size_tells_noise_from_a_bug
 from bot.settings import Settings, explain, project_root
 from bot.settings.section import Section
 from bot.tomltext import parse_toml, read_toml_text
 from bot.verdicts.identity import parts
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
-from collectors.signatures import HEADROOM, error_size, fingerprint, is_a_jump, noise_limit
+from collectors.signatures import HEADROOM, fingerprint, is_a_jump
 
 VERSION = 1
 HEADER = f"""\
@@ -25,17 +26,15 @@ HEADER = f"""\
 version = {VERSION}
 """
 
+RENEW = "To renew the entry, run `flakewarden quarantine add` with a log of the known failure"
+ASSUMED_RATE = 0.05  # of an entry that does not say how often its test fails
+
 _NEVER_EXCUSED = {
     Kind.NAN: "a NaN or an infinity is a bug, not noise",
     Kind.SHAPE: "a wrong shape is a bug, not noise",
     Kind.CRASH: "a crash can take other tests with it",
-    Kind.TIMEOUT: "a timeout does not say what went wrong",
 }
 _Word = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
-
-
-class CannotQuarantine(UserError):
-    """No entry could tell this failure from a real bug."""
 
 
 class Entry(Section):
@@ -43,36 +42,56 @@ class Entry(Section):
     platform: str | None = None  # None: all
     failure: str = ""  # for people
     fingerprint: _Word = Field(min_length=1)
+    statements: tuple[str, ...] = ()  # from the test down to the assertion
     max_error: float | None = Field(None, ge=0, allow_inf_nan=False)
     max_mismatched: PositiveInt | None = None
     rtol: float | None = Field(None, ge=0, allow_inf_nan=False)  # of the known failure's check
     atol: float | None = Field(None, ge=0, allow_inf_nan=False)
+    limit: float | None = Field(None, allow_inf_nan=False)  # of the known failure's bound
+    must_measure: bool = False  # the failure prints only some of its values
+    retry: bool = False
+    rate: float | None = Field(None, gt=0, le=1)  # at which the test is known to fail
     issue: Annotated[str, BeforeValidator(str)] | None = None
     date: datetime.date | None = None
+
+    @property
+    def known_rate(self) -> float:
+        return self.rate or ASSUMED_RATE
 
     def holds_on(self, platform: str | None) -> bool:
         return not self.platform or self.platform.casefold() == (platform or "").casefold()
 
     def excuses(self, signature: Signature) -> bool:
-        return self.objection(signature) is None
+        """As far as a failure's text can show. `gate` asks for more wherever more can be known."""
+        is_the_machines = signature.kind in (Kind.NETWORK, Kind.RESOURCE)  # no result was computed, right or wrong
+        can_be_proved = self.retry or is_the_machines or size_tells_noise_from_a_bug(signature)
+        return can_be_proved and self.objection(signature) is None
 
     def objection(self, signature: Signature) -> str | None:
-        """Why this failure is not the known one."""
-        if reason := _never_excused(signature):
+        """Why this failure's text shows that it is not the known one, or is worse."""
+        if reason := why_never_excused(signature):
             return reason
-        if fingerprint(signature) != self.fingerprint:
+        if known_fingerprint(signature) != self.fingerprint:
             return "it is not the known failure"
-        if _is_stricter(signature, self):
+        if is_far_stricter(signature, self):
             return "it failed a far stricter check than the known one, as for another dtype on the same line"
-        size = error_size(signature)
-        if size is None and self.max_error is not None:
-            return "the size of its error is not shown"
-        if self.max_error is None and signature.kind in (Kind.TOLERANCE, Kind.GRADIENT):
-            return "its entry has no max_error"
-        if size is not None and self.max_error is not None and not size <= self.max_error:
+        count = differing_count(signature)
+        if self.max_mismatched and count and count > self.max_mismatched:
+            return f"{count} elements differ, above the entry's limit of {self.max_mismatched}"
+        return self._objection_to_the_size(signature)
+
+    def _objection_to_the_size(self, signature: Signature) -> str | None:
+        size = size_of(signature)
+        if size is None:
+            return None if self.max_error is None else "the size of its error is not shown"
+        if self.max_error is None:
+            return f"its entry has no max_error. {RENEW}"
+        if size > self.max_error:
             return f"its error of {size:.3g} is above the entry's limit of {self.max_error:g}"
-        if self.max_mismatched and (signature.mismatched or 0) > self.max_mismatched:
-            return f"{signature.mismatched} elements differ, above the entry's limit of {self.max_mismatched}"
+        if signature.limit is None or self.limit is None:
+            return None
+        if abs(signature.limit - self.limit) > self.max_error:
+            return f"it missed a bound of {signature.limit:g}, and the known one is {self.limit:g}"
         return None
 
 
@@ -81,58 +100,36 @@ class _List(Section):
     quarantine: list[Entry] = Field(default_factory=list)
 
 
-def _is_stricter(one: Signature, other: Signature | Entry) -> bool:
+def is_far_stricter(one: Signature, other: Signature | Entry) -> bool:
     """In a loop over dtypes, float32's noise must not excuse a float64 bug of the same size."""
     pairs = ((one.rtol, other.rtol), (one.atol, other.atol))
     return any(own is not None and known is not None and HEADROOM * own < known for own, known in pairs)
 
 
-def _never_excused(signature: Signature) -> str | None:
+def known_fingerprint(signature: Signature) -> str | None:
+    """A timeout's place groups nothing in the history. An entry may still know it, since the test is run again."""
+    if signature.kind is Kind.TIMEOUT and signature.details.get("source"):
+        return fingerprint(replace(signature, kind=Kind.OTHER))
+    return fingerprint(signature)
+
+
+def why_never_excused(signature: Signature) -> str | None:
     if signature.kind in _NEVER_EXCUSED:
         return _NEVER_EXCUSED[signature.kind]
     if is_a_jump(signature):
         return "a trial found its error far apart from those of its other runs, which is a bug's doing"
-    if fingerprint(signature) is None:
+    if known_fingerprint(signature) is None:
         return "the failure is too generic to tell from a new bug"
     if signature.details.get("other_failures"):
         return "more than one of its assertions failed"
-    size = error_size(signature)
+    if earlier := signature.details.get("while_handling"):
+        return f"it took the place of an earlier {earlier}"
+    size = size_of(signature)
     if signature.kind in (Kind.TOLERANCE, Kind.GRADIENT) and size is None:
         return "the failure does not show the size of its error, so noise cannot be told from a bug"
-    return _NEVER_EXCUSED[Kind.NAN] if size is not None and not math.isfinite(size) else None
-
-
-def entry_for(
-    test: str,
-    platform: str | None,
-    signatures: Sequence[Signature],
-    issue: str | None = None,
-    date: datetime.date | None = None,
-) -> Entry:
-    """The entry for the last of these failures. Its limits leave room for the earlier ones of the same cause."""
-    known = signatures[-1]
-    if reason := _never_excused(known):
-        raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
-    alike = [each for each in signatures if fingerprint(each) == fingerprint(known) and not _never_excused(each)]
-    alike = [each for each in alike if not _is_stricter(each, known) and not _is_stricter(known, each)]
-    counts = [each.mismatched for each in alike if each.mismatched]
-    place = f" ({known.file}:{known.line})" if known.file and known.line else ""
-    return Entry(
-        test=test,
-        platform=platform,
-        failure=f"{known.message or known.exception or known.kind}{place}",
-        fingerprint=fingerprint(known) or "",
-        max_error=noise_limit(alike),
-        max_mismatched=HEADROOM * max(counts) if counts else None,
-        rtol=_written(known.rtol),
-        atol=_written(known.atol),
-        issue=issue,
-        date=date,
-    )
-
-
-def _written(tolerance: float | None) -> float | None:
-    return tolerance if tolerance and 0 < tolerance < math.inf else None
+    if size is not None and not math.isfinite(size):
+        return _NEVER_EXCUSED[Kind.NAN]
+    return None
 
 
 def parse_list(text: str, name: str = "the quarantine list") -> list[Entry]:
@@ -162,10 +159,10 @@ def load_list(settings: Settings, folder: Path | None = None) -> list[Entry]:
 def with_entry(text: str, entry: Entry) -> str:
     """The list with the entry at its end, in place of any other for that test, platform and failure."""
     entries = parse_list(text)
-    replaced = [_is_for(old, entry.test, entry.platform) and old.fingerprint == entry.fingerprint for old in entries]
+    replaced = [_is_renewed_by(old, entry) for old in entries]
     text = _drop(text, replaced) if text.strip() else HEADER
     newline = "\r\n" if "\r\n" in text else "\n"
-    fields = {key: value for key, value in entry.model_dump().items() if value not in (None, "")}
+    fields = entry.model_dump(exclude_defaults=True)
     table = ("\n" if text.endswith("\n") else "\n\n") + "[[quarantine]]\n" + tomlkit.dumps(fields)
     kept = [old for old, gone in zip(entries, replaced, strict=True) if not gone]
     return _checked(text + table.replace("\n", newline), [*kept, entry])
@@ -175,6 +172,12 @@ def without(text: str, test: str, platform: str | None, fingerprint: str | None 
     """The list less that test's entries for that very platform, where None means the entries that name none."""
     entries = parse_list(text)
     return _drop(text, [_is_for(old, test, platform) and fingerprint in (None, old.fingerprint) for old in entries])
+
+
+def _is_renewed_by(old: Entry, new: Entry) -> bool:
+    """Two like statements share a fingerprint, and each may have an entry of its own."""
+    is_same_failure = old.fingerprint == new.fingerprint and old.statements in ((), new.statements)
+    return is_same_failure and _is_for(old, new.test, new.platform)
 
 
 def _is_for(entry: Entry, test: str, platform: str | None) -> bool:

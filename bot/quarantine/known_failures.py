@@ -1,5 +1,6 @@
-"""Where `quarantine add` learns how a test fails: its fullest name, and its failures, the one to quarantine last."""
+"""Where `quarantine add` learns how a test fails."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from bot.settings import Settings
@@ -10,7 +11,14 @@ from collectors.records import Signature
 from collectors.sources.files import expand, read_file
 
 
-def from_log(test: str, log: Path) -> tuple[str, list[Signature]]:
+@dataclass(frozen=True, slots=True)
+class KnownFailures:
+    test: str  # its fullest name
+    signatures: list[Signature]  # the one to quarantine comes last
+    rate: float | None = None
+
+
+def from_log(test: str, log: Path) -> KnownFailures:
     failed = [result for file in expand([log]) for result in read_file(file).results if result.failures]
     found = [result for result in failed if result.test == test] or [r for r in failed if same_test(r.test, test)]
     if not found:
@@ -19,10 +27,10 @@ def from_log(test: str, log: Path) -> tuple[str, list[Signature]]:
     fullest = max((result.test for result in found), key=len)
     if not all(same_test(result.test, fullest) for result in found):
         raise UserError(f"{test} fits several tests in {log}. Name one: {', '.join(sorted({r.test for r in found}))}")
-    return fullest, [failure.signature for result in found for failure in result.failures]
+    return KnownFailures(fullest, [failure.signature for result in found for failure in result.failures])
 
 
-def from_history(test: str, platform: str | None, settings: Settings) -> tuple[str, list[Signature]]:
+def from_history(test: str, platform: str | None, settings: Settings) -> KnownFailures:
     from bot.history import open_history  # slow to import, and `--log` needs no database
     from bot.verdicts.assessment import Assessment
     from bot.verdicts.model import group_causes
@@ -38,4 +46,5 @@ def from_history(test: str, platform: str | None, settings: Settings) -> tuple[s
             raise UserError(f"{test} is broken on {verdict.platform}, not flaky, so it needs a fix. {verdict.reason}")
     if not (causes := group_causes(sighting for verdict in verdicts for sighting in verdict.sightings)):
         raise UserError(f"the history has no failure of {test} that counts. Give a log that shows one with --log")
-    return test, [sighting.signature for sighting in causes[0].sightings]
+    rate = max(verdict.rate or 0 for verdict in verdicts)
+    return KnownFailures(test, [sighting.signature for sighting in causes[0].sightings], rate or None)

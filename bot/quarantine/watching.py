@@ -1,8 +1,6 @@
-"""Runs a test command with its output passed through, and reads what it printed."""
+"""Runs a test command with its output passed through, and gathers what it printed and what the witness saw."""
 
-import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -10,74 +8,81 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO
 
 from bot.environment import without_tokens
+from bot.quarantine.commands import Command, read_command
+from bot.quarantine.entries import Entry
+from bot.quarantine.witness import Testimony, read_testimonies, with_witness
 from collectors.errors import UserError
 from collectors.reading import read_report
-from collectors.records import Flaw, Problem, Report
+from collectors.records import Report
 
 _BLOCK = 65536
+_END_OF_OUTPUT = 4_000_000  # bytes
 _LINGER_SECONDS = 2  # a server that the tests left running may hold their output open for ever
-_PYTEST = re.compile(
-    r"((uv|poetry|pdm|hatch|pixi) run )?(py\.?test|(python|coverage)[\d.]* (run )?(-[uB] )*-m pytest)( |$)"
-)
-# These exit with the same status as failed tests, after the runner has closed.
-_OTHER_FAULT = re.compile(rb"FAIL Required test coverage|ERROR: Coverage failure|(?:ERROR|SUMMARY): \w{1,20}Sanitizer")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Watched:
+    command: Command
+    pid: int
     status: int
     report: Report
-    passed: tuple[str, ...]  # by name, from the output or from pytest itself
-    other_fault: str | None = None  # what else the output says went wrong
+    end_of_output: bytes
+    is_output_whole: bool
+    testimonies: tuple[Testimony, ...]
 
 
-def watch(command: Sequence[str]) -> Watched:
-    with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder, open(Path(folder, "log"), "w+b", 0) as log:
-        witnessed = Path(folder, "passed.json")
-        # As in a CI log: only its flags show that some runners stopped at their first failure.
-        log.write(f"+ {' '.join(' '.join(command).split())}\n".encode(errors="replace"))
-        status, is_whole = _run(command, _environment(command, witnessed), log)
+def watch(words: Sequence[str], entries: Sequence[Entry], only: str | None = None, is_shown: bool = True) -> Watched:
+    """With `only`, the witness narrows pytest or unittest to that one test."""
+    command = read_command(words)
+    with tempfile.TemporaryDirectory(prefix="flakewarden-") as name, open(Path(name, "log"), "w+b", 0) as log:
+        folder = Path(name)
+        environment = with_witness(without_tokens(), folder, entries, only)
+        if only:
+            environment["COVERAGE_FILE"] = str(folder / "coverage")  # the first run's data is to stay
+        log.write(_echo(words))
+        # Where the output is the proof, it matters what came after the closing line, and two pipes keep no order.
+        joins_streams = bool(entries) and not command.runs_python
+        child = _start(words, environment, joins_streams)
+        status, is_output_whole = _wait_for(child, log, is_shown)
         log.seek(0)
         report = read_report(log, "the command's output")
-        if not is_whole:
-            detail = f"the command's output could not all be kept: make room in {tempfile.gettempdir()}"
-            report = replace(report, passed=(), problems=(Problem(Flaw.CUT_SHORT, detail), *report.problems))
-        log.seek(max(0, log.seek(0, os.SEEK_END) - 4_000_000))
-        fault = _OTHER_FAULT.search(log.read())
-        passed = report.passed
-        with suppress(FileNotFoundError, ValueError):  # it was not pytest, or it died first
-            passed = tuple(dict.fromkeys((*passed, *json.loads(witnessed.read_text()))))
-        return Watched(status, report, passed, fault[0].decode() if fault else None)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _END_OF_OUTPUT))
+        return Watched(
+            command=command,
+            pid=child.pid,
+            status=status,
+            report=report,
+            end_of_output=log.read(),
+            is_output_whole=is_output_whole,
+            testimonies=read_testimonies(folder),
+        )
 
 
-def _environment(command: Sequence[str], witnessed: Path) -> dict[str, str]:
-    """With our plugin, but only for a plain call of pytest: a script could set PYTHONPATH, and pytest not start."""
-    environment = without_tokens()
-    if not _PYTEST.match(" ".join([Path(command[0]).name.removesuffix(".exe"), *command[1:]])):
-        return environment
-    before = {name: environment.get(name) for name in ("PYTEST_PLUGINS", "PYTHONPATH")}
-    return environment | {
-        "PYTEST_PLUGINS": ",".join(filter(None, [before["PYTEST_PLUGINS"], "flakewarden_witness"])),
-        "PYTHONPATH": os.pathsep.join(filter(None, [before["PYTHONPATH"], str(Path(__file__).with_name("witness"))])),
-        "FLAKEWARDEN_WITNESS": json.dumps({"file": str(witnessed), "restore": before}),
-    }
+def _echo(words: Sequence[str]) -> bytes:
+    """The command as a CI log shows it: only its flags say that some runners stopped at their first failure."""
+    return f"+ {' '.join(' '.join(words).split())}\n".encode(errors="replace")
 
 
-def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) -> tuple[int, bool]:
-    """Gives its exit status, and whether all its output reached the log."""
+def _start(words: Sequence[str], environment: dict[str, str], joins_streams: bool) -> subprocess.Popen[bytes]:
+    errors = subprocess.STDOUT if joins_streams else subprocess.PIPE
     try:
-        child = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=errors)
     except OSError as error:
-        raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
+        raise UserError(f"cannot run {words[0]}: {error.strerror}") from error
+
+
+def _wait_for(child: subprocess.Popen[bytes], log: IO[bytes], is_shown: bool) -> tuple[int, bool]:
+    """Gives its exit status, and whether all its output reached the log."""
     # The terminal sends Ctrl-C to the command too, which decides for itself when to stop.
     before = {signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None)}
     before[signal.SIGTERM] = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-    copiers = [_Copier(child.stdout, sys.stdout.buffer, log), _Copier(child.stderr, sys.stderr.buffer, log)]
+    streams = ((child.stdout, sys.stdout), (child.stderr, sys.stderr))
+    copiers = [_Copier(theirs, ours if is_shown else None, log) for theirs, ours in streams if theirs]
     try:
         status = child.wait()
     finally:
@@ -91,8 +96,7 @@ def _run(command: Sequence[str], environment: dict[str, str], log: IO[bytes]) ->
 class _Copier:
     """Copies one stream to ours at once, and to the log by whole lines, so that the two streams cannot split one."""
 
-    def __init__(self, source: IO[bytes] | None, ours: IO[bytes], log: IO[bytes]) -> None:
-        assert source is not None
+    def __init__(self, source: IO[bytes], ours: TextIO | None, log: IO[bytes]) -> None:
         self._source, self._ours, self._log = source, ours, log
         self._unfinished_line, self._finished, self._busy = b"", False, threading.Lock()
         self.is_whole = True
@@ -122,9 +126,11 @@ class _Copier:
                 self._show(b"\n")
 
     def _show(self, block: bytes) -> None:
+        if self._ours is None:
+            return
         with suppress(OSError):  # neither `| head` nor a full disk may block the tests
-            self._ours.write(block)
-            self._ours.flush()
+            self._ours.buffer.write(block)
+            self._ours.buffer.flush()
 
     def _keep(self, lines: bytes) -> None:
         try:

@@ -4,14 +4,23 @@ import re
 from dataclasses import dataclass, field
 
 from collectors.records import Flaw, Kind, Outcome
+from collectors.runners.endings import stated_cause
 from collectors.runners.openings import BAZEL_STATUS
 from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
 from collectors.runners.run import Relation, Run
 
 _TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
 _OUTPUT = r"={20} Test output for "
+# Newer versions say how a program ended: by a signal's name, or with a status. A shell gives 128 + the signal.
+_DIED = (
+    rf"FAIL: (?P<dead>{_TARGET})(?: \((?:shard|run) [^)\n]*+\))?+"
+    r" \((?P<how>Exit 1[2-9]\d|(?!Exit )[A-Z][^)\n]{1,80}+)\)"
+)
+_MOST_TARGETS = 2000
 _RULES = Rules(
     output=rf"{_OUTPUT}(?P<shown>{_TARGET})(?P<part>.*)",
+    end_of_output=r"={80}$",
+    died=_DIED,
     verdict=rf"(?P<target>{_TARGET}) ++(?P<cached>\((?:\d+/\d+ )?cached\) )?"
     rf"(?P<status>{BAZEL_STATUS})(?P<rest>.{{0,200}})",
     closing=r"Executed \d+ out of \d+ tests?[:.](?P<counts>.{0,300})",
@@ -23,16 +32,23 @@ _RULES = Rules(
 class _Attempt:
     runs: list[Run] = field(default_factory=list)
     text: str = ""
+    afterword: str | None = None  # None until Bazel's rule ends the output
+
+    @property
+    def has_failures(self) -> bool:
+        return any(run.has_failures for run in self.runs)
 
 
 class BazelReader(Reader):
     name = "bazel"
     rules = _RULES
+    has_epilogue = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._attempts: dict[str, list[_Attempt]] = {}
         self._open: tuple[_Attempt, Stream, Clip] | None = None
+        self._deaths = dict(re.findall(_DIED, context.preamble))  # by target: the signal that ended its program
         self._failed = 0
         self._counted: int | None = None
 
@@ -47,12 +63,25 @@ class BazelReader(Reader):
         self._attempts.setdefault(line["shown"].removesuffix(":"), []).append(attempt)
         self._open = (attempt, self.context.nested(attempt.runs.append), Clip(2000, 14_000))
 
+    def on_end_of_output(self, line: Line) -> None:
+        """What follows is Bazel's own, unless the program printed this rule, and Bazel's is yet to come."""
+        self.between(line[0])
+        if self._open:
+            attempt, stream, _ = self._open
+            attempt.afterword = stream.afterword
+
+    def on_died(self, line: Line) -> None:
+        if len(self._deaths) < _MOST_TARGETS:
+            self._deaths[line["dead"]] = line["how"]
+
     def _end_output(self) -> None:
         if self._open:
             (attempt, stream, text), self._open = self._open, None
             stream.close()
+            if attempt.afterword is None:
+                attempt.afterword = stream.afterword
             attempt.runs[:] = [run for run in attempt.runs if run.has_tests or run.problems]
-            if len(self._attempts) < 2000 and not any(run.has_failures for run in attempt.runs):
+            if len(self._attempts) < _MOST_TARGETS and not attempt.has_failures:
                 attempt.text = str(text).rpartition("\n" + "=" * 80)[0]
 
     def on_verdict(self, line: Line) -> None:
@@ -74,8 +103,25 @@ class BazelReader(Reader):
             (own.passed if status == "PASSED" else own.skipped).add([] if runs else [target])
         elif not any(run.has_failures for run in runs):
             self._fail_target(own, line, attempts[-1].text if attempts else "")
+        elif status != "FLAKY":
+            self._account_for_the_rest(own, line, attempts)
         self._failed += status in ("FAILED", "TIMEOUT", "FAILED TO BUILD")
         self._emit([*runs, own], flaky=status == "FLAKY")
+
+    def _account_for_the_rest(self, own: Run, line: Line, attempts: list[_Attempt]) -> None:
+        """Failed tests are shown, but they need not be all that went wrong with their target."""
+        target = line["target"]
+        failed = [attempt for attempt in attempts if attempt.has_failures]
+        own.afterword = next((attempt.afterword for attempt in failed if attempt.afterword), "")
+        if any(run.problems for attempt in failed for run in attempt.runs):
+            return  # the test that was running has the blame
+        counted = re.search(r"in (\d{1,9}) out of", line["rest"])
+        if line["status"] == "TIMEOUT":
+            self._fail_target(own, line, "")
+        elif target in self._deaths or stated_cause(own.afterword) is Kind.CRASH:
+            own.fail(target, self.budget.failure(self._deaths.get(target) or own.afterword, Kind.CRASH))
+        elif counted and int(counted[1]) > len(failed):  # a shard or a run failed, and no test in it did
+            self._fail_target(own, line, next((attempt.text for attempt in attempts if not attempt.runs), ""))
 
     def _fail_target(self, run: Run, line: Line, output: str) -> None:
         said = line["status"] + line["rest"]

@@ -10,7 +10,7 @@ from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reade
 from collectors.runners.run import Relation, Run
 
 _VERDICT = (
-    r" *+(?:\d++/\d++ ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
+    r" *+(?:\d++/(?P<planned>\d{1,9}) ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
     r"(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
@@ -40,6 +40,7 @@ class _Output:
 class CtestReader(Reader):
     name = "ctest"
     rules = _RULES
+    has_epilogue = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -49,6 +50,7 @@ class CtestReader(Reader):
         self._last: Line | None = None  # --output-on-failure prints after the verdict
         self._failed: dict[str, bool] = {}  # by number: whether the last try failed
         self._unshown: dict[str, list[str]] = {}  # by number: the inner tests that failed in the last try
+        self._planned = 0
         self._counted: tuple[int, int] | None = None
         self._relation = Relation.RETRY if "--rerun-failed" in context.preamble else Relation.APART
 
@@ -85,6 +87,7 @@ class CtestReader(Reader):
     def on_verdict(self, line: Line) -> None:
         self._end_test()
         self._started.pop(line["number"], None)
+        self._planned = int(line["planned"] or self._planned)
         self._last = line
         if line["number"] in self._outputs:
             self._end_test()
@@ -105,12 +108,21 @@ class CtestReader(Reader):
         if not failed and any(run.has_failures or run.problems for run in runs):
             runs = []  # WILL_FAIL, or a test that prints another runner's output
         if failed and not any(run.has_failures for run in runs):
-            kind = Kind.TIMEOUT if "Timeout" in said else Kind.CRASH if "Exception" in said else None
-            text = f"{output.text if output else ''}\n{said.replace('***', ' ').strip()}"
-            own.fail(test, self.budget.failure(text, kind), float(line["seconds"]))
+            self._fail_program(own, line, str(output.text) if output else "")
+        elif failed and said != "***Failed" and not any(run.problems for run in runs):
+            # Its tests ran to their end, and then the program died, hung or printed what CTest looks for.
+            self._fail_program(own, line, output.stream.afterword if output else "")
+        elif failed and output:
+            own.afterword = output.stream.afterword
         elif not runs:
             (own.passed if said == "Passed" else own.skipped).add(self._unshown.get(number) or [test])
         self._emit([*runs, own], number, failed)
+
+    def _fail_program(self, run: Run, verdict: Line, output: str) -> None:
+        said = verdict["said"]
+        kind = Kind.TIMEOUT if "Timeout" in said else Kind.CRASH if "Exception" in said else None
+        text = f"{output}\n{said.replace('***', ' ').strip()}"
+        run.fail(_name_of(verdict["test"]), self.budget.failure(text, kind), float(verdict["seconds"]))
 
     def _emit(self, runs: list[Run], number: str, failed: bool) -> None:
         """A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail."""
@@ -150,6 +162,8 @@ class CtestReader(Reader):
         self.run.check_failures(self._counted[0], sum(self._failed.values()))
         if self._counted[0] and "--stop-on-failure" in self.context.preamble:
             self.run.flag(Flaw.STOPPED_EARLY, "ctest was told to stop at its first failure")
+        elif self._counted[0] and max(self._counted[1], len(self._failed)) < self._planned:
+            self.run.flag(Flaw.STOPPED_EARLY, f"ctest stopped before it had run all its {self._planned} tests")
 
 
 def _name_of(test: str) -> str:

@@ -142,5 +142,7 @@ class GtestReader(Reader):
             run.check_count("passed", passed, run.passed.total)
         run.passed.fill_to(passed)
         run.skipped.fill_to(skipped)
-        if run.failed and skipped and "--gtest_fail_fast" in self.context.preamble:
+        if self._planned and self._ran < self._planned:
+            run.flag(Flaw.STOPPED_EARLY, f"gtest ran {self._ran} of its {self._planned} tests")
+        elif run.failed and skipped and "--gtest_fail_fast" in self.context.preamble:
             run.flag(Flaw.STOPPED_EARLY, "gtest was told to stop at its first failure")

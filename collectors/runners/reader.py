@@ -70,6 +70,9 @@ class Stream(Protocol):
 
     def close(self, ending: str = "") -> None: ...
 
+    @property
+    def afterword(self) -> str: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Context:
@@ -83,6 +86,7 @@ class Reader:
     """Reads one run, from one of its runner's openings to the line that ends it."""
 
     name: ClassVar[str]
+    has_epilogue: ClassVar[bool] = False  # whether the runner itself prints more after its closing line
     rules: Rules
 
     def __init__(self, context: Context) -> None:

@@ -108,6 +108,7 @@ class Run:
         self.selection: Selection | None = None
         self.header = ""  # what the runner says of itself and the machine, before the first test
         self.problems: list[Problem] = []
+        self.afterword = ""  # the first line that its program printed after the closing line
         self.seconds: float | None = None
         self.relation = Relation.APART
         self.resumes = False  # takes up where the run before it stopped

@@ -11,12 +11,16 @@ from importlib import import_module
 
 from collectors.framing import without_stamps
 from collectors.runners.openings import LABELS, RUNNERS
-from collectors.runners.reader import STEP_END, Context, Reader
+from collectors.runners.reader import GATE, STEP_END, Context, Reader
 from collectors.runners.run import Budget, Run
 
 _DEEPEST = 4
 _MOST_STAGES = 200
 _PREAMBLE = 4096
+# What a runner, or the CI service, prints after any closing line.
+_USUAL_AFTERWORD = (
+    rf"{STEP_END}|{GATE}|={{70}}|assertions: | +YOU HAVE \d+ DISABLED|Generating XML reports|Generated XML report"
+)
 
 
 @cache
@@ -49,6 +53,8 @@ class Scanner:
         self._label: re.Pattern[str] | None = None
         self._stages: dict[str, Scanner] = {}
         self._ending = ""
+        self._expects_silence = False
+        self.afterword = ""  # the first unusual line after the last run's closing line
 
     def feed(self, text: str) -> None:
         if self._label:
@@ -80,7 +86,8 @@ class Scanner:
         runner = RUNNERS[int(str(opening.lastgroup)[1:].partition("_")[0])]
         reader: type[Reader] = getattr(import_module(f"{__package__}.{runner.module}"), runner.reader)
         self._reader = reader(Context(self._budget, self._emit, self._nested, self._preamble))
-        self._preamble = ""
+        self._preamble, self.afterword = "", ""
+        self._expects_silence = not reader.has_epilogue
         position = self._reader.feed(text, opening.start())
         if position == opening.start():  # nobody took the line
             position = text.find("\n", position + 1)
@@ -92,6 +99,9 @@ class Scanner:
     def _pass_over(self, text: str) -> None:
         if text:
             self._outside(text)
+            if self._expects_silence and not self.afterword:
+                unusual = re.search(rf"\n(?!{_USUAL_AFTERWORD})[^\S\n]*+(\S.{{0,200}})", text)
+                self.afterword = unusual[1] if unusual else ""
             self._preamble = (self._preamble + text[-_PREAMBLE:])[-_PREAMBLE:]
             if self._stages and re.search(rf"(?m)\n(?:{STEP_END})", self._preamble):
                 self._ending = self._preamble

@@ -63,6 +63,7 @@ def _short(name: str) -> str:
 
 class SurefireReader(Reader):
     name = "surefire"
+    has_epilogue = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

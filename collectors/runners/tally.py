@@ -23,11 +23,14 @@ class Tally:
         self._problems: dict[Problem, None] = {}
         self._unfinished: list[Problem] = []  # withdrawn if a later run takes up where these stopped
         self._seconds: float | None = None
+        self.afterwords: list[str] = []
 
     def add(self, run: Run) -> None:
         if run.has_tests or run.problems:
             self.runners[run.runner] = None
         self._add_problems(run)
+        if run.afterword and len(self.afterwords) < MOST_PROBLEMS:
+            self.afterwords.append(run.afterword)
         if run.relation is Relation.RETRY:
             self._name_retried_passes(run)
         self._meet_earlier_failures(run)

@@ -8,8 +8,8 @@ from collectors.records import Failure, Kind, Signature
 from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose, is_unexpected_pass
 from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
 from collectors.signatures.patterns import compiled
-from collectors.signatures.reading import signature_of, together
-from collectors.signatures.sizes import error_size
+from collectors.signatures.reading import STACK_SEPARATOR, signature_of, together
+from collectors.signatures.sizes import error_size, shows_its_worst_error
 from collectors.signatures.suspicion import (
     HEADROOM,
     a_suspected_bug,
@@ -25,6 +25,7 @@ from collectors.signatures.suspicion import (
 __all__ = [
     "HEADROOM",
     "MAX_TEXT",
+    "STACK_SEPARATOR",
     "Code",
     "Diagnosis",
     "a_suspected_bug",
@@ -42,6 +43,7 @@ __all__ = [
     "read_failure",
     "read_signature",
     "severity",
+    "shows_its_worst_error",
     "steady_words",
     "suspected_bugs",
     "telling_words",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from collectors.records import Kind, Signature
-from collectors.signatures import values
+from collectors.signatures import bounds, values
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
@@ -69,5 +69,7 @@ def _plain(source: str, expansion: str) -> Signature:
     limit = match(rf"{_FLOAT} <=? {_FLOAT}\Z", expansion)
     if limit and values.is_floating(limit[1]) and search(values.ERROR_WORDS, source):
         return values.past_limit("catch2.CHECK", float(limit[1]), float(limit[2]))
+    if sides := match(rf"{_FLOAT} [<>]=? {_FLOAT}\Z", expansion):
+        return bounds.of_sides(Signature(family="catch2.CHECK"), float(sides[1]), float(sides[2]), source)
     found = match(rf"{_FLOAT} == {_FLOAT}\Z", expansion)
     return values.of_pair(Kind.EXACT, "catch2.CHECK", found[1], found[2]) if found else Signature(family="catch2.CHECK")

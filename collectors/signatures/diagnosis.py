@@ -84,6 +84,8 @@ def diagnose(signature: Signature) -> Diagnosis | None:
         return _gradient(signature)
     if signature.kind is Kind.TOLERANCE:
         return _tolerance(signature)
+    if signature.kind is Kind.BOUND:
+        return _bound(signature)
     if signature.kind is Kind.EXACT:
         return _exact(signature)
     return _BY_KIND.get(signature.kind)
@@ -201,6 +203,11 @@ def _tolerance(signature: Signature) -> Diagnosis:
         return _too_large(error)
     past = f" and up to {times:.3g} times the limit" if times is not None and math.isfinite(times) else ""
     return _unclear(f"The error is {size}{past}. One log cannot tell whether that is noise or a small bug.")
+
+
+def _bound(signature: Signature) -> Diagnosis:
+    what = f"The value, {signature.value:g}, is on the wrong side of its limit, {signature.limit:g}."
+    return Diagnosis(Code.UNCLEAR, f"{what} Run `flakewarden stress` on the test to see how often that happens.")
 
 
 def _exact(signature: Signature) -> Diagnosis | None:

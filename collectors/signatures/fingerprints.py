@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
 from collectors.records import Kind, Signature
@@ -18,6 +19,8 @@ _COMPARISONS = (Kind.TOLERANCE, Kind.EXACT, Kind.NAN, Kind.SHAPE, Kind.GRADIENT)
 
 def fingerprint(signature: Signature) -> str | None:
     """Sixteen hex digits that are equal for failures of one cause, or None for a failure too generic to group."""
+    if signature.kind is Kind.BOUND:
+        signature = replace(signature, kind=Kind.OTHER)  # the kind under which stored fingerprints know a bound
     if _is_generic(signature):
         return None
     parts = (signature.kind.value, *_site(signature), _wording(signature), str(signature.details.get("also", "")))
@@ -27,7 +30,7 @@ def fingerprint(signature: Signature) -> str | None:
 def telling_words(signature: Signature) -> str | None:
     """What the failure says, if that is particular to its cause. An assertion's stock phrase is not."""
     exception = (signature.exception or "").rpartition(".")[2]
-    if signature.kind in _COMPARISONS or signature.family or signature.message.startswith("assert "):
+    if signature.kind in (*_COMPARISONS, Kind.BOUND) or signature.family or signature.message.startswith("assert "):
         return None
     if _says_nothing(signature.message):
         return None

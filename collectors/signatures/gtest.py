@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from collectors.records import Kind, Signature
-from collectors.signatures import gmock, values
+from collectors.signatures import bounds, gmock, values
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
 from collectors.signatures.raised import Frame, Raised
@@ -85,6 +85,8 @@ def _order(message: str) -> Signature | None:
     error, limit = values.scalar(found[2]), values.scalar(found[3])
     signature = Signature(Kind.OTHER, "gtest.EXPECT", details={"source": found[1]})
     is_error = search(r"\) <=? \(", found[1]) and search(values.ERROR_WORDS, found[1])
-    if error is None or limit is None or not (is_error and values.is_floating(found[2])):
+    if error is None or limit is None or not search(r"\) [<>]=? \(", found[1]):
         return signature
+    if not (is_error and values.is_floating(found[2])):
+        return bounds.of_sides(signature, error, limit, found[1])
     return values.with_details(values.past_limit("gtest.EXPECT_LT", error, limit), source=found[1])

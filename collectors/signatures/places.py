@@ -24,10 +24,15 @@ def tidy_path(path: str) -> str:
     return compiled(_CHECKOUT).sub("", path.strip().replace("\\", "/"), count=1)
 
 
-def own_frame(frames: Sequence[Frame]) -> Frame | None:
-    """The innermost frame in the project's code. Tests that are installed with their package count as that."""
+def project_frames(frames: Sequence[Frame]) -> list[Frame]:
+    """The frames in the project's code. Tests that are installed with their package count as that."""
     outside_helpers = [frame for frame in frames if not search(_ASSERTION_LIBRARY, frame.file)]
-    own = [frame for frame in outside_helpers if not search(_INSTALLED, frame.file) or search(_TEST_FILE, frame.file)]
+    return [frame for frame in outside_helpers if not search(_INSTALLED, frame.file) or search(_TEST_FILE, frame.file)]
+
+
+def own_frame(frames: Sequence[Frame]) -> Frame | None:
+    """The innermost of the project's frames that is not a shared assertion's."""
+    own = project_frames(frames)
     sites = [frame for frame in own if not _is_shared_assertion(frame)] or own
     return sites[-1] if sites else None
 

@@ -9,15 +9,17 @@ from types import ModuleType
 
 from collectors.masking import mask
 from collectors.records import Kind, Signature
-from collectors.signatures import values
+from collectors.signatures import bounds, values
 from collectors.signatures.fingerprints import fingerprint, with_other_failures
 from collectors.signatures.patterns import match, search
-from collectors.signatures.places import own_frame
+from collectors.signatures.places import own_frame, project_frames
 from collectors.signatures.raised import Raised
 from collectors.signatures.sizes import error_size
-from collectors.signatures.tracebacks import read_python, read_quoted
+from collectors.signatures.tracebacks import read_handled, read_python, read_quoted
 
 MAX_MESSAGE = 200
+MAX_STACK = 1000  # characters
+STACK_SEPARATOR = " > "
 
 # Each is a module with `read(raised) -> Signature | None`, and the words of which its messages hold at least one.
 # It is loaded only when one turns up. A family that wraps another's message comes before it.
@@ -79,7 +81,15 @@ def signature_of(text: str) -> Signature:
                 return together([*checks, Signature()] if len(checks) > 1 and "\n[...]\n" in text else checks)
         if "at " in text and search(_module("java").FRAME, text):
             return _of_exception(_module("java").read_trace(text))
-    return _of_exception(read_python(text))
+    return _with_handled(_of_exception(read_python(text)), text)
+
+
+def _with_handled(signature: Signature, text: str) -> Signature:
+    """Notes an earlier exception that this one replaced, as a check in `finally` does. A library's own is no news."""
+    for earlier in read_handled(text):
+        if project_frames(earlier.frames):
+            return values.with_details(signature, while_handling=_line(earlier.short_exception or "an exception"))
+    return signature
 
 
 def _unknown(raised: Raised) -> Signature:
@@ -106,7 +116,12 @@ def _by_cause(raised: Raised) -> Signature:
         if signature and is_wrapper:
             return _placed(signature, _in_place_of(raised, cause))
         root, cause = cause.short_exception or None, cause.cause
-    return _placed(values.with_details(Signature(), cause=root), raised)
+    signature = values.with_details(Signature(), cause=root)
+    if raised.short_exception == "AssertionError":
+        frame = own_frame(raised.frames)
+        source = frame.source if frame else None
+        signature = bounds.of_python(signature, raised.message, source or "")
+    return _placed(signature, raised)
 
 
 def _in_place_of(outer: Raised, inner: Raised) -> Raised:
@@ -130,6 +145,10 @@ def _placed(signature: Signature, raised: Raised) -> Signature:
     """Adds the exception, the message and the place, and masks all the text that is kept."""
     frame = own_frame(raised.frames)
     details = {**signature.details, **({"source": frame.source} if frame and frame.source else {})}
+    details = {name: _line(value) if isinstance(value, str) else value for name, value in details.items()}
+    stack = [f"{each.file}:{each.line}" for each in project_frames(raised.frames) if each.line]
+    if len(stack) > 1 and frame and frame.file.endswith(".py"):
+        details["stack"] = _line(STACK_SEPARATOR.join(stack), MAX_STACK)
     return replace(
         signature,
         exception=raised.exception,
@@ -137,7 +156,7 @@ def _placed(signature: Signature, raised: Raised) -> Signature:
         file=_line(frame.file, 500) if frame else None,
         line=frame.line if frame and (frame.line or 0) < 2**31 else None,
         function=frame.function if frame else None,
-        details={name: _line(value) if isinstance(value, str) else value for name, value in details.items()},
+        details=details,
     )
 
 

@@ -22,3 +22,21 @@ def error_size(signature: Signature) -> float | None:
         if isinstance(size, int | float):
             return float(size)
     return max(map(gap, signature.actual, signature.desired), default=0.0) or None
+
+
+def shows_its_worst_error(signature: Signature) -> bool:
+    """Whether the printed numbers bound the error of every element, so that no NaN or larger error can be unseen."""
+    details = signature.details
+    if signature.kind is Kind.BOUND:
+        return True
+    if signature.family == "pytest.approx" and signature.total:
+        return False  # its maximum passes over NaNs
+    if signature.max_abs is not None or "distance" in details or "max_ulp" in details:
+        return True
+    if "pairs_seen" in details:
+        return float(details["pairs_seen"]) >= (signature.mismatched or 0)
+    if "mismatch_percent" in details or "ratio" in details or "first differed" in signature.message:
+        return False  # an array, of which only some values are shown
+    if signature.family == "catch2.Approx":
+        return True  # it prints a vector whole
+    return bool(details.get("samples_failed")) and signature.total is None

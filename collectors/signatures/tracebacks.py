@@ -35,6 +35,15 @@ def read_python(text: str) -> Raised:
     return first
 
 
+def read_handled(text: str) -> list[Raised]:
+    """The exceptions of a chain during whose handling another was raised, with no `from`."""
+    if "During handling" not in text:
+        return []
+    pieces = compiled(_CHAIN).split(text)
+    links = list(zip(pieces[::2], pieces[1::2], strict=False))[-MAX_CAUSES:]
+    return [_read_one(piece) for piece, is_cause in links if not is_cause]
+
+
 def read_quoted(message: str) -> Raised | None:
     """The exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
     if "(caused by)\n" in message:

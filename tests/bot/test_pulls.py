@@ -40,19 +40,54 @@ def test_an_entry_is_proposed_and_nothing_else_changes(world, github, proposed):
     assert github.objects.git("fsck", "--no-dangling") == b""
 
 
-def test_a_skip_is_proposed_until_the_gate_has_been_seen(world, github):
-    github.push({"tests/test_ops.py": SOURCE}, mode="100755")
-    world.settings["platforms"] = {"rocm": {"condition": "ON_ROCM", "condition_import": "from env import ON_ROCM"}}
+def test_where_the_gate_has_not_been_seen_it_is_still_an_entry(world):
     world.play(FLAKY, gated=False)
     world.act()
-    pull = world.only("quarantine")
-    assert "skipif(ON_ROCM" in world.proposed("quarantine", "tests/test_ops.py")
-    assert "flakewarden gate --platform rocm -- pytest" in pull["body"]
-    assert github.objects.find(pull["head"]["sha"], "tests/test_ops.py")[0] == "100755"
-    world.play(".", gated=True)
-    assert "update_pr" in world.act()
+    assert "flakewarden gate --platform rocm -- pytest" in world.only("quarantine")["body"]
     assert world.proposed("quarantine", "tests/test_ops.py") == SOURCE
     assert parse_list(world.proposed("quarantine"))
+
+
+def test_a_skip_is_proposed_on_request(world, github):
+    github.push({"tests/test_ops.py": SOURCE}, mode="100755")
+    world.settings["platforms"] = {"rocm": {"condition": "ON_ROCM", "condition_import": "from env import ON_ROCM"}}
+    world.policy(prefer_skips=True)
+    world.play(FLAKY)
+    world.act()
+    assert "skipif(ON_ROCM" in world.proposed("quarantine", "tests/test_ops.py")
+    assert github.objects.find(world.only("quarantine")["head"]["sha"], "tests/test_ops.py")[0] == "100755"
+
+
+def test_an_entry_names_the_statement_that_failed(world, github):
+    github.push({"tests/test_ops.py": "def test_matmul():\n    check(\n        a, b\n    )\n"})
+    world.play(FLAKY, signature=replace(NOISE, line=2, details={"source": "check("}))
+    world.act()
+    assert parse_list(world.proposed("quarantine"))[0].statements == ("check(a, b)",)
+
+
+@pytest.mark.parametrize("signature", [TYPO, replace(TYPO, kind=Kind.TIMEOUT, details={"source": "wait()"})])
+def test_a_failure_with_no_size_gets_a_retry_until_it_comes_far_more_often(world, signature):
+    world.play(("R" + "." * 19) * 2 + "R", signature=signature)
+    world.act()
+    (entry,) = parse_list(world.proposed("quarantine"))
+    assert (entry.retry, entry.rate) == (True, 0.068)
+    assert "can also excuse a new bug" in world.only("quarantine")["body"]
+    world.merge("quarantine")
+    world.wait(days=1)
+    world.play("....F.....", signature=signature)
+    assert "open_pr" not in world.act()
+    world.play("F.F.F.F.F.", signature=signature)
+    assert "open_pr" in world.act()
+    assert "failed in 6 of its last 20 runs" in world.only("unquarantine")["body"]
+
+
+def test_a_quarantine_that_cannot_be_written_holds_up_no_other(world):
+    world.policy(issues=False, quarantine_share=0.01)
+    world.play("RRRRRRRR", OTHER, Signature(exception="AssertionError"))
+    world.play(FLAKY)
+    assert world.act() == ["open_pr"]
+    assert [entry.test for entry in parse_list(world.proposed("quarantine"))] == [TEST]
+    assert "test_add" in world.outcome.notes[0] and "too generic" in world.outcome.notes[0]
 
 
 def test_a_crash_is_skipped_and_the_issue_stays_open(world):
@@ -65,8 +100,9 @@ def test_a_crash_is_skipped_and_the_issue_stays_open(world):
 
 
 def test_a_skip_never_covers_platforms_where_the_test_is_sound(world):
+    world.policy(prefer_skips=True)
     world.play("....", platform="other-machines")
-    world.play(FLAKY, platform="odd-machines", gated=False)
+    world.play(FLAKY, platform="odd-machines")
     world.act()
     assert world.proposed("quarantine", "tests/test_ops.py") == SOURCE
     assert parse_list(world.proposed("quarantine"))[0].platform == "odd-machines"
@@ -96,8 +132,9 @@ def test_a_small_error_far_past_a_tight_limit_is_not_quarantined(world):
 
 
 def test_a_rare_nan_beside_the_noise_is_not_hidden_by_a_skip(world):
-    world.play("R", signature=replace(NOISE, kind=Kind.NAN), gated=False)
-    world.play(FLAKY, gated=False)
+    world.policy(prefer_skips=True)
+    world.play("R", signature=replace(NOISE, kind=Kind.NAN))
+    world.play(FLAKY)
     world.act()
     assert world.proposed("quarantine", "tests/test_ops.py") == SOURCE
 

@@ -40,9 +40,10 @@ def test_a_full_disk_leaves_a_source_file_as_it_was(warm, tmp_path):
 
 
 def test_a_gate_that_cannot_keep_the_output_neither_hangs_nor_excuses(flakewarden, call, tmp_path):
-    write(tmp_path, {"red.log": RED.replace("assert 3 == 4", "ValueError: no luck"), "more.log": "noise\n" * 100_000})
+    log = "noise\n" * 100_000 + RED.replace("assert 3 == 4", "ConnectionResetError: no luck")
+    write(tmp_path, {"red.log": log, "program": "cat red.log\nexit 1\n"})
     assert "refused" not in call("quarantine", "add", "test_b", "--log", "red.log", "--write")
-    script = 'ulimit -f {}; exec "$0" gate -- sh -c "cat red.log more.log; exit 1"'
+    script = 'ulimit -f {}; exec "$0" gate -- sh program'
     roomy, full = (
         subprocess.run(["sh", "-c", script.format(blocks), flakewarden.path], capture_output=True, text=True)
         for blocks in ("unlimited", 20)

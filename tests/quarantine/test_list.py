@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.history import open_history
-from bot.quarantine.entries import HEADER, CannotQuarantine, entry_for, parse_list, with_entry, without
-from bot.quarantine.known_failures import from_history
+from bot.quarantine.entries import HEADER, parse_list, with_entry, without
+from bot.quarantine.known_failures import KnownFailures, from_history
+from bot.quarantine.new_entries import CannotQuarantine, entry_for
 from bot.settings import Settings
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
@@ -81,11 +82,52 @@ def test_a_bug_that_fails_more_often_than_the_noise_does_not_set_the_limit():
     assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in sizes]).max_error == 4e-6
 
 
-def test_adding_what_looks_like_a_bug_says_so(tmp_path, flakewarden):
+def test_what_looks_like_a_bug_is_added_only_by_force(tmp_path, flakewarden, monkeypatch):
+    monkeypatch.setenv("FLAKEWARDEN_DB", str(tmp_path / "history.db"))
     with open_history(str(tmp_path / "history.db")) as history:
         Timeline(history).add({"results": (failed(signature=replace(NOISE, max_abs=0.5, max_rel=2.0), passes=1),)})
-    said = flakewarden("quarantine", "add", TEST, FLAKEWARDEN_DB=str(tmp_path / "history.db")).stderr
-    assert "looks like a real bug. This entry would hide that" in said
+    assert "looks like a real bug" in flakewarden("quarantine", "add", TEST, "--write", status=2).stderr
+    assert flakewarden.json("quarantine", "list")["entries"] == []
+    assert "max_error = 0.6" in flakewarden("quarantine", "add", TEST, "--force").stdout
+
+
+def test_a_failure_with_no_size_needs_a_retry(tmp_path, flakewarden, monkeypatch):
+    monkeypatch.setenv("FLAKEWARDEN_DB", str(tmp_path / "history.db"))
+    race = Signature(exception="KeyError", message="'price'", file="shop.py", line=3)
+    with open_history(str(tmp_path / "history.db")) as history:
+        Timeline(history).play("...").add({"results": (failed(signature=race, passes=1),)})
+    assert "stays red under this entry" in flakewarden("quarantine", "add", TEST).stderr
+    assert "+retry = true\n+rate = 0.2" in flakewarden("quarantine", "add", TEST, "--retry").stdout
+
+
+def scalar(kind, actual, desired, **more):
+    known = Signature(kind, "python.equal", "AssertionError", file="test_a.py", details={"samples_failed": True})
+    return replace(known, actual=(actual,), desired=(desired,), **more)
+
+
+def bound(value, limit):
+    return Signature(
+        Kind.BOUND, exception="AssertionError", details={"source": "assert x > y"}, value=value, limit=limit
+    )
+
+
+def test_an_error_that_is_no_mere_rounding_gets_little_room():
+    entry = entry_for(TEST, None, [scalar(Kind.TOLERANCE, 0.81, 0.9)])
+    assert entry.excuses(scalar(Kind.TOLERANCE, 0.78, 0.9))
+    assert not entry.excuses(scalar(Kind.TOLERANCE, 0.6, 0.9))
+
+
+def test_a_bound_takes_its_limit_from_the_usual_misses_and_holds_for_no_other_bound():
+    entry = entry_for(TEST, None, [bound(value, 0.9) for value in (0.899, 0.1, 0.86, 0.89)])
+    assert entry.max_error == 0.08
+    assert "the known one is 0.9" in entry.objection(bound(0.01, 0.05))
+
+
+@pytest.mark.parametrize("signature", [scalar(Kind.EXACT, 3.0, 4.0), bound(0.0, 0.0), bound(0.4, 0.9)])
+def test_numbers_that_a_steady_bug_would_print_too_are_no_proof(signature):
+    entry = entry_for(TEST, None, [signature])
+    assert not entry.excuses(signature)
+    assert entry.model_copy(update={"retry": True}).excuses(signature)
 
 
 def test_removing_an_entry_takes_its_comment_and_leaves_the_others():
@@ -127,7 +169,7 @@ def test_a_broken_test_is_not_taken_from_the_history(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with open_history() as history:
         ci = Timeline(history).play("..R.")
-        assert from_history("test_matmul", None, Settings()) == (TEST, [NOISE])
+        assert from_history("test_matmul", None, Settings()) == KnownFailures(TEST, [NOISE], 0.2)
         ci.play("FFF")
     with pytest.raises(UserError, match="is broken on rocm"):
         from_history("test_matmul", None, Settings())

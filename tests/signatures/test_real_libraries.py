@@ -67,7 +67,7 @@ def test_assert_allclose_keeps_its_numbers_and_place():
         (lambda: CASE.assertAlmostEqual(np.float32(1), np.float64(1.5), delta=0.1), "tolerance", 0.5),
         (lambda: CASE.assertAlmostEqual(math.nan, 1.5), "nan", None),
         (lambda: CASE.assertLess(0.002, 1e-3), "tolerance", 0.002),
-        (lambda: CASE.assertLess(12.5, 10.0), "other", None),
+        (lambda: CASE.assertLess(12.5, 10.0), "bound", None),
         (lambda: CASE.assertEqual(3, 4), "exact", 1),
         (lambda: CASE.assertIn("Not equal to tolerance rtol=1, atol=1", "Connection refused"), "other", None),
         (lambda: pd.testing.assert_series_equal(pd.Series([1.0, 2]), pd.Series([1, 2.5])), "tolerance", 0.5),

@@ -244,7 +244,10 @@ class GitHub(Actions):
 
     @route("GET", REPO + "/contents/(.+)")
     def get_contents(self, request, path):
-        found = self.objects.find(request.query["ref"], unquote(path))
+        try:
+            found = self.objects.find(request.query["ref"], unquote(path))
+        except FileNotFoundError:  # no such commit
+            found = None
         if not found or found[0] == "40000":
             return found and []
         blob = self.get_blob(request, found[1])

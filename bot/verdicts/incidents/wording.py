@@ -14,6 +14,7 @@ LONG_PAUSE_DAYS = 7
 PASSES = "expected failure now passes"
 _BY_KIND = {
     Kind.TOLERANCE: "not equal to tolerance",
+    Kind.BOUND: "past its limit",
     Kind.EXACT: "values are not equal",
     Kind.NAN: "NaN or infinity",
     Kind.SHAPE: "wrong shape",

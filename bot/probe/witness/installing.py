@@ -1,0 +1,25 @@
+"""Waits for this process to start pytest or unittest. Until then it costs next to nothing."""
+
+from __future__ import annotations
+
+from types import ModuleType
+
+from ..loading import when_imported
+from .testimony import Testimony
+
+
+def install(start_folder: str) -> None:
+    testimony = Testimony(start_folder)
+
+    def watch_pytest(module: ModuleType) -> None:
+        from . import pytest_watcher
+
+        pytest_watcher.attach(module, testimony)
+
+    def watch_unittest(module: ModuleType) -> None:
+        from . import unittest_watcher
+
+        unittest_watcher.attach(module, testimony)
+
+    when_imported("_pytest.config", watch_pytest)
+    when_imported("unittest.main", watch_unittest)

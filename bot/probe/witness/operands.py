@@ -1,0 +1,99 @@
+"""Measures a failed assertion afterwards, from the arguments that its frames still hold."""
+
+from __future__ import annotations
+
+import numbers
+import re
+import traceback
+from collections.abc import Mapping
+from types import FrameType
+from typing import Any, Dict, Iterator
+
+from ..families import APPROX, WRAPPED, Comparison, Family
+from ..measure import measure
+
+_COMPARES = re.compile(r"assert.*(?:close|equal|near)", re.IGNORECASE)
+_ACTUAL = {"actual", "first", "left", "a", "x"}
+_DESIRED = {"desired", "expected", "second", "right", "b", "y"}
+_OPTIONS = ("rtol", "atol", "equal_nan", "check_like")
+_KEPT = ("needed_atol", "non_finite", "shape_mismatch")
+
+_Reading = Dict[str, Any]
+
+
+def readings_of(error: BaseException, known_rtol: float, compared: tuple[Any, Any] | None = None) -> list[_Reading]:
+    """One reading for each pair of values that an assertion on the way to this error compared.
+
+    `compared` is the two sides of a failed `==`, which pytest hands over: `pytest.approx` leaves no frame behind.
+    If an assertion that we know cannot be measured there are no readings, since the rest would vouch for too little.
+    """
+    try:
+        readings = [reading for frame in _frames_of(error) for reading in _readings_in(frame, known_rtol)]
+        return readings + (_readings_of_approx(*compared) if compared else [])
+    except Exception:  # whatever was compared, our trouble with it must not become the test's
+        return []
+
+
+def _readings_of_approx(left: Any, right: Any) -> list[_Reading]:
+    for approx, actual in ((right, left), (left, right)):
+        if type(approx).__name__.startswith("Approx") and hasattr(approx, "expected"):
+            return _readings_by(APPROX, approx, actual)
+    return []
+
+
+def _frames_of(error: BaseException | None) -> Iterator[FrameType]:
+    """Also those of the errors that it was raised from, since some frameworks wrap a failed comparison."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            yield frame
+        error = error.__cause__
+
+
+def _readings_in(frame: FrameType, known_rtol: float) -> list[_Reading]:
+    code = frame.f_code
+    if not _COMPARES.search(code.co_name):
+        return []
+    variables = frame.f_locals
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    names = [name for name in parameters if name != "self" and name in variables]
+    if len(names) < 2 or names[0] not in _ACTUAL or names[1] not in _DESIRED:
+        return []
+    actual, desired = variables[names[0]], variables[names[1]]
+    options = {name: variables[name] for name in _OPTIONS if isinstance(variables.get(name), numbers.Real)}
+    family = WRAPPED.get((frame.f_globals.get("__name__", ""), code.co_name))
+    if family and not family.delegates:
+        return _readings_by(family, actual, desired, **options)
+    rtol = options.get("rtol", known_rtol)  # an assertion that works out its own printed it in the known failure
+    comparisons = (Comparison(*pair, rtol, 0, bool(options.get("equal_nan"))) for pair in _pairs(actual, desired))
+    return list(filter(None, (_read(comparison, "sum") for comparison in comparisons)))
+
+
+def _readings_by(family: Family, *args: Any, **options: Any) -> list[_Reading]:
+    readings = [_read(comparison, family.rule) for comparison in family.read(*args, **options)]
+    if not all(readings):
+        raise TypeError("not numbers")
+    return readings
+
+
+def _pairs(actual: Any, desired: Any) -> Iterator[tuple[Any, Any]]:
+    """An assertion of nested values names only the first pair that differs, so each is measured."""
+    if isinstance(actual, Mapping) and isinstance(desired, Mapping):
+        for key in actual.keys() & desired.keys():
+            yield from _pairs(actual[key], desired[key])
+    elif _holds_collections(actual) and _holds_collections(desired):
+        for one, other in zip(actual, desired):
+            yield from _pairs(one, other)
+    else:
+        yield actual, desired
+
+
+def _holds_collections(value: Any) -> bool:
+    return isinstance(value, (list, tuple)) and not all(isinstance(item, numbers.Number) for item in value)
+
+
+def _read(comparison: Comparison, rule: str) -> _Reading:
+    """Empty for what is not numbers."""
+    reading = measure(comparison, rule, False)
+    return {key: reading[key] for key in _KEPT} if reading else {}

@@ -1,0 +1,214 @@
+"""Watches pytest: whether every selected test ran, how each failure came about, and who set the exit status."""
+
+from __future__ import annotations
+
+import json
+import sys
+import traceback
+from collections import Counter
+from types import FrameType
+from typing import Any, Iterator
+
+from pluggy import HookimplMarker
+
+from .endings import can_fail_a_green_run, exits_with_the_result
+from .operands import readings_of
+from .pytest_rerun import Rerun
+from .testimony import Testimony
+
+hookimpl = HookimplMarker("pytest")
+
+_CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+_EVIDENCE = "flakewarden_evidence"  # an attribute of a report, which xdist carries from a worker to its controller
+
+
+def attach(config_module: Any, testimony: Testimony) -> None:
+    """Adds the plugin to the first configuration that this process makes. A later one belongs to a test."""
+    get_config = config_module.get_config
+
+    def get_watched_config(*args: Any, **keywords: Any) -> Any:
+        config_module.get_config = get_config
+        config = get_config(*args, **keywords)
+        if testimony.runner is None:
+            config.pluginmanager.register(_Evidence(testimony), "flakewarden-evidence")
+            config.pluginmanager.register(_Session(testimony, _caller_of_pytest()), "flakewarden-session")
+            if testimony.only:
+                config.pluginmanager.register(Rerun(testimony.only, testimony.scratch), "flakewarden-rerun")
+        return config
+
+    config_module.get_config = get_watched_config
+
+
+def _caller_of_pytest() -> FrameType | None:
+    """The frame that called `pytest.main`. None if pytest is the program."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("_pytest."):
+        if frame.f_code.co_name.endswith("console_main"):
+            return None
+        frame = frame.f_back
+    return frame
+
+
+class _Evidence:
+    """Runs where the tests do, which under xdist is a worker. It touches only the reports of failed tests."""
+
+    def __init__(self, testimony: Testimony) -> None:
+        self._testimony = testimony
+        self._compared: tuple[Any, Any] | None = None
+
+    @hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        self._testimony.hide_from_children()  # not earlier: xdist's workers have to inherit it
+        yield
+
+    def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
+        self._compared = (left, right)
+
+    @hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
+        outcome: Any = yield
+        compared, self._compared = self._compared, None
+        known_rtol = self._testimony.known_rtol(item.nodeid)
+        if outcome.excinfo or call.excinfo is None or known_rtol is None:
+            return
+        report = outcome.get_result()
+        if not report.failed:
+            return
+        error = call.excinfo.value
+        readings = readings_of(error, known_rtol, compared)
+        text = report.longreprtext
+        if item.config.getoption("tbstyle", "auto") in ("no", "line"):  # these show no statement
+            text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        file = getattr(item, "path", None) or item.fspath
+        setattr(report, _EVIDENCE, json.dumps({"file": str(file), "text": text, "readings": readings}))
+
+
+class _Session:
+    """Runs in the process that gives the exit status."""
+
+    def __init__(self, testimony: Testimony, caller: FrameType | None) -> None:
+        self._testimony = testimony
+        self._caller = caller
+        self._session: Any = None
+        self._selected: list[str] = []
+        self._finished: Counter[str] = Counter()
+        self._failed_reports = 0
+        self._failed_tests: set[str] = set()
+        self._bad_tries: list[Any] = []
+        self._status_was_set = False
+
+    def _object(self, reason: str) -> None:
+        self._testimony.objections.append(reason)
+
+    @hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
+        if hasattr(config, "workerinput"):
+            config.pluginmanager.unregister(self)
+            yield
+            return
+        self._testimony.begin("pytest")
+        outcome: Any = yield
+        if outcome.excinfo:
+            self._object(f"pytest ended with {outcome.excinfo[0].__name__}")
+        elif self._session is not None:
+            self._check_the_run(self._session)
+            self._check_what_follows(config)
+        self._testimony.failures = [
+            self._describe(config, report) for report in self._bad_tries if report.nodeid in self._failed_tests
+        ]
+        self._testimony.end()
+
+    @hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._session = session
+
+        def set_status(owner: Any, status: int) -> None:
+            vars(owner)["exitstatus"] = status
+            if owner is session:
+                self._note_status(sys._getframe(1))
+
+        # With a test failed the status is 1 already, so only the act of setting it shows that a plugin objects too.
+        type(session).exitstatus = property(lambda owner: vars(owner)["exitstatus"], set_status)
+
+    def _note_status(self, setter: FrameType) -> None:
+        error = sys.exc_info()[1]
+        if setter.f_code.co_name != "wrap_session" or self._status_was_set:
+            self._object(f"the exit status was also set at {setter.f_code.co_filename}:{setter.f_lineno}")
+        elif error is not None:
+            self._object(f"the run was stopped by {type(error).__name__}: {error}")
+        self._status_was_set = True
+
+    @hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: Any) -> None:
+        self._selected = [item.nodeid for item in session.items]
+
+    @hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._selected = list(ids)
+
+    @hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        if error:
+            self._object(f"a worker went down: {error}")
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._failed_reports += 1
+            self._object(f"{report.nodeid or 'the suite'} could not be collected")
+
+    @hookimpl(tryfirst=True)  # as pytest counts, before a reporter changes an outcome
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        is_subtest = hasattr(report, "context")  # it has its test's id, though that may yet be skipped
+        is_expected = hasattr(report, "wasxfail")
+        if report.failed and not is_expected:
+            self._failed_reports += 1
+            if not self._only_sums_up_subtests(report):
+                self._bad_tries.append(report)
+            self._failed_tests.add(report.nodeid)
+        elif report.outcome == "rerun":
+            self._bad_tries.append(report)
+        elif report.when == "call" and report.passed and not is_subtest and not is_expected:
+            self._note_pass(report.nodeid)
+
+    def _only_sums_up_subtests(self, report: Any) -> bool:
+        is_summary = isinstance(report.longrepr, str) and report.longrepr.startswith("contains ")
+        return is_summary and report.nodeid in self._failed_tests
+
+    def _note_pass(self, test: str) -> None:
+        if self._testimony.known_rtol(test) is not None:
+            self._testimony.passed.append(self._session.config.cwd_relative_nodeid(test))
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._finished[nodeid] += 1
+
+    def _check_the_run(self, session: Any) -> None:
+        unrun = Counter(self._selected) - self._finished
+        if unrun:
+            self._object(f"{len(unrun)} of the selected tests did not run, such as {next(iter(unrun))}")
+        if session.testsfailed != self._failed_reports:
+            self._object("a plugin counted a failure that is no test's, as pytest-cov does for too little coverage")
+
+    def _check_what_follows(self, config: Any) -> None:
+        """Checks that are made only when all tests pass were not made."""
+        if self._caller and not exits_with_the_result(self._caller):
+            place = f"{self._caller.f_code.co_filename}:{self._caller.f_lineno}"
+            self._object(f"{place} goes on after pytest. Write `sys.exit(pytest.main(...))`, or run pytest itself")
+        for name in _CLOSING_HOOKS:
+            for hook in getattr(config.hook, name).get_hookimpls():
+                is_builtin = hook.function.__module__.startswith(("_pytest.", "xdist."))
+                if not is_builtin and can_fail_a_green_run(hook.function, config.option):
+                    self._object(f"{name} in {hook.plugin_name} can fail the run, and first asks whether a test did")
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and hasattr(config.option, "max_warnings"):  # since pytest 9.1
+            allowed = config.option.max_warnings
+            allowed = config.getini("max_warnings") if allowed is None else allowed
+            if allowed not in (None, "") and len(terminal.stats.get("warnings", [])) > int(allowed):
+                self._object("there are more warnings than max_warnings allows")
+
+    def _describe(self, config: Any, report: Any) -> dict[str, Any]:
+        return {
+            "test": config.cwd_relative_nodeid(report.nodeid),
+            "runner_id": report.nodeid,
+            "is_in_set_up": report.when == "setup",
+            **json.loads(getattr(report, _EVIDENCE, "{}")),
+        }

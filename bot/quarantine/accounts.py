@@ -1,0 +1,155 @@
+"""The first thing to prove: that a run was whole, and that the failures of tests alone made it red."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.quarantine.commands import Command, program_name
+from bot.quarantine.watching import Watched
+from bot.quarantine.witness import Testimony, WitnessedFailure
+from collectors.masking import mask_test_id
+from collectors.records import Failure, Outcome, Report, Signature
+from collectors.signatures import read_signature
+
+# The exit status by which a harness says "tests failed" and nothing worse.
+_TESTS_FAILED = {"bazel": 3, "ctest": 8}
+_CATCH2_TESTS_FAILED = 42
+_CATCH2_ABORT = ("-a", "--abort", "-x", "--abortx")
+_FAIL_FAST = re.compile(r"(?:^--|GTEST_|=--)\w*fail[_-]?fast(?!=0)", re.IGNORECASE)
+_AFTER_MAVENS_TESTS = {"package", "integration-test", "verify", "install", "deploy", "site"}
+_WRAP_IT = "Put `flakewarden gate --` right before the test command"
+# These exit with the status of failed tests, or by options with any. A runner does not count them.
+_SANITIZER = re.compile(rb"(?:ERROR|SUMMARY|WARNING): \w{1,20}Sanitizer")
+_MODULE_NOT_BUILT = re.compile(rb"(?m)^\[INFO\] [^\n]{1,200}\.\. ?SKIPPED\s*$")
+
+
+@dataclass(frozen=True, slots=True)
+class FailedTry:
+    test: str
+    signature: Signature
+    witnessed: WitnessedFailure | None = None  # None: only the output shows it
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What is known of a run, from the witness or else from the output."""
+
+    failures: tuple[FailedTry, ...]  # every failed try of the tests that failed in the end
+    passed: tuple[str, ...]  # by name, and with no failed try
+    objections: tuple[str, ...]  # why these failures are not known to be all that went wrong
+    folder: Path  # in which the tests ran
+
+
+def account_of(run: Watched) -> Account:
+    runners = [one for one in run.testimonies if one.runner]
+    if runners and not run.command.harness:
+        failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
+        passed = [mask_test_id(test) for one in runners for test in one.passed]
+        objections = [*_objections_of_the_witness(run, runners)]
+        folder = Path(runners[0].folder)
+    else:
+        failures = tuple(_failures_in(run.report))
+        passed = list(run.report.passed) if run.is_output_whole else []
+        objections = [*_objections_to_the_output(run)]
+        folder = Path()
+    if not failures:
+        objections.append(f"the command exited with status {run.status}, but no test failed")
+    if found := _SANITIZER.search(run.end_of_output):
+        objections.append(f'the output also says "{found[0].decode()}"')
+    objections = [*_objections_to_the_command(run, runners), *objections]
+    failed_once = {result.test for result in run.report.results if result.failures} | {one.test for one in failures}
+    never_failed = tuple(test for test in dict.fromkeys(passed) if test not in failed_once)
+    return Account(failures, never_failed, tuple(objections), folder)
+
+
+def _failed_try(failure: WitnessedFailure) -> FailedTry:
+    return FailedTry(mask_test_id(failure.test), read_signature(failure.text), failure)
+
+
+def _failures_in(report: Report) -> Iterator[FailedTry]:
+    for result in report.results:
+        if result.outcome is Outcome.FAILED:
+            *earlier, last = result.failures or (Failure(),)
+            shown = [failure for failure in earlier if failure != Failure()]  # a retry may print nothing
+            yield from (FailedTry(result.test, failure.signature) for failure in (*shown, last))
+
+
+def _objections_to_the_command(run: Watched, runners: list[Testimony]) -> Iterator[str]:
+    command = run.command
+    is_the_runner = [one.pid for one in runners] == [run.pid]  # as after a script's `exec`
+    if command.is_several_in_a_line:
+        yield f"a shell line of several commands is not excused. {_WRAP_IT}"
+    elif is_the_runner:
+        return
+    elif command.script_of_several:
+        yield f"{command.script_of_several} may run more than the tests. {_WRAP_IT} in it"
+    elif command.harness:
+        return
+    elif starter := _python_script_that_started_programs(run):
+        yield f"{starter} starts other programs, and may have stopped at this failure. {_WRAP_IT} in it"
+    elif len(runners) > 1:
+        yield f"the command ran tests {len(runners)} times. {_WRAP_IT}, each time"
+    elif runners and not command.starts_only(runners[0].script):
+        yield f"{command.names[0]} may run more than the tests. {_WRAP_IT} in it"
+
+
+def _python_script_that_started_programs(run: Watched) -> str | None:
+    scripts = (one.script for one in run.testimonies if not one.runner)
+    return next((program_name(script) for script in scripts if run.command.runs_as_a_script(script)), None)
+
+
+def _objections_of_the_witness(run: Watched, runners: list[Testimony]) -> Iterator[str]:
+    for testimony in runners:
+        yield from testimony.objections
+        if not testimony.is_whole:
+            yield f"{testimony.runner} did not come to its usual end"
+    if run.status != 1:
+        yield _wrong_status(run)
+
+
+def _objections_to_the_output(run: Watched) -> Iterator[str]:
+    report, command = run.report, run.command
+    if command.python_runner and not command.harness:
+        yield (
+            f"{command.python_runner} could not be watched. That takes Python 3.8, started on this machine "
+            "without -E, -I or -S, and with PYTHONPATH as gate passes it on"
+        )
+    if not run.is_output_whole:
+        yield "the command's output could not all be kept: make room in the temporary folder"
+    yield from (problem.detail for problem in report.problems)
+    if report.unnamed_failed:
+        yield f"the output counts {report.unnamed_failed} failed that it does not name"
+    yield from (f'a test program printed "{line}" after its closing line' for line in report.afterwords)
+    if _may_have_left_tests_out(run):
+        yield "the failure may have kept other tests from running"
+    if report.results and run.status not in _statuses_for_failed_tests(command, report):
+        yield _wrong_status(run)
+
+
+def _may_have_left_tests_out(run: Watched) -> bool:
+    """These runners stop at a failure with no word of it among their counts."""
+    runners, words = run.report.runners, run.command.words
+    if "gtest" in runners and os.environ.get("GTEST_FAIL_FAST", "0") != "0":
+        return True
+    if any(map(_FAIL_FAST.search, words)):
+        return True
+    if "catch2" in runners and not run.command.harness:
+        return any(word in _CATCH2_ABORT or word.startswith("--abortx=") for word in words)
+    if "surefire" in runners:
+        return not _AFTER_MAVENS_TESTS.isdisjoint(words) or _MODULE_NOT_BUILT.search(run.end_of_output) is not None
+    return False
+
+
+def _statuses_for_failed_tests(command: Command, report: Report) -> tuple[int, ...]:
+    for harness, status in _TESTS_FAILED.items():
+        if harness == command.harness or harness in report.runners:
+            return (status,)
+    if "catch2" in report.runners:  # older versions exit with the number of failures
+        return _CATCH2_TESTS_FAILED, sum(len(result.failures) for result in report.results)
+    return (1,)
+
+
+def _wrong_status(run: Watched) -> str:
+    return f'exit status {run.status} is not the runner\'s "tests failed"'

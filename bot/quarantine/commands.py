@@ -1,0 +1,149 @@
+"""What a command's own words show of whether it runs one test program and nothing else.
+
+A known failure in one step of a script can stop the later steps, or share its exit status with theirs.
+"""
+
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_SCRIPT_BYTES = 100_000
+MAX_NESTING = 5
+
+# Each runs the rest of its command once, and exits with that command's status.
+_LAUNCHERS = frozenset(
+    (
+        *("uv", "uvx", "poetry", "pdm", "pipenv", "pixi", "conda", "mamba", "micromamba"),
+        *("env", "exec", "time", "timeout", "nice", "nohup", "stdbuf", "taskset", "numactl", "xvfb-run"),
+    )
+)
+# Each runs many test programs and accounts for every one. It may well be installed as a script.
+_HARNESSES = {"ctest": "ctest", "bazel": "bazel", "bazelisk": "bazel", "mvn": "maven", "mvnw": "maven"}
+_SHELLS = frozenset(("sh", "bash", "dash", "zsh", "ksh", "ash"))
+_SET_UP = frozenset(("cd", "export", "unset", "set", "source", ".", "ulimit", "umask"))
+_SEPARATORS = frozenset((";", "&&", "||", "|", "|&", "&", ";;"))
+_PYTHON = re.compile(r"(?:python|pypy|coverage)[\d.]*t?|py\.?test|py")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SHEBANG = re.compile(rf"#!.*[/ ](?:{'|'.join(_SHELLS)})\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    words: tuple[str, ...]  # with a shell line or a script of one command replaced by that command
+    is_several_in_a_line: bool = False
+    script_of_several: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [program_name(word) for word in self.words]
+
+    @property
+    def harness(self) -> str | None:
+        return next((_HARNESSES[name] for name in self.names if name in _HARNESSES), None)
+
+    @property
+    def runs_python(self) -> bool:
+        return any(_PYTHON.fullmatch(name) or name.endswith(".py") for name in self.names)
+
+    @property
+    def python_runner(self) -> str | None:
+        """The runner that it names, if that is one which the witness can watch."""
+        return next((name for name in self.names if name in ("pytest", "py.test", "unittest")), None)
+
+    def starts_only(self, script: str) -> bool:
+        """Whether it just starts this Python script or runner, by way of launchers at most."""
+        first = self.names[0]
+        is_plain = first in _LAUNCHERS or _PYTHON.fullmatch(first) is not None or first == program_name(script)
+        return is_plain and (self.python_runner is not None or program_name(script) in self.names)
+
+    def runs_as_a_script(self, script: str) -> bool:
+        name = program_name(script)
+        is_module = name == "__main__.py" and Path(script).parent.name in set(self.names) - _LAUNCHERS
+        return is_module or (name in self.names and name not in _LAUNCHERS)
+
+
+def program_name(word: str) -> str:
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+
+def read_command(words: Sequence[str], depth: int = 0) -> Command:
+    """Any word may be the one that starts a shell, as after `docker run IMAGE`, until a runner takes the rest."""
+    for at, word in enumerate(words):
+        name = program_name(word)
+        if name in _HARNESSES or _PYTHON.fullmatch(name):
+            break
+        if name in _LAUNCHERS or word.startswith("-"):
+            continue
+        if name in _SHELLS:
+            return _read_shell(words, at, depth)
+        if name.endswith(".sh") or _SHEBANG.match(_text_of(word) or ""):
+            return _read_script(words, at, depth)
+    return Command(tuple(words))
+
+
+def _read_shell(words: Sequence[str], at: int, depth: int) -> Command:
+    operands = [place for place in range(at + 1, len(words)) if not _is_shell_option(words, place)]
+    if not operands:
+        return Command(tuple(words), is_several_in_a_line=True)  # it reads its commands from standard input
+    is_line = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[at : operands[0]])
+    if not is_line:
+        return _read_script([*words[:at], *words[operands[0] :]], at, depth)
+    programs = _programs_in(words[operands[0]])
+    if len(programs) != 1 or depth >= MAX_NESTING:
+        return Command(tuple(words), is_several_in_a_line=True)
+    return read_command([*words[:at], *programs[0], *words[operands[0] + 1 :]], depth + 1)
+
+
+def _is_shell_option(words: Sequence[str], place: int) -> bool:
+    """Such as `-ec`, or either word of `-o pipefail`."""
+    return words[place].startswith(("-", "+")) or re.fullmatch(r"[-+][a-z]*o", words[place - 1]) is not None
+
+
+def _read_script(words: Sequence[str], at: int, depth: int) -> Command:
+    programs = _programs_in(_text_of(words[at]) or "")
+    if programs and programs[-1][0] == "exit":
+        programs.pop()
+    if len(programs) != 1 or depth >= MAX_NESTING:
+        return Command(tuple(words), script_of_several=words[at])
+    passed_on = [word for word in programs[0] if word not in ("$@", "$*")]
+    return read_command([*words[:at], *passed_on, *words[at + 1 :]], depth + 1)
+
+
+def _programs_in(shell_text: str) -> list[list[str]]:
+    """Its commands, less the set-up before the first program. None at all if it cannot be read."""
+    programs: list[list[str]] = []
+    for line in shell_text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|<>")
+        lexer.whitespace_split = True
+        try:
+            commands = _split_at_separators(list(lexer))
+        except ValueError:  # a quotation that runs over several lines
+            return []
+        programs += [command for command in commands if programs or command[0] not in _SET_UP]
+    return programs
+
+
+def _split_at_separators(words: list[str]) -> list[list[str]]:
+    """Leaves out the assignments that stand before a command."""
+    commands: list[list[str]] = [[]]
+    for word in words:
+        if word in _SEPARATORS:
+            commands.append([])
+        elif commands[-1] or not _ASSIGNMENT.match(word):
+            commands[-1].append(word)
+    return [command for command in commands if command]
+
+
+def _text_of(word: str) -> str | None:
+    """The start of the file that a word names, if it names one."""
+    try:
+        path = Path(shutil.which(word) or word)
+        if not path.is_file():
+            return None
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(MAX_SCRIPT_BYTES)
+    except (OSError, ValueError):  # an argument can be anything
+        return None

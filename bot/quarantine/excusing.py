@@ -1,0 +1,75 @@
+"""The second and third things to prove: that a failure is the known one, at its assertion, and no worse."""
+
+from pathlib import Path
+
+from bot.quarantine.accounts import FailedTry
+from bot.quarantine.checkout import Checkout
+from bot.quarantine.entries import RENEW, Entry
+from bot.quarantine.sizes import size_tells_noise_from_a_bug
+from bot.quarantine.statements import trail_of
+from bot.quarantine.witness import WitnessedFailure
+from bot.verdicts.identity import has_path, parts
+from collectors.masking import mask_test_id
+from collectors.signatures import shows_its_worst_error
+
+
+def is_about(entry: Entry, failure: FailedTry, checkout: Checkout) -> bool:
+    test = mask_test_id(entry.test)
+    if failure.witnessed and failure.witnessed.file:
+        return checkout.names_only(test, Path(failure.witnessed.file), failure.test)
+    known, printed = parts(test), parts(failure.test)
+    if has_path(failure.test):
+        return known == printed
+    return known[-len(printed) :] == printed  # a program does not print its own file, which the fingerprint holds
+
+
+def objection_to(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | None:
+    """Why this entry does not excuse this failure of its test."""
+    if objection := entry.objection(failure.signature):
+        return objection
+    if objection := _objection_to_the_statement(entry, failure, checkout):
+        return objection
+    if failure.witnessed:
+        return _objection_to_the_values(entry, failure, failure.witnessed)
+    if entry.retry:
+        return None
+    if entry.must_measure:
+        return "the output does not show all its values, and only pytest or unittest, run by gate itself, can"
+    return None if entry.excuses(failure.signature) else _needs_a_retry()
+
+
+def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | None:
+    trail = trail_of(failure.signature, checkout.read)
+    if trail is None:
+        is_needed = entry.statements or failure.witnessed
+        return "the source of the failing statement could not be read" if is_needed else None
+    if entry.statements:
+        return None if trail.passes_through(entry.statements) else "it failed at another statement than the known one"
+    function = failure.signature.function
+    is_in_a_helper = function is not None and not parts(failure.test)[-1].startswith(function)
+    if trail.has_look_alike or is_in_a_helper:
+        return f"its entry does not say which of several like statements is the known one. {RENEW}"
+    return None
+
+
+def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: WitnessedFailure) -> str | None:
+    for reading in witnessed.readings:
+        if reading.non_finite:
+            return "a NaN or an infinity is among its values"
+        if reading.shape_mismatch:
+            return "its values differ in shape"
+        if entry.max_error is not None and reading.needed_atol > entry.max_error:
+            return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
+    if entry.retry:
+        return None  # a pass in a fresh process stands in for what follows
+    if not size_tells_noise_from_a_bug(failure.signature):
+        return _needs_a_retry()
+    if witnessed.is_in_set_up:
+        return "it failed in its set-up, so the test did not run, and its entry does not say `retry = true`"
+    if not witnessed.readings and not shows_its_worst_error(failure.signature):
+        return "it does not print all its values, and they could not be measured"
+    return None
+
+
+def _needs_a_retry() -> str:
+    return "no size tells this failure from a new bug, and its entry does not say `retry = true`"

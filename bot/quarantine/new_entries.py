@@ -1,0 +1,65 @@
+"""Makes the entry for a test's known failures."""
+
+import datetime
+import math
+from collections.abc import Sequence
+
+from bot.quarantine.entries import Entry, is_far_stricter, known_fingerprint, why_never_excused
+from bot.quarantine.sizes import differing_count, largest_to_excuse, size_of
+from bot.quarantine.statements import ReadFile, trail_of
+from collectors.errors import UserError
+from collectors.records import Signature
+from collectors.signatures import HEADROOM, shows_its_worst_error
+
+
+class CannotQuarantine(UserError):
+    """No entry could tell this failure from a real bug."""
+
+
+def entry_for(
+    test: str,
+    platform: str | None,
+    signatures: Sequence[Signature],
+    issue: str | None = None,
+    date: datetime.date | None = None,
+    *,
+    read: ReadFile | None = None,
+) -> Entry:
+    """The entry for the last of these failures. Its limits leave room for the earlier ones of the same cause."""
+    known = signatures[-1]
+    if reason := why_never_excused(known):
+        raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
+    alike = [each for each in signatures if _is_alike(each, known)]
+    counts = list(filter(None, map(differing_count, alike)))
+    trail = trail_of(known, read) if read else None
+    place = f" ({known.file}:{known.line})" if known.file and known.line else ""
+    return Entry(
+        test=test,
+        platform=platform,
+        failure=f"{known.message or known.exception or known.kind}{place}",
+        fingerprint=known_fingerprint(known) or "",
+        statements=trail.statements if trail else (),
+        max_error=largest_to_excuse(alike),
+        max_mismatched=HEADROOM * max(counts) if counts else None,
+        rtol=_written(known.rtol),
+        atol=_written(known.atol),
+        limit=known.limit,
+        must_measure=size_of(known) is not None and not shows_its_worst_error(known),
+        issue=issue,
+        date=date,
+    )
+
+
+def with_retry(entry: Entry, rate: float | None) -> Entry:
+    """`rate` is how often the test is known to fail."""
+    return entry.model_copy(update={"retry": True, "rate": float(f"{rate:.2g}") if rate else None})
+
+
+def _is_alike(one: Signature, known: Signature) -> bool:
+    if known_fingerprint(one) != known_fingerprint(known) or why_never_excused(one):
+        return False
+    return not is_far_stricter(one, known) and not is_far_stricter(known, one)
+
+
+def _written(tolerance: float | None) -> float | None:
+    return tolerance if tolerance and 0 < tolerance < math.inf else None

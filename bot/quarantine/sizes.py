@@ -1,0 +1,93 @@
+"""How large a failure is, and how much larger than the known ones a failure may be and still be the same flake."""
+
+from collections.abc import Sequence
+
+from collectors.records import Kind, Signature
+from collectors.signatures import HEADROOM, error_size, noise_limit, shows_its_worst_error
+
+# Shares of the size of the values that are compared.
+ROUNDING = 0.01  # ten times an error of rounding stays below this
+LEAST_ROOM, MOST_ROOM = 0.03, 0.1  # beyond the worst known miss of a bound
+FAR_MISS = 0.25  # a statistic that misses its bound by more is not merely unlucky
+
+
+def size_of(signature: Signature) -> float | None:
+    """A comparison's error, or the distance by which a bound was missed."""
+    if signature.value is not None and signature.limit is not None:
+        return abs(signature.value - signature.limit)
+    return error_size(signature)
+
+
+def size_tells_noise_from_a_bug(signature: Signature) -> bool:
+    """False for a race, a timeout or `assert x`, and wherever a steady bug would print the very same numbers."""
+    size = size_of(signature)
+    if size is None:
+        return False
+    if signature.limit == 0:
+        return size > 0  # `len(found) > 0` fails by nothing, however wrong the code is
+    if signature.limit is not None:
+        return size <= FAR_MISS * abs(signature.limit)
+    if _counts_whole_things(signature) and (signature.total or 1) == 1:
+        return False
+    return shows_its_worst_error(signature) or _can_be_measured(signature)
+
+
+def differing_count(signature: Signature) -> int | None:
+    """How many elements differed. A C++ check in a loop fails once for each."""
+    if signature.mismatched:
+        return signature.mismatched
+    goes_on_after_failing = (signature.family or "").startswith(("gtest.", "catch2."))
+    return int(signature.details.get("times_failed", 1)) if goes_on_after_failing else None
+
+
+def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
+    """From the known failures of one cause, the newest last. A few that are far worse than the rest set no limit."""
+    known = alike[-1]
+    if known.limit is not None:
+        return _largest_miss(sorted(size_of(each) or 0.0 for each in alike), abs(known.limit))
+    limit = noise_limit(alike)
+    if limit is None:
+        return None
+    largest = limit / HEADROOM
+    if _counts_whole_things(known):
+        return _rounded(largest)
+    scale = _scale_of(known)
+    if limit <= ROUNDING * scale and (known.rtol or 0) < ROUNDING:
+        return limit
+    # Ten times an error that is no mere rounding would excuse almost any result.
+    return _rounded(largest + min(largest, MOST_ROOM * max(scale, largest)))
+
+
+def _largest_miss(misses: list[float], bound: float) -> float:
+    """`misses` are in rising order."""
+    typical = misses[(len(misses) - 1) // 4]
+    if bound == 0:
+        return _rounded(2 * max(miss for miss in misses if miss <= HEADROOM * typical))
+    largest = max(miss for miss in misses if miss <= typical + MOST_ROOM * bound)
+    room = min(max(largest, LEAST_ROOM * bound), MOST_ROOM * bound)
+    return _rounded(largest + room)
+
+
+def _scale_of(signature: Signature) -> float:
+    """The size of the reference values, taken as 1 where the failure does not show it."""
+    if scale := signature.details.get("scale"):
+        return float(scale)
+    is_one_number = (signature.total or 1) == 1 and len(signature.desired) == 1
+    is_relative = not signature.atol and (signature.rtol or signature.details.get("relative"))
+    if is_one_number and not is_relative:  # a relative check fails on its smallest values, which show no scale
+        return abs(signature.desired[0]) or 1.0
+    return 1.0
+
+
+def _counts_whole_things(signature: Signature) -> bool:
+    size = error_size(signature)
+    return signature.kind is Kind.EXACT and size is not None and size.is_integer()
+
+
+def _can_be_measured(signature: Signature) -> bool:
+    """Whether the witness can find the compared values in the failure's frames."""
+    return signature.kind is not Kind.GRADIENT and (signature.file or "").endswith(".py")
+
+
+def _rounded(limit: float) -> float:
+    return float(f"{limit:.3g}")

@@ -1,0 +1,72 @@
+"""Sends the witness (`bot/probe/witness`) into a command's Python processes, and reads what it says of them."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+import bot.probe
+from bot.quarantine.entries import Entry
+from bot.verdicts.identity import parts
+
+_START = Path(bot.probe.__file__).parent / "witness" / "start"
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Reading(_Record):
+    """The real values of one comparison."""
+
+    needed_atol: float  # the smallest with which it would have passed
+    non_finite: bool
+    shape_mismatch: bool
+
+
+class WitnessedFailure(_Record):
+    """One failed try. Only a test that may be quarantined has more than its names."""
+
+    test: str
+    runner_id: str
+    file: str | None = None
+    text: str = ""
+    is_in_set_up: bool = False
+    readings: tuple[Reading, ...] = ()
+
+
+class Testimony(_Record):
+    pid: int
+    script: str
+    runner: str | None  # None: it ran no tests, but started other programs
+    folder: str = ""
+    is_whole: bool = False  # the runner ended, and then the process did, in the usual way
+    objections: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()  # of the tests that may be quarantined
+    failures: tuple[WitnessedFailure, ...] = ()
+
+
+def with_witness(
+    environment: dict[str, str], folder: Path, entries: Sequence[Entry], only: str | None = None
+) -> dict[str, str]:
+    """A command that replaces PYTHONPATH is not disturbed by this. It merely goes unwatched."""
+    quarantined: dict[str, float] = {}
+    for entry in entries:
+        function = parts(entry.test)[-1].partition("[")[0]
+        quarantined[function] = max(quarantined.get(function, 0.0), entry.rtol or 0.0)
+    request = {"folder": str(folder), "quarantined": quarantined, "only": only}
+    folders = filter(None, [str(_START), environment.get("PYTHONPATH")])
+    return environment | {"PYTHONPATH": os.pathsep.join(folders), "FLAKEWARDEN_WITNESS": json.dumps(request)}
+
+
+def read_testimonies(folder: Path) -> tuple[Testimony, ...]:
+    return tuple(map(_read, sorted(folder.glob("*.json"))))
+
+
+def _read(file: Path) -> Testimony:
+    try:
+        return Testimony.model_validate(json.loads(file.read_bytes()))
+    except (ValueError, ValidationError):  # the disk was full, or the process was killed as it wrote
+        return Testimony(pid=0, script="", runner="the runner")

@@ -1,0 +1,233 @@
+"""It is that test, at that assertion, and no worse than the known failure: with real runs of pytest."""
+
+import sys
+import textwrap
+
+import pytest
+
+START = """
+import os, unittest
+import numpy as np, pytest
+from numpy.testing import assert_allclose
+FAULT = os.environ["FAULT"]
+REF = np.arange(1.0, 1001)
+
+def noisy():
+    out = REF.copy()
+    out[3] += 1e-4
+    if FAULT == "nan":
+        out[500:503] = np.nan
+    if FAULT == "large":
+        out[500] += 30
+    return out
+"""
+
+
+def suite(*tests):
+    return START + "".join(map(textwrap.dedent, tests))
+
+
+def reasons(ruling):
+    return dict(objection.partition("::")[2].split(": ", 1) for objection in ruling.objections)
+
+
+def test_a_nan_or_a_large_error_that_the_message_leaves_out(project):
+    tests = """
+        import pandas as pd
+        def test_numpy():
+            assert_allclose(noisy(), REF, rtol=1e-5)
+        def test_approx():
+            assert noisy() == pytest.approx(REF, rel=1e-5)
+        def test_series():
+            pd.testing.assert_series_equal(pd.Series(noisy()), pd.Series(REF))
+        def test_frame():
+            first = REF + np.eye(1, 1000)[0] * 1e-4
+            pd.testing.assert_frame_equal(pd.DataFrame({"a": first, "b": noisy()}), pd.DataFrame({"a": REF, "b": REF}))
+        def assert_trees_close(actual, expected, rtol):
+            for name in actual:
+                assert_allclose(actual[name], expected[name], rtol=rtol)
+        def test_nested():
+            assert_trees_close({"a": [1.0001], "b": noisy()}, {"a": [1.0], "b": REF}, 1e-5)
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert project.is_green()
+    for fault, words in [("nan", "NaN"), ("large", "above the entry's limit")]:
+        found = reasons(project.gate(fault=fault))
+        assert len(found) == 5 and all(words in reason for reason in found.values()), found
+
+
+def test_a_bound_is_excused_only_near_its_known_miss(project):
+    tests = """
+        VALUE = float(FAULT or 0.895)
+        def test_right():
+            assert VALUE > 0.9, "too low"
+        def test_left():
+            assert 0.9 <= VALUE
+        class T(unittest.TestCase):
+            def test_method(self):
+                self.assertGreater(VALUE, 0.9)
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert {(entry.limit, entry.max_error) for entry in project.entries} == {(0.9, 0.032)}
+    assert project.is_green(fault="0.88")
+    for value in ("0.85", "0.1", "nan", "-inf"):
+        assert len(reasons(project.gate(fault=value))) == 3
+
+
+LOOK_ALIKES = """
+    def value(place):
+        return noisy() if (FAULT or "first") == place else REF
+    def test_broken_lines():
+        assert_allclose(
+            value("first"), REF, rtol=1e-5
+        )
+        assert_allclose(
+            value("second"), REF, rtol=1e-5
+        )
+    def test_twins():
+        out = value("first")
+        assert_allclose(out, REF, rtol=1e-5)
+        out = value("second")
+        assert_allclose(out, REF, rtol=1e-5)
+    def check(out):
+        assert_allclose(out, REF, rtol=1e-5)
+    def test_helper():
+        check(value("first"))
+        check(value("second"))
+"""
+
+
+def test_another_assertion_with_the_same_fingerprint_and_the_same_error(project):
+    project.write({"test_a.py": suite(LOOK_ALIKES)}).quarantine()
+    assert (
+        list(reasons(project.gate(fault="second")).values())
+        == ["it failed at another statement than the known one"] * 3
+    )
+    moved = "\n# A comment moves every line.\n" + suite(LOOK_ALIKES).replace('"first"), REF,', "'first'),\n REF,")
+    assert project.write({"test_a.py": moved}).is_green()
+
+
+def test_an_entry_that_names_no_statement_holds_only_where_there_is_no_doubt(project):
+    lone = """
+        def test_lone():
+            assert_allclose(
+                noisy(), REF, rtol=1e-5
+            )
+        def test_bound():
+            assert noisy()[0] > 1.01
+    """
+    project.write({"test_a.py": suite(LOOK_ALIKES, lone)}).quarantine()
+    as_released = {"statements": (), "limit": None}
+    project.entries = [entry.model_copy(update=as_released) for entry in project.entries]
+    project.entries[-1] = project.entries[-1].model_copy(update={"max_error": None})
+    found = reasons(project.gate())
+    assert found.keys() == {"test_broken_lines", "test_twins", "test_helper", "test_bound"}
+    assert all("flakewarden quarantine add" in reason for reason in found.values())
+
+
+def test_more_than_the_known_failure_in_one_test(project):
+    tests = """
+        @pytest.fixture
+        def device():
+            yield
+            assert FAULT != "teardown"
+        def test_a(device, subtests):
+            with subtests.test():
+                assert FAULT != "subtest"
+            try:
+                if FAULT == "replaced":
+                    raise KeyError("a real bug")
+            finally:
+                assert_allclose(noisy(), REF, rtol=1e-5)
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert project.is_green()
+    assert "took the place of an earlier KeyError" in project.why_red(fault="replaced")
+    assert "not the known failure" in project.why_red(fault="teardown")
+    assert "not the known failure" in project.why_red(fault="subtest")
+
+
+def test_a_known_failure_in_a_subtest_and_a_nan_in_an_earlier_try(project):
+    tests = """
+        def test_part(subtests):
+            with subtests.test():
+                assert_allclose(noisy(), REF, rtol=1e-5)
+        TRIES = []
+        def test_again():
+            TRIES.append(noisy() * (np.nan if FAULT and not TRIES else 1))
+            assert_allclose(TRIES[-1], REF, rtol=1e-5)
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert project.is_green()
+    command = (*project.pytest, "-p", "pytest_rerunfailures", "--reruns=1", "-k", "again")
+    assert "NaN" in project.why_red(*command, fault="first try")
+
+
+def test_an_entry_covers_no_namesake(project, monkeypatch):
+    test = suite("def test_a():\n    assert_allclose(noisy(), REF, rtol=1e-5)\n")
+    project.write({"cpu/test_a.py": test})
+    monkeypatch.chdir("cpu")
+    assert project.quarantine().is_green()
+    monkeypatch.chdir(project.write({"gpu/test_a.py": test}).folder / "gpu")
+    assert "not quarantined" in project.why_red()
+    project.entries = [project.entries[0].model_copy(update={"test": "gpu.test_a::test_a"})]
+    assert project.is_green()
+    monkeypatch.chdir("../cpu")
+    assert "not quarantined" in project.why_red()
+
+
+RACE = """
+    import os, pathlib, unittest
+    class T(unittest.TestCase):
+        def test_race(self):
+            marks = pathlib.Path("marks")
+            with marks.open("a") as file:
+                file.write("x")
+            outcome = (os.environ["FAULT"] or "F").ljust(9, ".")[len(marks.read_text()) - 1]
+            if outcome == "s":
+                self.skipTest("not now")
+            assert outcome != "E", "elsewhere"
+            self.assertTrue(outcome != "F")
+        def test_other(self):
+            with open("others", "a") as file:
+                file.write("x")
+"""
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_a_failure_with_no_size_is_excused_only_if_the_test_then_passes(project, runner):
+    command = (sys.executable, "-m", runner)
+    project.write({"test_a.py": RACE}).quarantine(*command)
+
+    def gate(outcomes):
+        project.write({"marks": "", "others": ""})
+        return " ".join(project.gate(*command, fault=outcomes).objections)
+
+    assert "retry = true" in gate("F")
+    project.entries = [project.entries[0].model_copy(update={"retry": True})]
+    assert gate("F") == ""
+    assert [(project.folder / name).read_text() for name in ("marks", "others")] == ["xxx", "x"]
+    assert "failed again" in gate("F.F")
+    assert "skipped" in gate("Fs")
+    assert "not the known failure" in gate("E")
+
+
+def test_running_a_test_again_leaves_the_first_runs_reports(project):
+    project.write({"test_a.py": RACE}).quarantine(retry=True).write({"marks": ""})
+    options = ("-p", "xdist", "-n1", "-p", "pytest_cov", "--cov=.", "--cov-report=json", "--junitxml=out.xml")
+    assert project.is_green(*project.pytest, *options)
+    assert 'failures="1" skipped="0" tests="2"' in (project.folder / "out.xml").read_text()
+    assert '"missing_lines": 1,' in (project.folder / "coverage.json").read_text()  # only the skip
+
+
+def test_a_timeout_at_its_known_place_may_be_run_again(project):
+    test = """
+        import os
+        def test_a():
+            if not os.path.exists("ran"):
+                os.mkdir("ran")
+                raise TimeoutError
+    """
+    project.write({"test_a.py": test}).quarantine(retry=True)
+    (project.folder / "ran").rmdir()
+    assert project.is_green()
