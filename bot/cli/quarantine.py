@@ -11,7 +11,7 @@ from bot.quarantine import entries as quarantine
 from bot.quarantine.checkout import Checkout
 from bot.quarantine.known_failures import from_history, from_log
 from bot.quarantine.new_entries import entry_for, with_retry
-from bot.quarantine.sizes import size_tells_noise_from_a_bug
+from bot.quarantine.sizes import needs_a_retry
 from bot.settings import Settings, load_settings, project_root
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
@@ -97,7 +97,7 @@ def _refuse_to_hide_a_bug(entry: quarantine.Entry, signatures: list[Signature]) 
 
 
 def _say_what_stays_red(entry: quarantine.Entry, known: Signature) -> None:
-    if not entry.retry and not size_tells_noise_from_a_bug(known):
+    if not entry.retry and needs_a_retry(known):
         warn(
             "No size tells this failure from a new bug, so it stays red under this entry. "
             "With --retry, gate excuses it if the test passes when it is run again."

@@ -11,7 +11,7 @@ from bot.policy.situation import Files, Situation
 from bot.policy.tracking import issue_of
 from bot.quarantine.entries import Entry, with_entry
 from bot.quarantine.new_entries import entry_for, with_retry
-from bot.quarantine.sizes import size_tells_noise_from_a_bug
+from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
 from bot.verdicts.model import Sighting, Verdict
 from collectors.errors import UserError
@@ -46,7 +46,7 @@ def choose(situation: Situation, case: Case, verdict: Verdict) -> Choice:
     noise = [one.signature for one in _noise_among(own)]
     platform = None if verdict.platform == NO_PLATFORM else verdict.platform  # which `gate` is never told
     entry = entry_for(verdict.test, platform, noise)
-    if not size_tells_noise_from_a_bug(noise[-1]):
+    if needs_a_retry(noise[-1]):
         entry = with_retry(entry, verdict.rate)
     return Choice(verdict, entry, None, gated)
 

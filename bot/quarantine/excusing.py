@@ -5,12 +5,14 @@ from pathlib import Path
 from bot.quarantine.accounts import FailedTry
 from bot.quarantine.checkout import Checkout
 from bot.quarantine.entries import RENEW, Entry
-from bot.quarantine.sizes import size_tells_noise_from_a_bug
+from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
 from bot.quarantine.witness import WitnessedFailure
 from bot.verdicts.identity import has_path, parts
 from collectors.masking import mask_test_id
 from collectors.signatures import shows_its_worst_error
+
+_NO_SIZE = "no size tells this failure from a new bug, and its entry does not say `retry = true`"
 
 
 def is_about(entry: Entry, failure: FailedTry, checkout: Checkout) -> bool:
@@ -35,7 +37,7 @@ def objection_to(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | 
         return None
     if entry.must_measure:
         return "the output does not show all its values, and only pytest or unittest, run by gate itself, can"
-    return None if entry.excuses(failure.signature) else _needs_a_retry()
+    return None if entry.excuses(failure.signature) else _NO_SIZE
 
 
 def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | None:
@@ -62,14 +64,10 @@ def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: Witnes
             return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
     if entry.retry:
         return None  # a pass in a fresh process stands in for what follows
-    if not size_tells_noise_from_a_bug(failure.signature):
-        return _needs_a_retry()
+    if needs_a_retry(failure.signature):
+        return _NO_SIZE
     if witnessed.is_in_set_up:
         return "it failed in its set-up, so the test did not run, and its entry does not say `retry = true`"
     if not witnessed.readings and not shows_its_worst_error(failure.signature):
         return "it does not print all its values, and they could not be measured"
     return None
-
-
-def _needs_a_retry() -> str:
-    return "no size tells this failure from a new bug, and its entry does not say `retry = true`"

@@ -27,9 +27,14 @@ def size_tells_noise_from_a_bug(signature: Signature) -> bool:
         return size > 0  # `len(found) > 0` fails by nothing, however wrong the code is
     if signature.limit is not None:
         return size <= FAR_MISS * abs(signature.limit)
-    if _counts_whole_things(signature) and (signature.total or 1) == 1:
-        return False
-    return shows_its_worst_error(signature) or _can_be_measured(signature)
+    is_one_count = _counts_whole_things(signature) and (signature.total or 1) == 1
+    return not is_one_count
+
+
+def needs_a_retry(signature: Signature) -> bool:
+    """Whether nothing that can be read or measured will prove such a failure to be no worse than a known one."""
+    can_see_every_value = shows_its_worst_error(signature) or _can_be_measured(signature)
+    return not (can_see_every_value and size_tells_noise_from_a_bug(signature))
 
 
 def differing_count(signature: Signature) -> int | None:
