@@ -9,6 +9,7 @@ The tree is never changed. The exit status is 1 if an edit broke a file.
 
 import argparse
 import ast
+import gc
 import io
 import json
 import random
@@ -157,6 +158,7 @@ def main() -> None:
     parser.add_argument("--together", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    gc.set_threshold(200_000)  # syntax trees would keep the collector busy for most of the time
     root = options.folder.resolve()
     tree = Tree(root, load_settings(root))
     listing = list_tree(tree)

@@ -7,7 +7,8 @@ from copy import copy
 
 from bot.edits import Source, Splice, splice
 from bot.syntax import Definition, Import, first_line, parse
-from bot.syntax.scopes import Binder, Imported, Scopes, imported, is_surely_bound, statements
+from bot.syntax.flow import is_surely_bound
+from bot.syntax.scopes import Binder, Imported, Scopes, imported, statements
 from collectors.errors import UserError
 
 _PREPARES = re.compile(r"\bsys\.(path|modules)\b|\benviron\b|\bimportorskip\b|\ballow_module_level\b|\bSkipTest\b")

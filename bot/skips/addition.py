@@ -14,11 +14,12 @@ from bot.skips.conditions import Fate
 from bot.skips.entries import Edit, Entry, add_to_entry, add_to_gtest, add_to_list, append_to
 from bot.skips.fitting import misfit
 from bot.skips.listing import why_unread
-from bot.skips.marks import Form, stopper
+from bot.skips.marks import Form
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
 from bot.skips.modules import UNREADABLE, Module
 from bot.skips.sites import UNCONDITIONAL
 from bot.skips.spelling import Code, Speller
+from bot.skips.stops import stopper
 from bot.skips.syntax import Elements, keyword, last_line, last_name
 from bot.skips.tree import Reading, Tree
 from bot.skips.vocabulary import parse_condition

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.skips.conditions import Fate, looks_like_gate, through_alias
-from bot.skips.marks import Form, Mark, Marks, stopper
+from bot.skips.marks import Form, Mark, Marks
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Settle, Step
 from bot.skips.sites import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, Site, from_mark, with_fate
+from bot.skips.stops import stopper
 from bot.skips.syntax import is_test, last_line, last_name, text_of
 from bot.skips.vocabulary import is_plain, words_of
 from bot.syntax import blocks

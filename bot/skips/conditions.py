@@ -238,7 +238,9 @@ class Conditions:
 
 
 def _is_own_data(binder: Binder) -> bool:
-    """A parameter, a loop's variable or a literal, none of which asks the machine anything."""
+    """A parameter, a loop's variable, a literal or a stand-in for `sys`, none of which asks the machine anything."""
+    if binder.name in ("sys", "os"):
+        return not isinstance(binder.value, Imported)
     return binder.is_parameter or isinstance(binder.statement, ast.For) or isinstance(binder.value, ast.Constant)
 
 

@@ -5,8 +5,9 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
-from bot.skips.marks import Marks, stop_of
+from bot.skips.marks import Marks
 from bot.skips.modules import Module
+from bot.skips.stops import stop_of
 from bot.skips.syntax import last_name
 from bot.skips.vocabulary import words_of
 from bot.syntax import Function, own_expressions

@@ -5,34 +5,19 @@ from collections.abc import Collection
 
 from bot.skips.modules import Module
 from bot.syntax import Function
-from bot.syntax.scopes import Binder, is_surely_bound
-
-_Unnamed = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+from bot.syntax.flow import is_surely_bound
+from bot.syntax.scopes import Binder
 
 
 def misfit(module: Module, start: int, end: int, parameters: Collection[str]) -> str | None:
     """What is wrong with the code between two offsets. Only the names in `parameters` may be the test's own."""
-    first, last = (module.source.line_at(offset) for offset in (start, end))
-    nearby = [node for node in ast.walk(module.tree) if isinstance(node, ast.expr) and node.lineno <= last]
-    nearby = [node for node in nearby if (node.end_lineno or 0) >= first]
-    new = [node for node in nearby if start <= module.source.span(node)[0] < end]
-    own = _variables_of(new)
-    around = _variables_of(
-        [node for node in nearby if module.source.span(node)[0] < start < module.source.span(node)[1]]
-    )
+    first, last = module.source.line_at(start), module.source.line_at(end)
+    names = [node for node in ast.walk(module.tree) if isinstance(node, ast.Name) and first <= node.lineno <= last]
+    new = [node for node in names if start <= module.source.span(node)[0] < end]
     for node in new:
-        if isinstance(node, ast.Name) and node.id not in own:
-            problem = "means something else there" if node.id in around else _problem(module, node, parameters)
-            if problem:
-                return f"{node.id} {problem}"
+        if problem := _problem(module, node, parameters):
+            return f"{node.id} {problem}"
     return None
-
-
-def _variables_of(nodes: list[ast.expr]) -> set[str]:
-    """The names that lambdas and comprehensions bind."""
-    inside = [inner for node in nodes if isinstance(node, _Unnamed) for inner in ast.walk(node)]
-    targets = {node.id for node in inside if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return targets | {node.arg for node in inside if isinstance(node, ast.arg)}
 
 
 def _problem(module: Module, node: ast.Name, parameters: Collection[str]) -> str | None:

@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from bot.skips.effects import Effects
-from bot.skips.marks import code_in, stopper
+from bot.skips.marks import code_in
 from bot.skips.model import Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Become, Delete, Drop, Settle, Step, Undecorate
 from bot.skips.sites import Site
+from bot.skips.stops import stopper
 from bot.skips.syntax import last_line, last_name
+from bot.skips.wrappers import extra_work
 from bot.syntax import Definition, Function, blocks, first_line
 from bot.syntax.scopes import Binder, Owner, bindings, statements
 
@@ -34,6 +36,7 @@ class Hazards:
         dropped = [code for step in site.steps for code in _dropped_by(step)]
         hazard = (
             self._lost_effect(dropped)
+            or self._lost_wrapping(dropped)
             or self._lost_value(dropped)
             or self._uncovered_mark(site)
             or self._missing_name(site)
@@ -43,8 +46,18 @@ class Hazards:
     def _lost_effect(self, dropped: list[_Code]) -> str | None:
         for code in dropped:
             if found := self._effect_in(code):
-                text = " ".join(ast.unparse(found).split("\n")[0].split())[:80]
-                return f"`{text}` would go with it, and may do more than decide on the skip"
+                return f"`{_shortened(found)}` would go with it, and may do more than decide on the skip"
+        return None
+
+    def _lost_wrapping(self, dropped: list[_Code]) -> str | None:
+        for code in dropped:
+            if not isinstance(code, ast.expr) or not self.effects.marks.read(code, self.module):
+                continue
+            target = code.func if isinstance(code, ast.Call) else code
+            for meaning in self.conditions.modules.meanings(self.module, target):
+                definition = meaning.binder.value
+                if isinstance(definition, Function) and (found := extra_work(definition, meaning.home, self.effects)):
+                    return f"{definition.name} does more than skip (`{_shortened(found)}`), and that would go with it"
         return None
 
     def _effect_in(self, code: _Code) -> ast.AST | None:
@@ -180,6 +193,10 @@ class Hazards:
                 if any(node.lineno > last_line(statement) for node in reads):
                     return name
         return None
+
+
+def _shortened(node: ast.AST) -> str:
+    return ast.unparse(node).partition("\n")[0][:80]
 
 
 def _as_list(code: _Code) -> list[ast.AST]:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.skips.conditions import Fate, Fates
-from bot.skips.marks import Form, Mark, Marks, stop_of
+from bot.skips.marks import Form, Mark, Marks
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.modules import Module
 from bot.skips.sites import INVERSE, Scope, Site
-from bot.skips.syntax import argument, is_test, last_line, last_name, text_of
+from bot.skips.stops import Stop, stop_of, stopper
+from bot.skips.syntax import Elements, argument, is_test, last_line, last_name, text_of
 from bot.skips.vocabulary import effect_of, words_of
-from bot.syntax import Definition, dotted
+from bot.syntax import Definition, Function, dotted
 from bot.syntax.scopes import Imported, Turn, statements
 
 UNUSUAL = "it is applied in a way that cannot be followed: see which tests it holds back, and take it out by hand"
@@ -45,12 +46,13 @@ class Leftovers:
 
     def by_name(self, decorator: ast.expr, scope: Scope) -> Iterator[Site]:
         """A decorator that is named as a skip, but says nothing that can be read of where it holds."""
-        target = decorator.func if isinstance(decorator, ast.Call) else decorator
-        name = self.module.real_name(target)
-        effect = effect_of(name)
-        if effect and not name.lower().startswith(("disable", "exclude")):
+        if effect := self._named_effect(decorator):
             site = replace(self._site(decorator, scope), idiom=Idiom.DECORATOR, effect=effect)
             yield replace(site, code=f"@{site.code}", platform=ELSEWHERE, gate=True, refusal=_UNREAD)
+
+    def _named_effect(self, node: ast.expr) -> Effect | None:
+        name = self.module.real_name(node.func if isinstance(node, ast.Call) else node).lstrip("_")
+        return None if name.lower().startswith(("disable", "exclude")) else effect_of(name)
 
     def uncollected(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
         """A test that one platform never defines, deletes again, or tells pytest to leave alone."""
@@ -92,6 +94,12 @@ class Leftovers:
     def _search(self, node: ast.AST, guards: list[_Guard]) -> Iterator[tuple[ast.expr, Mark, list[_Guard]]]:
         if isinstance(node, ast.expr) and (mark := self._as_skip(node)):
             yield node, mark, guards
+        elif isinstance(node, ast.keyword) and node.arg == "marks":
+            for one in node.value.elts if isinstance(node.value, Elements) else [node.value]:
+                found = list(self._search(one, guards))
+                if not found and (effect := self._named_effect(one)):
+                    found = [(one, Mark(Form.NAMED, effect, {ELSEWHERE: Fate(gate=True)}), guards)]
+                yield from found
         elif isinstance(node, ast.IfExp):
             yield from self._search(node.test, guards)
             yield from self._search(node.body, [*guards, (node.test, True)])
@@ -108,6 +116,8 @@ class Leftovers:
         if isinstance(node, ast.Call):
             if stop := stop_of(node, self.module):
                 return Mark(Form.PLAIN, stop[0], {EVERYWHERE: Fate()}, self.marks.reason(stop[1], self.module)[0])
+            if stop := self._stop_in_helper(node):
+                return Mark(Form.PLAIN, stop[0], {EVERYWHERE: Fate()})
             if self.module.real_name(node.func) == "importorskip":
                 reason = f"needs {text_of(argument(node, 0, 'modname')) or 'a module'}"
                 return Mark(Form.PLAIN, Effect.SKIP, {ELSEWHERE: Fate(gate=True)}, reason)
@@ -118,12 +128,19 @@ class Leftovers:
             return None
         return self.marks.read(node, self.module)
 
+    def _stop_in_helper(self, call: ast.Call) -> Stop | None:
+        """A function of the project that always skips leaves the decision to its caller."""
+        found = self.marks.modules.definition(self.module, call.func) if self._named_effect(call) else None
+        if not found or not isinstance(found[1], Function):
+            return None
+        return next(filter(None, (stopper(statement, found[0]) for statement in found[1].body)), None)
+
     def _may_name_a_skip(self, target: ast.Name | ast.Attribute) -> bool:
         """Programs have variables called `skip`, and functions called `disable_cuda_graphs`."""
         if isinstance(target, ast.Name):
             chain = self.module.scopes.around(target)
             owner = self.module.scopes.owner(target.id, chain)
-            if isinstance(owner, ast.FunctionDef | ast.AsyncFunctionDef) and not self.module.import_of(target):
+            if isinstance(owner, Function) and not self.module.import_of(target):
                 return False  # a local variable is listed where it gets its value
         name = self.module.real_name(target)
         if name in self.marks.aliases_in(self.module):

@@ -9,18 +9,14 @@ from posixpath import dirname
 from bot.skips.conditions import Conditions, Fate, Fates, joined, returned, through_alias, uncertain
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
 from bot.skips.modules import MAX_HOPS, Meaning, Module
-from bot.skips.syntax import Elements, argument, expression_in, keyword, last_name, text_of
+from bot.skips.stops import stopper
+from bot.skips.syntax import REASON_KEYWORDS, Elements, argument, expression_in, keyword, last_name, text_of
 from bot.skips.vocabulary import effect_of, words_of
 from bot.syntax import Function
 from bot.syntax.scopes import Imported
 
-REASON_KEYWORDS = ("reason", "msg", "message")
 _DEVICE_WORDS = frozenset(("device", "devices", "backend", "backends", "platform", "platforms", "targets"))
 _STRING_FUNCTIONS = frozenset(("format", "join", "dedent", "strip", "str"))
-_STOPPERS = {"skip": Effect.SKIP, "xfail": Effect.XFAIL}
-_RAISED = ("SkipTest", "Skipped")
-
-Stop = tuple[Effect, ast.expr | None]  # and the reason
 
 
 class Form(Enum):
@@ -57,6 +53,8 @@ class Marks:
             return None
         if call and name == "partial" and call.args:
             return self.read(ast.Call(call.args[0], call.args[1:], call.keywords), module, hops)
+        if call and hops and not effect_of(name):
+            name = self._renamed_from(target, module) or name
         if call and (effect := effect_of(name)) and (mark := self._with_arguments(call, name, effect, module)):
             return mark
         is_named = self.vocabulary.decorator(name) is not None
@@ -71,6 +69,13 @@ class Marks:
             reason, computed = self.reason(given, module)
             return replace(mark, reason=reason or mark.reason, computed=computed and not _is_gate(mark))
         return mark
+
+    def _renamed_from(self, target: ast.expr, module: Module) -> str | None:
+        """`skipif`, for a name that was defined as `when = pytest.mark.skipif`."""
+        values = [meaning.binder.value for meaning in self.modules.meanings(module, target)]
+        names = [last_name(value) if isinstance(value, ast.Name | ast.Attribute) else "" for value in values]
+        is_one_thing = len({name.lower() for name in names}) == 1
+        return names[0] if is_one_thing and names[0].lower() in ("skipif", "skipunless", "xfail") else None
 
     def _with_arguments(self, call: ast.Call, name: str, effect: Effect, module: Module) -> Mark | None:
         words = words_of(name)
@@ -214,39 +219,6 @@ class Marks:
         constants = (one for one in ast.walk(node) if isinstance(one, ast.Constant))
         pieces = [(one.lineno, one.col_offset, text) for one in constants if (text := text_of(one))]
         return " ".join(" ".join(piece[2] for piece in sorted(pieces, key=lambda piece: piece[:2])).split()), False
-
-
-def stopper(statement: ast.stmt, module: Module) -> Stop | None:
-    """The effect and the reason of `pytest.skip(...)`, `raise SkipTest` and the like."""
-    if isinstance(statement, ast.Expr | ast.Return) and isinstance(statement.value, ast.Call):
-        return None if module.real_name(statement.value.func) in _RAISED else stop_of(statement.value, module)
-    if not isinstance(statement, ast.Raise) or statement.exc is None:
-        return None
-    if isinstance(statement.exc, ast.Call):
-        return stop_of(statement.exc, module)
-    return (Effect.SKIP, None) if module.real_name(statement.exc) in _RAISED else None
-
-
-def stop_of(call: ast.Call, module: Module) -> Stop | None:
-    """The same, for a call that stops a test or makes the exception that does."""
-    target = call.func
-    if isinstance(target, ast.Attribute) and target.attr == "Exception":  # `pytest.skip.Exception`
-        target = target.value
-    name = module.real_name(target)
-    if name in ("skipTest", *_RAISED) or (name in _STOPPERS and _is_pytests(target, module)):
-        return _STOPPERS.get(name, Effect.SKIP), argument(call, 0, *REASON_KEYWORDS)
-    return None
-
-
-def _is_pytests(target: ast.expr, module: Module) -> bool:
-    """`unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too."""
-    root = target.value if isinstance(target, ast.Attribute) else target
-    if not isinstance(root, ast.Name):
-        return False
-    if origin := module.import_of(root):
-        return origin.name == "pytest" or (origin.module == "pytest" and origin.name != "mark")
-    is_bound = bool(module.scopes.reaching(root))  # if it is not, it comes from `import *`
-    return root.id == "pytest" if isinstance(target, ast.Attribute) else not is_bound
 
 
 def code_in(node: ast.AST, module: Module) -> Iterator[ast.expr]:

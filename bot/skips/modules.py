@@ -139,7 +139,7 @@ class Modules:
             return []
         if node.id in ("self", "cls") and len(attributes) == 1:
             classes = [scope for scope in module.scopes.around(node) if isinstance(scope, ast.ClassDef)]
-            binders = module.scopes.binders(classes[-1]).get(attributes[0], []) if classes else []
+            binders = module.scopes.attribute_binders(classes[-1], attributes[0]) if classes else []
             return [Meaning(module, binder) for binder in binders]
         return self._follow(module, [node.id, *attributes], module.scopes.reaching(node), frozenset())
 

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from bot.edits import Source
 from bot.skips.exports import is_passed_on
@@ -22,7 +23,7 @@ _MAX_CODE = 1000  # characters of a string that may be evaluated
 
 def without_orphans(before: Module, text: str, tree: Tree) -> str:
     """Raises SyntaxError if `text` is not Python."""
-    used = _used(before.tree)
+    used = _used_before(before)
     while True:  # an `if` that held only imports goes with them, and its condition may have been a last use
         module = Module(before.file, Source(text))
         if before.file.endswith("__init__.py"):
@@ -33,6 +34,11 @@ def without_orphans(before: Module, text: str, tree: Tree) -> str:
         if not steps:
             return text
         text = prune(module.source, module.tree, steps, tree.effects.can_drop_in(module))
+
+
+@lru_cache(maxsize=1)  # a trial makes many edits of one file
+def _used_before(module: Module) -> set[str]:
+    return _used(module.tree)
 
 
 def _used(tree: ast.AST) -> set[str]:

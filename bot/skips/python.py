@@ -12,16 +12,17 @@ from bot.skips.classes import by_method
 from bot.skips.effects import Effects
 from bot.skips.hazards import Hazards
 from bot.skips.leftovers import Leftovers
-from bot.skips.marks import Marks, stopper
+from bot.skips.marks import Marks
 from bot.skips.model import Idiom
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Drop, Undecorate
 from bot.skips.sites import Scope, Site, from_mark
+from bot.skips.stops import stopper
 from bot.skips.syntax import Elements, is_test, last_line, last_name
 from bot.skips.tables import Tables
 from bot.skips.vocabulary import is_plain
 from bot.syntax import Definition, Function, blocks, dotted, is_compound, own_expressions
-from bot.syntax.scopes import Turn
+from bot.syntax.scopes import Imported, Turn
 
 # Only expressions with one of these on a line are searched. Walking every node would cost more than parsing.
 _TRIGGERS = ("kip", "KIP", "fail", "FAIL", "Fail", "marks", "ecorat", "dtypesIf", "isable", "xclude", "assume")
@@ -35,6 +36,14 @@ def python_sites(module: Module, effects: Effects) -> list[Site]:
     return [hazards.checked(site) for site in _Reader(module, effects.marks).block(module.tree.body, (), Scope())]
 
 
+def _is_renamed_trigger(name: str, module: Module) -> bool:
+    """As in `from unittest import SkipTest as Stop`."""
+    origin = module.names[name]
+    if not isinstance(origin, Imported) or origin.name in (None, name):
+        return False
+    return any(word in (origin.name or "") for word in _TRIGGERS)
+
+
 class _Reader:
     def __init__(self, module: Module, marks: Marks) -> None:
         self.module = module
@@ -46,7 +55,8 @@ class _Reader:
         self.leftovers = Leftovers(module, marks)
         settings = self.vocabulary.settings
         own = [name for one in settings.platforms.values() for name in (*one.decorators, *one.block_lists)]
-        words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own, *marks.aliases_in(module))
+        renamed = [name for name in module.names if _is_renamed_trigger(name, module)]
+        words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own, *renamed, *marks.aliases_in(module))
         offsets = {found.start() for word in words for found in re.finditer(re.escape(word), self.source.text)}
         self._trigger_lines = sorted({bisect_right(self.source.line_starts, offset) for offset in offsets})
 
@@ -137,6 +147,8 @@ class _Reader:
                 yield from (replace(site, idiom=Idiom.DECORATOR) for site in unusual)
                 if not sites and not unusual:
                     yield from self.leftovers.by_name(decorator, scope)
+        for default in filter(self._triggers, owner.args.defaults if isinstance(owner, Function) else ()):
+            yield from self.leftovers.sites(default, path, scope, ())
         yield from self.block(owner.body, (), scope)
 
     def _defines_a_skip(self, function: Function) -> bool:

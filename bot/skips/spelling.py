@@ -8,14 +8,15 @@ from itertools import takewhile
 
 from bot.skips.conditions import Fate
 from bot.skips.loading import Loading
-from bot.skips.marks import REASON_KEYWORDS, Form, Mark
+from bot.skips.marks import Form, Mark
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect
 from bot.skips.modules import UNREADABLE, Module
-from bot.skips.syntax import expression_in, keyword, text_of
+from bot.skips.syntax import REASON_KEYWORDS, expression_in, keyword, text_of
 from bot.skips.tree import Tree
 from bot.skips.vocabulary import is_plain, parse_condition
 from bot.syntax import Definition, Function, names_in
-from bot.syntax.scopes import Imported, is_surely_bound
+from bot.syntax.flow import is_surely_bound
+from bot.syntax.scopes import Imported
 
 _NEIGHBOURS = 40  # files read in search of the project's predicate
 _USUAL = {

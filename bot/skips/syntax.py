@@ -12,6 +12,8 @@ Elements = ast.List | ast.Tuple | ast.Set
 Container = Elements | ast.Dict | ast.Call | ast.BoolOp | ast.Import | ast.ImportFrom
 Node = ast.expr | ast.stmt | ast.keyword | ast.alias
 
+REASON_KEYWORDS = ("reason", "msg", "message")
+
 # Between two nodes there are only these, and white space.
 _PUNCTUATION = re.compile(r"#[^\r\n]*|\w+|[^\s\\]")
 _STRING = re.compile(r'''#[^\r\n]*|("""|\'\'\'|"|')(?:\\.|.)*?\1''', re.DOTALL)

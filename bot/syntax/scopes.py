@@ -4,16 +4,30 @@ A scope is read only when it is asked about, and by its statements alone, since 
 """
 
 import ast
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bot.syntax import Definition, Function, Import, blocks, first_line, is_compound, own_expressions, parameter_names
+from bot.syntax import (
+    Definition,
+    Function,
+    Import,
+    blocks,
+    dotted,
+    first_line,
+    is_compound,
+    names_in,
+    own_expressions,
+    parameter_names,
+)
 
 Owner = ast.Module | Definition
 
+_LOOP_OR_LAMBDA = re.compile(r"for [\w\s,()*]{1,200}? in\b|lambda [^:]{1,200}")
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _PLAIN_BINDERS = ast.Assign | ast.AnnAssign | Import | Definition  # each gives a whole new value, once it has run
 
 
@@ -71,6 +85,9 @@ class Scopes:
         self.tree = tree
         self._has_walrus = ":=" in text
         self._has_global = "global " in text
+        self._text = text
+        self._attributes: dict[ast.ClassDef, dict[str, list[Binder]]] = {}
+        self._inline_reads: dict[ast.stmt, set[ast.Name]] = {}
         self._contents: dict[Owner, _Contents] = {}
 
     def binders(self, owner: Owner) -> dict[str, list[Binder]]:
@@ -110,6 +127,8 @@ class Scopes:
         """The binders whose value a name may have where it is read."""
         chain = self.around(node)
         line = getattr(node, "lineno", 0)
+        if line and node.id in self._loop_and_lambda_words and (inline := self._inline_binder(node, chain[-1])):
+            return [inline]
         owner = self.owner(node.id, chain)
         if isinstance(owner, ast.ClassDef) and not _before(self.binders(owner)[node.id], line):
             owner = self.tree  # until a class has bound one of its names, that name is the module's
@@ -122,6 +141,34 @@ class Scopes:
     def at_the_end(self, name: str) -> list[Binder]:
         """The binders whose value a name may have once the module has been imported."""
         return _not_overwritten(self._module_binders.get(name, []))
+
+    def attribute_binders(self, owner: ast.ClassDef, name: str) -> list[Binder]:
+        """Where a class, or one of its methods, gives a value to `self.name`."""
+        if owner not in self._attributes:
+            attributes = self._attributes[owner] = defaultdict(list)
+            methods = self._read(owner).definitions
+            for statement, path in (pair for method in methods for pair in statements(method.body)):
+                if not isinstance(statement, ast.Assign):
+                    continue
+                for target in statement.targets:
+                    if isinstance(target, ast.Attribute) and dotted(target.value) in ("self", "cls"):
+                        attributes[target.attr].append(Binder(target.attr, statement, statement.value, path))
+        return [*self.binders(owner).get(name, []), *self._attributes[owner].get(name, [])]
+
+    @cached_property
+    def _loop_and_lambda_words(self) -> set[str]:
+        """Only for these names is it worth searching expressions for a lambda or a comprehension."""
+        return set(re.findall(r"\w+", " ".join(_LOOP_OR_LAMBDA.findall(self._text))))
+
+    def _inline_binder(self, node: ast.Name, owner: Owner) -> Binder | None:
+        """The variable of a lambda or a comprehension is like a parameter: it is whatever it is given."""
+        around = (one for one, _ in statements(owner.body) if first_line(one) <= node.lineno <= (one.end_lineno or 0))
+        for statement in around:
+            if statement not in self._inline_reads:
+                self._inline_reads[statement] = _inline_reads(statement)
+            if node in self._inline_reads[statement]:
+                return Binder(node.id, statement, None, is_parameter=True)
+        return None
 
     @cached_property
     def _module_binders(self) -> dict[str, list[Binder]]:
@@ -201,39 +248,6 @@ def imported(statement: Import, alias: ast.alias) -> tuple[str, Imported]:
     return alias.asname or top, Imported(alias.name if alias.asname else top, None)
 
 
-def is_surely_bound(name: str, block: list[ast.stmt], line: int | None = None) -> bool:
-    """Whether every way to a line of a block, or else to its end, leaves the name with a value."""
-    return _bound_after(name, block, line, False)
-
-
-def _bound_after(name: str, block: list[ast.stmt], line: int | None, bound: bool) -> bool:
-    for statement in block:
-        if line is not None and line <= (statement.end_lineno or 0):
-            inner = (one for one in blocks(statement) if first_line(one[0]) <= line <= (one[-1].end_lineno or 0))
-            if isinstance(statement, Definition) or (entered := next(inner, None)) is None:
-                return bound
-            is_header_bound = isinstance(statement, ast.For | ast.With) and name in dict(bindings(statement))
-            return _bound_after(name, entered, line, bound or is_header_bound)
-        bound = _bound_by(name, statement, bound)
-    return bound
-
-
-def _bound_by(name: str, statement: ast.stmt, bound: bool) -> bool:
-    if isinstance(statement, ast.Raise | ast.Return):
-        return True  # no way leads on from here
-    if isinstance(statement, ast.If):
-        return all(_bound_after(name, block, None, bound) for block in (statement.body, statement.orelse))
-    if isinstance(statement, ast.Try | ast.TryStar):
-        ways = [statement.body + statement.orelse, *(handler.body for handler in statement.handlers)]
-        return all(_bound_after(name, way + statement.finalbody, None, bound) for way in ways)
-    if isinstance(statement, ast.For | ast.AsyncFor | ast.While | ast.With | ast.AsyncWith | ast.Match):
-        # A loop may not run at all, and a context manager may swallow an error half way.
-        return bound and all(_bound_after(name, block, None, bound) for block in blocks(statement))
-    if name in dict(bindings(statement)):
-        return not isinstance(statement, ast.Delete)
-    return bound
-
-
 def _assigned(target: ast.expr | None, value: ast.expr | None) -> Iterator[tuple[str, Value | None]]:
     if isinstance(target, ast.Name):
         yield target.id, value
@@ -249,6 +263,20 @@ def _assigned(target: ast.expr | None, value: ast.expr | None) -> Iterator[tuple
 
 def _walruses(statement: ast.stmt) -> Iterator[ast.NamedExpr]:
     return (node for part in own_expressions(statement) for node in ast.walk(part) if isinstance(node, ast.NamedExpr))
+
+
+def _inline_reads(statement: ast.stmt) -> set[ast.Name]:
+    """The names in a statement that are variables of its lambdas and comprehensions."""
+    reads = set()
+    for node in (inner for part in own_expressions(statement) for inner in ast.walk(part)):
+        if isinstance(node, ast.Lambda):
+            variables = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+        elif isinstance(node, _Comprehension):
+            variables = {name for loop in node.generators for name in names_in(loop.target)}
+        else:
+            continue
+        reads |= {one for one in ast.walk(node) if isinstance(one, ast.Name) and one.id in variables}
+    return reads
 
 
 def _is_in_body(position: tuple[int, int], definition: Definition) -> bool:

@@ -4,6 +4,7 @@ import builtins
 import symtable
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 
 _MODULE_NAMES = frozenset(("__file__", "__path__", "__builtins__", "__annotations__", "__cached__", *dir(builtins)))
 
@@ -12,10 +13,10 @@ _Variable = tuple[tuple[str, ...], str]  # the names of the scopes that it is se
 
 def harm_done(before: str, after: str) -> str | None:
     """What the edit broke, if anything: the new text does not compile, or a name has lost its meaning."""
-    error = _compile_error(after)
-    if error:
-        return None if error == _compile_error(before) else f"it would not compile ({error})"
-    if _compile_error(before):
+    old_error, error = _compile_error(before), _compile_error(after)
+    if error and error != old_error:
+        return f"it would not compile ({error})"
+    if old_error:
         return None
     old, new = _homes(before), _homes(after)
     # A name that only a star import explains was unknown before too, wherever it was read.
@@ -34,6 +35,7 @@ def _became_the_modules(old: set[str] | None, new: set[str]) -> bool:
     return old is not None and "module" in new and not old & {"module", "unknown"}
 
 
+@lru_cache(maxsize=2)  # a trial checks many edits of one text
 def _compile_error(text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -43,6 +45,7 @@ def _compile_error(text: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=2)
 def _homes(text: str) -> dict[_Variable, set[str]]:
     """Where each variable lives. There can be several answers, as two functions may have one name."""
     with warnings.catch_warnings(action="ignore"):

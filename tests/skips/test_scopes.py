@@ -33,6 +33,20 @@ REMOVALS = cases("""
 +@pytest.mark.skipif("A")
 -@pytest.mark.skipif(IS_ROCM, IS_ROCM and A, reason="x")
  def test_a(): ...
+=== a mark under another name, and a decorator that only skips
+ when = pytest.mark.skipif
+ def off(func=None, *, msg=""):
+     def decorate(test):
+         @wraps(test)
+         def run(*args, **kwargs):
+             if IS_ROCM:
+                 raise SkipTest(msg)
+             return test(*args, **kwargs)
+         return run
+     return decorate(func) if func else decorate
+-@when(IS_ROCM, reason="x")
+-@off
+ def test_a(): ...
 === definitions that agree
  if NEW:
      off = skipIf(IS_ROCM, "x")
@@ -172,6 +186,35 @@ from common import IS_ROCM
 IS_ROCM = IS_ROCM or OLD_DRIVER
 @skipIf(IS_ROCM, "x")
 def test_a(): ...
+=== what is_hip can mean, in a comprehension
+cases = [pytest.param(1, marks=pytest.mark.skipif(is_hip, reason="x")) for is_hip in (False, True)]
+=== what is_hip can mean, as an attribute
+class TestA(TestCase):
+    def setUp(self):
+        self.is_hip = IS_ROCM or OLD_DRIVER
+    def test_a(self):
+        if self.is_hip:
+            self.skipTest("x")
+=== does more than skip, another decorator
+def off(test):
+    return skipIf(IS_ROCM, "x")(patch("a.b")(test))
+@off
+def test_a(b): ...
+=== does more than skip, another argument
+def skip_if_rocm(test):
+    def run(*args):
+        if IS_ROCM:
+            pytest.skip("x")
+        return test(*args, device="cpu")
+    return run
+@skip_if_rocm
+def test_a(device): ...
+=== cannot be followed, a helper that always skips
+def skip_because(why):
+    pytest.skip(why)
+def test_a():
+    if IS_ROCM:
+        skip_because("x")
 === what off can mean
 if IS_ROCM:
     off = unittest.skip("x")
@@ -288,6 +331,7 @@ def test_what_cannot_be_shown_safe_is_listed_with_the_reason(tmp_path, name):
         "@skipIf(not IS_ROCM, 'x')\ndef test_a(): ...\n",
         "def test_a():\n    if not IS_ROCM:\n        pytest.skip('x')\n",
         "@skipIfSlowMachine\ndef test_a(): ...\n",
+        "cases = [pytest.param(1, marks=[slow, td.skip_if_missing('a')])]\n",
         "scipy = pytest.importorskip('scipy')\n",
     ],
 )
