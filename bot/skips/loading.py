@@ -35,7 +35,7 @@ class Loading:
         """A module of the project must only define things. Any other must be known, or have served only for skips."""
         pending = [one for one in self._loads(module, origin) if one not in loaded]
         if not any(one.endswith(".py") for one in self._loads(module, origin)):
-            return not pending or is_for_skips or origin.module.partition(".")[0] in _ONLY_DEFINING
+            return not pending or is_for_skips or only_defines(origin.module)
         seen = loaded | set(pending)
         while pending:
             inner = self.modules.load(pending.pop())
@@ -68,6 +68,11 @@ class Loading:
         while folder and (self.modules.root / folder / "__init__.py").is_file():
             yield f"{folder}/__init__.py"
             folder = folder.rpartition("/")[0]
+
+
+def only_defines(module: str) -> bool:
+    """Whether an installed module is known to do nothing, as it is imported, that another may rely on."""
+    return module.partition(".")[0] in _ONLY_DEFINING
 
 
 def loaded_as(statement: Import, alias: ast.alias) -> Imported:

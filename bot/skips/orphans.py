@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from bot.edits import Source
 from bot.skips.exports import is_passed_on
-from bot.skips.loading import Loading, loaded_as
+from bot.skips.loading import Loading, loaded_as, only_defines
 from bot.skips.modules import Module
 from bot.skips.pruning import Delete, Drop, Step, prune
 from bot.skips.syntax import last_line, last_name
@@ -130,7 +130,14 @@ class _Orphans:
         if self.tree.conditions.is_configured_name(name):
             return True
         staying = self.loading.loaded_by(self.module, statement, self.unused)
-        return self.loading.is_harmless(self.module, origin, staying, self._only_told_of_skips(name))
+        is_for_skips = self._only_told_of_skips(name) and not self._may_prepare_for_another(statement)
+        return self.loading.is_harmless(self.module, origin, staying, is_for_skips)
+
+    def _may_prepare_for_another(self, statement: Import) -> bool:
+        """A compiled extension often loads only after `import framework` has loaded the libraries that it links to."""
+        later = [one for one in self.module.tree.body if isinstance(one, ast.Import) and one.lineno > statement.lineno]
+        staying = [alias.name for one in later for alias in one.names if imported(one, alias)[0] not in self.unused]
+        return isinstance(statement, ast.Import) and not all(map(only_defines, staying))
 
     def _only_told_of_skips(self, name: str) -> bool:
         """Whether a name was a skip or a platform's predicate, or the way to one, as `torch.version.hip` is."""

@@ -320,7 +320,7 @@ DIFFS = cases(r'''
 === imports
 -import os, torch
 +import os
- import unused_before
+ from z import unused_before
 -from a import A, skipIfRocm as off, B
 +from a import A, B
  from b import IS_ROCM  # noqa: F401

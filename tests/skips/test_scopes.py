@@ -85,6 +85,11 @@ REMOVALS = cases("""
 -@skipIf(IS_ROCM and plugin.BROKEN and through.BROKEN and constants.BROKEN and backend_extension.OLD, "x")
 -@skipIf(IS_ROCM and LIMIT and device and seeded and test_shared, "x")
  def test_a(): ...
+=== a framework stays before the extension that may need it
+ import torch
+ import fused_kernels
+-@skipIf(torch.version.hip, "x")
+ def test_a(): ...
 === names that strings and parameters ask for stay imported
  from installed import a, b, c, is_hip
  import os
