@@ -80,7 +80,7 @@ def _sources(settings: Settings, github: str | None, jenkins: Sequence[str]) -> 
     if repository:
         yield from _guarded("GitHub", partial(_github, settings, repository))
     for url in jobs:
-        yield from _guarded("Jenkins", partial(_jenkins, settings, url, jobs, repository))
+        yield from _guarded("Jenkins", partial(_jenkins, settings, url, jenkins, repository))
 
 
 def _github(settings: Settings, repository: str) -> Iterator[Check]:

@@ -160,7 +160,10 @@ def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advan
                 summary.store(history, job_of(group, reports, settings), reports)
                 advance(len(reports))
             for link in links:
+                from bot.collect.namesakes import apart_from_namesakes  # it brings in the network's libraries
+
                 for job, reports in _read_link(link, given, settings):
+                    (job,) = apart_from_namesakes(history, [job])
                     summary.store(history, job, reports)
                 advance(1)
     return summary

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, progress, say, warn
+from bot.cli.output import JsonFlag, print_json, progress, say, warn, warn_of_passed_over
 from bot.ingest import Summary, group_by_job, overlay
 from bot.ingest import ingest as ingest_jobs
 from bot.words import counted
@@ -49,7 +49,9 @@ def ingest(
     links = [path for path in paths or () if is_link(path)]
     named = [(Path(path), given) for path in paths or () if path not in links]
     named += [(path, overlay(given, facts)) for path, facts in (read_manifest(manifest) if manifest else ())]
-    files = [(file, facts) for path, facts in named for file in expand([path])]
+    passed_over: list[str] = []
+    files = [(file, facts) for path, facts in named for file in expand([path], passed_over.append)]
+    warn_of_passed_over(passed_over)
     if not files and not links:
         raise UserError("found no files to read there")
     with progress("Reading", len(files) + len(links)) as advance:

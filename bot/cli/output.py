@@ -18,6 +18,7 @@ from collectors.masking import mask_name
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
 
+_NAMES_SHOWN = 5
 _QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
 
 
@@ -37,6 +38,13 @@ def say_indented(text: str) -> None:
 
 def warn(text: str) -> None:
     print(printable(mask_name(text)), file=sys.stderr)
+
+
+def warn_of_passed_over(names: Sequence[str]) -> None:
+    if names:
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+        listed = ", ".join(names[:_NAMES_SHOWN]) + more
+        warn(f"Not read, being hidden or no log by its suffix: {listed}. A file that you name itself is always read.")
 
 
 def print_json(document: object) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_masked_json, say
+from bot.cli.output import JsonFlag, print_masked_json, say, warn_of_passed_over
 from bot.cli.parse_output import describe, document
 from collectors.errors import UserError
 from collectors.masked_records import with_masked_names
@@ -47,7 +47,10 @@ def _read(file: str) -> list[Report]:
         from collectors.sources.links import read_link  # it brings in requests
 
         return [report for _, reports in read_link(file) for report in reports]
-    return [read_file(log) for log in expand([file])]
+    passed_over: list[str] = []
+    reports = [read_file(log) for log in expand([file], passed_over.append)]
+    warn_of_passed_over(passed_over)
+    return reports
 
 
 def _unreadable(report: Report) -> str | None:

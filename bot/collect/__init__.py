@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.memory import Memory, load_listing, save_listing
+from bot.collect.namesakes import apart_from_namesakes
 from bot.collect.rereading import reread_logs
 from bot.collect.sources import actions_source, has_sources, jenkins_source, sources_of
 from bot.collect.summary import SourceSummary, Summary, record
@@ -40,7 +42,7 @@ def collect(
     for url in jobs:
         parts.append(part := SourceSummary(shown(url)))
         with part.catching():
-            source = jenkins_source(settings, url, jobs, repository)
+            source = jenkins_source(settings, url, jenkins, repository)
             _collect(settings, history, source, settings.github_repository, since, part, progress)
     if settings.keep_days:
         history.prune(settings.keep_days)
@@ -96,6 +98,8 @@ def _collect(
             if not runs:
                 raise
             part.stopped = str(error)
+        own = apart_from_namesakes(history, [run.job for run in runs.values()])
+        runs = {job.run: replace(run, job=job) for job, run in zip(own, runs.values(), strict=True)}
         _claim(history, source, repository)  # only now, or a mistyped name would own the history
         oldest = min(map(_created, runs.values()), default=since)
         memory = Memory(history, settings, source.name, oldest)

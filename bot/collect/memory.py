@@ -70,7 +70,7 @@ class Memory:
         if reading.gap:
             self._history.add_gap(job, reading.gap)
             return 0
-        return self._history.add(job, reading.reports)
+        return self._history.add(job, reading.reports, reading.workflow)
 
     def open_gap(self, run: Run) -> None:
         if not self._run_gaps[run.job.run]:

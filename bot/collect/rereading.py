@@ -1,6 +1,7 @@
 """Downloads logs once more that an older release stored, for what it did not keep of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bot.collect.collection import Collection, Progress
@@ -40,7 +41,9 @@ class _Rereading(Memory):
         return [step for step in steps if step.has_logs and step.key not in done]
 
     def store(self, reading: Reading) -> int:
-        self._history.refresh(self.as_stored(reading.job), reading.reports)
+        if reading.reports:
+            job = replace(self.as_stored(reading.job), fork=reading.job.fork)  # an older release trusted more
+            self._history.refresh(job, reading.reports, reading.workflow)
         return 0
 
     def open_gap(self, run: Run) -> None:

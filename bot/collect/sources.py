@@ -39,6 +39,7 @@ def selection_of(settings: Settings, repository: str | None = None) -> Selection
         pull_requests=chosen.pull_requests,
         artifacts=chosen.artifacts,
         trusted_events=chosen.trusted_events,
+        trusted_branches=chosen.trusted_branches,
         trust_jenkins_pull_requests=chosen.trust_jenkins_pull_requests,
         repository=repository or settings.github_repository or remote_repository(),
     )

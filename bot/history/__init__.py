@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -35,7 +35,7 @@ class History:
         self._tests, self._paths = writing.Numbering(schema.test), writing.Numbering(schema.path)
         self._adding = threading.Lock()
 
-    def add(self, job: Job, reports: Iterable[Report]) -> int:
+    def add(self, job: Job, reports: Iterable[Report], workflow: str | None = None) -> int:
         """Stores the job with those of the files that it does not have yet, and says how many those were.
 
         A file that an older release stored is replaced, since this one keeps more of it.
@@ -44,18 +44,19 @@ class History:
         with self._writing_files() as connection:
             if job.is_loose_file and len(by_digest) == 1 and is_stored_with_more_facts(connection, job, *by_digest):
                 return 0
-            job_id = writing.put_job(connection, job, gap=None)
+            job_id = writing.put_job(connection, job, gap=None, workflow=workflow)
             known = self._replace_outdated(connection, job_id, job, by_digest.values())
             new = [digest for digest in by_digest if digest not in known]
             for digest in new:
                 writing.put_file(connection, job_id, job.origin, by_digest[digest], self._tests, self._paths)
             return len(new) - drop_copies_with_fewer_facts(connection, job, job_id, new)
 
-    def refresh(self, job: Job, reports: Iterable[Report]) -> None:
-        """Replaces those of the job's files that an older release stored, and adds nothing."""
+    def refresh(self, job: Job, reports: Iterable[Report], workflow: str | None = None) -> None:
+        """Replaces those of the job's files that an older release stored, and adds no job or file."""
         with self._writing_files() as connection:
-            job_id = connection.scalar(sa.select(schema.job.c.id).where(writing.is_job(job)))
-            if job_id is not None:
+            was_read = writing.is_job(job) & schema.job.c.gap.is_(None)
+            if connection.scalar(sa.select(schema.job.c.id).where(was_read)) is not None:
+                job_id = writing.put_job(connection, job, gap=None, workflow=workflow)
                 self._replace_outdated(connection, job_id, job, reports)
 
     @contextmanager
@@ -87,6 +88,16 @@ class History:
         query = sa.select(job.run).where(file.job_id == job.id, file.reading < READING)
         with self.database.reading() as connection:
             return set(connection.scalars(query.where(job.time >= rows.microseconds(since))))
+
+    def times_of_runs(self, runs: Sequence[str]) -> dict[str, datetime]:
+        """When each began, of those of which a job was read."""
+        job, found = schema.job.c, {}
+        with self.database.reading() as connection:
+            for batch in rows.in_batches(runs):
+                query = sa.select(job.run, sa.func.min(job.time)).where(job.run.in_(batch), job.gap.is_(None))
+                for run, time in connection.execute(query.group_by(job.run)):
+                    found[run] = rows.time_from(time)
+        return found
 
     def find_jobs(self, name: str) -> list[Job]:
         """Those of the run of that name, or else the ones with that link or file."""

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from pyroaring import BitMap, FrozenBitMap
 
 from bot.history import rows, schema
+from bot.history.commits import with_full_commits
 from bot.verdicts.snapshot import Snapshot, StoredFailure, StoredFile, StoredJob, StoredResult
 from collectors.records import Outcome
 
@@ -24,9 +25,10 @@ def load_snapshot(connection: sa.Connection, default_branch: str | None, latest:
     _require_names([FrozenBitMap([result.spelling for file in every_file for result in file.results])], spellings)
     _require_names({file.covered for file in every_file}, paths)
     jobs = [
-        StoredJob(rows.job_from_row(row), tuple(files.get(row["id"], ())), row["gap"])
+        StoredJob(rows.job_from_row(row), tuple(files.get(row["id"], ())), row["gap"], row["workflow"])
         for row in connection.execute(sa.select(schema.job)).mappings()
     ]
+    jobs = with_full_commits(jobs)
     return Snapshot(
         jobs=tuple(stored for stored in jobs if stored.job.time <= latest),
         spellings=spellings,

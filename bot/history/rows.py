@@ -39,6 +39,10 @@ def microseconds(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(microseconds=1)
 
 
+def time_from(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
 def job_to_row(job: Job) -> Row:
     job = masked_job(job)
     row = {name: getattr(job, name) for name in _JOB_FIELDS} | {"time": microseconds(job.time)}
@@ -50,7 +54,7 @@ def job_to_row(job: Job) -> Row:
 
 def job_from_row(row: Mapping[Any, Any]) -> Job:
     fields: Row = {name: row[name] for name in _JOB_FIELDS}
-    fields.update(time=_EPOCH + timedelta(microseconds=row["time"]), origin=Origin(row["origin"]))
+    fields.update(time=time_from(row["time"]), origin=Origin(row["origin"]))
     return Job(**fields)
 
 

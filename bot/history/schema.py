@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "flakewarden_version"
 
 metadata = MetaData()
@@ -35,7 +35,7 @@ test = Table("test", metadata, _id(), Column("name", Text, nullable=False, uniqu
 # The test files that logs have covered.
 path = Table("path", metadata, _id(), Column("name", Text, nullable=False, unique=True))
 
-# One row for each attempt: the columns are those of `collectors.records.Job`.
+# One row for each attempt: the columns before `gap` are those of `collectors.records.Job`.
 job = Table(
     "job",
     metadata,
@@ -58,6 +58,7 @@ job = Table(
     Column("source", Text, nullable=False),
     Column("source_id", Text, nullable=False),
     Column("gap", Text),  # why it was listed but not read
+    Column("workflow", Text),  # the name of its file, for a job of GitHub Actions
     UniqueConstraint("run", "attempt", "platform", "name"),
 )
 

@@ -73,9 +73,10 @@ def is_job(job: Job) -> sa.ColumnElement[bool]:
     return sa.and_(*(schema.job.c[name] == row[name] for name in ("run", "attempt", "platform", "name")))
 
 
-def put_job(connection: sa.Connection, job: Job, gap: str | None) -> int:
+def put_job(connection: sa.Connection, job: Job, gap: str | None, workflow: str | None = None) -> int:
     """Adds the job, or adds to what is known of it. A job that was read never becomes a gap."""
     table, row = schema.job, rows.job_to_row(job) | {"gap": gap and rows.storable(mask(gap))}
+    row["workflow"] = workflow and rows.storable(mask_name(workflow), rows.NAME_BYTES)
     old = connection.execute(sa.select(table).where(is_job(job))).mappings().first()
     if old is None:
         job_id = next_id(connection, table)

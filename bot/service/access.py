@@ -11,6 +11,7 @@ from flask import Request, Response
 from bot.service.commands import PASSWORD_VARIABLE
 from collectors.errors import UserError
 
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")
 _WAYS_OUT = f"Set {PASSWORD_VARIABLE}, or declare the report public with --public or `public = true` under [service]."
 
 
@@ -44,7 +45,8 @@ class Access:
                 return None
             challenge = {"WWW-Authenticate": 'Basic realm="flakewarden", charset="UTF-8"'}
             return Response("This report needs its password. Any user name will do.\n", 401, challenge, "text/plain")
-        if self.public or _names_loopback(request.host):
+        is_relayed = any(header in request.headers for header in _PROXY_HEADERS)
+        if self.public or (_names_loopback(request.host) and not is_relayed):
             return None
         # A web page can point its own domain at 127.0.0.1, and a proxy may have been put in front by mistake.
         return Response(f"This report answers only at localhost. {_WAYS_OUT}\n", 403, mimetype="text/plain")

@@ -58,7 +58,13 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
 def _listen(app: Flask, host: str, port: int) -> Server:
     try:
         return create_server(
-            app, host=host, port=port, threads=THREADS, max_request_body_size=MAX_BYTES, ident="flakewarden"
+            app,
+            host=host,
+            port=port,
+            threads=THREADS,
+            max_request_body_size=MAX_BYTES,
+            ident="flakewarden",
+            clear_untrusted_proxy_headers=False,  # `Access` refuses by them, and nothing believes them
         )
     except (OSError, ValueError) as error:
         raise UserError(

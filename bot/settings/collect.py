@@ -27,6 +27,7 @@ class CollectSettings(Section):
     days: int = Field(30, ge=1, le=3650)
     rerun_days: int = Field(30, ge=0, le=3650)  # how old a run may be for its rerun to be noticed
     trusted_events: list[Literal["issue_comment", "workflow_run", "repository_dispatch"]] = Field(default_factory=list)
+    trusted_branches: list[str] = Field(default_factory=list)  # they hold no fork's code, whoever pushes to them
     trust_jenkins_pull_requests: bool = False  # Jenkins does not say which of them come from forks
     downloads: int = Field(4, ge=1, le=32)
     timeout_seconds: float = Field(60, gt=0, le=3600)

@@ -12,6 +12,7 @@ from bot.verdicts.model import MassFailure
 from bot.verdicts.places import grouped, places_by_member, places_where
 from bot.verdicts.renames import Rename
 from bot.verdicts.snapshot import StoredResult, union
+from bot.verdicts.workflows import Workflows
 from collectors.records import Origin
 
 
@@ -52,6 +53,7 @@ class Platform:
         self.whole_runs = BitMap([places.min() for places in grouped(jobs, whole, lambda job: job.run).values()])
         self.unread = places_where(jobs, _is_unread_on_default_branch)
         self.known = BitMap(union([tests for each in jobs if not each.job.fork for tests in (each.ran, each.skipped)]))
+        self._workflows = Workflows(jobs, self.on_code_of, self.default)
         self._unnamed = UnnamedResults(jobs, paths, self.ci, self.default)
 
     def failing_tests(self, in_outages: bool = False) -> BitMap:
@@ -74,12 +76,13 @@ class Platform:
             implied = unclear = BitMap()
             if test in self.known:
                 implied, unclear = self._unnamed.of(name, renames, named | not_run, failed)
+            elsewhere = self._workflows.elsewhere(failed, named | implied)
             yield Evidence(
                 test=name,
-                passed=named - failed,
-                implied=implied,
+                passed=named - failed - elsewhere,
+                implied=implied - elsewhere,
                 skipped=not_run,
-                unclear=unclear,
+                unclear=unclear - elsewhere,
                 results=results.pop(test),
                 renames=renames,
             )

@@ -27,6 +27,7 @@ class MergedJob:
     names_all_passes: bool
     is_whole: bool  # it ran tests, to their end, and names each that failed
     environments: tuple[str, ...]  # of its files, as stored
+    workflow: str | None
 
     @property
     def failed(self) -> BitMap:
@@ -91,6 +92,7 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
         names_all_passes=summary.passed + failed <= len(ran),
         is_whole=is_whole and summary.passed + failed > 0,
         environments=tuple([file.environment for file in files if file.environment]),
+        workflow=stored.workflow,
     )
 
 

@@ -53,6 +53,7 @@ class StoredJob:
     job: Job
     files: tuple[StoredFile, ...]
     gap: str | None
+    workflow: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

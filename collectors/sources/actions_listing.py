@@ -81,6 +81,7 @@ def essentials(run: dict[str, Any]) -> dict[str, Any]:
         **{key: run[key] for key in (*_KEPT, *_KEPT_TOO) if run.get(key) is not None},
         "repository": base.get("full_name"),
         "head_repository": head.get("full_name"),
+        "by_a_bot": (run.get("actor") or {}).get("type") == "Bot",
         # The list also has pull requests into other repositories, from this one's branch.
         "pull_requests": [
             pull["number"]

@@ -107,7 +107,8 @@ _app = cache(AppAccess)  # one token for all parts of a cycle
 
 
 def jenkins_authorization(url: str, own_jobs: Sequence[str] = ()) -> str | None:
-    """The header for a Jenkins, if the credentials are for it: for JENKINS_URL, or else the only server named."""
+    """The header for a Jenkins, if the credentials are for it: for JENKINS_URL, or else the only server of
+    `own_jobs`. Those must come from the command line: a stranger's branch can bring its own settings."""
     user, token = os.environ.get("JENKINS_USER", "").strip(), _variable("JENKINS_TOKEN")
     if not user and not token:
         return None

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -30,6 +30,7 @@ __all__ = ["Facts", "LogFile", "expand", "parse_time", "read_file", "read_manife
 
 MAX_LAYERS = 5  # a tar.gz is two
 MAX_MEMBERS = 200_000
+PassOver = Callable[[str], None]
 
 _SIGNATURES = {
     "zip": re.compile(rb"PK(?:\x03\x04|\x05\x06)"),
@@ -63,13 +64,16 @@ class LogFile:
         return open_route(self.path, self.route)
 
 
-def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[LogFile]:
-    """Each log under the paths, in a fixed order. A path that does not exist is refused before any is given."""
+def expand(paths: Iterable[str | os.PathLike[str]], pass_over: PassOver = lambda name: None) -> Iterator[LogFile]:
+    """Each log under the paths, in a fixed order. A path that does not exist is refused before any is given.
+
+    `pass_over` is told of each file or folder in them that is hidden, or whose suffix is no log's.
+    """
     given = [Path(path) for path in paths]
     for path in given:
         if not os.path.exists(path):
             raise UserError(f"{path} does not exist. Give a log, a JUnit file, an archive or a folder of them.")
-    return (log for path in given for log in (_in_folder(path) if path.is_dir() else _on_disk(path)))
+    return (log for path in given for log in (_in_folder if path.is_dir() else _on_disk)(path, pass_over))
 
 
 def read_file(log_file: LogFile) -> Report:
@@ -87,13 +91,16 @@ def _why(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error) or type(error).__name__).partition("\n")[0].rstrip(".:")
 
 
-def _in_folder(folder: Path) -> Iterator[LogFile]:
+def _in_folder(folder: Path, pass_over: PassOver) -> Iterator[LogFile]:
     failures: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=failures.append):
-        folders[:] = sorted(name for name in folders if not re.search(_HIDDEN, name))
+        hidden = {name for name in folders if re.search(_HIDDEN, name)}
+        for name in sorted([*hidden, *(name for name in names if not _may_be_log(name))]):
+            pass_over(_printable(Path(parent, name)))
+        folders[:] = sorted(set(folders) - hidden)
         for name in sorted(filter(_may_be_log, names)):
             if os.path.isfile(path := Path(parent, name)):  # not a pipe, which would block
-                yield from _on_disk(path)
+                yield from _on_disk(path, pass_over)
     yield from (_refused(Path(error.filename), error) for error in failures)
 
 
@@ -114,7 +121,7 @@ def _refused(path: Path, error: OSError) -> LogFile:
     return LogFile(_printable(path), datetime.now(UTC), 0, path, refusal=_why(error))
 
 
-def _on_disk(path: Path) -> list[LogFile]:
+def _on_disk(path: Path, pass_over: PassOver) -> list[LogFile]:
     try:
         status = path.stat()
     except OSError as error:
@@ -125,7 +132,7 @@ def _on_disk(path: Path) -> list[LogFile]:
     allowance = max(ALWAYS_ALLOWED, MAX_RATIO * file.size)
     found: list[LogFile] = []
     try:
-        found.extend(_Unpacking(allowance).logs(file, allowance))
+        found.extend(_Unpacking(allowance, pass_over).logs(file, allowance))
     except PastLimit as error:
         return [replace(file, refusal=_why(error))]
     return found or [replace(file, refusal="the archive holds no logs")]
@@ -134,7 +141,8 @@ def _on_disk(path: Path) -> list[LogFile]:
 class _Unpacking:
     """Walks one file's layers, within one allowance of bytes and members for them all."""
 
-    def __init__(self, allowance: int) -> None:
+    def __init__(self, allowance: int, pass_over: PassOver) -> None:
+        self._pass_over = pass_over
         self._allowance, self._bytes, self._members = allowance, 0, 0
 
     def logs(self, file: LogFile, limit: int, suffixes: str | None = None) -> Iterator[LogFile]:
@@ -158,8 +166,10 @@ class _Unpacking:
     def _in_archive(self, archive: LogFile, format: str) -> Iterator[LogFile]:
         listed = map(self._counted, members(archive.path, archive.route, format))
         for member in _without_repeated_steps(list(listed)) if format == "zip" else listed:
-            if _may_be_log(member.name):
-                name = f"{archive.name}/{_printable(member.name).removeprefix('./')}"
+            name = f"{archive.name}/{_printable(member.name).removeprefix('./')}"
+            if not _may_be_log(member.name):
+                self._pass_over(name)
+            else:
                 route = (*archive.route, member.step)
                 file = LogFile(name, member.modified or archive.modified, member.step.size, archive.path, route)
                 yield from self.logs(file, min(self._allowance, 2**20 + MAX_RATIO * member.packed), member.name.lower())

@@ -14,6 +14,7 @@ from collectors.reading import read_report
 from collectors.records import Job, Report
 from collectors.sources import actions_runs
 from collectors.sources.actions_artifacts import UPLOADED, Maker, find_makers, is_copy
+from collectors.sources.actions_copies import Copies, was_open
 from collectors.sources.actions_listing import Listing, essentials
 from collectors.sources.actions_runs import describe_run, is_pull_request, moment, workflow_file, workflow_name
 from collectors.sources.files import expand, read_file
@@ -39,6 +40,7 @@ class ActionsSource:
         self.listing = listing or Listing(api)
         self.warnings: list[str] = []
         self._rerun_days = rerun_days
+        self._copies = Copies(api, selection)
         self._pulls: dict[str, list[dict[str, Any]]] = {}
 
     @cached_property
@@ -77,7 +79,8 @@ class ActionsSource:
 
     def steps(self, run: Run) -> list[Step]:
         with expected_shape(f"run {run.job.run}"):
-            return _RunReader(self, replace(run, job=self._with_pull_request(run))).steps()
+            run = replace(run, job=self._with_pull_request(run))
+            return _RunReader(self, replace(run, job=self._copies.with_trust(run, self.default_branch))).steps()
 
     def has_listed(self, run: str) -> bool:
         return self.listing.complete and run.isdecimal()
@@ -98,7 +101,7 @@ class ActionsSource:
             and (pull["head"].get("repo") or {}).get("full_name") in (None, run.facts["head_repository"])
         ]
         same_head = [pull for pull in pulls if pull["head"].get("sha") == run.job.head]
-        open_then = [pull for pull in same_head or pulls if _was_open(pull, created)]
+        open_then = [pull for pull in same_head or pulls if was_open(pull, created)]
         return replace(run.job, pr=next((int(pull["number"]) for pull in open_then or same_head), None))
 
     def _pulls_from(self, label: str) -> list[dict[str, Any]]:
@@ -111,11 +114,6 @@ class ActionsSource:
                 self._pulls[label] = []
                 self.warnings.append("Forks' runs get no pull request number: let the token read pull requests.")
         return self._pulls[label]
-
-
-def _was_open(pull: dict[str, Any], time: datetime) -> bool:
-    opened, closed = pull.get("created_at"), pull.get("closed_at")
-    return bool(opened and moment(opened) <= time and (not closed or time <= moment(closed)))
 
 
 class _RunReader:
@@ -183,7 +181,10 @@ class _RunReader:
             return Maker(job), Reading(job, gap="its log has expired or was deleted")
         job = self._with_code(job, merges, report.commit, bool(pulls.found))
         uploaded = frozenset(found[0] for found in uploads.found)
-        return Maker(job, uploaded, holds_tests(report)), Reading(job, (report,), group=self.workflow)
+        return Maker(job, uploaded, holds_tests(report)), self._reading(job, (report,))
+
+    def _reading(self, job: Job, reports: tuple[Report, ...]) -> Reading:
+        return Reading(job, reports, group=self.workflow, workflow=workflow_file(self.run.facts))
 
     def _note(self, fetched: tuple[Maker, Reading]) -> list[Reading]:
         maker, reading = fetched
@@ -206,15 +207,18 @@ class _RunReader:
             listed = list(self.api.items(f"{self.url}/artifacts", "artifacts"))
         except Gone:
             return []
-        return [
+        wanted = [
             {**artifact, "created": moment(artifact["created_at"]) if artifact.get("created_at") else None}
             for artifact in sorted(listed, key=lambda each: each.get("created_at") or "")  # originals before copies
             if not artifact.get("expired")
             and self.source.selection.wants_artifact(artifact["name"])
             and not artifact["name"].startswith("flakewarden-")
             and not artifact["name"].lower().endswith((".html", ".htm"))  # unzipped, it would pass for a login page
-            and int(artifact.get("size_in_bytes") or 0) <= self.api.max_megabytes << 20
         ]
+        too_large = [one for one in wanted if int(one.get("size_in_bytes") or 0) > self.api.max_megabytes << 20]
+        for artifact in too_large:
+            self.source.warnings.append(f"Artifact {artifact['name']} was left out: it is over collect.max_megabytes.")
+        return [artifact for artifact in wanted if artifact not in too_large]
 
     def _artifact(self, artifact: dict[str, Any]) -> list[Report]:
         with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder:
@@ -229,7 +233,10 @@ class _RunReader:
             except TooLarge as error:
                 self.source.warnings.append(f"Artifact {artifact['name']} was left out: {error}")
                 return []
-            files = list(expand([path]))
+            passed_over: list[str] = []
+            files = list(expand([path], passed_over.append))
+            if any(name.lower().endswith(_XML) and "__MACOSX" not in name for name in passed_over):
+                self.source.warnings.append(f"Artifact {artifact['name']} has hidden XML files, which are not read.")
             if any(file.refusal and not file.route and "no logs" not in file.refusal for file in files):
                 self.source.warnings.append(f"Artifact {artifact['name']} was left out: {files[0].refusal}")
             # Its other files are as a rule copies of the log.
@@ -248,11 +255,13 @@ class _RunReader:
         if len(likeliest) == 1:
             job = likeliest[0].job
             own = tuple(each for each in reports if not is_copy(job, self.originals.setdefault(each.digest, job)))
-            return [Reading(job, own, group=self.workflow)] if own and job.source_id in self.chosen else []
+            if len(own) < len(reports):
+                self.source.warnings.append(f"Files of artifact {name} were left out as copies of another job's.")
+            return [self._reading(job, own)] if own and job.source_id in self.chosen else []
         if len({maker.job.attempt for maker in likeliest}) > 1 or any(maker.has_tests for maker in likeliest):
             # Beside the wrong log, its tests would count twice.
             self.source.warnings.append(f"Artifact {name} was left out: put its job's name in its own.")
             return []
         platform = self.source.selection.platform(self.workflow, name)
         job = replace(likeliest[0].job, name=name, platform=platform, url=self.run.job.url)
-        return [Reading(replace(job, seconds=None, conclusion=None, source_id=""), tuple(reports), group=self.workflow)]
+        return [self._reading(replace(job, seconds=None, conclusion=None, source_id=""), tuple(reports))]

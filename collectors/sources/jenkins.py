@@ -22,7 +22,9 @@ TRIAL_PARAMETER = "FLAKEWARDEN_REQUEST"
 PAGE_SIZE = 100
 MAX_DEPTH = 10
 _SUMMARY = "number,result,building,timestamp,duration"
-_PULL_REQUEST = re.compile(r"(?:PR|MR)-(\d{1,9})(?:-(merge|head))?|.*?/(?:pr|pull)/(\d{1,9})/(?:merge|head)")
+_PULL_REQUEST = re.compile(
+    r"(?:PR-|MR-|(?:pr|pull|pull-request)/)(\d{1,9})(?:-(merge|head))?|.*?/(?:pr|pull)/(\d{1,9})/(?:merge|head)"
+)
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ class JenkinsSource:
                     yield Project(below, True)
                 elif len(below.names) <= MAX_DEPTH:
                     yield from self._projects_if_any(below)
+                else:
+                    self.warnings.append(f"{below.url} was not read: it lies more than {MAX_DEPTH} folders deep.")
 
     def _projects_if_any(self, address: JobAddress) -> Iterator[Project]:
         try:

@@ -130,6 +130,8 @@ class BuildReader:
     def _artifacts(self, build: Build) -> list[Report]:
         paths = [artifact["relativePath"] for artifact in build.facts.get("artifacts") or ()]
         paths = [path for path in paths if path.lower().endswith(".xml") and self.selection.wants_artifact(path)]
+        if len(paths) > MAX_ARTIFACTS:
+            self.warnings.append(f"Only {MAX_ARTIFACTS} of {build.project}'s XML files are read: add a junit step.")
         found = (self._file(f"{build.url}/artifact/{quote(path)}", path) for path in paths[:MAX_ARTIFACTS])
         return [report for reports in found for report in reports if holds_tests(report)]
 

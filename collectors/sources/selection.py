@@ -19,6 +19,7 @@ class Selection:
     pull_requests: bool = True
     artifacts: Sequence[str] = ARTIFACTS
     trusted_events: Sequence[str] = ()
+    trusted_branches: Sequence[str] = ()
     trust_jenkins_pull_requests: bool = False
     repository: str | None = None  # tells the project's checkout from a shared library's
 

@@ -17,6 +17,7 @@ class Reading:
     reports: tuple[Report, ...] = ()
     gap: str | None = None
     group: str = ""  # its workflow, or Jenkins project
+    workflow: str | None = None  # the name of its file, which stays the same whatever a run is called
 
 
 @dataclass(frozen=True)

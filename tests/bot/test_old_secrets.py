@@ -53,8 +53,7 @@ def test_a_declined_issue_and_a_quarantine_outlast_the_masking(world, github, mo
         world.act()
         github.close(max(one["number"] for one in github.ours("issue")), "not_planned")
         world.act()
-        with world.history.database.writing() as connection:
-            connection.execute(schema.version.update().values(version_num="0002"))
+        secrets.as_revision_0002(world.history)
     assert SECRET in github.read(ledger.FILE, ledger.BRANCH) and len(github.ours("issue")) == 2
     if not with_ledger:
         (github.folder / "refs/heads" / ledger.BRANCH).unlink()

@@ -180,6 +180,25 @@ class TestPullRequests:
             (True, None, ":main"),
         ]
 
+    def test_a_forks_code_that_is_pushed_to_our_own_branch_is_untrusted(self, github, collector):
+        github.add_pull(7, "guest/shop", "fix", sha("newer"))
+        github.add_pull(8, "acme/shop", "fix", sha("ours"))
+        github.add_pull(2, "guest/shop", "old", sha("old"), closed=ago(days=5))
+        pushes = {
+            ("pull-request/7", "maintainer"): (True, 7),
+            ("ci/gpu/7", "copier[bot]"): (True, 7),
+            ("ci/gpu/8", "copier[bot]"): (False, None),
+            ("trying", "merger[bot]"): (True, None),
+            ("main", "merger[bot]"): (False, None),
+            ("stable", "merger[bot]"): (False, None),
+            ("release/2", "maintainer"): (False, None),
+            ("issue/99", "maintainer"): (False, None),
+        }
+        for branch, actor in pushes:
+            github.add_run({"test": RED}, branch=branch, actor=actor)
+        collector(trusted_branches=["stable"])
+        assert [(job.fork, job.pr) for job in collector.jobs] == list(pushes.values())
+
     def test_a_closed_one_is_still_found(self, github, collector):
         github.add_pull(5, "acme/shop", "fix", sha("head"), closed=ago(hours=1))
         github.add_run({"test": RED}, commit=sha("head"), event="pull_request", branch="fix")
@@ -315,6 +334,16 @@ class TestChoosing:
         for workflow in ("CUDA", "ROCm"):
             github.add_run({"test": GREEN}, workflow=workflow)
         assert 'jobs = ["CUDA / *"]' in collector().warnings[0]
+
+    def test_a_pass_in_another_workflow_does_not_make_a_breakage_flaky(self, github, collector):
+        for commit in range(4):
+            github.add_run({"test": GREEN}, commit=sha(commit))
+            github.add_run({"test": RED}, commit=sha(commit), file="rocm.yml")
+            collector()
+            assert collector.verdicts["test_a", "test"][0] == ("suspect" if commit < 2 else "broken")
+        github.add_run({"test": GREEN}, commit=sha("later"))
+        collector()
+        assert collector.verdicts["test_a", "test"] == ("broken", 4, 4)
 
     def test_a_platform_can_be_told_by_its_workflow(self, github, collector):
         for workflow in ("CUDA", "ROCm"):

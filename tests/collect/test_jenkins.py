@@ -2,6 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.collect import collect
+from bot.settings import Settings
 from tests.support.jenkins import FakeBuild, FakeStage, Jenkins, checkout, suite
 from tests.support.logs import junit_xml, pytest_log, sha
 from tests.support.standin import Reply
@@ -35,6 +37,15 @@ def test_a_build_has_all_its_facts_and_links_to_the_configured_root(jenkins, col
     assert (job.key, job.commit, job.branch, job.seconds) == (("shop#1", 1, "shop", "shop"), sha(1), "main", 90)
     assert (job.url, job.source, job.source_id) == (jenkins.link("shop") + "/1/", jenkins.link("shop"), "1")
     assert (job.conclusion, job.time.replace(microsecond=0)) == ("failure", build.time.replace(microsecond=0))
+
+
+def test_a_job_that_was_made_again_has_its_builds_read_once_each(jenkins, collector):
+    jenkins.add_build("shop", RED)
+    collector(jenkins.link("shop"))
+    jenkins.add_job("shop").builds.clear()
+    jenkins.add_build("shop", GREEN)
+    assert [collector(jenkins.link("shop")).jobs for _ in range(2)] == [1, 0]
+    assert [job.conclusion for job in collector.jobs] == ["failure", "success"] and not collector.gaps
 
 
 def test_builds_past_the_first_hundred_but_not_past_the_window(jenkins, collector):
@@ -258,6 +269,12 @@ class TestAccess:
             other.add_build("shop", GREEN)
             assert f"Set JENKINS_URL={other.url}" in collector(other.link("shop"), errors=True).errors[0]
         assert [each.headers["Authorization"] for each in other.requests] == [None]
+
+    def test_the_settings_alone_cannot_choose_where_they_go(self, jenkins, collector, monkeypatch):
+        monkeypatch.delenv("JENKINS_URL")
+        summary = collect(Settings(collect={"jenkins": [jenkins.link("shop")]}), collector.history)
+        assert "Set JENKINS_URL" in summary.errors[0]
+        assert [each.headers["Authorization"] for each in jenkins.requests] == [None]
 
     def test_with_two_servers_and_no_jenkins_url_neither_gets_them(self, jenkins, collector, monkeypatch):
         monkeypatch.delenv("JENKINS_URL")

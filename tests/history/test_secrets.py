@@ -98,9 +98,9 @@ def as_before(monkeypatch):
                 patch.setattr(f"{module}.mask_link", lambda url: url)
             patch.setattr(schema, "REVISION", "0002")
             function(history)
-            with history.database.writing() as connection:
-                connection.execute(schema.version.update().values(version_num="0002"))
-            return everything_in(history)
+            stored = everything_in(history)
+            secrets.as_revision_0002(history)
+            return stored
 
     return write
 
@@ -118,7 +118,8 @@ def test_an_older_database_and_its_export_lose_them_and_nothing_else(where, as_b
     def fill_and_export(history):
         fill(history, plant)
         history.remove(history.snapshot().jobs[index].job for index in range(3))  # which leaves free pages
-        export_history(history.database, tmp_path / "old.gz")
+        export_history(history.database, old := tmp_path / "old.gz")
+        old.write_bytes(gzip.compress(gzip.decompress(old.read_bytes()).replace(b', "workflow": null', b"")))
 
     assert len(plant.found_in(as_before(where, fill_and_export))) > 150
     with open_history(tmp_path / "imported.db") as imported:

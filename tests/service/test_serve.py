@@ -101,3 +101,9 @@ def test_a_secret_that_did_not_arrive_stops_the_start(history, tmp_path, monkeyp
     monkeypatch.setenv(variable, value)
     with pytest.raises(UserError, match=f"{variable} is set, but empty or blank"):
         serve(history, Settings(service={"port": 0, "public": True}), tmp_path, apply=False)
+
+
+def test_with_no_password_a_proxy_gets_no_report(history, tmp_path):
+    with serving(tmp_path) as service:
+        assert requests.get(service.url, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
+        assert requests.get(service.url).status_code != 403

@@ -194,3 +194,14 @@ def test_times(text):
 def test_a_time_with_more_than_one_meaning_is_refused(text):
     with pytest.raises(UserError, match="2026-03-04T10:00:00Z"):
         parse_time(text)
+
+
+def test_what_is_passed_over_is_named(tmp_path):
+    (tmp_path / ".reports").mkdir()
+    (tmp_path / "results.json").touch()
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        archive.writestr(".junit.xml", "")
+        archive.writestr("test.log", "")
+    passed_over = []
+    assert [file.name for file in expand([tmp_path], passed_over.append)] == [f"{tmp_path}/run.zip/test.log"]
+    assert passed_over == [f"{tmp_path}/{name}" for name in (".reports", "results.json", "run.zip/.junit.xml")]

@@ -64,6 +64,7 @@ class FakeRun:
     title: str = "Change something"
     pr: int | None = None  # as the run itself lists it: never for a fork
     fork: str | None = None  # OWNER/NAME; "" for one that has been deleted
+    actor: str = "maintainer"
     status: str = "completed"
     conclusion: str | None = None  # by default, from its jobs
     started: datetime | None = None
@@ -208,6 +209,10 @@ class Actions(StandIn):
             return shapes.full_repository(self.url, self.origin, self.repository, self.default_branch)
         return None
 
+    @route("GET", REPO + r"/pulls/(\d+)")
+    def get_pull(self, request, number):
+        return next((pull for pull in self.pulls if pull["number"] == int(number)), Reply(status=404))
+
     @route("GET", REPO + "/pulls")
     def list_pulls(self, request):
         pulls = [pull for pull in self.pulls if request.query.get("head") in (None, pull["head"]["label"])]
@@ -341,6 +346,8 @@ class Actions(StandIn):
             "head_branch": run.branch,
             "head_sha": run.commit,
             "head_commit": None,
+            "actor": shapes.user(self.url, run.actor.removesuffix("[bot]"))
+            | {"type": "Bot" if run.actor.endswith("[bot]") else "User"},
             "display_title": run.title,
             "created_at": stamp(run.created),
             "run_started_at": stamp(run.started),

@@ -78,3 +78,9 @@ def long_secret(random):
     """One whose tag is quick to make."""
     digits, letters = random.sample(string.digits, 9), random.sample(string.ascii_letters, 27)
     return "".join(digit + "".join(letters[3 * at : 3 * at + 3]) for at, digit in enumerate(digits))
+
+
+def as_revision_0002(history):
+    with history.database.writing() as connection:
+        connection.exec_driver_sql("ALTER TABLE job DROP COLUMN workflow")
+        connection.exec_driver_sql("UPDATE flakewarden_version SET version_num = '0002'")

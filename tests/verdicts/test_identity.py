@@ -83,3 +83,10 @@ def test_merging_goes_by_suffix_in_one_step_whatever_the_order(orders):
     for spelling, fullest in first.items():
         assert parts(fullest)[-len(parts(spelling)) :] == parts(spelling)
         assert first[fullest] == fullest
+
+
+def test_a_commit_is_one_however_many_digits_it_was_given_with(ci):
+    ci.play("F", commit="9f1d8f2").play(".", commit="9f1d8f2" + "a" * 33)
+    assert ci.verdict().basis == "same_code"
+    ci.play(".", commit="9f1d8f2" + "b" * 33)
+    assert ci.verdict().state == "suspect"

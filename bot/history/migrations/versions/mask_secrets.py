@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from itertools import product
 from typing import Any
 
@@ -91,7 +90,7 @@ def _masked_job(old: rows.Row) -> rows.Row:
 def _loose_run(job: rows.Row) -> str:
     """It was a quick hash of the file's facts. The new one is what the same file and facts are given today."""
     digest = _run("SELECT digest FROM file WHERE job_id = :job", job=job["id"]).scalar()
-    time = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=job["time"])
+    time = rows.time_from(job["time"])
     for branch, given_time in product((job["branch"], f"refs/heads/{job['branch']}"), (None, time)):
         told = (digest, job["commit"], branch, given_time and given_time.timestamp(), job["pr"], job["url"])
         if job["run"] != LOOSE_RUN + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]:
