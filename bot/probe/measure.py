@@ -7,6 +7,7 @@ import math
 import sys
 from typing import Any
 
+from .elements import pick_from_arrays, pick_from_pairs
 from .families import Comparison
 from .values import Values, as_array, as_list
 
@@ -39,6 +40,7 @@ def _measure(comparison: Comparison, rule: str, passed: bool, np: Any) -> dict[s
         "calls": 1,
         "failures": 0,
         "worst": None,
+        "elements": [],
         **dict.fromkeys(_LARGEST, 0),
         **dict.fromkeys(_EITHER, False),
     }
@@ -84,10 +86,11 @@ def _of_arrays(
     else:
         needed_atol, beyond_atol = np.where(error > relative, error, 0).max(), np.where(error > atol, error, 0)
     nonzero = size[size > 0]
+    relative_error = np.where(size > 0, error / size, 0)
     worst = int(unmatched.argmax() if unmatched.any() else share.argmax())
     return {
         "max_abs": float(error.max()),
-        "max_rel": float(np.where(size > 0, error / size, 0).max()),
+        "max_rel": float(relative_error.max()),
         "scale": float(size.max()),
         "typical": float(np.partition(nonzero, nonzero.size // 2)[nonzero.size // 2]) if nonzero.size else 0.0,
         "share": float(share.max()),
@@ -97,6 +100,7 @@ def _of_arrays(
         "total": a.size,
         "non_finite": bool(unmatched.any()),
         "worst": _element(worst, shape, a[worst].item(), d[worst].item()),
+        "elements": [pick_from_arrays(a, d, error, relative_error, ignored)],
     }
 
 
@@ -109,6 +113,7 @@ def _of_lists(actual: Values, desired: Values, rtol: float, atol: float, rule: s
     unmatched, share, error, relative, size, needed_atol, needed_rtol = map(max, zip(*rows))
     nonzero = sorted(row[4] for row in rows if row[4])
     worst = max(range(count), key=lambda index: rows[index][:2])
+    finite = [(a, d) if cmath.isfinite(a - d) else (type(a)(0), type(d)(0)) for a, d in pairs]
     return {
         "max_abs": error,
         "max_rel": relative,
@@ -121,6 +126,7 @@ def _of_lists(actual: Values, desired: Values, rtol: float, atol: float, rule: s
         "total": count,
         "non_finite": bool(unmatched),
         "worst": _element(worst, max(actual.shape, desired.shape, key=len), *pairs[worst]),
+        "elements": [pick_from_pairs(finite, [row[2] for row in rows], [row[3] for row in rows])],
     }
 
 
@@ -159,6 +165,7 @@ def merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     merged.update({key: max(earlier[key], later[key]) for key in _LARGEST})
     merged.update({key: earlier[key] or later[key] for key in _EITHER})
     merged.update({key: earlier[key] + later[key] for key in ("calls", "failures")})
+    merged["elements"] = _elements_of_worst_calls(earlier, later)
     if "missed" in earlier or "missed" in later:
         missed = {*earlier.get("missed", ()), *later.get("missed", ())}
         caught = {*earlier.get("caught", ()), *later.get("caught", ())} - missed
@@ -167,3 +174,13 @@ def merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
         pairs = zip(earlier["locals"], later.get("locals", earlier["locals"]))
         merged["locals"] = [dict(one.items() & other.items()) for one, other in pairs]
     return merged
+
+
+def _elements_of_worst_calls(earlier: dict[str, Any], later: dict[str, Any]) -> list[str]:
+    """Those of the call with the largest absolute error, and then of the one with the largest relative error."""
+    measured = [reading for reading in (earlier, later) if reading["elements"]]
+    if not measured:
+        return []
+    absolute = max(measured, key=lambda reading: reading["max_abs"])["elements"][0]
+    relative = max(measured, key=lambda reading: reading["max_rel"])["elements"][-1]
+    return [absolute] if absolute == relative else [absolute, relative]

@@ -11,6 +11,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Tuple
 
 from .families import Comparison, Family
 from .faults import faulted
+from .inputs import describe_inputs, held_values
 from .measure import measure, merge
 from .places import Places
 from .variables import simple_locals
@@ -24,6 +25,7 @@ _Site = Tuple[str, Tuple[Tuple[Any, ...], ...], str]  # family, frames, rule
 _ACTUAL_NAMES = ("actual", "a", "x", "first", "input", "left")
 _CALLS_WITH_LOCALS = 20
 _LINES_IN_A_STATEMENT = 10
+_NEAR_ITS_LIMIT = 0.5  # of the allowance
 
 
 class Call(NamedTuple):
@@ -122,6 +124,11 @@ class Recorder:
             caught, missed = _plant_faults(call, max(reading["typical"] for reading in readings))
             for reading in readings:
                 reading.update(caught=caught, missed=missed)
+        # Only where a patch may follow: looking at a frame's variables takes time, and keeps them alive for longer.
+        for reading in readings:
+            if reading["share"] > _NEAR_ITS_LIMIT:
+                with suppress(Exception):  # a tensor may have no values
+                    reading.update(describe_inputs(held_values(stack), reading["total"]))
         with self._lock:
             for reading in readings:
                 self._keep(site, reading, stack)

@@ -27,7 +27,7 @@ class Values(NamedTuple):
 def as_array(value: Any, np: Any) -> Values:
     """Raises if it is not numbers."""
     dtype = None
-    if _is_tensor(value):
+    if is_tensor(value):
         value, dtype = _from_torch(value)
         value = value.numpy()
     elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
@@ -44,7 +44,7 @@ def as_array(value: Any, np: Any) -> Values:
 def as_list(value: Any) -> Values:
     """Raises if it is not numbers."""
     dtype = None
-    if _is_tensor(value):
+    if is_tensor(value):
         value, dtype = _from_torch(value)
         value = value.tolist()
     shape: tuple[int, ...] = ()
@@ -60,7 +60,7 @@ def as_list(value: Any) -> Values:
     return Values(list(map(float, flat)), shape, dtype, _eps(dtype))
 
 
-def _is_tensor(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 

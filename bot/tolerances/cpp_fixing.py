@@ -10,15 +10,16 @@ from statistics import median
 from bot.settings import Settings
 from bot.tolerances import cpp
 from bot.tolerances.bench import Bench
+from bot.tolerances.causes import BEYOND_RERUNS
 from bot.tolerances.cpp import Call, CppFile
 from bot.tolerances.cpp_sources import Sources
-from bot.tolerances.estimate import MARGIN
+from bot.tolerances.estimate import MARGIN, by_hand
 from bot.tolerances.judging import refuse_logged
-from bot.tolerances.jumps import SPREAD_LIMIT
 from bot.tolerances.marker import RaisedBefore
 from bot.tolerances.model import CannotEdit, Change, Decision, Ground, Proposal, Refusal, refused
 from bot.tolerances.numbers import roughly, round_up, round_up_to_two_digits, spell
 from bot.tolerances.patching import diff_of
+from bot.tolerances.printed import Printed, cause_of_printed
 from bot.trials.local import require_tests
 from bot.trials.model import Trial
 from collectors.records import Kind, Signature
@@ -136,9 +137,8 @@ def _propose(
                 )
         if not changes:
             return Proposal(test, Decision.NONE, "The tolerances now in the source cover every logged error.")
-        if (worst := max((error_size(one) or 0 for one in logged), default=0)) > max(
-            change.value for change in changes
-        ):
+        worst = max((error_size(one) or 0 for one in logged), default=0)
+        if worst > BEYOND_RERUNS * max(change.largest for change in changes):
             reason = f"CI logged an error of {roughly(worst)}, above what the reruns support. They missed what CI saw."
             return refused(test, Refusal(Ground.CI_WORSE, reason, "Run `flakewarden fix` on the platform that failed."))
         texts = cpp.apply_changes(sources.read, changes)
@@ -176,23 +176,29 @@ def _decide(
     largest = max(errors)
     if largest <= old:
         return None
-    # Most runs pass, so the usual error is under the limit, unless the limit is below the type's own rounding.
     sizes = [abs(value) for one in signatures for value in one.desired] or [0.0]
-    usual = max(old, 1.2e-7 * median(sizes)) if near and old else median(errors)
-    if largest > SPREAD_LIMIT * usual:
-        reason = f"The largest error at {place}, {roughly(largest)}, is over {SPREAD_LIMIT} times the usual."
-        return Refusal(
-            Ground.JUMP, f"{reason} That is a jump or a heavy tail.", "Look for a bug, or narrow the inputs."
-        )
     if not near and (refusal := _refuse_fallback(file, call, place, signatures, max(sizes))):
         return refusal
+    target = (MARGIN if runs else LOG_MARGIN) * largest
+    printed = Printed(
+        place,
+        errors,
+        pairs=[pair for one in signatures for pair in zip(one.actual, one.desired, strict=False)],
+        limit=old,
+        of_tensors=not near,
+        half_precision=all(one.dtype == "F16" for one in signatures),
+        runs=runs,
+    )
+    cause = cause_of_printed(printed)
+    if isinstance(cause, Refusal):
+        return replace(cause, next_step=f"{cause.next_step} {by_hand('the limit to ', round_up(target), place)}")
     # validate() prints only the values that failed, which are the small ones. Its tensors are taken to be of order 1.
     scale = median(sizes) if near else 1.0
-    target = (MARGIN if runs else LOG_MARGIN) * largest
     for value in (round_up(target), round_up_to_two_digits(target)):
         if not any(old < share * scale <= value for share in (0.01, 0.1, 1)):
             where = {"file": name, "line": call.name.line, "column": call.name.column}
-            return Change.model_validate(where | {"atol": value, "old_atol": old, "largest": largest, "runs": runs})
+            measured = {"largest": largest, "runs": runs, "cause": cause}
+            return Change.model_validate(where | measured | {"atol": value, "old_atol": old})
     reason = f"The errors at {place} would need a limit of {spell(value)}, on values of about {roughly(scale)}."
     return Refusal(
         Ground.HIDES_FAULT, f"{reason} That would hide a fault that the test catches now.", "Look for a bug."

@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from bot.tolerances import logged as ci
+from bot.tolerances.causes import Doubt, find_cause
+from bot.tolerances.error_table import ErrorTable, table_of
 from bot.tolerances.jumps import is_spread_out, jumps, stands_apart
-from bot.tolerances.model import Ground, Knob, Refusal
+from bot.tolerances.model import Cause, Ground, Knob, Refusal
 from bot.tolerances.numbers import decimals_for, roughly, round_up, round_up_to_two_digits, spell
 from bot.tolerances.series import Series
 from bot.trials.model import Fault, Reading
+from collectors.records import Signature
+from collectors.signatures import error_size
 
 MARGIN = 2  # times the largest error
+NARROW_MARGIN = 1.25  # where MARGIN would hide a fault, as it often does in float16 and bfloat16
 CAP = 100  # times the largest atol that any run needed
 
 _FAULTS = {Fault.SCALE_1: "a 1% scaling", Fault.SCALE_10: "a 10% scaling", Fault.ZERO: "a zeroed element"}
@@ -22,17 +28,26 @@ class Estimate:
     knob: Knob
     value: float
     largest: float  # error, absolute or relative as the knob is
+    cause: Cause
 
     def tolerance(self, knob: Knob) -> float:
         return self.value if knob == self.knob else self.series.old(knob)
 
 
 def decide(
-    series: Series, knobs: Sequence[Knob] = ("atol", "rtol"), unit: float | None = None, needed_in_ci: float = 0
+    series: Series,
+    knobs: Sequence[Knob] = ("atol", "rtol"),
+    unit: float | None = None,
+    logged: Sequence[Signature] = (),
 ) -> Estimate | Refusal:
-    """`knobs` are the tolerances that the assertion has. With a `unit`, it counts decimals."""
+    """`knobs` are the tolerances that the assertion has. With a `unit`, it counts decimals. `logged` is from CI."""
     if refusal := not_noise(series):
         return refusal
+    table = table_of(series, "atol")
+    if not table or not all(sample.reading.elements for sample in series.failures):
+        reason = f"No fresh run recorded the values at {series.place}, so rounding cannot be told from a bug."
+        return Refusal(Ground.TOO_FEW_RUNS, reason, "Give it more --runs.")
+    series = replace(series, cast_from=table.eps)
     knob = _pick_knob(series) if len(knobs) > 1 else knobs[0]
     if is_spread_out(series, knob):
         if knob == "rtol" or "rtol" not in knobs or is_spread_out(series, "rtol") or not _rtol_would_do(series):
@@ -40,7 +55,15 @@ def decide(
         knob = "rtol"  # where rtol equals atol and the values are near 1, the first choice was a coin toss
     if stands_apart(series, knob):
         return _spread_refusal(series, knob)
-    return _propose(series, knob, unit, needed_in_ci)
+    if knob == "rtol":
+        table = table_of(series, "rtol") or table
+    cause = find_cause(series, table)
+    if isinstance(cause, Doubt):
+        return _doubt_refusal(cause, series, knob, _values(_target(series, knob, logged), unit)[0])
+    estimate = _propose(series, knob, unit, logged, cause)
+    if isinstance(estimate, Refusal):
+        return estimate
+    return _refuse_what_ci_saw(estimate, table, logged) or estimate
 
 
 def not_noise(series: Series) -> Refusal | None:
@@ -100,19 +123,63 @@ def _spread_refusal(series: Series, knob: Knob) -> Refusal:
     return Refusal(Ground.HEAVY_TAIL, reason, step, worst.seed)
 
 
-def _propose(series: Series, knob: Knob, unit: float | None, needed_in_ci: float) -> Estimate | Refusal:
-    largest = max(series.errors(knob))
-    target = MARGIN * largest
-    if knob == "atol" and (needed := max((sample.reading.needed_atol for sample in series.failures), default=0)) > 0:
-        target = min(target, CAP * max(needed, needed_in_ci))  # or large elements, which pass by rtol, would set it
+def _doubt_refusal(doubt: Doubt, series: Series, knob: Knob, value: float) -> Refusal:
+    """A method's own error, such as a quadrature's, looks like a bug. Only a person can tell, so they get the value."""
+    reason = f"{doubt.finding} One run shows it{element(doubt.sample.reading)}."
+    step = doubt.next_step
+    if value > series.old(knob):
+        step += f" {by_hand(f'{knob}=', value, series.place)}"
+    return Refusal(doubt.ground, reason, step, doubt.sample.seed)
+
+
+def by_hand(what: str, value: float, place: str) -> str:
+    return f"If the error is the method's own, set {what}{spell(value)} at {place} by hand."
+
+
+def _refuse_what_ci_saw(estimate: Estimate, table: ErrorTable, logged: Sequence[Signature]) -> Refusal | None:
+    series = estimate.series
+    for signature in logged:
+        covered = ci.is_covered(signature, series, estimate.tolerance("rtol"), estimate.tolerance("atol"))
+        if covered is False or ci.is_unlike_reruns(signature, series, table):
+            reason = (
+                f"CI logged an error of {roughly(error_size(signature) or 0)} at {series.place}, unlike any of the "
+                f"reruns, which support only {estimate.knob}={spell(estimate.value)}. They missed what CI saw."
+            )
+            step = "Run `flakewarden fix` on the platform that failed, or look for a bug."
+            return Refusal(Ground.CI_WORSE, reason, step)
+    return None
+
+
+def _target(series: Series, knob: Knob, logged: Sequence[Signature], margin: float = MARGIN) -> float:
+    target = margin * max(series.errors(knob))
+    needed = max((sample.reading.needed_atol for sample in series.failures), default=0)
+    if knob == "rtol" or needed <= 0:
+        return target
+    needed_in_ci = [ci.needed_atol(one, series.old("rtol"), series.site.rule) or 0 for one in logged]
+    return min(target, CAP * max([needed, *needed_in_ci]))  # or large elements, which pass by rtol, would set it
+
+
+def _values(target: float, unit: float | None) -> list[float]:
+    """The ways to write a tolerance of at least this, the easiest to read first."""
+    if not target:
+        return [0.0]
+    if unit is None:
+        return [round_up(target), round_up_to_two_digits(target)]
+    return [float(f"{unit}e{-decimals_for(target, unit)}")]
+
+
+def _propose(
+    series: Series, knob: Knob, unit: float | None, logged: Sequence[Signature], cause: Cause
+) -> Estimate | Refusal:
+    target = _target(series, knob, logged)
     if target <= series.old(knob):
         reason = f"The errors at {series.place} stay under half of its {knob} here, so they give no ground to raise it."
         return Refusal(Ground.CI_WORSE, reason, "Run `flakewarden fix` on the platform where the test fails.")
-    if unit is None:
-        values = [round_up(target), round_up_to_two_digits(target)]
-    else:
-        values = [float(f"{unit}e{-decimals_for(target, unit)}")]
-    estimates = [Estimate(series, knob, value, largest) for value in values]
+    values = _values(target, unit)
+    if cause is Cause.ROUNDING:
+        values += _values(_target(series, knob, logged, NARROW_MARGIN), unit)[-1:]
+    largest = max(series.errors(knob))
+    estimates = [Estimate(series, knob, value, largest, cause) for value in values if value > series.old(knob)]
     return next((one for one in estimates if not hidden_faults(one)), None) or _fault_refusal(estimates[-1])
 
 
@@ -137,7 +204,7 @@ def _fault_refusal(estimate: Estimate) -> Refusal:
         f"That would hide {name_faults(hidden_faults(estimate))}, which the test catches now."
     )
     step = "Make the comparison more precise: a wider dtype, a better reference or narrower inputs."
-    if series.usual("atol") > 1000 * series.first.eps * series.scale:
+    if estimate.cause is Cause.SAMPLING:
         step += " If this is a Monte Carlo estimate, draw a larger sample."
     return Refusal(Ground.HIDES_FAULT, reason, step, worst.seed)
 

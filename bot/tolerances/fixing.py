@@ -13,7 +13,17 @@ from bot.tolerances.families import Family
 from bot.tolerances.judging import judge
 from bot.tolerances.jumps import ENOUGH_RUNS
 from bot.tolerances.marker import RaisedBefore
-from bot.tolerances.measuring import PATIENCE, XFAIL, Measurement, is_one_sample, measure, wait_for_failure, with_seeds
+from bot.tolerances.measuring import (
+    LEAST_RUNS,
+    PATIENCE,
+    XFAIL,
+    Measurement,
+    is_one_sample,
+    measure,
+    wait_for_failure,
+    with_least_runs,
+    with_seeds,
+)
 from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
 from bot.tolerances.numbers import roughly, spell
 from bot.tolerances.patching import apply_changes, diff_of
@@ -29,6 +39,16 @@ from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
 _ABSOLUTE_ONLY = ("abs", "unittest.assertAlmostEqual")
+_SETTLED = (
+    Ground.NAN,
+    Ground.SHAPE,
+    Ground.INTEGERS,
+    Ground.EXCEPTION,
+    Ground.GRADIENT,
+    Ground.WRONG_GRADIENT,
+    Ground.BROKEN,
+    Ground.CANNOT_EDIT,
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +101,9 @@ class Fixer:
         measured = measure(self.bench, tests, seeds)
         if self.patient and len(measured) == 1:
             measured = [wait_for_failure(self.bench, measured[0])]
-        first_seed = PATIENCE * self.bench.runs + 1
+        if self.bench.runs < LEAST_RUNS:
+            measured = [with_least_runs(self.bench, one) if self._needs_more(one) else one for one in measured]
+        first_seed = max(PATIENCE * self.bench.runs, LEAST_RUNS) + 1
         proposal, failed = self._attempt(measured, first_seed)
         if failed:
             # Fresh runs showed something new. It is evidence like the rest, and may well be a jump.
@@ -96,6 +118,13 @@ class Fixer:
             failures=sum(len(one.failures) for one in measured),
         )
 
+    def _needs_more(self, measured: Measurement) -> bool:
+        """A few runs can settle that a test is broken, or gives a NaN. They cannot settle what its errors look like."""
+        if not measured.runs:
+            return False
+        outcome = judge(measured, self.logged, self._family_of, at_risk=self.at_risk)
+        return outcome.ground not in _SETTLED if isinstance(outcome, Refusal) else bool(outcome)
+
     def _attempt(self, measured: Sequence[Measurement], first_seed: int) -> tuple[Proposal, dict[str, Sequence[int]]]:
         """A proposal, and any fresh seeds that failed its verification."""
         judged: list[tuple[Measurement, Estimate]] = []
@@ -104,7 +133,7 @@ class Fixer:
             logged = self.logged if len(measured) == 1 or one.failures else ()
             outcome = judge(one, logged, self._family_of, at_risk=self.at_risk)
             if isinstance(outcome, list) and outcome:
-                outcome = _too_few(one, min(ENOUGH_RUNS, self.bench.runs)) or outcome
+                outcome = _too_few(one) or outcome
             if isinstance(outcome, Refusal):
                 return self._refusal(one, outcome), {}
             judged += [(one, estimate) for estimate in outcome]
@@ -178,8 +207,8 @@ class Fixer:
         return [f"Failures that CI logged: {len(numerical)}. None shows the size of its error."] * bool(numerical)
 
 
-def _too_few(measured: Measurement, enough: int) -> Refusal | None:
-    if len(measured.runs) >= enough or is_one_sample(measured):
+def _too_few(measured: Measurement) -> Refusal | None:
+    if len(measured.runs) >= ENOUGH_RUNS or is_one_sample(measured):
         return None
     reason = f"Only {len(measured.runs)} runs were measured, too few to tell noise from a jump."
     return Refusal(Ground.TOO_FEW_RUNS, reason, "Give it a larger --budget.")

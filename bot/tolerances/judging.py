@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bot.tolerances import logged as ci
-from bot.tolerances.estimate import MARGIN, Estimate, decide, element, not_noise
+from bot.tolerances.estimate import Estimate, decide, element, not_noise
 from bot.tolerances.families import Family
-from bot.tolerances.measuring import Measurement
+from bot.tolerances.measuring import Measurement, is_one_sample
 from bot.tolerances.model import KNOBS, ORIGINAL_SEED, Ground, Refusal
-from bot.tolerances.numbers import roughly, spell
-from bot.tolerances.series import AT_RISK, Series, error_of, series_of
+from bot.tolerances.series import AT_RISK, Series, series_of
 from bot.trials.model import Run
 from collectors.records import Kind, Signature
-from collectors.signatures import Code, diagnose, error_size
+from collectors.signatures import Code, diagnose
 
 _GROUNDS = {Kind.NAN: Ground.NAN, Kind.SHAPE: Ground.SHAPE, Kind.GRADIENT: Ground.GRADIENT}
+_FEWEST_SAMPLES = 60  # of one assertion with one dtype
 _LOOK = "Repeat that run, and look for the cause in the code."
 
 
@@ -23,18 +23,19 @@ def judge(
     measured: Measurement, logged: Sequence[Signature], family_of: Callable[[Series], Family], *, at_risk: bool = False
 ) -> list[Estimate] | Refusal:
     """With `at_risk`, an assertion that came near its limit is treated like one that failed."""
-    every = _with_original(measured)
+    replayed = measured.replayed | {ORIGINAL_SEED}
+    every = [replace(series, replayed=replayed) for series in _with_original(measured)]
     if refusal := _refuse_outright(measured, every) or refuse_logged(logged):
         return refusal
     live = _live_failures([one for one in logged if one.kind is Kind.TOLERANCE], every)
     estimates = []
     for series, signatures in zip(every, live, strict=True):
         if series.failures or signatures or (at_risk and AT_RISK < series.used <= 1 and not series.first.integers):
-            outcome = _judge_assertion(series, signatures, family_of(series))
+            outcome = _judge_assertion(series, signatures, family_of(series), is_one_sample(measured))
             if isinstance(outcome, Refusal):
                 return outcome  # one refused assertion refuses the test
             estimates.append(outcome)
-    return _refuse_outlying_seed(measured, estimates) or estimates
+    return estimates
 
 
 def refuse_logged(logged: Sequence[Signature]) -> Refusal | None:
@@ -102,36 +103,33 @@ def _live_failures(logged: Sequence[Signature], every: Sequence[Series]) -> list
     return live
 
 
-def _judge_assertion(series: Series, signatures: Sequence[Signature], family: Family) -> Estimate | Refusal:
+def _judge_assertion(
+    series: Series, signatures: Sequence[Signature], family: Family, one_sample: bool
+) -> Estimate | Refusal:
     if series.first.integers:
         return Refusal(Ground.INTEGERS, f"CI logged integers that differ at {series.place}.", "Look for the bug.")
     knobs = [knob for knob in KNOBS if knob == "atol" or (family.rtol and family.atol)]
     unit = family.atol.unit if family.atol else None
-    needs = [ci.needed_atol(one, series.old("rtol"), series.site.rule) or 0 for one in signatures]
-    outcome = decide(series, knobs, unit, max(needs, default=0))
-    if isinstance(outcome, Refusal):
+    outcome = decide(series, knobs, unit, signatures)
+    if isinstance(outcome, Refusal) or one_sample:
         return outcome
-    for signature in signatures:
-        if ci.is_covered(signature, series, outcome.tolerance("rtol"), outcome.tolerance("atol")) is False:
-            reason = (
-                f"CI logged an error of {roughly(error_size(signature) or 0)} at {series.place}, but the reruns "
-                f"support only {outcome.knob}={spell(outcome.value)}. They missed what CI saw."
-            )
-            step = "Run `flakewarden fix` on the platform that failed, or look for a bug."
-            return Refusal(Ground.CI_WORSE, reason, step)
-    return outcome
+    return _refuse_rare_path(series) or outcome
 
 
-def _refuse_outlying_seed(measured: Measurement, estimates: Sequence[Estimate]) -> Refusal | None:
-    """A seeded test that always fails is only unlucky if other seeds come near its error."""
-    for estimate in estimates if measured.original else ():
-        errors = [(sample, error_of(sample.reading, estimate.knob)) for sample in estimate.series.samples]
-        others = max((error for sample, error in errors if sample.seed != ORIGINAL_SEED), default=0)
-        for sample, error in errors:
-            if sample.seed == ORIGINAL_SEED and sample.failed and error > MARGIN * others:
-                reason = (
-                    f"With its own seed it always fails at {estimate.series.place}{element(sample.reading)}. "
-                    f"That error, {roughly(error)}, is far outside those of other seeds (at most {roughly(others)})."
-                )
-                return Refusal(Ground.BROKEN, reason, "Look for what is special about its inputs.", ORIGINAL_SEED)
+def _refuse_rare_path(series: Series) -> Refusal | None:
+    """A branch that few runs take, or a dtype that few return, has no ordinary runs to be set against."""
+    fair = series.fair_samples
+    failures = sum(sample.failed for sample in fair)
+    if 2 * failures >= len(fair):
+        worst = series.worst("atol")
+        reason = (
+            f"The assertion at {series.place} fails in {failures:,} of the {len(fair):,} runs that reach it "
+            f"with {series.first.dtype}{element(worst.reading)}. That path is broken, not flaky."
+        )
+        return Refusal(Ground.BROKEN, reason, _LOOK, worst.seed)
+    if len(fair) < _FEWEST_SAMPLES:
+        reason = (
+            f"Only {len(fair):,} runs reach {series.place} with {series.first.dtype}, too few to tell noise from a bug."
+        )
+        return Refusal(Ground.TOO_FEW_RUNS, reason, "Give it more --runs, or a larger --budget.")
     return None

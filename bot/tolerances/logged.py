@@ -4,10 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
+from bot.tolerances.causes import BEYOND_RERUNS
+from bot.tolerances.error_table import ErrorTable
+from bot.tolerances.outliers import allowed_at_size
 from bot.tolerances.series import Series
 from bot.trials.model import Rule
 from collectors.records import Signature
 from collectors.signatures import error_size
+
+_MORE_MISMATCHED = 3  # times the elements that failed in any rerun
 
 
 def needed_atol(signature: Signature, rtol: float, rule: Rule = Rule.SUM) -> float | None:
@@ -24,6 +29,23 @@ def needed_atol(signature: Signature, rtol: float, rule: Rule = Rule.SUM) -> flo
 def is_covered(signature: Signature, series: Series, rtol: float, atol: float) -> bool | None:
     needed = needed_atol(signature, rtol, series.site.rule)
     return None if needed is None else needed <= atol
+
+
+def is_unlike_reruns(signature: Signature, series: Series, table: ErrorTable) -> bool:
+    """Whether a logged failure was something else than the reruns' noise, even if their margin would cover it."""
+    error, relative = error_size(signature), signature.max_rel
+    if table.knob == "rtol" and relative:
+        is_larger = relative > BEYOND_RERUNS * max(series.errors("rtol"))
+    else:
+        is_larger = (error or 0) > BEYOND_RERUNS * max(series.errors("atol"))
+    if is_larger:
+        return True
+    most_mismatched = max(sample.reading.mismatched for sample in series.samples)
+    if (signature.mismatched or 0) > _MORE_MISMATCHED * (most_mismatched + 1):
+        return True
+    if not error or not relative or table.is_sampling:
+        return False
+    return error > allowed_at_size(table, error / relative)
 
 
 def is_live(signature: Signature, series: Series) -> bool:

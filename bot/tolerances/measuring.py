@@ -17,6 +17,7 @@ PILOT_RUNS = 5
 MAX_TESTS = 64
 XFAIL = "it is marked as an expected failure"
 PATIENCE = 10  # times the usual runs, for a quick test that has not failed yet
+LEAST_RUNS = 300  # before a patch, however few were asked for: fewer say too little of how the errors are spread
 _PATIENT_SECONDS = 30
 _MAX_ROUNDS = 8  # of carrying on past assertions that failed
 
@@ -29,6 +30,7 @@ class Measurement:
     ending: frozenset[Site] = frozenset()
     skipped: str = ""  # why nothing ran
     note: str = ""
+    replayed: frozenset[int] = frozenset()  # seeds that were run only because they once failed
 
     @property
     def varied(self) -> bool:
@@ -54,7 +56,8 @@ def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> li
     if len(pilot.tests) > MAX_TESTS:
         raise UserError(f"that names {len(pilot.tests)} tests. Name one, or use `flakewarden audit --measure` for many")
     first = {test: _as_measured(test, runs) for test, runs in pilot.by_test().items()}
-    later = [*range(PILOT_RUNS + 1, bench.runs + 1), *sorted({seed for seed in seeds if seed > bench.runs})]
+    replayed = frozenset(seed for seed in seeds if seed > bench.runs)
+    later = [*range(PILOT_RUNS + 1, bench.runs + 1), *sorted(replayed)]
     done = dict(first)
     fixed = [test for test, one in first.items() if is_one_sample(one)]
     free = [test for test, one in first.items() if one.runs and test not in fixed and not _is_hopeless(one)]
@@ -65,7 +68,7 @@ def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> li
         trial = Trial(fixed, seeds=[*range(1, PILOT_RUNS + 1), *later], offset_seeds=True)
         for test, runs in bench.run("Measuring with other seeds", trial, 0.4).by_test().items():
             done[test] = _with_seed_varied(first[test], _as_measured(test, runs))
-    return [carry_on(bench, one) for one in done.values()]
+    return [carry_on(bench, replace(one, replayed=replayed)) for one in done.values()]
 
 
 def wait_for_failure(bench: Bench, measured: Measurement) -> Measurement:
@@ -78,9 +81,18 @@ def wait_for_failure(bench: Bench, measured: Measurement) -> Measurement:
     return with_seeds(bench, measured, range(bench.runs + 1, last + 1)) if last > bench.runs else measured
 
 
-def with_seeds(bench: Bench, measured: Measurement, seeds: Sequence[int]) -> Measurement:
+def with_least_runs(bench: Bench, measured: Measurement) -> Measurement:
+    """The measurement with `LEAST_RUNS` runs, or as many as the budget allows."""
+    known = {run.seed for run in measured.runs}
+    seeds = [seed for seed in range(bench.runs + 1, LEAST_RUNS + 1) if seed not in known]
+    if not seeds or is_one_sample(measured):
+        return measured
+    return with_seeds(bench, measured, seeds, 0.5)
+
+
+def with_seeds(bench: Bench, measured: Measurement, seeds: Sequence[int], share: float | None = None) -> Measurement:
     """The measurement, and some more runs."""
-    more = bench.run("Measuring", Trial([measured.test], seeds=seeds, offset_seeds=measured.varied)).runs
+    more = bench.run("Measuring", Trial([measured.test], seeds=seeds, offset_seeds=measured.varied), share).runs
     known = {run.seed for run in measured.runs}
     added = [run for run in more if (run.passed or run.failed) and run.seed not in known]
     return carry_on(bench, replace(measured, runs=(*measured.runs, *added)))

@@ -26,6 +26,13 @@ class Decision(StrEnum):
     NONE = "none"
 
 
+class Cause(StrEnum):
+    """What errors were found to be, where a tolerance may cover them."""
+
+    ROUNDING = "rounding"
+    SAMPLING = "sampling"  # the scatter of a statistic, as in a Monte Carlo check
+
+
 class Ground(StrEnum):
     """Why there is no patch."""
 
@@ -37,6 +44,9 @@ class Ground(StrEnum):
     WRONG_GRADIENT = "wrong_gradient"
     BROKEN = "broken"
     JUMP = "jump"
+    LEANS = "leans"
+    CONFINED = "confined"
+    IMPRECISE = "imprecise"
     HEAVY_TAIL = "heavy_tail"
     HIDES_FAULT = "hides_fault"
     CI_WORSE = "ci_worse"
@@ -47,7 +57,17 @@ class Ground(StrEnum):
 
     @property
     def suggests_bug(self) -> bool:
-        return self in ("nan", "shape", "integers", "wrong_gradient", "broken", "jump")
+        return self in (
+            "nan",
+            "shape",
+            "integers",
+            "wrong_gradient",
+            "broken",
+            "jump",
+            "leans",
+            "confined",
+            "imprecise",
+        )
 
 
 @dataclass(frozen=True)
@@ -115,6 +135,7 @@ class Change(Step):
     varying: bool = False  # the test works its tolerance out anew in each run, so it can only be multiplied
     largest: Size = 0  # error
     runs: int = Field(0, ge=0)  # 0: from logs alone
+    cause: Cause | None = None  # None: measured by a release that did not tell rounding from a small bug
 
     @model_validator(mode="after")
     def _loosens_one(self) -> Self:

@@ -30,9 +30,15 @@ def parse_changes(records: object) -> tuple[Change, ...]:
     if isinstance(records, Sequence) and len(records) > MAX_CHANGES:
         raise UserError(f"a patch may have at most {MAX_CHANGES} changes")
     try:
-        return TypeAdapter(tuple[Change, ...]).validate_python(records)
+        changes = TypeAdapter(tuple[Change, ...]).validate_python(records)
     except ValidationError as error:
         raise UserError(f"not a list of tolerance changes: {explain(error)}") from error
+    if any(change.cause is None for change in changes):
+        raise UserError(
+            "it was measured by an older flakewarden, which could take a small bug for rounding. "
+            "Upgrade flakewarden where the trials run"
+        )
+    return changes
 
 
 def apply_changes(read: Reader, changes: Sequence[Change], settings: Settings) -> dict[str, bytes]:

@@ -99,6 +99,7 @@ def _change(
         varying=series.varying,
         largest=estimate.largest,
         runs=runs,
+        cause=estimate.cause,
     )
 
 

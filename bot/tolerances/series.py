@@ -26,6 +26,8 @@ class Series:
     test: str
     samples: tuple[Sample, ...]
     varying: bool = False  # the tolerance differed from run to run, and the errors are scaled to its median
+    replayed: frozenset[int] = frozenset()  # seeds that were run because they once failed
+    cast_from: float = 0  # the epsilon of a narrower dtype that the values were cast up from
 
     @property
     def first(self) -> Reading:
@@ -43,6 +45,11 @@ class Series:
     @cached_property
     def failures(self) -> list[Sample]:
         return [sample for sample in self.samples if sample.failed]
+
+    @cached_property
+    def fair_samples(self) -> list[Sample]:
+        """Those that say how often each size of error occurs."""
+        return [sample for sample in self.samples if sample.seed not in self.replayed]
 
     @cached_property
     def scale(self) -> float:
@@ -73,7 +80,7 @@ class Series:
 
     def usual(self, knob: Knob) -> float:
         """The median error, but no less than one rounding: many runs may have none at all."""
-        floor = self.first.eps * (self.typical if knob == "atol" else 1)
+        floor = max(self.first.eps, self.cast_from) * (self.typical if knob == "atol" else 1)
         return max(median(self.errors(knob)), floor)
 
     def caught(self, rtol: float, atol: float) -> list[Fault]:

@@ -16,6 +16,7 @@ CHANGE = {
     "old_rtol": 1e-5,
     "largest": 1e-6,
     "runs": 9,
+    "cause": "rounding",
 }
 PATCH = FixOutcome(decision="patch", reason="It is noise.", changes=[CHANGE], verified=True)
 

@@ -1,10 +1,13 @@
 """Measurements without a test runner, and projects for the tests that need one."""
 
 import sys
+from functools import reduce
 from textwrap import dedent
 
 import numpy as np
 
+from bot.probe.families import Comparison
+from bot.probe.measure import measure, merge
 from bot.settings import Settings
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.measuring import Measurement
@@ -24,32 +27,15 @@ def product(dtype=np.float32, inner=16):
 """
 
 
-def reading_of(actual, desired, rtol, atol):
-    dtype = np.asarray(actual).dtype
-    actual, desired = np.atleast_1d(actual).astype(float), np.atleast_1d(desired).astype(float)
-    error, size = abs(actual - desired), abs(desired)
-    with np.errstate(all="ignore"):
-        share = np.nan_to_num(error / (atol + rtol * size), posinf=np.inf)
-        needed_rtol = np.nan_to_num((error - atol) / size, posinf=np.inf).max()
-    worst = int(share.argmax())
-    return Reading(
-        SITE,
-        dtype.name,
-        rtol,
-        atol,
-        failures=int(share[worst] > 1),
-        max_abs=error.max(),
-        max_rel=(error[size > 0] / size[size > 0]).max(initial=0),
-        scale=size.max(),
-        typical=float(np.sort(size[size > 0])[(size > 0).sum() // 2]) if size.any() else 0,
-        eps=float(np.finfo(dtype).eps) if dtype.kind == "f" else 0,
-        share=share[worst],
-        needed_atol=(error - rtol * size).max(),
-        needed_rtol=needed_rtol,
-        total=size.size,
-        worst=Element((worst,), actual[worst], desired[worst]),
-        integers=dtype.kind == "i",
-    )
+def reading_of(actual, desired, rtol, atol, *more_calls):
+    """By the probe's own code. `more_calls` are further pairs of sides, as in a loop."""
+    calls = []
+    for sides in ((actual, desired), *more_calls):
+        facts = measure(Comparison(*sides, rtol, atol), "sum", passed=False)
+        calls.append(facts | {"failures": int(facts["share"] > 1 or facts["non_finite"])})
+    facts = reduce(merge, calls)
+    index, *values = facts["worst"]
+    return Reading(SITE, **facts | {"worst": Element(tuple(index), *values)})
 
 
 def run_of(seed, *readings):

@@ -152,7 +152,7 @@ def test_validate_gets_a_named_fallback_and_every_other_byte_stays(tmp_path):
     assert new.replace(constant, b"").replace(b", 0.f, abs_tolerance_f32", b"") == source
     assert new.index(b", 0.f, abs") > new.index(b"RunLarge")
     (tmp_path / "GEMM.cpp").write_bytes(new)
-    assert from_log(tmp_path, gemm_log(0.0034, 0.0031)).ground is Ground.RAISED_BEFORE
+    assert from_log(tmp_path, gemm_log(0.00321, 0.0031)).ground is Ground.RAISED_BEFORE
 
 
 def test_a_share_of_mismatches_is_kept(tmp_path):

@@ -275,11 +275,11 @@ def test_any_layout_gains_one_keyword_and_loses_nothing(arguments, comma, end):
     assert new.count("# a, (b") == call.count("# a, (b")
 
 
-RECORD = {"file": "t.py", "line": 1, "atol": 1e-6}
+RECORD = {"file": "t.py", "line": 1, "atol": 1e-6, "cause": "rounding"}
 
 
 def test_changes_survive_json():
-    change = change_for("¶a\n¶b", when=HALF)
+    change = change_for("¶a\n¶b", when=HALF, cause="rounding")
     assert parse_changes(json.loads(json.dumps([change.model_dump()]))) == (change,)
 
 
@@ -302,6 +302,11 @@ def test_a_record_that_is_more_than_data_is_refused(wrong):
     assert parse_changes([RECORD])
     with pytest.raises(UserError, match="not a list of tolerance changes"):
         parse_changes([RECORD | wrong])
+
+
+def test_a_change_that_an_older_release_measured_is_not_applied():
+    with pytest.raises(UserError, match="older flakewarden"):
+        parse_changes([{"file": "t.py", "line": 1, "atol": 1e-6}])
 
 
 def test_a_cases_text_stays_text():

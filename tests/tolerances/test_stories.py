@@ -221,7 +221,7 @@ from numpy.testing import assert_allclose
 
 
 def noisy():
-    return 1 + np.random.uniform(-1e-6, 1e-6, 8)
+    return np.float32(1 + np.random.normal(0, 4e-7, 8).clip(-9e-7, 9e-7))
 
 
 def test_tight():
@@ -254,7 +254,7 @@ def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakeward
     assert added(answer["diff"]) == ["assert_allclose(noisy(), 1, rtol=0, atol=2e-6)"]
     assert "atol=2e-6)  # flakewarden" in (tmp_path / "test_suite.py").read_text()
     with open_history(tmp_path / ".flakewarden/history.db") as history:
-        note = history.note("headroom", "cpu|test_suite.py:10|test_suite.py::test_tight|float64")
+        note = history.note("headroom", "cpu|test_suite.py:10|test_suite.py::test_tight|float32")
     assert (note["risk"], note["runs"]) == ("at_risk", 20)
 
 
@@ -291,7 +291,7 @@ def test_two_assertions_of_a_helper_with_the_same_errors_get_one_comment(tmp_pat
             verify(0.0)
 
         def test_noisy():
-            verify(np.random.normal(0, 1e-6))
+            verify(np.float32(np.random.normal(0, 1e-6)))
     """
     write(tmp_path, {"test_a.py": test})
     proposal = fix(tmp_path, "test_a.py::test_noisy")

@@ -1,0 +1,44 @@
+"""How long and how large the arrays that a test holds are. A long sum, or one of large numbers, rounds more."""
+
+from __future__ import annotations
+
+import math
+import sys
+from types import FrameType
+from typing import Any, Iterable, Iterator
+
+from .values import is_tensor
+
+_FIRST = 1000  # elements of an array that are enough to show how large they are
+
+
+def held_values(stack: list[FrameType]) -> Iterator[Any]:
+    """The variables of these frames, and the attributes of `self`."""
+    for frame in stack:
+        variables = frame.f_locals
+        yield from variables.values()
+        yield from getattr(variables.get("self"), "__dict__", {}).values()
+
+
+def describe_inputs(values: Iterable[Any], total: int) -> dict[str, Any]:
+    """The keys are fields of a reading. `total` is the number of elements in the result."""
+    terms, largest = 0, 0.0
+    for value in values:
+        shape, first = _shape_and_first(value)
+        if first:
+            # A sum runs along one axis, or over all the elements that go into one of the result's.
+            terms = max(terms, *shape, math.prod(shape) // max(total, 1))
+            largest = max([largest, *(abs(number) for number in first if abs(number) < math.inf)])
+    return {"input_length": terms, "input_scale": float(largest)}
+
+
+def _shape_and_first(value: Any) -> tuple[tuple[int, ...], list[Any]]:
+    """Both are empty for anything but an array, tensor or list of floating-point numbers."""
+    np = sys.modules.get("numpy")
+    if np and type(value) is np.ndarray and value.dtype.kind in "fc":
+        return value.shape, value.flat[:_FIRST].tolist()
+    if is_tensor(value) and value.is_floating_point() and value.layout == sys.modules["torch"].strided:
+        return tuple(value.shape), value.detach().flatten()[:_FIRST].tolist()
+    if type(value) in (list, tuple) and all(isinstance(item, float) for item in value[:_FIRST]):
+        return (len(value),), list(value[:_FIRST])
+    return (), []
