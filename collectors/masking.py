@@ -138,15 +138,18 @@ def _replace_secrets(text: str, replacement: Replacement) -> str:
 
 
 def _forms_for(text: str, forms: Sequence[Form]) -> list[Form]:
-    cues = _cues_in(text)
+    cues = _recent_cues_in(text)
     return [form for form in forms if not cues.isdisjoint(form.cues)] if cues else []
 
 
-@lru_cache(maxsize=1)  # `mask` asks twice
 def _cues_in(text: str) -> frozenset[str]:
     lowered = text.lower()
     stems = (stem for stem in CUES_BY_STEM if stem in lowered)
     return frozenset(cue for stem in stems for cue in CUES_BY_STEM[stem] if cue in lowered)
+
+
+# `mask` asks twice, and the cases of one function fail with the same file, statement and message.
+_recent_cues_in = lru_cache(maxsize=32)(_cues_in)
 
 
 @cache
