@@ -25,6 +25,7 @@ _LEFT_OUT = ("GIT", "PYTEST_", "PYTHONDONTWRITEBYTECODE")  # with no bytecode ke
 _MISTAKE = "/ x.shape[1]", "/ (x.shape[1] - 1)"
 _FILES = {
     ".gitignore": ".flakewarden/\n__pycache__/\nlogs/\nreport/\n",
+    "flakewarden.toml": "[trials]\nhash_seeds = 2  # fewer processes than usual, for a quick tour\n",
     "pytest.ini": "[pytest]\npythonpath = .\n",
     _MARKER: "`flakewarden demo` made this folder, and replaces it when it is run again.\n",
 }

@@ -28,13 +28,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_own_secret(name: str) -> bool:
+    """A token that flakewarden uses, or a variable of its own: all but the platform can hold passwords."""
+    return name in _TOKENS or (name.startswith("FLAKEWARDEN_") and name != "FLAKEWARDEN_PLATFORM")
+
+
 def without_tokens() -> dict[str, str]:
-    """Ours, less the tokens. Of flakewarden's own variables only the platform stays: the others can hold passwords."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _TOKENS and (name == "FLAKEWARDEN_PLATFORM" or not name.startswith("FLAKEWARDEN_"))
-    }
+    return {name: value for name, value in os.environ.items() if not is_own_secret(name)}
 
 
 def without_secrets(keep: Sequence[str]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,20 +12,20 @@ from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, Pyth
 from bot.cli.output import JsonFlag, long_progress, print_json, print_table, say, warn
 from bot.environment import named_platform
 from bot.settings import load_settings
-from bot.tolerances.auditing import Patches, measure_suite, patch_at_risk
+from bot.tolerances.auditing import Audit, Patches, measure_suite, patch_at_risk
 from bot.tolerances.bench import Bench
-from bot.tolerances.headroom import Headroom, Risk, headroom_rows, store_headroom
+from bot.tolerances.headroom import Risk, store_headroom
 from bot.tolerances.listing import Listed, Tolerance, list_assertions
 from bot.tolerances.model import Decision
 from bot.tolerances.numbers import spell
 from bot.tolerances.patching import diff_of
 from bot.tolerances.writing import write_patch
-from bot.trials.model import TrialOutcome
 from bot.trials.project import open_project, this_platform
 
 app = typer.Typer()
 
 _SAFE_ROWS_SHOWN = 10
+_UNMEASURED_SHOWN = 20
 
 
 @app.command()
@@ -35,7 +34,8 @@ def audit(
     measure: Annotated[bool, typer.Option("--measure", help="Run the tests, and rank assertions by headroom.")] = False,
     write: Annotated[bool, typer.Option("--write", help="Measure, and patch the assertions at risk.")] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit with 1 if one has no atol or, when measuring, is at risk.")
+        bool,
+        typer.Option("--check", help="Exit with 1 if one has no atol or, when measuring, is at risk or unmeasured."),
     ] = False,
     runs: Annotated[int | None, typer.Option("--runs", "-n", min=1, max=MAX_RUNS, help="Runs of each test.")] = None,
     platform: LoosenedPlatformOption = None,
@@ -57,18 +57,21 @@ def audit(
         project = open_project(None, python, settings)
         bench = Bench(project, settings, settings.tolerances.runs, budget, workers, timeout, long_progress)
         names = [os.path.relpath(path) for path in paths or ()]
-        outcome = measure_suite(bench, names, runs or settings.tolerances.audit_runs, 0.3 if write else 1)
-        rows = _stored(headroom_rows(outcome), outcome, platform)
-        patches = patch_at_risk(bench, outcome, rows, platform) if write else Patches()
+        measured = measure_suite(bench, names, runs or settings.tolerances.audit_runs, 0.3 if write else 1)
+        _warn_of_gaps(measured)
+        _store(measured, platform)
+        rows = measured.rows
+        patches = patch_at_risk(bench, measured.outcome, rows, platform) if write else Patches()
         write_patch(project.folder, patches.texts, bench.originals)
         diff = diff_of(bench.read, patches.texts)
         document |= {"headroom": rows, "fixes": [one.document() for one in patches.proposals], "diff": diff}
+        document |= {"unmeasured": measured.unmeasured, "skipped": measured.skipped}
         mended = {one.test for one in patches.proposals if one.decision is Decision.PATCH}
-        failing = bool(outcome.errors) or any(
+        failing = not measured.is_whole or any(
             row.needs_attention and row.test.partition("[")[0] not in mended for row in rows
         )
         if not as_json:
-            _show_measured(rows, outcome, patches, diff)
+            _show_measured(measured, patches, diff)
     elif not as_json and listed:
         cells = ((f"{one.file}:{one.line}", one.function, _cell(one.rtol), _atol_cell(one)) for one in listed)
         print_table(("Where", "Assertion", "rtol", "atol"), cells)
@@ -80,22 +83,29 @@ def audit(
         raise typer.Exit(1)
 
 
-def _stored(rows: list[Headroom], outcome: TrialOutcome, platform: str | None) -> list[Headroom]:
+def _warn_of_gaps(measured: Audit) -> None:
+    for one in measured.unmeasured[:_UNMEASURED_SHOWN]:
+        warn(f"Not fully measured: {one.test}: {one.reason}")
+    if len(measured.unmeasured) > _UNMEASURED_SHOWN:
+        warn(f"... and {len(measured.unmeasured) - _UNMEASURED_SHOWN:,} more: see --json.")
+    if measured.skipped:
+        warn(f"Skipped or expected to fail, so not measured: {len(measured.skipped):,} ({measured.skipped[0].test})")
+    for note in measured.outcome.notes:
+        warn(note)
+    if measured.outcome.out_of_time:
+        warn("The budget ran out, so some tests had fewer runs, or none.")
+
+
+def _store(measured: Audit, platform: str | None) -> None:
     from bot.history import open_history  # slow to import, and a plain listing needs none
 
-    for file, failure in outcome.errors.items():
-        warn(f"Not run: {file}: {failure.signature.message}")
-    if cut_short := sorted({run.test for run in outcome.runs if run.failed and not run.ended_by}):
-        warn(f"Tests that failed for another reason, and were not fully measured: {len(cut_short):,} ({cut_short[0]})")
-    if outcome.out_of_time:
-        warn("The budget ran out, so some tests had fewer runs, or none.")
     with open_history() as history:
-        store_headroom(history, this_platform(platform), rows)
-    return rows
+        store_headroom(history, this_platform(platform), measured.rows)
 
 
-def _show_measured(rows: Sequence[Headroom], outcome: TrialOutcome, patches: Patches, diff: str) -> None:
-    safe = [row for row in rows if row.risk is Risk.OK][:_SAFE_ROWS_SHOWN]
+def _show_measured(measured: Audit, patches: Patches, diff: str) -> None:
+    rows, outcome = measured.rows, measured.outcome
+    safe = [row for row in rows if row.risk in (Risk.OK, Risk.ONE_SAMPLE)][:_SAFE_ROWS_SHOWN]
     shown = [*(row for row in rows if row.needs_attention), *safe, *(row for row in rows if row.risk is Risk.TOO_LOOSE)]
     cells = [
         (
@@ -105,7 +115,7 @@ def _show_measured(rows: Sequence[Headroom], outcome: TrialOutcome, patches: Pat
             row.dtype,
             spell(row.rtol),
             spell(row.atol),
-            f"{row.failures}/{row.runs}",
+            f"{row.failures}/{row.runs}" + (" (other seeds)" if row.seed_varied else ""),
             row.test,
         )
         for row in shown
@@ -116,7 +126,8 @@ def _show_measured(rows: Sequence[Headroom], outcome: TrialOutcome, patches: Pat
     say(
         f"\nMeasured {len(rows):,} assertions in {len(outcome.runs):,} runs of {len(outcome.tests):,} tests: "
         f"{risks[Risk.FAILED]:,} failed, {risks[Risk.AT_RISK]:,} used over half of their allowance, "
-        f"and {risks[Risk.TOO_LOOSE]:,} would miss a 10% error."
+        f"and {risks[Risk.TOO_LOOSE]:,} would miss a 10% error. "
+        f"{sum(row.identical for row in rows):,} gave the same error in every run, which is one sample."
     )
     for proposal in patches.proposals:
         say()

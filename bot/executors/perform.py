@@ -7,11 +7,13 @@ from typing import Any
 
 from bot.git import git
 from bot.settings import Settings, load_settings
+from bot.skips.release import seeds_for_release
 from bot.stress.store import report_of
 from bot.trials.local import run_trial
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import open_project
 from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult
+from bot.trials.spread import BLOCK, count_processes
 from bot.verdicts.identity import is_native
 from collectors.errors import UserError
 from collectors.masking import mask
@@ -31,11 +33,12 @@ def perform(request: TrialRequest, shard: int, folder: Path, python: str | None)
     return TrialResult(nonce=request.nonce, commit=request.commit, shard=shard, seconds=seconds, **found)
 
 
-def seeds_of(request: TrialRequest, shard: int) -> list[int]:
-    """Those that once failed come first. The rest are new in each trial, or clean runs would not add up."""
-    first = random.Random(request.nonce).randrange(1, MAX_SEED - request.runs)
+def seeds_of(request: TrialRequest, shard: int, settings: Settings) -> list[int]:
+    """Those that once failed come first. The rest are new in each trial and shard, or clean runs would not add up."""
+    first_block = random.Random(f"{request.nonce} {shard}").randrange(MAX_SEED // BLOCK)
+    count = len(range(shard - 1, request.runs, request.shards))
     replayed = [seed for seed in request.seeds if seed <= MAX_SEED] if shard == 1 else []
-    return list(dict.fromkeys([*replayed, *range(first + shard - 1, first + request.runs, request.shards)]))
+    return list(dict.fromkeys([*replayed, *seeds_for_release(count, first_block, settings)]))
 
 
 def _program(request: TrialRequest, settings: Settings) -> list[str]:
@@ -45,13 +48,24 @@ def _program(request: TrialRequest, settings: Settings) -> list[str]:
 
 def _confirm(request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings) -> dict[str, Any]:
     trial = Trial(
-        request.tests, seeds=seeds_of(request, shard), command=_program(request, settings), budget=request.seconds
+        request.tests,
+        seeds=seeds_of(request, shard, settings),
+        command=_program(request, settings),
+        budget=request.seconds,
     )
     outcome = run_trial(trial, open_project(folder, python, settings))
     if not outcome.tests:
         unimported = "".join(f"; {file} cannot be imported" for file in outcome.errors)
         raise UserError(f"none of its tests was found{unimported}")
-    return {"results": report_of(outcome).results}
+    results, runs = report_of(outcome).results, outcome.by_test()
+    return {
+        "results": results,
+        "processes": {
+            result.test: count_processes(run for run in runs[result.test] if run.passed or run.failed)
+            for result in results
+        },
+        "unsettled": outcome.unsettled,
+    }
 
 
 def _fix(request: TrialRequest, shard: int, folder: Path, python: str | None, settings: Settings) -> dict[str, Any]:

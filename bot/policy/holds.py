@@ -49,6 +49,11 @@ class Standing:
     def runs(self) -> int:
         return self.in_ci + self.watch.clean_runs
 
+    @property
+    def processes(self) -> int:
+        """Each run in CI had one of its own."""
+        return self.in_ci + self.watch.processes
+
 
 def find_holds(situation: Situation) -> list[Hold]:
     holds = [hold for entry in situation.repository.entries() for hold in _holds_of(entry, situation.assessment)]
@@ -82,7 +87,7 @@ def standing_of(situation: Situation, hold: Hold) -> Standing:
     needed = runs_to_release(release, flaky=not steady, rate=watch.rate_floor, setbacks=watch.relapses + watch.setbacks)
     in_ci = _passes_in_ci(situation, hold, watch) if isinstance(hold.cause, Entry) else 0
     replayed = not watch.seeds or watch.clean_runs > 0 or hold.platform not in situation.fleet.platforms
-    spread = not steady or watch.processes >= release.steady_processes
+    spread = in_ci + watch.processes >= release.steady_processes
     return Standing(hold, watch, in_ci, needed, in_ci + watch.clean_runs >= needed and replayed and spread)
 
 

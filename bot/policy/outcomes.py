@@ -67,6 +67,10 @@ def finish_trial(situation: Situation, trial: PendingTrial, progress: Progress) 
             why = next((one.problem for one in outcomes if one.problem), why)
         else:
             learnt = _after_runs(situation, trial, watch, results)
+            doubts = (
+                reason for one in results for test, reason in one.unsettled.items() if same_test(test, watch.name)
+            )
+            why = next(doubts, why)
         if learnt is None:
             # One that never reached CI is sent again at once, but only once.
             rest = timedelta(hours=4 ** min(watch.lost, 4) if progress.found or watch.lost else 0)
@@ -110,7 +114,11 @@ def _after_runs(
     failures = [failure for one in results for failure in one.failures]
     runs = len(failures) + sum(one.passes for one in results)
     seeds = [failure.seed for failure in failures if failure.seed is not None]
+    processes = _processes_in(shards, watch.name)
     finding = f"{len(failures):,} of {counted(runs, 'run')} failed{f', first with seed {seeds[0]}' if seeds else ''}."
+    finding += f" They ran in {processes:,} {'process' if processes == 1 else 'processes'}."
+    if not failures and any(same_test(test, watch.name) for shard in shards for test in shard.unsettled):
+        return None  # the other shards' passes would hide what that one saw
     if trial.pr:
         return (watch, finding) if runs else None
     watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MOST_SEEDS])
@@ -124,7 +132,19 @@ def _after_runs(
         return replace(watch, confirmed=max([trial.started, *known])), finding
     if failures:
         return _set_back(situation, trial, watch, failures[0].signature.message or "it failed"), finding
-    return _with_clean_runs(trial, watch, runs, len(results)), finding
+    # Seeds that are replayed in every trial, or that were another test's, are no new samples.
+    replayed = len(trial.request.seeds) - (0 if watch.clean_runs else len(set(watch.seeds) & set(trial.request.seeds)))
+    return _with_clean_runs(trial, watch, max(runs - replayed, 0), max(processes - replayed, 1)), finding
+
+
+def _processes_in(shards: list[TrialResult], test: str) -> int:
+    """An older release does not say. It gave all of a shard's processes one hash seed, so they count as one."""
+    return sum(
+        shard.processes.get(result.test, 1)
+        for shard in shards
+        for result in shard.results
+        if same_test(result.test, test)
+    )
 
 
 def _after_fix(situation: Situation, trial: PendingTrial, watch: Watch, fix: FixOutcome) -> tuple[Watch, str]:

@@ -96,6 +96,7 @@ def _draft(situation: Situation, platform: str, batch: list[list[Standing]], hol
         "reenable.md",
         platform=platform,
         standings=[(one, rate_ruled_out(one.runs)) for one in standings],
+        ruled_out_by_process={one.hold.key: rate_ruled_out(one.processes) for one in standings},
         closes=_issues_to_close(situation, standings, holds),
         asked_by=sorted({order.by for one in standings if (order := order_for(one.hold, asked))}),
     )

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import importlib.util
 import json
 import os
 import resource
-import signal
 import sys
+from contextlib import suppress
 
+from .stopping import Stopped
 from .worker import Worker
 
 
 def main(orders_file: str) -> None:
     with open(orders_file, encoding="utf-8") as stream:
         orders = json.load(stream)
-    _report_deaths()
-    worker = Worker(orders)
+    worker = Worker(orders, _report_crashes())
     if orders["runner"] == "pytest" or (orders["runner"] == "auto" and importlib.util.find_spec("pytest")):
+        gc.disable()  # pytest starts a fifth sooner; its plugin turns this back on before the project is imported
         from .pytest_runner import run
     else:
         from .unittest_runner import run
@@ -26,12 +28,16 @@ def main(orders_file: str) -> None:
         if orders["runner"] == "auto":
             worker.send("note", text=f"{sys.executable} has no pytest, so only unittest classes were looked for.")
     sys.path.insert(0, os.getcwd())  # as `python -m` does
-    run(worker)
+    status = 0
+    with suppress(Stopped):
+        status = run(worker)
+    worker.send("done")
+    sys.exit(status)
 
 
-def _report_deaths() -> None:
-    """A crash leaves its stack in the log and no core file in the project. A hung worker is sent SIGUSR2."""
+def _report_crashes() -> int:
+    """A crash leaves its stack in the log and no core file in the project. Returns a descriptor of that log."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     log = os.dup(2)
     faulthandler.enable(log)
-    faulthandler.register(signal.SIGUSR2, log, chain=True)
+    return log

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import ast
-import importlib.util
+import gc
 import os
-import sys
+import time
 from typing import Any, Generator
 
 import pytest
-from _pytest.assertion import rewrite
-from _pytest.runner import runtestprotocol
+from _pytest.runner import call_and_report
 
-from .loading import Sources, stay_first
+from .loading import stay_first
+from .pytest_fixtures import SharedFixtures
+from .pytest_loading import load_through
+from .stopping import Stopped
 from .worker import Verdict, Worker
 
 # Options, perhaps from the project's `addopts`, that would write in its folder, start other processes, reseed a run or
@@ -31,49 +32,27 @@ _OVERRIDES: dict[str, Any] = {
     "randomly_reset_seed": False,
     "randomly_reorganize": False,
     "usepdb": False,
+    "trace": False,
     "maxfail": 0,
     "stepwise": False,
     "count": 1,
 }
 
 
-def run(worker: Worker) -> None:
+def run(worker: Worker) -> int:
     orders = worker.orders
-    _load_through(worker.sources)
+    load_through(worker.sources, orders["compiled"])
     arguments = [
         *orders["pytest_args"],
-        "--capture=sys",  # what native code prints before a crash then reaches the log
         "--tb=native",  # the other styles parse the source again for each failure
         "--color=no",
         "--continue-on-collection-errors",
         f"--basetemp={orders['scratch']}/tmp",
-        f"--override-ini=cache_dir={orders['scratch']}/cache",
         *(f"--ignore={path}" for path in orders["ignore"]),
         *orders["paths"],
     ]
-    if hasattr(pytest, "version_tuple") and pytest.version_tuple[:2] >= (7, 3):
-        arguments.insert(0, "--override-ini=tmp_path_retention_policy=failed")
-    sys.exit(pytest.main(arguments, plugins=[_Plugin(worker)]))
-
-
-def _load_through(sources: Sources) -> None:
-    """pytest compiles test modules itself, and caches them by what is on the disk."""
-    module: Any = rewrite
-    rewrite_test, read_cache = module._rewrite_test, module._read_pyc
-
-    def _rewrite_test(path: Any, config: Any) -> Any:
-        source = sources.special(str(path))
-        if source is None:
-            return rewrite_test(path, config)
-
-        def rewrite_asserts(tree: ast.Module) -> None:
-            rewrite.rewrite_asserts(tree, source, str(path), config)
-
-        return importlib.util.source_hash(source), sources.compile(str(path), source, rewrite_asserts)
-
-    module._rewrite_test = _rewrite_test
-    module._read_pyc = lambda path, *rest: None if sources.special(str(path)) is not None else read_cache(path, *rest)
-    sys.dont_write_bytecode = True
+    fixtures = SharedFixtures(worker.seeder)
+    return pytest.main(arguments, plugins=[_Plugin(worker, fixtures), fixtures])
 
 
 def _path_of(node: Any) -> str:
@@ -81,13 +60,17 @@ def _path_of(node: Any) -> str:
 
 
 class _Plugin:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, fixtures: SharedFixtures) -> None:
         self._worker = worker
+        self._fixtures = fixtures
+        self._scratch: str = worker.orders["scratch"]
         self._verdict = Verdict()
-        self._random_fixtures: list[tuple[Any, Any]] = []
+        self._round: list[Any] = []  # the tests that now run with one seed
+        self._last: Any = None  # the test that ran last, while fixtures of its class, module or session are alive
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
+        gc.enable()
         stay_first()
         early_config.known_args_namespace.cov_source = []  # pytest-cov starts this early
         yield
@@ -97,6 +80,8 @@ class _Plugin:
         for name, value in _OVERRIDES.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
+        # Not by --override-ini, which is an error in a strict project that has turned the cache off.
+        config._inicache["cache_dir"] = os.path.join(self._scratch, "cache")
         yield
 
     @pytest.hookimpl(hookwrapper=True)
@@ -126,44 +111,84 @@ class _Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
+        _capture_in_named_files(session.config, self._worker.orders["captured"])
         tests = [(self._id_of(item), _path_of(item), item) for item in session.items]
-        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-        last = None
-        for item, seed in self._worker.requests(tests):
-            if last is not None and item.parent is not last.parent:
-                self._leave(last, item)
-            self._run(item, seed)
-            last = item
-            if reporter:
-                reporter.stats.clear()
-        if last is not None:
-            self._leave(last, None)
-        self._worker.send("done")
+        try:
+            for items, seed in self._worker.rounds(tests):
+                self._run_round(session.config, items, seed)
+        except Stopped:
+            pass
+        self._tear_down_for(None)
+        gc.freeze()  # pytest ends by collecting garbage several times, which takes longer than many a round
         return True
 
     def _id_of(self, item: Any) -> str:
         _, separator, rest = item.nodeid.partition("::")
         return self._worker.places.relative(_path_of(item)) + separator + rest  # type: ignore[no-any-return]
 
-    def _run(self, item: Any, seed: int) -> None:
-        case, marks = getattr(item, "cls", None), list(item.own_markers)
+    def _run_round(self, config: Any, items: list[Any], seed: int) -> None:
+        self._round = items
+        self._tear_down_for(items[0])
+        for item, following in zip(items, [*items[1:], None]):
+            self._run(item, following, seed)
+        self._fixtures.end_round(config, self._last is None, self._scratch)
+        reporter = config.pluginmanager.get_plugin("terminalreporter")
+        if reporter:
+            reporter.stats.clear()
+
+    def _run(self, item: Any, following: Any, seed: int) -> None:
+        case = getattr(item, "cls", None)
         function = getattr(item, "originalname", None) or item.name
+        marks = list(item.own_markers)
+        doctest = getattr(item, "dtest", None)
+        doctest_globals = dict(doctest.globs) if doctest else {}
         with self._worker.run(_path_of(item), function, case, seed) as self._verdict:
-            # With its own parent as the next item, only the function's fixtures are torn down.
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
-            self._finish_random_fixtures()
+            self._last = item
+            if case is not None:
+                getattr(item, "instance", None)  # made now: pytest's teardown expects one even if the set-up fails
+            self._fixtures.resume_generators(item)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            if following is None and self._last is not None:
+                try:
+                    self._fixtures.finish_those_of_this_seed()
+                except (Exception, pytest.fail.Exception) as error:
+                    self._verdict.fail(self._worker.places.format(error), error)
+        # What follows makes the item as new for its next run.
         item.own_markers[:] = marks
         item._report_sections.clear()
         item.user_properties.clear()
-        if case is not None:  # a new instance of the class for the next run
+        if doctest:
+            doctest.globs = doctest_globals
+        if case is not None:
             vars(item).pop("_instance", None)
             item._obj = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
-        """Ahead of the plugins that retry a failed test."""
-        runtestprotocol(item, log=False, nextitem=nextitem)
+        """pytest's own steps, ahead of the plugins that retry a failed test."""
+        has_request = hasattr(item, "_request")
+        if has_request and not item._request:
+            item._initrequest()
+        if call_and_report(item, "setup", log=False).passed and not self._worker.stopper.wanted:
+            call_and_report(item, "call", log=False)
+        if nextitem is not None:
+            call_and_report(item, "teardown", log=False, nextitem=nextitem)
+        else:
+            self._tear_down_last_of_round(item)
+        if has_request:
+            item._request, item.funcargs = False, None
         return True
+
+    def _tear_down_last_of_round(self, item: Any) -> None:
+        if self._fixtures.costly and self._worker.orders["keep_costly_fixtures"]:
+            # pytest keeps what the next item is in. A test's parent stands for the test's own next run.
+            first = self._round[0]
+            call_and_report(item, "teardown", log=False, nextitem=item.parent if first is item else first)
+            return
+        started = time.perf_counter()
+        call_and_report(item, "teardown", log=False, nextitem=None)
+        self._fixtures.add_cost(time.perf_counter() - started)
+        self._last = None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
@@ -179,32 +204,26 @@ class _Plugin:
         elif report.skipped:
             verdict.excuse("skipped", _skip_reason(report))
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
-        """A wider fixture lasts from run to run, unless it failed or used randomness: then it belongs to this seed."""
-        if fixturedef.scope == "function":
-            yield
+    def _tear_down_for(self, following: Any) -> None:
+        """Tears down the classes and modules that the following test is not in; with none, the session too."""
+        last = self._last
+        if last is None:
             return
-        before = self._worker.seeder.fingerprint()
-        outcome = yield
-        if outcome.excinfo or self._worker.seeder.fingerprint() != before:
-            self._random_fixtures.append((fixturedef, request))
-
-    def _finish_random_fixtures(self) -> None:
-        while self._random_fixtures:
-            fixture, request = self._random_fixtures.pop()
-            try:
-                fixture.finish(request)
-            except (Exception, pytest.fail.Exception) as error:
-                self._verdict.fail(self._worker.places.format(error), error)
-
-    def _leave(self, item: Any, following: Any) -> None:
-        """Tears down the classes and modules that the following test is not in."""
-        state = item.session._setupstate
+        arguments = [following] if hasattr(pytest, "version_tuple") else [last, following]  # before pytest 7
         try:
-            state.teardown_exact(*([following] if hasattr(pytest, "version_tuple") else [item, following]))
+            last.session._setupstate.teardown_exact(*arguments)
         except (Exception, pytest.fail.Exception) as error:
-            self._worker.send("teardown", test=self._id_of(item), text=self._worker.places.format(error))
+            self._worker.send("teardown", test=self._id_of(last), text=self._worker.places.format(error))
+
+
+def _capture_in_named_files(config: Any, paths: list[str]) -> None:
+    """pytest captures output in files that have no name, where the last words of native code would die with it."""
+    capturing = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
+    if capturing is None or config.option.capture != "fd":
+        return
+    for stream, path in zip((capturing.out, capturing.err), paths):
+        with open(path, "w+b") as named:
+            os.dup2(named.fileno(), stream.tmpfile.fileno(), inheritable=False)
 
 
 def _skip_reason(report: Any) -> str:

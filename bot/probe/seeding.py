@@ -25,6 +25,14 @@ class Stream(NamedTuple):
     set_state: Callable[[Any], Any]
 
 
+class Snapshot(NamedTuple):
+    """Where the randomness of a run has got to."""
+
+    states: dict[str, Any]  # of each stream
+    asked: Counter[str]
+    own_seed: bool
+
+
 class Seeder:
     def __init__(self, places: Places, offset: bool) -> None:
         self.offset = offset
@@ -68,6 +76,16 @@ class Seeder:
     def fingerprint(self) -> Any:
         """Changes whenever randomness is used."""
         return self.uses, [comparable(stream.get_state()) for stream in self.streams.values()]
+
+    def snapshot(self) -> Snapshot:
+        states = {name: stream.get_state() for name, stream in self.streams.items()}
+        return Snapshot(states, self._asked.copy(), self.own_seed)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for name, state in snapshot.states.items():
+            self.streams[name].set_state(state)
+        self._asked = snapshot.asked.copy()
+        self.own_seed |= snapshot.own_seed
 
     def _by_project(self) -> bool:
         return bool(self._places.own(caller().f_code.co_filename))

@@ -7,15 +7,18 @@ import json
 import os
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Iterator
 
 from . import assertions
+from .hypothesis_runs import HypothesisRuns
 from .import_state import ImportState
 from .loading import Sources
 from .places import Places
 from .recorder import Recorder
 from .seeding import Seeder
+from .stopping import Stopped, Stopper
+from .withheld import WithheldVariables
 
 
 class Verdict:
@@ -37,16 +40,19 @@ class Verdict:
 
 
 class Worker:
-    def __init__(self, orders: dict[str, Any]) -> None:
+    def __init__(self, orders: dict[str, Any], log: int) -> None:
         self.orders = orders
-        self._pid, self._folder = os.getpid(), os.getcwd()
+        self._pid = os.getpid()
         for descriptor in orders["pipes"]:
             os.set_inheritable(descriptor, False)
         self._requests = os.fdopen(orders["pipes"][0], "rb")
         self._events = os.fdopen(orders["pipes"][1], "wb")
+        self.stopper = Stopper(orders["ask_signal"], orders["insist_signal"], log, lambda: self.send("stopping"))
         self.places = Places(orders["root"])
         self.seeder = Seeder(self.places, orders["offset_seeds"])
         self.imports = ImportState(self.seeder, orders["import_seed"])
+        self.withheld = WithheldVariables(self.places, orders["withheld"])
+        self.hypothesis = HypothesisRuns()
         self.recorder = Recorder(self.places, orders)
         self.sources = Sources(self.places, orders, lambda path: self.send("loaded", path=path))
         if orders["probe"]:
@@ -55,8 +61,11 @@ class Worker:
     def send(self, event: str, **facts: Any) -> None:
         if os.getpid() != self._pid:
             os._exit(0)  # a test forked, and its child fell through to here
-        self._events.write(json.dumps({"event": event, **facts}).encode() + b"\n")
-        self._events.flush()
+        try:
+            self._events.write(json.dumps({"event": event, **facts}).encode() + b"\n")
+            self._events.flush()
+        except BrokenPipeError:  # flakewarden was killed
+            self.stopper.wanted = True
 
     @contextmanager
     def importing(self, path: str) -> Iterator[None]:
@@ -66,33 +75,43 @@ class Worker:
             yield
         self.send("importing", file=None)
 
-    def requests(self, tests: list[tuple[str, str, Any]]) -> Iterator[tuple[Any, int]]:
-        """Announces the (id, path, test) that were found, then yields each test and seed that is asked for."""
+    def rounds(self, tests: list[tuple[str, str, Any]]) -> Iterator[tuple[list[Any], int]]:
+        """Announces the (id, path, test) that were found. Then yields the tests and the seed of each round."""
         self.imports.close()
         _parse_absl_flags()
+        self.stopper.collecting = False
+        folder = os.getcwd()
         names = [name for name, _, _ in tests]
-        self.send("collected", tests=names, bound=[name for name, path, _ in tests if self.imports.draws(path)])
+        drawing = [name for name, path, _ in tests if self.imports.draws(path)]
+        self.send("collected", tests=names, drawing=drawing)
         for line in self._requests:
             request = json.loads(line)
+            chosen = [tests[position][2] for position in request["positions"]]
             for seed in request["seeds"]:
-                yield tests[request["index"]][2], seed
+                yield chosen, seed
+                with suppress(OSError):
+                    os.chdir(folder)  # a test may have left it
 
     @contextmanager
     def run(self, path: str, function: str, case: type | None, seed: int) -> Iterator[Verdict]:
+        """Raises Stopped, and reports nothing, once the worker has been told to stop."""
+        if self.stopper.wanted:
+            raise Stopped
         verdict = Verdict()
         os.environ["FLAKEWARDEN_SEED"] = str(seed)
         os.truncate(self.orders["log"], 0)  # it is only read after a crash, for the last run's output
-        try:
-            os.getcwd()
-        except FileNotFoundError:  # an earlier run went into its temporary folder, which is deleted when it passes
-            os.chdir(self._folder)
         if self.orders["probe"] and case is not None:
             assertions.watch_methods(self.recorder, case)
-        _allow_new_instances(inspect.getattr_static(case, function, None))
+        self.hypothesis.begin_run(seed, inspect.getattr_static(case, function, None))
+        self.withheld.begin_run()
         self.imports.begin_run(path, seed)
         self.recorder.begin(function)
         started = time.perf_counter()
+        self.stopper.test_function = function
         yield verdict
+        self.stopper.test_function = None
+        if self.stopper.wanted:
+            raise Stopped
         seconds = time.perf_counter() - started
         facts = self.recorder.end(verdict.error)
         if self.recorder.carried and verdict.failure is None and verdict.status != "xfailed":
@@ -105,17 +124,9 @@ class Worker:
             reason=verdict.reason,
             seconds=seconds,
             own_seed=self.seeder.own_seed,
+            withheld=self.withheld.asked_for(),
             **facts,
         )
-
-
-def _allow_new_instances(method: Any) -> None:
-    """Hypothesis fails a method that is called on a second instance of its class, as it is in every run here."""
-    settings = getattr(method, "_hypothesis_internal_use_settings", None)
-    check = getattr(sys.modules["hypothesis"].HealthCheck, "differing_executors", None) if settings else None
-    if settings and check and check not in settings.suppress_health_check:
-        suppressed = [*settings.suppress_health_check, check]
-        method._hypothesis_internal_use_settings = type(settings)(settings, suppress_health_check=suppressed)
 
 
 def _parse_absl_flags() -> None:

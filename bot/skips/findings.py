@@ -16,8 +16,7 @@ from bot.skips.removal import Remover
 from bot.skips.tree import Tree
 from bot.skips.trial import try_skips
 from bot.trials.model import Trial
-from bot.verdicts.statistics import rate_ruled_out
-from bot.words import percent
+from bot.trials.spread import what_is_ruled_out
 from collectors.errors import UserError
 
 NOTES = "skip-trial"
@@ -47,11 +46,11 @@ class Finding:
 
     def _counts(self, evidence: Evidence) -> str:
         tests = "its 1 test" if len(evidence.tests) == 1 else f"each of its {len(evidence.tests):,} tests"
-        needed, rate = runs_needed(self.skip, evidence, self.release), percent(rate_ruled_out(evidence.passes))
+        needed = runs_needed(self.skip, evidence, self.release)
         said = f"{tests} passed {evidence.passes:,} of the {needed:,} runs needed, in {evidence.processes} processes"
         if evidence.passes >= needed:
             said = f"{tests} passed {evidence.passes:,} runs in {evidence.processes} processes"
-            said += f", which rules out a failure rate above {rate}"
+            said += f", which {what_is_ruled_out(evidence.passes, evidence.processes)}"
         asleep = len(evidence.still_skipped)
         return said + (f"; something else still skips {asleep:,} more" if asleep else "")
 

@@ -11,12 +11,14 @@ from pathlib import Path
 from bot.settings import Settings
 from bot.skips.evidence import Evidence, add_up, can_go, runs_needed
 from bot.skips.model import Idiom, Skip
+from bot.skips.release import seeds_for_release
 from bot.skips.removal import Remover
 from bot.skips.tree import Tree
 from bot.skips.waking import HELD, NoEvidence, OutOfTime, Waker, Waking
 from bot.syntax import Definition
 from bot.trials.model import Run, Trial
 from bot.trials.project import open_project
+from bot.trials.spread import count_processes
 from collectors.errors import UserError
 from collectors.records import Failure
 
@@ -75,6 +77,11 @@ class _Case:
         return add_up(self.earlier, self.evidence) if self.evidence else self.earlier
 
     @property
+    def first_block(self) -> int:
+        """Of seeds. No earlier call can have reached it, so this one's runs and hash seeds are all new."""
+        return self.earlier.passes if self.earlier else 0
+
+    @property
     def is_clean(self) -> bool:
         return self.evidence is not None and not (self.evidence.failure or self.evidence.problem)
 
@@ -127,7 +134,7 @@ class _Trials:
 
     def _weed(self, case: _Case) -> None:
         started = time.monotonic()
-        seed = 1 + (case.earlier.passes if case.earlier else 0)
+        (seed,) = seeds_for_release(1, case.first_block, self.waker.tree.settings)
         try:
             case.code = self._code_of(case.skip)
             waking = self.waker.wake(case.skip, case.parts, (), seed)
@@ -143,17 +150,26 @@ class _Trials:
 
     def _count(self, case: _Case) -> None:
         assert case.waking
-        trial = replace(case.waking.trial, stop_at_failure=True, processes=self.release.steady_processes)
-        first = trial.first_seed + 1
-        replayed = [seed for seed in (case.earlier.seeds if case.earlier else ()) if seed != trial.first_seed]
-        fresh = [seed for seed in range(first, first + max(self._missing(case), 0)) if seed not in replayed]
-        if seeds := [*replayed, *fresh]:
-            started = time.monotonic()
-            outcome = self.waker.run(replace(trial, seeds=seeds))
-            # Processes are numbered within a trial, so these are kept apart from the first run's.
-            offset = 1 + max(run.process for run in case.runs)
-            case.runs += [replace(run, process=run.process + offset) for run in outcome.runs if not outcome.void]
-            self._judge(case, started)
+        trial = replace(case.waking.trial, stop_at_failure=True)
+        # The first of these has had its run.
+        fresh = seeds_for_release(1 + max(self._missing(case), 0), case.first_block, self.waker.tree.settings)[1:]
+        once_failed = case.earlier.seeds if case.earlier else ()
+        replayed = [seed for seed in once_failed if seed != trial.first_seed and seed not in fresh]
+        if not replayed and not fresh:
+            return
+        started = time.monotonic()
+        outcome = self.waker.run(replace(trial, seeds=[*replayed, *fresh]))
+        if outcome.unsettled:
+            test, reason = next(iter(outcome.unsettled.items()))
+            self._record(case, case.blank(problem=f"{test}: {reason}", seconds=time.monotonic() - started))
+            return
+        runs = () if outcome.void else outcome.runs
+        if case.earlier and case.earlier.passes:  # the replayed seeds have been counted once
+            runs = tuple(run for run in runs if run.failed or run.seed not in replayed)
+        # Processes are numbered within a trial, so these are kept apart from the first run's.
+        offset = 1 + max(run.process for run in case.runs)
+        case.runs += [replace(run, process=run.process + offset) for run in runs]
+        self._judge(case, started)
 
     def _judge(self, case: _Case, started: float) -> None:
         assert case.waking
@@ -167,7 +183,7 @@ class _Trials:
         evidence = case.blank(
             tests=tuple(passed),
             passes=min(map(len, counted), default=0),
-            processes=min((len({run.process for run in runs}) for runs in counted), default=0),
+            processes=min(map(count_processes, counted), default=0),
             failure=broken and _describe(*broken),
             failed=tuple(dict.fromkeys(run.test for run in failed)),
             seeds=tuple(dict.fromkeys(run.seed for run in failed))[:20],

@@ -193,6 +193,8 @@ def _compare(trial: Trial, before: Mapping[str, Run], after: TrialOutcome) -> Wa
 
     if after.errors or set(after.tests) - {run.test for run in after.runs}:
         raise NoEvidence("some of its tests were collected but could not be run")
+    for test, reason in after.unsettled.items():
+        raise NoEvidence(f"{test}: {reason}")
     woken = tuple(run for run in after.runs if run.status not in HELD and was_held(run))
     asleep = [run for run in after.runs if run.status in HELD]
     changed = tuple(run.test for run in asleep if run.test not in before or before[run.test].reason != run.reason)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import cycle, islice
 
-from bot.trials.local import replay, run_trial
+from bot.trials.local import run_trial
 from bot.trials.model import Run, Trial, TrialOutcome
 from bot.trials.project import Project
+from bot.trials.spread import count_hash_seeds
 from collectors.errors import UserError
 
 _REPLAYS = 3
-_HASH_SEEDS = range(1, 7)
+_HASH_SEEDS = range(1, 7)  # to try, before a test is said to fail under all
 _OFTEN = 0.1  # a failure that is commoner than this could repeat three times by chance
 
 
@@ -20,7 +21,6 @@ class Pattern(StrEnum):
     ALWAYS = "always"
     SEED = "seed"
     UNSEEDED = "unseeded"  # timing, threads, or randomness that no seed reaches
-    REPEATED = "repeated"
     AFTER_OTHERS = "after_others"
     HASH_ORDER = "hash_order"
 
@@ -29,7 +29,6 @@ class Pattern(StrEnum):
 class Finding:
     pattern: Pattern
     after: tuple[str, ...] = ()  # the tests that have to run first
-    repeats: int = 1  # the runs in one process that it takes
 
 
 class _OutOfTime(Exception):
@@ -55,56 +54,59 @@ class _Detective:
 
     def explain(self, runs: Sequence[Run]) -> Finding:
         test = runs[0].test
-        failing, passing = [run.seed for run in runs if run.failed], [run.seed for run in runs if run.passed]
+        failing = [run for run in runs if run.failed]
+        passing = [run for run in runs if run.passed]
         if self._trial.fresh and not passing:
             return Finding(Pattern.ALWAYS)
-        again = self._alone(test, list(islice(cycle(failing), _REPLAYS)))
+        again = [self._fails([test], run.seed) for run in islice(cycle(failing), _REPLAYS)]
         if not any(again) and not self._trial.fresh:
-            return self._explain_by_order(test)
+            return self._explain_by_order(failing[0])
         if not all(again):
             return Finding(Pattern.UNSEEDED)
+        if self._follows_hash_seed(failing, passing):
+            return Finding(Pattern.HASH_ORDER)
         if not passing:
-            everywhere = all(self._alone(test, _HASH_SEEDS, vary_hashes=True))
-            return Finding(Pattern.ALWAYS if everywhere else Pattern.HASH_ORDER)
-        by_chance = len(failing) > _OFTEN * len(runs) and any(self._alone(test, passing[:_REPLAYS]))
-        return Finding(Pattern.UNSEEDED if by_chance else Pattern.SEED)
+            return Finding(Pattern.ALWAYS)
+        if len(failing) > _OFTEN * len(runs) and any(self._fails([test], run.seed) for run in passing[:_REPLAYS]):
+            return Finding(Pattern.UNSEEDED)
+        return Finding(Pattern.SEED)
 
-    def _explain_by_order(self, test: str) -> Finding:
-        """The failure needs what ran before it, if running that again gives the same verdicts each time."""
-        runs = self._outcome.runs
-        end = next(number for number, run in enumerate(runs) if run.test == test and run.failed)
-        history = [run for run in runs[: end + 1] if run.process == runs[end].process]
-        own = [run for run in history if run.test == test]
-        if len(own) > 1 and all(self._repeats(own) for _ in range(_REPLAYS)):
-            return Finding(Pattern.REPEATED, repeats=len(own))
-        others = list(dict.fromkeys(run.test for run in history if run.test != test))
-        if not others or not all(self._repeats(history) for _ in range(_REPLAYS)):
+    def _follows_hash_seed(self, failing: Sequence[Run], passing: Sequence[Run]) -> bool:
+        """Whether a seed that fails passes under another hash seed."""
+        test, seed = failing[0].test, failing[0].seed
+        if failing[0].hash_seed is None:
+            return False
+        if not passing:
+            if count_hash_seeds(failing) >= len(_HASH_SEEDS):
+                return False
+            return not all(self._fails([test], seed, hash_seed) for hash_seed in _HASH_SEEDS)
+        if {run.hash_seed for run in failing} & {run.hash_seed for run in passing}:
+            return False
+        return not any(self._fails([test], seed, passing[0].hash_seed) for _ in range(_REPLAYS))
+
+    def _explain_by_order(self, failed: Run) -> Finding:
+        """The failure needs the tests before it, if it comes back each time that they run first."""
+        test, seed = failed.test, failed.seed
+        others = self._outcome.tests[: self._outcome.tests.index(test)]
+        if not others or not all(self._fails([*others, test], seed) for _ in range(_REPLAYS)):
             return Finding(Pattern.UNSEEDED)
         while len(others) > 1:
-            halves = others[: len(others) // 2], others[len(others) // 2 :]
-            enough = (half for half in halves if self._repeats([run for run in history if run.test in (*half, test)]))
-            if not (half := next(enough, None)):
+            middle = len(others) // 2
+            if self._fails([*others[:middle], test], seed):
+                others = others[:middle]
+            elif self._fails([*others[middle:], test], seed):
+                others = others[middle:]
+            else:
                 break
-            others = half
-        return Finding(Pattern.AFTER_OTHERS, after=tuple(others))
+        return Finding(Pattern.AFTER_OTHERS, after=others)
 
-    def _alone(self, test: str, seeds: Sequence[int], vary_hashes: bool = False) -> list[bool]:
-        hash_seed = None if vary_hashes or self._trial.fresh else 0
-        trial = replace(self._timed(), tests=[test], seeds=seeds, fresh=True, hash_seed=hash_seed)
+    def _fails(self, tests: Sequence[str], seed: int, hash_seed: int | None = None) -> bool:
+        """Whether the last of these tests does, in a new process with nothing beside it."""
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise _OutOfTime
+        trial = replace(self._trial, tests=tests, seeds=[seed], hash_seed=hash_seed, budget=left, vetted=False)
         outcome = run_trial(trial, self._project)
         if outcome.out_of_time:
             raise _OutOfTime
-        return [run.failed for run in outcome.runs]
-
-    def _repeats(self, history: Sequence[Run]) -> bool:
-        outcome = replay([(run.test, run.seed) for run in history], self._timed(), self._project)
-        if outcome.out_of_time:
-            raise _OutOfTime
-        test = history[-1].test
-        then, now = ([run.failed for run in runs if run.test == test] for runs in (history, outcome.runs))
-        return then == now or (history[0].test != test and now[-1:] == [True])
-
-    def _timed(self) -> Trial:
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise _OutOfTime
-        return replace(self._trial, budget=left)
+        return any(run.failed for run in outcome.runs if run.test == tests[-1])

@@ -3,18 +3,17 @@
 import shlex
 import threading
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from bot.stress.changes import changed_files
-from bot.stress.patterns import Finding, Pattern, find_patterns
+from bot.stress.patterns import find_patterns
 from bot.stress.store import store_outcome
 from bot.stress.summary import Repeater, Stressed, summarize
 from bot.trials.local import list_tests, require_tests, run_trial
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
-from bot.trials.schedule import Progress
+from bot.trials.runner import Progress
 from bot.trials.selection import file_of, normalize, select
 
 _LEAST_SECONDS_TO_EXPLAIN = 60
@@ -24,11 +23,11 @@ _LEAST_SECONDS_TO_EXPLAIN = 60
 class Stress:
     outcome: TrialOutcome
     tests: tuple[Stressed, ...] = ()
-    findings: Mapping[str, Finding] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:
-        return bool(self.outcome.errors) or any(test.failures for test in self.tests)
+        """Also where a failure could be neither confirmed nor put down to the trial."""
+        return bool(self.outcome.errors or self.outcome.unsettled) or any(test.failures for test in self.tests)
 
 
 def stress(trial: Trial, project: Project, base: str | None, options: list[str], progress: Progress) -> Stress:
@@ -62,8 +61,11 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
         left = trial.budget - (time.monotonic() - started) if trial.budget else seconds
         findings = find_patterns(outcome, trial, project, min(seconds, left))
     repeater = Repeater(options, shlex.join(trial.command))
-    tests = (summarize(test, runs, findings.get(test), repeater) for test, runs in outcome.by_test().items())
-    return Stress(outcome, tuple(sorted(tests, key=lambda test: -(test.rate or 0))), findings)
+    tests = [
+        summarize(test, runs, findings.get(test), outcome.doubts.get(test), repeater)
+        for test, runs in outcome.by_test().items()
+    ]
+    return Stress(outcome, tuple(sorted(tests, key=lambda test: -(test.rate or 0))))
 
 
 def _changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
@@ -78,12 +80,11 @@ def _changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
 
 
 def keep(done: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
-    """Stores it in the history, but for tests that fail only when repeated in one process: CI never does that."""
+    """Stores it in the history."""
     from bot.history import open_history
     from bot.tolerances.headroom import headroom_rows, store_headroom
 
-    repeated = {test for test, finding in done.findings.items() if finding.pattern is Pattern.REPEATED}
-    outcome = replace(done.outcome, runs=tuple(run for run in done.outcome.runs if run.test not in repeated))
+    outcome = done.outcome
     if outcome.runs:
         with open_history() as history:
             store_outcome(history, outcome, project, platform=platform, code=code)

@@ -28,7 +28,7 @@ def report_of(outcome: TrialOutcome) -> Report:
     for test, runs in outcome.by_test().items():
         if real := [run for run in runs if run.passed or run.failed]:
             results.append(_result(test, real))
-        elif runs:
+        elif runs and test not in outcome.unsettled:
             skipped.append(test)
     return Report(skipped=tuple(skipped), results=tuple(results), seconds=outcome.seconds, name="trial")
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from bot.stress.patterns import Finding, Pattern
 from bot.tolerances.jumps import with_jumps_marked
-from bot.trials.model import Reading, Run, Site, Status
+from bot.trials.model import Artifact, Doubt, Reading, Run, Site, Status
+from bot.trials.spread import count_hash_seeds, count_processes
 from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature
 from collectors.signatures import diagnose, fingerprint, severity
@@ -44,9 +45,21 @@ class Nearness:
 
 
 @dataclass(frozen=True, slots=True)
+class Uncounted:
+    """Runs whose ends the trial itself may have decided."""
+
+    reason: str
+    runs: int
+    failures: int
+    causes: tuple[Cause, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Stressed:
     test: str
     runs: int  # that passed or failed
+    processes: int  # that those ran in
+    hash_seeds: int
     failures: int
     failing_seeds: tuple[int, ...]
     crashes: int
@@ -55,7 +68,8 @@ class Stressed:
     skip_reason: str | None
     rate: float | None
     interval: tuple[float, float] | None
-    pattern: Pattern | None
+    pattern: Pattern | Artifact | None
+    uncounted: Uncounted | None
     after: tuple[str, ...]
     repeat: str | None
     own_seed: bool
@@ -72,21 +86,24 @@ class Repeater:
     whole_command: str | None = None  # a name that stands for all of a --command
 
     def command(self, test: str, seed: int, finding: Finding | None = None) -> str:
-        tests, how = [test] * (test != self.whole_command), ["-n", "1"]
-        if finding and finding.pattern is Pattern.REPEATED:
-            how, seed = ["-n", str(finding.repeats), "-j", "1"], max(seed - finding.repeats + 1, 0)
-        elif finding and finding.pattern is Pattern.AFTER_OTHERS:
-            tests, how = [*finding.after, test], ["-n", "2", "-j", "1"]
-        return shlex.join(["flakewarden", "stress", *tests, *how, "--seed", str(seed), *self.options])
+        tests = [] if test == self.whole_command else [test]
+        if finding:
+            tests = [*finding.after, *tests]
+        return shlex.join(["flakewarden", "stress", *tests, "-n", "1", "--seed", str(seed), *self.options])
 
 
-def summarize(test: str, runs: Sequence[Run], finding: Finding | None, repeater: Repeater) -> Stressed:
+def summarize(
+    test: str, runs: Sequence[Run], finding: Finding | None, doubt: Doubt | None, repeater: Repeater
+) -> Stressed:
     real = [run for run in runs if run.passed or run.failed]
     failing = [run.seed for run in real if run.failed]
-    skipped = [run for run in runs if not run.passed and not run.failed]
+    skipped = [run for run in runs if not (run.passed or run.failed or run.status is Status.SET_ASIDE)]
+    pattern = finding.pattern if finding else None
     return Stressed(
         test=test,
         runs=len(real),
+        processes=count_processes(real),
+        hash_seeds=count_hash_seeds(real),
         failures=len(failing),
         failing_seeds=tuple(failing),
         crashes=sum(run.status is Status.CRASHED for run in runs),
@@ -94,8 +111,9 @@ def summarize(test: str, runs: Sequence[Run], finding: Finding | None, repeater:
         skipped=len(skipped),
         skip_reason=_skip_reason(skipped[0]) if skipped else None,
         rate=len(failing) / len(real) if real else None,
-        interval=rate_interval(len(failing), len(real)) if real else None,
-        pattern=finding.pattern if finding else None,
+        interval=_interval(real) if real else None,
+        pattern=pattern or (doubt.artifact if doubt else None),
+        uncounted=_uncounted(doubt, repeater) if doubt else None,
         after=finding.after if finding else (),
         repeat=repeater.command(test, failing[0], finding) if failing else None,
         own_seed=any(run.own_seed for run in real),
@@ -103,6 +121,21 @@ def summarize(test: str, runs: Sequence[Run], finding: Finding | None, repeater:
         causes=_causes(with_jumps_marked(real), finding, repeater),
         assertions=_nearness(real),
     )
+
+
+def _interval(runs: Sequence[Run]) -> tuple[float, float]:
+    """Where each process either always failed or never did, the processes are the samples, and not the runs."""
+    failing = [run for run in runs if run.failed]
+    passing = [run for run in runs if run.passed]
+    decided_by_process = count_processes(failing) + count_processes(passing) == count_processes(runs)
+    if failing and decided_by_process:
+        return rate_interval(count_processes(failing), count_processes(runs))
+    return rate_interval(len(failing), len(runs))
+
+
+def _uncounted(doubt: Doubt, repeater: Repeater) -> Uncounted:
+    failures = sum(run.failed for run in doubt.runs)
+    return Uncounted(doubt.reason, len(doubt.runs), failures, _causes(doubt.runs, None, repeater))
 
 
 def _skip_reason(run: Run) -> str:

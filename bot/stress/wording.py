@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bot.stress.patterns import Pattern
 from bot.stress.running import Stress
 from bot.stress.summary import EXPECTED, Cause, Nearness, Stressed
-from bot.verdicts.statistics import rate_ruled_out
+from bot.trials.spread import what_is_ruled_out
 from bot.words import counted, percent
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
@@ -23,9 +23,8 @@ _PATTERNS = {
     Pattern.ALWAYS: "It fails every time, in a new process too: it is broken, not flaky.",
     Pattern.SEED: "The seed decides: the same seeds fail again in a new process.",
     Pattern.UNSEEDED: "The same seed does not always fail: look for timing, threads or unseeded randomness.",
-    Pattern.REPEATED: "It fails only when repeated in one process: it leaves state behind. Stress it with --fresh.",
     Pattern.AFTER_OTHERS: "It passes alone, and fails after {after} in the same process.",
-    Pattern.HASH_ORDER: "It passes in some new processes: it may depend on the order of a set. Stress it with --fresh.",
+    Pattern.HASH_ORDER: "The hash seed (PYTHONHASHSEED) decides: look for code that depends on the order of a set.",
 }
 
 
@@ -47,10 +46,13 @@ def describe(done: Stress) -> Iterator[str]:
     if done.tests:
         failed = sum(bool(test.failures) for test in done.tests)
         runs = counted(sum(test.runs for test in done.tests), "run")
-        yield f"{failed:,} of {counted(len(done.tests), 'test')} failed; {runs} in {outcome.seconds:.1f} s."
+        unsettled = f", and no claim is made about {len(outcome.unsettled):,}" if outcome.unsettled else ""
+        yield f"{failed:,} of {counted(len(done.tests), 'test')} failed{unsettled}; {runs} in {outcome.seconds:.1f} s."
 
 
 def _headline(test: Stressed) -> str:
+    if test.uncounted and not test.runs:
+        return "no claim is made about it"
     if not test.interval:
         return (
             f"skipped, so nothing is known of it ({test.skip_reason or 'no reason given'})"
@@ -66,13 +68,22 @@ def _headline(test: Stressed) -> str:
     if test.failures:
         low, high = map(percent, test.interval)
         rate = f"{percent(test.failures / test.runs)} (95% interval {low} to {high})"
-        return f"failed {test.failures:,} of {test.runs:,} runs, {rate}{extra}"
-    ruled_out = percent(rate_ruled_out(test.runs))
-    return f"passed all {test.runs:,} runs, which rules out a failure rate over {ruled_out}{extra}"
+        return f"failed {test.failures:,} of {test.runs:,} runs {_spread(test)}, {rate}{extra}"
+    return f"passed all {test.runs:,} runs {_spread(test)}, which {what_is_ruled_out(test.runs, test.processes)}{extra}"
+
+
+def _spread(test: Stressed) -> str:
+    processes = "1 process" if test.processes == 1 else f"{test.processes:,} processes"
+    return f"in {processes} with {counted(test.hash_seeds, 'hash seed')}"
 
 
 def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
-    if test.pattern:
+    if test.uncounted:
+        yield test.uncounted.reason
+        yield from (f"  Not counted: {_failures(cause)}" for cause in test.uncounted.causes[:_CAUSES])
+    if test.hash_seeds == 1 and test.processes > 1 and not brief:
+        yield "PYTHONHASHSEED is set, so nothing is known of other hash seeds."
+    if isinstance(test.pattern, Pattern):
         yield _PATTERNS[test.pattern].format(after=", ".join(test.after))
     if test.identical and test.own_seed and (test.failures or not brief):
         yield "It sets its own seed, and every run gave the same error: these runs are one sample. Try --offset-seeds."
@@ -90,11 +101,15 @@ def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
         yield f"To measure a tolerance for it: flakewarden fix {shlex.quote(test.test)}"
 
 
-def _cause(cause: Cause) -> Iterator[str]:
+def _failures(cause: Cause) -> str:
     said = cause.signature
     place = f" at {said.file}:{said.line}" if said.file and said.line else ""
     what = ": ".join(filter(None, (said.exception, said.message))) or said.kind
-    yield f"{counted(cause.count, 'failure')}{place}: {what}"
+    return f"{counted(cause.count, 'failure')}{place}: {what}"
+
+
+def _cause(cause: Cause) -> Iterator[str]:
+    yield _failures(cause)
     if cause.diagnosis:
         yield f"  {cause.diagnosis}"
     yield f"  Repeat: {cause.repeat}"

@@ -9,8 +9,7 @@ from bot.git import git
 from bot.settings import project_root
 from bot.trials.model import Trial
 from bot.trials.project import Project, as_bytes
-from bot.trials.sandbox import Sandbox, tail
-from bot.trials.worker import Over
+from bot.trials.sandbox import Over, Sandbox, tail
 from collectors.errors import UserError
 from collectors.masking import mask
 

@@ -5,14 +5,16 @@ import shlex
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from bot.trials.model import Run, Status, Trial, TrialOutcome
 from bot.trials.project import Project
+from bot.trials.runner import Batch, in_parallel
 from bot.trials.sandbox import Sandbox, death, tail
-from bot.trials.schedule import Progress
+from bot.trials.spread import pinned_hash_seed
 from collectors.reading import read_report
 from collectors.records import Failure, Kind, Outcome, Report
 from collectors.signatures import read_failure
@@ -21,36 +23,39 @@ _GTEST_SEEDS = 99_999  # it takes 1 to this; 0 means the clock
 _Finding = tuple[str, Status, Failure | None]
 
 
-class CommandTrial:
-    def __init__(self, trial: Trial, project: Project, sandbox: Sandbox, progress: Progress | None) -> None:
-        self._trial, self._project, self._sandbox, self._progress = trial, project, sandbox, progress
+class CommandRunner:
+    def __init__(self, trial: Trial, project: Project, sandbox: Sandbox) -> None:
+        self._trial, self._project, self._sandbox = trial, project, sandbox
         self._name = shlex.join(trial.command)  # stands for the tests when the output names none
         self._timeout = trial.timeout or project.settings.timeout
-        self._seeds = iter(trial.all_seeds)
-        self._lock = threading.Lock()
-        self._runs: list[Run] = []
-        self._done = 0
         self._unnamed = False  # some output counted tests without naming them
         self._unexplained = False  # some run failed, and no test in it did
 
-    def drive(self, slot: int) -> None:
-        while not self._sandbox.over:
-            with self._lock:
-                seed = next(self._seeds, None)
-            if seed is None:
-                return
-            runs = self._run(seed)
-            with self._lock:
-                self._runs += runs
-                self._done += 1
-                if self._trial.stop_at_failure and any(run.failed for run in runs):
-                    self._seeds = iter(())
-                if self._progress:
-                    self._progress(self._done, len(self._trial.all_seeds))
+    def run(self, batch: Batch) -> list[Run]:
+        """The program chooses its own tests, so this runs all of them whichever the batch names."""
+        waiting = deque(batch.seeds)
+        finished: list[list[Run]] = []
+        lock = threading.Lock()
 
-    def outcome(self) -> TrialOutcome:
-        named = [run for run in self._runs if run.test != self._name]
-        whole = [run for run in self._runs if run.test == self._name]
+        def work() -> None:
+            while not self._sandbox.over:
+                with lock:
+                    if not waiting:
+                        return
+                    seed = waiting.popleft()
+                runs = self._run(seed)
+                with lock:
+                    finished.append(runs)
+                    if batch.stop_at_failure and any(run.failed for run in runs):
+                        waiting.clear()
+                    batch.report(runs, len(finished), len(batch.seeds))
+
+        in_parallel(work, batch.workers, self._sandbox)
+        return [run for runs in finished for run in runs if batch.tests is None or run.test in batch.tests]
+
+    def outcome(self, runs: Sequence[Run]) -> TrialOutcome:
+        named = [run for run in runs if run.test != self._name]
+        whole = [run for run in runs if run.test == self._name]
         missing = []
         if self._unnamed:  # passes that have no name cannot be credited to the tests that failed in other runs
             runs = whole
@@ -64,10 +69,11 @@ class CommandTrial:
     def _run(self, seed: int) -> list[Run]:
         number, folder = self._sandbox.new_folder()
         log = folder / "log"
-        variables = self._sandbox.thread_limits | {
+        variables = self._sandbox.thread_settings | {
             "FLAKEWARDEN_SEED": str(seed),
             "GTEST_RANDOM_SEED": str((seed - 1) % _GTEST_SEEDS + 1),
-            "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or str(seed),
+            "PYTHONHASHSEED": pinned_hash_seed() or str(seed),
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(folder / "hypothesis"),
             "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} -o {shlex.quote(f'cache_dir={folder}')}",
             "TEST_TMPDIR": str(folder),
         }
@@ -75,17 +81,20 @@ class CommandTrial:
         started = time.monotonic()
         process = self._sandbox.start(command, self._project.folder, log, variables)
         ended = self._sandbox.wait(process, self._timeout)
-        self._sandbox.end(process)
         seconds = time.monotonic() - started
-        if not ended and self._sandbox.over:
+        cut_short, written = not ended and self._sandbox.over, log.stat().st_size
+        self._sandbox.interrupt_and_end(process)
+        if cut_short:
             return []
+        if not ended:
+            os.truncate(log, written)  # what it said on being interrupted would hide where it hung
         with log.open("rb") as stream:
             findings = self._judge(read_report(stream), process.returncode if ended else None, tail(log))
         shutil.rmtree(folder, ignore_errors=True)
+        seconds_each = seconds / max(len(findings) - 1, 1)
+        hash_seed = None if pinned_hash_seed() else seed
         return [
-            Run(
-                test, seed, status, failure and replace(failure, seed=seed), number, seconds / max(len(findings) - 1, 1)
-            )
+            Run(test, seed, status, failure and replace(failure, seed=seed), number, seconds_each, hash_seed=hash_seed)
             for test, status, failure in findings
         ]
 

@@ -1,20 +1,22 @@
 """The executor that runs a trial on this machine."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.environment import usable_cores
 from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project
-from bot.trials.python_tests import PythonTrial
-from bot.trials.sandbox import Sandbox, open_sandbox
-from bot.trials.schedule import Progress
-from bot.trials.worker import Over
+from bot.trials.python_tests import PythonRunner
+from bot.trials.runner import Batch, Progress, Runner
+from bot.trials.sandbox import Over, Sandbox, open_sandbox
+from bot.trials.vetting import vet
+from bot.trials.withheld import account_for_withheld
 from collectors.errors import UserError
+
+_MOST_THREADED_WORKERS = 8  # each may start a thread for every core
+_SHARE_FOR_VETTING = 0.25  # of a budget, once a run has failed
 
 
 def run_trial(
@@ -26,21 +28,13 @@ def run_trial(
         raise UserError(f"seeds go from 0 to {MAX_SEED}: start from a smaller one")
     started = time.monotonic()
     with open_sandbox(project.settings, trial.budget) as sandbox:
-        if needs_checkout(trial):
-            try:
-                trial, project = move_to_checkout(trial, project, sandbox)
-            except Over:
-                return TrialOutcome(unloaded=tuple(trial.edits), out_of_time=True, seconds=time.monotonic() - started)
-        workers = _count_workers(trial, project)
-        if trial.command:
-            from bot.trials.command import CommandTrial  # only this needs the log readers
-
-            runner: CommandTrial | PythonTrial = CommandTrial(trial, project, sandbox, progress)
-        else:
-            runner = PythonTrial(trial, project, sandbox, workers, progress)
-        interrupted = _drive(runner.drive, workers, sandbox, keep_partial)
-        seconds = time.monotonic() - started
-        return replace(runner.outcome(), out_of_time=sandbox.out_of_time, interrupted=interrupted, seconds=seconds)
+        try:
+            outcome = _run_in(sandbox, trial, project, progress)
+        except Over:  # during the build
+            outcome = TrialOutcome(unloaded=tuple(trial.edits), out_of_time=True)
+    if sandbox.interrupted and not keep_partial:
+        raise KeyboardInterrupt
+    return replace(outcome, interrupted=sandbox.interrupted, seconds=time.monotonic() - started)
 
 
 def list_tests(
@@ -50,24 +44,13 @@ def list_tests(
     return run_trial(Trial(tests, runs=0, edits=edits or {}, budget=budget), project)
 
 
-def replay(steps: Sequence[tuple[str, int]], like: Trial, project: Project) -> TrialOutcome:
-    """Runs these tests and seeds in this order, in one process."""
-    trial = replace(like, tests=list(dict.fromkeys(test for test, _ in steps)), seeds=(), fresh=False)
-    with open_sandbox(project.settings, trial.budget) as sandbox:
-        runner = PythonTrial(trial, project, sandbox, 1, None)
-        with suppress(Over):
-            runner.replay(steps)
-        return replace(runner.outcome(), out_of_time=sandbox.out_of_time)
-
-
 def require_tests(outcome: TrialOutcome) -> None:
     """Raises unless every name was found, and there was something to run."""
     if outcome.errors and (outcome.missing or not outcome.tests):
         file, failure = next(iter(outcome.errors.items()))
-        raise UserError(
-            f"{file} cannot be imported:\n{failure.excerpt.rstrip()}\n"
-            "Mend that, or give the interpreter of the tests' environment with --python PATH"
-        )
+        advice = "Mend that, or give the interpreter of the tests' environment with --python PATH"
+        lines = [f"{file} cannot be imported:", failure.excerpt.rstrip(), *outcome.notes, advice]
+        raise UserError("\n".join(lines))
     advice = " ".join([*outcome.notes, "Name a file, a folder or FILE::Class::test, from the current folder"])
     if outcome.missing:
         raise UserError(f"no test matches {', '.join(outcome.missing)}. {advice}")
@@ -75,36 +58,40 @@ def require_tests(outcome: TrialOutcome) -> None:
         raise UserError(f"no tests were found. {advice}")
 
 
+def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress | None) -> TrialOutcome:
+    if needs_checkout(trial):
+        trial, project = move_to_checkout(trial, project, sandbox)
+    runner = _runner_for(trial, project, sandbox)
+    needs_vetting = trial.vetted and len(trial.all_seeds) > 1
+
+    def save_time_for_vetting() -> None:
+        if needs_vetting and trial.budget:
+            sandbox.hold_back(trial.budget * _SHARE_FOR_VETTING)
+
+    batch = Batch(
+        trial.all_seeds,
+        workers=_count_workers(trial, project),
+        stop_at_failure=trial.stop_at_failure,
+        on_failure=save_time_for_vetting,
+        progress=progress,
+    )
+    outcome = replace(runner.outcome(runner.run(batch)), out_of_time=sandbox.out_of_time)
+    outcome = account_for_withheld(outcome, sandbox.withheld)
+    if trial.vetted:
+        outcome = vet(outcome, batch, runner, sandbox)
+    return outcome
+
+
+def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> Runner:
+    if trial.command:
+        from bot.trials.command import CommandRunner  # only this needs the log readers
+
+        return CommandRunner(trial, project, sandbox)
+    return PythonRunner(trial, project, sandbox)
+
+
 def _count_workers(trial: Trial, project: Project) -> int:
-    cores = usable_cores()
-    workers = trial.workers or project.settings.workers or max(cores // max(project.settings.threads, 1), 1)
-    runs = len(trial.all_seeds)
-    if trial.command or not runs:
-        return max(min(workers, runs), 1)
-    if trial.tests and all("::" in name for name in trial.tests):
-        return min(workers, runs * len(trial.tests))
-    return workers
-
-
-def _drive(drive: Callable[[int], None], workers: int, sandbox: Sandbox, keep_partial: bool) -> bool:
-    """Says whether it was interrupted."""
-
-    def slot(number: int) -> None:
-        try:
-            drive(number)
-        except Over:
-            pass
-        except BaseException:
-            sandbox.stop.set()
-            raise
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            for future in [pool.submit(slot, number) for number in range(workers)]:
-                future.result()
-        except KeyboardInterrupt:
-            sandbox.stop.set()
-            if not keep_partial:
-                raise
-            return True
-    return False
+    settings = project.settings
+    by_cores = usable_cores() // settings.threads if settings.threads else min(usable_cores(), _MOST_THREADED_WORKERS)
+    workers = trial.workers or settings.workers or by_cores
+    return max(min(workers, len(trial.all_seeds)), 1)

@@ -1,7 +1,7 @@
 """A trial and its outcome, as plain values. Paths and test ids are relative to the folder that it runs in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from collectors.records import Failure
@@ -17,6 +17,17 @@ class Status(StrEnum):
     XPASSED = "xpassed"  # has a failure too if the mark is strict
     CRASHED = "crashed"
     HUNG = "hung"
+    SET_ASIDE = "set_aside"  # neither a pass nor a failure: see Doubt
+
+
+class Artifact(StrEnum):
+    """Why a test's runs in a trial are not what its own runner would give."""
+
+    SIDE_BY_SIDE = "side_by_side"  # it fails beside the trial's other processes
+    REPEATED = "repeated"  # its later runs in a process differ from the first
+    LEFTOVERS = "leftovers"  # its first runs left something that fails all later ones
+    WITHHELD = "withheld"  # it asked for an environment variable that it was not given
+    UNCHECKED = "unchecked"  # there was no time to rule these out
 
 
 class Rule(StrEnum):
@@ -138,7 +149,10 @@ class Run:
     readings: tuple[Reading, ...] = ()
     ended_by: Site | None = None  # the assertion that failed the run; None if it passed, or something else failed it
     own_seed: bool = False  # the test, its fixtures or its module set a fixed seed
-    reason: str = ""  # for a skip or an expected failure
+    reason: str = ""  # for a skip, an expected failure or a run that was set aside
+    hash_seed: int | None = None  # None where the user's environment pins it
+    repeated: bool = False  # its process had already run a round of the tests
+    withheld: tuple[str, ...] = ()  # environment variables that it asked for and was not given
 
     @property
     def failed(self) -> bool:
@@ -157,6 +171,16 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
+class Doubt:
+    """Runs of a test that are no evidence, because the trial itself may have decided how they ended."""
+
+    artifact: Artifact
+    reason: str  # for people
+    runs: tuple[Run, ...]
+    settled: bool = False  # they were made again in a fairer way, and those runs count
+
+
+@dataclass(frozen=True, slots=True)
 class Trial:
     tests: Sequence[str] = ()  # node ids (with no [parameters]: all of them), classes, files, folders; none: all
     runs: int = 1  # of each test, with the seeds first_seed, first_seed + 1, ...
@@ -169,8 +193,8 @@ class Trial:
     budget: float | None = None  # seconds for the whole trial; tests take turns, so each gets some of it
     workers: int | None = None  # processes at once; by default the settings'
     fresh: bool = False  # a new process for each run
-    processes: int = 1  # spread each test's runs over at least so many
-    hash_seed: int | None = None  # PYTHONHASHSEED; by default 0, but different in each process with the two above
+    hash_seed: int | None = None  # PYTHONHASHSEED; by default it follows from each run's seed
+    vetted: bool = True  # check that failures are not the trial's own doing
     stop_at_failure: bool = False  # no more runs of a test that has failed
     offset_seeds: bool = False  # shift the seeds that the tests set themselves, differently in each run
     # A failure at these sites does not end the test. The run still counts as failed: `ended_by` is the first of them,
@@ -193,6 +217,7 @@ class TrialOutcome:
     skipped_files: Mapping[str, str] = field(default_factory=dict)  # files that skip themselves whole, and why
     unloaded: tuple[str, ...] = ()  # edits that no process loaded
     notes: tuple[str, ...] = ()  # for people
+    doubts: Mapping[str, Doubt] = field(default_factory=dict)  # by test
     out_of_time: bool = False
     interrupted: bool = False  # by Ctrl-C; only with `run_trial(keep_partial=True)`
     seconds: float = 0.0
@@ -201,6 +226,21 @@ class TrialOutcome:
     def void(self) -> bool:
         """The code that ran was not the code asked for, so the runs say nothing about the edit."""
         return bool(self.unloaded)
+
+    @property
+    def unsettled(self) -> dict[str, str]:
+        """The tests that the trial makes no claim about, and why."""
+        return {test: doubt.reason for test, doubt in self.doubts.items() if not doubt.settled}
+
+    def with_doubts(self, doubts: Mapping[str, Doubt], redone: Mapping[str, Sequence[Run]]) -> "TrialOutcome":
+        """Doubted runs give way to those that were made again, or else are set aside."""
+        runs = [run for run in self.runs if run.test not in doubts]
+        for test, doubt in doubts.items():
+            if doubt.settled:
+                runs += redone[test]
+            else:
+                runs += [Run(test, run.seed, Status.SET_ASIDE, reason=doubt.reason) for run in doubt.runs]
+        return replace(self, runs=tuple(runs), doubts={**self.doubts, **doubts})
 
     def by_test(self) -> dict[str, list[Run]]:
         """Every selected test's runs, in the order of their seeds."""

@@ -2,25 +2,42 @@
 
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from bot.settings import project_root
-from bot.trials.model import Trial, TrialOutcome
+from bot.trials.model import Run, Trial, TrialOutcome
 from bot.trials.project import Project, as_bytes
-from bot.trials.sandbox import Sandbox
-from bot.trials.schedule import Batch, Progress, Schedule
+from bot.trials.runner import Batch, in_parallel
+from bot.trials.sandbox import Over, Sandbox
+from bot.trials.schedule import Schedule, Share, shares_of
 from bot.trials.selection import file_of, normalize, positions, select
+from bot.trials.spread import hash_seed_of
+from bot.trials.withheld import withheld_note
 from bot.trials.worker import Findings, Lost, Worker
 from collectors.errors import UserError
 from collectors.masking import mask
 
+_SECONDS_TO_HAND_OUT = 0.15  # of work at once
 
-class PythonTrial:
-    def __init__(self, trial: Trial, project: Project, sandbox: Sandbox, workers: int, progress: Progress | None):
+
+@dataclass(slots=True)
+class _Underway:
+    """A batch, while it runs."""
+
+    batch: Batch
+    schedule: Schedule
+    runs: list[Run] = field(default_factory=list)
+    stopped: set[str] = field(default_factory=set)  # tests that get no more runs
+
+
+class PythonRunner:
+    def __init__(self, trial: Trial, project: Project, sandbox: Sandbox) -> None:
         self._trial, self._project, self._sandbox = trial, project, sandbox
-        self._schedule = Schedule(trial, workers, progress)
         self._findings = Findings()
         self._names = list(dict.fromkeys(normalize(name, project.folder) for name in trial.tests))
         self._paths = [
@@ -32,38 +49,41 @@ class PythonTrial:
         self._found: list[str] | None = None  # by the first worker to get that far
         self._tests: list[str] = []
         self._missing: list[str] = []
+        self._drawing: set[str] = set()  # tests whose module draws random numbers when it is imported
         self._fatal: set[str] = set()  # files whose import takes the process with it
 
-    def drive(self, slot: int) -> None:
-        """Keeps one worker at a time busy, until nothing is left to run."""
+    def run(self, batch: Batch) -> list[Run]:
         if self._names and not self._paths:
             self._missing = self._names
-            return
-        # All slots import at once, before any knows what there is to run.
-        seeds = self._trial.all_seeds
-        seed = seeds[slot % len(seeds)] if seeds else 0
-        with self._worker(self._paths, seed, self._trial.fresh) as (worker, index):
-            self._serve(worker, index, seed if self._trial.fresh else None, None)
-        while not self._sandbox.over and (reserved := self._schedule.reserve()):
-            batch, own_process = reserved
-            tests = [batch.test] if self._trial.fresh else [batch.test, *self._schedule.unfinished()]
-            paths = list(dict.fromkeys(map(file_of, tests)))
-            with self._worker(paths, batch.seeds[0], own_process) as (worker, index):
-                self._serve(worker, index, batch.seeds[0] if own_process else None, batch)
+            return []
+        if not batch.seeds:  # only to list the tests
+            with suppress(Over), self._worker(Share(0, deque()), seed=0):
+                pass
+            return []
+        runs = self._run_batch(batch)
+        if self._findings.failed_teardowns and self._orders["keep_costly_fixtures"]:
+            # pytest would have failed a test for that in every round, so these runs passed too easily.
+            self._orders["keep_costly_fixtures"] = False
+            if self._sandbox.over:
+                return [run for run in runs if run.test not in self._findings.failed_teardowns]
+            return self._run_batch(batch)
+        return runs
 
-    def replay(self, steps: Sequence[tuple[str, int]]) -> None:
-        """Runs these tests and seeds in one process, in this order."""
-        with self._worker(self._paths, steps[0][1], own_process=False) as (worker, index):
-            for test, seed in steps:
-                if worker and worker.ready and test in index:
-                    self._run(worker, index, Batch(test, [seed]))
+    def _run_batch(self, batch: Batch) -> list[Run]:
+        if batch.process_for_each_seed or self._trial.fresh:
+            shares = [self._share_of_one(seed, batch.tests) for seed in batch.seeds]
+        else:
+            shares = shares_of(batch.seeds, self._hash_seed_of, batch.tests)
+        underway = _Underway(batch, Schedule(shares, batch.workers, self._sandbox))
+        in_parallel(lambda: self._drive(underway), batch.workers, self._sandbox)
+        return underway.runs
 
-    def outcome(self) -> TrialOutcome:
+    def outcome(self, runs: Sequence[Run]) -> TrialOutcome:
         findings = self._findings
         accounted_for = findings.errors.keys() | findings.skipped_files.keys()
         return TrialOutcome(
             tests=tuple(self._tests),
-            runs=tuple(self._schedule.runs),
+            runs=tuple(runs),
             missing=tuple(name for name in self._missing if file_of(name) not in accounted_for),
             errors=findings.errors,
             skipped_files=findings.skipped_files,
@@ -78,7 +98,11 @@ class PythonTrial:
             copy = self._sandbox.scratch / f"edit-{number}"
             copy.write_bytes(as_bytes(trial.edits[path]))
             edits[real] = str(copy)
+        compiled = self._sandbox.scratch / "compiled"
+        compiled.mkdir()
         return {
+            "keep_costly_fixtures": True,
+            "compiled": str(compiled),
             "root": str(project_root(self._project.folder)),
             "runner": settings.runner,
             "pytest_args": settings.pytest_args,
@@ -90,14 +114,38 @@ class PythonTrial:
             "faults_at": [(place.file, place.line) for place in trial.faults_at],
         }
 
+    def _hash_seed_of(self, seed: int) -> int:
+        if self._trial.hash_seed is not None:
+            return self._trial.hash_seed
+        if self._trial.fresh:
+            return seed
+        return hash_seed_of(seed, self._project.settings.hash_seeds)
+
+    def _share_of_one(self, seed: int, tests: Sequence[str] | None) -> Share:
+        return Share(self._hash_seed_of(seed), deque([seed]), tests)
+
+    def _drive(self, underway: _Underway) -> None:
+        """Keeps one worker at a time busy, until nothing is left to run."""
+        schedule = underway.schedule
+        while joined := schedule.join():
+            share, seed = joined
+            try:
+                started = time.monotonic()
+                with self._worker(share, seed) as (worker, index):
+                    schedule.note_startup(time.monotonic() - started)
+                    if worker:
+                        self._serve(underway, share, seed, worker, index)
+                    else:
+                        share.seeds.clear()
+                if underway.stopped.issuperset(underway.batch.tests or self._tests):
+                    schedule.cancel()
+            finally:
+                schedule.leave(share)
+
     @contextmanager
-    def _worker(
-        self, paths: Sequence[str], seed: int, own_process: bool
-    ) -> Iterator[tuple[Worker | None, dict[str, int]]]:
+    def _worker(self, share: Share, seed: int) -> Iterator[tuple[Worker | None, dict[str, int]]]:
         """A worker that has imported its tests, and where each is in its list. None if every file was fatal."""
-        trial = self._trial
-        varied = trial.fresh or trial.processes > 1
-        hash_seed = trial.hash_seed if trial.hash_seed is not None else seed if varied else 0
+        paths = self._paths if share.tests is None else list(dict.fromkeys(map(file_of, share.tests)))
         while True:
             fatal = set(self._fatal)
             # "./" keeps a name that starts with "-" or "@" from being read as an option.
@@ -106,58 +154,91 @@ class PythonTrial:
                 self._plan([], [])
                 yield None, {}
                 return
-            orders = self._orders | {"paths": usable, "ignore": sorted(fatal), "import_seed": seed * own_process}
-            with closing(Worker(self._sandbox, self._project, orders, hash_seed, self._findings)) as worker:
+            orders = self._orders | {"paths": usable, "ignore": sorted(fatal), "import_seed": seed}
+            with closing(Worker(self._sandbox, self._project, orders, share.hash_seed, self._findings)) as worker:
                 try:
-                    found, draw_at_import = worker.collect(self._project.settings.startup_timeout)
+                    found, drawing = worker.collect(self._project.settings.startup_timeout)
                 except Lost as lost:
                     self._blame_import(worker.importing, lost, fatal)
                     continue
-                yield worker, positions(self._plan(found, draw_at_import), found)
+                yield worker, positions(self._plan(found, drawing), found)
                 return
 
     def _blame_import(self, file: str | None, lost: Lost, known: set[str]) -> None:
         if file is None or file in known:
-            said = "\n".join(mask(lost.text).strip().splitlines()[-25:])
-            raise UserError(
-                f"the test runner did not start in {self._project.python}:\n{said}\n"
-                "Mend that, or give the interpreter of the tests' environment with --python PATH"
-            )
+            lines = [f"the test runner did not start in {self._project.python}:"]
+            lines += mask(lost.text).strip().splitlines()[-25:]
+            if named := [name for name in self._sandbox.withheld if name in lost.text]:
+                lines.append(withheld_note(named))
+            lines.append("Mend that, or give the interpreter of the tests' environment with --python PATH")
+            raise UserError("\n".join(lines))
         self._findings.errors[file] = lost.failure()
         self._fatal.add(file)
 
-    def _plan(self, found: list[str], draw_at_import: Sequence[str]) -> list[str]:
+    def _plan(self, found: list[str], drawing: Sequence[str]) -> list[str]:
         with self._lock:
             if self._found is None:
                 self._found = found
                 self._tests, self._missing = select(self._names, found)
-                drawing = set(draw_at_import).intersection(self._tests)
-                self._schedule.fill(self._tests, drawing)
-                for file in sorted(set(map(file_of, drawing))) if not self._trial.fresh else ():
-                    note = f"Importing {file} draws random numbers, so each seed needed a process of its own."
-                    self._findings.notes[note] = None
+                self._drawing = set(drawing).intersection(self._tests)
+                for file in sorted(set(map(file_of, self._drawing))) if not self._trial.fresh else ():
+                    self._note(f"Importing {file} draws random numbers, so each seed needed a process of its own.")
             return self._found
 
-    def _serve(self, worker: Worker | None, index: dict[str, int], seed: int | None, batch: Batch | None) -> None:
-        if batch and batch.test not in index:
-            self._schedule.drop(batch.test)
-            self._findings.notes[f"{batch.test} was not found again in a new process, so its runs were cut short."] = (
-                None
-            )
-            return
-        while worker and worker.ready and not self._sandbox.over:
-            batch = batch or self._schedule.take(worker.number, seed, index.__contains__)
-            if batch is None:
+    def _serve(self, underway: _Underway, share: Share, first_seed: int, worker: Worker, index: dict[str, int]) -> None:
+        schedule = underway.schedule
+        end_of_turn = schedule.end_of_turn()
+        tests = self._found_again(self._tests if share.tests is None else share.tests, index)
+        if self._trial.fresh:
+            tests = [test for test in tests if test not in underway.stopped]
+            for test in tests[1:]:
+                schedule.add(self._share_of_one(first_seed, [test]))
+            tests = tests[:1]
+        self._run_rounds(underway, share, worker, {test: index[test] for test in tests}, [first_seed])
+        # What these tests' modules drew at import belongs to the first seed.
+        drawing = [test for test in tests if test in self._drawing]
+        repeatable = {test: index[test] for test in tests if test not in self._drawing}
+        while worker.ready and not self._sandbox.over and (end_of_turn is None or time.monotonic() < end_of_turn):
+            seeds = schedule.take(share, 0 if underway.batch.stop_at_failure else _SECONDS_TO_HAND_OUT)
+            if not seeds:
                 return
-            self._run(worker, index, batch)
-            if self._trial.fresh:
-                return
-            batch = None
+            begun = self._run_rounds(underway, share, worker, repeatable, seeds)
+            if not underway.stopped.issuperset(drawing):
+                for seed in begun:
+                    schedule.add(self._share_of_one(seed, drawing))
 
-    def _run(self, worker: Worker, index: dict[str, int], batch: Batch) -> None:
-        timeout = self._trial.timeout or self._project.settings.timeout
-        done = 0
-        for run in worker.run(batch.test, index[batch.test], batch.seeds, timeout):
-            self._schedule.record(run)
+    def _found_again(self, tests: Sequence[str], index: dict[str, int]) -> list[str]:
+        for test in tests:
+            if test not in index:
+                self._note(f"{test} was not found in every process, so it had fewer runs.")
+        return [test for test in tests if test in index]
+
+    def _run_rounds(
+        self, underway: _Underway, share: Share, worker: Worker, index: dict[str, int], seeds: list[int]
+    ) -> list[int]:
+        """Returns the seeds that it began. After a crash or a hang, other processes take over what is left."""
+        index = {test: position for test, position in index.items() if test not in underway.stopped}
+        if not index:
+            return seeds
+        started, done = time.monotonic(), 0
+        for run in worker.run(index, seeds, self._trial.timeout or self._project.settings.timeout):
+            self._record(underway, run)
             done += 1
-        self._schedule.give_back(Batch(batch.test, batch.seeds[done:]))
+        rounds, done_of_last = divmod(done, len(index))
+        if done_of_last:
+            underway.schedule.add(self._share_of_one(seeds[rounds], list(index)[done_of_last:]))
+            rounds += 1
+        underway.schedule.note_round((time.monotonic() - started) / rounds)
+        underway.schedule.give_back(share, seeds[rounds:])
+        return seeds[:rounds]
+
+    def _record(self, underway: _Underway, run: Run) -> None:
+        batch = underway.batch
+        with self._lock:
+            underway.runs.append(run)
+            if run.failed and batch.stop_at_failure:
+                underway.stopped.add(run.test)
+            batch.report([run], len(underway.runs), len(batch.tests or self._tests) * len(batch.seeds))
+
+    def _note(self, sentence: str) -> None:
+        self._findings.notes[sentence] = None

@@ -127,6 +127,8 @@ class TrialResult(Data):
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
     void: str | None = None  # why it is no evidence
     results: tuple[Result, ...] = ()  # of the code as it is at the commit
+    processes: dict[str, Count] = Field(default_factory=dict)  # for each of `results`; older releases do not say
+    unsettled: dict[str, str] = Field(default_factory=dict)  # tests that it makes no claim about, and why
     fix: FixOutcome | None = None
     skips: tuple[SkipOutcome, ...] = ()
 

@@ -18,7 +18,13 @@ from collectors.errors import UserError
 
 POLL = 0.1  # seconds between looks at the clock and at a request to stop
 
+TEARDOWN_SECONDS = 30  # that a process gets to clean up, once it has been told to stop
+
 _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
+
+
+class Over(Exception):
+    """The trial ran out of time, or was stopped."""
 
 
 class Sandbox:
@@ -26,13 +32,15 @@ class Sandbox:
         self.scratch = scratch
         self.stop = threading.Event()
         self._reaper = reaper
-        self._deadline = None if budget is None else time.monotonic() + budget
+        self.interrupted = False
+        self.hurried = False  # interrupted twice: nothing is waited for
+        self._started = time.monotonic()
+        self._end_of_budget = None if budget is None else self._started + budget
+        self._deadline = self._end_of_budget
         self._numbers = itertools.count(1)
         self.environment = without_secrets(settings.keep_env) | {"PYTHONDONTWRITEBYTECODE": "1"}
-        # The same however many workers there are: the number of threads changes how sums are rounded.
-        names = [f"{library}_NUM_THREADS" for library in _THREADS] + ["VECLIB_MAXIMUM_THREADS"]
-        chosen = not settings.threads or any(name in os.environ for name in names)
-        self.thread_limits = {} if chosen else dict.fromkeys(names, str(settings.threads))
+        self.withheld = sorted(os.environ.keys() - self.environment.keys())
+        self.thread_settings = _thread_settings(settings.threads)
 
     @property
     def out_of_time(self) -> bool:
@@ -42,6 +50,32 @@ class Sandbox:
     def over(self) -> bool:
         return self.stop.is_set() or self.out_of_time
 
+    @property
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self._deadline is None else self._deadline - time.monotonic()
+
+    @property
+    def seconds_left_of_budget(self) -> float | None:
+        """What was held back too."""
+        return None if self._end_of_budget is None else self._end_of_budget - time.monotonic()
+
+    def hold_back(self, seconds: float) -> None:
+        """Ends the present runs so long before the budget does."""
+        if self._end_of_budget is not None:
+            self._deadline = self._end_of_budget - seconds
+
+    def run_until(self, deadline: float | None) -> None:
+        self._deadline = deadline
+
+    def interrupt(self) -> None:
+        self.hurried = self.interrupted
+        self.interrupted = True
+        self.stop.set()
+
     def new_folder(self) -> tuple[int, Path]:
         """A process's number, and a folder of its own."""
         number = next(self._numbers)
@@ -50,8 +84,15 @@ class Sandbox:
         return number, folder
 
     def start(
-        self, command: Sequence[str], folder: Path, log: Path, variables: Mapping[str, str], pipes: Sequence[int] = ()
+        self,
+        command: Sequence[str],
+        folder: Path,
+        log: Path,
+        variables: Mapping[str, str],
+        pipes: Sequence[int] = (),
+        stop_signal: int = signal.SIGINT,
     ) -> subprocess.Popen[bytes]:
+        """If flakewarden is killed, the process is sent `stop_signal`, and then killed with whatever it started."""
         with log.open("ab") as output:
             try:
                 process = subprocess.Popen(
@@ -66,7 +107,7 @@ class Sandbox:
                 )
             except OSError as error:
                 raise UserError(f"cannot run {command[0]}: {error.strerror}. Check its path") from error
-        os.write(self._reaper, b"+%d\n" % process.pid)
+        os.write(self._reaper, b"+%d %d\n" % (process.pid, stop_signal))
         return process
 
     def wait(self, process: subprocess.Popen[bytes], seconds: float) -> bool:
@@ -78,12 +119,38 @@ class Sandbox:
                 return True
         return process.poll() is not None
 
+    def wait_for_clean_up(self, process: subprocess.Popen[bytes], seconds: float) -> None:
+        """Also after the trial's end."""
+        deadline = time.monotonic() + seconds
+        while process.poll() is None and not self.hurried and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def interrupt_and_end(self, process: subprocess.Popen[bytes]) -> None:
+        """A program that is still running gets a Ctrl-C first, and time to act on it."""
+        if process.poll() is None:
+            # A background job hands SIGINT down as ignored.
+            ignored = signal.getsignal(signal.SIGINT) is signal.SIG_IGN
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM if ignored else signal.SIGINT)
+            self.wait_for_clean_up(process, TEARDOWN_SECONDS)
+        self.end(process)
+
     def end(self, process: subprocess.Popen[bytes]) -> None:
         """Kills it, with whatever it started."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         os.write(self._reaper, b"-%d\n" % process.pid)
+
+
+def _thread_settings(threads: int) -> dict[str, str]:
+    """The number of threads changes how sums are rounded and which races occur, so it is left alone unless asked."""
+    # Idle threads sleep at once, or they would spin on the cores that the trial's other processes need.
+    variables = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+    counts = [f"{library}_NUM_THREADS" for library in _THREADS] + ["VECLIB_MAXIMUM_THREADS"]
+    if threads and not any(name in os.environ for name in counts):
+        variables |= dict.fromkeys(counts, str(threads))
+    return {name: value for name, value in variables.items() if name not in os.environ}
 
 
 @contextmanager
@@ -95,7 +162,27 @@ def open_sandbox(settings: TrialSettings, budget: float | None) -> Iterator[Sand
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=without_secrets(()), start_new_session=True
     ) as reaper:
         assert reaper.stdin
-        yield Sandbox(scratch, reaper.stdin.fileno(), settings, budget)
+        sandbox = Sandbox(scratch, reaper.stdin.fileno(), settings, budget)
+        with _stopped_by_signals(sandbox):
+            yield sandbox
+
+
+@contextmanager
+def _stopped_by_signals(sandbox: Sandbox) -> Iterator[None]:
+    """Ctrl-C, a cancelled CI job and a closed terminal all end a trial in good order.
+
+    A signal that is ignored, or that the service handles itself, is left alone.
+    """
+    usual = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                usual[number] = signal.signal(number, lambda *_: sandbox.interrupt())
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def tail(log: Path, size: int = 20_000) -> str:

@@ -1,140 +1,117 @@
-"""Which process runs what next. Tests take turns, so a trial that is cut short has still run each of them."""
+"""Which process runs what next.
+
+A *round* runs the tests once each, in their runner's order, with one seed. So a process's first round is a plain run
+of them, and a trial that is cut short has still run each. The rounds that share a hash seed are a *share*.
+"""
 
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
-from bot.trials.model import Run, Trial
+from bot.trials.sandbox import POLL, Sandbox
 
-Progress = Callable[[int, int], None]  # runs that are done, and runs in all
-
-_TURN = 0.15  # seconds of work to hand out at once
+_WORTH_A_PROCESS = 3  # times its start-up: with less work than that, it would mostly import
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    test: str
-    seeds: Sequence[int]
+@dataclass(eq=False, slots=True)
+class Share:
+    hash_seed: int
+    seeds: deque[int]  # that no process has taken yet
+    tests: Sequence[str] | None = None  # None: all that the trial selects
+    processes: int = 0  # that are working on it
 
 
-class _Seeds:
-    """Those that a test has yet to run. All tests share one sequence: a copy for each would not fit a large suite."""
-
-    def __init__(self, seeds: Sequence[int]) -> None:
-        self._seeds, self._taken = seeds, 0
-        self._returned: list[int] = []  # the next one last
-
-    def __len__(self) -> int:
-        return len(self._returned) + len(self._seeds) - self._taken
-
-    def peek(self) -> int:
-        return self._returned[-1] if self._returned else self._seeds[self._taken]
-
-    def take(self) -> int:
-        if self._returned:
-            return self._returned.pop()
-        self._taken += 1
-        return self._seeds[self._taken - 1]
-
-    def give_back(self, seeds: Sequence[int]) -> None:
-        self._returned += reversed(seeds)
-
-
-@dataclass(slots=True)
-class _Waiting:
-    test: str
-    seeds: _Seeds
-    own_process: bool  # each seed needs a process that was started for it
-    seconds: float = _TURN  # of its last run
-    processes: set[int] = field(default_factory=set)
+def shares_of(seeds: Iterable[int], hash_seed_of: Callable[[int], int], tests: Sequence[str] | None) -> list[Share]:
+    shares: dict[int, Share] = {}
+    for seed in seeds:
+        hash_seed = hash_seed_of(seed)
+        if hash_seed not in shares:
+            shares[hash_seed] = Share(hash_seed, deque(), tests)
+        shares[hash_seed].seeds.append(seed)
+    return list(shares.values())
 
 
 class Schedule:
     """Shared by the threads that drive the workers."""
 
-    def __init__(self, trial: Trial, workers: int, progress: Progress | None) -> None:
-        self.runs: list[Run] = []
-        self._trial = trial
+    def __init__(self, shares: Iterable[Share], workers: int, sandbox: Sandbox) -> None:
         self._workers = workers
-        self._progress = progress
-        self._lock = threading.Lock()
-        self._tests: dict[str, _Waiting] = {}
-        self._turns: deque[_Waiting] = deque()
-        self._dropped: set[str] = set()
-        self._total = 0
+        self._sandbox = sandbox
+        self._changed = threading.Condition()
+        self._waiting = deque(shares)
+        self._begun: list[Share] = []
+        self._startup_seconds: float | None = None
+        self._first_ready = 0.0  # when the first process had imported the tests
+        self._round_seconds: float | None = None
 
-    def fill(self, tests: Sequence[str], draw_at_import: Collection[str]) -> None:
-        with self._lock:
-            for test in tests:
-                own_process = self._trial.fresh or test in draw_at_import
-                self._tests[test] = _Waiting(test, _Seeds(self._trial.all_seeds), own_process)
-            self._turns.extend(self._tests.values())
-            self._total = len(tests) * len(self._trial.all_seeds)
+    def add(self, share: Share) -> None:
+        with self._changed:
+            self._waiting.append(share)
+            self._changed.notify()
 
-    def unfinished(self) -> list[str]:
-        with self._lock:
-            return [waiting.test for waiting in self._tests.values() if waiting.seeds]
-
-    def reserve(self) -> tuple[Batch, bool] | None:
-        """One run to start a new process for, and whether the process must be started with that run's seed."""
-        with self._lock:
-            if waiting := self._next(lambda waiting: True):
-                return Batch(waiting.test, [waiting.seeds.take()]), waiting.own_process
+    def join(self) -> tuple[Share, int] | None:
+        """A share for a new process, and that process's first seed. It waits while more work may yet turn up."""
+        with self._changed:
+            while not self._sandbox.over and (self._waiting or self._begun):
+                share = self._waiting.popleft() if self._waiting else self._share_worth_helping()
+                if share is None:
+                    self._changed.wait(POLL)
+                    continue
+                if not share.processes:
+                    self._begun.append(share)
+                share.processes += 1
+                return share, share.seeds.popleft()
             return None
 
-    def take(self, process: int, its_seed: int | None, has: Callable[[str], bool]) -> Batch | None:
-        """More work for a running process, if there is any that it may do."""
+    def leave(self, share: Share) -> None:
+        with self._changed:
+            share.processes -= 1
+            if not share.processes:
+                self._begun.remove(share)
+                if share.seeds:
+                    self._waiting.append(share)
+            self._changed.notify_all()
 
-        def allowed(waiting: _Waiting) -> int:
-            if not has(waiting.test):
-                return 0
-            if waiting.own_process:
-                return int(waiting.seeds.peek() == its_seed)
-            others_needed = self._trial.processes - len(waiting.processes | {process})
-            return max(len(waiting.seeds) - max(others_needed, 0), int(process not in waiting.processes))
+    def take(self, share: Share, seconds: float) -> list[int]:
+        """Seeds for about so much work: at least one, if there are any."""
+        with self._changed:
+            wanted = max(int(seconds / self._round_seconds), 1) if self._round_seconds else 1
+            return [share.seeds.popleft() for _ in range(min(wanted, len(share.seeds)))]
 
-        with self._lock:
-            if not (waiting := self._next(allowed)):
+    def give_back(self, share: Share, seeds: Sequence[int]) -> None:
+        with self._changed:
+            share.seeds.extendleft(reversed(seeds))
+
+    def cancel(self) -> None:
+        with self._changed:
+            self._waiting.clear()
+            for share in self._begun:
+                share.seeds.clear()
+
+    def note_startup(self, seconds: float) -> None:
+        with self._changed:
+            if self._startup_seconds is None:
+                self._first_ready = time.monotonic()
+            self._startup_seconds = seconds
+
+    def note_round(self, seconds: float) -> None:
+        self._round_seconds = max(seconds, 1e-4)
+
+    def end_of_turn(self) -> float | None:
+        """When a process that is ready now has to make way, so that a budget reaches every hash seed."""
+        with self._changed:
+            left = self._sandbox.seconds_left
+            if left is None or not self._waiting:
                 return None
-            fair = min(_TURN / waiting.seconds, len(waiting.seeds) / self._workers)
-            count = 1 if self._trial.stop_at_failure else min(allowed(waiting), max(int(fair), 1))
-            waiting.processes.add(process)
-            return Batch(waiting.test, [waiting.seeds.take() for _ in range(count)])
+            fair = left * self._workers / (len(self._waiting) + self._workers)
+            return time.monotonic() + max(fair, self._startup_seconds or 0)
 
-    def _next(self, wanted: Callable[[_Waiting], int]) -> _Waiting | None:
-        for _ in range(len(self._turns)):
-            waiting = self._turns.popleft()
-            if waiting.seeds:
-                self._turns.append(waiting)
-                if wanted(waiting):
-                    return waiting
-        return None
-
-    def give_back(self, batch: Batch) -> None:
-        with self._lock:
-            waiting = self._tests[batch.test]
-            if batch.seeds and batch.test not in self._dropped:
-                waiting.seeds.give_back(batch.seeds)
-                if not any(each is waiting for each in self._turns):
-                    self._turns.append(waiting)
-
-    def drop(self, test: str) -> None:
-        with self._lock:
-            self._drop(test)
-
-    def _drop(self, test: str) -> None:
-        self._dropped.add(test)
-        self._total -= len(self._tests[test].seeds)
-        self._tests[test].seeds = _Seeds(())
-
-    def record(self, run: Run) -> None:
-        with self._lock:
-            self.runs.append(run)
-            waiting = self._tests[run.test]
-            waiting.seconds = max(run.seconds, 1e-4)
-            waiting.processes.add(run.process)
-            if run.failed and self._trial.stop_at_failure:
-                self._drop(run.test)
-            if self._progress:
-                self._progress(len(self.runs), self._total)
+    def _share_worth_helping(self) -> Share | None:
+        if self._startup_seconds is None:
+            return None
+        round_seconds = self._round_seconds or time.monotonic() - self._first_ready
+        share = max(self._begun, key=lambda share: len(share.seeds) / share.processes)
+        seconds_each = len(share.seeds) * round_seconds / share.processes
+        return share if seconds_each > _WORTH_A_PROCESS * self._startup_seconds else None

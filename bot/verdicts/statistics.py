@@ -26,3 +26,17 @@ def runs_to_rule_out(rate: float) -> int:
 def rate_ruled_out(clean_runs: int) -> float:
     """The failure rate that so many clean runs rule out with 95% confidence."""
     return 1 - math.pow(0.05, 1 / clean_runs) if clean_runs else 1.0
+
+
+def chance_of_so_many(failures: int, runs: int, other_failures: int, other_runs: int) -> float:
+    """How likely the first group is to get so many of all the failures, if both fail alike: Fisher's exact test."""
+    all_failures = failures + other_failures
+    chance = 0.0
+    for share in range(failures, min(all_failures, runs) + 1):
+        ways = _log_choices(runs, share) + _log_choices(other_runs, all_failures - share)
+        chance += math.exp(ways - _log_choices(runs + other_runs, all_failures))
+    return min(chance, 1.0)
+
+
+def _log_choices(count: int, chosen: int) -> float:
+    return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)

@@ -14,6 +14,7 @@ from bot.policy import wording
 from bot.policy.codeowners import owners_of
 from bot.policy.markers import Marker, mark, read_marked
 from bot.policy.patches import apply_diff
+from bot.settings import Settings
 from bot.trials.request import TrialRequest
 from collectors.errors import UserError
 
@@ -131,7 +132,7 @@ def test_a_request_is_data_only(change):
 
 def test_shards_and_trials_never_repeat_a_seed():
     request = TrialRequest(**REQUEST, runs=10, shards=3, seeds=[7])
-    shards = [seeds_of(request, shard) for shard in (1, 2, 3)]
-    other = seeds_of(TrialRequest(**REQUEST | {"nonce": "another-one".replace("-", "")}, runs=10), 1)
+    shards = [seeds_of(request, shard, Settings()) for shard in (1, 2, 3)]
+    other = seeds_of(TrialRequest(**REQUEST | {"nonce": "another-one".replace("-", "")}, runs=10), 1, Settings())
     assert shards[0][0] == 7
     assert len({seed for seeds in (*shards, other) for seed in seeds}) == 21

@@ -161,11 +161,31 @@ def test_release_trials_add_up_replay_seeds_and_double_after_a_failure(world, ex
     world.wait(days=8)
     world.act()
     assert (executor.started[1].runs, executor.started[1].seeds) == (2 * needed, (5,))
-    executor.answer(results=clean(2 * needed - 10))
+    executor.answer(results=clean(2 * needed - 10), processes={TEST: 20})
     assert "open_pr" not in world.act()
     world.lose_database()
     assert executor.started[2].runs == 10
-    executor.answer(results=clean(10))
+    executor.answer(results=clean(10))  # one of these replayed seed 5, which has been counted
+    assert "open_pr" not in world.act()
+    executor.answer(results=clean(4))
+    assert "open_pr" in world.act()
+
+
+def test_a_release_needs_several_processes_and_nothing_set_aside(world, executor):
+    world.policy(tolerance_prs=False)
+    world.play(".R.R.R.R")
+    world.act()
+    world.merge("quarantine")
+    world.act()
+    world.wait(days=4)
+    world.act()
+    executor.answer(results=clean(1000))  # as an older release answers: all with one hash seed
+    assert "open_pr" not in world.act()
+    executor.answer(results=clean(3), processes={TEST: 3}, unsettled={TEST: "It fails beside its copy."})
+    assert "open_pr" not in world.act()
+    world.wait(days=1)
+    world.act()
+    executor.answer(results=clean(3), processes={TEST: 3})
     assert "open_pr" in world.act()
 
 
@@ -206,7 +226,9 @@ def test_the_bots_own_skip_is_tried_and_taken_out_again(world, github, executor)
     request = executor.started[0]
     (place,) = request.skips
     assert "flakewarden" in github.read(place.file).split("\n")[place.line - 1]
-    executor.answer(skips=[{"file": place.file, "line": place.line, "tests": [TEST], "passes": request.runs}])
+    executor.answer(
+        skips=[{"file": place.file, "line": place.line, "tests": [TEST], "passes": request.runs, "processes": 20}]
+    )
     assert "open_pr" in world.act()
     assert world.proposed("reenable", place.file) == SOURCE
     world.merge("reenable")

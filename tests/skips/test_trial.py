@@ -103,7 +103,7 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     assert [one["decision"] for one in result["skips"]] == ["narrow", "remove", "remove", "keep", "keep", "no_evidence"]
     assert "bytes overflow" in table["failure"]
     assert flag["tests"] == ["test/test_cuda.py::TestCuda::test_conv_cuda"]
-    assert (cured["passes"], cured["processes"] >= 3) == (20, True)
+    assert (cured["passes"], cured["processes"]) == (20, 20)
     assert "rules out a failure rate above 14%" in cured["explanation"]
     assert "2 != 3" in wrong["failure"]
     assert crash["failed"] == ["test/test_cuda.py::TestCuda::test_crash"]
@@ -204,11 +204,10 @@ def test_two_skips_do_not_both_go_if_between_them_they_hide_a_test(tmp_path):
 
 def test_a_test_that_fails_now_and_then_is_found_out(tmp_path):
     text = """
-        import itertools
+        import os
         from common import *
-        count = itertools.count()
         @skipIfRocm
-        def test_a(): assert next(count) < 1
+        def test_a(): assert os.environ["PYTHONHASHSEED"] != "3"
     """
     [(decision, evidence)] = trial(tmp_path, {"test_a.py": text})
     assert (decision, evidence.passes, evidence.unsteady, len(evidence.seeds)) == ("keep", 0, True, 1)

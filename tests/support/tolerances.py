@@ -58,7 +58,10 @@ def write(folder, files):
 
 
 def fix(folder, test, settings=None, runs=100, **more):
-    return fix_test(FixRequest(folder, test, sys.executable, runs, workers=1, **more), settings or Settings())
+    settings = settings or Settings()
+    # Each hash seed takes a process in each of the many trials.
+    settings = settings.model_copy(update={"trials": settings.trials.model_copy(update={"hash_seeds": 1})})
+    return fix_test(FixRequest(folder, test, sys.executable, runs, workers=1, **more), settings)
 
 
 def added(diff):

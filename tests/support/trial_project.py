@@ -24,6 +24,7 @@ class Sample:
     def project(self, **settings):
         # Plugins take longer to load than most of these tests take to run.
         options = {"workers": 1, "pytest_args": ["--disable-plugin-autoload"] * (self.python == sys.executable)}
+        options["hash_seeds"] = 1  # each takes a process, and most of these tests need only one
         return Project(self.folder, self.python, TrialSettings(**options | settings))
 
     def run(self, *tests, settings=None, **options):

@@ -26,6 +26,8 @@ VERDICTS = """
     @pytest.fixture(scope="module")
     def shared():
         LOG.append("built")
+        yield
+        LOG.remove("built")
 
     @pytest.fixture
     def bad_teardown():
@@ -83,7 +85,7 @@ def sample(tmp_path):
 
 
 def test_every_run_gets_the_verdict_that_pytest_would_give(sample):
-    outcome = sample.write({"test_a.py": VERDICTS}).run("test_a.py", runs=3)
+    outcome = sample.write({"test_a.py": VERDICTS}).run("test_a.py", runs=3, vetted=False)
     seen = {test[11:]: {(run.status, run.failed) for run in runs} for test, runs in outcome.by_test().items()}
     assert seen == {
         "test_fixtures": {(Status.PASSED, False)},
@@ -128,7 +130,7 @@ def test_plugins_neither_retry_a_failure_nor_write_in_the_project(sample):
         }
     )
     before = sample.contents()
-    runs = by_name(sample.run(runs=2, settings={"pytest_args": []}))
+    runs = by_name(sample.run(runs=2, vetted=False, settings={"pytest_args": []}))
     assert [run.failed for run in runs["test_second_try_passes"]] == [True, False]
     assert [run.passed for run in runs["test_method"]] == [True, True]
     assert sample.contents() == before
@@ -154,7 +156,7 @@ def test_crashes_and_hangs_cost_only_their_own_run(sample):
             "test_d.py": "import pytest; pytest.skip('no ROCm', allow_module_level=True)",
         }
     )
-    outcome = sample.run(".", runs=5, timeout=6)
+    outcome = sample.run(".", runs=5, timeout=6, vetted=False)
     runs = by_name(outcome)["test_dies"]
     assert [run.status for run in runs] == ["passed", "crashed", "crashed", "hung", "passed"]
     assert [run.failure.signature.kind for run in runs[1:4]] == [Kind.CRASH, Kind.CRASH, Kind.TIMEOUT]
@@ -168,11 +170,11 @@ def test_crashes_and_hangs_cost_only_their_own_run(sample):
 def test_runs_are_spread_over_processes_and_can_stop_at_a_failure(sample):
     sample.write({"test_a.py": "def test_good(): pass\ndef test_bad(): assert False"})
     steps = []
-    trial = Trial(["test_a.py"], runs=20, processes=3, stop_at_failure=True)
-    runs = by_name(run_trial(trial, sample.project(), lambda done, total: steps.append((done, total))))
+    trial = Trial(["test_a.py"], runs=20, stop_at_failure=True)
+    runs = by_name(run_trial(trial, sample.project(hash_seeds=3), lambda done, total: steps.append((done, total))))
     assert (len(runs["test_good"]), len({run.process for run in runs["test_good"]})) == (20, 3)
     assert len(runs["test_bad"]) == 1
-    assert steps[-1] == (21, 21)
+    assert steps[-1] == (21, 40)
 
 
 def test_fresh_gives_each_run_a_process_even_when_ids_differ_between_them(sample):
@@ -297,7 +299,7 @@ def test_tokens_never_reach_the_tests(sample, monkeypatch):
         def test_a():
             seen = {name for name in os.environ if os.environ[name] == "planted"}
             assert seen == {"HF_TOKEN", "TOKENIZERS_PARALLELISM"}
-            assert os.environ["OPENBLAS_NUM_THREADS"] == "1"
+            assert "OPENBLAS_NUM_THREADS" not in os.environ
     """
     (run,) = sample.write({"test_a.py": source}).run(settings={"keep_env": ["HF_TOKEN", "GITHUB_TOKEN"]}).runs
     assert run.passed, run.failure

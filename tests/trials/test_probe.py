@@ -222,7 +222,7 @@ def test_the_probe_is_python_3_8_and_imports_no_library():
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 8))):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
-            allowed = {"pytest", "_pytest"} if path.name == "pytest_runner.py" else set()
+            allowed = {"pytest", "_pytest"} if path.name.startswith("pytest_") else set()
             assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names | allowed, path
 
 

@@ -49,7 +49,7 @@ def sample(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def outcome(sample):
-    return sample.run(".", runs=4)
+    return sample.run(".", runs=4, vetted=False)
 
 
 def of_file(outcome, file):
@@ -73,11 +73,11 @@ def test_a_tests_own_seed_is_kept_and_noticed(outcome):
 
 
 def test_offsetting_varies_own_seeds_and_seed_0_is_the_original(sample, outcome):
-    offset = sample.run("test_seeded.py", runs=4, first_seed=0, offset_seeds=True)
+    offset = sample.run("test_seeded.py", runs=4, first_seed=0, offset_seeds=True, vetted=False)
     for test, runs in offset.by_test().items():
         assert len(set(said(runs))) == 4, test
         assert said(runs)[0] == said(outcome.by_test()[test])[0], test
-    assert {run.process for run in offset.runs} == {1}
+    assert len({run.process for run in offset.runs if run.seed}) == 1
 
 
 def test_numbers_drawn_at_import_need_a_process_for_each_seed(tmp_path):

@@ -14,7 +14,7 @@ from bot.stress.wording import describe
 from bot.trials.model import Trial
 from tests.support.trial_project import Sample
 
-SETTINGS = f"[trials]\npython = {json.dumps(sys.executable)}\nworkers = 1\nrunner = 'unittest'"
+SETTINGS = f"[trials]\npython = {json.dumps(sys.executable)}\nworkers = 1\nrunner = 'unittest'\nhash_seeds = 2"
 NOISY = """
     import random, unittest
 
@@ -70,12 +70,38 @@ def test_failures_that_need_earlier_runs_are_told_apart(sample):
             def test_d_leaks(self):
                 STATE["calls"] += 1
                 self.assertLess(STATE["calls"], 3)
-            def test_e_hashes(self): self.assertNotEqual(os.environ["PYTHONHASHSEED"], "0")
+            def test_e_hashes(self): self.assertNotEqual(os.environ["PYTHONHASHSEED"], "1")
     """
     tests, text = explain(sample, source, runs=4)
     assert [tests[name].pattern for name in sorted(tests)] == [None, None, "after_others", "repeated", "hash_order"]
     assert "fails after test_a.py::Case::test_b_pollutes in the same process" in text
-    assert tests["test_d_leaks"].repeat == "flakewarden stress test_a.py::Case::test_d_leaks -n 3 -j 1 --seed 1"
+    leaks = tests["test_d_leaks"]
+    assert (leaks.runs, leaks.processes, leaks.failures, leaks.uncounted.failures) == (4, 1, 0, 2)
+    assert "State carries over" in text
+
+
+def test_both_counts_are_given_and_hash_order_counts_processes_as_its_samples(sample, flakewarden):
+    source = """
+        import os, unittest
+
+        class Case(unittest.TestCase):
+            def test_fine(self): pass
+            def test_order(self): self.assertEqual(os.environ["PYTHONHASHSEED"], "1")
+    """
+    text = flakewarden(
+        "stress", "test_a.py", "-n", 300, cwd=sample.write({"test_a.py": source}).folder, status=1
+    ).stdout
+    assert "passed all 300 runs in 2 processes with 2 hash seeds" in text
+    assert "above 0.99%, or 78% for a cause that is fixed in each process" in text
+    assert "failed 150 of 300 runs in 2 processes with 2 hash seeds, 50% (95% interval 1.3% to 99%)" in text
+    assert "The hash seed (PYTHONHASHSEED) decides" in text
+
+
+def test_a_test_that_no_claim_is_made_about_says_so_and_is_not_stored(sample, flakewarden):
+    sample.write({"test_a.py": "import os, unittest\nclass C(unittest.TestCase):\n    def test(_): os.mkdir('out')"})
+    text = flakewarden("stress", "test_a.py", "-n", 4, status=1).stdout
+    assert "no claim is made about it" in text and "Not counted: 3 failures at test_a.py:3: FileExistsError" in text
+    assert not flakewarden.json("status", "--all")["tests"]
 
 
 def test_a_failure_that_no_seed_repeats(sample, tmp_path_factory):
@@ -134,13 +160,19 @@ def running(pid):
         return False
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_kill_leaves_no_process_and_no_file(sample, flakewarden, tmp_path_factory, how):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_process_no_file_and_no_fixture(sample, flakewarden, tmp_path_factory, how):
     pids, scratch = tmp_path_factory.mktemp("pids") / "pids", tmp_path_factory.mktemp("scratch")
     source = f"""
-        import os, pathlib, re, subprocess
+        import os, pathlib, re, subprocess, pytest
 
-        def test_stuck():
+        @pytest.fixture(scope="session")
+        def service():
+            pathlib.Path("held").touch()
+            yield
+            os.remove("held")
+
+        def test_stuck(service):
             if os.environ["FLAKEWARDEN_SEED"] == "3":
                 child = subprocess.Popen(["sleep", "600"])
                 pathlib.Path({str(pids)!r}).write_text(f"{{os.getpid()}} {{child.pid}}")
@@ -160,7 +192,7 @@ def test_a_kill_leaves_no_process_and_no_file(sample, flakewarden, tmp_path_fact
         output = process.stdout.read()
     eventually(lambda: not any(map(running, pids.read_text().split())) and not list(scratch.iterdir()))
     assert sample.contents() == before
-    if how == signal.SIGINT:
+    if how != signal.SIGKILL:
         assert process.returncode == 130 and json.loads(output)["interrupted"]
 
 

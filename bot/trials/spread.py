@@ -1,0 +1,65 @@
+"""How a trial's runs are spread over hash seeds, and so over processes.
+
+A run's hash seed follows from its seed alone, so that the seed repeats the run. Seeds come in blocks of a thousand.
+Within a block they take turns among a few hash seeds, and each block has hash seeds of its own.
+"""
+
+import math
+import os
+from collections.abc import Iterable
+
+from bot.trials.model import MAX_SEED, Run
+from bot.verdicts.statistics import rate_ruled_out
+from bot.words import percent
+
+BLOCK = 1000
+
+
+def hash_seed_of(seed: int, per_block: int) -> int:
+    if seed == 0:
+        return 0
+    block, place = divmod(seed - 1, BLOCK)
+    return (block * per_block + place % per_block + 1) % (MAX_SEED + 1)
+
+
+def pinned_hash_seed() -> str | None:
+    """The one that the user's environment sets for every process."""
+    value = os.environ.get("PYTHONHASHSEED", "")
+    return None if value in ("", "random") else value
+
+
+def spread_seeds(count: int, hash_seeds: int, per_block: int, first_block: int) -> list[int]:
+    """So many seeds, which take turns among at least so many hash seeds. They use at most `count` blocks."""
+    rounds_in_a_block = BLOCK // per_block
+    hash_seeds = max(hash_seeds, math.ceil(count / rounds_in_a_block))
+    seeds = []
+    for number in range(count):
+        round_number, turn = divmod(number, hash_seeds)
+        block, place = divmod(turn, per_block)
+        block = (first_block + block) % (MAX_SEED // BLOCK)
+        seeds.append(block * BLOCK + round_number * per_block + place + 1)
+    return seeds
+
+
+def count_processes(runs: Iterable[Run]) -> int:
+    """A process that takes over from another, with the same hash seed, is no new sample."""
+    hash_seeds, pinned_processes = set(), set()
+    for run in runs:
+        if run.hash_seed is None:
+            pinned_processes.add(run.process)
+        else:
+            hash_seeds.add(run.hash_seed)
+    return len(hash_seeds) + len(pinned_processes)
+
+
+def count_hash_seeds(runs: Iterable[Run]) -> int:
+    return len({run.hash_seed for run in runs})
+
+
+def what_is_ruled_out(clean_runs: int, processes: int) -> str:
+    """The end of a sentence. What is settled when a process starts has been drawn only once for each process."""
+    claim = f"rules out a failure rate above {percent(rate_ruled_out(clean_runs))}"
+    if processes >= clean_runs:
+        return claim
+    by_process = percent(rate_ruled_out(processes))
+    return f"{claim}, or {by_process} for a cause that is fixed in each process, such as the order of a set"
