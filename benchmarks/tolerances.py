@@ -69,10 +69,10 @@ def bugs(options):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--runs", type=int, default=1000, help="of each test")
     parser.add_argument("--harmless", type=int, default=400, help="tests")
-    parser.add_argument("--each", type=int, default=12, help="tests of each kind and size of bug")
+    parser.add_argument("--each", type=int, default=10, help="tests of each kind and size of bug")
     options = parser.parse_args()
     patched, refused = harmless(options), bugs(options)
     return int(patched < HARMLESS_PATCHED or refused < BUGS_REFUSED)

@@ -13,6 +13,7 @@ from .values import Values, as_array, as_list
 
 _PLAIN = (float, int, complex)
 _LARGEST = ("max_abs", "max_rel", "scale", "typical", "share", "needed_atol", "needed_rtol", "mismatched", "total")
+_SEVERAL = 4  # elements
 _EITHER = ("shape_mismatch", "non_finite", "unexplained")
 
 
@@ -165,6 +166,7 @@ def merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     merged.update({key: max(earlier[key], later[key]) for key in _LARGEST})
     merged.update({key: earlier[key] or later[key] for key in _EITHER})
     merged.update({key: earlier[key] + later[key] for key in ("calls", "failures")})
+    merged["least_scale"] = min(filter(None, map(_least_scale, (earlier, later))), default=0.0)
     merged["elements"] = _elements_of_worst_calls(earlier, later)
     if "missed" in earlier or "missed" in later:
         missed = {*earlier.get("missed", ()), *later.get("missed", ())}
@@ -174,6 +176,12 @@ def merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
         pairs = zip(earlier["locals"], later.get("locals", earlier["locals"]))
         merged["locals"] = [dict(one.items() & other.items()) for one, other in pairs]
     return merged
+
+
+def _least_scale(reading: dict[str, Any]) -> float:
+    # A handful of values can all be near zero by chance.
+    own = reading["scale"] if reading["total"] >= _SEVERAL else 0.0
+    return float(reading.get("least_scale", own))
 
 
 def _elements_of_worst_calls(earlier: dict[str, Any], later: dict[str, Any]) -> list[str]:

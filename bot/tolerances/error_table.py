@@ -23,6 +23,8 @@ from bot.tolerances.precision import (
 from bot.tolerances.series import Sample, Series
 
 _FOLLOWS = 10  # times the error's scatter: a side that varies less from run to run does not follow the inputs
+_FOLLOWS_CLOSELY = 100
+_COARSEST_ROUNDING = 2.0**-7  # that of bfloat16
 _MOST_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what a narrower format leaves behind
 _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole numbers do, was never rounded
 _SMALLEST = float(np.finfo(float).tiny)
@@ -98,13 +100,20 @@ class ErrorTable:
         return np.maximum(self.eps * magnitudes, max(self._cancellation, _SMALLEST))
 
     @cached_property
+    def input_length(self) -> int:
+        return max(sample.reading.input_length for sample in self.samples)
+
+    @cached_property
+    def growth(self) -> float:
+        """The roundings that a long sum of the test's inputs, or a small difference of them, could come to."""
+        return max(math.sqrt(self.input_length), 4 * self.input_scale / self.typical)
+
+    @cached_property
     def explained(self) -> float:
         """The most roundings that a usual run's largest error may have."""
         if self.eps < SINGLE:
             return MOST_DOUBLE_ROUNDINGS
-        by_length = math.sqrt(max(sample.reading.input_length for sample in self.samples))
-        by_cancellation = 4 * self.input_scale / self.typical
-        return min(max(FEW_ROUNDINGS, by_length, by_cancellation), MOST_ROUNDINGS)
+        return min(max(FEW_ROUNDINGS, self.growth), MOST_ROUNDINGS)
 
     @cached_property
     def passing_by_size(self) -> tuple[Sizes, Sizes]:
@@ -126,7 +135,11 @@ class ErrorTable:
     def follows_inputs(self) -> bool:
         """Whether the two sides move together from run to run, by much more than they differ."""
         movement = min(_movement(self.actual).mean(), _movement(self.desired).mean())
-        return bool(movement > _FOLLOWS * _movement(self.differences).mean())
+        # The mean of many samples follows a parameter that is drawn anew in each run, up to the root of their number.
+        times = min(max(_FOLLOWS, 3 * math.sqrt(self.input_length)), _FOLLOWS_CLOSELY)
+        scatter = _movement(self.differences).mean()
+        is_coarse = scatter > _COARSEST_ROUNDING * self.typical and self.eps <= SINGLE
+        return bool(movement > (times if is_coarse else _FOLLOWS) * scatter)
 
     @cached_property
     def is_sampling(self) -> bool:

@@ -91,7 +91,8 @@ def element(reading: Reading) -> str:
     if not (worst := reading.worst):
         return ""
     which = f"element {list(worst.index)}" if worst.index else "the value"
-    return f": {which} is {worst.actual:.9g} where {worst.desired:.9g} is expected"
+    digits = 17 if f"{worst.actual:.9g}" == f"{worst.desired:.9g}" else 9
+    return f": {which} is {worst.actual:.{digits}g} where {worst.desired:.{digits}g} is expected"
 
 
 def _rtol_would_do(series: Series) -> bool:
@@ -185,8 +186,12 @@ def _propose(
 
 def hidden_faults(estimate: Estimate) -> list[Fault]:
     series = estimate.series
-    still = series.caught(estimate.tolerance("rtol"), estimate.tolerance("atol"))
-    return [fault for fault in series.caught(series.old("rtol"), series.old("atol")) if fault not in still]
+    old = series.old("rtol"), series.old("atol")
+    new = estimate.tolerance("rtol"), estimate.tolerance("atol")
+    hidden = [fault for fault in series.caught(*old) if fault not in series.caught(*new)]
+    if not hidden and series.checks_smallest_call(*old) and not series.checks_smallest_call(*new):
+        return [Fault.SCALE_10]
+    return hidden
 
 
 def name_faults(faults: Sequence[Fault]) -> str:

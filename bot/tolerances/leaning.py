@@ -19,6 +19,7 @@ LEAN_OF_A_STATISTIC = 0.4
 _LONG_SUM = 0.2  # times the square of the scatter: both grow with the number of terms
 _BANDS = 12  # of values, from the lowest to the highest
 _FEWEST = 20  # errors whose mean says anything
+_FEWEST_ELEMENTS = 4  # whose mean in one run says anything
 _CHANCE = 4.5  # standard errors that a mean may be off by
 _FEWEST_LARGEST = 14  # runs: that so many have one sign is chance once in 8,000 times
 _AGREEMENT = 0.9
@@ -39,6 +40,9 @@ def find_lean(table: ErrorTable) -> Lean | None:
         for which, chosen in _groups(table):
             if _leans(table, errors, chosen):
                 return Lean(which, float(abs((errors * table.roundings)[chosen].mean())))
+        if _leans_in_each_run(table, errors):
+            means = (errors * table.roundings)[:, 1:].mean(axis=1)
+            return Lean("The errors within a run", float(np.abs(means).mean()))
         if table.follows_inputs and (chosen_runs := _one_sided_tail(table, errors)) is not None:
             mean = abs((errors * table.roundings)[chosen_runs, 0].mean())
             return Lean(f"The errors of the {len(chosen_runs):,} worst runs", float(mean))
@@ -82,6 +86,19 @@ def _is_beyond_scatter(table: ErrorTable, errors: Numbers) -> bool:
     if _may_be_a_long_sum(table):
         allowed = max(allowed, _LONG_SUM * scatter**2)
     return bool(abs(mean) > allowed)
+
+
+def _leans_in_each_run(table: ErrorTable, errors: Numbers) -> bool:
+    """Whether all elements of a run share one error, which may go either way from run to run.
+
+    So they do when each is divided by one sum. That sum's error is a few roundings, or more if it is long.
+    """
+    whole = errors[table.present.all(axis=1), 1:]
+    if table.total < _FEWEST_ELEMENTS or not whole.size:
+        return False
+    shared, own = np.abs(whole.mean(axis=1)), whole.std(axis=1)
+    allowed = max(STEADY_ROUNDINGS, table.growth / 2)
+    return bool(np.median(shared) > max(allowed, LEAN * float(np.median(own))))
 
 
 def _lean_of_a_place(table: ErrorTable) -> Lean | None:

@@ -86,8 +86,15 @@ class Series:
     def caught(self, rtol: float, atol: float) -> list[Fault]:
         """The faults that these tolerances catch, by their formula."""
         faults = ((Fault.SCALE_1, 0.01, self.scale), (Fault.SCALE_10, 0.1, self.scale), (Fault.ZERO, 1, self.typical))
+        return [fault for fault, share, value in faults if self._catches(share, value, rtol, atol)]
+
+    def checks_smallest_call(self, rtol: float, atol: float) -> bool:
+        """Whether these tolerances catch a 10% scaling in the turn of a loop that has the smallest values."""
+        return self._catches(0.1, median(sample.reading.least_scale for sample in self.samples), rtol, atol)
+
+    def _catches(self, share: float, value: float, rtol: float, atol: float) -> bool:
         combine = sum if self.site.rule is Rule.SUM else max
-        return [fault for fault, share, value in faults if combine((atol, rtol * value)) < share * value]
+        return combine((atol, rtol * value)) < share * value
 
 
 def error_of(reading: Reading, knob: Knob) -> float:
@@ -129,6 +136,7 @@ def _rescaled(reading: Reading, rtol: float, atol: float) -> Reading:
         max_abs=reading.max_abs * absolute,
         needed_atol=reading.needed_atol * absolute,
         scale=reading.scale * absolute,
+        least_scale=reading.least_scale * absolute,
         typical=reading.typical * absolute,
         max_rel=reading.max_rel * relative,
     )

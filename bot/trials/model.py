@@ -111,6 +111,7 @@ class Reading:
     max_abs: float = 0.0  # E
     max_rel: float = 0.0  # R, over the elements whose desired value is not 0
     scale: float = 0.0  # S: the largest |desired|
+    least_scale: float = 0.0  # of several calls that compare arrays, the smallest S; else 0
     typical: float = 0.0  # M: the median nonzero |desired|, or 0 if there is none
     eps: float = 0.0  # of `dtype`; 0 for integers
     share: float = 0.0  # of the allowance that the worst element used: over 1 fails; inf where none is allowed

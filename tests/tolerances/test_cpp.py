@@ -2,6 +2,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bot.settings import Settings
@@ -134,6 +135,42 @@ def test_expect_near_is_patched_from_a_log_and_marked_unverified(tmp_path, limit
 def test_an_error_far_past_the_limit_is_refused(tmp_path, got, ground):
     write(tmp_path, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-8")})
     assert from_log(tmp_path, near_log(got)).ground is ground
+
+
+def from_failures(folder, values):
+    write(folder, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-6")})
+    results = [read_text(near_log(value, "1e-6")).results[0] for value in values]
+    return fix_from_logs(folder, results[0].test, [one.failures[0].signature for one in results], Settings())
+
+
+PAST_THE_LIMIT = [1.05e-6, 1.1e-6, 1.2e-6, 1.3e-6, 1.5e-6, 1.9e-6]
+SIGNS = [1, -1, -1, 1, -1, 1]
+
+
+@pytest.mark.parametrize(
+    ("errors", "signs", "dtype", "ground"),
+    [
+        (PAST_THE_LIMIT, SIGNS, np.float32, None),
+        (PAST_THE_LIMIT, [1] * 6, np.float32, Ground.LEANS),
+        (PAST_THE_LIMIT, SIGNS, np.float64, Ground.IMPRECISE),
+        ([*PAST_THE_LIMIT[:5], 9e-6], SIGNS, np.float32, Ground.JUMP),
+        ([error + 2e-6 for error in PAST_THE_LIMIT], SIGNS, np.float32, Ground.JUMP),
+        ([4e-6], [1], np.float32, Ground.TOO_FEW_RUNS),
+    ],
+)
+def test_logged_failures_must_look_like_rounding(tmp_path, errors, signs, dtype, ground):
+    values = [float(dtype(0.75 + sign * error * 1.000000123)) for error, sign in zip(errors, signs, strict=True)]
+    proposal = from_failures(tmp_path, values)
+    assert proposal.ground is ground
+    assert ("by hand" in proposal.next_step) == (ground is not None)
+
+
+def test_a_bias_in_the_values_that_validate_logged_is_refused(tmp_path):
+    write(tmp_path, {"GEMM.cpp": GEMM})
+    references = [0.0031, -0.002, 0.011, -0.0007, 0.004, -0.015]
+    results = [read_text(gemm_log(round(one + 2e-5, 7), one)).results[0] for one in references]
+    signatures = [one.failures[0].signature for one in results]
+    assert fix_from_logs(tmp_path, results[0].test, signatures, Settings()).ground is Ground.LEANS
 
 
 def test_a_limit_is_raised_once(tmp_path):

@@ -258,6 +258,35 @@ def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakeward
     assert (note["risk"], note["runs"]) == ("at_risk", 20)
 
 
+BIASED = """\
+import numpy as np
+
+
+def test_biased():
+    a, b = np.random.randn(2, 8, 8).astype(np.float32)
+    np.testing.assert_allclose(a @ b + np.float32(2e-5), a.astype(float) @ b.astype(float), rtol=1e-3)
+
+
+def test_long_sum():
+    terms = np.random.randn(40_000).astype(np.float32)
+    assert abs(float(terms.cumsum()[-1]) - terms.sum(dtype=float)) < 1.2e-3
+"""
+
+
+def test_a_bias_is_refused_however_few_runs_are_asked_for(tmp_path):
+    write(tmp_path, {"test_a.py": BIASED})
+    proposal = fix(tmp_path, "test_a.py::test_biased", runs=20)
+    assert (proposal.ground, proposal.bug, proposal.runs) == (Ground.LEANS, True, 300)
+    assert "by 2e-5 on average" in proposal.reason
+    assert "set atol=5e-5 at test_a.py:6 by hand" in proposal.next_step
+
+
+def test_the_inputs_that_a_test_holds_explain_the_rounding_of_a_long_sum(tmp_path):
+    write(tmp_path, {"test_a.py": BIASED})
+    proposal = fix(tmp_path, "test_a.py::test_long_sum", runs=20)
+    assert [change.cause for change in proposal.changes] == ["rounding"], proposal.reason
+
+
 def test_an_identity_matrix_through_a_shared_wrapper(tmp_path):
     wrapper = """
         import numpy as np
