@@ -1,14 +1,14 @@
 """The executor that runs a trial on this machine."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.environment import usable_cores
 from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project
-from bot.trials.python_tests import PythonRunner
+from bot.trials.python_tests import PythonRunner, RunnerDidNotStart
 from bot.trials.runner import Batch, Progress, Runner
 from bot.trials.sandbox import Over, Sandbox, open_sandbox
 from bot.trials.vetting import vet
@@ -16,6 +16,7 @@ from bot.trials.withheld import account_for_withheld
 from collectors.errors import UserError
 
 _MOST_THREADED_WORKERS = 8  # each may start a thread for every core
+_ONE_AT_A_TIME = "The tests could not be loaded by several processes at once, so one ran at a time."
 _SHARE_FOR_VETTING = 0.25  # of a budget, once a run has failed
 
 
@@ -61,7 +62,6 @@ def require_tests(outcome: TrialOutcome) -> None:
 def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress | None) -> TrialOutcome:
     if needs_checkout(trial):
         trial, project = move_to_checkout(trial, project, sandbox)
-    runner = _runner_for(trial, project, sandbox)
     needs_vetting = trial.vetted and len(trial.all_seeds) > 1
 
     def save_time_for_vetting() -> None:
@@ -75,11 +75,36 @@ def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress
         on_failure=save_time_for_vetting,
         progress=progress,
     )
-    outcome = replace(runner.outcome(runner.run(batch)), out_of_time=sandbox.out_of_time)
-    outcome = account_for_withheld(outcome, sandbox.withheld)
+    runner = _runner_for(trial, project, sandbox)
+    outcome = _unless_imports_clash(runner, batch, lambda: _runner_for(trial, project, sandbox), sandbox)
+    if outcome is None:
+        runner, batch = _runner_for(trial, project, sandbox), replace(batch, workers=1)
+        outcome = runner.outcome(runner.run(batch))
+        outcome = replace(outcome, notes=(*outcome.notes, _ONE_AT_A_TIME))
+    outcome = account_for_withheld(replace(outcome, out_of_time=sandbox.out_of_time), sandbox.withheld)
     if trial.vetted:
         outcome = vet(outcome, batch, runner, sandbox)
     return outcome
+
+
+def _unless_imports_clash(
+    runner: Runner, batch: Batch, new_runner: Callable[[], Runner], sandbox: Sandbox
+) -> TrialOutcome | None:
+    """The batch's outcome. None if tests failed to load that a lone process can load, as when they take a port."""
+    if batch.workers == 1:
+        return runner.outcome(runner.run(batch))
+    try:
+        outcome = runner.outcome(runner.run(batch))
+    except RunnerDidNotStart:
+        sandbox.resume()
+        return None  # a lone process either starts, or raises this again
+    if not outcome.errors or sandbox.over:
+        return outcome
+    alone = new_runner()
+    alone.run(Batch(seeds=()))
+    if sandbox.over or outcome.errors.keys() <= alone.outcome(()).errors.keys():
+        return outcome
+    return None
 
 
 def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> Runner:

@@ -24,7 +24,7 @@ class Artifact(StrEnum):
     """Why a test's runs in a trial are not what its own runner would give."""
 
     SIDE_BY_SIDE = "side_by_side"  # it fails beside the trial's other processes
-    REPEATED = "repeated"  # its later runs in a process differ from the first
+    REPEATED = "repeated"  # its later runs in a process differ from the first, or only echo it
     LEFTOVERS = "leftovers"  # its first runs left something that fails all later ones
     WITHHELD = "withheld"  # it asked for an environment variable that it was not given
     UNCHECKED = "unchecked"  # there was no time to rule these out

@@ -25,6 +25,10 @@ from collectors.masking import mask
 _SECONDS_TO_HAND_OUT = 0.15  # of work at once
 
 
+class RunnerDidNotStart(UserError):
+    """pytest or unittest ended before it had listed the tests."""
+
+
 @dataclass(slots=True)
 class _Underway:
     """A batch, while it runs."""
@@ -99,7 +103,7 @@ class PythonRunner:
             copy.write_bytes(as_bytes(trial.edits[path]))
             edits[real] = str(copy)
         compiled = self._sandbox.scratch / "compiled"
-        compiled.mkdir()
+        compiled.mkdir(exist_ok=True)
         return {
             "keep_costly_fixtures": True,
             "compiled": str(compiled),
@@ -171,7 +175,7 @@ class PythonRunner:
             if named := [name for name in self._sandbox.withheld if name in lost.text]:
                 lines.append(withheld_note(named))
             lines.append("Mend that, or give the interpreter of the tests' environment with --python PATH")
-            raise UserError("\n".join(lines))
+            raise RunnerDidNotStart("\n".join(lines))
         self._findings.errors[file] = lost.failure()
         self._fatal.add(file)
 

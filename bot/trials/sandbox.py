@@ -71,6 +71,11 @@ class Sandbox:
     def run_until(self, deadline: float | None) -> None:
         self._deadline = deadline
 
+    def resume(self) -> None:
+        """After an error that stopped every process."""
+        if not self.interrupted:
+            self.stop.clear()
+
     def interrupt(self) -> None:
         self.hurried = self.interrupted
         self.interrupted = True

@@ -6,7 +6,7 @@ and many rounds in each. So failures are checked, in this order:
 1. A test whose first runs passed, and that now fails whatever the seed, has left something behind in its folder.
 2. A failure that its seed brings back in a lone, new process is the test's own. Most end here.
 3. Otherwise the runs are made again, one process at a time. If that cures it, those runs count instead.
-4. If a process's later rounds differ from its first, the runs are made again with a process for each.
+4. If a process's later rounds differ from its first, or only echo it, the runs are made again with a process for each.
 
 Where none of this settles the matter, the test is set aside and the trial says nothing of it.
 """
@@ -28,6 +28,7 @@ _PROVOKING_SECONDS = 10
 _COLD_DOUBT = 0.001  # stricter: one failure in a thousand runs falls in a first round about once in a hundred trials
 
 Cause = tuple[object, ...]
+Sample = tuple[object, ...]
 
 
 def vet(outcome: TrialOutcome, batch: Batch, runner: Runner, sandbox: Sandbox) -> TrialOutcome:
@@ -50,7 +51,8 @@ class _Vetting:
         self.redone: dict[str, list[Run]] = {}
         self._tests = outcome.tests
         self._batch, self._runner, self._sandbox = batch, runner, sandbox
-        self._failing = {test: runs for test, runs in outcome.by_test().items() if _failures(runs)}
+        self._runs = outcome.by_test()
+        self._failing = {test: runs for test, runs in self._runs.items() if _failures(runs)}
         processes = sorted({run.process for run in outcome.runs})
         self._first_processes = set(processes[: batch.workers])
         self._side_by_side = batch.workers > 1
@@ -70,13 +72,15 @@ class _Vetting:
         if unexplained and self._side_by_side:
             serial = self._run_one_at_a_time(unexplained)
         repeated = [test for test, runs in serial.items() if self._fails_by_repetition(test, runs)]
-        warmed = [test for test in self._failing if test not in repeated and self._passes_by_repetition(test)]
-        self._unsettled = {*repeated, *warmed}
-        if self._unsettled:
-            self._run_in_new_processes([*repeated, *warmed], serial)
+        for test in self._tests:
+            if test not in repeated and (self._passes_by_repetition(test) or self._echoes_first_round(test)):
+                repeated.append(test)
+        self._unsettled = set(repeated)
+        if repeated:
+            self._run_in_new_processes(repeated, serial)
 
     def give_up(self) -> None:
-        for test in self._unsettled - self._confirmed:
+        for test in self._unsettled.intersection(self._failing) - self._confirmed:
             why = "and there was no time left to check that it would fail under its own runner too"
             self._set_aside(test, Artifact.UNCHECKED, f"{_tally(self._failing[test])}, {why}.")
 
@@ -178,7 +182,7 @@ class _Vetting:
 
     def _passes_by_repetition(self, test: str) -> bool:
         """What fails only while a cache is cold fails in CI every time, however often it passes here."""
-        if test in self.doubts:
+        if test in self.doubts or test not in self._failing:
             return False
         first, later = _first_and_later_rounds(self._failing[test])
         if _fails_more(first, later, _COLD_DOUBT):
@@ -188,19 +192,34 @@ class _Vetting:
             return False
         return self._fails_alone(test, passes[0].seed)
 
+    def _echoes_first_round(self, test: str) -> bool:
+        """A test that caches its random inputs gives one sample in each process, however many rounds that runs."""
+        if test in self.doubts:
+            return False
+        _, later = _first_and_later_rounds(self._runs[test])
+        by_process: dict[int, set[Sample]] = defaultdict(set)
+        for run in self._runs[test]:
+            by_process[run.process].add(_sample(run))
+        if any(len(samples) > 1 for samples in by_process.values()) or len(set().union(*by_process.values())) < 2:
+            return False
+        # If the hash seed is what decides, a new process gives the same again.
+        suspects = (_failures(later) or later)[:_REPLAYS]
+        return any(_sample(again) != _sample(run) for run in suspects for again in self._run_alone(test, run.seed))
+
     def _run_in_new_processes(self, tests: list[str], serial: dict[str, list[Run]]) -> None:
         """That is slow, so it gets as long as the trial took, or what is left of the budget."""
         seconds = None if self._deadline else max(self._trial_seconds, LEAST_SECONDS)
         batch = Batch(self._batch.seeds, self._up_to(tests), process_for_each_seed=True)
         for test, runs in _of_tests(self._run(batch, seconds), tests).items():
-            before = serial.get(test, self._failing[test])
+            before = serial.get(test, self._runs[test])
             first, later = _first_and_later_rounds(before)
             seeds = {run.seed for run in runs}
             runs += [run for run in first if run.seed not in seeds]
-            reason = (
-                f"{_tally(later)} that were repeats in one process, against {len(_failures(first)):,} of "
-                f"{len(first):,} that came first. State carries over, so only runs in new processes are counted."
-            )
+            reason = "State carries over from one of its runs to the next, so only runs in new processes are counted."
+            if _failures(before):
+                reason += (
+                    f" {_tally(later)} that were repeats, and {len(_failures(first)):,} of the other {len(first):,}."
+                )
             self._replace(test, Artifact.REPEATED, reason, runs)
 
     def _up_to(self, tests: Sequence[str]) -> Sequence[str]:
@@ -211,13 +230,17 @@ class _Vetting:
         file = test.partition("::")[0]
         return [other for other in self._tests if other.partition("::")[0] == file]
 
+    def _run_alone(self, test: str, seed: int) -> list[Run]:
+        """In a lone, new process, after only the tests that come before it in its file."""
+        in_its_file = self._with_its_file(test)
+        runs = self._whole(Batch([seed], in_its_file[: in_its_file.index(test) + 1]))
+        return [run for run in runs if run.test == test]
+
     def _fails_alone(self, test: str, seed: int) -> bool:
-        earlier_in_its_file = set(self._up_to([test])).intersection(self._with_its_file(test))
-        runs = self._whole(Batch([seed], [other for other in self._tests if other in earlier_in_its_file]))
-        return any(run.failed for run in runs if run.test == test)
+        return bool(_failures(self._run_alone(test, seed)))
 
     def _replace(self, test: str, artifact: Artifact, reason: str, runs: list[Run]) -> None:
-        self.doubts[test] = Doubt(artifact, reason, tuple(self._failing[test]), settled=True)
+        self.doubts[test] = Doubt(artifact, reason, tuple(self._runs[test]), settled=True)
         self.redone[test] = runs
 
     def _set_aside(self, test: str, artifact: Artifact, reason: str) -> None:
@@ -252,6 +275,11 @@ def _cause(run: Run) -> Cause:
     assert run.failure
     signature = run.failure.signature
     return signature.kind, signature.exception, signature.file, signature.line
+
+
+def _sample(run: Run) -> Sample:
+    """All that is known of a run's inputs."""
+    return run.failed, *((reading.max_abs, reading.scale) for reading in run.readings)
 
 
 def _of_tests(runs: Iterable[Run], tests: Sequence[str]) -> dict[str, list[Run]]:

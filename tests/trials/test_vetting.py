@@ -80,6 +80,22 @@ def test_state_that_carries_over_gives_way_to_runs_in_new_processes(tmp_path, ch
     assert (len({run.process for run in outcome.runs}), failing_seeds(outcome)) == (8, failing)
 
 
+def test_cached_random_inputs_are_one_sample_in_each_process(tmp_path):
+    outcome, doubt = trial_of(tmp_path, ["self.assertAlmostEqual(CALLS[0] * 1e-9, 0)"], runs=6, probe=True)
+    assert (doubt.artifact, doubt.settled) == (Artifact.REPEATED, True)
+    assert len({run.readings[0].max_abs for run in outcome.runs}) == 6
+
+
+@pytest.mark.parametrize("file", ["conftest.py", "test_a.py"])
+def test_tests_that_only_one_process_can_load_run_one_at_a_time(tmp_path, file):
+    # The trial's second process stands for one that found the port taken.
+    source = "import os\nassert '/2/' not in os.environ['TEST_TMPDIR']\ndef test_a(): pass"
+    sample = Sample(tmp_path).write({"test_a.py": "def test_a(): pass", file: source})
+    outcome = sample.run("test_a.py", runs=2, settings={"workers": 2, "hash_seeds": 2})
+    assert ([run.passed for run in outcome.runs], outcome.errors) == ([True, True], {})
+    assert "one ran at a time" in outcome.notes[-1]
+
+
 def test_a_test_that_spoils_its_folder_is_not_flaky(tmp_path):
     outcome, doubt = trial_of(tmp_path, ["os.mkdir('output')"], runs=6)
     assert (doubt.artifact, doubt.settled) == (Artifact.LEFTOVERS, False)
