@@ -11,13 +11,17 @@ import resource
 import sys
 from contextlib import suppress
 
-from .stopping import Stopped
-from .worker import Worker
+from .compiled import SharedCode
 
 
 def main(orders_file: str) -> None:
     with open(orders_file, encoding="utf-8") as stream:
         orders = json.load(stream)
+    SharedCode(orders["compiled"]).use_for_imports()
+    # Only now, so that the probe's own code is shared too.
+    from .stopping import Stopped
+    from .worker import Worker
+
     worker = Worker(orders, _report_crashes())
     if orders["runner"] == "pytest" or (orders["runner"] == "auto" and importlib.util.find_spec("pytest")):
         gc.disable()  # pytest starts a fifth sooner; its plugin turns this back on before the project is imported

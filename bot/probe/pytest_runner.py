@@ -10,6 +10,7 @@ from typing import Any, Generator
 import pytest
 from _pytest.runner import call_and_report
 
+from .compiled import SharedCode
 from .loading import stay_first
 from .pytest_fixtures import SharedFixtures
 from .pytest_loading import load_through
@@ -41,7 +42,7 @@ _OVERRIDES: dict[str, Any] = {
 
 def run(worker: Worker) -> int:
     orders = worker.orders
-    load_through(worker.sources, orders["compiled"])
+    load_through(worker.sources, SharedCode(orders["compiled"]))
     arguments = [
         *orders["pytest_args"],
         "--tb=native",  # the other styles parse the source again for each failure

@@ -47,6 +47,7 @@ class Worker:
             os.set_inheritable(descriptor, False)
         self._requests = os.fdopen(orders["pipes"][0], "rb")
         self._events = os.fdopen(orders["pipes"][1], "wb")
+        self._log = os.fdopen(log, "ab", buffering=0, closefd=False)
         self.stopper = Stopper(orders["ask_signal"], orders["insist_signal"], log, lambda: self.send("stopping"))
         self.places = Places(orders["root"])
         self.seeder = Seeder(self.places, orders["offset_seeds"])
@@ -99,7 +100,7 @@ class Worker:
             raise Stopped
         verdict = Verdict()
         os.environ["FLAKEWARDEN_SEED"] = str(seed)
-        os.truncate(self.orders["log"], 0)  # it is only read after a crash, for the last run's output
+        self._log.truncate(0)  # it is only read after a crash, for the last run's output
         if self.orders["probe"] and case is not None:
             assertions.watch_methods(self.recorder, case)
         self.hypothesis.begin_run(seed, inspect.getattr_static(case, function, None))
