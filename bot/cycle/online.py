@@ -87,7 +87,7 @@ def _read(forge: GitHubForge, ledger: Ledger, settings: Settings, now: datetime,
     if options.pull_request is not None:
         forge.read_pull(options.pull_request)
         return
-    forge.read_issues(settings.policy.labels)
+    forge.read_issues()
     forge.read_pulls(ledger)
     if settings.policy.commands:
         forge.read_recent_comments(commands_since(ledger, now))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -85,10 +86,21 @@ class Client:
         """`repeatable` is for a write that makes nothing twice, such as one of a git object."""
         return self._request(verb, path, {}, body, repeatable)[1]
 
+    def login(self) -> str | None:
+        """Whose token this is. An installation's token may not ask for /user, but GraphQL tells it."""
+        with suppress(Refused):
+            return str(self.get("/user")["login"])
+        with suppress(Refused):
+            answer = self.send("POST", self._requester.graphql_url, {"query": "{ viewer { login } }"}, repeatable=True)
+            viewer = (answer.get("data") or {}).get("viewer") or {}
+            return str(viewer["login"]) if viewer.get("login") else None
+        return None
+
     def _request(
         self, verb: str, path: str, parameters: dict[str, object], body: object, repeatable: bool
     ) -> tuple[dict[str, str], Any]:
-        url = path if path.startswith("/") else f"/repos/{self.repository}/{path}".rstrip("/")
+        is_absolute = path.startswith("/") or path == self._requester.graphql_url
+        url = path if is_absolute else f"/repos/{self.repository}/{path}".rstrip("/")
         for pause in (*PAUSES, None):
             try:
                 headers, answer = self._requester.requestJsonAndCheck(
@@ -96,6 +108,7 @@ class Client:
                 )
                 # PyGithub hands over a body that is not JSON like this.
                 is_text = isinstance(answer, dict) and answer.keys() - {"url"} == {"data"}
+                is_text = is_text and isinstance(answer["data"], str)
                 if answer is not None and not is_text:
                     return headers, answer
                 problem = "not JSON, but perhaps a proxy's page to log in" if is_text else "an empty answer"

@@ -27,18 +27,17 @@ class GitHubForge(Forge):
         client.repository = self.full_name  # after a renaming, GitHub redirects writes, and PyGithub does not follow
         self.url: str | None = about.get("html_url")
         self.has_issues = about.get("has_issues", True)
-        login = login or self._ask_login()
+        self._also: set[str] = set()
+        if login is None:
+            login = client.login()
+            if login is None or login.endswith("[bot]"):  # a workflow may have acted before, with its own token
+                self._also = {WORKFLOWS}
         self.logins = {name.lower() for name in (*ledger.logins, login) if name}
-        # An installation's token cannot ask whose it is: until its first write tells, it may be any App's.
-        self._nameless = login is None and not any(name.endswith("[bot]") for name in self.logins)
-        self._also = {WORKFLOWS} if login is None else set()
         self._open_issues: list[Issue] | None = None
         self._writers: dict[str, bool] = {}
 
-    def read_issues(self, labels: list[str]) -> None:
+    def read_issues(self) -> None:
         filters = [{"creator": name} for name in sorted(self.logins | self._also)]
-        if self._nameless:
-            filters += [{"labels": label} for label in labels[:1]]
         for only in filters if self.has_issues else ():
             for issue in self._issues(state="all", **only):
                 if issue.marked:
@@ -121,7 +120,6 @@ class GitHubForge(Forge):
     def learn_login(self, written: Any) -> None:
         if login := _author(written):
             self.logins.add(login.lower())
-            self._nameless = False
 
     def to_issue(self, one: Any) -> Issue:
         return Issue(**self._thread(one), not_planned=one.get("state_reason") in ("not_planned", "duplicate"))
@@ -148,12 +146,6 @@ class GitHubForge(Forge):
             url=one.get("html_url"),
         )
 
-    def _ask_login(self) -> str | None:
-        try:
-            return str(self.client.get("/user")["login"])
-        except Refused:
-            return None
-
     def _issues(self, **filters: str) -> list[Issue]:
         return [self.to_issue(one) for one in self.client.pages("issues", **filters) if not one.get("pull_request")]
 
@@ -170,7 +162,7 @@ class GitHubForge(Forge):
 
     def _marked(self, one: Any) -> Marked | None:
         author = _author(one).lower()
-        ours = author in self.logins | self._also or (self._nameless and author.endswith("[bot]"))
+        ours = author in self.logins | self._also
         return read_marked(one.get("body") or "") if ours else None
 
 

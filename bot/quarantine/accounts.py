@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.quarantine.commands import Command, program_name
+from bot.quarantine.commands import Command, program_name, stops_at_a_failure
+from bot.quarantine.ctest_programs import objections_to_ctests_programs
 from bot.quarantine.watching import Watched
 from bot.quarantine.witness import Testimony, WitnessedFailure
 from collectors.masking import mask_test_id
@@ -17,11 +18,11 @@ from collectors.signatures import read_signature
 _TESTS_FAILED = {"bazel": 3, "ctest": 8}
 _CATCH2_TESTS_FAILED = 42
 _CATCH2_ABORT = ("-a", "--abort", "-x", "--abortx")
-_FAIL_FAST = re.compile(r"(?:^--|GTEST_|=--)\w*fail[_-]?fast(?!=0)", re.IGNORECASE)
 _AFTER_MAVENS_TESTS = {"package", "integration-test", "verify", "install", "deploy", "site"}
 _WRAP_IT = "Put `flakewarden gate --` right before the test command"
 # These exit with the status of failed tests, or by options with any. A runner does not count them.
 _SANITIZER = re.compile(rb"(?:ERROR|SUMMARY|WARNING): \w{1,20}Sanitizer")
+_TOO_LITTLE_COVERAGE = re.compile(rb"FAIL Required test coverage|ERROR: Coverage failure")
 _MODULE_NOT_BUILT = re.compile(rb"(?m)^\[INFO\] [^\n]{1,200}\.\. ?SKIPPED\s*$")
 
 
@@ -47,12 +48,15 @@ def account_of(run: Watched) -> Account:
     if runners and not run.command.harness:
         failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
         passed = [mask_test_id(test) for one in runners for test in one.passed]
-        objections = [*_objections_of_the_witness(run, runners)]
+        objections = [*_objections_of_the_witness(runners)]
+        if run.status != 1:
+            objections.append(_wrong_status(run))
         folder = Path(runners[0].folder)
     else:
-        failures = tuple(_failures_in(run.report))
+        failures = tuple(_with_what_was_witnessed(_failures_in(run.report), runners))
         passed = list(run.report.passed) if run.is_output_whole else []
         objections = [*_objections_to_the_output(run)]
+        objections += _objections_of_the_witness([one for one in runners if one.failures])
         folder = Path()
     if not failures:
         objections.append(f"the command exited with status {run.status}, but no test failed")
@@ -66,6 +70,13 @@ def account_of(run: Watched) -> Account:
 
 def _failed_try(failure: WitnessedFailure) -> FailedTry:
     return FailedTry(mask_test_id(failure.test), read_signature(failure.text), failure)
+
+
+def _with_what_was_witnessed(printed: Iterable[FailedTry], runners: list[Testimony]) -> Iterator[FailedTry]:
+    """A harness may run pytest among its programs, which the witness has then watched."""
+    witnessed = [_failed_try(failure) for one in runners for failure in one.failures]
+    for failure in printed:
+        yield from [one for one in witnessed if one.test == failure.test] or [failure]
 
 
 def _failures_in(report: Report) -> Iterator[FailedTry]:
@@ -100,20 +111,18 @@ def _python_script_that_started_programs(run: Watched) -> str | None:
     return next((program_name(script) for script in scripts if run.command.runs_as_a_script(script)), None)
 
 
-def _objections_of_the_witness(run: Watched, runners: list[Testimony]) -> Iterator[str]:
+def _objections_of_the_witness(runners: list[Testimony]) -> Iterator[str]:
     for testimony in runners:
         yield from testimony.objections
         if not testimony.is_whole:
             yield f"{testimony.runner} did not come to its usual end"
-    if run.status != 1:
-        yield _wrong_status(run)
 
 
 def _objections_to_the_output(run: Watched) -> Iterator[str]:
     report, command = run.report, run.command
     if command.python_runner and not command.harness:
         yield (
-            f"{command.python_runner} could not be watched. That takes Python 3.8, started on this machine "
+            f"{command.python_runner} could not be watched. That takes Python 3.8 or later, started on this machine "
             "without -E, -I or -S, and with PYTHONPATH as gate passes it on"
         )
     if not run.is_output_whole:
@@ -124,6 +133,10 @@ def _objections_to_the_output(run: Watched) -> Iterator[str]:
     yield from (f'a test program printed "{line}" after its closing line' for line in report.afterwords)
     if _may_have_left_tests_out(run):
         yield "the failure may have kept other tests from running"
+    if command.harness == "ctest":
+        yield from objections_to_ctests_programs(run)
+    if _TOO_LITTLE_COVERAGE.search(run.end_of_output):  # pytest-cov says so before pytest's closing line
+        yield "the output also says that coverage is too low"
     if report.results and run.status not in _statuses_for_failed_tests(command, report):
         yield _wrong_status(run)
 
@@ -133,7 +146,7 @@ def _may_have_left_tests_out(run: Watched) -> bool:
     runners, words = run.report.runners, run.command.words
     if "gtest" in runners and os.environ.get("GTEST_FAIL_FAST", "0") != "0":
         return True
-    if any(map(_FAIL_FAST.search, words)):
+    if stops_at_a_failure(words):
         return True
     if "catch2" in runners and not run.command.harness:
         return any(word in _CATCH2_ABORT or word.startswith("--abortx=") for word in words)

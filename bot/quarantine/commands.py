@@ -24,6 +24,9 @@ _LAUNCHERS = frozenset(
 _HARNESSES = {"ctest": "ctest", "bazel": "bazel", "bazelisk": "bazel", "mvn": "maven", "mvnw": "maven"}
 _SHELLS = frozenset(("sh", "bash", "dash", "zsh", "ksh", "ash"))
 _SET_UP = frozenset(("cd", "export", "unset", "set", "source", ".", "ulimit", "umask"))
+_KEYWORDS = frozenset(("if", "then", "elif", "else", "!", "exec"))
+_HARMLESS = frozenset(("[", "test", "echo", "printf", "cat", "true", "sleep", "kill", "mkdir", "rm"))
+_FAIL_FAST = re.compile(r"(?:^--|GTEST_|=--)\w*fail[_-]?fast(?!=0)", re.IGNORECASE)
 _SEPARATORS = frozenset((";", "&&", "||", "|", "|&", "&", ";;"))
 _PYTHON = re.compile(r"(?:python|pypy|coverage)[\d.]*t?|py\.?test|py")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -67,6 +70,21 @@ class Command:
 
 def program_name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+
+def stops_at_a_failure(words: Sequence[str]) -> bool:
+    """By an option or a variable, such as `--gtest_fail_fast`."""
+    return any(map(_FAIL_FAST.search, words))
+
+
+def runs_several_programs(script: str | None) -> bool:
+    """Whether a script that CTest starts can be seen to run more than one program that might fail."""
+    commands = _programs_in(_text_of(script) or "") if script else []
+    if any(command[0] in ("for", "while", "until") for command in commands):
+        return True
+    firsts = [next((word for word in command if word not in _KEYWORDS), "") for command in commands]
+    programs = [word for word in firsts if word not in _HARMLESS and ("/" in word or "$" in word or shutil.which(word))]
+    return len(programs) > 1
 
 
 def read_command(words: Sequence[str], depth: int = 0) -> Command:

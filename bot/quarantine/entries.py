@@ -10,7 +10,7 @@ from typing import Annotated
 import tomlkit
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
-from bot.quarantine.sizes import differing_count, size_of, size_tells_noise_from_a_bug
+from bot.quarantine.sizes import differing_count, relative_size_of, size_of, size_tells_noise_from_a_bug
 from bot.settings import Settings, explain, project_root
 from bot.settings.section import Section
 from bot.tomltext import parse_toml, read_toml_text
@@ -44,6 +44,7 @@ class Entry(Section):
     fingerprint: _Word = Field(min_length=1)
     statements: tuple[str, ...] = ()  # from the test down to the assertion
     max_error: float | None = Field(None, ge=0, allow_inf_nan=False)
+    max_relative_error: float | None = Field(None, ge=0, allow_inf_nan=False)  # of single numbers
     max_mismatched: PositiveInt | None = None
     rtol: float | None = Field(None, ge=0, allow_inf_nan=False)  # of the known failure's check
     atol: float | None = Field(None, ge=0, allow_inf_nan=False)
@@ -88,6 +89,9 @@ class Entry(Section):
             return f"its entry has no max_error. {RENEW}"
         if size > self.max_error:
             return f"its error of {size:.3g} is above the entry's limit of {self.max_error:g}"
+        share = relative_size_of(signature)
+        if share and self.max_relative_error is not None and share > self.max_relative_error:
+            return f"its error is {share:.0%} of the value, above the entry's limit of {self.max_relative_error:.0%}"
         if signature.limit is None or self.limit is None:
             return None
         if abs(signature.limit - self.limit) > self.max_error:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from bot.probe.witness.operands import WRONG_ANSWER
 from bot.quarantine.accounts import FailedTry
 from bot.quarantine.checkout import Checkout
 from bot.quarantine.entries import RENEW, Entry
 from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
-from bot.quarantine.witness import WitnessedFailure
+from bot.quarantine.witness import Reading, WitnessedFailure
 from bot.verdicts.identity import has_path, parts
 from collectors.masking import mask_test_id
 from collectors.signatures import shows_its_worst_error
@@ -56,12 +57,8 @@ def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Chec
 
 def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: WitnessedFailure) -> str | None:
     for reading in witnessed.readings:
-        if reading.non_finite:
-            return "a NaN or an infinity is among its values"
-        if reading.shape_mismatch:
-            return "its values differ in shape"
-        if entry.max_error is not None and reading.needed_atol > entry.max_error:
-            return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
+        if objection := _objection_to_a_reading(entry, reading):
+            return objection
     if entry.retry:
         return None  # a pass in a fresh process stands in for what follows
     if needs_a_retry(failure.signature):
@@ -70,4 +67,22 @@ def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: Witnes
         return "it failed in its set-up, so the test did not run, and its entry does not say `retry = true`"
     if not witnessed.readings and not shows_its_worst_error(failure.signature):
         return "it does not print all its values, and they could not be measured"
+    return None
+
+
+def _objection_to_a_reading(entry: Entry, reading: Reading) -> str | None:
+    if reading.non_finite:
+        return "a NaN or an infinity is among its values"
+    if reading.shape_mismatch:
+        return "its values differ in shape"
+    if reading.differs_otherwise:
+        return "values that are not numbers differ too"
+    if entry.max_error is not None and reading.needed_atol > entry.max_error:
+        return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
+    if reading.integers or reading.total <= 1 or not reading.typical:
+        return None
+    # The entry's limit may have come from a large element or column, and be more than all of a small one.
+    allowed = max(WRONG_ANSWER * reading.typical, 2 * reading.atol, 2 * (entry.atol or 0))
+    if reading.beyond_a_tenth > allowed:
+        return "an element is wrong by over a tenth, both of itself and of a typical one"
     return None

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 
 from bot.quarantine.entries import Entry, is_far_stricter, known_fingerprint, why_never_excused
-from bot.quarantine.sizes import differing_count, largest_to_excuse, size_of
+from bot.quarantine.sizes import largest_share_to_excuse, largest_to_excuse, most_differing_to_excuse, size_of
 from bot.quarantine.statements import ReadFile, trail_of
 from collectors.errors import UserError
 from collectors.records import Signature
-from collectors.signatures import HEADROOM, shows_its_worst_error
+from collectors.signatures import shows_its_worst_error
 
 
 class CannotQuarantine(UserError):
@@ -30,7 +30,6 @@ def entry_for(
     if reason := why_never_excused(known):
         raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
     alike = [each for each in signatures if _is_alike(each, known)]
-    counts = list(filter(None, map(differing_count, alike)))
     trail = trail_of(known, read) if read else None
     place = f" ({known.file}:{known.line})" if known.file and known.line else ""
     return Entry(
@@ -40,7 +39,8 @@ def entry_for(
         fingerprint=known_fingerprint(known) or "",
         statements=trail.statements if trail else (),
         max_error=largest_to_excuse(alike),
-        max_mismatched=HEADROOM * max(counts) if counts else None,
+        max_relative_error=largest_share_to_excuse(alike),
+        max_mismatched=most_differing_to_excuse(alike),
         rtol=_written(known.rtol),
         atol=_written(known.atol),
         limit=known.limit,

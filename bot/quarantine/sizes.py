@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from bot.probe.witness.operands import WRONG_ANSWER
 from collectors.records import Kind, Signature
-from collectors.signatures import HEADROOM, error_size, noise_limit, shows_its_worst_error
+from collectors.signatures import HEADROOM, absolute_limit, error_size, noise_limit, shows_its_worst_error
 
 # Shares of the size of the values that are compared.
 ROUNDING = 0.01  # ten times an error of rounding stays below this
@@ -23,10 +24,11 @@ def size_tells_noise_from_a_bug(signature: Signature) -> bool:
     size = size_of(signature)
     if size is None:
         return False
-    if signature.limit == 0:
-        return size > 0  # `len(found) > 0` fails by nothing, however wrong the code is
+    if signature.limit is not None and size == 0:
+        # `len(found) > 0` and `loss_after < loss_before` fail by nothing when the code does nothing at all.
+        return signature.limit != 0 and "limit_is_written" in signature.details
     if signature.limit is not None:
-        return size <= FAR_MISS * abs(signature.limit)
+        return signature.limit == 0 or size <= FAR_MISS * abs(signature.limit)
     is_one_count = _counts_whole_things(signature) and (signature.total or 1) == 1
     return not is_one_count
 
@@ -45,6 +47,30 @@ def differing_count(signature: Signature) -> int | None:
     return int(signature.details.get("times_failed", 1)) if goes_on_after_failing else None
 
 
+def relative_size_of(signature: Signature) -> float | None:
+    """For a comparison of single numbers, the error as a share of the reference. None against a reference of 0."""
+    if not signature.details.get("samples_failed") or (signature.total or 1) > 1:
+        return None
+    pairs = zip(signature.actual, signature.desired, strict=False)
+    return max((abs(actual - desired) / abs(desired) for actual, desired in pairs if desired), default=None)
+
+
+def largest_share_to_excuse(alike: Sequence[Signature]) -> float | None:
+    """A loop over single numbers meets small ones too, for which an error of the known size is a wrong answer."""
+    shares = list(filter(None, map(relative_size_of, alike)))
+    return _rounded(max(2 * max(shares), WRONG_ANSWER)) if shares else None
+
+
+def most_differing_to_excuse(alike: Sequence[Signature]) -> int | None:
+    most = max(filter(None, map(differing_count, alike)), default=None)
+    if most is None:
+        return None
+    known = alike[-1]
+    if _counts_whole_things(known) and known.total:  # every label can be wrong by no more than the known one
+        return min(HEADROOM * most, max(most, known.total // 4))
+    return HEADROOM * most
+
+
 def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
     """From the known failures of one cause, the newest last. A few that are far worse than the rest set no limit."""
     known = alike[-1]
@@ -57,10 +83,20 @@ def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
     if _counts_whole_things(known):
         return _rounded(largest)
     scale = _scale_of(known)
-    if limit <= ROUNDING * scale and (known.rtol or 0) < ROUNDING:
+    if _is_mere_rounding(known, limit, scale):
         return limit
-    # Ten times an error that is no mere rounding would excuse almost any result.
-    return _rounded(largest + min(largest, MOST_ROOM * max(scale, largest)))
+    # Ten times any other error would excuse almost any result.
+    return _rounded(largest + min(largest, MOST_ROOM * max(scale or 1, largest)))
+
+
+def _is_mere_rounding(known: Signature, tenfold: float, scale: float | None) -> bool:
+    if (known.rtol or 0) >= ROUNDING:
+        return False
+    if scale is not None:
+        return tenfold <= ROUNDING * scale
+    # With no values in sight, an error just past an absolute limit may be as large as they are.
+    is_past_an_absolute_limit = tenfold <= HEADROOM * HEADROOM * (absolute_limit(known) or 0)
+    return tenfold <= ROUNDING and not is_past_an_absolute_limit
 
 
 def _largest_miss(misses: list[float], bound: float) -> float:
@@ -73,15 +109,15 @@ def _largest_miss(misses: list[float], bound: float) -> float:
     return _rounded(largest + room)
 
 
-def _scale_of(signature: Signature) -> float:
-    """The size of the reference values, taken as 1 where the failure does not show it."""
+def _scale_of(signature: Signature) -> float | None:
+    """The size of the reference values, if the failure shows it."""
     if scale := signature.details.get("scale"):
         return float(scale)
     is_one_number = (signature.total or 1) == 1 and len(signature.desired) == 1
     is_relative = not signature.atol and (signature.rtol or signature.details.get("relative"))
     if is_one_number and not is_relative:  # a relative check fails on its smallest values, which show no scale
-        return abs(signature.desired[0]) or 1.0
-    return 1.0
+        return abs(signature.desired[0]) or None
+    return None
 
 
 def _counts_whole_things(signature: Signature) -> bool:

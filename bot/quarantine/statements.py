@@ -18,6 +18,7 @@ from collectors.signatures import STACK_SEPARATOR
 ReadFile = Callable[[str], bytes | None]
 
 MAX_FOLDERS = 6  # of a printed path, that are tried against the checkout
+_ON_THE_JVM = (".java", ".kt", ".scala", ".groovy")
 _NATIVE_CHECK = re.compile(r"EXPECT_|ASSERT_|CHECK|REQUIRE")
 
 
@@ -36,6 +37,8 @@ def trail_of(signature: Signature, read: ReadFile) -> Trail | None:
     """None if the source is not there, or is not what failed."""
     if not signature.file or not signature.line:
         return None
+    if signature.file.endswith(_ON_THE_JVM):  # its traces give no folder and no source, so the line has to serve
+        return Trail((f"{signature.file}:{signature.line}",), has_look_alike=False)
     data = _find(signature.file, read)
     if data is None:
         return None
@@ -59,7 +62,7 @@ def _python_trail(signature: Signature, own_module: "_Module", own_line: int, re
             statements.append(own_module.statement_at(int(line)))
         elif data := _find(file, read):
             statements.append(_Module(data).statement_at(int(line)))
-    return Trail(tuple(statements), own_module.has_look_alike(own_line))
+    return Trail(tuple(filter(None, statements)), own_module.has_look_alike(own_line))
 
 
 class _Module:
@@ -71,8 +74,8 @@ class _Module:
 
     def statement_at(self, line: int) -> str:
         statement = _innermost(self._tree, line, ast.stmt)
-        if statement is None:
-            raise LookupError(line)
+        if statement is None:  # a frame that a decorator made up
+            return ""
         text = _spelling(statement)
         others = (node for node in ast.walk(self._function_at(line)) if isinstance(node, type(statement)))
         twins = sorted(node.lineno for node in others if _spelling(node) == text)

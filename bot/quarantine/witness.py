@@ -21,9 +21,15 @@ class _Record(BaseModel):
 class Reading(_Record):
     """The real values of one comparison."""
 
-    needed_atol: float  # the smallest with which it would have passed
-    non_finite: bool
-    shape_mismatch: bool
+    atol: float = 0
+    typical: float = 0  # the median size of the references that are not 0
+    total: int = 0
+    integers: bool = False
+    needed_atol: float = 0  # the smallest with which it would have passed
+    beyond_a_tenth: float = 0  # the same, were each element allowed a tenth of its reference
+    non_finite: bool = False
+    shape_mismatch: bool = False
+    differs_otherwise: bool = False  # in what is not numbers, such as a table's text
 
 
 class WitnessedFailure(_Record):

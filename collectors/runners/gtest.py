@@ -52,6 +52,7 @@ class GtestReader(Reader):
         self._output = Clip()
         self._counts: dict[str, int] = {}
         self._ran: int | None = None
+        self._failed_between_tests = False  # and no line of the summary has accounted for it yet
         if "\nRepeating all tests (iteration " in context.preamble[-600:]:
             self.run.relation = Relation.REPEAT
         elif brief := _FAILURE.search(context.preamble):  # --gtest_brief prints a failure before its name
@@ -77,11 +78,17 @@ class GtestReader(Reader):
             position = tag.end()
             test = name_of(tag[5])
             if tag[1]:
+                self._look_between_tests()
                 # If the last test's verdict was garbled, the closing list will say whether it failed.
                 self._test, self._output = test, Clip()
             elif self._test is None or test == self._test or (tag[2] and test.startswith(self._test)):
                 self._end_test(self._test or test, tag)
         self._output.add(text[position:])
+
+    def _look_between_tests(self) -> None:
+        """A check in a global environment fails the program, but the summary counts only the tests that failed."""
+        if self._test is None and _FAILURE.search(str(self._output)):
+            self._failed_between_tests = True
 
     def _end_test(self, test: str, tag: re.Match[str]) -> None:
         if tag[3] and (self._test or _TIME.search(tag[5][-40:])):
@@ -104,6 +111,7 @@ class GtestReader(Reader):
         self._fresh, self._planned, self._output = False, int(line["planned"]), Clip()
 
     def on_ran(self, line: Line) -> None:
+        self._look_between_tests()
         self._ran, self._test = int(line["total"]), None
         self.run.seconds = int(line["ms"]) / 1000 if line["ms"] else None
         self.rules = _SUMMARY
@@ -120,11 +128,13 @@ class GtestReader(Reader):
         elif "SetUpTestSuite or TearDownTestSuite" in line["test"]:
             self.run.fail(line["test"].partition(":")[0] + "::SetUpTestSuite", self.budget.failure(line["test"]))
             self._counts["suites"] = self._counts.get("suites", 0) + 1
+            self._failed_between_tests = False
         elif test not in self.run.failed:
             self.run.fail(test, self.budget.failure(""))
+            self._failed_between_tests = False  # its own lines were garbled
 
     def on_last(self, line: Line) -> None:
-        if line[0].split()[0] == "0":  # a global environment failed
+        if line[0].split()[0] == "0" or self._failed_between_tests:  # a global environment failed
             self.run.unnamed_failed += 1
         self.rules = _QUIET_SUMMARY
 

@@ -27,5 +27,6 @@ def of_sides(signature: Signature, left: float, right: float, source: str) -> Si
         return replace(signature, kind=Kind.NAN)
     literals = set(map(float, compiled(_LITERAL).findall(source[:2000])))
     if left in literals and right not in literals:
-        return replace(signature, kind=Kind.BOUND, value=right, limit=left)
+        left, right = right, left
+    signature = values.with_details(signature, limit_is_written=right in literals or None)
     return replace(signature, kind=Kind.BOUND, value=left, limit=right)

@@ -178,6 +178,8 @@ def together(signatures: Sequence[Signature]) -> Signature:
     others: list[Signature] = []
     for each in signatures:
         (alike if (each.file, each.line, fingerprint(each)) == site else others).append(each)
+    if lead.kind is Kind.BOUND:
+        lead = max(alike, key=lambda each: abs((each.value or 0) - (each.limit or 0)))
     failing = [each for each in alike if each.details.get("samples_failed")]
     actual, desired = [a for each in failing for a in each.actual], [d for each in failing for d in each.desired]
     sizes = [size for each in signatures if (size := error_size(each)) is not None and not math.isnan(size)]

@@ -174,6 +174,18 @@ def test_a_strangers_copy_of_a_marker_is_not_believed(make_world):
     assert "open_issue" in second.act()
 
 
+def test_another_apps_markers_are_not_believed_even_before_the_first_write(make_world):
+    first = make_world("first")
+    first.play(FLAKY)
+    first.act()
+    second = make_world("second", login="some-app[bot]")
+    copy = second.github.open_issue("Copied", first.only("issue")["body"], "mirror[bot]")
+    copy["labels"] = first.only("issue")["labels"]
+    second.github.close(copy["number"])
+    second.play(FLAKY)
+    assert "open_issue" in second.act()
+
+
 def test_markers_alone_are_enough(make_world):
     world = make_world("app", login="some-app[bot]")
     world.play(FLAKY)

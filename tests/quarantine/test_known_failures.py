@@ -56,6 +56,44 @@ def test_a_nan_or_a_large_error_that_the_message_leaves_out(project):
         assert len(found) == 5 and all(words in reason for reason in found.values()), found
 
 
+def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
+    tests = """
+        import pandas as pd
+        def test_sweep():
+            for x in np.linspace(0, 10, 1001):
+                assert (0 if FAULT else x * x + 1.5e-4 * (x > 5)) == pytest.approx(x * x, abs=1e-4)
+        def test_rate():
+            assert abs((0 if FAULT else 0.0056) - 0.005) < 5e-4
+        def test_mixed():
+            assert_allclose([2.5e6 + 0.5, 0 if FAULT else 0.3, 0.8], [2.5e6, 0.3, 0.8], rtol=1e-7)
+        TABLE = pd.DataFrame({"revenue": [1e5, 2e5], "share": [0.3, 0.7], "name": ["a", "b"]})
+        def test_columns():
+            shares = [0.0, 0.0] if FAULT else [0.3, 0.7]
+            pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e5 + 1.5, 2e5], share=shares), TABLE)
+        def test_text():
+            pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e5 + 1.5, 2e5], name=["a", FAULT or "b"]), TABLE)
+        def test_labels():
+            np.testing.assert_array_equal([1] * 8 if FAULT else [1] + [0] * 7, [0] * 8)
+        def test_trains():
+            before, after = 0.5, 0.5 if FAULT else 0.501
+            assert after < before
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert project.is_green()
+    assert len(reasons(project.gate(fault="wrong"))) == 7
+
+
+def test_a_property_test_with_two_decorators(project):
+    tests = """
+        from hypothesis import given, settings, strategies
+        @settings(database=None, derandomize=True, deadline=None)
+        @given(strategies.none())
+        def test_a(nothing):
+            assert_allclose(noisy(), REF, rtol=1e-5)
+    """
+    assert project.write({"test_a.py": suite(tests)}).quarantine().is_green()
+
+
 def test_a_bound_is_excused_only_near_its_known_miss(project):
     tests = """
         VALUE = float(FAULT or 0.895)

@@ -20,8 +20,11 @@ TEST(Ops, Near) {
   EXPECT_NEAR(got, 1.0, 1e-4);
 }
 TEST(Ops, Race) { FILE* made = fopen("ran", "wx"); EXPECT_FALSE(is("always") || (made && is("once"))); }
+TEST(Ops, Bound) { for (double score : {0.89, is("collapse") ? 0.0 : 0.95}) EXPECT_GT(score, 0.9); }
+struct Pool : testing::Environment { void TearDown() override { EXPECT_FALSE(is("environment")); } };
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  testing::AddGlobalTestEnvironment(new Pool);
   fputs("a warning\\n", stderr);
   int status = RUN_ALL_TESTS();
   if (is("leak")) fputs("3 buffers were never freed\\n", stderr);
@@ -62,6 +65,8 @@ def test_gtest_alone_and_under_ctest(project, monkeypatch):
         for fault, words in [
             ("large", "above the entry's limit"),
             ("nan", "NaN"),
+            ("collapse", "error of 0.9"),
+            ("environment", "counts 1 failed that it does not name"),
             ("many", "100 elements differ"),
             ("second", "another statement"),
             ("leak", 'printed "3 buffers were never freed" after'),
@@ -73,7 +78,7 @@ def test_gtest_alone_and_under_ctest(project, monkeypatch):
     assert "may run more" in project.why_red(project.script("ci", "set -e\n./ops\n./other"))
     project.write({"ci.py": "import subprocess, sys\nsys.exit(subprocess.call('./ops') or 1)\n"})
     assert "starts other programs" in project.why_red(sys.executable, "ci.py")
-    project.entries = project.entries[1:]
+    project.entries = project.entries[-1:]
     monkeypatch.setenv("GTEST_FILTER", "*Race")
     for command in (["./ops"], [tool("ctest"), "--output-on-failure", "--output-junit", "out.xml"]):
         (project.folder / "ran").unlink()
@@ -89,6 +94,17 @@ def test_ctest_that_stopped_early_or_whose_program_hung_at_its_end(project):
     assert project.is_green(*command)
     assert "a: it is not quarantined" in project.why_red(*command, "--timeout", "1", fault="hang")
     assert "stop" in project.why_red(*command, "--stop-on-failure")
+    project.script("both", "set -e\n./hangs\ndiff log other")
+    for test in ("./hangs --gtest_fail_fast", 'sh -c "./hangs && false"', "./both"):
+        assert "CTest's test a is" in project.write({"CTestTestfile.cmake": f"add_test(a {test})\n"}).why_red(*command)
+
+
+def test_pytest_under_ctest_is_watched_too(project):
+    suite = "import pytest\ndef test_a():\n    assert [1.00002, 2] == pytest.approx([1, 2], rel=1e-5)\n"
+    project.write({"test_a.py": suite, "CTestTestfile.cmake": f"add_test(a {' '.join(project.pytest)})\n"}).quarantine()
+    assert project.is_green(tool("ctest"), "--output-on-failure")
+    project.write({"conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 1\n"})
+    assert "also set" in project.why_red(tool("ctest"), "--output-on-failure")
 
 
 @pytest.mark.parametrize(
@@ -125,6 +141,7 @@ def test_maven_stops_its_build_at_a_failed_test(project):
     maven = replay(project.quarantine_from(log), log, 1, "mvn")
     assert project.is_green(maven, "test")
     assert "kept other tests" in project.why_red(maven, "verify")
+    assert "another statement" in project.why_red(replay(project, log.replace("java:7", "java:9"), 1, "mvn"))
     assert "kept other tests" in project.why_red(replay(project, f"{log}[INFO] web ........ SKIPPED\n", 1, "mvn"))
 
 

@@ -51,6 +51,8 @@ FAULTS_IN_A_HOOK = [
     "def pytest_sessionfinish(session): session.exitstatus = 1",
     "def pytest_sessionfinish(): pytest.exit('leak', returncode=1)",
     "def pytest_sessionfinish(session, exitstatus):\n    if exitstatus == 0: session.exitstatus = 1",
+    "@pytest.fixture(scope='session', autouse=True)\ndef leaks(request):\n    yield\n"
+    "    if not request.session.testsfailed: raise MemoryError",
     "def pytest_terminal_summary(): raise ValueError",
     "def pytest_unconfigure(): raise SystemExit(1)",
     "@pytest.hookimpl(wrapper=True)\ndef pytest_runtestloop(session):\n    yield\n    raise session.Failed('leak')",
@@ -66,17 +68,15 @@ def known(project):
 @pytest.mark.parametrize("seed", range(len(FAULTS)))
 def test_a_second_fault_at_a_random_place_keeps_the_run_red(project, seed):
     draw, fault = random.Random(seed), FAULTS[seed]
-    project.write({"test_m.py": KNOWN}).quarantine()
     tests = [f"def test_fine_{number}(): pass\n" for number in range(draw.randrange(4))]
-    is_in_a_test = fault in FAULTS_IN_A_TEST
-    tests.insert(draw.randint(0, len(tests)), f"def test_new(request):\n    {fault if is_in_a_test else 'pass'}\n")
+    in_a_test, in_a_hook = (fault, "") if fault in FAULTS_IN_A_TEST else ("pass", fault)
+    tests.insert(draw.randint(0, len(tests)), f"def test_new(request):\n    if FAULT: {in_a_test}\n")
     file = draw.choice(["test_a.py", "test_m.py", "test_z.py", "deep/test_n.py"])
-    start = KNOWN if file == "test_m.py" else "import os, pytest\n"
-    project.write({file: start + "".join(tests), "conftest.py": "" if is_in_a_test else f"import pytest\n{fault}\n"})
-    options = draw.choice([[], ["-q"], ["-qq", "--tb=no"], ["-v", "--tb=short"], ["-s"], ["--no-summary"]])
-    if "shouldfail" in fault:  # which only stops the tests that are yet to run
-        project.write({"zz/test_last.py": "def test_last(): pass\n"})
-    assert project.why_red(*project.pytest, *options)
+    start = KNOWN if file == "test_m.py" else KNOWN.partition("def ")[0]
+    project.write({"test_m.py": KNOWN, "zz/test_last.py": "def test_last(): pass\n", file: start + "".join(tests)})
+    command = (*project.pytest, *draw.choice([[], ["-q"], ["-qq", "--tb=no"], ["-v"], ["-s"], ["--no-summary"]]))
+    assert project.quarantine().is_green(*command)
+    assert project.write({"conftest.py": f"import pytest\n{in_a_hook}\n"}).why_red(*command, fault="second")
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,15 @@ def test_what_plugins_and_options_check_at_the_end_is_not_lost(known):
     known.write({"test_warns.py": "import warnings\ndef test_warns(): warnings.warn('old')\ndef unused():\n    pass\n"})
     assert "coverage" in known.why_red(*known.pytest, "-p", "pytest_cov", "--cov=.", "--cov-fail-under=100")
     assert "max_warnings" in known.why_red(*known.pytest, "--max-warnings=0")
-    assert "rerunfailures can fail" in known.why_red(*known.pytest, "-p", "pytest_rerunfailures", "--fail-on-flaky")
+    assert "rerunfailures.py can fail" in known.why_red(*known.pytest, "-p", "pytest_rerunfailures", "--fail-on-flaky")
     assert "did not run" in known.why_red(*known.pytest, "-x")
+
+
+def test_tests_that_are_run_from_another_folder_than_the_rootdir(project, monkeypatch):
+    project.write({"pytest.ini": "", "tests/test_known.py": KNOWN.replace("1.00002", "(FAULT == 'cured' or 1.00002)")})
+    monkeypatch.chdir("tests")
+    assert project.quarantine().is_green()
+    assert project.gate(fault="cured").passed == ("test_known.py::test_known",)
 
 
 def test_a_hook_that_only_forgives_is_no_objection(known):
@@ -181,7 +188,8 @@ def test_unittest(project):
         ("unittest.main()", None),
         ("from absl.testing import absltest\nabsltest.main()", None),
         ("unittest.main(exit=False)\nraise SystemExit(1)", "exit=False"),
-        ("try:\n    unittest.main()\nfinally:\n    raise MemoryError", "MemoryError was raised after"),
+        ("try:\n    unittest.main()\nfinally:\n    raise SystemExit('a leak')", "inside a `try`"),
+        ("with open(__file__) as file:\n    file.close = lambda: 1 / 0\n    unittest.main()", "was raised after"),
     ],
 )
 def test_a_file_of_unittest_that_runs_itself(project, ending, objection):

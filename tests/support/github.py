@@ -168,7 +168,7 @@ class GitHub(Actions):
         return [one["body"] for one in mine if one["issue_url"].endswith(f"/{number}")]
 
     def writes(self):
-        return [one for one in self.requests if one.method != "GET"]
+        return [one for one in self.requests if one.method != "GET" and one.path != "/graphql"]
 
     # Routes
 
@@ -176,6 +176,11 @@ class GitHub(Actions):
     def get_user(self, request):
         bot = self.login.endswith("[bot]")
         return Reply({"message": "Resource not accessible by integration"}, 403) if bot else {"login": self.login}
+
+    @route("POST", "/graphql")
+    def get_viewer(self, request):
+        assert request.json == {"query": "{ viewer { login } }"}
+        return {"data": {"viewer": {"login": self.login}}}
 
     @route("GET", REPO + "/collaborators/([^/]+)/permission")
     def get_permission(self, request, login):

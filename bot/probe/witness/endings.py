@@ -6,8 +6,8 @@ import ast
 import inspect
 import linecache
 import textwrap
-from types import FrameType
-from typing import Any, Callable, Iterator
+from types import CodeType, FrameType
+from typing import Any, Iterator
 
 _EXITS = ("exit", "_exit", "SystemExit")
 _TESTS_STATUS = ("exitstatus", "testsfailed")
@@ -15,8 +15,7 @@ _TESTS_STATUS = ("exitstatus", "testsfailed")
 
 def exits_with_the_result(caller: FrameType) -> bool:
     """Whether the statement that this frame is in is just `sys.exit(call(...))`, so that nothing comes after."""
-    source = "".join(linecache.getlines(caller.f_code.co_filename, caller.f_globals))
-    for node in ast.walk(ast.parse(source)):
+    for node in _nodes_of(caller):
         if not isinstance(node, ast.Call) or _name(node.func) not in _EXITS or not node.args:
             continue
         result = node.args[0]
@@ -26,10 +25,22 @@ def exits_with_the_result(caller: FrameType) -> bool:
     return False
 
 
-def can_fail_a_green_run(hook: Callable[..., Any], options: Any) -> bool:
-    """Whether a hook asks how the tests went and can itself fail the run. A known failure may have put it off."""
+def is_inside_a_try(caller: FrameType) -> bool:
+    """Whether a handler or a `finally` can put another status in place of the one that this frame exits with."""
+    for node in _nodes_of(caller):
+        if isinstance(node, ast.Try) and node.lineno <= caller.f_lineno <= (node.body[-1].end_lineno or 0):
+            return True
+    return False
+
+
+def _nodes_of(frame: FrameType) -> Iterator[ast.AST]:
+    return ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals))))
+
+
+def can_fail_a_green_run(code: CodeType, options: Any) -> bool:
+    """Whether a hook or fixture asks how the tests went, and can itself fail. A known failure may have put it off."""
     try:
-        function = ast.parse(textwrap.dedent(inspect.getsource(hook)))
+        function = ast.parse(textwrap.dedent(inspect.getsource(code)))
     except (OSError, TypeError, SyntaxError):
         return False
     nodes = list(_reachable(function, options))

@@ -12,11 +12,13 @@ from typing import Any, Dict, Iterator
 from ..families import APPROX, WRAPPED, Comparison, Family
 from ..measure import measure
 
+WRONG_ANSWER = 0.1  # an error above this share of a value is no noise, unless the check itself allows as much
+
 _COMPARES = re.compile(r"assert.*(?:close|equal|near)", re.IGNORECASE)
 _ACTUAL = {"actual", "first", "left", "a", "x"}
 _DESIRED = {"desired", "expected", "second", "right", "b", "y"}
-_OPTIONS = ("rtol", "atol", "equal_nan", "check_like")
-_KEPT = ("needed_atol", "non_finite", "shape_mismatch")
+_OPTIONS = ("rtol", "atol", "decimal", "equal_nan")
+_KEPT = ("atol", "typical", "total", "integers", "needed_atol", "non_finite", "shape_mismatch")
 
 _Reading = Dict[str, Any]
 
@@ -63,11 +65,25 @@ def _readings_in(frame: FrameType, known_rtol: float) -> list[_Reading]:
     actual, desired = variables[names[0]], variables[names[1]]
     options = {name: variables[name] for name in _OPTIONS if isinstance(variables.get(name), numbers.Real)}
     family = WRAPPED.get((frame.f_globals.get("__name__", ""), code.co_name))
+    if family and code.co_name == "assert_frame_equal":
+        return _readings_of_table(family, actual, desired, options)
     if family and not family.delegates:
         return _readings_by(family, actual, desired, **options)
     rtol = options.get("rtol", known_rtol)  # an assertion that works out its own printed it in the known failure
     comparisons = (Comparison(*pair, rtol, 0, bool(options.get("equal_nan"))) for pair in _pairs(actual, desired))
     return list(filter(None, (_read(comparison, "sum") for comparison in comparisons)))
+
+
+def _readings_of_table(family: Family, actual: Any, desired: Any, options: dict[str, Any]) -> list[_Reading]:
+    """pandas stops at the first column that differs. Each has a scale of its own, and not all hold numbers."""
+    readings = []
+    for at in range(len(desired.columns)):
+        one, other = actual.iloc[:, at], desired.iloc[:, at]
+        if other.dtype.kind in "iufc":
+            readings += _readings_by(family, one, other, **options)
+        elif not one.equals(other):
+            readings.append({"differs_otherwise": True})
+    return readings
 
 
 def _readings_by(family: Family, *args: Any, **options: Any) -> list[_Reading]:
@@ -96,4 +112,7 @@ def _holds_collections(value: Any) -> bool:
 def _read(comparison: Comparison, rule: str) -> _Reading:
     """Empty for what is not numbers."""
     reading = measure(comparison, rule, False)
-    return {key: reading[key] for key in _KEPT} if reading else {}
+    if not reading:
+        return {}
+    lenient = measure(comparison._replace(rtol=max(WRONG_ANSWER, 2 * reading["rtol"])), "sum", False) or reading
+    return {"beyond_a_tenth": lenient["needed_atol"], **{key: reading[key] for key in _KEPT}}

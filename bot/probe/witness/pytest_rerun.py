@@ -46,7 +46,7 @@ class Rerun:
             options.numprocesses, options.dist, options.tx = 0, "no", []
         if hasattr(options, "reruns"):
             options.reruns = 0  # the first try has to pass
-        file = os.path.join(str(config.rootdir), self._test.partition("::")[0])
+        file = os.path.join(str(config.rootpath), self._test.partition("::")[0])
         if os.path.isfile(file) and not options.pyargs:
             config.args = [file]
         yield

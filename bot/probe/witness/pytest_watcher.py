@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import json
+import os
 import sys
-import traceback
 from collections import Counter
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Iterator
 
 from pluggy import HookimplMarker
 
-from .endings import can_fail_a_green_run, exits_with_the_result
-from .operands import readings_of
+from .endings import can_fail_a_green_run, exits_with_the_result, is_inside_a_try
+from .pytest_evidence import EVIDENCE, Evidence
 from .pytest_rerun import Rerun
 from .testimony import Testimony
 
 hookimpl = HookimplMarker("pytest")
 
 _CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
-_EVIDENCE = "flakewarden_evidence"  # an attribute of a report, which xdist carries from a worker to its controller
 
 
 def attach(config_module: Any, testimony: Testimony) -> None:
@@ -30,7 +30,7 @@ def attach(config_module: Any, testimony: Testimony) -> None:
         config_module.get_config = get_config
         config = get_config(*args, **keywords)
         if testimony.runner is None:
-            config.pluginmanager.register(_Evidence(testimony), "flakewarden-evidence")
+            config.pluginmanager.register(Evidence(testimony), "flakewarden-evidence")
             config.pluginmanager.register(_Session(testimony, _caller_of_pytest()), "flakewarden-session")
             if testimony.only:
                 config.pluginmanager.register(Rerun(testimony.only, testimony.scratch), "flakewarden-rerun")
@@ -49,38 +49,24 @@ def _caller_of_pytest() -> FrameType | None:
     return frame
 
 
-class _Evidence:
-    """Runs where the tests do, which under xdist is a worker. It touches only the reports of failed tests."""
+def _closing_hooks(config: Any) -> Iterator[CodeType]:
+    """Those of the project and its plugins."""
+    for name in _CLOSING_HOOKS:
+        for hook in getattr(config.hook, name).get_hookimpls():
+            code = getattr(inspect.unwrap(hook.function), "__code__", None)
+            if code and not _is_pytests_own(hook.function.__module__ or ""):
+                yield code
 
-    def __init__(self, testimony: Testimony) -> None:
-        self._testimony = testimony
-        self._compared: tuple[Any, Any] | None = None
 
-    @hookimpl(hookwrapper=True)
-    def pytest_collection(self) -> Iterator[None]:
-        self._testimony.hide_from_children()  # not earlier: xdist's workers have to inherit it
-        yield
+def _is_pytests_own(module: str) -> bool:
+    return module.startswith(("_pytest.", "xdist.", __package__))
 
-    def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
-        self._compared = (left, right)
 
-    @hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        outcome: Any = yield
-        compared, self._compared = self._compared, None
-        known_rtol = self._testimony.known_rtol(item.nodeid)
-        if outcome.excinfo or call.excinfo is None or known_rtol is None:
-            return
-        report = outcome.get_result()
-        if not report.failed:
-            return
-        error = call.excinfo.value
-        readings = readings_of(error, known_rtol, compared)
-        text = report.longreprtext
-        if item.config.getoption("tbstyle", "auto") in ("no", "line"):  # these show no statement
-            text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        file = getattr(item, "path", None) or item.fspath
-        setattr(report, _EVIDENCE, json.dumps({"file": str(file), "text": text, "readings": readings}))
+def _as_printed(config: Any, test: str) -> str:
+    """A test's id starts at pytest's rootdir, and its logs start at the folder in which it was called."""
+    file, separator, rest = test.partition("::")
+    path = os.path.relpath(os.path.join(str(config.rootpath), file), str(config.invocation_params.dir))
+    return path.replace(os.sep, "/") + separator + rest
 
 
 class _Session:
@@ -96,6 +82,7 @@ class _Session:
         self._failed_tests: set[str] = set()
         self._bad_tries: list[Any] = []
         self._status_was_set = False
+        self._askers: set[CodeType] = set()  # of how many tests have failed
 
     def _object(self, reason: str) -> None:
         self._testimony.objections.append(reason)
@@ -127,8 +114,18 @@ class _Session:
             if owner is session:
                 self._note_status(sys._getframe(1))
 
+        def get_count(owner: Any) -> Any:
+            asker = sys._getframe(1)
+            if owner is session and not _is_pytests_own(asker.f_globals.get("__name__", "")):
+                self._askers.add(asker.f_code)
+            return vars(owner)["testsfailed"]
+
+        def set_count(owner: Any, count: int) -> None:
+            vars(owner)["testsfailed"] = count
+
         # With a test failed the status is 1 already, so only the act of setting it shows that a plugin objects too.
         type(session).exitstatus = property(lambda owner: vars(owner)["exitstatus"], set_status)
+        type(session).testsfailed = property(get_count, set_count)
 
     def _note_status(self, setter: FrameType) -> None:
         error = sys.exc_info()[1]
@@ -176,7 +173,7 @@ class _Session:
 
     def _note_pass(self, test: str) -> None:
         if self._testimony.known_rtol(test) is not None:
-            self._testimony.passed.append(self._session.config.cwd_relative_nodeid(test))
+            self._testimony.passed.append(_as_printed(self._session.config, test))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._finished[nodeid] += 1
@@ -190,14 +187,13 @@ class _Session:
 
     def _check_what_follows(self, config: Any) -> None:
         """Checks that are made only when all tests pass were not made."""
-        if self._caller and not exits_with_the_result(self._caller):
+        if self._caller and (is_inside_a_try(self._caller) or not exits_with_the_result(self._caller)):
             place = f"{self._caller.f_code.co_filename}:{self._caller.f_lineno}"
             self._object(f"{place} goes on after pytest. Write `sys.exit(pytest.main(...))`, or run pytest itself")
-        for name in _CLOSING_HOOKS:
-            for hook in getattr(config.hook, name).get_hookimpls():
-                is_builtin = hook.function.__module__.startswith(("_pytest.", "xdist."))
-                if not is_builtin and can_fail_a_green_run(hook.function, config.option):
-                    self._object(f"{name} in {hook.plugin_name} can fail the run, and first asks whether a test did")
+        for code in [*self._askers, *_closing_hooks(config)]:
+            if can_fail_a_green_run(code, config.option):
+                place = f"{code.co_name} in {code.co_filename}"
+                self._object(f"{place} can fail the run, and first asks whether a test did")
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal and hasattr(config.option, "max_warnings"):  # since pytest 9.1
             allowed = config.option.max_warnings
@@ -207,8 +203,8 @@ class _Session:
 
     def _describe(self, config: Any, report: Any) -> dict[str, Any]:
         return {
-            "test": config.cwd_relative_nodeid(report.nodeid),
+            "test": _as_printed(config, report.nodeid),
             "runner_id": report.nodeid,
             "is_in_set_up": report.when == "setup",
-            **json.loads(getattr(report, _EVIDENCE, "{}")),
+            **json.loads(getattr(report, EVIDENCE, "{}")),
         }

@@ -8,6 +8,7 @@ import traceback
 import unittest
 from typing import Any, Callable, Iterator
 
+from .endings import is_inside_a_try
 from .operands import readings_of
 from .testimony import Testimony
 
@@ -47,12 +48,19 @@ class _Watcher:
         if self._testimony.only:
             wanted = [test for test in _tests_in(program.test) if test.id() == self._testimony.only]
             program.test = unittest.TestSuite(wanted)
-        if not program.exit and not _is_run_by_absl():
-            self._testimony.objections.append("unittest was called with exit=False, so more may follow it")
+        self._check_what_follows(program)
         _before("addSuccess", self._note_pass)
         _before("addFailure", self._note_failure)
         _before("addError", self._note_failure)
         _before("addSubTest", self._note_subtest)
+
+    def _check_what_follows(self, program: Any) -> None:
+        callers = [(frame, frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())]
+        is_absl = any(module == "absl.testing.absltest" for _, module in callers)  # it exits with their status itself
+        if not program.exit and not is_absl:
+            self._testimony.objections.append("unittest was called with exit=False, so more may follow it")
+        if any(module == "__main__" and is_inside_a_try(frame) for frame, module in callers):
+            self._testimony.objections.append("unittest was called inside a `try`, so more may follow it")
 
     def end(self, program: Any) -> None:
         result = getattr(program, "result", None)
@@ -122,13 +130,3 @@ def _tests_in(suite: Any) -> Iterator[Any]:
             yield from _tests_in(part)
     else:
         yield suite
-
-
-def _is_run_by_absl() -> bool:
-    """absl passes exit=False, and then exits with the tests' status itself."""
-    frame: Any = sys._getframe()
-    while frame:
-        if frame.f_globals.get("__name__") == "absl.testing.absltest":
-            return True
-        frame = frame.f_back
-    return False

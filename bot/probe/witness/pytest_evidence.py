@@ -1,0 +1,50 @@
+"""Adds to the report of a quarantined test's failure its text and its real values."""
+
+from __future__ import annotations
+
+import json
+import traceback
+from typing import Any, Iterator
+
+from pluggy import HookimplMarker
+
+from .operands import readings_of
+from .testimony import Testimony
+
+hookimpl = HookimplMarker("pytest")
+
+EVIDENCE = "flakewarden_evidence"  # an attribute of a report, which xdist carries from a worker to its controller
+
+
+class Evidence:
+    """Runs where the tests do, which under xdist is a worker. It touches only the reports of failed tests."""
+
+    def __init__(self, testimony: Testimony) -> None:
+        self._testimony = testimony
+        self._compared: tuple[Any, Any] | None = None
+
+    @hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        self._testimony.hide_from_children()  # not earlier: xdist's workers have to inherit it
+        yield
+
+    def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
+        self._compared = (left, right)
+
+    @hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
+        outcome: Any = yield
+        compared, self._compared = self._compared, None
+        known_rtol = self._testimony.known_rtol(item.nodeid)
+        if outcome.excinfo or call.excinfo is None or known_rtol is None:
+            return
+        report = outcome.get_result()
+        if not report.failed:
+            return
+        error = call.excinfo.value
+        readings = readings_of(error, known_rtol, compared)
+        text = report.longreprtext
+        if item.config.getoption("tbstyle", "auto") in ("no", "line"):  # these show no statement
+            text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        file = getattr(item, "path", None) or item.fspath
+        setattr(report, EVIDENCE, json.dumps({"file": str(file), "text": text, "readings": readings}))
