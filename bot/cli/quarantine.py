@@ -15,6 +15,7 @@ from bot.quarantine.sizes import needs_a_retry
 from bot.settings import Settings, load_settings, project_root
 from bot.verdicts.identity import same_test
 from collectors.errors import UserError
+from collectors.masking import mask_test_id
 from collectors.records import Signature
 from collectors.signatures import suspected_bugs
 
@@ -72,6 +73,7 @@ def remove(test: Test, platform: Platform = None, write: Write = False, as_json:
     """Take a test out of quarantine."""
     settings = load_settings()
     entries = quarantine.load_list(settings)
+    test = mask_test_id(test)
     found = [entry for entry in entries if entry.test == test] or [e for e in entries if same_test(e.test, test)]
     if len(tests := sorted({entry.test for entry in found})) > 1:
         raise UserError(f"{test} fits several entries. Name one: {', '.join(tests)}")

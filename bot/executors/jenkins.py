@@ -20,8 +20,7 @@ class JenkinsExecutor:
     def __init__(self, url: str, settings: Settings) -> None:
         address = job_address(url)
         self._url = address.url
-        own_jobs = [url, *settings.collect.jenkins]
-        self._client = jenkins_client(address.root, own_jobs, settings.collect.timeout_seconds)
+        self._client = jenkins_client(address.root, timeout=settings.collect.timeout_seconds)
 
     def start(self, request: TrialRequest) -> str | None:
         self.check()

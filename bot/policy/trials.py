@@ -21,6 +21,7 @@ from bot.verdicts.accidents import changes_each_run
 from bot.verdicts.model import State, Verdict
 from bot.verdicts.ordering import on_default
 from bot.words import counted
+from collectors.masking import is_masked
 from collectors.records import Kind, Origin, Signature
 from collectors.signatures import error_size
 
@@ -157,7 +158,9 @@ def _commit(situation: Situation, platform: str, wanted: str | None = None) -> s
 
 def _is_free(situation: Situation, key: str, watch: Watch, name: str, asked: bool = False) -> bool:
     resting = watch.rest_until is not None and watch.rest_until > situation.now
-    if resting or changes_each_run(name) or (not asked and watch.name in situation.ledger.ignored):
+    if changes_each_run(name) or is_masked(name):
+        return False  # no runner knows a test by such an id
+    if resting or (not asked and watch.name in situation.ledger.ignored):
         return False
     return can_request(name) and all(key not in trial.about for trial in situation.ledger.trials.values())
 

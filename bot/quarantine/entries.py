@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import tomlkit
-from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, ValidationError
 
 from bot.quarantine.sizes import differing_count, relative_size_of, size_of, size_tells_noise_from_a_bug
 from bot.settings import Settings, explain, project_root
@@ -16,6 +16,8 @@ from bot.settings.section import Section
 from bot.tomltext import parse_toml, read_toml_text
 from bot.verdicts.identity import parts
 from collectors.errors import UserError
+from collectors.former_fingerprints import had_fingerprint
+from collectors.masking import mask_name, mask_test_id
 from collectors.records import Kind, Signature
 from collectors.signatures import HEADROOM, fingerprint, is_a_jump
 
@@ -38,9 +40,9 @@ _Word = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if is
 
 
 class Entry(Section):
-    test: Annotated[str, BeforeValidator(lambda value: str(value).strip())] = Field(min_length=1)
+    test: Annotated[str, BeforeValidator(lambda value: mask_test_id(str(value).strip()))] = Field(min_length=1)
     platform: str | None = None  # None: all
-    failure: str = ""  # for people
+    failure: Annotated[str, AfterValidator(mask_name)] = ""  # for people
     fingerprint: _Word = Field(min_length=1)
     statements: tuple[str, ...] = ()  # from the test down to the assertion
     max_error: float | None = Field(None, ge=0, allow_inf_nan=False)
@@ -72,7 +74,7 @@ class Entry(Section):
         """Why this failure's text shows that it is not the known one, or is worse."""
         if reason := why_never_excused(signature):
             return reason
-        if known_fingerprint(signature) != self.fingerprint:
+        if known_fingerprint(signature) != self.fingerprint and not had_fingerprint(signature, self.fingerprint):
             return "it is not the known failure"
         if is_far_stricter(signature, self):
             return "it failed a far stricter check than the known one, as for another dtype on the same line"
@@ -185,7 +187,10 @@ def _is_renewed_by(old: Entry, new: Entry) -> bool:
 
 
 def _is_for(entry: Entry, test: str, platform: str | None) -> bool:
-    return parts(entry.test) == parts(test) and (entry.platform or "").casefold() == (platform or "").casefold()
+    return (
+        parts(entry.test) == parts(mask_test_id(test))
+        and (entry.platform or "").casefold() == (platform or "").casefold()
+    )
 
 
 # A table, with the comments right above it and the blank lines before those. Comments after its last key are not its.

@@ -1,12 +1,13 @@
 """Where `quarantine add` learns how a test fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.settings import Settings
 from bot.verdicts.identity import same_test
 from bot.verdicts.model import State
 from collectors.errors import UserError
+from collectors.masking import mask_test_id
 from collectors.records import Signature
 from collectors.sources.files import expand, read_file
 
@@ -20,6 +21,8 @@ class KnownFailures:
 
 def from_log(test: str, log: Path) -> KnownFailures:
     failed = [result for file in expand([log]) for result in read_file(file).results if result.failures]
+    failed = [replace(result, test=mask_test_id(result.test)) for result in failed]
+    test = mask_test_id(test)
     found = [result for result in failed if result.test == test] or [r for r in failed if same_test(r.test, test)]
     if not found:
         others = ", ".join(sorted({result.test for result in failed})[:10]) or "none"

@@ -54,7 +54,6 @@ class Notes:
             entries = self._newest_quarantine_list()
         except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
             return [], mask_name(str(error)).replace(f"{self.root}/", "")
-        entries = [entry.model_copy(update=masked_document(entry.model_dump())) for entry in entries]
         return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
 
     def _newest_quarantine_list(self) -> list[Entry]:

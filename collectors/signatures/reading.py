@@ -1,13 +1,14 @@
 """Takes a failure's framing off, and hands its message to the family that knows it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from collectors.masking import mask
+from collectors.former_fingerprints import with_former_fingerprint
+from collectors.masking import MASK, mask, mask_broadly
 from collectors.records import Kind, Signature
 from collectors.signatures import bounds, values
 from collectors.signatures.fingerprints import fingerprint, with_other_failures
@@ -88,7 +89,7 @@ def _with_handled(signature: Signature, text: str) -> Signature:
     """Notes an earlier exception that this one replaced, as a check in `finally` does. A library's own is no news."""
     for earlier in read_handled(text):
         if project_frames(earlier.frames):
-            return values.with_details(signature, while_handling=_line(earlier.short_exception or "an exception"))
+            return values.with_details(signature, while_handling=_line(earlier.short_exception or "an exception", mask))
     return signature
 
 
@@ -143,29 +144,37 @@ def _recognised(raised: Raised) -> Signature | None:
 
 def _placed(signature: Signature, raised: Raised) -> Signature:
     """Adds the exception, the message and the place, and masks all the text that is kept."""
+    placed = _placed_and_masked(signature, raised, mask)
+    if MASK not in f"{placed.message} {placed.file} {placed.details}":
+        return placed
+    former = fingerprint(_placed_and_masked(signature, raised, mask_broadly))
+    return placed if former == fingerprint(placed) else with_former_fingerprint(placed, former)
+
+
+def _placed_and_masked(signature: Signature, raised: Raised, masked: Callable[[str], str]) -> Signature:
     frame = own_frame(raised.frames)
     details = {**signature.details, **({"source": frame.source} if frame and frame.source else {})}
-    details = {name: _line(value) if isinstance(value, str) else value for name, value in details.items()}
+    details = {name: _line(value, masked) if isinstance(value, str) else value for name, value in details.items()}
     stack = [f"{each.file}:{each.line}" for each in project_frames(raised.frames) if each.line]
     if len(stack) > 1 and frame and frame.file.endswith(".py"):
-        details["stack"] = _line(STACK_SEPARATOR.join(stack), MAX_STACK)
+        details["stack"] = _line(STACK_SEPARATOR.join(stack), masked, MAX_STACK)
     return replace(
         signature,
         exception=raised.exception,
-        message=_line(signature.message or raised.message),
-        file=_line(frame.file, 500) if frame else None,
+        message=_line(signature.message or raised.message, masked),
+        file=_line(frame.file, masked, 500) if frame else None,
         line=frame.line if frame and (frame.line or 0) < 2**31 else None,
         function=frame.function if frame else None,
         details=details,
     )
 
 
-def _line(text: str, limit: int = MAX_MESSAGE) -> str:
+def _line(text: str, masked: Callable[[str], str], limit: int = MAX_MESSAGE) -> str:
     """The first line; or the first two, where the first only introduces the next."""
     first, _, rest = text[:4000].strip().partition("\n")
     if first.rstrip().endswith(":") or first == "Failed":
         first += " " + rest.strip().partition("\n")[0]
-    return " ".join(mask(first).split())[:limit]
+    return " ".join(masked(first).split())[:limit]
 
 
 def together(signatures: Sequence[Signature]) -> Signature:

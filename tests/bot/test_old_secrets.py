@@ -86,3 +86,9 @@ def test_a_trial_of_a_masked_id_is_refused_with_its_reason(world, github, execut
     github.comment(world.only("issue")["number"], "/flakewarden stress")
     world.act(trials=False)
     assert "masked secret" in github.comments[-1]["body"] and executor.started == []
+
+
+def test_a_masked_id_gets_its_quarantine_with_no_trial(world, executor):
+    world.play("R.R.R.R.R", TEST + CASE)
+    world.act()
+    assert executor.started == [] and mask_test_id(TEST + CASE) in world.proposed("quarantine")
