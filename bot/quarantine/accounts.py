@@ -84,7 +84,7 @@ def _failures_in(report: Report) -> Iterator[FailedTry]:
         if result.outcome is Outcome.FAILED:
             *earlier, last = result.failures or (Failure(),)
             shown = [failure for failure in earlier if failure != Failure()]  # a retry may print nothing
-            yield from (FailedTry(result.test, failure.signature) for failure in (*shown, last))
+            yield from (FailedTry(mask_test_id(result.test), failure.signature) for failure in (*shown, last))
 
 
 def _objections_to_the_command(run: Watched, runners: list[Testimony]) -> Iterator[str]:

@@ -10,17 +10,15 @@ from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
 from bot.quarantine.witness import Reading, WitnessedFailure
 from bot.verdicts.identity import has_path, parts
-from collectors.masking import mask_test_id
 from collectors.signatures import shows_its_worst_error
 
 _NO_SIZE = "no size tells this failure from a new bug, and its entry does not say `retry = true`"
 
 
 def is_about(entry: Entry, failure: FailedTry, checkout: Checkout) -> bool:
-    test = mask_test_id(entry.test)
     if failure.witnessed and failure.witnessed.file:
-        return checkout.names_only(test, Path(failure.witnessed.file), failure.test)
-    known, printed = parts(test), parts(failure.test)
+        return checkout.names_only(entry.test, Path(failure.witnessed.file), failure.test)
+    known, printed = parts(entry.test), parts(failure.test)
     if has_path(failure.test):
         return known == printed
     return known[-len(printed) :] == printed  # a program does not print its own file, which the fingerprint holds

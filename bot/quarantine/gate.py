@@ -12,7 +12,7 @@ from bot.quarantine.excusing import is_about, objection_to
 from bot.quarantine.rerunning import objection_after_reruns
 from bot.quarantine.watching import watch
 from bot.verdicts.identity import parts, same_test
-from collectors.masking import mask, mask_test_id
+from collectors.masking import mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +49,7 @@ def run_gated(words: Sequence[str], entries: Sequence[Entry], platform: str | No
 def _quarantined_among(tests: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...]:
     by_name = defaultdict(list)
     for entry in entries:
-        test = mask_test_id(entry.test)
-        by_name[parts(test)[-1]].append(test)
+        by_name[parts(entry.test)[-1]].append(entry.test)
     return tuple(test for test in tests if any(same_test(test, one) for one in by_name.get(parts(test)[-1], ())))
 
 
