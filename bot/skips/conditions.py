@@ -254,6 +254,8 @@ def joined(node: ast.BoolOp | ast.Call, operands: list[ast.expr], found: dict[as
     if (needs_all and whole) or len(whole) == len(operands):
         return Fate(gate=gate)
     drops = [Drop(node, operand) for operand in whole] + [drop for fate in found.values() for drop in fate.drops]
+    if isinstance(node, ast.BoolOp):
+        drops = [replace(drop, condition=node) for drop in drops]
     return Fate(tuple(drops), next((fate.shared for fate in found.values() if fate.shared), None), gate)
 
 

@@ -46,7 +46,7 @@ class Hazards:
     def _lost_effect(self, dropped: list[_Code]) -> str | None:
         for code in dropped:
             if found := self._effect_in(code):
-                return f"`{_shortened(found)}` would go with it, and may do more than decide on the skip"
+                return f"`{_shortened(found)}` would go, or run at other times, and may do more than decide the skip"
         return None
 
     def _lost_wrapping(self, dropped: list[_Code]) -> str | None:
@@ -159,6 +159,8 @@ class Hazards:
     def _woken(self, site: Site) -> Owner | None:
         if site.idiom not in (Idiom.DECORATOR, Idiom.BODY, Idiom.MODULE, Idiom.PYTESTMARK, Idiom.PARAM):
             return None
+        if site.entry and site.idiom is not Idiom.PARAM:  # the tests of a table's entry are somewhere else
+            return None
         line = site.lines[0]
         around = (one for one in reversed(self._definitions) if first_line(one) <= line <= last_line(one))
         return next(around, self.module.tree)
@@ -205,7 +207,7 @@ def _as_list(code: _Code) -> list[ast.AST]:
 
 def _dropped_by(step: Step) -> list[_Code]:
     if isinstance(step, Drop):
-        return [step.member]
+        return [step.condition or step.member]
     if isinstance(step, Become):
         return [step.expression]
     if isinstance(step, Undecorate):

@@ -32,8 +32,9 @@ class Leftovers:
     def sites(self, node: ast.AST, path: Sequence[Turn], scope: Scope, known: Sequence[Site]) -> Iterator[Site]:
         """Every skip that is made or raised inside a node, but for those that have been read already."""
         guards = [(turn.condition, turn.sign) for turn in path if turn.condition]
+        known_lines = {line for site in known for line in range(site.lines[0], site.lines[1] + 1)}
         for found, mark, inner_guards in self._search(node, guards):
-            if any(site.lines[0] <= found.lineno <= site.lines[1] for site in known):
+            if found.lineno in known_lines:
                 continue
             site = replace(self._site(found, scope), effect=mark.effect, reason=mark.reason, refusal=UNUSUAL)
             if last_name(found) == "importorskip":

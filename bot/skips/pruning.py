@@ -26,6 +26,7 @@ class Drop:
 
     container: Container
     member: Node
+    condition: ast.BoolOp | None = None  # the whole that it is in, whose other operands will run at other times
 
 
 @dataclass(frozen=True)

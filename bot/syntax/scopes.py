@@ -87,7 +87,7 @@ class Scopes:
         self._has_global = "global " in text
         self._text = text
         self._attributes: dict[ast.ClassDef, dict[str, list[Binder]]] = {}
-        self._inline_reads: dict[ast.stmt, set[ast.Name]] = {}
+        self._inline_reads: dict[Owner, dict[ast.Name, ast.stmt]] = {}
         self._contents: dict[Owner, _Contents] = {}
 
     def binders(self, owner: Owner) -> dict[str, list[Binder]]:
@@ -162,13 +162,10 @@ class Scopes:
 
     def _inline_binder(self, node: ast.Name, owner: Owner) -> Binder | None:
         """The variable of a lambda or a comprehension is like a parameter: it is whatever it is given."""
-        around = (one for one, _ in statements(owner.body) if first_line(one) <= node.lineno <= (one.end_lineno or 0))
-        for statement in around:
-            if statement not in self._inline_reads:
-                self._inline_reads[statement] = _inline_reads(statement)
-            if node in self._inline_reads[statement]:
-                return Binder(node.id, statement, None, is_parameter=True)
-        return None
+        if owner not in self._inline_reads:
+            self._inline_reads[owner] = {name: one for one, _ in statements(owner.body) for name in _inline_reads(one)}
+        statement = self._inline_reads[owner].get(node)
+        return Binder(node.id, statement, None, is_parameter=True) if statement else None
 
     @cached_property
     def _module_binders(self) -> dict[str, list[Binder]]:

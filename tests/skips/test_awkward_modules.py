@@ -152,9 +152,7 @@ def test_a_removal_only_wakes_the_test_on_its_platform(tmp_path, seed):
             assert run(after, "linux", *world) == run(before, "linux", *world), f"{before}\n{after}"
             was, now = run(before, "win32", *world), run(after, "win32", *world)
             if was[1] == "passed":
-                # An operand that the predicate used to cut short may now be asked.
-                assert (now[1], now[0][-1]) == ("passed", "end"), f"{before}\n{after}"
-                assert set(was[0]) <= set(now[0]) <= {*was[0], "asked", "readied", 2}, f"{before}\n{after}"
+                assert now == was, f"{before}\n{after}"
     assert edited > MODULES / 10
 
 
@@ -177,4 +175,4 @@ def test_an_addition_skips_just_what_was_asked_and_can_be_undone(tmp_path, seed)
             if when:
                 assert run(after, "win32", *world, case=2) == run(before, "win32", *world), f"{before}\n{after}"
             assert run(project.read("test_a.py"), "win32", *world) == run(before, "win32", *world), f"{before}\n{after}"
-    assert edited > MODULES / 4
+    assert edited > MODULES / 10

@@ -136,6 +136,9 @@ BY_HAND = cases("""
 def test_a():
     if prepare() and IS_ROCM:
         pytest.skip("x")
+=== `prepare()` would go, or run less often
+@skipIf((IS_ROCM or A) and prepare(), "x")
+def test_a(): ...
 === `queue.pop()` would go
 @pytest.mark.skipif("queue.pop() and IS_ROCM", reason="x")
 def test_a(): ...
