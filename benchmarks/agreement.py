@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("--python")
     parser.add_argument("--runner", choices=["pytest", "unittest"], default="pytest")
     parser.add_argument("--runs", type=int, default=12)
-    parser.add_argument("--hash-seeds", type=int, default=8)
+    parser.add_argument("--hash-seeds", type=int, default=6)
     arguments = parser.parse_args()
     project = open_project(arguments.folder, arguments.python)
     settings = project.settings.model_copy(update={"runner": arguments.runner, "hash_seeds": arguments.hash_seeds})

@@ -11,6 +11,7 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials import spend, title_of
 from bot.trials.request import FixOutcome, Progress, SkipOutcome, TrialResult
+from bot.trials.spread import in_processes
 from bot.verdicts.identity import same_test
 from bot.words import counted
 from collectors.errors import UserError
@@ -116,7 +117,7 @@ def _after_runs(
     seeds = [failure.seed for failure in failures if failure.seed is not None]
     processes = _processes_in(shards, watch.name)
     finding = f"{len(failures):,} of {counted(runs, 'run')} failed{f', first with seed {seeds[0]}' if seeds else ''}."
-    finding += f" They ran in {processes:,} {'process' if processes == 1 else 'processes'}."
+    finding += f" They ran {in_processes(processes)}."
     if not failures and any(same_test(test, watch.name) for shard in shards for test in shard.unsettled):
         return None  # the other shards' passes would hide what that one saw
     if trial.pr:

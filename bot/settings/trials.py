@@ -14,7 +14,7 @@ class TrialSettings(Section):
     timeout: float = Field(300, gt=0, allow_inf_nan=False)  # seconds for one run
     startup_timeout: float = Field(600, gt=0, allow_inf_nan=False)  # seconds to import one file of tests
     workers: PositiveInt | None = None  # processes at once; by default as the cores allow
-    hash_seeds: int = Field(8, ge=1, le=1000)  # for each 1,000 runs; each takes a process of its own
+    hash_seeds: int = Field(6, ge=1, le=1000)  # for each 1,000 runs; each takes a process of its own
     threads: NonNegativeInt = 0  # BLAS and OpenMP threads in each process; 0 leaves that to the libraries
     keep_env: list[str] = Field(default_factory=list)  # variables that look like secrets, but that the tests need
     build: str | None = None  # a shell command that builds a disposable checkout

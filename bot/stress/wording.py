@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bot.stress.patterns import Pattern
 from bot.stress.running import Stress
 from bot.stress.summary import EXPECTED, Cause, Nearness, Stressed
-from bot.trials.spread import what_is_ruled_out
+from bot.trials.spread import in_processes, what_is_ruled_out
 from bot.words import counted, percent
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
@@ -73,8 +73,7 @@ def _headline(test: Stressed) -> str:
 
 
 def _spread(test: Stressed) -> str:
-    processes = "1 process" if test.processes == 1 else f"{test.processes:,} processes"
-    return f"in {processes} with {counted(test.hash_seeds, 'hash seed')}"
+    return f"{in_processes(test.processes)} with {counted(test.hash_seeds, 'hash seed')}"
 
 
 def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:

@@ -56,6 +56,10 @@ def count_hash_seeds(runs: Iterable[Run]) -> int:
     return len({run.hash_seed for run in runs})
 
 
+def in_processes(processes: int) -> str:
+    return "in 1 process" if processes == 1 else f"in {processes:,} processes"
+
+
 def what_is_ruled_out(clean_runs: int, processes: int) -> str:
     """The end of a sentence. What is settled when a process starts has been drawn only once for each process."""
     claim = f"rules out a failure rate above {percent(rate_ruled_out(clean_runs))}"
