@@ -118,6 +118,7 @@ class Watch:
     fix: FixOutcome | None = None
     diff: str = ""  # made from its changes; empty once people have merged or declined it
     fixed_at: Time | None = None  # when `fix` was measured
+    is_patch_outdated: bool = False  # it was measured by a release that could take a small bug for rounding
 
     def starting_over(self, since: datetime | None) -> "Watch":
         return replace(self, since=since, clean_runs=0, processes=0, offered=False, changed=False)
@@ -214,9 +215,10 @@ def from_text(text: bytes) -> Ledger:
 
 
 def _from_version_1(ledger: Ledger) -> Ledger:
-    """Each issue was for one cause, and had that for its key."""
+    """Each issue was for one cause, and had that for its key. And `fix` did not yet ask whether errors are rounding."""
     issues = {key: one if key == DIGEST else replace(one, causes=(key,)) for key, one in ledger.issues.items()}
-    return replace(ledger, issues=issues)
+    watches = {key: replace(one, is_patch_outdated=bool(one.diff)) for key, one in ledger.watches.items()}
+    return replace(ledger, issues=issues, watches=watches)
 
 
 _MIGRATIONS = (_from_version_1,)  # each gives the next version

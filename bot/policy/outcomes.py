@@ -155,7 +155,7 @@ def _after_fix(situation: Situation, trial: PendingTrial, watch: Watch, fix: Fix
     except UserError as problem:
         reason += f" The patch could not be written: {problem}"
     kept = fix.model_copy(update={"changes": (), "reason": reason[:2000]})
-    return replace(watch, fix=kept, diff=diff, fixed_at=trial.started), kept.reason
+    return replace(watch, fix=kept, diff=diff, fixed_at=trial.started, is_patch_outdated=False), kept.reason
 
 
 def _after_skip(

@@ -31,6 +31,8 @@ def propose_tolerances(situation: Situation) -> Proposals:
 def objection_to_patch(situation: Situation, watch: Watch) -> str | None:
     if not watch.fix or not watch.diff or not watch.fix.verified or not watch.fixed_at:
         return "The newest measurement gives no verified patch."
+    if watch.is_patch_outdated:
+        return "An older flakewarden measured it, which could take a small bug for rounding. It is measured again."
     if not situation.policy.tolerance_prs:
         return "Tolerance pull requests are switched off."
     if watch.name in situation.ledger.ignored:

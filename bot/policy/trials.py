@@ -222,7 +222,7 @@ def _measurements(situation: Situation) -> Iterator[Want]:
             own, commit = case.of(verdict), _commit(situation, verdict.platform)
             if not commit or verdict.state is not State.FLAKY or not _is_free(situation, key, watch, verdict.test):
                 continue
-            stale = watch.fixed_at is None or in_ci_after(own, watch.fixed_at + REMEASURE)
+            stale = watch.is_patch_outdated or watch.fixed_at is None or in_ci_after(own, watch.fixed_at + REMEASURE)
             if stale and is_new_evidence(own, situation, key, Remedy.TOLERANCE, Fate.MERGED, Fate.DECLINED):
                 reason = f"A tolerance may be too tight. {verdict.reason}"
                 yield Want(Purpose.FIX, verdict.platform, commit, [(key, watch)], reason, logged=_logged(verdict))

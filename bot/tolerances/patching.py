@@ -9,7 +9,7 @@ from itertools import count
 from pydantic import TypeAdapter, ValidationError
 
 from bot.edits import Source, Splice, decode_source, splice, unified_diff
-from bot.imports import add_import
+from bot.imports import CannotImport, add_import
 from bot.settings import Settings, explain
 from bot.syntax import Function, names_in, parameter_names
 from bot.tolerances import cpp, families
@@ -101,8 +101,11 @@ class Draft:
         texts = {}
         for file, module in self._edited.items():
             text = module.source.text
-            for statement in self._imports[file]:
-                text = add_import(text, statement)
+            try:
+                for statement in self._imports[file]:
+                    text = add_import(text, statement)
+            except CannotImport as problem:
+                raise CannotEdit(str(problem)) from problem
             texts[file] = module.source.encode(text)
         return texts
 

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from dataclasses import replace
 
@@ -103,6 +104,18 @@ def test_a_patch_whose_lines_have_changed_is_withdrawn(world, github, executor, 
     github.push({"tests/test_ops.py": SOURCE.replace("1e-5", "1e-4")})
     world.act()
     assert "have changed" in world.only("tolerance", "closed")["body"]
+
+
+def test_a_patch_in_a_ledger_of_the_first_release_is_withdrawn_and_measured_again(world, github, executor, measuring):
+    executor.answer(fix=PATCH)
+    world.act()
+    stored = json.loads(github.read("ledger.json", "flakewarden-state"))
+    github.push({"ledger.json": json.dumps(stored | {"version": 1})}, "flakewarden-state")
+    assert {"close_pr", "start_trial"} <= set(world.act())
+    assert "older flakewarden" in world.only("tolerance", "closed")["body"]
+    executor.answer(fix=PATCH)
+    world.act()
+    assert world.only("tolerance")
 
 
 def test_a_declined_patch_is_not_proposed_again(world, github, executor, measuring):
