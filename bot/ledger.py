@@ -18,7 +18,7 @@ from bot.settings import explain
 from bot.trials.request import FixOutcome, TrialRequest
 from collectors.errors import UserError
 
-VERSION = 2
+VERSION = 3
 BRANCH = "flakewarden-state"
 FILE = "ledger.json"
 DIGEST = "digest"  # the key of the digest's issue
@@ -215,10 +215,15 @@ def from_text(text: bytes) -> Ledger:
 
 
 def _from_version_1(ledger: Ledger) -> Ledger:
-    """Each issue was for one cause, and had that for its key. And `fix` did not yet ask whether errors are rounding."""
+    """Each issue was for one cause, and had that for its key."""
     issues = {key: one if key == DIGEST else replace(one, causes=(key,)) for key, one in ledger.issues.items()}
+    return replace(ledger, issues=issues)
+
+
+def _from_version_2(ledger: Ledger) -> Ledger:
+    """`fix` did not ask whether errors look like rounding."""
     watches = {key: replace(one, is_patch_outdated=bool(one.diff)) for key, one in ledger.watches.items()}
-    return replace(ledger, issues=issues, watches=watches)
+    return replace(ledger, watches=watches)
 
 
-_MIGRATIONS = (_from_version_1,)  # each gives the next version
+_MIGRATIONS = (_from_version_1, _from_version_2)  # each gives the next version

@@ -32,8 +32,7 @@ from bot.tolerances.routes import assertion_of
 from bot.tolerances.series import Series
 from bot.tolerances.verifying import NotVerified, verifier
 from bot.trials.project import open_project
-from bot.verdicts.statistics import rate_ruled_out
-from bot.words import percent
+from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
@@ -186,13 +185,18 @@ class Fixer:
 
     def _nothing(self, measured: Sequence[Measurement]) -> Proposal:
         runs = min((len(one.runs) for one in measured if one.runs), default=0)
+        if doubt := next((one.set_aside for one in measured if one.set_aside), ""):
+            reason = f"No claim is made about the test. {doubt}"
+            return Proposal(self.name, Decision.NONE, reason, "Mend that, and run `flakewarden fix` again.")
         if not runs and any(one.skipped == XFAIL for one in measured):
             reason = f"The test cannot be measured: {XFAIL}, so its failing runs are not seen."
             return Proposal(self.name, Decision.NONE, reason, "Take the mark off, and run `flakewarden fix` again.")
         if not runs:
             reason = f"The test does not run on this machine ({measured[0].skipped if measured else 'it is skipped'})."
             return Proposal(self.name, Decision.NONE, reason, "Run `flakewarden fix` where it does.")
-        reason = f"Not reproduced in {runs:,} runs, which rules out a rate above {percent(rate_ruled_out(runs))} here."
+        processes = min(count_processes(one.runs) for one in measured if one.runs)
+        reason = f"Not reproduced in {runs:,} runs {in_processes(processes)}. "
+        reason += f"Here, that {what_is_ruled_out(runs, processes)}."
         if any(map(is_one_sample, measured)):
             reason = "Not reproduced: it passes here, with the same inputs in every run."
         if any(one.kind is Kind.TOLERANCE for one in self.logged):

@@ -29,6 +29,7 @@ class Measurement:
     original: Run | None = None  # with the test's own seed, where `runs` have that seed varied
     ending: frozenset[Site] = frozenset()
     skipped: str = ""  # why nothing ran
+    set_aside: str = ""  # why the trial makes no claim about the test
     note: str = ""
     replayed: frozenset[int] = frozenset()  # seeds that were run only because they once failed
 
@@ -147,6 +148,8 @@ def _fuller(first: Run, again: Run | None) -> Run:
 def _as_measured(test: str, runs: Sequence[Run]) -> Measurement:
     if any(run.marked_xfail for run in runs):
         return Measurement(test, (), skipped=XFAIL)
+    if reason := next((run.reason for run in runs if run.status is Status.SET_ASIDE), ""):
+        return Measurement(test, (), set_aside=reason)
     real = tuple(run for run in runs if run.passed or run.failed)
     skipped = "" if real else next((run.reason or run.status.value for run in runs), "no time was left")
     return Measurement(test, real, skipped=skipped)

@@ -14,6 +14,7 @@ from bot.tolerances.numbers import spell
 from bot.tolerances.planning import Plan
 from bot.tolerances.series import Series, series_of
 from bot.trials.model import Place, Reading, Run, Site, Trial, TrialOutcome
+from bot.trials.spread import count_processes, in_processes
 
 FAULT_RUNS = 20
 _ROUNDING = 1.11  # a multiple of eps is rounded up to two digits
@@ -51,7 +52,7 @@ class Verifier:
         fresh = self._run(replace(trial, runs=self.bench.runs, first_seed=first_seed), "a fresh seed", share)
         if len(fresh) < min(ENOUGH_RUNS, self.bench.runs, len(measured.runs)):
             raise NotVerified(f"there was time for only {len(fresh)} fresh runs")
-        passes = [f"{len(fresh):,} fresh runs"]
+        passes = [f"{len(fresh):,} fresh runs {in_processes(count_processes(fresh))}"]
         passes += [f"the {len(failed_before):,} that had failed"] * bool(failed_before)
         passes += ["the run with its own seed"] * measured.varied
         return [f"With the patch, {in_words(passes)} passed.", *dict.fromkeys(faults)]
@@ -75,6 +76,8 @@ class Verifier:
         outcome = self.bench.run("Verifying", trial, share)
         for file, failure in outcome.errors.items():
             raise NotVerified(f"{file} cannot be imported with the patch: {failure.signature.message}")
+        for test, reason in outcome.unsettled.items():
+            raise NotVerified(f"no claim can be made about {test} ({reason})")
         if outcome.void:
             raise NotVerified(f"the tests never loaded the patched {', '.join(outcome.unloaded)}")
         return outcome
