@@ -1,4 +1,4 @@
-"""How long and how large the arrays that a test holds are. A long sum, or one of large numbers, rounds more."""
+"""What the arrays that a test holds are like. They say how much error rounding, or sampling, can explain."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, Iterable, Iterator
 from .values import is_tensor
 
 _FIRST = 1000  # elements of an array that are enough to show how large they are
+_FEW = 16  # ... and how precise
 
 
 def held_values(stack: list[FrameType]) -> Iterator[Any]:
@@ -30,6 +31,27 @@ def describe_inputs(values: Iterable[Any], total: int) -> dict[str, Any]:
             terms = max(terms, *shape, math.prod(shape) // max(total, 1))
             largest = max([largest, *(abs(number) for number in first if abs(number) < math.inf)])
     return {"input_length": terms, "input_scale": float(largest)}
+
+
+def describe_other_inputs(values: Iterable[Any], compared: list[Any]) -> dict[str, Any]:
+    """Of the arrays that are not themselves compared. The keys are fields of a reading."""
+    sample_size, spread, bits = 0, 0.0, []
+    for value in values:
+        shape, first = _shape_and_first(value)
+        numbers = [number.real for number in first if abs(number) < math.inf]
+        if not any(numbers) or any(value is side for side in compared):
+            continue
+        bits.append(max(map(_bits_used, numbers[:_FEW])))
+        if math.prod(shape) > sample_size:
+            mean = sum(numbers) / len(numbers)
+            sample_size = math.prod(shape)
+            spread = math.sqrt(sum((number - mean) * (number - mean) for number in numbers) / len(numbers))
+    return {"sample_size": sample_size, "sample_spread": spread, "input_bits": min(bits, default=0)}
+
+
+def _bits_used(number: float) -> int:
+    """From its highest set bit to its lowest."""
+    return math.frexp(number)[0].as_integer_ratio()[0].bit_length()
 
 
 def _shape_and_first(value: Any) -> tuple[tuple[int, ...], list[Any]]:

@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Tuple
 
 from .families import Comparison, Family
 from .faults import faulted
-from .inputs import describe_inputs, held_values
+from .inputs import describe_inputs, describe_other_inputs, held_values
 from .measure import measure, merge
 from .places import Places
 from .variables import simple_locals
@@ -129,6 +129,8 @@ class Recorder:
             if reading["share"] > _NEAR_ITS_LIMIT:
                 with suppress(Exception):  # a tensor may have no values
                     reading.update(describe_inputs(held_values(stack), reading["total"]))
+                    compared = [side for each in comparisons for side in (each.actual, each.desired)]
+                    reading.update(describe_other_inputs(held_values(stack), compared))
         with self._lock:
             for reading in readings:
                 self._keep(site, reading, stack)

@@ -27,6 +27,8 @@ _FOLLOWS_CLOSELY = 100
 _COARSEST_ROUNDING = 2.0**-7  # that of bfloat16
 _MOST_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what a narrower format leaves behind
 _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole numbers do, was never rounded
+_LEAST_SAMPLE = 30
+_STEADY = 0.15  # of the scatter of a sample's mean
 _SMALLEST = float(np.finfo(float).tiny)
 
 
@@ -150,7 +152,17 @@ class ErrorTable:
         scatter = _movement(self.differences).max() / scale
         # Less than this is what a step through a narrower format would cause.
         least = HALF / 2 if self.eps == SINGLE else MOST_ROUNDINGS * max(self.eps, SINGLE)
-        return bool(scatter > least)
+        return bool(scatter > least) and not self._is_too_steady_for_a_statistic
+
+    @cached_property
+    def _is_too_steady_for_a_statistic(self) -> bool:
+        """A statistic of n values scatters by about 1 / root n. An exact law with one term wrong is off by 1 / n."""
+        reading = max((sample.reading for sample in self.samples), key=lambda reading: reading.sample_size)
+        if reading.sample_size < _LEAST_SAMPLE:
+            return False  # the test does not hold its sample
+        # The statistic may have the sample's unit, or another.
+        unit = min(reading.sample_spread, float(np.median(self.sizes.max(axis=1))) or 1.0)
+        return bool(_movement(self.differences).max() < _STEADY * unit / math.sqrt(reading.sample_size))
 
     @cached_property
     def _cancellation(self) -> float:
@@ -186,10 +198,14 @@ def table_of(series: Series, knob: Knob, worst_call_by: Knob | None = None) -> E
 def _coarsest_format(series: Series, actual: Numbers, desired: Numbers) -> tuple[str, float]:
     dtype, eps = series.first.dtype, series.first.eps
     largest_error = np.abs(actual - desired).max()
+    input_bits = max(sample.reading.input_bits for sample in series.samples)
     for side in (actual, desired):
         narrow = narrow_format(side)
-        if narrow and narrow.eps > eps and grid_step(side) <= _EXACT * largest_error:
-            dtype, eps = narrow.name, narrow.eps
+        if not narrow or narrow.eps <= eps or grid_step(side) > _EXACT * largest_error:
+            continue
+        if narrow.eps >= HALF and input_bits > narrow.bits:
+            continue  # nobody gave it half precision to work on, so it has lost the rest on the way
+        dtype, eps = narrow.name, narrow.eps
     return dtype, eps
 
 

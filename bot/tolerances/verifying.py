@@ -9,14 +9,16 @@ from bot.tolerances.bench import Bench
 from bot.tolerances.estimate import Estimate, hidden_faults, in_words, name_faults
 from bot.tolerances.jumps import ENOUGH_RUNS
 from bot.tolerances.measuring import Measurement
+from bot.tolerances.model import Cause
 from bot.tolerances.modules import Modules
-from bot.tolerances.numbers import spell
+from bot.tolerances.numbers import roughly, spell
 from bot.tolerances.planning import Plan
 from bot.tolerances.series import Series, series_of
 from bot.trials.model import Place, Reading, Run, Site, Trial, TrialOutcome
 from bot.trials.spread import count_processes, in_processes
 
 FAULT_RUNS = 20
+_COMES_BACK = 0.9  # of an error, when its seed is run again
 _ROUNDING = 1.11  # a multiple of eps is rounded up to two digits
 
 Identity = Callable[[Site], tuple[object, ...]]
@@ -46,6 +48,8 @@ class Verifier:
         seeds = [*failed_before, *(run.seed for run in measured.runs[:FAULT_RUNS] if run.passed)]
         replayed = self._run(replace(trial, seeds=seeds, faults_at=places), "a seed that was measured")
         self._check_tolerances(measured.runs, replayed, estimates)
+        for estimate in estimates:
+            self._check_that_seeds_decide(estimate, replayed)
         faults = [self._check_faults(estimate, series_of(replayed)) for estimate in estimates]
         if measured.original:
             self._run(replace(trial, runs=3, offset_seeds=False), "its own seed")
@@ -108,6 +112,20 @@ class Verifier:
                         f"{run.test} gets rtol={spell(reading.rtol)}, atol={spell(reading.atol)} for {reading.dtype} "
                         f"at {frame.file}:{frame.line}, which is not what was planned"
                     )
+
+    def _check_that_seeds_decide(self, estimate: Estimate, replayed: Sequence[Run]) -> None:
+        """A statistic's error comes back with its seed. One that does not, and is no rounding, is a race's."""
+        if estimate.cause is not Cause.SAMPLING or estimate.series.varying:
+            return
+        site = self.before(estimate.series.site)
+        first = {sample.seed: sample.reading.max_abs for sample in estimate.series.failures}
+        for run in replayed:
+            again = [reading.max_abs for reading in run.readings if self.after(reading.site) == site]
+            if run.seed in first and again and max(again) < _COMES_BACK * first[run.seed]:
+                raise NotVerified(
+                    f"seed {run.seed} gave an error of {roughly(first[run.seed])} and then one of "
+                    f"{roughly(max(again))}. Something other than its inputs decides, such as a race or a clock"
+                )
 
     def _check_faults(self, estimate: Estimate, every: Sequence[Series]) -> str:
         series = estimate.series

@@ -127,6 +127,10 @@ class Reading:
     # them could have, and the largest value.
     input_length: int = 0
     input_scale: float = 0.0
+    # Of those that are not compared: the largest one's size and standard deviation, and the precision of the coarsest.
+    sample_size: int = 0
+    sample_spread: float = 0.0
+    input_bits: int = 0
     integers: bool = False  # both sides are
     shape_mismatch: bool = False
     non_finite: bool = False  # a NaN or inf that the other side does not match

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bot.probe.inputs import describe_inputs
+from bot.probe.inputs import describe_inputs, describe_other_inputs
 from bot.tolerances.families import NUMPY
 from bot.tolerances.judging import judge
 from bot.tolerances.measuring import Measurement
@@ -269,7 +269,7 @@ class Subject:
         """The arrays that one run draws."""
         drawn = []
         self.compute(Recording(rng, drawn))
-        return drawn
+        return [self.rounded(np.asarray(array)) for array in drawn]
 
     def rounded(self, values):
         """To the subject's dtype. numpy has no bfloat16, so that is held in float32, as `tensor.float()` gives it."""
@@ -298,7 +298,8 @@ def draw_subject(rng, suits=lambda subject: True):
 def judged(rng, subject, runs, logged=lambda rtol, atol: []):
     """The refusal, or None for a patch. `runs` holds each run's calls. The tolerance is set so that a few runs fail."""
     rtol, atol = _flaky_tolerance(rng, runs)
-    held = describe_inputs(subject.inputs(rng) if subject.holds_inputs else [], math.prod(subject.shape))
+    inputs = subject.inputs(rng) if subject.holds_inputs else []
+    held = describe_inputs(inputs, math.prod(subject.shape)) | describe_other_inputs(inputs, [])
     measured = []
     for seed, calls in enumerate(runs, 1):
         first, *others = [(subject.handed_over(actual), exact) for actual, exact in calls]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.probe.elements import unpack
 from bot.probe.families import Comparison
-from bot.probe.inputs import describe_inputs
+from bot.probe.inputs import describe_inputs, describe_other_inputs
 from bot.probe.measure import _measure, measure
 from bot.tolerances.families import NUMPY
 from bot.tolerances.judging import judge
@@ -118,6 +118,37 @@ def test_a_dtype_that_only_a_rare_branch_returns_is_a_broken_path():
 def test_a_monte_carlo_check_keeps_its_patch_unless_it_is_biased(shift, outcome):
     found = decided(measured(lambda rng: (rng.normal(shift, 1, 100).mean(), 0.0), 0, 0.25, runs=RUNS))
     assert (found[0].cause if isinstance(found, list) else found.ground) is outcome
+
+
+def holding(measurement, *arrays):
+    """As if the test had these in its variables."""
+    held = describe_other_inputs(arrays, [])
+    runs = (replace(run, readings=(replace(run.readings[0], **held),)) for run in measurement.runs)
+    return replace(measurement, runs=tuple(runs))
+
+
+def test_an_exact_law_that_is_off_by_one_term_is_no_monte_carlo_check():
+    sample = np.random.default_rng(1).standard_normal(400)
+
+    def centred_without_the_last(rng):
+        x = rng.standard_normal(400)
+        return (x - x[:-1].mean()).mean(), 0.0
+
+    broken = measured(centred_without_the_last, 0, 0.005, runs=RUNS)
+    assert decided(holding(broken, sample)).ground is Ground.IMPRECISE
+    estimate = measured(lambda rng: (rng.standard_normal(400).mean(), 0.0), 0, 0.1, runs=RUNS)
+    assert decided(holding(estimate, sample))[0].cause is Cause.SAMPLING
+
+
+def test_half_precision_explains_an_error_only_if_an_input_has_it():
+    def through_half(rng):
+        actual, exact = product(rng)
+        return actual.astype(np.float16).astype(f32), exact
+
+    flaky = measured(through_half, 0, 0.0045, runs=RUNS)
+    given = np.random.default_rng(1).standard_normal(24)
+    assert decided(holding(flaky, given.astype(f32))).ground is Ground.IMPRECISE
+    assert decided(holding(flaky, given, given.astype(np.float16)))[0].cause is Cause.ROUNDING
 
 
 @pytest.fixture(scope="module")

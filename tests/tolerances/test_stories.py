@@ -340,3 +340,22 @@ def test_an_expected_failure_is_not_judged_by_its_passing_runs(tmp_path, flakewa
     assert "Take the mark off" in fix(tmp_path, "test_a.py::test_unstable").next_step
     assert flakewarden.json("audit", "--measure", *QUICK)["headroom"] == []
     assert "more as its xfail mark expects" in flakewarden("stress", "test_a.py", "-n", 20, *QUICK).stdout
+
+
+UNREPEATABLE = """\
+import pathlib
+import numpy as np
+
+def test_total():
+    runs = pathlib.Path("runs")  # in place of a scheduler: what no seed decides
+    with runs.open("a") as file:
+        file.write("x")
+    lost = np.random.RandomState(runs.stat().st_size).randn() * 1e-3
+    np.testing.assert_allclose(lost, 0, atol=2e-3)
+"""
+
+
+def test_a_large_error_that_its_seed_does_not_bring_back_is_not_patched(tmp_path):
+    write(tmp_path, {"test_a.py": UNREPEATABLE})
+    proposal = fix(tmp_path, "test_a.py::test_total")
+    assert (proposal.ground, "such as a race" in proposal.reason) == (Ground.NOT_VERIFIED, True), proposal
