@@ -29,7 +29,9 @@ def describe_inputs(values: Iterable[Any], total: int) -> dict[str, Any]:
         if first:
             # A sum runs along one axis, or over all the elements that go into one of the result's.
             terms = max(terms, *shape, math.prod(shape) // max(total, 1))
-            largest = max([largest, *(abs(number) for number in first if abs(number) < math.inf)])
+            sizes = [abs(number) for number in first if abs(number) < math.inf]
+            if any(size % 1 for size in sizes):  # whole numbers, such as positions, were never rounded
+                largest = max(largest, *sizes)
     return {"input_length": terms, "input_scale": float(largest)}
 
 

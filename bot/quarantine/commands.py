@@ -8,6 +8,7 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 MAX_SCRIPT_BYTES = 100_000
@@ -58,14 +59,22 @@ class Command:
 
     def starts_only(self, script: str) -> bool:
         """Whether it just starts this Python script or runner, by way of launchers at most."""
-        first = self.names[0]
-        is_plain = first in _LAUNCHERS or _PYTHON.fullmatch(first) is not None or first == program_name(script)
-        return is_plain and (self.python_runner is not None or program_name(script) in self.names)
+        runner = self.python_runner or program_name(script)
+        if runner not in self.names:
+            return False
+        before = self.words[: self.names.index(runner)]
+        programs = [word for last, word in pairwise(("", *before)) if _is_a_program(word, last)]
+        return all(name in _LAUNCHERS or _PYTHON.fullmatch(name) for name in map(program_name, programs))
 
     def runs_as_a_script(self, script: str) -> bool:
         name = program_name(script)
         is_module = name == "__main__.py" and Path(script).parent.name in set(self.names) - _LAUNCHERS
         return is_module or (name in self.names and name not in _LAUNCHERS)
+
+
+def _is_a_program(word: str, word_before: str) -> bool:
+    is_a_value = word_before.startswith("-") and "/" not in word  # as in `conda run -n test`
+    return not is_a_value and shutil.which(word) is not None
 
 
 def program_name(word: str) -> str:
@@ -122,7 +131,7 @@ def _is_shell_option(words: Sequence[str], place: int) -> bool:
 
 def _read_script(words: Sequence[str], at: int, depth: int) -> Command:
     programs = _programs_in(_text_of(words[at]) or "")
-    if programs and programs[-1][0] == "exit":
+    if programs and re.fullmatch(r"exit(?: \d+| \$\?)?", " ".join(programs[-1])):
         programs.pop()
     if len(programs) != 1 or depth >= MAX_NESTING:
         return Command(tuple(words), script_of_several=words[at])

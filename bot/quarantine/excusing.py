@@ -10,6 +10,7 @@ from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
 from bot.quarantine.witness import Reading, WitnessedFailure
 from bot.verdicts.identity import has_path, parts
+from collectors.records import Kind
 from collectors.signatures import shows_its_worst_error
 
 _NO_SIZE = "no size tells this failure from a new bug, and its entry does not say `retry = true`"
@@ -55,7 +56,7 @@ def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Chec
 
 def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: WitnessedFailure) -> str | None:
     for reading in witnessed.readings:
-        if objection := _objection_to_a_reading(entry, reading):
+        if objection := _objection_to_a_reading(entry, reading, failure.signature.kind):
             return objection
     if entry.retry:
         return None  # a pass in a fresh process stands in for what follows
@@ -68,19 +69,22 @@ def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: Witnes
     return None
 
 
-def _objection_to_a_reading(entry: Entry, reading: Reading) -> str | None:
+def _objection_to_a_reading(entry: Entry, reading: Reading, kind: Kind) -> str | None:
     if reading.non_finite:
         return "a NaN or an infinity is among its values"
     if reading.shape_mismatch:
         return "its values differ in shape"
     if reading.differs_otherwise:
-        return "values that are not numbers differ too"
+        return "it differs in more than its numbers"
     if entry.max_error is not None and reading.needed_atol > entry.max_error:
         return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
-    if reading.integers or reading.total <= 1 or not reading.typical:
-        return None
+    if reading.integers and kind is Kind.EXACT:
+        return None  # whole numbers are off by at least 1, which the entry's limits have allowed for
+    if not reading.typical:
+        return None  # against 0, every error is all of the value
     # The entry's limit may have come from a large element or column, and be more than all of a small one.
-    allowed = max(WRONG_ANSWER * reading.typical, 2 * reading.atol, 2 * (entry.atol or 0))
+    share = entry.max_relative_error or WRONG_ANSWER
+    allowed = max(share * reading.typical, 2 * reading.atol, 2 * (entry.atol or 0))
     if reading.beyond_a_tenth > allowed:
         return "an element is wrong by over a tenth, both of itself and of a typical one"
     return None

@@ -106,6 +106,8 @@ def _largest_miss(misses: list[float], bound: float) -> float:
         return _rounded(2 * max(miss for miss in misses if miss <= HEADROOM * typical))
     largest = max(miss for miss in misses if miss <= typical + MOST_ROOM * bound)
     room = min(max(largest, LEAST_ROOM * bound), MOST_ROOM * bound)
+    if largest:  # a deadline is a huge number, and says nothing of how much its time may vary
+        room = min(room, 2 * HEADROOM * largest)
     return _rounded(largest + room)
 
 

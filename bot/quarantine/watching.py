@@ -71,7 +71,8 @@ def _echo(words: Sequence[str]) -> bytes:
 def _start(words: Sequence[str], environment: dict[str, str], joins_streams: bool) -> subprocess.Popen[bytes]:
     errors = subprocess.STDOUT if joins_streams else subprocess.PIPE
     try:
-        return subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=errors)
+        # The command may name a descriptor that the shell opened for it, as in `--junitxml=>(gzip)`.
+        return subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=errors, close_fds=False)
     except OSError as error:
         raise UserError(f"cannot run {words[0]}: {error.strerror}") from error
 

@@ -23,7 +23,6 @@ class Reading(_Record):
 
     atol: float = 0
     typical: float = 0  # the median size of the references that are not 0
-    total: int = 0
     integers: bool = False
     needed_atol: float = 0  # the smallest with which it would have passed
     beyond_a_tenth: float = 0  # the same, were each element allowed a tenth of its reference

@@ -72,6 +72,17 @@ def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
             pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e5 + 1.5, 2e5], share=shares), TABLE)
         def test_text():
             pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e5 + 1.5, 2e5], name=["a", FAULT or "b"]), TABLE)
+        def test_keys():
+            assert {"cost": 2e7 + 40, "rounds": 40 if FAULT else 7} == pytest.approx({"cost": 2e7, "rounds": 7})
+        def test_counts():
+            counts = TABLE.assign(n=[1, 1])
+            pd.testing.assert_frame_equal(counts.assign(revenue=[1e5 + 1.5, 2e5], n=0 if FAULT else 1), counts)
+        def test_parts():
+            got = {"a": np.array([1 + 1e-15, 2]), "b": None if FAULT else np.ones(2)}
+            np.testing.assert_equal(got, {"a": np.array([1.0, 2]), "b": np.ones(2)})
+        def test_deadline():
+            now, deadline = 1.8e9 + (3 if FAULT else 0.02), 1.8e9
+            assert now < deadline
         def test_labels():
             np.testing.assert_array_equal([1] * 8 if FAULT else [1] + [0] * 7, [0] * 8)
         def test_trains():
@@ -80,7 +91,7 @@ def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
     """
     project.write({"test_a.py": suite(tests)}).quarantine()
     assert project.is_green()
-    assert len(reasons(project.gate(fault="wrong"))) == 7
+    assert len(reasons(project.gate(fault="wrong"))) == 11
 
 
 def test_a_property_test_with_two_decorators(project):

@@ -1,5 +1,6 @@
 """The run was whole, and the known failures alone made it red: with real runs of pytest and unittest."""
 
+import os
 import random
 import sys
 from pathlib import Path
@@ -99,6 +100,8 @@ def test_the_known_failure_is_excused_however_pytest_is_run(known, command):
 def test_what_plugins_and_options_check_at_the_end_is_not_lost(known):
     known.write({"test_warns.py": "import warnings\ndef test_warns(): warnings.warn('old')\ndef unused():\n    pass\n"})
     assert "coverage" in known.why_red(*known.pytest, "-p", "pytest_cov", "--cov=.", "--cov-fail-under=100")
+    put_off = ("-p", "pytest_cov", "--cov=.", "--cov-fail-under=100", "--no-cov-on-fail")
+    assert "put off the check of coverage" in known.why_red(*known.pytest, *put_off)
     assert "max_warnings" in known.why_red(*known.pytest, "--max-warnings=0")
     assert "rerunfailures.py can fail" in known.why_red(*known.pytest, "-p", "pytest_rerunfailures", "--fail-on-flaky")
     assert "did not run" in known.why_red(*known.pytest, "-x")
@@ -109,6 +112,12 @@ def test_tests_that_are_run_from_another_folder_than_the_rootdir(project, monkey
     monkeypatch.chdir("tests")
     assert project.quarantine().is_green()
     assert project.gate(fault="cured").passed == ("test_known.py::test_known",)
+
+
+@pytest.mark.parametrize("end", ["skip", "xfail"])
+def test_a_test_that_is_put_off_by_the_known_failure(known, end):
+    known.write({"test_next.py": f"import pytest\ndef test_next(): pytest.{end}('depends on test_known')\n"})
+    assert "test_next was not run, because" in known.why_red()
 
 
 def test_a_hook_that_only_forgives_is_no_objection(known):
@@ -127,6 +136,8 @@ def test_a_script_is_excused_only_if_nothing_can_follow_the_tests(known):
     pytest_line = " ".join(known.pytest)
     assert "several commands" in known.why_red("sh", "-c", f"false; {pytest_line}")
     assert "may run more" in known.why_red(known.script("ci", f"set -e\n{pytest_line}\nfalse"))
+    assert "may run more" in known.why_red(known.script("ci", f"set -e\n{pytest_line}\nexit $(grep -c LEAK log)"))
+    assert "may run more" in known.why_red("timeout", "600", "xargs", "-a", os.devnull, *known.pytest)
     assert known.is_green(known.script("ci", f"set -e\necho starting\nexec {pytest_line}"))
     known.write({"ci.py": f"import subprocess, sys\nsys.exit(subprocess.call({known.pytest}) or 1)\n"})
     assert "ci.py starts other programs" in known.why_red(PYTHON, "ci.py")

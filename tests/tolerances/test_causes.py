@@ -200,6 +200,6 @@ def test_the_sampled_elements_are_real_pairs_and_begin_with_the_largest_error(pa
 
 
 def test_inputs_are_arrays_and_lists_of_floats():
-    held = [np.full((40, 50), -3.0), [0.5] * 70, np.arange(9000), "text", [np.inf], None]
-    assert describe_inputs(held, total=40) == {"input_length": 70, "input_scale": 3.0}
+    held = [np.full((40, 50), -3.5), [0.5] * 70, np.arange(9000), np.arange(9.0), "text", [np.inf], None]
+    assert describe_inputs(held, total=40) == {"input_length": 70, "input_scale": 3.5}
     assert describe_inputs(held, total=1)["input_length"] == 2000

@@ -6,8 +6,9 @@ import numbers
 import re
 import traceback
 from collections.abc import Mapping
+from itertools import zip_longest
 from types import FrameType
-from typing import Any, Dict, Iterator
+from typing import Any, Dict, Iterable, Iterator
 
 from ..families import APPROX, WRAPPED, Comparison, Family
 from ..measure import measure
@@ -18,9 +19,10 @@ _COMPARES = re.compile(r"assert.*(?:close|equal|near)", re.IGNORECASE)
 _ACTUAL = {"actual", "first", "left", "a", "x"}
 _DESIRED = {"desired", "expected", "second", "right", "b", "y"}
 _OPTIONS = ("rtol", "atol", "decimal", "equal_nan")
-_KEPT = ("atol", "typical", "total", "integers", "needed_atol", "non_finite", "shape_mismatch")
+_KEPT = ("atol", "typical", "integers", "needed_atol", "non_finite", "shape_mismatch")
 
 _Reading = Dict[str, Any]
+_DIFFERS: _Reading = {"differs_otherwise": True}
 
 
 def readings_of(error: BaseException, known_rtol: float, compared: tuple[Any, Any] | None = None) -> list[_Reading]:
@@ -39,7 +41,11 @@ def readings_of(error: BaseException, known_rtol: float, compared: tuple[Any, An
 def _readings_of_approx(left: Any, right: Any) -> list[_Reading]:
     for approx, actual in ((right, left), (left, right)):
         if type(approx).__name__.startswith("Approx") and hasattr(approx, "expected"):
-            return _readings_by(APPROX, approx, actual)
+            (whole,) = APPROX.read(approx, actual)
+            parts = [whole]
+            if isinstance(approx.expected, Mapping):  # each key is a quantity with a scale of its own
+                parts = [whole._replace(actual=one, desired=other) for one, other in zip(whole.actual, whole.desired)]
+            return _all_read(parts, APPROX.rule)
     return []
 
 
@@ -66,28 +72,42 @@ def _readings_in(frame: FrameType, known_rtol: float) -> list[_Reading]:
     options = {name: variables[name] for name in _OPTIONS if isinstance(variables.get(name), numbers.Real)}
     family = WRAPPED.get((frame.f_globals.get("__name__", ""), code.co_name))
     if family and code.co_name == "assert_frame_equal":
-        return _readings_of_table(family, actual, desired, options)
+        return _readings_of_table(family, actual, desired, options, bool(variables.get("check_dtype")))
     if family and not family.delegates:
-        return _readings_by(family, actual, desired, **options)
+        return _all_read(family.read(actual, desired, **options), family.rule)
     rtol = options.get("rtol", known_rtol)  # an assertion that works out its own printed it in the known failure
-    comparisons = (Comparison(*pair, rtol, 0, bool(options.get("equal_nan"))) for pair in _pairs(actual, desired))
-    return list(filter(None, (_read(comparison, "sum") for comparison in comparisons)))
+    readings = []
+    for one, other in _pairs(actual, desired):
+        reading = _read(Comparison(one, other, rtol, 0, bool(options.get("equal_nan"))), "sum")
+        if reading:
+            readings.append(reading)
+        elif one is not actual and _are_unequal(one, other):  # the arguments themselves may be anything
+            readings.append(_DIFFERS)
+    return readings
 
 
-def _readings_of_table(family: Family, actual: Any, desired: Any, options: dict[str, Any]) -> list[_Reading]:
+def _are_unequal(one: Any, other: Any) -> bool:
+    return type(one) is not type(other) or (one != other) is True
+
+
+def _readings_of_table(
+    family: Family, actual: Any, desired: Any, options: dict[str, Any], checks_dtype: bool
+) -> list[_Reading]:
     """pandas stops at the first column that differs. Each has a scale of its own, and not all hold numbers."""
     readings = []
     for at in range(len(desired.columns)):
         one, other = actual.iloc[:, at], desired.iloc[:, at]
-        if other.dtype.kind in "iufc":
-            readings += _readings_by(family, one, other, **options)
+        if checks_dtype and one.dtype != other.dtype:
+            readings.append(_DIFFERS)
+        elif other.dtype.kind in "iufc":
+            readings += _all_read(family.read(one, other, **options), family.rule)
         elif not one.equals(other):
-            readings.append({"differs_otherwise": True})
+            readings.append(_DIFFERS)
     return readings
 
 
-def _readings_by(family: Family, *args: Any, **options: Any) -> list[_Reading]:
-    readings = [_read(comparison, family.rule) for comparison in family.read(*args, **options)]
+def _all_read(comparisons: Iterable[Comparison], rule: str) -> list[_Reading]:
+    readings = [_read(comparison, rule) for comparison in comparisons]
     if not all(readings):
         raise TypeError("not numbers")
     return readings
@@ -96,10 +116,10 @@ def _readings_by(family: Family, *args: Any, **options: Any) -> list[_Reading]:
 def _pairs(actual: Any, desired: Any) -> Iterator[tuple[Any, Any]]:
     """An assertion of nested values names only the first pair that differs, so each is measured."""
     if isinstance(actual, Mapping) and isinstance(desired, Mapping):
-        for key in actual.keys() & desired.keys():
-            yield from _pairs(actual[key], desired[key])
+        for key in actual.keys() | desired.keys():
+            yield from _pairs(actual.get(key), desired.get(key))
     elif _holds_collections(actual) and _holds_collections(desired):
-        for one, other in zip(actual, desired):
+        for one, other in zip_longest(actual, desired):
             yield from _pairs(one, other)
     else:
         yield actual, desired

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import re
 import sys
 from collections import Counter
 from types import CodeType, FrameType
@@ -97,7 +98,7 @@ class _Session:
         outcome: Any = yield
         if outcome.excinfo:
             self._object(f"pytest ended with {outcome.excinfo[0].__name__}")
-        elif self._session is not None:
+        elif self._session is not None and self._failed_tests:  # no other run can be excused
             self._check_the_run(self._session)
             self._check_what_follows(config)
         self._testimony.failures = [
@@ -162,6 +163,8 @@ class _Session:
             if not self._only_sums_up_subtests(report):
                 self._bad_tries.append(report)
             self._failed_tests.add(report.nodeid)
+        elif report.skipped:
+            self._note_skip(report)
         elif report.outcome == "rerun":
             self._bad_tries.append(report)
         elif report.when == "call" and report.passed and not is_subtest and not is_expected:
@@ -170,6 +173,14 @@ class _Session:
     def _only_sums_up_subtests(self, report: Any) -> bool:
         is_summary = isinstance(report.longrepr, str) and report.longrepr.startswith("contains ")
         return is_summary and report.nodeid in self._failed_tests
+
+    def _note_skip(self, report: Any) -> None:
+        """Plugins that make one test depend on another name that one as their reason."""
+        reason = f"{getattr(report, 'wasxfail', '')} {report.longrepr[-1] if type(report.longrepr) is tuple else ''}"
+        words = set(re.findall(r"\w+", reason))
+        for failed in self._failed_tests:
+            if failed != report.nodeid and failed.partition("[")[0].rpartition("::")[2] in words:
+                self._object(f"{report.nodeid} was not run, because {failed} had failed")
 
     def _note_pass(self, test: str) -> None:
         if self._testimony.known_rtol(test) is not None:
@@ -194,6 +205,9 @@ class _Session:
             if can_fail_a_green_run(code, config.option):
                 place = f"{code.co_name} in {code.co_filename}"
                 self._object(f"{place} can fail the run, and first asks whether a test did")
+        coverage = getattr(config.pluginmanager.get_plugin("_cov"), "options", None)
+        if coverage and coverage.no_cov_on_fail and coverage.cov_fail_under:
+            self._object("--no-cov-on-fail has put off the check of coverage")
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal and hasattr(config.option, "max_warnings"):  # since pytest 9.1
             allowed = config.option.max_warnings
