@@ -194,7 +194,7 @@ class Fix(Scene):
 
     def set_up(self):
         self.variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        write(self.folder, {"test_sum.py": self.source})
+        write(self.folder, {"test_sum.py": self.source, "flakewarden.toml": "[trials]\nhash_seeds = 1\n"})
 
     def state(self):
         return {
