@@ -58,6 +58,9 @@ def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: Witnes
     for reading in witnessed.readings:
         if objection := _objection_to_a_reading(entry, reading, failure.signature.kind):
             return objection
+    has_fractions = any(not reading.integers for reading in witnessed.readings)
+    if has_fractions and any(reading.integers and reading.needed_atol for reading in witnessed.readings):
+        return "whole numbers differ too, which no rounding explains"
     if entry.retry:
         return None  # a pass in a fresh process stands in for what follows
     if needs_a_retry(failure.signature):

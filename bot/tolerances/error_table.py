@@ -29,6 +29,7 @@ _MOST_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what
 _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole numbers do, was never rounded
 _LEAST_SAMPLE = 30
 _STEADY = 0.15  # of the scatter of a sample's mean
+_SHARED = 0.6  # of one side's scatter; that of the difference of two independent sides is larger than either's
 _SMALLEST = float(np.finfo(float).tiny)
 
 
@@ -158,11 +159,15 @@ class ErrorTable:
     def _is_too_steady_for_a_statistic(self) -> bool:
         """A statistic of n values scatters by about 1 / root n. An exact law with one term wrong is off by 1 / n."""
         reading = max((sample.reading for sample in self.samples), key=lambda reading: reading.sample_size)
+        scatter = _movement(self.differences).max()
+        if reading.sample_size and scatter < _SHARED * _movement(self.desired).max():
+            # Both sides come from the same draw. Only a parameter that the sample was drawn with may do so.
+            return bool(scatter < _SHARED * reading.sample_spread / math.sqrt(reading.sample_size))
         if reading.sample_size < _LEAST_SAMPLE:
             return False  # the test does not hold its sample
         # The statistic may have the sample's unit, or another.
         unit = min(reading.sample_spread, float(np.median(self.sizes.max(axis=1))) or 1.0)
-        return bool(_movement(self.differences).max() < _STEADY * unit / math.sqrt(reading.sample_size))
+        return bool(scatter < _STEADY * unit / math.sqrt(reading.sample_size))
 
     @cached_property
     def _cancellation(self) -> float:

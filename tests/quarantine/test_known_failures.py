@@ -77,6 +77,12 @@ def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
         def test_counts():
             counts = TABLE.assign(n=[1, 1])
             pd.testing.assert_frame_equal(counts.assign(revenue=[1e5 + 1.5, 2e5], n=0 if FAULT else 1), counts)
+        def test_ids():
+            users = TABLE.assign(user=[500, 600])
+            wrong = users.assign(revenue=[1e5 + 1.5, 2e5], user=users.user + bool(FAULT))
+            pd.testing.assert_frame_equal(wrong, users)
+        def test_masked():
+            assert_allclose(np.ma.array([1.0001, 2, 3], mask=[0, bool(FAULT), 0]), [1, 2, 3], rtol=1e-5)
         def test_parts():
             got = {"a": np.array([1 + 1e-15, 2]), "b": None if FAULT else np.ones(2)}
             np.testing.assert_equal(got, {"a": np.array([1.0, 2]), "b": np.ones(2)})
@@ -91,7 +97,7 @@ def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
     """
     project.write({"test_a.py": suite(tests)}).quarantine()
     assert project.is_green()
-    assert len(reasons(project.gate(fault="wrong"))) == 11
+    assert len(reasons(project.gate(fault="wrong"))) == 13
 
 
 def test_a_property_test_with_two_decorators(project):

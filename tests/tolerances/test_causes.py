@@ -140,6 +140,15 @@ def test_an_exact_law_that_is_off_by_one_term_is_no_monte_carlo_check():
     assert decided(holding(estimate, sample))[0].cause is Cause.SAMPLING
 
 
+def test_two_statistics_of_one_sample_are_no_monte_carlo_check():
+    def mean_without_the_last(rng):
+        x = rng.normal(100, 1, 12)
+        return x[:-1].mean(), x.mean()
+
+    broken = measured(mean_without_the_last, 0, 0.17, runs=RUNS)
+    assert decided(holding(broken, np.linspace(98.5, 101.5, 12))).ground is Ground.IMPRECISE
+
+
 def test_half_precision_explains_an_error_only_if_an_input_has_it():
     def through_half(rng):
         actual, exact = product(rng)

@@ -134,5 +134,11 @@ def _read(comparison: Comparison, rule: str) -> _Reading:
     reading = measure(comparison, rule, False)
     if not reading:
         return {}
+    if _masked_count(comparison.actual) > _masked_count(comparison.desired):
+        return _DIFFERS  # what is masked is not compared, so it could be anything
     lenient = measure(comparison._replace(rtol=max(WRONG_ANSWER, 2 * reading["rtol"])), "sum", False) or reading
     return {"beyond_a_tenth": lenient["needed_atol"], **{key: reading[key] for key in _KEPT}}
+
+
+def _masked_count(value: Any) -> int:
+    return int(value.mask.sum()) if hasattr(value, "_mask") and hasattr(value, "filled") else 0
