@@ -8,6 +8,7 @@ import pytest
 from bot.stress.store import report_of
 from bot.trials.local import require_tests
 from bot.trials.model import Status
+from bot.trials.worker import Worker
 from collectors.errors import UserError
 from tests.support.trial_project import Sample, by_name, said
 
@@ -245,8 +246,18 @@ HOLDING = """
 @pytest.mark.parametrize("limit", ["budget", "timeout"])
 def test_fixtures_are_torn_down_when_time_runs_out(sample, monkeypatch, runner, limit):
     sample.write({"test_a.py": HOLDING})
-    real_clock, begun = time.monotonic, sample.folder / "begun"
-    monkeypatch.setattr(time, "monotonic", lambda: real_clock() + 1000 * begun.exists())
+    real_clock, receive, jump = time.monotonic, Worker._receive, [0]
+
+    def receive_and_let_time_pass(worker):
+        """Only once the start of the run has been read, or its deadline would be set after the jump."""
+        has_begun = (sample.folder / "begun").exists()
+        has_news = receive(worker)
+        if has_begun and not has_news:
+            jump[0] = 1000
+        return has_news
+
+    monkeypatch.setattr(Worker, "_receive", receive_and_let_time_pass)
+    monkeypatch.setattr(time, "monotonic", lambda: real_clock() + jump[0])
     monkeypatch.setattr("bot.trials.worker._ANSWER_SECONDS", 600)  # for a busy machine
     outcome = sample.run(settings={"runner": runner, "timeout": 5000}, **{limit: 500})
     assert [run.status for run in outcome.runs] == ([] if limit == "budget" else [Status.HUNG])
