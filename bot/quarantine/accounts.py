@@ -38,23 +38,33 @@ class Account:
     """What is known of a run, from the witness or else from the output."""
 
     failures: tuple[FailedTry, ...]  # every failed try of the tests that failed in the end
-    passed: tuple[str, ...]  # by name, and with no failed try
     objections: tuple[str, ...]  # why these failures are not known to be all that went wrong
     folder: Path  # in which the tests ran
 
 
-def account_of(run: Watched) -> Account:
-    runners = [one for one in run.testimonies if one.runner]
-    if runners and not run.command.harness:
-        failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
+def tests_that_passed(run: Watched) -> tuple[str, ...]:
+    """By name, and with no failed try. It is all that a green run is asked."""
+    runners = _runners_of(run)
+    failed_once = {result.test for result in run.report.results if result.failures}
+    if _is_told_by_the_witness(run):
         passed = [mask_test_id(test) for one in runners for test in one.passed]
+        failed_once |= {mask_test_id(failure.test) for one in runners for failure in one.failures}
+    else:
+        passed = list(run.report.passed) if run.is_output_whole else []
+        failed_once |= {failure.test for failure in _failures_in(run.report)}
+    return tuple(test for test in dict.fromkeys(passed) if test not in failed_once)
+
+
+def account_of(run: Watched) -> Account:
+    runners = _runners_of(run)
+    if _is_told_by_the_witness(run):
+        failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
         objections = [*_objections_of_the_witness(runners)]
         if run.status != 1:
             objections.append(_wrong_status(run))
         folder = Path(runners[0].folder)
     else:
         failures = tuple(_with_what_was_witnessed(_failures_in(run.report), runners))
-        passed = list(run.report.passed) if run.is_output_whole else []
         objections = [*_objections_to_the_output(run)]
         objections += _objections_of_the_witness([one for one in runners if one.failures])
         folder = Path()
@@ -63,9 +73,15 @@ def account_of(run: Watched) -> Account:
     if found := _SANITIZER.search(run.end_of_output):
         objections.append(f'the output also says "{found[0].decode()}"')
     objections = [*_objections_to_the_command(run, runners), *objections]
-    failed_once = {result.test for result in run.report.results if result.failures} | {one.test for one in failures}
-    never_failed = tuple(test for test in dict.fromkeys(passed) if test not in failed_once)
-    return Account(failures, never_failed, tuple(objections), folder)
+    return Account(failures, tuple(objections), folder)
+
+
+def _runners_of(run: Watched) -> list[Testimony]:
+    return [one for one in run.testimonies if one.runner]
+
+
+def _is_told_by_the_witness(run: Watched) -> bool:
+    return bool(_runners_of(run)) and not run.command.harness
 
 
 def _failed_try(failure: WitnessedFailure) -> FailedTry:

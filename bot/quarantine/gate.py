@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.quarantine.accounts import Account, FailedTry, account_of
+from bot.quarantine.accounts import Account, FailedTry, account_of, tests_that_passed
 from bot.quarantine.checkout import Checkout
 from bot.quarantine.entries import Entry
 from bot.quarantine.excusing import is_about, objection_to
@@ -31,10 +31,10 @@ class Ruling:
 
 def run_gated(words: Sequence[str], entries: Sequence[Entry], platform: str | None, root: Path) -> Ruling:
     run = watch(words, entries)
-    account = account_of(run)
-    passed = _quarantined_among(account.passed, [entry for entry in entries if entry.holds_on(platform)])
+    passed = _quarantined_among(tests_that_passed(run), [entry for entry in entries if entry.holds_on(platform)])
     if run.status == 0:
         return Ruling(0, passed)
+    account = account_of(run)
     excuses, objections = _sort_out(account, entries, platform, Checkout(root, account.folder))
     for excuse in excuses:
         if objections:
@@ -64,12 +64,10 @@ def _sort_out(
         own = [entry for entry in entries if is_about(entry, failure, checkout)]
         here = [entry for entry in own if entry.holds_on(platform)]
         reasons = [objection_to(entry, failure, checkout) for entry in here]
-        if all(reasons):
+        if all(reasons):  # also where no entry holds
+            why = "; ".join(dict.fromkeys(filter(None, reasons))) or _why_no_entry_holds(own, platform)
+            objections.append(f"{failure.test}: {why}")
             unexcused.add(failure.test)
-        if not here:
-            objections.append(f"{failure.test}: {_why_no_entry_holds(own, platform)}")
-        elif all(reasons):
-            objections.append(f"{failure.test}: {'; '.join(dict.fromkeys(filter(None, reasons)))}")
         elif failure.test not in excuses or not excuses[failure.test].entry.retry:
             excuses[failure.test] = Excuse(failure, here[reasons.index(None)])
     return [excuse for test, excuse in excuses.items() if test not in unexcused], objections

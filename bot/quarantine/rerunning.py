@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bot.quarantine.accounts import FailedTry, account_of
+from bot.quarantine.accounts import FailedTry, tests_that_passed
 from bot.quarantine.entries import Entry
 from bot.quarantine.watching import Watched, watch
 from collectors.records import Outcome
@@ -25,7 +25,7 @@ def objection_after_reruns(words: Sequence[str], first: Watched, failure: Failed
             return "gate can run a test again only with pytest, unittest, CTest or a GoogleTest program"
         if again.status != 0:
             return f"it failed again when it was run alone{_what_failed(again)}"
-        if failure.test not in account_of(again).passed:
+        if failure.test not in tests_that_passed(again):
             return "it was skipped, or not found, when it was run again"
     return None
 

@@ -163,7 +163,7 @@ class _Session:
             if not self._only_sums_up_subtests(report):
                 self._bad_tries.append(report)
             self._failed_tests.add(report.nodeid)
-        elif report.skipped:
+        elif report.skipped and self._failed_tests:
             self._note_skip(report)
         elif report.outcome == "rerun":
             self._bad_tries.append(report)
