@@ -10,7 +10,7 @@ from typing import Annotated
 import tomlkit
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, ValidationError
 
-from bot.quarantine.sizes import differing_count, relative_size_of, size_of, size_tells_noise_from_a_bug
+from bot.quarantine.sizes import differing_count, failing_column, relative_size_of, size_of, size_tells_noise_from_a_bug
 from bot.settings import Settings, explain, project_root
 from bot.settings.section import Section
 from bot.tomltext import parse_toml, read_toml_text
@@ -45,8 +45,9 @@ class Entry(Section):
     failure: Annotated[str, AfterValidator(mask_name)] = ""  # for people
     fingerprint: _Word = Field(min_length=1)
     statements: tuple[str, ...] = ()  # from the test down to the assertion
+    columns: tuple[str, ...] = ()  # of a table, that are known to fail
     max_error: float | None = Field(None, ge=0, allow_inf_nan=False)
-    max_relative_error: float | None = Field(None, ge=0, allow_inf_nan=False)  # of single numbers
+    max_relative_error: float | None = Field(None, ge=0, allow_inf_nan=False)
     max_mismatched: PositiveInt | None = None
     rtol: float | None = Field(None, ge=0, allow_inf_nan=False)  # of the known failure's check
     atol: float | None = Field(None, ge=0, allow_inf_nan=False)
@@ -78,10 +79,18 @@ class Entry(Section):
             return "it is not the known failure"
         if is_far_stricter(signature, self):
             return "it failed a far stricter check than the known one, as for another dtype on the same line"
+        column = failing_column(signature)
+        if self.columns and column not in self.columns:
+            return f"it failed in the column {column}, and the known failure is in {', '.join(self.columns)}"
         count = differing_count(signature)
         if self.max_mismatched and count and count > self.max_mismatched:
             return f"{count} elements differ, above the entry's limit of {self.max_mismatched}"
         return self._objection_to_the_size(signature)
+
+    def objection_to_the_share(self, share: float | None) -> str | None:
+        if share is None or self.max_relative_error is None or share <= self.max_relative_error:
+            return None
+        return f"its relative error of {share:.3g} is above the entry's limit of {self.max_relative_error:g}"
 
     def _objection_to_the_size(self, signature: Signature) -> str | None:
         size = size_of(signature)
@@ -91,9 +100,8 @@ class Entry(Section):
             return f"its entry has no max_error. {RENEW}"
         if size > self.max_error:
             return f"its error of {size:.3g} is above the entry's limit of {self.max_error:g}"
-        share = relative_size_of(signature)
-        if share and self.max_relative_error is not None and share > self.max_relative_error:
-            return f"its error is {share:.0%} of the value, above the entry's limit of {self.max_relative_error:.0%}"
+        if objection := self.objection_to_the_share(relative_size_of(signature)):
+            return objection
         if signature.limit is None or self.limit is None:
             return None
         if abs(signature.limit - self.limit) > self.max_error:

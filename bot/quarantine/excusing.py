@@ -83,10 +83,12 @@ def _objection_to_a_reading(entry: Entry, reading: Reading, kind: Kind) -> str |
         return f"its error of {reading.needed_atol:.3g} is above the entry's limit of {entry.max_error:g}"
     if reading.integers and kind is Kind.EXACT:
         return None  # whole numbers are off by at least 1, which the entry's limits have allowed for
+    if objection := entry.objection_to_the_share(reading.needed_rtol):
+        return objection
     if not reading.typical:
         return None  # against 0, every error is all of the value
     # The entry's limit may have come from a large element or column, and be more than all of a small one.
-    share = entry.max_relative_error or WRONG_ANSWER
+    share = max(entry.max_relative_error or 0, WRONG_ANSWER) if reading.total == 1 else WRONG_ANSWER
     allowed = max(share * reading.typical, 2 * reading.atol, 2 * (entry.atol or 0))
     if reading.beyond_a_tenth > allowed:
         return "an element is wrong by over a tenth, both of itself and of a typical one"

@@ -5,11 +5,17 @@ import math
 from collections.abc import Sequence
 
 from bot.quarantine.entries import Entry, is_far_stricter, known_fingerprint, why_never_excused
-from bot.quarantine.sizes import largest_share_to_excuse, largest_to_excuse, most_differing_to_excuse, size_of
+from bot.quarantine.sizes import (
+    failing_column,
+    largest_share_to_excuse,
+    largest_to_excuse,
+    most_differing_to_excuse,
+    size_of,
+)
 from bot.quarantine.statements import ReadFile, trail_of
 from collectors.errors import UserError
 from collectors.records import Signature
-from collectors.signatures import shows_its_worst_error
+from collectors.signatures import absolute_limit, shows_its_worst_error
 
 
 class CannotQuarantine(UserError):
@@ -38,11 +44,12 @@ def entry_for(
         failure=f"{known.message or known.exception or known.kind}{place}",
         fingerprint=known_fingerprint(known) or "",
         statements=trail.statements if trail else (),
+        columns=tuple(sorted(set(filter(None, map(failing_column, alike))))),
         max_error=largest_to_excuse(alike),
         max_relative_error=largest_share_to_excuse(alike),
         max_mismatched=most_differing_to_excuse(alike),
         rtol=_written(known.rtol),
-        atol=_written(known.atol),
+        atol=_written(absolute_limit(known) if "decimals" in known.details else known.atol),
         limit=known.limit,
         must_measure=size_of(known) is not None and not shows_its_worst_error(known),
         issue=issue,

@@ -1,5 +1,7 @@
 """How large a failure is, and how much larger than the known ones a failure may be and still be the same flake."""
 
+import math
+import re
 from collections.abc import Sequence
 
 from bot.probe.witness.operands import WRONG_ANSWER
@@ -10,6 +12,9 @@ from collectors.signatures import HEADROOM, absolute_limit, error_size, noise_li
 ROUNDING = 0.01  # ten times an error of rounding stays below this
 LEAST_ROOM, MOST_ROOM = 0.03, 0.1  # beyond the worst known miss of a bound
 FAR_MISS = 0.25  # a statistic that misses its bound by more is not merely unlucky
+
+# The same noise is a larger share of a smaller value. It passes this factor in about one failure of a hundred.
+RELATIVE_HEADROOM = 100
 
 
 def size_of(signature: Signature) -> float | None:
@@ -48,17 +53,43 @@ def differing_count(signature: Signature) -> int | None:
 
 
 def relative_size_of(signature: Signature) -> float | None:
-    """For a comparison of single numbers, the error as a share of the reference. None against a reference of 0."""
-    if not signature.details.get("samples_failed") or (signature.total or 1) > 1:
-        return None
+    """The largest printed error as a share of its own reference. None against a reference of 0."""
+    if signature.max_rel is not None:
+        return signature.max_rel if math.isfinite(signature.max_rel) else None
     pairs = zip(signature.actual, signature.desired, strict=False)
     return max((abs(actual - desired) / abs(desired) for actual, desired in pairs if desired), default=None)
 
 
 def largest_share_to_excuse(alike: Sequence[Signature]) -> float | None:
-    """A loop over single numbers meets small ones too, for which an error of the known size is a wrong answer."""
-    shares = list(filter(None, map(relative_size_of, alike)))
-    return _rounded(max(2 * max(shares), WRONG_ANSWER)) if shares else None
+    """One statement may compare values of many sizes. For the small ones, an error of the known size is no noise."""
+    share = max(filter(None, map(relative_size_of, alike)), default=None)
+    if share is None or _counts_whole_things(alike[-1]):
+        return None
+    limits = []
+    if _compares_single_numbers(alike[-1]):
+        limits.append(max(2 * share, WRONG_ANSWER))
+    if not any(map(_failed_near_zero, alike)):
+        limits.append(RELATIVE_HEADROOM * share)
+    return _rounded(min(limits)) if limits else None
+
+
+def _compares_single_numbers(signature: Signature) -> bool:
+    return bool(signature.details.get("samples_failed")) and (signature.total or 1) == 1
+
+
+def _failed_near_zero(signature: Signature) -> bool:
+    """There the noise comes from larger operands, so its share of the value says nothing."""
+    size, share = size_of(signature), relative_size_of(signature)
+    if not size or not share:
+        return True
+    failing_value = size / share
+    return HEADROOM * failing_value < float(signature.details.get("scale", 0))
+
+
+def failing_column(signature: Signature) -> str | None:
+    """Of a table, the first column that differs. The fingerprint leaves its name out."""
+    found = re.search(r'\(column name="(.*)"\)', signature.message)
+    return found[1] if found else None
 
 
 def most_differing_to_excuse(alike: Sequence[Signature]) -> int | None:

@@ -26,6 +26,8 @@ class Reading(_Record):
     integers: bool = False
     needed_atol: float = 0  # the smallest with which it would have passed
     beyond_a_tenth: float = 0  # the same, were each element allowed a tenth of its reference
+    needed_rtol: float = 0
+    total: int = 0  # elements
     non_finite: bool = False
     shape_mismatch: bool = False
     differs_otherwise: bool = False  # in what is not numbers, such as a table's text
@@ -57,10 +59,12 @@ def with_witness(
     environment: dict[str, str], folder: Path, entries: Sequence[Entry], only: str | None = None
 ) -> dict[str, str]:
     """A command that replaces PYTHONPATH is not disturbed by this. It merely goes unwatched."""
-    quarantined: dict[str, float] = {}
+    quarantined: dict[str, dict[str, float]] = {}
     for entry in entries:
         function = parts(entry.test)[-1].partition("[")[0]
-        quarantined[function] = max(quarantined.get(function, 0.0), entry.rtol or 0.0)
+        known = quarantined.setdefault(function, {"rtol": 0.0, "atol": 0.0})
+        known["rtol"] = max(known["rtol"], entry.rtol or 0.0)
+        known["atol"] = max(known["atol"], entry.atol or 0.0)
     request = {"folder": str(folder), "quarantined": quarantined, "only": only}
     folders = filter(None, [str(_START), environment.get("PYTHONPATH")])
     return environment | {"PYTHONPATH": os.pathsep.join(folders), "FLAKEWARDEN_WITNESS": json.dumps(request)}

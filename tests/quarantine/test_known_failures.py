@@ -100,6 +100,43 @@ def test_a_wrong_answer_that_is_small_beside_the_known_error(project):
     assert len(reasons(project.gate(fault="wrong"))) == 13
 
 
+def test_the_known_error_of_a_large_value_excuses_none_in_a_small_one(project):
+    tests = """
+        import pandas as pd
+        def test_element():
+            assert_allclose([1e6, 2e6, -0.5] if FAULT else [1e6 + 0.3, 2e6, 0.5], [1e6, 2e6, 0.5])
+        def test_zero():
+            assert_allclose([1e6 + 0.3, 2e6, 0.2 if FAULT else 0], [1e6, 2e6, 0])
+        def test_turn():
+            for scale in (1e-6, 1):
+                wrong_by = {1e-6: 1.01 if FAULT else 1, 1: 1 + 3e-7}[scale]
+                assert_allclose(REF[:3] * scale * wrong_by, REF[:3] * scale)
+        def test_key():
+            assert {"cost": 2e7 + 40, "rate": 7.1 if FAULT else 7} == pytest.approx({"cost": 2e7, "rate": 7})
+        TABLE = pd.DataFrame({"revenue": [1e6, 2e6], "rate": [0.1, 0.2]})
+        def test_another_column():
+            wrong = TABLE.assign(rate=TABLE.rate * 1.0002) if FAULT else TABLE.assign(revenue=[1e6 + 20, 2e6])
+            pd.testing.assert_frame_equal(wrong, TABLE)
+        def test_a_later_column():
+            rates = TABLE.rate * (1.01 if FAULT else 1)
+            pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e6 + 20, 2e6], rate=rates), TABLE)
+        def test_name():
+            pd.testing.assert_series_equal(pd.Series(noisy(), name=FAULT or "a"), pd.Series(REF, name="a"))
+    """
+    project.write({"test_a.py": suite(tests)}).quarantine()
+    assert project.is_green()
+    assert len(reasons(project.gate(fault="wrong"))) == 7
+
+
+def test_noise_that_failed_near_zero_is_excused_nearer_still(project):
+    test = """
+        def test_a():
+            reference = np.array([1, 2, 1e-8 if FAULT else 1e-2])
+            assert_allclose(reference + 2e-7, reference, rtol=1e-5)
+    """
+    assert project.write({"test_a.py": suite(test)}).quarantine().is_green(fault="nearer")
+
+
 def test_a_property_test_with_two_decorators(project):
     tests = """
         from hypothesis import given, settings, strategies

@@ -32,7 +32,7 @@ date = 2026-03-04
 
 
 def test_a_list_in_the_first_format_is_read_and_still_excuses_its_failure():
-    assert parse_list(RELEASED) == [ENTRY.model_copy(update={"rtol": None})]
+    assert parse_list(RELEASED) == [ENTRY.model_copy(update={"rtol": None, "max_relative_error": None})]
     assert parse_list(RELEASED)[0].excuses(replace(NOISE, line=40, max_abs=2e-6, mismatched=9))
 
 

@@ -19,20 +19,22 @@ _COMPARES = re.compile(r"assert.*(?:close|equal|near)", re.IGNORECASE)
 _ACTUAL = {"actual", "first", "left", "a", "x"}
 _DESIRED = {"desired", "expected", "second", "right", "b", "y"}
 _OPTIONS = ("rtol", "atol", "decimal", "equal_nan")
-_KEPT = ("atol", "typical", "integers", "needed_atol", "non_finite", "shape_mismatch")
+_KEPT = ("atol", "typical", "integers", "needed_atol", "needed_rtol", "total", "non_finite", "shape_mismatch")
 
 _Reading = Dict[str, Any]
 _DIFFERS: _Reading = {"differs_otherwise": True}
 
 
-def readings_of(error: BaseException, known_rtol: float, compared: tuple[Any, Any] | None = None) -> list[_Reading]:
+def readings_of(
+    error: BaseException, known_tolerances: dict[str, float], compared: tuple[Any, Any] | None = None
+) -> list[_Reading]:
     """One reading for each pair of values that an assertion on the way to this error compared.
 
     `compared` is the two sides of a failed `==`, which pytest hands over: `pytest.approx` leaves no frame behind.
     If an assertion that we know cannot be measured there are no readings, since the rest would vouch for too little.
     """
     try:
-        readings = [reading for frame in _frames_of(error) for reading in _readings_in(frame, known_rtol)]
+        readings = [reading for frame in _frames_of(error) for reading in _readings_in(frame, known_tolerances)]
         return readings + (_readings_of_approx(*compared) if compared else [])
     except Exception:  # whatever was compared, our trouble with it must not become the test's
         return []
@@ -59,7 +61,7 @@ def _frames_of(error: BaseException | None) -> Iterator[FrameType]:
         error = error.__cause__
 
 
-def _readings_in(frame: FrameType, known_rtol: float) -> list[_Reading]:
+def _readings_in(frame: FrameType, known_tolerances: dict[str, float]) -> list[_Reading]:
     code = frame.f_code
     if not _COMPARES.search(code.co_name):
         return []
@@ -73,12 +75,14 @@ def _readings_in(frame: FrameType, known_rtol: float) -> list[_Reading]:
     family = WRAPPED.get((frame.f_globals.get("__name__", ""), code.co_name))
     if family and code.co_name == "assert_frame_equal":
         return _readings_of_table(family, actual, desired, options, bool(variables.get("check_dtype")))
+    if code.co_name == "assert_series_equal" and variables.get("check_names") and actual.name != desired.name:
+        return [_DIFFERS]  # pandas compares the names after the values
     if family and not family.delegates:
         return _all_read(family.read(actual, desired, **options), family.rule)
-    rtol = options.get("rtol", known_rtol)  # an assertion that works out its own printed it in the known failure
+    given = {**known_tolerances, **options}  # an assertion that works out its own printed them in the known failure
     readings = []
     for one, other in _pairs(actual, desired):
-        reading = _read(Comparison(one, other, rtol, 0, bool(options.get("equal_nan"))), "sum")
+        reading = _read(Comparison(one, other, given["rtol"], given["atol"], bool(options.get("equal_nan"))), "sum")
         if reading:
             readings.append(reading)
         elif one is not actual and _are_unequal(one, other):  # the arguments themselves may be anything

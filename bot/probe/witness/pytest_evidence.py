@@ -35,14 +35,14 @@ class Evidence:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
         outcome: Any = yield
         compared, self._compared = self._compared, None
-        known_rtol = self._testimony.known_rtol(item.nodeid)
-        if outcome.excinfo or call.excinfo is None or known_rtol is None:
+        known_tolerances = self._testimony.known_tolerances(item.nodeid)
+        if outcome.excinfo or call.excinfo is None or known_tolerances is None:
             return
         report = outcome.get_result()
         if not report.failed:
             return
         error = call.excinfo.value
-        readings = readings_of(error, known_rtol, compared)
+        readings = readings_of(error, known_tolerances, compared)
         text = report.longreprtext
         if item.config.getoption("tbstyle", "auto") in ("no", "line"):  # these show no statement
             text = "".join(traceback.format_exception(type(error), error, error.__traceback__))

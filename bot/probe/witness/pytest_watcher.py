@@ -183,7 +183,7 @@ class _Session:
                 self._object(f"{report.nodeid} was not run, because {failed} had failed")
 
     def _note_pass(self, test: str) -> None:
-        if self._testimony.known_rtol(test) is not None:
+        if self._testimony.known_tolerances(test) is not None:
             self._testimony.passed.append(_as_printed(self._session.config, test))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

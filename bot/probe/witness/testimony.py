@@ -37,8 +37,8 @@ class Testimony:
     def scratch(self) -> str:
         return os.path.join(self._request["folder"], "scratch")
 
-    def known_rtol(self, test: str) -> float | None:
-        """The relative tolerance of a quarantined test's known failure, or 0 if it has none. None for other tests."""
+    def known_tolerances(self, test: str) -> dict[str, float] | None:
+        """The `rtol` and `atol` of a quarantined test's known failure, or 0 where it has none. None for other tests."""
         function = test.partition("[")[0].rpartition("::")[2]
         return self._request["quarantined"].get(function)  # type: ignore[no-any-return]
 

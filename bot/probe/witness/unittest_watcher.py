@@ -78,7 +78,7 @@ class _Watcher:
         testimony.end()
 
     def _note_pass(self, result: Any, test: Any) -> None:
-        if self._testimony.known_rtol(_name_of(test)) is not None:
+        if self._testimony.known_tolerances(_name_of(test)) is not None:
             self._passed.setdefault(id(result), []).append(_name_of(test))
 
     def _note_subtest(self, result: Any, test: Any, _subtest: Any, error: Any) -> None:
@@ -88,18 +88,18 @@ class _Watcher:
     def _note_failure(self, result: Any, test: Any, error: Any) -> None:
         failure = {"test": _name_of(test), "runner_id": test.id()}
         self._failures.setdefault(id(result), []).append(failure)
-        known_rtol = self._testimony.known_rtol(_name_of(test))
-        if known_rtol is not None:
-            failure.update(_evidence(test, error[1], known_rtol))
+        known_tolerances = self._testimony.known_tolerances(_name_of(test))
+        if known_tolerances is not None:
+            failure.update(_evidence(test, error[1], known_tolerances))
 
 
-def _evidence(test: Any, error: BaseException, known_rtol: float) -> dict[str, Any]:
+def _evidence(test: Any, error: BaseException, known_tolerances: dict[str, float]) -> dict[str, Any]:
     functions = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
     return {
         "file": getattr(sys.modules.get(type(test).__module__), "__file__", None),
         "is_in_set_up": "setUp" in functions,
         "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
-        "readings": readings_of(error, known_rtol),
+        "readings": readings_of(error, known_tolerances),
     }
 
 
