@@ -1,4 +1,4 @@
-"""Proposing to undo a quarantine that has turned out to hide a bug: one of the bot's own, or any with a retry."""
+"""Proposing to undo a quarantine that has turned out to hide a bug: any entry, or a skip of the bot's own."""
 
 from datetime import date
 from functools import partial
@@ -30,7 +30,7 @@ def propose_exposures(situation: Situation) -> Proposals:
         watch = situation.ledger.watches.get(key) or Watch(hold.tests[0], hold.platform)
         verdict = situation.assessment.verdict(watch.name, watch.platform)
         reason = _why_it_fails_too_often(situation, hold)
-        if situation.pulls_about(key, Remedy.QUARANTINE, Fate.MERGED):
+        if isinstance(hold.cause, Entry) or situation.pulls_about(key, Remedy.QUARANTINE, Fate.MERGED):
             reason = _why_it_is_a_bug(watch, verdict) or reason
         if reason is None:
             if verdict and verdict.clean_runs:

@@ -35,11 +35,12 @@ def run_gated(words: Sequence[str], entries: Sequence[Entry], platform: str | No
     if run.status == 0:
         return Ruling(0, passed)
     account = account_of(run)
-    excuses, objections = _sort_out(account, entries, platform, Checkout(root, account.folder))
+    checkout = Checkout(root, account.folder)
+    excuses, objections = _sort_out(account, entries, platform, checkout)
     for excuse in excuses:
         if objections:
             break  # a run that stays red anyway is not worth more time
-        if excuse.entry.retry and (objection := objection_after_reruns(words, run, excuse.failure, excuse.entry)):
+        if objection := objection_after_reruns(words, run, excuse.failure, excuse.entry, checkout):
             objections.append(f"{excuse.failure.test}: {objection}")
     if objections:
         return Ruling(run.status, passed, tuple(excuses), tuple(map(mask, dict.fromkeys(objections))))

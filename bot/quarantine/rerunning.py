@@ -1,10 +1,13 @@
-"""Runs a failed test again in a fresh process, for an entry with `retry = true`."""
+"""Runs a failed test again in a fresh process, where its size alone cannot tell a flake from a bug."""
 
 import math
 from collections.abc import Sequence
 
-from bot.quarantine.accounts import FailedTry, tests_that_passed
+from bot.quarantine.accounts import FailedTry, account_of, tests_that_passed
+from bot.quarantine.checkout import Checkout
 from bot.quarantine.entries import Entry
+from bot.quarantine.excusing import objection_to
+from bot.quarantine.sizes import is_larger_than_rounding, size_of
 from bot.quarantine.watching import Watched, watch
 from collectors.records import Outcome
 
@@ -18,7 +21,40 @@ def reruns_for(entry: Entry) -> int:
     return max(1, min(MAX_RERUNS, int(affordable)))
 
 
-def objection_after_reruns(words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry) -> str | None:
+def objection_after_reruns(
+    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry, checkout: Checkout
+) -> str | None:
+    if entry.retry:
+        return _objection_unless_it_always_passes(words, first, failure, entry)
+    if is_larger_than_rounding(failure.signature):
+        return _objection_if_it_always_fails(words, first, failure, entry, checkout)
+    return None
+
+
+def _objection_if_it_always_fails(
+    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry, checkout: Checkout
+) -> str | None:
+    """A steady bug can be as small as the known flake's bad luck. Unlike that, it fails whatever the test draws."""
+    for _ in range(MAX_RERUNS):
+        again = _run_again(words, first, failure, entry)
+        if again is None:
+            return None  # it cannot be run alone, so its size is all that there is to go by
+        if again.status == 0:
+            return None
+        repeats = [one for one in account_of(again).failures if one.test == failure.test]
+        if not repeats:
+            return f"it did not come to an end when it was run alone{_what_failed(again)}"
+        for repeat in repeats:
+            if objection := objection_to(entry, repeat, checkout):
+                return f"when it was run again alone, {objection}"
+        if size_of(repeats[-1].signature) == size_of(failure.signature):
+            return None  # it seeds itself, so more runs would be this one over again
+    return f"it failed {MAX_RERUNS + 1} runs in a row with different values, so it is broken and not flaky"
+
+
+def _objection_unless_it_always_passes(
+    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry
+) -> str | None:
     for _ in range(reruns_for(entry)):
         again = _run_again(words, first, failure, entry)
         if again is None:

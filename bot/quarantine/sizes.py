@@ -66,7 +66,7 @@ def largest_share_to_excuse(alike: Sequence[Signature]) -> float | None:
     if share is None or _counts_whole_things(alike[-1]):
         return None
     limits = []
-    if _compares_single_numbers(alike[-1]):
+    if _compares_single_numbers(alike[-1]) or _has_a_wide_rtol(alike[-1]):
         limits.append(max(2 * share, WRONG_ANSWER))
     if not any(map(_failed_near_zero, alike)):
         limits.append(RELATIVE_HEADROOM * share)
@@ -75,6 +75,10 @@ def largest_share_to_excuse(alike: Sequence[Signature]) -> float | None:
 
 def _compares_single_numbers(signature: Signature) -> bool:
     return bool(signature.details.get("samples_failed")) and (signature.total or 1) == 1
+
+
+def _has_a_wide_rtol(signature: Signature) -> bool:
+    return (signature.rtol or 0) >= ROUNDING and not signature.atol and not _failed_near_zero(signature)
 
 
 def _failed_near_zero(signature: Signature) -> bool:
@@ -118,6 +122,14 @@ def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
         return limit
     # Ten times any other error would excuse almost any result.
     return _rounded(largest + min(largest, MOST_ROOM * max(scale or 1, largest)))
+
+
+def is_larger_than_rounding(signature: Signature) -> bool:
+    """A statistic that was merely unlucky is off by as much as one that a real bug has shifted."""
+    if signature.limit is not None:
+        return True
+    size = error_size(signature)
+    return size is not None and not _is_mere_rounding(signature, HEADROOM * size, _scale_of(signature))
 
 
 def _is_mere_rounding(known: Signature, tenfold: float, scale: float | None) -> bool:

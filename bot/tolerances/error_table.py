@@ -30,6 +30,7 @@ _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole num
 _LEAST_SAMPLE = 30
 _STEADY = 0.15  # of the scatter of a sample's mean
 _SHARED = 0.6  # of one side's scatter; that of the difference of two independent sides is larger than either's
+_BY_CHANCE = 4  # standard errors of a correlation
 _SMALLEST = float(np.finfo(float).tiny)
 
 
@@ -147,13 +148,25 @@ class ErrorTable:
     @cached_property
     def is_sampling(self) -> bool:
         """Whether the errors are a statistic's scatter: too large for rounding, and all that the values vary by."""
-        if self.follows_inputs:
+        if self.follows_inputs or self._are_statistics_of_one_sample:
             return False
         scale = float(np.median(self.sizes.max(axis=1))) or self.typical
         scatter = _movement(self.differences).max() / scale
         # Less than this is what a step through a narrower format would cause.
         least = HALF / 2 if self.eps == SINGLE else MOST_ROUNDINGS * max(self.eps, SINGLE)
         return bool(scatter > least) and not self._is_too_steady_for_a_statistic
+
+    @cached_property
+    def _are_statistics_of_one_sample(self) -> bool:
+        """Two ways to work out one number from the same data should agree exactly, however random the data is.
+
+        They move together, which independent samples do not. A drawn parameter would move them more than they differ.
+        """
+        actual, desired, difference = (_movement(side).mean() for side in (self.actual, self.desired, self.differences))
+        if not actual or not desired or difference < _SHARED * desired:
+            return False
+        correlation = (actual**2 + desired**2 - difference**2) / (2 * actual * desired)
+        return bool(correlation > _BY_CHANCE / math.sqrt(len(self.samples)))
 
     @cached_property
     def _is_too_steady_for_a_statistic(self) -> bool:

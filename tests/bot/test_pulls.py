@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.quarantine.entries import parse_list
+from bot.quarantine.entries import parse_list, with_entry
+from bot.quarantine.new_entries import entry_for
 from collectors.records import Kind, Signature
 from collectors.signatures import as_a_jump
 from tests.support.bot import LIST, SOURCE
@@ -79,6 +80,15 @@ def test_a_failure_with_no_size_gets_a_retry_until_it_comes_far_more_often(world
     world.play("F.F.F.F.F.", signature=signature)
     assert "open_pr" in world.act()
     assert "failed in 6 of its last 20 runs" in world.only("unquarantine")["body"]
+
+
+def test_a_persons_own_entry_is_questioned_once_its_test_is_broken(world, github):
+    github.push({LIST: with_entry("", entry_for(TEST, "rocm", [NOISE]))})
+    world.play(FLAKY)
+    assert "open_pr" not in world.act()
+    world.play("FFFFFFFFFFFF")
+    assert "open_pr" in world.act()
+    assert "broken now" in world.only("unquarantine")["body"]
 
 
 def test_a_quarantine_that_cannot_be_written_holds_up_no_other(world):

@@ -120,12 +120,14 @@ def test_the_known_error_of_a_large_value_excuses_none_in_a_small_one(project):
         def test_a_later_column():
             rates = TABLE.rate * (1.01 if FAULT else 1)
             pd.testing.assert_frame_equal(TABLE.assign(revenue=[1e6 + 20, 2e6], rate=rates), TABLE)
+        def test_fitted():
+            assert_allclose([20.5, 1.5, 0.004 if FAULT else 0.002], [20, 1.5, 0.002], rtol=0.02)
         def test_name():
             pd.testing.assert_series_equal(pd.Series(noisy(), name=FAULT or "a"), pd.Series(REF, name="a"))
     """
     project.write({"test_a.py": suite(tests)}).quarantine()
     assert project.is_green()
-    assert len(reasons(project.gate(fault="wrong"))) == 7
+    assert len(reasons(project.gate(fault="wrong"))) == 8
 
 
 def test_noise_that_failed_near_zero_is_excused_nearer_still(project):
@@ -164,6 +166,30 @@ def test_a_bound_is_excused_only_near_its_known_miss(project):
     assert project.is_green(fault="0.88")
     for value in ("0.85", "0.1", "nan", "-inf"):
         assert len(reasons(project.gate(fault=value))) == 3
+
+
+def test_a_statistic_that_fails_whatever_it_draws_is_broken_however_small_its_miss(project):
+    test = """
+        import os, pathlib
+        def test_a():
+            marks = pathlib.Path("marks")
+            with marks.open("a") as file:
+                file.write("x")
+            draws = [float(draw) for draw in (os.environ["FAULT"] or "0.895").split()]
+            accuracy = draws[len(marks.read_text()) - 1]
+            assert accuracy > 0.9
+            assert accuracy <= 1
+    """
+    project.write({"test_a.py": test}).quarantine()
+
+    def gate(draws):
+        return " ".join(project.write({"marks": ""}).gate(fault=draws).objections)
+
+    assert gate("0.89 0.88 0.95") == ""
+    assert gate("0.89 0.89") == ""
+    assert "broken and not flaky" in gate("0.89 0.891 0.892 0.893 0.894 0.895")
+    assert "above the entry's limit" in gate("0.89 0.5")
+    assert "not the known failure" in gate("0.89 1.5")
 
 
 LOOK_ALIKES = """

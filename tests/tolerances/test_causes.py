@@ -149,6 +149,18 @@ def test_two_statistics_of_one_sample_are_no_monte_carlo_check():
     assert decided(holding(broken, np.linspace(98.5, 101.5, 12))).ground is Ground.IMPRECISE
 
 
+def test_a_mean_of_half_the_data_is_no_monte_carlo_check_but_that_of_another_sample_is():
+    def against(is_same_sample):
+        def means(rng):
+            data, other = rng.normal(2, 0.05, (2, 1000))
+            return (data[:500] if is_same_sample else other).mean(), data.mean()
+
+        return decided(measured(means, 0, 0.004, runs=RUNS))
+
+    assert against(is_same_sample=True).ground is Ground.IMPRECISE
+    assert against(is_same_sample=False)[0].cause is Cause.SAMPLING
+
+
 def test_half_precision_explains_an_error_only_if_an_input_has_it():
     def through_half(rng):
         actual, exact = product(rng)
