@@ -9,7 +9,7 @@ from bot.quarantine.entries import Entry
 from bot.quarantine.excusing import objection_to
 from bot.quarantine.sizes import is_larger_than_rounding, size_of
 from bot.quarantine.watching import Watched, watch
-from collectors.records import Outcome
+from collectors.records import Kind, Outcome
 
 MAX_RERUNS = 5
 KNOWN_FLAKE_PASSES = 0.9  # how often a test that fails at its known rate is to pass all its reruns
@@ -47,9 +47,19 @@ def _objection_if_it_always_fails(
         for repeat in repeats:
             if objection := objection_to(entry, repeat, checkout):
                 return f"when it was run again alone, {objection}"
-        if size_of(repeats[-1].signature) == size_of(failure.signature):
-            return None  # it seeds itself, so more runs would be this one over again
-    return f"it failed {MAX_RERUNS + 1} runs in a row with different values, so it is broken and not flaky"
+        if _is_the_same_run(repeats[-1], failure):
+            return None  # it seeds itself, so more runs would show nothing new
+        failure = repeats[-1]
+    return f"it failed {MAX_RERUNS + 1} runs in a row, whatever it drew, so it is broken and not flaky"
+
+
+def _is_the_same_run(failure: FailedTry, earlier: FailedTry) -> bool:
+    if size_of(failure.signature) != size_of(earlier.signature):
+        return False
+    if failure.signature.kind is Kind.BOUND and failure.witnessed and earlier.witnessed:
+        # A model that has collapsed to one answer gets the same score on any data.
+        return failure.witnessed.draws == earlier.witnessed.draws
+    return True
 
 
 def _objection_unless_it_always_passes(

@@ -42,6 +42,7 @@ class WitnessedFailure(_Record):
     text: str = ""
     is_in_set_up: bool = False
     readings: tuple[Reading, ...] = ()
+    draws: str = ""  # equal for two runs that drew the same random numbers
 
 
 class Testimony(_Record):

@@ -189,7 +189,9 @@ class ErrorTable:
         share = 0.3 if self.is_against_zero else 0.9  # a residual is nothing but a few steps of several grids
         steps = [grid_step(side[differing], share) for side in (self.actual, self.desired)]
         usual_error = np.median(np.abs(self.differences[:, 0]))
-        most = np.inf if self.is_against_zero else _MOST_CANCELLED * self.eps * self.typical
+        # A formula that loses more digits than a long sum does is unstable, which is a bug.
+        roundings = _MOST_CANCELLED if self.eps < SINGLE else MOST_ROUNDINGS
+        most = np.inf if self.is_against_zero else roundings * self.eps * self.typical
         return max((step for step in steps if step <= min(most, _EXACT * usual_error)), default=0.0)
 
 

@@ -192,6 +192,20 @@ def test_a_statistic_that_fails_whatever_it_draws_is_broken_however_small_its_mi
     assert "not the known failure" in gate("0.89 1.5")
 
 
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_the_same_score_on_other_draws_is_no_seeded_flake(project, runner):
+    test = """
+        import os, random, unittest
+        class T(unittest.TestCase):
+            def test_a(self):
+                random.seed(None if os.environ["FAULT"] else 1)
+                self.assertGreater(0.895 + 0 * random.random(), 0.9)
+    """
+    command = (sys.executable, "-m", runner)
+    assert project.write({"test_a.py": test}).quarantine(*command).is_green(*command)
+    assert "broken and not flaky" in project.why_red(*command, fault="unseeded")
+
+
 LOOK_ALIKES = """
     def value(place):
         return noisy() if (FAULT or "first") == place else REF

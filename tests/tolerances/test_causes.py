@@ -161,6 +161,14 @@ def test_a_mean_of_half_the_data_is_no_monte_carlo_check_but_that_of_another_sam
     assert against(is_same_sample=False)[0].cause is Cause.SAMPLING
 
 
+def test_a_formula_that_cancels_half_of_its_digits_is_refused():
+    def one_pass_variance(rng):
+        x = rng.normal(30, 1, 256).astype(f32)
+        return (x * x).mean() - x.mean() ** 2, x.astype(float).var()
+
+    assert decided(measured(one_pass_variance, 1.2e-4, 0, runs=RUNS)).ground is Ground.IMPRECISE
+
+
 def test_half_precision_explains_an_error_only_if_an_input_has_it():
     def through_half(rng):
         actual, exact = product(rng)

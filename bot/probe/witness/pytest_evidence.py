@@ -8,6 +8,7 @@ from typing import Any, Iterator
 
 from pluggy import HookimplMarker
 
+from .draws import digest_of_draws, global_states
 from .operands import readings_of
 from .testimony import Testimony
 
@@ -22,11 +23,17 @@ class Evidence:
     def __init__(self, testimony: Testimony) -> None:
         self._testimony = testimony
         self._compared: tuple[Any, Any] | None = None
+        self._states_before: dict[str, bytes] = {}
 
     @hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Iterator[None]:
         self._testimony.hide_from_children()  # not earlier: xdist's workers have to inherit it
         yield
+
+    @hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if self._testimony.known_tolerances(item.nodeid) is not None:
+            self._states_before = global_states()
 
     def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
         self._compared = (left, right)
@@ -47,4 +54,5 @@ class Evidence:
         if item.config.getoption("tbstyle", "auto") in ("no", "line"):  # these show no statement
             text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
         file = getattr(item, "path", None) or item.fspath
-        setattr(report, EVIDENCE, json.dumps({"file": str(file), "text": text, "readings": readings}))
+        draws = digest_of_draws(self._states_before, error)
+        setattr(report, EVIDENCE, json.dumps({"file": str(file), "text": text, "readings": readings, "draws": draws}))

@@ -8,6 +8,7 @@ import traceback
 import unittest
 from typing import Any, Callable, Iterator
 
+from .draws import digest_of_draws, global_states
 from .endings import is_inside_a_try
 from .operands import readings_of
 from .testimony import Testimony
@@ -41,6 +42,7 @@ class _Watcher:
         # By the id of a result, since a test may run others with a result of its own.
         self._failures: dict[int, list[dict[str, Any]]] = {}
         self._passed: dict[int, list[str]] = {}
+        self._states_before: dict[str, bytes] = {}
 
     def begin(self, program: Any) -> None:
         self._testimony.begin("unittest")
@@ -49,6 +51,7 @@ class _Watcher:
             wanted = [test for test in _tests_in(program.test) if test.id() == self._testimony.only]
             program.test = unittest.TestSuite(wanted)
         self._check_what_follows(program)
+        _before("startTest", self._note_start)
         _before("addSuccess", self._note_pass)
         _before("addFailure", self._note_failure)
         _before("addError", self._note_failure)
@@ -77,6 +80,10 @@ class _Watcher:
             testimony.objections.append("this runner keeps its failures in a way that cannot be watched")
         testimony.end()
 
+    def _note_start(self, _result: Any, test: Any) -> None:
+        if self._testimony.known_tolerances(_name_of(test)) is not None:
+            self._states_before = global_states()
+
     def _note_pass(self, result: Any, test: Any) -> None:
         if self._testimony.known_tolerances(_name_of(test)) is not None:
             self._passed.setdefault(id(result), []).append(_name_of(test))
@@ -90,7 +97,9 @@ class _Watcher:
         self._failures.setdefault(id(result), []).append(failure)
         known_tolerances = self._testimony.known_tolerances(_name_of(test))
         if known_tolerances is not None:
-            failure.update(_evidence(test, error[1], known_tolerances))
+            failure.update(
+                _evidence(test, error[1], known_tolerances), draws=digest_of_draws(self._states_before, error[1])
+            )
 
 
 def _evidence(test: Any, error: BaseException, known_tolerances: dict[str, float]) -> dict[str, Any]:
