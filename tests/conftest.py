@@ -17,6 +17,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server or a process."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
     """No test may see the tokens, the database or the git identity of whoever runs it."""
