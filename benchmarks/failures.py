@@ -10,7 +10,7 @@ import numpy as np
 from lxml import etree
 from measuring import write_junit
 
-from collectors.runners.junit import read_junit
+from collectors.runners.junit.reader import read_junit
 from collectors.signatures import MAX_TEXT, fingerprint, read_failure
 
 HOSTILE = ("1", " ", "\n", "a.", "a/", "(", "E   ", "token=", "://a:", " x: array([", "a.cc:1: Failure\n")

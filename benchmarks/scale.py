@@ -90,7 +90,7 @@ def jobs(tests):
 
 def build(where, tests):
     """Returns the database's size in bytes."""
-    from bot.history import open_history
+    from bot.history.store import open_history
 
     with open_history(where) as history:
         for job, report in jobs(tests):

@@ -23,13 +23,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.edits import read_source
-from bot.settings import load_settings
-from bot.skips.addition import Narrowing, add_skip
+from bot.settings.load import load_settings
+from bot.skips.edit.addition import Narrowing, add_skip
+from bot.skips.edit.removal import Remover
 from bot.skips.listing import list_tree
 from bot.skips.model import CannotEdit, Listing
-from bot.skips.removal import Remover
-from bot.skips.tree import Tree
+from bot.skips.project import Tree
+from bot.sourcecode.text import read_source
 
 RUFF = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--ignore-noqa", "--output-format=json"]
 UNDEFINED = "F821,F822,F823,F405"  # F405 is a name that only a star import could explain

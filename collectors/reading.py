@@ -8,15 +8,15 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from collectors import framing
-from collectors.checkout import Checkouts
-from collectors.environment import Environment
-from collectors.masking import mask
+from collectors.logs import prefixes
+from collectors.logs.commit import Checkouts
+from collectors.logs.environment import Environment
+from collectors.masking.text import mask
 from collectors.records import Flaw, Problem, Report
-from collectors.runners.reader import GATE
-from collectors.runners.run import Budget, Run
-from collectors.runners.scanner import Scanner
-from collectors.runners.tally import Tally
+from collectors.runners.core.merge_runs import Tally
+from collectors.runners.core.reader import GATE
+from collectors.runners.core.scanner import Scanner
+from collectors.runners.core.session import Budget, Run
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -31,14 +31,14 @@ def read_report(stream: BinaryIO, name: str = "") -> Report:
     source = _Source(stream)
     chunks = iter(source)
     head = next(chunks, b"")
-    if _XML.match(next(framing.decode([head[:1024]]), "")):
-        from collectors.runners.junit import read_junit  # lxml is slow to import
+    if _XML.match(next(prefixes.decode([head[:1024]]), "")):
+        from collectors.runners.junit.reader import read_junit  # lxml is slow to import
 
         report = read_junit(cast(BinaryIO, io.BufferedReader(_Replay(chain([head], chunks)))))
         for _ in chunks:  # the digest is of the whole file
             pass
     else:
-        report = _read_log(framing.decode(chain([head], chunks)))
+        report = _read_log(prefixes.decode(chain([head], chunks)))
         if b"\0" in head and not report.runners:
             report = replace(report, problems=(Problem(Flaw.NO_TESTS, "it is a binary file, not a log"),))
     return replace(report, name=name, digest=source.digest.hexdigest())
@@ -49,7 +49,7 @@ def read_text(text: str) -> Report:
 
 
 def _read_log(pieces: Iterable[str]) -> Report:
-    budget, clock, checkouts = Budget(), framing.Clock(), Checkouts()
+    budget, clock, checkouts = Budget(), prefixes.Clock(), Checkouts()
     tally, environment = Tally(budget), Environment()
     gated = False
 
@@ -69,10 +69,10 @@ def _read_log(pieces: Iterable[str]) -> Report:
         tally.add(run)
 
     scanner = Scanner(budget, take_run, outside_runs)
-    for block in framing.whole_lines(pieces):
-        block = framing.without_escapes(block)
+    for block in prefixes.whole_lines(pieces):
+        block = prefixes.without_escapes(block)
         clock.watch(block)
-        scanner.feed(framing.without_stamps(block))
+        scanner.feed(prefixes.without_stamps(block))
     scanner.close()
     report = tally.report()
     return replace(

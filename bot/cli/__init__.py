@@ -9,7 +9,7 @@ from importlib import import_module
 import typer
 
 from collectors.errors import UserError
-from collectors.masking import is_masked, mask_name
+from collectors.masking.text import is_masked, mask_name
 
 # Each is a module here with an `app`. Only the one that is called gets imported, because `parse` and `gate`
 # run inside users' CI jobs and must start quickly.

@@ -2,12 +2,12 @@ from typing import Annotated, Any
 
 import typer
 
-from bot import cycle
 from bot.cli.options import ApplyFlag
-from bot.cli.output import JsonFlag, finish, long_progress, print_json, say
-from bot.history import open_history
-from bot.jsontext import plain
-from bot.settings import load_settings
+from bot.cli.printing.console import JsonFlag, finish, long_progress, print_json, say
+from bot.cycle import act as cycle
+from bot.history.store import open_history
+from bot.settings.load import load_settings
+from bot.support.strict_json import plain
 from collectors.errors import UserError
 
 app = typer.Typer()

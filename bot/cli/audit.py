@@ -9,17 +9,17 @@ import typer
 
 from bot.cli.fix import show
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
-from bot.cli.output import JsonFlag, long_progress, print_json, print_table, say, warn
-from bot.environment import named_platform
-from bot.settings import load_settings
-from bot.tolerances.auditing import Audit, Patches, measure_suite, patch_at_risk
-from bot.tolerances.bench import Bench
-from bot.tolerances.headroom import Risk, store_headroom
-from bot.tolerances.listing import Listed, Tolerance, list_assertions
+from bot.cli.printing.console import JsonFlag, long_progress, print_json, print_table, say, warn
+from bot.settings.load import load_settings
+from bot.support.environment import named_platform
+from bot.tolerances.audit.headroom import Risk, store_headroom
+from bot.tolerances.audit.listing import Listed, Tolerance, list_assertions
+from bot.tolerances.audit.run import Audit, Patches, measure_suite, patch_at_risk
+from bot.tolerances.decide.round_numbers import spell
+from bot.tolerances.measure.session import Bench
 from bot.tolerances.model import Decision
-from bot.tolerances.numbers import spell
-from bot.tolerances.patching import diff_of
-from bot.tolerances.writing import write_patch
+from bot.tolerances.patch.edits import diff_of
+from bot.tolerances.patch.writing import write_patch
 from bot.trials.project import open_project, this_platform
 
 app = typer.Typer()
@@ -97,7 +97,7 @@ def _warn_of_gaps(measured: Audit) -> None:
 
 
 def _store(measured: Audit, platform: str | None) -> None:
-    from bot.history import open_history  # slow to import, and a plain listing needs none
+    from bot.history.store import open_history  # slow to import, and a plain listing needs none
 
     with open_history() as history:
         store_headroom(history, this_platform(platform), measured.rows)

@@ -3,13 +3,13 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
-from bot.cli.output import JsonFlag, finish, print_json, progress, say, warn
-from bot.collect import collect as collect_all
-from bot.collect import collect_run
+from bot.cli.printing.console import JsonFlag, finish, print_json, progress, say, warn
+from bot.collect.run import collect as collect_all
+from bot.collect.run import collect_run
 from bot.collect.sources import sources_of
 from bot.collect.summary import SourceSummary
-from bot.history import open_history
-from bot.settings import load_settings
+from bot.history.store import open_history
+from bot.settings.load import load_settings
 from collectors.errors import UserError
 
 app = typer.Typer()

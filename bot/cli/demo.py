@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import progress, say
-from bot.demo import COMMITS, MANIFEST, environment, make_project
+from bot.cli.printing.console import progress, say
+from bot.onboarding.demo import COMMITS, MANIFEST, environment, make_project
 
 app = typer.Typer()
 

@@ -1,8 +1,8 @@
 import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
-from bot.cli.output import JsonFlag, print_json, say
-from bot.doctor import Status, examine
+from bot.cli.printing.console import JsonFlag, print_json, say
+from bot.onboarding.doctor import Status, examine
 
 app = typer.Typer()
 

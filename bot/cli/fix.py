@@ -14,13 +14,13 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, long_progress, print_json, say
-from bot.environment import named_platform
-from bot.settings import load_settings
-from bot.tolerances import past
+from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
+from bot.settings.load import load_settings
+from bot.support.environment import named_platform
 from bot.tolerances.fixing import FixRequest, fix_test
+from bot.tolerances.measure import known_failures
 from bot.tolerances.model import Decision, Proposal
-from bot.tolerances.writing import write_patch
+from bot.tolerances.patch.writing import write_patch
 
 app = typer.Typer()
 
@@ -46,14 +46,14 @@ def fix(
 ) -> None:
     """Measure a flaky test's errors, then propose a verified tolerance, or refuse to."""
     settings, platform = load_settings(), named_platform(platform)
-    known = past.from_history(test, platform, settings)
+    known = known_failures.from_history(test, platform, settings)
     request = FixRequest(
         Path.cwd(),
         test,
         python=python,
         runs=runs,
         platform=platform,
-        logged=(*known.signatures, *past.from_logs(log or (), test, settings)),
+        logged=(*known.signatures, *known_failures.from_logs(log or (), test, settings)),
         seeds=known.seeds,
         broken=known.broken,
         command=split_command(command) if command is not None else None,

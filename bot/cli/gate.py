@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import say
+from bot.cli.printing.console import say
 from bot.quarantine.entries import load_list
 from bot.quarantine.gate import Ruling, run_gated
-from bot.settings import load_settings, project_root
-from bot.words import counted
+from bot.settings.load import load_settings, project_root
+from bot.support.formatting import counted
 
 app = typer.Typer()
 OBJECTIONS_SHOWN = 50

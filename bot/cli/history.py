@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say, warn
-from bot.history import default_location, open_history
+from bot.cli.printing.console import JsonFlag, print_json, say, warn
+from bot.history.store import default_location, open_history
 from bot.history.transfer import export_history, import_history
-from bot.settings import load_settings
-from bot.words import counted
+from bot.settings.load import load_settings
+from bot.support.formatting import counted
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -48,8 +48,8 @@ def import_(file: ExportFile, as_json: JsonFlag = False) -> None:
 @group.command()
 def restore(as_json: JsonFlag = False) -> None:
     """Fill an empty database from the artifact of the last cycle on GitHub Actions."""
+    from bot.collect.restore import restore_history
     from bot.collect.sources import github_api  # only this one needs the network's libraries
-    from bot.history.artifact import restore_history
 
     settings = load_settings()
     if not (repository := settings.github_repository):

@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, progress, say, warn, warn_of_passed_over
-from bot.ingest import Summary, group_by_job, overlay
-from bot.ingest import ingest as ingest_jobs
-from bot.words import counted
+from bot.cli.printing.console import JsonFlag, print_json, progress, say, warn, warn_of_passed_over
+from bot.collect.ingest import Summary, group_by_job, overlay
+from bot.collect.ingest import ingest as ingest_jobs
+from bot.support.formatting import counted
 from collectors.errors import UserError
-from collectors.sources.files import Facts, expand, is_link, parse_time, read_manifest
+from collectors.sources.local.files import Facts, expand, is_link, parse_time, read_manifest
 
 app = typer.Typer()
 PROBLEMS_SHOWN = 20

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say
-from bot.edits import write_atomically
-from bot.initial_files import pin, plan_files
-from bot.settings import FILE_NAME, has_settings, load_settings, project_root
+from bot.cli.printing.console import JsonFlag, print_json, say
+from bot.onboarding.init import pin, plan_files
 from bot.settings.collect import check_job_url
+from bot.settings.load import FILE_NAME, has_settings, load_settings, project_root
+from bot.sourcecode.text import write_atomically
 from collectors.errors import UserError
 
 app = typer.Typer()

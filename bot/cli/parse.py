@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_masked_json, say, warn_of_passed_over
-from bot.cli.parse_output import describe, document
+from bot.cli.printing.console import JsonFlag, print_masked_json, say, warn_of_passed_over
+from bot.cli.printing.parsed_file import describe, document
 from collectors.errors import UserError
-from collectors.masked_records import with_masked_names
+from collectors.masking.records import with_masked_names
 from collectors.records import Flaw, Report
 
 app = typer.Typer()
@@ -41,7 +41,7 @@ def _read(file: str) -> list[Report]:
         from collectors.reading import read_report
 
         return [read_report(sys.stdin.buffer, "standard input")]
-    from collectors.sources.files import expand, is_link, read_file
+    from collectors.sources.local.files import expand, is_link, read_file
 
     if is_link(file):
         from collectors.sources.links import read_link  # it brings in requests

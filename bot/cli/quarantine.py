@@ -5,19 +5,19 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, print_table, say, warn
-from bot.edits import unified_diff, write_atomically
+from bot.cli.printing.console import JsonFlag, print_json, print_table, say, warn
 from bot.quarantine import entries as quarantine
 from bot.quarantine.checkout import Checkout
 from bot.quarantine.known_failures import from_history, from_log
 from bot.quarantine.new_entries import entry_for, with_retry
 from bot.quarantine.sizes import needs_a_retry
-from bot.settings import Settings, load_settings, project_root
-from bot.verdicts.identity import same_test
+from bot.settings.load import Settings, load_settings, project_root
+from bot.sourcecode.text import unified_diff, write_atomically
 from collectors.errors import UserError
-from collectors.masking import mask_test_id
+from collectors.masking.text import mask_test_id
 from collectors.records import Signature
 from collectors.signatures import suspected_bugs
+from collectors.test_ids import same_test
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Manage the list of tests whose known failures `gate` excuses.")

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, progress, say
-from bot.history import open_history
-from bot.report import write_report
-from bot.settings import load_settings
+from bot.cli.printing.console import JsonFlag, print_json, progress, say
+from bot.history.store import open_history
+from bot.report.write import write_report
+from bot.settings.load import load_settings
 
 app = typer.Typer()
 

@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from bot import cycle
 from bot.cli.act import document_of, print_outcome
 from bot.cli.options import ApplyFlag
-from bot.cli.output import JsonFlag, finish, print_json, progress, say, warn
-from bot.collect import Summary, collect, has_sources
-from bot.history import open_history
-from bot.report import write_report
-from bot.settings import load_settings
+from bot.cli.printing.console import JsonFlag, finish, print_json, progress, say, warn
+from bot.collect.run import Summary, collect, has_sources
+from bot.cycle import act
+from bot.history.store import open_history
+from bot.report.write import write_report
+from bot.settings.load import load_settings
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -34,9 +34,9 @@ def run(
         except UserError as error:
             collected.errors.append(str(error))
         try:
-            outcome = cycle.act(history, settings, apply=apply)
+            outcome = act.act(history, settings, apply=apply)
         except UserError as error:
-            outcome = cycle.Outcome(problems=[str(error)])
+            outcome = act.Outcome(problems=[str(error)])
         for warning in collected.warnings:
             warn(warning)
         if not as_json:

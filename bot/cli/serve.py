@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bot.history import open_history
-from bot.settings import load_settings, project_root
+from bot.history.store import open_history
+from bot.settings.load import load_settings, project_root
 
 app = typer.Typer()
 

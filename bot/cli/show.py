@@ -3,17 +3,17 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, say, say_indented
-from bot.cli.show_failures import print_excerpt
-from bot.cli.show_incident import show_incident
-from bot.cli.verdict_words import log_of, rate_in_words, reason_in_words
-from bot.history import History, open_history
-from bot.settings import load_settings
+from bot.cli.printing.console import JsonFlag, print_json, say, say_indented
+from bot.cli.printing.failures import print_excerpt
+from bot.cli.printing.incident import show_incident
+from bot.cli.printing.verdicts import log_of, rate_in_words, reason_in_words
+from bot.history.store import History, open_history
+from bot.settings.load import load_settings
+from bot.support.formatting import counted, short
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.documents import cause_document, sighting_document, verdict_document
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, Mark, Sighting, State, Verdict, diagnosis_of, group_causes
-from bot.words import counted, short
+from bot.verdicts.views.json_views import cause_document, sighting_document, verdict_document
 from collectors.errors import UserError
 from collectors.records import Origin
 

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import BudgetOption, PythonOption, TimeoutOption, WorkersOption, words_of
-from bot.cli.output import JsonFlag, print_json, say, warn
-from bot.cli.skips_output import deliver, document_of, listing_document, place_of, print_listing, warn_unread
-from bot.environment import named_platform
-from bot.settings import load_settings
-from bot.skips.choosing import (
+from bot.cli.printing.console import JsonFlag, print_json, say, warn
+from bot.cli.printing.skips import deliver, document_of, listing_document, place_of, print_listing, warn_unread
+from bot.settings.load import load_settings
+from bot.skips.model import CannotEdit
+from bot.skips.select import (
     check_machine,
     choose,
     from_here,
@@ -21,7 +21,7 @@ from bot.skips.choosing import (
     split_line,
     why_not_try,
 )
-from bot.skips.model import CannotEdit
+from bot.support.environment import named_platform
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -60,7 +60,7 @@ def remove(
     as_json: JsonFlag = False,
 ) -> None:
     """Take skips out: those at the lines given, or all of a platform's in a file or folder."""
-    from bot.skips.removal import Remover
+    from bot.skips.edit.removal import Remover
 
     choice = choose(places, platform)
     root, skips = choice.tree.root, list(choice.listing.skips)
@@ -99,8 +99,8 @@ def add(
     as_json: JsonFlag = False,
 ) -> None:
     """Skip one test on one platform, in the project's own idiom."""
-    from bot.skips.addition import Narrowing, add_skip
-    from bot.skips.entries import Entry
+    from bot.skips.edit.add_to_table import Entry
+    from bot.skips.edit.addition import Narrowing, add_skip
 
     path = skip_list or split_line(test.partition("::")[0])[0]
     root = root_of([path])
@@ -127,8 +127,8 @@ def trial(
     as_json: JsonFlag = False,
 ) -> None:
     """Run the tests that skips hold back, and print one diff of the skips that can go."""
-    from bot.history import open_history
-    from bot.skips.findings import released, try_and_remember
+    from bot.history.store import open_history
+    from bot.skips.trial.record import released, try_and_remember
     from bot.trials.model import Trial
 
     if not (platform := named_platform(platform)):

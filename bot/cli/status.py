@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_masked_json, say, say_indented, table_lines, warn
-from bot.cli.verdict_words import job_in_words, rate_in_words, reason_in_words
-from bot.history import open_history
-from bot.settings import load_settings
+from bot.cli.printing.console import JsonFlag, print_masked_json, say, say_indented, table_lines, warn
+from bot.cli.printing.verdicts import job_in_words, rate_in_words, reason_in_words
+from bot.history.store import open_history
+from bot.settings.load import load_settings
+from bot.support.formatting import clipped, counted
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.documents import incident_document, outage_document, verdict_document
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.wording import cost_in_words, since_in_words
 from bot.verdicts.model import State, Verdict
-from bot.words import clipped, counted
+from bot.verdicts.views.json_views import incident_document, outage_document, verdict_document
 from collectors.errors import UserError
 from collectors.records import NO_PLATFORM, Origin
 

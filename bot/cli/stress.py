@@ -13,7 +13,7 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, long_progress, print_json, say
+from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
 from bot.stress import running
 from bot.stress.wording import describe
 from bot.trials.model import MAX_SEED, Trial

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import warn
-from bot.edits import write_atomically
-from bot.git import git
-from bot.settings import project_root
+from bot.cli.printing.console import warn
+from bot.settings.load import project_root
+from bot.sourcecode.text import write_atomically
+from bot.support.git import git
 from bot.trials.request import TrialRequest
 from collectors.errors import UserError
 
@@ -32,7 +32,7 @@ def trial(
         raise UserError(f"{out.parent} is not a folder: make it, or give another --out")
     _check_checkout(folder, request.commit)
 
-    from bot.executors.perform import perform  # slow to import, so not before the request has been checked
+    from bot.executors.shard import perform  # slow to import, so not before the request has been checked
 
     result = perform(request, shard, folder, python)
     if out:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any
 
-from bot.collect.memory import Memory
+from bot.collect.checkpoints import Memory
 from bot.collect.summary import SourceSummary
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.sources.http import Gone, OutOfQuota, ServiceError, TooLarge, Unauthorized
 from collectors.sources.source import Reading, Run, Source, Step, holds_tests
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from bot.collect.checkpoints import Memory
 from bot.collect.collection import Collection, Progress
-from bot.collect.memory import Memory
 from bot.collect.summary import SourceSummary
-from bot.history import History
-from bot.settings import Settings
+from bot.history.store import History
+from bot.settings.load import Settings
 from collectors.records import READING
 from collectors.sources.http import OutOfQuota, ServiceError
 from collectors.sources.source import Reading, Run, Source, Step

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from bot.git import GitError, git
-from bot.settings import Settings, project_root
+from bot.settings.load import Settings, project_root
+from bot.support.git import GitError, git
 from collectors.errors import UserError
+from collectors.sources.actions.api import GitHubApi
+from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import github_access
-from collectors.sources.github_actions import ActionsSource
-from collectors.sources.github_api import GitHubApi
-from collectors.sources.jenkins import JenkinsSource
-from collectors.sources.jenkins_api import jenkins_client, job_address
+from collectors.sources.jenkins.api import jenkins_client, job_address
+from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import Selection
 
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from bot.history import History
+from bot.history.store import History
 from collectors.errors import UserError
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.sources.http import OutOfQuota
 
 MAX_WARNINGS = 20

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 
-from bot.cycle.hands import Hands, Written
-from bot.ledger import KEPT_ENTRIES, Busy, Ledger, LogEntry, PendingTrial
+from bot.cycle.performers import Hands, Written
 from bot.policy.actions import Action, GitHubError, Limited, Refused, StartTrial, Step, Verb, text_of
-from bot.policy.bookkeeping import after_write, catch_up
 from bot.policy.commands import plan_replies, take_orders
 from bot.policy.comments import plan_comments
 from bot.policy.digest import plan_digest
 from bot.policy.forge import Branch, Comment
-from bot.policy.issues import plan_issues
+from bot.policy.issues.plan import plan_issues
+from bot.policy.ledger import KEPT_ENTRIES, Busy, Ledger, LogEntry, PendingTrial
+from bot.policy.markdown import one_line
 from bot.policy.old_secrets import plan_masking
-from bot.policy.outcomes import finish_trial, is_over, jobs_of
-from bot.policy.pulls import plan_pulls
+from bot.policy.pulls.plan import plan_pulls
+from bot.policy.reconcile import after_write, catch_up
 from bot.policy.situation import Situation
-from bot.policy.trials import plan_reruns, plan_trial
-from bot.policy.wording import one_line
+from bot.policy.trials.finish import finish_trial, is_over, jobs_of
+from bot.policy.trials.plan import plan_reruns, plan_trial
 from bot.trials.request import Executor, Progress
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError

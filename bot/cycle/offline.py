@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.cycle.executors import find_executors
-from bot.cycle.hands import Pretend
 from bot.cycle.loop import Cycle, Options, Outcome
+from bot.cycle.performers import Pretend
 from bot.cycle.repository import RepositoryFiles, read_in
-from bot.cycle.start import find_checkout, situation_of
-from bot.git import GitError, git
-from bot.history import History
-from bot.ledger import Ledger
+from bot.cycle.situation import find_checkout, situation_of
+from bot.executors.local import find_executors
+from bot.history.store import History
 from bot.policy.forge import Forge, Pull
-from bot.settings import Settings, project_root
+from bot.policy.ledger import Ledger
+from bot.settings.load import Settings, project_root
+from bot.support.git import GitError, git
 from bot.verdicts.assessment import Assessment
 
 MOST_STEPS = 60  # of a replay: each judges the whole history anew

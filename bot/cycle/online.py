@@ -8,27 +8,27 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from bot.cycle.executors import find_executors
-from bot.cycle.hands import Live, Pretend
 from bot.cycle.loop import Cycle, Options, Outcome
+from bot.cycle.performers import Live, Pretend
 from bot.cycle.repository import RepositoryFiles
-from bot.cycle.start import find_checkout, situation_of
+from bot.cycle.situation import find_checkout, situation_of
 from bot.cycle.stress_check import stress_result
-from bot.github import gitdata
+from bot.executors.local import find_executors
+from bot.github import git_objects
 from bot.github.client import Client
-from bot.github.state import StateBranch, require_free
-from bot.github.view import GitHubForge
-from bot.history import History
-from bot.jsontext import plain
-from bot.ledger import Ledger
+from bot.github.ledger_branch import StateBranch, require_free
+from bot.github.reader import GitHubForge
+from bot.history.store import History
 from bot.policy.actions import GitHubError
 from bot.policy.commands import commands_since
 from bot.policy.forge import Pull
 from bot.policy.holds import find_holds, standing_of
+from bot.policy.issues.tracking import issue_numbers
+from bot.policy.ledger import Ledger
 from bot.policy.situation import Situation
-from bot.policy.tracking import issue_numbers
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.skips.model import Skip
+from bot.support.strict_json import plain
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError
 from collectors.records import Job, Report
@@ -52,10 +52,10 @@ def run_online(
         forge.default_branch = settings.default_branch or forge.default_branch
         _read(forge, ledger, settings, now, options)
         # And the tip last, so that it holds every merge that was seen.
-        if (tip := gitdata.head_of(client, forge.default_branch)) is None:
+        if (tip := git_objects.head_of(client, forge.default_branch)) is None:
             raise UserError(f"{name} has no branch {forge.default_branch}. Set default_branch in flakewarden.toml.")
         checkout = find_checkout()
-        files = RepositoryFiles(tip, partial(gitdata.read_file, client), checkout, settings)
+        files = RepositoryFiles(tip, partial(git_objects.read_file, client), checkout, settings)
         snapshot = replace(history.snapshot(), default_branch=forge.default_branch)
         situation = situation_of(history, snapshot, settings, ledger, forge, files, now)
         fleet, executors = find_executors(situation, checkout)

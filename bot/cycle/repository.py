@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
-from bot.edits import encode_files
 from bot.policy.situation import Files
 from bot.quarantine.entries import Entry, parse_list
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.skips.model import EVERYWHERE, CannotEdit, Skip
-from bot.verdicts.identity import file_parts, has_path, same_test
+from bot.sourcecode.text import encode_files
 from collectors.errors import UserError
+from collectors.test_ids import file_parts, has_path, same_test
 
 Reader = Callable[[str, str], bytes | None]  # a path, and a commit
 
@@ -79,7 +79,7 @@ class RepositoryFiles:
         return None
 
     def with_skips(self, targets: Sequence[tuple[str, str | None]], reason: str) -> Files:
-        from bot.skips.addition import add_skip
+        from bot.skips.edit.addition import add_skip
 
         files: Files = {}
         for test, platform in targets:
@@ -91,13 +91,13 @@ class RepositoryFiles:
         return files
 
     def without_skips(self, skips: Sequence[Skip]) -> Files:
-        from bot.skips.removal import remove_skips
+        from bot.skips.edit.removal import remove_skips
 
         with self._workspace(sorted({skip.file for skip in skips}), {}) as root:
             return self._checked(root, remove_skips(root, skips, self._settings), {})
 
     def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
-        from bot.tolerances.patching import apply_changes, diff_of, parse_changes
+        from bot.tolerances.patch.edits import apply_changes, diff_of, parse_changes
 
         def read(path: str) -> bytes:
             if (data := self.read(path, commit)) is None:

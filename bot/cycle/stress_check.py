@@ -5,9 +5,9 @@ from contextlib import closing
 from typing import Any
 
 from bot.collect.sources import github_api
-from bot.settings import Settings
-from collectors.sources.actions_artifacts import read_small_file
-from collectors.sources.actions_runs import workflow_file
+from bot.settings.load import Settings
+from collectors.sources.actions.artifacts import read_small_file
+from collectors.sources.actions.runs import workflow_file
 from collectors.sources.http import Gone, expected_shape
 
 WORKFLOW = "flakewarden-stress.yml"

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from bot.executors.results import ended, lost, result_name
+from bot.executors.shard_results import ended, lost, result_name
 from bot.trials.request import MAX_RESULT, Progress, TrialRequest
-from collectors.sources.actions_artifacts import read_small_file
-from collectors.sources.actions_runs import TRIAL_TITLE, moment, workflow_file
-from collectors.sources.github_api import GitHubApi
+from collectors.sources.actions.api import GitHubApi
+from collectors.sources.actions.artifacts import read_small_file
+from collectors.sources.actions.runs import TRIAL_TITLE, moment, workflow_file
 from collectors.sources.http import Gone, ServiceError, expected_shape
 
 

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from bot.executors.results import ended, lost, result_name
-from bot.settings import Settings
+from bot.executors.shard_results import ended, lost, result_name
+from bot.settings.load import Settings
 from bot.trials.request import MAX_RESULT, Progress, TrialRequest
 from collectors.sources.http import Gone, ServiceError, TooLarge, expected_shape
-from collectors.sources.jenkins import TRIAL_PARAMETER
-from collectors.sources.jenkins_api import jenkins_client, job_address
+from collectors.sources.jenkins.api import jenkins_client, job_address
+from collectors.sources.jenkins.source import TRIAL_PARAMETER
 
 NONCE = "FLAKEWARDEN_NONCE"
 _PARAMETERS = "actions[parameters[name,value]]"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from bot.github import gitdata
-from bot.github.view import SIGNATURE, GitHubForge
+from bot.github import git_objects
+from bot.github.reader import SIGNATURE, GitHubForge
 from bot.policy.actions import (
     EditComment,
     EditIssue,
@@ -49,12 +49,12 @@ def _changes(edit: EditIssue | EditPull) -> dict[str, str]:
 
 
 def _push(forge: GitHubForge, push: Push) -> Branch:
-    tree = gitdata.write_tree(forge.client, push.files, push.base)
+    tree = git_objects.write_tree(forge.client, push.files, push.base)
     message = f"{push.message}\n\n{SIGNATURE.format(change=push.change, tree=tree)}"
-    commit = gitdata.write_commit(forge.client, message, tree, push.base)
+    commit = git_objects.write_commit(forge.client, message, tree, push.base)
     old = forge.read_branch(push.branch)  # at the last moment, since the move is forced
     theirs = old is not None and old.base is None
-    if theirs or not gitdata.move_branch(forge.client, push.branch, old.head if old else None, commit, force=True):
+    if theirs or not git_objects.move_branch(forge.client, push.branch, old.head if old else None, commit, force=True):
         raise Refused(
             f"someone else has pushed to {push.branch}, so it was left alone. Delete it to start afresh.", 409
         )

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from bot.history import rows, schema
 from bot.history.writing import is_job
-from collectors.masking import mask_link, mask_name
+from collectors.masking.text import mask_link, mask_name
 from collectors.records import LOOSE_RUN, NO_PLATFORM, Job
 
 

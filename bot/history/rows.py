@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic_core import from_json
 from pyroaring import BitMap
 
-from bot.jsontext import plain
-from collectors.masked_records import masked_job
+from bot.support.strict_json import plain
+from collectors.masking.records import masked_job
 from collectors.records import Flaw, Job, Kind, Origin, Problem, Selection, Signature
 
 Row = dict[str, Any]

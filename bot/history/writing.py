@@ -8,9 +8,9 @@ from itertools import count
 import sqlalchemy as sa
 
 from bot.history import rows, schema
-from bot.jsontext import to_json
-from collectors.masked_records import with_masked_failures
-from collectors.masking import mask, mask_name, mask_names
+from bot.support.strict_json import to_json
+from collectors.masking.records import with_masked_failures
+from collectors.masking.text import mask, mask_name, mask_names
 from collectors.records import READING, Failure, Job, Origin, Report, Result
 from collectors.signatures import fingerprint, severity
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from bot.ledger import Ledger
+from bot.policy.ledger import Ledger
 from bot.policy.markers import read_marked, short_hash
 from bot.trials.request import TrialRequest
 from collectors.records import Job

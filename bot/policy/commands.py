@@ -4,21 +4,21 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.ledger import Ledger, Order
 from bot.policy.actions import Action, NewComment, Step, Verb
-from bot.policy.bookkeeping import after_write
-from bot.policy.cases import trusted
 from bot.policy.comments import failures_by_job, newest_runs, runs_of_pulls
 from bot.policy.forge import Comment
 from bot.policy.holds import find_holds
+from bot.policy.issues.causes import trusted
+from bot.policy.ledger import Ledger, Order
 from bot.policy.markers import Marker, mark, watch_key
-from bot.policy.quarantines import check_quarantine
-from bot.policy.releases import target_of
+from bot.policy.pulls.quarantine import check_quarantine
+from bot.policy.pulls.reenable import target_of
+from bot.policy.reconcile import after_write
 from bot.policy.situation import Situation
 from bot.trials.request import can_request, is_commit
-from bot.verdicts.identity import same_test
 from collectors.errors import UserError
-from collectors.masking import is_masked, mask_test_id
+from collectors.masking.text import is_masked, mask_test_id
+from collectors.test_ids import same_test
 
 VERBS = ("stress", "fix", "quarantine", "unskip", "ignore")
 MOST_TARGETS = 10

@@ -9,21 +9,21 @@ from itertools import takewhile
 from typing import Any
 
 from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
-from bot.policy.cases import LOOK_BACK, comes_and_goes, established, trusted
 from bot.policy.forge import Pull
+from bot.policy.issues.causes import LOOK_BACK, comes_and_goes, established, trusted
+from bot.policy.issues.tracking import issue_numbers, issue_of_failure
 from bot.policy.markers import Marker, mark, short_hash
 from bot.policy.situation import Situation
-from bot.policy.tracking import issue_numbers, issue_of_failure
 from bot.quarantine.new_entries import CannotQuarantine, entry_for
+from bot.support.formatting import counted
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.functions import function_of
-from bot.verdicts.identity import same_test
+from bot.verdicts.identity.functions import function_of
+from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict, cause_key
-from bot.verdicts.ordering import on_default
 from bot.verdicts.statistics import DOUBT
-from bot.words import counted
 from collectors.records import Flaw, Job, Kind, Origin
 from collectors.signatures import looks_like_a_bug, telling_words
+from collectors.test_ids import same_test
 
 SHOWN = 15  # of each sort
 FRESH = timedelta(days=3)  # an older run gets no first comment, unless it is asked for

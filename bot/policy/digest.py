@@ -4,18 +4,18 @@ from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Any, get_args
 
-from bot.ledger import DIGEST
 from bot.policy.actions import Action, NewComment, NewIssue, Notify, Step, Verb
-from bot.policy.cases import established, trusted
 from bot.policy.holds import find_holds
+from bot.policy.issues.causes import established, trusted
+from bot.policy.issues.tracking import issue_numbers
+from bot.policy.ledger import DIGEST
 from bot.policy.markers import Marker, mark
 from bot.policy.situation import Situation
-from bot.policy.tracking import issue_numbers
 from bot.quarantine.entries import Entry
 from bot.settings.policy import Weekday
+from bot.support.formatting import duration
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
-from bot.words import duration
 
 SHOWN = 5
 WEEK = timedelta(days=7)
@@ -58,7 +58,7 @@ def _start_of_week(situation: Situation) -> datetime:
 
 
 def _text(situation: Situation, template: str) -> str:
-    from bot.verdicts.trends import weeks  # pandas is slow to import, and most cycles never get here
+    from bot.verdicts.views.trends import weeks  # pandas is slow to import, and most cycles never get here
 
     assessment, start = situation.assessment, situation.now - WEEK
     failing = [topic.incident for topic in situation.topics.by_id.values() if topic.due]
@@ -116,7 +116,7 @@ def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
 
 def _silent_platforms(situation: Situation) -> list[str]:
     """Those that stopped lately while others went on. One that has long been gone was retired."""
-    from bot.verdicts.tables import platform_table  # late, as `weeks` is
+    from bot.verdicts.views.platform_table import platform_table  # late, as `weeks` is
 
     stale = situation.assessment.as_of - timedelta(days=situation.policy.stale_days)
     rows = platform_table(situation.assessment.jobs, ())

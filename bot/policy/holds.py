@@ -4,16 +4,16 @@ import ast
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 
-from bot.ledger import Watch
-from bot.policy.cases import passes_in_ci, trusted
+from bot.policy.issues.causes import passes_in_ci, trusted
+from bot.policy.ledger import Watch
 from bot.policy.markers import short_hash, watch_key
 from bot.policy.situation import Situation
 from bot.quarantine.entries import Entry
 from bot.skips.model import Skip
 from bot.skips.release import runs_to_release
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.identity import parts, same_test
 from bot.verdicts.model import Verdict
+from collectors.test_ids import parts, same_test
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from bot.verdicts.identity import parts
-from collectors.masking import mask_name
+from collectors.masking.text import mask_name
+from collectors.test_ids import parts
 
 MAX_TEXT = 50_000  # GitHub refuses a body of over 65,536 characters, and people add their own
 _END = "<!-- flakewarden end -->"

@@ -10,16 +10,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from bot import ledger as ledgers
-from bot.ledger import Ledger
+from bot.policy import ledger as ledgers
 from bot.policy.actions import Action, EditComment, EditIssue, EditPull, Step, Verb, Write
-from bot.policy.bookkeeping import after_write
 from bot.policy.forge import Comment, Issue, Pull
+from bot.policy.ledger import Ledger
 from bot.policy.markers import Marked, short_hash, watch_key
+from bot.policy.reconcile import after_write
 from bot.policy.situation import Situation
-from bot.verdicts.identity import parts
-from collectors.masked_records import texts_in, with_texts_replaced
-from collectors.masking import mask_link, mask_name, mask_names
+from collectors.masking.records import texts_in, with_texts_replaced
+from collectors.masking.text import mask_link, mask_name, mask_names
+from collectors.test_ids import parts
 
 MOST_EDITS = 20  # in one cycle, since GitHub limits how fast a bot may write
 _REASON = "What an earlier flakewarden wrote there holds a secret. GitHub keeps the old text, so change that secret."

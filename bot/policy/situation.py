@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from bot.ledger import Fate, Ledger, Order, PullRecord, Remedy, Watch
-from bot.policy.cases import Case, find_cases
 from bot.policy.forge import Forge, Pull, Thread
+from bot.policy.issues.causes import Case, find_cases
+from bot.policy.issues.topics import Topics
+from bot.policy.ledger import Fate, Ledger, Order, PullRecord, Remedy, Watch
+from bot.policy.markdown import Wording
 from bot.policy.markers import Marked, watch_key
-from bot.policy.topics import Topics
-from bot.policy.wording import Wording
 from bot.quarantine.entries import Entry
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.settings.policy import PolicySettings
 from bot.skips.model import Skip
 from bot.verdicts.assessment import Assessment

@@ -13,7 +13,7 @@ import sys
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
-from .places import caller
+from .frames import caller
 from .seeding import Seeder, comparable
 
 _APART = 0x9E3779B9  # a module's numbers must not be the same as its test's

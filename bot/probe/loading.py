@@ -12,8 +12,8 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType
 from typing import Any, Callable
 
-from .instrument import instrument
-from .places import Places
+from .frames import Places
+from .measuring.instrument import instrument
 
 _MAY_COMPARE = re.compile(rb"allclose|isclose|abs(?:olute)?\s*\(")
 

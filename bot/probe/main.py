@@ -25,9 +25,9 @@ def main(orders_file: str) -> None:
     worker = Worker(orders, _report_crashes())
     if orders["runner"] == "pytest" or (orders["runner"] == "auto" and importlib.util.find_spec("pytest")):
         gc.disable()  # pytest starts a fifth sooner; its plugin turns this back on before the project is imported
-        from .pytest_runner import run
+        from .runners.pytest_runner import run
     else:
-        from .unittest_runner import run
+        from .runners.unittest_runner import run
 
         if orders["runner"] == "auto":
             worker.send("note", text=f"{sys.executable} has no pytest, so only unittest classes were looked for.")

@@ -10,8 +10,8 @@ import random
 from collections import Counter
 from typing import Any, Callable, NamedTuple
 
+from .frames import Places, caller
 from .loading import when_imported
-from .places import Places, caller
 
 _STRIDE = 1_000_003  # so that a test's seeds 0 and 1 do not trade places from one run to the next
 _NUMPY_CLASSES = ("RandomState", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from .places import Places
+from .frames import Places
 
 
 class WithheldVariables:

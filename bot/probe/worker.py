@@ -10,12 +10,12 @@ import time
 from contextlib import contextmanager, suppress
 from typing import Any, Iterator
 
-from . import assertions
-from .hypothesis_runs import HypothesisRuns
+from .frames import Places
 from .import_state import ImportState
 from .loading import Sources
-from .places import Places
-from .recorder import Recorder
+from .measuring import assertions
+from .measuring.recorder import Recorder
+from .runners.hypothesis_runs import HypothesisRuns
 from .seeding import Seeder
 from .stopping import Stopped, Stopper
 from .withheld import WithheldVariables

@@ -10,7 +10,7 @@ from bot.quarantine.commands import Command, program_name, stops_at_a_failure
 from bot.quarantine.ctest_programs import objections_to_ctests_programs
 from bot.quarantine.watching import Watched
 from bot.quarantine.witness import Testimony, WitnessedFailure
-from collectors.masking import mask_test_id
+from collectors.masking.text import mask_test_id
 from collectors.records import Failure, Outcome, Report, Signature
 from collectors.signatures import read_signature
 

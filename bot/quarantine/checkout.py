@@ -3,8 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
-from bot.files import source_files
-from bot.verdicts.identity import Parts, holder_parts, parts
+from bot.sourcecode.walk import source_files
+from collectors.test_ids import Parts, holder_parts, parts
 
 MAX_SOURCE_BYTES = 20_000_000
 

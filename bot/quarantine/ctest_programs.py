@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bot.environment import without_tokens
 from bot.quarantine.commands import read_command, runs_several_programs, stops_at_a_failure
 from bot.quarantine.watching import Watched
+from bot.support.environment import without_tokens
 
 _FAILED_PROGRAM = re.compile(rb"(?m)^\s+\d+ - (.+) \(Failed\)")
 _WHICH_TESTS = ("--test-dir", "--preset", "-C", "--build-config")

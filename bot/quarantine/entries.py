@@ -11,15 +11,15 @@ import tomlkit
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, ValidationError
 
 from bot.quarantine.sizes import differing_count, failing_column, relative_size_of, size_of, size_tells_noise_from_a_bug
-from bot.settings import Settings, explain, project_root
+from bot.settings.load import Settings, explain, project_root
 from bot.settings.section import Section
-from bot.tomltext import parse_toml, read_toml_text
-from bot.verdicts.identity import parts
+from bot.support.toml import parse_toml, read_toml_text
 from collectors.errors import UserError
-from collectors.former_fingerprints import had_fingerprint
-from collectors.masking import mask_name, mask_test_id
+from collectors.masking.text import mask_name, mask_test_id
 from collectors.records import Kind, Signature
 from collectors.signatures import HEADROOM, fingerprint, is_a_jump
+from collectors.signatures.former_fingerprints import had_fingerprint
+from collectors.test_ids import parts
 
 VERSION = 1
 HEADER = f"""\

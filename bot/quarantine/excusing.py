@@ -9,9 +9,9 @@ from bot.quarantine.entries import RENEW, Entry
 from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
 from bot.quarantine.witness import Reading, WitnessedFailure
-from bot.verdicts.identity import has_path, parts
 from collectors.records import Kind
 from collectors.signatures import shows_its_worst_error
+from collectors.test_ids import has_path, parts
 
 _NO_SIZE = "no size tells this failure from a new bug, and its entry does not say `retry = true`"
 

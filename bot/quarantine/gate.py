@@ -11,8 +11,8 @@ from bot.quarantine.entries import Entry
 from bot.quarantine.excusing import is_about, objection_to
 from bot.quarantine.rerunning import objection_after_reruns
 from bot.quarantine.watching import watch
-from bot.verdicts.identity import parts, same_test
-from collectors.masking import mask
+from collectors.masking.text import mask
+from collectors.test_ids import parts, same_test
 
 
 @dataclass(frozen=True, slots=True)

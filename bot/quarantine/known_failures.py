@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.settings import Settings
-from bot.verdicts.identity import same_test
+from bot.settings.load import Settings
 from bot.verdicts.model import State
 from collectors.errors import UserError
-from collectors.masking import mask_test_id
+from collectors.masking.text import mask_test_id
 from collectors.records import Signature
-from collectors.sources.files import expand, read_file
+from collectors.sources.local.files import expand, read_file
+from collectors.test_ids import same_test
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ def from_log(test: str, log: Path) -> KnownFailures:
 
 
 def from_history(test: str, platform: str | None, settings: Settings) -> KnownFailures:
-    from bot.history import open_history  # slow to import, and `--log` needs no database
+    from bot.history.store import open_history  # slow to import, and `--log` needs no database
     from bot.verdicts.assessment import Assessment
     from bot.verdicts.model import group_causes
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import decode_source
 
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.records import Signature
 from collectors.signatures import STACK_SEPARATOR
 

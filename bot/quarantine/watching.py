@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TextIO
 
-from bot.environment import without_tokens
 from bot.quarantine.commands import Command, read_command
 from bot.quarantine.entries import Entry
 from bot.quarantine.witness import Testimony, read_testimonies, with_witness
+from bot.support.environment import without_tokens
 from collectors.errors import UserError
 from collectors.reading import read_report
 from collectors.records import Report

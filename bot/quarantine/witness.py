@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 import bot.probe
 from bot.quarantine.entries import Entry
-from bot.verdicts.identity import parts
+from collectors.test_ids import parts
 
 _START = Path(bot.probe.__file__).parent / "witness" / "start"
 

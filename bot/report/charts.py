@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from bot.report.wording import minute, web_address
+from bot.report.filters import minute, web_address
 from bot.verdicts.model import Mark, Run, Sighting
 from collectors.records import Job
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.report import charts
-from bot.report.findings import Findings, page_id
-from bot.report.wording import Hint, argument, as_hint
+from bot.report.filters import Hint, argument, as_hint
+from bot.report.overview import Findings, page_id
 from bot.verdicts.model import Cause, Sighting, Verdict, cause_key, diagnosis_of
 from collectors.signatures import absolute_limit, error_size
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from bot.report import export
+from bot.report import csv_export
 from collectors.errors import UserError
 
 OWN_FOLDER = "flakewarden-report"
@@ -18,7 +18,7 @@ _STAMPS = {
     ".html": f"<!-- {_NOTICE} -->\n".encode(),
     ".css": f"/* {_NOTICE} */\n".encode(),
     ".js": f"/* {_NOTICE} */\n".encode(),
-    ".csv": export.START,
+    ".csv": csv_export.START,
 }
 _PAGE_FOLDERS = ("tests", "causes")
 _PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")

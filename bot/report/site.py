@@ -10,17 +10,17 @@ from typing import Any
 
 import jinja2
 
-from bot.environment import usable_cores
-from bot.history import History
-from bot.report import charts, wording
+from bot.history.store import History
+from bot.report import charts, filters
 from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
-from bot.report.findings import Findings, Row, page_id
-from bot.report.notes import Notes
-from bot.settings import Settings
-from bot.templating import environment
+from bot.report.overview import Findings, Row, page_id
+from bot.report.side_data import Notes
+from bot.settings.load import Settings
+from bot.support.environment import usable_cores
+from bot.support.formatting import counted, duration, percent
+from bot.support.parallel import in_workers
+from bot.support.templating import environment
 from bot.verdicts.model import State
-from bot.words import counted, duration, percent
-from bot.workers import in_workers
 from collectors.errors import UserError
 
 PAGES = {
@@ -45,7 +45,7 @@ _BATCH = 200  # pages whose excerpts are fetched together
 
 def report_templates(settings: Settings) -> jinja2.Environment:
     templates = environment(settings.template_overrides)
-    templates.filters.update({name: getattr(wording, name) for name in _WORDING_FILTERS.split()})
+    templates.filters.update({name: getattr(filters, name) for name in _WORDING_FILTERS.split()})
     templates.filters.update(number="{:,}".format, percent=percent, counted=counted, duration=duration, page_id=page_id)
     templates.globals.update(pages=PAGES, states=list(State), charts=charts)
     return templates

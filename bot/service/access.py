@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from flask import Request, Response
 
-from bot.service.commands import PASSWORD_VARIABLE
+from bot.service.subprocesses import PASSWORD_VARIABLE
 from collectors.errors import UserError
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")

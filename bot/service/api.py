@@ -5,10 +5,11 @@ from typing import Any, TypeVar
 
 from flask import Blueprint, Response, abort, request
 
-from bot.jsontext import to_json
 from bot.report.site import Site
 from bot.service.live import LiveReport
-from bot.verdicts.documents import (
+from bot.support.strict_json import to_json
+from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
+from bot.verdicts.views.json_views import (
     Document,
     cause_document,
     job_document,
@@ -16,7 +17,6 @@ from bot.verdicts.documents import (
     sighting_document,
     verdict_document,
 )
-from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
 
 T = TypeVar("T")
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from bot.cron import Cron
+from bot.settings.cron import Cron
 
 
 class Collection(StrEnum):

@@ -4,15 +4,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from bot.cron import Cron
-from bot.history import History
-from bot.report.findings import Findings
-from bot.report.notes import Notes, scan_skips
+from bot.history.store import History
+from bot.report.overview import Findings
+from bot.report.side_data import Notes, scan_skips
 from bot.report.site import Site, report_templates
+from bot.service.background_cache import Freshness, Kept
 from bot.service.health import Collection, Health, health
-from bot.service.kept import Freshness, Kept
 from bot.service.schedule import Clock, utc_now
-from bot.settings import Settings
+from bot.settings.cron import Cron
+from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
 
 

@@ -12,9 +12,9 @@ from zoneinfo import ZoneInfo
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.combining import OrTrigger
 
-from bot.cron import Cron
-from bot.history import History
-from bot.service.commands import Commands
+from bot.history.store import History
+from bot.service.subprocesses import Commands
+from bot.settings.cron import Cron
 from bot.settings.service import OFF, ServiceSettings
 
 Clock = Callable[[], datetime]

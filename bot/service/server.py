@@ -11,16 +11,16 @@ from pathlib import Path
 from flask import Flask
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
-from bot.collect import has_sources
-from bot.cron import Cron
-from bot.history import History
+from bot.collect.run import has_sources
+from bot.history.store import History
 from bot.service.access import Access, secret_from
-from bot.service.commands import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
 from bot.service.live import LiveReport
 from bot.service.schedule import Schedule, Task, crons_of, utc_now
+from bot.service.subprocesses import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
 from bot.service.web import create_app
 from bot.service.webhooks import MAX_BYTES, Webhooks
-from bot.settings import Settings
+from bot.settings.cron import Cron
+from bot.settings.load import Settings
 from collectors.errors import UserError
 
 log = logging.getLogger(__name__)

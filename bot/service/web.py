@@ -7,13 +7,13 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
-from bot.jsontext import plain
 from bot.report.site import POLICY
 from bot.service.access import Access
 from bot.service.api import api, json_response
 from bot.service.health import Collection
 from bot.service.live import LiveReport, NotReady
 from bot.service.webhooks import MAX_BYTES, Webhooks
+from bot.support.strict_json import plain
 from collectors.errors import UserError
 
 log = logging.getLogger(__name__)

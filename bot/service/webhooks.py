@@ -11,10 +11,10 @@ from urllib.parse import parse_qs
 
 from pydantic import BaseModel, PositiveInt
 
-from bot.history import History
-from bot.service.commands import SECRET_VARIABLE, Commands
+from bot.history.store import History
 from bot.service.schedule import NOTES
-from bot.settings import Settings
+from bot.service.subprocesses import SECRET_VARIABLE, Commands
+from bot.settings.load import Settings
 from bot.settings.service import OFF
 
 log = logging.getLogger(__name__)

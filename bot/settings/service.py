@@ -24,7 +24,7 @@ class ServiceSettings(Section):
     @field_validator("collect", "actions", "trials", "digest")
     @classmethod
     def _check_schedule(cls, expression: str) -> str:
-        from bot.cron import Cron  # APScheduler is slow to import, and most settings name no schedule
+        from bot.settings.cron import Cron  # APScheduler is slow to import, and most settings name no schedule
 
         if expression.strip().lower() == OFF:
             return OFF

@@ -11,9 +11,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bot.edits import write_atomically
-from bot.git import GitError, git
 from bot.skips.model import Skip
+from bot.sourcecode.text import write_atomically
+from bot.support.git import GitError, git
 
 CACHE = "flakewarden-skip-ages-v1.json"  # {file: {"digest": of its bytes, "lines": {line: Unix time}}}
 _HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+)")

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from bot.settings import Settings
-from bot.skips.catalog import LISTED, Catalog
+from bot.settings.load import Settings
 from bot.skips.model import Listing, Skip, Unmatched, Unread
-from bot.skips.modules import UNREADABLE
-from bot.skips.tree import Tree
+from bot.skips.project import Tree
+from bot.skips.test_index import LISTED, Catalog
+from bot.sourcecode.modules import UNREADABLE
 from collectors.errors import UserError
 
 

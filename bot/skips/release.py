@@ -1,6 +1,6 @@
 """How many clean runs it takes to lift a skip or a quarantine: one rule for `skips trial` and for the bot."""
 
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.settings.verdicts import ReleaseSettings
 from bot.trials.spread import spread_seeds
 from bot.verdicts.statistics import runs_to_rule_out

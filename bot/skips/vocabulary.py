@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.skips.model import Effect
 from collectors.errors import UserError
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.git import GitError, git
-from bot.syntax import parse
+from bot.sourcecode.python import parse
+from bot.support.git import GitError, git
 from bot.trials.selection import without_parameters
 from collectors.errors import UserError
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from bot.stress.changes import changed_files
-from bot.stress.patterns import find_patterns
+from bot.stress.diagnose import find_patterns
 from bot.stress.store import store_outcome
 from bot.stress.summary import Repeater, Stressed, summarize
 from bot.trials.local import list_tests, require_tests, run_trial
@@ -40,7 +40,7 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
         if not listed.tests:
             return Stress(listed)
     # SQLAlchemy takes long to import, and this process has little to do while the tests run.
-    loading = threading.Thread(target=import_module, args=["bot.history"])
+    loading = threading.Thread(target=import_module, args=["bot.history.store"])
     loading.start()
     budget = trial.budget and trial.budget - listed.seconds
     outcome = run_trial(
@@ -81,8 +81,8 @@ def _changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
 
 def keep(done: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
     """Stores it in the history."""
-    from bot.history import open_history
-    from bot.tolerances.headroom import headroom_rows, store_headroom
+    from bot.history.store import open_history
+    from bot.tolerances.audit.headroom import headroom_rows, store_headroom
 
     outcome = done.outcome
     if outcome.runs:

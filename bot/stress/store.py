@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from bot.git import GitError, git
-from bot.settings import project_root
-from bot.tolerances.jumps import with_jumps_marked
+from bot.settings.load import project_root
+from bot.support.git import GitError, git
+from bot.tolerances.decide.jumps import with_jumps_marked
 from bot.trials.model import Run, TrialOutcome
 from bot.trials.project import Project
 from collectors.records import Job, Origin, Outcome, Report, Result
 
 if TYPE_CHECKING:
-    from bot.history import History
+    from bot.history.store import History
 
 _EXCERPTS = 20  # for each test: later failures keep only their signature and seed
 

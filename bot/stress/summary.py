@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.stress.patterns import Finding, Pattern
-from bot.tolerances.jumps import with_jumps_marked
+from bot.stress.diagnose import Finding, Pattern
+from bot.tolerances.decide.jumps import with_jumps_marked
 from bot.trials.model import Artifact, Doubt, Reading, Run, Site, Status
 from bot.trials.spread import count_hash_seeds, count_processes
 from bot.verdicts.statistics import rate_interval

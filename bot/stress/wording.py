@@ -5,11 +5,11 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from bot.stress.patterns import Pattern
+from bot.stress.diagnose import Pattern
 from bot.stress.running import Stress
 from bot.stress.summary import EXPECTED, Cause, Nearness, Stressed
+from bot.support.formatting import counted, percent
 from bot.trials.spread import in_processes, what_is_ruled_out
-from bot.words import counted, percent
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
 

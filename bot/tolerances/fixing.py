@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.settings import Settings
-from bot.tolerances import cpp_fixing, families
-from bot.tolerances.bench import Bench, Progress, no_progress
-from bot.tolerances.estimate import Estimate
-from bot.tolerances.families import Family
-from bot.tolerances.judging import judge
-from bot.tolerances.jumps import ENOUGH_RUNS
-from bot.tolerances.marker import RaisedBefore
-from bot.tolerances.measuring import (
+from bot.settings.load import Settings
+from bot.tolerances.cpp import fixing
+from bot.tolerances.decide.decision import judge
+from bot.tolerances.decide.estimate import Estimate
+from bot.tolerances.decide.jumps import ENOUGH_RUNS
+from bot.tolerances.decide.round_numbers import roughly, spell
+from bot.tolerances.find import families
+from bot.tolerances.find.families import Family
+from bot.tolerances.measure.runs import (
     LEAST_RUNS,
     PATIENCE,
     XFAIL,
@@ -24,13 +24,14 @@ from bot.tolerances.measuring import (
     with_least_runs,
     with_seeds,
 )
+from bot.tolerances.measure.samples import Series
+from bot.tolerances.measure.session import Bench, Progress, no_progress
+from bot.tolerances.measure.verifying import NotVerified, verifier
 from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
-from bot.tolerances.numbers import roughly, spell
-from bot.tolerances.patching import apply_changes, diff_of
-from bot.tolerances.planning import plan_changes
-from bot.tolerances.routes import assertion_of
-from bot.tolerances.series import Series
-from bot.tolerances.verifying import NotVerified, verifier
+from bot.tolerances.patch.call_path import assertion_of
+from bot.tolerances.patch.comment import RaisedBefore
+from bot.tolerances.patch.edits import apply_changes, diff_of
+from bot.tolerances.patch.planning import plan_changes
 from bot.trials.project import open_project
 from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
 from collectors.errors import UserError
@@ -72,13 +73,13 @@ def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | No
     runs = request.runs or settings.tolerances.runs
     bench = Bench(project, settings, runs, request.budget, request.workers, request.timeout, on_progress or no_progress)
     if request.command:
-        return cpp_fixing.fix_by_running(bench, request.test, request.command, request.logged, request.source)
-    if request.source or any(map(cpp_fixing.is_native, request.logged)):
+        return fixing.fix_by_running(bench, request.test, request.command, request.logged, request.source)
+    if request.source or any(map(fixing.is_native, request.logged)):
         if request.broken:
             return refused(
                 request.test, Refusal(Ground.BROKEN, f"It is broken, not flaky. {request.broken}", "Look for the bug.")
             )
-        return cpp_fixing.fix_from_logs(project.folder, request.test, request.logged, settings, request.source)
+        return fixing.fix_from_logs(project.folder, request.test, request.logged, settings, request.source)
     fixer = Fixer(bench, request.test, request.platform, request.logged, patient=request.runs is None)
     proposal = fixer.fix([request.test], request.seeds)
     python = f" --python {shlex.quote(request.python)}" if request.python else ""

@@ -5,13 +5,13 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from bot.git import git
-from bot.settings import project_root
+from bot.settings.load import project_root
+from bot.support.git import git
 from bot.trials.model import Trial
 from bot.trials.project import Project, as_bytes
 from bot.trials.sandbox import Over, Sandbox, tail
 from collectors.errors import UserError
-from collectors.masking import mask
+from collectors.masking.text import mask
 
 
 def needs_checkout(trial: Trial) -> bool:

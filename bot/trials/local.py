@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from bot.environment import usable_cores
+from bot.support.environment import usable_cores
 from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project

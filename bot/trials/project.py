@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.environment import named_platform
-from bot.git import GitError, git
-from bot.settings import Settings, load_settings, project_root
+from bot.settings.load import Settings, load_settings, project_root
 from bot.settings.trials import TrialSettings
+from bot.support.environment import named_platform
+from bot.support.git import GitError, git
 from collectors.errors import UserError
 
 

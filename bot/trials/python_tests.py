@@ -9,18 +9,18 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.settings import project_root
+from bot.settings.load import project_root
+from bot.trials.batches import Schedule, Share, shares_of
 from bot.trials.model import Run, Trial, TrialOutcome
 from bot.trials.project import Project, as_bytes
 from bot.trials.runner import Batch, in_parallel
 from bot.trials.sandbox import Over, Sandbox
-from bot.trials.schedule import Schedule, Share, shares_of
 from bot.trials.selection import file_of, normalize, positions, select
 from bot.trials.spread import hash_seed_of
 from bot.trials.withheld import withheld_note
 from bot.trials.worker import Findings, Lost, Worker
 from collectors.errors import UserError
-from collectors.masking import mask
+from collectors.masking.text import mask
 
 _SECONDS_TO_HAND_OUT = 0.15  # of work at once
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bot.environment import without_secrets
 from bot.settings.trials import TrialSettings
+from bot.support.environment import without_secrets
 from collectors.errors import UserError
 
 POLL = 0.1  # seconds between looks at the clock and at a request to stop

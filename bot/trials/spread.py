@@ -8,9 +8,9 @@ import math
 import os
 from collections.abc import Iterable
 
+from bot.support.formatting import percent
 from bot.trials.model import MAX_SEED, Run
 from bot.verdicts.statistics import rate_ruled_out
-from bot.words import percent
 
 BLOCK = 1000
 

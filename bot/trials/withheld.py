@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from bot.environment import is_own_secret
+from bot.support.environment import is_own_secret
 from bot.trials.model import Artifact, Doubt, TrialOutcome
 
 

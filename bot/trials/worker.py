@@ -17,7 +17,7 @@ from bot.trials.model import Element, Fault, Frame, Reading, Rule, Run, Site, St
 from bot.trials.project import Project
 from bot.trials.sandbox import POLL, TEARDOWN_SECONDS, Over, Sandbox, death, tail
 from bot.trials.spread import pinned_hash_seed
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.records import Failure, Kind
 from collectors.signatures import read_failure
 

@@ -14,21 +14,21 @@ from functools import cached_property
 
 from pyroaring import BitMap
 
-from bot.settings import Settings
-from bot.verdicts.catalog import Catalog
-from bot.verdicts.evidence import Evidence, Platform
-from bot.verdicts.incidents.finding import Surroundings, as_one_incident, find_incidents
-from bot.verdicts.incidents.halts import find_halts
+from bot.settings.load import Settings
+from bot.verdicts.identity.catalog import Catalog
+from bot.verdicts.incidents.build import Surroundings, as_one_incident, find_incidents
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.judging import judge
-from bot.verdicts.merging import MergedJob, merge_job
+from bot.verdicts.incidents.stopped_jobs import find_halts
+from bot.verdicts.jobs.merging import MergedJob, merge_job
+from bot.verdicts.jobs.ordering import in_order_of_code, on_default
+from bot.verdicts.jobs.outages import find_mass_failures
+from bot.verdicts.jobs.platform import Evidence, Platform
+from bot.verdicts.judging.rules import judge
+from bot.verdicts.judging.run_history import Record
 from bot.verdicts.model import IDLE_AFTER, Cause, JobSummary, Mark, MassFailure, Run, State, Verdict, group_causes
-from bot.verdicts.ordering import in_order_of_code, on_default
-from bot.verdicts.outages import find_mass_failures
-from bot.verdicts.record import Record
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
-from collectors.masking import mask_test_id
+from collectors.masking.text import mask_test_id
 from collectors.records import EVERY_PLATFORM, Job, Origin
 
 RECENT, RECENT_RUNS = timedelta(days=7), 10  # what an incident costs now is counted over the longer of these

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from collectors.records import Flaw
-from collectors.runners.endings import sudden_failure
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.run import Names
+from collectors.runners.core.crashes import sudden_failure
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.session import Names
 
 _RULES = Rules(
     test=r"Running \[\d+\] '(?P<name>.*)'",

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 
 from collectors.records import Flaw, Kind, Outcome
-from collectors.runners.endings import stated_cause
-from collectors.runners.openings import BAZEL_STATUS
-from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
-from collectors.runners.run import Relation, Run
+from collectors.runners.core.crashes import stated_cause
+from collectors.runners.core.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
+from collectors.runners.core.session import Relation, Run
+from collectors.runners.registry import BAZEL_STATUS
 
 _TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
 _OUTPUT = r"={20} Test output for "

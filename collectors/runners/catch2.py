@@ -3,7 +3,7 @@
 import re
 
 from collectors.records import Failure, Flaw, Kind
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
 
 _BANNER = r"[\w.-]++ is a Catch2? v\d"
 _CLOSING = (

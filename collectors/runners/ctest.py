@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from collectors.records import Flaw, Kind, Outcome
-from collectors.runners.junit_names import join_name
-from collectors.runners.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
-from collectors.runners.run import Relation, Run
+from collectors.runners.core.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
+from collectors.runners.core.session import Relation, Run
+from collectors.runners.junit.names import join_name
 
 _VERDICT = (
     r" *+(?:\d++/(?P<planned>\d{1,9}) ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"

@@ -4,9 +4,9 @@ import re
 from itertools import compress
 
 from collectors.records import Flaw
-from collectors.runners.endings import sudden_failure
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.run import Relation
+from collectors.runners.core.crashes import sudden_failure
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.session import Relation
 
 _PLAIN_PASS = re.compile(
     r"\n\[ RUN      \] ([A-Za-z0-9_/]++)\.([A-Za-z0-9_/]++)\n\[       OK \] \1\.\2 \([0-9]++ ms\)(?![^\n])"

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 from collectors.records import Kind, Outcome
-from collectors.runners.endings import stated_cause
-from collectors.runners.junit_names import join_name
-from collectors.runners.openings import LOST_FORK, MAVEN_LEVEL, MAVEN_TIME
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.run import MOST_FAILURES
+from collectors.runners.core.crashes import stated_cause
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.session import MOST_FAILURES
+from collectors.runners.junit.names import join_name
+from collectors.runners.registry import LOST_FORK, MAVEN_LEVEL, MAVEN_TIME
 
 _MARK = rf"(?:\[?{MAVEN_TIME})?{MAVEN_LEVEL}"
 _LEVEL = rf"(?:{_MARK}|Error:  |Warning:  )?"  # the last two are from the web page of Actions

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import compress
 
 from collectors.records import Failure, Flaw, Outcome
-from collectors.runners.endings import stack_dumps, sudden_failure
-from collectors.runners.junit_names import join_name
-from collectors.runners.openings import UNITTEST_HEADING
+from collectors.runners.core.crashes import stack_dumps, sudden_failure
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.session import MOST_FAILURES
+from collectors.runners.junit.names import join_name
 from collectors.runners.pytest.names import running_test
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.run import MOST_FAILURES
+from collectors.runners.registry import UNITTEST_HEADING
 
 _SAID = r"ok|OK|FAIL|ERROR|skipped\b.*|SKIP\b.*|skip|expected failure|unexpected success|DEPRECATED|KNOWNFAIL\b.*"
 _TIMED = r"(?: \([\d.]+s\))? *+$"  # xmlrunner's

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose, is_unexpected_pass
+from collectors.signatures.dispatch import STACK_SEPARATOR, signature_of, together
+from collectors.signatures.error_sizes import error_size, shows_its_worst_error
 from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
-from collectors.signatures.patterns import compiled
-from collectors.signatures.reading import STACK_SEPARATOR, signature_of, together
-from collectors.signatures.sizes import error_size, shows_its_worst_error
-from collectors.signatures.suspicion import (
+from collectors.signatures.likely_bugs import (
     HEADROOM,
     a_suspected_bug,
     as_a_jump,
@@ -21,6 +20,7 @@ from collectors.signatures.suspicion import (
     severity,
     suspected_bugs,
 )
+from collectors.signatures.patterns import compiled
 
 __all__ = [
     "HEADROOM",

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from collectors.signatures.exception import Frame
 from collectors.signatures.patterns import compiled, search
-from collectors.signatures.raised import Frame
 
 _INSTALLED = r"(?i)(?:^|/)(?:(?:site|dist)-packages|lib(?:64)?/(?:python|pypy)[\d.]*|python[\d./]*(?:x64/)?lib)/|^<"
 # A framework's own CI runs its assertion helpers from the checkout, where no `site-packages` gives them away.

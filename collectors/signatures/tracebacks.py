@@ -3,9 +3,9 @@
 import textwrap
 from dataclasses import replace
 
+from collectors.signatures.exception import Frame, Raised
 from collectors.signatures.patterns import compiled, match, search, text_of
 from collectors.signatures.places import tidy_path
-from collectors.signatures.raised import Frame, Raised
 
 MAX_CAUSES = 5
 

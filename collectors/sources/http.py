@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from collectors.errors import UserError
-from collectors.masking import mask_link
+from collectors.masking.text import mask_link
 from collectors.sources.selection import MAX_MEGABYTES
 
 T = TypeVar("T")

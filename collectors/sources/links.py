@@ -12,13 +12,13 @@ from collectors.errors import UserError
 from collectors.platforms import without_shard
 from collectors.reading import read_report
 from collectors.records import Job, Report
-from collectors.sources.actions_runs import execution_of
+from collectors.sources.actions.api import GitHubApi
+from collectors.sources.actions.runs import execution_of
+from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import PUBLIC_API, GitHubAccess, github_access, github_api_url
-from collectors.sources.github_actions import ActionsSource
-from collectors.sources.github_api import GitHubApi
 from collectors.sources.http import Client, Gone, expected_shape, origin, shown
-from collectors.sources.jenkins import JenkinsSource
-from collectors.sources.jenkins_api import JenkinsLink, jenkins_client, parse_jenkins_link
+from collectors.sources.jenkins.api import JenkinsLink, jenkins_client, parse_jenkins_link
+from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import Selection
 from collectors.sources.source import Reading, Run
 

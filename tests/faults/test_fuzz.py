@@ -9,20 +9,20 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.cli.parse_output import describe, document
-from bot.jsontext import to_json
-from bot.settings import Settings
-from bot.skips.addition import add_skip
+from bot.cli.printing.parsed_file import describe, document
+from bot.settings.load import Settings
+from bot.skips.edit.addition import add_skip
+from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
-from bot.skips.removal import remove_skips
-from bot.tolerances.listing import list_assertions
+from bot.support.strict_json import to_json
+from bot.tolerances.audit.listing import list_assertions
 from bot.tolerances.model import Change
-from bot.tolerances.patching import apply_changes
+from bot.tolerances.patch.edits import apply_changes
 from collectors.errors import UserError
 from collectors.reading import read_text
-from collectors.sources.jenkins_api import parse_jenkins_link
+from collectors.sources.jenkins.api import parse_jenkins_link
 from collectors.sources.links import parse_actions_link
-from collectors.sources.manifest import read_manifest
+from collectors.sources.local.manifest import read_manifest
 from tests.support.fuzzing import ABSURD, damaged, samples, with_absurd_numbers
 from tests.support.logs import junit_xml
 

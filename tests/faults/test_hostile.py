@@ -7,12 +7,14 @@ import zipfile
 
 import pytest
 
-from bot import edits, tomltext
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.settings.section import Section
+from bot.sourcecode import text as edits
+from bot.support import toml
 from collectors.reading import read_text
-from collectors.runners import junit, run
-from collectors.sources import archives, files
+from collectors.runners.core import session
+from collectors.runners.junit import reader
+from collectors.sources.local import archives, files
 from tests.support import hostile
 from tests.support.logs import junit_xml, write
 from tests.support.scenes import GREEN, RED
@@ -54,9 +56,9 @@ def test_a_bomb_is_stopped_by_what_has_been_read_of_it(call, tmp_path, monkeypat
 
 
 def test_junit_xml_is_bounded_as_a_log_is(monkeypatch):
-    monkeypatch.setattr(junit, "MAX_CASES", 4)
-    monkeypatch.setattr(run, "MOST_EXPLAINED", 1)
-    monkeypatch.setattr(run, "MOST_FAILURES", 2)
+    monkeypatch.setattr(reader, "MAX_CASES", 4)
+    monkeypatch.setattr(session, "MOST_EXPLAINED", 1)
+    monkeypatch.setattr(session, "MOST_FAILURES", 2)
     assert [bool(one.failures[0].excerpt) for one in read_text(junit_xml("ab", "cd")).results] == [True, False]
     assert "failures" in read_text(junit_xml("", "abc")).problems[0].detail
     assert "test cases" in read_text(junit_xml("abcde")).problems[0].detail
@@ -78,7 +80,7 @@ def test_a_source_file_of_too_many_tokens_is_not_parsed(call, tmp_path, monkeypa
     ids=["keys", "arrays", "size"],
 )
 def test_toml_past_a_limit(call, tmp_path, monkeypatch, file, text, words):
-    monkeypatch.setattr(tomltext, "MAX_BYTES", 5000)
+    monkeypatch.setattr(toml, "MAX_BYTES", 5000)
     write(tmp_path, {file: text})
     assert words in call("quarantine", "list")
 

@@ -8,16 +8,17 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from bot import ledger
-from bot.history import open_history, schema
+from bot.history import schema
+from bot.history.store import open_history
 from bot.history.transfer import export_history, import_history
-from bot.jsontext import plain
+from bot.policy import ledger
 from bot.policy.markers import read_marked
 from bot.quarantine.entries import parse_list
-from bot.settings import Settings
+from bot.settings.load import Settings
+from bot.support.strict_json import plain
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.documents import sighting_document
 from bot.verdicts.model import cause_key
+from bot.verdicts.views.json_views import sighting_document
 from collectors.errors import UserError
 from collectors.reading import read_text
 from collectors.records import Selection

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from bot import cycle, ledger
-from bot.history import open_history
-from bot.settings import Settings
+from bot.cycle import act as cycle
+from bot.history.store import open_history
+from bot.policy import ledger
+from bot.settings.load import Settings
 from bot.trials.request import Progress, TrialResult
 from collectors.records import Job, Report
 from tests.support.timeline import NOISE, OTHER, TEST, failed

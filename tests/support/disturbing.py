@@ -7,7 +7,7 @@ import re
 import signal
 from typing import NamedTuple
 
-LATER = {"bot.policy.outcomes:TO_APPEAR": 0}  # a trial that has not shown up in CI by now never will
+LATER = {"bot.policy.trials.finish:TO_APPEAR": 0}  # a trial that has not shown up in CI by now never will
 
 
 class Asked(NamedTuple):

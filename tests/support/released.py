@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psycopg
 
-from bot import ledger
 from bot.history.transfer import import_history
+from bot.policy import ledger
 from tests.support.bot import LIST
 
 RELEASED = Path(__file__).parent.parent / "formats" / "0.1.0"

@@ -2,11 +2,11 @@
 
 from textwrap import dedent
 
-from bot.edits import write_files
-from bot.settings import Settings
-from bot.skips.addition import add_skip
+from bot.settings.load import Settings
+from bot.skips.edit.addition import add_skip
+from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
-from bot.skips.removal import remove_skips
+from bot.sourcecode.text import write_files
 
 
 class Project:

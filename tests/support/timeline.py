@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from bot.settings import Settings
+from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
 from collectors.records import Failure, Job, Kind, Outcome, Report, Result, Signature
 

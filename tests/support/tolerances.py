@@ -6,11 +6,11 @@ from textwrap import dedent
 
 import numpy as np
 
-from bot.probe.families import Comparison
-from bot.probe.measure import measure, merge
-from bot.settings import Settings
+from bot.probe.measuring.families import Comparison
+from bot.probe.measuring.measure import measure, merge
+from bot.settings.load import Settings
 from bot.tolerances.fixing import FixRequest, fix_test
-from bot.tolerances.measuring import Measurement
+from bot.tolerances.measure.runs import Measurement
 from bot.trials.model import Element, Frame, Reading, Run, Site, Status
 from collectors.records import Failure
 

@@ -26,7 +26,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 WITHOUT_PAUSES = {"collectors.sources.http:BACKOFF_SECONDS": 0, "bot.github.client:PAUSES": [0, 0]}
-_LATE_IMPORTS = ("bot.cycle.online", "bot.executors.remote", "collectors.reading", "collectors.runners.junit")
+_LATE_IMPORTS = ("bot.cycle.online", "bot.executors.choose", "collectors.reading", "collectors.runners.junit.reader")
 _LATE_LIBRARIES = ("alembic.command", "psycopg", "scipy.special", "sqlalchemy.dialects.postgresql.psycopg")
 _FILE_EVENTS = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "subprocess.Popen"}
 _OURS = ("GITHUB_", "JENKINS_", "FLAKEWARDEN_")

@@ -10,8 +10,8 @@ from itertools import zip_longest
 from types import FrameType
 from typing import Any, Dict, Iterable, Iterator
 
-from ..families import APPROX, WRAPPED, Comparison, Family
-from ..measure import measure
+from ..measuring.families import APPROX, WRAPPED, Comparison, Family
+from ..measuring.measure import measure
 
 WRONG_ANSWER = 0.1  # an error above this share of a value is no noise, unless the check itself allows as much
 

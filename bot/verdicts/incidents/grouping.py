@@ -9,11 +9,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import combinations
 from typing import NamedTuple
 
-from bot.verdicts.functions import function_of
-from bot.verdicts.identity import file_parts, holder_parts, one_ends_the_other
+from bot.verdicts.identity.functions import function_of
 from bot.verdicts.model import Onset, Sighting, State, Verdict, blames_the_machine
 from collectors.records import Job, Kind
 from collectors.signatures import is_unexpected_pass, telling_words
+from collectors.test_ids import file_parts, holder_parts, one_ends_the_other
 
 RECENT = 5  # failures, whose usual way is taken as the test's
 TOGETHER = 3  # jobs in which two flaky functions must both have failed

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from bot.verdicts.functions import function_of
+from bot.verdicts.identity.functions import function_of
 from bot.verdicts.model import JobSummary, Onset, Sighting, State, Verdict
 from collectors.records import Job
 from collectors.signatures import is_unexpected_pass

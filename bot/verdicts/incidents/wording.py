@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from bot.support.formatting import clipped, counted, short
 from bot.verdicts.incidents.model import Change, Incident
 from bot.verdicts.model import Onset, State, blames_the_machine
-from bot.words import clipped, counted, short
 from collectors.records import Kind, Signature
 from collectors.signatures import is_unexpected_pass, steady_words
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import compress
 from operator import not_
 
-from collectors.runners.endings import stack_dumps
-from collectors.runners.openings import MARKS, METER
+from collectors.runners.core.crashes import stack_dumps
+from collectors.runners.core.reader import Clip
+from collectors.runners.core.session import MOST_FAILURES, Run
 from collectors.runners.pytest.names import LONGEST_NAME, normal, split_node
-from collectors.runners.reader import Clip
-from collectors.runners.run import MOST_FAILURES, Run
+from collectors.runners.registry import MARKS, METER
 
 _SKIPS = "SKIPPED|XFAIL|XPASS|xfail"
 _SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"

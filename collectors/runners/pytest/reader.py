@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from collectors.masking import mask
+from collectors.masking.text import mask
 from collectors.records import Flaw
-from collectors.runners.openings import MARKS, METER, SUGAR_START
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.session import MOST_FAILURES, Relation
 from collectors.runners.pytest import names
 from collectors.runners.pytest.progress import Event, Progress, subtest_node
 from collectors.runners.pytest.session import Section, Session, conclude, lost_worker
-from collectors.runners.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.run import MOST_FAILURES, Relation
+from collectors.runners.registry import MARKS, METER, SUGAR_START
 
 _START = rf"=+ test session starts =+|{SUGAR_START}"
 _COUNTS = r"(?:\d{1,9} [a-z][a-z -]{1,30}(?:, \d{1,9} [a-z][a-z -]{1,30}){0,12}|no tests ran)"

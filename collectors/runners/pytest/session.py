@@ -9,10 +9,10 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from collectors.records import Failure, Flaw, Kind, Outcome, Selection
-from collectors.runners.endings import stack_dumps, stated_cause, sudden_failure
+from collectors.runners.core.crashes import stack_dumps, stated_cause, sudden_failure
+from collectors.runners.core.session import UNEXPLAINED, Budget, Relation, Run
 from collectors.runners.pytest import names
 from collectors.runners.pytest.progress import Event, Progress
-from collectors.runners.run import UNEXPLAINED, Budget, Relation, Run
 
 _LOST_WORKER = re.compile(r"crashed while running")
 _SUBTEST_LABEL = re.compile(r" (?:\[|\(\w+=|\(<subtest>)")

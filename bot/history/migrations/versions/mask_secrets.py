@@ -13,11 +13,11 @@ from alembic import op
 
 from bot.history import rows
 from bot.history.loose_files import run_of_loose_file
-from collectors.former_fingerprints import with_former_fingerprint
-from collectors.masked_records import masked_document, masked_signature, texts_in, with_texts_replaced
-from collectors.masking import MASK, mask, mask_link, mask_name, mask_names
+from collectors.masking.records import masked_document, masked_signature, texts_in, with_texts_replaced
+from collectors.masking.text import MASK, mask, mask_link, mask_name, mask_names
 from collectors.records import LOOSE_RUN
 from collectors.signatures import fingerprint
+from collectors.signatures.former_fingerprints import with_former_fingerprint
 
 revision = "0003"
 down_revision = "0002"

@@ -1,0 +1,79 @@
+"""What `show` prints of an incident."""
+
+from bot.cli.printing.console import print_json, say, say_indented
+from bot.cli.printing.failures import print_excerpt
+from bot.cli.printing.verdicts import job_in_words, rate_in_words
+from bot.history.store import History
+from bot.support.formatting import counted
+from bot.verdicts.assessment import Assessment
+from bot.verdicts.incidents.model import Incident
+from bot.verdicts.incidents.repeat_command import command_to_repeat
+from bot.verdicts.incidents.wording import cost_in_words, since_in_words
+from bot.verdicts.model import Sighting
+from bot.verdicts.views.json_views import Document, incident_document, job_document, sighting_document, verdict_document
+from collectors.signatures import diagnose
+
+FUNCTIONS_SHOWN = 20
+
+
+def show_incident(incident: Incident, assessment: Assessment, history: History, as_json: bool) -> None:
+    failures = {"first_failure": incident.first_failure, "example": incident.example}
+    excerpts = history.excerpts(one.result_id for one in failures.values() if one)
+    if as_json:
+        document = incident_document(incident) | {"rows": map(verdict_document, incident.verdicts)}
+        document["first_job"] = job_document(incident.first_job) | {
+            "files": assessment.summary_of(incident.first_job).files
+        }
+        print_json(document | {name: one and _failure_document(one, excerpts) for name, one in failures.items()})
+        return
+    say(f"{incident.id}  {incident.state}  {incident.title}")
+    say(f"    On {', '.join(incident.platforms)}, {since_in_words(incident)}.")
+    say(f"    Since {assessment.recent_since:%Y-%m-%d}: {cost_in_words(incident)}.")
+    say(f"    Next: {incident.next_step}")
+    if incident.example:
+        say(f"    Repeat it: {command_to_repeat(incident)}")
+    _print_jobs(incident, assessment)
+    _print_members(incident)
+    if first := incident.first_failure:
+        _print_failure("First failure", first, excerpts)
+    if (example := incident.example) and first and example.fingerprint != first.fingerprint:
+        _print_failure("It now fails like this", example, excerpts)
+
+
+def _failure_document(sighting: Sighting, excerpts: dict[int, str]) -> Document:
+    return sighting_document(sighting) | {"test": sighting.test, "excerpt": excerpts.get(sighting.result_id, "")}
+
+
+def _print_jobs(incident: Incident, assessment: Assessment) -> None:
+    say()
+    if incident.onset and incident.onset.last_good:
+        say(f"Last good      {job_in_words(assessment.summary_of(incident.onset.last_good))}")
+    say(f"First failure  {job_in_words(assessment.summary_of(incident.first_job))}")
+    say(f"Newest         {job_in_words(assessment.summary_of(incident.newest_job))}")
+    if incident.changed:
+        say("\nChanged in the environment" if incident.onset else "\nIn jobs that pass -> in jobs that fail")
+    for change in incident.changed:
+        say(f"    {change}")
+
+
+def _print_members(incident: Incident) -> None:
+    for halt in incident.halts:
+        job = halt.jobs[-1].job
+        say(f"\n{job.name or job.platform}: {counted(len(halt.jobs), 'job')} in a row did not finish.")
+        say_indented(halt.problem)
+    functions = incident.functions
+    if functions:
+        say(f"\n{counted(len(incident.tests), 'test')}")
+    for function, verdicts in list(functions.items())[:FUNCTIONS_SHOWN]:
+        cases = len({verdict.test for verdict in verdicts})
+        name = verdicts[0].test if cases == 1 else f"{function} ({cases:,} cases)"
+        say(f"    {name}  failed {'up to ' if len(verdicts) > 1 else ''}{rate_in_words(verdicts[0])[0]}")
+    if len(functions) > FUNCTIONS_SHOWN:
+        say(f"    ... and {counted(len(functions) - FUNCTIONS_SHOWN, 'more function')}: --json lists them all")
+
+
+def _print_failure(heading: str, sighting: Sighting, excerpts: dict[int, str]) -> None:
+    say(f"\n{heading}: {sighting.test}")
+    if diagnosis := diagnose(sighting.signature):
+        say_indented(diagnosis.text)
+    print_excerpt(sighting.signature, excerpts.get(sighting.result_id, ""))

@@ -1,0 +1,34 @@
+"""The wording that `status` and `show` share."""
+
+from bot.support.formatting import percent, short
+from bot.verdicts.model import JobSummary, State, Verdict
+from collectors.signatures import error_size
+
+
+def reason_in_words(verdict: Verdict) -> str:
+    """A rare NaN is flaky too, and must not read like the noise around it."""
+    if verdict.state is not State.FLAKY or not (bug := verdict.suspected_bug()):
+        return verdict.reason
+    size = error_size(bug)
+    what = f"an error of {size:.2g}" if size else f"kind: {bug.kind}"
+    return f"{verdict.reason} A recent failure looks like a real bug ({what})."
+
+
+def rate_in_words(verdict: Verdict) -> tuple[str, str]:
+    """Its failures out of its runs, and its rate. A dash stands for what is not known."""
+    if verdict.rate is not None and verdict.interval is not None:
+        low, high = map(percent, verdict.interval)
+        return f"{verdict.failures}/{verdict.runs}", f"{percent(verdict.rate)} ({low} to {high})"
+    if verdict.failures:
+        return f"{verdict.failures}/?", "-"
+    return (f"{verdict.trial_failures}/{verdict.trial_runs} in trials" if verdict.trial_runs else "-"), "-"
+
+
+def job_in_words(summary: JobSummary) -> str:
+    """When it ran, on what code, and where its log is."""
+    job = summary.job
+    return f"{job.time:%Y-%m-%d %H:%M}  {short(job.commit)}  {log_of(summary)}"
+
+
+def log_of(summary: JobSummary) -> str:
+    return summary.job.url or ", ".join(summary.files[:3]) or f"run {summary.job.run}"

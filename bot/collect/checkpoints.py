@@ -1,0 +1,138 @@
+"""What earlier collections did, kept in the history so that nothing is fetched twice."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from bot.history.store import History
+from bot.settings.load import Settings
+from collectors.masking.text import mask_name
+from collectors.records import EVERY_PLATFORM, Job
+from collectors.sources.actions.api import GitHubApi
+from collectors.sources.actions.listing import Listing
+from collectors.sources.source import Reading, Run, Step
+
+VERSION = 1
+LOG_DAYS = 90  # for which GitHub keeps logs, unless it is told otherwise
+_CHOICES = {"jobs", "branches", "pull_requests", "artifacts", "max_megabytes"}
+
+
+@dataclass
+class RunNote:
+    choices: str  # a digest of the settings that decide what is read of a run
+    time: float  # the run's, in seconds since 1970
+    complete: int = 0  # the attempt up to which nothing is left to do
+    failures: int = 0  # collections that could not finish it
+    read: list[str] = field(default_factory=list)  # keys of steps
+    passed_over: list[str] = field(default_factory=list)  # steps that gave nothing, but may under other settings
+    learnt: dict[str, Any] = field(default_factory=dict)  # see `Run.learnt`
+
+
+class Memory:
+    def __init__(self, history: History, settings: Settings, source: str, since: datetime, only: str | None = None):
+        self._history, self._kind = history, f"collected {source.lower()}"
+        self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
+        stored = {only: history.note(self._kind, only)} if only else history.notes(self._kind)
+        self._notes = {run: self._current(note) for run, note in stored.items() if _is_current(note)}
+        states = history.job_states(since)
+        # Not by platform: the settings may have renamed it since, and it is still the same job.
+        self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in states.items()}
+        self._run_gaps = _run_gaps(states, since)
+        self._kept = timedelta(days=settings.keep_days or LOG_DAYS)
+
+    def note(self, run: Run) -> RunNote:
+        return self._notes.setdefault(run.job.run, RunNote(self._choices, run.job.time.timestamp()))
+
+    def left_to_do(self, run: Run, steps: list[Step]) -> list[Step]:
+        note = self.note(run)
+        left = [step for step in steps if step.key not in note.read and step.key not in note.passed_over]
+        if note.read or note.failures or not all(step.job for step in left):
+            return left
+        # A pasted link or a killed collection has stored some jobs, and no step needs to learn from their logs.
+        return [step for step in left if step.job and not self._is_stored(step.job)]
+
+    def _is_stored(self, job: Job) -> bool:
+        stored = self._jobs.get(_identity(job))
+        return bool(stored and stored[1] is None)
+
+    def as_stored(self, job: Job) -> Job:
+        if not (stored := self._jobs.get(_identity(job))):
+            return job
+        platform, gap = stored
+        # What its log said of the code stands, when an artifact comes in a later collection.
+        return replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
+
+    def store(self, reading: Reading) -> int:
+        job = self.as_stored(reading.job)
+        if reading.gap:
+            self._history.add_gap(job, reading.gap)
+            return 0
+        return self._history.add(job, reading.reports, reading.workflow)
+
+    def open_gap(self, run: Run) -> None:
+        if not self._run_gaps[run.job.run]:
+            self._history.add_gap(run.job, "not read yet" if run.finished else "still running")
+            self._run_gaps[run.job.run].append(run.job)
+
+    def close_gap(self, run: Run) -> None:
+        for gap in self._run_gaps.pop(run.job.run, ()):
+            self._history.drop_gap(gap)
+
+    def save(self, run: Run) -> None:
+        self._history.put_note(self._kind, run.job.run, {"version": VERSION, **asdict(self.note(run))})
+
+    def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
+        """Runs that were deleted, skipped or are no longer chosen leave no gap; those that aged out do."""
+        for run, gaps in _run_gaps(self._history.job_states(since), since).items():
+            for gap in gaps if is_gone(run) else ():
+                self._history.drop_gap(gap)
+        oldest = min(since, datetime.now(UTC) - self._kept).timestamp()
+        for run, note in self._notes.items():
+            if note.time < oldest and is_gone(run):
+                self._history.drop_note(self._kind, run)
+
+    def _current(self, stored: dict[str, Any]) -> RunNote:
+        note = RunNote(**{key: value for key, value in stored.items() if key != "version"})
+        if note.choices == self._choices:
+            return note
+        return RunNote(self._choices, note.time, read=note.read, learnt=note.learnt)
+
+
+def _identity(job: Job) -> tuple[str, int, str]:
+    return job.run, job.attempt, mask_name(job.name)
+
+
+def _is_current(note: Any) -> bool:
+    """A note of another version only costs some downloads: adding a job twice changes nothing."""
+    return bool(note) and note.get("version") == VERSION
+
+
+def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:
+    gaps = defaultdict(list)
+    for run, attempt, platform, name in keys:
+        if platform == EVERY_PLATFORM:
+            gaps[run].append(Job(run, since, attempt, platform, name))
+    return gaps
+
+
+def load_listing(history: History, api: GitHubApi) -> Listing:
+    notes = {key: note for key, note in history.notes(_listing_kind(api)).items() if _is_current(note)}
+    return Listing(api, notes.pop("cuts", {}).get("cuts"), notes)
+
+
+def save_listing(history: History, listing: Listing, before: dict[str, Any]) -> None:
+    kind = _listing_kind(listing.api)
+    for key in before.keys() - listing.pages.keys():
+        history.drop_note(kind, key)
+    for key, page in listing.pages.items():
+        if page is not before.get(key):
+            history.put_note(kind, key, {"version": VERSION, **page})
+    if listing.cuts or before:
+        history.put_note(kind, "cuts", {"version": VERSION, "cuts": listing.cuts})
+
+
+def _listing_kind(api: GitHubApi) -> str:
+    return f"listed {api.repository.lower()}"

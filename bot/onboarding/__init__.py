@@ -1,0 +1,1 @@
+"""The first commands that a new user runs: `demo`, `init` and `doctor`."""

@@ -1,0 +1,1 @@
+"""One issue for each incident. Start at `plan.py`."""

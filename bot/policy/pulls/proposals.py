@@ -1,0 +1,38 @@
+"""A pull request that the evidence calls for, whether or not it is open yet."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from bot.policy.ledger import Remedy, Watch
+from bot.policy.situation import Files
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    title: str
+    text: str
+    files: Files
+    watches: Mapping[str, Watch]  # of what it really covers
+    tests: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    remedy: Remedy
+    key: str
+    name: str  # for its branch
+    about: tuple[str, ...]
+    platform: str | None
+    reason: str
+    # Takes the day on which it was first proposed. Only called if need be, since it reads and edits files.
+    draft: Callable[[date], Draft]
+    asked: bool = False  # by a person, so no daily cap holds it back
+
+
+@dataclass(frozen=True, slots=True)
+class Proposals:
+    wanted: list[Proposal] = field(default_factory=list)
+    # Why a remedy no longer suits a watch. Having no evidence is no such reason: the history may have been lost.
+    obsolete: dict[tuple[Remedy, str], str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Which trials the bot starts, and what it makes of those that have finished."""

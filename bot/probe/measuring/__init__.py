@@ -1,0 +1,1 @@
+"""Recording how near each approximate assertion came to failing."""

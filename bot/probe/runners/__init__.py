@@ -1,0 +1,1 @@
+"""Running tests again and again under pytest or unittest."""

@@ -1,0 +1,137 @@
+"""What the report shows beside the verdicts: skips, the quarantine list, headroom, and the bot's record."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bot.history.store import History
+from bot.quarantine.entries import Entry, list_path, load_list, parse_list
+from bot.report.filters import moment
+from bot.settings.load import Settings
+from bot.skips.model import ELSEWHERE, Listing, Unread
+from bot.support.strict_json import plain
+from collectors.errors import UserError
+from collectors.masking.records import masked_document
+from collectors.masking.text import mask_name
+from collectors.test_ids import parts, same_test
+
+Note = dict[str, Any]
+
+_VERSION = 1
+_UNKNOWN_AGE = datetime.max.replace(tzinfo=UTC)
+
+
+def scan_skips(root: Path, settings: Settings) -> Note | None:
+    """The checkout's skips, as `skips list --age` stores them. Outside a repository, `root` could be any folder."""
+    if not (root / ".git").exists():
+        return None
+    from bot.skips.ages import with_ages  # late: they load the parsers of Python and C++
+    from bot.skips.listing import find_skips
+
+    try:
+        listing = find_skips(root, settings)
+        skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
+    except UserError as error:  # such as git refusing another user's checkout
+        listing, skips = Listing(unread=(Unread(".", str(error)),)), []
+    return {"time": datetime.now(UTC).isoformat(), **masked_document(plain({"skips": skips, "unread": listing.unread}))}
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Each part is read when a page first asks for it."""
+
+    history: History
+    settings: Settings
+    root: Path
+    scanned_skips: Note | None = None
+
+    @cached_property
+    def _quarantine(self) -> tuple[list[Entry], str | None]:
+        try:
+            entries = self._newest_quarantine_list()
+        except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
+            return [], mask_name(str(error)).replace(f"{self.root}/", "")
+        return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
+
+    def _newest_quarantine_list(self) -> list[Entry]:
+        """A server's checkout may be old, or missing. The bot keeps a copy of the list on the default branch."""
+        path, copy = list_path(self.settings, self.root), self._note("ledger", "quarantine")
+        if copy and (not path.exists() or moment(copy["time"]).timestamp() > path.stat().st_mtime):
+            return parse_list(copy["text"], self.settings.quarantine_file)
+        return load_list(self.settings, self.root)
+
+    @property
+    def quarantine(self) -> list[Entry]:
+        """Oldest first."""
+        return self._quarantine[0]
+
+    @property
+    def quarantine_error(self) -> str | None:
+        return self._quarantine[1]
+
+    @cached_property
+    def _quarantine_by_name(self) -> dict[str, list[Entry]]:
+        by_name = defaultdict(list)
+        for entry in self.quarantine:
+            by_name[parts(entry.test)[-1]].append(entry)
+        return dict(by_name)
+
+    def quarantine_of(self, test: str) -> list[Entry]:
+        namesakes = self._quarantine_by_name.get(parts(test)[-1], ()) if self.quarantine else ()
+        return [entry for entry in namesakes if same_test(entry.test, test)]
+
+    @cached_property
+    def skip_listing(self) -> Note | None:
+        return self.scanned_skips or self._note("skips", "listing")
+
+    @cached_property
+    def skips(self) -> list[Note]:
+        """Oldest first, each with the newest of its trials on each platform."""
+        trials = defaultdict(list)
+        for trial in self._current("skip-trial"):
+            trials[trial["key"]].append(trial)
+        listed = self.skip_listing["skips"] if self.skip_listing else []
+        skips = [skip | {"trials": trials[skip["key"]]} for skip in listed if skip["platform"] != ELSEWHERE]
+        return sorted(skips, key=lambda skip: moment(skip["since"] or _UNKNOWN_AGE))
+
+    @cached_property
+    def skips_that_can_go(self) -> list[Note]:
+        return [skip for skip in self.skips if {trial["decision"] for trial in skip["trials"]} == {"remove"}]
+
+    @cached_property
+    def headroom(self) -> list[Note]:
+        """The least headroom first."""
+        return sorted(self._current("headroom"), key=lambda row: -float(row["used"] or 0))
+
+    @cached_property
+    def actions(self) -> list[Note]:
+        """Newest first."""
+        return list(reversed(self.history.note("ledger", "actions") or []))
+
+    @cached_property
+    def actions_by_test(self) -> dict[str, list[Note]]:
+        by_test = defaultdict(list)
+        for action in self.actions:
+            for test in action["tests"]:
+                by_test[test].append(action)
+        return dict(by_test)
+
+    @cached_property
+    def issues(self) -> dict[str, Note]:
+        """By test."""
+        return self.history.note("ledger", "issues") or {}
+
+    @cached_property
+    def collection(self) -> Note | None:
+        """How the last `collect` went."""
+        return self._note("collect", "last")
+
+    def _note(self, kind: str, key: str) -> Note | None:
+        note: Note | None = self.history.note(kind, key)
+        return note if note and note.get("version") == _VERSION else None
+
+    def _current(self, kind: str) -> list[Note]:
+        return [note for note in self.history.notes(kind).values() if note.get("version") == _VERSION]

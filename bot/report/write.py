@@ -1,0 +1,39 @@
+"""The web report: written to a folder here, and served live by `bot.service` from the same templates."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.settings.load import Settings, project_root
+
+if TYPE_CHECKING:
+    from bot.history.store import History
+    from bot.verdicts.assessment import Assessment
+
+
+def write_report(
+    history: "History",
+    settings: Settings,
+    out: Path,
+    *,
+    root: Path | None = None,
+    scan: bool = True,
+    assessment: "Assessment | None" = None,
+    now: datetime | None = None,
+    on_file: Callable[[], None] = lambda: None,
+) -> Path:
+    """Gives the front page. `root` is the project's folder, and `scan` says whether to read the skips in its source."""
+    # Late: `--help` lists every command, and need not load pandas.
+    from bot.report.folder import write_files
+    from bot.report.overview import Findings
+    from bot.report.side_data import Notes, scan_skips
+    from bot.report.site import Site, report_templates
+    from bot.verdicts.assessment import Assessment
+
+    root = project_root(root)
+    notes = Notes(history, settings, root, scan_skips(root, settings) if scan else None)
+    findings = Findings(assessment or Assessment(history.snapshot(), settings))
+    site = Site(findings, notes, history, report_templates(settings), now or datetime.now(UTC))
+    write_files(out, site.names(), site.files(), on_file)
+    return out / "index.html"

@@ -1,0 +1,1 @@
+"""Finding skips: one module for each way in which projects write them."""

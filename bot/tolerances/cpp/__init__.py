@@ -1,0 +1,1 @@
+"""Tolerances in C++, where only what the failures printed is known."""

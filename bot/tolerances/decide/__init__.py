@@ -1,0 +1,1 @@
+"""From measured errors to a tolerance or a refusal, by pure functions. Start at `decision.py`."""

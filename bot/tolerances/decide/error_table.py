@@ -1,0 +1,247 @@
+"""The elements that the probe sampled at one assertion, as arrays with a row for each run. Pure."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.probe.measuring.elements import unpack
+from bot.tolerances.decide.precision import (
+    FEW_ROUNDINGS,
+    HALF,
+    MOST_DOUBLE_ROUNDINGS,
+    MOST_ROUNDINGS,
+    SINGLE,
+    Numbers,
+    Sizes,
+    grid_step,
+    narrow_format,
+)
+from bot.tolerances.measure.samples import Sample, Series
+from bot.tolerances.model import Knob
+
+_FOLLOWS = 10  # times the error's scatter: a side that varies less from run to run does not follow the inputs
+_FOLLOWS_CLOSELY = 100
+_COARSEST_ROUNDING = 2.0**-7  # that of bfloat16
+_MOST_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what a narrower format leaves behind
+_EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole numbers do, was never rounded
+_LEAST_SAMPLE = 30
+_STEADY = 0.15  # of the scatter of a sample's mean
+_SHARED = 0.6  # of one side's scatter; that of the difference of two independent sides is larger than either's
+_BY_CHANCE = 4  # standard errors of a correlation
+_SMALLEST = float(np.finfo(float).tiny)
+
+
+@dataclass(frozen=True)
+class ErrorTable:
+    """Column 0 is the peak: the element with the run's largest error. Each other column is one place in the result."""
+
+    samples: tuple[Sample, ...]
+    actual: Numbers
+    desired: Numbers
+    present: NDArray[np.bool_]  # False where a run's result had fewer elements
+    knob: Knob  # whether errors are absolute or relative
+    total: int  # elements in a usual result
+    dtype: str  # that the values were rounded to, which is narrower than their own if they were cast up
+    eps: float
+
+    @cached_property
+    def differences(self) -> Numbers:
+        return self.actual - self.desired
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return np.abs(self.desired)
+
+    @cached_property
+    def errors(self) -> Numbers:
+        """With their signs, and in roundings."""
+        return self.differences / self.roundings
+
+    @cached_property
+    def peaks(self) -> Sizes:
+        return np.abs(self.errors[:, 0])
+
+    @cached_property
+    def centred(self) -> Numbers:
+        """The errors, less the lean that is common to them all."""
+        errors = self.differences if self.is_sampling else self.errors
+        centred: Numbers = errors - errors[:, 1:][self.present[:, 1:]].mean()
+        return centred
+
+    @cached_property
+    def typical(self) -> float:
+        """The size of a usual expected value. Where they are all 0, that of the inputs, and at least 1."""
+        for sizes in (self.sizes[:, 1:], self.sizes):
+            if sizes.any():
+                return float(np.median(sizes[sizes > 0]))
+        return max(self.input_scale, 1.0)
+
+    @cached_property
+    def input_scale(self) -> float:
+        return max(sample.reading.input_scale for sample in self.samples)
+
+    @cached_property
+    def place_sizes(self) -> Sizes:
+        """The usual size of each column's expected value."""
+        sizes: Sizes = np.median(self.sizes, axis=0)
+        return sizes
+
+    @cached_property
+    def roundings(self) -> Sizes:
+        """The size of one rounding of each element."""
+        if self.knob == "rtol":
+            magnitudes = np.where(self.sizes > 0, self.sizes, self.typical)
+        else:
+            # A value near zero is mostly a difference of ordinary ones, and has their rounding.
+            of_run = np.median(self.sizes[:, 1:], axis=1, keepdims=True)
+            magnitudes = np.maximum(np.maximum(self.sizes, of_run), np.maximum(self.place_sizes, self.typical))
+        return self.rounding_of(magnitudes)
+
+    def rounding_of(self, magnitudes: Sizes) -> Sizes:
+        return np.maximum(self.eps * magnitudes, max(self._cancellation, _SMALLEST))
+
+    @cached_property
+    def input_length(self) -> int:
+        return max(sample.reading.input_length for sample in self.samples)
+
+    @cached_property
+    def growth(self) -> float:
+        """The roundings that a long sum of the test's inputs, or a small difference of them, could come to."""
+        return max(math.sqrt(self.input_length), 4 * self.input_scale / self.typical)
+
+    @cached_property
+    def explained(self) -> float:
+        """The most roundings that a usual run's largest error may have."""
+        if self.eps < SINGLE:
+            return MOST_DOUBLE_ROUNDINGS
+        return min(max(FEW_ROUNDINGS, self.growth), MOST_ROUNDINGS)
+
+    @cached_property
+    def passing_by_size(self) -> tuple[Sizes, Sizes]:
+        """The sizes and absolute errors of the inexact elements of the runs that passed, from the smallest value up."""
+        passed = np.array([[not sample.failed] for sample in self.samples])
+        chosen = passed & (self.differences != 0)
+        order = np.argsort(self.sizes[chosen])
+        return self.sizes[chosen][order], np.abs(self.differences[chosen])[order]
+
+    @cached_property
+    def in_a_loop(self) -> bool:
+        return any(sample.reading.calls > 1 for sample in self.samples)
+
+    @cached_property
+    def is_against_zero(self) -> bool:
+        return not self.sizes.any()
+
+    @cached_property
+    def follows_inputs(self) -> bool:
+        """Whether the two sides move together from run to run, by much more than they differ."""
+        movement = min(_movement(self.actual).mean(), _movement(self.desired).mean())
+        # The mean of many samples follows a parameter that is drawn anew in each run, up to the root of their number.
+        times = min(max(_FOLLOWS, 3 * math.sqrt(self.input_length)), _FOLLOWS_CLOSELY)
+        scatter = _movement(self.differences).mean()
+        is_coarse = scatter > _COARSEST_ROUNDING * self.typical and self.eps <= SINGLE
+        return bool(movement > (times if is_coarse else _FOLLOWS) * scatter)
+
+    @cached_property
+    def is_sampling(self) -> bool:
+        """Whether the errors are a statistic's scatter: too large for rounding, and all that the values vary by."""
+        if self.follows_inputs or self._are_statistics_of_one_sample:
+            return False
+        scale = float(np.median(self.sizes.max(axis=1))) or self.typical
+        scatter = _movement(self.differences).max() / scale
+        # Less than this is what a step through a narrower format would cause.
+        least = HALF / 2 if self.eps == SINGLE else MOST_ROUNDINGS * max(self.eps, SINGLE)
+        return bool(scatter > least) and not self._is_too_steady_for_a_statistic
+
+    @cached_property
+    def _are_statistics_of_one_sample(self) -> bool:
+        """Two ways to work out one number from the same data should agree exactly, however random the data is.
+
+        They move together, which independent samples do not. A drawn parameter would move them more than they differ.
+        """
+        actual, desired, difference = (_movement(side).mean() for side in (self.actual, self.desired, self.differences))
+        if not actual or not desired or difference < _SHARED * desired:
+            return False
+        correlation = (actual**2 + desired**2 - difference**2) / (2 * actual * desired)
+        return bool(correlation > _BY_CHANCE / math.sqrt(len(self.samples)))
+
+    @cached_property
+    def _is_too_steady_for_a_statistic(self) -> bool:
+        """A statistic of n values scatters by about 1 / root n. An exact law with one term wrong is off by 1 / n."""
+        reading = max((sample.reading for sample in self.samples), key=lambda reading: reading.sample_size)
+        scatter = _movement(self.differences).max()
+        if reading.sample_size and scatter < _SHARED * _movement(self.desired).max():
+            # Both sides come from the same draw. Only a parameter that the sample was drawn with may do so.
+            return bool(scatter < _SHARED * reading.sample_spread / math.sqrt(reading.sample_size))
+        if reading.sample_size < _LEAST_SAMPLE:
+            return False  # the test does not hold its sample
+        # The statistic may have the sample's unit, or another.
+        unit = min(reading.sample_spread, float(np.median(self.sizes.max(axis=1))) or 1.0)
+        return bool(scatter < _STEADY * unit / math.sqrt(reading.sample_size))
+
+    @cached_property
+    def _cancellation(self) -> float:
+        """One rounding of the larger numbers that the values are the difference of, or 0."""
+        differing = self.differences != 0
+        share = 0.3 if self.is_against_zero else 0.9  # a residual is nothing but a few steps of several grids
+        steps = [grid_step(side[differing], share) for side in (self.actual, self.desired)]
+        usual_error = np.median(np.abs(self.differences[:, 0]))
+        # A formula that loses more digits than a long sum does is unstable, which is a bug.
+        roundings = _MOST_CANCELLED if self.eps < SINGLE else MOST_ROUNDINGS
+        most = np.inf if self.is_against_zero else roundings * self.eps * self.typical
+        return max((step for step in steps if step <= min(most, _EXACT * usual_error)), default=0.0)
+
+
+def table_of(series: Series, knob: Knob, worst_call_by: Knob | None = None) -> ErrorTable | None:
+    """None if the readings have no elements. Of a loop's calls, it takes the one with the largest error."""
+    samples = tuple(sample for sample in series.fair_samples if sample.reading.elements)
+    if not samples:
+        return None
+    call = 0 if (worst_call_by or knob) == "atol" else -1
+    rows = [unpack(sample.reading.elements[call]) for sample in samples]
+    peak = 0 if knob == "atol" else 1
+    actual = _padded([[row.actual[peak], *row.actual[2:]] for row in rows])
+    desired = _padded([[row.desired[peak], *row.desired[2:]] for row in rows])
+    present = np.arange(actual.shape[1]) < np.array([[len(row.actual) - 1] for row in rows])
+    if not _movement(actual).any() and _movement(desired).any():
+        actual, desired = desired, actual  # as in `assertAlmostEqual(0, residual)`
+    if series.varying:
+        actual, desired = _at_one_scale(actual, desired)
+    dtype, eps = _coarsest_format(series, actual, desired)
+    total = int(np.median([row.total for row in rows]))
+    return ErrorTable(samples, actual, desired, present, knob, total, dtype, eps)
+
+
+def _coarsest_format(series: Series, actual: Numbers, desired: Numbers) -> tuple[str, float]:
+    dtype, eps = series.first.dtype, series.first.eps
+    largest_error = np.abs(actual - desired).max()
+    input_bits = max(sample.reading.input_bits for sample in series.samples)
+    for side in (actual, desired):
+        narrow = narrow_format(side)
+        if not narrow or narrow.eps <= eps or grid_step(side) > _EXACT * largest_error:
+            continue
+        if narrow.eps >= HALF and input_bits > narrow.bits:
+            continue  # nobody gave it half precision to work on, so it has lost the rest on the way
+        dtype, eps = narrow.name, narrow.eps
+    return dtype, eps
+
+
+def _movement(values: Numbers) -> Sizes:
+    """The standard deviation of each place over the runs, which is exactly 0 for one that never changes."""
+    deviations: Sizes = (values[:, 1:] - values[0, 1:]).std(axis=0)
+    return deviations
+
+
+def _at_one_scale(actual: Numbers, desired: Numbers) -> tuple[Numbers, Numbers]:
+    """Each run's values times a power of two, which changes none of their digits."""
+    _, exponents = np.frexp(np.abs(desired).max(axis=1, keepdims=True))
+    factors = np.ldexp(1.0, int(np.median(exponents)) - exponents)
+    return actual * factors, desired * factors
+
+
+def _padded(rows: list[list[complex]]) -> Numbers:
+    width = max(map(len, rows))
+    return np.array([row + [0.0] * (width - len(row)) for row in rows])

@@ -1,0 +1,1 @@
+"""Finding approximate assertions in Python source."""

@@ -1,0 +1,1 @@
+"""Running a test under the probe, before a patch and with it."""

@@ -1,0 +1,84 @@
+"""Verdicts as the JSON that `status`, `show` and the API give."""
+
+from typing import Any
+
+from bot.support.strict_json import plain
+from bot.verdicts.incidents.model import Incident
+from bot.verdicts.model import Cause, JobSummary, Sighting, Verdict, diagnosis_of
+from collectors.records import Job, Signature
+
+Document = dict[str, Any]
+
+
+def verdict_document(verdict: Verdict) -> Document:
+    return {
+        "test": verdict.test,
+        "platform": verdict.platform,
+        "verdict": verdict.state,
+        "basis": verdict.basis,
+        "runs": verdict.runs,
+        "failures": verdict.failures,
+        "rate": verdict.rate,
+        "interval": verdict.interval,
+        "implied_passes": verdict.implied,
+        "trial_runs": verdict.trial_runs,
+        "trial_failures": verdict.trial_failures,
+        "first_bad_commit": verdict.first_bad_commit,
+        "failing_since": verdict.onset and verdict.onset.first_bad.commit,
+        "last_failure": verdict.last_failure,
+        "reason": verdict.reason,
+    }
+
+
+def incident_document(incident: Incident) -> Document:
+    onset = incident.onset
+    return {
+        "id": incident.id,
+        "title": incident.title,
+        "verdict": incident.state,
+        "tests": incident.tests,
+        "platforms": incident.platforms,
+        "since": incident.first_job.time,
+        "last_good_commit": onset.last_good.commit if onset and onset.last_good else None,
+        "first_bad_commit": onset.first_bad.commit if onset else None,
+        "unread_between": onset.unread if onset else None,
+        "changed": [{"name": one.name, "before": one.before, "after": one.after} for one in incident.changed],
+        "red_jobs": incident.cost.red_jobs,
+        "blocked_pull_requests": incident.cost.blocked_pulls,
+        "first_log": incident.first_job.url,
+        "next_step": incident.next_step,
+    }
+
+
+def job_document(job: Job) -> Document:
+    names = ("run", "attempt", "platform", "time", "commit", "branch", "pr", "fork", "origin", "url")
+    return {name: getattr(job, name) for name in names} | {"job": job.name}
+
+
+def outage_document(summary: JobSummary) -> Document:
+    return job_document(summary.job) | {"passed": summary.passed, "failed": summary.failed}
+
+
+def sighting_document(sighting: Sighting) -> Document:
+    return job_document(sighting.job) | {
+        "failures": sighting.failures,
+        "passes": sighting.passes,
+        "seeds": sighting.seeds,
+        "excuse": sighting.excuse,
+        "signature": _known(sighting.signature),
+    }
+
+
+def cause_document(cause: Cause, excerpt: str) -> Document:
+    return {
+        "key": cause.key,
+        "generic": cause.generic,
+        "failures": sum(sighting.failures for sighting in cause.sightings),
+        "signature": _known(cause.signature),
+        "diagnosis": diagnosis_of(cause.sightings),
+        "excerpt": excerpt,
+    }
+
+
+def _known(signature: Signature) -> Document:
+    return {name: value for name, value in plain(signature).items() if value not in (None, "", [], {})}

@@ -1,0 +1,1 @@
+"""What a log holds around its tests: line prefixes, the commit and the environment."""

@@ -1,0 +1,1 @@
+"""JUnit XML, whoever wrote it."""

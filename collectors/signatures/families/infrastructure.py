@@ -1,0 +1,83 @@
+"""Failures of the machine and not of a comparison: timeouts, crashes, exhausted resources, the network."""
+
+from collectors.records import Kind, Signature
+from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.patterns import compiled, search
+from collectors.signatures.places import tidy_path
+
+# In order, since a worker that ran out of memory also crashes, and a connection also times out.
+# Each is (kind, endings of an exception's name, words in lower case).
+_SIGNS = (
+    (
+        Kind.RESOURCE,
+        ("MemoryError", "ResourceExhaustedError", "BindException"),
+        r"out of memory|out_of_memory|outofmemory|bad_alloc|(?:cannot|can't|unable to|failed to|could not) allocate"
+        r"|not enough memory|insufficient (?:shared )?memory|out of shared memory|resource[_ ]exhausted"
+        r"|status_alloc_failed|cl_out_of_|cl_mem_object_allocation|no space left"
+        r"|disk quota exceeded|too many open files"
+        r"|not enough space on the disk|paging file is too small|can't start new thread"
+        r"|unable to create (?:new )?native"
+        r"|resource temporarily unavailable|address already in use|eaddrinuse|\boom[ -](?:kill|when)",
+    ),
+    (
+        Kind.NETWORK,
+        (
+            *("ConnectionError", "ConnectionResetError", "ConnectionRefusedError", "ConnectionAbortedError"),
+            *("ConnectError", "ConnectTimeout", "ReadTimeout", "ConnectTimeoutError", "ReadTimeoutError", "URLError"),
+            *("HTTPError", "HTTPStatusError", "SSLError", "SSLEOFError", "MaxRetryError", "ProxyError", "gaierror"),
+            *("ChunkedEncodingError", "IncompleteRead", "RemoteDisconnected", "ContentTooShortError", "socket.timeout"),
+            *("urllib3.exceptions.ProtocolError", "RemoteProtocolError", "ClientConnectorError", "DistNetworkError"),
+            *("ServerDisconnectedError", "UnknownHostException", "ConnectException", "SocketException"),
+            *("SocketTimeoutException", "NoRouteToHostException", "SSLHandshakeException"),
+        ),
+        r"connection (?:reset|refused|aborted|timed out|broken|closed by)"
+        r"|(?:read|handshake|connect)(?: operation)? timed out"
+        r"|failure in name resolution|name or service not known|could not resolve host|getaddrinfo|no route to host"
+        r"|failed (?:to download|downloading)|error downloading"
+        r"|network is unreachable|max retries exceeded with url|econn(?:reset|refused)|url fetch failure|urlopen error"
+        r"|http error (?:5\d\d|429)|\b(?:5\d\d server|429 client) error|couldn't connect to"
+        r"|forcibly closed by the remote",
+    ),
+    (
+        Kind.CRASH,
+        ("BrokenProcessPool", "TerminatedWorkerError", "ProcessExitedException"),
+        r"segmentation fault|\bsegfault|fatal python error|windows fatal exception|core dumped"
+        r"|\bsig(?:segv|abrt|bus|ill|fpe|iot)\b"
+        r"|crashed while running|\bcrashed with signal|killed by signal|fatal error condition"
+        r"|seh exception|access violation"
+        r"|illegal (?:memory access|instruction)|device-side assert|unspecified launch failure|memory access fault"
+        r"|addresssanitizer|double free|terminate called|forked vm terminated|subprocess aborted",
+    ),
+    (
+        Kind.TIMEOUT,
+        ("TimeoutError", "TimeoutException", "TimeoutExpired", "TimedOutException", "Timeout", "DeadlineExceededError"),
+        r"\btimeout \(?>|\+ timeout \+|timed out|\btime limit exceeded|deadline[ _]exceeded|exceeds the deadline"
+        r"|\A\W{0,3}timeout\b"
+        r"|timeout (?:of \S{1,20} )?(?:exceeded|expired)|exceeded timeout",
+    ),
+)
+_NETWORK_MODULES = r"/(?:socket|ssl|http/client)\.py$"
+
+
+def read(raised: Raised) -> Signature | None:
+    message = raised.message
+    if raised.short_exception.startswith("Assertion"):
+        message = message.partition("\n")[0]  # what follows is the values that were compared
+    # The end too: a subprocess's own traceback is often quoted whole.
+    words = (message if len(message) < 2000 else f"{message[:1000]}\n{message[-1000:]}").lower()
+    for kind, exceptions, pattern in _SIGNS:
+        if (raised.exception or "").endswith(exceptions) or search(pattern, words):
+            is_waiting = raised.frames and search(_NETWORK_MODULES, raised.frames[-1].file)
+            is_socket = kind is Kind.TIMEOUT and raised.short_exception == "TimeoutError" and is_waiting
+            return Signature(Kind.NETWORK if is_socket else kind)
+    return None
+
+
+def read_dump(text: str) -> Raised | None:
+    """faulthandler's account of a crash, which lists each thread's frames innermost first."""
+    fatal = search(r"(?:Fatal Python error|Windows fatal exception): [^\n]{1,200}", text)
+    if not fatal or search(r"^E  |^Traceback \(most", text[: fatal.start()]):
+        return None
+    thread = text[fatal.end() :].rpartition("Current thread ")[2].strip().partition("\nThread 0x")[0]
+    frames = compiled(r'File "([^"\n]{1,500})", line <count> in (\S{1,200})').findall(thread)
+    return Raised(fatal[0], frames=tuple(Frame(tidy_path(file), int(line), name) for file, line, name in frames[::-1]))

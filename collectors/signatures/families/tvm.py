@@ -1,0 +1,37 @@
+"""`check_numerical_grads` of TVM and NNVM."""
+
+from collectors.records import Kind, Signature
+from collectors.signatures import values
+from collectors.signatures.exception import Raised
+from collectors.signatures.gradients import with_gradients
+from collectors.signatures.patterns import compiled, number, search, text_of
+
+_FAMILY = "tvm.check_numerical_grads"
+_POSITIONS_LISTED = 10
+
+
+def read(raised: Raised) -> Signature | None:
+    message = raised.message
+    if "NaN or infinity detected during numerical gradient checking" in message:
+        return Signature(Kind.NAN, _FAMILY)
+    limit = search(r"distance <number> > <number> ?\* ?<number> \+ <number> ?\* ?<number>", message)
+    if not limit:
+        return Signature(Kind.GRADIENT, _FAMILY) if "Analytical and numerical grads" in message else None
+    distance, atol, root, rtol, norm = map(float, limit.groups())
+    details = {"distance": distance, "allowed_distance": atol * root + rtol * norm}
+    signature = Signature(Kind.GRADIENT, _FAMILY, rtol=rtol, atol=atol, details=details)
+    _, _, gradients = message[: limit.start()].partition("analytical grad = ")
+    analytical, _, numerical = gradients.partition("numerical grad = ")
+    return _with_positions(with_gradients(signature, analytical, numerical, rtol, atol), message, root * root)
+
+
+def _with_positions(signature: Signature, message: str, size: float) -> Signature:
+    """Later versions list the first wrong positions, which holds even where the arrays are abridged."""
+    listed = text_of(r"wrong positions: \[([^\]\n]{0,2000})\]", message)
+    if listed is None or not size < 1e18:
+        return signature
+    differing = len(compiled(r"(?<![\w.])\(").findall(listed))
+    if differing >= _POSITIONS_LISTED:
+        share = min(number(r"<count>% of elements differ", message) or 0, 100) / 100
+        differing = max(differing, round(share * size))
+    return values.with_details(signature, differing=differing, compared=round(size), counted_all=True)

@@ -1,0 +1,1 @@
+"""Jobs from GitHub Actions. Start at `source.py`."""

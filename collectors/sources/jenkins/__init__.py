@@ -1,0 +1,1 @@
+"""Builds from Jenkins. Start at `source.py`."""

@@ -1,0 +1,1 @@
+"""Logs on this machine: files, folders, archives and manifests."""

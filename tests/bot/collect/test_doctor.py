@@ -1,0 +1,77 @@
+import pytest
+from typer.testing import CliRunner
+
+from bot.cli.doctor import app
+from bot.onboarding.doctor import examine
+from tests.support.logs import pytest_log
+
+
+def checks(**sources):
+    return {check.name: (check.status, check.detail) for check in examine(**sources)}
+
+
+def test_a_sound_set_up(github, jenkins, flakewarden, tmp_path):
+    github.add_run({"lint": "fine", "test (linux)": pytest_log()})
+    jenkins.add_build("shop", pytest_log())
+    settings = f'[collect]\njenkins = ["{jenkins.link("shop")}"]\n[trials]\nexecutor = "github"\n'
+    (tmp_path / "flakewarden.toml").write_text(settings)
+
+    found = flakewarden.json("doctor")
+
+    assert found["ok"]
+    assert {check["name"] for check in found["checks"] if check["status"] == "ok"} >= {
+        "GitHub logs",
+        "Jenkins logs",
+        "trials",
+    }
+    assert {each.method for each in github.requests + jenkins.requests} == {"GET"}
+    assert len(github.asked("/logs")) == 1
+
+
+def test_with_nothing_set_up_it_says_where_to_start():
+    done = CliRunner().invoke(app)
+    assert done.exit_code == 1
+    assert "flakewarden init" in done.stdout
+
+
+@pytest.mark.parametrize(("token", "words"), [("", "no credentials"), ("wrong", "Bad credentials")])
+def test_a_missing_or_wrong_token(github, monkeypatch, token, words):
+    monkeypatch.setenv("GITHUB_TOKEN", token)
+    status, detail = checks()["GitHub"]
+    assert status == "failed"
+    assert words in detail
+
+
+def test_a_token_that_may_not_read_logs(github):
+    github.add_run({"test": 403})
+    assert checks()["GitHub"][0] == "failed"
+
+
+def test_no_runs_and_logs_without_tests(github):
+    assert "no run has ended" in checks()["GitHub logs"][1]
+    github.add_run({"build": "done", "old": 410})
+    assert "no tests in recent logs (read: 1, lost: 1)" in checks()["GitHub logs"][1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("[collect]\nday = 3", "unknown key collect.day"),
+        ("[collect]\ndays = 0", "collect.days = 0"),
+        ('[collect]\njenkins = ["ci.invalid/job/shop"]', "collect.jenkins.0"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, settings, words):
+    (tmp_path / "flakewarden.toml").write_text(settings)
+    assert words in checks()["settings"][1]
+
+
+def test_trials_that_cannot_start(github, jenkins, tmp_path):
+    github.workflows.clear()
+    (tmp_path / "flakewarden.toml").write_text('[trials]\nexecutor = "github"')
+    assert checks()["trials"] == ("failed", "merge .github/workflows/flakewarden-trial.yml into the default branch")
+    jenkins.add_job("trial")
+    (tmp_path / "flakewarden.toml").write_text(
+        f'[trials]\nexecutor = "jenkins"\njenkins_job = "{jenkins.link("trial")}"'
+    )
+    assert "build it once by hand" in checks()["trials"][1]

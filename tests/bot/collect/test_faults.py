@@ -1,0 +1,265 @@
+import os
+import signal
+import subprocess
+import time
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from collectors.sources.actions import api
+from collectors.sources.actions.artifacts import UPLOADED
+from collectors.sources.credentials import github_access
+from collectors.sources.http import Scanner
+from tests.support.logs import pytest_log
+from tests.support.standin import Reply
+
+GREEN = pytest_log()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class TestQuota:
+    def test_whole_runs_newest_first_and_the_rest_next_time(self, github, collector):
+        runs = [str(github.add_run({"a": GREEN, "b": GREEN, "c": GREEN}).id) for _ in range(8)]
+        github.quota = 22
+
+        summary = collector()
+
+        read = Counter(job.run for job in collector.jobs)
+        assert 0 < len(read) < 8
+        assert read == dict.fromkeys(runs[-len(read) :], 3)
+        assert collector.gaps == {(run, "*"): "not read yet" for run in runs[: -len(read)]}
+        assert summary.unread == 8 - len(read)
+        assert "The next collection goes on" in summary.warnings[0]
+        assert github.quota >= 2  # left for the bot
+
+        github.quota = 5000
+        collector()
+        assert (len(collector.jobs), collector.gaps, len(github.asked("/logs"))) == (24, {}, 24)
+
+    def test_a_run_larger_than_the_quota_is_read_in_parts(self, github, collector):
+        github.add_run({f"job {letter}": GREEN for letter in "abcdefghijkl"})
+        for _ in range(3):
+            github.quota = 9
+            collector()
+        assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (12, {}, 12)
+
+    def test_a_listing_leaves_quota_for_reading(self, github, collector):
+        for days in [25, 2] * 600:
+            github.add_run(conclusion="skipped", created=datetime.now(UTC) - timedelta(days=days))
+        github.add_run({"test": GREEN})
+        github.quota = 16
+        assert "no room to list" in collector().warnings[0]
+        assert len(collector.jobs) == 1
+
+    @pytest.mark.parametrize("status", [403, 429])
+    def test_a_short_wait_is_obeyed(self, github, collector, monkeypatch, status):
+        monkeypatch.setattr(api.time, "sleep", (waits := []).append)
+        github.add_run({"test": GREEN})
+        github.fail("/logs", Reply({}, status, {"Retry-After": 7}), times=1)
+        assert collector().jobs == 1
+        assert 7 in waits
+
+    @pytest.mark.parametrize(
+        "refusal",
+        [
+            Reply({}, 429, {"Retry-After": 900}),
+            Reply({}, 403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 2**32}),
+            Reply({"message": "You have exceeded a secondary rate limit."}, 403),
+        ],
+    )
+    def test_a_long_one_ends_all_asking(self, github, collector, refusal):
+        github.add_run({"a": GREEN, "b": GREEN, "c": GREEN})
+        github.fail("/logs", refusal)
+        assert "rate limit" in collector().warnings[0]
+        assert len(github.asked("/logs")) == 1
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [(500, "500"), (403, "403"), ("login", "web page"), ("drop", "cannot reach")],
+)
+def test_one_bad_job_is_a_gap_until_it_can_be_read(github, collector, how, words):
+    run = github.add_run({"bad": GREEN, "good": GREEN})
+    github.add_run({"good": GREEN})
+    github.fail(f"{run.attempts[0][0].id}/logs", how)
+    summary = collector()
+    assert words in collector.gaps[(str(run.id), "bad")]
+    assert any("Job bad" in warning for warning in summary.warnings)
+    assert summary.jobs == 2
+
+    github.faults.clear()
+    collector()
+    assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (3, {}, 3)
+
+
+def test_a_server_that_hangs_is_not_waited_for(github, collector):
+    github.fail("", "hang")
+    assert "timed out" in collector(timeout_seconds=0.02, errors=True).errors[0]
+
+
+def test_a_token_that_may_list_but_not_download_is_an_error(github, collector):
+    github.add_run({"test": 403})
+    assert "GITHUB_TOKEN" in collector(errors=True).errors[0]
+
+
+def test_half_a_log_is_never_stored_and_its_link_is_never_shown(github, collector):
+    github.add_run({"test": GREEN})
+    github.blobs.fail("", "cut")
+    (warning,) = collector().warnings
+    assert "cut short" in warning
+    assert "sig=" not in warning
+    assert collector.jobs == []
+
+
+def test_a_passing_server_error_is_retried(github, collector):
+    github.add_run({"test": GREEN})
+    github.fail("/runs$", 502, times=2)
+    assert collector().jobs == 1
+
+
+def test_a_service_that_fails_throughout_is_given_up_and_what_failed_then_goes_last(github, collector):
+    good = github.add_run({"test": GREEN})
+    for _ in range(24):
+        github.fail(f"{github.add_run({'test': GREEN}).attempts[0][0].id}/logs", 403)
+    assert "10 failures in a row" in collector(errors=True, downloads=1).errors[0]
+    collector(errors=True, downloads=1)
+    collector(errors=True, downloads=1)
+    assert [job.run for job in collector.jobs] == [str(good.id)]
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [
+        (401, "GITHUB_TOKEN"),
+        (403, "GITHUB_TOKEN"),
+        (404, "Check the name"),
+        (503, "503"),
+        ("cut", "cut short"),
+        ("login", "probably to log in"),
+        (Reply("plain text"), "did not answer in JSON"),
+        (Reply({"workflow_runs": [{"id": 1}]}), "not what this API should give"),
+        (Reply([]), "not what this API should give"),
+    ],
+)
+def test_a_listing_that_fails_is_an_error_in_the_record(github, collector, how, words):
+    collector()
+    github.add_run()
+    github.fail("/runs$", how)
+    assert words in collector(errors=True).errors[0]
+    last = collector.history.note("collect", "last")
+    assert not last["ok"]
+    assert last["last_success"] < last["time"]
+
+
+def test_one_bad_source_does_not_stop_another(github, jenkins, flakewarden):
+    jenkins.add_build("shop", GREEN)
+    sources = ("--github", "acme/shop", "--jenkins", jenkins.link("shop"))
+    done = flakewarden("collect", *sources, status=2, GITHUB_TOKEN="revoked-token")
+    assert "jobs read: 1" in done.stdout
+    assert "Bad credentials" in done.stderr
+    assert "revoked-token" not in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_log_over_the_cap_is_a_gap_until_the_cap_is_raised(github, collector):
+    github.add_run({"test": b"x" * 80 + b"\n" * (1 << 20)})
+    assert "max_megabytes" in collector(max_megabytes=1).warnings[0]
+    collector(max_megabytes=1)
+    assert (collector.jobs, len(github.asked("/logs"))) == ([], 1)
+    assert collector(max_megabytes=2).jobs == 1
+
+
+def test_downloads_run_side_by_side_and_ctrl_c_loses_nothing(github, flakewarden, collector, monkeypatch):
+    monkeypatch.setenv("FLAKEWARDEN_DB", "history.db")
+    slow = github.add_run({"a": GREEN, "b": GREEN})
+    github.add_run({"a": GREEN})
+    for job in slow.attempts[0]:
+        github.blobs.fail(f"logs/{job.id}", "hang", times=1)
+    command = [flakewarden.path, "collect"]
+    default_interrupt = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=default_interrupt) as process:
+        try:
+            wait_for(lambda: len(github.blobs.requests) == 3)
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()[:12]) == (130, "Interrupted.")
+
+    assert (str(slow.id), "*") in collector.gaps
+    collector()
+    assert (len(collector.jobs), collector.gaps) == (3, {})
+    assert len(github.asked(f"jobs/{slow.attempts[0][0].id}/logs")) == 2
+
+
+class TestCredentials:
+    def test_none_follow_a_redirect_even_to_the_same_host(self, github, collector):
+        github.add_run({"a": GREEN, "b": GREEN})
+        github.fail("/logs", Reply(status=302, headers={"Location": "/moved"}), times=1)
+        collector()
+        assert [each.headers["Authorization"] for each in github.asked("/moved") + github.blobs.requests] == [None] * 2
+
+    def test_netrc_does_not_replace_the_token(self, github, collector, tmp_path, monkeypatch):
+        (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password other\n")
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+        github.add_run({"test": GREEN})
+        assert collector().jobs == 1
+
+    def test_a_token_pasted_with_a_line_end_works_and_a_mangled_one_is_not_shown(self, github, collector):
+        os.environ["GITHUB_TOKEN"] += "\r\n"
+        collector()
+        os.environ["GITHUB_TOKEN"] = "secret\nvalue"
+        (error,) = collector(errors=True).errors
+        assert "GITHUB_TOKEN holds" in error
+        assert "secret" not in error
+
+    @pytest.fixture
+    def key(self, github, monkeypatch):
+        key = rsa.generate_private_key(65537, 2048)
+        github.app_key = key.public_key()
+        form = (serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL)
+        monkeypatch.setenv("GITHUB_APP_ID", "7")
+        return key.private_bytes(*form, serialization.NoEncryption()).decode()
+
+    @pytest.mark.parametrize("form", ["text", "one line", "file"])
+    def test_an_app_mints_one_token(self, github, collector, key, form, tmp_path, monkeypatch):
+        (tmp_path / "app.pem").write_bytes(key.replace("\n", "\r\n").encode("utf-8-sig"))
+        given = {"text": key, "one line": key.replace("\n", "\\n"), "file": "app.pem"}[form]
+        monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", given)
+        github.add_run({"test": GREEN})
+        assert collector().jobs == 1
+        assert github.asked("/logs")[0].headers["Authorization"] == "Bearer installation-token-0"
+        assert [each.json for each in github.asked("access_tokens")] == [{"permissions": github.permissions}]
+
+    def test_an_app_renews_a_token_that_is_about_to_expire(self, github, key, monkeypatch):
+        monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", key)
+        monkeypatch.setenv("GITHUB_APP_INSTALLATION_ID", "70")
+        github.app_token_seconds = 30
+        access = github_access("acme/shop")
+        assert [access.token(), access.token()] == github.app_tokens
+        assert access.app_slug() == "flakewarden"
+
+    @pytest.mark.parametrize(("given", "words"), [("", "set both"), ("no/file", "neither"), ("PRIVATE KEY", "no RSA")])
+    def test_a_bad_key_is_named(self, github, collector, monkeypatch, given, words):
+        monkeypatch.setenv("GITHUB_APP_ID", "7")
+        monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", given)
+        assert words in collector(errors=True).errors[0]
+
+
+@given(st.lists(st.integers(0, 90), max_size=6))
+def test_a_scanner_finds_the_same_however_the_blocks_fall(cuts):
+    text = b"noise Artifact ID is 123456\nmore noise\nArtifact ID 78\n" + b"." * 40
+    scanner, edges = Scanner(UPLOADED), [0, *sorted(cuts), len(text)]
+    for start, end in pairwise(edges):
+        scanner(text[start:end])
+    assert scanner.found == [("123456",), ("78",)]

@@ -1,0 +1,292 @@
+import gzip
+import math
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from bot.history import database, schema, writing
+from bot.history.store import open_history
+from bot.history.transfer import export_history, import_history
+from collectors.errors import UserError
+from collectors.records import Failure, Job, Kind, Origin, Outcome, Report, Result, Selection, Signature
+from tests.support.timeline import NOISE, START, TEST, Timeline, failed
+
+JOB = Job("7", START, platform="rocm", name="test (1/2)", commit="a" * 40, url="https://ci.example.org/7")
+REPORT = Report(passed=("a.py::test_one",), skipped=("a.py::test_two",), results=(failed(),), digest="log")
+
+
+def test_a_job_comes_back_as_it_went_in(history):
+    job = replace(
+        JOB, pr=4, fork=True, edit="e", origin=Origin.TRIAL, seconds=1.5, time=START + timedelta(microseconds=7)
+    )
+    signature = replace(NOISE, max_rel=math.inf, actual=(1.0, -math.inf), details={"ratio": math.inf, "source": "x"})
+    history.add(job, [replace(REPORT, results=(failed(signature=signature),), covered=("b.py",))])
+    snapshot = history.snapshot()
+    (stored,) = snapshot.jobs
+    (file,) = stored.files
+    (failure,) = file.results[0].failures
+    assert stored.job == job
+    assert [snapshot.spellings[number] for number in (*file.passed, *file.skipped)] == [
+        "a.py::test_one",
+        "a.py::test_two",
+    ]
+    assert [snapshot.paths[number] for number in file.covered] == ["b.py"]
+    assert failure.signature == signature
+    assert history.excerpts([failure.id]) == {failure.id: "E  the excerpt"}
+
+
+def test_adding_a_job_again_changes_nothing(history):
+    assert history.add(JOB, [REPORT, REPORT]) == 1
+    before = history.snapshot(), history.version()
+    assert history.add(replace(JOB, commit="b" * 40), [REPORT]) == 0
+    assert (history.snapshot(), history.version()) == before
+
+
+def test_a_job_that_fails_half_way_leaves_nothing_and_can_be_added_later(history, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "_put_results", lambda *arguments: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            history.add(JOB, [REPORT])
+    assert (history.snapshot().jobs, history.snapshot().spellings) == ((), {})
+    history.add(JOB, [REPORT])
+    assert TEST in history.snapshot().spellings.values()
+
+
+def test_a_gap_closes_when_its_job_is_read_and_never_reopens(history):
+    history.add_gap(JOB, "out of quota")
+    assert history.job_states(START) == {JOB.key: "out of quota"}
+    history.add(JOB, [REPORT])
+    history.add_gap(JOB, "expired")
+    history.drop_gap(JOB)
+    assert history.job_states(START) == {JOB.key: None}
+
+
+def test_a_job_once_called_a_fork_stays_one(history):
+    history.add(replace(JOB, fork=True), [REPORT])
+    history.add(JOB, [replace(REPORT, digest="xml")])
+    assert history.snapshot().jobs[0].job.fork
+
+
+def test_names_that_a_database_would_refuse_stay_apart(history):
+    names = ("a::nul\0", "a::half\ud800", "a::'; DROP TABLE test; --", "a::%s?", "a::" + "é" * 9000, "a::" + "é" * 9001)
+    results = (failed(signature=Signature(message="\0\ud800")),)
+    history.add(
+        replace(JOB, name="job\0" * 5000), [Report(passed=names, results=results, unnamed_passed=10**30, digest="x")]
+    )
+    assert len(history.snapshot().jobs[0].files[0].passed) == len(names)
+
+
+def test_a_rare_nan_among_small_errors_keeps_its_own_row(history):
+    noise = [Failure(replace(NOISE, max_abs=size), seed=seed) for seed, size in enumerate([1e-7, 9e-7, 2e-7])]
+    result = Result(TEST, Outcome.PASSED, (*noise, Failure(Signature(Kind.NAN), seed=9)), passes=96)
+    history.add(replace(JOB, origin=Origin.TRIAL), [Report(results=(result,), digest="trial")])
+    (stored,) = history.snapshot().jobs[0].files[0].results
+    assert stored.failed_tries == 4
+    assert [(f.signature.kind, f.signature.max_abs, f.count, f.seeds) for f in stored.failures] == [
+        (Kind.TOLERANCE, 9e-7, 3, (1, 0, 2)),
+        (Kind.NAN, None, 1, (9,)),
+    ]
+
+
+def test_several_collectors_can_start_and_write_at_once(where):
+    def collect(worker):
+        with open_history(where) as own:
+            for run in range(10):
+                own.add(
+                    replace(JOB, run=str(run)), [Report(passed=(f"a::t{run}", f"a::w{worker}"), digest=str(worker))]
+                )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(collect, range(4)))
+    with open_history(where) as history:
+        snapshot = history.snapshot()
+    assert [len(stored.files) for stored in snapshot.jobs] == [4] * 10
+    assert sorted(snapshot.spellings) == list(range(1, 15))
+
+
+def test_the_migrations_make_the_schema(history):
+    with history.database.writing() as connection:
+        schema.metadata.drop_all(connection)
+        schema.version.drop(connection)
+        database.migrate(connection)
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == schema.REVISION
+    assert Timeline(history).play(".F.").verdict().runs == 3
+
+
+def test_a_newer_format_is_named_and_left_alone(history, where):
+    with history.database.writing() as connection:
+        connection.execute(schema.version.update().values(version_num="9000"))
+    with pytest.raises(UserError, match="format 9000, from a newer flakewarden"), open_history(where):
+        pass
+
+
+def test_one_database_serves_one_repository(history):
+    history.claim("acme/shop")
+    history.claim("Acme/Shop")
+    with pytest.raises(UserError, match="history of acme/shop, not of acme/other"):
+        history.claim("acme/other")
+    history.rename("acme/other")
+    history.claim("acme/other")
+
+
+def test_notes_change_the_version_only_when_they_change(history):
+    history.put_note("kind", "key", {"used": math.inf})
+    version = history.version()
+    history.put_note("kind", "key", {"used": math.inf})
+    assert (history.notes("kind"), history.version()) == ({"key": {"used": "inf"}}, version)
+    history.drop_note("kind", "key")
+    assert history.note("kind", "key") is None
+    assert history.version() != version
+
+
+def test_pruning_counts_back_from_the_newest_job(history):
+    timeline = Timeline(history).play("FF")
+    timeline.play(".", time=START + timedelta(days=40))
+    assert history.prune(keep_days=30) == 2
+    assert timeline.verdict().runs == 1
+    with history.database.reading() as connection:
+        for table in (schema.failure, schema.signature, schema.excerpts):
+            assert connection.scalar(sa.select(sa.func.count()).select_from(table)) == 0
+
+
+def test_a_job_in_the_future_is_set_aside_and_ages_no_other(history):
+    timeline = Timeline(history).play("FFF")
+    wrong = timeline.add({"passed": (TEST,)}, time=START.replace(year=2099))
+    assessment = timeline.assessment()
+    assert (assessment.future_jobs, assessment.as_of.year, assessment.verdicts[0].state) == ((wrong,), 2026, "broken")
+    assert history.prune(keep_days=1) == 0
+
+
+def test_removing_a_job_leaves_what_others_share_with_it(history):
+    report = replace(REPORT, environment={"ROCm": "4.2"}, selection=Selection("-m fast", 3, 4))
+    for run in "78":
+        history.add(replace(JOB, run=run), [report])
+    version = history.version(notes=False)
+    history.remove(history.find_jobs("8"))
+    history.add(replace(JOB, run="9"), [replace(report, environment={})])
+    assert history.version(notes=False) != version
+    first, _ = (stored.files[0] for stored in history.snapshot().jobs)
+    (failure,) = first.results[0].failures
+    assert (first.environment, first.selection, failure.signature) == ('{"ROCm": "4.2"}', report.selection, NOISE)
+    assert history.excerpts([failure.id]) == {failure.id: "E  the excerpt"}
+
+
+def test_a_breakage_costs_little_room_and_every_cause_keeps_an_excerpt(tmp_path):
+    excerpt = "\n".join(f"    line {number} of a long traceback" for number in range(100))
+    alike = [Result(f"a::t[{case}]", Outcome.FAILED, (Failure(NOISE, f"{case}\n{excerpt}"),)) for case in range(300)]
+    rare = Result("a::rare", Outcome.FAILED, (Failure(Signature(Kind.NAN), "E  a NaN"),))
+    with open_history(tmp_path / "history.db") as history:
+        for run in range(10):
+            history.add(replace(JOB, run=str(run)), [Report(results=(*alike, rare), digest="log")])
+        ids = [result.failures[0].id for result in history.snapshot().jobs[-1].files[0].results]
+        excerpts = history.excerpts(ids)
+    assert [excerpts[ids[case]] for case in (7, 299, 300)] == [f"7\n{excerpt}", "", "E  a NaN"]
+    assert (tmp_path / "history.db").stat().st_size < 500_000  # of 7 MB of excerpts
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE file SET passed = substr(passed, 1, 3)",
+        "UPDATE file SET problems = '[3]'",
+        "UPDATE file SET unnamed_passed = 'many'",
+        "UPDATE job SET time = 'noon'",
+        "UPDATE job SET origin = 'elsewhere'",
+        "UPDATE signature SET text = '{\"kind\": 3'",
+        "UPDATE environment SET text = '{'",
+        "UPDATE excerpts SET texts = x'00'",
+        "UPDATE note SET value = '{'",
+        "DELETE FROM test",
+        "DELETE FROM failure",
+    ],
+)
+def test_a_damaged_value_gives_a_message(tmp_path, damage):
+    with open_history(tmp_path / "history.db") as history:
+        history.add(JOB, [replace(REPORT, environment={"ROCm": "4.2"})])
+        history.set_default_branch("main")
+        with closing(sqlite3.connect(tmp_path / "history.db")) as other, other:
+            other.execute(damage)
+        with pytest.raises(UserError, match="holds a damaged value"):
+            history.excerpts([history.snapshot().jobs[0].files[0].results[0].failures[0].id])
+
+
+def test_an_export_from_sqlite_imports_whole(history, tmp_path):
+    with open_history(tmp_path / "old.db") as old:
+        Timeline(old).play(".F,gRs")
+        old.claim("acme/shop")
+        assert export_history(old.database, tmp_path / "export.gz") == 6
+        assert import_history(history.database, tmp_path / "export.gz") == 6
+        assert history.snapshot() == old.snapshot()
+    assert history.note("repository", "name") == "acme/shop"
+    assert history.add(replace(JOB, run="next"), [REPORT]) == 1
+    with pytest.raises(UserError, match="already has jobs"):
+        import_history(history.database, tmp_path / "export.gz")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-30],
+        lambda data: gzip.compress(gzip.decompress(data).rpartition(b'["end"')[0]),
+        lambda data: gzip.compress(gzip.decompress(data), 0).replace(b"commit2", b"commit9"),  # only its checksum tells
+        lambda _: b"no",
+    ],
+)
+def test_a_damaged_export_imports_nothing(history, tmp_path, damage):
+    export = tmp_path / "export.gz"
+    with open_history(tmp_path / "old.db") as old:
+        Timeline(old).play(".F.")
+        export_history(old.database, export)
+    export.write_bytes(damage(export.read_bytes()))
+    with pytest.raises(UserError, match=r"damaged|cut short"):
+        import_history(history.database, export)
+    assert history.snapshot().jobs == ()
+
+
+def test_a_locked_file_gives_a_message(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_SECONDS", 0)
+    with open_history(tmp_path / "history.db") as history:
+        other = sqlite3.connect(tmp_path / "history.db")
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(UserError, match="database is locked"):
+            history.add(JOB, [REPORT])
+        assert history.snapshot().jobs == ()
+        other.close()
+        assert history.add(JOB, [REPORT]) == 1
+
+
+def test_a_full_database_gives_a_message_and_keeps_what_it_had(tmp_path):
+    with open_history(tmp_path / "history.db") as history:
+        history.add(JOB, [REPORT])
+        before = history.snapshot()
+        with history.database.writing() as connection:
+            connection.exec_driver_sql("PRAGMA max_page_count = 1")
+        with pytest.raises(UserError, match="disk is full"):
+            history.add(replace(JOB, run="8"), [Report(passed=tuple(f"a::t{n}" for n in range(9000)), digest="big")])
+        assert history.snapshot() == before
+
+
+def test_other_files_and_databases_are_refused_untouched(tmp_path):
+    (tmp_path / "notes.txt").write_text("not a database, " * 100)
+    sqlite3.connect(tmp_path / "shop.db").execute("CREATE TABLE orders (id)").connection.close()
+    for name, words in [("notes.txt", "not a database"), ("shop.db", "another program's")]:
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(UserError, match=words), open_history(tmp_path / name):
+            pass
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_server_out_of_reach_is_named_without_its_password(tmp_path):
+    with pytest.raises(UserError) as caught, open_history(f"postgresql://warden:hunter2@/history?host={tmp_path}"):
+        pass
+    assert "warden" in str(caught.value)
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,61 @@
+import shutil
+
+import pytest
+
+from bot.report.folder import OWN_FOLDER, write_files
+from bot.report.overview import page_id
+from bot.trials.project import code_of
+from collectors.errors import UserError
+from tests.support.sample_history import CONV, MATMUL, add, failed, near_zero
+
+
+def test_it_removes_its_own_stale_pages_and_nothing_else(history, write):
+    add(history, 0, [failed(MATMUL, near_zero()), failed(CONV, near_zero())])
+    site = write()
+    stale, replaced = (site / "tests" / f"{page_id(test)}.html" for test in (MATMUL, CONV))
+    theirs = [site / "CNAME", site / "tests" / "test_a.py", site / "tests" / f"{'0' * 16}.html", replaced]
+    for path in theirs:
+        path.write_text("mine")
+    saved = shutil.copy(stale, site / "tests" / "keep.html")
+    assert list(site.glob("causes/*"))
+    add(history, 100)
+    history.prune(keep_days=1)
+    write()
+    assert not stale.exists() and not list(site.glob("causes/*")) and not list(site.glob(".*"))
+    assert saved.exists() and [path.read_text() for path in theirs] == ["mine"] * 4
+
+
+@pytest.mark.parametrize("name", ["index.html", "report.css", "tests.csv"])
+def test_it_writes_nothing_where_a_name_is_taken(write, tmp_path, name):
+    (site := tmp_path / "site").mkdir()
+    (site / name).write_text("mine")
+    with pytest.raises(UserError, match="left alone: give --out another folder"):
+        write()
+    assert {path.name: path.read_text() for path in site.iterdir()} == {name: "mine"}
+
+
+def test_it_does_not_write_through_a_link(write, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "index.html").symlink_to(tmp_path / "elsewhere.html")
+    with pytest.raises(UserError, match="left alone"):
+        write()
+    assert not (tmp_path / "elsewhere.html").exists()
+
+
+def test_out_must_be_a_folder(write, tmp_path):
+    (tmp_path / "site").touch()
+    with pytest.raises(UserError, match="is a file"):
+        write()
+
+
+def test_the_command(flakewarden, history, tmp_path):
+    add(history, 0, [failed(MATMUL, near_zero())])
+    answer = flakewarden.json("report", "--out", "a b/site", FLAKEWARDEN_DB="history.db")
+    assert answer == {"index": str(tmp_path / "a b" / "site" / "index.html")}
+    assert "test_matmul[float32]" in (tmp_path / "a b" / "site" / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_default_folder_leaves_the_checkout_clean(tmp_path, commit_all):
+    commit = commit_all(tmp_path)
+    write_files(tmp_path / OWN_FOLDER, ["index.html"], [("index.html", b"")], lambda: None)
+    assert code_of(tmp_path) == (commit, "")

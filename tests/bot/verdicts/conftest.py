@@ -1,0 +1,10 @@
+import pytest
+
+from bot.history.store import open_history
+from tests.support.timeline import Timeline
+
+
+@pytest.fixture
+def ci(tmp_path):
+    with open_history(tmp_path / "history.db") as history:
+        yield Timeline(history)
