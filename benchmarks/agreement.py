@@ -19,7 +19,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.trials.local import run_trial
-from bot.trials.model import Run, Trial
+from bot.trials.model import Trial, TrialRun
 from bot.trials.project import Project, open_project
 
 PYTEST_PLUGIN = """
@@ -100,7 +100,7 @@ def plain_outcomes(project: Project, paths: list[str]) -> dict[str, str]:
         return json.loads(answer.read_text())
 
 
-def ending(run: Run) -> str:
+def ending(run: TrialRun) -> str:
     return "failed" if run.failed else run.status.value
 
 

@@ -41,7 +41,7 @@ def name(test):
 
 
 def jobs(tests):
-    from collectors.records import Job, Outcome, Report, Result
+    from collectors.records import Job, Outcome, ParsedFile, Result
     from collectors.signatures import read_failure
 
     chance, names = random.Random(0), [name(test) for test in range(tests)]
@@ -85,7 +85,7 @@ def jobs(tests):
                     seconds=1800.0,
                     url=f"https://ci.example.org/{commit}/{platform}/{shard}",
                 )
-                yield job, Report(passed=passed, skipped=skips, results=tuple(map(failure, red)), digest="log")
+                yield job, ParsedFile(passed=passed, skipped=skips, results=tuple(map(failure, red)), digest="log")
 
 
 def build(where, tests):

@@ -27,8 +27,8 @@ from bot.settings.load import load_settings
 from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import Remover
 from bot.skips.listing import list_tree
-from bot.skips.model import CannotEdit, Listing
-from bot.skips.project import Tree
+from bot.skips.model import CannotEdit, SkipListing
+from bot.skips.project import SkipProject
 from bot.sourcecode.text import read_source
 
 RUFF = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--ignore-noqa", "--output-format=json"]
@@ -46,7 +46,7 @@ def undefined_names(text: str) -> Counter[str]:
     return Counter(one["message"] for one in json.loads(found.stdout))
 
 
-def removals(tree: Tree, listing: Listing, together: bool) -> Iterator[Edit]:
+def removals(tree: SkipProject, listing: SkipListing, together: bool) -> Iterator[Edit]:
     groups = defaultdict(list)
     for skip in listing.skips:
         if skip.editable and skip.file.endswith(".py"):
@@ -59,7 +59,7 @@ def removals(tree: Tree, listing: Listing, together: bool) -> Iterator[Edit]:
             yield str(error), file, None
 
 
-def additions(tree: Tree, count: int) -> Iterator[Edit]:
+def additions(tree: SkipProject, count: int) -> Iterator[Edit]:
     """Half are decorators, and half go into the test's body."""
     chance = random.Random(0)
     files = [file for file in tree.files if re.search(r"(/test_\w+|_test)\.py$", f"/{file}")]
@@ -123,7 +123,7 @@ def skip_lines(text: str) -> Iterator[int]:
             yield token.start[0]
 
 
-def unlisted(tree: Tree, listing: Listing) -> None:
+def unlisted(tree: SkipProject, listing: SkipListing) -> None:
     """A line counts as listed if it lies in a skip, or in the `if` statement that a skip begins with."""
     by_file = defaultdict(list)
     for skip in listing.skips:
@@ -160,7 +160,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # syntax trees would keep the collector busy for most of the time
     root = options.folder.resolve()
-    tree = Tree(root, load_settings(root))
+    tree = SkipProject(root, load_settings(root))
     listing = list_tree(tree)
     by_hand = sum(not skip.editable for skip in listing.skips)
     print(f"{len(listing.skips):,} skips, {by_hand:,} of them by hand; {len(listing.unread):,} files unread")

@@ -12,11 +12,11 @@ from collectors.logs import prefixes
 from collectors.logs.commit import Checkouts
 from collectors.logs.environment import Environment
 from collectors.masking.text import mask
-from collectors.records import Flaw, Problem, Report
-from collectors.runners.core.merge_runs import Tally
+from collectors.records import Flaw, ParsedFile, Problem
+from collectors.runners.core.merge_runs import MergedRuns
 from collectors.runners.core.reader import GATE
-from collectors.runners.core.scanner import Scanner
-from collectors.runners.core.session import Budget, Run
+from collectors.runners.core.scanner import LogScanner
+from collectors.runners.core.session import MemoryBudget, RunnerSession
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -26,7 +26,7 @@ _XML = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE test|test(?:suite|case|run|s\b))",
 _GATE_LINE = re.compile(rf"\n{GATE}(?:PASSED (.*\S))?")
 
 
-def read_report(stream: BinaryIO, name: str = "") -> Report:
+def read_report(stream: BinaryIO, name: str = "") -> ParsedFile:
     """Bad content gives a report with problems, never an exception. Errors of `stream.read` pass through."""
     source = _Source(stream)
     chunks = iter(source)
@@ -44,13 +44,13 @@ def read_report(stream: BinaryIO, name: str = "") -> Report:
     return replace(report, name=name, digest=source.digest.hexdigest())
 
 
-def read_text(text: str) -> Report:
+def read_text(text: str) -> ParsedFile:
     return read_report(io.BytesIO(text.encode(errors="replace")))
 
 
-def _read_log(pieces: Iterable[str]) -> Report:
-    budget, clock, checkouts = Budget(), prefixes.Clock(), Checkouts()
-    tally, environment = Tally(budget), Environment()
+def _read_log(pieces: Iterable[str]) -> ParsedFile:
+    budget, clock, checkouts = MemoryBudget(), prefixes.Clock(), Checkouts()
+    tally, environment = MergedRuns(budget), Environment()
     gated = False
 
     def outside_runs(text: str) -> None:
@@ -64,11 +64,11 @@ def _read_log(pieces: Iterable[str]) -> Report:
             if line[1]:
                 tally.vouch(line[1])
 
-    def take_run(run: Run) -> None:
+    def take_run(run: RunnerSession) -> None:
         environment.watch(run.header)
         tally.add(run)
 
-    scanner = Scanner(budget, take_run, outside_runs)
+    scanner = LogScanner(budget, take_run, outside_runs)
     for block in prefixes.whole_lines(pieces):
         block = prefixes.without_escapes(block)
         clock.watch(block)

@@ -122,7 +122,7 @@ class Selection:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ParsedFile:
     """What one log or JUnit file says. A test is in just one of `passed`, `skipped` and `results`.
 
     Nearly every test passes, so those are bare names. A name is `path/to/file.py::Class::test[params]` where the

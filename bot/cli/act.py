@@ -42,7 +42,7 @@ def act(
     finish(outcome.problems)
 
 
-def document_of(outcome: cycle.Outcome, applied: bool) -> dict[str, Any]:
+def document_of(outcome: cycle.CycleResult, applied: bool) -> dict[str, Any]:
     actions = [
         plain(one.entry) | {"number": _number(one), "text": one.text, "files": one.files} for one in outcome.actions
     ]
@@ -55,7 +55,7 @@ def document_of(outcome: cycle.Outcome, applied: bool) -> dict[str, Any]:
     }
 
 
-def print_outcome(outcome: cycle.Outcome, applied: bool, *, dated: bool = False, verbose: bool = False) -> None:
+def print_outcome(outcome: cycle.CycleResult, applied: bool, *, dated: bool = False, verbose: bool = False) -> None:
     # Over weeks, the edits that keep things up to date would drown out the decisions.
     shown = [one for one in outcome.actions if verbose or not dated or not one.entry.action.startswith("update_")]
     for one in shown:
@@ -78,6 +78,6 @@ def print_outcome(outcome: cycle.Outcome, applied: bool, *, dated: bool = False,
         say("Nothing was written." + ("" if dated else " To carry this out, add --apply."))
 
 
-def _number(done: cycle.Done) -> int | None:
+def _number(done: cycle.DoneAction) -> int | None:
     """A dry run's own issues and pull requests have no real number."""
     return done.entry.number if done.entry.number and done.entry.number > 0 else None

@@ -16,8 +16,8 @@ from bot.tolerances.audit.headroom import Risk, store_headroom
 from bot.tolerances.audit.listing import Listed, Tolerance, list_assertions
 from bot.tolerances.audit.run import Audit, Patches, measure_suite, patch_at_risk
 from bot.tolerances.decide.round_numbers import spell
-from bot.tolerances.measure.session import Bench
-from bot.tolerances.model import Decision
+from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.model import FixDecision
 from bot.tolerances.patch.edits import diff_of
 from bot.tolerances.patch.writing import write_patch
 from bot.trials.project import open_project, this_platform
@@ -55,7 +55,7 @@ def audit(
     failing = bool(without_atol)
     if measure or write:
         project = open_project(None, python, settings)
-        bench = Bench(project, settings, settings.tolerances.runs, budget, workers, timeout, long_progress)
+        bench = MeasuringSession(project, settings, settings.tolerances.runs, budget, workers, timeout, long_progress)
         names = [os.path.relpath(path) for path in paths or ()]
         measured = measure_suite(bench, names, runs or settings.tolerances.audit_runs, 0.3 if write else 1)
         _warn_of_gaps(measured)
@@ -66,7 +66,7 @@ def audit(
         diff = diff_of(bench.read, patches.texts)
         document |= {"headroom": rows, "fixes": [one.document() for one in patches.proposals], "diff": diff}
         document |= {"unmeasured": measured.unmeasured, "skipped": measured.skipped}
-        mended = {one.test for one in patches.proposals if one.decision is Decision.PATCH}
+        mended = {one.test for one in patches.proposals if one.decision is FixDecision.PATCH}
         failing = not measured.is_whole or any(
             row.needs_attention and row.test.partition("[")[0] not in mended for row in rows
         )

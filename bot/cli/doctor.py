@@ -2,7 +2,7 @@ import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
 from bot.cli.printing.console import JsonFlag, print_json, say
-from bot.onboarding.doctor import Status, examine
+from bot.onboarding.doctor import CheckStatus, examine
 
 app = typer.Typer()
 
@@ -15,7 +15,7 @@ def doctor(github: GitHubOption = None, jenkins: JenkinsOption = None, as_json: 
         checks.append(check)
         if not as_json:
             say(f"{check.status:<8} {check.name}: {check.detail}")
-    ok = all(check.status is not Status.FAILED for check in checks)
+    ok = all(check.status is not CheckStatus.FAILED for check in checks)
     if as_json:
         print_json({"ok": ok, "checks": checks})
     if not ok:

@@ -19,7 +19,7 @@ from bot.settings.load import load_settings
 from bot.support.environment import named_platform
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.measure import known_failures
-from bot.tolerances.model import Decision, Proposal
+from bot.tolerances.model import FixDecision, FixProposal
 from bot.tolerances.patch.writing import write_patch
 
 app = typer.Typer()
@@ -70,13 +70,13 @@ def fix(
         print_json(proposal.document() | {"written": written})
         return
     show(proposal)
-    if proposal.decision is Decision.PATCH:
+    if proposal.decision is FixDecision.PATCH:
         say("\n" + proposal.diff.replace("\r\n", "\n"))
         say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")
 
 
-def show(proposal: Proposal) -> None:
-    words = {Decision.PATCH: "patch", Decision.REFUSE: "refused", Decision.NONE: "no patch"}
+def show(proposal: FixProposal) -> None:
+    words = {FixDecision.PATCH: "patch", FixDecision.REFUSE: "refused", FixDecision.NONE: "no patch"}
     say(f"{proposal.test}: {words[proposal.decision]}{', verified' * proposal.verified}\n{proposal.reason}")
     for line in proposal.evidence:
         say(f"  - {line}")

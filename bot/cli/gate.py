@@ -6,7 +6,7 @@ import typer
 
 from bot.cli.printing.console import say
 from bot.quarantine.entries import load_list
-from bot.quarantine.gate import Ruling, run_gated
+from bot.quarantine.gate import GateResult, run_gated
 from bot.settings.load import load_settings, project_root
 from bot.support.formatting import counted
 
@@ -30,7 +30,7 @@ def gate(
     raise typer.Exit(ruling.status)
 
 
-def _lines(ruling: Ruling) -> list[str]:
+def _lines(ruling: GateResult) -> list[str]:
     """The collectors read the PASSED lines."""
     lines = [f"PASSED {test}" for test in ruling.passed]
     for excuse in ruling.excuses:
@@ -43,13 +43,13 @@ def _lines(ruling: Ruling) -> list[str]:
     return [*lines, _conclusion(ruling)]
 
 
-def _conclusion(ruling: Ruling) -> str:
+def _conclusion(ruling: GateResult) -> str:
     if ruling.status:
         return f"red, for {counted(len(ruling.objections), 'reason')}; nothing excused"
     return f"green; {counted(len(ruling.excuses), 'known failure')} excused"
 
 
-def _job_summary(ruling: Ruling) -> str:
+def _job_summary(ruling: GateResult) -> str:
     """As one block of HTML, inside which Markdown does nothing."""
     cells = ((one.failure.test, one.entry.failure, one.entry.issue or "") for one in ruling.excuses)
     rows = ("".join(f"<td><code>{html.escape(' '.join(cell.split()))}</code></td>" for cell in row) for row in cells)

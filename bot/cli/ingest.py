@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.printing.console import JsonFlag, print_json, progress, say, warn, warn_of_passed_over
-from bot.collect.ingest import Summary, group_by_job, overlay
+from bot.collect.ingest import IngestSummary, group_by_job, overlay
 from bot.collect.ingest import ingest as ingest_jobs
 from bot.support.formatting import counted
 from collectors.errors import UserError
@@ -72,7 +72,7 @@ def ingest(
     _print(summary, as_json)
 
 
-def _print(summary: Summary, as_json: bool) -> None:
+def _print(summary: IngestSummary, as_json: bool) -> None:
     if as_json:
         problems = [{"file": name, "flaw": each.flaw, "detail": each.detail} for name, each in summary.problems]
         counts = ("jobs", "files", "new_files", "passed", "failed", "skipped")

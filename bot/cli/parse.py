@@ -9,7 +9,7 @@ from bot.cli.printing.console import JsonFlag, print_masked_json, say, warn_of_p
 from bot.cli.printing.parsed_file import describe, document
 from collectors.errors import UserError
 from collectors.masking.records import with_masked_names
-from collectors.records import Flaw, Report
+from collectors.records import Flaw, ParsedFile
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ def parse(
             say(line)
 
 
-def _read(file: str) -> list[Report]:
+def _read(file: str) -> list[ParsedFile]:
     if file == "-":
         from collectors.reading import read_report
 
@@ -53,7 +53,7 @@ def _read(file: str) -> list[Report]:
     return reports
 
 
-def _unreadable(report: Report) -> str | None:
+def _unreadable(report: ParsedFile) -> str | None:
     if report.passed or report.skipped or report.results:
         return None
     return next((problem.detail for problem in report.problems if problem.flaw is Flaw.UNREADABLE), None)

@@ -88,7 +88,7 @@ def remove(test: Test, platform: Platform = None, write: Write = False, as_json:
     _change(settings, before, after, write, as_json)
 
 
-def _refuse_to_hide_a_bug(entry: quarantine.Entry, signatures: list[Signature]) -> None:
+def _refuse_to_hide_a_bug(entry: quarantine.QuarantineEntry, signatures: list[Signature]) -> None:
     suspected = suspected_bugs(signatures)
     what = f"{entry.test} has failed in a way that looks like a real bug"
     measure = f"To measure it: flakewarden fix {shlex.quote(entry.test)}"
@@ -98,7 +98,7 @@ def _refuse_to_hide_a_bug(entry: quarantine.Entry, signatures: list[Signature]) 
         warn(f"{what}. Such a failure stays red. {measure}")
 
 
-def _say_what_stays_red(entry: quarantine.Entry, known: Signature) -> None:
+def _say_what_stays_red(entry: quarantine.QuarantineEntry, known: Signature) -> None:
     if not entry.retry and needs_a_retry(known):
         warn(
             "No size tells this failure from a new bug, so it stays red under this entry. "

@@ -6,7 +6,7 @@ import typer
 from bot.cli.act import document_of, print_outcome
 from bot.cli.options import ApplyFlag
 from bot.cli.printing.console import JsonFlag, finish, print_json, progress, say, warn
-from bot.collect.run import Summary, collect, has_sources
+from bot.collect.run import CollectSummary, collect, has_sources
 from bot.cycle import act
 from bot.history.store import open_history
 from bot.report.write import write_report
@@ -25,7 +25,7 @@ def run(
     """One whole cycle: collect, act, report. A part that fails does not stop the rest."""
     settings = load_settings()
     with open_history() as history:
-        collected = Summary.of([])
+        collected = CollectSummary.of([])
         try:
             if has_sources(settings):
                 collected = collect(settings, history, progress=progress)
@@ -36,7 +36,7 @@ def run(
         try:
             outcome = act.act(history, settings, apply=apply)
         except UserError as error:
-            outcome = act.Outcome(problems=[str(error)])
+            outcome = act.CycleResult(problems=[str(error)])
         for warning in collected.warnings:
             warn(warning)
         if not as_json:

@@ -12,7 +12,7 @@ from bot.settings.load import load_settings
 from bot.support.formatting import counted, short
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import Cause, Mark, Sighting, State, Verdict, diagnosis_of, group_causes
+from bot.verdicts.model import Cause, JobMark, Occurrence, State, Verdict, diagnosis_of, group_causes
 from bot.verdicts.views.json_views import cause_document, sighting_document, verdict_document
 from collectors.errors import UserError
 from collectors.records import Origin
@@ -20,7 +20,7 @@ from collectors.records import Origin
 app = typer.Typer()
 
 RUNS_SHOWN, FAILURES_SHOWN = 60, 8
-_SYMBOLS = {Mark.PASSED: ".", Mark.IMPLIED: ",", Mark.SKIPPED: "s", Mark.FAILED: "F", Mark.RETRIED: "R"}
+_SYMBOLS = {JobMark.PASSED: ".", JobMark.IMPLIED: ",", JobMark.SKIPPED: "s", JobMark.FAILED: "F", JobMark.RETRIED: "R"}
 
 
 @app.command()
@@ -72,7 +72,7 @@ def _show_test(test: str, platform: str | None, assessment: Assessment, history:
         _print_cause(cause, excerpt)
 
 
-def _failures(verdict: Verdict) -> list[Sighting]:
+def _failures(verdict: Verdict) -> list[Occurrence]:
     return sorted((*verdict.sightings, *verdict.excused), key=lambda sighting: sighting.job.time, reverse=True)
 
 
@@ -92,7 +92,7 @@ def _print_verdict(verdict: Verdict, assessment: Assessment) -> None:
         say(f"    {_sighting_in_words(first, assessment)}")
 
 
-def _sighting_in_words(sighting: Sighting, assessment: Assessment) -> str:
+def _sighting_in_words(sighting: Occurrence, assessment: Assessment) -> str:
     job = sighting.job
     words = [
         f"{job.time:%Y-%m-%d %H:%M}",

@@ -99,13 +99,13 @@ def add(
     as_json: JsonFlag = False,
 ) -> None:
     """Skip one test on one platform, in the project's own idiom."""
-    from bot.skips.edit.add_to_table import Entry
+    from bot.skips.edit.add_to_table import TableEntry
     from bot.skips.edit.addition import Narrowing, add_skip
 
     path = skip_list or split_line(test.partition("::")[0])[0]
     root = root_of([path])
     target = test if skip_list else inside(root, path) + test[len(path) :]
-    narrowing = Narrowing(when, Entry(generated, device, dtype), skip_list and inside(root, skip_list))
+    narrowing = Narrowing(when, TableEntry(generated, device, dtype), skip_list and inside(root, skip_list))
     edits = add_skip(root, target, platform, reason, load_settings(root), narrowing)
     deliver(root, edits, write, {"test": test, "platform": platform} if as_json else None)
     if not edits:

@@ -12,8 +12,8 @@ from bot.settings.load import Settings
 from collectors.masking.text import mask_name
 from collectors.records import EVERY_PLATFORM, Job
 from collectors.sources.actions.api import GitHubApi
-from collectors.sources.actions.listing import Listing
-from collectors.sources.source import Reading, Run, Step
+from collectors.sources.actions.listing import RunListing
+from collectors.sources.source import CiRun, Download, FetchedJob
 
 VERSION = 1
 LOG_DAYS = 90  # for which GitHub keeps logs, unless it is told otherwise
@@ -31,7 +31,7 @@ class RunNote:
     learnt: dict[str, Any] = field(default_factory=dict)  # see `Run.learnt`
 
 
-class Memory:
+class Checkpoints:
     def __init__(self, history: History, settings: Settings, source: str, since: datetime, only: str | None = None):
         self._history, self._kind = history, f"collected {source.lower()}"
         self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
@@ -43,10 +43,10 @@ class Memory:
         self._run_gaps = _run_gaps(states, since)
         self._kept = timedelta(days=settings.keep_days or LOG_DAYS)
 
-    def note(self, run: Run) -> RunNote:
+    def note(self, run: CiRun) -> RunNote:
         return self._notes.setdefault(run.job.run, RunNote(self._choices, run.job.time.timestamp()))
 
-    def left_to_do(self, run: Run, steps: list[Step]) -> list[Step]:
+    def left_to_do(self, run: CiRun, steps: list[Download]) -> list[Download]:
         note = self.note(run)
         left = [step for step in steps if step.key not in note.read and step.key not in note.passed_over]
         if note.read or note.failures or not all(step.job for step in left):
@@ -65,23 +65,23 @@ class Memory:
         # What its log said of the code stands, when an artifact comes in a later collection.
         return replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
 
-    def store(self, reading: Reading) -> int:
+    def store(self, reading: FetchedJob) -> int:
         job = self.as_stored(reading.job)
         if reading.gap:
             self._history.add_gap(job, reading.gap)
             return 0
         return self._history.add(job, reading.reports, reading.workflow)
 
-    def open_gap(self, run: Run) -> None:
+    def open_gap(self, run: CiRun) -> None:
         if not self._run_gaps[run.job.run]:
             self._history.add_gap(run.job, "not read yet" if run.finished else "still running")
             self._run_gaps[run.job.run].append(run.job)
 
-    def close_gap(self, run: Run) -> None:
+    def close_gap(self, run: CiRun) -> None:
         for gap in self._run_gaps.pop(run.job.run, ()):
             self._history.drop_gap(gap)
 
-    def save(self, run: Run) -> None:
+    def save(self, run: CiRun) -> None:
         self._history.put_note(self._kind, run.job.run, {"version": VERSION, **asdict(self.note(run))})
 
     def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
@@ -118,12 +118,12 @@ def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dic
     return gaps
 
 
-def load_listing(history: History, api: GitHubApi) -> Listing:
+def load_listing(history: History, api: GitHubApi) -> RunListing:
     notes = {key: note for key, note in history.notes(_listing_kind(api)).items() if _is_current(note)}
-    return Listing(api, notes.pop("cuts", {}).get("cuts"), notes)
+    return RunListing(api, notes.pop("cuts", {}).get("cuts"), notes)
 
 
-def save_listing(history: History, listing: Listing, before: dict[str, Any]) -> None:
+def save_listing(history: History, listing: RunListing, before: dict[str, Any]) -> None:
     kind = _listing_kind(listing.api)
     for key in before.keys() - listing.pages.keys():
         history.drop_note(kind, key)

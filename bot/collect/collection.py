@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any
 
-from bot.collect.checkpoints import Memory
+from bot.collect.checkpoints import Checkpoints
 from bot.collect.summary import SourceSummary
 from collectors.masking.text import mask
 from collectors.sources.http import Gone, OutOfQuota, ServiceError, TooLarge, Unauthorized
-from collectors.sources.source import Reading, Run, Source, Step, holds_tests
+from collectors.sources.source import CiRun, CiSource, Download, FetchedJob, holds_tests
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -29,22 +29,22 @@ def no_progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
 
 @dataclass
 class _OpenRun:
-    run: Run
+    run: CiRun
     steps_left: int
     failed: bool = False
     lacks_a_log: bool = False
 
 
 class Collection:
-    def __init__(self, source: Source, memory: Memory, summary: SourceSummary, downloads: int) -> None:
+    def __init__(self, source: CiSource, memory: Checkpoints, summary: SourceSummary, downloads: int) -> None:
         self._source, self._memory, self._summary, self._downloads = source, memory, summary, downloads
-        self._flying: deque[tuple[_OpenRun, Step, AsyncResult[Any]]] = deque()
+        self._flying: deque[tuple[_OpenRun, Download, AsyncResult[Any]]] = deque()
         self._failures_in_a_row = 0
         self._forbidden: ServiceError | None = None
         self._jobs: set[object] = set()
         self._groups: dict[str, dict[str, set[object]]] = defaultdict(lambda: defaultdict(set))
 
-    def read(self, runs: Sequence[Run], progress: Progress = no_progress) -> None:
+    def read(self, runs: Sequence[CiRun], progress: Progress = no_progress) -> None:
         memory, summary = self._memory, self._summary
         new = [run for run in runs if memory.note(run).complete < run.job.attempt]
         for run in new:  # first, so that even a kill leaves no hole unmarked
@@ -60,7 +60,7 @@ class Collection:
         finally:
             self._wind_up()
 
-    def _read_all(self, runs: Sequence[Run], pool: "ThreadPool", advance: Callable[[int], None]) -> None:
+    def _read_all(self, runs: Sequence[CiRun], pool: "ThreadPool", advance: Callable[[int], None]) -> None:
         stop: ServiceError | None = None
         try:
             for run in runs:
@@ -78,7 +78,7 @@ class Collection:
         if self._forbidden and not self._jobs:  # not one bad job, then, but a permission that is missing
             raise self._forbidden
 
-    def _begin(self, run: Run, pool: "ThreadPool") -> None:
+    def _begin(self, run: CiRun, pool: "ThreadPool") -> None:
         self._afford(run.job.attempt + 2)
         try:
             steps = self._source.steps(replace(run, learnt=self._memory.note(run).learnt))
@@ -116,7 +116,7 @@ class Collection:
         try:
             readings = step.settle(result.get())
         except (Gone, TooLarge) as error:
-            readings = [Reading(step.job or opened.run.job, gap=str(error))] if step.job else []
+            readings = [FetchedJob(step.job or opened.run.job, gap=str(error))] if step.job else []
             self._summary.warn(f"{_name(opened.run, step)}: {error}")
         except ServiceError as error:
             self._fail(opened, step, error)
@@ -128,7 +128,7 @@ class Collection:
         if not opened.steps_left:
             self._finish(opened)
 
-    def _store(self, reading: Reading) -> None:
+    def _store(self, reading: FetchedJob) -> None:
         self._summary.files += self._memory.store(reading)
         if reading.gap:
             self._summary.gaps += 1
@@ -137,7 +137,7 @@ class Collection:
         if any(map(holds_tests, reading.reports)):
             self._groups[reading.job.platform][reading.group].add(reading.job.key)
 
-    def _fail(self, opened: _OpenRun, step: Step | None, error: ServiceError) -> None:
+    def _fail(self, opened: _OpenRun, step: Download | None, error: ServiceError) -> None:
         """One bad job does not stop the rest. It is a gap, and is tried again next time."""
         note, was_whole, opened.failed = self._memory.note(opened.run), not opened.failed, True
         opened.lacks_a_log |= bool(step and step.job)
@@ -147,7 +147,7 @@ class Collection:
         if ends_it_all:
             raise error
         if step and step.job:
-            self._store(Reading(step.job, gap=mask(str(error))))
+            self._store(FetchedJob(step.job, gap=mask(str(error))))
         self._summary.warn(f"{_name(opened.run, step)} will be tried again: {error}")
         self._failures_in_a_row += 1
         if error.status == 403:
@@ -180,5 +180,5 @@ class Collection:
                 )
 
 
-def _name(run: Run, step: Step | None) -> str:
+def _name(run: CiRun, step: Download | None) -> str:
     return f"Job {step.job.name} of run {run.job.run}" if step and step.job else f"Run {run.job.run}"

@@ -11,7 +11,7 @@ from bot.support.environment import usable_cores
 from bot.support.parallel import in_workers
 from collectors.errors import UserError
 from collectors.masking.text import mask_name
-from collectors.records import Flaw, Job, Outcome, Problem, Report, latest_believable_time
+from collectors.records import Flaw, Job, Outcome, ParsedFile, Problem, latest_believable_time
 from collectors.sources.local.files import Facts, LogFile, read_file
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class JobFiles:
 
 
 @dataclass
-class Summary:
+class IngestSummary:
     jobs: int = 0
     files: int = 0
     new_files: int = 0
@@ -40,7 +40,7 @@ class Summary:
     loose_times: Counter[tuple[str, datetime]] = field(default_factory=Counter)  # of files with no run, by platform
     in_the_future: int = 0  # jobs
 
-    def store(self, history: "History", job: Job, reports: Sequence[Report]) -> None:
+    def store(self, history: "History", job: Job, reports: Sequence[ParsedFile]) -> None:
         self.new_files += history.add(job, reports)
         self.jobs += 1
         if job.is_loose_file:
@@ -102,7 +102,7 @@ def overlay(base: Facts, given: Facts) -> Facts:
     return replace(replace(base, **stated), fork=base.fork or given.fork)
 
 
-def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> Job:
+def job_of(group: JobFiles, reports: Sequence[ParsedFile], settings: "Settings") -> Job:
     facts = group.facts
     latest = latest_believable_time()  # a test machine's clock can be years off, and a log can claim any date
     stated = [report.time for report in reports if report.time and report.time <= latest]
@@ -121,13 +121,13 @@ def job_of(group: JobFiles, reports: Sequence[Report], settings: "Settings") -> 
     )
 
 
-def _own_run(facts: Facts, report: Report) -> str:
+def _own_run(facts: Facts, report: ParsedFile) -> str:
     from bot.history.loose_files import run_of_loose_file  # late, as in `ingest`
 
     return run_of_loose_file(report.digest, facts.commit, facts.branch, facts.time, facts.pr, facts.url)
 
 
-def _read_job(files: Sequence[LogFile]) -> list[tuple[Report, str]]:
+def _read_job(files: Sequence[LogFile]) -> list[tuple[ParsedFile, str]]:
     """Each report, with its passes apart as one text: that crosses between processes far quicker."""
     packed = []
     for report in map(read_file, files):
@@ -143,8 +143,10 @@ def _unpack(passes: str) -> tuple[str, ...]:
     return tuple(passes.split("\0"))
 
 
-def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]) -> Summary:
-    summary = Summary()
+def ingest(
+    groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]
+) -> IngestSummary:
+    summary = IngestSummary()
     is_large = sum(file.size for group in groups for file in group.files) >= PARALLEL_BYTES
     workers = min(usable_cores(), len(groups), 32) if is_large else 1
     with in_workers(_read_job, (group.files for group in groups), workers) as read:
@@ -169,7 +171,7 @@ def ingest(groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advan
     return summary
 
 
-def _read_link(link: str, given: Facts, settings: "Settings") -> Iterator[tuple[Job, list[Report]]]:
+def _read_link(link: str, given: Facts, settings: "Settings") -> Iterator[tuple[Job, list[ParsedFile]]]:
     from collectors.sources.links import read_link
 
     for job, reports in read_link(link, settings.platform_of, settings.github_repository):

@@ -5,20 +5,20 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from bot.collect.checkpoints import Memory, load_listing, save_listing
+from bot.collect.checkpoints import Checkpoints, load_listing, save_listing
 from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.rereading import reread_logs
 from bot.collect.reused_numbers import apart_from_namesakes
 from bot.collect.sources import actions_source, has_sources, jenkins_source, sources_of
-from bot.collect.summary import SourceSummary, Summary, record
+from bot.collect.summary import CollectSummary, SourceSummary, record
 from bot.history.store import History
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.http import OutOfQuota, shown
-from collectors.sources.source import Run, Source
+from collectors.sources.source import CiRun, CiSource
 
-__all__ = ["Summary", "collect", "collect_run", "has_sources"]
+__all__ = ["CollectSummary", "collect", "collect_run", "has_sources"]
 
 
 def collect(
@@ -27,7 +27,7 @@ def collect(
     github: str | None = None,
     jenkins: Sequence[str] = (),
     progress: Progress = no_progress,
-) -> Summary:
+) -> CollectSummary:
     """Adds what is new in the sources that are given, or else in those of the settings.
 
     A source that fails does not stop the others: its error is in the summary.
@@ -46,10 +46,10 @@ def collect(
             _collect(settings, history, source, settings.github_repository, since, part, progress)
     if settings.keep_days:
         history.prune(settings.keep_days)
-    return record(history, Summary.of(parts))
+    return record(history, CollectSummary.of(parts))
 
 
-def collect_run(settings: Settings, history: History, run_id: int, github: str | None = None) -> Summary:
+def collect_run(settings: Settings, history: History, run_id: int, github: str | None = None) -> CollectSummary:
     """One Actions run at once, as when a webhook says that it has ended."""
     repository = github or settings.github_repository
     if not repository:
@@ -61,9 +61,9 @@ def collect_run(settings: Settings, history: History, run_id: int, github: str |
             run = source.run(run_id)
             _claim(history, source, repository)
             if source.wants(run):
-                memory = Memory(history, settings, source.name, _created(run), only=run.job.run)
+                memory = Checkpoints(history, settings, source.name, _created(run), only=run.job.run)
                 Collection(source, memory, part, settings.collect.downloads).read([run])
-    return Summary.of([part])
+    return CollectSummary.of([part])
 
 
 def _collect_actions(
@@ -83,14 +83,14 @@ def _collect_actions(
 def _collect(
     settings: Settings,
     history: History,
-    source: Source,
+    source: CiSource,
     repository: str | None,
     since: datetime,
     part: SourceSummary,
     progress: Progress,
 ) -> None:
     with closing(source.client):
-        runs: dict[str, Run] = {}
+        runs: dict[str, CiRun] = {}
         try:
             for run in source.runs(since):
                 runs[run.job.run] = run
@@ -102,7 +102,7 @@ def _collect(
         runs = {job.run: replace(run, job=job) for job, run in zip(own, runs.values(), strict=True)}
         _claim(history, source, repository)  # only now, or a mistyped name would own the history
         oldest = min(map(_created, runs.values()), default=since)
-        memory = Memory(history, settings, source.name, oldest)
+        memory = Checkpoints(history, settings, source.name, oldest)
         if not part.stopped:
             memory.forget(lambda run: run not in runs and source.has_listed(run), since)
         Collection(source, memory, part, settings.collect.downloads).read(list(runs.values()), progress)
@@ -111,13 +111,13 @@ def _collect(
                 part.warn(warning)
 
 
-def _claim(history: History, source: Source, repository: str | None) -> None:
+def _claim(history: History, source: CiSource, repository: str | None) -> None:
     if repository:
         history.claim(repository)
     if isinstance(source, ActionsSource) and source.default_branch:
         history.set_default_branch(source.default_branch)
 
 
-def _created(run: Run) -> datetime:
+def _created(run: CiRun) -> datetime:
     """No job of the run is older."""
     return (run.created or run.job.time) - timedelta(days=1)

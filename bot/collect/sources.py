@@ -11,7 +11,7 @@ from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import github_access
 from collectors.sources.jenkins.api import jenkins_client, job_address
 from collectors.sources.jenkins.source import JenkinsSource
-from collectors.sources.selection import Selection
+from collectors.sources.selection import JobFilter
 
 
 def has_sources(settings: Settings) -> bool:
@@ -29,9 +29,9 @@ def sources_of(settings: Settings, github: str | None, jenkins: Sequence[str]) -
     return settings.github_repository if settings.collect.github else None, settings.collect.jenkins
 
 
-def selection_of(settings: Settings, repository: str | None = None) -> Selection:
+def selection_of(settings: Settings, repository: str | None = None) -> JobFilter:
     chosen = settings.collect
-    return Selection(
+    return JobFilter(
         platform_of=settings.platform_of,
         workflows=chosen.workflows,
         jobs=chosen.jobs,

@@ -43,7 +43,7 @@ class SourceSummary:
 
 
 @dataclass(frozen=True)
-class Summary:
+class CollectSummary:
     jobs: int
     files: int
     gaps: int
@@ -53,7 +53,7 @@ class Summary:
     sources: Sequence[SourceSummary]
 
     @classmethod
-    def of(cls, parts: Sequence[SourceSummary]) -> "Summary":
+    def of(cls, parts: Sequence[SourceSummary]) -> "CollectSummary":
         stops = [f"{part.source}: {part.stopped}. The next collection goes on." for part in parts if part.stopped]
         return cls(
             jobs=sum(part.jobs for part in parts),
@@ -66,7 +66,7 @@ class Summary:
         )
 
 
-def record(history: History, summary: Summary) -> Summary:
+def record(history: History, summary: CollectSummary) -> CollectSummary:
     """For `/healthz` and the digest, which warn when data has stopped coming."""
     now, before = datetime.now(UTC), history.note("collect", "last") or {}
     outcome = {"time": now, "ok": not summary.errors, "errors": summary.errors, "jobs": summary.jobs}

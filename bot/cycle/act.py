@@ -6,16 +6,16 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from bot.cycle.loop import Done, Options, Outcome
+from bot.cycle.loop import CycleOptions, CycleResult, DoneAction
 from bot.cycle.offline import dry_run, replay
 from bot.cycle.performers import WEBHOOK
 from bot.history.store import History
-from bot.policy.ledger import Busy
+from bot.policy.ledger import LedgerBusy
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from collectors.sources.credentials import github_access
 
-__all__ = ["Done", "Outcome", "act", "replay"]
+__all__ = ["CycleResult", "DoneAction", "act", "replay"]
 
 PAUSES = (4, 8, 16)  # seconds
 
@@ -29,12 +29,12 @@ def act(
     pull_request: int | None = None,
     trials: bool = True,
     digest: bool | None = None,
-) -> Outcome:
-    """One cycle. Raises `bot.policy.ledger.Busy` while another bot acts, and UserError if GitHub cannot be read."""
+) -> CycleResult:
+    """One cycle. Raises `bot.policy.ledger.LedgerBusy` while another bot acts, and UserError if GitHub cannot be read."""
     if settings.policy.paused:
-        return Outcome(paused=True, notes=["The bot is paused (policy.paused)."])
+        return CycleResult(paused=True, notes=["The bot is paused (policy.paused)."])
     now = now or datetime.now(UTC)
-    options = Options(apply, pull_request, trials, digest, webhook=bool(os.environ.get(WEBHOOK)))
+    options = CycleOptions(apply, pull_request, trials, digest, webhook=bool(os.environ.get(WEBHOOK)))
     name = settings.github_repository
     access = github_access(name) if name else None
     if name and access and access.token():
@@ -42,7 +42,7 @@ def act(
 
         # CI runs often end together, and each one's comment takes only seconds.
         for pause in PAUSES if pull_request else ():
-            with suppress(Busy):
+            with suppress(LedgerBusy):
                 return run_online(history, settings, name, access, now, options)
             time.sleep(pause * random.uniform(0.5, 1.5))
         return run_online(history, settings, name, access, now, options)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 
-from bot.cycle.performers import Hands, Written
-from bot.policy.actions import Action, GitHubError, Limited, Refused, StartTrial, Step, Verb, text_of
+from bot.cycle.performers import Performer, Written
+from bot.policy.actions import Action, ForgeError, ForgeRateLimited, ForgeRefused, Plan, StartTrial, Verb, text_of
 from bot.policy.commands import plan_replies, take_orders
 from bot.policy.comments import plan_comments
 from bot.policy.digest import plan_digest
 from bot.policy.forge import Branch, Comment
 from bot.policy.issues.plan import plan_issues
-from bot.policy.ledger import KEPT_ENTRIES, Busy, Ledger, LogEntry, PendingTrial
+from bot.policy.ledger import KEPT_ENTRIES, Ledger, LedgerBusy, LogEntry, PendingTrial
 from bot.policy.markdown import one_line
 from bot.policy.old_secrets import plan_masking
 from bot.policy.pulls.plan import plan_pulls
@@ -21,25 +21,25 @@ from bot.policy.reconcile import after_write, catch_up
 from bot.policy.situation import Situation
 from bot.policy.trials.finish import finish_trial, is_over, jobs_of
 from bot.policy.trials.plan import plan_reruns, plan_trial
-from bot.trials.request import Executor, Progress
+from bot.trials.request import Executor, TrialProgress
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError
-from collectors.records import Job, Report
+from collectors.records import Job, ParsedFile
 
-MOST_PROBLEMS = 5  # after which GitHub is taken to be down
+MAX_PROBLEMS = 5  # after which GitHub is taken to be down
 ROUNDS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class DoneAction:
     entry: LogEntry
     text: str | None = None
     files: tuple[str, ...] = ()
 
 
 @dataclass
-class Outcome:
-    actions: list[Done] = field(default_factory=list)
+class CycleResult:
+    actions: list[DoneAction] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was held back, and why
     problems: list[str] = field(default_factory=list)  # what could not be done; the next cycle tries again
     paused: bool = False
@@ -47,7 +47,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class CycleOptions:
     apply: bool = False
     pull_request: int | None = None  # do nothing but that one's comment
     trials: bool = True  # False: start none but those that people ask for
@@ -59,11 +59,11 @@ class Cycle:
     def __init__(
         self,
         situation: Situation,
-        hands: Hands,
+        hands: Performer,
         executors: Mapping[str, Executor],
-        add_jobs: Callable[[list[tuple[Job, Report]]], Assessment | None],
+        add_jobs: Callable[[list[tuple[Job, ParsedFile]]], Assessment | None],
     ) -> None:
-        self.situation, self.outcome = situation, Outcome()
+        self.situation, self.outcome = situation, CycleResult()
         self._hands, self._executors, self._add_jobs = hands, executors, add_jobs
         self._stored = situation.ledger
         self._holding = situation.ledger.lease is not None  # one that a killed cycle left is ours to end
@@ -74,29 +74,29 @@ class Cycle:
     def ledger(self) -> Ledger:
         return self.situation.ledger
 
-    def run(self, options: Options) -> Outcome:
+    def run(self, options: CycleOptions) -> CycleResult:
         try:
             if options.pull_request is None:
                 self._everything(options)
             else:
                 self._step(partial(plan_comments, only=options.pull_request))
-        except Busy:
+        except LedgerBusy:
             raise
-        except (UserError, GitHubError) as problem:
+        except (UserError, ForgeError) as problem:
             self.outcome.problems.append(str(problem))
         except BaseException:
-            with suppress(UserError, GitHubError):
+            with suppress(UserError, ForgeError):
                 self._let_go()
             raise
         try:
             self._let_go()
-        except (UserError, GitHubError) as problem:
+        except (UserError, ForgeError) as problem:
             self.outcome.problems.append(str(problem))
         self.outcome.notes = list(dict.fromkeys(self.outcome.notes))
         self.outcome.assessment = self.situation.assessment
         return self.outcome
 
-    def _everything(self, options: Options) -> None:
+    def _everything(self, options: CycleOptions) -> None:
         for step in (plan_masking, catch_up, take_orders):
             self._step(step)
         self._in_passing(lambda ledger: replace(ledger, commands_read=self.situation.now))
@@ -127,7 +127,7 @@ class Cycle:
     def _has_failed(self, *verbs: Verb) -> bool:
         return any(identity[0] in verbs for identity in self._failed)
 
-    def _step(self, plan: Callable[[Situation], Step]) -> bool:
+    def _step(self, plan: Callable[[Situation], Plan]) -> bool:
         step = plan(self.situation)
         self.outcome.notes += step.notes
         # What may have taken effect is never sent again in this cycle: only a fresh look can tell.
@@ -151,18 +151,18 @@ class Cycle:
                 if isinstance(write, StartTrial) and isinstance(written, str):
                     self._set(_with_handle(self.ledger, write.request.nonce, written))
                 entry = self._take_in(written, entry)
-        except (UserError, GitHubError) as problem:
+        except (UserError, ForgeError) as problem:
             self._failed.add(_identity(action))
-            if not isinstance(problem, Refused | Limited):
+            if not isinstance(problem, ForgeRefused | ForgeRateLimited):
                 self._in_doubt.add(action.verb)
                 self._log(entry)
-            if isinstance(problem, Limited) or len(self.outcome.problems) + 1 >= MOST_PROBLEMS:
+            if isinstance(problem, ForgeRateLimited) or len(self.outcome.problems) + 1 >= MAX_PROBLEMS:
                 raise
             self.outcome.problems.append(f"{action.verb} ({action.title}): {problem}")
             return
         entry = replace(entry, confirmed=True)
         self._log(entry)
-        self.outcome.actions.append(Done(replace(entry, tests=action.tests), *text_of(action)))
+        self.outcome.actions.append(DoneAction(replace(entry, tests=action.tests), *text_of(action)))
 
     def _take_in(self, written: Written, entry: LogEntry) -> LogEntry:
         if written is None or isinstance(written, str):
@@ -192,14 +192,14 @@ class Cycle:
         if ended:
             self._step(catch_up)
 
-    def _poll(self, trial: PendingTrial) -> Progress:
+    def _poll(self, trial: PendingTrial) -> TrialProgress:
         """A cycle with no executor for it, such as one on another machine, leaves it to those that have one."""
         try:
             executor = self._executors.get(trial.request.platform)
-            return executor.poll(trial.request, trial.handle) if executor else Progress()
-        except (UserError, GitHubError) as problem:
+            return executor.poll(trial.request, trial.handle) if executor else TrialProgress()
+        except (UserError, ForgeError) as problem:
             self.outcome.problems.append(f"trial {trial.request.nonce}: {problem}")
-            return Progress(problem=str(problem))
+            return TrialProgress(problem=str(problem))
 
     def _let_go(self) -> None:
         if self._holding or self.ledger != self._stored:

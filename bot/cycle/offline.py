@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.cycle.loop import Cycle, Options, Outcome
-from bot.cycle.performers import Pretend
+from bot.cycle.loop import Cycle, CycleOptions, CycleResult
+from bot.cycle.performers import DryRunPerformer
 from bot.cycle.repository import RepositoryFiles, read_in
 from bot.cycle.situation import find_checkout, situation_of
 from bot.executors.local import find_executors
@@ -16,10 +16,10 @@ from bot.settings.load import Settings, project_root
 from bot.support.git import GitError, git
 from bot.verdicts.assessment import Assessment
 
-MOST_STEPS = 60  # of a replay: each judges the whole history anew
+MAX_STEPS = 60  # of a replay: each judges the whole history anew
 
 
-def dry_run(history: History, settings: Settings, now: datetime, options: Options) -> Outcome:
+def dry_run(history: History, settings: Settings, now: datetime, options: CycleOptions) -> CycleResult:
     root, checkout, forge = project_root(), find_checkout(), Forge()
     try:
         head = git(checkout, "rev-parse", "HEAD") if checkout else ""
@@ -29,19 +29,19 @@ def dry_run(history: History, settings: Settings, now: datetime, options: Option
     situation = situation_of(history, history.snapshot(), settings, Ledger(), forge, files, now)
     _assume_open(forge, situation.assessment, options.pull_request)
     fleet = find_executors(situation, checkout)[0]
-    outcome = Cycle(replace(situation, fleet=fleet), Pretend(forge), {}, lambda jobs: None).run(options)
+    outcome = Cycle(replace(situation, fleet=fleet), DryRunPerformer(forge), {}, lambda jobs: None).run(options)
     outcome.notes.append("GitHub was not read (no repository or no token), so some of this may be done already.")
     return outcome
 
 
 def replay(
     history: History, settings: Settings, tell: Callable[[int, int], None] = lambda done, total: None
-) -> Outcome:
+) -> CycleResult:
     """A cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
-    snapshot, outcome, forge, ledger = history.snapshot(), Outcome(), Forge(), Ledger()
+    snapshot, outcome, forge, ledger = history.snapshot(), CycleResult(), Forge(), Ledger()
     root, unborn = project_root(), settings.quarantine_file
     files = RepositoryFiles("", lambda path, _commit: None if path == unborn else read_in(root, path), None, settings)
-    hands, options = Pretend(forge), Options(trials=False, digest=False)
+    hands, options = DryRunPerformer(forge), CycleOptions(trials=False, digest=False)
     days = _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs))
     for done, now in enumerate(days):
         tell(done, len(days))
@@ -50,7 +50,7 @@ def replay(
         cycle = Cycle(situation, hands, {}, lambda jobs: None)
         day = cycle.run(options)
         ledger = cycle.ledger
-        outcome = Outcome(outcome.actions + day.actions, day.notes, outcome.problems + day.problems)
+        outcome = CycleResult(outcome.actions + day.actions, day.notes, outcome.problems + day.problems)
     return outcome
 
 
@@ -59,7 +59,7 @@ def _ends_of_days(times: list[datetime]) -> list[datetime]:
         return []
     day = timedelta(days=1)
     ends = sorted({times[-1] - (times[-1] - time) // day * day for time in times})
-    return ends[:: -(1 + (len(ends) - 1) // MOST_STEPS)][::-1]
+    return ends[:: -(1 + (len(ends) - 1) // MAX_STEPS)][::-1]
 
 
 def _assume_open(forge: Forge, assessment: Assessment, only: int | None) -> None:

@@ -8,18 +8,18 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from bot.cycle.loop import Cycle, Options, Outcome
-from bot.cycle.performers import Live, Pretend
+from bot.cycle.loop import Cycle, CycleOptions, CycleResult
+from bot.cycle.performers import DryRunPerformer, LivePerformer
 from bot.cycle.repository import RepositoryFiles
 from bot.cycle.situation import find_checkout, situation_of
 from bot.cycle.stress_check import stress_result
 from bot.executors.local import find_executors
 from bot.github import git_objects
-from bot.github.client import Client
+from bot.github.client import GitHubClient
 from bot.github.ledger_branch import StateBranch, require_free
 from bot.github.reader import GitHubForge
 from bot.history.store import History
-from bot.policy.actions import GitHubError
+from bot.policy.actions import ForgeError
 from bot.policy.commands import commands_since
 from bot.policy.forge import Pull
 from bot.policy.holds import find_holds, standing_of
@@ -31,16 +31,16 @@ from bot.skips.model import Skip
 from bot.support.strict_json import plain
 from bot.verdicts.assessment import Assessment
 from collectors.errors import UserError
-from collectors.records import Job, Report
+from collectors.records import Job, ParsedFile
 from collectors.sources.credentials import GitHubAccess
 
 _ONE_AT_A_TIME = threading.Lock()  # the lease tells processes apart, not threads
 
 
 def run_online(
-    history: History, settings: Settings, name: str, access: GitHubAccess, now: datetime, options: Options
-) -> Outcome:
-    with _ONE_AT_A_TIME, _as_user_errors(), Client(access.api_url, name, access.token) as client:
+    history: History, settings: Settings, name: str, access: GitHubAccess, now: datetime, options: CycleOptions
+) -> CycleResult:
+    with _ONE_AT_A_TIME, _as_user_errors(), GitHubClient(access.api_url, name, access.token) as client:
         # The ledger is read first: if it has not moved when this cycle writes, no bot has acted since GitHub was read.
         state = StateBranch(client)
         ledger = state.load()
@@ -61,16 +61,16 @@ def run_online(
         fleet, executors = find_executors(situation, checkout)
         situation = replace(situation, fleet=fleet, stress_check=partial(_stress_check, settings))
         if not options.apply:
-            return Cycle(situation, Pretend(forge), executors, lambda jobs: None).run(options)
+            return Cycle(situation, DryRunPerformer(forge), executors, lambda jobs: None).run(options)
 
-        def add_jobs(jobs: list[tuple[Job, Report]]) -> Assessment:
+        def add_jobs(jobs: list[tuple[Job, ParsedFile]]) -> Assessment:
             for job, report in jobs:
                 history.add(job, [report])
             return Assessment(replace(history.snapshot(), default_branch=forge.default_branch), settings)
 
-        cycle = Cycle(situation, Live(forge, state, executors, settings, now), executors, add_jobs)
+        cycle = Cycle(situation, LivePerformer(forge, state, executors, settings, now), executors, add_jobs)
         outcome = cycle.run(options)
-        with suppress(UserError, GitHubError):  # what went wrong is among the problems already
+        with suppress(UserError, ForgeError):  # what went wrong is among the problems already
             _keep_copy(history, cycle.situation, forge.url)
         return outcome
 
@@ -79,11 +79,11 @@ def run_online(
 def _as_user_errors() -> Iterator[None]:
     try:
         yield
-    except GitHubError as error:
+    except ForgeError as error:
         raise UserError(str(error)) from None
 
 
-def _read(forge: GitHubForge, ledger: Ledger, settings: Settings, now: datetime, options: Options) -> None:
+def _read(forge: GitHubForge, ledger: Ledger, settings: Settings, now: datetime, options: CycleOptions) -> None:
     if options.pull_request is not None:
         forge.read_pull(options.pull_request)
         return

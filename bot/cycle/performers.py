@@ -27,14 +27,14 @@ LEASE = timedelta(minutes=15)
 Written = Issue | Pull | Comment | Branch | str | None  # a str is a trial's handle
 
 
-class Hands(Protocol):
+class Performer(Protocol):
     def store(self, ledger: Ledger, message: str, work: timedelta | None) -> None:
         """Keeps other bots out for that much work, or with None lets them in again."""
 
     def write(self, write: actions.Write, now: datetime) -> Written: ...
 
 
-class Live:
+class LivePerformer:
     def __init__(
         self,
         forge: "GitHubForge",
@@ -68,7 +68,7 @@ class Live:
         return None
 
 
-class Pretend:
+class DryRunPerformer:
     """What it makes up has numbers below zero, which nothing on GitHub has."""
 
     def __init__(self, forge: Forge) -> None:

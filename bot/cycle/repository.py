@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from bot.policy.situation import Files
-from bot.quarantine.entries import Entry, parse_list
+from bot.quarantine.entries import QuarantineEntry, parse_list
 from bot.settings.load import Settings
 from bot.skips.model import EVERYWHERE, CannotEdit, Skip
 from bot.sourcecode.text import encode_files
@@ -39,11 +39,11 @@ class RepositoryFiles:
             None if outside or len(path) > 1000 or max(map(len, steps)) > 200 else self._read(path, commit or self.base)
         )
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[QuarantineEntry]:
         return self._entries
 
     @cached_property
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[QuarantineEntry]:
         name = self._settings.quarantine_file
         try:
             return parse_list((self.read(name) or b"").decode(), name)

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from bot.executors.shard_results import ended, lost, result_name
-from bot.trials.request import MAX_RESULT, Progress, TrialRequest
+from bot.trials.request import MAX_RESULT, TrialProgress, TrialRequest
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.artifacts import read_small_file
 from collectors.sources.actions.runs import TRIAL_TITLE, moment, workflow_file
@@ -35,12 +35,12 @@ class ActionsExecutor:
                 raise Gone(f"{error}. Merge .github/workflows/{self._workflow} into the default branch", 404) from error
             return str(int(self._api.decode(reply)["workflow_run_id"])) if reply.status_code == 200 else None
 
-    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+    def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         with expected_shape(f"trial {request.nonce}"):
             run = self._api.optional_json(f"{self._runs}/{int(handle)}") if handle else self._find(request)
             if not run:
-                return Progress(found=False)
-            progress = Progress(handle=str(run["id"]), url=run.get("html_url"))
+                return TrialProgress(found=False)
+            progress = TrialProgress(handle=str(run["id"]), url=run.get("html_url"))
             if run["status"] != "completed":
                 return progress
             progress = progress.model_copy(update={"ci_seconds": self._seconds(run)})

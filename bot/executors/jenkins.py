@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.executors.shard_results import ended, lost, result_name
 from bot.settings.load import Settings
-from bot.trials.request import MAX_RESULT, Progress, TrialRequest
+from bot.trials.request import MAX_RESULT, TrialProgress, TrialRequest
 from collectors.sources.http import Gone, ServiceError, TooLarge, expected_shape
 from collectors.sources.jenkins.api import jenkins_client, job_address
 from collectors.sources.jenkins.source import TRIAL_PARAMETER
@@ -56,7 +56,7 @@ class JenkinsExecutor:
                 "Point it at flakewarden-trial.Jenkinsfile, and build it once by hand so that it learns them"
             )
 
-    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+    def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         with expected_shape(f"trial {request.nonce}"):
             kind, _, number = (handle or "").partition(" ")
             if kind == "build":
@@ -64,26 +64,26 @@ class JenkinsExecutor:
             item = self._client.optional_json(f"/queue/item/{int(number)}/api/json") if kind == "queue" else None
             if item and _nonce(item) in (None, request.nonce):  # numbers can start again with Jenkins
                 if item.get("cancelled"):
-                    return lost(Progress(), "it was cancelled in the queue")
+                    return lost(TrialProgress(), "it was cancelled in the queue")
                 started = item.get("executable")
-                return self._poll_build(request, int(started["number"])) if started else Progress(handle=handle)
+                return self._poll_build(request, int(started["number"])) if started else TrialProgress(handle=handle)
             return self._find(request)  # an item is forgotten five minutes after it leaves the queue
 
-    def _find(self, request: TrialRequest) -> Progress:
+    def _find(self, request: TrialRequest) -> TrialProgress:
         """The queue first, so that an item that starts between the two looks is seen by the second."""
         queue = self._client.optional_json("/queue/api/json", tree=f"items[id,{_PARAMETERS}]") or {}
         for item in queue.get("items", ()):
             if _nonce(item) == request.nonce:
-                return Progress(handle=f"queue {item['id']}")
+                return TrialProgress(handle=f"queue {item['id']}")
         for build in self._client.json(f"{self._url}/api/json", tree=f"builds[number,{_PARAMETERS}]")["builds"]:
             if _nonce(build) == request.nonce:
                 return self._poll_build(request, int(build["number"]))
-        return Progress(found=False)
+        return TrialProgress(found=False)
 
-    def _poll_build(self, request: TrialRequest, number: int) -> Progress:
+    def _poll_build(self, request: TrialRequest, number: int) -> TrialProgress:
         url = f"{self._url}/{number}/"
         build = self._client.optional_json(f"{url}api/json", tree="building,result,duration")
-        progress = Progress(handle=f"build {number}", url=url)
+        progress = TrialProgress(handle=f"build {number}", url=url)
         if build is None:
             return lost(progress, "its build was deleted")
         if build.get("building") or not build.get("result"):

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from bot.policy.situation import Fleet, Situation
+from bot.policy.situation import Situation, TrialMachines
 from bot.support.environment import named_platform
 from bot.support.git import GitError, git
-from bot.trials.request import Executor, Progress, TrialRequest, TrialResult
+from bot.trials.request import Executor, TrialProgress, TrialRequest, TrialResult
 from collectors.records import NO_PLATFORM, Origin
 
 
@@ -21,16 +21,16 @@ class LocalExecutor:
 
         self._results[request.nonce] = perform(request, 1, self._folder, None)
 
-    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+    def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         if result := self._results.get(request.nonce):
-            return Progress(over=True, results=(result,))
-        return Progress(over=True, found=False, problem="the cycle that ran it was stopped")
+            return TrialProgress(over=True, results=(result,))
+        return TrialProgress(over=True, found=False, problem="the cycle that ran it was stopped")
 
 
-def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, dict[str, Executor]]:
+def find_executors(situation: Situation, checkout: Path | None) -> tuple[TrialMachines, dict[str, Executor]]:
     settings, assessment = situation.settings, situation.assessment
     if settings.trials.executor == "none":
-        return Fleet(), {}
+        return TrialMachines(), {}
     commit = _trusted_commit(checkout, assessment.default_branch, situation.repository.base) if checkout else None
     seen = {
         one.job.platform
@@ -41,14 +41,14 @@ def find_executors(situation: Situation, checkout: Path | None) -> tuple[Fleet, 
     if settings.trials.executor == "local":
         # A pass here says nothing about another platform, so the machine has to say which one it is.
         platform = named_platform() or NO_PLATFORM
-        return Fleet(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
+        return TrialMachines(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
     from bot.executors.choose import executor_for
 
     executor = executor_for(settings)
     # With no table, every trial lands on the same machines, and passes there say nothing of another platform.
     platforms = [name for name, about in settings.platforms.items() if about.runner] or (seen if len(seen) == 1 else ())
     executors = dict.fromkeys(platforms, executor) if executor else {}
-    return Fleet(remote=frozenset(executors), checkout=commit), executors
+    return TrialMachines(remote=frozenset(executors), checkout=commit), executors
 
 
 def _trusted_commit(checkout: Path, default_branch: str, tip: str) -> str | None:

@@ -99,7 +99,7 @@ def _try_skips(
 ) -> dict[str, Any]:
     from bot.skips.listing import find_skips
     from bot.skips.model import EVERYWHERE
-    from bot.skips.trial.progress import Evidence
+    from bot.skips.trial.progress import SkipEvidence
     from bot.skips.trial.run import try_skips
     from bot.skips.vocabulary import Vocabulary
 
@@ -111,7 +111,7 @@ def _try_skips(
     listed = find_skips(folder, settings, paths=files).skips if files else ()
     skips = [one for one in listed if one.platform in here and (one.file, one.line) in places]
     earlier = {
-        one.key: Evidence(key=one.key, file=one.file, line=one.line, passes=passes, seeds=request.seeds)
+        one.key: SkipEvidence(key=one.key, file=one.file, line=one.line, passes=passes, seeds=request.seeds)
         for one in skips
         if (passes := places[one.file, one.line].passes) or request.seeds
     }

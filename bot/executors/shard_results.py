@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bot.trials.request import Progress, TrialRequest, TrialResult
+from bot.trials.request import TrialProgress, TrialRequest, TrialResult
 from collectors.errors import UserError
 
 
@@ -11,7 +11,7 @@ def result_name(shard: int) -> str:
     return f"flakewarden-trial-{shard}"
 
 
-def ended(request: TrialRequest, progress: Progress, read: Callable[[int], bytes | None]) -> Progress:
+def ended(request: TrialRequest, progress: TrialProgress, read: Callable[[int], bytes | None]) -> TrialProgress:
     """All shards or none: a missing one may have been killed by the very failure that the others did not see."""
     results = []
     for shard in range(1, request.shards + 1):
@@ -27,5 +27,5 @@ def ended(request: TrialRequest, progress: Progress, read: Callable[[int], bytes
     return progress.model_copy(update={"over": True, "results": tuple(results)})
 
 
-def lost(progress: Progress, why: str) -> Progress:
+def lost(progress: TrialProgress, why: str) -> TrialProgress:
     return progress.model_copy(update={"over": True, "problem": why})

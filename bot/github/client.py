@@ -10,7 +10,7 @@ import requests
 from github import Auth, Github, GithubException
 from requests.utils import parse_header_links
 
-from bot.policy.actions import Limited, Refused, Unclear
+from bot.policy.actions import ForgeNoAnswer, ForgeRateLimited, ForgeRefused
 
 API_VERSION = "2022-11-28"
 PAGE = 100
@@ -37,7 +37,7 @@ class _Token(Auth.Auth):
         return "token (removed)"
 
 
-class Client:
+class GitHubClient:
     def __init__(self, api_url: str, repository: str, token: Callable[[], str | None]) -> None:
         self.repository = repository
         # GitHub asks for a second between writes. It is never reached over plain HTTP.
@@ -66,7 +66,7 @@ class Client:
         """None for what is not there."""
         try:
             return self.get(path, **parameters)
-        except Refused as error:
+        except ForgeRefused as error:
             if error.status in (404, 410):
                 return None
             raise
@@ -88,9 +88,9 @@ class Client:
 
     def login(self) -> str | None:
         """Whose token this is. An installation's token may not ask for /user, but GraphQL tells it."""
-        with suppress(Refused):
+        with suppress(ForgeRefused):
             return str(self.get("/user")["login"])
-        with suppress(Refused):
+        with suppress(ForgeRefused):
             answer = self.send("POST", self._requester.graphql_url, {"query": "{ viewer { login } }"}, repeatable=True)
             viewer = (answer.get("data") or {}).get("viewer") or {}
             return str(viewer["login"]) if viewer.get("login") else None
@@ -116,17 +116,21 @@ class Client:
                 problem = f"{error.status} {_message(error)}"
                 if (wait := _limit_ends_in(error)) is not None:
                     if pause is None or wait > LONGEST_WAIT:
-                        raise Limited(f"GitHub's rate limit is used up. Try again in {wait:.0f} seconds.") from None
+                        raise ForgeRateLimited(
+                            f"GitHub's rate limit is used up. Try again in {wait:.0f} seconds."
+                        ) from None
                     time.sleep(wait)
                     continue
                 if error.status < 500 and error.status != 408:
-                    raise Refused(f"GitHub refused {verb} {url}: {problem}{_advice(error)}", error.status) from None
+                    raise ForgeRefused(
+                        f"GitHub refused {verb} {url}: {problem}{_advice(error)}", error.status
+                    ) from None
             except (requests.RequestException, ValueError, RuntimeError) as error:
                 problem = type(error).__name__  # its text can hold the request's headers
             if pause is None or not repeatable:
                 break
             time.sleep(pause)
-        raise Unclear(f"no clear answer from {self._api_url} to {verb} {url}: {problem}. The next cycle goes on.")
+        raise ForgeNoAnswer(f"no clear answer from {self._api_url} to {verb} {url}: {problem}. The next cycle goes on.")
 
 
 def _message(error: GithubException) -> str:

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from bot.github.client import Client
-from bot.policy.actions import Refused, Unclear
+from bot.github.client import GitHubClient
+from bot.policy.actions import ForgeNoAnswer, ForgeRefused
 from collectors.errors import UserError
 
 
-def head_of(client: Client, branch: str) -> str | None:
+def head_of(client: GitHubClient, branch: str) -> str | None:
     ref = client.find(f"git/ref/heads/{quote(branch)}")
     return str(ref["object"]["sha"]) if ref else None
 
 
-def read_file(client: Client, path: str, commit: str) -> bytes | None:
+def read_file(client: GitHubClient, path: str, commit: str) -> bytes | None:
     found = client.find(f"contents/{quote(path, errors='replace')}", ref=commit)
     if not isinstance(found, dict) or found.get("type", "file") != "file":
         return None
@@ -24,7 +24,7 @@ def read_file(client: Client, path: str, commit: str) -> bytes | None:
     return base64.b64decode(found.get("content") or "")
 
 
-def write_tree(client: Client, files: Mapping[str, bytes], on_commit: str | None) -> str:
+def write_tree(client: GitHubClient, files: Mapping[str, bytes], on_commit: str | None) -> str:
     """A tree with these files, and with all the others of `on_commit`."""
     base = client.get(f"git/commits/{on_commit}")["tree"]["sha"] if on_commit else None
     listings: dict[str, dict[str, Any]] = {}
@@ -36,19 +36,19 @@ def write_tree(client: Client, files: Mapping[str, bytes], on_commit: str | None
     return str(client.send("POST", "git/trees", body, repeatable=True)["sha"])
 
 
-def write_commit(client: Client, message: str, tree: str, parent: str | None) -> str:
+def write_commit(client: GitHubClient, message: str, tree: str, parent: str | None) -> str:
     body = {"message": message, "tree": tree, "parents": [parent] if parent else []}
     return str(client.send("POST", "git/commits", body, repeatable=True)["sha"])
 
 
-def move_branch(client: Client, branch: str, old: str | None, new: str, *, force: bool = False) -> bool:
+def move_branch(client: GitHubClient, branch: str, old: str | None, new: str, *, force: bool = False) -> bool:
     """False if someone else moved it first."""
     try:
         if old is None:
             client.send("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": new}, repeatable=True)
         else:
             client.send("PATCH", f"git/refs/heads/{quote(branch)}", {"sha": new, "force": force}, repeatable=not force)
-    except (Refused, Unclear):
+    except (ForgeRefused, ForgeNoAnswer):
         now = head_of(client, branch)
         if now == old:
             raise
@@ -56,7 +56,7 @@ def move_branch(client: Client, branch: str, old: str | None, new: str, *, force
     return True
 
 
-def _content(client: Client, data: bytes) -> dict[str, str]:
+def _content(client: GitHubClient, data: bytes) -> dict[str, str]:
     try:
         return {"content": data.decode()}
     except UnicodeDecodeError:
@@ -64,7 +64,7 @@ def _content(client: Client, data: bytes) -> dict[str, str]:
         return {"sha": client.send("POST", "git/blobs", blob, repeatable=True)["sha"]}
 
 
-def _mode(client: Client, tree: str | None, path: str, listings: dict[str, dict[str, Any]]) -> str:
+def _mode(client: GitHubClient, tree: str | None, path: str, listings: dict[str, dict[str, Any]]) -> str:
     """An executable test stays one."""
     mode = "100644"
     for name in path.split("/"):

@@ -6,15 +6,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.github import git_objects
-from bot.github.client import Client
+from bot.github.client import GitHubClient
 from bot.policy import ledger as ledgers
-from bot.policy.ledger import BRANCH, FILE, Busy, Lease, Ledger
+from bot.policy.ledger import BRANCH, FILE, Lease, Ledger, LedgerBusy
 from bot.policy.markers import short_hash
 from collectors.errors import UserError
 
 
 class StateBranch:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: GitHubClient) -> None:
         self._client = client
         self._head: str | None = None
 
@@ -33,14 +33,16 @@ class StateBranch:
         tree = git_objects.write_tree(self._client, {FILE: text.encode()}, None)
         commit = git_objects.write_commit(self._client, f"{message} [skip ci]", tree, self._head)
         if not git_objects.move_branch(self._client, BRANCH, self._head, commit):
-            raise Busy(f"another flakewarden has just written to {BRANCH}. This one stops; run it again later.")
+            raise LedgerBusy(f"another flakewarden has just written to {BRANCH}. This one stops; run it again later.")
         self._head = commit
 
 
 def require_free(ledger: Ledger, now: datetime) -> None:
     lease = ledger.lease
     if lease and lease.until > now and not (lease.machine == _machine() and _has_ended(lease.process)):
-        raise Busy(f"another flakewarden is acting, until {lease.until:%H:%M} UTC at the latest. Run this again later.")
+        raise LedgerBusy(
+            f"another flakewarden is acting, until {lease.until:%H:%M} UTC at the latest. Run this again later."
+        )
 
 
 def _machine() -> str:

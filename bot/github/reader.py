@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.github import git_objects
-from bot.github.client import PAGE, Client
-from bot.policy.actions import Refused
+from bot.github.client import PAGE, GitHubClient
+from bot.policy.actions import ForgeRefused
 from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
-from bot.policy.ledger import Fate, Ledger
+from bot.policy.ledger import Ledger, PullState
 from bot.policy.markers import Marked, read_marked
 
 WORKFLOWS = "github-actions[bot]"  # who a workflow's own token writes as
@@ -18,7 +18,7 @@ SIGNATURE = "Flakewarden-Change: {change} {tree}"  # the last line of the bot's 
 
 
 class GitHubForge(Forge):
-    def __init__(self, client: Client, ledger: Ledger, login: str | None) -> None:
+    def __init__(self, client: GitHubClient, ledger: Ledger, login: str | None) -> None:
         super().__init__()
         self.client = client
         about = client.get("")
@@ -51,7 +51,7 @@ class GitHubForge(Forge):
             if (pull := self.to_pull(one)).marked:
                 self.remember(pull)
         for number, record in ledger.pulls.items():
-            if record.fate is Fate.OPEN and number not in self.pulls:
+            if record.fate is PullState.OPEN and number not in self.pulls:
                 self.read_pull(number)
 
     def read_pull(self, number: int) -> None:
@@ -62,7 +62,7 @@ class GitHubForge(Forge):
         stamp = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         try:
             found = [self.to_comment(one) for one in self.client.pages("issues/comments", since=stamp)]
-        except Refused as error:
+        except ForgeRefused as error:
             if error.status not in (404, 410):
                 raise
             # A server with no such list, as the emulator is, has each thread read instead.
@@ -86,7 +86,7 @@ class GitHubForge(Forge):
         if number not in self.threads and number > 0:
             try:
                 found = [self.to_comment(one, number) for one in self.client.pages(f"issues/{number}/comments")]
-            except Refused as error:
+            except ForgeRefused as error:
                 if error.status not in (404, 410):
                     raise
                 found = []
@@ -112,7 +112,7 @@ class GitHubForge(Forge):
         if login not in self._writers:
             try:
                 found = self.client.get(f"collaborators/{quote(login, safe='')}/permission")
-            except Refused:  # anyone can comment, so this must not stop the cycle
+            except ForgeRefused:  # anyone can comment, so this must not stop the cycle
                 found = {}
             self._writers[login] = bool({found.get("permission"), found.get("role_name")} & _WRITING)
         return self._writers[login]

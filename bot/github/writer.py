@@ -8,12 +8,12 @@ from bot.policy.actions import (
     EditComment,
     EditIssue,
     EditPull,
+    ForgeRefused,
     GitHubWrite,
     NewComment,
     NewIssue,
     NewPull,
     Push,
-    Refused,
 )
 from bot.policy.forge import Branch, Comment, Issue, Pull
 
@@ -55,7 +55,7 @@ def _push(forge: GitHubForge, push: Push) -> Branch:
     old = forge.read_branch(push.branch)  # at the last moment, since the move is forced
     theirs = old is not None and old.base is None
     if theirs or not git_objects.move_branch(forge.client, push.branch, old.head if old else None, commit, force=True):
-        raise Refused(
+        raise ForgeRefused(
             f"someone else has pushed to {push.branch}, so it was left alone. Delete it to start afresh.", 409
         )
     return Branch(push.branch, commit, push.base, push.change)
@@ -66,7 +66,9 @@ def _open_pull(forge: GitHubForge, new: NewPull) -> Pull:
     for one in forge.client.get("pulls", head=head, state="all"):
         if (earlier := forge.to_pull(one)).branch == new.push.branch and not earlier.fork:
             forge.remember(earlier)
-            raise Refused(f"{new.push.branch} already has pull request #{earlier.number}, so no other was opened.", 409)
+            raise ForgeRefused(
+                f"{new.push.branch} already has pull request #{earlier.number}, so no other was opened.", 409
+            )
     forge.remember(_push(forge, new.push))
     fields = {"title": new.title, "body": new.body, "head": new.push.branch, "base": forge.default_branch}
     return forge.to_pull(_create(forge, "pulls", **fields))

@@ -20,7 +20,7 @@ from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.masking.records import masked_document
 from collectors.masking.text import mask_link, mask_name
-from collectors.records import READING, Job, Origin, Report, latest_believable_time
+from collectors.records import READING, Job, Origin, ParsedFile, latest_believable_time
 
 _ABOUT = "repository"  # the kind of the notes that say whose history this is
 _NOTE_CHANGES = ("notes", "changes")
@@ -35,7 +35,7 @@ class History:
         self._tests, self._paths = writing.Numbering(schema.test), writing.Numbering(schema.path)
         self._adding = threading.Lock()
 
-    def add(self, job: Job, reports: Iterable[Report], workflow: str | None = None) -> int:
+    def add(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> int:
         """Stores the job with those of the files that it does not have yet, and says how many those were.
 
         A file that an older release stored is replaced, since this one keeps more of it.
@@ -51,7 +51,7 @@ class History:
                 writing.put_file(connection, job_id, job.origin, by_digest[digest], self._tests, self._paths)
             return len(new) - drop_copies_with_fewer_facts(connection, job, job_id, new)
 
-    def refresh(self, job: Job, reports: Iterable[Report], workflow: str | None = None) -> None:
+    def refresh(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> None:
         """Replaces those of the job's files that an older release stored, and adds no job or file."""
         with self._writing_files() as connection:
             was_read = writing.is_job(job) & schema.job.c.gap.is_(None)
@@ -71,7 +71,7 @@ class History:
                 raise
 
     def _replace_outdated(
-        self, connection: sa.Connection, job_id: int, job: Job, reports: Iterable[Report]
+        self, connection: sa.Connection, job_id: int, job: Job, reports: Iterable[ParsedFile]
     ) -> set[str]:
         """Gives the digests of all the files that the job has."""
         readings = writing.readings_of_files(connection, job_id)

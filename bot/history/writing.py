@@ -11,7 +11,7 @@ from bot.history import rows, schema
 from bot.support.strict_json import to_json
 from collectors.masking.records import with_masked_failures
 from collectors.masking.text import mask, mask_name, mask_names
-from collectors.records import READING, Failure, Job, Origin, Report, Result
+from collectors.records import READING, Failure, Job, Origin, ParsedFile, Result
 from collectors.signatures import fingerprint, severity
 
 EXCERPTS_PER_FILE = 2000
@@ -128,7 +128,7 @@ def _store_once(connection: sa.Connection, table: sa.Table, wanted: Sequence[row
 
 
 def put_file(
-    connection: sa.Connection, job_id: int, origin: Origin, report: Report, tests: Numbering, paths: Numbering
+    connection: sa.Connection, job_id: int, origin: Origin, report: ParsedFile, tests: Numbering, paths: Numbering
 ) -> None:
     file_id = next_id(connection, schema.file)
     row = {
@@ -158,7 +158,7 @@ def put_file(
         _put_results(connection, file_id, origin, results, test_ids)
 
 
-def _environment_id(connection: sa.Connection, report: Report) -> int | None:
+def _environment_id(connection: sa.Connection, report: ParsedFile) -> int | None:
     if not report.environment:
         return None
     return _store_once(connection, schema.environment, [{"text": to_json(report.environment)}])[0]

@@ -10,11 +10,11 @@ from bot.trials.request import TrialRequest
 from collectors.records import Job
 
 
-class GitHubError(Exception):
+class ForgeError(Exception):
     """No UserError, which the policy takes for "this cannot be done": a failed read must never pass for an answer."""
 
 
-class Refused(GitHubError):
+class ForgeRefused(ForgeError):
     """GitHub said no, so the request had no effect."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -22,11 +22,11 @@ class Refused(GitHubError):
         self.status = status
 
 
-class Unclear(GitHubError):
+class ForgeNoAnswer(ForgeError):
     """No usable answer came: a write may or may not have happened."""
 
 
-class Limited(GitHubError):
+class ForgeRateLimited(ForgeError):
     """A rate limit: nothing more can be done in this cycle."""
 
 
@@ -137,7 +137,7 @@ class Action:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Plan:
     """The ledger is stored before any of the actions is carried out."""
 
     ledger: Ledger

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.policy.actions import Action, NewComment, Step, Verb
+from bot.policy.actions import Action, NewComment, Plan, Verb
 from bot.policy.comments import failures_by_job, newest_runs, runs_of_pulls
 from bot.policy.forge import Comment
 from bot.policy.holds import find_holds
 from bot.policy.issues.causes import trusted
-from bot.policy.ledger import Ledger, Order
+from bot.policy.ledger import CommentCommand, Ledger
 from bot.policy.markers import Marker, mark, watch_key
 from bot.policy.pulls.quarantine import check_quarantine
 from bot.policy.pulls.reenable import target_of
@@ -21,7 +21,7 @@ from collectors.masking.text import is_masked, mask_test_id
 from collectors.test_ids import same_test
 
 VERBS = ("stress", "fix", "quarantine", "unskip", "ignore")
-MOST_TARGETS = 10
+MAX_TARGETS = 10
 _COMMAND = re.compile(r"^ {0,3}/flakewarden(?:[ \t]+(\S+))?(?:[ \t]+(.*))?$", re.MULTILINE | re.IGNORECASE)
 _HIDDEN = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
 _PLATFORM = re.compile(r"(?:^|\s)(?:on|--platform)\s+(?=[^\]]+$)")
@@ -42,16 +42,16 @@ def read_command(body: str) -> tuple[str, str, str | None] | None:
     return (found[1] or "").lower(), name.strip(" `'\""), platform[0].strip(" `'\"") if platform else None
 
 
-def take_orders(situation: Situation) -> Step:
+def take_orders(situation: Situation) -> Plan:
     for comment in situation.forge.recent if situation.policy.commands else ():
         if comment.marked or comment.id in situation.ledger.orders or not (command := read_command(comment.body)):
             continue
         if not comment.author.endswith("[bot]") and situation.forge.can_write(comment.author):
             situation = replace(situation, ledger=_take(situation, comment, *command))
-    return Step(situation.ledger)
+    return Plan(situation.ledger)
 
 
-def plan_replies(situation: Situation) -> Step:
+def plan_replies(situation: Situation) -> Plan:
     """One reply to say what will be done, and one with the findings once its trials have ended."""
     ledger, actions = situation.ledger, []
     running = {trial.order for trial in ledger.trials.values()}
@@ -70,12 +70,12 @@ def plan_replies(situation: Situation) -> Step:
         write = NewComment(order.thread, mark(Marker(kind="reply", key=key, made=situation.now), text))
         reason, tests = order.refusal or f"{order.by} asked.", tuple(dict.fromkeys(name for name, _ in targets))
         actions.append(Action(Verb.REPLY, f"/flakewarden {order.verb}", reason, (write,), tests, number=order.thread))
-    return Step(ledger, actions)
+    return Plan(ledger, actions)
 
 
 def _take(situation: Situation, comment: Comment, verb: str, name: str, platform: str | None) -> Ledger:
     ledger = situation.ledger
-    order = Order(verb if verb in VERBS else "help", comment.author, comment.thread, situation.now)
+    order = CommentCommand(verb if verb in VERBS else "help", comment.author, comment.thread, situation.now)
     try:
         order = _understand(situation, order, name, platform)
     except UserError as refusal:
@@ -95,7 +95,7 @@ def _take(situation: Situation, comment: Comment, verb: str, name: str, platform
     return replace(ledger, orders={**orders, comment.id: order}, ignored=ignored, watches=watches)
 
 
-def _understand(situation: Situation, order: Order, name: str, platform: str | None) -> Order:
+def _understand(situation: Situation, order: CommentCommand, name: str, platform: str | None) -> CommentCommand:
     if order.verb == "help":
         raise UserError(f"The commands are {', '.join(VERBS)}. Each may be followed by a test, and by 'on PLATFORM'.")
     pull = situation.forge.pulls.get(order.thread)
@@ -109,7 +109,7 @@ def _understand(situation: Situation, order: Order, name: str, platform: str | N
         what = "quarantined or skipped test" if order.verb == "unskip" else "test"
         raise UserError(f"I know of no such {what} here. Name one, as in: /flakewarden {order.verb} path.py::test_name")
     if order.verb == "quarantine":
-        return replace(order, targets=_quarantinable(situation, targets[:MOST_TARGETS]))
+        return replace(order, targets=_quarantinable(situation, targets[:MAX_TARGETS]))
     if order.verb in ("ignore", "unskip"):
         return replace(order, targets=tuple(targets[:100]))
     head = pull.head if pull and order.verb == "stress" and not pull.closed and is_commit(pull.head) else None
@@ -119,13 +119,13 @@ def _understand(situation: Situation, order: Order, name: str, platform: str | N
         raise UserError(
             "Its id holds a masked secret, so no runner knows it by that name. Give its cases ids of their own."
         )
-    runnable = tuple(one for one in targets if one[1] in fleet and can_request(one[0]))[:MOST_TARGETS]
+    runnable = tuple(one for one in targets if one[1] in fleet and can_request(one[0]))[:MAX_TARGETS]
     if not runnable:
         raise UserError(f"No executor is set up to run that on {targets[0][1]}. Run flakewarden {order.verb} there.")
     return replace(order, targets=runnable, commit=head, waiting=tuple(watch_key(*one) for one in runnable))
 
 
-def _tests(situation: Situation, order: Order, name: str, platform: str | None) -> list[Target]:
+def _tests(situation: Situation, order: CommentCommand, name: str, platform: str | None) -> list[Target]:
     if not name:
         return _subject_of(situation, order.thread)
     found = situation.assessment.find(name)

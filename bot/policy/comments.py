@@ -8,7 +8,7 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import Any
 
-from bot.policy.actions import Action, EditComment, NewComment, Step, Verb
+from bot.policy.actions import Action, EditComment, NewComment, Plan, Verb
 from bot.policy.forge import Pull
 from bot.policy.issues.causes import LOOK_BACK, comes_and_goes, established, trusted
 from bot.policy.issues.tracking import issue_numbers, issue_of_failure
@@ -19,7 +19,7 @@ from bot.support.formatting import counted
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity.functions import function_of
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.model import JobSummary, Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.model import JobMark, JobSummary, Occurrence, State, Verdict, cause_key
 from bot.verdicts.statistics import DOUBT
 from collectors.records import Flaw, Job, Kind, Origin
 from collectors.signatures import looks_like_a_bug, telling_words
@@ -40,7 +40,7 @@ class Blame(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    sighting: Sighting
+    sighting: Occurrence
     blame: Blame
     why: str  # a key to the template's wording
     issue: int | None = None
@@ -50,17 +50,17 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Stressed:
+class StressResult:
     test: str
     runs: int
     failures: int
     seed: int | None
 
 
-def plan_comments(situation: Situation, only: int | None = None) -> Step:
+def plan_comments(situation: Situation, only: int | None = None) -> Plan:
     """The stress check is in no history and costs requests, so it is read when CI has news, or for `only`."""
     if not situation.policy.comments:
-        return Step(situation.ledger)
+        return Plan(situation.ledger)
     told, actions = dict(situation.ledger.comments), list[Action]()
     made = [entry for entry in situation.ledger.log if entry.action == Verb.COMMENT]
     room = situation.room(situation.policy.comments_per_day, (entry.time for entry in made))
@@ -91,7 +91,7 @@ def plan_comments(situation: Situation, only: int | None = None) -> Step:
         elif action.verb is Verb.UPDATE_COMMENT or room > 0:
             room -= action.verb is Verb.COMMENT
             actions.append(action)
-    return Step(replace(situation.ledger, comments=told), actions)
+    return Plan(replace(situation.ledger, comments=told), actions)
 
 
 def runs_of_pulls(situation: Situation) -> dict[int, list[JobSummary]]:
@@ -131,7 +131,7 @@ def _awaited(summaries: list[JobSummary], current: list[JobSummary]) -> list[str
     return [name or platform for (platform, name), one in last.items() if one.failed and (platform, name) not in heard]
 
 
-def failures_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Sighting]]:
+def failures_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Occurrence]]:
     """Those of pull requests that did not pass on a retry, outside an outage."""
     found = defaultdict(list)
     for verdict in assessment.verdicts:
@@ -154,7 +154,7 @@ def _may_hide_failures(summary: JobSummary, named: int) -> bool:
     return named > 0 and (flawed or summary.failed > named)
 
 
-def _answer(situation: Situation, number: int, sighting: Sighting, issues: dict[tuple[str, str], int]) -> Answer:
+def _answer(situation: Situation, number: int, sighting: Occurrence, issues: dict[tuple[str, str], int]) -> Answer:
     """A failure is put down to something else only if it is the same failure."""
     target, default_branch = (sighting.test, sighting.job.platform), situation.assessment.default_branch
     verdict = situation.assessment.verdict(*target)
@@ -191,7 +191,7 @@ def _in_view_of_reruns(situation: Situation, answer: Answer, summaries: list[Job
     return replace(answer, blame=Blame.NEW, why="too often") if too_often else answer
 
 
-def _is_quarantined(situation: Situation, sighting: Sighting) -> bool:
+def _is_quarantined(situation: Situation, sighting: Occurrence) -> bool:
     return any(
         entry.holds_on(sighting.job.platform)
         and same_test(entry.test, sighting.test)
@@ -200,7 +200,7 @@ def _is_quarantined(situation: Situation, sighting: Sighting) -> bool:
     )
 
 
-def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, str]:
+def _beside_a_flake(sighting: Occurrence, alike: list[Occurrence]) -> tuple[Blame, str]:
     if not alike:
         return Blame.NEW, "flaky differently"
     if sighting.signature.kind in (Kind.NAN, Kind.SHAPE):
@@ -218,10 +218,10 @@ def _beside_a_flake(sighting: Sighting, alike: list[Sighting]) -> tuple[Blame, s
 def _beside_the_default_branch(situation: Situation, verdict: Verdict) -> tuple[Blame, str]:
     runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
     runs = [run for run in runs if on_default(run.job, situation.assessment.default_branch)]
-    if runs and runs[-1].mark is Mark.FAILED and not runs[-1].counted:
+    if runs and runs[-1].mark is JobMark.FAILED and not runs[-1].counted:
         return Blame.UNKNOWN, "no baseline"  # it has just failed there too, in what may be an outage
     marks = [run.mark for run in runs if run.counted]
-    if marks and marks[-1] in (Mark.PASSED, Mark.IMPLIED):
+    if marks and marks[-1] in (JobMark.PASSED, JobMark.IMPLIED):
         return Blame.NEW, "passes on default"
     jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
     if not marks and not verdict.sightings and any(one.on_default_branch and one.passed for one in jobs):
@@ -300,7 +300,7 @@ def _folded(situation: Situation, answers: list[Answer]) -> list[Answer]:
     ]
 
 
-def _stressed(document: Any) -> list[Stressed]:
+def _stressed(document: Any) -> list[StressResult]:
     """A fork can have written anything there, so only what has the right shape is shown."""
     rows: Iterable[Any] = document["tests"] if document and isinstance(document.get("tests"), list) else ()
     found = []
@@ -309,7 +309,7 @@ def _stressed(document: Any) -> list[Stressed]:
             case {"test": str(test), "runs": int(runs), "failures": int(failures)} if 0 <= failures <= runs < 10**9:
                 match row.get("failing_seeds"):
                     case [int(seed), *_] if 0 <= seed < 2**32:
-                        found.append(Stressed(test, runs, failures, seed))
+                        found.append(StressResult(test, runs, failures, seed))
                     case _:
-                        found.append(Stressed(test, runs, failures, None))
+                        found.append(StressResult(test, runs, failures, None))
     return sorted(found, key=lambda one: -one.failures)

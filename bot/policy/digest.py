@@ -4,14 +4,14 @@ from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Any, get_args
 
-from bot.policy.actions import Action, NewComment, NewIssue, Notify, Step, Verb
+from bot.policy.actions import Action, NewComment, NewIssue, Notify, Plan, Verb
 from bot.policy.holds import find_holds
 from bot.policy.issues.causes import established, trusted
 from bot.policy.issues.tracking import issue_numbers
 from bot.policy.ledger import DIGEST
 from bot.policy.markers import Marker, mark
 from bot.policy.situation import Situation
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from bot.settings.policy import Weekday
 from bot.support.formatting import duration
 from bot.verdicts.incidents.model import Incident
@@ -21,13 +21,13 @@ SHOWN = 5
 WEEK = timedelta(days=7)
 
 
-def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
+def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Plan:
     ledger, now, actions = situation.ledger, situation.now, []
     if not situation.policy.digest and not forced:
-        return Step(ledger)
+        return Plan(ledger)
     due_since = now - timedelta(hours=20) if forced else _start_of_week(situation)
     if not forced and (ledger.started or now) >= due_since:
-        return Step(ledger)
+        return Plan(ledger)
     title, reason = situation.wording.title("digest"), "It was asked for." if forced else "A week has ended."
     if situation.forge.has_issues and (ledger.digest_posted is None or ledger.digest_posted < due_since):
         marker = Marker(kind="digest", key=DIGEST, made=now)
@@ -48,7 +48,7 @@ def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Step:
         # A webhook cannot be asked what it got, so it is sent at most once.
         ledger = replace(ledger, digest_sent=now)
         actions.append(Action(Verb.SEND_DIGEST, title, reason, (Notify(_text(situation, "digest.slack")),)))
-    return Step(ledger, actions)
+    return Plan(ledger, actions)
 
 
 def _start_of_week(situation: Situation) -> datetime:
@@ -107,9 +107,9 @@ def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
     skips = (skip for platform in situation.assessment.platforms for skip in situation.repository.old_skips(platform))
     rows = {}
     for cause in (*(hold.cause for hold in find_holds(situation)), *skips):
-        if isinstance(cause, Entry) and cause.date:
+        if isinstance(cause, QuarantineEntry) and cause.date:
             rows[cause.test] = {"name": cause.test, "platform": cause.platform or "all", "since": cause.date}
-        elif not isinstance(cause, Entry) and cause.since:
+        elif not isinstance(cause, QuarantineEntry) and cause.since:
             rows[cause.place] = {"name": cause.place, "platform": cause.platform, "since": cause.since.date()}
     return sorted(rows.values(), key=lambda row: (row["since"], row["name"]))[:SHOWN]
 

@@ -25,7 +25,7 @@ DIGEST = "digest"  # the key of the digest's issue
 KEPT_ENTRIES = 1000  # older ones stay in the branch's commits
 
 
-class Busy(UserError):
+class LedgerBusy(UserError):
     """Another bot is acting."""
 
 
@@ -68,7 +68,7 @@ class Remedy(StrEnum):
     UNQUARANTINE = "unquarantine"  # of a test that has turned out to have a bug
 
 
-class Fate(StrEnum):
+class PullState(StrEnum):
     OPEN = "open"
     MERGED = "merged"
     DECLINED = "declined"  # closed by a person
@@ -81,12 +81,12 @@ class PullRecord:
     key: str
     about: tuple[str, ...]  # the keys of watches
     made: Time
-    fate: Fate = Fate.OPEN
+    fate: PullState = PullState.OPEN
     ended: Time | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class TrackedTest:
     """What is known of one test, or one skip, on one platform."""
 
     name: str
@@ -120,11 +120,11 @@ class Watch:
     fixed_at: Time | None = None  # when `fix` was measured
     is_patch_outdated: bool = False  # it was measured by a release that could take a small bug for rounding
 
-    def starting_over(self, since: datetime | None) -> "Watch":
+    def starting_over(self, since: datetime | None) -> "TrackedTest":
         return replace(self, since=since, clean_runs=0, processes=0, offered=False, changed=False)
 
 
-class Purpose(StrEnum):
+class TrialPurpose(StrEnum):
     STRESS = "stress"  # a person asked
     CONFIRM = "confirm"
     FIX = "fix"
@@ -134,7 +134,7 @@ class Purpose(StrEnum):
 @dataclass(frozen=True, slots=True)
 class PendingTrial:
     request: TrialRequest
-    purpose: Purpose
+    purpose: TrialPurpose
     about: tuple[str, ...]  # a watch's key for each test or skip of the request
     started: Time
     minutes: float  # reserved from that day's budget
@@ -144,7 +144,7 @@ class PendingTrial:
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class CommentCommand:
     """A command that a person with write access gave in a comment."""
 
     verb: str
@@ -167,12 +167,12 @@ class Ledger:
     issues: Mapping[str, IssueRecord] = field(default_factory=dict)  # by the key in its marker
     pulls: Mapping[int, PullRecord] = field(default_factory=dict)
     comments: Mapping[int, str] = field(default_factory=dict)  # by pull request: a hash of the facts last told
-    watches: Mapping[str, Watch] = field(default_factory=dict)
+    watches: Mapping[str, TrackedTest] = field(default_factory=dict)
     trials: Mapping[str, PendingTrial] = field(default_factory=dict)  # by nonce
     trial_count: int = 0
     spent: Mapping[date, float] = field(default_factory=dict)  # CI minutes
     reruns: Mapping[str, Time] = field(default_factory=dict)
-    orders: Mapping[int, Order] = field(default_factory=dict)  # by comment
+    orders: Mapping[int, CommentCommand] = field(default_factory=dict)  # by comment
     ignored: Mapping[str, str] = field(default_factory=dict)  # test, and who said so
     commands_read: Time | None = None
     digest_posted: Time | None = None

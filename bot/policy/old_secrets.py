@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import product
 
 from bot.policy import ledger as ledgers
-from bot.policy.actions import Action, EditComment, EditIssue, EditPull, Step, Verb, Write
+from bot.policy.actions import Action, EditComment, EditIssue, EditPull, Plan, Verb, Write
 from bot.policy.forge import Comment, Issue, Pull
 from bot.policy.ledger import Ledger
 from bot.policy.markers import Marked, short_hash, watch_key
@@ -21,7 +21,7 @@ from collectors.masking.records import texts_in, with_texts_replaced
 from collectors.masking.text import mask_link, mask_name, mask_names
 from collectors.test_ids import parts
 
-MOST_EDITS = 20  # in one cycle, since GitHub limits how fast a bot may write
+MAX_EDITS = 20  # in one cycle, since GitHub limits how fast a bot may write
 _REASON = "What an earlier flakewarden wrote there holds a secret. GitHub keeps the old text, so change that secret."
 _NO_WIDTH = "\u200b"  # which that release put into links and mentions
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,20}+) ?([^\n]{1,2000}?) ?\1(?!`)")
@@ -29,7 +29,7 @@ _PATCH = re.compile(r"(^```+(?:diff|patch)\n.*?^```+$)", re.MULTILINE | re.DOTAL
 _LINK_TARGET = re.compile(r"(?<=\]\()https?://[^\s)]++")
 
 
-def plan_masking(situation: Situation) -> Step:
+def plan_masking(situation: Situation) -> Plan:
     written = [one for one in _own_words(situation) if _has_a_secret(one)]
     ledger = situation.ledger
     for one in written:
@@ -39,7 +39,7 @@ def plan_masking(situation: Situation) -> Step:
     new_keys = _new_keys([*quoted, *texts_in(_without_patches(ledger))], _platforms(ledger, quoted))
     ledger = _with_replaced(masked_ledger(ledger), new_keys)
     unlocked = [one for one in written if isinstance(one, Comment) or not one.locked]
-    return Step(ledger, [_masking_of(one, new_keys) for one in unlocked[:MOST_EDITS]])
+    return Plan(ledger, [_masking_of(one, new_keys) for one in unlocked[:MAX_EDITS]])
 
 
 def masked_ledger(ledger: Ledger) -> Ledger:

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.policy.actions import Step
+from bot.policy.actions import Plan
 from bot.policy.forge import Comment, Issue, Pull
 from bot.policy.holds import find_holds, source_of
 from bot.policy.issues.causes import trusted
 from bot.policy.issues.migration import migrate_cause_issues
 from bot.policy.issues.tracking import match_issues, said_in, tracked
-from bot.policy.ledger import Fate, IssueRecord, Ledger, PullRecord, Remedy, Watch
+from bot.policy.ledger import IssueRecord, Ledger, PullRecord, PullState, Remedy, TrackedTest
 from bot.policy.markers import Marker, watch_key
 from bot.policy.situation import Situation
 
 KEPT = timedelta(days=35)  # longer than GitHub lets a job be rerun, and than commands are looked for
-MOST_SEEDS = 20
+MAX_SEEDS = 20
 
 
-def catch_up(situation: Situation) -> Step:
+def catch_up(situation: Situation) -> Plan:
     for note in (
         _note_own_issues,
         _note_closings,
@@ -28,7 +28,7 @@ def catch_up(situation: Situation) -> Step:
         _forget_the_old,
     ):
         situation = replace(situation, ledger=note(situation))
-    return Step(situation.ledger)
+    return Plan(situation.ledger)
 
 
 def after_write(ledger: Ledger, item: object) -> Ledger:
@@ -112,17 +112,17 @@ def _note_pulls(situation: Situation) -> Ledger:
         ended = situation.closing_time(pull, pull.marked) if pull.closed else None
         record = replace(record, fate=fate, ended=ended)
         ledger = replace(ledger, pulls={**ledger.pulls, number: record})
-        if ended and fate is not Fate.WITHDRAWN:
+        if ended and fate is not PullState.WITHDRAWN:
             ledger = _after_verdict_of_people(ledger, record, ended, situation.now)
     return ledger
 
 
-def _fate_of(pull: Pull) -> Fate:
+def _fate_of(pull: Pull) -> PullState:
     if not pull.closed:
-        return Fate.OPEN
+        return PullState.OPEN
     if pull.merged:
-        return Fate.MERGED
-    return Fate.WITHDRAWN if pull.marked and pull.marked.marker.withdrawn else Fate.DECLINED
+        return PullState.MERGED
+    return PullState.WITHDRAWN if pull.marked and pull.marked.marker.withdrawn else PullState.DECLINED
 
 
 def _after_verdict_of_people(ledger: Ledger, record: PullRecord, ended: datetime, now: datetime) -> Ledger:
@@ -132,12 +132,12 @@ def _after_verdict_of_people(ledger: Ledger, record: PullRecord, ended: datetime
         match record.remedy, record.fate:
             case Remedy.TOLERANCE, fate if watch.fix:
                 watch = replace(watch, diff="")
-                watches[key] = _changed(watch) if fate is Fate.MERGED else watch
-            case Remedy.QUARANTINE, Fate.MERGED if not watch.held:
+                watches[key] = _changed(watch) if fate is PullState.MERGED else watch
+            case Remedy.QUARANTINE, PullState.MERGED if not watch.held:
                 watches[key] = _held(watch)
-            case Remedy.REENABLE | Remedy.UNQUARANTINE, Fate.MERGED:
+            case Remedy.REENABLE | Remedy.UNQUARANTINE, PullState.MERGED:
                 watches[key] = replace(watch, held=False, lifted=ended, by_hand=False)
-            case Remedy.REENABLE, Fate.DECLINED:
+            case Remedy.REENABLE, PullState.DECLINED:
                 watch = replace(watch.starting_over(ended), relapses=watch.relapses + 1)
                 watches[key] = replace(watch, rest_until=now + timedelta(days=30))
     verb = {Remedy.QUARANTINE: "quarantine", Remedy.REENABLE: "unskip"}.get(record.remedy)
@@ -153,7 +153,7 @@ def _is_among(target: tuple[str, str], keys: tuple[str, ...]) -> bool:
     return watch_key(*target) in keys or f"skip-{watch_key(*target)}" in keys
 
 
-def _held(watch: Watch) -> Watch:
+def _held(watch: TrackedTest) -> TrackedTest:
     relapses = watch.relapses + (watch.lifted is not None)
     since = max(filter(None, (watch.since, watch.lifted)), default=None)
     return replace(watch.starting_over(since), held=True, relapses=relapses, source="")
@@ -163,7 +163,7 @@ def _note_holds(situation: Situation) -> Ledger:
     holds = find_holds(situation)
     watches = dict(situation.ledger.watches)
     for hold in holds:
-        watch = watches.get(hold.key) or Watch(hold.test or hold.name, hold.platform)
+        watch = watches.get(hold.key) or TrackedTest(hold.test or hold.name, hold.platform)
         if not watch.held:
             watch = replace(_held(watch), noticed=situation.now)
         if hold.test:
@@ -178,25 +178,25 @@ def _note_holds(situation: Situation) -> Ledger:
     return replace(situation.ledger, watches=watches)
 
 
-def _note_failures(situation: Situation, watch: Watch) -> Watch:
+def _note_failures(situation: Situation, watch: TrackedTest) -> TrackedTest:
     verdict = situation.assessment.verdict(watch.name, watch.platform)
     failures = trusted(verdict)
     if not verdict or not failures or (watch.since and failures[-1].job.time <= watch.since and watch.rate_floor):
         return watch
     seeds = dict.fromkeys([*watch.seeds, *(seed for one in failures for seed in one.seeds)])
-    watch = replace(watch, rate_floor=verdict.old_rate_floor or watch.rate_floor, seeds=tuple(seeds)[:MOST_SEEDS])
+    watch = replace(watch, rate_floor=verdict.old_rate_floor or watch.rate_floor, seeds=tuple(seeds)[:MAX_SEEDS])
     if watch.since and failures[-1].job.time <= watch.since:
         return watch
     return watch.starting_over(failures[-1].job.time)
 
 
-def _note_source(watch: Watch, source: str) -> Watch:
+def _note_source(watch: TrackedTest, source: str) -> TrackedTest:
     if not watch.source or watch.source == source:
         return replace(watch, source=source)
     return replace(_changed(watch), source=source)
 
 
-def _changed(watch: Watch) -> Watch:
+def _changed(watch: TrackedTest) -> TrackedTest:
     """The test may have been mended, so what its earlier trials cost it is forgiven."""
     rest = None if watch.failure else watch.rest_until
     return replace(watch, changed=True, setbacks=0, failure=None, rest_until=rest)

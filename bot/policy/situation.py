@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from bot.policy.forge import Forge, Pull, Thread
-from bot.policy.issues.causes import Case, find_cases
+from bot.policy.issues.causes import ActionableCause, find_cases
 from bot.policy.issues.topics import Topics
-from bot.policy.ledger import Fate, Ledger, Order, PullRecord, Remedy, Watch
+from bot.policy.ledger import CommentCommand, Ledger, PullRecord, PullState, Remedy, TrackedTest
 from bot.policy.markdown import Wording
 from bot.policy.markers import Marked, watch_key
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from bot.settings.load import Settings
 from bot.settings.policy import PolicySettings
 from bot.skips.model import Skip
@@ -27,7 +27,7 @@ class Repository(Protocol):
 
     def read(self, path: str, commit: str | None = None) -> bytes | None: ...
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[QuarantineEntry]:
         """The quarantine list."""
 
     def locate(self, test: str, hint: str | None = None) -> str | None:
@@ -53,7 +53,7 @@ class Repository(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Fleet:
+class TrialMachines:
     """Where trials can run."""
 
     remote: frozenset[str] = frozenset()  # platforms with a CI executor, which runs any commit
@@ -73,7 +73,7 @@ class Fleet:
 @dataclass(frozen=True)
 class Situation:
     assessment: Assessment
-    cases: Mapping[str, Case]
+    cases: Mapping[str, ActionableCause]
     topics: Topics
     ledger: Ledger
     forge: Forge
@@ -82,7 +82,7 @@ class Situation:
     wording: Wording
     now: datetime
     assessment_at: Callable[[datetime], Assessment]
-    fleet: Fleet = field(default_factory=Fleet)
+    fleet: TrialMachines = field(default_factory=TrialMachines)
     excerpts: Callable[[Iterable[int]], Mapping[int, str]] = lambda ids: {}
     stress_check: Callable[[Pull], Any] = lambda pull: None  # what `stress --changed` found; a fork wrote it
 
@@ -108,14 +108,14 @@ class Situation:
     def room(self, per_day: int, made: Iterable[datetime]) -> int:
         return per_day - sum(time > self.now - timedelta(days=1) for time in made)
 
-    def watch(self, test: str, platform: str) -> Watch:
-        return self.ledger.watches.get(watch_key(test, platform)) or Watch(test, platform)
+    def watch(self, test: str, platform: str) -> TrackedTest:
+        return self.ledger.watches.get(watch_key(test, platform)) or TrackedTest(test, platform)
 
-    def pulls_about(self, key: str, remedy: Remedy, *fates: Fate) -> list[PullRecord]:
+    def pulls_about(self, key: str, remedy: Remedy, *fates: PullState) -> list[PullRecord]:
         records = self.ledger.pulls.values()
         return [one for one in records if one.remedy is remedy and one.fate in fates and key in one.about]
 
-    def asked(self, verb: str) -> dict[str, Order]:
+    def asked(self, verb: str) -> dict[str, CommentCommand]:
         """People's standing orders, by the key of each target."""
         orders = (order for order in self.ledger.orders.values() if order.verb == verb and not order.refusal)
         return {watch_key(*target): order for order in orders for target in order.targets}

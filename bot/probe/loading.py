@@ -18,7 +18,7 @@ from .measuring.instrument import instrument
 _MAY_COMPARE = re.compile(rb"allclose|isclose|abs(?:olute)?\s*\(")
 
 
-class Sources:
+class EditedSources:
     """Compiles the files that must not be run as they are on disk."""
 
     def __init__(self, places: Places, orders: dict[str, Any], confirm: Callable[[str], None]) -> None:

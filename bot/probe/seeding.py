@@ -17,7 +17,7 @@ _STRIDE = 1_000_003  # so that a test's seeds 0 and 1 do not trade places from o
 _NUMPY_CLASSES = ("RandomState", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
-class Stream(NamedTuple):
+class GlobalGenerator(NamedTuple):
     """A library's global generator."""
 
     seed: Callable[[Any], Any]
@@ -25,7 +25,7 @@ class Stream(NamedTuple):
     set_state: Callable[[Any], Any]
 
 
-class Snapshot(NamedTuple):
+class RandomState(NamedTuple):
     """Where the randomness of a run has got to."""
 
     states: dict[str, Any]  # of each stream
@@ -36,7 +36,7 @@ class Snapshot(NamedTuple):
 class Seeder:
     def __init__(self, places: Places, offset: bool) -> None:
         self.offset = offset
-        self.streams: dict[str, Stream] = {}
+        self.streams: dict[str, GlobalGenerator] = {}
         self.own_seed = False  # whether the tests have set one since `begin`
         self.uses = 0  # calls that seeded or made a generator
         self.importing = True
@@ -77,11 +77,11 @@ class Seeder:
         """Changes whenever randomness is used."""
         return self.uses, [comparable(stream.get_state()) for stream in self.streams.values()]
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> RandomState:
         states = {name: stream.get_state() for name, stream in self.streams.items()}
-        return Snapshot(states, self._asked.copy(), self.own_seed)
+        return RandomState(states, self._asked.copy(), self.own_seed)
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: RandomState) -> None:
         for name, state in snapshot.states.items():
             self.streams[name].set_state(state)
         self._asked = snapshot.asked.copy()
@@ -96,7 +96,7 @@ class Seeder:
         self.own_seed |= isinstance(value, (numbers.Integral, list, tuple, str))
         return self.shifted(value)
 
-    def _add_stream(self, name: str, stream: Stream) -> Callable[..., Any]:
+    def _add_stream(self, name: str, stream: GlobalGenerator) -> Callable[..., Any]:
         """`name` is its module's. Returns what to put in place of its `seed`."""
         self.streams[name] = stream
         stream.seed(self._seed)
@@ -125,7 +125,7 @@ class Seeder:
         return made
 
     def _patch_random(self) -> None:
-        random.seed = self._add_stream("random", Stream(random.seed, random.getstate, random.setstate))
+        random.seed = self._add_stream("random", GlobalGenerator(random.seed, random.getstate, random.setstate))
         usual = random.Random.seed
 
         @functools.wraps(usual)
@@ -140,7 +140,7 @@ class Seeder:
         random.Random.seed = seed  # type: ignore[method-assign,assignment]
 
     def _patch_numpy(self, module: Any) -> None:
-        module.seed = self._add_stream("numpy.random", Stream(module.seed, module.get_state, module.set_state))
+        module.seed = self._add_stream("numpy.random", GlobalGenerator(module.seed, module.get_state, module.set_state))
         if not hasattr(module, "default_rng"):
             return
         # Every generator and seed sequence that is given no seed gets its entropy from this one function.
@@ -160,7 +160,7 @@ class Seeder:
 
     def _patch_torch(self, module: Any) -> None:
         if hasattr(module, "manual_seed"):
-            stream = Stream(module.manual_seed, module.get_rng_state, module.set_rng_state)
+            stream = GlobalGenerator(module.manual_seed, module.get_rng_state, module.set_rng_state)
             module.manual_seed = module.random.manual_seed = self._add_stream("torch", stream)
 
 

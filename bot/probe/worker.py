@@ -12,7 +12,7 @@ from typing import Any, Iterator
 
 from .frames import Places
 from .import_state import ImportState
-from .loading import Sources
+from .loading import EditedSources
 from .measuring import assertions
 from .measuring.recorder import Recorder
 from .runners.hypothesis_runs import HypothesisRuns
@@ -21,7 +21,7 @@ from .stopping import Stopped, Stopper
 from .withheld import WithheldVariables
 
 
-class Verdict:
+class RunOutcome:
     """What the runner made of one run. The first failure stands."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class Worker:
         self.withheld = WithheldVariables(self.places, orders["withheld"])
         self.hypothesis = HypothesisRuns()
         self.recorder = Recorder(self.places, orders)
-        self.sources = Sources(self.places, orders, lambda path: self.send("loaded", path=path))
+        self.sources = EditedSources(self.places, orders, lambda path: self.send("loaded", path=path))
         if orders["probe"]:
             assertions.install(self.recorder)
 
@@ -94,11 +94,11 @@ class Worker:
                     os.chdir(folder)  # a test may have left it
 
     @contextmanager
-    def run(self, path: str, function: str, case: type | None, seed: int) -> Iterator[Verdict]:
+    def run(self, path: str, function: str, case: type | None, seed: int) -> Iterator[RunOutcome]:
         """Raises Stopped, and reports nothing, once the worker has been told to stop."""
         if self.stopper.wanted:
             raise Stopped
-        verdict = Verdict()
+        verdict = RunOutcome()
         os.environ["FLAKEWARDEN_SEED"] = str(seed)
         self._log.truncate(0)  # it is only read after a crash, for the last run's output
         if self.orders["probe"] and case is not None:

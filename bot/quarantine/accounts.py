@@ -8,10 +8,10 @@ from pathlib import Path
 
 from bot.quarantine.commands import Command, program_name, stops_at_a_failure
 from bot.quarantine.ctest_programs import objections_to_ctests_programs
-from bot.quarantine.watching import Watched
-from bot.quarantine.witness import Testimony, WitnessedFailure
+from bot.quarantine.watching import WatchedRun
+from bot.quarantine.witness import ProcessRecord, WitnessedFailure
 from collectors.masking.text import mask_test_id
-from collectors.records import Failure, Outcome, Report, Signature
+from collectors.records import Failure, Outcome, ParsedFile, Signature
 from collectors.signatures import read_signature
 
 # The exit status by which a harness says "tests failed" and nothing worse.
@@ -34,7 +34,7 @@ class FailedTry:
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class RunAccount:
     """What is known of a run, from the witness or else from the output."""
 
     failures: tuple[FailedTry, ...]  # every failed try of the tests that failed in the end
@@ -42,7 +42,7 @@ class Account:
     folder: Path  # in which the tests ran
 
 
-def tests_that_passed(run: Watched) -> tuple[str, ...]:
+def tests_that_passed(run: WatchedRun) -> tuple[str, ...]:
     """By name, and with no failed try. It is all that a green run is asked."""
     runners = _runners_of(run)
     failed_once = {result.test for result in run.report.results if result.failures}
@@ -55,7 +55,7 @@ def tests_that_passed(run: Watched) -> tuple[str, ...]:
     return tuple(test for test in dict.fromkeys(passed) if test not in failed_once)
 
 
-def account_of(run: Watched) -> Account:
+def account_of(run: WatchedRun) -> RunAccount:
     runners = _runners_of(run)
     if _is_told_by_the_witness(run):
         failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
@@ -73,14 +73,14 @@ def account_of(run: Watched) -> Account:
     if found := _SANITIZER.search(run.end_of_output):
         objections.append(f'the output also says "{found[0].decode()}"')
     objections = [*_objections_to_the_command(run, runners), *objections]
-    return Account(failures, tuple(objections), folder)
+    return RunAccount(failures, tuple(objections), folder)
 
 
-def _runners_of(run: Watched) -> list[Testimony]:
+def _runners_of(run: WatchedRun) -> list[ProcessRecord]:
     return [one for one in run.testimonies if one.runner]
 
 
-def _is_told_by_the_witness(run: Watched) -> bool:
+def _is_told_by_the_witness(run: WatchedRun) -> bool:
     return bool(_runners_of(run)) and not run.command.harness
 
 
@@ -88,14 +88,14 @@ def _failed_try(failure: WitnessedFailure) -> FailedTry:
     return FailedTry(mask_test_id(failure.test), read_signature(failure.text), failure)
 
 
-def _with_what_was_witnessed(printed: Iterable[FailedTry], runners: list[Testimony]) -> Iterator[FailedTry]:
+def _with_what_was_witnessed(printed: Iterable[FailedTry], runners: list[ProcessRecord]) -> Iterator[FailedTry]:
     """A harness may run pytest among its programs, which the witness has then watched."""
     witnessed = [_failed_try(failure) for one in runners for failure in one.failures]
     for failure in printed:
         yield from [one for one in witnessed if one.test == failure.test] or [failure]
 
 
-def _failures_in(report: Report) -> Iterator[FailedTry]:
+def _failures_in(report: ParsedFile) -> Iterator[FailedTry]:
     for result in report.results:
         if result.outcome is Outcome.FAILED:
             *earlier, last = result.failures or (Failure(),)
@@ -103,7 +103,7 @@ def _failures_in(report: Report) -> Iterator[FailedTry]:
             yield from (FailedTry(mask_test_id(result.test), failure.signature) for failure in (*shown, last))
 
 
-def _objections_to_the_command(run: Watched, runners: list[Testimony]) -> Iterator[str]:
+def _objections_to_the_command(run: WatchedRun, runners: list[ProcessRecord]) -> Iterator[str]:
     command = run.command
     is_the_runner = [one.pid for one in runners] == [run.pid]  # as after a script's `exec`
     if command.is_several_in_a_line:
@@ -122,19 +122,19 @@ def _objections_to_the_command(run: Watched, runners: list[Testimony]) -> Iterat
         yield f"{command.names[0]} may run more than the tests. {_WRAP_IT} in it"
 
 
-def _python_script_that_started_programs(run: Watched) -> str | None:
+def _python_script_that_started_programs(run: WatchedRun) -> str | None:
     scripts = (one.script for one in run.testimonies if not one.runner)
     return next((program_name(script) for script in scripts if run.command.runs_as_a_script(script)), None)
 
 
-def _objections_of_the_witness(runners: list[Testimony]) -> Iterator[str]:
+def _objections_of_the_witness(runners: list[ProcessRecord]) -> Iterator[str]:
     for testimony in runners:
         yield from testimony.objections
         if not testimony.is_whole:
             yield f"{testimony.runner} did not come to its usual end"
 
 
-def _objections_to_the_output(run: Watched) -> Iterator[str]:
+def _objections_to_the_output(run: WatchedRun) -> Iterator[str]:
     report, command = run.report, run.command
     if command.python_runner and not command.harness:
         yield (
@@ -157,7 +157,7 @@ def _objections_to_the_output(run: Watched) -> Iterator[str]:
         yield _wrong_status(run)
 
 
-def _may_have_left_tests_out(run: Watched) -> bool:
+def _may_have_left_tests_out(run: WatchedRun) -> bool:
     """These runners stop at a failure with no word of it among their counts."""
     runners, words = run.report.runners, run.command.words
     if "gtest" in runners and os.environ.get("GTEST_FAIL_FAST", "0") != "0":
@@ -171,7 +171,7 @@ def _may_have_left_tests_out(run: Watched) -> bool:
     return False
 
 
-def _statuses_for_failed_tests(command: Command, report: Report) -> tuple[int, ...]:
+def _statuses_for_failed_tests(command: Command, report: ParsedFile) -> tuple[int, ...]:
     for harness, status in _TESTS_FAILED.items():
         if harness == command.harness or harness in report.runners:
             return (status,)
@@ -180,5 +180,5 @@ def _statuses_for_failed_tests(command: Command, report: Report) -> tuple[int, .
     return (1,)
 
 
-def _wrong_status(run: Watched) -> str:
+def _wrong_status(run: WatchedRun) -> str:
     return f'exit status {run.status} is not the runner\'s "tests failed"'

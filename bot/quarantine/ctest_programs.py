@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bot.quarantine.commands import read_command, runs_several_programs, stops_at_a_failure
-from bot.quarantine.watching import Watched
+from bot.quarantine.watching import WatchedRun
 from bot.support.environment import without_tokens
 
 _FAILED_PROGRAM = re.compile(rb"(?m)^\s+\d+ - (.+) \(Failed\)")
 _WHICH_TESTS = ("--test-dir", "--preset", "-C", "--build-config")
 
 
-def objections_to_ctests_programs(run: Watched) -> Iterator[str]:
+def objections_to_ctests_programs(run: WatchedRun) -> Iterator[str]:
     failed = {name.decode(errors="replace") for name in _FAILED_PROGRAM.findall(run.end_of_output)}
     if not failed:
         return
@@ -28,7 +28,7 @@ def objections_to_ctests_programs(run: Watched) -> Iterator[str]:
             yield f"CTest's test {name} is told to stop at its first failure"
 
 
-def _programs(run: Watched) -> Iterator[tuple[str, list[str], list[str]]]:
+def _programs(run: WatchedRun) -> Iterator[tuple[str, list[str], list[str]]]:
     """Each one's name, command and environment. There are none if CTest is out of reach, as in a container."""
     words = run.command.words[run.command.names.index("ctest") :]
     options = [word for pair in pairwise(words) if pair[0] in _WHICH_TESTS for word in pair]

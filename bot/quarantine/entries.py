@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, Valida
 
 from bot.quarantine.sizes import differing_count, failing_column, relative_size_of, size_of, size_tells_noise_from_a_bug
 from bot.settings.load import Settings, explain, project_root
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 from bot.support.toml import parse_toml, read_toml_text
 from collectors.errors import UserError
 from collectors.masking.text import mask_name, mask_test_id
@@ -39,7 +39,7 @@ _NEVER_EXCUSED = {
 _Word = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 
 
-class Entry(Section):
+class QuarantineEntry(SettingsTable):
     test: Annotated[str, BeforeValidator(lambda value: mask_test_id(str(value).strip()))] = Field(min_length=1)
     platform: str | None = None  # None: all
     failure: Annotated[str, AfterValidator(mask_name)] = ""  # for people
@@ -109,12 +109,12 @@ class Entry(Section):
         return None
 
 
-class _List(Section):
+class _List(SettingsTable):
     version: int = VERSION
-    quarantine: list[Entry] = Field(default_factory=list)
+    quarantine: list[QuarantineEntry] = Field(default_factory=list)
 
 
-def is_far_stricter(one: Signature, other: Signature | Entry) -> bool:
+def is_far_stricter(one: Signature, other: Signature | QuarantineEntry) -> bool:
     """In a loop over dtypes, float32's noise must not excuse a float64 bug of the same size."""
     pairs = ((one.rtol, other.rtol), (one.atol, other.atol))
     return any(own is not None and known is not None and HEADROOM * own < known for own, known in pairs)
@@ -146,7 +146,7 @@ def why_never_excused(signature: Signature) -> str | None:
     return None
 
 
-def parse_list(text: str, name: str = "the quarantine list") -> list[Entry]:
+def parse_list(text: str, name: str = "the quarantine list") -> list[QuarantineEntry]:
     table = parse_toml(text, name)
     if isinstance(version := table.get("version"), int) and version > VERSION:
         raise UserError(f"{name} has the format of a newer flakewarden: upgrade this one to read it")
@@ -165,12 +165,12 @@ def read_text(path: Path) -> str:
     return read_toml_text(path) if path.exists() else ""
 
 
-def load_list(settings: Settings, folder: Path | None = None) -> list[Entry]:
+def load_list(settings: Settings, folder: Path | None = None) -> list[QuarantineEntry]:
     path = list_path(settings, folder)
     return parse_list(read_text(path), str(path))
 
 
-def with_entry(text: str, entry: Entry) -> str:
+def with_entry(text: str, entry: QuarantineEntry) -> str:
     """The list with the entry at its end, in place of any other for that test, platform and failure."""
     entries = parse_list(text)
     replaced = [_is_renewed_by(old, entry) for old in entries]
@@ -188,13 +188,13 @@ def without(text: str, test: str, platform: str | None, fingerprint: str | None 
     return _drop(text, [_is_for(old, test, platform) and fingerprint in (None, old.fingerprint) for old in entries])
 
 
-def _is_renewed_by(old: Entry, new: Entry) -> bool:
+def _is_renewed_by(old: QuarantineEntry, new: QuarantineEntry) -> bool:
     """Two like statements share a fingerprint, and each may have an entry of its own."""
     is_same_failure = old.fingerprint == new.fingerprint and old.statements in ((), new.statements)
     return is_same_failure and _is_for(old, new.test, new.platform)
 
 
-def _is_for(entry: Entry, test: str, platform: str | None) -> bool:
+def _is_for(entry: QuarantineEntry, test: str, platform: str | None) -> bool:
     return (
         parts(entry.test) == parts(mask_test_id(test))
         and (entry.platform or "").casefold() == (platform or "").casefold()
@@ -217,7 +217,7 @@ def _drop(text: str, unwanted: list[bool]) -> str:
     return _checked(_TABLE.sub(lambda table: "" if next(fates, False) else table[0], text), kept)
 
 
-def _checked(text: str, wanted: list[Entry]) -> str:
+def _checked(text: str, wanted: list[QuarantineEntry]) -> str:
     try:
         if parse_list(text) == wanted:
             return text

@@ -5,10 +5,10 @@ from pathlib import Path
 from bot.probe.witness.operands import WRONG_ANSWER
 from bot.quarantine.accounts import FailedTry
 from bot.quarantine.checkout import Checkout
-from bot.quarantine.entries import RENEW, Entry
+from bot.quarantine.entries import RENEW, QuarantineEntry
 from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
-from bot.quarantine.witness import Reading, WitnessedFailure
+from bot.quarantine.witness import ComparedValues, WitnessedFailure
 from collectors.records import Kind
 from collectors.signatures import shows_its_worst_error
 from collectors.test_ids import has_path, parts
@@ -16,7 +16,7 @@ from collectors.test_ids import has_path, parts
 _NO_SIZE = "no size tells this failure from a new bug, and its entry does not say `retry = true`"
 
 
-def is_about(entry: Entry, failure: FailedTry, checkout: Checkout) -> bool:
+def is_about(entry: QuarantineEntry, failure: FailedTry, checkout: Checkout) -> bool:
     if failure.witnessed and failure.witnessed.file:
         return checkout.names_only(entry.test, Path(failure.witnessed.file), failure.test)
     known, printed = parts(entry.test), parts(failure.test)
@@ -25,7 +25,7 @@ def is_about(entry: Entry, failure: FailedTry, checkout: Checkout) -> bool:
     return known[-len(printed) :] == printed  # a program does not print its own file, which the fingerprint holds
 
 
-def objection_to(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | None:
+def objection_to(entry: QuarantineEntry, failure: FailedTry, checkout: Checkout) -> str | None:
     """Why this entry does not excuse this failure of its test."""
     if objection := entry.objection(failure.signature):
         return objection
@@ -40,7 +40,7 @@ def objection_to(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | 
     return None if entry.excuses(failure.signature) else _NO_SIZE
 
 
-def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Checkout) -> str | None:
+def _objection_to_the_statement(entry: QuarantineEntry, failure: FailedTry, checkout: Checkout) -> str | None:
     trail = trail_of(failure.signature, checkout.read)
     if trail is None:
         is_needed = entry.statements or failure.witnessed
@@ -54,7 +54,7 @@ def _objection_to_the_statement(entry: Entry, failure: FailedTry, checkout: Chec
     return None
 
 
-def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: WitnessedFailure) -> str | None:
+def _objection_to_the_values(entry: QuarantineEntry, failure: FailedTry, witnessed: WitnessedFailure) -> str | None:
     for reading in witnessed.readings:
         if objection := _objection_to_a_reading(entry, reading, failure.signature.kind):
             return objection
@@ -72,7 +72,7 @@ def _objection_to_the_values(entry: Entry, failure: FailedTry, witnessed: Witnes
     return None
 
 
-def _objection_to_a_reading(entry: Entry, reading: Reading, kind: Kind) -> str | None:
+def _objection_to_a_reading(entry: QuarantineEntry, reading: ComparedValues, kind: Kind) -> str | None:
     if reading.non_finite:
         return "a NaN or an infinity is among its values"
     if reading.shape_mismatch:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.quarantine.accounts import Account, FailedTry, account_of, tests_that_passed
+from bot.quarantine.accounts import FailedTry, RunAccount, account_of, tests_that_passed
 from bot.quarantine.checkout import Checkout
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from bot.quarantine.excusing import is_about, objection_to
 from bot.quarantine.rerunning import objection_after_reruns
 from bot.quarantine.watching import watch
@@ -16,24 +16,26 @@ from collectors.test_ids import parts, same_test
 
 
 @dataclass(frozen=True, slots=True)
-class Excuse:
+class ExcusedFailure:
     failure: FailedTry
-    entry: Entry
+    entry: QuarantineEntry
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class GateResult:
     status: int
     passed: tuple[str, ...]  # quarantined tests that ran, and never failed
-    excuses: tuple[Excuse, ...] = ()  # one for each test that failed in its known way; they hold only if it is green
+    excuses: tuple[
+        ExcusedFailure, ...
+    ] = ()  # one for each test that failed in its known way; they hold only if it is green
     objections: tuple[str, ...] = ()  # why it stays red
 
 
-def run_gated(words: Sequence[str], entries: Sequence[Entry], platform: str | None, root: Path) -> Ruling:
+def run_gated(words: Sequence[str], entries: Sequence[QuarantineEntry], platform: str | None, root: Path) -> GateResult:
     run = watch(words, entries)
     passed = _quarantined_among(tests_that_passed(run), [entry for entry in entries if entry.holds_on(platform)])
     if run.status == 0:
-        return Ruling(0, passed)
+        return GateResult(0, passed)
     account = account_of(run)
     checkout = Checkout(root, account.folder)
     excuses, objections = _sort_out(account, entries, platform, checkout)
@@ -43,11 +45,11 @@ def run_gated(words: Sequence[str], entries: Sequence[Entry], platform: str | No
         if objection := objection_after_reruns(words, run, excuse.failure, excuse.entry, checkout):
             objections.append(f"{excuse.failure.test}: {objection}")
     if objections:
-        return Ruling(run.status, passed, tuple(excuses), tuple(map(mask, dict.fromkeys(objections))))
-    return Ruling(0, passed, tuple(excuses))
+        return GateResult(run.status, passed, tuple(excuses), tuple(map(mask, dict.fromkeys(objections))))
+    return GateResult(0, passed, tuple(excuses))
 
 
-def _quarantined_among(tests: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...]:
+def _quarantined_among(tests: Sequence[str], entries: Sequence[QuarantineEntry]) -> tuple[str, ...]:
     by_name = defaultdict(list)
     for entry in entries:
         by_name[parts(entry.test)[-1]].append(entry.test)
@@ -55,10 +57,10 @@ def _quarantined_among(tests: Sequence[str], entries: Sequence[Entry]) -> tuple[
 
 
 def _sort_out(
-    account: Account, entries: Sequence[Entry], platform: str | None, checkout: Checkout
-) -> tuple[list[Excuse], list[str]]:
+    account: RunAccount, entries: Sequence[QuarantineEntry], platform: str | None, checkout: Checkout
+) -> tuple[list[ExcusedFailure], list[str]]:
     """Every failed try needs an entry that excuses it."""
-    excuses: dict[str, Excuse] = {}
+    excuses: dict[str, ExcusedFailure] = {}
     unexcused: set[str] = set()
     objections = list(account.objections)
     for failure in account.failures:
@@ -70,11 +72,11 @@ def _sort_out(
             objections.append(f"{failure.test}: {why}")
             unexcused.add(failure.test)
         elif failure.test not in excuses or not excuses[failure.test].entry.retry:
-            excuses[failure.test] = Excuse(failure, here[reasons.index(None)])
+            excuses[failure.test] = ExcusedFailure(failure, here[reasons.index(None)])
     return [excuse for test, excuse in excuses.items() if test not in unexcused], objections
 
 
-def _why_no_entry_holds(entries: Sequence[Entry], platform: str | None) -> str:
+def _why_no_entry_holds(entries: Sequence[QuarantineEntry], platform: str | None) -> str:
     if not entries:
         return "it is not quarantined"
     elsewhere = ", ".join(sorted({str(entry.platform) for entry in entries}))

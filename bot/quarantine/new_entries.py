@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Sequence
 
-from bot.quarantine.entries import Entry, is_far_stricter, known_fingerprint, why_never_excused
+from bot.quarantine.entries import QuarantineEntry, is_far_stricter, known_fingerprint, why_never_excused
 from bot.quarantine.sizes import (
     failing_column,
     largest_share_to_excuse,
@@ -30,7 +30,7 @@ def entry_for(
     date: datetime.date | None = None,
     *,
     read: ReadFile | None = None,
-) -> Entry:
+) -> QuarantineEntry:
     """The entry for the last of these failures. Its limits leave room for the earlier ones of the same cause."""
     known = signatures[-1]
     if reason := why_never_excused(known):
@@ -38,7 +38,7 @@ def entry_for(
     alike = [each for each in signatures if _is_alike(each, known)]
     trail = trail_of(known, read) if read else None
     place = f" ({known.file}:{known.line})" if known.file and known.line else ""
-    return Entry(
+    return QuarantineEntry(
         test=test,
         platform=platform,
         failure=f"{known.message or known.exception or known.kind}{place}",
@@ -57,7 +57,7 @@ def entry_for(
     )
 
 
-def with_retry(entry: Entry, rate: float | None) -> Entry:
+def with_retry(entry: QuarantineEntry, rate: float | None) -> QuarantineEntry:
     """`rate` is how often the test is known to fail."""
     return entry.model_copy(update={"retry": True, "rate": float(f"{rate:.2g}") if rate else None})
 

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 
 from bot.quarantine.accounts import FailedTry, account_of, tests_that_passed
 from bot.quarantine.checkout import Checkout
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from bot.quarantine.excusing import objection_to
 from bot.quarantine.sizes import is_larger_than_rounding, size_of
-from bot.quarantine.watching import Watched, watch
+from bot.quarantine.watching import WatchedRun, watch
 from collectors.records import Kind, Outcome
 
 MAX_RERUNS = 5
 KNOWN_FLAKE_PASSES = 0.9  # how often a test that fails at its known rate is to pass all its reruns
 
 
-def reruns_for(entry: Entry) -> int:
+def reruns_for(entry: QuarantineEntry) -> int:
     """As many as the known flake can be expected to pass. A test that now fails far more often seldom does."""
     affordable = math.log(KNOWN_FLAKE_PASSES) / math.log1p(-min(entry.known_rate, 0.5))
     return max(1, min(MAX_RERUNS, int(affordable)))
 
 
 def objection_after_reruns(
-    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry, checkout: Checkout
+    words: Sequence[str], first: WatchedRun, failure: FailedTry, entry: QuarantineEntry, checkout: Checkout
 ) -> str | None:
     if entry.retry:
         return _objection_unless_it_always_passes(words, first, failure, entry)
@@ -32,7 +32,7 @@ def objection_after_reruns(
 
 
 def _objection_if_it_always_fails(
-    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry, checkout: Checkout
+    words: Sequence[str], first: WatchedRun, failure: FailedTry, entry: QuarantineEntry, checkout: Checkout
 ) -> str | None:
     """A steady bug can be as small as the known flake's bad luck. Unlike that, it fails whatever the test draws."""
     for _ in range(MAX_RERUNS):
@@ -63,7 +63,7 @@ def _is_the_same_run(failure: FailedTry, earlier: FailedTry) -> bool:
 
 
 def _objection_unless_it_always_passes(
-    words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry
+    words: Sequence[str], first: WatchedRun, failure: FailedTry, entry: QuarantineEntry
 ) -> str | None:
     for _ in range(reruns_for(entry)):
         again = _run_again(words, first, failure, entry)
@@ -76,7 +76,9 @@ def _objection_unless_it_always_passes(
     return None
 
 
-def _run_again(words: Sequence[str], first: Watched, failure: FailedTry, entry: Entry) -> Watched | None:
+def _run_again(
+    words: Sequence[str], first: WatchedRun, failure: FailedTry, entry: QuarantineEntry
+) -> WatchedRun | None:
     """The user's own command, so that the test has the environment that it had. Its reports are left as they are."""
     if failure.witnessed:
         return watch(words, [entry], only=failure.witnessed.runner_id, is_shown=False)
@@ -95,7 +97,7 @@ def _without_ctest_reports(words: Sequence[str]) -> list[str]:
     return [word for before, word in zip(["", *words], words, strict=False) if {before, word}.isdisjoint(reports)]
 
 
-def _what_failed(run: Watched) -> str:
+def _what_failed(run: WatchedRun) -> str:
     for result in run.report.results:
         if result.outcome is Outcome.FAILED and result.failures:
             return f": {result.failures[-1].signature.message}"

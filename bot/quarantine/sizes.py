@@ -10,7 +10,7 @@ from collectors.signatures import HEADROOM, absolute_limit, error_size, noise_li
 
 # Shares of the size of the values that are compared.
 ROUNDING = 0.01  # ten times an error of rounding stays below this
-LEAST_ROOM, MOST_ROOM = 0.03, 0.1  # beyond the worst known miss of a bound
+MIN_ROOM, MAX_ROOM = 0.03, 0.1  # beyond the worst known miss of a bound
 FAR_MISS = 0.25  # a statistic that misses its bound by more is not merely unlucky
 
 # The same noise is a larger share of a smaller value. It passes this factor in about one failure of a hundred.
@@ -121,7 +121,7 @@ def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
     if _is_mere_rounding(known, limit, scale):
         return limit
     # Ten times any other error would excuse almost any result.
-    return _rounded(largest + min(largest, MOST_ROOM * max(scale or 1, largest)))
+    return _rounded(largest + min(largest, MAX_ROOM * max(scale or 1, largest)))
 
 
 def is_larger_than_rounding(signature: Signature) -> bool:
@@ -147,8 +147,8 @@ def _largest_miss(misses: list[float], bound: float) -> float:
     typical = misses[(len(misses) - 1) // 4]
     if bound == 0:
         return _rounded(2 * max(miss for miss in misses if miss <= HEADROOM * typical))
-    largest = max(miss for miss in misses if miss <= typical + MOST_ROOM * bound)
-    room = min(max(largest, LEAST_ROOM * bound), MOST_ROOM * bound)
+    largest = max(miss for miss in misses if miss <= typical + MAX_ROOM * bound)
+    room = min(max(largest, MIN_ROOM * bound), MAX_ROOM * bound)
     if largest:  # a deadline is a huge number, and says nothing of how much its time may vary
         room = min(room, 2 * HEADROOM * largest)
     return _rounded(largest + room)

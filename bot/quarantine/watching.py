@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from bot.quarantine.commands import Command, read_command
-from bot.quarantine.entries import Entry
-from bot.quarantine.witness import Testimony, read_testimonies, with_witness
+from bot.quarantine.entries import QuarantineEntry
+from bot.quarantine.witness import ProcessRecord, read_testimonies, with_witness
 from bot.support.environment import without_tokens
 from collectors.errors import UserError
 from collectors.reading import read_report
-from collectors.records import Report
+from collectors.records import ParsedFile
 
 _BLOCK = 65536
 _END_OF_OUTPUT = 4_000_000  # bytes
@@ -26,17 +26,19 @@ _LINGER_SECONDS = 2  # a server that the tests left running may hold their outpu
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Watched:
+class WatchedRun:
     command: Command
     pid: int
     status: int
-    report: Report
+    report: ParsedFile
     end_of_output: bytes
     is_output_whole: bool
-    testimonies: tuple[Testimony, ...]
+    testimonies: tuple[ProcessRecord, ...]
 
 
-def watch(words: Sequence[str], entries: Sequence[Entry], only: str | None = None, is_shown: bool = True) -> Watched:
+def watch(
+    words: Sequence[str], entries: Sequence[QuarantineEntry], only: str | None = None, is_shown: bool = True
+) -> WatchedRun:
     """With `only`, the witness narrows pytest or unittest to that one test."""
     command = read_command(words)
     with tempfile.TemporaryDirectory(prefix="flakewarden-") as name, open(Path(name, "log"), "w+b", 0) as log:
@@ -52,7 +54,7 @@ def watch(words: Sequence[str], entries: Sequence[Entry], only: str | None = Non
         log.seek(0)
         report = read_report(log, "the command's output")
         log.seek(max(0, log.seek(0, os.SEEK_END) - _END_OF_OUTPUT))
-        return Watched(
+        return WatchedRun(
             command=command,
             pid=child.pid,
             status=status,

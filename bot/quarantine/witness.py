@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 import bot.probe
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from collectors.test_ids import parts
 
 _START = Path(bot.probe.__file__).parent / "witness" / "start"
@@ -18,7 +18,7 @@ class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Reading(_Record):
+class ComparedValues(_Record):
     """The real values of one comparison."""
 
     atol: float = 0
@@ -41,11 +41,11 @@ class WitnessedFailure(_Record):
     file: str | None = None
     text: str = ""
     is_in_set_up: bool = False
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ComparedValues, ...] = ()
     draws: str = ""  # equal for two runs that drew the same random numbers
 
 
-class Testimony(_Record):
+class ProcessRecord(_Record):
     pid: int
     script: str
     runner: str | None  # None: it ran no tests, but started other programs
@@ -57,7 +57,7 @@ class Testimony(_Record):
 
 
 def with_witness(
-    environment: dict[str, str], folder: Path, entries: Sequence[Entry], only: str | None = None
+    environment: dict[str, str], folder: Path, entries: Sequence[QuarantineEntry], only: str | None = None
 ) -> dict[str, str]:
     """A command that replaces PYTHONPATH is not disturbed by this. It merely goes unwatched."""
     quarantined: dict[str, dict[str, float]] = {}
@@ -71,12 +71,12 @@ def with_witness(
     return environment | {"PYTHONPATH": os.pathsep.join(folders), "FLAKEWARDEN_WITNESS": json.dumps(request)}
 
 
-def read_testimonies(folder: Path) -> tuple[Testimony, ...]:
+def read_testimonies(folder: Path) -> tuple[ProcessRecord, ...]:
     return tuple(map(_read, sorted(folder.glob("*.json"))))
 
 
-def _read(file: Path) -> Testimony:
+def _read(file: Path) -> ProcessRecord:
     try:
-        return Testimony.model_validate(json.loads(file.read_bytes()))
+        return ProcessRecord.model_validate(json.loads(file.read_bytes()))
     except (ValueError, ValidationError):  # the disk was full, or the process was killed as it wrote
-        return Testimony(pid=0, script="", runner="the runner")
+        return ProcessRecord(pid=0, script="", runner="the runner")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from bot.report.filters import minute, web_address
-from bot.verdicts.model import Mark, Run, Sighting
+from bot.verdicts.model import JobMark, Occurrence, TimelinePoint
 from collectors.records import Job
 
 SPARK_DAYS = 30
@@ -26,7 +26,7 @@ _MAX_LINKS = 50
 _INFINITE = ' class="infinite"'
 
 
-def spark(sightings: Iterable[Sighting], as_of: datetime) -> str:
+def spark(sightings: Iterable[Occurrence], as_of: datetime) -> str:
     """A path with a bar for each of the last days on which it failed. The scale is the same for every test."""
     days = Counter(max((as_of - each.job.time).days, 0) for each in sightings)
     return "".join(
@@ -48,10 +48,10 @@ class Strip:
     last: datetime
 
 
-def strip(runs: Sequence[Run]) -> Strip | None:
+def strip(runs: Sequence[TimelinePoint]) -> Strip | None:
     if not runs:
         return None
-    failing = (Mark.FAILED, Mark.RETRIED)
+    failing = (JobMark.FAILED, JobMark.RETRIED)
     styles = ["uncounted" if run.mark in failing and not run.counted else run.mark for run in runs]
     width, x = max(len(runs), _MIN_STRIP), 0
     paths: dict[str, str] = {}
@@ -100,7 +100,7 @@ class ErrorChart:
         return Markup("".join(lines + dots))
 
 
-def error_chart(errors: Sequence[tuple[Sighting, float | None, float | None]]) -> ErrorChart | None:
+def error_chart(errors: Sequence[tuple[Occurrence, float | None, float | None]]) -> ErrorChart | None:
     """Errors and their limits over time, on a logarithmic scale. An infinite error sits on the top edge."""
     drawn = [(sighting, error, limit) for sighting, error, limit in errors if error is not None and error > 0]
     powers = [math.log10(value) for _, *values in drawn for value in values if value and 0 < value < math.inf]

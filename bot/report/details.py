@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from bot.report import charts
 from bot.report.filters import Hint, argument, as_hint
-from bot.report.overview import Findings, page_id
-from bot.verdicts.model import Cause, Sighting, Verdict, cause_key, diagnosis_of
+from bot.report.overview import Overview, page_id
+from bot.verdicts.model import Cause, Occurrence, Verdict, cause_key, diagnosis_of
 from collectors.signatures import absolute_limit, error_size
 
 MAX_CAUSE_TESTS = 300
@@ -30,7 +30,7 @@ BRIEF = Limits(platforms=1, runs=80, points=12, causes=2, failures=5)
 class Way:
     """One way in which a test fails."""
 
-    newest: Sighting
+    newest: Occurrence
     failures: int
     page: str | None  # of its cause, if other tests share that
     other_tests: int
@@ -51,7 +51,7 @@ class DetailsOfTest:
     ways: list[Way]
     more_ways: int
     errors: Errors
-    failures: list[Sighting]  # newest first
+    failures: list[Occurrence]  # newest first
     all_failures: int
 
 
@@ -61,10 +61,10 @@ class DetailsOfCause:
     tests: list[tuple[Verdict, int]]  # each one's worst verdict where this cause struck, and its failures from it
     all_tests: int
     errors: Errors
-    failures: list[Sighting]
+    failures: list[Occurrence]
 
 
-def details_of_test(findings: Findings, test: str, limits: Limits) -> DetailsOfTest:
+def details_of_test(findings: Overview, test: str, limits: Limits) -> DetailsOfTest:
     verdicts = findings.tests[test]
     timelines = [
         findings.assessment.timeline(test, each.platform, limits.runs) for each in verdicts[: limits.platforms]
@@ -87,7 +87,7 @@ def details_of_test(findings: Findings, test: str, limits: Limits) -> DetailsOfT
     )
 
 
-def details_of_cause(findings: Findings, page: str) -> DetailsOfCause:
+def details_of_cause(findings: Overview, page: str) -> DetailsOfCause:
     cause, tests = findings.shared_causes[page]
     struck = {(each.test, each.job.platform) for each in cause.sightings}
     worst = [
@@ -99,11 +99,11 @@ def details_of_cause(findings: Findings, page: str) -> DetailsOfCause:
     )
 
 
-def _by_time(sightings: list[Sighting]) -> list[Sighting]:
+def _by_time(sightings: list[Occurrence]) -> list[Occurrence]:
     return sorted(sightings, key=lambda each: each.job.time)
 
 
-def _ways(findings: Findings, sightings: list[Sighting]) -> list[Way]:
+def _ways(findings: Overview, sightings: list[Occurrence]) -> list[Way]:
     """The newest first: a rare new NaN matters more than the usual rounding."""
     groups = defaultdict(list)
     for sighting in reversed(sightings):
@@ -117,7 +117,7 @@ def _ways(findings: Findings, sightings: list[Sighting]) -> list[Way]:
     return ways
 
 
-def _errors(newest: Sequence[Sighting]) -> Errors:
+def _errors(newest: Sequence[Occurrence]) -> Errors:
     return Errors(
         charts.error_chart([(each, error_size(each.signature), absolute_limit(each.signature)) for each in newest]),
         charts.error_chart([(each, each.signature.max_rel, each.signature.rtol) for each in newest]),

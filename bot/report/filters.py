@@ -10,25 +10,27 @@ from urllib.parse import urlsplit
 
 from markupsafe import Markup
 
-from bot.verdicts.model import Sighting
+from bot.verdicts.model import Occurrence
 from collectors.records import Signature
-from collectors.signatures import Code, Diagnosis, diagnose
+from collectors.signatures import Diagnosis, DiagnosisCode, diagnose
 
 HINTS = {
-    Code.NEAR_ZERO: "Near zero, no atol",
-    Code.ROUNDING: "Rounding noise",
-    Code.TOO_LARGE: "Too large for rounding",
-    Code.NOT_FINITE: "NaN or infinity",
-    Code.WRONG_SHAPE: "Wrong shape",
-    Code.SINGULARITY: "Gradient singularity",
-    Code.WRONG_GRADIENT: "Wrong gradient",
-    Code.TIMEOUT: "Timeout",
-    Code.CRASH: "Crash",
-    Code.RESOURCE: "Out of resources",
-    Code.NETWORK: "Network",
-    Code.UNEXPECTED_PASS: "Expected failure passes",
+    DiagnosisCode.NEAR_ZERO: "Near zero, no atol",
+    DiagnosisCode.ROUNDING: "Rounding noise",
+    DiagnosisCode.TOO_LARGE: "Too large for rounding",
+    DiagnosisCode.NOT_FINITE: "NaN or infinity",
+    DiagnosisCode.WRONG_SHAPE: "Wrong shape",
+    DiagnosisCode.SINGULARITY: "Gradient singularity",
+    DiagnosisCode.WRONG_GRADIENT: "Wrong gradient",
+    DiagnosisCode.TIMEOUT: "Timeout",
+    DiagnosisCode.CRASH: "Crash",
+    DiagnosisCode.RESOURCE: "Out of resources",
+    DiagnosisCode.NETWORK: "Network",
+    DiagnosisCode.UNEXPECTED_PASS: "Expected failure passes",
 }
-LIKELY_BUGS = frozenset({Code.TOO_LARGE, Code.NOT_FINITE, Code.WRONG_SHAPE, Code.WRONG_GRADIENT})
+LIKELY_BUGS = frozenset(
+    {DiagnosisCode.TOO_LARGE, DiagnosisCode.NOT_FINITE, DiagnosisCode.WRONG_SHAPE, DiagnosisCode.WRONG_GRADIENT}
+)
 
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x20\x7f\\]+", re.IGNORECASE | re.ASCII)
 _MAX_ADDRESS = 2000
@@ -102,7 +104,7 @@ def facts(signature: Signature) -> list[tuple[str, str]]:
     return [(label, clip(value)) for label, value in found.items() if value]
 
 
-def particulars(sighting: Sighting) -> str:
+def particulars(sighting: Occurrence) -> str:
     """What sets one failure apart from the others of its cause."""
     signature = sighting.signature
     found = [

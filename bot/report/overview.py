@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
-from bot.quarantine.entries import Entry
+from bot.quarantine.entries import QuarantineEntry
 from bot.report import charts
 from bot.report.csv_export import to_csv
 from bot.report.filters import Hint, as_hint, day, headline, hint, split_name
 from bot.support.formatting import counted, percent
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.model import Cause, Sighting, State, Verdict, diagnosis_of
+from bot.verdicts.model import Cause, Occurrence, State, Verdict, diagnosis_of
 from bot.verdicts.views.platform_table import PlatformRow, platform_table
 from bot.verdicts.views.trends import Week, weeks
 from collectors.records import Job, Origin, Signature
@@ -53,7 +53,7 @@ class Row(NamedTuple):
     new: bool
 
 
-class Findings:
+class Overview:
     def __init__(self, assessment: Assessment) -> None:
         self.assessment = assessment
         self.tests = _by_test(assessment.verdicts)  # worst first
@@ -70,7 +70,7 @@ class Findings:
 
     def prepare(self) -> None:
         """Works out now what would else be left to the first page that needs it."""
-        for name, member in vars(Findings).items():
+        for name, member in vars(Overview).items():
             if isinstance(member, cached_property):
                 getattr(self, name)
 
@@ -83,7 +83,7 @@ class Findings:
         bare = (each for each in self.assessment.jobs if each.files and not each.job.url)
         return {each.job.key: PurePath(each.files[0]).name for each in bare}
 
-    def verdict_for(self, entry: Entry) -> Verdict | None:
+    def verdict_for(self, entry: QuarantineEntry) -> Verdict | None:
         """The worst on the platforms where that entry of the quarantine list holds."""
         namesakes = self._by_name.get(parts(entry.test)[-1], ())
         fitting = (each for each in namesakes if entry.holds_on(each.platform) and same_test(each.test, entry.test))
@@ -150,7 +150,7 @@ class Findings:
             new=new,
         )
 
-    def _most_telling(self, sightings: tuple[Sighting, ...]) -> tuple[Signature, Hint]:
+    def _most_telling(self, sightings: tuple[Occurrence, ...]) -> tuple[Signature, Hint]:
         """The newest failure, unless a recent one looks like a bug: the usual noise must not cover yesterday's NaN."""
         since = self.assessment.as_of - RECENT
         recent = [each for each in sightings[-_MAX_DIAGNOSED:] if each.job.time > since] or sightings[-1:]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from bot.history.store import History
-from bot.quarantine.entries import Entry, list_path, load_list, parse_list
+from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
 from bot.report.filters import moment
 from bot.settings.load import Settings
-from bot.skips.model import ELSEWHERE, Listing, Unread
+from bot.skips.model import ELSEWHERE, SkipListing, Unread
 from bot.support.strict_json import plain
 from collectors.errors import UserError
 from collectors.masking.records import masked_document
@@ -35,12 +35,12 @@ def scan_skips(root: Path, settings: Settings) -> Note | None:
         listing = find_skips(root, settings)
         skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
     except UserError as error:  # such as git refusing another user's checkout
-        listing, skips = Listing(unread=(Unread(".", str(error)),)), []
+        listing, skips = SkipListing(unread=(Unread(".", str(error)),)), []
     return {"time": datetime.now(UTC).isoformat(), **masked_document(plain({"skips": skips, "unread": listing.unread}))}
 
 
 @dataclass(frozen=True)
-class Notes:
+class SideData:
     """Each part is read when a page first asks for it."""
 
     history: History
@@ -49,14 +49,14 @@ class Notes:
     scanned_skips: Note | None = None
 
     @cached_property
-    def _quarantine(self) -> tuple[list[Entry], str | None]:
+    def _quarantine(self) -> tuple[list[QuarantineEntry], str | None]:
         try:
             entries = self._newest_quarantine_list()
         except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
             return [], mask_name(str(error)).replace(f"{self.root}/", "")
         return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
 
-    def _newest_quarantine_list(self) -> list[Entry]:
+    def _newest_quarantine_list(self) -> list[QuarantineEntry]:
         """A server's checkout may be old, or missing. The bot keeps a copy of the list on the default branch."""
         path, copy = list_path(self.settings, self.root), self._note("ledger", "quarantine")
         if copy and (not path.exists() or moment(copy["time"]).timestamp() > path.stat().st_mtime):
@@ -64,7 +64,7 @@ class Notes:
         return load_list(self.settings, self.root)
 
     @property
-    def quarantine(self) -> list[Entry]:
+    def quarantine(self) -> list[QuarantineEntry]:
         """Oldest first."""
         return self._quarantine[0]
 
@@ -73,13 +73,13 @@ class Notes:
         return self._quarantine[1]
 
     @cached_property
-    def _quarantine_by_name(self) -> dict[str, list[Entry]]:
+    def _quarantine_by_name(self) -> dict[str, list[QuarantineEntry]]:
         by_name = defaultdict(list)
         for entry in self.quarantine:
             by_name[parts(entry.test)[-1]].append(entry)
         return dict(by_name)
 
-    def quarantine_of(self, test: str) -> list[Entry]:
+    def quarantine_of(self, test: str) -> list[QuarantineEntry]:
         namesakes = self._quarantine_by_name.get(parts(test)[-1], ()) if self.quarantine else ()
         return [entry for entry in namesakes if same_test(entry.test, test)]
 

@@ -13,8 +13,8 @@ import jinja2
 from bot.history.store import History
 from bot.report import charts, filters
 from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
-from bot.report.overview import Findings, Row, page_id
-from bot.report.side_data import Notes
+from bot.report.overview import Overview, Row, page_id
+from bot.report.side_data import SideData
 from bot.settings.load import Settings
 from bot.support.environment import usable_cores
 from bot.support.formatting import counted, duration, percent
@@ -39,7 +39,7 @@ POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base
 FIRST_ROWS = 100  # of the list of tests; report.js draws the rest from tests.js
 _WORDING_FILTERS = "age clip day facts figure headline hint minute particulars split_name web_address with_code"
 FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
-_MOST_WORKERS = 2  # each ends up with its own copy of much of the history
+_MAX_WORKERS = 2  # each ends up with its own copy of much of the history
 _BATCH = 200  # pages whose excerpts are fetched together
 
 
@@ -52,9 +52,9 @@ def report_templates(settings: Settings) -> jinja2.Environment:
 
 
 @dataclass(frozen=True)
-class Site:
-    findings: Findings
-    notes: Notes
+class ReportSite:
+    findings: Overview
+    notes: SideData
     history: History
     templates: jinja2.Environment
     now: datetime
@@ -81,7 +81,7 @@ class Site:
         def pages_from(start: int) -> list[tuple[str, bytes]]:
             return list(self._test_pages(tests[start : start + _BATCH], FULL if start < FULL_PAGES else BRIEF))
 
-        workers = min(usable_cores(), _MOST_WORKERS) if len(tests) > FULL_PAGES and sys.platform == "linux" else 1
+        workers = min(usable_cores(), _MAX_WORKERS) if len(tests) > FULL_PAGES and sys.platform == "linux" else 1
         if workers > 1:
             self.history.database.close()  # a connection must not cross a fork; each process then opens its own
         with in_workers(pages_from, range(0, len(tests), _BATCH), workers, "fork") as batches:

@@ -26,14 +26,14 @@ def write_report(
     """Gives the front page. `root` is the project's folder, and `scan` says whether to read the skips in its source."""
     # Late: `--help` lists every command, and need not load pandas.
     from bot.report.folder import write_files
-    from bot.report.overview import Findings
-    from bot.report.side_data import Notes, scan_skips
-    from bot.report.site import Site, report_templates
+    from bot.report.overview import Overview
+    from bot.report.side_data import SideData, scan_skips
+    from bot.report.site import ReportSite, report_templates
     from bot.verdicts.assessment import Assessment
 
     root = project_root(root)
-    notes = Notes(history, settings, root, scan_skips(root, settings) if scan else None)
-    findings = Findings(assessment or Assessment(history.snapshot(), settings))
-    site = Site(findings, notes, history, report_templates(settings), now or datetime.now(UTC))
+    notes = SideData(history, settings, root, scan_skips(root, settings) if scan else None)
+    findings = Overview(assessment or Assessment(history.snapshot(), settings))
+    site = ReportSite(findings, notes, history, report_templates(settings), now or datetime.now(UTC))
     write_files(out, site.names(), site.files(), on_file)
     return out / "index.html"

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from flask import Blueprint, Response, abort, request
 
-from bot.report.site import Site
+from bot.report.site import ReportSite
 from bot.service.live import LiveReport
 from bot.support.strict_json import to_json
 from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
@@ -64,12 +64,12 @@ def api(live: LiveReport) -> Blueprint:
     return routes
 
 
-def _answer(site: Site, document: Document) -> Response:
+def _answer(site: ReportSite, document: Document) -> Response:
     assessment = site.findings.assessment
     return json_response({"as_of": assessment.as_of if assessment.jobs else None, "alerts": site.alerts, **document})
 
 
-def _listing(site: Site, name: str, items: Sequence[T], document: Callable[[T], Any]) -> Response:
+def _listing(site: ReportSite, name: str, items: Sequence[T], document: Callable[[T], Any]) -> Response:
     offset, limit = _number("offset", 0, 10**9), _number("limit", DEFAULT_LIMIT, MAX_LIMIT)
     return _answer(site, {"total": len(items), name: map(document, items[offset : offset + limit])})
 
@@ -81,7 +81,7 @@ def _number(name: str, default: int, most: int) -> int:
     return int(text)
 
 
-def _chosen(site: Site) -> list[Verdict]:
+def _chosen(site: ReportSite) -> list[Verdict]:
     asked = request.args.getlist("verdict")
     if not set(asked) <= set(State):
         abort(400, f"verdict must be one of: {', '.join(State)}.")
@@ -94,7 +94,7 @@ def _chosen(site: Site) -> list[Verdict]:
     ]
 
 
-def _summary(site: Site) -> Document:
+def _summary(site: ReportSite) -> Document:
     findings = site.findings
     return {
         "repository": site.repository,
@@ -107,7 +107,7 @@ def _summary(site: Site) -> Document:
     }
 
 
-def _test(site: Site, test: str) -> Document:
+def _test(site: ReportSite, test: str) -> Document:
     verdicts = site.findings.tests[test]
     counted = [sighting for verdict in verdicts for sighting in verdict.sightings]
     excused = [sighting for verdict in verdicts for sighting in verdict.excused]
@@ -120,7 +120,7 @@ def _test(site: Site, test: str) -> Document:
     }
 
 
-def _cause(site: Site, cause: Cause) -> Document:
+def _cause(site: ReportSite, cause: Cause) -> Document:
     newest = cause.sightings[-1].result_id
     excerpt = site.history.excerpts([newest]).get(newest, "")
     return cause_document(cause, excerpt) | {"tests": cause.tests, "platforms": cause.platforms}

@@ -28,7 +28,7 @@ class _Attempt:
     failed: bool = False
 
 
-class Kept(Generic[T]):
+class BackgroundCache(Generic[T]):
     """Readers wait until `patience` seconds after the making began, so a quick one is never seen to lag."""
 
     def __init__(

@@ -7,7 +7,7 @@ from enum import StrEnum
 from bot.settings.cron import Cron
 
 
-class Collection(StrEnum):
+class CollectionState(StrEnum):
     OK = "ok"
     STALLED = "stalled"
     OFF = "off"  # no sources, or no schedule
@@ -15,7 +15,7 @@ class Collection(StrEnum):
 
 @dataclass(frozen=True)
 class Health:
-    collection: Collection
+    collection: CollectionState
     last_success: datetime | None = None
     due: datetime | None = None  # the first scheduled collection since then
 
@@ -25,6 +25,6 @@ def health(
 ) -> Health:
     """Lateness is counted from when a collection was due, so a nightly schedule is not red all day."""
     if cron is None:
-        return Health(Collection.OFF, last_success)
+        return Health(CollectionState.OFF, last_success)
     due = cron.after(last_success) if last_success else started
-    return Health(Collection.STALLED if now - due > allowance else Collection.OK, last_success, due)
+    return Health(CollectionState.STALLED if now - due > allowance else CollectionState.OK, last_success, due)

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from bot.history.store import History
-from bot.report.overview import Findings
-from bot.report.side_data import Notes, scan_skips
-from bot.report.site import Site, report_templates
-from bot.service.background_cache import Freshness, Kept
-from bot.service.health import Collection, Health, health
+from bot.report.overview import Overview
+from bot.report.side_data import SideData, scan_skips
+from bot.report.site import ReportSite, report_templates
+from bot.service.background_cache import BackgroundCache, Freshness
+from bot.service.health import CollectionState, Health, health
 from bot.service.schedule import Clock, utc_now
 from bot.settings.cron import Cron
 from bot.settings.load import Settings
@@ -29,8 +29,8 @@ class LiveReport:
         self._history, self._settings, self._root = history, settings, root
         self._collection, self._clock, self._started = collection, clock, clock()
         self._templates = report_templates(settings)
-        self._findings = Kept(lambda: history.version(notes=False), self._judge)
-        self._skips = Kept(lambda: f"{clock():%F %H}", lambda: scan_skips(root, settings), first_patience=3)
+        self._findings = BackgroundCache(lambda: history.version(notes=False), self._judge)
+        self._skips = BackgroundCache(lambda: f"{clock():%F %H}", lambda: scan_skips(root, settings), first_patience=3)
 
     def health(self) -> Health:
         last = (self._history.note("collect", "last") or {}).get("last_success")
@@ -42,19 +42,19 @@ class LiveReport:
             allowance=timedelta(minutes=self._settings.service.stalled_after_minutes),
         )
 
-    def site(self) -> Site:
+    def site(self) -> ReportSite:
         findings, freshness = self._findings.get()
         if findings is None and freshness is Freshness.BEHIND:
             raise NotReady("The history is being judged. This page will load by itself.")
         if findings is None:
             raise NotReady("The history cannot be read. The service's log says why.")
         alerts = [] if freshness is Freshness.CURRENT else [str(freshness)]
-        if self.health().collection is Collection.STALLED:
+        if self.health().collection is CollectionState.STALLED:
             alerts.append("stalled")
-        notes = Notes(self._history, self._settings, self._root)
-        return Site(findings, notes, self._history, self._templates, self._clock(), live=True, alerts=alerts)
+        notes = SideData(self._history, self._settings, self._root)
+        return ReportSite(findings, notes, self._history, self._templates, self._clock(), live=True, alerts=alerts)
 
-    def site_with_skips(self) -> Site:
+    def site_with_skips(self) -> ReportSite:
         """Apart, since reading a large project's source takes long and only one page needs it."""
         site = self.site()
         scanned, freshness = self._skips.get()
@@ -64,7 +64,7 @@ class LiveReport:
     def warm(self) -> None:
         self._findings.get()
 
-    def _judge(self) -> Findings:
-        findings = Findings(Assessment(self._history.snapshot(), self._settings))
+    def _judge(self) -> Overview:
+        findings = Overview(Assessment(self._history.snapshot(), self._settings))
         findings.prepare()
         return findings

@@ -13,7 +13,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.combining import OrTrigger
 
 from bot.history.store import History
-from bot.service.subprocesses import Commands
+from bot.service.subprocesses import Subprocesses
 from bot.settings.cron import Cron
 from bot.settings.service import OFF, ServiceSettings
 
@@ -46,7 +46,7 @@ def crons_of(
 
 class Schedule:
     def __init__(
-        self, crons: Mapping[Task, Cron], commands: Commands, history: History, clock: Clock = utc_now
+        self, crons: Mapping[Task, Cron], commands: Subprocesses, history: History, clock: Clock = utc_now
     ) -> None:
         self.crons = crons
         self._commands = commands

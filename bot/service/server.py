@@ -16,7 +16,7 @@ from bot.history.store import History
 from bot.service.access import Access, secret_from
 from bot.service.live import LiveReport
 from bot.service.schedule import Schedule, Task, crons_of, utc_now
-from bot.service.subprocesses import PASSWORD_VARIABLE, SECRET_VARIABLE, Commands
+from bot.service.subprocesses import PASSWORD_VARIABLE, SECRET_VARIABLE, Subprocesses
 from bot.service.web import create_app
 from bot.service.webhooks import MAX_BYTES, Webhooks
 from bot.settings.cron import Cron
@@ -44,7 +44,7 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
     crons = crons_of(
         service, has_sources=has_sources(settings), has_repository=bool(repository), wants_digest=settings.policy.digest
     )
-    commands = Commands(apply=apply, timeout=60 * service.timeout_minutes)
+    commands = Subprocesses(apply=apply, timeout=60 * service.timeout_minutes)
     webhooks = Webhooks(secret, settings, commands, history)
     live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
     server = _listen(create_app(live, access, webhooks), service.host, service.port)
@@ -90,7 +90,7 @@ def _announce(crons: Mapping[Task, Cron], *, apply: bool, has_secret: bool) -> N
 
 
 @contextmanager
-def _working(schedule: Schedule, commands: Commands, webhooks: Webhooks, live: LiveReport) -> Iterator[None]:
+def _working(schedule: Schedule, commands: Subprocesses, webhooks: Webhooks, live: LiveReport) -> Iterator[None]:
     def stop(*_: object) -> None:
         if not commands.stopping.is_set():  # a second signal must not cut the clean-up short
             commands.stopping.set()

@@ -23,7 +23,7 @@ FLAKEWARDEN = (sys.executable, "-P", "-m", "bot")  # -P: the project's folder ma
 _POLL_SECONDS = 0.2
 
 
-class Commands:
+class Subprocesses:
     """Safe to use from several threads. `act` is the only writer to GitHub, and is the only place to say `--apply`."""
 
     def __init__(self, *, apply: bool, timeout: float, grace: float = 7, program: Sequence[str] = FLAKEWARDEN) -> None:

@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from bot.report.site import POLICY
 from bot.service.access import Access
 from bot.service.api import api, json_response
-from bot.service.health import Collection
+from bot.service.health import CollectionState
 from bot.service.live import LiveReport, NotReady
 from bot.service.webhooks import MAX_BYTES, Webhooks
 from bot.support.strict_json import plain
@@ -59,7 +59,7 @@ def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
         except UserError as error:
             log.warning("%s", error)
             return json_response({"ok": False, "database": "unreachable"}, 503)
-        ok = health.collection is not Collection.STALLED
+        ok = health.collection is not CollectionState.STALLED
         return json_response({"ok": ok, "database": "ok", **plain(health)}, 200 if ok else 503)
 
     @app.post("/webhooks/github")

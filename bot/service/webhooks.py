@@ -13,7 +13,7 @@ from pydantic import BaseModel, PositiveInt
 
 from bot.history.store import History
 from bot.service.schedule import NOTES
-from bot.service.subprocesses import SECRET_VARIABLE, Commands
+from bot.service.subprocesses import SECRET_VARIABLE, Subprocesses
 from bot.settings.load import Settings
 from bot.settings.service import OFF
 
@@ -85,7 +85,7 @@ def _is_form(body: bytes) -> bool:
 class Webhooks:
     """`receive` answers at once, with no database or network. `work_until_stopped` does the rest in its own thread."""
 
-    def __init__(self, secret: str | None, settings: Settings, commands: Commands, history: History) -> None:
+    def __init__(self, secret: str | None, settings: Settings, commands: Subprocesses, history: History) -> None:
         self._secret = secret
         self._settings = settings
         self._commands = commands

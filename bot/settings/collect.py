@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 from collectors.sources.selection import ARTIFACTS, MAX_MEGABYTES
 
 
@@ -14,7 +14,7 @@ def check_job_url(url: str) -> str:
     return url
 
 
-class CollectSettings(Section):
+class CollectSettings(SettingsTable):
     """The `[collect]` table. Lists of names hold shell-style patterns, and one that starts with `!` leaves out."""
 
     github: bool = True  # read the repository's Actions runs, if a repository is named

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from bot.settings.collect import CollectSettings
 from bot.settings.platforms import PlatformSettings
 from bot.settings.policy import PolicySettings
-from bot.settings.section import Days, Section
+from bot.settings.section import Days, SettingsTable
 from bot.settings.service import ServiceSettings
 from bot.settings.skips import SkipSettings
 from bot.settings.tolerances import ToleranceSettings
@@ -22,10 +22,10 @@ from collectors.platforms import without_shard
 from collectors.records import NO_PLATFORM
 
 FILE_NAME = "flakewarden.toml"
-MOST_FINDINGS = 20
+MAX_FINDINGS = 20
 
 
-class Settings(Section):
+class Settings(SettingsTable):
     repository: str | None = Field(None, pattern=r"^[\w.-]+/[\w.-]+$")
     default_branch: str | None = None
     quarantine_file: str = "flakewarden-quarantine.toml"
@@ -91,7 +91,7 @@ def explain(error: ValidationError) -> str:
             findings.append(f"{key} is missing")
         else:
             findings.append(f"{key} = {_shown(finding['input'])}: {finding['msg']}")
-    return "; ".join(findings[:MOST_FINDINGS])
+    return "; ".join(findings[:MAX_FINDINGS])
 
 
 def _shown(value: object) -> str:

@@ -1,9 +1,9 @@
 from pydantic import Field
 
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 
 
-class PlatformSettings(Section):
+class PlatformSettings(SettingsTable):
     """A `[platforms.NAME]` table."""
 
     jobs: list[str] = Field(default_factory=list)  # shell-style patterns for the names of its CI jobs

@@ -2,12 +2,12 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from bot.settings.section import MOST_DAYS, Days, Section
+from bot.settings.section import MAX_DAYS, Days, SettingsTable
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
-class PolicySettings(Section):
+class PolicySettings(SettingsTable):
     """The `[policy]` table."""
 
     paused: bool = False
@@ -35,7 +35,7 @@ class PolicySettings(Section):
     trial_runs: int = Field(1000, ge=1, le=1_000_000)
     trial_shards: int = Field(2, ge=1, le=256)
     trials_at_once: PositiveInt = 4
-    skip_age_days: int = Field(14, ge=0, le=MOST_DAYS)  # a younger skip is left alone
+    skip_age_days: int = Field(14, ge=0, le=MAX_DAYS)  # a younger skip is left alone
     rerun_failed_jobs: bool = False
 
     digest: bool = True

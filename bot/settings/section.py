@@ -2,11 +2,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MOST_DAYS = 36_500  # many more would take a date out of the calendar
-Days = Annotated[int, Field(ge=1, le=MOST_DAYS)]
+MAX_DAYS = 36_500  # many more would take a date out of the calendar
+Days = Annotated[int, Field(ge=1, le=MAX_DAYS)]
 
 
-class Section(BaseModel):
+class SettingsTable(BaseModel):
     """A table of the settings file. An unknown key is an error, so that a typo is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)

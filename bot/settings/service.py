@@ -2,12 +2,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, PositiveFloat, field_validator
 
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 
 OFF = "off"
 
 
-class ServiceSettings(Section):
+class ServiceSettings(SettingsTable):
     """The `[service]` table."""
 
     host: str = Field("127.0.0.1", min_length=1)

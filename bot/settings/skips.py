@@ -1,9 +1,9 @@
 from pydantic import Field, PositiveInt
 
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 
 
-class SkipSpellings(Section):
+class SkipSpellings(SettingsTable):
     """A `[skips.platforms.NAME]` table: a project's own ways to speak of one platform."""
 
     predicates: list[str] = Field(default_factory=list)  # names, or Python expressions, that are true there
@@ -14,7 +14,7 @@ class SkipSpellings(Section):
     macro: str | None = Field(None, pattern=r"^\w+$")  # defined in C++ builds for it
 
 
-class SkipSettings(Section):
+class SkipSettings(SettingsTable):
     """The `[skips]` table."""
 
     platforms: dict[str, SkipSpellings] = Field(default_factory=dict)

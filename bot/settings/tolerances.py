@@ -2,10 +2,10 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from bot.settings.section import Days, Section
+from bot.settings.section import Days, SettingsTable
 
 
-class ToleranceSettings(Section):
+class ToleranceSettings(SettingsTable):
     """The `[tolerances]` table."""
 
     runs: int = Field(1000, ge=20)  # that `fix` measures, and again that it verifies

@@ -2,10 +2,10 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 
 
-class TrialSettings(Section):
+class TrialSettings(SettingsTable):
     """The `[trials]` table."""
 
     python: str | None = None  # the tests' interpreter, relative to the project's root

@@ -1,9 +1,9 @@
 from pydantic import Field, PositiveInt
 
-from bot.settings.section import Days, Section
+from bot.settings.section import Days, SettingsTable
 
 
-class VerdictSettings(Section):
+class VerdictSettings(SettingsTable):
     """The `[verdicts]` table."""
 
     broken_after: int = Field(3, ge=2)  # failures in a row on the default branch
@@ -13,7 +13,7 @@ class VerdictSettings(Section):
     fixed_days: Days = 30
 
 
-class ReleaseSettings(Section):
+class ReleaseSettings(SettingsTable):
     """The `[release]` table: the real passes that switch a test on again."""
 
     unknown_rate_runs: PositiveInt = 299  # rules out a rate of 1% with 95% confidence

@@ -7,19 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bot.settings.load import Settings
-from bot.skips.model import Listing, Skip, Unmatched, Unread
-from bot.skips.project import Tree
-from bot.skips.test_index import LISTED, Catalog
+from bot.skips.model import Skip, SkipListing, Unmatched, Unread
+from bot.skips.project import SkipProject
+from bot.skips.test_index import LISTED, SourceTestIndex
 from bot.sourcecode.modules import UNREADABLE
 from collectors.errors import UserError
 
 
-def find_skips(root: Path, settings: Settings, platform: str | None = None, paths: Sequence[str] = ()) -> Listing:
+def find_skips(root: Path, settings: Settings, platform: str | None = None, paths: Sequence[str] = ()) -> SkipListing:
     """`paths` are files and folders under `root`; with none, all of it is read."""
-    return list_tree(Tree(root, settings), platform, paths)
+    return list_tree(SkipProject(root, settings), platform, paths)
 
 
-def list_tree(tree: Tree, platform: str | None = None, paths: Sequence[str] = ()) -> Listing:
+def list_tree(tree: SkipProject, platform: str | None = None, paths: Sequence[str] = ()) -> SkipListing:
     family = platform and tree.vocabulary.family(platform)
     skips: list[Skip] = []
     unread = []
@@ -29,13 +29,13 @@ def list_tree(tree: Tree, platform: str | None = None, paths: Sequence[str] = ()
                 skips += [skip for skip in tree.read(file).sites if family in (None, skip.platform)]
             except UNREADABLE as error:
                 unread.append(Unread(file, why_unread(error)))
-    catalog = Catalog(tree)
+    catalog = SourceTestIndex(tree)
     unmatched = [
         Unmatched(skip.file, skip.line, skip.tests[0])
         for skip in skips
         if skip.idiom in LISTED and not catalog.matches(skip)
     ]
-    return Listing(tuple(skips), tuple(unread), tuple(dict.fromkeys(unmatched)))
+    return SkipListing(tuple(skips), tuple(unread), tuple(dict.fromkeys(unmatched)))
 
 
 def why_unread(error: BaseException) -> str:
@@ -46,7 +46,7 @@ def why_unread(error: BaseException) -> str:
     return "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)
 
 
-def _files(tree: Tree, paths: Sequence[str]) -> list[str]:
+def _files(tree: SkipProject, paths: Sequence[str]) -> list[str]:
     chosen = set()
     for path in paths or ["."]:
         if (tree.root / path).is_file():

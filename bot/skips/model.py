@@ -97,7 +97,7 @@ class Unmatched:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class SkipListing:
     skips: tuple[Skip, ...] = ()  # by file and line
     unread: tuple[Unread, ...] = ()
     unmatched: tuple[Unmatched, ...] = ()

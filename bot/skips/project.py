@@ -15,12 +15,12 @@ from bot.skips.edit.side_effects import Effects
 from bot.skips.idioms import gtest
 from bot.skips.idioms.conditions import Conditions
 from bot.skips.idioms.lists import list_platforms, list_sites
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.idioms.marks import Marks
 from bot.skips.idioms.python import python_sites
 from bot.skips.model import ELSEWHERE, Idiom, Skip
 from bot.sourcecode.modules import Module, Modules
-from bot.sourcecode.text import Source, read_source, require_parsable
+from bot.sourcecode.text import SourceFile, read_source, require_parsable
 from bot.sourcecode.walk import NOT_THE_PROJECT, source_files
 from bot.support.git import GitError, git
 
@@ -30,15 +30,15 @@ _MAX_COMMENT_LINES = 12
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileSkips:
     """One file's skips, each with the site that can take it out."""
 
-    source: Source
+    source: SourceFile
     module: Module | None
-    sites: dict[Skip, Site]
+    sites: dict[Skip, SkipLocation]
 
 
-class Tree:
+class SkipProject:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root = root
         self.settings = settings
@@ -69,7 +69,7 @@ class Tree:
     def may_hold_skips(self, file: str) -> bool:
         return file.endswith((".py", *gtest.SUFFIXES)) or list_platforms(file, self.vocabulary) is not None
 
-    def read(self, file: str) -> Reading:
+    def read(self, file: str) -> FileSkips:
         """Raises one of `modules.UNREADABLE`."""
         require_parsable(self.root / file)
         module = None
@@ -90,9 +90,9 @@ class Tree:
             repeats[identity] += 1
             digest = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode(errors="replace")).hexdigest()
             skips[self._describe(f"{file}#{digest[:12]}", file, source, site)] = site
-        return Reading(source, module, skips)
+        return FileSkips(source, module, skips)
 
-    def _describe(self, key: str, file: str, source: Source, site: Site) -> Skip:
+    def _describe(self, key: str, file: str, source: SourceFile, site: SkipLocation) -> Skip:
         comment = site.reason if site.idiom in (Idiom.LIST, Idiom.DISABLED_JSON) else _comments(source, site)
         names = [file, *(f"{file}::{test}" for test in site.tests)]
         gate = site.gate or (site.platform == ELSEWHERE and not says_flaky(site.reason))
@@ -123,7 +123,7 @@ def _is_plain_file(folder: Path, name: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
 
 
-def _comments(source: Source, site: Site) -> str:
+def _comments(source: SourceFile, site: SkipLocation) -> str:
     """Those on a skip's own lines, and then those just above it."""
     in_cpp = site.idiom in (Idiom.GTEST_SKIP, Idiom.GTEST_DISABLED)
     pattern, mark = (_SLASH_COMMENT, "//") if in_cpp else (_HASH_COMMENT, "#")

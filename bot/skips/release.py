@@ -5,14 +5,14 @@ from bot.settings.verdicts import ReleaseSettings
 from bot.trials.spread import spread_seeds
 from bot.verdicts.statistics import runs_to_rule_out
 
-MOST_DOUBLINGS = 4
+MAX_DOUBLINGS = 4
 
 
 def runs_to_release(release: ReleaseSettings, *, flaky: bool, rate: float | None = None, setbacks: int = 0) -> int:
     """A few for a steady failure. For a flaky one, enough to rule its rate out. Each setback doubles them."""
     by_default = release.unknown_rate_runs if flaky else release.steady_runs
     needed = runs_to_rule_out(rate) if rate else by_default
-    return max(needed, release.steady_runs) << min(setbacks, MOST_DOUBLINGS)
+    return max(needed, release.steady_runs) << min(setbacks, MAX_DOUBLINGS)
 
 
 def seeds_for_release(count: int, first_block: int, settings: Settings) -> list[int]:

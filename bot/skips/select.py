@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bot.settings.load import load_settings, project_root
 from bot.skips.listing import list_tree
-from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Listing, Skip, Stance
-from bot.skips.project import Tree
+from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Skip, SkipListing, Stance
+from bot.skips.project import SkipProject
 from bot.skips.vocabulary import WORDS
 from bot.support.environment import named_platform
 from bot.support.strict_json import plain
@@ -18,9 +18,9 @@ from collectors.errors import UserError
 
 
 @dataclass(frozen=True)
-class Choice:
-    tree: Tree
-    listing: Listing  # only the skips that were meant
+class ChosenSkips:
+    tree: SkipProject
+    listing: SkipListing  # only the skips that were meant
     named: frozenset[str]  # the keys of those that were named by their line
 
 
@@ -46,14 +46,14 @@ def from_here(root: Path, file: str) -> str:
     return Path(os.path.relpath(root / file)).as_posix()
 
 
-def choose(places: Sequence[str], platform: str | None) -> Choice:
+def choose(places: Sequence[str], platform: str | None) -> ChosenSkips:
     """`places` are folders, files and `FILE:LINE`s, from the current folder."""
     wanted = [split_line(place) for place in places]
     for path, _ in wanted:
         if not os.path.exists(path):
             raise UserError(f"{path} does not exist: name a folder, a file or FILE:LINE")
     root = root_of([path for path, _ in wanted])
-    tree = Tree(root, load_settings(root))
+    tree = SkipProject(root, load_settings(root))
     if platform:
         _check_platform(tree, platform)
     wanted = [(inside(root, path), line) for path, line in wanted]
@@ -65,10 +65,10 @@ def choose(places: Sequence[str], platform: str | None) -> Choice:
         for skip in listing.skips
         if skip.key in named or any(path in (".", skip.file) or skip.file.startswith(f"{path}/") for path in whole)
     )
-    return Choice(tree, Listing(skips, listing.unread, listing.unmatched), named)
+    return ChosenSkips(tree, SkipListing(skips, listing.unread, listing.unmatched), named)
 
 
-def _check_platform(tree: Tree, platform: str) -> None:
+def _check_platform(tree: SkipProject, platform: str) -> None:
     """A misspelt platform would otherwise look like one with no skips."""
     family = tree.vocabulary.family(platform)
     if not tree.vocabulary.knows(family) and family not in (EVERYWHERE, ELSEWHERE):
@@ -78,7 +78,7 @@ def _check_platform(tree: Tree, platform: str) -> None:
         )
 
 
-def _at(listing: Listing, file: str, line: int) -> list[Skip]:
+def _at(listing: SkipListing, file: str, line: int) -> list[Skip]:
     for unread in listing.unread:
         if unread.file == file:
             raise CannotEdit(f"cannot read {file}: {unread.reason}")
@@ -91,14 +91,14 @@ def _at(listing: Listing, file: str, line: int) -> list[Skip]:
     return found or [min(around, key=lambda skip: skip.end_line - skip.line)]
 
 
-def check_machine(choice: Choice, platform: str) -> None:
+def check_machine(choice: ChosenSkips, platform: str) -> None:
     family, machine = choice.tree.vocabulary.family, named_platform()
     speaks_of_it = machine and family(platform) in [family(machine), *choice.tree.vocabulary.mentioned(machine)]
     if machine and not speaks_of_it and choice.tree.vocabulary.knows(family(platform)):
         raise UserError(f"FLAKEWARDEN_PLATFORM says that this machine is {machine}: run the trial on {platform}")
 
 
-def why_not_try(skip: Skip, choice: Choice) -> str | None:
+def why_not_try(skip: Skip, choice: ChosenSkips) -> str | None:
     if skip.refusal:
         return skip.refusal
     if skip.stance is Stance.CAPABILITY:
@@ -124,7 +124,7 @@ def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[s
     return parts
 
 
-def oldest_first(choice: Choice, whole: bool) -> list[Skip]:
+def oldest_first(choice: ChosenSkips, whole: bool) -> list[Skip]:
     """`whole` says that these are all the project's skips, which a history that exists then keeps."""
     from bot.skips.ages import with_ages  # only `--age` needs it
 

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from bot.skips.idioms import gtest
 from bot.skips.model import Idiom, Skip
-from bot.skips.project import Tree
+from bot.skips.project import SkipProject
 
 LISTED = (Idiom.BLOCK_LIST, Idiom.LIST, Idiom.DISABLED_JSON)
 _DEFINED = re.compile(rb"^[ \t]*(?:class|(?:async )?def)[ \t]+(\w+)", re.MULTILINE)
 
 
-class Catalog:
-    def __init__(self, tree: Tree) -> None:
+class SourceTestIndex:
+    def __init__(self, tree: SkipProject) -> None:
         self.tree = tree
         self._names: dict[str, frozenset[str]] = {}
 

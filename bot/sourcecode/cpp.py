@@ -5,16 +5,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.sourcecode.cuts import Cuts, Span
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|ifdef|ifndef|elif|else|endif)\b((?:\\\r?\n|[^\r\n])*)", re.MULTILINE)
 _NOT_CODE = re.compile(
     r"""//[^\r\n]*|/\*.*?(?:\*/|\Z)|R"(\w*)\(.*?(?:\)\1"|\Z)|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""",
     re.DOTALL,
 )
-Cut = Callable[[Cuts, Sequence[Site]], None]
+Cut = Callable[[Cuts, Sequence[SkipLocation]], None]
 
 
 def code_only(text: str) -> str:
@@ -39,7 +39,7 @@ class _Conditional:
 
 
 class Layout:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.code = code_only(source.text)
         self.partners = _partners(self.code)
@@ -112,7 +112,7 @@ class Layout:
 
 
 def cutting(*spans: Span) -> Cut:
-    def cut(cuts: Cuts, going: Sequence[Site]) -> None:
+    def cut(cuts: Cuts, going: Sequence[SkipLocation]) -> None:
         for span in spans:
             cuts.replace(*span)
 
@@ -125,7 +125,7 @@ def _cutting_branch(directives: list[re.Match[str]], branch: int) -> Cut | None:
     if above[1] == "else" and branch > 1:
         return None
 
-    def cut(cuts: Cuts, going: Sequence[Site]) -> None:
+    def cut(cuts: Cuts, going: Sequence[SkipLocation]) -> None:
         def lines(first: re.Match[str], last: re.Match[str]) -> None:
             cuts.cut_lines(cuts.line_of(first.start()), cuts.line_of(last.end() - 1))
 

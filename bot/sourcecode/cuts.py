@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.sourcecode.text import Source, Splice, splice
+from bot.sourcecode.text import SourceFile, Splice, splice
 
 Span = tuple[int, int]
 
@@ -14,7 +14,7 @@ _SPACES = re.compile(r"[ \t]*")
 
 
 @dataclass(frozen=True)
-class Series:
+class SeparatedItems:
     """Items with separators between them: elements, arguments, operands."""
 
     items: Sequence[Span]  # each with its own parentheses
@@ -26,7 +26,7 @@ class Series:
 class Cuts:
     """Collects the edits of one text. Cuts may overlap, and an edit inside a cut goes with it."""
 
-    def __init__(self, source: Source, comment: str = "#") -> None:
+    def __init__(self, source: SourceFile, comment: str = "#") -> None:
         self.source = source
         self.text = source.text
         self._comment = comment
@@ -44,7 +44,7 @@ class Cuts:
         """Lines count from 1."""
         self.replace(self.source.line_starts[first - 1], self.source.line_starts[last])
 
-    def drop(self, series: Series, doomed: Collection[int]) -> None:
+    def drop(self, series: SeparatedItems, doomed: Collection[int]) -> None:
         count = len(series.items)
         needs_comma = series.lone_comma and len(doomed) == count - 1
         for is_doomed, group in groupby(range(count), key=doomed.__contains__):
@@ -56,7 +56,7 @@ class Cuts:
         if needs_comma and count - 1 not in doomed and len(series.separators) < count:
             self.replace(series.items[-1][1], series.items[-1][1], ",")
 
-    def _drop_inner(self, series: Series, first: int, last: int) -> None:
+    def _drop_inner(self, series: SeparatedItems, first: int, last: int) -> None:
         start, following = series.items[first][0], series.items[last + 1][0]
         if first == 0 and not self.starts_line(start) and not self._has_comment(start, following):
             self.replace(start, following)
@@ -66,7 +66,7 @@ class Cuts:
             separators = series.separators[first - 1 : last]  # operators lead their lines here
         self._cut_tokens([*series.items[first : last + 1], *separators])
 
-    def _drop_last(self, series: Series, first: int, needs_comma: bool) -> None:
+    def _drop_last(self, series: SeparatedItems, first: int, needs_comma: bool) -> None:
         tokens = [*series.items[first:], *series.separators[first:]]
         trails = len(series.separators) == len(series.items)
         end = max(tokens)[1]

@@ -8,7 +8,7 @@ from copy import copy
 from bot.sourcecode.flow import is_surely_bound
 from bot.sourcecode.python import Definition, Import, first_line, parse
 from bot.sourcecode.scopes import Binder, Imported, Scopes, imported, statements
-from bot.sourcecode.text import Source, Splice, splice
+from bot.sourcecode.text import SourceFile, Splice, splice
 from collectors.errors import UserError
 
 _PREPARES = re.compile(r"\bsys\.(path|modules)\b|\benviron\b|\bimportorskip\b|\ballow_module_level\b|\bSkipTest\b")
@@ -33,7 +33,7 @@ def add_import(text: str, statement: str) -> str:
 
 
 def _add_name(text: str, wanted: Import) -> str:
-    source, tree = Source(text), parse(text)
+    source, tree = SourceFile(text), parse(text)
     name, origin = imported(wanted, wanted.names[0])
     users = (node for node in tree.body if _reads(node, name))
     use = next(map(first_line, users), len(source.lines) + 1)
@@ -121,7 +121,7 @@ def _imports(node: Import, module: str) -> bool:
     return any(f"{name}.".startswith(f"{module}.") for name in names)
 
 
-def _last_preparation(source: Source, body: list[ast.stmt]) -> ast.stmt | None:
+def _last_preparation(source: SourceFile, body: list[ast.stmt]) -> ast.stmt | None:
     """The last statement that sets the stage for imports, as one that extends `sys.path` does."""
     last_import = max((node.lineno for node in body if isinstance(node, Import)), default=0)
     for node in reversed(body):
@@ -145,7 +145,7 @@ def _order(node: Import) -> tuple[int, bool, str]:
     return section, isinstance(node, ast.ImportFrom), module.lower()
 
 
-def _into_names(source: Source, node: Import, new: ast.alias) -> Splice:
+def _into_names(source: SourceFile, node: Import, new: ast.alias) -> Splice:
     names = [alias.name for alias in node.names]
     # Either without regard to case, or as isort has it: CONSTANTS, Classes, functions.
     plain = sorted(names, key=str.lower) == names and sorted(names, key=_by_kind) != names
@@ -165,7 +165,7 @@ def _by_kind(name: str) -> tuple[int, str]:
     return 0 if name.isupper() else 1 if name[0].isupper() else 2, name.lower()
 
 
-def _among(source: Source, imports: list[Import], wanted: Import) -> Splice:
+def _among(source: SourceFile, imports: list[Import], wanted: Import) -> Splice:
     line, order = ast.unparse(wanted) + source.newline, _order(wanted)
     section = [node for node in imports if _order(node)[0] == order[0]]
     if section:
@@ -182,7 +182,7 @@ def _among(source: Source, imports: list[Import], wanted: Import) -> Splice:
     return Splice(source.line_starts[at], source.line_starts[at], line)
 
 
-def _at_top(source: Source, body: list[ast.stmt], statement: str) -> Splice:
+def _at_top(source: SourceFile, body: list[ast.stmt], statement: str) -> Splice:
     """After the docstring or the opening comments, and set apart as they are."""
     at = 0
     if body and isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant):
@@ -197,5 +197,5 @@ def _at_top(source: Source, body: list[ast.stmt], statement: str) -> Splice:
     return Splice(offset, offset, statement + source.newline * (1 + (blanks if offset else 2)))
 
 
-def _is_blank(source: Source, index: int) -> bool:
+def _is_blank(source: SourceFile, index: int) -> bool:
     return index < len(source.lines) and source.lines[index].isspace()

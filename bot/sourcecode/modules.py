@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bot.sourcecode.python import Function, dotted, parse
 from bot.sourcecode.scopes import Binder, Imported, Scopes, Value
-from bot.sourcecode.text import Source, read_source
+from bot.sourcecode.text import SourceFile, read_source
 from collectors.errors import UserError
 
 MAX_HOPS = 12  # aliases of aliases; also what ends a cycle
@@ -20,7 +20,7 @@ UNREADABLE = (OSError, UserError, SyntaxError, ValueError, RecursionError, Memor
 
 
 class Module:
-    def __init__(self, file: str, source: Source) -> None:
+    def __init__(self, file: str, source: SourceFile) -> None:
         self.file = file
         self.source = source
         self.tree = parse(source.text)
@@ -28,7 +28,7 @@ class Module:
 
     @classmethod
     def empty(cls) -> "Module":
-        return cls("", Source(""))
+        return cls("", SourceFile(""))
 
     @cached_property
     def names(self) -> dict[str, Value | None]:

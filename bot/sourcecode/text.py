@@ -38,7 +38,7 @@ class Splice:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file's text, with its own line ends and without a byte order mark."""
 
     text: str
@@ -92,18 +92,18 @@ def require_parsable(path: Path) -> None:
         raise UserError(f"it has more than {MAX_TOKENS:,} words and signs")
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path) -> SourceFile:
     return decode_source(path.read_bytes(), str(path))
 
 
-def decode_source(data: bytes, name: str) -> Source:
+def decode_source(data: bytes, name: str) -> SourceFile:
     """A Python file is read as the interpreter would. In any other, bytes that are not UTF-8 are kept as they are."""
     if not name.endswith(".py"):
         encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
-        return Source(data.decode(encoding, "surrogateescape"), encoding)
+        return SourceFile(data.decode(encoding, "surrogateescape"), encoding)
     try:
         encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-        return Source(data.decode(encoding), encoding)
+        return SourceFile(data.decode(encoding), encoding)
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise UserError(f"{name} is not in UTF-8 or an encoding that it declares: save it as UTF-8") from error
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import cycle, islice
 
 from bot.trials.local import run_trial
-from bot.trials.model import Run, Trial, TrialOutcome
+from bot.trials.model import Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project
 from bot.trials.spread import count_hash_seeds
 from collectors.errors import UserError
@@ -17,7 +17,7 @@ _HASH_SEEDS = range(1, 7)  # to try, before a test is said to fail under all
 _OFTEN = 0.1  # a failure that is commoner than this could repeat three times by chance
 
 
-class Pattern(StrEnum):
+class DependenceKind(StrEnum):
     ALWAYS = "always"
     SEED = "seed"
     UNSEEDED = "unseeded"  # timing, threads, or randomness that no seed reaches
@@ -26,8 +26,8 @@ class Pattern(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    pattern: Pattern
+class Dependence:
+    pattern: DependenceKind
     after: tuple[str, ...] = ()  # the tests that have to run first
 
 
@@ -35,9 +35,9 @@ class _OutOfTime(Exception):
     pass
 
 
-def find_patterns(outcome: TrialOutcome, trial: Trial, project: Project, seconds: float) -> dict[str, Finding]:
+def find_patterns(outcome: TrialOutcome, trial: Trial, project: Project, seconds: float) -> dict[str, Dependence]:
     """For as many of the tests that failed as there is time for."""
-    detective = _Detective(outcome, trial, project, time.monotonic() + seconds)
+    detective = _Diagnoser(outcome, trial, project, time.monotonic() + seconds)
     findings = {}
     try:
         for test, runs in outcome.by_test().items():
@@ -48,30 +48,30 @@ def find_patterns(outcome: TrialOutcome, trial: Trial, project: Project, seconds
     return findings
 
 
-class _Detective:
+class _Diagnoser:
     def __init__(self, outcome: TrialOutcome, trial: Trial, project: Project, deadline: float) -> None:
         self._outcome, self._trial, self._project, self._deadline = outcome, trial, project, deadline
 
-    def explain(self, runs: Sequence[Run]) -> Finding:
+    def explain(self, runs: Sequence[TrialRun]) -> Dependence:
         test = runs[0].test
         failing = [run for run in runs if run.failed]
         passing = [run for run in runs if run.passed]
         if self._trial.fresh and not passing:
-            return Finding(Pattern.ALWAYS)
+            return Dependence(DependenceKind.ALWAYS)
         again = [self._fails([test], run.seed) for run in islice(cycle(failing), _REPLAYS)]
         if not any(again) and not self._trial.fresh:
             return self._explain_by_order(failing[0])
         if not all(again):
-            return Finding(Pattern.UNSEEDED)
+            return Dependence(DependenceKind.UNSEEDED)
         if self._follows_hash_seed(failing, passing):
-            return Finding(Pattern.HASH_ORDER)
+            return Dependence(DependenceKind.HASH_ORDER)
         if not passing:
-            return Finding(Pattern.ALWAYS)
+            return Dependence(DependenceKind.ALWAYS)
         if len(failing) > _OFTEN * len(runs) and any(self._fails([test], run.seed) for run in passing[:_REPLAYS]):
-            return Finding(Pattern.UNSEEDED)
-        return Finding(Pattern.SEED)
+            return Dependence(DependenceKind.UNSEEDED)
+        return Dependence(DependenceKind.SEED)
 
-    def _follows_hash_seed(self, failing: Sequence[Run], passing: Sequence[Run]) -> bool:
+    def _follows_hash_seed(self, failing: Sequence[TrialRun], passing: Sequence[TrialRun]) -> bool:
         """Whether a seed that fails passes under another hash seed."""
         test, seed = failing[0].test, failing[0].seed
         if failing[0].hash_seed is None:
@@ -84,12 +84,12 @@ class _Detective:
             return False
         return not any(self._fails([test], seed, passing[0].hash_seed) for _ in range(_REPLAYS))
 
-    def _explain_by_order(self, failed: Run) -> Finding:
+    def _explain_by_order(self, failed: TrialRun) -> Dependence:
         """The failure needs the tests before it, if it comes back each time that they run first."""
         test, seed = failed.test, failed.seed
         others = self._outcome.tests[: self._outcome.tests.index(test)]
         if not others or not all(self._fails([*others, test], seed) for _ in range(_REPLAYS)):
-            return Finding(Pattern.UNSEEDED)
+            return Dependence(DependenceKind.UNSEEDED)
         while len(others) > 1:
             middle = len(others) // 2
             if self._fails([*others[:middle], test], seed):
@@ -98,7 +98,7 @@ class _Detective:
                 others = others[middle:]
             else:
                 break
-        return Finding(Pattern.AFTER_OTHERS, after=others)
+        return Dependence(DependenceKind.AFTER_OTHERS, after=others)
 
     def _fails(self, tests: Sequence[str], seed: int, hash_seed: int | None = None) -> bool:
         """Whether the last of these tests does, in a new process with nothing beside it."""

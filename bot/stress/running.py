@@ -9,20 +9,20 @@ from importlib import import_module
 from bot.stress.changes import changed_files
 from bot.stress.diagnose import find_patterns
 from bot.stress.store import store_outcome
-from bot.stress.summary import Repeater, Stressed, summarize
+from bot.stress.summary import RepeatCommand, StressedTest, summarize
 from bot.trials.local import list_tests, require_tests, run_trial
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
 from bot.trials.runner import Progress
 from bot.trials.selection import file_of, normalize, select
 
-_LEAST_SECONDS_TO_EXPLAIN = 60
+_MIN_SECONDS_TO_EXPLAIN = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Stress:
     outcome: TrialOutcome
-    tests: tuple[Stressed, ...] = ()
+    tests: tuple[StressedTest, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -57,10 +57,10 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
     )
     findings = {}
     if not trial.command and len(outcome.runs) > 1 and not outcome.interrupted:
-        seconds = max(outcome.seconds, _LEAST_SECONDS_TO_EXPLAIN)
+        seconds = max(outcome.seconds, _MIN_SECONDS_TO_EXPLAIN)
         left = trial.budget - (time.monotonic() - started) if trial.budget else seconds
         findings = find_patterns(outcome, trial, project, min(seconds, left))
-    repeater = Repeater(options, shlex.join(trial.command))
+    repeater = RepeatCommand(options, shlex.join(trial.command))
     tests = [
         summarize(test, runs, findings.get(test), outcome.doubts.get(test), repeater)
         for test, runs in outcome.by_test().items()

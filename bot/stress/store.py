@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from bot.settings.load import project_root
 from bot.support.git import GitError, git
 from bot.tolerances.decide.jumps import with_jumps_marked
-from bot.trials.model import Run, TrialOutcome
+from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.project import Project
-from collectors.records import Job, Origin, Outcome, Report, Result
+from collectors.records import Job, Origin, Outcome, ParsedFile, Result
 
 if TYPE_CHECKING:
     from bot.history.store import History
@@ -20,20 +20,20 @@ if TYPE_CHECKING:
 _EXCERPTS = 20  # for each test: later failures keep only their signature and seed
 
 
-def report_of(outcome: TrialOutcome) -> Report:
+def report_of(outcome: TrialOutcome) -> ParsedFile:
     """A Result for each test that really ran. A void trial says nothing."""
     if outcome.void:
-        return Report()
+        return ParsedFile()
     results, skipped = [], []
     for test, runs in outcome.by_test().items():
         if real := [run for run in runs if run.passed or run.failed]:
             results.append(_result(test, real))
         elif runs and test not in outcome.unsettled:
             skipped.append(test)
-    return Report(skipped=tuple(skipped), results=tuple(results), seconds=outcome.seconds, name="trial")
+    return ParsedFile(skipped=tuple(skipped), results=tuple(results), seconds=outcome.seconds, name="trial")
 
 
-def _result(test: str, runs: Sequence[Run]) -> Result:
+def _result(test: str, runs: Sequence[TrialRun]) -> Result:
     failures = [run.failure for run in with_jumps_marked(runs) if run.failure]
     return Result(
         test,

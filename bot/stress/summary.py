@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.stress.diagnose import Finding, Pattern
+from bot.stress.diagnose import Dependence, DependenceKind
 from bot.tolerances.decide.jumps import with_jumps_marked
-from bot.trials.model import Artifact, Doubt, Reading, Run, Site, Status
+from bot.trials.model import AssertionSample, AssertionSite, RunStatus, TrialEffect, TrialRun, UnreliableRuns
 from bot.trials.spread import count_hash_seeds, count_processes
 from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature
@@ -17,7 +17,7 @@ EXPECTED = "expected to fail"
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
+class StressCause:
     count: int
     seed: int  # of the worst such failure
     repeat: str
@@ -45,17 +45,17 @@ class Nearness:
 
 
 @dataclass(frozen=True, slots=True)
-class Uncounted:
+class UncountedRuns:
     """Runs whose ends the trial itself may have decided."""
 
     reason: str
     runs: int
     failures: int
-    causes: tuple[Cause, ...]
+    causes: tuple[StressCause, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Stressed:
+class StressedTest:
     test: str
     runs: int  # that passed or failed
     processes: int  # that those ran in
@@ -68,24 +68,24 @@ class Stressed:
     skip_reason: str | None
     rate: float | None
     interval: tuple[float, float] | None
-    pattern: Pattern | Artifact | None
-    uncounted: Uncounted | None
+    pattern: DependenceKind | TrialEffect | None
+    uncounted: UncountedRuns | None
     after: tuple[str, ...]
     repeat: str | None
     own_seed: bool
     identical: bool  # every run gave the same errors, so they are one sample
-    causes: tuple[Cause, ...]
+    causes: tuple[StressCause, ...]
     assertions: tuple[Nearness, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Repeater:
+class RepeatCommand:
     """Writes the command that repeats a failure."""
 
     options: Sequence[str] = ()  # those of this call that it needs too
     whole_command: str | None = None  # a name that stands for all of a --command
 
-    def command(self, test: str, seed: int, finding: Finding | None = None) -> str:
+    def command(self, test: str, seed: int, finding: Dependence | None = None) -> str:
         tests = [] if test == self.whole_command else [test]
         if finding:
             tests = [*finding.after, *tests]
@@ -93,21 +93,25 @@ class Repeater:
 
 
 def summarize(
-    test: str, runs: Sequence[Run], finding: Finding | None, doubt: Doubt | None, repeater: Repeater
-) -> Stressed:
+    test: str,
+    runs: Sequence[TrialRun],
+    finding: Dependence | None,
+    doubt: UnreliableRuns | None,
+    repeater: RepeatCommand,
+) -> StressedTest:
     real = [run for run in runs if run.passed or run.failed]
     failing = [run.seed for run in real if run.failed]
-    skipped = [run for run in runs if not (run.passed or run.failed or run.status is Status.SET_ASIDE)]
+    skipped = [run for run in runs if not (run.passed or run.failed or run.status is RunStatus.SET_ASIDE)]
     pattern = finding.pattern if finding else None
-    return Stressed(
+    return StressedTest(
         test=test,
         runs=len(real),
         processes=count_processes(real),
         hash_seeds=count_hash_seeds(real),
         failures=len(failing),
         failing_seeds=tuple(failing),
-        crashes=sum(run.status is Status.CRASHED for run in runs),
-        hangs=sum(run.status is Status.HUNG for run in runs),
+        crashes=sum(run.status is RunStatus.CRASHED for run in runs),
+        hangs=sum(run.status is RunStatus.HUNG for run in runs),
         skipped=len(skipped),
         skip_reason=_skip_reason(skipped[0]) if skipped else None,
         rate=len(failing) / len(real) if real else None,
@@ -123,7 +127,7 @@ def summarize(
     )
 
 
-def _interval(runs: Sequence[Run]) -> tuple[float, float]:
+def _interval(runs: Sequence[TrialRun]) -> tuple[float, float]:
     """Where each process either always failed or never did, the processes are the samples, and not the runs."""
     failing = [run for run in runs if run.failed]
     passing = [run for run in runs if run.passed]
@@ -133,22 +137,22 @@ def _interval(runs: Sequence[Run]) -> tuple[float, float]:
     return rate_interval(len(failing), len(runs))
 
 
-def _uncounted(doubt: Doubt, repeater: Repeater) -> Uncounted:
+def _uncounted(doubt: UnreliableRuns, repeater: RepeatCommand) -> UncountedRuns:
     failures = sum(run.failed for run in doubt.runs)
-    return Uncounted(doubt.reason, len(doubt.runs), failures, _causes(doubt.runs, None, repeater))
+    return UncountedRuns(doubt.reason, len(doubt.runs), failures, _causes(doubt.runs, None, repeater))
 
 
-def _skip_reason(run: Run) -> str:
-    return f"{EXPECTED}: {run.reason}".rstrip(": ") if run.status is Status.XFAILED else run.reason
+def _skip_reason(run: TrialRun) -> str:
+    return f"{EXPECTED}: {run.reason}".rstrip(": ") if run.status is RunStatus.XFAILED else run.reason
 
 
-def _identical(runs: Sequence[Run]) -> bool:
+def _identical(runs: Sequence[TrialRun]) -> bool:
     samples = {(run.failed, *((each.max_abs, each.scale) for each in run.readings)) for run in runs}
     return len(runs) > 1 and len(samples) == 1 and bool(runs[0].readings)
 
 
-def _causes(runs: Sequence[Run], finding: Finding | None, repeater: Repeater) -> tuple[Cause, ...]:
-    groups: dict[object, list[tuple[Run, Failure]]] = defaultdict(list)
+def _causes(runs: Sequence[TrialRun], finding: Dependence | None, repeater: RepeatCommand) -> tuple[StressCause, ...]:
+    groups: dict[object, list[tuple[TrialRun, Failure]]] = defaultdict(list)
     for run in runs:
         if run.failure:
             said = run.failure.signature
@@ -159,16 +163,16 @@ def _causes(runs: Sequence[Run], finding: Finding | None, repeater: Repeater) ->
         diagnosis = diagnose(failure.signature)
         repeat = repeater.command(run.test, run.seed, finding)
         causes.append(
-            Cause(
+            StressCause(
                 len(group), run.seed, repeat, failure.signature, diagnosis.text if diagnosis else None, failure.excerpt
             )
         )
     return tuple(causes)
 
 
-def _nearness(runs: Sequence[Run]) -> tuple[Nearness, ...]:
+def _nearness(runs: Sequence[TrialRun]) -> tuple[Nearness, ...]:
     """Nearest first. A tolerance that is worked out from the data differs in each run, so it is no part of the key."""
-    groups: dict[tuple[Site, str], list[tuple[Run, Reading]]] = defaultdict(list)
+    groups: dict[tuple[AssertionSite, str], list[tuple[TrialRun, AssertionSample]]] = defaultdict(list)
     for run in runs:
         for reading in run.readings:
             if not reading.failures or run.failed:  # else the test wanted it to fail

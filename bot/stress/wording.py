@@ -5,9 +5,9 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from bot.stress.diagnose import Pattern
+from bot.stress.diagnose import DependenceKind
 from bot.stress.running import Stress
-from bot.stress.summary import EXPECTED, Cause, Nearness, Stressed
+from bot.stress.summary import EXPECTED, Nearness, StressCause, StressedTest
 from bot.support.formatting import counted, percent
 from bot.trials.spread import in_processes, what_is_ruled_out
 from collectors.records import Kind
@@ -20,11 +20,11 @@ _FEW_TESTS = 10  # with more, a test that passed shows its assertions only if th
 _NEAR = 0.5
 
 _PATTERNS = {
-    Pattern.ALWAYS: "It fails every time, in a new process too: it is broken, not flaky.",
-    Pattern.SEED: "The seed decides: the same seeds fail again in a new process.",
-    Pattern.UNSEEDED: "The same seed does not always fail: look for timing, threads or unseeded randomness.",
-    Pattern.AFTER_OTHERS: "It passes alone, and fails after {after} in the same process.",
-    Pattern.HASH_ORDER: "The hash seed (PYTHONHASHSEED) decides: look for code that depends on the order of a set.",
+    DependenceKind.ALWAYS: "It fails every time, in a new process too: it is broken, not flaky.",
+    DependenceKind.SEED: "The seed decides: the same seeds fail again in a new process.",
+    DependenceKind.UNSEEDED: "The same seed does not always fail: look for timing, threads or unseeded randomness.",
+    DependenceKind.AFTER_OTHERS: "It passes alone, and fails after {after} in the same process.",
+    DependenceKind.HASH_ORDER: "The hash seed (PYTHONHASHSEED) decides: look for code that depends on the order of a set.",
 }
 
 
@@ -50,7 +50,7 @@ def describe(done: Stress) -> Iterator[str]:
         yield f"{failed:,} of {counted(len(done.tests), 'test')} failed{unsettled}; {runs} in {outcome.seconds:.1f} s."
 
 
-def _headline(test: Stressed) -> str:
+def _headline(test: StressedTest) -> str:
     if test.uncounted and not test.runs:
         return "no claim is made about it"
     if not test.interval:
@@ -72,17 +72,17 @@ def _headline(test: Stressed) -> str:
     return f"passed all {test.runs:,} runs {_spread(test)}, which {what_is_ruled_out(test.runs, test.processes)}{extra}"
 
 
-def _spread(test: Stressed) -> str:
+def _spread(test: StressedTest) -> str:
     return f"{in_processes(test.processes)} with {counted(test.hash_seeds, 'hash seed')}"
 
 
-def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
+def _details(test: StressedTest, brief: bool, alone: bool) -> Iterator[str]:
     if test.uncounted:
         yield test.uncounted.reason
         yield from (f"  Not counted: {_failures(cause)}" for cause in test.uncounted.causes[:_CAUSES])
     if test.hash_seeds == 1 and test.processes > 1 and not brief:
         yield "PYTHONHASHSEED is set, so nothing is known of other hash seeds."
-    if isinstance(test.pattern, Pattern):
+    if isinstance(test.pattern, DependenceKind):
         yield _PATTERNS[test.pattern].format(after=", ".join(test.after))
     if test.identical and test.own_seed and (test.failures or not brief):
         yield "It sets its own seed, and every run gave the same error: these runs are one sample. Try --offset-seeds."
@@ -96,18 +96,18 @@ def _details(test: Stressed, brief: bool, alone: bool) -> Iterator[str]:
     yield from map(_assertion, near[:_ASSERTIONS])
     only_tolerances = {cause.signature.kind for cause in test.causes} == {Kind.TOLERANCE}
     suspected = any(looks_like_a_bug(cause.signature) for cause in test.causes)
-    if only_tolerances and not suspected and test.pattern in (Pattern.SEED, Pattern.UNSEEDED):
+    if only_tolerances and not suspected and test.pattern in (DependenceKind.SEED, DependenceKind.UNSEEDED):
         yield f"To measure a tolerance for it: flakewarden fix {shlex.quote(test.test)}"
 
 
-def _failures(cause: Cause) -> str:
+def _failures(cause: StressCause) -> str:
     said = cause.signature
     place = f" at {said.file}:{said.line}" if said.file and said.line else ""
     what = ": ".join(filter(None, (said.exception, said.message))) or said.kind
     return f"{counted(cause.count, 'failure')}{place}: {what}"
 
 
-def _cause(cause: Cause) -> Iterator[str]:
+def _cause(cause: StressCause) -> Iterator[str]:
     yield _failures(cause)
     if cause.diagnosis:
         yield f"  {cause.diagnosis}"

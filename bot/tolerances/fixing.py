@@ -12,9 +12,9 @@ from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.decide.jumps import ENOUGH_RUNS
 from bot.tolerances.decide.round_numbers import roughly, spell
 from bot.tolerances.find import families
-from bot.tolerances.find.families import Family
+from bot.tolerances.find.families import EditableFamily
 from bot.tolerances.measure.runs import (
-    LEAST_RUNS,
+    MIN_RUNS,
     PATIENCE,
     XFAIL,
     Measurement,
@@ -24,10 +24,10 @@ from bot.tolerances.measure.runs import (
     with_least_runs,
     with_seeds,
 )
-from bot.tolerances.measure.samples import Series
-from bot.tolerances.measure.session import Bench, Progress, no_progress
+from bot.tolerances.measure.samples import AssertionSeries
+from bot.tolerances.measure.session import MeasuringSession, Progress, no_progress
 from bot.tolerances.measure.verifying import NotVerified, verifier
-from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, Decision, Ground, Proposal, Refusal, refused
+from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, refused
 from bot.tolerances.patch.call_path import assertion_of
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import apply_changes, diff_of
@@ -40,14 +40,14 @@ from collectors.signatures import error_size
 
 _ABSOLUTE_ONLY = ("abs", "unittest.assertAlmostEqual")
 _SETTLED = (
-    Ground.NAN,
-    Ground.SHAPE,
-    Ground.INTEGERS,
-    Ground.EXCEPTION,
-    Ground.GRADIENT,
-    Ground.WRONG_GRADIENT,
-    Ground.BROKEN,
-    Ground.CANNOT_EDIT,
+    RefusalKind.NAN,
+    RefusalKind.SHAPE,
+    RefusalKind.INTEGERS,
+    RefusalKind.EXCEPTION,
+    RefusalKind.GRADIENT,
+    RefusalKind.WRONG_GRADIENT,
+    RefusalKind.BROKEN,
+    RefusalKind.CANNOT_EDIT,
 )
 
 
@@ -68,16 +68,19 @@ class FixRequest:
     timeout: float | None = None
 
 
-def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | None = None) -> Proposal:
+def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | None = None) -> FixProposal:
     project = open_project(request.folder, request.python, settings)
     runs = request.runs or settings.tolerances.runs
-    bench = Bench(project, settings, runs, request.budget, request.workers, request.timeout, on_progress or no_progress)
+    bench = MeasuringSession(
+        project, settings, runs, request.budget, request.workers, request.timeout, on_progress or no_progress
+    )
     if request.command:
         return fixing.fix_by_running(bench, request.test, request.command, request.logged, request.source)
     if request.source or any(map(fixing.is_native, request.logged)):
         if request.broken:
             return refused(
-                request.test, Refusal(Ground.BROKEN, f"It is broken, not flaky. {request.broken}", "Look for the bug.")
+                request.test,
+                Refusal(RefusalKind.BROKEN, f"It is broken, not flaky. {request.broken}", "Look for the bug."),
             )
         return fixing.fix_from_logs(project.folder, request.test, request.logged, settings, request.source)
     fixer = Fixer(bench, request.test, request.platform, request.logged, patient=request.runs is None)
@@ -90,20 +93,20 @@ def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | No
 class Fixer:
     """The Python tests that one name stands for: one test, or all the cases of a function."""
 
-    bench: Bench
+    bench: MeasuringSession
     name: str
     platform: str | None = None
     logged: Sequence[Signature] = ()
     at_risk: bool = False
     patient: bool = False  # go on for longer if nothing fails
 
-    def fix(self, tests: Sequence[str], seeds: Sequence[int] = ()) -> Proposal:
+    def fix(self, tests: Sequence[str], seeds: Sequence[int] = ()) -> FixProposal:
         measured = measure(self.bench, tests, seeds)
         if self.patient and len(measured) == 1:
             measured = [wait_for_failure(self.bench, measured[0])]
-        if self.bench.runs < LEAST_RUNS:
+        if self.bench.runs < MIN_RUNS:
             measured = [with_least_runs(self.bench, one) if self._needs_more(one) else one for one in measured]
-        first_seed = max(PATIENCE * self.bench.runs, LEAST_RUNS) + 1
+        first_seed = max(PATIENCE * self.bench.runs, MIN_RUNS) + 1
         proposal, failed = self._attempt(measured, first_seed)
         if failed:
             # Fresh runs showed something new. It is evidence like the rest, and may well be a jump.
@@ -125,7 +128,9 @@ class Fixer:
         outcome = judge(measured, self.logged, self._family_of, at_risk=self.at_risk)
         return outcome.ground not in _SETTLED if isinstance(outcome, Refusal) else bool(outcome)
 
-    def _attempt(self, measured: Sequence[Measurement], first_seed: int) -> tuple[Proposal, dict[str, Sequence[int]]]:
+    def _attempt(
+        self, measured: Sequence[Measurement], first_seed: int
+    ) -> tuple[FixProposal, dict[str, Sequence[int]]]:
         """A proposal, and any fresh seeds that failed its verification."""
         judged: list[tuple[Measurement, Estimate]] = []
         # A log cannot be set against a case that it may not be about.
@@ -143,7 +148,7 @@ class Fixer:
 
     def _patch(
         self, judged: Sequence[tuple[Measurement, Estimate]], first_seed: int
-    ) -> tuple[Proposal, dict[str, Sequence[int]]]:
+    ) -> tuple[FixProposal, dict[str, Sequence[int]]]:
         evidence = [_errors(estimate) for _, estimate in judged] + self._ci_evidence()
         current = judged[0][0]
         by_hand = "; ".join(_wanted(estimate, one.test) for one, estimate in judged)
@@ -158,43 +163,47 @@ class Fixer:
         except RaisedBefore as error:
             reason = f"{error}, and now the errors are larger still. A limit that keeps growing hides a bug."
             step = "Find out what made them grow. To have it measured afresh, delete flakewarden's comment there."
-            refusal = Refusal(Ground.RAISED_BEFORE, reason, step)
+            refusal = Refusal(RefusalKind.RAISED_BEFORE, reason, step)
         except CannotEdit as error:
             reason = f"The errors look like noise, but the source cannot be edited safely: {error}."
-            refusal = Refusal(Ground.CANNOT_EDIT, reason, f"By hand, set {by_hand}.")
+            refusal = Refusal(RefusalKind.CANNOT_EDIT, reason, f"By hand, set {by_hand}.")
         except NotVerified as error:
             step = f"Try more --runs, or by hand set {by_hand}, and check it with `flakewarden stress`."
-            refusal = Refusal(Ground.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step)
+            refusal = Refusal(RefusalKind.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step)
             failed = {current.test: error.seeds} if error.seeds else {}
         else:
             reason = " ".join(dict.fromkeys(sentence for _, estimate in judged for sentence in _why(estimate)))
-            patch = Proposal(self.name, Decision.PATCH, reason, verified=True, changes=tuple(plan.changes), texts=texts)
+            patch = FixProposal(
+                self.name, FixDecision.PATCH, reason, verified=True, changes=tuple(plan.changes), texts=texts
+            )
             patch = replace(
                 patch, diff=diff_of(self.bench.read, texts), evidence=tuple(evidence), originals=self.bench.originals
             )
             return _with_seed(patch, judged[0][0], None), {}
         return replace(self._refusal(current, refusal), evidence=tuple(evidence)), failed
 
-    def _family_of(self, series: Series) -> Family:
+    def _family_of(self, series: AssertionSeries) -> EditableFamily:
         try:
             return assertion_of(series, self.bench.modules, self.bench.finder)[0].family
         except (UserError, OSError):  # planning says so, once it is known that the errors are harmless
             return families.BOUND if series.site.family in _ABSOLUTE_ONLY else families.KEYWORDS
 
-    def _refusal(self, measured: Measurement, refusal: Refusal) -> Proposal:
+    def _refusal(self, measured: Measurement, refusal: Refusal) -> FixProposal:
         return _with_seed(refused(self.name, refusal), measured, refusal.seed)
 
-    def _nothing(self, measured: Sequence[Measurement]) -> Proposal:
+    def _nothing(self, measured: Sequence[Measurement]) -> FixProposal:
         runs = min((len(one.runs) for one in measured if one.runs), default=0)
         if doubt := next((one.set_aside for one in measured if one.set_aside), ""):
             reason = f"No claim is made about the test. {doubt}"
-            return Proposal(self.name, Decision.NONE, reason, "Mend that, and run `flakewarden fix` again.")
+            return FixProposal(self.name, FixDecision.NONE, reason, "Mend that, and run `flakewarden fix` again.")
         if not runs and any(one.skipped == XFAIL for one in measured):
             reason = f"The test cannot be measured: {XFAIL}, so its failing runs are not seen."
-            return Proposal(self.name, Decision.NONE, reason, "Take the mark off, and run `flakewarden fix` again.")
+            return FixProposal(
+                self.name, FixDecision.NONE, reason, "Take the mark off, and run `flakewarden fix` again."
+            )
         if not runs:
             reason = f"The test does not run on this machine ({measured[0].skipped if measured else 'it is skipped'})."
-            return Proposal(self.name, Decision.NONE, reason, "Run `flakewarden fix` where it does.")
+            return FixProposal(self.name, FixDecision.NONE, reason, "Run `flakewarden fix` where it does.")
         processes = min(count_processes(one.runs) for one in measured if one.runs)
         reason = f"Not reproduced in {runs:,} runs {in_processes(processes)}. "
         reason += f"Here, that {what_is_ruled_out(runs, processes)}."
@@ -203,7 +212,7 @@ class Fixer:
         if any(one.kind is Kind.TOLERANCE for one in self.logged):
             reason += " CI's failures would pass now, or cannot be tied to one assertion."
         step = "Try more --runs, run it on the platform that failed, or pass that job's log with --log."
-        return Proposal(self.name, Decision.NONE, reason, step)
+        return FixProposal(self.name, FixDecision.NONE, reason, step)
 
     def _ci_evidence(self) -> list[str]:
         numerical = [one for one in self.logged if one.kind is Kind.TOLERANCE]
@@ -216,10 +225,10 @@ def _too_few(measured: Measurement) -> Refusal | None:
     if len(measured.runs) >= ENOUGH_RUNS or is_one_sample(measured):
         return None
     reason = f"Only {len(measured.runs)} runs were measured, too few to tell noise from a jump."
-    return Refusal(Ground.TOO_FEW_RUNS, reason, "Give it a larger --budget.")
+    return Refusal(RefusalKind.TOO_FEW_RUNS, reason, "Give it a larger --budget.")
 
 
-def _with_seed(proposal: Proposal, measured: Measurement, seed: int | None) -> Proposal:
+def _with_seed(proposal: FixProposal, measured: Measurement, seed: int | None) -> FixProposal:
     if seed is None and measured.original and measured.original.failed:
         seed = ORIGINAL_SEED
     if seed is None and (seed := next((run.seed for run in measured.failures), None)) is None:

@@ -20,20 +20,20 @@ CLASS_NAME = "type(self).__name__"
 PYTEST_ID = "request.node.callspec.id"
 
 
-class Decision(StrEnum):
+class FixDecision(StrEnum):
     PATCH = "patch"
     REFUSE = "refuse"
     NONE = "none"
 
 
-class Cause(StrEnum):
+class NoiseCause(StrEnum):
     """What errors were found to be, where a tolerance may cover them."""
 
     ROUNDING = "rounding"
     SAMPLING = "sampling"  # the scatter of a statistic, as in a Monte Carlo check
 
 
-class Ground(StrEnum):
+class RefusalKind(StrEnum):
     """Why there is no patch."""
 
     NAN = "nan"
@@ -72,7 +72,7 @@ class Ground(StrEnum):
 
 @dataclass(frozen=True)
 class Refusal:
-    ground: Ground
+    ground: RefusalKind
     reason: str
     next_step: str
     seed: int | None = None  # of the run that shows it best
@@ -106,36 +106,36 @@ class _Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-class Case(_Record):
+class CaseCondition(_Record):
     """`variable == value`: a part of the condition that picks out the failing case."""
 
     variable: Annotated[Line, AfterValidator(_variable)]
     value: Annotated[Line, AfterValidator(_constant)]
 
 
-class Step(_Record):
+class CallPlace(_Record):
     """A call, by where it starts. Columns count as `ast` does."""
 
     file: Name
     line: int = Field(ge=1)
     column: int = Field(0, ge=0)
-    when: tuple[Case, ...] = ()
+    when: tuple[CaseCondition, ...] = ()
 
 
-class Change(Step):
+class ToleranceChange(CallPlace):
     """One tolerance of one assertion. The tolerance that stays as it was is None."""
 
     atol: Size | None = None
     rtol: Size | None = None
     old_atol: Size = 0  # those in effect when it was measured
     old_rtol: Size = 0
-    callers: tuple[Step, ...] = ()  # of a shared helper, inner first: the last one gets the new value
+    callers: tuple[CallPlace, ...] = ()  # of a shared helper, inner first: the last one gets the new value
     platform: Line | None = None  # only there, by the condition in the settings
     dtype: Annotated[str, Field(pattern=r"^\w{0,40}$")] = ""
     varying: bool = False  # the test works its tolerance out anew in each run, so it can only be multiplied
     largest: Size = 0  # error
     runs: int = Field(0, ge=0)  # 0: from logs alone
-    cause: Cause | None = None  # None: measured by a release that did not tell rounding from a small bug
+    cause: NoiseCause | None = None  # None: measured by a release that did not tell rounding from a small bug
 
     @model_validator(mode="after")
     def _loosens_one(self) -> Self:
@@ -158,16 +158,16 @@ class Change(Step):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class FixProposal:
     test: str
-    decision: Decision
+    decision: FixDecision
     reason: str
     next_step: str = ""
-    ground: Ground | None = None
+    ground: RefusalKind | None = None
     bug: bool = False  # refused because it looks like a fault in the code, not like noise or a weak test
     verified: bool = False
     evidence: tuple[str, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ToleranceChange, ...] = ()
     diff: str = ""
     texts: Mapping[str, bytes] = field(default_factory=dict)  # the patched files, whole
     originals: Mapping[str, bytes] = field(default_factory=dict)  # those files as they were measured
@@ -182,8 +182,8 @@ class Proposal:
         return shown | {"changes": [change.model_dump() for change in self.changes]}
 
 
-def refused(test: str, refusal: Refusal) -> Proposal:
+def refused(test: str, refusal: Refusal) -> FixProposal:
     ground = refusal.ground
-    return Proposal(
-        test, Decision.REFUSE, refusal.reason, refusal.next_step, ground, ground.suggests_bug, seed=refusal.seed
+    return FixProposal(
+        test, FixDecision.REFUSE, refusal.reason, refusal.next_step, ground, ground.suggests_bug, seed=refusal.seed
     )

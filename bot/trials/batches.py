@@ -33,7 +33,7 @@ def shares_of(seeds: Iterable[int], hash_seed_of: Callable[[int], int], tests: S
     return list(shares.values())
 
 
-class Schedule:
+class BatchQueue:
     """Shared by the threads that drive the workers."""
 
     def __init__(self, shares: Iterable[Share], workers: int, sandbox: Sandbox) -> None:

@@ -9,7 +9,7 @@ from bot.settings.load import project_root
 from bot.support.git import git
 from bot.trials.model import Trial
 from bot.trials.project import Project, as_bytes
-from bot.trials.sandbox import Over, Sandbox, tail
+from bot.trials.sandbox import Sandbox, TrialOver, tail
 from collectors.errors import UserError
 from collectors.masking.text import mask
 
@@ -69,7 +69,7 @@ def _build(project: Project, root: Path, sandbox: Sandbox) -> None:
     ended = sandbox.wait(process, settings.build_timeout)
     sandbox.end(process)
     if not ended and sandbox.over:
-        raise Over
+        raise TrialOver
     if process.returncode:
         what = "failed" if ended else f"took over {settings.build_timeout:g} seconds"
         raise UserError(

@@ -10,17 +10,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from bot.trials.model import Run, Status, Trial, TrialOutcome
+from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project
 from bot.trials.runner import Batch, in_parallel
 from bot.trials.sandbox import Sandbox, death, tail
 from bot.trials.spread import pinned_hash_seed
 from collectors.reading import read_report
-from collectors.records import Failure, Kind, Outcome, Report
+from collectors.records import Failure, Kind, Outcome, ParsedFile
 from collectors.signatures import read_failure
 
 _GTEST_SEEDS = 99_999  # it takes 1 to this; 0 means the clock
-_Finding = tuple[str, Status, Failure | None]
+_Finding = tuple[str, RunStatus, Failure | None]
 
 
 class CommandRunner:
@@ -31,10 +31,10 @@ class CommandRunner:
         self._unnamed = False  # some output counted tests without naming them
         self._unexplained = False  # some run failed, and no test in it did
 
-    def run(self, batch: Batch) -> list[Run]:
+    def run(self, batch: Batch) -> list[TrialRun]:
         """The program chooses its own tests, so this runs all of them whichever the batch names."""
         waiting = deque(batch.seeds)
-        finished: list[list[Run]] = []
+        finished: list[list[TrialRun]] = []
         lock = threading.Lock()
 
         def work() -> None:
@@ -53,7 +53,7 @@ class CommandRunner:
         in_parallel(work, batch.workers, self._sandbox)
         return [run for runs in finished for run in runs if batch.tests is None or run.test in batch.tests]
 
-    def outcome(self, runs: Sequence[Run]) -> TrialOutcome:
+    def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
         named = [run for run in runs if run.test != self._name]
         whole = [run for run in runs if run.test == self._name]
         missing = []
@@ -66,7 +66,7 @@ class CommandRunner:
             missing = [name for name in self._trial.tests if not any(_matches(run.test, name) for run in named)]
         return TrialOutcome(tuple(dict.fromkeys(run.test for run in runs)), tuple(runs), tuple(missing))
 
-    def _run(self, seed: int) -> list[Run]:
+    def _run(self, seed: int) -> list[TrialRun]:
         number, folder = self._sandbox.new_folder()
         log = folder / "log"
         variables = self._sandbox.thread_settings | {
@@ -94,11 +94,13 @@ class CommandRunner:
         seconds_each = seconds / max(len(findings) - 1, 1)
         hash_seed = None if pinned_hash_seed() else seed
         return [
-            Run(test, seed, status, failure and replace(failure, seed=seed), number, seconds_each, hash_seed=hash_seed)
+            TrialRun(
+                test, seed, status, failure and replace(failure, seed=seed), number, seconds_each, hash_seed=hash_seed
+            )
             for test, status, failure in findings
         ]
 
-    def _judge(self, report: Report, exit_status: int | None, output: str) -> list[_Finding]:
+    def _judge(self, report: ParsedFile, exit_status: int | None, output: str) -> list[_Finding]:
         """The tests that were named and wanted; last, the command as a whole, which fails with any of them."""
         named = list(_named(report, hung=exit_status is None))
         wanted = [each for each in named if any(_matches(each[0], name) for name in self._trial.tests or ["*"])]
@@ -106,36 +108,36 @@ class CommandRunner:
             self._unexplained = True
             return [*wanted, (self._name, *self._failure_of_whole(exit_status, output))]
         self._unnamed |= bool(report.unnamed_passed or report.unnamed_failed or not named)
-        ran = report.unnamed_passed or not report.runners or any(status is Status.PASSED for _, status, _ in wanted)
-        usual = (Status.PASSED if ran else Status.SKIPPED, None)
+        ran = report.unnamed_passed or not report.runners or any(status is RunStatus.PASSED for _, status, _ in wanted)
+        usual = (RunStatus.PASSED if ran else RunStatus.SKIPPED, None)
         status, failure = next(((status, failure) for _, status, failure in wanted if failure), usual)
         return [*wanted, (self._name, status, failure)]
 
-    def _failure_of_whole(self, exit_status: int | None, output: str) -> tuple[Status, Failure]:
+    def _failure_of_whole(self, exit_status: int | None, output: str) -> tuple[RunStatus, Failure]:
         if exit_status is None:
-            return Status.HUNG, read_failure(
+            return RunStatus.HUNG, read_failure(
                 f"Timeout: no result after {self._timeout:g} seconds\n{output}", Kind.TIMEOUT
             )
         text = f"{output}\nThe command {death(exit_status)}"
         if exit_status < 0:
-            return Status.CRASHED, read_failure(text, Kind.CRASH)
-        return Status.FAILED, read_failure(output if output.strip() else text)
+            return RunStatus.CRASHED, read_failure(text, Kind.CRASH)
+        return RunStatus.FAILED, read_failure(output if output.strip() else text)
 
 
-def _named(report: Report, hung: bool) -> Iterator[_Finding]:
-    yield from ((test, Status.PASSED, None) for test in report.passed)
-    yield from ((test, Status.SKIPPED, None) for test in report.skipped)
+def _named(report: ParsedFile, hung: bool) -> Iterator[_Finding]:
+    yield from ((test, RunStatus.PASSED, None) for test in report.passed)
+    yield from ((test, RunStatus.SKIPPED, None) for test in report.skipped)
     for result in report.results:
         if not result.failures and result.outcome is not Outcome.FAILED:
-            yield result.test, Status(result.outcome.value), None
+            yield result.test, RunStatus(result.outcome.value), None
             continue
         failure = result.failures[0] if result.failures else Failure()  # also if the program retried, and then passed
         if failure.signature.kind is not Kind.CRASH:
-            yield result.test, Status.FAILED, failure
+            yield result.test, RunStatus.FAILED, failure
         elif hung:
-            yield result.test, Status.HUNG, read_failure(f"Timeout\n{failure.excerpt}", Kind.TIMEOUT)
+            yield result.test, RunStatus.HUNG, read_failure(f"Timeout\n{failure.excerpt}", Kind.TIMEOUT)
         else:
-            yield result.test, Status.CRASHED, failure
+            yield result.test, RunStatus.CRASHED, failure
 
 
 def _matches(test: str, name: str) -> bool:

@@ -9,13 +9,13 @@ from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project
 from bot.trials.python_tests import PythonRunner, RunnerDidNotStart
-from bot.trials.runner import Batch, Progress, Runner
-from bot.trials.sandbox import Over, Sandbox, open_sandbox
+from bot.trials.runner import Batch, Progress, TrialRunner
+from bot.trials.sandbox import Sandbox, TrialOver, open_sandbox
 from bot.trials.vetting import vet
 from bot.trials.withheld import account_for_withheld
 from collectors.errors import UserError
 
-_MOST_THREADED_WORKERS = 8  # each may start a thread for every core
+_MAX_THREADED_WORKERS = 8  # each may start a thread for every core
 _ONE_AT_A_TIME = "The tests could not be loaded by several processes at once, so one ran at a time."
 _SHARE_FOR_VETTING = 0.25  # of a budget, once a run has failed
 
@@ -31,7 +31,7 @@ def run_trial(
     with open_sandbox(project.settings, trial.budget) as sandbox:
         try:
             outcome = _run_in(sandbox, trial, project, progress)
-        except Over:  # during the build
+        except TrialOver:  # during the build
             outcome = TrialOutcome(unloaded=tuple(trial.edits), out_of_time=True)
     if sandbox.interrupted and not keep_partial:
         raise KeyboardInterrupt
@@ -88,7 +88,7 @@ def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress
 
 
 def _unless_imports_clash(
-    runner: Runner, batch: Batch, new_runner: Callable[[], Runner], sandbox: Sandbox
+    runner: TrialRunner, batch: Batch, new_runner: Callable[[], TrialRunner], sandbox: Sandbox
 ) -> TrialOutcome | None:
     """The batch's outcome. None if tests failed to load that a lone process can load, as when they take a port."""
     if batch.workers == 1:
@@ -107,7 +107,7 @@ def _unless_imports_clash(
     return None
 
 
-def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> Runner:
+def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> TrialRunner:
     if trial.command:
         from bot.trials.command import CommandRunner  # only this needs the log readers
 
@@ -117,6 +117,6 @@ def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> Runner:
 
 def _count_workers(trial: Trial, project: Project) -> int:
     settings = project.settings
-    by_cores = usable_cores() // settings.threads if settings.threads else min(usable_cores(), _MOST_THREADED_WORKERS)
+    by_cores = usable_cores() // settings.threads if settings.threads else min(usable_cores(), _MAX_THREADED_WORKERS)
     workers = trial.workers or settings.workers or by_cores
     return max(min(workers, len(trial.all_seeds)), 1)

@@ -9,7 +9,7 @@ from collectors.records import Failure
 MAX_SEED = 2**32 - 1  # the most that numpy's global generator takes
 
 
-class Status(StrEnum):
+class RunStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -20,7 +20,7 @@ class Status(StrEnum):
     SET_ASIDE = "set_aside"  # neither a pass nor a failure: see Doubt
 
 
-class Artifact(StrEnum):
+class TrialEffect(StrEnum):
     """Why a test's runs in a trial are not what its own runner would give."""
 
     SIDE_BY_SIDE = "side_by_side"  # it fails beside the trial's other processes
@@ -30,7 +30,7 @@ class Artifact(StrEnum):
     UNCHECKED = "unchecked"  # there was no time to rule these out
 
 
-class Rule(StrEnum):
+class ToleranceRule(StrEnum):
     """How much error an assertion allows an element."""
 
     SUM = "sum"  # atol + rtol * |desired|: numpy, torch, assertAllClose, and all that have only an absolute limit
@@ -38,7 +38,7 @@ class Rule(StrEnum):
     SYMMETRIC = "symmetric"  # max(atol, rtol * max(|actual|, |desired|)): math.isclose
 
 
-class Fault(StrEnum):
+class PlantedFault(StrEnum):
     """A bug planted in a copy of `actual`."""
 
     SCALE_1 = "scale_1"  # everything 1% larger
@@ -47,7 +47,7 @@ class Fault(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class StackFrame:
     """A call in the project's own code. Lines are those of the edited text, where the trial has an edit."""
 
     file: str
@@ -59,7 +59,7 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class AssertionSite:
     """An approximate assertion, and the way that the test came to it.
 
     `family` is one of: numpy.assert_allclose, numpy.assert_almost_equal, numpy.assert_array_almost_equal,
@@ -70,18 +70,18 @@ class Site:
     """
 
     family: str
-    frames: tuple[Frame, ...]  # the test's own first, the one that calls the assertion last; never empty
-    rule: Rule = Rule.SUM
+    frames: tuple[StackFrame, ...]  # the test's own first, the one that calls the assertion last; never empty
+    rule: ToleranceRule = ToleranceRule.SUM
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> StackFrame:
         """The line that a maintainer knows it by: not the one inside a shared wrapper such as `xp_assert_close`."""
         home = self.frames[0].file
         return next(one for one in reversed(self.frames) if one.file == home or "assert" not in one.function)
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SourcePlace:
     """Stands for every site that has a frame on this line, or with no line, anywhere in this file."""
 
     file: str
@@ -96,13 +96,13 @@ class Element:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class AssertionSample:
     """What the probe saw in one run at one (site, dtype, rtol, atol); over several calls, the maximum of each value.
 
     Errors are worked out in float64, on the elements that are finite on both sides.
     """
 
-    site: Site
+    site: AssertionSite
     dtype: str  # the coarser of the two sides: "float32", "bfloat16", "int64"; Python's floats are "float64"
     rtol: float  # those in effect, defaults too; `decimal` and `places` are given as the atol that they mean
     atol: float
@@ -135,8 +135,8 @@ class Reading:
     shape_mismatch: bool = False
     non_finite: bool = False  # a NaN or inf that the other side does not match
     unexplained: bool = False  # it failed with the numbers well within tolerance: a dtype or device check, say
-    caught: frozenset[Fault] = frozenset()  # planted faults that the real assertion caught in every call
-    missed: frozenset[Fault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
+    caught: frozenset[PlantedFault] = frozenset()  # planted faults that the real assertion caught in every call
+    missed: frozenset[PlantedFault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
     # With `Trial.record_locals`, for each of the site's frames: each simple variable that was the same in all of these
     # calls. None, numbers, short strings and tuples are given by their repr; dtypes as "numpy.float16" or
     # "torch.float16"; functions, classes and enum members by name; and `self` under the key "type(self).__name__".
@@ -144,15 +144,17 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TrialRun:
     test: str
     seed: int
-    status: Status
+    status: RunStatus
     failure: Failure | None = None
     process: int = 0  # numbered within the trial
     seconds: float = 0.0
-    readings: tuple[Reading, ...] = ()
-    ended_by: Site | None = None  # the assertion that failed the run; None if it passed, or something else failed it
+    readings: tuple[AssertionSample, ...] = ()
+    ended_by: AssertionSite | None = (
+        None  # the assertion that failed the run; None if it passed, or something else failed it
+    )
     own_seed: bool = False  # the test, its fixtures or its module set a fixed seed
     reason: str = ""  # for a skip, an expected failure or a run that was set aside
     hash_seed: int | None = None  # None where the user's environment pins it
@@ -167,21 +169,21 @@ class Run:
     @property
     def marked_xfail(self) -> bool:
         """Such a test's failures are not recorded, so its other runs are no fair sample of its errors."""
-        return self.status in (Status.XFAILED, Status.XPASSED)
+        return self.status in (RunStatus.XFAILED, RunStatus.XPASSED)
 
     @property
     def passed(self) -> bool:
         """It really ran, and the runner called it a success."""
-        return self.status in (Status.PASSED, Status.XPASSED) and not self.failed
+        return self.status in (RunStatus.PASSED, RunStatus.XPASSED) and not self.failed
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class UnreliableRuns:
     """Runs of a test that are no evidence, because the trial itself may have decided how they ended."""
 
-    artifact: Artifact
+    artifact: TrialEffect
     reason: str  # for people
-    runs: tuple[Run, ...]
+    runs: tuple[TrialRun, ...]
     settled: bool = False  # they were made again in a fairer way, and those runs count
 
 
@@ -204,8 +206,8 @@ class Trial:
     offset_seeds: bool = False  # shift the seeds that the tests set themselves, differently in each run
     # A failure at these sites does not end the test. The run still counts as failed: `ended_by` is the first of them,
     # unless something else went on to end it.
-    carry_past: Sequence[Site] = ()
-    faults_at: Sequence[Place] = ()  # where to plant faults, in calls that passed
+    carry_past: Sequence[AssertionSite] = ()
+    faults_at: Sequence[SourcePlace] = ()  # where to plant faults, in calls that passed
     record_locals: bool = False
 
     @property
@@ -216,13 +218,13 @@ class Trial:
 @dataclass(frozen=True, slots=True)
 class TrialOutcome:
     tests: tuple[str, ...] = ()  # all that were selected, in the runner's order, even if the budget left them no run
-    runs: tuple[Run, ...] = ()  # those of one process are in the order that they ran
+    runs: tuple[TrialRun, ...] = ()  # those of one process are in the order that they ran
     missing: tuple[str, ...] = ()  # what `Trial.tests` named that matched no test
     errors: Mapping[str, Failure] = field(default_factory=dict)  # files that failed, crashed or hung when imported
     skipped_files: Mapping[str, str] = field(default_factory=dict)  # files that skip themselves whole, and why
     unloaded: tuple[str, ...] = ()  # edits that no process loaded
     notes: tuple[str, ...] = ()  # for people
-    doubts: Mapping[str, Doubt] = field(default_factory=dict)  # by test
+    doubts: Mapping[str, UnreliableRuns] = field(default_factory=dict)  # by test
     out_of_time: bool = False
     interrupted: bool = False  # by Ctrl-C; only with `run_trial(keep_partial=True)`
     seconds: float = 0.0
@@ -237,19 +239,21 @@ class TrialOutcome:
         """The tests that the trial makes no claim about, and why."""
         return {test: doubt.reason for test, doubt in self.doubts.items() if not doubt.settled}
 
-    def with_doubts(self, doubts: Mapping[str, Doubt], redone: Mapping[str, Sequence[Run]]) -> "TrialOutcome":
+    def with_doubts(
+        self, doubts: Mapping[str, UnreliableRuns], redone: Mapping[str, Sequence[TrialRun]]
+    ) -> "TrialOutcome":
         """Doubted runs give way to those that were made again, or else are set aside."""
         runs = [run for run in self.runs if run.test not in doubts]
         for test, doubt in doubts.items():
             if doubt.settled:
                 runs += redone[test]
             else:
-                runs += [Run(test, run.seed, Status.SET_ASIDE, reason=doubt.reason) for run in doubt.runs]
+                runs += [TrialRun(test, run.seed, RunStatus.SET_ASIDE, reason=doubt.reason) for run in doubt.runs]
         return replace(self, runs=tuple(runs), doubts={**self.doubts, **doubts})
 
-    def by_test(self) -> dict[str, list[Run]]:
+    def by_test(self) -> dict[str, list[TrialRun]]:
         """Every selected test's runs, in the order of their seeds."""
-        grouped: dict[str, list[Run]] = {test: [] for test in self.tests}
+        grouped: dict[str, list[TrialRun]] = {test: [] for test in self.tests}
         for run in sorted(self.runs, key=lambda run: run.seed):
             grouped[run.test].append(run)
         return grouped

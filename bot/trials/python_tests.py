@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.settings.load import project_root
-from bot.trials.batches import Schedule, Share, shares_of
-from bot.trials.model import Run, Trial, TrialOutcome
+from bot.trials.batches import BatchQueue, Share, shares_of
+from bot.trials.model import Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project, as_bytes
 from bot.trials.runner import Batch, in_parallel
-from bot.trials.sandbox import Over, Sandbox
+from bot.trials.sandbox import Sandbox, TrialOver
 from bot.trials.selection import file_of, normalize, positions, select
 from bot.trials.spread import hash_seed_of
 from bot.trials.withheld import withheld_note
-from bot.trials.worker import Findings, Lost, Worker
+from bot.trials.worker import WorkerLost, WorkerProcess, WorkerReports
 from collectors.errors import UserError
 from collectors.masking.text import mask
 
@@ -34,15 +34,15 @@ class _Underway:
     """A batch, while it runs."""
 
     batch: Batch
-    schedule: Schedule
-    runs: list[Run] = field(default_factory=list)
+    schedule: BatchQueue
+    runs: list[TrialRun] = field(default_factory=list)
     stopped: set[str] = field(default_factory=set)  # tests that get no more runs
 
 
 class PythonRunner:
     def __init__(self, trial: Trial, project: Project, sandbox: Sandbox) -> None:
         self._trial, self._project, self._sandbox = trial, project, sandbox
-        self._findings = Findings()
+        self._findings = WorkerReports()
         self._names = list(dict.fromkeys(normalize(name, project.folder) for name in trial.tests))
         self._paths = [
             path for path in dict.fromkeys(map(file_of, self._names)) if os.path.exists(project.folder / path)
@@ -56,12 +56,12 @@ class PythonRunner:
         self._drawing: set[str] = set()  # tests whose module draws random numbers when it is imported
         self._fatal: set[str] = set()  # files whose import takes the process with it
 
-    def run(self, batch: Batch) -> list[Run]:
+    def run(self, batch: Batch) -> list[TrialRun]:
         if self._names and not self._paths:
             self._missing = self._names
             return []
         if not batch.seeds:  # only to list the tests
-            with suppress(Over), self._worker(Share(0, deque()), seed=0):
+            with suppress(TrialOver), self._worker(Share(0, deque()), seed=0):
                 pass
             return []
         runs = self._run_batch(batch)
@@ -73,16 +73,16 @@ class PythonRunner:
             return self._run_batch(batch)
         return runs
 
-    def _run_batch(self, batch: Batch) -> list[Run]:
+    def _run_batch(self, batch: Batch) -> list[TrialRun]:
         if batch.process_for_each_seed or self._trial.fresh:
             shares = [self._share_of_one(seed, batch.tests) for seed in batch.seeds]
         else:
             shares = shares_of(batch.seeds, self._hash_seed_of, batch.tests)
-        underway = _Underway(batch, Schedule(shares, batch.workers, self._sandbox))
+        underway = _Underway(batch, BatchQueue(shares, batch.workers, self._sandbox))
         in_parallel(lambda: self._drive(underway), batch.workers, self._sandbox)
         return underway.runs
 
-    def outcome(self, runs: Sequence[Run]) -> TrialOutcome:
+    def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
         findings = self._findings
         accounted_for = findings.errors.keys() | findings.skipped_files.keys()
         return TrialOutcome(
@@ -147,7 +147,7 @@ class PythonRunner:
                 schedule.leave(share)
 
     @contextmanager
-    def _worker(self, share: Share, seed: int) -> Iterator[tuple[Worker | None, dict[str, int]]]:
+    def _worker(self, share: Share, seed: int) -> Iterator[tuple[WorkerProcess | None, dict[str, int]]]:
         """A worker that has imported its tests, and where each is in its list. None if every file was fatal."""
         paths = self._paths if share.tests is None else list(dict.fromkeys(map(file_of, share.tests)))
         while True:
@@ -159,16 +159,18 @@ class PythonRunner:
                 yield None, {}
                 return
             orders = self._orders | {"paths": usable, "ignore": sorted(fatal), "import_seed": seed}
-            with closing(Worker(self._sandbox, self._project, orders, share.hash_seed, self._findings)) as worker:
+            with closing(
+                WorkerProcess(self._sandbox, self._project, orders, share.hash_seed, self._findings)
+            ) as worker:
                 try:
                     found, drawing = worker.collect(self._project.settings.startup_timeout)
-                except Lost as lost:
+                except WorkerLost as lost:
                     self._blame_import(worker.importing, lost, fatal)
                     continue
                 yield worker, positions(self._plan(found, drawing), found)
                 return
 
-    def _blame_import(self, file: str | None, lost: Lost, known: set[str]) -> None:
+    def _blame_import(self, file: str | None, lost: WorkerLost, known: set[str]) -> None:
         if file is None or file in known:
             lines = [f"the test runner did not start in {self._project.python}:"]
             lines += mask(lost.text).strip().splitlines()[-25:]
@@ -189,7 +191,9 @@ class PythonRunner:
                     self._note(f"Importing {file} draws random numbers, so each seed needed a process of its own.")
             return self._found
 
-    def _serve(self, underway: _Underway, share: Share, first_seed: int, worker: Worker, index: dict[str, int]) -> None:
+    def _serve(
+        self, underway: _Underway, share: Share, first_seed: int, worker: WorkerProcess, index: dict[str, int]
+    ) -> None:
         schedule = underway.schedule
         end_of_turn = schedule.end_of_turn()
         tests = self._found_again(self._tests if share.tests is None else share.tests, index)
@@ -218,7 +222,7 @@ class PythonRunner:
         return [test for test in tests if test in index]
 
     def _run_rounds(
-        self, underway: _Underway, share: Share, worker: Worker, index: dict[str, int], seeds: list[int]
+        self, underway: _Underway, share: Share, worker: WorkerProcess, index: dict[str, int], seeds: list[int]
     ) -> list[int]:
         """Returns the seeds that it began. After a crash or a hang, other processes take over what is left."""
         index = {test: position for test, position in index.items() if test not in underway.stopped}
@@ -236,7 +240,7 @@ class PythonRunner:
         underway.schedule.give_back(share, seeds[rounds:])
         return seeds[:rounds]
 
-    def _record(self, underway: _Underway, run: Run) -> None:
+    def _record(self, underway: _Underway, run: TrialRun) -> None:
         batch = underway.batch
         with self._lock:
             underway.runs.append(run)

@@ -49,7 +49,7 @@ class TrialKind(StrEnum):
     SKIPS = "skips"  # run the tests that these skips hold back
 
 
-class Data(BaseModel):
+class TrialData(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def to_json(self) -> str:
@@ -65,13 +65,13 @@ class Data(BaseModel):
             raise UserError(f"not a {cls.__name__} that this flakewarden can read: {explain(error)}") from error
 
 
-class SkipPlace(Data):
+class SkipPlace(TrialData):
     file: Name
     line: int = Field(ge=1)
     passes: Count = 0  # so far, so that this trial takes other seeds
 
 
-class TrialRequest(Data):
+class TrialRequest(TrialData):
     version: Literal[1] = 1
     nonce: Nonce
     kind: TrialKind
@@ -96,7 +96,7 @@ class TrialRequest(Data):
         return self
 
 
-class FixOutcome(Data):
+class FixOutcome(TrialData):
     decision: Literal["patch", "refuse", "none"]
     reason: str
     evidence: tuple[str, ...] = ()
@@ -105,7 +105,7 @@ class FixOutcome(Data):
     bug: bool = False  # refused because the failure looks like a fault in the code, not like noise
 
 
-class SkipOutcome(Data):
+class SkipOutcome(TrialData):
     file: Name
     line: int
     tests: tuple[str, ...] = ()  # that it wakes
@@ -117,7 +117,7 @@ class SkipOutcome(Data):
     unsteady: bool = False  # a test both passed and failed
 
 
-class TrialResult(Data):
+class TrialResult(TrialData):
     """One shard's answer."""
 
     version: Literal[1] = 1
@@ -136,7 +136,7 @@ class TrialResult(Data):
         return (self.nonce, self.commit) == (request.nonce, request.commit) and self.shard <= request.shards
 
 
-class Progress(Data):
+class TrialProgress(TrialData):
     """Where a trial stands. One that is over with no results was lost or cancelled, and is no evidence."""
 
     over: bool = False
@@ -154,5 +154,5 @@ class Executor(Protocol):
     def start(self, request: TrialRequest) -> str | None:
         """Send the request once, with no retry. The handle is None where the CI did not give one."""
 
-    def poll(self, request: TrialRequest, handle: str | None) -> Progress:
+    def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         """Never waits. With no handle, the trial is looked for by its nonce."""

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.trials.model import Run, TrialOutcome
-from bot.trials.sandbox import Over, Sandbox
+from bot.trials.model import TrialOutcome, TrialRun
+from bot.trials.sandbox import Sandbox, TrialOver
 
 Progress = Callable[[int, int], None]  # runs that are done, and runs in all
 
@@ -23,7 +23,7 @@ class Batch:
     on_failure: Callable[[], None] | None = None
     progress: Progress | None = None
 
-    def report(self, runs: Sequence[Run], done: int, total: int) -> None:
+    def report(self, runs: Sequence[TrialRun], done: int, total: int) -> None:
         """Tells whoever is following of these new runs."""
         if self.on_failure and any(run.failed for run in runs):
             self.on_failure()
@@ -31,11 +31,11 @@ class Batch:
             self.progress(done, total)
 
 
-class Runner(Protocol):
-    def run(self, batch: Batch) -> list[Run]:
+class TrialRunner(Protocol):
+    def run(self, batch: Batch) -> list[TrialRun]:
         """As many of the runs as the sandbox has time for. Those of one process are in the order that they ran."""
 
-    def outcome(self, runs: Sequence[Run]) -> TrialOutcome:
+    def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
         """With all else that it has learnt of the tests."""
 
 
@@ -45,7 +45,7 @@ def in_parallel(work: Callable[[], None], workers: int, sandbox: Sandbox) -> Non
     def guarded() -> None:
         try:
             work()
-        except Over:
+        except TrialOver:
             pass
         except BaseException:
             sandbox.stop.set()

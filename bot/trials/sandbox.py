@@ -23,7 +23,7 @@ TEARDOWN_SECONDS = 30  # that a process gets to clean up, once it has been told 
 _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
 
 
-class Over(Exception):
+class TrialOver(Exception):
     """The trial ran out of time, or was stopped."""
 
 

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable
 
 from bot.support.formatting import percent
-from bot.trials.model import MAX_SEED, Run
+from bot.trials.model import MAX_SEED, TrialRun
 from bot.verdicts.statistics import rate_ruled_out
 
 BLOCK = 1000
@@ -41,7 +41,7 @@ def spread_seeds(count: int, hash_seeds: int, per_block: int, first_block: int) 
     return seeds
 
 
-def count_processes(runs: Iterable[Run]) -> int:
+def count_processes(runs: Iterable[TrialRun]) -> int:
     """A process that takes over from another, with the same hash seed, is no new sample."""
     hash_seeds, pinned_processes = set(), set()
     for run in runs:
@@ -52,7 +52,7 @@ def count_processes(runs: Iterable[Run]) -> int:
     return len(hash_seeds) + len(pinned_processes)
 
 
-def count_hash_seeds(runs: Iterable[Run]) -> int:
+def count_hash_seeds(runs: Iterable[TrialRun]) -> int:
     return len({run.hash_seed for run in runs})
 
 

@@ -15,12 +15,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from bot.trials.model import Artifact, Doubt, Run, TrialOutcome
-from bot.trials.runner import Batch, Runner
+from bot.trials.model import TrialEffect, TrialOutcome, TrialRun, UnreliableRuns
+from bot.trials.runner import Batch, TrialRunner
 from bot.trials.sandbox import Sandbox
 from bot.verdicts.statistics import DOUBT, chance_of_so_many
 
-LEAST_SECONDS = 60  # for the checks, however little of a budget is left
+MIN_SECONDS = 60  # for the checks, however little of a budget is left
 _REPLAYS = 3
 _CAUSES_REPLAYED = 3  # of each test
 _PROVOKING_ROUNDS = 500
@@ -31,7 +31,7 @@ Cause = tuple[object, ...]
 Sample = tuple[object, ...]
 
 
-def vet(outcome: TrialOutcome, batch: Batch, runner: Runner, sandbox: Sandbox) -> TrialOutcome:
+def vet(outcome: TrialOutcome, batch: Batch, runner: TrialRunner, sandbox: Sandbox) -> TrialOutcome:
     """`batch` is the one that gave this outcome."""
     vetting = _Vetting(outcome, batch, runner, sandbox)
     try:
@@ -46,9 +46,9 @@ class _CutShort(Exception):
 
 
 class _Vetting:
-    def __init__(self, outcome: TrialOutcome, batch: Batch, runner: Runner, sandbox: Sandbox) -> None:
-        self.doubts: dict[str, Doubt] = {}
-        self.redone: dict[str, list[Run]] = {}
+    def __init__(self, outcome: TrialOutcome, batch: Batch, runner: TrialRunner, sandbox: Sandbox) -> None:
+        self.doubts: dict[str, UnreliableRuns] = {}
+        self.redone: dict[str, list[TrialRun]] = {}
         self._tests = outcome.tests
         self._batch, self._runner, self._sandbox = batch, runner, sandbox
         self._runs = outcome.by_test()
@@ -60,7 +60,7 @@ class _Vetting:
         self._confirmed: set[str] = set()  # tests with at least one failure that is known to be their own
         self._trial_seconds = sandbox.seconds_used
         left = sandbox.seconds_left_of_budget
-        self._deadline = None if left is None else time.monotonic() + max(left, LEAST_SECONDS)
+        self._deadline = None if left is None else time.monotonic() + max(left, MIN_SECONDS)
 
     def perform(self) -> None:
         for test, runs in self._failing.items():
@@ -82,9 +82,9 @@ class _Vetting:
     def give_up(self) -> None:
         for test in self._unsettled.intersection(self._failing) - self._confirmed:
             why = "and there was no time left to check that it would fail under its own runner too"
-            self._set_aside(test, Artifact.UNCHECKED, f"{_tally(self._failing[test])}, {why}.")
+            self._set_aside(test, TrialEffect.UNCHECKED, f"{_tally(self._failing[test])}, {why}.")
 
-    def _is_plain(self, run: Run) -> bool:
+    def _is_plain(self, run: TrialRun) -> bool:
         return not (run.repeated or self._side_by_side)
 
     def _set_aside_leftovers(self) -> None:
@@ -97,11 +97,11 @@ class _Vetting:
                     "It passed at first, and has failed ever since, in new processes and with that seed too: "
                     "it seems to leave a file or the like behind. Make it clean up after itself."
                 )
-                self._set_aside(test, Artifact.LEFTOVERS, reason)
+                self._set_aside(test, TrialEffect.LEFTOVERS, reason)
 
     def _replay_failures(self) -> list[str]:
         """The tests with a kind of failure that did not come back. Tests that failed with one seed share a process."""
-        by_seed: dict[int, list[Run]] = defaultdict(list)
+        by_seed: dict[int, list[TrialRun]] = defaultdict(list)
         for test in self._failing:
             if test in self._unsettled:
                 for run in self._worth_replaying(test):
@@ -120,15 +120,15 @@ class _Vetting:
         self._unsettled = unexplained
         return [test for test in self._tests if test in unexplained]
 
-    def _worth_replaying(self, test: str) -> list[Run]:
+    def _worth_replaying(self, test: str) -> list[TrialRun]:
         """Of each of its commonest causes, the last failure: the one with the most runs before it."""
-        by_cause: dict[Cause, list[Run]] = defaultdict(list)
+        by_cause: dict[Cause, list[TrialRun]] = defaultdict(list)
         for run in _failures(self._failing[test]):
             by_cause[_cause(run)].append(run)
         commonest = sorted(by_cause.values(), key=len, reverse=True)[:_CAUSES_REPLAYED]
         return [runs[-1] for runs in commonest if not self._is_plain(runs[-1])]
 
-    def _run_one_at_a_time(self, tests: list[str]) -> dict[str, list[Run]]:
+    def _run_one_at_a_time(self, tests: list[str]) -> dict[str, list[TrialRun]]:
         """Returns the runs of those tests that still fail."""
         again = self._run(Batch(self._batch.seeds, self._up_to(tests)), self._half_of_the_time())
         self._require_time()
@@ -140,13 +140,13 @@ class _Vetting:
                     f"{_tally(before)} beside other processes of the trial, so its runs were made again one at a "
                     "time. It may share a file, a port or a device with its own copy: --workers 1 avoids that."
                 )
-                self._replace(test, Artifact.SIDE_BY_SIDE, reason, runs)
+                self._replace(test, TrialEffect.SIDE_BY_SIDE, reason, runs)
             elif not _failures(runs) and test not in self._confirmed:
                 reason = (
                     f"{_tally(before)} beside other processes of the trial, and none of {len(runs):,} alone. "
                     "That may be a rare flake, or a clash with its own copy: try more runs with --workers 1."
                 )
-                self._set_aside(test, Artifact.SIDE_BY_SIDE, reason)
+                self._set_aside(test, TrialEffect.SIDE_BY_SIDE, reason)
             if _failures(runs):
                 still_failing[test] = runs
             else:
@@ -165,7 +165,7 @@ class _Vetting:
         alone = self._run(Batch(seeds[: len(together)], [test]), _PROVOKING_SECONDS)
         return _fails_more(together, alone, DOUBT)
 
-    def _fails_by_repetition(self, test: str, runs: Sequence[Run]) -> bool:
+    def _fails_by_repetition(self, test: str, runs: Sequence[TrialRun]) -> bool:
         first, later = _first_and_later_rounds(runs)
         if _fails_more(later, first, DOUBT):
             return True
@@ -206,9 +206,9 @@ class _Vetting:
         suspects = (_failures(later) or later)[:_REPLAYS]
         return any(_sample(again) != _sample(run) for run in suspects for again in self._run_alone(test, run.seed))
 
-    def _run_in_new_processes(self, tests: list[str], serial: dict[str, list[Run]]) -> None:
+    def _run_in_new_processes(self, tests: list[str], serial: dict[str, list[TrialRun]]) -> None:
         """That is slow, so it gets as long as the trial took, or what is left of the budget."""
-        seconds = None if self._deadline else max(self._trial_seconds, LEAST_SECONDS)
+        seconds = None if self._deadline else max(self._trial_seconds, MIN_SECONDS)
         batch = Batch(self._batch.seeds, self._up_to(tests), process_for_each_seed=True)
         for test, runs in _of_tests(self._run(batch, seconds), tests).items():
             before = serial.get(test, self._runs[test])
@@ -220,7 +220,7 @@ class _Vetting:
                 reason += (
                     f" {_tally(later)} that were repeats, and {len(_failures(first)):,} of the other {len(first):,}."
                 )
-            self._replace(test, Artifact.REPEATED, reason, runs)
+            self._replace(test, TrialEffect.REPEATED, reason, runs)
 
     def _up_to(self, tests: Sequence[str]) -> Sequence[str]:
         """These tests and all that their runner would run before them, which they may need or suffer from."""
@@ -230,7 +230,7 @@ class _Vetting:
         file = test.partition("::")[0]
         return [other for other in self._tests if other.partition("::")[0] == file]
 
-    def _run_alone(self, test: str, seed: int) -> list[Run]:
+    def _run_alone(self, test: str, seed: int) -> list[TrialRun]:
         """In a lone, new process, after only the tests that come before it in its file."""
         in_its_file = self._with_its_file(test)
         runs = self._whole(Batch([seed], in_its_file[: in_its_file.index(test) + 1]))
@@ -239,21 +239,21 @@ class _Vetting:
     def _fails_alone(self, test: str, seed: int) -> bool:
         return bool(_failures(self._run_alone(test, seed)))
 
-    def _replace(self, test: str, artifact: Artifact, reason: str, runs: list[Run]) -> None:
-        self.doubts[test] = Doubt(artifact, reason, tuple(self._runs[test]), settled=True)
+    def _replace(self, test: str, artifact: TrialEffect, reason: str, runs: list[TrialRun]) -> None:
+        self.doubts[test] = UnreliableRuns(artifact, reason, tuple(self._runs[test]), settled=True)
         self.redone[test] = runs
 
-    def _set_aside(self, test: str, artifact: Artifact, reason: str) -> None:
-        self.doubts[test] = Doubt(artifact, reason, tuple(self._failing[test]))
+    def _set_aside(self, test: str, artifact: TrialEffect, reason: str) -> None:
+        self.doubts[test] = UnreliableRuns(artifact, reason, tuple(self._failing[test]))
         self.redone.pop(test, None)
         self._unsettled.discard(test)
 
-    def _whole(self, batch: Batch) -> list[Run]:
+    def _whole(self, batch: Batch) -> list[TrialRun]:
         runs = self._run(batch, None)
         self._require_time()
         return runs
 
-    def _run(self, batch: Batch, seconds: float | None) -> list[Run]:
+    def _run(self, batch: Batch, seconds: float | None) -> list[TrialRun]:
         self._require_time()
         deadlines = [self._deadline, None if seconds is None else time.monotonic() + seconds]
         self._sandbox.run_until(min(filter(None, deadlines), default=None))
@@ -267,37 +267,37 @@ class _Vetting:
             raise _CutShort
 
 
-def _failures(runs: Iterable[Run]) -> list[Run]:
+def _failures(runs: Iterable[TrialRun]) -> list[TrialRun]:
     return [run for run in runs if run.failed]
 
 
-def _cause(run: Run) -> Cause:
+def _cause(run: TrialRun) -> Cause:
     assert run.failure
     signature = run.failure.signature
     return signature.kind, signature.exception, signature.file, signature.line
 
 
-def _sample(run: Run) -> Sample:
+def _sample(run: TrialRun) -> Sample:
     """All that is known of a run's inputs."""
     return run.failed, *((reading.max_abs, reading.scale) for reading in run.readings)
 
 
-def _of_tests(runs: Iterable[Run], tests: Sequence[str]) -> dict[str, list[Run]]:
-    grouped: dict[str, list[Run]] = {test: [] for test in tests}
+def _of_tests(runs: Iterable[TrialRun], tests: Sequence[str]) -> dict[str, list[TrialRun]]:
+    grouped: dict[str, list[TrialRun]] = {test: [] for test in tests}
     for run in runs:
         if run.test in grouped:
             grouped[run.test].append(run)
     return grouped
 
 
-def _first_and_later_rounds(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
+def _first_and_later_rounds(runs: Sequence[TrialRun]) -> tuple[list[TrialRun], list[TrialRun]]:
     return [run for run in runs if not run.repeated], [run for run in runs if run.repeated]
 
 
-def _fails_more(these: Sequence[Run], those: Sequence[Run], doubt: float) -> bool:
+def _fails_more(these: Sequence[TrialRun], those: Sequence[TrialRun], doubt: float) -> bool:
     """Whether chance is an unlikely reason for the difference."""
     return chance_of_so_many(len(_failures(these)), len(these), len(_failures(those)), len(those)) < doubt
 
 
-def _tally(runs: Sequence[Run]) -> str:
+def _tally(runs: Sequence[TrialRun]) -> str:
     return f"It failed {len(_failures(runs)):,} of {len(runs):,} runs"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bot.support.environment import is_own_secret
-from bot.trials.model import Artifact, Doubt, TrialOutcome
+from bot.trials.model import TrialEffect, TrialOutcome, UnreliableRuns
 
 
 def account_for_withheld(outcome: TrialOutcome, withheld: Collection[str]) -> TrialOutcome:
@@ -21,7 +21,7 @@ def account_for_withheld(outcome: TrialOutcome, withheld: Collection[str]) -> Tr
             suspects.update(asked)  # it may have been skipped for want of one
         elif asked:
             reason = f"It never passed, and it asked for a variable that it was not given. {withheld_note(asked)}"
-            doubts[test] = Doubt(Artifact.WITHHELD, reason, tuple(runs))
+            doubts[test] = UnreliableRuns(TrialEffect.WITHHELD, reason, tuple(runs))
         else:
             suspects.update(possible)
     if suspects:

@@ -13,9 +13,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bot.trials.model import Element, Fault, Frame, Reading, Rule, Run, Site, Status
+from bot.trials.model import (
+    AssertionSample,
+    AssertionSite,
+    Element,
+    PlantedFault,
+    RunStatus,
+    StackFrame,
+    ToleranceRule,
+    TrialRun,
+)
 from bot.trials.project import Project
-from bot.trials.sandbox import POLL, TEARDOWN_SECONDS, Over, Sandbox, death, tail
+from bot.trials.sandbox import POLL, TEARDOWN_SECONDS, Sandbox, TrialOver, death, tail
 from bot.trials.spread import pinned_hash_seed
 from collectors.masking.text import mask
 from collectors.records import Failure, Kind
@@ -29,7 +38,7 @@ _EXIT_SECONDS = 5
 
 
 @dataclass(slots=True)
-class Findings:
+class WorkerReports:
     """What a trial's workers report besides their runs."""
 
     errors: dict[str, Failure] = field(default_factory=dict)
@@ -39,19 +48,21 @@ class Findings:
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
 
 
-class Lost(Exception):
+class WorkerLost(Exception):
     """The worker crashed or hung."""
 
-    def __init__(self, status: Status, text: str) -> None:
+    def __init__(self, status: RunStatus, text: str) -> None:
         self.status, self.text = status, text
 
     def failure(self, seed: int | None = None) -> Failure:
-        return replace(read_failure(self.text, Kind.TIMEOUT if self.status is Status.HUNG else Kind.CRASH), seed=seed)
+        return replace(
+            read_failure(self.text, Kind.TIMEOUT if self.status is RunStatus.HUNG else Kind.CRASH), seed=seed
+        )
 
 
-class Worker:
+class WorkerProcess:
     def __init__(
-        self, sandbox: Sandbox, project: Project, orders: Mapping[str, Any], hash_seed: int, findings: Findings
+        self, sandbox: Sandbox, project: Project, orders: Mapping[str, Any], hash_seed: int, findings: WorkerReports
     ) -> None:
         self.number, self._folder = sandbox.new_folder()
         self.importing: str | None = None  # the file that it is in the middle of
@@ -62,7 +73,7 @@ class Worker:
         self._rounds = 0  # that it has finished
         self._lost = False
         self._said: set[str] = set()  # of the events that mark its end
-        self._sites: list[Site] = []
+        self._sites: list[AssertionSite] = []
         self._lines: deque[bytes] = deque()
         self._partial = bytearray()
         self._idle = False
@@ -99,7 +110,7 @@ class Worker:
         self._idle = True
         return event["tests"], event["drawing"]
 
-    def run(self, positions: Mapping[str, int], seeds: Sequence[int], timeout: float) -> Iterator[Run]:
+    def run(self, positions: Mapping[str, int], seeds: Sequence[int], timeout: float) -> Iterator[TrialRun]:
         """A round of these tests for each seed. A crash or a hang is the worker's last run."""
         self._idle = False
         request = {"positions": list(positions.values()), "seeds": list(seeds)}
@@ -110,7 +121,7 @@ class Worker:
                 started = time.monotonic()
                 try:
                     run = self._read_run(test, seed, self._await("run", timeout))
-                except Lost as lost:
+                except WorkerLost as lost:
                     run = self._new_run(test, seed, lost.status, lost.failure(seed), time.monotonic() - started)
                 yield run
                 if self._lost:
@@ -145,7 +156,7 @@ class Worker:
     def _wait_for(self, wanted: str, seconds: float) -> bool:
         """Whether that event has come. This also waits after the trial's end."""
         deadline = time.monotonic() + seconds
-        with suppress(Lost):
+        with suppress(WorkerLost):
             while True:
                 while self._lines:
                     self._note(json.loads(self._lines.popleft()))
@@ -165,11 +176,11 @@ class Worker:
                     deadline = time.monotonic() + timeout
                 self._note(event)
             if self._sandbox.over:
-                raise Over
+                raise TrialOver
             if not self._receive() and time.monotonic() > deadline:
                 raise self._give_up(timeout)
 
-    def _give_up(self, timeout: float) -> Lost:
+    def _give_up(self, timeout: float) -> WorkerLost:
         """It prints its stack. If it can still run Python, it then tears its fixtures down."""
         self._lost = True
         importing, output = self.importing, self._output()
@@ -177,7 +188,7 @@ class Worker:
         if not self._wait_for("stopping", _ANSWER_SECONDS):
             self._process.kill()
         self.importing = importing
-        return Lost(Status.HUNG, f"Timeout: no result after {timeout:g} seconds\n{self._last_words(output)}")
+        return WorkerLost(RunStatus.HUNG, f"Timeout: no result after {timeout:g} seconds\n{self._last_words(output)}")
 
     def _receive(self) -> bool:
         # A child of the test's may hold the pipe open after the worker has died.
@@ -196,7 +207,7 @@ class Worker:
         if dead:
             self._lost = True
             words = self._last_words(self._output())
-            raise Lost(Status.CRASHED, f"{words}\nThe test's process {death(self._process.returncode)}")
+            raise WorkerLost(RunStatus.CRASHED, f"{words}\nThe test's process {death(self._process.returncode)}")
         return False
 
     def _output(self) -> str:
@@ -228,12 +239,14 @@ class Worker:
                 message = mask(event["text"]).strip().splitlines()[-1]
                 findings.notes[f"A shared fixture failed to tear down after {event['test']}: {message}"] = None
 
-    def _read_run(self, test: str, seed: int, event: Mapping[str, Any]) -> Run:
+    def _read_run(self, test: str, seed: int, event: Mapping[str, Any]) -> TrialRun:
         for family, frames, rule in event["sites"]:
-            self._sites.append(Site(family, tuple(Frame(*frame) for frame in frames), Rule(rule)))
+            self._sites.append(
+                AssertionSite(family, tuple(StackFrame(*frame) for frame in frames), ToleranceRule(rule))
+            )
         failure = None if event["failure"] is None else replace(read_failure(event["failure"]), seed=seed)
         return replace(
-            self._new_run(test, seed, Status(event["status"]), failure, event["seconds"]),
+            self._new_run(test, seed, RunStatus(event["status"]), failure, event["seconds"]),
             readings=tuple(map(self._read_reading, event["readings"])),
             ended_by=None if event["ended_by"] is None else self._sites[event["ended_by"]],
             own_seed=event["own_seed"],
@@ -241,15 +254,15 @@ class Worker:
             withheld=tuple(event["withheld"]),
         )
 
-    def _new_run(self, test: str, seed: int, status: Status, failure: Failure | None, seconds: float) -> Run:
+    def _new_run(self, test: str, seed: int, status: RunStatus, failure: Failure | None, seconds: float) -> TrialRun:
         repeated = self._rounds > 0
-        return Run(test, seed, status, failure, self.number, seconds, hash_seed=self._hash_seed, repeated=repeated)
+        return TrialRun(test, seed, status, failure, self.number, seconds, hash_seed=self._hash_seed, repeated=repeated)
 
-    def _read_reading(self, facts: dict[str, Any]) -> Reading:
+    def _read_reading(self, facts: dict[str, Any]) -> AssertionSample:
         facts["site"] = self._sites[facts["site"]]
         if worst := facts["worst"]:
             facts["worst"] = Element(tuple(worst[0]), worst[1], worst[2])
         for key in facts.keys() & {"caught", "missed"}:
-            facts[key] = frozenset(map(Fault, facts[key]))
+            facts[key] = frozenset(map(PlantedFault, facts[key]))
         facts["locals"] = tuple(facts.get("locals", ()))
-        return Reading(**facts)
+        return AssertionSample(**facts)

@@ -22,10 +22,20 @@ from bot.verdicts.incidents.stopped_jobs import find_halts
 from bot.verdicts.jobs.merging import MergedJob, merge_job
 from bot.verdicts.jobs.ordering import in_order_of_code, on_default
 from bot.verdicts.jobs.outages import find_mass_failures
-from bot.verdicts.jobs.platform import Evidence, Platform
+from bot.verdicts.jobs.platform import JobsOfTest, PlatformJobs
 from bot.verdicts.judging.rules import judge
-from bot.verdicts.judging.run_history import Record
-from bot.verdicts.model import IDLE_AFTER, Cause, JobSummary, Mark, MassFailure, Run, State, Verdict, group_causes
+from bot.verdicts.judging.run_history import RunHistory
+from bot.verdicts.model import (
+    IDLE_AFTER,
+    Cause,
+    JobMark,
+    JobSummary,
+    MassFailure,
+    State,
+    TimelinePoint,
+    Verdict,
+    group_causes,
+)
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.masking.text import mask_test_id
@@ -46,17 +56,17 @@ class Assessment:
         self._catalog = Catalog(snapshot, [each for each in stored if self._is_default_ci(each.job)])
         self.test_count = self._catalog.count
         merged = [merge_job(each, self._catalog, self.default_branch) for each in stored]
-        self._platforms: dict[str, Platform] = {}
+        self._platforms: dict[str, PlatformJobs] = {}
         for name, numbers in _by_platform(merged).items():
             mass_failures = find_mass_failures([merged[at] for at in numbers], self._catalog.names, self._settings)
             for place, outcome in mass_failures.items():
                 each = merged[numbers[place]]
                 merged[numbers[place]] = replace(each, summary=replace(each.summary, mass_failure=outcome))
             jobs = [merged[at] for at in numbers]
-            self._platforms[name] = Platform(name, jobs, self._catalog.names, self._catalog.renames, snapshot.paths)
+            self._platforms[name] = PlatformJobs(name, jobs, self._catalog.names, self._catalog.renames, snapshot.paths)
         self.jobs: list[JobSummary] = sorted((each.summary for each in merged), key=lambda summary: summary.job.time)
         self.as_of = _newest_time([summary.job for summary in self.jobs])
-        self._evidence_of_failing: dict[tuple[str, str], Evidence] = {}  # these two are filled by `verdicts`
+        self._evidence_of_failing: dict[tuple[str, str], JobsOfTest] = {}  # these two are filled by `verdicts`
         self._verdict_of_failing: dict[tuple[str, str], Verdict] = {}
 
     @property
@@ -175,17 +185,17 @@ class Assessment:
     def verdicts_of(self, test: str) -> list[Verdict]:
         return sorted(filter(None, (self.verdict(test, platform) for platform in self._platforms)), key=_worst_first)
 
-    def timeline(self, test: str, platform: str, limit: int | None = None) -> list[Run]:
+    def timeline(self, test: str, platform: str, limit: int | None = None) -> list[TimelinePoint]:
         """The jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
         if not (evidence := self._evidence(test, platform)):
             return []
         record = self._record(evidence, platform)
         failed = record.failed | BitMap(record.excuses)
-        marks = [(Mark.RETRIED, record.retried), (Mark.FAILED, failed), (Mark.PASSED, evidence.passed)]
-        marks += [(Mark.IMPLIED, evidence.implied), (Mark.SKIPPED, evidence.skipped)]
+        marks = [(JobMark.RETRIED, record.retried), (JobMark.FAILED, failed), (JobMark.PASSED, evidence.passed)]
+        marks += [(JobMark.IMPLIED, evidence.implied), (JobMark.SKIPPED, evidence.skipped)]
         shown = BitMap(list(BitMap().union(*(places for _, places in marks)))[-(limit or 0) :])
         marked = {place: mark for mark, places in reversed(marks) for place in places & shown}
-        return [Run(record.job(place), marked[place], place in record.counted) for place in shown]
+        return [TimelinePoint(record.job(place), marked[place], place in record.counted) for place in shown]
 
     def spellings_of(self, test: str) -> list[str]:
         return self._catalog.spellings_of(test)
@@ -201,7 +211,7 @@ class Assessment:
             raise UserError(f"{text} fits {len(found):,} tests. Name one:\n  " + "\n  ".join(found[:20]))
         return found[0]
 
-    def _evidence(self, test: str, platform: str) -> Evidence | None:
+    def _evidence(self, test: str, platform: str) -> JobsOfTest | None:
         if (test, platform) in self._evidence_of_failing:
             return self._evidence_of_failing[test, platform]
         test = mask_test_id(test)  # the quarantine list and the source have ids as a runner prints them
@@ -210,10 +220,10 @@ class Assessment:
         evidence = next(self._platforms[platform].evidence(BitMap([self._catalog.numbers[test]])))
         return evidence if evidence.passed or evidence.skipped or evidence.results else None
 
-    def _record(self, evidence: Evidence, platform: str) -> Record:
-        return Record(evidence, self._platforms[platform], self._settings.broken_after)
+    def _record(self, evidence: JobsOfTest, platform: str) -> RunHistory:
+        return RunHistory(evidence, self._platforms[platform], self._settings.broken_after)
 
-    def _judge(self, evidence: Evidence, platform: Platform) -> Verdict:
+    def _judge(self, evidence: JobsOfTest, platform: PlatformJobs) -> Verdict:
         return judge(self._record(evidence, platform.name), self._settings, self.as_of)
 
     def _is_default_ci(self, job: Job) -> bool:

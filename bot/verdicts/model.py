@@ -48,7 +48,7 @@ class MassFailure(StrEnum):
     LASTING = "lasting"  # it went on, so its tests are broken
 
 
-class Mark(StrEnum):
+class JobMark(StrEnum):
     """What one job says of one test."""
 
     PASSED = "passed"
@@ -67,7 +67,7 @@ class Excuse(StrEnum):
     EDIT = "edit"  # a trial of changed code
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     """A test's failure in one job."""
 
     test: str
@@ -122,8 +122,8 @@ class Verdict:
     clean_runs: int = 0  # on the default branch since the last failure that counts, implied passes too
     real_clean_runs: int = 0  # of those, the ones that a runner named
     is_running: bool = True  # False: it has been skipped or left out lately
-    sightings: tuple[Sighting, ...] = ()  # the failures that count, oldest first
-    excused: tuple[Sighting, ...] = ()  # those that do not
+    sightings: tuple[Occurrence, ...] = ()  # the failures that count, oldest first
+    excused: tuple[Occurrence, ...] = ()  # those that do not
 
     @property
     def rate(self) -> float | None:
@@ -138,7 +138,7 @@ class Verdict:
     def last_failure(self) -> datetime | None:
         return self.sightings[-1].job.time if self.sightings else None
 
-    def telling_failures(self) -> list[Sighting]:
+    def telling_failures(self) -> list[Occurrence]:
         """Those that the verdict is about: a breakage's own, or the ones that came and went. Oldest first."""
         if self.onset:
             found = [one for one in self.sightings if one.job.time >= self.onset.first_bad.time]
@@ -157,7 +157,7 @@ class Cause:
 
     key: str  # lasting, and safe in a file name or a marker
     generic: bool
-    sightings: tuple[Sighting, ...]  # oldest first
+    sightings: tuple[Occurrence, ...]  # oldest first
 
     @property
     def signature(self) -> Signature:
@@ -192,15 +192,15 @@ class JobSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TimelinePoint:
     """One point of a test's timeline."""
 
     job: Job
-    mark: Mark
+    mark: JobMark
     counted: bool  # part of CI's failure rate
 
 
-def diagnosis_of(sightings: Sequence[Sighting]) -> Diagnosis | None:
+def diagnosis_of(sightings: Sequence[Occurrence]) -> Diagnosis | None:
     """Of a cause. Errors compare only within one test and platform, so the newest failure's are taken."""
     last = sightings[-1]
     own = [one.signature for one in sightings if (one.test, one.job.platform) == (last.test, last.job.platform)]
@@ -211,7 +211,7 @@ def blames_the_machine(signature: Signature) -> bool:
     return signature.kind in (Kind.RESOURCE, Kind.NETWORK)
 
 
-def cause_key(sighting: Sighting) -> str:
+def cause_key(sighting: Occurrence) -> str:
     """A generic failure groups nothing: it is a cause of its own test alone."""
     if sighting.fingerprint:
         return sighting.fingerprint
@@ -219,7 +219,7 @@ def cause_key(sighting: Sighting) -> str:
     return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
 
 
-def group_causes(sightings: Iterable[Sighting]) -> list[Cause]:
+def group_causes(sightings: Iterable[Occurrence]) -> list[Cause]:
     groups = defaultdict(list)
     for sighting in sorted(sightings, key=lambda each: (each.job.time, each.test, each.job.platform)):
         groups[cause_key(sighting)].append(sighting)

@@ -26,7 +26,7 @@ def _is_more_than_prose(secret: str) -> bool:
     return is_no_word(secret) or (len(secret) >= 6 and bool(has_letter_and_digit))
 
 
-class Form(NamedTuple):
+class SecretForm(NamedTuple):
     cues: tuple[str, ...]  # the pattern is tried only on text that holds one of these in lower case
     pattern: str  # its group `secret` is what goes
     accepts: Callable[[str], bool] = _has_a_value
@@ -76,23 +76,23 @@ def _at_least(length: int) -> str:
 # For a log's text, where too much may go. The fingerprints that release 0.1 stored are of text that was masked by just
 # these, in this order, so they must not change: add to `FORMS`.
 BROAD_FORMS = (
-    *(Form(cues, _token(pattern)) for cues, pattern in (_TOKENS | _TOKENS_LIKE_NAMES).items()),
-    Form(("private key",), _PRIVATE_KEY),
-    Form(("://",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,500})@"),
-    Form(("://",), r"https?://(?P<secret>[\w-]{20,200}+)@"),
-    Form(("hooks.slack.com",), _SLACK_HOOK),
-    Form(("sig", "key="), r"(?i)[?&;](?:sig|signature|key|x-(?:amz|goog)-signature)=(?P<secret>[^\s&\"']++)"),
-    Form(
+    *(SecretForm(cues, _token(pattern)) for cues, pattern in (_TOKENS | _TOKENS_LIKE_NAMES).items()),
+    SecretForm(("private key",), _PRIVATE_KEY),
+    SecretForm(("://",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,500})@"),
+    SecretForm(("://",), r"https?://(?P<secret>[\w-]{20,200}+)@"),
+    SecretForm(("hooks.slack.com",), _SLACK_HOOK),
+    SecretForm(("sig", "key="), r"(?i)[?&;](?:sig|signature|key|x-(?:amz|goog)-signature)=(?P<secret>[^\s&\"']++)"),
+    SecretForm(
         ("authorization",), rf"(?i)authorization{_ASSIGNED}b?\\?[\"']?(?:[a-z]{{3,9}} )?(?P<secret>[\w+/=.~:-]{{6,}}+)"
     ),
-    Form(("bearer ",), r"(?i)bearer (?P<secret>[\w+/=.~-]{16,}+)"),
-    Form(("cookie",), rf"(?i)cookie{_ASSIGNED}[\"']?(?P<secret>[\w.-]{{1,80}}+=[^\n\"']++)"),
-    Form(("pass", "secret", "credential", "key"), rf"(?i)(?:{_PASSWORD}){_ASSIGNED}{_at_least(1)}"),
+    SecretForm(("bearer ",), r"(?i)bearer (?P<secret>[\w+/=.~-]{16,}+)"),
+    SecretForm(("cookie",), rf"(?i)cookie{_ASSIGNED}[\"']?(?P<secret>[\w.-]{{1,80}}+=[^\n\"']++)"),
+    SecretForm(("pass", "secret", "credential", "key"), rf"(?i)(?:{_PASSWORD}){_ASSIGNED}{_at_least(1)}"),
     # In a language model's tests a token is a word, such as `pad_token='<pad>'`, so short ones stay.
-    Form(("token",), rf"(?i)token{_ASSIGNED}(?![\"']?[<\[(]){_at_least(8)}"),
-    Form(("pass", "secret", "token"), rf"(?:PASSWORD|SECRET|TOKEN)_[A-Z\d_]{{1,40}}+{_ASSIGNED}{_at_least(8)}"),
-    Form(("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:token|{_PASSWORD}) (?P<secret>[^\s-]\S*+)"),
-    Form(("curl ",), r" (?:-u|--user) [\"']?[^\s:]{1,100}+:(?P<secret>[^\s\"']++)"),
+    SecretForm(("token",), rf"(?i)token{_ASSIGNED}(?![\"']?[<\[(]){_at_least(8)}"),
+    SecretForm(("pass", "secret", "token"), rf"(?:PASSWORD|SECRET|TOKEN)_[A-Z\d_]{{1,40}}+{_ASSIGNED}{_at_least(8)}"),
+    SecretForm(("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:token|{_PASSWORD}) (?P<secret>[^\s-]\S*+)"),
+    SecretForm(("curl ",), r" (?:-u|--user) [\"']?[^\s:]{1,100}+:(?P<secret>[^\s\"']++)"),
 )
 
 _QUOTE = r"""\\{0,8}+["']"""  # each repr of a repr adds backslashes
@@ -128,19 +128,19 @@ def _argument(value: str = _VALUE) -> str:
 # For names as well as text. A test whose id is masked cannot be run by name, so these ask for clear signs. Stored
 # ids are masked by them: a change needs a migration that masks those anew.
 FORMS = (
-    Form(("private key",), _PRIVATE_KEY),
-    *(Form(cues, _token(pattern)) for cues, pattern in _TOKENS.items()),
-    *(Form(cues, _token(pattern), is_no_word) for cues, pattern in _TOKENS_LIKE_NAMES.items()),
+    SecretForm(("private key",), _PRIVATE_KEY),
+    *(SecretForm(cues, _token(pattern)) for cues, pattern in _TOKENS.items()),
+    *(SecretForm(cues, _token(pattern), is_no_word) for cues, pattern in _TOKENS_LIKE_NAMES.items()),
     # Links
-    Form(_LINK_CUES, rf"{_SLASHES}[^\s/:\[]{{0,200}}+:(?P<secret>[^\s/]{{1,500}})@(?!sha256:)"),
-    Form(
+    SecretForm(_LINK_CUES, rf"{_SLASHES}[^\s/:\[]{{0,200}}+:(?P<secret>[^\s/]{{1,500}})@(?!sha256:)"),
+    SecretForm(
         _LINK_CUES,
         rf"{_SLASHES}[^\s/:@\[]{{1,200}}+:(?!\d*+[/?#])(?P<secret>[^\s@]{{1,200}}?)(?:@(?!sha256:)|…)",
     ),
-    Form(_LINK_CUES, rf"https?{_SLASHES}(?P<secret>[\w-]{{20,200}}+)(?::[\w*-]{{0,20}}+)?@", is_no_word),
-    Form(("hooks.slack.com",), _SLACK_HOOK),
-    Form(("/webhooks/",), r"/api/webhooks/\d{1,30}+/(?P<secret>[\w-]{20,}+)"),
-    Form(
+    SecretForm(_LINK_CUES, rf"https?{_SLASHES}(?P<secret>[\w-]{{20,200}}+)(?::[\w*-]{{0,20}}+)?@", is_no_word),
+    SecretForm(("hooks.slack.com",), _SLACK_HOOK),
+    SecretForm(("/webhooks/",), r"/api/webhooks/\d{1,30}+/(?P<secret>[\w-]{20,}+)"),
+    SecretForm(
         (
             "sig=",
             "signature=",
@@ -158,57 +158,57 @@ FORMS = (
         is_no_word,
     ),
     # Headers
-    Form(
+    SecretForm(
         ("authorization",),
         rf"(?i)authorization(?:{_ASSIGNED}|{_QUOTE}, )b?(?:{_QUOTE})?(?:[a-z]{{3,9}} )?(?P<secret>[\w+/=.~:-]{{6,}}+)",
         _is_more_than_prose,
     ),
-    Form(("bearer ",), r"(?i)bearer (?P<secret>[\w+/=.~-]{8,}+)", is_no_word),
-    Form(("cookie",), rf"(?i)cookie{_ASSIGNED}(?:{_QUOTE})?[\w.-]{{1,80}}+=(?P<secret>{_WORD})", is_no_word),
+    SecretForm(("bearer ",), r"(?i)bearer (?P<secret>[\w+/=.~-]{8,}+)", is_no_word),
+    SecretForm(("cookie",), rf"(?i)cookie{_ASSIGNED}(?:{_QUOTE})?[\w.-]{{1,80}}+=(?P<secret>{_WORD})", is_no_word),
     # Arguments
-    Form(
+    SecretForm(
         (*_PASSWORD_CUES, "epass", "ypass", "-pw"),
         rf"(?i){_FLAG}(?<!no-)(?<!ask-)(?:{_PASSWORD}|(?:store|key)pass|pwd?){_argument()}",
     ),
-    Form(("token", "-pass"), rf"(?i){_FLAG}(?:token|pass){_argument()}", _is_more_than_prose),
-    Form(("-pass",), rf"-pass(?:in|out)?{_argument(_USER_AND_PASSWORD)}"),
-    Form(
+    SecretForm(("token", "-pass"), rf"(?i){_FLAG}(?:token|pass){_argument()}", _is_more_than_prose),
+    SecretForm(("-pass",), rf"-pass(?:in|out)?{_argument(_USER_AND_PASSWORD)}"),
+    SecretForm(
         ("-u ", "-u'", '-u"', "-u\\", "-u,", "-user", "-auth", "-creds"),
         rf"(?<![\w-])(?:-[uU]|--(?:proxy-)?user|--auth|--creds)(?:=|{_argument('')}){_USER_AND_PASSWORD}",
     ),
-    Form(("curl",), rf"curl\b{_SAME_COMMAND}-[a-zA-Z]{{0,5}}?u(?:{_argument('')})?{_USER_AND_PASSWORD}"),
-    Form(_PROGRAMS, rf"{_TAKES_P}{_SAME_COMMAND}-[pP]{_argument(_NO_PORT + _VALUE)}"),
-    Form(
+    SecretForm(("curl",), rf"curl\b{_SAME_COMMAND}-[a-zA-Z]{{0,5}}?u(?:{_argument('')})?{_USER_AND_PASSWORD}"),
+    SecretForm(_PROGRAMS, rf"{_TAKES_P}{_SAME_COMMAND}-[pP]{_argument(_NO_PORT + _VALUE)}"),
+    SecretForm(
         ("sshpass", "mysql", "mariadb"),
         rf"(?:sshpass|mysql\w{{0,8}}|mariadb)\b{_SAME_COMMAND}-p(?!,)(?P<secret>{_WORD})",
     ),
-    Form(("redis-cli",), rf"redis-cli\b{_SAME_COMMAND}-a{_argument()}"),
+    SecretForm(("redis-cli",), rf"redis-cli\b{_SAME_COMMAND}-a{_argument()}"),
     # pytest joins parameters with a hyphen: `test_cli[--password-hunter2]`.
-    Form((*_PASSWORD_CUES, "token"), rf"--(?:{_PASSWORD}|token)-(?P<secret>{_WORD})", _is_more_than_prose),
+    SecretForm((*_PASSWORD_CUES, "token"), rf"--(?:{_PASSWORD}|token)-(?P<secret>{_WORD})", _is_more_than_prose),
     # With no dashes, as in `config set password X`, a netrc file or `('password', 'X')`.
-    Form(
+    SecretForm(
         (*_PASSWORD_CUES, "token"),
         rf"(?i)(?:(?<![a-z])(?:{_PASSWORD})|[_.]token|authtoken){_argument()}",
         is_no_word,
     ),
-    Form(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_QUOTE}, {_QUOTED}(?P=quote)\)", _is_more_than_prose),
-    Form(("auth",), rf"(?i)auth(?:\(|{_EQUALS}[(\[]){_QUOTE}[^\n,]{{0,200}}+, ?{_QUOTED}(?P=quote)[)\]]"),
+    SecretForm(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_QUOTE}, {_QUOTED}(?P=quote)\)", _is_more_than_prose),
+    SecretForm(("auth",), rf"(?i)auth(?:\(|{_EQUALS}[(\[]){_QUOTE}[^\n,]{{0,200}}+, ?{_QUOTED}(?P=quote)[)\]]"),
     # Variables, keys and attributes
-    Form(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_EQUALS}{_VALUE}"),
-    Form(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_ONLY_COLON}(?P<secret>{_WORD})", _is_more_than_prose),
-    Form(("_pass", "_pwd"), rf"(?<=[A-Z]_)(?:PASS|PWD){_EQUALS}(?!(?:{_QUOTE})?/){_VALUE}", _is_more_than_prose),
-    Form(
+    SecretForm(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_EQUALS}{_VALUE}"),
+    SecretForm(_PASSWORD_CUES, rf"(?i)(?:{_PASSWORD}){_ONLY_COLON}(?P<secret>{_WORD})", _is_more_than_prose),
+    SecretForm(("_pass", "_pwd"), rf"(?<=[A-Z]_)(?:PASS|PWD){_EQUALS}(?!(?:{_QUOTE})?/){_VALUE}", _is_more_than_prose),
+    SecretForm(
         ("pass", "pw", "auth", "creds"),
         rf"(?i){_SHORT_PASSWORD}{_EQUALS}(?!(?:{_QUOTE})?(?:[/(\[<]|[a-z]:)){_VALUE}",
         is_no_word,
     ),
-    Form(("token",), rf"(?i)token(?:{_EQUALS}|{_ONLY_COLON})(?!(?:{_QUOTE})?[<\[(]){_VALUE}", is_no_word),
-    Form(
+    SecretForm(("token",), rf"(?i)token(?:{_EQUALS}|{_ONLY_COLON})(?!(?:{_QUOTE})?[<\[(]){_VALUE}", is_no_word),
+    SecretForm(
         ("passw", "secret", "token"),
         rf"(?i:password|secret|(?-i:TOKEN))(?:_[A-Z\d_]{{1,40}}+|_?\d){_EQUALS}{_VALUE}",
         is_no_word,
     ),
-    Form(
+    SecretForm(
         (*_PASSWORD_CUES, "token"), rf"(?i)<(?:{_PASSWORD}|token)>(?P<secret>[^<\n]{{1,500}}+)</", _is_more_than_prose
     ),
 )

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from collectors.masking.text import mask, mask_link, mask_name, mask_names
-from collectors.records import Failure, Job, Report, Result, Signature
+from collectors.records import Failure, Job, ParsedFile, Result, Signature
 
 
 def masked_job(job: Job) -> Job:
@@ -16,7 +16,7 @@ def masked_job(job: Job) -> Job:
     return replace(job, **changed, url=job.url and mask_link(job.url))
 
 
-def with_masked_names(report: Report) -> Report:
+def with_masked_names(report: ParsedFile) -> ParsedFile:
     """A reader masks a log's text, but leaves tests the ids by which their runner knows them."""
     masked = mask_names([*(result.test for result in report.results), *report.passed, *report.skipped, *report.covered])
     return replace(

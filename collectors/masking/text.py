@@ -10,17 +10,17 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 
-from collectors.masking.forms import BROAD_FORMS, CUES_BY_STEM, FORMS, MORE_THAN_A_NAME, Form, is_no_word
+from collectors.masking.forms import BROAD_FORMS, CUES_BY_STEM, FORMS, MORE_THAN_A_NAME, SecretForm, is_no_word
 
 MASK = "***"
-MOST_SLOW_TAGS = 300  # for one batch of names, or a stranger's log could keep us hashing for hours
+MAX_SLOW_TAGS = 300  # for one batch of names, or a stranger's log could keep us hashing for hours
 
 _TAG_BYTES = 3
 _TAGGED = re.compile(r"\*\*\*[0-9a-f]{6}(?![A-Za-z0-9])")
 _MASKED = re.compile(r"(?:\\?\*){3}(?:[0-9a-f]{6})?(?![A-Za-z0-9])")  # Markdown has it escaped
 _CLOSERS = "])}>,;.`'\"\\"  # at the end of a bare value these belong to what is around it
-_MOST_ECHOES = 20
-_MOST_ROUNDS = 8  # masking one secret can bring the parts of another form together
+_MAX_ECHOES = 20
+_MAX_ROUNDS = 8  # masking one secret can bring the parts of another form together
 _NAME_CUES = frozenset(cue for form in FORMS for cue in form.cues)
 _SECRET_PARAMETER = r"(?i)token|key|sig|secret|pass|pwd|auth(?!or\b)|credential|session|jwt|hmac|ticket|^(?:code|sas)$"
 
@@ -35,11 +35,11 @@ def mask(text: str) -> str:
         found.append(secret)
         return MASK
 
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         before = text
         text = mask_broadly(_replace_secrets(text, note_and_mask))
         # A traceback shows a value again where nothing says what it is, as in a function's arguments.
-        for secret in filter(is_no_word, list(dict.fromkeys(found))[:_MOST_ECHOES]):
+        for secret in filter(is_no_word, list(dict.fromkeys(found))[:_MAX_ECHOES]):
             text = text.replace(secret, MASK)
         if text == before:
             break
@@ -100,7 +100,7 @@ class _Tagger:
     def _digest(self, secret: str) -> bytes:
         if _is_beyond_guessing(secret):
             return hashlib.sha256(secret.encode(errors="surrogatepass")).digest()
-        if secret not in self._slow and len(self._slow) >= MOST_SLOW_TAGS:
+        if secret not in self._slow and len(self._slow) >= MAX_SLOW_TAGS:
             return os.urandom(_TAG_BYTES)  # such a test starts a new record, but joins no other's
         self._slow.add(secret)
         return slow_digest(secret)
@@ -128,7 +128,7 @@ def _pieces(text: str) -> list[str]:
 
 
 def _replace_secrets(text: str, replacement: Replacement) -> str:
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         before = text
         for form in _forms_for(text, FORMS):
             text = _compiled(form.pattern).sub(partial(_without_match, form, replacement), text)
@@ -137,7 +137,7 @@ def _replace_secrets(text: str, replacement: Replacement) -> str:
     return text
 
 
-def _forms_for(text: str, forms: Sequence[Form]) -> list[Form]:
+def _forms_for(text: str, forms: Sequence[SecretForm]) -> list[SecretForm]:
     cues = _recent_cues_in(text)
     return [form for form in forms if not cues.isdisjoint(form.cues)] if cues else []
 
@@ -157,7 +157,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _without_match(form: Form, replacement: Replacement, match: re.Match[str]) -> str:
+def _without_match(form: SecretForm, replacement: Replacement, match: re.Match[str]) -> str:
     secret, (start, end) = match["secret"], match.span("secret")
     quote = match.groupdict().get("quote")
     is_closed = end < match.end() or (quote and match.string.startswith(quote, end))

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from collectors.records import Flaw
 from collectors.runners.core.crashes import sudden_failure
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.core.session import Names
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.session import OutcomeCounts
 
-_RULES = Rules(
+_RULES = LineRules(
     test=r"Running \[\d+\] '(?P<name>.*)'",
     closing=r"Executed \d+ test\(s\) \((?P<counts>[^)\n]{1,200})\) in (?P<seconds>\d{1,9}) second",
     foreign=f"{STEP_END}|{GATE}|{BANNERS}|Version = arm_compute",
@@ -26,10 +26,10 @@ class AclReader(Reader):
     name = "acl"
     rules = _RULES
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self._test: str | None = None
-        self._output = Clip()
+        self._output = ClippedText()
         self._error = self._expected_error = False
         self._failed = 0
         self._counts: dict[str, int] | None = None
@@ -43,7 +43,7 @@ class AclReader(Reader):
 
     def on_test(self, line: Line) -> None:
         self._end_test()
-        self._test, self._output = name_of(line["name"]), Clip()
+        self._test, self._output = name_of(line["name"]), ClippedText()
         self._output.add(line[0])
 
     def _end_test(self) -> None:
@@ -75,6 +75,6 @@ class AclReader(Reader):
         run.check_failures(counts.get("failed", 0) + counts.get("crashed", 0), self._failed)
         if run.passed.total > counts.get("passed", 0):
             # Some did not run for want of their data, or failed below the log level, and the log does not say which.
-            run.passed = Names(self.budget)
+            run.passed = OutcomeCounts(self.budget)
         run.passed.fill_to(counts.get("passed", 0))
         run.skipped.fill_to(counts.get("expected failures", 0) + counts.get("disabled", 0))

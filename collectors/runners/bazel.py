@@ -5,8 +5,17 @@ from dataclasses import dataclass, field
 
 from collectors.records import Flaw, Kind, Outcome
 from collectors.runners.core.crashes import stated_cause
-from collectors.runners.core.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
-from collectors.runners.core.session import Relation, Run
+from collectors.runners.core.reader import (
+    GATE,
+    STEP_END,
+    ClippedText,
+    Line,
+    LineRules,
+    OutputStream,
+    Reader,
+    ReaderContext,
+)
+from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.registry import BAZEL_STATUS
 
 _TARGET = r"(?:@@?[\w.~+-]*+)?//\S++"
@@ -16,8 +25,8 @@ _DIED = (
     rf"FAIL: (?P<dead>{_TARGET})(?: \((?:shard|run) [^)\n]*+\))?+"
     r" \((?P<how>Exit 1[2-9]\d|(?!Exit )[A-Z][^)\n]{1,80}+)\)"
 )
-_MOST_TARGETS = 2000
-_RULES = Rules(
+_MAX_TARGETS = 2000
+_RULES = LineRules(
     output=rf"{_OUTPUT}(?P<shown>{_TARGET})(?P<part>.*)",
     end_of_output=r"={80}$",
     died=_DIED,
@@ -30,7 +39,7 @@ _RULES = Rules(
 
 @dataclass(slots=True)
 class _Attempt:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[RunnerSession] = field(default_factory=list)
     text: str = ""
     afterword: str | None = None  # None until Bazel's rule ends the output
 
@@ -44,10 +53,10 @@ class BazelReader(Reader):
     rules = _RULES
     has_epilogue = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self._attempts: dict[str, list[_Attempt]] = {}
-        self._open: tuple[_Attempt, Stream, Clip] | None = None
+        self._open: tuple[_Attempt, OutputStream, ClippedText] | None = None
         self._deaths = dict(re.findall(_DIED, context.preamble))  # by target: the signal that ended its program
         self._failed = 0
         self._counted: int | None = None
@@ -61,7 +70,7 @@ class BazelReader(Reader):
         self._end_output()
         attempt = _Attempt()
         self._attempts.setdefault(line["shown"].removesuffix(":"), []).append(attempt)
-        self._open = (attempt, self.context.nested(attempt.runs.append), Clip(2000, 14_000))
+        self._open = (attempt, self.context.nested(attempt.runs.append), ClippedText(2000, 14_000))
 
     def on_end_of_output(self, line: Line) -> None:
         """What follows is Bazel's own, unless the program printed this rule, and Bazel's is yet to come."""
@@ -71,7 +80,7 @@ class BazelReader(Reader):
             attempt.afterword = stream.afterword
 
     def on_died(self, line: Line) -> None:
-        if len(self._deaths) < _MOST_TARGETS:
+        if len(self._deaths) < _MAX_TARGETS:
             self._deaths[line["dead"]] = line["how"]
 
     def _end_output(self) -> None:
@@ -81,7 +90,7 @@ class BazelReader(Reader):
             if attempt.afterword is None:
                 attempt.afterword = stream.afterword
             attempt.runs[:] = [run for run in attempt.runs if run.has_tests or run.problems]
-            if len(self._attempts) < _MOST_TARGETS and not attempt.has_failures:
+            if len(self._attempts) < _MAX_TARGETS and not attempt.has_failures:
                 attempt.text = str(text).rpartition("\n" + "=" * 80)[0]
 
     def on_verdict(self, line: Line) -> None:
@@ -92,7 +101,7 @@ class BazelReader(Reader):
         if status == "PASSED" and line["cached"]:
             self.run.passed.unnamed += 1  # it did not run, so it is no evidence
             return
-        own = Run(self.name, self.budget)
+        own = RunnerSession(self.name, self.budget)
         if status == "FAILED TO BUILD":
             own.unnamed_failed += 1
             own.flag(Flaw.COLLECTION_ERROR, f"bazel could not build {target}")
@@ -108,7 +117,7 @@ class BazelReader(Reader):
         self._failed += status in ("FAILED", "TIMEOUT", "FAILED TO BUILD")
         self._emit([*runs, own], flaky=status == "FLAKY")
 
-    def _account_for_the_rest(self, own: Run, line: Line, attempts: list[_Attempt]) -> None:
+    def _account_for_the_rest(self, own: RunnerSession, line: Line, attempts: list[_Attempt]) -> None:
         """Failed tests are shown, but they need not be all that went wrong with their target."""
         target = line["target"]
         failed = [attempt for attempt in attempts if attempt.has_failures]
@@ -123,7 +132,7 @@ class BazelReader(Reader):
         elif counted and int(counted[1]) > len(failed):  # a shard or a run failed, and no test in it did
             self._fail_target(own, line, next((attempt.text for attempt in attempts if not attempt.runs), ""))
 
-    def _fail_target(self, run: Run, line: Line, output: str) -> None:
+    def _fail_target(self, run: RunnerSession, line: Line, output: str) -> None:
         said = line["status"] + line["rest"]
         failure = self.budget.failure(output or said, Kind.TIMEOUT if line["status"] == "TIMEOUT" else None)
         seconds = re.search(r" in (\d{1,9}\.\d+)s", said)
@@ -131,7 +140,7 @@ class BazelReader(Reader):
         for _ in range(int(times[1]) if times and not line["cached"] else 1):
             run.fail(line["target"], failure, float(seconds[1]) if seconds else None)
 
-    def _emit(self, runs: list[Run], flaky: bool) -> None:
+    def _emit(self, runs: list[RunnerSession], flaky: bool) -> None:
         """FLAKY means that a last attempt passed, though only the failed ones may be shown."""
         failed: dict[str, None] = {}
         passed: set[str] = set()
@@ -145,7 +154,7 @@ class BazelReader(Reader):
                 run.problems.clear()
             self.context.emit(run)
         if flaky:
-            retry = Run(self.name, self.budget)
+            retry = RunnerSession(self.name, self.budget)
             retry.relation = Relation.RETRY
             retry.passed.add([test for test in failed if test not in passed])
             self.context.emit(retry)

@@ -3,7 +3,7 @@
 import re
 
 from collectors.records import Failure, Flaw, Kind
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
 
 _BANNER = r"[\w.-]++ is a Catch2? v\d"
 _CLOSING = (
@@ -11,8 +11,8 @@ _CLOSING = (
     r"|test cases: +\d+ \|(?P<counts>.{0,200})|No tests ran"
 )
 _RULE = r"-{79,}+$"  # as wide as the console that the program was built for
-_BODY = Rules(banner=_BANNER, rule=_RULE, closing=_CLOSING, foreign=f"{STEP_END}|{GATE}|{BANNERS}")
-_HEADER = Rules(rule=_RULE, closing=_CLOSING, foreign=STEP_END)
+_BODY = LineRules(banner=_BANNER, rule=_RULE, closing=_CLOSING, foreign=f"{STEP_END}|{GATE}|{BANNERS}")
+_HEADER = LineRules(rule=_RULE, closing=_CLOSING, foreign=STEP_END)
 _ASSERTION = re.compile(r"\n\S.*(?::\d+|\(\d+\)):\s{1,40}+(FAILED(?! - but was ok)|PASSED|SKIPPED|warning)")
 _WIDTH = 79
 
@@ -34,10 +34,10 @@ def _case_name(header: str, width: int) -> str:
 class Catch2Reader(Reader):
     name = "catch2"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _BODY
-        self._text = Clip()
+        self._text = ClippedText()
         self._case: str | None = None
         self._announced = False
         self._failures: dict[str, list[Failure]] = {}
@@ -61,7 +61,7 @@ class Catch2Reader(Reader):
         else:
             self._end_case()
             self.rules = _HEADER
-        self._text = Clip()
+        self._text = ClippedText()
 
     def _end_case(self) -> None:
         text = str(self._text).partition("\n" + "=" * _WIDTH)[0]
@@ -78,7 +78,7 @@ class Catch2Reader(Reader):
             self._failures.setdefault(self._case, []).append(self.budget.failure(failed, Kind.CRASH if fatal else None))
         elif any(mark[1] != "warning" for mark in marks) and len(self._others) < 500_000:
             self._others[self._case] = self._others.get(self._case, False) or marks[-1][1] == "SKIPPED"
-        self._text = Clip()
+        self._text = ClippedText()
 
     def on_closing(self, line: Line) -> None:
         pairs = re.findall(r"(\d{1,9}) ([a-z ]*[a-z])", line["counts"] or "")

@@ -5,8 +5,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from collectors.records import Flaw, Kind, Outcome
-from collectors.runners.core.reader import GATE, STEP_END, Clip, Context, Line, Reader, Rules, Stream
-from collectors.runners.core.session import Relation, Run
+from collectors.runners.core.reader import (
+    GATE,
+    STEP_END,
+    ClippedText,
+    Line,
+    LineRules,
+    OutputStream,
+    Reader,
+    ReaderContext,
+)
+from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.junit.names import join_name
 
 _VERDICT = (
@@ -14,7 +23,7 @@ _VERDICT = (
     r"(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
-_RULES = Rules(
+_RULES = LineRules(
     project=r"Test project ",
     start=r" +Start +\d+: ",
     verdict=_VERDICT,
@@ -23,14 +32,14 @@ _RULES = Rules(
     foreign=f"{STEP_END}|{GATE}",
 )
 _NUMBERED = re.compile(r"\n(\d{1,9}):(?: |$)(.*)", re.M)  # with -V
-_MOST_AT_ONCE = 1000
+_MAX_AT_ONCE = 1000
 
 
 @dataclass(slots=True)
 class _Output:
-    stream: Stream
-    runs: list[Run]
-    text: Clip
+    stream: OutputStream
+    runs: list[RunnerSession]
+    text: ClippedText
 
     def add(self, text: str) -> None:
         self.text.add(text)
@@ -42,7 +51,7 @@ class CtestReader(Reader):
     rules = _RULES
     has_epilogue = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self._fresh = True
         self._outputs: dict[str, _Output] = {}
@@ -64,13 +73,13 @@ class CtestReader(Reader):
         for number, line in zip(parts[1::3], parts[2::3], strict=True):
             lines[number].append(line)
         for number, own in lines.items():
-            if number in self._outputs or len(self._outputs) < _MOST_AT_ONCE:
+            if number in self._outputs or len(self._outputs) < _MAX_AT_ONCE:
                 self._output(number).add("\n" + "\n".join(own))
 
     def _output(self, number: str) -> _Output:
         if number not in self._outputs:
-            runs: list[Run] = []
-            self._outputs[number] = _Output(self.context.nested(runs.append), runs, Clip())
+            runs: list[RunnerSession] = []
+            self._outputs[number] = _Output(self.context.nested(runs.append), runs, ClippedText())
         return self._outputs[number]
 
     def on_project(self, line: Line) -> None:
@@ -81,7 +90,7 @@ class CtestReader(Reader):
     def on_start(self, line: Line) -> None:
         self._end_test()
         number, _, test = line[0].split("Start", 1)[1].strip().partition(": ")
-        if len(self._started) < _MOST_AT_ONCE:
+        if len(self._started) < _MAX_AT_ONCE:
             self._started[number] = test
 
     def on_verdict(self, line: Line) -> None:
@@ -99,7 +108,7 @@ class CtestReader(Reader):
             return
         number, said = line["number"], line["said"]
         output = self._outputs.pop(number, None) or self._outputs.pop("", None)
-        own = Run(self.name, self.budget)
+        own = RunnerSession(self.name, self.budget)
         if output:
             output.stream.close(f"\n{said}")
         runs = [run for run in output.runs if run.has_tests or run.problems] if output else []
@@ -118,13 +127,13 @@ class CtestReader(Reader):
             (own.passed if said == "Passed" else own.skipped).add(self._unshown.get(number) or [test])
         self._emit([*runs, own], number, failed)
 
-    def _fail_program(self, run: Run, verdict: Line, output: str) -> None:
+    def _fail_program(self, run: RunnerSession, verdict: Line, output: str) -> None:
         said = verdict["said"]
         kind = Kind.TIMEOUT if "Timeout" in said else Kind.CRASH if "Exception" in said else None
         text = f"{output}\n{said.replace('***', ' ').strip()}"
         run.fail(_name_of(verdict["test"]), self.budget.failure(text, kind), float(verdict["seconds"]))
 
-    def _emit(self, runs: list[Run], number: str, failed: bool) -> None:
+    def _emit(self, runs: list[RunnerSession], number: str, failed: bool) -> None:
         """A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail."""
         again = self._failed.get(number)
         for run in runs:

@@ -5,7 +5,7 @@ from itertools import compress
 
 from collectors.records import Flaw
 from collectors.runners.core.crashes import sudden_failure
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation
 
 _PLAIN_PASS = re.compile(
@@ -15,19 +15,19 @@ _PLAIN_PASS = re.compile(
 _TAG = re.compile(r"\[(?: (RUN)      |       (OK) |  (FAILED)  |  (SKIPPED) )\] (.*)")
 _TIME = re.compile(r" \((\d{1,12}) ms\) *$")
 _FAILURE = re.compile(r"(?:: Failure|\): error ?:|unknown file: error:)(?=[\n ]|$)")
-_RUNNING = Rules(
+_RUNNING = LineRules(
     r"=R#\[FPTf",
     start=r"\[==========\] Running (?P<planned>\d{1,9}) tests? from",
     ran=r"\[==========\] (?P<total>\d{1,9}) tests? from .* ran\.(?: \((?P<ms>\d{1,12}) ms)?",
     foreign=f"{STEP_END}|{GATE}|{BANNERS}",
 )
-_SUMMARY = Rules(
+_SUMMARY = LineRules(
     counted=r"\[  (?P<word>PASSED|FAILED|SKIPPED) +\] (?P<count>\d{1,9}) tests?[.,]",
     listed=r"\[  (?P<listed_word>FAILED|SKIPPED) +\] (?P<test>.+)",
     last=r" *\d+ FAILED TEST",
     foreign=rf"{STEP_END}|{GATE}|{BANNERS}|Repeating all tests|Note: Google Test|\[ RUN |Running main",
 )
-_QUIET_SUMMARY = Rules(
+_QUIET_SUMMARY = LineRules(
     counted=r"\[  (?P<word>PASSED|FAILED|SKIPPED) +\] (?P<count>\d{1,9}) tests?[.,]",
     listed=r"\[  (?P<listed_word>FAILED|SKIPPED) +\] (?P<test>.+)",
     foreign=r"(?=.)",
@@ -43,13 +43,13 @@ def name_of(printed: str) -> str:
 class GtestReader(Reader):
     name = "gtest"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _RUNNING
         self._planned: int | None = None
         self._fresh = True
         self._test: str | None = None
-        self._output = Clip()
+        self._output = ClippedText()
         self._counts: dict[str, int] = {}
         self._ran: int | None = None
         self._failed_between_tests = False  # and no line of the summary has accounted for it yet
@@ -80,7 +80,7 @@ class GtestReader(Reader):
             if tag[1]:
                 self._look_between_tests()
                 # If the last test's verdict was garbled, the closing list will say whether it failed.
-                self._test, self._output = test, Clip()
+                self._test, self._output = test, ClippedText()
             elif self._test is None or test == self._test or (tag[2] and test.startswith(self._test)):
                 self._end_test(self._test or test, tag)
         self._output.add(text[position:])
@@ -96,7 +96,7 @@ class GtestReader(Reader):
             self.run.fail(test, self.budget.failure(self._failure_text()), int(time[1]) / 1000 if time else None)
         elif tag[2] or (tag[4] and self._test):
             (self.run.passed if tag[2] else self.run.skipped).add([test])
-        self._test, self._output = None, Clip()
+        self._test, self._output = None, ClippedText()
 
     def _failure_text(self) -> str:
         """What the test logged before its first failed assertion is no part of the failure."""
@@ -108,7 +108,7 @@ class GtestReader(Reader):
         if not self._fresh:
             self.on_foreign(line)
             return
-        self._fresh, self._planned, self._output = False, int(line["planned"]), Clip()
+        self._fresh, self._planned, self._output = False, int(line["planned"]), ClippedText()
 
     def on_ran(self, line: Line) -> None:
         self._look_between_tests()

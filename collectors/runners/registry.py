@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class KnownRunner:
     module: str
     reader: str
     openings: tuple[str, ...]
@@ -27,7 +27,7 @@ UNITTEST_HEADING = r"(?= ?(?:\[[\d.]+s\])?: .++\n(?:.++\n)?-{70}\nTraceback )"  
 BAZEL_STATUS = r"PASSED|FAILED TO BUILD|FAILED|FLAKY|TIMEOUT|NO STATUS|INCOMPLETE|SKIPPED"
 
 RUNNERS = (
-    Runner(
+    KnownRunner(
         "pytest.reader",
         "PytestReader",
         (
@@ -40,7 +40,7 @@ RUNNERS = (
             rf"\[gw\d+\] (?:{METER} )?[A-Z]{{5}}",
         ),
     ),
-    Runner(
+    KnownRunner(
         "unittest",
         "UnittestReader",
         (
@@ -57,12 +57,12 @@ RUNNERS = (
             r"[.EFsxu][.EFsxu]*Fatal Python error: ",
         ),
     ),
-    Runner(
+    KnownRunner(
         "gtest",
         "GtestReader",
         (r"\[(?:==========\] (?:Running )?\d+ tests? from| RUN      \] |  FAILED  \] [^\s.]++\.\S.* ms\)$)",),
     ),
-    Runner(
+    KnownRunner(
         "catch2",
         "Catch2Reader",
         (
@@ -72,7 +72,7 @@ RUNNERS = (
             r"--{78,}+\n(?:.++\n){1,12}?-{79,}+\n.++\n\.{79,}+$",
         ),
     ),
-    Runner(
+    KnownRunner(
         "surefire",
         "SurefireReader",
         (
@@ -84,13 +84,13 @@ RUNNERS = (
             rf"\[{MAVEN_TIME}{MAVEN_LEVEL}{_MAVEN}",
         ),
     ),
-    Runner("acl", "AclReader", (r"Running \[\d+\] '", r"Executed \d+ test\(s\) \(")),
-    Runner(
+    KnownRunner("acl", "AclReader", (r"Running \[\d+\] '", r"Executed \d+ test\(s\) \(")),
+    KnownRunner(
         "ctest",
         "CtestReader",
         (r"Test project \S", r"  *+(?:Start +\d+: \S|\d++/\d++ ++Test +#\d+: )", r"[0-9]\d*+/\d++ ++Test +#\d+: "),
     ),
-    Runner(
+    KnownRunner(
         "bazel",
         "BazelReader",
         (

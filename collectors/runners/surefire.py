@@ -5,8 +5,8 @@ from collections import Counter
 
 from collectors.records import Kind, Outcome
 from collectors.runners.core.crashes import stated_cause
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.core.session import MOST_FAILURES
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.session import MAX_FAILURES
 from collectors.runners.junit.names import join_name
 from collectors.runners.registry import LOST_FORK, MAVEN_LEVEL, MAVEN_TIME
 
@@ -14,7 +14,7 @@ _MARK = rf"(?:\[?{MAVEN_TIME})?{MAVEN_LEVEL}"
 _LEVEL = rf"(?:{_MARK}|Error:  |Warning:  )?"  # the last two are from the web page of Actions
 _COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
 _CLASS = r"[\w$]++(?:\.[\w$]++)*+"
-_RUNNING = Rules(
+_RUNNING = LineRules(
     banner=rf"{_LEVEL} T E S T S$",
     running=rf"{_LEVEL}Running (?P<started>{_CLASS}) *$",
     tally=rf"{_LEVEL}{_COUNTS}(?:, Flakes: \d+)?, Time elapsed: (?:.{{1,60}}? -?- in (?P<owner>.+))?",
@@ -24,7 +24,7 @@ _RUNNING = Rules(
     fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
     foreign=f"{STEP_END}|{GATE}|{BANNERS}",
 )
-_AFTERMATH = Rules(
+_AFTERMATH = LineRules(
     fork=rf"\[ERROR\] .{{0,600}}?{LOST_FORK}",
     crashed=rf"{_LEVEL}Crashed tests:(?:\n{_LEVEL}(?P<lost>{_CLASS}) *$)?",
     foreign=rf"{STEP_END}|{GATE}|{BANNERS}|{_LEVEL} T E S T S$",
@@ -65,14 +65,14 @@ class SurefireReader(Reader):
     name = "surefire"
     has_epilogue = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _RUNNING
         self._fresh = True
         self._owner = ""
         self._unfinished: dict[str, None] = {}
-        self._failing: tuple[str, float | None, Clip] | None = None
-        self._results: Clip | None = None
+        self._failing: tuple[str, float | None, ClippedText] | None = None
+        self._results: ClippedText | None = None
         self._tallies: Counter[str] = Counter()
         self._total: Counter[str] | None = None
         self._lost: str | None = None
@@ -106,7 +106,7 @@ class SurefireReader(Reader):
         test = name_of(line["name"].strip(), self._owner)
         if "<<<" in line["mark"]:
             seconds = re.fullmatch(r"\d+(?:\.\d+)?", line["seconds"])
-            self._failing = (test, float(seconds[0]) if seconds else None, Clip())
+            self._failing = (test, float(seconds[0]) if seconds else None, ClippedText())
 
     def _end_failure(self) -> None:
         self._fresh = False
@@ -119,7 +119,7 @@ class SurefireReader(Reader):
 
     def on_results(self, line: Line) -> None:
         self._end_failure()
-        self._results = Clip(1_000_000, 1_000_000)
+        self._results = ClippedText(1_000_000, 1_000_000)
 
     def on_total(self, line: Line) -> None:
         self._end_failure()
@@ -176,7 +176,7 @@ class SurefireReader(Reader):
                 whole = name_of(line.strip()[:2000], "")
                 named = name_of(re.sub(r">[\w$]+", "", entry[1] or entry[2]), "")
                 test = known.get(whole) or known.get(_short(whole)) or known.get(named) or known.get(_short(named))
-                if test is None and not has_reports and len(self.run.failed) < min(counted, MOST_FAILURES):
+                if test is None and not has_reports and len(self.run.failed) < min(counted, MAX_FAILURES):
                     test = known[named] = named
                     self.run.fail(test, self.budget.failure(re.sub(r"^\S*[ »]*", "", line[entry.end() :])))
 

@@ -8,8 +8,8 @@ from itertools import compress
 
 from collectors.records import Failure, Flaw, Outcome
 from collectors.runners.core.crashes import stack_dumps, sudden_failure
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.core.session import MOST_FAILURES
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.session import MAX_FAILURES
 from collectors.runners.junit.names import join_name
 from collectors.runners.pytest.names import running_test
 from collectors.runners.registry import UNITTEST_HEADING
@@ -23,7 +23,7 @@ _RAN = r"Ran (?P<ran>\d{1,9}) tests? in (?P<seconds>\d{1,9}\.\d+)s"
 _ABSL = "Running tests under Python "
 _FOREIGN = f"{STEP_END}|{GATE}|{BANNERS}"
 
-_PROGRESS = Rules(
+_PROGRESS = LineRules(
     r"=R#\[EFPTf",
     banner=_ABSL,
     heading=_LONE_HEADING,
@@ -31,9 +31,9 @@ _PROGRESS = Rules(
     count=_RAN,
     foreign=rf"{_FOREIGN}|=+ (?:FAILURES|ERRORS|short test summary info) =",
 )
-_AFTER_RULE = Rules(heading=_HEADING, rule=r"={70}$", count=_RAN, stray=r"\S")
-_SECTIONS = Rules(heading=_LONE_HEADING, rule=r"={70}$", count=_RAN, foreign=_FOREIGN)
-_CLOSING = Rules(
+_AFTER_RULE = LineRules(heading=_HEADING, rule=r"={70}$", count=_RAN, stray=r"\S")
+_SECTIONS = LineRules(heading=_LONE_HEADING, rule=r"={70}$", count=_RAN, foreign=_FOREIGN)
+_CLOSING = LineRules(
     verdict=r"(?:OK|FAILED|NO TESTS RAN)(?: \((?P<counts>[\w =,]+)\)| *+$)", foreign=rf"{_FOREIGN}|={{70}}$|Ran \d"
 )
 
@@ -75,7 +75,7 @@ def _prefix(owner: str) -> str:
 @dataclass(slots=True)
 class _Test:
     name: str
-    output: Clip
+    output: ClippedText
     said: str | None = None
     described: bool = True  # its line has got as far as the dots
 
@@ -83,16 +83,16 @@ class _Test:
 class UnittestReader(Reader):
     name = "unittest"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _PROGRESS
         self._fresh = True
         self._test: _Test | None = None
-        self._loose = Clip()  # output while no test is known to be running
+        self._loose = ClippedText()  # output while no test is known to be running
         self._shown_failed: dict[str, None] = {}
         self._retried: dict[str, list[Failure]] = {}
         self._failures: dict[str, list[Failure]] = {}
-        self._section: tuple[str, str, Clip] | None = None
+        self._section: tuple[str, str, ClippedText] | None = None
         self._sections: Counter[str] = Counter()
         self._before_rule = _PROGRESS
         self._ran: int | None = None
@@ -128,12 +128,12 @@ class UnittestReader(Reader):
             name = _joined(described[1], described[2])
             if not (test and test.name == name and line.startswith("  ") and described.end() < len(head)):
                 self._settle()
-                self._test = test = _Test(name, Clip(), described=bool(dots))
+                self._test = test = _Test(name, ClippedText(), described=bool(dots))
         elif dots and test and not test.described:
             test.described = True  # the docstring's line
         elif dots and (_DOTTED.match(head) or _VERDICT.match(rest)) and not (test and test.said is None):
             self._settle()
-            self._test = test = _Test(name_of(head), Clip())
+            self._test = test = _Test(name_of(head), ClippedText())
         if test is None:
             self._loose.add("\n" + line)
             return
@@ -155,7 +155,7 @@ class UnittestReader(Reader):
         elif test.said in ("ok", "OK") or (test.said == "unexpected success" and test.name in self._retried):
             self.run.passed.add([test.name])
         elif test.said in ("FAIL", "ERROR", "FAILED", "unexpected success"):
-            if len(self._shown_failed) < MOST_FAILURES:
+            if len(self._shown_failed) < MAX_FAILURES:
                 self._shown_failed[test.name] = None
         elif test.said:
             self.run.skipped.add([test.name])
@@ -169,7 +169,7 @@ class UnittestReader(Reader):
     def _read_tag(self, tag: re.Match[str]) -> None:
         if tag[1] == "RUN":
             self._settle()
-            self._test = _Test(name_of(tag[2].rstrip()), Clip())
+            self._test = _Test(name_of(tag[2].rstrip()), ClippedText())
         elif self._test and self._test.said is None:
             self._test.said = tag[1]
 
@@ -187,7 +187,7 @@ class UnittestReader(Reader):
     def on_heading(self, line: Line) -> None:
         self._settle()
         self._end_section()
-        self._section, self.rules = (line["word"], line["what"].rstrip(), Clip()), _SECTIONS
+        self._section, self.rules = (line["word"], line["what"].rstrip(), ClippedText()), _SECTIONS
         if line["word"] == "UNEXPECTED SUCCESS":  # several share one rule
             self._before_rule, self.rules = _SECTIONS, _AFTER_RULE
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
-from collectors.signatures.diagnosis import Code, Diagnosis, absolute_limit, diagnose, is_unexpected_pass
+from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, absolute_limit, diagnose, is_unexpected_pass
 from collectors.signatures.dispatch import STACK_SEPARATOR, signature_of, together
 from collectors.signatures.error_sizes import error_size, shows_its_worst_error
 from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
@@ -26,8 +26,8 @@ __all__ = [
     "HEADROOM",
     "MAX_TEXT",
     "STACK_SEPARATOR",
-    "Code",
     "Diagnosis",
+    "DiagnosisCode",
     "a_suspected_bug",
     "absolute_limit",
     "as_a_jump",

@@ -16,7 +16,7 @@ FAR = 10  # times the noise
 FAR_PAST = 100  # times the limit
 
 
-class Code(StrEnum):
+class DiagnosisCode(StrEnum):
     NEAR_ZERO = "near_zero"
     ROUNDING = "rounding"
     TOO_LARGE = "too_large"
@@ -34,33 +34,33 @@ class Code(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    code: Code
+    code: DiagnosisCode
     text: str  # ends with the next step
 
 
 _MEASURE = "Run `flakewarden fix` on the test to measure the error over many runs."
 _BY_KIND = {
     Kind.NAN: Diagnosis(
-        Code.NOT_FINITE,
+        DiagnosisCode.NOT_FINITE,
         "A NaN or an infinity is on one side only, and no tolerance covers that. "
         "Look for an overflow, a division by zero, an input outside the domain or uninitialised memory.",
     ),
     Kind.TIMEOUT: Diagnosis(
-        Code.TIMEOUT,
+        DiagnosisCode.TIMEOUT,
         "The test ran out of time, and the log cannot tell a hang from a slow machine. "
         "Compare the limit with its usual duration.",
     ),
     Kind.CRASH: Diagnosis(
-        Code.CRASH,
+        DiagnosisCode.CRASH,
         "The process or the device crashed while this test ran; an earlier test may have done the damage. "
         "Run it alone, under a sanitizer if you can.",
     ),
     Kind.RESOURCE: Diagnosis(
-        Code.RESOURCE,
+        DiagnosisCode.RESOURCE,
         "The machine ran out of memory, disk space, ports or the like. Check for a leak, and what else runs there.",
     ),
     Kind.NETWORK: Diagnosis(
-        Code.NETWORK, "A network request failed. Cache what the test downloads, or retry the request."
+        DiagnosisCode.NETWORK, "A network request failed. Cache what the test downloads, or retry the request."
     ),
 }
 
@@ -74,10 +74,12 @@ def diagnose(signature: Signature) -> Diagnosis | None:
     """None for a failure that has nothing to add to its own message."""
     if times := _detail(signature, "times_usual"):
         what = f"The error was {times:,.0f} times the usual one, far apart from those of the trial's other runs."
-        return Diagnosis(Code.TOO_LARGE, f"{what} Repeat that run and look for a bug; do not loosen the tolerance.")
+        return Diagnosis(
+            DiagnosisCode.TOO_LARGE, f"{what} Repeat that run and look for a bug; do not loosen the tolerance."
+        )
     if is_unexpected_pass(signature):
         what = "The test is marked as an expected failure, and it passes, which a strict mark counts as a failure."
-        return Diagnosis(Code.UNEXPECTED_PASS, f"{what} Remove the mark, or narrow its condition.")
+        return Diagnosis(DiagnosisCode.UNEXPECTED_PASS, f"{what} Remove the mark, or narrow its condition.")
     if signature.kind is Kind.SHAPE:
         return _wrong_shape(signature)
     if signature.kind is Kind.GRADIENT:
@@ -177,7 +179,7 @@ def _near_zero(signature: Signature, error: _Error) -> Diagnosis:
     what = f"{start}, and the failing values are near zero"
     why = f"a relative tolerance allows them almost no error. The largest seen, {error.absolute:.3g}, is small"
     beside = f"beside values of {error.scale:.3g}" if error.scale else "if values are usually about 1 here"
-    return Diagnosis(Code.NEAR_ZERO, f"{what}: {why} {beside}. {_MEASURE}")
+    return Diagnosis(DiagnosisCode.NEAR_ZERO, f"{what}: {why} {beside}. {_MEASURE}")
 
 
 def _tolerance(signature: Signature) -> Diagnosis:
@@ -196,7 +198,7 @@ def _tolerance(signature: Signature) -> Diagnosis:
         return _near_zero(signature, error)
     if is_just_past:
         what = f"The error, {size}, is at most {max(times or 1, 1):.2g} times the limit"
-        return Diagnosis(Code.ROUNDING, f"{what}: it looks like rounding noise just past it. {_MEASURE}")
+        return Diagnosis(DiagnosisCode.ROUNDING, f"{what}: it looks like rounding noise just past it. {_MEASURE}")
     if error.relative is not None and error.relative <= LAST_DIGITS and (signature.rtol or 0) < error.relative:
         return _last_digits(error.relative, _MEASURE)
     if error.share > FAR * error.noise and (times is None or times > JUST_PAST):
@@ -207,7 +209,9 @@ def _tolerance(signature: Signature) -> Diagnosis:
 
 def _bound(signature: Signature) -> Diagnosis:
     what = f"The value, {signature.value:g}, is on the wrong side of its limit, {signature.limit:g}."
-    return Diagnosis(Code.UNCLEAR, f"{what} Run `flakewarden stress` on the test to see how often that happens.")
+    return Diagnosis(
+        DiagnosisCode.UNCLEAR, f"{what} Run `flakewarden stress` on the test to see how often that happens."
+    )
 
 
 def _exact(signature: Signature) -> Diagnosis | None:
@@ -221,24 +225,28 @@ def _exact(signature: Signature) -> Diagnosis | None:
 
 def _last_digits(relative: float, step: str) -> Diagnosis:
     what = f"The values differ only in their last digits (by {relative:.2g} of their size)"
-    return Diagnosis(Code.ROUNDING, f"{what}: it looks like rounding noise. {step}")
+    return Diagnosis(DiagnosisCode.ROUNDING, f"{what}: it looks like rounding noise. {step}")
 
 
 def _too_large(error: _Error) -> Diagnosis:
     flipped = error.relative is not None and math.isclose(error.relative, 2, rel_tol=0.01)
     hint = " A relative difference of 2 is what a flipped sign gives." if flipped else ""
     what = f"The error, {error.absolute:.3g}, is far too large for rounding.{hint}"
-    return Diagnosis(Code.TOO_LARGE, f"{what} Look for a bug, a race or a discontinuity; do not loosen the tolerance.")
+    return Diagnosis(
+        DiagnosisCode.TOO_LARGE, f"{what} Look for a bug, a race or a discontinuity; do not loosen the tolerance."
+    )
 
 
 def _unclear(why: str) -> Diagnosis:
-    return Diagnosis(Code.UNCLEAR, f"{why} {_MEASURE}")
+    return Diagnosis(DiagnosisCode.UNCLEAR, f"{why} {_MEASURE}")
 
 
 def _wrong_shape(signature: Signature) -> Diagnosis:
     other = signature.details.get("desired_shape")
     shapes = f": {signature.shape} against {other}" if signature.shape and other else ""
-    return Diagnosis(Code.WRONG_SHAPE, f"The shapes differ{shapes}. No tolerance covers that: look for the bug.")
+    return Diagnosis(
+        DiagnosisCode.WRONG_SHAPE, f"The shapes differ{shapes}. No tolerance covers that: look for the bug."
+    )
 
 
 def _gradient(signature: Signature) -> Diagnosis:
@@ -249,12 +257,14 @@ def _gradient(signature: Signature) -> Diagnosis:
     if flipped > 1 or (differing > 2 and differing >= 0.1 * compared):
         signs = f", {flipped:.0f} of them in sign" if flipped else ""
         what = f"The gradients differ at {differing:.0f} of {compared:.0f} positions{signs}: probably a wrong gradient."
-        return Diagnosis(Code.WRONG_GRADIENT, f"{what} Check the backward formula; do not loosen the tolerance.")
+        return Diagnosis(
+            DiagnosisCode.WRONG_GRADIENT, f"{what} Check the backward formula; do not loosen the tolerance."
+        )
     if differing == 1 and compared > 2 and signature.details.get("counted_all"):
         what = f"The gradients differ at one position of {compared:.0f}: an input probably fell near a singularity."
-        return Diagnosis(Code.SINGULARITY, f"{what} Narrow the input range; do not loosen the tolerance.")
+        return Diagnosis(DiagnosisCode.SINGULARITY, f"{what} Narrow the input range; do not loosen the tolerance.")
     return Diagnosis(
-        Code.UNCLEAR,
+        DiagnosisCode.UNCLEAR,
         "The log cannot tell a singularity (one differing position) from a wrong gradient (many, or flipped signs). "
         "Run `flakewarden stress` on the test for a seed that reproduces it; do not loosen the tolerance.",
     )

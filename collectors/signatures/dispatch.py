@@ -11,7 +11,7 @@ from collectors.masking.text import MASK, mask, mask_broadly
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.error_sizes import error_size
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import bounds
 from collectors.signatures.fingerprints import fingerprint, with_other_failures
 from collectors.signatures.former_fingerprints import with_former_fingerprint
@@ -67,7 +67,7 @@ def _module(name: str) -> ModuleType:
     return import_module(f"collectors.signatures.families.{name}")
 
 
-def _read(name: str, raised: Raised) -> Signature | None:
+def _read(name: str, raised: RaisedError) -> Signature | None:
     signature: Signature | None = _module(name).read(raised)
     return signature
 
@@ -94,11 +94,11 @@ def _with_handled(signature: Signature, text: str) -> Signature:
     return signature
 
 
-def _unknown(raised: Raised) -> Signature:
+def _unknown(raised: RaisedError) -> Signature:
     return _read("infrastructure", raised) or Signature()
 
 
-def _of_exception(raised: Raised) -> Signature:
+def _of_exception(raised: RaisedError) -> Signature:
     if raised.short_exception.endswith("ExceptionGroup") and "(1 sub-exception)" not in raised.message[:300]:
         return _placed(Signature(details={"other_failures": 1}), raised)
     if quoted := read_quoted(raised.message):
@@ -107,7 +107,7 @@ def _of_exception(raised: Raised) -> Signature:
     return _placed(signature, raised) if signature else _by_cause(raised)
 
 
-def _by_cause(raised: Raised) -> Signature:
+def _by_cause(raised: RaisedError) -> Signature:
     cause, root = raised.cause, None
     # Only a plain wrapper, such as PyTorch's around a failing sample, is the same failure as a comparison under it.
     is_wrapper = raised.short_exception in ("Exception", "AssertionError")
@@ -126,11 +126,11 @@ def _by_cause(raised: Raised) -> Signature:
     return _placed(signature, raised)
 
 
-def _in_place_of(outer: Raised, inner: Raised) -> Raised:
+def _in_place_of(outer: RaisedError, inner: RaisedError) -> RaisedError:
     return inner if own_frame(inner.frames) else replace(inner, frames=outer.frames)
 
 
-def _recognised(raised: Raised) -> Signature | None:
+def _recognised(raised: RaisedError) -> Signature | None:
     message = raised.message
     quotes_text = r"""(?:assert (?:not )?)?b?["'][^\n]*(?: in | does not match | [!=]= )|Regex pattern|DID NOT """
     if raised.short_exception in ("AssertionError", "Failed") and match(quotes_text, message):
@@ -143,7 +143,7 @@ def _recognised(raised: Raised) -> Signature | None:
     return None if is_rewritten else _read("infrastructure", raised)
 
 
-def _placed(signature: Signature, raised: Raised) -> Signature:
+def _placed(signature: Signature, raised: RaisedError) -> Signature:
     """Adds the exception, the message and the place, and masks all the text that is kept."""
     placed = _placed_and_masked(signature, raised, mask)
     if MASK not in f"{placed.message} {placed.file} {placed.details}":
@@ -152,7 +152,7 @@ def _placed(signature: Signature, raised: Raised) -> Signature:
     return placed if former == fingerprint(placed) else with_former_fingerprint(placed, former)
 
 
-def _placed_and_masked(signature: Signature, raised: Raised, masked: Callable[[str], str]) -> Signature:
+def _placed_and_masked(signature: Signature, raised: RaisedError, masked: Callable[[str], str]) -> Signature:
     frame = own_frame(raised.frames)
     details = {**signature.details, **({"source": frame.source} if frame and frame.source else {})}
     details = {name: _line(value, masked) if isinstance(value, str) else value for name, value in details.items()}

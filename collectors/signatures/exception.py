@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class TracebackFrame:
     file: str
     line: int | None = None
     function: str | None = None
@@ -12,13 +12,13 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
-class Raised:
+class RaisedError:
     """Holds no source lines or locals in `message`, so nothing in those can pass for an assertion's words."""
 
     message: str
     exception: str | None = None
-    frames: tuple[Frame, ...] = ()  # outermost first
-    cause: "Raised | None" = None  # `raise ... from cause`
+    frames: tuple[TracebackFrame, ...] = ()  # outermost first
+    cause: "RaisedError | None" = None  # `raise ... from cause`
 
     @property
     def short_exception(self) -> str:

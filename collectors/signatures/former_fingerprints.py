@@ -8,13 +8,13 @@ from dataclasses import replace
 from collectors.masking.text import slow_digest
 from collectors.records import Signature
 
-MOST_FORMER = 100  # in one process, so that a log with thousands of secrets is still read quickly
+MAX_FORMER = 100  # in one process, so that a log with thousands of secrets is still read quickly
 _DETAIL = "former_fingerprint"
 _hashed: set[str] = set()
 
 
 def with_former_fingerprint(signature: Signature, former: str | None) -> Signature:
-    if former is None or (former not in _hashed and len(_hashed) >= MOST_FORMER):
+    if former is None or (former not in _hashed and len(_hashed) >= MAX_FORMER):
         return signature
     _hashed.add(former)
     return replace(signature, details={**signature.details, _DETAIL: _sealed(former)})

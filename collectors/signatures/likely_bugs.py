@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from collectors.records import Signature
-from collectors.signatures.diagnosis import Code, Diagnosis, diagnose, is_far_past_its_limit
+from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose, is_far_past_its_limit
 from collectors.signatures.error_sizes import error_size
 from collectors.signatures.fingerprints import fingerprint
 from collectors.signatures.values import with_details
 
 HEADROOM = 10  # rounding noise varies a few times from run to run; a bug is far larger
-_BUGS = {Code.NOT_FINITE, Code.WRONG_SHAPE, Code.TOO_LARGE, Code.WRONG_GRADIENT}
+_BUGS = {DiagnosisCode.NOT_FINITE, DiagnosisCode.WRONG_SHAPE, DiagnosisCode.TOO_LARGE, DiagnosisCode.WRONG_GRADIENT}
 
 
 def as_a_jump(signature: Signature, times_usual: float) -> Signature:
@@ -72,4 +72,6 @@ def diagnose_together(alike: Sequence[Signature]) -> Diagnosis | None:
     what = (
         f"One failure had an error of {error_size(suspected[-1]):.2g}, where others had as little as {min(sizes):.2g}."
     )
-    return Diagnosis(Code.TOO_LARGE, f"{what} Rounding does not vary so much. Run `flakewarden fix` to measure it.")
+    return Diagnosis(
+        DiagnosisCode.TOO_LARGE, f"{what} Rounding does not vary so much. Run `flakewarden fix` to measure it."
+    )

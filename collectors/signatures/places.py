@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from collectors.signatures.exception import Frame
+from collectors.signatures.exception import TracebackFrame
 from collectors.signatures.patterns import compiled, search
 
 _INSTALLED = r"(?i)(?:^|/)(?:(?:site|dist)-packages|lib(?:64)?/(?:python|pypy)[\d.]*|python[\d./]*(?:x64/)?lib)/|^<"
@@ -24,19 +24,19 @@ def tidy_path(path: str) -> str:
     return compiled(_CHECKOUT).sub("", path.strip().replace("\\", "/"), count=1)
 
 
-def project_frames(frames: Sequence[Frame]) -> list[Frame]:
+def project_frames(frames: Sequence[TracebackFrame]) -> list[TracebackFrame]:
     """The frames in the project's code. Tests that are installed with their package count as that."""
     outside_helpers = [frame for frame in frames if not search(_ASSERTION_LIBRARY, frame.file)]
     return [frame for frame in outside_helpers if not search(_INSTALLED, frame.file) or search(_TEST_FILE, frame.file)]
 
 
-def own_frame(frames: Sequence[Frame]) -> Frame | None:
+def own_frame(frames: Sequence[TracebackFrame]) -> TracebackFrame | None:
     """The innermost of the project's frames that is not a shared assertion's."""
     own = project_frames(frames)
     sites = [frame for frame in own if not _is_shared_assertion(frame)] or own
     return sites[-1] if sites else None
 
 
-def _is_shared_assertion(frame: Frame) -> bool:
+def _is_shared_assertion(frame: TracebackFrame) -> bool:
     """A project's own `assert_close` fails for every caller at the same line, so the caller is the place."""
     return bool(search(r"(?:^|_)assert", frame.function or "")) and not search(_TEST_FILE, frame.file)

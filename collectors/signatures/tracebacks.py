@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import replace
 
-from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.patterns import compiled, match, search, text_of
 from collectors.signatures.places import tidy_path
 
@@ -23,7 +23,7 @@ _EXCEPTION_ENDING = (
 )
 
 
-def read_python(text: str) -> Raised:
+def read_python(text: str) -> RaisedError:
     """The exception that ended the test: the last of a chain. Text with no traceback is taken as a bare message."""
     pieces = compiled(_CHAIN).split(text) if "above exception" in text else [text]
     causes = 0
@@ -35,7 +35,7 @@ def read_python(text: str) -> Raised:
     return first
 
 
-def read_handled(text: str) -> list[Raised]:
+def read_handled(text: str) -> list[RaisedError]:
     """The exceptions of a chain during whose handling another was raised, with no `from`."""
     if "During handling" not in text:
         return []
@@ -44,7 +44,7 @@ def read_handled(text: str) -> list[Raised]:
     return [_read_one(piece) for piece, is_cause in links if not is_cause]
 
 
-def read_quoted(message: str) -> Raised | None:
+def read_quoted(message: str) -> RaisedError | None:
     """The exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
     if "(caused by)\n" in message:
         quoted = _named(message.rpartition("(caused by)\n")[2].strip())
@@ -55,7 +55,7 @@ def read_quoted(message: str) -> Raised | None:
     return quoted if quoted.exception else None
 
 
-def _read_one(text: str) -> Raised:
+def _read_one(text: str) -> RaisedError:
     if search(r"^E? *+\+ Exception Group Traceback", text):
         text = compiled(r"^E? *+[|+] ?").sub("", text)
     marked = search(_FIRST_ERROR_LINE, text)
@@ -71,7 +71,7 @@ def _opens_with_traceback(before: str) -> bool:
     return "Traceback (most recent call last)" in before or not before.strip()
 
 
-def _read_pytest(before: list[str], rest: list[str]) -> Raised:
+def _read_pytest(before: list[str], rest: list[str]) -> RaisedError:
     end = next((index for index, line in enumerate(rest) if line.strip() and line[:2].strip() != "E"), len(rest))
     margin = len(rest[0]) - len(rest[0][1:].lstrip())
     message = "\n".join(line[margin:] if line[1:margin].isspace() else line[1:].lstrip() for line in rest[:end])
@@ -79,7 +79,7 @@ def _read_pytest(before: list[str], rest: list[str]) -> Raised:
     return replace(raised, frames=_pytest_frames([*before, *rest[end:]]))
 
 
-def _pytest_frames(lines: list[str]) -> tuple[Frame, ...]:
+def _pytest_frames(lines: list[str]) -> tuple[TracebackFrame, ...]:
     """The long style puts a frame's place after its source, and the short style before it."""
     frames = []
     function = source = None
@@ -96,13 +96,13 @@ def _pytest_frames(lines: list[str]) -> tuple[Frame, ...]:
             if found[3]:
                 following = lines[index + 1] if index + 1 < len(lines) else ""
                 function, source = found[3], following.strip() if following.startswith(" ") else None
-            frames.append(Frame(tidy_path(found[1]), int(found[2]), function, source))
+            frames.append(TracebackFrame(tidy_path(found[1]), int(found[2]), function, source))
             function = source = None
     return tuple(frames)
 
 
-def _read_native(lines: list[str]) -> Raised:
-    frames: list[Frame] = []
+def _read_native(lines: list[str]) -> RaisedError:
+    frames: list[TracebackFrame] = []
     stray: list[str] = []
     indent, pattern = 0, compiled(_NATIVE_FRAME)
     for index, line in enumerate(lines):
@@ -110,7 +110,7 @@ def _read_native(lines: list[str]) -> Raised:
         depth = len(line) - len(code)
         if found := pattern.match(line):
             indent = len(found[1])
-            frames.append(Frame(tidy_path(found[2]), int(found[3]), found[4]))
+            frames.append(TracebackFrame(tidy_path(found[2]), int(found[3]), found[4]))
         elif not code or code.startswith(("[Previous line", "...", "Traceback (most")):
             continue
         elif depth <= indent and (_named(code).exception or (depth < indent and not stray and match(_EXCEPTION, code))):
@@ -119,23 +119,23 @@ def _read_native(lines: list[str]) -> Raised:
             stray.append(line)  # buffered output can land in the middle of a traceback
         elif frames[-1].source is None:
             frames[-1] = replace(frames[-1], source=code.rstrip())
-    return Raised("\n".join(stray), frames=tuple(frames))
+    return RaisedError("\n".join(stray), frames=tuple(frames))
 
 
-def _read_bare(text: str) -> Raised:
+def _read_bare(text: str) -> RaisedError:
     """A line of the short summary, one of `--tb=line`, or just the message."""
     if summary := match(r"(?:FAILED|ERROR) [^\n]{1,2000}? - ", text):
         return _named(text[summary.end() :])
     if (place := match(_PYTEST_PLACE, text)) and place[4]:
-        return replace(_named(text[place.start(4) :]), frames=(Frame(tidy_path(place[1]), int(place[2])),))
+        return replace(_named(text[place.start(4) :]), frames=(TracebackFrame(tidy_path(place[1]), int(place[2])),))
     return _named(text)
 
 
-def _named(text: str, sure: bool = False) -> Raised:
+def _named(text: str, sure: bool = False) -> RaisedError:
     """Splits `ValueError: words`. pytest leaves the name out before a rewritten `assert`."""
     if text.startswith("assert "):
-        return Raised(text, "AssertionError")
+        return RaisedError(text, "AssertionError")
     found = match(_EXCEPTION, text)
     if found and (sure or search(_EXCEPTION_ENDING, found[1]) or match(r"(?:[A-Z][a-z]++){2}", found[1])):
-        return Raised(text[found.end() :].strip(), found[1])
-    return Raised(text)
+        return RaisedError(text[found.end() :].strip(), found[1])
+    return RaisedError(text)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from collectors.errors import UserError
-from collectors.sources.http import Client, Gone, Unauthorized, expected_shape, origin
+from collectors.sources.http import Gone, HttpClient, Unauthorized, expected_shape, origin
 
 PUBLIC_API = "https://api.github.com"
 
@@ -45,7 +45,7 @@ class AppAccess(GitHubAccess):
         self._installation: dict[str, Any] | None = None
         self._expires = 0.0
         self._lock = threading.RLock()
-        self._client = Client(api_url, lambda: f"Bearer {self._signed_claim()}")
+        self._client = HttpClient(api_url, lambda: f"Bearer {self._signed_claim()}")
         self._client.advice = "Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this machine's clock."
 
     def token(self) -> str | None:

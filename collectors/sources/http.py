@@ -73,7 +73,7 @@ def expected_shape(what: str) -> Iterator[None]:
         raise ServiceError(f"{what}: the reply is not what this API should give ({error!r:.100})") from error
 
 
-class Client:
+class HttpClient:
     advice = ""  # what to do about a refusal
 
     def __init__(
@@ -224,7 +224,7 @@ class _Body(io.RawIOBase):
         return size
 
 
-class Scanner:
+class MatchCollector:
     """A tap that keeps the first matches of a short pattern, also those that straddle two blocks."""
 
     def __init__(self, pattern: re.Pattern[bytes], limit: int = 1000) -> None:

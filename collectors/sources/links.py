@@ -11,16 +11,16 @@ from urllib.parse import urlsplit
 from collectors.errors import UserError
 from collectors.platforms import without_shard
 from collectors.reading import read_report
-from collectors.records import Job, Report
+from collectors.records import Job, ParsedFile
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.runs import execution_of
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import PUBLIC_API, GitHubAccess, github_access, github_api_url
-from collectors.sources.http import Client, Gone, expected_shape, origin, shown
+from collectors.sources.http import Gone, HttpClient, expected_shape, origin, shown
 from collectors.sources.jenkins.api import JenkinsLink, jenkins_client, parse_jenkins_link
 from collectors.sources.jenkins.source import JenkinsSource
-from collectors.sources.selection import Selection
-from collectors.sources.source import Reading, Run
+from collectors.sources.selection import JobFilter
+from collectors.sources.source import CiRun, FetchedJob
 
 _ACTIONS = re.compile(
     r"""(?:(?:/api/v3)?/repos)?/(?P<repository>[\w.-]+/[\w.-]+)/(?:
@@ -42,16 +42,16 @@ class ActionsLink:
 
 def read_link(
     url: str, platform_of: Callable[[str], str] = without_shard, repository: str | None = None
-) -> list[tuple[Job, list[Report]]]:
+) -> list[tuple[Job, list[ParsedFile]]]:
     """The jobs that the link stands for, just as `collect` would store them."""
-    url, selection = url.strip(), Selection(platform_of, repository=repository)
+    url, selection = url.strip(), JobFilter(platform_of, repository=repository)
     if actions := parse_actions_link(url):
         readings = _read_actions(url, actions, selection)
     elif jenkins := parse_jenkins_link(url):
         readings = _read_jenkins(jenkins, selection)
     else:
         readings = _read_file(url)
-    jobs: dict[object, tuple[Job, list[Report]]] = {}
+    jobs: dict[object, tuple[Job, list[ParsedFile]]] = {}
     for reading in readings:
         if not reading.gap:
             jobs.setdefault(reading.job.key, (reading.job, []))[1].extend(reading.reports)
@@ -82,7 +82,7 @@ def access_for_link(url: str, repository: str) -> GitHubAccess:
     return GitHubAccess(f"{scheme}://{urlsplit(url).netloc.rpartition('@')[2]}/api/v3")
 
 
-def _read_actions(url: str, link: ActionsLink, selection: Selection) -> list[Reading]:
+def _read_actions(url: str, link: ActionsLink, selection: JobFilter) -> list[FetchedJob]:
     with closing(GitHubApi(access_for_link(url, link.repository), link.repository)) as api:
         if api.access.api_url != github_api_url():
             api.advice = f"Set GITHUB_API_URL={api.access.api_url} and a GITHUB_TOKEN for that server."
@@ -95,7 +95,7 @@ def _read_actions(url: str, link: ActionsLink, selection: Selection) -> list[Rea
             raise UserError(f"{error}. Check the link. If the repository is private: {api.advice}") from error
 
 
-def _read_run(source: ActionsSource, run: Run, link: ActionsLink) -> list[Reading]:
+def _read_run(source: ActionsSource, run: CiRun, link: ActionsLink) -> list[FetchedJob]:
     steps = source.steps(run)
     jobs = [step.job for step in steps if step.job and link.attempt in (None, step.job.attempt)]
     if link.job:
@@ -113,7 +113,7 @@ def _original(source: ActionsSource, job_id: int, jobs: Iterable[Job]) -> list[J
     return [job for job in jobs if started and (job.name, job.time) == (name, datetime.fromisoformat(started))]
 
 
-def _read_jenkins(link: JenkinsLink, selection: Selection) -> list[Reading]:
+def _read_jenkins(link: JenkinsLink, selection: JobFilter) -> list[FetchedJob]:
     if not link.build:
         raise UserError(
             f"that is a job and not one build. To read its builds: flakewarden collect --jenkins {link.job.url}"
@@ -129,8 +129,8 @@ def _read_jenkins(link: JenkinsLink, selection: Selection) -> list[Reading]:
         return source.read(run, link.node, link.axes)
 
 
-def _read_file(url: str) -> list[Reading]:
-    with closing(Client(url)) as client:
+def _read_file(url: str) -> list[FetchedJob]:
+    with closing(HttpClient(url)) as client:
         client.advice = "Give the link of an Actions run or job, of a Jenkins build, or of a plain log."
         report = client.download(url, partial(read_report, name=shown(url)))
-    return [Reading(Job(run=report.digest[:16], time=report.time or datetime.now(UTC), url=shown(url)), (report,))]
+    return [FetchedJob(Job(run=report.digest[:16], time=report.time or datetime.now(UTC), url=shown(url)), (report,))]

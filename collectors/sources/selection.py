@@ -11,7 +11,7 @@ MAX_MEGABYTES = 1024
 
 
 @dataclass(frozen=True)
-class Selection:
+class JobFilter:
     platform_of: Callable[[str], str] = without_shard
     workflows: Sequence[str] = ()
     jobs: Sequence[str] = ()

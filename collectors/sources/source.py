@@ -5,23 +5,23 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from collectors.records import Job, Report
-from collectors.sources.http import Client
+from collectors.records import Job, ParsedFile
+from collectors.sources.http import HttpClient
 
 
 @dataclass(frozen=True)
-class Reading:
+class FetchedJob:
     """A job with some of its files, or with the reason that it has none."""
 
     job: Job
-    reports: tuple[Report, ...] = ()
+    reports: tuple[ParsedFile, ...] = ()
     gap: str | None = None
     group: str = ""  # its workflow, or Jenkins project
     workflow: str | None = None  # the name of its file, which stays the same whatever a run is called
 
 
 @dataclass(frozen=True)
-class Run:
+class CiRun:
     """A workflow run with all its attempts, or a build."""
 
     job: Job  # what its jobs have in common; `attempt` is the latest
@@ -32,25 +32,25 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Step:
+class Download:
     """One download. `fetch` runs in any thread. `settle` takes its value, in the order of the run's steps."""
 
     key: str  # within the run, to remember that it has been done
     fetch: Callable[[], Any]
-    settle: Callable[[Any], Sequence[Reading]] = list
+    settle: Callable[[Any], Sequence[FetchedJob]] = list
     job: Job | None = None  # which is a gap until this step is done; with none, it builds on earlier steps
     has_logs: bool = True
 
 
-class Source(Protocol):
+class CiSource(Protocol):
     name: str
-    client: Client
+    client: HttpClient
     warnings: list[str]
 
-    def runs(self, since: datetime) -> Iterator[Run]:
+    def runs(self, since: datetime) -> Iterator[CiRun]:
         """The chosen runs that started, or started again, since then."""
 
-    def steps(self, run: Run) -> list[Step]: ...
+    def steps(self, run: CiRun) -> list[Download]: ...
 
     def has_listed(self, run: str) -> bool:
         """Whether `runs` would have given this one, had it still been there and chosen."""
@@ -70,6 +70,6 @@ def narrow(candidates: Sequence[T], *scores: Callable[[T], Any]) -> Sequence[T]:
     return candidates
 
 
-def holds_tests(report: Report) -> bool:
+def holds_tests(report: ParsedFile) -> bool:
     counted = report.unnamed_passed + report.unnamed_skipped + report.unnamed_failed
     return bool(report.passed or report.skipped or report.results or counted)

@@ -169,7 +169,7 @@ def test_junit_is_told_from_a_log_and_may_come_a_byte_at_a_time():
 
 
 def test_past_the_limits_tests_are_still_counted(monkeypatch):
-    monkeypatch.setattr(session, "MOST_NAME_BYTES", 10_000)
+    monkeypatch.setattr(session, "MAX_NAME_BYTES", 10_000)
     monkeypatch.setattr(reading, "BLOCK", 1000)
     lines = [f"a.py::test_{number} PASSED" for number in range(500)]
     report = read_text("\n".join([*lines, "a.py::test_z FAILED", "=== 1 failed, 500 passed in 1.00s ==="]))

@@ -16,7 +16,7 @@ from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
 from bot.support.strict_json import to_json
 from bot.tolerances.audit.listing import list_assertions
-from bot.tolerances.model import Change
+from bot.tolerances.model import ToleranceChange
 from bot.tolerances.patch.edits import apply_changes
 from collectors.errors import UserError
 from collectors.reading import read_text
@@ -140,7 +140,9 @@ def test_a_tolerance_is_changed_without_breaking_the_file(tmp_path):
         lines = {one.line for one in list_assertions([tmp_path], settings)[0]}
         for node in ast.walk(tree):
             if isinstance(node, ast.Call) and node.lineno in lines:
-                change = Change(file="t.py", line=node.lineno, column=node.col_offset, atol=2e-4, largest=9e-5, runs=9)
+                change = ToleranceChange(
+                    file="t.py", line=node.lineno, column=node.col_offset, atol=2e-4, largest=9e-5, runs=9
+                )
                 with suppress(UserError):
                     assert ast.dump(ast.parse(apply_changes({"t.py": data}.__getitem__, [change], settings)["t.py"]))
                     edited += 1

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from bot.settings.load import Settings
-from bot.settings.section import Section
+from bot.settings.section import SettingsTable
 from bot.sourcecode import text as edits
 from bot.support import toml
 from collectors.reading import read_text
@@ -57,8 +57,8 @@ def test_a_bomb_is_stopped_by_what_has_been_read_of_it(call, tmp_path, monkeypat
 
 def test_junit_xml_is_bounded_as_a_log_is(monkeypatch):
     monkeypatch.setattr(reader, "MAX_CASES", 4)
-    monkeypatch.setattr(session, "MOST_EXPLAINED", 1)
-    monkeypatch.setattr(session, "MOST_FAILURES", 2)
+    monkeypatch.setattr(session, "MAX_EXPLAINED", 1)
+    monkeypatch.setattr(session, "MAX_FAILURES", 2)
     assert [bool(one.failures[0].excerpt) for one in read_text(junit_xml("ab", "cd")).results] == [True, False]
     assert "failures" in read_text(junit_xml("", "abc")).problems[0].detail
     assert "test cases" in read_text(junit_xml("abcde")).problems[0].detail
@@ -106,7 +106,7 @@ def test_no_job_ran_in_an_absurd_year(call, tmp_path, year):
 
 def numeric_settings(section=Settings, path=()):
     for name, field in section.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+        if isinstance(field.annotation, type) and issubclass(field.annotation, SettingsTable):
             yield from numeric_settings(field.annotation, (*path, name))
         elif type(field.default) in (int, float) or name == "keep_days":
             yield ".".join((*path, name))

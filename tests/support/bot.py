@@ -7,8 +7,8 @@ from bot.cycle import act as cycle
 from bot.history.store import open_history
 from bot.policy import ledger
 from bot.settings.load import Settings
-from bot.trials.request import Progress, TrialResult
-from collectors.records import Job, Report
+from bot.trials.request import TrialProgress, TrialResult
+from collectors.records import Job, ParsedFile
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
 SOURCE = """\
@@ -51,7 +51,7 @@ class World:
         number = next(self.numbers)
         usual = {"run": str(number), "commit": f"{number:040x}", "branch": "main", "platform": "rocm"}
         job = Job(**usual | {"time": self.now, "url": f"https://ci.example.org/{number}"} | facts)
-        report = Report(digest="log", passed=tuple(passed), results=results, gated=gated, **more or {})
+        report = ParsedFile(digest="log", passed=tuple(passed), results=results, gated=gated, **more or {})
         self.history.add(job, [report])
         return job
 
@@ -109,7 +109,7 @@ class ScriptedExecutor:
         return request.nonce
 
     def poll(self, request, handle):
-        return self.progress.get(request.nonce, Progress())
+        return self.progress.get(request.nonce, TrialProgress())
 
     def pending(self):
         return [request for request in self.started if request.nonce not in self.progress]
@@ -117,4 +117,4 @@ class ScriptedExecutor:
     def answer(self, request=None, **found):
         request = request or self.pending()[0]
         result = TrialResult(**{"nonce": request.nonce, "commit": request.commit, "shard": 1, "seconds": 60} | found)
-        self.progress[request.nonce] = Progress(over=True, results=(result,), url="https://ci.example.org/trial")
+        self.progress[request.nonce] = TrialProgress(over=True, results=(result,), url="https://ci.example.org/trial")

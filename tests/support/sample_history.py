@@ -3,7 +3,7 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from collectors.records import Failure, Flaw, Job, Kind, Outcome, Problem, Report, Result, Signature
+from collectors.records import Failure, Flaw, Job, Kind, Outcome, ParsedFile, Problem, Result, Signature
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 NOW = MONDAY + timedelta(days=20)
@@ -48,7 +48,9 @@ def add(history, number, results=(), *, tests=STEADY, hours=12, problems=(), **f
     usual = {"platform": "cuda", "commit": f"{number + 0xABC:x}" * 10, "url": f"https://ci.example.org/job/{number}"}
     job = Job(str(number), MONDAY + timedelta(hours=hours * number), **usual | {"seconds": 600.0} | facts)
     passed = tuple(test for test in tests if test not in {result.test for result in results})
-    history.add(job, [Report(passed=passed, results=tuple(results), problems=problems, name="test.log", digest="1")])
+    history.add(
+        job, [ParsedFile(passed=passed, results=tuple(results), problems=problems, name="test.log", digest="1")]
+    )
 
 
 def fill(history):

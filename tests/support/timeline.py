@@ -5,7 +5,7 @@ from itertools import count
 
 from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
-from collectors.records import Failure, Job, Kind, Outcome, Report, Result, Signature
+from collectors.records import Failure, Job, Kind, Outcome, ParsedFile, Result, Signature
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 TEST = "tests/test_ops.py::test_matmul"
@@ -54,7 +54,7 @@ class Timeline:
 
     def add(self, report, **facts):
         job = self.job(**facts)
-        self.history.add(job, [Report(digest="file", **report)])
+        self.history.add(job, [ParsedFile(digest="file", **report)])
         return job
 
     def play(self, letters, **facts):

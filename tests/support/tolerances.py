@@ -11,10 +11,10 @@ from bot.probe.measuring.measure import measure, merge
 from bot.settings.load import Settings
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.measure.runs import Measurement
-from bot.trials.model import Element, Frame, Reading, Run, Site, Status
+from bot.trials.model import AssertionSample, AssertionSite, Element, RunStatus, StackFrame, TrialRun
 from collectors.records import Failure
 
-SITE = Site("numpy.assert_allclose", (Frame("test_a.py", 7, "test_a"),))
+SITE = AssertionSite("numpy.assert_allclose", (StackFrame("test_a.py", 7, "test_a"),))
 
 PRODUCT = """\
 import numpy as np
@@ -35,13 +35,13 @@ def reading_of(actual, desired, rtol, atol, *more_calls):
         calls.append(facts | {"failures": int(facts["share"] > 1 or facts["non_finite"])})
     facts = reduce(merge, calls)
     index, *values = facts["worst"]
-    return Reading(SITE, **facts | {"worst": Element(tuple(index), *values)})
+    return AssertionSample(SITE, **facts | {"worst": Element(tuple(index), *values)})
 
 
 def run_of(seed, *readings):
     if any(reading.failures for reading in readings):
-        return Run("test_a.py::test_a", seed, Status.FAILED, Failure(), readings=readings, ended_by=SITE)
-    return Run("test_a.py::test_a", seed, Status.PASSED, readings=readings)
+        return TrialRun("test_a.py::test_a", seed, RunStatus.FAILED, Failure(), readings=readings, ended_by=SITE)
+    return TrialRun("test_a.py::test_a", seed, RunStatus.PASSED, readings=readings)
 
 
 def measured(compute, rtol=1e-7, atol=0.0, runs=1000, seed=0):

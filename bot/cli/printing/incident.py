@@ -9,7 +9,7 @@ from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import command_to_repeat
 from bot.verdicts.incidents.wording import cost_in_words, since_in_words
-from bot.verdicts.model import Sighting
+from bot.verdicts.model import Occurrence
 from bot.verdicts.views.json_views import Document, incident_document, job_document, sighting_document, verdict_document
 from collectors.signatures import diagnose
 
@@ -40,7 +40,7 @@ def show_incident(incident: Incident, assessment: Assessment, history: History, 
         _print_failure("It now fails like this", example, excerpts)
 
 
-def _failure_document(sighting: Sighting, excerpts: dict[int, str]) -> Document:
+def _failure_document(sighting: Occurrence, excerpts: dict[int, str]) -> Document:
     return sighting_document(sighting) | {"test": sighting.test, "excerpt": excerpts.get(sighting.result_id, "")}
 
 
@@ -72,7 +72,7 @@ def _print_members(incident: Incident) -> None:
         say(f"    ... and {counted(len(functions) - FUNCTIONS_SHOWN, 'more function')}: --json lists them all")
 
 
-def _print_failure(heading: str, sighting: Sighting, excerpts: dict[int, str]) -> None:
+def _print_failure(heading: str, sighting: Occurrence, excerpts: dict[int, str]) -> None:
     say(f"\n{heading}: {sighting.test}")
     if diagnosis := diagnose(sighting.signature):
         say_indented(diagnosis.text)

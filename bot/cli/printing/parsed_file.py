@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.support.strict_json import plain
-from collectors.records import Failure, Outcome, Report, Result, Signature
+from collectors.records import Failure, Outcome, ParsedFile, Result, Signature
 
 
-def totals(reports: Sequence[Report]) -> dict[str, int]:
+def totals(reports: Sequence[ParsedFile]) -> dict[str, int]:
     """Tests by final outcome, with those that a runner only counted."""
     outcomes = Counter(result.outcome for report in reports for result in report.results)
     return {
@@ -17,7 +17,7 @@ def totals(reports: Sequence[Report]) -> dict[str, int]:
     }
 
 
-def document(reports: Sequence[Report]) -> dict[str, object]:
+def document(reports: Sequence[ParsedFile]) -> dict[str, object]:
     """Several files, as in an archive, are added up, and each is also described under `files`."""
     several = len(reports) > 1
     return {
@@ -30,7 +30,7 @@ def document(reports: Sequence[Report]) -> dict[str, object]:
     }
 
 
-def _file(report: Report) -> dict[str, object]:
+def _file(report: ParsedFile) -> dict[str, object]:
     return {
         "name": report.name,
         "runners": report.runners,
@@ -50,7 +50,7 @@ def _file(report: Report) -> dict[str, object]:
     }
 
 
-def _results(report: Report) -> Iterator[Mapping[str, object]]:
+def _results(report: ParsedFile) -> Iterator[Mapping[str, object]]:
     for result in report.results:
         failure = _telling(result)
         yield {
@@ -87,7 +87,7 @@ def _known(signature: Signature) -> dict[str, object]:
     return {key: value for key, value in plain(signature).items() if value not in (None, "", [], {})}
 
 
-def describe(report: Report, everything: bool = False) -> Iterator[str]:
+def describe(report: ParsedFile, everything: bool = False) -> Iterator[str]:
     """The failures come first, so that the counts and the warnings are what stays on the screen."""
     for result in report.results:
         yield from _describe_result(result)

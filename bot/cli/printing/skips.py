@@ -10,13 +10,13 @@ from typing import Any
 
 from bot.cli.printing.console import print_json, print_table, say, warn
 from bot.skips.model import Skip
-from bot.skips.select import Choice, from_here
+from bot.skips.select import ChosenSkips, from_here
 from bot.sourcecode.text import diff_files, patch_files, write_files
 from bot.support.formatting import printable
 from bot.support.strict_json import plain
 
 
-def listing_document(choice: Choice, skips: Sequence[Skip]) -> dict[str, Any]:
+def listing_document(choice: ChosenSkips, skips: Sequence[Skip]) -> dict[str, Any]:
     root, listing = choice.tree.root, choice.listing
     return {
         "skips": [document_of(root, skip) for skip in skips if skip.editable],
@@ -26,7 +26,7 @@ def listing_document(choice: Choice, skips: Sequence[Skip]) -> dict[str, Any]:
     }
 
 
-def print_listing(choice: Choice, skips: Sequence[Skip], age: bool) -> None:
+def print_listing(choice: ChosenSkips, skips: Sequence[Skip], age: bool) -> None:
     root, listing = choice.tree.root, choice.listing
     if skips:
         columns = ["Place", "Platform", "Idiom", "Stance", *["Days"] * age, "Tests", "Reason"]
@@ -66,7 +66,7 @@ def deliver(root: Path, edits: Mapping[str, str], write: bool, document: dict[st
         warn(f"Changed {', '.join(sorted(edits))}." if write else "Nothing was changed: add --write to apply this.")
 
 
-def warn_unread(choice: Choice) -> None:
+def warn_unread(choice: ChosenSkips) -> None:
     for unread in choice.listing.unread:
         warn(f"Could not read {from_here(choice.tree.root, unread.file)}: {unread.reason}")
 

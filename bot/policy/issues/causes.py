@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.model import RECENT_FAILURES, Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.model import RECENT_FAILURES, JobMark, Occurrence, State, Verdict, cause_key
 from collectors.records import Job, Origin
 from collectors.signatures import suspected_bugs
 
@@ -19,9 +19,9 @@ _MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-\w+")
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class ActionableCause:
     key: str
-    sightings: tuple[Sighting, ...]  # oldest first
+    sightings: tuple[Occurrence, ...]  # oldest first
     verdicts: tuple[Verdict, ...]  # of every test and platform in them, worst first
     due: tuple[Verdict, ...]  # those that are flaky or broken, and mainly for this cause
 
@@ -29,13 +29,13 @@ class Case:
     def last_failure(self) -> datetime:
         return self.sightings[-1].job.time
 
-    def of(self, verdict: Verdict) -> list[Sighting]:
+    def of(self, verdict: Verdict) -> list[Occurrence]:
         return [one for one in trusted(verdict) if cause_key(one) == self.key]
 
 
-def find_cases(assessment: Assessment) -> dict[str, Case]:
+def find_cases(assessment: Assessment) -> dict[str, ActionableCause]:
     """Worst first."""
-    sightings: dict[str, list[Sighting]] = defaultdict(list)
+    sightings: dict[str, list[Occurrence]] = defaultdict(list)
     verdicts: dict[str, list[Verdict]] = defaultdict(list)
     due: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in assessment.verdicts:
@@ -49,19 +49,19 @@ def find_cases(assessment: Assessment) -> dict[str, Case]:
             for key in _main_causes(verdict, own, keys, assessment.default_branch):
                 due[key].append(verdict)
     return {
-        key: Case(
+        key: ActionableCause(
             key, tuple(sorted(sightings[key], key=lambda one: one.job.time)), tuple(verdicts[key]), tuple(due[key])
         )
         for key in dict.fromkeys([*due, *verdicts])
     }
 
 
-def trusted(verdict: Verdict | None) -> list[Sighting]:
+def trusted(verdict: Verdict | None) -> list[Occurrence]:
     """Its failures on the repository's own, committed code."""
     return [one for one in verdict.sightings if not one.job.fork and not one.job.edit] if verdict else []
 
 
-def established(sightings: Sequence[Sighting], default_branch: str) -> bool:
+def established(sightings: Sequence[Occurrence], default_branch: str) -> bool:
     """Whether it is the project's problem: what only one pull request or branch shows may be that one's own."""
     jobs = [one.job for one in sightings]
     if any(on_default(job, default_branch) for job in jobs):
@@ -75,7 +75,7 @@ def _pull_of(job: Job) -> int | None:
     return int(queued[1]) if queued else job.pr
 
 
-def comes_and_goes(alike: Sequence[Sighting]) -> bool:
+def comes_and_goes(alike: Sequence[Occurrence]) -> bool:
     """Whether one failure is itself a flake. A flaky test can break too, and that failure is none."""
     return any(one.flip for one in alike) or sum(one.brief for one in alike) > 1
 
@@ -86,17 +86,21 @@ def has_gone_quiet(verdict: Verdict, as_of: datetime) -> bool:
     return is_out_of_the_way and (verdict.last_failure or as_of) < as_of - QUIET_FOR
 
 
-def shows_a_bug(sightings: Sequence[Sighting]) -> bool:
+def shows_a_bug(sightings: Sequence[Occurrence]) -> bool:
     """Among the newest of one test's failures, so that a breakage that was mended is not held against it for ever."""
     return bool(suspected_bugs([one.signature for one in sightings[-RECENT_FAILURES:]]))
 
 
-def in_ci_after(sightings: Iterable[Sighting], time: datetime) -> list[Sighting]:
+def in_ci_after(sightings: Iterable[Occurrence], time: datetime) -> list[Occurrence]:
     return [one for one in sightings if one.job.origin is Origin.CI and one.job.time > time]
 
 
 def passes_in_ci(
-    assessment: Assessment, test: str, platform: str, since: datetime | None, marks: Sequence[Mark] = (Mark.PASSED,)
+    assessment: Assessment,
+    test: str,
+    platform: str,
+    since: datetime | None,
+    marks: Sequence[JobMark] = (JobMark.PASSED,),
 ) -> int:
     """On the default branch. As a rule only those that a runner or the gate named: an implied one may be a skip."""
     return sum(
@@ -108,7 +112,7 @@ def passes_in_ci(
     )
 
 
-def _main_causes(verdict: Verdict, own: list[Sighting], keys: list[str], default_branch: str) -> list[str]:
+def _main_causes(verdict: Verdict, own: list[Occurrence], keys: list[str], default_branch: str) -> list[str]:
     if verdict.state is State.BROKEN:
         return keys[-1:]
     causes = defaultdict(list)

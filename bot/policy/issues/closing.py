@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from bot.policy.issues.causes import QUIET_RUNS, comes_and_goes, passes_in_ci, shows_a_bug, trusted
 from bot.policy.ledger import IssueRecord
 from bot.policy.situation import Situation
-from bot.verdicts.model import Basis, Mark, State, Verdict, cause_key
+from bot.verdicts.model import Basis, JobMark, State, Verdict, cause_key
 from bot.verdicts.statistics import runs_to_rule_out
 
 LONG_QUIET_RUNS = 60
@@ -69,6 +69,6 @@ def _is_mended_beside_a_flake(situation: Situation, record: IssueRecord, verdict
     own = own or [one for one in trusted(verdict) if not (one.flip or one.brief)]  # it has more causes than are kept
     if not own or comes_and_goes(own) or own[-1] in verdict.telling_failures():
         return False
-    since, any_pass = own[-1].job.time, (Mark.PASSED, Mark.IMPLIED)
+    since, any_pass = own[-1].job.time, (JobMark.PASSED, JobMark.IMPLIED)
     passes = passes_in_ci(situation.assessment, verdict.test, verdict.platform, since, any_pass)
     return passes >= situation.settings.verdicts.broken_after

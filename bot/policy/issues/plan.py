@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from itertools import count
 
-from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIssue, Step, Verb, Write
+from bot.policy.actions import Action, EditComment, EditIssue, NewComment, NewIssue, Plan, Verb, Write
 from bot.policy.forge import Issue
 from bot.policy.issues.adoption import issue_to_adopt
 from bot.policy.issues.causes import established, has_gone_quiet
@@ -24,9 +24,9 @@ from collectors.records import Job
 TESTS_NAMED = 100  # in an action
 
 
-def plan_issues(situation: Situation) -> Step:
+def plan_issues(situation: Situation) -> Plan:
     if not situation.policy.issues or not situation.forge.has_issues:
-        return Step(situation.ledger)
+        return Plan(situation.ledger)
     return _Planner(situation).plan()
 
 
@@ -40,7 +40,7 @@ class _Planner:
         self._titles = {issue.title for issue in situation.forge.issues.values()}
         self._numbers = {record.number for record in self._ledger.issues.values()}
 
-    def plan(self) -> Step:
+    def plan(self) -> Plan:
         situation, actions, waiting = self._situation, [], 0
         for key, record in tracked(situation).items():
             actions += self._follow(key, record)
@@ -54,7 +54,7 @@ class _Planner:
                 room -= 1
                 actions += self._begin(topic)
         notes = [f"The daily cap on new issues holds back {counted(waiting, 'more incident')}."] if waiting else []
-        return Step(self._ledger, actions, notes)
+        return Plan(self._ledger, actions, notes)
 
     def _needs_an_issue(self, topic: Topic) -> bool:
         situation, name = self._situation, topic.incident.id

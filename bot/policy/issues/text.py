@@ -12,7 +12,7 @@ from bot.policy.situation import Situation
 from bot.support.formatting import clipped, short
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import command_to_repeat, failure_to_repeat
-from bot.verdicts.model import Basis, Sighting, State, Verdict, cause_key, diagnosis_of
+from bot.verdicts.model import Basis, Occurrence, State, Verdict, cause_key, diagnosis_of
 
 TITLE_LENGTH = 120
 FUNCTIONS_SHOWN, CASES_SHOWN, LOGS_SHOWN, FOLDERS_SHOWN = 15, 40, 5, 3
@@ -94,7 +94,7 @@ def text_of(situation: Situation, incident: Incident, cured: bool) -> str:
     )
 
 
-def _place_of(failure: Sighting) -> str | None:
+def _place_of(failure: Occurrence) -> str | None:
     """Where it failed, less the folder that CI happened to check the project out in."""
     file, line = failure.signature.file, failure.signature.line
     if not file:
@@ -117,7 +117,7 @@ def _function(name: str, verdicts: Sequence[Verdict]) -> Function:
     return Function(name, list(dict.fromkeys(one.test for one in verdicts)), sorted({one.platform for one in verdicts}))
 
 
-def _one_for_each_job(incident: Incident) -> list[Sighting]:
+def _one_for_each_job(incident: Incident) -> list[Occurrence]:
     """The newest first."""
     since = incident.first_job.time
     failures = (one for verdict in incident.verdicts for one in verdict.sightings if not one.job.edit)

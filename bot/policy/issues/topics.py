@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.policy.issues.causes import Case, trusted
+from bot.policy.issues.causes import ActionableCause, trusted
 from bot.policy.ledger import IssueRecord
 from bot.policy.markers import short_hash, watch_key
 from bot.verdicts.assessment import Assessment
@@ -14,9 +14,9 @@ from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import RECENT_FAILURES, State, Verdict, cause_key
 from collectors.records import Job
 
-MOST_KEYS = 1000  # of an issue's tests in the ledger: of a larger incident, a sample is kept
+MAX_KEYS = 1000  # of an issue's tests in the ledger: of a larger incident, a sample is kept
 MARKED_KEYS = 50  # in its marker, which only has to make up for a lost ledger
-MOST_CAUSES, MARKED_CAUSES = 100, 10
+MAX_CAUSES, MARKED_CAUSES = 100, 10
 LONGEST_BAD_LUCK = 10  # failures in a row
 
 
@@ -50,12 +50,12 @@ class Topic:
             return ()
         most = 1 if self.incident.state is State.BROKEN else RECENT_FAILURES
         recent = (one for verdict in self.due for one in verdict.telling_failures()[-most:])
-        usual = [key for key, _ in Counter(map(cause_key, recent)).most_common(MOST_CAUSES)]
-        return tuple(dict.fromkeys([cause_key(self.incident.example), *usual]))[:MOST_CAUSES]
+        usual = [key for key, _ in Counter(map(cause_key, recent)).most_common(MAX_CAUSES)]
+        return tuple(dict.fromkeys([cause_key(self.incident.example), *usual]))[:MAX_CAUSES]
 
 
 class Topics:
-    def __init__(self, assessment: Assessment, cases: Mapping[str, Case]) -> None:
+    def __init__(self, assessment: Assessment, cases: Mapping[str, ActionableCause]) -> None:
         self._assessment, self._cases = assessment, cases
 
     @cached_property
@@ -142,4 +142,4 @@ def key_of_job(job: Job) -> str:
 
 def sample(keys: Iterable[str]) -> tuple[str, ...]:
     """The lowest, so that it changes little as tests come and go."""
-    return tuple(sorted(set(keys))[:MOST_KEYS])
+    return tuple(sorted(set(keys))[:MAX_KEYS])

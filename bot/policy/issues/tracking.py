@@ -13,7 +13,7 @@ from bot.policy.issues.topics import Topic, key_of, sample
 from bot.policy.ledger import DIGEST, IssueRecord
 from bot.policy.markers import Marked, watch_key
 from bot.policy.situation import Situation
-from bot.verdicts.model import Sighting, State, Verdict, cause_key
+from bot.verdicts.model import Occurrence, State, Verdict, cause_key
 
 MOST = 0.5  # of an incident's tests
 
@@ -148,7 +148,7 @@ def declined_causes(situation: Situation, verdict: Verdict) -> set[str]:
     return causes
 
 
-def issue_of_failure(situation: Situation, failure: Sighting) -> int | None:
+def issue_of_failure(situation: Situation, failure: Occurrence) -> int | None:
     """The newest issue that lists the test with that very failure."""
     key, cause = watch_key(failure.test, failure.job.platform), cause_key(failure)
     alike = (record for record in tracked(situation).values() if cause in record.causes and key in record.about)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from bot.policy.actions import Action, EditPull, NewPull, Push, Step, Verb, Write
+from bot.policy.actions import Action, EditPull, NewPull, Plan, Push, Verb, Write
 from bot.policy.forge import Pull
-from bot.policy.ledger import Fate, PullRecord, Remedy, Watch
+from bot.policy.ledger import PullRecord, PullState, Remedy, TrackedTest
 from bot.policy.markers import Marker, mark, short_hash
-from bot.policy.pulls.proposals import Draft, Proposal
+from bot.policy.pulls.proposals import PullDraft, PullProposal
 from bot.policy.pulls.quarantine import propose_quarantines
 from bot.policy.pulls.reenable import propose_releases
 from bot.policy.pulls.tolerance import propose_tolerances
@@ -19,22 +19,22 @@ from bot.support.formatting import counted
 from collectors.errors import UserError
 
 
-def plan_pulls(situation: Situation) -> Step:
+def plan_pulls(situation: Situation) -> Plan:
     proposers = (propose_exposures, propose_tolerances, propose_releases, propose_quarantines)
     found = [propose(situation) for propose in proposers]
     wanted = [proposal for one in found for proposal in one.wanted]
     obsolete = {key: reason for one in found for key, reason in one.obsolete.items()}
     notes = [note for one in found for note in one.notes]
     ledger, actions = situation.ledger, []
-    watches: dict[str, Watch] = {}
-    unclaimed = {number: record for number, record in ledger.pulls.items() if record.fate is Fate.OPEN}
+    watches: dict[str, TrackedTest] = {}
+    unclaimed = {number: record for number, record in ledger.pulls.items() if record.fate is PullState.OPEN}
     room, waiting = situation.room(situation.policy.prs_per_day, (one.made for one in ledger.pulls.values())), 0
     for proposal in wanted:
         number = next((number for number, record in unclaimed.items() if _is_for(record, proposal)), None)
         try:
             if number is not None:
                 actions += _refresh(situation, number, unclaimed.pop(number), proposal, watches)
-            elif any(record.fate is Fate.OPEN and _is_for(record, proposal) for record in ledger.pulls.values()):
+            elif any(record.fate is PullState.OPEN and _is_for(record, proposal) for record in ledger.pulls.values()):
                 continue
             elif room > 0 or proposal.asked:
                 actions.append(_open(situation, proposal, watches))
@@ -47,15 +47,15 @@ def plan_pulls(situation: Situation) -> Step:
         actions += _withdraw(situation, number, record, obsolete)
     if waiting:
         notes.append(f"The daily cap holds back {counted(waiting, 'more pull request')}.")
-    return Step(replace(ledger, watches={**ledger.watches, **watches}), actions, notes)
+    return Plan(replace(ledger, watches={**ledger.watches, **watches}), actions, notes)
 
 
-def _is_for(record: PullRecord, proposal: Proposal) -> bool:
+def _is_for(record: PullRecord, proposal: PullProposal) -> bool:
     same = record.key == proposal.key or not set(record.about).isdisjoint(proposal.about)
     return record.remedy is proposal.remedy and same
 
 
-def _open(situation: Situation, proposal: Proposal, watches: dict[str, Watch]) -> Action:
+def _open(situation: Situation, proposal: PullProposal, watches: dict[str, TrackedTest]) -> Action:
     draft = proposal.draft(situation.now.date())
     watches.update(draft.watches)
     earlier = sum(one.remedy is proposal.remedy and one.key == proposal.key for one in situation.ledger.pulls.values())
@@ -67,7 +67,7 @@ def _open(situation: Situation, proposal: Proposal, watches: dict[str, Watch]) -
 
 
 def _refresh(
-    situation: Situation, number: int, record: PullRecord, proposal: Proposal, watches: dict[str, Watch]
+    situation: Situation, number: int, record: PullRecord, proposal: PullProposal, watches: dict[str, TrackedTest]
 ) -> list[Action]:
     pull = situation.forge.pulls.get(number)
     branch = pull and situation.forge.branch(pull.branch)
@@ -116,6 +116,6 @@ def _may_close(situation: Situation, pull: Pull) -> bool:
     return branch is None or branch.base is not None
 
 
-def _marker(situation: Situation, remedy: Remedy, key: str, made: datetime, draft: Draft) -> Marker:
+def _marker(situation: Situation, remedy: Remedy, key: str, made: datetime, draft: PullDraft) -> Marker:
     hashes = {"facts": short_hash(draft.text), "title": short_hash(draft.title)}
     return Marker(kind=remedy, key=key, made=made, seen=situation.latest, about=tuple(draft.watches), **hashes)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from bot.policy.issues.causes import (
     LOOK_BACK,
-    Case,
+    ActionableCause,
     comes_and_goes,
     established,
     has_gone_quiet,
@@ -16,32 +16,32 @@ from bot.policy.issues.causes import (
     trusted,
 )
 from bot.policy.issues.tracking import issue_of
-from bot.policy.ledger import Fate, Remedy
+from bot.policy.ledger import PullState, Remedy
 from bot.policy.markers import watch_key
-from bot.policy.pulls.proposals import Proposal, Proposals
-from bot.policy.pulls.quarantine_drafts import Choice, choose, draft_quarantine
+from bot.policy.pulls.proposals import PullProposal, PullProposals
+from bot.policy.pulls.quarantine_drafts import QuarantineChoice, choose, draft_quarantine
 from bot.policy.pulls.tolerance import objection_to_patch
 from bot.policy.situation import Situation
 from bot.support.formatting import counted
 from bot.verdicts.identity.accidents import changes_each_run
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.model import Mark, Sighting, State, Verdict, cause_key
+from bot.verdicts.model import JobMark, Occurrence, State, Verdict, cause_key
 from collectors.errors import UserError
 from collectors.records import Kind, Origin
 from collectors.test_ids import parts
 
-MOST_TESTS = 20  # in one pull request
-LEAST_FAILURES = 2  # one alone may have been the machine's
+MAX_TESTS = 20  # in one pull request
+MIN_FAILURES = 2  # one alone may have been the machine's
 NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
 
 
-def propose_quarantines(situation: Situation) -> Proposals:
-    found, asked = Proposals(), situation.asked("quarantine")
+def propose_quarantines(situation: Situation) -> PullProposals:
+    found, asked = PullProposals(), situation.asked("quarantine")
     proposed = _already_proposed(situation)
     room, held_back = room_in_quarantine(situation), 0
     seen: set[str] = set()
     for case in situation.cases.values():
-        chosen: dict[str, Choice] = {}
+        chosen: dict[str, QuarantineChoice] = {}
         for verdict in _candidates(situation, case, bool(asked or proposed)):
             key = watch_key(verdict.test, verdict.platform)
             if key in seen or not (key in asked or key in proposed or _is_due(situation, case, verdict)):
@@ -50,7 +50,7 @@ def propose_quarantines(situation: Situation) -> Proposals:
                 found.obsolete.setdefault((Remedy.QUARANTINE, key), objection)  # its main cause comes first
             elif key not in proposed and room <= 0:
                 held_back += 1
-            elif len(chosen) < MOST_TESTS:
+            elif len(chosen) < MAX_TESTS:
                 try:
                     chosen[key] = choose(situation, case, verdict)
                 except UserError as problem:  # it takes no room, or it would hold up the others for ever
@@ -66,9 +66,9 @@ def propose_quarantines(situation: Situation) -> Proposals:
     return found
 
 
-def _proposal(situation: Situation, case: Case, chosen: dict[str, Choice]) -> Proposal:
+def _proposal(situation: Situation, case: ActionableCause, chosen: dict[str, QuarantineChoice]) -> PullProposal:
     first = next(iter(chosen.values())).verdict
-    return Proposal(
+    return PullProposal(
         remedy=Remedy.QUARANTINE,
         key=case.key,
         name=parts(first.test)[-1],
@@ -89,7 +89,7 @@ def room_in_quarantine(situation: Situation) -> int:
     return math.ceil(suite * situation.policy.quarantine_share) - len(held | _already_proposed(situation))
 
 
-def objection_to_quarantine(situation: Situation, case: Case, verdict: Verdict, asked: bool) -> str | None:
+def objection_to_quarantine(situation: Situation, case: ActionableCause, verdict: Verdict, asked: bool) -> str | None:
     """A person who asks takes the place of some evidence, but cannot have a broken test or a NaN excused."""
     watch, own = situation.watch(verdict.test, verdict.platform), case.of(verdict)
     if verdict.state is State.BROKEN:
@@ -137,7 +137,7 @@ def check_quarantine(situation: Situation, verdict: Verdict) -> None:
 
 
 def is_new_evidence(
-    sightings: Sequence[Sighting], situation: Situation, key: str, remedy: Remedy, *fates: Fate
+    sightings: Sequence[Occurrence], situation: Situation, key: str, remedy: Remedy, *fates: PullState
 ) -> bool:
     """After people have said no, it takes as many failures again as they knew of."""
     ended = max((one.ended for one in situation.pulls_about(key, remedy, *fates) if one.ended), default=None)
@@ -149,10 +149,12 @@ def is_new_evidence(
 
 def _already_proposed(situation: Situation) -> set[str]:
     records = situation.ledger.pulls.values()
-    return {key for one in records if one.remedy is Remedy.QUARANTINE and one.fate is Fate.OPEN for key in one.about}
+    return {
+        key for one in records if one.remedy is Remedy.QUARANTINE and one.fate is PullState.OPEN for key in one.about
+    }
 
 
-def _candidates(situation: Situation, case: Case, any_verdict: bool) -> list[Verdict]:
+def _candidates(situation: Situation, case: ActionableCause, any_verdict: bool) -> list[Verdict]:
     """A case speaks for the tests that are due to it, and for others whose newest failure it has."""
     if not any_verdict:
         return list(case.due)
@@ -161,7 +163,7 @@ def _candidates(situation: Situation, case: Case, any_verdict: bool) -> list[Ver
     return [*case.due, *others]
 
 
-def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
+def _is_due(situation: Situation, case: ActionableCause, verdict: Verdict) -> bool:
     if situation.policy.issues and situation.forge.has_issues:
         issue = issue_of(situation, verdict)
         if issue is None or issue.closed:
@@ -169,24 +171,26 @@ def _is_due(situation: Situation, case: Case, verdict: Verdict) -> bool:
     if not any(verdict is one for one in case.due):
         return False
     key, own = watch_key(verdict.test, verdict.platform), case.of(verdict)
-    if sum(one.failures for one in own) < LEAST_FAILURES or has_gone_quiet(verdict, situation.assessment.as_of):
+    if sum(one.failures for one in own) < MIN_FAILURES or has_gone_quiet(verdict, situation.assessment.as_of):
         return False
     if len({one.job.key for one in _failing_now(situation, verdict)}) > 1:
         return False
     watch = situation.watch(verdict.test, verdict.platform)
-    mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, Fate.MERGED)]
+    mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, PullState.MERGED)]
     if since := max(filter(None, [watch.lifted, *mended]), default=None):
         news = [one for one in in_ci_after(own, since) if on_default(one.job, situation.assessment.default_branch)]
         if len(news) < (NEW_EVIDENCE if watch.by_hand else 1):
             return False
-    skipped = any(run.mark is Mark.SKIPPED for run in situation.assessment.timeline(verdict.test, verdict.platform, 1))
-    return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, Fate.DECLINED)
+    skipped = any(
+        run.mark is JobMark.SKIPPED for run in situation.assessment.timeline(verdict.test, verdict.platform, 1)
+    )
+    return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, PullState.DECLINED)
 
 
-def _failing_now(situation: Situation, verdict: Verdict) -> list[Sighting]:
+def _failing_now(situation: Situation, verdict: Verdict) -> list[Occurrence]:
     """Its failures on the default branch since it last passed there. A skip would hide a breakage among them."""
     default_branch = situation.assessment.default_branch
     runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
     newest_first = (run for run in reversed(runs) if run.counted and on_default(run.job, default_branch))
-    red = {run.job.key for run in takewhile(lambda run: run.mark is Mark.FAILED, newest_first)}
+    red = {run.job.key for run in takewhile(lambda run: run.mark is JobMark.FAILED, newest_first)}
     return [one for one in trusted(verdict) if one.job.key in red]

@@ -4,33 +4,33 @@ import shlex
 from dataclasses import dataclass, replace
 from datetime import date
 
-from bot.policy.issues.causes import Case, trusted
+from bot.policy.issues.causes import ActionableCause, trusted
 from bot.policy.issues.tracking import issue_of
 from bot.policy.markers import watch_key
-from bot.policy.pulls.proposals import Draft
+from bot.policy.pulls.proposals import PullDraft
 from bot.policy.situation import Files, Situation
-from bot.quarantine.entries import Entry, with_entry
+from bot.quarantine.entries import QuarantineEntry, with_entry
 from bot.quarantine.new_entries import entry_for, with_retry
 from bot.quarantine.sizes import needs_a_retry
 from bot.quarantine.statements import trail_of
-from bot.verdicts.model import Sighting, Verdict
+from bot.verdicts.model import Occurrence, Verdict
 from collectors.errors import UserError
 from collectors.records import NO_PLATFORM, Kind, Signature
 from collectors.signatures import looks_like_a_bug, suspected_bugs
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class QuarantineChoice:
     """How one test is to be held back."""
 
     verdict: Verdict
-    entry: Entry | None  # None: a skip
+    entry: QuarantineEntry | None  # None: a skip
     why_skip: str | None  # "crash" or "settings"
     gated: bool
     everywhere: bool = False
 
 
-def choose(situation: Situation, case: Case, verdict: Verdict) -> Choice:
+def choose(situation: Situation, case: ActionableCause, verdict: Verdict) -> QuarantineChoice:
     """Raises UserError if neither can be written. For an entry it reads no file, so it is cheap to ask."""
     own = case.of(verdict)
     jobs = (one for one in situation.assessment.jobs if one.job.platform == verdict.platform)
@@ -39,7 +39,9 @@ def choose(situation: Situation, case: Case, verdict: Verdict) -> Choice:
     # A skip hides every failure of its test, where an entry hides only the known one.
     if why_skip and not suspected_bugs([one.signature for one in trusted(verdict)]):
         try:
-            return Choice(verdict, None, why_skip, gated, _skip_must_hold_everywhere(situation, case, verdict))
+            return QuarantineChoice(
+                verdict, None, why_skip, gated, _skip_must_hold_everywhere(situation, case, verdict)
+            )
         except UserError:
             if why_skip == "crash":
                 raise
@@ -48,7 +50,7 @@ def choose(situation: Situation, case: Case, verdict: Verdict) -> Choice:
     entry = entry_for(verdict.test, platform, noise)
     if needs_a_retry(noise[-1]):
         entry = with_retry(entry, verdict.rate)
-    return Choice(verdict, entry, None, gated)
+    return QuarantineChoice(verdict, entry, None, gated)
 
 
 def _why_skip(situation: Situation, signature: Signature) -> str | None:
@@ -59,7 +61,7 @@ def _why_skip(situation: Situation, signature: Signature) -> str | None:
     return "settings" if situation.policy.prefer_skips else None
 
 
-def _skip_must_hold_everywhere(situation: Situation, case: Case, verdict: Verdict) -> bool:
+def _skip_must_hold_everywhere(situation: Situation, case: ActionableCause, verdict: Verdict) -> bool:
     """A skip with no condition will do only for a test that is flaky wherever it runs."""
     situation.repository.locate(verdict.test, case.of(verdict)[-1].signature.file)  # which it remembers
     try:
@@ -74,12 +76,14 @@ def _skip_must_hold_everywhere(situation: Situation, case: Case, verdict: Verdic
     return False
 
 
-def _noise_among(failures: list[Sighting]) -> list[Sighting]:
+def _noise_among(failures: list[Occurrence]) -> list[Occurrence]:
     """All of them if each looks like a bug, which only a person's asking gets this far."""
     return [one for one in failures if not looks_like_a_bug(one.signature)] or failures
 
 
-def draft_quarantine(situation: Situation, case: Case, chosen: list[Choice], day: date) -> Draft:
+def draft_quarantine(
+    situation: Situation, case: ActionableCause, chosen: list[QuarantineChoice], day: date
+) -> PullDraft:
     choices = [_completed(situation, case, choice, day) for choice in chosen]
     first = choices[0].verdict
     issue, reference = issue_of(situation, first), _reference(situation, first)
@@ -109,10 +113,10 @@ def draft_quarantine(situation: Situation, case: Case, chosen: list[Choice], day
         watch = situation.watch(verdict.test, verdict.platform)
         file = situation.repository.locate(verdict.test, case.of(verdict)[-1].signature.file)
         watches[key] = replace(watch, file=file, insisted=key in asked and bool(watch.fix and watch.fix.bug))
-    return Draft(title, text, files, watches, tests)
+    return PullDraft(title, text, files, watches, tests)
 
 
-def _completed(situation: Situation, case: Case, choice: Choice, day: date) -> Choice:
+def _completed(situation: Situation, case: ActionableCause, choice: QuarantineChoice, day: date) -> QuarantineChoice:
     """Adds to an entry its issue, its date, and its statements as they were at the commit that failed."""
     if choice.entry is None:
         return choice
@@ -129,7 +133,7 @@ def _reference(situation: Situation, verdict: Verdict) -> str | None:
     return f"#{issue.number}" if issue and issue.number > 0 else None
 
 
-def _with_entries(situation: Situation, entries: list[Entry]) -> Files:
+def _with_entries(situation: Situation, entries: list[QuarantineEntry]) -> Files:
     path = situation.settings.quarantine_file
     text = (situation.repository.read(path) or b"").decode()
     for entry in entries:

@@ -6,28 +6,28 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from bot.policy.holds import Hold, Standing, find_holds, standing_of
-from bot.policy.ledger import Fate, Order, Remedy
+from bot.policy.holds import HeldTest, ReleaseProgress, find_holds, standing_of
+from bot.policy.ledger import CommentCommand, PullState, Remedy
 from bot.policy.markers import short_hash, watch_key
-from bot.policy.pulls.proposals import Draft, Proposal, Proposals
+from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
 from bot.policy.situation import Files, Situation
-from bot.quarantine.entries import Entry, without
+from bot.quarantine.entries import QuarantineEntry, without
 from bot.skips.model import Skip
 from bot.support.formatting import counted
 from bot.verdicts.model import State
 from bot.verdicts.statistics import rate_ruled_out
 from collectors.errors import UserError
 
-MOST_HOLDS = 100  # in one pull request
+MAX_HOLDS = 100  # in one pull request
 
 
-def propose_releases(situation: Situation) -> Proposals:
-    found, holds = Proposals(), find_holds(situation)
-    groups: dict[Entry | Skip, list[Standing]] = defaultdict(list)
+def propose_releases(situation: Situation) -> PullProposals:
+    found, holds = PullProposals(), find_holds(situation)
+    groups: dict[QuarantineEntry | Skip, list[ReleaseProgress]] = defaultdict(list)
     for hold in holds:
         groups[hold.cause].append(standing_of(situation, hold))
     asked = situation.asked("unskip")
-    batches: dict[str, list[list[Standing]]] = defaultdict(list)
+    batches: dict[str, list[list[ReleaseProgress]]] = defaultdict(list)
     for cause, group in groups.items():
         if objection := next(filter(None, (_objection(situation, one, asked) for one in group)), None):
             found.obsolete.update({(Remedy.REENABLE, one.hold.key): objection for one in group})
@@ -37,28 +37,28 @@ def propose_releases(situation: Situation) -> Proposals:
         if not key.startswith("skip-") or situation.ledger.watches[key].platform in situation.fleet.platforms:
             found.obsolete[Remedy.REENABLE, key] = "What it takes out is no longer there."
     for platform, batch in sorted(batches.items()):
-        standings = [one for group in batch[:MOST_HOLDS] for one in group]
+        standings = [one for group in batch[:MAX_HOLDS] for one in group]
         by_order = any(order_for(one.hold, asked) for one in standings)
         least = counted(min(one.runs for one in standings), "clean run")
         reason = f"Each has had at least {least} on its platform{', or a person asked' if by_order else ''}."
-        draft = partial(_draft, situation, platform, batch[:MOST_HOLDS], holds)
+        draft = partial(_draft, situation, platform, batch[:MAX_HOLDS], holds)
         about = tuple(one.hold.key for one in standings)
         found.wanted.append(
-            Proposal(Remedy.REENABLE, short_hash(platform), platform, about, platform, reason, draft, by_order)
+            PullProposal(Remedy.REENABLE, short_hash(platform), platform, about, platform, reason, draft, by_order)
         )
     return found
 
 
-def target_of(hold: Hold) -> tuple[str, str]:
+def target_of(hold: HeldTest) -> tuple[str, str]:
     """How an order names the hold."""
     return hold.cause.key if isinstance(hold.cause, Skip) and not hold.test else hold.tests[0], hold.platform
 
 
-def order_for(hold: Hold, asked: dict[str, Order]) -> Order | None:
+def order_for(hold: HeldTest, asked: dict[str, CommentCommand]) -> CommentCommand | None:
     return asked.get(watch_key(*target_of(hold))) if asked else None
 
 
-def _objection(situation: Situation, standing: Standing, asked: dict[str, Order]) -> str | None:
+def _objection(situation: Situation, standing: ReleaseProgress, asked: dict[str, CommentCommand]) -> str | None:
     hold, watch = standing.hold, standing.watch
     if order_for(hold, asked) and hold.platform not in situation.fleet.platforms:
         return None
@@ -69,22 +69,24 @@ def _objection(situation: Situation, standing: Standing, asked: dict[str, Order]
     verdict = situation.assessment.verdict(hold.test, hold.platform) if hold.test else None
     if verdict and verdict.state is State.BROKEN:
         return f"The test is broken now. {verdict.reason}"
-    if not watch.offered and not standing.earned and situation.pulls_about(hold.key, Remedy.REENABLE, Fate.OPEN):
+    if not watch.offered and not standing.earned and situation.pulls_about(hold.key, Remedy.REENABLE, PullState.OPEN):
         return "The test has failed again."
     return None
 
 
-def _may_go(situation: Situation, standing: Standing, asked: dict[str, Order]) -> bool:
+def _may_go(situation: Situation, standing: ReleaseProgress, asked: dict[str, CommentCommand]) -> bool:
     hold, watch = standing.hold, standing.watch
     if order_for(hold, asked):
         # With no trial to be had, the pull request's own CI run is the test. Switching a test on hides nothing.
         return standing.earned or watch.offered or hold.platform not in situation.fleet.platforms
     resting = watch.rest_until is not None and watch.rest_until > situation.now
-    declined = resting and situation.pulls_about(hold.key, Remedy.REENABLE, Fate.DECLINED)
+    declined = resting and situation.pulls_about(hold.key, Remedy.REENABLE, PullState.DECLINED)
     return watch.offered or (standing.earned and not declined)
 
 
-def _draft(situation: Situation, platform: str, batch: list[list[Standing]], holds: list[Hold], _day: date) -> Draft:
+def _draft(
+    situation: Situation, platform: str, batch: list[list[ReleaseProgress]], holds: list[HeldTest], _day: date
+) -> PullDraft:
     batch = [group for group in batch if _can_be_removed(situation, group[0].hold.cause)]
     if not batch:
         raise UserError("its skips have changed since the checkout was made. Update the checkout.")
@@ -101,23 +103,23 @@ def _draft(situation: Situation, platform: str, batch: list[list[Standing]], hol
         asked_by=sorted({order.by for one in standings if (order := order_for(one.hold, asked))}),
     )
     title = situation.wording.title("reenable", tests=tests, platform=platform)
-    return Draft(title, text, files, {one.hold.key: replace(one.watch, offered=True) for one in standings}, tests)
+    return PullDraft(title, text, files, {one.hold.key: replace(one.watch, offered=True) for one in standings}, tests)
 
 
-def files_without(situation: Situation, causes: list[Entry | Skip]) -> Files:
+def files_without(situation: Situation, causes: list[QuarantineEntry | Skip]) -> Files:
     skips, path = [cause for cause in causes if isinstance(cause, Skip)], situation.settings.quarantine_file
     files = situation.repository.without_skips(skips) if skips else {}
-    for entry in (cause for cause in causes if isinstance(cause, Entry)):
+    for entry in (cause for cause in causes if isinstance(cause, QuarantineEntry)):
         listed = files.get(path) or situation.repository.read(path) or b""
         files[path] = without(listed.decode(), entry.test, entry.platform).encode()
     return files
 
 
-def _can_be_removed(situation: Situation, cause: Entry | Skip) -> bool:
-    return isinstance(cause, Entry) or (cause.editable and situation.repository.still_has(cause))
+def _can_be_removed(situation: Situation, cause: QuarantineEntry | Skip) -> bool:
+    return isinstance(cause, QuarantineEntry) or (cause.editable and situation.repository.still_has(cause))
 
 
-def _issues_to_close(situation: Situation, standings: list[Standing], holds: list[Hold]) -> list[int]:
+def _issues_to_close(situation: Situation, standings: list[ReleaseProgress], holds: list[HeldTest]) -> list[int]:
     """Those with nothing else to wait for: no other hold, and no other test that still fails."""
     going = {one.hold.key for one in standings if one.earned}
     numbers = {_issue_named(situation, one.hold.cause) for one in standings}
@@ -132,7 +134,7 @@ def _issues_to_close(situation: Situation, standings: list[Standing], holds: lis
     return sorted(filter(None, numbers))
 
 
-def _issue_named(situation: Situation, cause: Entry | Skip) -> int | None:
+def _issue_named(situation: Situation, cause: QuarantineEntry | Skip) -> int | None:
     here = re.escape(situation.settings.github_repository or "")
     found = re.fullmatch(rf"(?:#|https?://[^/]+/{here}/issues/)?(\d{{1,9}})", cause.issue or "", re.IGNORECASE)
     return int(found[1]) if found else None

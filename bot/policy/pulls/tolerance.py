@@ -6,17 +6,17 @@ from functools import partial
 
 from bot.policy.issues.causes import in_ci_after, trusted
 from bot.policy.issues.tracking import issue_numbers
-from bot.policy.ledger import Remedy, Watch
+from bot.policy.ledger import Remedy, TrackedTest
 from bot.policy.pulls.apply_diff import apply_diff
-from bot.policy.pulls.proposals import Draft, Proposal, Proposals
+from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
 from bot.policy.situation import Files, Situation
 from bot.verdicts.model import State
 from collectors.signatures import looks_like_a_bug
 from collectors.test_ids import parts
 
 
-def propose_tolerances(situation: Situation) -> Proposals:
-    found = Proposals()
+def propose_tolerances(situation: Situation) -> PullProposals:
+    found = PullProposals()
     for key, watch in situation.ledger.watches.items():
         if not watch.fix:
             continue
@@ -24,11 +24,13 @@ def propose_tolerances(situation: Situation) -> Proposals:
             found.obsolete[Remedy.TOLERANCE, key] = objection
         else:
             draft, name = partial(_draft, situation, key, watch), parts(watch.name)[-1]
-            found.wanted.append(Proposal(Remedy.TOLERANCE, key, name, (key,), watch.platform, watch.fix.reason, draft))
+            found.wanted.append(
+                PullProposal(Remedy.TOLERANCE, key, name, (key,), watch.platform, watch.fix.reason, draft)
+            )
     return found
 
 
-def objection_to_patch(situation: Situation, watch: Watch) -> str | None:
+def objection_to_patch(situation: Situation, watch: TrackedTest) -> str | None:
     if not watch.fix or not watch.diff or not watch.fix.verified or not watch.fixed_at:
         return "The newest measurement gives no verified patch."
     if watch.is_patch_outdated:
@@ -47,11 +49,11 @@ def objection_to_patch(situation: Situation, watch: Watch) -> str | None:
     return None if patched_files(situation, watch) else "The lines that it changes have changed since it was measured."
 
 
-def patched_files(situation: Situation, watch: Watch) -> Files | None:
+def patched_files(situation: Situation, watch: TrackedTest) -> Files | None:
     return apply_diff(watch.diff, situation.repository.read)
 
 
-def _draft(situation: Situation, key: str, watch: Watch, _day: date) -> Draft:
+def _draft(situation: Situation, key: str, watch: TrackedTest, _day: date) -> PullDraft:
     verdict = situation.assessment.verdict(watch.name, watch.platform)
     text = situation.wording.render(
         "tolerance.md",
@@ -62,4 +64,4 @@ def _draft(situation: Situation, key: str, watch: Watch, _day: date) -> Draft:
         issue=issue_numbers(situation).get((watch.name, watch.platform)),
     )
     title = situation.wording.title("tolerance", test=watch.name)
-    return Draft(title, text, patched_files(situation, watch) or {}, {key: watch}, (watch.name,))
+    return PullDraft(title, text, patched_files(situation, watch) or {}, {key: watch}, (watch.name,))

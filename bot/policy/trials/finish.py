@@ -3,19 +3,19 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.policy.actions import Action, Step, Verb
+from bot.policy.actions import Action, Plan, Verb
 from bot.policy.issues.causes import trusted
-from bot.policy.ledger import PendingTrial, Purpose, Watch
+from bot.policy.ledger import PendingTrial, TrackedTest, TrialPurpose
 from bot.policy.markers import short_hash
-from bot.policy.reconcile import MOST_SEEDS
+from bot.policy.reconcile import MAX_SEEDS
 from bot.policy.situation import Situation
 from bot.policy.trials.plan import spend, title_of
 from bot.support.formatting import counted
-from bot.trials.request import FixOutcome, Progress, SkipOutcome, TrialResult
+from bot.trials.request import FixOutcome, SkipOutcome, TrialProgress, TrialResult
 from bot.trials.spread import in_processes
 from collectors.errors import UserError
 from collectors.masking.text import mask
-from collectors.records import Job, Origin, Report, Result
+from collectors.records import Job, Origin, ParsedFile, Result
 from collectors.test_ids import same_test
 
 TO_APPEAR = timedelta(minutes=20)  # for CI to list a run that it was asked for
@@ -23,11 +23,11 @@ TO_END = timedelta(days=2)
 REST_AFTER_FAILURE = timedelta(days=7)
 
 
-def is_over(trial: PendingTrial, progress: Progress, now: datetime) -> bool:
+def is_over(trial: PendingTrial, progress: TrialProgress, now: datetime) -> bool:
     return progress.over or now - trial.started > (TO_END if progress.found else TO_APPEAR)
 
 
-def evidence_in(trial: PendingTrial, progress: Progress) -> list[TrialResult]:
+def evidence_in(trial: PendingTrial, progress: TrialProgress) -> list[TrialResult]:
     """One result for each shard that answered this very request, cut down to the tests that it asked about."""
     request = trial.request
     valid = {one.shard: one for one in progress.results if one.answers(request) and not one.void}
@@ -37,7 +37,7 @@ def evidence_in(trial: PendingTrial, progress: Progress) -> list[TrialResult]:
     ]
 
 
-def jobs_of(trial: PendingTrial, progress: Progress) -> list[tuple[Job, Report]]:
+def jobs_of(trial: PendingTrial, progress: TrialProgress) -> list[tuple[Job, ParsedFile]]:
     request = trial.request
     job = Job(f"trial-{request.nonce}", trial.started, platform=request.platform, commit=request.commit)
     # A pull request's head is edited code: it can neither blame nor clear the default branch's test.
@@ -45,19 +45,19 @@ def jobs_of(trial: PendingTrial, progress: Progress) -> list[tuple[Job, Report]]
     return [
         (
             replace(job, name=f"shard {one.shard}", seconds=one.seconds),
-            Report(results=one.results, name="trial result", digest=short_hash(request.nonce, one.shard)),
+            ParsedFile(results=one.results, name="trial result", digest=short_hash(request.nonce, one.shard)),
         )
         for one in evidence_in(trial, progress)
         if one.results
     ]
 
 
-def finish_trial(situation: Situation, trial: PendingTrial, progress: Progress) -> Step:
+def finish_trial(situation: Situation, trial: PendingTrial, progress: TrialProgress) -> Plan:
     ledger, request, results = situation.ledger, trial.request, evidence_in(trial, progress)
     watches, findings = dict(ledger.watches), []
     problem = progress.problem or next((one.void for one in progress.results if one.void), "it was lost or cancelled")
     for index, key in enumerate(trial.about):
-        watch = watches.get(key) or Watch(request.tests[index] if request.tests else key, request.platform)
+        watch = watches.get(key) or TrackedTest(request.tests[index] if request.tests else key, request.platform)
         why = "it did not run" if results else problem
         if request.skips:
             place = request.skips[index]
@@ -89,7 +89,7 @@ def finish_trial(situation: Situation, trial: PendingTrial, progress: Progress) 
         orders[trial.order] = replace(order, findings=order.findings + told)
     trials = {nonce: one for nonce, one in ledger.trials.items() if nonce != request.nonce}
     action = Action(Verb.FINISH_TRIAL, title_of(trial), " ".join(findings[:10]), (), request.tests, request.platform)
-    return Step(replace(ledger, watches=watches, trials=trials, orders=orders), [action])
+    return Plan(replace(ledger, watches=watches, trials=trials, orders=orders), [action])
 
 
 def _was_asked(result: Result, tests: tuple[str, ...]) -> bool:
@@ -97,7 +97,7 @@ def _was_asked(result: Result, tests: tuple[str, ...]) -> bool:
     return ran and any(same_test(result.test, test) for test in tests)
 
 
-def _minutes_used(trial: PendingTrial, progress: Progress) -> float:
+def _minutes_used(trial: PendingTrial, progress: TrialProgress) -> float:
     """Where CI does not say, a silent shard keeps its reservation, and each other gets a minute for its set-up."""
     if not progress.found:
         return 0
@@ -109,8 +109,8 @@ def _minutes_used(trial: PendingTrial, progress: Progress) -> float:
 
 
 def _after_runs(
-    situation: Situation, trial: PendingTrial, watch: Watch, shards: list[TrialResult]
-) -> tuple[Watch, str] | None:
+    situation: Situation, trial: PendingTrial, watch: TrackedTest, shards: list[TrialResult]
+) -> tuple[TrackedTest, str] | None:
     results = [one for shard in shards for one in shard.results if same_test(one.test, watch.name)]
     failures = [failure for one in results for failure in one.failures]
     runs = len(failures) + sum(one.passes for one in results)
@@ -122,13 +122,13 @@ def _after_runs(
         return None  # the other shards' passes would hide what that one saw
     if trial.pr:
         return (watch, finding) if runs else None
-    watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MOST_SEEDS])
-    if trial.purpose is Purpose.FIX:
+    watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MAX_SEEDS])
+    if trial.purpose is TrialPurpose.FIX:
         fix = next((shard.fix for shard in shards if shard.fix), None)
         return _after_fix(situation, trial, watch, fix) if fix else None
     if not runs:
         return None
-    if trial.purpose is not Purpose.RELEASE:
+    if trial.purpose is not TrialPurpose.RELEASE:
         known = (one.job.time for one in trusted(situation.assessment.verdict(watch.name, watch.platform)))
         return replace(watch, confirmed=max([trial.started, *known])), finding
     if failures:
@@ -148,7 +148,9 @@ def _processes_in(shards: list[TrialResult], test: str) -> int:
     )
 
 
-def _after_fix(situation: Situation, trial: PendingTrial, watch: Watch, fix: FixOutcome) -> tuple[Watch, str]:
+def _after_fix(
+    situation: Situation, trial: PendingTrial, watch: TrackedTest, fix: FixOutcome
+) -> tuple[TrackedTest, str]:
     diff, reason = "", fix.reason
     try:
         diff = situation.repository.tolerance_diff(fix.changes, trial.request.commit) if fix.changes else ""
@@ -159,10 +161,10 @@ def _after_fix(situation: Situation, trial: PendingTrial, watch: Watch, fix: Fix
 
 
 def _after_skip(
-    situation: Situation, trial: PendingTrial, watch: Watch, outcomes: list[SkipOutcome]
-) -> tuple[Watch, str] | None:
+    situation: Situation, trial: PendingTrial, watch: TrackedTest, outcomes: list[SkipOutcome]
+) -> tuple[TrackedTest, str] | None:
     if failure := next((one.failure for one in outcomes if one.failure), None):
-        seeds = tuple(dict.fromkeys([*watch.seeds, *(seed for one in outcomes for seed in one.seeds)]))[:MOST_SEEDS]
+        seeds = tuple(dict.fromkeys([*watch.seeds, *(seed for one in outcomes for seed in one.seeds)]))[:MAX_SEEDS]
         unsteady = watch.unsteady or watch.clean_runs > 0 or any(one.unsteady for one in outcomes)
         watch = replace(_set_back(situation, trial, watch, failure), seeds=seeds, unsteady=unsteady)
         return watch, f"it must stay: {mask(failure)[:300]}"
@@ -173,13 +175,13 @@ def _after_skip(
     return watch, f"{counted(runs, 'clean run')} without it."
 
 
-def _with_clean_runs(trial: PendingTrial, watch: Watch, runs: int, processes: int) -> Watch:
+def _with_clean_runs(trial: PendingTrial, watch: TrackedTest, runs: int, processes: int) -> TrackedTest:
     if watch.since and watch.since > trial.started:
         return watch  # it failed in CI meanwhile
     return replace(watch, clean_runs=watch.clean_runs + runs, processes=watch.processes + processes, failure=None)
 
 
-def _set_back(situation: Situation, trial: PendingTrial, watch: Watch, failure: str) -> Watch:
+def _set_back(situation: Situation, trial: PendingTrial, watch: TrackedTest, failure: str) -> TrackedTest:
     """A skip's count is doubled only once it is known to hide a flake, not a steady failure."""
     wavered = not trial.request.skips or watch.unsteady or bool(watch.rate_floor)
     return replace(

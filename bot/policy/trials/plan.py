@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta
 
-from bot.policy.actions import Action, RerunJob, StartTrial, Step, Verb
-from bot.policy.holds import Standing, find_holds, standing_of
-from bot.policy.issues.causes import Case, established, in_ci_after, trusted
+from bot.policy.actions import Action, Plan, RerunJob, StartTrial, Verb
+from bot.policy.holds import ReleaseProgress, find_holds, standing_of
+from bot.policy.issues.causes import ActionableCause, established, in_ci_after, trusted
 from bot.policy.issues.tracking import record_of
-from bot.policy.ledger import Fate, Ledger, PendingTrial, Purpose, Remedy, Watch
+from bot.policy.ledger import Ledger, PendingTrial, PullState, Remedy, TrackedTest, TrialPurpose
 from bot.policy.markers import short_hash, watch_key
 from bot.policy.pulls.quarantine import is_new_evidence
 from bot.policy.pulls.reenable import order_for
@@ -34,11 +34,11 @@ USUAL_JOB_MINUTES = 10  # for a job whose duration is not known
 
 
 @dataclass(frozen=True, slots=True)
-class Want:
-    purpose: Purpose
+class TrialCandidate:
+    purpose: TrialPurpose
     platform: str
     commit: str
-    watches: Sequence[tuple[str, Watch]]
+    watches: Sequence[tuple[str, TrackedTest]]
     reason: str
     skips: Sequence[Skip] = ()
     runs: int | None = None
@@ -47,19 +47,19 @@ class Want:
     pr: int | None = None
 
 
-def plan_trial(situation: Situation, only_orders: bool = False) -> Step:
+def plan_trial(situation: Situation, only_orders: bool = False) -> Plan:
     """At most one, since it may end at once and change what is wanted next."""
     ledger, policy = situation.ledger, situation.policy
     if not situation.fleet.platforms or len(ledger.trials) >= policy.trials_at_once:
-        return Step(ledger)
+        return Plan(ledger)
     want = next(_ordered(situation) if only_orders else _wants(situation), None)
     if want is None:
-        return Step(ledger)
+        return Plan(ledger)
     minutes = min(policy.trial_minutes, policy.daily_minutes)
     affordable = int(minutes_left(situation) // minutes) if minutes else 0
     if affordable < 1:
-        return Step(ledger, notes=["Trials wait for tomorrow: today's CI minutes (policy.daily_minutes) are spent."])
-    sharded = want.platform in situation.fleet.remote and want.purpose is not Purpose.FIX
+        return Plan(ledger, notes=["Trials wait for tomorrow: today's CI minutes (policy.daily_minutes) are spent."])
+    sharded = want.platform in situation.fleet.remote and want.purpose is not TrialPurpose.FIX
     shards = (
         min(policy.trial_shards, affordable, len({skip.file for skip in want.skips}) or policy.trial_shards)
         if sharded
@@ -81,10 +81,10 @@ def plan_trial(situation: Situation, only_orders: bool = False) -> Step:
     action = Action(
         Verb.START_TRIAL, title_of(pending), want.reason, (StartTrial(request),), request.tests, want.platform
     )
-    return Step(ledger, [action])
+    return Plan(ledger, [action])
 
 
-def plan_reruns(situation: Situation) -> Step:
+def plan_reruns(situation: Situation) -> Plan:
     """Where no trial can run, CI's own job is run again, once."""
     ledger, actions, unheard = situation.ledger, [], 0
     attempts = {one.job.run for one in situation.assessment.jobs if one.job.attempt > 1}
@@ -106,7 +106,7 @@ def plan_reruns(situation: Situation) -> Step:
                 Action(Verb.RERUN_JOB, title, verdict.reason, (RerunJob(job),), (verdict.test,), job.platform)
             )
     note = f"No executor can run a trial for {counted(unheard, 'suspect')}, so CI's own runs will have to tell."
-    return Step(ledger, actions, [note] if unheard and not actions else [])
+    return Plan(ledger, actions, [note] if unheard and not actions else [])
 
 
 def minutes_left(situation: Situation) -> float:
@@ -124,8 +124,8 @@ def title_of(trial: PendingTrial) -> str:
     return f"Trial {request.nonce} ({trial.purpose}) of {what} on {request.platform}"
 
 
-def _request(situation: Situation, want: Want, shards: int, seconds: int) -> TrialRequest:
-    kind = TrialKind.SKIPS if want.skips else TrialKind.FIX if want.purpose is Purpose.FIX else TrialKind.CONFIRM
+def _request(situation: Situation, want: TrialCandidate, shards: int, seconds: int) -> TrialRequest:
+    kind = TrialKind.SKIPS if want.skips else TrialKind.FIX if want.purpose is TrialPurpose.FIX else TrialKind.CONFIRM
     return TrialRequest(
         nonce=short_hash(situation.ledger.started, situation.ledger.trial_count, situation.now, want.commit),
         kind=kind,
@@ -144,7 +144,7 @@ def _request(situation: Situation, want: Want, shards: int, seconds: int) -> Tri
     )
 
 
-def _wants(situation: Situation) -> Iterator[Want]:
+def _wants(situation: Situation) -> Iterator[TrialCandidate]:
     yield from _ordered(situation)
     yield from _confirmations(situation)
     yield from _measurements(situation)
@@ -156,7 +156,7 @@ def _commit(situation: Situation, platform: str, wanted: str | None = None) -> s
     return commit if is_commit(commit) and can_request(platform) else None
 
 
-def _is_free(situation: Situation, key: str, watch: Watch, name: str, asked: bool = False) -> bool:
+def _is_free(situation: Situation, key: str, watch: TrackedTest, name: str, asked: bool = False) -> bool:
     resting = watch.rest_until is not None and watch.rest_until > situation.now
     if changes_each_run(name) or is_masked(name):
         return False  # no runner knows a test by such an id
@@ -165,18 +165,18 @@ def _is_free(situation: Situation, key: str, watch: Watch, name: str, asked: boo
     return can_request(name) and all(key not in trial.about for trial in situation.ledger.trials.values())
 
 
-def _ordered(situation: Situation) -> Iterator[Want]:
+def _ordered(situation: Situation) -> Iterator[TrialCandidate]:
     for comment, order in sorted(situation.ledger.orders.items()):
         targets = [target for target in order.targets if watch_key(*target) in order.waiting]
         for _, platform in targets:
             commit = _commit(situation, platform, order.commit)
             if commit and order.commit in (None, commit):
-                purpose = Purpose.FIX if order.verb == "fix" else Purpose.STRESS
-                batch = [one for one in targets if one[1] == platform][: 1 if purpose is Purpose.FIX else None]
+                purpose = TrialPurpose.FIX if order.verb == "fix" else TrialPurpose.STRESS
+                batch = [one for one in targets if one[1] == platform][: 1 if purpose is TrialPurpose.FIX else None]
                 watches = [(watch_key(*one), situation.watch(*one)) for one in batch]
-                logged = _logged(situation.assessment.verdict(*batch[0])) if purpose is Purpose.FIX else ()
+                logged = _logged(situation.assessment.verdict(*batch[0])) if purpose is TrialPurpose.FIX else ()
                 pr = order.thread if order.commit else None
-                yield Want(
+                yield TrialCandidate(
                     purpose, platform, commit, watches, f"{order.by} asked.", logged=logged, order=comment, pr=pr
                 )
 
@@ -195,8 +195,8 @@ def _suspects(situation: Situation) -> list[Verdict]:
     return sorted(found, key=lambda verdict: (-verdict.failures, -trusted(verdict)[-1].job.time.timestamp()))
 
 
-def _confirmations(situation: Situation) -> Iterator[Want]:
-    batches: dict[tuple[str, str], list[tuple[str, Watch]]] = defaultdict(list)
+def _confirmations(situation: Situation) -> Iterator[TrialCandidate]:
+    batches: dict[tuple[str, str], list[tuple[str, TrackedTest]]] = defaultdict(list)
     for verdict in _suspects(situation):
         key, watch = watch_key(verdict.test, verdict.platform), situation.watch(verdict.test, verdict.platform)
         failures = [one for one in trusted(verdict) if one.job.origin is not Origin.TRIAL]
@@ -210,10 +210,10 @@ def _confirmations(situation: Situation) -> Iterator[Want]:
             batches[verdict.platform, commit].append((key, watch))
     for (platform, commit), watches in batches.items():
         reason = "Its failures so far cannot tell a flake from a breakage."
-        yield Want(Purpose.CONFIRM, platform, commit, watches[:TESTS_PER_TRIAL], reason)
+        yield TrialCandidate(TrialPurpose.CONFIRM, platform, commit, watches[:TESTS_PER_TRIAL], reason)
 
 
-def _measurements(situation: Situation) -> Iterator[Want]:
+def _measurements(situation: Situation) -> Iterator[TrialCandidate]:
     for case in situation.cases.values() if situation.policy.tolerance_prs else ():
         if not case.due or case.sightings[-1].signature.kind is not Kind.TOLERANCE or _is_being_fixed(situation, case):
             continue
@@ -223,19 +223,21 @@ def _measurements(situation: Situation) -> Iterator[Want]:
             if not commit or verdict.state is not State.FLAKY or not _is_free(situation, key, watch, verdict.test):
                 continue
             stale = watch.is_patch_outdated or watch.fixed_at is None or in_ci_after(own, watch.fixed_at + REMEASURE)
-            if stale and is_new_evidence(own, situation, key, Remedy.TOLERANCE, Fate.MERGED, Fate.DECLINED):
+            if stale and is_new_evidence(own, situation, key, Remedy.TOLERANCE, PullState.MERGED, PullState.DECLINED):
                 reason = f"A tolerance may be too tight. {verdict.reason}"
-                yield Want(Purpose.FIX, verdict.platform, commit, [(key, watch)], reason, logged=_logged(verdict))
+                yield TrialCandidate(
+                    TrialPurpose.FIX, verdict.platform, commit, [(key, watch)], reason, logged=_logged(verdict)
+                )
 
 
-def _is_being_fixed(situation: Situation, case: Case) -> bool:
+def _is_being_fixed(situation: Situation, case: ActionableCause) -> bool:
     """Its tests fail at one assertion, so their patches would collide. And a person may have closed the matter."""
     records = (record_of(situation, verdict) for verdict in case.due)
     if all(record and record.settled and case.last_failure <= record.settled for record in records):
         return True
     keys = {watch_key(verdict.test, verdict.platform) for verdict in case.due}
     watches = (situation.ledger.watches.get(key) for key in keys)
-    pending = any(one.purpose is Purpose.FIX and keys & set(one.about) for one in situation.ledger.trials.values())
+    pending = any(one.purpose is TrialPurpose.FIX and keys & set(one.about) for one in situation.ledger.trials.values())
     return pending or any(watch and objection_to_patch(situation, watch) is None for watch in watches)
 
 
@@ -247,9 +249,9 @@ def _logged(verdict: Verdict | None) -> list[Signature]:
     return bugs[-1:] + errors[:5]
 
 
-def _releases(situation: Situation) -> Iterator[Want]:
+def _releases(situation: Situation) -> Iterator[TrialCandidate]:
     asked = situation.asked("unskip")
-    batches: dict[tuple[bool, str, str, int], list[Standing]] = defaultdict(list)
+    batches: dict[tuple[bool, str, str, int], list[ReleaseProgress]] = defaultdict(list)
     for hold in find_holds(situation):
         by_order, skip = bool(order_for(hold, asked)), hold.cause if isinstance(hold.cause, Skip) else None
         # A skip's line is known only in the checkout, unless it is one of ours, read from the tip.
@@ -269,8 +271,8 @@ def _releases(situation: Situation) -> Iterator[Want]:
         batch = list({one.hold.key: one for one in batch}.values())
         batch = sorted(batch, key=lambda one: -one.runs)[: SKIPS_PER_TRIAL if skips else TESTS_PER_TRIAL]
         runs = max(situation.settings.release.steady_processes, *(one.needed - one.runs for one in batch))
-        yield Want(
-            Purpose.RELEASE,
+        yield TrialCandidate(
+            TrialPurpose.RELEASE,
             platform,
             commit,
             [(one.hold.key, one.watch) for one in batch],
@@ -280,7 +282,7 @@ def _releases(situation: Situation) -> Iterator[Want]:
         )
 
 
-def _is_ripe(situation: Situation, watch: Watch, skip: Skip | None) -> bool:
+def _is_ripe(situation: Situation, watch: TrackedTest, skip: Skip | None) -> bool:
     if skip:
         added = skip.since or watch.noticed or situation.now
         return (

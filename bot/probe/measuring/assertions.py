@@ -11,9 +11,9 @@ from typing import Any, Callable
 
 from ..loading import when_imported
 from . import families
-from .families import Family
+from .families import MeasuredFamily
 from .instrument import HOOK
-from .recorder import Call, Recorder, Span
+from .recorder import AssertionCall, Recorder, Span
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest
@@ -38,7 +38,7 @@ def watch_methods(recorder: Recorder, case: type) -> None:
         _wrap(recorder, "assertAllClose", families.all_close_method(method), owner)
 
 
-def _wrap(recorder: Recorder, attribute: str, family: Family, owner: Any) -> None:
+def _wrap(recorder: Recorder, attribute: str, family: MeasuredFamily, owner: Any) -> None:
     *path, name = attribute.split(".")
     for step in path:
         owner = getattr(owner, step, None)
@@ -48,7 +48,7 @@ def _wrap(recorder: Recorder, attribute: str, family: Family, owner: Any) -> Non
 
     @functools.wraps(real)
     def watched(*args: Any, **keywords: Any) -> Any:
-        return recorder.observe(Call(family, real, args, keywords))
+        return recorder.observe(AssertionCall(family, real, args, keywords))
 
     setattr(watched, HOOK, True)
     setattr(owner, name, watched)
@@ -69,11 +69,11 @@ def _wrap_approx(recorder: Recorder, pytest: Any) -> None:
 
 
 class _Predicate:
-    def __init__(self, recorder: Recorder, family: Family, real: Callable[..., Any], span: Span) -> None:
+    def __init__(self, recorder: Recorder, family: MeasuredFamily, real: Callable[..., Any], span: Span) -> None:
         self._recorder, self._family, self._real, self._span = recorder, family, real, span
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return self._recorder.observe(Call(self._family, self._real, args, keywords, self._span))
+        return self._recorder.observe(AssertionCall(self._family, self._real, args, keywords, self._span))
 
     def __repr__(self) -> str:
         return repr(self._real)
@@ -97,9 +97,9 @@ class _Hook(threading.local):
         return value
 
     def passed(self, span: Span, check: Callable[..., Any]) -> None:
-        self._recorder.settle(Call(families.DISTANCE, check, (), self._operands.pop(span, {}), span), True)
+        self._recorder.settle(AssertionCall(families.DISTANCE, check, (), self._operands.pop(span, {}), span), True)
 
     def failed(self, span: Span) -> bool:
         """Whether the test is to carry on."""
-        call = Call(families.DISTANCE, bool, (), self._operands.pop(span, {}), span)
+        call = AssertionCall(families.DISTANCE, bool, (), self._operands.pop(span, {}), span)
         return self._recorder.settle(call, False, sys.exc_info()[1])

@@ -17,7 +17,7 @@ class Comparison(NamedTuple):
     broadcasts: bool = False  # beyond a scalar against an array
 
 
-class Family(NamedTuple):
+class MeasuredFamily(NamedTuple):
     name: str
     read: Callable[..., Iterable[Comparison]]
     rule: str = "sum"
@@ -93,7 +93,7 @@ def _distance(actual: Any, desired: Any, limit: Any) -> Iterable[Comparison]:
     yield Comparison(actual, desired, 0, limit, broadcasts=True)
 
 
-def all_close_method(method: Callable[..., Any]) -> Family:
+def all_close_method(method: Callable[..., Any]) -> MeasuredFamily:
     """TensorFlow's, JAX's or a project's `assertAllClose`, whose defaults are read from its signature."""
     signature = inspect.signature(method)
 
@@ -105,34 +105,40 @@ def all_close_method(method: Callable[..., Any]) -> Family:
         if isinstance(rtol, numbers.Real) and isinstance(atol, numbers.Real):
             yield Comparison(actual, desired, rtol, atol, True)
 
-    return Family("assertAllClose", read, actual_at=1, delegates=True)
+    return MeasuredFamily("assertAllClose", read, actual_at=1, delegates=True)
 
 
-DISTANCE = Family("abs", _distance, predicate=True)
-APPROX = Family("pytest.approx", _approx, "max", actual_at=1, predicate=True)
-TORCH_PAIR = Family("torch.assert_close", _torch_pair)
+DISTANCE = MeasuredFamily("abs", _distance, predicate=True)
+APPROX = MeasuredFamily("pytest.approx", _approx, "max", actual_at=1, predicate=True)
+TORCH_PAIR = MeasuredFamily("torch.assert_close", _torch_pair)
 
 # (module, attribute): watched only where the source asserts them.
 PREDICATES = {
-    ("numpy", "allclose"): Family("numpy.allclose", _allclose, predicate=True),
-    ("numpy", "isclose"): Family("numpy.isclose", _allclose, predicate=True),
-    ("torch", "allclose"): Family("torch.allclose", _allclose, predicate=True),
-    ("torch", "isclose"): Family("torch.isclose", _allclose, predicate=True),
-    ("math", "isclose"): Family("math.isclose", _math_isclose, "symmetric", predicate=True),
+    ("numpy", "allclose"): MeasuredFamily("numpy.allclose", _allclose, predicate=True),
+    ("numpy", "isclose"): MeasuredFamily("numpy.isclose", _allclose, predicate=True),
+    ("torch", "allclose"): MeasuredFamily("torch.allclose", _allclose, predicate=True),
+    ("torch", "isclose"): MeasuredFamily("torch.isclose", _allclose, predicate=True),
+    ("math", "isclose"): MeasuredFamily("math.isclose", _math_isclose, "symmetric", predicate=True),
 }
 
 # (module, attribute): wrapped in the module that defines them, so that every import by name gets the wrapper.
 _NUMPY = "numpy.testing._private.utils"
 WRAPPED = {
-    (_NUMPY, "assert_allclose"): Family("numpy.assert_allclose", _assert_allclose),
-    (_NUMPY, "assert_almost_equal"): Family("numpy.assert_almost_equal", _decimals(7)),
-    (_NUMPY, "assert_array_almost_equal"): Family("numpy.assert_array_almost_equal", _decimals(6)),
-    (_NUMPY, "assert_approx_equal"): Family("numpy.assert_approx_equal", _significant),
-    ("torch.testing._comparison", "assert_close"): Family("torch.assert_close", _nothing, delegates=True),
-    ("torch.testing._internal.common_utils", "TestCase.assertEqual"): Family(
+    (_NUMPY, "assert_allclose"): MeasuredFamily("numpy.assert_allclose", _assert_allclose),
+    (_NUMPY, "assert_almost_equal"): MeasuredFamily("numpy.assert_almost_equal", _decimals(7)),
+    (_NUMPY, "assert_array_almost_equal"): MeasuredFamily("numpy.assert_array_almost_equal", _decimals(6)),
+    (_NUMPY, "assert_approx_equal"): MeasuredFamily("numpy.assert_approx_equal", _significant),
+    ("torch.testing._comparison", "assert_close"): MeasuredFamily("torch.assert_close", _nothing, delegates=True),
+    ("torch.testing._internal.common_utils", "TestCase.assertEqual"): MeasuredFamily(
         "torch.assertEqual", _nothing, actual_at=1, delegates=True
     ),
-    ("pandas._testing.asserters", "assert_series_equal"): Family("pandas.assert_series_equal", _pandas, "symmetric"),
-    ("pandas._testing.asserters", "assert_frame_equal"): Family("pandas.assert_frame_equal", _pandas, "symmetric"),
-    ("unittest.case", "TestCase.assertAlmostEqual"): Family("unittest.assertAlmostEqual", _almost_equal, actual_at=1),
+    ("pandas._testing.asserters", "assert_series_equal"): MeasuredFamily(
+        "pandas.assert_series_equal", _pandas, "symmetric"
+    ),
+    ("pandas._testing.asserters", "assert_frame_equal"): MeasuredFamily(
+        "pandas.assert_frame_equal", _pandas, "symmetric"
+    ),
+    ("unittest.case", "TestCase.assertAlmostEqual"): MeasuredFamily(
+        "unittest.assertAlmostEqual", _almost_equal, actual_at=1
+    ),
 }

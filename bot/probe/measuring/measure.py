@@ -1,4 +1,4 @@
-"""How near a comparison came to failing. The keys of a reading are the fields of `bot.trials.model.Reading`."""
+"""How near a comparison came to failing. The keys of a reading are the fields of `bot.trials.model.AssertionSample`."""
 
 from __future__ import annotations
 

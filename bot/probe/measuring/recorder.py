@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Tuple
 
 from ..frames import Places
 from .case_variables import simple_locals
-from .families import Comparison, Family
+from .families import Comparison, MeasuredFamily
 from .faults import faulted
 from .inputs import describe_inputs, describe_other_inputs, held_values
 from .measure import measure, merge
@@ -28,8 +28,8 @@ _LINES_IN_A_STATEMENT = 10
 _NEAR_ITS_LIMIT = 0.5  # of the allowance
 
 
-class Call(NamedTuple):
-    family: Family
+class AssertionCall(NamedTuple):
+    family: MeasuredFamily
     real: Callable[..., Any]
     args: tuple[Any, ...]
     keywords: Any
@@ -43,7 +43,7 @@ class Call(NamedTuple):
 
 
 class _Thread(threading.local):
-    inner: list[Call] | None = None  # the assertions that the outermost one has called so far
+    inner: list[AssertionCall] | None = None  # the assertions that the outermost one has called so far
 
 
 class Recorder:
@@ -72,17 +72,17 @@ class Recorder:
             return {"sites": sites, "readings": list(self._readings.values()), "ended_by": self._culprit(error)}
 
     @contextmanager
-    def inside(self) -> Iterator[list[Call]]:
+    def inside(self) -> Iterator[list[AssertionCall]]:
         """Assertions that are called in here are no sites of their own."""
         outer = self._thread.inner
-        inner: list[Call] = []
+        inner: list[AssertionCall] = []
         self._thread.inner = inner
         try:
             yield inner
         finally:
             self._thread.inner = outer
 
-    def observe(self, call: Call) -> Any:
+    def observe(self, call: AssertionCall) -> Any:
         if self._function is None or self._thread.inner is not None:
             if self._thread.inner is not None:
                 self._thread.inner.append(call)
@@ -100,7 +100,11 @@ class Recorder:
         return result
 
     def settle(
-        self, call: Call, passed: bool, error: BaseException | None = None, inner: list[Call] | None = None
+        self,
+        call: AssertionCall,
+        passed: bool,
+        error: BaseException | None = None,
+        inner: list[AssertionCall] | None = None,
     ) -> bool:
         """Records a call, and says whether the test is to be carried past its failure."""
         if self._function is None or self._thread.inner is not None:
@@ -110,7 +114,9 @@ class Recorder:
             return self._record(call, passed, error, inner or [])
         return False
 
-    def _record(self, call: Call, passed: bool, error: BaseException | None, inner: list[Call]) -> bool:
+    def _record(
+        self, call: AssertionCall, passed: bool, error: BaseException | None, inner: list[AssertionCall]
+    ) -> bool:
         stack = self._places.stack(self._function or "")
         delegated = [each for one in inner for each in one.comparisons()] if call.family.delegates else []
         comparisons = (delegated or call.comparisons()) if stack else []
@@ -136,7 +142,7 @@ class Recorder:
                 self._keep(site, reading, stack)
             return not passed and self._note_failure(site, error)
 
-    def _site(self, call: Call, stack: list[FrameType]) -> _Site:
+    def _site(self, call: AssertionCall, stack: list[FrameType]) -> _Site:
         frames = [self._places.describe(frame) for frame in stack]
         if call.span:
             frames[-1] = (frames[-1][0], call.span[0], frames[-1][2], *call.span[1:])
@@ -198,7 +204,7 @@ def _blame(readings: list[dict[str, Any]]) -> None:
         reading.update(failures=1, unexplained=not guilty)
 
 
-def _plant_faults(call: Call, typical: float) -> tuple[list[str], list[str]]:
+def _plant_faults(call: AssertionCall, typical: float) -> tuple[list[str], list[str]]:
     """The faults that the real assertion catches, and those that it misses."""
     at = call.family.actual_at
     name = None if len(call.args) > at else next(name for name in _ACTUAL_NAMES if name in call.keywords)

@@ -9,7 +9,7 @@ from typing import Any, Generator, NamedTuple
 
 import pytest
 
-from ..seeding import Seeder, Snapshot
+from ..seeding import RandomState, Seeder
 
 _COSTLY_SECONDS = 0.1
 
@@ -17,7 +17,7 @@ _COSTLY_SECONDS = 0.1
 class _RandomFixture(NamedTuple):
     definition: Any
     request: Any
-    generators: Snapshot  # as its set-up left them
+    generators: RandomState  # as its set-up left them
 
 
 class SharedFixtures:

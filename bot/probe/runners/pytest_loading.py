@@ -11,10 +11,10 @@ from typing import Any
 from _pytest.assertion import rewrite
 
 from ..compiled import SharedCode
-from ..loading import Sources
+from ..loading import EditedSources
 
 
-def load_through(sources: Sources, shared: SharedCode) -> None:
+def load_through(sources: EditedSources, shared: SharedCode) -> None:
     """Edited and instrumented files bypass pytest's cache, which goes by what is on the disk."""
     module: Any = rewrite
     usual_rewrite, usual_read = module._rewrite_test, module._read_pyc

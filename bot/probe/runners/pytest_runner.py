@@ -13,7 +13,7 @@ from _pytest.runner import call_and_report
 from ..compiled import SharedCode
 from ..loading import stay_first
 from ..stopping import Stopped
-from ..worker import Verdict, Worker
+from ..worker import RunOutcome, Worker
 from .pytest_fixtures import SharedFixtures
 from .pytest_loading import load_through
 
@@ -65,7 +65,7 @@ class _Plugin:
         self._worker = worker
         self._fixtures = fixtures
         self._scratch: str = worker.orders["scratch"]
-        self._verdict = Verdict()
+        self._verdict = RunOutcome()
         self._round: list[Any] = []  # the tests that now run with one seed
         self._last: Any = None  # the test that ran last, while fixtures of its class, module or session are alive
 

@@ -12,8 +12,8 @@ from collections import Counter
 from fnmatch import fnmatch
 from typing import Any, Iterator, NamedTuple
 
-from ..seeding import Snapshot
-from ..worker import Verdict, Worker
+from ..seeding import RandomState
+from ..worker import RunOutcome, Worker
 
 
 class _Test(NamedTuple):
@@ -106,12 +106,12 @@ class _Round(unittest.TestResult):
         super().__init__()
         self._worker, self._seed = worker, seed
         self._places = worker.places
-        self._verdict = Verdict()
+        self._verdict = RunOutcome()
         self._testRunEntered = True  # tells a suite that it is part of a larger one, so it tears nothing down
         self._previousTestClass: type | None = None
         self._started = False  # whether the current test got past its class's and module's set-up
-        self._failed_set_up = Verdict()
-        self._after_set_up: Snapshot | None = None  # the generators, as the current class's set-up left them
+        self._failed_set_up = RunOutcome()
+        self._after_set_up: RandomState | None = None  # the generators, as the current class's set-up left them
 
     def run(self, tests: list[_Test]) -> None:
         try:

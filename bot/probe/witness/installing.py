@@ -5,11 +5,11 @@ from __future__ import annotations
 from types import ModuleType
 
 from ..loading import when_imported
-from .testimony import Testimony
+from .testimony import ProcessRecorder
 
 
 def install(start_folder: str) -> None:
-    testimony = Testimony(start_folder)
+    testimony = ProcessRecorder(start_folder)
 
     def watch_pytest(module: ModuleType) -> None:
         from . import pytest_watcher

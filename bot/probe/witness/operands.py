@@ -10,7 +10,7 @@ from itertools import zip_longest
 from types import FrameType
 from typing import Any, Dict, Iterable, Iterator
 
-from ..measuring.families import APPROX, WRAPPED, Comparison, Family
+from ..measuring.families import APPROX, WRAPPED, Comparison, MeasuredFamily
 from ..measuring.measure import measure
 
 WRONG_ANSWER = 0.1  # an error above this share of a value is no noise, unless the check itself allows as much
@@ -95,7 +95,7 @@ def _are_unequal(one: Any, other: Any) -> bool:
 
 
 def _readings_of_table(
-    family: Family, actual: Any, desired: Any, options: dict[str, Any], checks_dtype: bool
+    family: MeasuredFamily, actual: Any, desired: Any, options: dict[str, Any], checks_dtype: bool
 ) -> list[_Reading]:
     """pandas stops at the first column that differs. Each has a scale of its own, and not all hold numbers."""
     readings = []

@@ -10,17 +10,17 @@ from pluggy import HookimplMarker
 
 from .draws import digest_of_draws, global_states
 from .operands import readings_of
-from .testimony import Testimony
+from .testimony import ProcessRecorder
 
 hookimpl = HookimplMarker("pytest")
 
 EVIDENCE = "flakewarden_evidence"  # an attribute of a report, which xdist carries from a worker to its controller
 
 
-class Evidence:
+class EvidencePlugin:
     """Runs where the tests do, which under xdist is a worker. It touches only the reports of failed tests."""
 
-    def __init__(self, testimony: Testimony) -> None:
+    def __init__(self, testimony: ProcessRecorder) -> None:
         self._testimony = testimony
         self._compared: tuple[Any, Any] | None = None
         self._states_before: dict[str, bytes] = {}

@@ -23,7 +23,7 @@ _OUTPUTS = (
 )
 
 
-class Rerun:
+class RerunPlugin:
     def __init__(self, test: str, scratch: str) -> None:
         self._test, self._scratch = test, scratch
 

@@ -14,16 +14,16 @@ from typing import Any, Iterator
 from pluggy import HookimplMarker
 
 from .endings import can_fail_a_green_run, exits_with_the_result, is_inside_a_try
-from .pytest_evidence import EVIDENCE, Evidence
-from .pytest_rerun import Rerun
-from .testimony import Testimony
+from .pytest_evidence import EVIDENCE, EvidencePlugin
+from .pytest_rerun import RerunPlugin
+from .testimony import ProcessRecorder
 
 hookimpl = HookimplMarker("pytest")
 
 _CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 
 
-def attach(config_module: Any, testimony: Testimony) -> None:
+def attach(config_module: Any, testimony: ProcessRecorder) -> None:
     """Adds the plugin to the first configuration that this process makes. A later one belongs to a test."""
     get_config = config_module.get_config
 
@@ -31,10 +31,10 @@ def attach(config_module: Any, testimony: Testimony) -> None:
         config_module.get_config = get_config
         config = get_config(*args, **keywords)
         if testimony.runner is None:
-            config.pluginmanager.register(Evidence(testimony), "flakewarden-evidence")
+            config.pluginmanager.register(EvidencePlugin(testimony), "flakewarden-evidence")
             config.pluginmanager.register(_Session(testimony, _caller_of_pytest()), "flakewarden-session")
             if testimony.only:
-                config.pluginmanager.register(Rerun(testimony.only, testimony.scratch), "flakewarden-rerun")
+                config.pluginmanager.register(RerunPlugin(testimony.only, testimony.scratch), "flakewarden-rerun")
         return config
 
     config_module.get_config = get_watched_config
@@ -73,7 +73,7 @@ def _as_printed(config: Any, test: str) -> str:
 class _Session:
     """Runs in the process that gives the exit status."""
 
-    def __init__(self, testimony: Testimony, caller: FrameType | None) -> None:
+    def __init__(self, testimony: ProcessRecorder, caller: FrameType | None) -> None:
         self._testimony = testimony
         self._caller = caller
         self._session: Any = None

@@ -1,4 +1,4 @@
-"""What one process tells `gate`. The keys are the fields of `bot.quarantine.witness.Testimony`."""
+"""What one process tells `gate`. The keys are the fields of `bot.quarantine.witness.ProcessRecord`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 REQUEST = "FLAKEWARDEN_WITNESS"
 
 
-class Testimony:
+class ProcessRecorder:
     def __init__(self, start_folder: str) -> None:
         self._start_folder = start_folder
         self._request = json.loads(os.environ[REQUEST])

@@ -11,12 +11,12 @@ from typing import Any, Callable, Iterator
 from .draws import digest_of_draws, global_states
 from .endings import is_inside_a_try
 from .operands import readings_of
-from .testimony import Testimony
+from .testimony import ProcessRecorder
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 
 
-def attach(main_module: Any, testimony: Testimony) -> None:
+def attach(main_module: Any, testimony: ProcessRecorder) -> None:
     run_tests = main_module.TestProgram.runTests
 
     @functools.wraps(run_tests)
@@ -37,7 +37,7 @@ def attach(main_module: Any, testimony: Testimony) -> None:
 
 
 class _Watcher:
-    def __init__(self, testimony: Testimony) -> None:
+    def __init__(self, testimony: ProcessRecorder) -> None:
         self._testimony = testimony
         # By the id of a result, since a test may run others with a result of its own.
         self._failures: dict[int, list[dict[str, Any]]] = {}

@@ -5,15 +5,15 @@ import json
 import re
 from dataclasses import dataclass
 
-from bot.skips.edit.idiom_writer import Speller
+from bot.skips.edit.idiom_writer import IdiomWriter
 from bot.skips.idioms import gtest
 from bot.skips.idioms.lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
 from bot.skips.idioms.syntax import Elements, keyword, last_name, members, series_of, text_of
 from bot.skips.idioms.tables import FIXED_LENGTH, ROW_STRING, entry_name, is_of_fixed_length
 from bot.skips.model import EVERYWHERE, CannotEdit, Idiom
-from bot.skips.project import Tree
+from bot.skips.project import SkipProject
 from bot.sourcecode.cuts import Cuts
-from bot.sourcecode.text import Source, Splice, read_source, splice
+from bot.sourcecode.text import SourceFile, Splice, read_source, splice
 
 Edit = tuple[Splice, tuple[str, ...]]  # and the imports that it needs
 
@@ -21,7 +21,7 @@ _MACROS = {"windows": "_WIN32", "macos": "__APPLE__", "linux": "__linux__", "arm
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     """Which of the tests that a table's entry generates."""
 
     test: str | None = None  # Class::test
@@ -29,7 +29,7 @@ class Entry:
     dtype: str | None = None
 
 
-def append_to(source: Source, container: Elements | ast.Call | ast.Dict, item: str, comment: str = "") -> Splice:
+def append_to(source: SourceFile, container: Elements | ast.Call | ast.Dict, item: str, comment: str = "") -> Splice:
     """On a line of its own if the last item has one. A comment needs that."""
     cuts = Cuts(source)
     end = source.span(container)[1] - 1
@@ -44,7 +44,7 @@ def append_to(source: Source, container: Elements | ast.Call | ast.Dict, item: s
     return Splice(end, end, f"{item}," if isinstance(container, ast.Tuple) else item)
 
 
-def add_to_entry(speller: Speller, line: int, entry: Entry) -> Edit:
+def add_to_entry(speller: IdiomWriter, line: int, entry: TableEntry) -> Edit:
     nodes = (node for node in ast.walk(speller.module.tree) if getattr(node, "lineno", 0) == line)
     for node in nodes:
         if isinstance(node, ast.Tuple) and entry_name(node):
@@ -59,7 +59,7 @@ def add_to_entry(speller: Speller, line: int, entry: Entry) -> Edit:
     )
 
 
-def _row(speller: Speller, row: ast.Tuple, entry: Entry) -> Splice:
+def _row(speller: IdiomWriter, row: ast.Tuple, entry: TableEntry) -> Splice:
     source, vocabulary = speller.module.source, speller.tree.vocabulary
     if not entry.dtype or not re.fullmatch(r"[\w.]+", entry.dtype):
         raise CannotEdit("a row is skipped for one type at a time: name it with --type, such as HalfTensor")
@@ -84,7 +84,7 @@ def _row(speller: Speller, row: ast.Tuple, entry: Entry) -> Splice:
     return append_to(source, row, ", ".join([*padding, string]))
 
 
-def _knows_the_slots(speller: Speller, count: int) -> bool:
+def _knows_the_slots(speller: IdiomWriter, count: int) -> bool:
     """The settings describe the rows, or the file has one with its skip string where the defaults would put it."""
     if "row_defaults" in speller.tree.settings.skips.model_fields_set:
         return True
@@ -95,7 +95,7 @@ def _knows_the_slots(speller: Speller, count: int) -> bool:
     return any(found and speller.tree.vocabulary.decorator(found[1]) for found in strings)
 
 
-def _flag(speller: Speller, node: ast.Dict | ast.Call) -> Edit:
+def _flag(speller: IdiomWriter, node: ast.Dict | ast.Call) -> Edit:
     source, predicate = speller.module.source, speller.predicate()
     flag = next(iter(speller.tree.settings.skips.flags), "test_cuda")
     negated = f"not {predicate.text}" if not re.search(r" (and|or|if) ", predicate.text) else f"not ({predicate.text})"
@@ -113,7 +113,7 @@ def _flag(speller: Speller, node: ast.Dict | ast.Call) -> Edit:
     return Splice(end, end, f" and {negated}"), predicate.imports
 
 
-def _operator(speller: Speller, call: ast.Call, entry: Entry) -> Edit:
+def _operator(speller: IdiomWriter, call: ast.Call, entry: TableEntry) -> Edit:
     owner, _, test = (entry.test or "").partition("::")
     if not (owner and test and entry.device and entry.dtype and re.fullmatch(r"[\w.]+", entry.dtype)):
         raise CannotEdit("what a DecorateInfo leaves out means all: give --test Class::test, --device and --type")
@@ -135,7 +135,7 @@ def _operator(speller: Speller, call: ast.Call, entry: Entry) -> Edit:
     return append_to(source, skips.value, item), imports
 
 
-def add_to_list(tree: Tree, file: str, test: str, platform: str, reason: str) -> dict[str, str]:
+def add_to_list(tree: SkipProject, file: str, test: str, platform: str, reason: str) -> dict[str, str]:
     if file.endswith(".py"):
         raise CannotEdit("a Python block list holds whole files, matched by prefix: skip the test in its source")
     reading = tree.read(file)
@@ -159,14 +159,14 @@ def add_to_list(tree: Tree, file: str, test: str, platform: str, reason: str) ->
     return {file: splice(source.text, [edit])}
 
 
-def _after_line(source: Source, line: int, lines: list[str]) -> Splice:
+def _after_line(source: SourceFile, line: int, lines: list[str]) -> Splice:
     at, text = source.line_starts[line], "".join(one + source.newline for one in lines)
     if at and not source.text.endswith(("\n", "\r"), 0, at):
         text = source.newline + text.rstrip("\r\n")
     return Splice(at, at, text)
 
 
-def _into_yaml(source: Source, line: int | None, test: str, reason: str) -> Splice:
+def _into_yaml(source: SourceFile, line: int | None, test: str, reason: str) -> Splice:
     entry = YAML_ENTRY.match(source.lines[line - 1]) if line else None
     if not entry or not line:
         raise CannotEdit("the list has no entry to put this one beside: add the first by hand")
@@ -174,7 +174,7 @@ def _into_yaml(source: Source, line: int | None, test: str, reason: str) -> Spli
     return _after_line(source, line, [f"{entry[1]}{value}  # {reason}"])
 
 
-def _into_json(source: Source, line: int | None, test: str) -> Splice:
+def _into_json(source: SourceFile, line: int | None, test: str) -> Splice:
     top = json_tree(source)
     lists = [node for node in ast.walk(top) if isinstance(node, ast.List)] if top else []
     lists = [node for node in lists if any(one.lineno == line for one in node.elts) or (node is top and not line)]
@@ -186,7 +186,7 @@ def _into_json(source: Source, line: int | None, test: str) -> Splice:
     return append_to(source, lists[0], json.dumps(test))
 
 
-def add_to_gtest(tree: Tree, file: str, name: str, platform: str, reason: str) -> dict[str, str]:
+def add_to_gtest(tree: SkipProject, file: str, name: str, platform: str, reason: str) -> dict[str, str]:
     """Never the DISABLED_ prefix, which skips everywhere."""
     source = read_source(tree.root / file)
     reader = gtest.GoogleTests(source, tree.effects)
@@ -208,7 +208,7 @@ def add_to_gtest(tree: Tree, file: str, name: str, platform: str, reason: str) -
     return {file: splice(source.text, [_after_line(source, line, lines)])}
 
 
-def _macro(tree: Tree, source: Source, platform: str) -> str:
+def _macro(tree: SkipProject, source: SourceFile, platform: str) -> str:
     for key, spellings in tree.settings.skips.platforms.items():
         if spellings.macro and tree.vocabulary.family(key) == platform:
             return spellings.macro

@@ -6,26 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.settings.load import Settings
-from bot.skips.edit.add_to_table import Edit, Entry, add_to_entry, add_to_gtest, add_to_list, append_to
-from bot.skips.edit.generated_tests import Target, find_target
-from bot.skips.edit.idiom_writer import Code, Speller
+from bot.skips.edit.add_to_table import Edit, TableEntry, add_to_entry, add_to_gtest, add_to_list, append_to
+from bot.skips.edit.generated_tests import SkipTarget, find_target
+from bot.skips.edit.idiom_writer import IdiomWriter, SkipCode
 from bot.skips.edit.name_checks import misfit
 from bot.skips.idioms import gtest
-from bot.skips.idioms.conditions import Fate
+from bot.skips.idioms.conditions import ConditionEdit
 from bot.skips.idioms.locations import UNCONDITIONAL
-from bot.skips.idioms.marks import Form
+from bot.skips.idioms.marks import MarkForm
 from bot.skips.idioms.stops import stopper
 from bot.skips.idioms.syntax import Elements, keyword, last_line, last_name
 from bot.skips.listing import why_unread
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
-from bot.skips.project import Reading, Tree
+from bot.skips.project import FileSkips, SkipProject
 from bot.skips.vocabulary import parse_condition
 from bot.sourcecode.imports import CannotImport, add_import
 from bot.sourcecode.modules import UNREADABLE, Module
 from bot.sourcecode.python import Import, first_line, names_in, parameter_names, parse
 from bot.sourcecode.scopes import imported
 from bot.sourcecode.soundness import harm_done
-from bot.sourcecode.text import Source, Splice, splice
+from bot.sourcecode.text import SourceFile, Splice, splice
 
 MAX_REASON = 1000
 _NOTHING: Edit = (Splice(0, 0), ())
@@ -34,7 +34,7 @@ _NOTHING: Edit = (Splice(0, 0), ())
 @dataclass(frozen=True)
 class Narrowing:
     when: str | None = None  # a Python condition that singles out some cases
-    entry: Entry = Entry()  # noqa: RUF009 (it is frozen)
+    entry: TableEntry = TableEntry()  # noqa: RUF009 (it is frozen)
     skip_list: str | None = None  # the list to add the test to, in place of an edit to its source
 
 
@@ -46,7 +46,7 @@ def add_skip(
     reason = " ".join("".join(one if one.isprintable() else " " for one in reason).split())
     if not 0 < len(reason) <= MAX_REASON:
         raise CannotEdit(f"give a reason of 1 to {MAX_REASON:,} characters, with the issue's URL if there is one")
-    tree = Tree(root, settings)
+    tree = SkipProject(root, settings)
     if narrowing.skip_list:
         _read(tree, narrowing.skip_list)
         return add_to_list(tree, narrowing.skip_list, test, tree.vocabulary.family(platform), reason)
@@ -61,7 +61,7 @@ def add_skip(
         return add_to_gtest(tree, file, "::".join(names), tree.vocabulary.family(platform), reason)
     if reading.module is None:
         raise CannotEdit(f"{file} is neither Python nor C++: to add a test to a skip list, use --list")
-    speller = Speller(tree, reading.module, platform, reason)
+    speller = IdiomWriter(tree, reading.module, platform, reason)
     if line:
         return _finish(speller, *add_to_entry(speller, int(line[2]), narrowing.entry), set())
     target = find_target(reading.module, names, case.removesuffix("]") if bracket else None)
@@ -74,7 +74,7 @@ def add_skip(
     return _finish(speller, edit, imports, parameters - speller.module_names)
 
 
-def _read(tree: Tree, file: str) -> Reading:
+def _read(tree: SkipProject, file: str) -> FileSkips:
     if not (tree.root / file).resolve().is_relative_to(tree.root.resolve()) or not (tree.root / file).is_file():
         raise CannotEdit(f"{file} is no file of this project: name the test as FILE::Class::test")
     try:
@@ -83,7 +83,7 @@ def _read(tree: Tree, file: str) -> Reading:
         raise CannotEdit(f"cannot read {file}: {why_unread(error)}") from error
 
 
-def _is_skipped(reading: Reading, platform: str, test: str) -> bool:
+def _is_skipped(reading: FileSkips, platform: str, test: str) -> bool:
     return any(
         (skip.platform, skip.idiom, skip.effect) == (platform, Idiom.DECORATOR, Effect.SKIP)
         and test in skip.tests
@@ -94,7 +94,7 @@ def _is_skipped(reading: Reading, platform: str, test: str) -> bool:
     )
 
 
-def _finish(speller: Speller, edit: Splice, imports: tuple[str, ...], parameters: set[str]) -> dict[str, str]:
+def _finish(speller: IdiomWriter, edit: Splice, imports: tuple[str, ...], parameters: set[str]) -> dict[str, str]:
     """`parameters` are the names that the edit may take from the test, and not from its module."""
     module, source = speller.module, speller.module.source
     if not edit.new:
@@ -105,7 +105,7 @@ def _finish(speller: Speller, edit: Splice, imports: tuple[str, ...], parameters
         for statement in imports:
             _check_import(speller, statement)
             text = add_import(text, statement)
-        edited = Module(module.file, Source(text))
+        edited = Module(module.file, SourceFile(text))
     except SyntaxError as error:
         raise CannotEdit(f"the skip would break {module.file} ({error.msg}): add it by hand") from error
     except CannotImport as error:
@@ -118,7 +118,7 @@ def _finish(speller: Speller, edit: Splice, imports: tuple[str, ...], parameters
     return {module.file: text}
 
 
-def _check_import(speller: Speller, statement: str) -> None:
+def _check_import(speller: IdiomWriter, statement: str) -> None:
     """The new import must not take a name from under an `import *`, nor lose it to one."""
     node = parse(statement).body[0]
     if not isinstance(node, Import):
@@ -135,7 +135,7 @@ def _check_import(speller: Speller, statement: str) -> None:
             raise CannotImport(f"{name} may mean something else, through `import *`: add the skip by hand")
 
 
-def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
+def _add_to_test(speller: IdiomWriter, target: SkipTarget, when: str | None) -> Edit:
     source, function = speller.module.source, target.function
     with_unittest = _is_unittest(speller.module, target.owner)
     conditions = [*target.conditions, *([when] if when else [])]
@@ -159,7 +159,7 @@ def _add_to_test(speller: Speller, target: Target, when: str | None) -> Edit:
     return _insert(source, line, function, [f"@{_commented(code)}"]), code.imports
 
 
-def _mark_case(speller: Speller, param: ast.Call) -> Edit | None:
+def _mark_case(speller: IdiomWriter, param: ast.Call) -> Edit | None:
     """None where the case has a lone mark, which would have to become a list."""
     source, given = speller.module.source, keyword(param, "marks")
     code = speller.skip_if(with_unittest=False)
@@ -167,14 +167,14 @@ def _mark_case(speller: Speller, param: ast.Call) -> Edit | None:
         return append_to(source, param, f"marks={code.text}"), code.imports
     nodes = given.value.elts if isinstance(given.value, Elements) else [given.value]
     marks = filter(None, (speller.tree.marks.read(node, speller.module) for node in nodes))
-    if any(mark.effect is Effect.SKIP and mark.fates.get(speller.platform) == Fate() for mark in marks):
+    if any(mark.effect is Effect.SKIP and mark.fates.get(speller.platform) == ConditionEdit() for mark in marks):
         return _NOTHING
     return (append_to(source, given.value, code.text), code.imports) if isinstance(given.value, Elements) else None
 
 
-def _lists_devices(decorator: ast.Call, form: Form | None) -> bool:
+def _lists_devices(decorator: ast.Call, form: MarkForm | None) -> bool:
     is_plain = not decorator.keywords and bool(decorator.args)
-    return is_plain and (form is Form.DEVICES or last_name(decorator) == "skip_on_devices")
+    return is_plain and (form is MarkForm.DEVICES or last_name(decorator) == "skip_on_devices")
 
 
 def _must_stay_above(decorator: ast.expr) -> bool:
@@ -188,7 +188,7 @@ def _must_stay_above(decorator: ast.expr) -> bool:
     )
 
 
-def _commented(code: Code) -> str:
+def _commented(code: SkipCode) -> str:
     return f"{code.text}  # {code.comment}" if code.comment else code.text
 
 
@@ -199,9 +199,9 @@ def _is_unittest(module: Module, owner: ast.ClassDef | None) -> bool:
     return any("TestCase" in ast.unparse(base) for base in owner.bases) or "pytest" not in module.names
 
 
-def _in_body(speller: Speller, target: Target, conditions: list[str], with_unittest: bool) -> Edit:
+def _in_body(speller: IdiomWriter, target: SkipTarget, conditions: list[str], with_unittest: bool) -> Edit:
     source, function = speller.module.source, target.function
-    predicate = Code("") if speller.platform == EVERYWHERE else speller.predicate()
+    predicate = SkipCode("") if speller.platform == EVERYWHERE else speller.predicate()
     operands = []
     for condition in filter(None, [predicate.text, *conditions]):
         node = parse_condition(condition)
@@ -209,7 +209,7 @@ def _in_body(speller: Speller, target: Target, conditions: list[str], with_unitt
         operands.append(f"({text})" if isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda) else text)
     is_method = with_unittest and any("TestCase" in ast.unparse(one) for one in getattr(target.owner, "bases", ()))
     is_method = is_method and parameter_names(function)[:1] == ["self"]
-    library = Code("self") if is_method else speller.library("unittest" if with_unittest else "pytest")
+    library = SkipCode("self") if is_method else speller.library("unittest" if with_unittest else "pytest")
     call = "{}.skipTest" if is_method else "raise {}.SkipTest" if with_unittest else "{}.skip"
     first = function.body[0]
     outer, inner = (source.lines[one.lineno - 1][: one.col_offset] for one in (function, first))
@@ -229,7 +229,7 @@ def _in_body(speller: Speller, target: Target, conditions: list[str], with_unitt
     return _insert(source, line, first, [header, stop]), predicate.imports + library.imports
 
 
-def _insert(source: Source, line: int, beside: ast.stmt, lines: list[str]) -> Splice:
+def _insert(source: SourceFile, line: int, beside: ast.stmt, lines: list[str]) -> Splice:
     indent, at = source.lines[beside.lineno - 1][: beside.col_offset], source.line_starts[line - 1]
     text = "".join(indent + one + source.newline for one in lines)
     if not source.lines[line - 2].endswith(("\n", "\r")) and line > 1:

@@ -6,15 +6,17 @@ from dataclasses import replace
 
 from bot.skips.edit.exports import is_passed_on
 from bot.skips.edit.python_removal import Step
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.idioms.syntax import is_test, last_line, last_name
 from bot.skips.model import CannotEdit
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.python import Function, first_line, names_in
-from bot.sourcecode.text import Source, Splice
+from bot.sourcecode.text import SourceFile, Splice
 
 
-def by_method(site: Site, owner: ast.ClassDef, decorator: ast.expr, module: Module, modules: Modules) -> Site:
+def by_method(
+    site: SkipLocation, owner: ast.ClassDef, decorator: ast.expr, module: Module, modules: Modules
+) -> SkipLocation:
     methods = [one for one in owner.body if isinstance(one, Function) and is_test(one)]
 
     def move_down(going: Sequence[str]) -> list[Step]:
@@ -52,7 +54,7 @@ def _is_plain_base(base: ast.expr, classes: dict[str, ast.ClassDef]) -> bool:
     return last_name(base).endswith("TestCase")
 
 
-def _copy(source: Source, owner: ast.ClassDef, decorator: ast.expr, method: Function) -> Splice:
+def _copy(source: SourceFile, owner: ast.ClassDef, decorator: ast.expr, method: Function) -> Splice:
     """The class's decorator, with its trailing comment, as the first of a method's."""
     lines = source.lines[decorator.lineno - 1 : last_line(decorator)]
     indent = source.lines[method.lineno - 1][owner.col_offset : method.col_offset]

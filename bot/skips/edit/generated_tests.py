@@ -16,14 +16,14 @@ _BY_HAND = "name the test without its case, and give the case's condition with -
 
 
 @dataclass(frozen=True)
-class Case:
+class GeneratedTest:
     id: str | None  # None: only pytest can tell
     element: ast.expr
     values: dict[str, ast.expr]
 
 
 @dataclass(frozen=True)
-class Target:
+class SkipTarget:
     function: Function
     owner: ast.ClassDef | None
     conditions: tuple[str, ...] = ()  # with none, the whole test is meant
@@ -32,7 +32,7 @@ class Target:
     obstacle: str | None = None  # why no condition can single the case out
 
 
-def find_target(module: Module, names: list[str], case: str | None) -> Target:
+def find_target(module: Module, names: list[str], case: str | None) -> SkipTarget:
     body, owner = module.tree.body, None
     conditions: list[str] = []
     device = ""
@@ -62,7 +62,7 @@ def find_target(module: Module, names: list[str], case: str | None) -> Target:
         )
     if owner and _has_heirs(module, owner):
         conditions.append(f"type(self).__name__.startswith({owner.name!r})" if device else _is_exactly(owner))
-    target = Target(function, owner, tuple(conditions), ("dtype",) if device else ())
+    target = SkipTarget(function, owner, tuple(conditions), ("dtype",) if device else ())
     return target if case is None else _one_case(module, target, case)
 
 
@@ -84,7 +84,7 @@ def _has_heirs(module: Module, owner: ast.ClassDef) -> bool:
     return any(last_name(base) == owner.name for node in classes for base in node.bases)
 
 
-def _one_case(module: Module, target: Target, wanted: str) -> Target:
+def _one_case(module: Module, target: SkipTarget, wanted: str) -> SkipTarget:
     decorators = [*reversed(target.function.decorator_list), *reversed(getattr(target.owner, "decorator_list", []))]
     calls = [one for one in decorators if isinstance(one, ast.Call) and last_name(one) == "parametrize"]
     tables = [_cases(module, call) for call in calls]
@@ -112,7 +112,7 @@ def _one_case(module: Module, target: Target, wanted: str) -> Target:
     return replace(target, conditions=(*target.conditions, *tests), parameters=(*target.parameters, *values))
 
 
-def _cases(module: Module, call: ast.Call) -> list[Case]:
+def _cases(module: Module, call: ast.Call) -> list[GeneratedTest]:
     given, values, ids = argument(call, 0, "argnames"), argument(call, 1, "argvalues"), keyword(call, "ids")
     if isinstance(values, ast.Name) and isinstance(bound := module.names.get(values.id), Elements):
         values = bound
@@ -135,7 +135,7 @@ def _cases(module: Module, call: ast.Call) -> list[Case]:
             spellings = ["-".join(choice) for choice in islice(product(*choices), 64)]
         else:
             spellings = [own_id]
-        cases += [Case(one, element, dict(zip(names, parts, strict=True))) for one in spellings]
+        cases += [GeneratedTest(one, element, dict(zip(names, parts, strict=True))) for one in spellings]
     return cases
 
 
@@ -157,7 +157,7 @@ def _is_comparable(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant | ast.Attribute) and last_name(value).lower() != "nan"
 
 
-def _has_twin(case: Case, table: list[Case]) -> bool:
+def _has_twin(case: GeneratedTest, table: list[GeneratedTest]) -> bool:
     """Whether another case has equal values, as 1 and 1.0 are, so that the condition would skip that too."""
 
     def is_matched(mine: ast.expr, other: ast.expr) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.skips.edit.python_removal import Become, Delete, Drop, Settle, Step, Undecorate
 from bot.skips.edit.side_effects import Effects
 from bot.skips.edit.wrappers import extra_work
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.idioms.marks import code_in
 from bot.skips.idioms.stops import stopper
 from bot.skips.idioms.syntax import last_line, last_name
@@ -28,7 +28,7 @@ class Hazards:
         self.conditions = effects.marks.conditions
         self._unbound: dict[tuple[Owner, str], dict[str, list[Binder]]] = {}
 
-    def checked(self, site: Site) -> Site:
+    def checked(self, site: SkipLocation) -> SkipLocation:
         if site.refusal:
             return site
         if site.idiom is Idiom.BLOCK_LIST:  # an entry is a string, and adding it to its list is the skip itself
@@ -94,7 +94,7 @@ class Hazards:
                     return f"it gives {name} a value that other code may use"
         return None
 
-    def _uncovered_mark(self, site: Site) -> str | None:
+    def _uncovered_mark(self, site: SkipLocation) -> str | None:
         """An assignment to `pytestmark` hides those before it, on every platform that reaches it."""
         deleted = [step.statement for step in site.steps if isinstance(step, Delete)]
         if site.idiom is not Idiom.PYTESTMARK or not deleted or isinstance(deleted[0], ast.AugAssign):
@@ -134,7 +134,7 @@ class Hazards:
             if is_same_variable and any(first <= place.lineno <= last for first, last in lines):
                 yield target
 
-    def _missing_name(self, site: Site) -> str | None:
+    def _missing_name(self, site: SkipLocation) -> str | None:
         """The code that would wake reads a name that only gets a value where the skip does not hold."""
         for step in site.steps:
             if isinstance(step, Delete) and (name := self._bound_in_other_branch(step.statement)):
@@ -156,7 +156,7 @@ class Hazards:
                     return f"{node.id} gets no value on {site.platform}, and the code that would wake uses it"
         return None
 
-    def _woken(self, site: Site) -> Owner | None:
+    def _woken(self, site: SkipLocation) -> Owner | None:
         if site.idiom not in (Idiom.DECORATOR, Idiom.BODY, Idiom.MODULE, Idiom.PYTESTMARK, Idiom.PARAM):
             return None
         if site.entry and site.idiom is not Idiom.PARAM:  # the tests of a table's entry are somewhere else

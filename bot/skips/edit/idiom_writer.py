@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from bot.skips.edit.import_effects import Loading
-from bot.skips.idioms.conditions import Fate
-from bot.skips.idioms.marks import Form, Mark
+from bot.skips.idioms.conditions import ConditionEdit
+from bot.skips.idioms.marks import MarkForm, SkipMark
 from bot.skips.idioms.syntax import REASON_KEYWORDS, expression_in, keyword, text_of
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect
-from bot.skips.project import Tree
+from bot.skips.project import SkipProject
 from bot.skips.vocabulary import is_plain, parse_condition
 from bot.sourcecode.flow import is_surely_bound
 from bot.sourcecode.modules import UNREADABLE, Module
@@ -31,14 +31,14 @@ _USUAL = {
 
 
 @dataclass(frozen=True)
-class Code:
+class SkipCode:
     text: str
     imports: tuple[str, ...] = ()
     comment: str = ""  # for a reason that the code has no place for
 
 
-class Speller:
-    def __init__(self, tree: Tree, module: Module, platform: str, reason: str) -> None:
+class IdiomWriter:
+    def __init__(self, tree: SkipProject, module: Module, platform: str, reason: str) -> None:
         self.tree = tree
         self.module = module
         self.asked = platform
@@ -58,37 +58,37 @@ class Speller:
         encoding = self.module.source.encoding.removesuffix("-sig")
         return literal.encode(encoding, "backslashreplace").decode(encoding)
 
-    def library(self, name: str) -> Code:
+    def library(self, name: str) -> SkipCode:
         """`pytest` or `unittest`, under the name that the file has for it."""
         for local, binding in self.module.names.items():
             if binding == Imported(name, None) and local != name and _is_bound_early(self.module, local):
                 self.module_names.add(local)
-                return Code(local, (f"import {name} as {local}",))
+                return SkipCode(local, (f"import {name} as {local}",))
         self.module_names.add(name)
-        return Code(name, (f"import {name}",))
+        return SkipCode(name, (f"import {name}",))
 
-    def skip_if(self, with_unittest: bool) -> Code:
+    def skip_if(self, with_unittest: bool) -> SkipCode:
         library = self.library("unittest" if with_unittest else "pytest")
         if self.platform == EVERYWHERE:
             call = "skip({})" if with_unittest else "mark.skip(reason={})"
-            return Code(f"{library.text}.{call.format(self.quoted(self.reason))}", library.imports)
+            return SkipCode(f"{library.text}.{call.format(self.quoted(self.reason))}", library.imports)
         condition = self.predicate()
         call = "skipIf({}, {})" if with_unittest else "mark.skipif({}, reason={})"
         text = f"{library.text}.{call.format(condition.text, self.quoted(self.reason))}"
-        return Code(text, condition.imports + library.imports)
+        return SkipCode(text, condition.imports + library.imports)
 
-    def decorator(self, with_unittest: bool, line: int) -> Code:
+    def decorator(self, with_unittest: bool, line: int) -> SkipCode:
         """For a function that begins on this line."""
         if self.platform == EVERYWHERE:
             return self.skip_if(with_unittest)
         for node, mark in self._marks_in_use():
             # Under `python -m unittest`, a pytest mark does nothing.
-            inert = with_unittest and mark.form is Form.ALIAS and "mark." in self._definition_text(node)
+            inert = with_unittest and mark.form is MarkForm.ALIAS and "mark." in self._definition_text(node)
             if not inert and self._is_bound(node, line) and (code := self._reuse(node, mark)):
                 return code
         return self.skip_if(with_unittest)
 
-    def _marks_in_use(self) -> Iterator[tuple[ast.expr, Mark]]:
+    def _marks_in_use(self) -> Iterator[tuple[ast.expr, SkipMark]]:
         """Those on functions, and then those that the file imports or defines but does not use."""
         owners = [node for node in ast.walk(self.module.tree) if isinstance(node, Definition)]
         used = [node for owner in owners for node in owner.decorator_list]
@@ -99,10 +99,10 @@ class Speller:
                 if fate.whole and not fate.gate and self._is_only_the_platform(node, mark):
                     yield node, mark
 
-    def _is_only_the_platform(self, node: ast.expr, mark: Mark) -> bool:
+    def _is_only_the_platform(self, node: ast.expr, mark: SkipMark) -> bool:
         """Not `ROCM and B`, and not `skipCUDAIfRocm`, which works only in some classes."""
         target = node.func if isinstance(node, ast.Call) else node
-        if mark.form is Form.NAMED:
+        if mark.form is MarkForm.NAMED:
             name = self.module.real_name(target)
             own = self.tree.settings.skips.platforms.values()
             says_just_that = is_plain(name) and self.tree.vocabulary.decorator(name)
@@ -131,47 +131,47 @@ class Speller:
                 return False
         return True
 
-    def _reuse(self, node: ast.expr, mark: Mark) -> Code | None:
+    def _reuse(self, node: ast.expr, mark: SkipMark) -> SkipCode | None:
         target = ast.unparse(node.func if isinstance(node, ast.Call) else node)
-        if mark.form is Form.PAIR or (mark.form is Form.ALIAS and not isinstance(node, ast.Call)):
-            return Code(ast.unparse(node), comment=self.reason)
-        if mark.form is Form.DEVICES:
-            return Code(f"{target}({self.quoted(self.platform)})", comment=self.reason)
-        if mark.form is not Form.NAMED:
+        if mark.form is MarkForm.PAIR or (mark.form is MarkForm.ALIAS and not isinstance(node, ast.Call)):
+            return SkipCode(ast.unparse(node), comment=self.reason)
+        if mark.form is MarkForm.DEVICES:
+            return SkipCode(f"{target}({self.quoted(self.platform)})", comment=self.reason)
+        if mark.form is not MarkForm.NAMED:
             return None
         # Bare use of a factory would swap the test for a decorator, which passes without running.
         found = self.tree.modules.definition(self.module, node.func if isinstance(node, ast.Call) else node)
         if found:
             return self._as_defined(target, found[1])
         if not isinstance(node, ast.Call):
-            return Code(target, comment=self.reason) if hasattr(node, "lineno") else None
+            return SkipCode(target, comment=self.reason) if hasattr(node, "lineno") else None
         if given := keyword(node, *REASON_KEYWORDS):
-            return Code(f"{target}({given.arg}={self.quoted(self.reason)})")
+            return SkipCode(f"{target}({given.arg}={self.quoted(self.reason)})")
         if len(node.args) == 1 and text_of(node.args[0]) is not None:
-            return Code(f"{target}({self.quoted(self.reason)})")
-        return None if node.args or node.keywords else Code(f"{target}()", comment=self.reason)
+            return SkipCode(f"{target}({self.quoted(self.reason)})")
+        return None if node.args or node.keywords else SkipCode(f"{target}()", comment=self.reason)
 
-    def _as_defined(self, name: str, definition: ast.expr | Function) -> Code | None:
+    def _as_defined(self, name: str, definition: ast.expr | Function) -> SkipCode | None:
         if not isinstance(definition, Function):
-            return Code(name, comment=self.reason) if "partial" not in ast.unparse(definition) else None
+            return SkipCode(name, comment=self.reason) if "partial" not in ast.unparse(definition) else None
         arguments = definition.args
         positional = [one.arg for one in (*arguments.posonlyargs, *arguments.args)]
         required = positional[: len(positional) - len(arguments.defaults)]
         reason = next((one.arg for one in (*arguments.args, *arguments.kwonlyargs) if one.arg in REASON_KEYWORDS), None)
         if reason and required in ([], [reason]):
             by_position = positional[:1] == [reason]
-            return Code(f"{name}({'' if by_position else f'{reason}='}{self.quoted(self.reason)})")
+            return SkipCode(f"{name}({'' if by_position else f'{reason}='}{self.quoted(self.reason)})")
         if len(required) == 1 and required[0] in ("func", "fn", "f", "function", "test", "test_func", "test_item"):
-            return Code(name, comment=self.reason)
-        return Code(f"{name}()", comment=self.reason) if not positional and not arguments.vararg else None
+            return SkipCode(name, comment=self.reason)
+        return SkipCode(f"{name}()", comment=self.reason) if not positional and not arguments.vararg else None
 
-    def predicate(self) -> Code:
+    def predicate(self) -> SkipCode:
         """An expression that is true on the platform, and nowhere else."""
         code = self._find_predicate()
         self.module_names |= names_in(parse_condition(code.text))
         return code
 
-    def _find_predicate(self) -> Code:
+    def _find_predicate(self) -> SkipCode:
         if configured := self._configured():
             return configured
         if found := self._predicate_in(self.module):
@@ -182,14 +182,14 @@ class Speller:
         text, needs = _USUAL.get(self.platform, ("", ""))
         if needs and (needs != "torch" or self.module.is_import_of("torch", "torch")):
             library = self.library(needs)
-            return Code(library.text + text.removeprefix(needs).replace("'", self._quote), library.imports)
+            return SkipCode(library.text + text.removeprefix(needs).replace("'", self._quote), library.imports)
         raise self._unknown()
 
-    def _configured(self) -> Code | None:
+    def _configured(self) -> SkipCode | None:
         platforms = self.tree.settings.platforms
         for about in filter(None, map(platforms.get, (self.asked, self.platform))):
             if about.condition:
-                return Code(about.condition.strip(), tuple(filter(None, [about.condition_import])))
+                return SkipCode(about.condition.strip(), tuple(filter(None, [about.condition_import])))
         return None
 
     def _unknown(self) -> CannotEdit:
@@ -210,7 +210,7 @@ class Speller:
             except UNREADABLE:
                 continue
 
-    def _predicate_in(self, module: Module) -> Code | None:
+    def _predicate_in(self, module: Module) -> SkipCode | None:
         """One that the module tests, or imports. It comes with an import if that would work in our file too."""
         tested = [node for owner in ast.walk(module.tree) for node in _conditions(owner)]
         imported = [ast.Name(name) for name in module.names if name.isupper() and "VERSION" not in name]
@@ -225,9 +225,9 @@ class Speller:
                 continue
             # It must mean the same at the top of the module, where nothing may have rebound it.
             expression = expression_in(text)
-            is_sure = self.tree.conditions.fates(expression, True, module).get(self.platform) == Fate()
+            is_sure = self.tree.conditions.fates(expression, True, module).get(self.platform) == ConditionEdit()
             if is_sure and self.tree.effects.can_drop_in(module)(expression):
-                return Code(text, self._imports(names[0], origin, module))
+                return SkipCode(text, self._imports(names[0], origin, module))
         return None
 
     def _imports(self, name: str, origin: Imported | ast.expr, module: Module) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.skips.idioms.syntax import Container, Node, decorator_span, is_elif, last_line, members, punctuation, series_of
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.python import Definition, blocks
-from bot.sourcecode.text import Source, Splice
+from bot.sourcecode.text import SourceFile, Splice
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Become:
 Step = Become | Drop | Undecorate | Delete | Settle | Splice
 
 
-def prune(source: Source, tree: ast.Module, steps: Iterable[Step], can_drop: Callable[[ast.expr], bool]) -> str:
+def prune(source: SourceFile, tree: ast.Module, steps: Iterable[Step], can_drop: Callable[[ast.expr], bool]) -> str:
     """An `if` that is left with nothing to do goes too, provided that `can_drop` allows it for its condition."""
     cuts = Cuts(source)
     drops: dict[Container, set[Node]] = defaultdict(set)

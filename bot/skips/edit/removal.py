@@ -9,14 +9,14 @@ from pathlib import Path
 from bot.settings.load import Settings
 from bot.skips.edit.python_removal import Drop, Step, prune
 from bot.skips.edit.unused_imports import without_orphans
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.listing import why_unread
 from bot.skips.model import CannotEdit, Idiom, Skip
-from bot.skips.project import Reading, Tree
+from bot.skips.project import FileSkips, SkipProject
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.modules import UNREADABLE
 from bot.sourcecode.soundness import harm_done
-from bot.sourcecode.text import Source, Splice
+from bot.sourcecode.text import SourceFile, Splice
 
 Parts = Mapping[str, Sequence[str]]  # by a skip's key: the only methods or types to take out of it
 
@@ -26,15 +26,15 @@ _LINK_LINE = re.compile(r"\s*# *https?://\S+\s*")
 
 def remove_skips(root: Path, skips: Iterable[Skip], settings: Settings, parts: Parts | None = None) -> dict[str, str]:
     """The new text of each file that changes."""
-    return Remover(Tree(root, settings)).edits(skips, parts or {})
+    return Remover(SkipProject(root, settings)).edits(skips, parts or {})
 
 
 class Remover:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: SkipProject) -> None:
         self.tree = tree
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, FileSkips] = {}
 
-    def reading(self, file: str) -> Reading:
+    def reading(self, file: str) -> FileSkips:
         if file not in self._readings:
             try:
                 self._readings[file] = self.tree.read(file)
@@ -42,7 +42,7 @@ class Remover:
                 raise CannotEdit(f"cannot read {file}: {why_unread(error)}") from error
         return self._readings[file]
 
-    def site(self, skip: Skip) -> Site:
+    def site(self, skip: Skip) -> SkipLocation:
         for current, site in self.reading(skip.file).sites.items():
             if current.key == skip.key:
                 return site
@@ -115,7 +115,7 @@ def _check_parts(skip: Skip, parts: Sequence[str]) -> None:
             raise CannotEdit(f"the skip at {skip.place} has no part {part}: {offer}")
 
 
-def _steps(skip: Skip, site: Site, parts: Sequence[str], source: Source) -> Iterator[Step]:
+def _steps(skip: Skip, site: SkipLocation, parts: Sequence[str], source: SourceFile) -> Iterator[Step]:
     _check_parts(skip, parts)
     if parts and site.narrow and set(parts) != set(skip.parts):
         yield from site.narrow(parts)
@@ -130,7 +130,7 @@ def _steps(skip: Skip, site: Site, parts: Sequence[str], source: Source) -> Iter
             yield Splice(source.line_starts[first - 2], source.line_starts[first - 1])
 
 
-def _goes_whole(site: Site, source: Source) -> bool:
+def _goes_whole(site: SkipLocation, source: SourceFile) -> bool:
     """Not just an operand of its condition."""
     drops = [step for step in site.steps if isinstance(step, Drop)]
     return all(source.code(drop.member) == site.code for drop in drops)

@@ -9,11 +9,11 @@ from bot.skips.edit.exports import is_passed_on
 from bot.skips.edit.import_effects import Loading, loaded_as, only_defines
 from bot.skips.edit.python_removal import Delete, Drop, Step, prune
 from bot.skips.idioms.syntax import last_line, last_name
-from bot.skips.project import Tree
+from bot.skips.project import SkipProject
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, Import, blocks, dotted, parse
 from bot.sourcecode.scopes import Imported, imported
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 
 _KEPT_ON_PURPOSE = re.compile(r"#\s*(?:noqa(?!:)|noqa:[^#]*F401|pylint: disable=[^#]*unused-import)", re.IGNORECASE)
 # A runner finds these in a module by their names alone.
@@ -21,11 +21,11 @@ _COLLECTED = re.compile(r"test|Test|pytest_|pytestmark$|load_tests$|collect_igno
 _MAX_CODE = 1000  # characters of a string that may be evaluated
 
 
-def without_orphans(before: Module, text: str, tree: Tree) -> str:
+def without_orphans(before: Module, text: str, tree: SkipProject) -> str:
     """Raises SyntaxError if `text` is not Python."""
     used = _used_before(before)
     while True:  # an `if` that held only imports goes with them, and its condition may have been a last use
-        module = Module(before.file, Source(text))
+        module = Module(before.file, SourceFile(text))
         if before.file.endswith("__init__.py"):
             return text
         unused = used - _used(module.tree)
@@ -71,7 +71,7 @@ def _used_in_string(text: str) -> set[str]:
 
 
 class _Orphans:
-    def __init__(self, before: Module, module: Module, unused: set[str], tree: Tree) -> None:
+    def __init__(self, before: Module, module: Module, unused: set[str], tree: SkipProject) -> None:
         self.before = before
         self.module = module
         self.unused = unused

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from bot.skips.edit.python_removal import Delete, Drop, Step
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.idioms.syntax import Elements, is_concatenated, last_line, last_name, text_of
 from bot.skips.idioms.tables import JOINED
 from bot.skips.model import Idiom
 from bot.skips.vocabulary import Vocabulary, words_of
-from bot.sourcecode.text import Source, Splice
+from bot.sourcecode.text import SourceFile, Splice
 
 _LIST_NAME = re.compile(
     r"(block|black|deny|skip|ignore|exclude|exclusion|disabled?|xfail)_?lists?\b|blocklist|blacklist"
@@ -20,7 +20,7 @@ _LIST_NAME = re.compile(
 _ABOUT_AN_ENTRY = re.compile(r"https?://|#\s*\d|#.*#\d|flakewarden|fail|flak|crash|hang|broken|bug|issue|todo", re.I)
 
 
-def block_list_sites(statement: ast.stmt, source: Source, vocabulary: Vocabulary) -> Iterator[Site]:
+def block_list_sites(statement: ast.stmt, source: SourceFile, vocabulary: Vocabulary) -> Iterator[SkipLocation]:
     name, value = _assigned(statement)
     platforms = [key for key, own in vocabulary.settings.platforms.items() if name in own.block_lists]
     if value is None or not (platforms or _LIST_NAME.search("_".join(words_of(name)))):
@@ -55,8 +55,10 @@ def _assigned(statement: ast.stmt) -> tuple[str, ast.expr | None]:
     return "", None
 
 
-def _entry(node: ast.expr, scope: str, platform: str, gate: bool, steps: list[Step], source: Source) -> Site:
-    return Site(
+def _entry(
+    node: ast.expr, scope: str, platform: str, gate: bool, steps: list[Step], source: SourceFile
+) -> SkipLocation:
+    return SkipLocation(
         Idiom.BLOCK_LIST,
         (node.lineno, last_line(node)),
         source.code(node),
@@ -69,7 +71,7 @@ def _entry(node: ast.expr, scope: str, platform: str, gate: bool, steps: list[St
     )
 
 
-def _own_comment(entry: ast.expr, source: Source) -> list[Step]:
+def _own_comment(entry: ast.expr, source: SourceFile) -> list[Step]:
     """The comment above an entry, if it tells of a fault and no other entry stands under it."""
     first = last = entry.lineno - 1
     while first and source.lines[first - 1].lstrip().startswith("#"):

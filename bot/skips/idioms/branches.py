@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.skips.edit.python_removal import Delete, Settle, Step
-from bot.skips.idioms.conditions import Fate, looks_like_gate, through_alias
-from bot.skips.idioms.locations import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, Site, from_mark, with_fate
-from bot.skips.idioms.marks import Form, Mark, Marks
+from bot.skips.idioms.conditions import ConditionEdit, looks_like_gate, through_alias
+from bot.skips.idioms.locations import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, SkipLocation, from_mark, with_fate
+from bot.skips.idioms.marks import MarkForm, Marks, SkipMark
 from bot.skips.idioms.stops import stopper
 from bot.skips.idioms.syntax import is_test, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
@@ -26,17 +26,17 @@ class Branches:
         self.marks = marks
         self._seen: set[tuple[ast.stmt, bool, str]] = set()
 
-    def sites(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def sites(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         """`path` leads to the statement from the start of its function."""
         if stop := stopper(statement, self.module):
             reason, computed = self.marks.reason(stop[1], self.module)
-            yield from self._stop(statement, Mark(Form.PLAIN, stop[0], {}, reason, computed), path, scope)
+            yield from self._stop(statement, SkipMark(MarkForm.PLAIN, stop[0], {}, reason, computed), path, scope)
         elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
             yield from self._call(statement, statement.value, scope)
         elif path and (refusal := _unreported(statement, path[-1], scope)):
             yield from self._by_hand(statement, path[-1], scope, refusal)
 
-    def guarded(self, site: Site, mark: Mark, step: Step, path: Sequence[Turn]) -> Iterator[Site]:
+    def guarded(self, site: SkipLocation, mark: SkipMark, step: Step, path: Sequence[Turn]) -> Iterator[SkipLocation]:
         """A mark with no condition of its own has that of the `if` around it."""
         if EVERYWHERE in mark.fates and path and path[-1].condition:
             fates = self.marks.fates(path[-1].condition, path[-1].sign, self.module)
@@ -46,7 +46,7 @@ class Branches:
             mark = replace(mark, fates=fates)
         return from_mark(site, mark, [step], self.marks.vocabulary)
 
-    def _call(self, statement: ast.stmt, call: ast.Call, scope: Scope) -> Iterator[Site]:
+    def _call(self, statement: ast.stmt, call: ast.Call, scope: Scope) -> Iterator[SkipLocation]:
         """`skip_if_rocm()`, and Hypothesis's `assume(not ROCM)`."""
         name = last_name(call)
         if name == "assume" and call.args:
@@ -59,18 +59,18 @@ class Branches:
             elif not self.marks.modules.definition(self.module, call.func):  # else the `if` in there is the skip
                 yield from from_mark(replace(site, refusal=_UNSEEN), mark, (), self.marks.vocabulary)
 
-    def _by_hand(self, statement: ast.stmt, turn: Turn, scope: Scope, refusal: str) -> Iterator[Site]:
+    def _by_hand(self, statement: ast.stmt, turn: Turn, scope: Scope, refusal: str) -> Iterator[SkipLocation]:
         effect = Effect.SILENT if refusal is SILENT else Effect.SKIP
         for platform, fate in self._fates(turn).items():
             site = replace(self._site(turn.statement, scope), effect=effect, refusal=refusal)
             yield with_fate(replace(site, reason=text_of(getattr(statement, "value", None)) or ""), platform, fate, ())
 
-    def _stop(self, statement: ast.stmt, mark: Mark, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def _stop(self, statement: ast.stmt, mark: SkipMark, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         if not path:
-            mark = replace(mark, fates={EVERYWHERE: Fate()})
+            mark = replace(mark, fates={EVERYWHERE: ConditionEdit()})
             yield from from_mark(self._site(statement, scope), mark, [Delete(statement)], self.marks.vocabulary)
             return
-        first_turns: dict[str, tuple[int, Fate]] = {}
+        first_turns: dict[str, tuple[int, ConditionEdit]] = {}
         for depth, turn in enumerate(path):
             for platform, fate in self._fates(turn).items():
                 first_turns.setdefault(platform, (depth, fate))
@@ -81,7 +81,7 @@ class Branches:
             yield replace(site, platform=ELSEWHERE, reason=mark.reason, gate=True, refusal=INVERSE)
         elif not first_turns:
             picks_cases = len(path) == 1 and _picks_cases(path[0], scope)
-            first_turns[EVERYWHERE if picks_cases else ELSEWHERE] = (len(path) - 1, Fate())
+            first_turns[EVERYWHERE if picks_cases else ELSEWHERE] = (len(path) - 1, ConditionEdit())
         for platform, (depth, fate) in first_turns.items():
             chosen = self._outermost(path[depth:], scope)
             turn = chosen or path[depth]
@@ -112,7 +112,7 @@ class Branches:
                 return turn
         return None
 
-    def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, Fate]:
+    def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, ConditionEdit]:
         return self.marks.conditions.fates(turn.condition, turn.sign != inverse, self.module) if turn.condition else {}
 
     def _ends_test(self, block: list[ast.stmt]) -> bool:
@@ -133,7 +133,7 @@ class Branches:
             isinstance(one, ast.If) and all(self._only_skips(inner, scope) for inner in blocks(one)) for one in rest
         )
 
-    def _site(self, statement: ast.stmt, scope: Scope) -> Site:
+    def _site(self, statement: ast.stmt, scope: Scope) -> SkipLocation:
         source = self.module.source
         idiom = Idiom.BODY if scope.owners else Idiom.MODULE
         if isinstance(statement, ast.If):

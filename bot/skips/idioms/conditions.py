@@ -28,7 +28,7 @@ _ABSENT = (None, False, 0, "", "0", (0, 0))
 
 
 @dataclass(frozen=True)
-class Fate:
+class ConditionEdit:
     """What becomes of a condition when one platform is taken out of it. With no more said, all of it goes."""
 
     drops: tuple[Drop, ...] = ()  # only these operands go
@@ -40,7 +40,7 @@ class Fate:
         return not self.drops and not self.shared
 
 
-Fates = dict[str, Fate]
+Fates = dict[str, ConditionEdit]
 
 
 def looks_like_gate(node: ast.AST) -> bool:
@@ -49,13 +49,13 @@ def looks_like_gate(node: ast.AST) -> bool:
 
 def through_alias(fates: Fates, name: str) -> Fates:
     """A definition is never edited: others use it."""
-    return {key: fate if fate.whole else Fate(shared=name, gate=fate.gate) for key, fate in fates.items()}
+    return {key: fate if fate.whole else ConditionEdit(shared=name, gate=fate.gate) for key, fate in fates.items()}
 
 
 def uncertain(fates: Fates, name: str) -> Fates:
     """For a name that has been shadowed or rebound, or has several definitions that differ."""
     shared = f"what {name} can mean here, as it is a parameter or a variable, or has several definitions"
-    return {platform: Fate(shared=shared, gate=fate.gate) for platform, fate in fates.items()}
+    return {platform: ConditionEdit(shared=shared, gate=fate.gate) for platform, fate in fates.items()}
 
 
 class Conditions:
@@ -86,7 +86,7 @@ class Conditions:
         """The platforms that can give the condition the value `sign`."""
         expressions = self.vocabulary.expressions
         if expressions and (platform := expressions.get(ast.unparse(node))):
-            return {platform: Fate()} if sign else {}
+            return {platform: ConditionEdit()} if sign else {}
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return self.fates(node.operand, not sign, module, hops)
         if isinstance(node, ast.NamedExpr):
@@ -99,13 +99,13 @@ class Conditions:
             return self._call(node, sign, module, hops)
         if isinstance(node, ast.IfExp):
             inside = self.fates(node.test, True, module, hops) | self.fates(node.test, False, module, hops)
-            return {key: Fate(shared="a conditional expression", gate=looks_like_gate(node)) for key in inside}
+            return {key: ConditionEdit(shared="a conditional expression", gate=looks_like_gate(node)) for key in inside}
         if isinstance(node, ast.Subscript):
             return self._named(text_of(node.slice) or "", sign) or {}
         return self._name(node, sign, module, hops)
 
     def _combine(self, node: ast.BoolOp, sign: bool, module: Module, hops: int) -> Fates:
-        operands: dict[str, dict[ast.expr, Fate]] = defaultdict(dict)
+        operands: dict[str, dict[ast.expr, ConditionEdit]] = defaultdict(dict)
         for operand in node.values:
             for platform, fate in self.fates(operand, sign, module, hops).items():
                 operands[platform][operand] = fate
@@ -146,7 +146,9 @@ class Conditions:
             if platform := self.vocabulary.of_value(text_of(string) or ""):
                 named[platform].append(string)
         return {
-            platform: Fate(tuple(Drop(container, one) for one in found if container and len(found) < len(strings)))
+            platform: ConditionEdit(
+                tuple(Drop(container, one) for one in found if container and len(found) < len(strings))
+            )
             for platform, found in named.items()
         }
 
@@ -162,14 +164,14 @@ class Conditions:
             return self._named(text_of(node.args[min(name == "getattr", len(node.args) - 1)]) or "", sign) or {}
         if name in ("any", "all") and isinstance(first, Elements):
             inside = {key: fate for one in first.elts for key, fate in self.fates(one, sign, module, hops).items()}
-            return {key: Fate(shared=f"{name}(...)", gate=fate.gate) for key, fate in inside.items()}
+            return {key: ConditionEdit(shared=f"{name}(...)", gate=fate.gate) for key, fate in inside.items()}
         if name == "startswith" or "match" in name:
             return self._strings(node.func, first, module) if sign else {}
         return self._named(module.real_name(node.func), sign) or {}
 
     def _named(self, name: str, sign: bool) -> Fates | None:
         found = self.vocabulary.predicate(name)
-        return None if found is None else {found[0]: Fate(gate=found[1])} if sign else {}
+        return None if found is None else {found[0]: ConditionEdit(gate=found[1])} if sign else {}
 
     def _name(self, node: ast.expr, sign: bool, module: Module, hops: int) -> Fates:
         name = module.real_name(node)
@@ -244,7 +246,9 @@ def _is_own_data(binder: Binder) -> bool:
     return binder.is_parameter or isinstance(binder.statement, ast.For) or isinstance(binder.value, ast.Constant)
 
 
-def joined(node: ast.BoolOp | ast.Call, operands: list[ast.expr], found: dict[ast.expr, Fate], needs_all: bool) -> Fate:
+def joined(
+    node: ast.BoolOp | ast.Call, operands: list[ast.expr], found: dict[ast.expr, ConditionEdit], needs_all: bool
+) -> ConditionEdit:
     """The fate of some conditions together, given that of each one that has the platform in it."""
     whole = [operand for operand, fate in found.items() if fate.whole]
     gate = any(fate.gate for fate in found.values())
@@ -252,11 +256,11 @@ def joined(node: ast.BoolOp | ast.Call, operands: list[ast.expr], found: dict[as
         gate = gate or any(looks_like_gate(operand) for operand in operands if operand not in whole[:1])
     # Dropping the platform from `ROCM and B` would skip on every other platform too.
     if (needs_all and whole) or len(whole) == len(operands):
-        return Fate(gate=gate)
+        return ConditionEdit(gate=gate)
     drops = [Drop(node, operand) for operand in whole] + [drop for fate in found.values() for drop in fate.drops]
     if isinstance(node, ast.BoolOp):
         drops = [replace(drop, condition=node) for drop in drops]
-    return Fate(tuple(drops), next((fate.shared for fate in found.values() if fate.shared), None), gate)
+    return ConditionEdit(tuple(drops), next((fate.shared for fate in found.values() if fate.shared), None), gate)
 
 
 def returned(function: Function) -> ast.expr | None:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.skips.edit.side_effects import Effects
-from bot.skips.idioms.conditions import Fate, looks_like_gate
-from bot.skips.idioms.locations import ENTANGLED, INVERSE, UNCONDITIONAL, Site
+from bot.skips.idioms.conditions import ConditionEdit, looks_like_gate
+from bot.skips.idioms.locations import ENTANGLED, INVERSE, UNCONDITIONAL, SkipLocation
 from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.sourcecode.cpp import Cut, Layout, cutting
-from bot.sourcecode.cuts import Series, Span
+from bot.sourcecode.cuts import SeparatedItems, Span
 from bot.sourcecode.modules import Module
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 
 SUFFIXES = (".cc", ".cpp", ".cxx", ".cu", ".hip", ".mm", ".h", ".hpp", ".cuh")
 TEST = re.compile(
@@ -29,7 +29,7 @@ _IN_HELPER = "GTEST_SKIP() in a helper only leaves the helper, and the test goes
 
 
 class GoogleTests(Layout):
-    def __init__(self, source: Source, effects: Effects) -> None:
+    def __init__(self, source: SourceFile, effects: Effects) -> None:
         super().__init__(source)
         self.effects = effects
         self.conditions = effects.marks.conditions
@@ -37,7 +37,7 @@ class GoogleTests(Layout):
         self.tests = list(TEST.finditer(self.code))
         self._set_ups = list(_SET_UP.finditer(self.code))
 
-    def sites(self) -> Iterator[Site]:
+    def sites(self) -> Iterator[SkipLocation]:
         for test in self.tests:
             yield from self._disabled(test)
             yield from self._compiled_out(test)
@@ -48,12 +48,12 @@ class GoogleTests(Layout):
             site = replace(self._site(Idiom.GTEST_DISABLED, found.span()), tests=(found[1],), refusal=refusal)
             yield from (replace(site, platform=key) for key in self._guards(found.start(), True))
 
-    def _site(self, idiom: Idiom, span: Span, test: re.Match[str] | None = None) -> Site:
+    def _site(self, idiom: Idiom, span: Span, test: re.Match[str] | None = None) -> SkipLocation:
         first, last = (bisect_right(self.source.line_starts, offset) for offset in (span[0], span[1] - 1))
         tests = (name_of(test),) if test else ()
-        return Site(idiom, (first, last), self.source.text[span[0] : span[1]], tests, "".join(tests))
+        return SkipLocation(idiom, (first, last), self.source.text[span[0] : span[1]], tests, "".join(tests))
 
-    def _disabled(self, test: re.Match[str]) -> Iterator[Site]:
+    def _disabled(self, test: re.Match[str]) -> Iterator[SkipLocation]:
         site = self._site(Idiom.GTEST_DISABLED, (test.start(), test.end("name") + 1), test)
         for macro in _DISABLING_MACRO.finditer(self.code, test.start("suite"), test.end("name")):
             if close := self.partners.get(self.code.index("(", macro.start())):
@@ -74,7 +74,7 @@ class GoogleTests(Layout):
             if not blamed:
                 yield replace(site, platform=EVERYWHERE, refusal=refusal, cut=cutting(prefix.span()))
 
-    def _compiled_out(self, test: re.Match[str]) -> Iterator[Site]:
+    def _compiled_out(self, test: re.Match[str]) -> Iterator[SkipLocation]:
         refusal = "the test is not compiled there, and may not compile: move it out of the #if by hand"
         for platform in self._guards(test.start(), False):
             site = self._site(Idiom.GTEST_DISABLED, (test.start(), test.end("name") + 1), test)
@@ -91,7 +91,7 @@ class GoogleTests(Layout):
                 platforms += self._fates(directive.span(2), sign != (directive[1] == "ifndef"))
         return list(dict.fromkeys(platforms))
 
-    def _fates(self, span: Span, sign: bool) -> dict[str, Fate]:
+    def _fates(self, span: Span, sign: bool) -> dict[str, ConditionEdit]:
         return self.conditions.fates(self.as_python(span), sign, Module.empty())
 
     def _holder(self, heads: list[re.Match[str]], skip: re.Match[str]) -> re.Match[str] | None:
@@ -99,7 +99,7 @@ class GoogleTests(Layout):
         before = bisect_right(heads, skip.start(), key=re.Match.end)
         return heads[before - 1] if before and self.holds(heads[before - 1], skip) else None
 
-    def _skip(self, skip: re.Match[str]) -> Iterator[Site]:
+    def _skip(self, skip: re.Match[str]) -> Iterator[SkipLocation]:
         test = self._holder(self.tests, skip)
         in_helper = not test and not self._holder(self._set_ups, skip)
         reason = " ".join(re.findall(r'"((?:\\.|[^"\\])*)"', self.source.text[skip.start() : skip.end()]))
@@ -127,7 +127,7 @@ class GoogleTests(Layout):
         else:
             yield from self._unguarded(site, skip, test)
 
-    def _unguarded(self, site: Site, skip: re.Match[str], test: re.Match[str] | None) -> Iterator[Site]:
+    def _unguarded(self, site: SkipLocation, skip: re.Match[str], test: re.Match[str] | None) -> Iterator[SkipLocation]:
         """A skip that is not all there is under a platform's condition."""
         is_first = test is not None and not self.code[test.end() : skip.start()].strip()
         blamed = self.vocabulary.mentioned(site.reason) if is_first and not site.reason.startswith(SIGNATURE) else []
@@ -156,7 +156,7 @@ class GoogleTests(Layout):
         doomed = {index for index, fate in enumerate(fates) if fate}
         if not doomed or not all(fate.whole for fate in fates if fate):
             return None
-        return lambda cuts, _: cuts.drop(Series(items, separators, may_trail=False), doomed)
+        return lambda cuts, _: cuts.drop(SeparatedItems(items, separators, may_trail=False), doomed)
 
 
 def name_of(test: re.Match[str]) -> str:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from bot.skips.idioms.locations import Site
+from bot.skips.idioms.locations import SkipLocation
 from bot.skips.idioms.syntax import last_line, members, series_of
 from bot.skips.model import EVERYWHERE, Effect, Idiom
 from bot.skips.vocabulary import Vocabulary, words_of
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.python import parse
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 
 SUFFIXES = (".txt", ".lst", ".list", ".json", ".yaml", ".yml")
 _LIST_PATH = re.compile(r"\b(skip(s|ped|list)?|(block|black|deny) ?list|disabled|xfails?|excluded?|known fail\w+)\b")
@@ -36,7 +36,7 @@ def list_platforms(file: str, vocabulary: Vocabulary) -> list[str] | None:
     return next(filter(None, map(vocabulary.mentioned, reversed(near.split(" ")))), [])
 
 
-def list_sites(file: str, source: Source, platforms: list[str], vocabulary: Vocabulary) -> Iterator[Site]:
+def list_sites(file: str, source: SourceFile, platforms: list[str], vocabulary: Vocabulary) -> Iterator[SkipLocation]:
     """Raises ValueError or SyntaxError if the file cannot be read."""
     if "\0" in source.text:
         raise ValueError("it is not UTF-8 text: save it in that encoding")
@@ -54,20 +54,20 @@ def is_test_id(text: str) -> bool:
     return bool(_TEST_ID.fullmatch(text)) and text.isprintable()
 
 
-def _entries(test: str, line: int, platforms: list[str], **fields: object) -> Iterator[Site]:
+def _entries(test: str, line: int, platforms: list[str], **fields: object) -> Iterator[SkipLocation]:
     if is_test_id(test):
         for platform in platforms or [EVERYWHERE]:
-            yield Site(Idiom.LIST, (line, line), test, (test,), platform=platform, **fields)  # type: ignore[arg-type]
+            yield SkipLocation(Idiom.LIST, (line, line), test, (test,), platform=platform, **fields)  # type: ignore[arg-type]
 
 
-def _text_sites(source: Source, platforms: list[str]) -> Iterator[Site]:
+def _text_sites(source: SourceFile, platforms: list[str]) -> Iterator[SkipLocation]:
     for number, line, group in _grouped(source):
         if found := _TEXT_ENTRY.match(line):
             reason = line[found.end() :].strip("# \t\r\n") or group.reason
             yield from _entries(found[1].strip(), number, platforms, reason=reason, cut=partial(group.cut, number))
 
 
-def _yaml_sites(source: Source, platforms: list[str], vocabulary: Vocabulary) -> Iterator[Site]:
+def _yaml_sites(source: SourceFile, platforms: list[str], vocabulary: Vocabulary) -> Iterator[SkipLocation]:
     keys: list[tuple[int, str, _Group]] = []  # the keys above the line, with their indentation
     top = _Group(source)
     for number, line, group in _grouped(source):
@@ -88,7 +88,7 @@ def _yaml_sites(source: Source, platforms: list[str], vocabulary: Vocabulary) ->
 class _Group:
     """The lines under one comment."""
 
-    def __init__(self, source: Source, comment: list[int] | None = None) -> None:
+    def __init__(self, source: SourceFile, comment: list[int] | None = None) -> None:
         self.source = source
         self.comment = comment or []
         self.lines: list[int] = []
@@ -97,16 +97,16 @@ class _Group:
     def reason(self) -> str:
         return " ".join(self.source.lines[number - 1].strip("# \t\r\n") for number in self.comment)
 
-    def empties_at(self, number: int, going: Sequence[Site]) -> bool:
+    def empties_at(self, number: int, going: Sequence[SkipLocation]) -> bool:
         return number == self.lines[-1] and set(self.lines) <= {site.lines[0] for site in going}
 
-    def cut(self, number: int, cuts: Cuts, going: Sequence[Site]) -> None:
+    def cut(self, number: int, cuts: Cuts, going: Sequence[SkipLocation]) -> None:
         cuts.cut_lines(number, number)
         if self.comment and self.empties_at(number, going):
             cuts.cut_lines(self.comment[0], self.comment[-1])
 
 
-def _grouped(source: Source) -> Iterator[tuple[int, str, _Group]]:
+def _grouped(source: SourceFile) -> Iterator[tuple[int, str, _Group]]:
     group = _Group(source)
     for number, line in enumerate(source.lines, 1):
         is_comment = line.lstrip().startswith("#")
@@ -119,7 +119,7 @@ def _grouped(source: Source) -> Iterator[tuple[int, str, _Group]]:
             yield number, line, group
 
 
-def _cut_yaml(number: int, group: _Group, parent: _Group, cuts: Cuts, going: Sequence[Site]) -> None:
+def _cut_yaml(number: int, group: _Group, parent: _Group, cuts: Cuts, going: Sequence[SkipLocation]) -> None:
     group.cut(number, cuts, going)
     if parent.empties_at(number, going):  # with no entries it would be null, not a list
         if parent.comment:
@@ -130,17 +130,17 @@ def _cut_yaml(number: int, group: _Group, parent: _Group, cuts: Cuts, going: Seq
             cuts.replace(len(cuts.text), len(cuts.text), f"[]{cuts.source.newline}")
 
 
-def json_tree(source: Source) -> ast.expr | None:
+def json_tree(source: SourceFile) -> ast.expr | None:
     """JSON is Python too, as far as the places of its values go."""
     json.loads(source.text)
     statement = parse(source.text).body[0]
     return statement.value if isinstance(statement, ast.Expr) else None
 
 
-def _json_sites(source: Source, platforms: list[str], vocabulary: Vocabulary) -> Iterator[Site]:
+def _json_sites(source: SourceFile, platforms: list[str], vocabulary: Vocabulary) -> Iterator[SkipLocation]:
     cutter = _JsonCutter(source)
 
-    def search(node: ast.expr | None, platforms: list[str], scope: str) -> Iterator[Site]:
+    def search(node: ast.expr | None, platforms: list[str], scope: str) -> Iterator[SkipLocation]:
         if isinstance(node, ast.List):
             for one in node.elts:
                 if isinstance(test := json.loads(source.code(one)), str):
@@ -162,17 +162,19 @@ def _json_sites(source: Source, platforms: list[str], vocabulary: Vocabulary) ->
 class _JsonCutter:
     """The commas depend on all that go from a list, so the first of them cuts for the rest."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.places: dict[int, tuple[ast.List | ast.Dict, ast.expr]] = {}
 
-    def sites(self, container: ast.List | ast.Dict, member: ast.expr, sites: Iterator[Site]) -> Iterator[Site]:
+    def sites(
+        self, container: ast.List | ast.Dict, member: ast.expr, sites: Iterator[SkipLocation]
+    ) -> Iterator[SkipLocation]:
         for site in sites:
             site = replace(site, cut=partial(self._cut, member))
             self.places[id(site.cut)] = (container, member)
             yield site
 
-    def _cut(self, member: ast.expr, cuts: Cuts, going: Sequence[Site]) -> None:
+    def _cut(self, member: ast.expr, cuts: Cuts, going: Sequence[SkipLocation]) -> None:
         if self.places[id(going[0].cut)][1] is not member:
             return
         doomed = dict(self.places[id(site.cut)][::-1] for site in going)
@@ -186,7 +188,7 @@ def _is_disabled_entry(name: str, value: object) -> bool:
     return bool(_DISABLED_KEY.fullmatch(name)) and isinstance(value, list) and len(value) in (2, 3)
 
 
-def _disabled(name: str, value: list[object], lines: tuple[int, int], vocabulary: Vocabulary) -> Iterator[Site]:
+def _disabled(name: str, value: list[object], lines: tuple[int, int], vocabulary: Vocabulary) -> Iterator[SkipLocation]:
     """PyTorch's: `[issue number, url, platforms]` or `[url, platforms]`. No platforms means all."""
     found, url, listed = _DISABLED_KEY.fullmatch(name), str(value[-2]), value[-1]
     assert found
@@ -195,7 +197,7 @@ def _disabled(name: str, value: list[object], lines: tuple[int, int], vocabulary
         step = "close that issue (with no platform left, it would skip on all)"
         if len(words) > 1:
             step = f"take {platform} out of the `Platforms:` line there"
-        yield Site(
+        yield SkipLocation(
             Idiom.DISABLED_JSON,
             lines,
             name,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.skips.edit.python_removal import Step
-from bot.skips.idioms.conditions import Fate
-from bot.skips.idioms.marks import Mark
+from bot.skips.idioms.conditions import ConditionEdit
+from bot.skips.idioms.marks import SkipMark
 from bot.skips.idioms.syntax import is_test
 from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.vocabulary import Vocabulary
@@ -21,7 +21,7 @@ UNCONDITIONAL = "it skips on every platform, whatever its reason says: give it a
 
 
 @dataclass(frozen=True)
-class Site:
+class SkipLocation:
     idiom: Idiom
     lines: tuple[int, int]  # of the skip itself
     code: str
@@ -35,7 +35,9 @@ class Site:
     gate: bool = False
     refusal: str | None = None
     steps: tuple[Step, ...] = ()  # in Python
-    cut: Callable[[Cuts, Sequence["Site"]], None] | None = None  # elsewhere; it is told all that go from the file
+    cut: Callable[[Cuts, Sequence["SkipLocation"]], None] | None = (
+        None  # elsewhere; it is told all that go from the file
+    )
     parts: tuple[str, ...] = ()
     narrow: Callable[[Sequence[str]], Sequence[Step]] | None = None  # takes only some of the parts out
     hints: tuple[str, ...] = ()  # the name of every test that it holds back has all of these in it
@@ -75,11 +77,11 @@ class Scope:
             return tuple(f"{classes.name}::{method}" for method in methods) or (classes.name,)
         return (self.name,) if self.owners else ()
 
-    def site(self, idiom: Idiom, lines: tuple[int, int], code: str) -> Site:
-        return Site(idiom, lines, code, self.tests, self.name, hints=(self.test.name,) if self.test else ())
+    def site(self, idiom: Idiom, lines: tuple[int, int], code: str) -> SkipLocation:
+        return SkipLocation(idiom, lines, code, self.tests, self.name, hints=(self.test.name,) if self.test else ())
 
 
-def with_fate(site: Site, platform: str, fate: Fate, whole: Sequence[Step]) -> Site:
+def with_fate(site: SkipLocation, platform: str, fate: ConditionEdit, whole: Sequence[Step]) -> SkipLocation:
     """`whole` takes all of the skip away."""
     refusal = site.refusal
     if fate.shared and not refusal:
@@ -88,7 +90,9 @@ def with_fate(site: Site, platform: str, fate: Fate, whole: Sequence[Step]) -> S
     return replace(site, platform=platform, gate=site.gate or fate.gate, refusal=refusal, steps=steps)
 
 
-def from_mark(site: Site, mark: Mark, whole: Sequence[Step], vocabulary: Vocabulary) -> Iterator[Site]:
+def from_mark(
+    site: SkipLocation, mark: SkipMark, whole: Sequence[Step], vocabulary: Vocabulary
+) -> Iterator[SkipLocation]:
     site = replace(site, effect=mark.effect, reason=mark.reason)
     is_ours = mark.reason.startswith(SIGNATURE)
     if mark.computed:

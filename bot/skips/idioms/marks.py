@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from posixpath import dirname
 
-from bot.skips.idioms.conditions import Conditions, Fate, Fates, joined, returned, through_alias, uncertain
+from bot.skips.idioms.conditions import ConditionEdit, Conditions, Fates, joined, returned, through_alias, uncertain
 from bot.skips.idioms.stops import stopper
 from bot.skips.idioms.syntax import REASON_KEYWORDS, Elements, argument, expression_in, keyword, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
@@ -19,7 +19,7 @@ _DEVICE_WORDS = frozenset(("device", "devices", "backend", "backends", "platform
 _STRING_FUNCTIONS = frozenset(("format", "join", "dedent", "strip", "str"))
 
 
-class Form(Enum):
+class MarkForm(Enum):
     NAMED = auto()  # @skipIfRocm
     ALIAS = auto()  # off = pytest.mark.skipif(...)
     CONDITIONAL = auto()
@@ -29,8 +29,8 @@ class Form(Enum):
 
 
 @dataclass(frozen=True)
-class Mark:
-    form: Form
+class SkipMark:
+    form: MarkForm
     effect: Effect
     fates: Fates  # empty: it skips everywhere but on some platform
     reason: str = ""
@@ -42,10 +42,10 @@ class Marks:
         self.conditions = conditions
         self.modules = conditions.modules
         self.vocabulary = conditions.vocabulary
-        self._defined: dict[tuple[str, int, int], Mark | None] = {}
+        self._defined: dict[tuple[str, int, int], SkipMark | None] = {}
         self._aliases: dict[str, frozenset[str]] = {}
 
-    def read(self, node: ast.expr, module: Module, hops: int = MAX_HOPS) -> Mark | None:
+    def read(self, node: ast.expr, module: Module, hops: int = MAX_HOPS) -> SkipMark | None:
         call = node if isinstance(node, ast.Call) else None
         target = call.func if call else node
         name = module.real_name(target)
@@ -64,7 +64,7 @@ class Marks:
         if mark and any(binder.is_parameter for binder in binders):
             mark = replace(mark, fates=uncertain(mark.fates, name))
         if mark is None and name in ("skip", "xfail", "expectedFailure"):
-            mark = Mark(Form.PLAIN, effect_of(name) or Effect.SKIP, {EVERYWHERE: Fate()})
+            mark = SkipMark(MarkForm.PLAIN, effect_of(name) or Effect.SKIP, {EVERYWHERE: ConditionEdit()})
         if mark and call and (given := argument(call, 0, *REASON_KEYWORDS)):
             reason, computed = self.reason(given, module)
             return replace(mark, reason=reason or mark.reason, computed=computed and not _is_gate(mark))
@@ -77,7 +77,7 @@ class Marks:
         is_one_thing = len({name.lower() for name in names}) == 1
         return names[0] if is_one_thing and names[0].lower() in ("skipif", "skipunless", "xfail") else None
 
-    def _with_arguments(self, call: ast.Call, name: str, effect: Effect, module: Module) -> Mark | None:
+    def _with_arguments(self, call: ast.Call, name: str, effect: Effect, module: Module) -> SkipMark | None:
         words = words_of(name)
         if words[-1] in ("if", "skipif", "unless") or name == "xfail":
             return self._conditional(call, name, effect, module)
@@ -86,10 +86,10 @@ class Marks:
             fates = self.conditions.of_strings(first if isinstance(first, Elements) else call, call.args)
             given = keyword(call, *REASON_KEYWORDS)
             reason = self.reason(given.value if given else None, module)
-            return Mark(Form.DEVICES, effect, fates, *reason) if fates else None
+            return SkipMark(MarkForm.DEVICES, effect, fates, *reason) if fates else None
         return None
 
-    def _conditional(self, call: ast.Call, name: str, effect: Effect, module: Module) -> Mark | None:
+    def _conditional(self, call: ast.Call, name: str, effect: Effect, module: Module) -> SkipMark | None:
         conditions, reason = _conditions_and_reason(call, module)
         if len(conditions) == 1 and isinstance(conditions[0], ast.Starred):
             return self._pair(conditions[0].value, name, effect, module)
@@ -98,15 +98,15 @@ class Marks:
             fates = _any_of(call, found)
         else:
             fates = found[conditions[0]] if conditions else self._of_condition(None, name, module)
-        return Mark(Form.CONDITIONAL, effect, fates, *self.reason(reason, module))
+        return SkipMark(MarkForm.CONDITIONAL, effect, fates, *self.reason(reason, module))
 
-    def _pair(self, pair: ast.expr, name: str, effect: Effect, module: Module) -> Mark | None:
+    def _pair(self, pair: ast.expr, name: str, effect: Effect, module: Module) -> SkipMark | None:
         found = self.modules.definition(module, pair)
         if not found or not isinstance(found[1], Elements) or len(found[1].elts) != 2:
-            return Mark(Form.PAIR, effect, {ELSEWHERE: Fate(shared=ast.unparse(pair))})
+            return SkipMark(MarkForm.PAIR, effect, {ELSEWHERE: ConditionEdit(shared=ast.unparse(pair))})
         condition, reason = found[1].elts
         fates = through_alias(self._of_condition(condition, name, found[0]), last_name(pair))
-        return Mark(Form.PAIR, effect, fates, *self.reason(reason, found[0]))
+        return SkipMark(MarkForm.PAIR, effect, fates, *self.reason(reason, found[0]))
 
     def _of_condition(self, condition: ast.expr | None, name: str, module: Module) -> Fates:
         if (code := text_of(condition)) is not None:  # pytest evaluates it
@@ -117,31 +117,38 @@ class Marks:
         devices = self.vocabulary.mentioned(name)  # skipCUDAIf
         if condition is None or isinstance(condition, ast.Constant):
             active = condition is None or bool(condition.value) == sign
-            return {platform: Fate() for platform in devices or [EVERYWHERE] if active}
+            return {platform: ConditionEdit() for platform in devices or [EVERYWHERE] if active}
         fates = self.fates(condition, sign, module)
-        return dict.fromkeys(devices, Fate(gate=True)) if ELSEWHERE in fates and devices else fates
+        return dict.fromkeys(devices, ConditionEdit(gate=True)) if ELSEWHERE in fates and devices else fates
 
     def fates(self, condition: ast.expr, sign: bool, module: Module) -> Fates:
         """As `Conditions.fates`, but a condition that has nothing to do with platforms is ELSEWHERE's."""
         fates = self.conditions.fates(condition, sign, module)
-        return fates if fates or self.conditions.fates(condition, not sign, module) else {ELSEWHERE: Fate()}
+        return fates if fates or self.conditions.fates(condition, not sign, module) else {ELSEWHERE: ConditionEdit()}
 
-    def _by_name(self, name: str, defined: Mark | None) -> Mark | None:
+    def _by_name(self, name: str, defined: SkipMark | None) -> SkipMark | None:
         named = self.vocabulary.decorator(name)
         if named is None:
             return None
-        fates = {platform: Fate(shared=name if named.shared else None, gate=named.gate) for platform in named.platforms}
+        fates = {
+            platform: ConditionEdit(shared=name if named.shared else None, gate=named.gate)
+            for platform in named.platforms
+        }
         if defined and not defined.fates:
             fates = {}  # the definition outranks the name
         for platform, fate in defined.fates.items() if defined else ():
             if platform in fates:
-                fates[platform] = Fate(shared=fates[platform].shared or fate.shared, gate=named.gate or fate.gate)
+                fates[platform] = ConditionEdit(
+                    shared=fates[platform].shared or fate.shared, gate=named.gate or fate.gate
+                )
         others = {key: fate for key, fate in defined.fates.items() if key != ELSEWHERE} if defined else {}
-        if defined and defined.form is Form.ALIAS and others and not others.keys() & fates.keys():
+        if defined and defined.form is MarkForm.ALIAS and others and not others.keys() & fates.keys():
             fates = uncertain(fates | others, name)  # the name says one platform, and its definition another
-        return Mark(Form.NAMED, named.effect, fates, defined.reason if defined and defined.form is Form.ALIAS else "")
+        return SkipMark(
+            MarkForm.NAMED, named.effect, fates, defined.reason if defined and defined.form is MarkForm.ALIAS else ""
+        )
 
-    def _by_definition(self, target: ast.expr, module: Module, hops: int, is_named: bool) -> Mark | None:
+    def _by_definition(self, target: ast.expr, module: Module, hops: int, is_named: bool) -> SkipMark | None:
         """A name with several definitions is a skip if one of them is, and can be edited if they all agree."""
         every = [self._of_meaning(meaning, hops) for meaning in self.modules.meanings(module, target)]
         marks = [mark for mark in every if mark]
@@ -153,7 +160,7 @@ class Marks:
         name = last_name(target)
         return replace(marks[0], fates=through_alias(fates, name) if agree else uncertain(fates, name))
 
-    def _of_meaning(self, meaning: Meaning, hops: int) -> Mark | None:
+    def _of_meaning(self, meaning: Meaning, hops: int) -> SkipMark | None:
         home, definition = meaning.home, meaning.binder.value
         if not isinstance(definition, ast.expr | Function):
             return None
@@ -164,8 +171,10 @@ class Marks:
                 self._defined[key] = self._of_function(definition, home, hops - 1)
             elif mark := self.read(definition, home, hops - 1):
                 if EVERYWHERE in mark.fates and meaning.binder.path:  # `if ROCM: off = skip("why")`
-                    mark = replace(mark, fates=self.conditions.along(meaning.binder.path, home) or {ELSEWHERE: Fate()})
-                self._defined[key] = replace(mark, form=Form.ALIAS)
+                    mark = replace(
+                        mark, fates=self.conditions.along(meaning.binder.path, home) or {ELSEWHERE: ConditionEdit()}
+                    )
+                self._defined[key] = replace(mark, form=MarkForm.ALIAS)
         return self._defined[key]
 
     def is_readable(self, function: Function, module: Module) -> bool:
@@ -188,7 +197,7 @@ class Marks:
         home = self.modules.locate(module.file, value.module) if value.name else None
         return home is not None and ("test" in home.lower() or dirname(home) == dirname(module.file))
 
-    def _of_function(self, function: Function, module: Module, hops: int) -> Mark | None:
+    def _of_function(self, function: Function, module: Module, hops: int) -> SkipMark | None:
         if function.name in ("skip", "xfail", "expectedFailure"):
             return None
         value = returned(function)
@@ -196,7 +205,7 @@ class Marks:
             mark = self.read(value.func if isinstance(value.func, ast.Call) else value, module, hops)
             # With no platform in it, the condition is an argument, and the body says nothing of this use.
             if mark and EVERYWHERE not in mark.fates:
-                return replace(mark, form=Form.NAMED, computed=False)
+                return replace(mark, form=MarkForm.NAMED, computed=False)
         # A wrapper whose first act is to raise SkipTest, and that does no more than pass the call on.
         wrappers = [one for one in function.body if isinstance(one, Function)]
         while wrappers and (inner := [one for one in wrappers[0].body if isinstance(one, Function)]):
@@ -204,7 +213,7 @@ class Marks:
         check = wrappers[0].body[0] if wrappers and len(wrappers[0].body) <= 2 else None
         if isinstance(check, ast.If) and (stop := stopper(check.body[-1], module)):
             fates = self.conditions.fates(check.test, True, module)
-            return Mark(Form.NAMED, stop[0], fates, self.reason(stop[1], module)[0]) if fates else None
+            return SkipMark(MarkForm.NAMED, stop[0], fates, self.reason(stop[1], module)[0]) if fates else None
         return None
 
     def reason(self, node: ast.expr | None, module: Module) -> tuple[str, bool]:
@@ -256,9 +265,9 @@ def _any_of(call: ast.Call, found: dict[ast.expr, Fates]) -> Fates:
         fates[platform] = joined(call, list(found), own, needs_all=False)
     if any(isinstance(condition, ast.Starred) for condition in found):
         # Were the others to go, and that to be empty, the mark would hold everywhere.
-        fates = {platform: Fate(shared="a list of conditions") for platform in fates}
+        fates = {platform: ConditionEdit(shared="a list of conditions") for platform in fates}
     return fates
 
 
-def _is_gate(mark: Mark) -> bool:
+def _is_gate(mark: SkipMark) -> bool:
     return any(fate.gate for fate in mark.fates.values())

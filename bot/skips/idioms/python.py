@@ -12,7 +12,7 @@ from bot.skips.edit.python_removal import Delete, Drop, Undecorate
 from bot.skips.edit.side_effects import Effects
 from bot.skips.idioms.block_lists import block_list_sites
 from bot.skips.idioms.branches import Branches
-from bot.skips.idioms.locations import Scope, Site, from_mark
+from bot.skips.idioms.locations import Scope, SkipLocation, from_mark
 from bot.skips.idioms.marks import Marks
 from bot.skips.idioms.stops import stopper
 from bot.skips.idioms.syntax import Elements, is_test, last_line, last_name
@@ -31,7 +31,7 @@ _DECORATED = frozenset(("func", "fn", "f", "function", "test", "test_func", "tes
 _IN_DECORATOR = "it is inside a decorator whose uses cannot be followed: see what that holds back, and edit it by hand"
 
 
-def python_sites(module: Module, effects: Effects) -> list[Site]:
+def python_sites(module: Module, effects: Effects) -> list[SkipLocation]:
     hazards = Hazards(module, effects)
     return [hazards.checked(site) for site in _Reader(module, effects.marks).block(module.tree.body, (), Scope())]
 
@@ -67,7 +67,7 @@ class _Reader:
         at = bisect_left(self._trigger_lines, first)
         return at < len(self._trigger_lines) and self._trigger_lines[at] <= last
 
-    def block(self, block: list[ast.stmt], path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def block(self, block: list[ast.stmt], path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         for statement in block:
             if not scope.function:
                 yield from self.leftovers.uncollected(statement, path, scope)
@@ -84,7 +84,7 @@ class _Reader:
             elif not scope.function:
                 yield from self._pytestmark(statement, path, scope)
 
-    def _header(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def _header(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         """The skips in what a loop runs over, what `with` enters, or what an `if` tests."""
         for part in own_expressions(statement):
             node = part.context_expr if isinstance(part, ast.withitem) else part
@@ -93,7 +93,7 @@ class _Reader:
                 yield from sites
                 yield from self.leftovers.sites(node, path, scope, sites)
 
-    def _statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def _statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         sites = [
             *self.branches.sites(statement, path, scope),
             *self._pytestmark(statement, path, scope),
@@ -125,7 +125,7 @@ class _Reader:
             return False
         return self.marks.read(statement.value, self.module) is not None
 
-    def _definition(self, owner: Definition, path: Sequence[Turn], outer: Scope) -> Iterator[Site]:
+    def _definition(self, owner: Definition, path: Sequence[Turn], outer: Scope) -> Iterator[SkipLocation]:
         scope = outer.inside(owner)
         if isinstance(owner, Function) and not outer.function and self._defines_a_skip(owner):
             if not self.marks.is_readable(owner, self.module):
@@ -171,13 +171,13 @@ class _Reader:
                     return True
         return False
 
-    def _expression(self, node: ast.AST, parents: tuple[ast.AST, ...], scope: Scope) -> Iterator[Site]:
+    def _expression(self, node: ast.AST, parents: tuple[ast.AST, ...], scope: Scope) -> Iterator[SkipLocation]:
         yield from self.tables.sites(node, parents, scope)
         for child in ast.iter_child_nodes(node):
             if self._triggers(child):
                 yield from self._expression(child, (*parents, node), scope)
 
-    def _pytestmark(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def _pytestmark(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) or not (value := statement.value):
             return
         if last_name(statement.targets[0] if isinstance(statement, ast.Assign) else statement.target) != "pytestmark":

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Sequence
 
-from bot.sourcecode.cuts import Series, Span
+from bot.sourcecode.cuts import SeparatedItems, Span
 from bot.sourcecode.python import Definition, Function
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 
 Elements = ast.List | ast.Tuple | ast.Set
 Container = Elements | ast.Dict | ast.Call | ast.BoolOp | ast.Import | ast.ImportFrom
@@ -47,20 +47,20 @@ def is_test(node: ast.AST) -> bool:
     return isinstance(node, Function) and node.name.lower().startswith("test")
 
 
-def is_elif(source: Source, statement: ast.If) -> bool:
+def is_elif(source: SourceFile, statement: ast.If) -> bool:
     return source.text.startswith("elif", source.offset(statement.lineno, statement.col_offset))
 
 
-def is_concatenated(source: Source, node: ast.expr) -> bool:
+def is_concatenated(source: SourceFile, node: ast.expr) -> bool:
     """Strings that stand side by side, as when a comma is missing."""
     return sum(1 for found in _STRING.finditer(source.code(node)) if found[1]) > 1
 
 
-def punctuation(source: Source, start: int, end: int) -> list[re.Match[str]]:
+def punctuation(source: SourceFile, start: int, end: int) -> list[re.Match[str]]:
     return [found for found in _PUNCTUATION.finditer(source.text, start, end) if found[0][0] != "#"]
 
 
-def decorator_span(source: Source, owner: Definition, decorator: ast.expr) -> Span:
+def decorator_span(source: SourceFile, owner: Definition, decorator: ast.expr) -> Span:
     """From the `@` to the last parenthesis."""
     start, end = source.span(decorator)
     at = source.text.rindex("@", 0, start)
@@ -78,7 +78,7 @@ def members(container: Container) -> Sequence[Node]:
     return container.elts if isinstance(container, Elements) else container.values
 
 
-def series_of(source: Source, container: Container) -> Series:
+def series_of(source: SourceFile, container: Container) -> SeparatedItems:
     spans = [source.span(member) for member in members(container)]
     if isinstance(container, ast.Dict):
         spans = [
@@ -104,7 +104,7 @@ def series_of(source: Source, container: Container) -> Series:
         else:  # the container's own bracket is among these
             opening = before[len(before) - len(after) :] if after else []
         items.append((opening[0].start() if opening else item_start, after[-1].end() if after else item_end))
-    return Series(items, separators, not isinstance(container, ast.BoolOp), isinstance(container, ast.Tuple))
+    return SeparatedItems(items, separators, not isinstance(container, ast.BoolOp), isinstance(container, ast.Tuple))
 
 
 def _is_bracketed(container: Container, gaps: list[list[re.Match[str]]]) -> bool:

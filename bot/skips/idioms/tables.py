@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.skips.edit.python_removal import Become, Drop, Step
-from bot.skips.idioms.conditions import Fate
-from bot.skips.idioms.locations import Scope, Site, from_mark, with_fate
-from bot.skips.idioms.marks import Mark, Marks
+from bot.skips.idioms.conditions import ConditionEdit
+from bot.skips.idioms.locations import Scope, SkipLocation, from_mark, with_fate
+from bot.skips.idioms.marks import Marks, SkipMark
 from bot.skips.idioms.syntax import Elements, Node, argument, is_concatenated, keyword, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.sourcecode.modules import Module
@@ -27,7 +27,7 @@ class Tables:
         self.marks = marks
         self.vocabulary = marks.vocabulary
 
-    def sites(self, node: ast.AST, parents: Sequence[ast.AST], scope: Scope) -> Iterator[Site]:
+    def sites(self, node: ast.AST, parents: Sequence[ast.AST], scope: Scope) -> Iterator[SkipLocation]:
         if isinstance(node, ast.Call):
             if last_name(node) == "DecorateInfo":
                 yield from self._decorate_info(node, parents, scope)
@@ -44,7 +44,7 @@ class Tables:
         ):
             yield from self._row(node, isinstance(parents[-1], Elements | ast.Call), scope)
 
-    def _site(self, idiom: Idiom, node: Node, entry: ast.expr, scope: Scope) -> Site:
+    def _site(self, idiom: Idiom, node: Node, entry: ast.expr, scope: Scope) -> SkipLocation:
         name = entry_name(entry)
         site = scope.site(idiom, (node.lineno, last_line(node)), self.module.source.code(node))
         site = replace(site, entry=(entry.lineno, last_line(entry)))
@@ -55,7 +55,7 @@ class Tables:
 
     def _field(
         self, entry: ast.Call | ast.Dict, name: str, member: Node, value: ast.expr, scope: Scope
-    ) -> Iterator[Site]:
+    ) -> Iterator[SkipLocation]:
         whole = Drop(entry, member)
         if name in self.vocabulary.settings.flags:
             for platform, fate in self.marks.conditions.fates(value, False, self.module).items():
@@ -83,7 +83,7 @@ class Tables:
             return not re.search(rf"\b{flag}(: \w+)? ?= ?True\b", ast.unparse(function.args))
         return bool(re.search(rf"""\w\[["']{re.escape(flag)}["']\](?! *=[^=])""", self.module.source.text))
 
-    def _decorate_info(self, call: ast.Call, parents: Sequence[ast.AST], scope: Scope) -> Iterator[Site]:
+    def _decorate_info(self, call: ast.Call, parents: Sequence[ast.AST], scope: Scope) -> Iterator[SkipLocation]:
         decorator = argument(call, 0, "decorators")
         if isinstance(decorator, Elements) and len(decorator.elts) == 1:
             decorator = decorator.elts[0]
@@ -92,7 +92,7 @@ class Tables:
             return
         names = [text_of(argument(call, 1, "cls_name")), text_of(argument(call, 2, "test_name"))]
         operator = next((parent for parent in reversed(parents) if entry_name(parent)), None)
-        site = Site(
+        site = SkipLocation(
             Idiom.DECORATE_INFO,
             (call.lineno, last_line(call)),
             self.module.source.code(call),
@@ -111,19 +111,19 @@ class Tables:
         for one in from_mark(site, self._when_active(call, mark), whole, self.vocabulary):
             yield _by_type(one, call) if one.steps == tuple(whole) else one
 
-    def _when_active(self, call: ast.Call, mark: Mark) -> Mark:
+    def _when_active(self, call: ast.Call, mark: SkipMark) -> SkipMark:
         active, device = keyword(call, "active_if"), keyword(call, "device_type")
-        fates = self.marks.fates(active.value, True, self.module) if active else {EVERYWHERE: Fate()}
+        fates = self.marks.fates(active.value, True, self.module) if active else {EVERYWHERE: ConditionEdit()}
         vague = {EVERYWHERE, ELSEWHERE}
         if not fates or not mark.fates:
             return replace(mark, fates={})
         if not vague & set(mark.fates):
             return replace(mark, fates={key: fate for key, fate in fates.items() if key not in vague} | mark.fates)
         if vague & set(fates) and (platform := self.vocabulary.of_value(text_of(device and device.value) or "")):
-            fates = {platform: Fate(gate=ELSEWHERE in fates)}
+            fates = {platform: ConditionEdit(gate=ELSEWHERE in fates)}
         return replace(mark, fates=fates)
 
-    def _row(self, row: ast.Tuple | ast.List, in_table: bool, scope: Scope) -> Iterator[Site]:
+    def _row(self, row: ast.Tuple | ast.List, in_table: bool, scope: Scope) -> Iterator[SkipLocation]:
         for node in row.elts[1:]:
             found = ROW_STRING.fullmatch(text_of(node) or "")
             named = self.vocabulary.decorator(found[1]) if found else None
@@ -137,16 +137,16 @@ class Tables:
                 elif found[2]:
                     site = self._by_listed_type(site, node, found[2])
                 for platform in named.platforms:
-                    fate = Fate(shared=found[1] if named.shared else None, gate=named.gate)
+                    fate = ConditionEdit(shared=found[1] if named.shared else None, gate=named.gate)
                     yield with_fate(self._unless_fixed(site, row), platform, fate, [Drop(row, node)])
             elif is_slot and node is row.elts[-1] and (mark := self.marks.read(node, self.module)):
                 site = self._unless_fixed(self._site(Idiom.TABLE, node, row, scope), row)
                 yield from from_mark(site, mark, [Drop(row, node)], self.vocabulary)
 
-    def _unless_fixed(self, site: Site, row: ast.Tuple | ast.List) -> Site:
+    def _unless_fixed(self, site: SkipLocation, row: ast.Tuple | ast.List) -> SkipLocation:
         return replace(site, refusal=FIXED_LENGTH) if is_of_fixed_length(self.module, row) else site
 
-    def _by_listed_type(self, site: Site, node: ast.expr, listed: str) -> Site:
+    def _by_listed_type(self, site: SkipLocation, node: ast.expr, listed: str) -> SkipLocation:
         types = tuple(name.strip() for name in listed.split(","))
         start = self.module.source.span(node)[0] + site.code.index(":") + 1
 
@@ -157,7 +157,7 @@ class Tables:
         return replace(site, parts=types, narrow=narrow)
 
 
-def _by_type(site: Site, call: ast.Call) -> Site:
+def _by_type(site: SkipLocation, call: ast.Call) -> SkipLocation:
     given = keyword(call, "dtypes")
     if not given or not isinstance(dtypes := given.value, Elements) or not all(map(last_name, dtypes.elts)):
         return site

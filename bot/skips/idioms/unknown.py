@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.skips.idioms.conditions import Fate, Fates
-from bot.skips.idioms.locations import INVERSE, Scope, Site
-from bot.skips.idioms.marks import Form, Mark, Marks
+from bot.skips.idioms.conditions import ConditionEdit, Fates
+from bot.skips.idioms.locations import INVERSE, Scope, SkipLocation
+from bot.skips.idioms.marks import MarkForm, Marks, SkipMark
 from bot.skips.idioms.stops import Stop, stop_of, stopper
 from bot.skips.idioms.syntax import Elements, argument, is_test, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
@@ -29,7 +29,9 @@ class Leftovers:
         self.marks = marks
         self.conditions = marks.conditions
 
-    def sites(self, node: ast.AST, path: Sequence[Turn], scope: Scope, known: Sequence[Site]) -> Iterator[Site]:
+    def sites(
+        self, node: ast.AST, path: Sequence[Turn], scope: Scope, known: Sequence[SkipLocation]
+    ) -> Iterator[SkipLocation]:
         """Every skip that is made or raised inside a node, but for those that have been read already."""
         guards = [(turn.condition, turn.sign) for turn in path if turn.condition]
         known_lines = {line for site in known for line in range(site.lines[0], site.lines[1] + 1)}
@@ -45,7 +47,7 @@ class Leftovers:
             for platform, fate in fates.items():
                 yield replace(site, platform=platform, gate=fate.gate)
 
-    def by_name(self, decorator: ast.expr, scope: Scope) -> Iterator[Site]:
+    def by_name(self, decorator: ast.expr, scope: Scope) -> Iterator[SkipLocation]:
         """A decorator that is named as a skip, but says nothing that can be read of where it holds."""
         if effect := self._named_effect(decorator):
             site = replace(self._site(decorator, scope), idiom=Idiom.DECORATOR, effect=effect)
@@ -55,7 +57,7 @@ class Leftovers:
         name = self.module.real_name(node.func if isinstance(node, ast.Call) else node).lstrip("_")
         return None if name.lower().startswith(("disable", "exclude")) else effect_of(name)
 
-    def uncollected(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[Site]:
+    def uncollected(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         """A test that one platform never defines, deletes again, or tells pytest to leave alone."""
         platforms: Fates = {}
         if isinstance(statement, Definition):
@@ -82,7 +84,7 @@ class Leftovers:
                     platforms |= self.conditions.fates(turn.statement.test, not turn.sign, self.module)
         return platforms
 
-    def _site(self, node: ast.expr, scope: Scope) -> Site:
+    def _site(self, node: ast.expr, scope: Scope) -> SkipLocation:
         return scope.site(_idiom(scope), (node.lineno, last_line(node)), self.module.source.code(node))
 
     def _narrowed(self, fates: Fates, guards: list[_Guard]) -> Fates:
@@ -90,16 +92,16 @@ class Leftovers:
         if not guards or fates.keys() - {EVERYWHERE, ELSEWHERE}:
             return fates
         around = [self.conditions.fates(condition, sign, self.module) for condition, sign in guards]
-        return {platform: fate for one in around for platform, fate in one.items()} or {ELSEWHERE: Fate()}
+        return {platform: fate for one in around for platform, fate in one.items()} or {ELSEWHERE: ConditionEdit()}
 
-    def _search(self, node: ast.AST, guards: list[_Guard]) -> Iterator[tuple[ast.expr, Mark, list[_Guard]]]:
+    def _search(self, node: ast.AST, guards: list[_Guard]) -> Iterator[tuple[ast.expr, SkipMark, list[_Guard]]]:
         if isinstance(node, ast.expr) and (mark := self._as_skip(node)):
             yield node, mark, guards
         elif isinstance(node, ast.keyword) and node.arg == "marks":
             for one in node.value.elts if isinstance(node.value, Elements) else [node.value]:
                 found = list(self._search(one, guards))
                 if not found and (effect := self._named_effect(one)):
-                    found = [(one, Mark(Form.NAMED, effect, {ELSEWHERE: Fate(gate=True)}), guards)]
+                    found = [(one, SkipMark(MarkForm.NAMED, effect, {ELSEWHERE: ConditionEdit(gate=True)}), guards)]
                 yield from found
         elif isinstance(node, ast.IfExp):
             yield from self._search(node.test, guards)
@@ -113,15 +115,17 @@ class Leftovers:
             for child in ast.iter_child_nodes(node):
                 yield from self._search(child, guards)
 
-    def _as_skip(self, node: ast.expr) -> Mark | None:
+    def _as_skip(self, node: ast.expr) -> SkipMark | None:
         if isinstance(node, ast.Call):
             if stop := stop_of(node, self.module):
-                return Mark(Form.PLAIN, stop[0], {EVERYWHERE: Fate()}, self.marks.reason(stop[1], self.module)[0])
+                return SkipMark(
+                    MarkForm.PLAIN, stop[0], {EVERYWHERE: ConditionEdit()}, self.marks.reason(stop[1], self.module)[0]
+                )
             if stop := self._stop_in_helper(node):
-                return Mark(Form.PLAIN, stop[0], {EVERYWHERE: Fate()})
+                return SkipMark(MarkForm.PLAIN, stop[0], {EVERYWHERE: ConditionEdit()})
             if self.module.real_name(node.func) == "importorskip":
                 reason = f"needs {text_of(argument(node, 0, 'modname')) or 'a module'}"
-                return Mark(Form.PLAIN, Effect.SKIP, {ELSEWHERE: Fate(gate=True)}, reason)
+                return SkipMark(MarkForm.PLAIN, Effect.SKIP, {ELSEWHERE: ConditionEdit(gate=True)}, reason)
         target = node.func if isinstance(node, ast.Call) else node
         if not isinstance(target, ast.Name | ast.Attribute) or not isinstance(target.ctx, ast.Load):
             return None

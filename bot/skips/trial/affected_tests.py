@@ -9,14 +9,14 @@ from pathlib import Path
 
 from bot.skips.edit.removal import Remover
 from bot.skips.model import Idiom, Skip
-from bot.skips.test_index import Catalog
+from bot.skips.test_index import SourceTestIndex
 from bot.sourcecode.text import encode_files
 from bot.trials.local import run_trial
-from bot.trials.model import Run, Status, Trial, TrialOutcome
+from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project
 from collectors.records import Failure
 
-HELD = (Status.SKIPPED, Status.XFAILED)
+HELD = (RunStatus.SKIPPED, RunStatus.XFAILED)
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 
 
@@ -29,17 +29,17 @@ class NoEvidence(Exception):
 
 
 @dataclass(frozen=True)
-class Waking:
+class AffectedTests:
     """One run of everything that a skip may hold back, with the skip taken away."""
 
     trial: Trial  # runs the woken tests again
-    runs: tuple[Run, ...] = ()  # of the woken tests
+    runs: tuple[TrialRun, ...] = ()  # of the woken tests
     asleep: frozenset[str] = frozenset()  # skipped either way
     still_skipped: tuple[str, ...] = ()  # those of them for which the reason changed
     broken: tuple[str, Failure] | None = None  # a file that can no longer be imported
 
 
-class Waker:
+class SkipProber:
     def __init__(self, remover: Remover, project: Project, like: Trial, seconds: float) -> None:
         """`like` gives the time-out, the workers and, if the user named them, the tests and the command."""
         self.remover = remover
@@ -47,9 +47,9 @@ class Waker:
         self.project = project
         self.like = like
         self._deadline = time.monotonic() + seconds
-        self._catalog = Catalog(self.tree)
+        self._catalog = SourceTestIndex(self.tree)
         self._collected: dict[tuple[str, ...], TrialOutcome] = {}
-        self._baseline: dict[str, Run] = {}
+        self._baseline: dict[str, TrialRun] = {}
 
     def run(self, trial: Trial) -> TrialOutcome:
         left = self._deadline - time.monotonic()
@@ -61,7 +61,7 @@ class Waker:
         texts = encode_files(self.tree.root, self.remover.edits(skips, parts))
         return {self._from_folder(file): data for file, data in texts.items()}
 
-    def wake(self, skip: Skip, parts: Sequence[str], beneath: Sequence[Skip], seed: int) -> Waking:
+    def wake(self, skip: Skip, parts: Sequence[str], beneath: Sequence[Skip], seed: int) -> AffectedTests:
         """`beneath` are other skips on the same tests, which are taken away both before and after."""
         trial = replace(self.like, edits=self.edits([*beneath, skip], {skip.key: parts}), first_seed=seed)
         if skip.idiom in (Idiom.BLOCK_LIST, Idiom.LIST):
@@ -72,7 +72,7 @@ class Waker:
         base = replace(trial, edits=self.edits(beneath, {}))
         before, after = self._collect(base), self._whole(replace(trial, runs=0))
         if broken := [item for item in after.errors.items() if item[0] not in before.errors]:
-            return Waking(trial, broken=broken[0])
+            return AffectedTests(trial, broken=broken[0])
         if before.errors and (self._from_folder(skip.file) in before.errors or not after.tests):
             file, failure = next(iter(before.errors.items()))
             raise NoEvidence(f"{file} cannot be imported even with the skip: {failure.signature.message}")
@@ -81,7 +81,7 @@ class Waker:
         known = set(before.tests)
         suspects = self._suspects(skip, [test for test in after.tests if test in known], len(trial.tests))
         baseline = self._statuses(base, suspects)
-        held = [test for test in suspects if test in baseline and baseline[test].status in (*HELD, Status.XPASSED)]
+        held = [test for test in suspects if test in baseline and baseline[test].status in (*HELD, RunStatus.XPASSED)]
         tests = held + [test for test in after.tests if test not in known]
         return _compare(trial, baseline, self._whole(replace(trial, tests=tests)) if tests else TrialOutcome())
 
@@ -102,7 +102,7 @@ class Waker:
             self._collected[key] = self._whole(replace(trial, runs=0))
         return self._collected[key]
 
-    def _statuses(self, trial: Trial, tests: Sequence[str]) -> dict[str, Run]:
+    def _statuses(self, trial: Trial, tests: Sequence[str]) -> dict[str, TrialRun]:
         known = {} if trial.edits else self._baseline
         if missing := [test for test in tests if test not in known]:
             known |= {run.test: run for run in self._whole(replace(trial, tests=missing)).runs}
@@ -136,7 +136,7 @@ class Waker:
             hints = () if has_heirs else (owner,)
         return [test for test in tests if all(hint in test.partition("::")[2] for hint in hints)] or tests
 
-    def _listed(self, skip: Skip, trial: Trial) -> Waking:
+    def _listed(self, skip: Skip, trial: Trial) -> AffectedTests:
         """The project's own runner applies a list, and here the tests are run by name, so they may need no edit."""
         entry = skip.tests[0]
         _, separator, rest = entry.partition("::")
@@ -148,7 +148,7 @@ class Waker:
         if trial.command:
             trial = _filtered(trial, [entry])
         outcome = self._whole(plain := replace(trial, edits={}))
-        held = any(run.status in (*HELD, Status.XPASSED) for run in outcome.runs) or not outcome.runs
+        held = any(run.status in (*HELD, RunStatus.XPASSED) for run in outcome.runs) or not outcome.runs
         # A conftest.py may apply the list itself. A data file's edit can only be tried in a copy that is built.
         if held and not outcome.errors and (skip.file.endswith(".py") or self.project.settings.build):
             edited = self.run(trial)
@@ -160,10 +160,10 @@ class Waker:
                 'some of its tests are skipped: if by this list, set [trials] build = "true" to try a copy'
             )
         if outcome.errors:
-            return Waking(plain, broken=next(iter(outcome.errors.items())))
+            return AffectedTests(plain, broken=next(iter(outcome.errors.items())))
         return _compare(plain, {}, outcome)
 
-    def _google(self, skip: Skip, trial: Trial) -> Waking:
+    def _google(self, skip: Skip, trial: Trial) -> AffectedTests:
         if not trial.command:
             raise NoEvidence("name the GoogleTest program with --command, or [skips] command")
         if skip.idiom is Idiom.GTEST_DISABLED:  # needs no build
@@ -186,10 +186,10 @@ def _filtered(trial: Trial, tests: Sequence[str]) -> Trial:
     return replace(trial, tests=patterns, command=[*trial.command, f"--gtest_filter={':'.join(patterns)}"])
 
 
-def _compare(trial: Trial, before: Mapping[str, Run], after: TrialOutcome) -> Waking:
-    def was_held(run: Run) -> bool:
+def _compare(trial: Trial, before: Mapping[str, TrialRun], after: TrialOutcome) -> AffectedTests:
+    def was_held(run: TrialRun) -> bool:
         earlier = before.get(run.test)
-        return earlier is None or (earlier.status in (*HELD, Status.XPASSED) and earlier.status is not run.status)
+        return earlier is None or (earlier.status in (*HELD, RunStatus.XPASSED) and earlier.status is not run.status)
 
     if after.errors or set(after.tests) - {run.test for run in after.runs}:
         raise NoEvidence("some of its tests were collected but could not be run")
@@ -199,4 +199,4 @@ def _compare(trial: Trial, before: Mapping[str, Run], after: TrialOutcome) -> Wa
     asleep = [run for run in after.runs if run.status in HELD]
     changed = tuple(run.test for run in asleep if run.test not in before or before[run.test].reason != run.reason)
     again = replace(trial, tests=[run.test for run in woken])
-    return Waking(again, woken, frozenset(run.test for run in asleep), changed)
+    return AffectedTests(again, woken, frozenset(run.test for run in asleep), changed)

@@ -14,7 +14,7 @@ from bot.verdicts.statistics import rate_interval
 _COUNTS = re.compile(r"(\d{1,9}) of (\d{1,9}) runs")
 
 
-class Decision(StrEnum):
+class SkipDecision(StrEnum):
     REMOVE = "remove"
     NARROW = "narrow"  # some of its methods or types can go
     KEEP = "keep"
@@ -22,7 +22,7 @@ class Decision(StrEnum):
     NO_EVIDENCE = "no_evidence"
 
 
-class Evidence(BaseModel):
+class SkipEvidence(BaseModel):
     """Of one call, or of several added up."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -44,10 +44,10 @@ class Evidence(BaseModel):
     code: str = ""  # a hash of its test's source
     seconds: float = 0.0
     parts: tuple[str, ...] = ()  # the methods or types that this is about; none: the whole skip
-    partial: "Evidence | None" = None  # for the parts that did not fail
+    partial: "SkipEvidence | None" = None  # for the parts that did not fail
 
 
-def add_up(earlier: Evidence | None, new: Evidence) -> Evidence:
+def add_up(earlier: SkipEvidence | None, new: SkipEvidence) -> SkipEvidence:
     """A failure starts the count again, and so does a test that is new or has changed."""
     if earlier is None or earlier.parts != new.parts:
         return new.model_copy(update={"setbacks": int(bool(new.failure))})
@@ -69,7 +69,7 @@ def add_up(earlier: Evidence | None, new: Evidence) -> Evidence:
     )
 
 
-def runs_needed(skip: Skip, evidence: Evidence | None, release: ReleaseSettings) -> int:
+def runs_needed(skip: Skip, evidence: SkipEvidence | None, release: ReleaseSettings) -> int:
     if not skip.flaky and not (evidence and evidence.unsteady):
         return runs_to_release(release, flaky=False)
     rate = None
@@ -80,7 +80,7 @@ def runs_needed(skip: Skip, evidence: Evidence | None, release: ReleaseSettings)
     return runs_to_release(release, flaky=True, rate=rate, setbacks=setbacks)
 
 
-def can_go(skip: Skip, evidence: Evidence | None, release: ReleaseSettings) -> bool:
+def can_go(skip: Skip, evidence: SkipEvidence | None, release: ReleaseSettings) -> bool:
     return (
         evidence is not None
         and bool(evidence.tests)
@@ -90,9 +90,9 @@ def can_go(skip: Skip, evidence: Evidence | None, release: ReleaseSettings) -> b
     )
 
 
-def decide(skip: Skip, evidence: Evidence, release: ReleaseSettings) -> Decision:
+def decide(skip: Skip, evidence: SkipEvidence, release: ReleaseSettings) -> SkipDecision:
     if evidence.problem:
-        return Decision.NO_EVIDENCE
+        return SkipDecision.NO_EVIDENCE
     if evidence.failure:
-        return Decision.NARROW if can_go(skip, evidence.partial, release) else Decision.KEEP
-    return Decision.REMOVE if can_go(skip, evidence, release) else Decision.MORE_RUNS
+        return SkipDecision.NARROW if can_go(skip, evidence.partial, release) else SkipDecision.KEEP
+    return SkipDecision.REMOVE if can_go(skip, evidence, release) else SkipDecision.MORE_RUNS

@@ -12,8 +12,8 @@ from bot.history.store import History
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.edit.removal import Remover
 from bot.skips.model import Skip
-from bot.skips.project import Tree
-from bot.skips.trial.progress import Decision, Evidence, add_up, decide, runs_needed
+from bot.skips.project import SkipProject
+from bot.skips.trial.progress import SkipDecision, SkipEvidence, add_up, decide, runs_needed
 from bot.skips.trial.run import try_skips
 from bot.trials.model import Trial
 from bot.trials.spread import what_is_ruled_out
@@ -23,13 +23,13 @@ NOTES = "skip-trial"
 
 
 @dataclass(frozen=True)
-class Finding:
+class SkipTrialResult:
     skip: Skip
-    evidence: Evidence  # of all calls so far
+    evidence: SkipEvidence  # of all calls so far
     release: ReleaseSettings
 
     @property
-    def decision(self) -> Decision:
+    def decision(self) -> SkipDecision:
         return decide(self.skip, self.evidence, self.release)
 
     @property
@@ -44,7 +44,7 @@ class Finding:
             return evidence.failure
         return f"{evidence.failure}; for {', '.join(partial.parts)} alone, {self._counts(partial)}"
 
-    def _counts(self, evidence: Evidence) -> str:
+    def _counts(self, evidence: SkipEvidence) -> str:
         tests = "its 1 test" if len(evidence.tests) == 1 else f"each of its {len(evidence.tests):,} tests"
         needed = runs_needed(self.skip, evidence, self.release)
         said = f"{tests} passed {evidence.passes:,} of the {needed:,} runs needed, in {evidence.processes} processes"
@@ -65,7 +65,7 @@ class Finding:
 
 
 def try_and_remember(
-    tree: Tree,
+    tree: SkipProject,
     skips: Sequence[Skip],
     history: History,
     platform: str,
@@ -74,16 +74,16 @@ def try_and_remember(
     seconds: float,
     like: Trial,
     reset: bool = False,
-    tell: Callable[[Finding], None] = lambda finding: None,
-) -> list[Finding]:
+    tell: Callable[[SkipTrialResult], None] = lambda finding: None,
+) -> list[SkipTrialResult]:
     """Evidence is stored as it comes, so a trial that is killed loses little."""
     stored = {} if reset else history.notes(NOTES)
     earlier = {skip.key: _load(stored[key]) for skip in skips if (key := f"{platform}|{skip.key}") in stored}
 
-    def finding(skip: Skip, evidence: Evidence) -> Finding:
-        return Finding(skip, add_up(earlier.get(skip.key), evidence), tree.settings.release)
+    def finding(skip: Skip, evidence: SkipEvidence) -> SkipTrialResult:
+        return SkipTrialResult(skip, add_up(earlier.get(skip.key), evidence), tree.settings.release)
 
-    def remember(skip: Skip, evidence: Evidence) -> None:
+    def remember(skip: Skip, evidence: SkipEvidence) -> None:
         found = finding(skip, evidence)
         note = found.document() | {"platform": platform, "time": datetime.now(UTC).isoformat(timespec="seconds")}
         history.put_note(NOTES, f"{platform}|{skip.key}", note)
@@ -96,17 +96,17 @@ def try_and_remember(
     return [finding(skip, evidence) for skip, evidence in zip(skips, new, strict=True)]
 
 
-def _load(note: object) -> Evidence:
+def _load(note: object) -> SkipEvidence:
     try:
-        return Evidence.model_validate(note)
+        return SkipEvidence.model_validate(note)
     except ValidationError as error:
         raise UserError(
             "the history has trials that this flakewarden cannot read: upgrade it, or use --reset"
         ) from error
 
 
-def released(tree: Tree, findings: Sequence[Finding]) -> dict[str, str]:
+def released(tree: SkipProject, findings: Sequence[SkipTrialResult]) -> dict[str, str]:
     """The edits that take out all that can go."""
-    going = [one for one in findings if one.decision in (Decision.REMOVE, Decision.NARROW)]
+    going = [one for one in findings if one.decision in (SkipDecision.REMOVE, SkipDecision.NARROW)]
     parts = {one.skip.key: one.evidence.partial.parts for one in going if one.evidence.failure and one.evidence.partial}
     return Remover(tree).edits([one.skip for one in going], parts)

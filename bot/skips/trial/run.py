@@ -11,12 +11,12 @@ from pathlib import Path
 from bot.settings.load import Settings
 from bot.skips.edit.removal import Remover
 from bot.skips.model import Idiom, Skip
-from bot.skips.project import Tree
+from bot.skips.project import SkipProject
 from bot.skips.release import seeds_for_release
-from bot.skips.trial.affected_tests import HELD, NoEvidence, OutOfTime, Waker, Waking
-from bot.skips.trial.progress import Evidence, add_up, can_go, runs_needed
+from bot.skips.trial.affected_tests import HELD, AffectedTests, NoEvidence, OutOfTime, SkipProber
+from bot.skips.trial.progress import SkipEvidence, add_up, can_go, runs_needed
 from bot.sourcecode.python import Definition
-from bot.trials.model import Run, Trial
+from bot.trials.model import Trial, TrialRun
 from bot.trials.project import open_project
 from bot.trials.spread import count_processes
 from collectors.errors import UserError
@@ -33,13 +33,13 @@ def try_skips(
     settings: Settings,
     python: str | None = None,
     seconds: float = 600,
-    earlier: Mapping[str, Evidence] | None = None,
+    earlier: Mapping[str, SkipEvidence] | None = None,
     runs: int | None = None,
     *,
     folder: Path | None = None,
     like: Trial | None = None,
-    on_evidence: Callable[[Skip, Evidence], None] | None = None,
-) -> list[Evidence]:
+    on_evidence: Callable[[Skip, SkipEvidence], None] | None = None,
+) -> list[SkipEvidence]:
     """What this call alone showed of each skip. `earlier` says how much is still needed, unless `runs` does.
 
     The tests run in `folder`, by default the root. `on_evidence` gets each skip's evidence whenever that grows.
@@ -47,7 +47,7 @@ def try_skips(
     like = like or Trial()
     like = replace(like, command=like.command or settings.skips.command)
     project = open_project(folder or root, python, settings)
-    waker = Waker(Remover(Tree(root, settings)), project, like, seconds)
+    waker = SkipProber(Remover(SkipProject(root, settings)), project, like, seconds)
     cases = [_Case(skip, (earlier or {}).get(skip.key)) for skip in skips]
     _Trials(waker, cases, runs, on_evidence).perform()
     return [case.evidence or case.blank(problem=OUT_OF_TIME) for case in cases]
@@ -58,22 +58,22 @@ class _Case:
     """A skip, or the part of one that is still in the running."""
 
     skip: Skip
-    earlier: Evidence | None
+    earlier: SkipEvidence | None
     parts: tuple[str, ...] = ()
     code: str = ""
-    waking: Waking | None = None
-    runs: list[Run] = field(default_factory=list)
-    evidence: Evidence | None = None
+    waking: AffectedTests | None = None
+    runs: list[TrialRun] = field(default_factory=list)
+    evidence: SkipEvidence | None = None
     whole: "_Case | None" = None
     narrower: "_Case | None" = None
 
-    def blank(self, **fields: object) -> Evidence:
+    def blank(self, **fields: object) -> SkipEvidence:
         skip = self.skip
         known = {"key": skip.key, "file": skip.file, "line": skip.line, "parts": self.parts, "code": self.code}
-        return Evidence.model_validate(known | fields)
+        return SkipEvidence.model_validate(known | fields)
 
     @property
-    def total(self) -> Evidence | None:
+    def total(self) -> SkipEvidence | None:
         return add_up(self.earlier, self.evidence) if self.evidence else self.earlier
 
     @property
@@ -88,7 +88,7 @@ class _Case:
 
 class _Trials:
     def __init__(
-        self, waker: Waker, cases: list[_Case], runs: int | None, tell: Callable[[Skip, Evidence], None] | None
+        self, waker: SkipProber, cases: list[_Case], runs: int | None, tell: Callable[[Skip, SkipEvidence], None] | None
     ) -> None:
         self.waker = waker
         self.cases = cases
@@ -173,7 +173,7 @@ class _Trials:
 
     def _judge(self, case: _Case, started: float) -> None:
         assert case.waking
-        passed: dict[str, list[Run]] = {run.test: [] for run in case.waking.runs}
+        passed: dict[str, list[TrialRun]] = {run.test: [] for run in case.waking.runs}
         for run in case.runs:
             if run.passed and run.test in passed:
                 passed[run.test].append(run)
@@ -193,7 +193,7 @@ class _Trials:
         )
         self._record(case, evidence)
 
-    def _record(self, case: _Case, evidence: Evidence) -> None:
+    def _record(self, case: _Case, evidence: SkipEvidence) -> None:
         case.evidence = evidence
         if case.whole and case.whole.evidence:
             self._record(case.whole, case.whole.evidence.model_copy(update={"partial": evidence}))

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from bot.tolerances.measure.samples import AT_RISK, Series, series_of
-from bot.trials.model import Fault, Run, TrialOutcome
+from bot.tolerances.measure.samples import AT_RISK, AssertionSeries, series_of
+from bot.trials.model import PlantedFault, TrialOutcome, TrialRun
 from bot.trials.spread import count_processes
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def headroom_rows(outcome: TrialOutcome, varied: TrialOutcome | None = None) -> 
     return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
 
 
-def _with_other_seeds(runs: Sequence[Run]) -> list[tuple[Series, Headroom]]:
+def _with_other_seeds(runs: Sequence[TrialRun]) -> list[tuple[AssertionSeries, Headroom]]:
     """A failure with another seed is only a risk: CI runs the test with its own."""
     rows = []
     for series in _real_series(runs):
@@ -78,7 +78,7 @@ def _with_other_seeds(runs: Sequence[Run]) -> list[tuple[Series, Headroom]]:
     return rows
 
 
-def _real_series(runs: Sequence[Run]) -> list[Series]:
+def _real_series(runs: Sequence[TrialRun]) -> list[AssertionSeries]:
     return [series for series in series_of(runs) if series.failures or not _fails_on_purpose(series)]
 
 
@@ -96,15 +96,15 @@ def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) 
         history.put_note(KIND, key, about | asdict(row))
 
 
-def _fails_on_purpose(series: Series) -> bool:
+def _fails_on_purpose(series: AssertionSeries) -> bool:
     return any(sample.reading.failures for sample in series.samples)
 
 
-def _is_one_sample(series: Series) -> bool:
+def _is_one_sample(series: AssertionSeries) -> bool:
     return len({(sample.reading.max_abs, sample.reading.scale) for sample in series.samples}) == 1
 
 
-def _row(series: Series, runs: Sequence[Run]) -> Headroom:
+def _row(series: AssertionSeries, runs: Sequence[TrialRun]) -> Headroom:
     seeds = {sample.seed for sample in series.samples}
     # The line that a maintainer knows is the one in the test's file, not the one inside a library's wrapper.
     frames = series.site.frames
@@ -128,14 +128,14 @@ def _row(series: Series, runs: Sequence[Run]) -> Headroom:
     )
 
 
-def _risk(series: Series) -> Risk:
+def _risk(series: AssertionSeries) -> Risk:
     if series.failures:
         return Risk.FAILED
     if series.used > AT_RISK and not series.first.integers:
         return Risk.AT_RISK
     # An expected value that is itself only rounding noise stands for 0, and there is nothing to be 10% off.
     has_size = series.scale > 100 * max(series.errors("atol"))
-    blind = Fault.SCALE_10 not in series.caught(series.old("rtol"), series.old("atol"))
+    blind = PlantedFault.SCALE_10 not in series.caught(series.old("rtol"), series.old("atol"))
     if blind and has_size:
         return Risk.TOO_LOOSE
     return Risk.ONE_SAMPLE if _is_one_sample(series) else Risk.OK

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from bot.tolerances.audit.headroom import Headroom, Risk, headroom_rows
 from bot.tolerances.fixing import Fixer
 from bot.tolerances.measure.runs import MAX_TESTS
-from bot.tolerances.measure.session import Bench
-from bot.tolerances.model import CannotEdit, Decision, Ground, Proposal, Refusal, refused
+from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, refused
 from bot.tolerances.patch.edits import apply_changes
-from bot.trials.model import Run, Status, Trial, TrialOutcome
+from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.withheld import withheld_note
 from collectors.errors import UserError
 
@@ -19,7 +19,7 @@ _FIRST_SHARE = 0.7  # of the time; the rest is for tests that set their own seed
 
 @dataclass(frozen=True)
 class Patches:
-    proposals: tuple[Proposal, ...] = ()
+    proposals: tuple[FixProposal, ...] = ()
     texts: dict[str, bytes] = field(default_factory=dict)  # with all of those that are patches
 
 
@@ -44,7 +44,7 @@ class Audit:
         return ran and not self.unmeasured
 
 
-def measure_suite(bench: Bench, paths: Sequence[str], runs: int, share: float) -> Audit:
+def measure_suite(bench: MeasuringSession, paths: Sequence[str], runs: int, share: float) -> Audit:
     outcome = bench.run("Measuring", Trial(paths, runs=runs), share * _FIRST_SHARE)
     if not outcome.tests:
         why = next((f" {file}: {failure.signature.message}" for file, failure in outcome.errors.items()), "")
@@ -74,7 +74,7 @@ def _unmeasured(outcome: TrialOutcome, rows: Sequence[Headroom], wanted_runs: in
         elif failed and (failure := failed[0].failure):
             said = failure.signature.message or failure.signature.exception or failure.signature.kind
             found.append(Unmeasured(test, f"It failed {len(failed):,} of {len(runs):,} runs at no tolerance: {said}"))
-        elif asked and all(run.status is Status.SKIPPED for run in runs):
+        elif asked and all(run.status is RunStatus.SKIPPED for run in runs):
             found.append(Unmeasured(test, f"It was skipped. {withheld_note(asked)}"))
         elif len(runs) < wanted_runs and not _is_skipped(runs):
             found.append(Unmeasured(test, f"It had only {len(runs):,} of its {wanted_runs:,} runs."))
@@ -89,11 +89,13 @@ def _skipped(outcome: TrialOutcome) -> list[Unmeasured]:
     return found
 
 
-def _is_skipped(runs: Sequence[Run]) -> bool:
-    return bool(runs) and all(run.status is Status.SKIPPED or run.marked_xfail for run in runs)
+def _is_skipped(runs: Sequence[TrialRun]) -> bool:
+    return bool(runs) and all(run.status is RunStatus.SKIPPED or run.marked_xfail for run in runs)
 
 
-def patch_at_risk(bench: Bench, outcome: TrialOutcome, rows: Sequence[Headroom], platform: str | None) -> Patches:
+def patch_at_risk(
+    bench: MeasuringSession, outcome: TrialOutcome, rows: Sequence[Headroom], platform: str | None
+) -> Patches:
     """Each test function is measured in full, and decided, as `fix` would."""
     by_function = defaultdict(list)
     for test in dict.fromkeys(row.test for row in rows if row.needs_attention):
@@ -103,7 +105,7 @@ def patch_at_risk(bench: Bench, outcome: TrialOutcome, rows: Sequence[Headroom],
         seeds = [run.seed for run in outcome.runs if run.test in tests and run.failed]
         if (bench.seconds_left or 0) < 0:
             proposal = refused(
-                name, Refusal(Ground.TOO_FEW_RUNS, "No time was left for it.", "Give a larger --budget.")
+                name, Refusal(RefusalKind.TOO_FEW_RUNS, "No time was left for it.", "Give a larger --budget.")
             )
         else:
             proposal = Fixer(bench, name, platform, at_risk=True).fix(tests[:MAX_TESTS], seeds)
@@ -111,9 +113,9 @@ def patch_at_risk(bench: Bench, outcome: TrialOutcome, rows: Sequence[Headroom],
     return patches
 
 
-def _with(bench: Bench, patches: Patches, proposal: Proposal, tests: Sequence[str]) -> Patches:
+def _with(bench: MeasuringSession, patches: Patches, proposal: FixProposal, tests: Sequence[str]) -> Patches:
     """Each patch was verified alone. Where two meet in one helper, the test must still pass with both."""
-    if proposal.decision is not Decision.PATCH:
+    if proposal.decision is not FixDecision.PATCH:
         return replace(patches, proposals=(*patches.proposals, proposal))
     earlier = [change for one in patches.proposals for change in one.changes]
     try:
@@ -124,6 +126,8 @@ def _with(bench: Bench, patches: Patches, proposal: Proposal, tests: Sequence[st
                 raise CannotEdit("the test fails with both")
     except CannotEdit as error:
         step = "Run `flakewarden fix` on it once the other patches are in."
-        clash = refused(proposal.test, Refusal(Ground.CANNOT_EDIT, f"Its patch clashes with another: {error}.", step))
+        clash = refused(
+            proposal.test, Refusal(RefusalKind.CANNOT_EDIT, f"Its patch clashes with another: {error}.", step)
+        )
         return replace(patches, proposals=(*patches.proposals, clash))
     return Patches((*patches.proposals, proposal), texts)

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from bot.sourcecode.text import Splice, splice
 from bot.tolerances.decide.round_numbers import round_up_to_two_digits, spell
 from bot.tolerances.find.modules import Reader
-from bot.tolerances.model import CannotEdit, Change
+from bot.tolerances.model import CannotEdit, ToleranceChange
 from bot.tolerances.patch.comment import SIGN, marker_text, refuse_if_raised
 
 NEAR = ("EXPECT_NEAR", "ASSERT_NEAR")
@@ -33,7 +33,7 @@ def is_cpp(file: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Token:
+class CppToken:
     text: str
     start: int
     end: int
@@ -42,10 +42,10 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Call:
-    name: Token
+class CppCall:
+    name: CppToken
     arguments: tuple[tuple[int, int], ...]  # spans
-    close: Token
+    close: CppToken
     case: str  # ACL's name of the test case around it: CL/GEMM/Float/FP32/RunLarge
 
 
@@ -55,7 +55,7 @@ class CppFile:
         from tree_sitter import Language, Parser
 
         self.text = data.decode("latin-1")  # one character for each byte, so any encoding comes back as it was
-        self.tokens: list[Token] = []
+        self.tokens: list[CppToken] = []
         pending = [Parser(Language(tree_sitter_cpp.language())).parse(data).root_node]
         while pending:
             node = pending.pop()
@@ -64,22 +64,22 @@ class CppFile:
             elif node.type != "comment" and node.end_byte > node.start_byte:
                 row, column = node.start_point
                 start, end = node.start_byte, node.end_byte
-                self.tokens.append(Token(self.text[start:end], start, end, row + 1, column))
+                self.tokens.append(CppToken(self.text[start:end], start, end, row + 1, column))
 
     def code(self, span: tuple[int, int]) -> str:
         return self.text[span[0] : span[1]]
 
     @cached_property
-    def assertions(self) -> list[Call]:
+    def assertions(self) -> list[CppCall]:
         return [call for call in self._calls() if self._is_approximate(call)]
 
-    def _is_approximate(self, call: Call) -> bool:
+    def _is_approximate(self, call: CppCall) -> bool:
         if call.name.text in NEAR:
             return len(call.arguments) == 3
         # validate() has overloads for paddings and valid regions, and its own definitions.
         return len(call.arguments) >= 3 and bool(call.case) and "tol" in self.code(call.arguments[2]).lower()
 
-    def _calls(self) -> Iterator[Call]:
+    def _calls(self) -> Iterator[CppCall]:
         suites: list[str] = []
         case = ""
         for index, token in enumerate(self.tokens[:-2]):
@@ -94,7 +94,7 @@ class CppFile:
             elif token.text in (*NEAR, VALIDATE) and (call := self._call(index, case)):
                 yield call
 
-    def _call(self, index: int, case: str) -> Call | None:
+    def _call(self, index: int, case: str) -> CppCall | None:
         arguments, depth, first = [], 0, index + 2
         for at in range(index + 1, min(len(self.tokens), index + 2000)):
             text = self.tokens[at].text
@@ -103,7 +103,7 @@ class CppFile:
                 arguments.append((self.tokens[first].start, self.tokens[at - 1].end))
                 first = at + 1
             if depth == 0:
-                return Call(self.tokens[index], tuple(arguments), self.tokens[at], case)
+                return CppCall(self.tokens[index], tuple(arguments), self.tokens[at], case)
         return None
 
     def declaration(self, name: str) -> tuple[int, int] | None:
@@ -123,7 +123,7 @@ class CppFile:
         found = re.fullmatch(rf"[\s=({{]*(?:[\w:<>]+\(\s*)*({_NUMBER})[fFlL]?[\s)}};]*", code)
         return float(found[1]) if found else None
 
-    def is_relative(self, call: Call) -> bool:
+    def is_relative(self, call: CppCall) -> bool:
         code = self.code(call.arguments[2])
         declared = self.declaration(code)
         return "AbsoluteTolerance" not in (self.code(declared) if declared else code)
@@ -136,7 +136,7 @@ class CppFile:
         return found.start() if found else len(self.text)
 
 
-def apply_changes(read: Reader, changes: Sequence[Change]) -> dict[str, bytes]:
+def apply_changes(read: Reader, changes: Sequence[ToleranceChange]) -> dict[str, bytes]:
     texts = {}
     for name in {change.file for change in changes}:
         file, splices, taken = CppFile(read(name)), [], set[str]()
@@ -150,7 +150,7 @@ def apply_changes(read: Reader, changes: Sequence[Change]) -> dict[str, bytes]:
     return texts
 
 
-def _near(file: CppFile, call: Call, change: Change) -> list[Splice]:
+def _near(file: CppFile, call: CppCall, change: ToleranceChange) -> list[Splice]:
     span = call.arguments[2]
     code = file.code(span)
     if literal := _LITERAL.fullmatch(code):
@@ -165,7 +165,7 @@ def _near(file: CppFile, call: Call, change: Change) -> list[Splice]:
     return [Splice(*span, new), _comment(file, call.close.end, change)]
 
 
-def _fallback(file: CppFile, call: Call, change: Change, taken: set[str]) -> list[Splice]:
+def _fallback(file: CppFile, call: CppCall, change: ToleranceChange, taken: set[str]) -> list[Splice]:
     """Adds validate()'s fifth argument, as a constant beside the relative tolerance."""
     relative = file.code(call.arguments[2])
     if not (declared := file.declaration(relative)):
@@ -195,7 +195,7 @@ def _after_comments(file: CppFile, offset: int) -> int:
     return file.line_end(max(end, file.text.find("*/", opened))) if opened >= 0 else end
 
 
-def _comment(file: CppFile, offset: int, change: Change) -> Splice:
+def _comment(file: CppFile, offset: int, change: ToleranceChange) -> Splice:
     end = file.line_end(offset)
     if file.text[offset:end].rstrip().endswith("\\") or "/*" in file.text[offset:end]:
         return Splice(offset, offset, f" /* {SIGN}{marker_text(change)} */")

@@ -9,15 +9,15 @@ from statistics import median
 
 from bot.settings.load import Settings
 from bot.tolerances.cpp import calls
-from bot.tolerances.cpp.calls import Call, CppFile
-from bot.tolerances.cpp.sources import Sources
+from bot.tolerances.cpp.calls import CppCall, CppFile
+from bot.tolerances.cpp.sources import CppSources
 from bot.tolerances.decide.causes import BEYOND_RERUNS
 from bot.tolerances.decide.decision import refuse_logged
 from bot.tolerances.decide.estimate import MARGIN, by_hand
 from bot.tolerances.decide.printed import Printed, cause_of_printed
 from bot.tolerances.decide.round_numbers import roughly, round_up, round_up_to_two_digits, spell
-from bot.tolerances.measure.session import Bench
-from bot.tolerances.model import CannotEdit, Change, Decision, Ground, Proposal, Refusal, refused
+from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, ToleranceChange, refused
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import diff_of
 from bot.trials.local import require_tests
@@ -43,14 +43,14 @@ def as_parsed(test: str) -> str:
 
 def fix_from_logs(
     folder: Path, test: str, signatures: Sequence[Signature], settings: Settings, source: str | None = None
-) -> Proposal:
+) -> FixProposal:
     if refusal := refuse_logged(signatures):
         return refused(test, refusal)
     if not (numerical := [one for one in signatures if one.kind is Kind.TOLERANCE]):
         reason = "No log shows a tolerance failure of this test."
-        return Proposal(test, Decision.NONE, reason, "Pass one with --log, or run the test with --command.")
+        return FixProposal(test, FixDecision.NONE, reason, "Pass one with --log, or run the test with --command.")
     proposal = _propose(folder, test, numerical, source, runs=0)
-    if proposal.decision is not Decision.PATCH:
+    if proposal.decision is not FixDecision.PATCH:
         return proposal
     reason = (
         f"Unverified, from logs alone: {proposal.reason} Logs hold no passing run, so a small bug would look the same."
@@ -59,8 +59,8 @@ def fix_from_logs(
 
 
 def fix_by_running(
-    bench: Bench, test: str, command: Sequence[str], logged: Sequence[Signature], source: str | None
-) -> Proposal:
+    bench: MeasuringSession, test: str, command: Sequence[str], logged: Sequence[Signature], source: str | None
+) -> FixProposal:
     outcome = bench.run("Measuring", Trial([as_parsed(test)], runs=bench.runs, command=command), 0.4)
     require_tests(outcome)
     runs = [run for run in outcome.runs if run.passed or run.failed]
@@ -68,7 +68,7 @@ def fix_by_running(
     seen = [signature for _, signature in failed]
     if not failed:
         proposal = fix_from_logs(bench.project.folder, test, logged, bench.settings, source)
-        if proposal.decision is Decision.NONE:
+        if proposal.decision is FixDecision.NONE:
             proposal = replace(
                 proposal, reason="No failure was reproduced.", next_step="Try more --runs, or pass --log."
             )
@@ -78,7 +78,7 @@ def fix_by_running(
         proposal = _propose(
             bench.project.folder, test, seen, source, len(runs), [one for one in logged if one.kind is Kind.TOLERANCE]
         )
-    if proposal.decision is Decision.PATCH and failed:
+    if proposal.decision is FixDecision.PATCH and failed:
         proposal = _verified(bench, proposal, command, sorted({seed for seed, _ in failed}))
     if failed:
         seed = proposal.seed or max(failed, key=lambda pair: error_size(pair[1]) or 0)[0]
@@ -92,16 +92,18 @@ def fix_by_running(
 def _refuse_runs(failed: Sequence[tuple[int, Signature]], runs: int) -> Refusal | None:
     for seed, signature in failed:
         if signature.kind is not Kind.TOLERANCE:
-            ground = Ground.NAN if signature.kind is Kind.NAN else Ground.EXCEPTION
+            ground = RefusalKind.NAN if signature.kind is Kind.NAN else RefusalKind.EXCEPTION
             reason = f"A run ends in something that no tolerance governs ({signature.message or signature.kind.value})."
             return Refusal(ground, reason, "Repeat that run, and look for the cause in the code.", seed)
     if 2 * len(failed) >= runs:
         reason = f"It fails {len(failed):,} of {runs:,} runs. That is a broken test, not a flaky one."
-        return Refusal(Ground.BROKEN, reason, "Look for the bug in the code or in the expected values.")
+        return Refusal(RefusalKind.BROKEN, reason, "Look for the bug in the code or in the expected values.")
     return None
 
 
-def _verified(bench: Bench, proposal: Proposal, command: Sequence[str], seeds: Sequence[int]) -> Proposal:
+def _verified(
+    bench: MeasuringSession, proposal: FixProposal, command: Sequence[str], seeds: Sequence[int]
+) -> FixProposal:
     if not bench.settings.trials.build:
         step = "Set `build` under [trials] to have the patch built and run, or do that by hand."
         return replace(proposal, reason=f"Unverified, as it was not built: {proposal.reason}", next_step=step)
@@ -115,16 +117,18 @@ def _verified(bench: Bench, proposal: Proposal, command: Sequence[str], seeds: S
     if failed or outcome.void or passed <= len(seeds):
         reason = f"A patch was built, but did not hold: {len(failed):,} runs failed and {passed:,} passed."
         step = "Check that the command runs what `build` builds, by a relative path. Then try more --runs."
-        return refused(proposal.test, Refusal(Ground.NOT_VERIFIED, reason, step, failed[0].seed if failed else None))
+        return refused(
+            proposal.test, Refusal(RefusalKind.NOT_VERIFIED, reason, step, failed[0].seed if failed else None)
+        )
     shown = f"Built with the patch, it passed {passed:,} runs, with fresh seeds and those that had failed."
     return replace(proposal, verified=True, evidence=(*proposal.evidence, shown))
 
 
 def _propose(
     folder: Path, test: str, seen: Sequence[Signature], source: str | None, runs: int, logged: Sequence[Signature] = ()
-) -> Proposal:
+) -> FixProposal:
     """From `runs` runs, `seen` are the failures and `logged` CI's. With no runs, `seen` are CI's."""
-    sources, changes, evidence = Sources(folder, source), [], []
+    sources, changes, evidence = CppSources(folder, source), [], []
     try:
         for (name, call), signatures in sources.by_call(test, seen).items():
             outcome = _decide(sources.file(name), name, call, signatures, runs)
@@ -136,30 +140,32 @@ def _propose(
                     f"Failures at {name}:{call.name.line}: {len(signatures)}, up to {roughly(outcome.largest)} off."
                 )
         if not changes:
-            return Proposal(test, Decision.NONE, "The tolerances now in the source cover every logged error.")
+            return FixProposal(test, FixDecision.NONE, "The tolerances now in the source cover every logged error.")
         worst = max((error_size(one) or 0 for one in logged), default=0)
         if worst > BEYOND_RERUNS * max(change.largest for change in changes):
             reason = f"CI logged an error of {roughly(worst)}, above what the reruns support. They missed what CI saw."
-            return refused(test, Refusal(Ground.CI_WORSE, reason, "Run `flakewarden fix` on the platform that failed."))
+            return refused(
+                test, Refusal(RefusalKind.CI_WORSE, reason, "Run `flakewarden fix` on the platform that failed.")
+            )
         texts = calls.apply_changes(sources.read, changes)
     except RaisedBefore as error:
         reason = f"{error}, and now the errors are larger still. A limit that keeps growing hides a bug."
-        return refused(test, Refusal(Ground.RAISED_BEFORE, reason, "Find out what made them grow."))
+        return refused(test, Refusal(RefusalKind.RAISED_BEFORE, reason, "Find out what made them grow."))
     except CannotEdit as error:
         largest = max(error_size(one) or 0 for one in seen)
         step = f"The largest error is {roughly(largest)}: weigh that by hand." if largest else _MEASURE
-        return refused(test, Refusal(Ground.CANNOT_EDIT, f"The source cannot be edited safely: {error}.", step))
+        return refused(test, Refusal(RefusalKind.CANNOT_EDIT, f"The source cannot be edited safely: {error}.", step))
     reason = " ".join(
         f"An absolute tolerance of {spell(change.value)} at {change.file}:{change.line} covers the errors."
         for change in changes
     )
-    patch = Proposal(test, Decision.PATCH, reason, evidence=tuple(evidence), changes=tuple(changes), texts=texts)
+    patch = FixProposal(test, FixDecision.PATCH, reason, evidence=tuple(evidence), changes=tuple(changes), texts=texts)
     return replace(patch, diff=diff_of(sources.read, texts), originals={name: sources.read(name) for name in texts})
 
 
 def _decide(
-    file: CppFile, name: str, call: Call, signatures: Sequence[Signature], runs: int
-) -> Change | Refusal | None:
+    file: CppFile, name: str, call: CppCall, signatures: Sequence[Signature], runs: int
+) -> ToleranceChange | Refusal | None:
     """None where the source already allows these errors."""
     place, near = f"{name}:{call.name.line}", call.name.text in calls.NEAR
     errors = list(filter(None, map(error_size, signatures)))
@@ -198,15 +204,15 @@ def _decide(
         if not any(old < share * scale <= value for share in (0.01, 0.1, 1)):
             where = {"file": name, "line": call.name.line, "column": call.name.column}
             measured = {"largest": largest, "runs": runs, "cause": cause}
-            return Change.model_validate(where | measured | {"atol": value, "old_atol": old})
+            return ToleranceChange.model_validate(where | measured | {"atol": value, "old_atol": old})
     reason = f"The errors at {place} would need a limit of {spell(value)}, on values of about {roughly(scale)}."
     return Refusal(
-        Ground.HIDES_FAULT, f"{reason} That would hide a fault that the test catches now.", "Look for a bug."
+        RefusalKind.HIDES_FAULT, f"{reason} That would hide a fault that the test catches now.", "Look for a bug."
     )
 
 
 def _refuse_fallback(
-    file: CppFile, call: Call, place: str, signatures: Sequence[Signature], size: float
+    file: CppFile, call: CppCall, place: str, signatures: Sequence[Signature], size: float
 ) -> Refusal | None:
     """An absolute fallback is the cure only for a relative tolerance that fails on a few small values."""
     if not file.is_relative(call):
@@ -214,18 +220,18 @@ def _refuse_fallback(
     for signature in signatures:
         values = (*signature.actual, *signature.desired)
         if len(values) and all(value.is_integer() for value in values) and any(values):
-            return Refusal(Ground.INTEGERS, f"Integers differ at {place}.", "Look for the bug.")
+            return Refusal(RefusalKind.INTEGERS, f"Integers differ at {place}.", "Look for the bug.")
         if _mismatched_share(signature) > MAX_MISMATCHED:
             reason = (
                 f"{_mismatched_share(signature):.0%} of the values differ at {place}: too many to be those near zero."
             )
-            return Refusal(Ground.BROKEN, reason, "Look for the bug.")
+            return Refusal(RefusalKind.BROKEN, reason, "Look for the bug.")
     size = max(size, *(float(one.details.get("largest_reference", 0)) for one in signatures))
     if size >= 1:
         reason = (
             f"A value of {roughly(size)} fails at {place}. It is not small, so an absolute fallback is not the cure."
         )
-        return Refusal(Ground.HIDES_FAULT, reason, "Look for a bug, or weigh the relative tolerance by hand.")
+        return Refusal(RefusalKind.HIDES_FAULT, reason, "Look for a bug, or weigh the relative tolerance by hand.")
     return None
 
 

@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 from bot.sourcecode.walk import source_files
 from bot.tolerances.cpp import calls as cpp
-from bot.tolerances.cpp.calls import Call, CppFile
+from bot.tolerances.cpp.calls import CppCall, CppFile
 from bot.tolerances.model import CannotEdit
 from collectors.errors import UserError
 from collectors.records import Signature
 
 
-class Sources:
+class CppSources:
     """Finds the call that a failure is about, in a tree that may have moved on since."""
 
     def __init__(self, folder: Path, source: str | None) -> None:
@@ -23,7 +23,7 @@ class Sources:
         paths = [folder / source] if source else source_files(folder, cpp.SUFFIXES)
         self._names = [PurePosixPath(os.path.relpath(path, folder)) for path in paths]
         self._parsed: dict[str, CppFile] = {}
-        self._cases: dict[str, list[tuple[str, Call]]] = {}
+        self._cases: dict[str, list[tuple[str, CppCall]]] = {}
 
     def read(self, name: str) -> bytes:
         return (self._folder / name).read_bytes()
@@ -33,7 +33,7 @@ class Sources:
             self._parsed[name] = CppFile(self.read(name))
         return self._parsed[name]
 
-    def by_call(self, test: str, signatures: Sequence[Signature]) -> dict[tuple[str, Call], list[Signature]]:
+    def by_call(self, test: str, signatures: Sequence[Signature]) -> dict[tuple[str, CppCall], list[Signature]]:
         grouped = defaultdict(list)
         for signature in signatures:
             found = self._validates(test) if (signature.family or "").startswith("acl.") else self._nears(signature)
@@ -44,7 +44,7 @@ class Sources:
             grouped[found[0]].append(signature)
         return grouped
 
-    def _nears(self, signature: Signature) -> list[tuple[str, Call]]:
+    def _nears(self, signature: Signature) -> list[tuple[str, CppCall]]:
         logged = PurePosixPath((signature.file or "").replace("\\", "/")).parts
 
         def shared(name: PurePosixPath) -> int:
@@ -64,7 +64,7 @@ class Sources:
         ]
         return there or same if same or not any(printed) else []
 
-    def _validates(self, test: str) -> list[tuple[str, Call]]:
+    def _validates(self, test: str) -> list[tuple[str, CppCall]]:
         case = test.partition("@")[0].replace("::", "/")
         if case not in self._cases:
             words = [word.encode() for word in case.split("/")]

@@ -8,8 +8,8 @@ from bot.tolerances.decide import outliers
 from bot.tolerances.decide.error_table import ErrorTable, table_of
 from bot.tolerances.decide.leaning import find_lean
 from bot.tolerances.decide.round_numbers import roughly
-from bot.tolerances.measure.samples import Sample, Series, error_of
-from bot.tolerances.model import ORIGINAL_SEED, Cause, Ground
+from bot.tolerances.measure.samples import AssertionSeries, Sample, error_of
+from bot.tolerances.model import ORIGINAL_SEED, NoiseCause, RefusalKind
 
 BEYOND_RERUNS = 1.3  # times the reruns' largest error: a failure that is further off was not their noise
 
@@ -17,16 +17,16 @@ _REPEAT = "Repeat that run and look for the branch that these inputs take."
 
 
 @dataclass(frozen=True)
-class Doubt:
+class BugSign:
     """A sign that the errors are not noise."""
 
-    ground: Ground
+    ground: RefusalKind
     finding: str  # a sentence
     next_step: str
     sample: Sample  # the run that shows it best
 
 
-def find_cause(series: Series, table: ErrorTable) -> Cause | Doubt:
+def find_cause(series: AssertionSeries, table: ErrorTable) -> NoiseCause | BugSign:
     for check in (
         _replayed,
         _lean,
@@ -40,10 +40,10 @@ def find_cause(series: Series, table: ErrorTable) -> Cause | Doubt:
     ):
         if doubt := check(series, table):
             return doubt
-    return Cause.SAMPLING if table.is_sampling else Cause.ROUNDING
+    return NoiseCause.SAMPLING if table.is_sampling else NoiseCause.ROUNDING
 
 
-def _lean(series: Series, table: ErrorTable) -> Doubt | None:
+def _lean(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     lean = find_lean(table)
     if not lean:
         return None
@@ -53,10 +53,10 @@ def _lean(series: Series, table: ErrorTable) -> Doubt | None:
         f"{noise} would err both ways."
     )
     step = "Look for a stray term, a wrong factor or a constant with too few digits."
-    return Doubt(Ground.LEANS, finding, step, series.worst(table.knob))
+    return BugSign(RefusalKind.LEANS, finding, step, series.worst(table.knob))
 
 
-def _lean_of_a_call(series: Series, table: ErrorTable) -> Doubt | None:
+def _lean_of_a_call(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     """In a loop, the noise of a call with large values would cover the bias of one with small values."""
     if table.knob == "rtol" or all(len(sample.reading.elements) < 2 for sample in series.samples):
         return None
@@ -64,40 +64,40 @@ def _lean_of_a_call(series: Series, table: ErrorTable) -> Doubt | None:
     return _lean(series, of_small_values) if of_small_values else None
 
 
-def _flatness(series: Series, table: ErrorTable) -> Doubt | None:
+def _flatness(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     if not outliers.is_flat(table):
         return None
     finding = f"The errors at {series.place} are too large for one rounding, and too alike in size for a sum of many."
     step = "Look for a stray term, or a step that keeps too few digits."
-    return Doubt(Ground.IMPRECISE, finding, step, series.worst(table.knob))
+    return BugSign(RefusalKind.IMPRECISE, finding, step, series.worst(table.knob))
 
 
-def _imprecision(series: Series, table: ErrorTable) -> Doubt | None:
+def _imprecision(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     usual = float(np.median(table.peaks))
     if table.is_sampling or usual <= table.explained:
         return None
     finding = f"The error at {series.place} is usually {roughly(usual)} times what rounding to {table.dtype} causes."
     step = "Look for a step that passes through a narrower dtype, or for a term that is left out."
-    return Doubt(Ground.IMPRECISE, finding, step, series.worst(table.knob))
+    return BugSign(RefusalKind.IMPRECISE, finding, step, series.worst(table.knob))
 
 
-def _cluster(series: Series, table: ErrorTable) -> Doubt | None:
+def _cluster(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     count = outliers.runs_in_cluster(table)
     if not count:
         return None
     finding = f"The errors of {count:,} runs at {series.place} form a cluster of their own, above all the rest."
-    return Doubt(Ground.JUMP, finding, _REPEAT, _worst_run(table))
+    return BugSign(RefusalKind.JUMP, finding, _REPEAT, _worst_run(table))
 
 
-def _confinement(series: Series, table: ErrorTable) -> Doubt | None:
+def _confinement(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     if not outliers.is_confined(table):
         return None
     finding = f"In run after run, a few elements at {series.place} are much further off than the others."
     step = "Look at how the edges, the last block or that element are worked out."
-    return Doubt(Ground.CONFINED, finding, step, _worst_run(table))
+    return BugSign(RefusalKind.CONFINED, finding, step, _worst_run(table))
 
 
-def _tail(series: Series, table: ErrorTable) -> Doubt | None:
+def _tail(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     if not outliers.runs_beyond_tail(table):
         return None
     finding = (
@@ -105,18 +105,18 @@ def _tail(series: Series, table: ErrorTable) -> Doubt | None:
         "That is a rare bug or a heavy tail, and no tolerance would last."
     )
     step = "Repeat that run. Narrow the input range if its inputs are ill-conditioned; if not, look for the bug."
-    return Doubt(Ground.HEAVY_TAIL, finding, step, _worst_run(table))
+    return BugSign(RefusalKind.HEAVY_TAIL, finding, step, _worst_run(table))
 
 
-def _small_value(series: Series, table: ErrorTable) -> Doubt | None:
+def _small_value(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     for sample in series.failures:
         if outliers.is_beyond_peers(table, sample.reading):
             finding = f"The element that fails at {series.place} is much further off than other values of its size."
-            return Doubt(Ground.JUMP, finding, _REPEAT, sample)
+            return BugSign(RefusalKind.JUMP, finding, _REPEAT, sample)
     return None
 
 
-def _replayed(series: Series, table: ErrorTable) -> Doubt | None:
+def _replayed(series: AssertionSeries, table: ErrorTable) -> BugSign | None:
     """Seeds that once failed may be the few in a million that meet a bug."""
     worst = max(series.samples, key=lambda sample: error_of(sample.reading, table.knob))
     fair = max(error_of(sample.reading, table.knob) for sample in series.fair_samples)
@@ -124,9 +124,9 @@ def _replayed(series: Series, table: ErrorTable) -> Doubt | None:
         return None
     if worst.seed == ORIGINAL_SEED:
         finding = f"With its own seed it is much further off at {series.place} than with any other."
-        return Doubt(Ground.BROKEN, finding, "Look for what is special about its inputs.", worst)
+        return BugSign(RefusalKind.BROKEN, finding, "Look for what is special about its inputs.", worst)
     finding = f"A seed that failed before is much further off at {series.place} than any fresh run."
-    return Doubt(Ground.JUMP, finding, _REPEAT, worst)
+    return BugSign(RefusalKind.JUMP, finding, _REPEAT, worst)
 
 
 def _worst_run(table: ErrorTable) -> Sample:

@@ -6,21 +6,25 @@ from dataclasses import replace
 
 from bot.tolerances.decide import match_ci_failures as ci
 from bot.tolerances.decide.estimate import Estimate, decide, element, not_noise
-from bot.tolerances.find.families import Family
+from bot.tolerances.find.families import EditableFamily
 from bot.tolerances.measure.runs import Measurement, is_one_sample
-from bot.tolerances.measure.samples import AT_RISK, Series, series_of
-from bot.tolerances.model import KNOBS, ORIGINAL_SEED, Ground, Refusal
-from bot.trials.model import Run
+from bot.tolerances.measure.samples import AT_RISK, AssertionSeries, series_of
+from bot.tolerances.model import KNOBS, ORIGINAL_SEED, Refusal, RefusalKind
+from bot.trials.model import TrialRun
 from collectors.records import Kind, Signature
-from collectors.signatures import Code, diagnose
+from collectors.signatures import DiagnosisCode, diagnose
 
-_GROUNDS = {Kind.NAN: Ground.NAN, Kind.SHAPE: Ground.SHAPE, Kind.GRADIENT: Ground.GRADIENT}
+_GROUNDS = {Kind.NAN: RefusalKind.NAN, Kind.SHAPE: RefusalKind.SHAPE, Kind.GRADIENT: RefusalKind.GRADIENT}
 _FEWEST_SAMPLES = 60  # of one assertion with one dtype
 _LOOK = "Repeat that run, and look for the cause in the code."
 
 
 def judge(
-    measured: Measurement, logged: Sequence[Signature], family_of: Callable[[Series], Family], *, at_risk: bool = False
+    measured: Measurement,
+    logged: Sequence[Signature],
+    family_of: Callable[[AssertionSeries], EditableFamily],
+    *,
+    at_risk: bool = False,
 ) -> list[Estimate] | Refusal:
     """With `at_risk`, an assertion that came near its limit is treated like one that failed."""
     replayed = measured.replayed | {ORIGINAL_SEED}
@@ -41,19 +45,19 @@ def judge(
 def refuse_logged(logged: Sequence[Signature]) -> Refusal | None:
     for signature in logged:
         if (ground := _GROUNDS.get(signature.kind)) and (diagnosis := diagnose(signature)):
-            if ground is Ground.GRADIENT:
+            if ground is RefusalKind.GRADIENT:
                 ground = _gradient_ground(diagnosis.code)
             return Refusal(ground, f"CI logged a failure that is not noise: {signature.message}", diagnosis.text)
     return None
 
 
-def _with_original(measured: Measurement) -> list[Series]:
+def _with_original(measured: Measurement) -> list[AssertionSeries]:
     if not measured.original:
         return measured.series
     return series_of([*measured.runs, replace(measured.original, seed=ORIGINAL_SEED)], measured.ending)
 
 
-def _refuse_outright(measured: Measurement, every: Sequence[Series]) -> Refusal | None:
+def _refuse_outright(measured: Measurement, every: Sequence[AssertionSeries]) -> Refusal | None:
     if refusal := next(filter(None, map(not_noise, every)), None):
         return refusal
     original = [replace(measured.original, seed=ORIGINAL_SEED)] if measured.original else []
@@ -64,15 +68,19 @@ def _refuse_outright(measured: Measurement, every: Sequence[Series]) -> Refusal 
     worst = max((one for one in every if one.failures), key=lambda one: len(one.failures)).worst("atol")
     reason = f"It fails {len(measured.failures):,} of {len(measured.runs):,} runs{element(worst.reading)}."
     step = "Look for the bug in the code or in the expected values."
-    return Refusal(Ground.BROKEN, f"{reason} That is a broken test, not a flaky one.", step, worst.seed)
+    return Refusal(RefusalKind.BROKEN, f"{reason} That is a broken test, not a flaky one.", step, worst.seed)
 
 
-def _refuse_exception(runs: Sequence[Run]) -> Refusal:
+def _refuse_exception(runs: Sequence[TrialRun]) -> Refusal:
     """Runs that something other than a measured assertion ended."""
     failed = [(run.seed, run.failure.signature) for run in runs if run.failure]
     if gradients := [(seed, found) for seed, one in failed if one.kind is Kind.GRADIENT and (found := diagnose(one))]:
         codes = Counter(found.code for _, found in gradients)
-        code = Code.WRONG_GRADIENT if 2 * codes[Code.WRONG_GRADIENT] >= len(gradients) else codes.most_common(1)[0][0]
+        code = (
+            DiagnosisCode.WRONG_GRADIENT
+            if 2 * codes[DiagnosisCode.WRONG_GRADIENT] >= len(gradients)
+            else codes.most_common(1)[0][0]
+        )
         seed, diagnosis = next(pair for pair in gradients if pair[1].code is code)
         reason, _, step = diagnosis.text.rpartition(". ")
         return Refusal(_gradient_ground(code), f"A gradient check fails. {reason}.", step, seed)
@@ -81,16 +89,20 @@ def _refuse_exception(runs: Sequence[Run]) -> Refusal:
     what = ": ".join(dict.fromkeys(filter(None, [signature.exception, signature.message]))) or signature.kind.value
     if signature.kind is Kind.TOLERANCE:
         reason = f"It fails{place} in a comparison that flakewarden cannot measure ({what})."
-        return Refusal(Ground.CANNOT_EDIT, reason, "Compare with a known assertion, such as assert_allclose.", seed)
+        return Refusal(
+            RefusalKind.CANNOT_EDIT, reason, "Compare with a known assertion, such as assert_allclose.", seed
+        )
     reason = f"{len(failed):,} of its runs end{place} in something other than a measured assertion ({what})."
-    return Refusal(_GROUNDS.get(signature.kind, Ground.EXCEPTION), reason, _LOOK, seed)
+    return Refusal(_GROUNDS.get(signature.kind, RefusalKind.EXCEPTION), reason, _LOOK, seed)
 
 
-def _gradient_ground(code: Code) -> Ground:
-    return {Code.WRONG_GRADIENT: Ground.WRONG_GRADIENT, Code.NOT_FINITE: Ground.NAN}.get(code, Ground.GRADIENT)
+def _gradient_ground(code: DiagnosisCode) -> RefusalKind:
+    return {DiagnosisCode.WRONG_GRADIENT: RefusalKind.WRONG_GRADIENT, DiagnosisCode.NOT_FINITE: RefusalKind.NAN}.get(
+        code, RefusalKind.GRADIENT
+    )
 
 
-def _live_failures(logged: Sequence[Signature], every: Sequence[Series]) -> list[list[Signature]]:
+def _live_failures(logged: Sequence[Signature], every: Sequence[AssertionSeries]) -> list[list[Signature]]:
     """For each assertion, CI's failures that would still fail it."""
     live: list[list[Signature]] = [[] for _ in every]
     for signature in logged:
@@ -104,10 +116,10 @@ def _live_failures(logged: Sequence[Signature], every: Sequence[Series]) -> list
 
 
 def _judge_assertion(
-    series: Series, signatures: Sequence[Signature], family: Family, one_sample: bool
+    series: AssertionSeries, signatures: Sequence[Signature], family: EditableFamily, one_sample: bool
 ) -> Estimate | Refusal:
     if series.first.integers:
-        return Refusal(Ground.INTEGERS, f"CI logged integers that differ at {series.place}.", "Look for the bug.")
+        return Refusal(RefusalKind.INTEGERS, f"CI logged integers that differ at {series.place}.", "Look for the bug.")
     knobs = [knob for knob in KNOBS if knob == "atol" or (family.rtol and family.atol)]
     unit = family.atol.unit if family.atol else None
     outcome = decide(series, knobs, unit, signatures)
@@ -116,7 +128,7 @@ def _judge_assertion(
     return _refuse_rare_path(series) or outcome
 
 
-def _refuse_rare_path(series: Series) -> Refusal | None:
+def _refuse_rare_path(series: AssertionSeries) -> Refusal | None:
     """A branch that few runs take, or a dtype that few return, has no ordinary runs to be set against."""
     fair = series.fair_samples
     failures = sum(sample.failed for sample in fair)
@@ -126,10 +138,10 @@ def _refuse_rare_path(series: Series) -> Refusal | None:
             f"The assertion at {series.place} fails in {failures:,} of the {len(fair):,} runs that reach it "
             f"with {series.first.dtype}{element(worst.reading)}. That path is broken, not flaky."
         )
-        return Refusal(Ground.BROKEN, reason, _LOOK, worst.seed)
+        return Refusal(RefusalKind.BROKEN, reason, _LOOK, worst.seed)
     if len(fair) < _FEWEST_SAMPLES:
         reason = (
             f"Only {len(fair):,} runs reach {series.place} with {series.first.dtype}, too few to tell noise from a bug."
         )
-        return Refusal(Ground.TOO_FEW_RUNS, reason, "Give it more --runs, or a larger --budget.")
+        return Refusal(RefusalKind.TOO_FEW_RUNS, reason, "Give it more --runs, or a larger --budget.")
     return None

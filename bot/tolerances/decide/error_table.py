@@ -11,23 +11,23 @@ from bot.probe.measuring.elements import unpack
 from bot.tolerances.decide.precision import (
     FEW_ROUNDINGS,
     HALF,
-    MOST_DOUBLE_ROUNDINGS,
-    MOST_ROUNDINGS,
+    MAX_DOUBLE_ROUNDINGS,
+    MAX_ROUNDINGS,
     SINGLE,
     Numbers,
     Sizes,
     grid_step,
     narrow_format,
 )
-from bot.tolerances.measure.samples import Sample, Series
+from bot.tolerances.measure.samples import AssertionSeries, Sample
 from bot.tolerances.model import Knob
 
 _FOLLOWS = 10  # times the error's scatter: a side that varies less from run to run does not follow the inputs
 _FOLLOWS_CLOSELY = 100
 _COARSEST_ROUNDING = 2.0**-7  # that of bfloat16
-_MOST_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what a narrower format leaves behind
+_MAX_CANCELLED = 1024  # roundings in a step of the grid: a coarser one is what a narrower format leaves behind
 _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole numbers do, was never rounded
-_LEAST_SAMPLE = 30
+_MIN_SAMPLE = 30
 _STEADY = 0.15  # of the scatter of a sample's mean
 _SHARED = 0.6  # of one side's scatter; that of the difference of two independent sides is larger than either's
 _BY_CHANCE = 4  # standard errors of a correlation
@@ -116,8 +116,8 @@ class ErrorTable:
     def explained(self) -> float:
         """The most roundings that a usual run's largest error may have."""
         if self.eps < SINGLE:
-            return MOST_DOUBLE_ROUNDINGS
-        return min(max(FEW_ROUNDINGS, self.growth), MOST_ROUNDINGS)
+            return MAX_DOUBLE_ROUNDINGS
+        return min(max(FEW_ROUNDINGS, self.growth), MAX_ROUNDINGS)
 
     @cached_property
     def passing_by_size(self) -> tuple[Sizes, Sizes]:
@@ -153,7 +153,7 @@ class ErrorTable:
         scale = float(np.median(self.sizes.max(axis=1))) or self.typical
         scatter = _movement(self.differences).max() / scale
         # Less than this is what a step through a narrower format would cause.
-        least = HALF / 2 if self.eps == SINGLE else MOST_ROUNDINGS * max(self.eps, SINGLE)
+        least = HALF / 2 if self.eps == SINGLE else MAX_ROUNDINGS * max(self.eps, SINGLE)
         return bool(scatter > least) and not self._is_too_steady_for_a_statistic
 
     @cached_property
@@ -176,7 +176,7 @@ class ErrorTable:
         if reading.sample_size and scatter < _SHARED * _movement(self.desired).max():
             # Both sides come from the same draw. Only a parameter that the sample was drawn with may do so.
             return bool(scatter < _SHARED * reading.sample_spread / math.sqrt(reading.sample_size))
-        if reading.sample_size < _LEAST_SAMPLE:
+        if reading.sample_size < _MIN_SAMPLE:
             return False  # the test does not hold its sample
         # The statistic may have the sample's unit, or another.
         unit = min(reading.sample_spread, float(np.median(self.sizes.max(axis=1))) or 1.0)
@@ -190,12 +190,12 @@ class ErrorTable:
         steps = [grid_step(side[differing], share) for side in (self.actual, self.desired)]
         usual_error = np.median(np.abs(self.differences[:, 0]))
         # A formula that loses more digits than a long sum does is unstable, which is a bug.
-        roundings = _MOST_CANCELLED if self.eps < SINGLE else MOST_ROUNDINGS
+        roundings = _MAX_CANCELLED if self.eps < SINGLE else MAX_ROUNDINGS
         most = np.inf if self.is_against_zero else roundings * self.eps * self.typical
         return max((step for step in steps if step <= min(most, _EXACT * usual_error)), default=0.0)
 
 
-def table_of(series: Series, knob: Knob, worst_call_by: Knob | None = None) -> ErrorTable | None:
+def table_of(series: AssertionSeries, knob: Knob, worst_call_by: Knob | None = None) -> ErrorTable | None:
     """None if the readings have no elements. Of a loop's calls, it takes the one with the largest error."""
     samples = tuple(sample for sample in series.fair_samples if sample.reading.elements)
     if not samples:
@@ -215,7 +215,7 @@ def table_of(series: Series, knob: Knob, worst_call_by: Knob | None = None) -> E
     return ErrorTable(samples, actual, desired, present, knob, total, dtype, eps)
 
 
-def _coarsest_format(series: Series, actual: Numbers, desired: Numbers) -> tuple[str, float]:
+def _coarsest_format(series: AssertionSeries, actual: Numbers, desired: Numbers) -> tuple[str, float]:
     dtype, eps = series.first.dtype, series.first.eps
     largest_error = np.abs(actual - desired).max()
     input_bits = max(sample.reading.input_bits for sample in series.samples)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from bot.tolerances.measure.samples import Series, error_of, series_of
+from bot.tolerances.measure.samples import AssertionSeries, error_of, series_of
 from bot.tolerances.model import Knob
-from bot.trials.model import Run
+from bot.trials.model import TrialRun
 from collectors.signatures import as_a_jump
 
 SPREAD_LIMIT = 30  # of the largest error over the median: rounding noise stays under about 20
@@ -17,11 +17,11 @@ ENOUGH_RUNS = 100
 _FEW = 3
 
 
-def is_spread_out(series: Series, knob: Knob) -> bool:
+def is_spread_out(series: AssertionSeries, knob: Knob) -> bool:
     return not max(series.errors(knob)) <= SPREAD_LIMIT * series.usual(knob)
 
 
-def jumps(series: Series, knob: Knob) -> bool:
+def jumps(series: AssertionSeries, knob: Knob) -> bool:
     usual = series.usual(knob)
     if not usual:
         return max(series.errors(knob)) > 0
@@ -32,7 +32,7 @@ def jumps(series: Series, knob: Knob) -> bool:
     return alone or any(step > JUMP for step in steps[:-4]) or stands_apart(series, knob)
 
 
-def stands_apart(series: Series, knob: Knob) -> bool:
+def stands_apart(series: AssertionSeries, knob: Knob) -> bool:
     """A few runs are far above a tight bulk. Any tail, however heavy, has more runs near the bulk than far from it."""
     usual, errors = series.usual(knob), series.errors(knob)
     far = sum(error > JUMP * usual for error in errors)
@@ -42,7 +42,7 @@ def stands_apart(series: Series, knob: Knob) -> bool:
     return fails and _FEW <= far <= RARE * len(errors) and far > near
 
 
-def with_jumps_marked(runs: Sequence[Run]) -> Sequence[Run]:
+def with_jumps_marked(runs: Sequence[TrialRun]) -> Sequence[TrialRun]:
     """One test's runs. Only the passing ones show that a failure is a jump, and the history keeps none of those."""
     if len(runs) < ENOUGH_RUNS or not any(run.ended_by for run in runs):
         return runs
@@ -60,5 +60,5 @@ def with_jumps_marked(runs: Sequence[Run]) -> Sequence[Run]:
     ]
 
 
-def _is_wide(series: Series, knob: Knob) -> bool:
+def _is_wide(series: AssertionSeries, knob: Knob) -> bool:
     return max(series.errors(knob)) > JUMP * series.usual(knob)

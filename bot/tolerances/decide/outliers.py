@@ -8,7 +8,7 @@ import numpy as np
 from bot.probe.measuring.elements import unpack
 from bot.tolerances.decide.error_table import ErrorTable
 from bot.tolerances.decide.precision import STEADY_ROUNDINGS, Sizes
-from bot.trials.model import Reading
+from bot.trials.model import AssertionSample
 
 TAIL_SLACK = 1.15  # times what an exponential tail would reach
 CONFINED = 2.5  # times the largest error that the other places would lead one to expect
@@ -18,7 +18,7 @@ _CHANCE = 3.5  # standard deviations that a count of runs may be off by
 _RANGE_WIDTH = 1.5  # the ratio of its two ends
 _VALLEY_DEPTH = 1.5  # times as many runs lie in some range on each side of it
 _STEPS_MERGE = 3  # roundings: smaller errors are a few distinct values
-_LEAST_OUTLIER = 2  # roundings
+_MIN_OUTLIER = 2  # roundings
 _BELL = 2  # the 90th percentile of errors over their median: 2.4 for a bell curve, and 1.8 for an even spread
 _WORST_OF_SEVERAL = 1.25
 _SMALL_RESULT = 8  # elements
@@ -50,7 +50,7 @@ def runs_beyond_tail(table: ErrorTable) -> int:
         # Errors of a rounding or less come in whole steps, so two quantiles can be equal, or both be 0.
         high = max(high, middle + 0.4)
     slope = (high - middle) / math.log(0.5 / 0.1)
-    floor = 0 if table.is_sampling else _LEAST_OUTLIER
+    floor = 0 if table.is_sampling else _MIN_OUTLIER
     beyond = 0
     for count in range(1, len(ordered) // 20 + 1):
         reach = high + slope * math.log(0.1 * len(ordered) / _least_expected(count))
@@ -131,7 +131,7 @@ def allowed_at_size(table: ErrorTable, size: float) -> float:
     return BEYOND_PEERS * max(float(errors[peers].max() * growth), table.eps * size)
 
 
-def is_beyond_peers(table: ErrorTable, reading: Reading) -> bool:
+def is_beyond_peers(table: ErrorTable, reading: AssertionSample) -> bool:
     """Whether the element that failed is much further off than other values of its size."""
     if not reading.worst or table.is_sampling:
         return False

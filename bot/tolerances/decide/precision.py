@@ -18,9 +18,9 @@ HALF = 2.0**-10
 # The usual error of a short computation stays under this.
 FEW_ROUNDINGS = 32
 # A plain float32 sum of 100,000 terms is off by about 100. A step through float16 costs about 1,000 or more.
-MOST_ROUNDINGS = 300
+MAX_ROUNDINGS = 300
 # In float64 this is 2e-13. Ill-conditioned problems reach it, and hardly any bug is so small.
-MOST_DOUBLE_ROUNDINGS = 1000
+MAX_DOUBLE_ROUNDINGS = 1000
 # A few rounded constants and library functions can add up to this much, and always in the same direction.
 STEADY_ROUNDINGS = 3.5
 

@@ -11,9 +11,9 @@ from statistics import median
 
 import numpy as np
 
-from bot.tolerances.decide.precision import DOUBLE, FEW_ROUNDINGS, HALF, MOST_ROUNDINGS, SINGLE, STEADY_ROUNDINGS
+from bot.tolerances.decide.precision import DOUBLE, FEW_ROUNDINGS, HALF, MAX_ROUNDINGS, SINGLE, STEADY_ROUNDINGS
 from bot.tolerances.decide.round_numbers import roughly
-from bot.tolerances.model import Cause, Ground, Refusal
+from bot.tolerances.model import NoiseCause, Refusal, RefusalKind
 
 ENOUGH_FAILURES = 6  # that so many have one sign is chance once in 32 times
 JUMP = 5  # times the limit, or the usual error
@@ -60,24 +60,26 @@ class Printed:
         return max(counts) / len(self.pairs) if self.pairs else 1.0
 
 
-def cause_of_printed(printed: Printed) -> Cause | Refusal:
+def cause_of_printed(printed: Printed) -> NoiseCause | Refusal:
     usual = median(printed.errors)
     if refusal := _refuse_jump(printed) or _refuse_lean(printed):
         return refusal
     goes_both_ways = printed.one_sided_share < 1
-    if usual > MOST_ROUNDINGS * printed.rounding:
+    if usual > MAX_ROUNDINGS * printed.rounding:
         if goes_both_ways and not printed.of_tensors and _may_be_a_statistic(printed):
-            return Cause.SAMPLING
+            return NoiseCause.SAMPLING
         reason = f"The error at {printed.place} is {roughly(usual / printed.rounding)} times what rounding causes."
         step = "Look for a step that passes through a narrower type, or for a term that is left out."
-        return Refusal(Ground.IMPRECISE, reason, step)
+        return Refusal(RefusalKind.IMPRECISE, reason, step)
     # Errors that have not been seen to go both ways may be a bias, so only small ones get the benefit of the doubt.
     # A log of validate() shows a value or two of a sum whose size is unknown, so it cannot be held to this.
     must_show_both = printed.runs or not printed.of_tensors
     if must_show_both and not goes_both_ways and usual > FEW_ROUNDINGS * printed.rounding:
         reason = f"The few failures at {printed.place} all err one way, so rounding cannot be told from a bias."
-        return Refusal(Ground.TOO_FEW_RUNS, reason, "Measure it with --command, and enough --runs for ten failures.")
-    return Cause.ROUNDING
+        return Refusal(
+            RefusalKind.TOO_FEW_RUNS, reason, "Measure it with --command, and enough --runs for ten failures."
+        )
+    return NoiseCause.ROUNDING
 
 
 def _refuse_jump(printed: Printed) -> Refusal | None:
@@ -92,11 +94,11 @@ def _refuse_jump(printed: Printed) -> Refusal | None:
         stand_apart = gap > max((largest - printed.limit) / 3, STEADY_ROUNDINGS * printed.rounding)
         if stand_apart and len(printed.errors) >= ENOUGH_FAILURES:
             reason = f"The failures at {printed.place} form a cluster of their own, well past the limit."
-            return Refusal(Ground.JUMP, reason, step)
+            return Refusal(RefusalKind.JUMP, reason, step)
     if largest <= reach:
         return None
     reason = f"The largest error at {printed.place}, {roughly(largest)}, is far above the usual."
-    return Refusal(Ground.JUMP, f"{reason} That is a jump or a heavy tail.", step)
+    return Refusal(RefusalKind.JUMP, f"{reason} That is a jump or a heavy tail.", step)
 
 
 def _reach_past_limit(printed: Printed) -> float:
@@ -118,13 +120,15 @@ def _refuse_lean(printed: Printed) -> Refusal | None:
     if usual <= STEADY_ROUNDINGS * printed.rounding / (_TENSOR_SIZE if printed.of_tensors else 1):
         return None
     reason = f"The errors at {printed.place} lean to one side, by about {roughly(usual)}. Rounding would err both ways."
-    return Refusal(Ground.LEANS, reason, "Look for a stray term, a wrong factor or a constant with too few digits.")
+    return Refusal(
+        RefusalKind.LEANS, reason, "Look for a stray term, a wrong factor or a constant with too few digits."
+    )
 
 
 def _may_be_a_statistic(printed: Printed) -> bool:
     """It is held against one number, and is further off than a step through float32 could put it."""
     has_fixed_side = any(len(set(side)) == 1 for side in zip(*printed.pairs, strict=True))
-    return has_fixed_side and median(printed.errors) > MOST_ROUNDINGS * SINGLE * printed.scale
+    return has_fixed_side and median(printed.errors) > MAX_ROUNDINGS * SINGLE * printed.scale
 
 
 def _digits(value: float) -> int:

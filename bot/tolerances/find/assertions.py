@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bot.sourcecode.python import Function, is_none, last_name, names_in, number, parameter_names
 from bot.tolerances.find import families
-from bot.tolerances.find.families import Family, Parameter
+from bot.tolerances.find.families import EditableFamily, Parameter
 from bot.tolerances.find.modules import Module, Modules
 from bot.tolerances.model import KNOBS, Knob
 
@@ -25,7 +25,7 @@ _NEVER_WRAPPED = ("numpy.", "math.", "pytest.", "torch.", "pandas.")
 class Assertion:
     module: Module
     node: Check
-    family: Family
+    family: EditableFamily
     limit: ast.expr | None = None  # of `abs(a - b) < limit`
 
     def argument(self, knob: Knob) -> ast.expr | None:
@@ -78,9 +78,9 @@ class Finder:
         self._known = families.FUNCTIONS | {
             name: replace(families.STYLES[style], name=name) for name, style in wrappers.items()
         }
-        self._wrappers: dict[Function, Family | None] = {}
+        self._wrappers: dict[Function, EditableFamily | None] = {}
 
-    def is_known(self, family: Family) -> bool:
+    def is_known(self, family: EditableFamily) -> bool:
         return family.name in self._known
 
     def in_module(self, module: Module) -> list[Assertion]:
@@ -96,7 +96,7 @@ class Finder:
         family = self._family(module, node.func, 0) or _method(module, node)
         return Assertion(module, node, family) if family else None
 
-    def _family(self, module: Module, callee: ast.expr, depth: int) -> Family | None:
+    def _family(self, module: Module, callee: ast.expr, depth: int) -> EditableFamily | None:
         if depth > 8:  # an alias of itself
             return None
         if isinstance(callee, ast.Name) and (binding := module.binding(callee.id, callee)):
@@ -109,7 +109,7 @@ class Finder:
             return self._inherited(module, owner, callee.attr, depth) if owner else None
         return next(filter(None, (self._named(module, name, depth) for name in module.full_names(callee))), None)
 
-    def _named(self, module: Module, name: str, depth: int) -> Family | None:
+    def _named(self, module: Module, name: str, depth: int) -> EditableFamily | None:
         known = self._known.get(name)
         if name.startswith(_NEVER_WRAPPED) and (known or not name.startswith("torch.testing._internal")):
             return known
@@ -122,13 +122,13 @@ class Finder:
             return replace(own, name=name) if known or isinstance(found[1], Function) else own
         return known or self._reexported(module, name)
 
-    def _reexported(self, module: Module, name: str) -> Family | None:
+    def _reexported(self, module: Module, name: str) -> EditableFamily | None:
         package, _, last = name.rpartition(".")
         origin = self._modules.find(package, module.file) if package else None
         guesses = origin.full_names(ast.Name(last)) if origin else []
         return next(filter(None, map(self._known.get, guesses)), None)
 
-    def _bound(self, module: Module, binding: ast.stmt, depth: int) -> Family | None:
+    def _bound(self, module: Module, binding: ast.stmt, depth: int) -> EditableFamily | None:
         if isinstance(binding, Function):
             return self._wrapper(module, binding)
         if not isinstance(binding, ast.Assign):
@@ -139,7 +139,7 @@ class Finder:
             return family and replace(family, rtol=_preset(family.rtol, value), atol=_preset(family.atol, value))
         return self._family(module, value, depth + 1)
 
-    def _inherited(self, module: Module, owner: ast.ClassDef, name: str, depth: int) -> Family | None:
+    def _inherited(self, module: Module, owner: ast.ClassDef, name: str, depth: int) -> EditableFamily | None:
         if depth > 8 or not _MAY_CHECK.search(name):
             return None
         for member in owner.body:
@@ -153,7 +153,7 @@ class Finder:
                 return family
         return None
 
-    def _wrapper(self, module: Module, function: Function) -> Family | None:
+    def _wrapper(self, module: Module, function: Function) -> EditableFamily | None:
         if function not in self._wrappers:
             self._wrappers[function] = None  # it may call itself
             inner = (self.assertion(module, node) for node in ast.walk(function) if isinstance(node, Check))
@@ -161,7 +161,7 @@ class Finder:
         return self._wrappers[function]
 
 
-def _wrapping(function: Function, inner: Assertion) -> Family | None:
+def _wrapping(function: Function, inner: Assertion) -> EditableFamily | None:
     """A wrapper compares two of its own arguments, and lets its caller choose a tolerance."""
     own = set(parameter_names(function)) - {"self", "cls"}
     operands = inner.node.args[:2] if isinstance(inner.node, ast.Call) and not inner.limit else [inner.node]
@@ -172,7 +172,7 @@ def _wrapping(function: Function, inner: Assertion) -> Family | None:
     rtol, atol = (_offered(function, inner, knob, passes_all) for knob in KNOBS)
     if not any(offered and offered.name for offered in (rtol, atol)):
         return None
-    return Family(function.name, rtol, atol, boolean=inner.family.boolean and not _is_asserted(inner))
+    return EditableFamily(function.name, rtol, atol, boolean=inner.family.boolean and not _is_asserted(inner))
 
 
 def _offered(function: Function, inner: Assertion, knob: Knob, passes_all: bool) -> Parameter | None:
@@ -197,7 +197,7 @@ def _preset(parameter: Parameter | None, partial: ast.Call) -> Parameter | None:
     return replace(parameter, position=parameter.position and parameter.position - len(partial.args) + 1)
 
 
-def _method(module: Module, call: ast.Call) -> Family | None:
+def _method(module: Module, call: ast.Call) -> EditableFamily | None:
     name = call.func.attr if isinstance(call.func, ast.Attribute) else ""
     if name == "assertAlmostEqual":
         delta = families.DELTA.atol and argument_of(call, families.DELTA.atol)

@@ -18,7 +18,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Family:
+class EditableFamily:
     name: str
     rtol: Parameter | None
     atol: Parameter | None
@@ -30,33 +30,33 @@ class Family:
         return self.atol if knob == "atol" else self.rtol
 
 
-def _plain(name: str, rtol: float, atol: float, *, first: int | None = 2, boolean: bool = False) -> Family:
+def _plain(name: str, rtol: float, atol: float, *, first: int | None = 2, boolean: bool = False) -> EditableFamily:
     second = None if first is None else first + 1
-    return Family(name, Parameter("rtol", first, rtol), Parameter("atol", second, atol), boolean=boolean)
+    return EditableFamily(name, Parameter("rtol", first, rtol), Parameter("atol", second, atol), boolean=boolean)
 
 
-def _by_dtype(name: str, *, paired: bool = False) -> Family:
-    return Family(name, Parameter("rtol", takes_none=True), Parameter("atol", takes_none=True), paired=paired)
+def _by_dtype(name: str, *, paired: bool = False) -> EditableFamily:
+    return EditableFamily(name, Parameter("rtol", takes_none=True), Parameter("atol", takes_none=True), paired=paired)
 
 
-def _decimals(name: str, default: int) -> Family:
-    return Family(name, None, Parameter("decimal", 2, default, unit=1.5))
+def _decimals(name: str, default: int) -> EditableFamily:
+    return EditableFamily(name, None, Parameter("decimal", 2, default, unit=1.5))
 
 
 NUMPY = _plain("numpy.testing.assert_allclose", 1e-7, 0)
 TORCH = _by_dtype("torch.testing.assert_close", paired=True)
-KEYWORDS = Family("", Parameter("rtol"), Parameter("atol"))
+KEYWORDS = EditableFamily("", Parameter("rtol"), Parameter("atol"))
 STYLES = {"numpy": NUMPY, "torch": TORCH, "keywords": KEYWORDS}
 
-APPROX = Family("pytest.approx", Parameter("rel", 1, 1e-6, True), Parameter("abs", 2, 1e-12, True), paired=True)
+APPROX = EditableFamily("pytest.approx", Parameter("rel", 1, 1e-6, True), Parameter("abs", 2, 1e-12, True), paired=True)
 TORCH_EQUAL = _by_dtype("torch.assertEqual", paired=True)
 JAX_CLOSE = _by_dtype("jax.assertAllClose")
-PLACES = Family("unittest.assertAlmostEqual", None, Parameter("places", 2, 7, True, unit=0.5))
-DELTA = Family("unittest.assertAlmostEqual", None, Parameter("delta", 4, 5e-8, True))
-BOUND = Family("abs", None, Parameter("limit"))  # assert abs(a - b) < limit
+PLACES = EditableFamily("unittest.assertAlmostEqual", None, Parameter("places", 2, 7, True, unit=0.5))
+DELTA = EditableFamily("unittest.assertAlmostEqual", None, Parameter("delta", 4, 5e-8, True))
+BOUND = EditableFamily("abs", None, Parameter("limit"))  # assert abs(a - b) < limit
 
-_XP_CLOSE = Family("", Parameter("rtol", takes_none=True), Parameter("atol", default=0))
-_SKLEARN = Family("", Parameter("rtol", 2, takes_none=True), Parameter("atol", 3, 0))
+_XP_CLOSE = EditableFamily("", Parameter("rtol", takes_none=True), Parameter("atol", default=0))
+_SKLEARN = EditableFamily("", Parameter("rtol", 2, takes_none=True), Parameter("atol", 3, 0))
 
 FUNCTIONS = {
     family.name: family
@@ -69,12 +69,12 @@ FUNCTIONS = {
         replace(_SKLEARN, name="sklearn.utils._testing.assert_allclose"),
         replace(_XP_CLOSE, name="scipy._lib._array_api.xp_assert_close"),
         replace(_XP_CLOSE, name="scipy._lib._array_api_no_0d.xp_assert_close"),
-        Family(
+        EditableFamily(
             "torch.testing.assert_allclose", Parameter("rtol", 2, None, True), Parameter("atol", 3, None, True), True
         ),
         replace(_plain("cupy.testing.numpy_cupy_allclose", 1e-7, 0, first=0), decorator=True),
         replace(JAX_CLOSE, name="jax.test_util.check_close"),
-        Family("math.isclose", Parameter("rel_tol", None, 1e-9), Parameter("abs_tol", None, 0), boolean=True),
+        EditableFamily("math.isclose", Parameter("rel_tol", None, 1e-9), Parameter("abs_tol", None, 0), boolean=True),
         *(
             _plain(f"{library}.{function}", 1e-5, 1e-8, boolean=True)
             for library in ("numpy", "torch", "cupy", "jax.numpy")
@@ -96,7 +96,7 @@ FUNCTIONS = {
             )
             for function, default in (("assert_almost_equal", 7), ("assert_array_almost_equal", 6))
         ),
-        Family("numpy.testing.assert_approx_equal", Parameter("significant", 2, 7, unit=10), None),
+        EditableFamily("numpy.testing.assert_approx_equal", Parameter("significant", 2, 7, unit=10), None),
     )
 }
 FUNCTIONS |= {f"numpy.{module}.assert_allclose": NUMPY for module in ("ma.testutils", "testing.utils")}
@@ -105,7 +105,7 @@ METHODS = {
     "assertAllClose": _plain("assertAllClose", 1e-6, 1e-6),
     "assertAllCloseAccordingToType": _plain("assertAllCloseAccordingToType", 1e-6, 1e-6),
     "assertArraysAllClose": replace(JAX_CLOSE, name="jax.assertArraysAllClose"),
-    "assertNear": Family("assertNear", None, Parameter("err", 2)),
-    "assertArrayNear": Family("assertArrayNear", None, Parameter("err", 2)),
-    "assertNDArrayNear": Family("assertNDArrayNear", None, Parameter("err", 2)),
+    "assertNear": EditableFamily("assertNear", None, Parameter("err", 2)),
+    "assertArrayNear": EditableFamily("assertArrayNear", None, Parameter("err", 2)),
+    "assertNDArrayNear": EditableFamily("assertNDArrayNear", None, Parameter("err", 2)),
 }

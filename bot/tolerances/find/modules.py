@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from bot.sourcecode.python import Function, dotted, last_name, parameter_names, parse
-from bot.sourcecode.text import Source, decode_source
+from bot.sourcecode.text import SourceFile, decode_source
 from collectors.errors import UserError
 
 Reader = Callable[[str], bytes]
@@ -18,7 +18,7 @@ _MAX_REEXPORTS = 6
 
 
 class Module:
-    def __init__(self, file: str, source: Source) -> None:
+    def __init__(self, file: str, source: SourceFile) -> None:
         self.file = file
         self.source = source
         try:
@@ -116,7 +116,7 @@ class Modules:
         self._loaded: dict[str, Module] = {}
         self._absent: set[str] = set()
 
-    def source(self, file: str) -> Source:
+    def source(self, file: str) -> SourceFile:
         return decode_source(self._read(file), file)
 
     def load(self, file: str) -> Module:

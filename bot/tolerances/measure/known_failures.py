@@ -9,7 +9,7 @@ from bot.settings.load import Settings, project_root
 from bot.tolerances.cpp.fixing import as_parsed, is_native
 from bot.verdicts.model import State
 from collectors.errors import UserError
-from collectors.records import Origin, Report, Signature
+from collectors.records import Origin, ParsedFile, Signature
 from collectors.sources.local.files import expand, is_link, read_file
 from collectors.test_ids import same_test
 
@@ -58,7 +58,7 @@ def from_history(test: str, platform: str | None, settings: Settings) -> Past:
     return Past(tuple(sighting.signature for sighting in counted), tuple(seeds), broken)
 
 
-def _reports(path: str, settings: Settings) -> list[Report]:
+def _reports(path: str, settings: Settings) -> list[ParsedFile]:
     if not is_link(path):
         return [read_file(file) for file in expand([path])]
     from collectors.sources.links import read_link  # it brings in requests

@@ -7,17 +7,17 @@ from functools import cached_property
 from statistics import fmean
 
 from bot.tolerances.decide.estimate import not_noise
-from bot.tolerances.measure.samples import Series, series_of
-from bot.tolerances.measure.session import Bench
+from bot.tolerances.measure.samples import AssertionSeries, series_of
+from bot.tolerances.measure.session import MeasuringSession
 from bot.trials.local import require_tests
-from bot.trials.model import Run, Site, Status, Trial
+from bot.trials.model import AssertionSite, RunStatus, Trial, TrialRun
 from collectors.errors import UserError
 
 PILOT_RUNS = 5
 MAX_TESTS = 64
 XFAIL = "it is marked as an expected failure"
 PATIENCE = 10  # times the usual runs, for a quick test that has not failed yet
-LEAST_RUNS = 300  # before a patch, however few were asked for: fewer say too little of how the errors are spread
+MIN_RUNS = 300  # before a patch, however few were asked for: fewer say too little of how the errors are spread
 _PATIENT_SECONDS = 30
 _MAX_ROUNDS = 8  # of carrying on past assertions that failed
 
@@ -25,9 +25,9 @@ _MAX_ROUNDS = 8  # of carrying on past assertions that failed
 @dataclass(frozen=True)
 class Measurement:
     test: str
-    runs: tuple[Run, ...]  # that passed or failed
-    original: Run | None = None  # with the test's own seed, where `runs` have that seed varied
-    ending: frozenset[Site] = frozenset()
+    runs: tuple[TrialRun, ...]  # that passed or failed
+    original: TrialRun | None = None  # with the test's own seed, where `runs` have that seed varied
+    ending: frozenset[AssertionSite] = frozenset()
     skipped: str = ""  # why nothing ran
     set_aside: str = ""  # why the trial makes no claim about the test
     note: str = ""
@@ -38,11 +38,11 @@ class Measurement:
         return self.original is not None
 
     @cached_property
-    def failures(self) -> list[Run]:
+    def failures(self) -> list[TrialRun]:
         return [run for run in self.runs if run.failed]
 
     @cached_property
-    def series(self) -> list[Series]:
+    def series(self) -> list[AssertionSeries]:
         return series_of(self.runs, self.ending)
 
     @property
@@ -50,7 +50,7 @@ class Measurement:
         return bool(self.failures) and 2 * len(self.failures) >= len(self.runs)
 
 
-def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> list[Measurement]:
+def measure(bench: MeasuringSession, names: Sequence[str], seeds: Sequence[int] = ()) -> list[Measurement]:
     """Of each test that the names stand for. `seeds` are ones that once failed."""
     pilot = bench.run("Starting", Trial(names, runs=PILOT_RUNS, workers=1), 0.25)
     require_tests(pilot)
@@ -72,7 +72,7 @@ def measure(bench: Bench, names: Sequence[str], seeds: Sequence[int] = ()) -> li
     return [carry_on(bench, replace(one, replayed=replayed)) for one in done.values()]
 
 
-def wait_for_failure(bench: Bench, measured: Measurement) -> Measurement:
+def wait_for_failure(bench: MeasuringSession, measured: Measurement) -> Measurement:
     """Many real flakes fail once in several thousand runs, and a quick test can afford those."""
     if not measured.runs or measured.failures or is_one_sample(measured) or not measured.series:
         return measured
@@ -82,16 +82,18 @@ def wait_for_failure(bench: Bench, measured: Measurement) -> Measurement:
     return with_seeds(bench, measured, range(bench.runs + 1, last + 1)) if last > bench.runs else measured
 
 
-def with_least_runs(bench: Bench, measured: Measurement) -> Measurement:
-    """The measurement with `LEAST_RUNS` runs, or as many as the budget allows."""
+def with_least_runs(bench: MeasuringSession, measured: Measurement) -> Measurement:
+    """The measurement with `MIN_RUNS` runs, or as many as the budget allows."""
     known = {run.seed for run in measured.runs}
-    seeds = [seed for seed in range(bench.runs + 1, LEAST_RUNS + 1) if seed not in known]
+    seeds = [seed for seed in range(bench.runs + 1, MIN_RUNS + 1) if seed not in known]
     if not seeds or is_one_sample(measured):
         return measured
     return with_seeds(bench, measured, seeds, 0.5)
 
 
-def with_seeds(bench: Bench, measured: Measurement, seeds: Sequence[int], share: float | None = None) -> Measurement:
+def with_seeds(
+    bench: MeasuringSession, measured: Measurement, seeds: Sequence[int], share: float | None = None
+) -> Measurement:
     """The measurement, and some more runs."""
     more = bench.run("Measuring", Trial([measured.test], seeds=seeds, offset_seeds=measured.varied), share).runs
     known = {run.seed for run in measured.runs}
@@ -109,7 +111,7 @@ def is_one_sample(measured: Measurement) -> bool:
     )
 
 
-def carry_on(bench: Bench, measured: Measurement) -> Measurement:
+def carry_on(bench: MeasuringSession, measured: Measurement) -> Measurement:
     """Repeats the failed runs without stopping at the failure, or the assertions after it would go unseen."""
     if measured.mostly_fails or any(map(not_noise, measured.series)):
         return measured
@@ -132,23 +134,23 @@ def carry_on(bench: Bench, measured: Measurement) -> Measurement:
 
 def _is_hopeless(pilot: Measurement) -> bool:
     """It will be refused whatever more runs show, and they may be slow to show it."""
-    hangs = any(run.status is Status.HUNG for run in pilot.runs)
+    hangs = any(run.status is RunStatus.HUNG for run in pilot.runs)
     return hangs or all(run.failed and not run.ended_by for run in pilot.runs)
 
 
-def _fuller(first: Run, again: Run | None) -> Run:
+def _fuller(first: TrialRun, again: TrialRun | None) -> TrialRun:
     """A failure that its seed does not bring back must not be lost."""
 
-    def worst(run: Run) -> float:
+    def worst(run: TrialRun) -> float:
         return max((one.max_abs for one in run.readings if one.failures and one.site == first.ended_by), default=-1)
 
     return again if again and again.failed and worst(again) >= worst(first) else first
 
 
-def _as_measured(test: str, runs: Sequence[Run]) -> Measurement:
+def _as_measured(test: str, runs: Sequence[TrialRun]) -> Measurement:
     if any(run.marked_xfail for run in runs):
         return Measurement(test, (), skipped=XFAIL)
-    if reason := next((run.reason for run in runs if run.status is Status.SET_ASIDE), ""):
+    if reason := next((run.reason for run in runs if run.status is RunStatus.SET_ASIDE), ""):
         return Measurement(test, (), set_aside=reason)
     real = tuple(run for run in runs if run.passed or run.failed)
     skipped = "" if real else next((run.reason or run.status.value for run in runs), "no time was left")

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import median, median_low
 
 from bot.tolerances.model import Knob
-from bot.trials.model import Fault, Reading, Rule, Run, Site
+from bot.trials.model import AssertionSample, AssertionSite, PlantedFault, ToleranceRule, TrialRun
 
 AT_RISK = 0.5  # of an assertion's allowance
 
@@ -15,12 +15,12 @@ AT_RISK = 0.5  # of an assertion's allowance
 @dataclass(frozen=True)
 class Sample:
     seed: int
-    reading: Reading
+    reading: AssertionSample
     failed: bool  # this assertion failed the run; a failure that the test caught on purpose does not count
 
 
 @dataclass(frozen=True)
-class Series:
+class AssertionSeries:
     """One assertion with one dtype and one pair of tolerances, over the runs of one test."""
 
     test: str
@@ -30,11 +30,11 @@ class Series:
     cast_from: float = 0  # the epsilon of a narrower dtype that the values were cast up from
 
     @property
-    def first(self) -> Reading:
+    def first(self) -> AssertionSample:
         return self.samples[0].reading
 
     @property
-    def site(self) -> Site:
+    def site(self) -> AssertionSite:
         return self.first.site
 
     @property
@@ -67,7 +67,7 @@ class Series:
     def old(self, knob: Knob) -> float:
         return self.first.atol if knob == "atol" else self.first.rtol
 
-    def holds(self, reading: Reading) -> bool:
+    def holds(self, reading: AssertionSample) -> bool:
         """Whether a reading from some other run is of this assertion and case."""
         tolerances = self.varying or (reading.rtol, reading.atol) == (self.first.rtol, self.first.atol)
         return (reading.site, reading.dtype) == (self.site, self.first.dtype) and tolerances
@@ -83,9 +83,13 @@ class Series:
         floor = max(self.first.eps, self.cast_from) * (self.typical if knob == "atol" else 1)
         return max(median(self.errors(knob)), floor)
 
-    def caught(self, rtol: float, atol: float) -> list[Fault]:
+    def caught(self, rtol: float, atol: float) -> list[PlantedFault]:
         """The faults that these tolerances catch, by their formula."""
-        faults = ((Fault.SCALE_1, 0.01, self.scale), (Fault.SCALE_10, 0.1, self.scale), (Fault.ZERO, 1, self.typical))
+        faults = (
+            (PlantedFault.SCALE_1, 0.01, self.scale),
+            (PlantedFault.SCALE_10, 0.1, self.scale),
+            (PlantedFault.ZERO, 1, self.typical),
+        )
         return [fault for fault, share, value in faults if self._catches(share, value, rtol, atol)]
 
     def checks_smallest_call(self, rtol: float, atol: float) -> bool:
@@ -93,19 +97,19 @@ class Series:
         return self._catches(0.1, median(sample.reading.least_scale for sample in self.samples), rtol, atol)
 
     def _catches(self, share: float, value: float, rtol: float, atol: float) -> bool:
-        combine = sum if self.site.rule is Rule.SUM else max
+        combine = sum if self.site.rule is ToleranceRule.SUM else max
         return combine((atol, rtol * value)) < share * value
 
 
-def error_of(reading: Reading, knob: Knob) -> float:
+def error_of(reading: AssertionSample, knob: Knob) -> float:
     return reading.max_abs if knob == "atol" else reading.max_rel
 
 
-def series_of(runs: Sequence[Run], ending: frozenset[Site] = frozenset()) -> list[Series]:
+def series_of(runs: Sequence[TrialRun], ending: frozenset[AssertionSite] = frozenset()) -> list[AssertionSeries]:
     """Of one test's runs. `ending` are sites that end the test by failing, though these runs went on past them."""
     ending |= {run.ended_by for run in runs if run.ended_by}
     # Without the dtype in the key, float16 noise would cover a float64 bug on the same line.
-    grouped: dict[tuple[Site, str], list[Sample]] = defaultdict(list)
+    grouped: dict[tuple[AssertionSite, str], list[Sample]] = defaultdict(list)
     for run in runs:
         for reading in run.readings:
             failed = run.failed and reading.failures > 0 and reading.site in ending
@@ -113,20 +117,22 @@ def series_of(runs: Sequence[Run], ending: frozenset[Site] = frozenset()) -> lis
     return [series for samples in grouped.values() for series in _by_tolerance(runs[0].test, samples)]
 
 
-def _by_tolerance(test: str, samples: list[Sample]) -> list[Series]:
+def _by_tolerance(test: str, samples: list[Sample]) -> list[AssertionSeries]:
     split: dict[tuple[float, float], list[Sample]] = defaultdict(list)
     for sample in samples:
         split[sample.reading.rtol, sample.reading.atol].append(sample)
     most_in_a_run = max(Counter(sample.seed for sample in samples).values())
     if len(split) <= 3 * most_in_a_run:
-        return [Series(test, tuple(part)) for part in split.values()]
+        return [AssertionSeries(test, tuple(part)) for part in split.values()]
     # As in `atol=1e-6 * abs(x).max()`: each error counts in proportion to the tolerance that it met.
     rtol = median_low(sample.reading.rtol for sample in samples)
     atol = median_low(sample.reading.atol for sample in samples)
-    return [Series(test, tuple(replace(one, reading=_rescaled(one.reading, rtol, atol)) for one in samples), True)]
+    return [
+        AssertionSeries(test, tuple(replace(one, reading=_rescaled(one.reading, rtol, atol)) for one in samples), True)
+    ]
 
 
-def _rescaled(reading: Reading, rtol: float, atol: float) -> Reading:
+def _rescaled(reading: AssertionSample, rtol: float, atol: float) -> AssertionSample:
     absolute = atol / reading.atol if reading.atol else 1
     relative = rtol / reading.rtol if reading.rtol else 1
     return replace(

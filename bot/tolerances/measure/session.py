@@ -23,7 +23,7 @@ def no_progress(what: str) -> AbstractContextManager[None]:
 
 
 @dataclass(frozen=True)
-class Bench:
+class MeasuringSession:
     project: Project
     settings: Settings
     runs: int

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from bot.sourcecode.python import Function, last_name, parameter_names
 from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.measure.runs import Measurement
-from bot.tolerances.measure.samples import Series
-from bot.tolerances.measure.session import Bench
-from bot.tolerances.model import CLASS_NAME, PYTEST_ID, CannotEdit, Case
+from bot.tolerances.measure.samples import AssertionSeries
+from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.model import CLASS_NAME, PYTEST_ID, CannotEdit, CaseCondition
 from bot.tolerances.patch.arguments import is_by_dtype, override_slot, slot_of
 from bot.tolerances.patch.call_path import Route, own_name
 from bot.tolerances.patch.case_condition import Clue, Variables, clues_in, fewest, loop_variables
-from bot.trials.model import Reading, Run, Trial
+from bot.trials.model import AssertionSample, Trial, TrialRun
 
 MAX_SIBLINGS = 100  # that are run, to learn how they differ and that they keep their tolerances
 
@@ -22,11 +22,11 @@ MAX_SIBLINGS = 100  # that are run, to learn how they differ and that they keep 
 class Sibling:
     """Another case of the test's function, before the patch."""
 
-    run: Run
+    run: TrialRun
     varied: bool  # its own seed was
 
 
-def siblings_of(bench: Bench, test: str, route: Route) -> list[str]:
+def siblings_of(bench: MeasuringSession, test: str, route: Route) -> list[str]:
     """The other tests that run the same function: its other parameters, generated cases and subclasses."""
     function, module = route.test, route.hops[-1].module
     owner = module.parents[function]
@@ -49,7 +49,7 @@ def siblings_of(bench: Bench, test: str, route: Route) -> list[str]:
 
 
 def clues_for(
-    bench: Bench,
+    bench: MeasuringSession,
     seen: dict[str, Sibling],
     measured: Measurement,
     estimate: Estimate,
@@ -86,14 +86,18 @@ def _goes_by_dtype(route: Route, estimate: Estimate) -> bool:
     return is_by_dtype(slot) and len(route.hops) == 1
 
 
-def _survey(bench: Bench, measured: Measurement, siblings: Sequence[str], seed: int) -> dict[str, Run]:
+def _survey(bench: MeasuringSession, measured: Measurement, siblings: Sequence[str], seed: int) -> dict[str, TrialRun]:
     tests, ending = [measured.test, *siblings[:MAX_SIBLINGS]], list(measured.ending)
     trial = Trial(tests, seeds=[seed], record_locals=True, carry_past=ending, offset_seeds=measured.varied)
     return {run.test: run for run in bench.run("Telling cases apart", trial).runs}
 
 
 def _within_test(
-    found: Sequence[Clue], series: Series, route: Route, rivals: Sequence[Series], readings: Sequence[Reading]
+    found: Sequence[Clue],
+    series: AssertionSeries,
+    route: Route,
+    rivals: Sequence[AssertionSeries],
+    readings: Sequence[AssertionSample],
 ) -> list[Clue]:
     """Tells one turn of a loop from the others."""
 
@@ -102,7 +106,7 @@ def _within_test(
         names = loop_variables(hop.module, hop.node) | set(parameter_names(hop.function) if hop.function else ())
         return clue.name in names or clue.names_dtype(series.first.dtype)  # any other may be random
 
-    def rules_out(clue: Clue, rival: Series) -> bool:
+    def rules_out(clue: Clue, rival: AssertionSeries) -> bool:
         if other := next((one for one in readings if rival.holds(one)), None):
             return clue.rules_out(other.locals[route.hops[clue.hop].frame])
         return clue.names_dtype(series.first.dtype) and rival.first.dtype != series.first.dtype
@@ -116,7 +120,7 @@ def _within_test(
 
 
 def _among_siblings(
-    found: Sequence[Clue], test: str, route: Route, siblings: Sequence[str], runs: dict[str, Run]
+    found: Sequence[Clue], test: str, route: Route, siblings: Sequence[str], runs: dict[str, TrialRun]
 ) -> list[Clue]:
     """Tells one of a function's tests from the others."""
     if not siblings:
@@ -128,7 +132,7 @@ def _among_siblings(
     ruled_out = [{index for index, variables in enumerate(seen) if clue.rules_out(variables)} for clue in clues]
     # These hold even for a case that is skipped on this machine, and so could not be seen.
     for variable, part in _identities(test, function, route).items():
-        clues.append(Clue(last, variable, part(test), Case(variable=variable, value=repr(part(test)))))
+        clues.append(Clue(last, variable, part(test), CaseCondition(variable=variable, value=repr(part(test)))))
         ruled_out.append({index for index, other in enumerate(siblings) if part(other) != part(test)})
     by_value = len(clues) - len(_identities(test, function, route))
     for count in range(by_value, len(clues) + 1):
@@ -151,7 +155,7 @@ def _identities(test: str, function: Function, route: Route) -> dict[str, Callab
     return parts
 
 
-def _arguments(run: Run | None, function: Function) -> Variables:
+def _arguments(run: TrialRun | None, function: Function) -> Variables:
     for reading in run.readings if run else ():
         for frame, variables in zip(reading.site.frames, reading.locals, strict=True):
             if frame.function == function.name:

@@ -10,18 +10,18 @@ from bot.tolerances.decide.jumps import ENOUGH_RUNS
 from bot.tolerances.decide.round_numbers import roughly, spell
 from bot.tolerances.find.modules import Modules
 from bot.tolerances.measure.runs import Measurement
-from bot.tolerances.measure.samples import Series, series_of
-from bot.tolerances.measure.session import Bench
-from bot.tolerances.model import Cause
-from bot.tolerances.patch.planning import Plan
-from bot.trials.model import Place, Reading, Run, Site, Trial, TrialOutcome
+from bot.tolerances.measure.samples import AssertionSeries, series_of
+from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.model import NoiseCause
+from bot.tolerances.patch.planning import ChangePlan
+from bot.trials.model import AssertionSample, AssertionSite, SourcePlace, Trial, TrialOutcome, TrialRun
 from bot.trials.spread import count_processes, in_processes
 
 FAULT_RUNS = 20
 _COMES_BACK = 0.9  # of an error, when its seed is run again
 _ROUNDING = 1.11  # a multiple of eps is rounded up to two digits
 
-Identity = Callable[[Site], tuple[object, ...]]
+Identity = Callable[[AssertionSite], tuple[object, ...]]
 
 
 class NotVerified(Exception):
@@ -32,8 +32,8 @@ class NotVerified(Exception):
 
 @dataclass(frozen=True)
 class Verifier:
-    bench: Bench
-    plan: Plan
+    bench: MeasuringSession
+    plan: ChangePlan
     texts: Mapping[str, bytes]
     before: Identity
     after: Identity
@@ -43,7 +43,7 @@ class Verifier:
         estimates = [one for one in self.plan.estimates if one.series.test == measured.test]
         trial = Trial([measured.test], edits=self.texts, offset_seeds=measured.varied)
         failed_before = [run.seed for run in measured.failures]
-        places = [Place(change.file) for change in self.plan.changes]
+        places = [SourcePlace(change.file) for change in self.plan.changes]
         # The short trial goes first: it shows a patch that does not work at all.
         seeds = [*failed_before, *(run.seed for run in measured.runs[:FAULT_RUNS] if run.passed)]
         replayed = self._run(replace(trial, seeds=seeds, faults_at=places), "a seed that was measured")
@@ -86,7 +86,7 @@ class Verifier:
             raise NotVerified(f"the tests never loaded the patched {', '.join(outcome.unloaded)}")
         return outcome
 
-    def _run(self, trial: Trial, what: str, share: float | None = None) -> list[Run]:
+    def _run(self, trial: Trial, what: str, share: float | None = None) -> list[TrialRun]:
         runs = self._outcome(trial, share).runs
         if failed := [run for run in runs if run.failed]:
             reason = f"it still fails with {what} ({failed[0].seed}): {_message(failed[0])}"
@@ -95,7 +95,9 @@ class Verifier:
             raise NotVerified("it no longer runs")
         return passed
 
-    def _check_tolerances(self, before: Sequence[Run], after: Sequence[Run], estimates: Sequence[Estimate]) -> None:
+    def _check_tolerances(
+        self, before: Sequence[TrialRun], after: Sequence[TrialRun], estimates: Sequence[Estimate]
+    ) -> None:
         """Run by run, the tolerances in effect are the old ones, but for those that were to change."""
         by_seed = {run.seed: run for run in before}
         for run in after:
@@ -113,9 +115,9 @@ class Verifier:
                         f"at {frame.file}:{frame.line}, which is not what was planned"
                     )
 
-    def _check_that_seeds_decide(self, estimate: Estimate, replayed: Sequence[Run]) -> None:
+    def _check_that_seeds_decide(self, estimate: Estimate, replayed: Sequence[TrialRun]) -> None:
         """A statistic's error comes back with its seed. One that does not, and is no rounding, is a race's."""
-        if estimate.cause is not Cause.SAMPLING or estimate.series.varying:
+        if estimate.cause is not NoiseCause.SAMPLING or estimate.series.varying:
             return
         site = self.before(estimate.series.site)
         first = {sample.seed: sample.reading.max_abs for sample in estimate.series.failures}
@@ -127,7 +129,7 @@ class Verifier:
                     f"{roughly(max(again))}. Something other than its inputs decides, such as a race or a clock"
                 )
 
-    def _check_faults(self, estimate: Estimate, every: Sequence[Series]) -> str:
+    def _check_faults(self, estimate: Estimate, every: Sequence[AssertionSeries]) -> str:
         series = estimate.series
         expected = series.caught(series.old("rtol"), series.old("atol"))
         if not series.scale:
@@ -157,7 +159,7 @@ class Verifier:
         return f"Of {tried} runs with planted faults, the assertion at {series.place} caught {caught}."
 
 
-def verifier(bench: Bench, plan: Plan, texts: Mapping[str, bytes]) -> Verifier:
+def verifier(bench: MeasuringSession, plan: ChangePlan, texts: Mapping[str, bytes]) -> Verifier:
     patched = Modules(lambda file: texts.get(file) or bench.read(file))
     return Verifier(bench, plan, texts, _identity(bench.modules, texts), _identity(patched, texts))
 
@@ -180,7 +182,7 @@ def _identity(modules: Modules, edited: Mapping[str, bytes]) -> Identity:
     return lambda site: (site.family, *((frame.file, position(frame.file, frame.line)) for frame in site.frames))
 
 
-def _is_as_planned(old: Reading, new: Reading, estimates: Sequence[Estimate]) -> bool:
+def _is_as_planned(old: AssertionSample, new: AssertionSample, estimates: Sequence[Estimate]) -> bool:
     for estimate in estimates:
         series = estimate.series
         if series.holds(old):
@@ -196,6 +198,6 @@ def _is_near(value: float, wanted: float) -> bool:
     return 0.999 * wanted <= value <= _ROUNDING * wanted
 
 
-def _message(run: Run) -> str:
+def _message(run: TrialRun) -> str:
     signature = run.failure.signature if run.failure else None
     return (signature.message or signature.exception or signature.kind.value) if signature else ""

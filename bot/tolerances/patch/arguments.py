@@ -20,7 +20,7 @@ _DTYPE_ALIASES = {"half": "float16", "float": "float32", "double": "float64", "c
 
 
 @dataclass(frozen=True)
-class Slot:
+class ToleranceArgument:
     module: Module
     node: Check
     parameter: Parameter
@@ -35,10 +35,10 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Hole:
+class EditTemplate:
     """A slot's text with a gap in it. With `neutral` in the gap, the tolerance is what it was."""
 
-    slot: Slot
+    slot: ToleranceArgument
     neutral: str
     replaces: ast.expr | None = None
     before: str = ""
@@ -64,15 +64,17 @@ class Hole:
         return add_item(self.slot.module, self.inside, text)
 
 
-def slot_of(assertion: Assertion, knob: Knob, old: float, varying: bool) -> Slot:
+def slot_of(assertion: Assertion, knob: Knob, old: float, varying: bool) -> ToleranceArgument:
     parameter = assertion.family.parameter(knob)
-    slot = Slot(assertion.module, assertion.node, parameter or Parameter(""), assertion.argument(knob), old, varying)
+    slot = ToleranceArgument(
+        assertion.module, assertion.node, parameter or Parameter(""), assertion.argument(knob), old, varying
+    )
     if not slot.parameter.name:
         raise CannotEdit(f"the assertion at {slot.place} takes no {knob}")
     return slot
 
 
-def override_slot(assertion: Assertion, knob: Knob, old: float, dtype: str) -> Slot | None:
+def override_slot(assertion: Assertion, knob: Knob, old: float, dtype: str) -> ToleranceArgument | None:
     """The dtype's entry in PyTorch's decorators, where this is the only assertion that they govern."""
     function = assertion.module.function_around(assertion.node)
     if assertion.family is not families.TORCH_EQUAL or not function or assertion.argument(knob):
@@ -86,11 +88,11 @@ def override_slot(assertion: Assertion, knob: Knob, old: float, dtype: str) -> S
                 written = argument_of(entry, Parameter(knob, ("atol", "rtol").index(knob)))
             else:
                 written = entry if (name, knob) == ("precisionOverride", "atol") else None
-            return Slot(assertion.module, calls[name], Parameter(knob), written, old) if written else None
+            return ToleranceArgument(assertion.module, calls[name], Parameter(knob), written, old) if written else None
     return None
 
 
-def hole_in(slot: Slot, value: float, dtype: str, *, conditional: bool) -> Hole:
+def hole_in(slot: ToleranceArgument, value: float, dtype: str, *, conditional: bool) -> EditTemplate:
     """`value` is the tolerance that will go in."""
     written, parameter = slot.written, slot.parameter
     if written is None:
@@ -102,20 +104,20 @@ def hole_in(slot: Slot, value: float, dtype: str, *, conditional: bool) -> Hole:
     if literal is not None and not slot.factor_of and not conditional and parameter.tolerance(literal) > value:
         raise CannotEdit(f"the {parameter.name} written at {slot.place} is already looser than {spell(value)}")
     if literal is not None or is_none(written) or (conditional and _can_prefix(written, value)):
-        return Hole(slot, code, written, in_product=compared)
+        return EditTemplate(slot, code, written, in_product=compared)
     if parameter.unit:
-        return Hole(slot, "99", written, f"min({code}, ", ")")
+        return EditTemplate(slot, "99", written, f"min({code}, ", ")")
     if slot.old and (coefficient := _coefficient(written)):
         per_one = slot.old / (number(coefficient) or 1)
-        return Hole(slot, slot.module.source.code(coefficient), coefficient, in_product=True, factor_of=per_one)
+        return EditTemplate(slot, slot.module.source.code(coefficient), coefficient, in_product=True, factor_of=per_one)
     if slot.old and (slot.varying or _EPSILON.search(code)):
         tight = isinstance(written, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
-        return Hole(slot, "1", written, "", f" * {code}" if tight else f" * ({code})", True, slot.old)
+        return EditTemplate(slot, "1", written, "", f" * {code}" if tight else f" * ({code})", True, slot.old)
     # The definition may serve other tests, and be larger on other platforms.
-    return Hole(slot, "0", written, f"max({code}, ", ")")
+    return EditTemplate(slot, "0", written, f"max({code}, ", ")")
 
 
-def forwarded(slot: Slot, function: Function) -> Parameter | None:
+def forwarded(slot: ToleranceArgument, function: Function) -> Parameter | None:
     """The parameter by which the function's callers already set this tolerance, and no other."""
     if slot.written is None:
         hidden = isinstance(slot.node, ast.Call) and unpacking(slot.node, slot.parameter)
@@ -133,14 +135,14 @@ def forwarded(slot: Slot, function: Function) -> Parameter | None:
     return parameter if _passed_on(function, name) <= 1 else None
 
 
-def may_be_unset(slot: Slot) -> bool:
+def may_be_unset(slot: ToleranceArgument) -> bool:
     """The library's own default may be what applies."""
     if slot.written is None:
         return slot.parameter.takes_none
     return any(map(is_none, _branches(slot.written)))
 
 
-def is_by_dtype(slot: Slot) -> bool:
+def is_by_dtype(slot: ToleranceArgument) -> bool:
     """The value goes into a table of dtypes, so other dtypes need no condition to keep theirs."""
     overrides = isinstance(slot.node, ast.Call) and last_name(slot.node.func) in _OVERRIDES
     return overrides or isinstance(slot.written, ast.Dict)
@@ -155,7 +157,7 @@ def dtype_named(node: ast.expr | None) -> str:
     return _DTYPE_ALIASES.get(name, name)
 
 
-def _new_argument(slot: Slot) -> Hole:
+def _new_argument(slot: ToleranceArgument) -> EditTemplate:
     parameter, call = slot.parameter, slot.node
     assert isinstance(call, ast.Call)
     if hidden := unpacking(call, parameter):
@@ -163,17 +165,19 @@ def _new_argument(slot: Slot) -> Hole:
         raise CannotEdit(f"the call at {slot.place} passes {code}, which may already hold {parameter.name}")
     default = slot.old if parameter.default is None else parameter.default
     neutral = "None" if parameter.takes_none and not parameter.unit else spell(default)
-    return Hole(slot, neutral, None, f"{parameter.name}=", inside=call)
+    return EditTemplate(slot, neutral, None, f"{parameter.name}=", inside=call)
 
 
-def _hole_in_table(slot: Slot, table: ast.Dict, value: float, dtype: str, conditional: bool) -> Hole:
+def _hole_in_table(
+    slot: ToleranceArgument, table: ast.Dict, value: float, dtype: str, conditional: bool
+) -> EditTemplate:
     """JAX's `atol={np.float32: 1e-5}`."""
     if entry := _entry(table, dtype):
         return hole_in(replace(slot, written=entry), value, dtype, conditional=conditional)
     library = next((name.rpartition(".")[0] for key in table.keys if key and (name := dotted(key))), "")
     if not library or not dtype:
         raise CannotEdit(f"the table at {slot.place} has no entry for {dtype or 'this dtype'}")
-    return Hole(slot, spell(slot.old), None, f"{library}.{dtype}: ", inside=table)
+    return EditTemplate(slot, spell(slot.old), None, f"{library}.{dtype}: ", inside=table)
 
 
 def _entry(table: ast.expr, dtype: str) -> ast.expr | None:

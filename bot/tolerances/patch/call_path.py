@@ -8,9 +8,9 @@ from bot.sourcecode.python import Function, number
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, Check, Finder, may_take_tolerances
 from bot.tolerances.find.modules import Module, Modules, calls_function
-from bot.tolerances.measure.samples import Series
-from bot.tolerances.model import CannotEdit, Step
-from bot.trials.model import Frame
+from bot.tolerances.measure.samples import AssertionSeries
+from bot.tolerances.model import CallPlace, CannotEdit
+from bot.trials.model import StackFrame
 from bot.trials.request import can_request
 from collectors.errors import UserError
 
@@ -22,8 +22,8 @@ class Hop:
     frame: int  # its index in the site's frames
 
     @property
-    def step(self) -> Step:
-        return Step(file=self.module.file, line=self.node.lineno, column=self.node.col_offset)
+    def step(self) -> CallPlace:
+        return CallPlace(file=self.module.file, line=self.node.lineno, column=self.node.col_offset)
 
     @property
     def function(self) -> Function | None:
@@ -41,7 +41,7 @@ def own_name(test: str) -> str:
     return test.partition("[")[0].rpartition("::")[2]
 
 
-def assertion_of(series: Series, modules: Modules, finder: Finder) -> tuple[Assertion, int]:
+def assertion_of(series: AssertionSeries, modules: Modules, finder: Finder) -> tuple[Assertion, int]:
     """The call to be edited, and its frame. A library's wrapper counts even where the library is the project."""
     # A file outside the folder is not ours to edit, so it counts as a library's.
     frames = list(takewhile(lambda frame: can_request(frame.file), series.site.frames))
@@ -61,14 +61,14 @@ def assertion_of(series: Series, modules: Modules, finder: Finder) -> tuple[Asse
     return here[0], index
 
 
-def route_of(series: Series, modules: Modules, finder: Finder) -> Route:
+def route_of(series: AssertionSeries, modules: Modules, finder: Finder) -> Route:
     try:
         return _decorator_route(series, modules, finder) or _call_route(series, modules, finder)
     except (UserError, OSError) as error:  # a file on the way has syntax too new for us, say
         raise CannotEdit(str(error)) from error
 
 
-def _call_route(series: Series, modules: Modules, finder: Finder) -> Route:
+def _call_route(series: AssertionSeries, modules: Modules, finder: Finder) -> Route:
     assertion, index = assertion_of(series, modules, finder)
     hops = [Hop(assertion.module, assertion.node, index)]
     while True:
@@ -93,7 +93,7 @@ def _is_test(function: Function, test: str) -> bool:
     return name == function.name or (function.name.startswith("test") and name.startswith(function.name))
 
 
-def _caller(series: Series, hop: Hop, modules: Modules) -> Hop | None:
+def _caller(series: AssertionSeries, hop: Hop, modules: Modules) -> Hop | None:
     """Frames in between belong to comprehensions and decorators."""
     for index in range(hop.frame - 1, -1, -1):
         frame = series.site.frames[index]
@@ -107,7 +107,7 @@ def _caller(series: Series, hop: Hop, modules: Modules) -> Hop | None:
     return None
 
 
-def _decorator_route(series: Series, modules: Modules, finder: Finder) -> Route | None:
+def _decorator_route(series: AssertionSeries, modules: Modules, finder: Finder) -> Route | None:
     """CuPy's decorators are the assertion: the test's body has returned before they compare."""
     if any(frame.function == own_name(series.test) for frame in series.site.frames):
         return None
@@ -122,14 +122,14 @@ def _decorator_route(series: Series, modules: Modules, finder: Finder) -> Route 
     return None
 
 
-def _assertions_at(series: Series, frame: Frame, module: Module, finder: Finder) -> list[Assertion]:
+def _assertions_at(series: AssertionSeries, frame: StackFrame, module: Module, finder: Finder) -> list[Assertion]:
     found = list(filter(None, (finder.assertion(module, node) for node in _checks_at(module, frame))))
     nodes = _narrowed([one.node for one in found], frame)
     found = [one for one in found if one.node in nodes]
     return [one for one in found if _has_tolerances(one, series)] or found
 
 
-def _has_tolerances(assertion: Assertion, series: Series) -> bool:
+def _has_tolerances(assertion: Assertion, series: AssertionSeries) -> bool:
     written = (
         (number(assertion.argument("rtol")), series.old("rtol")),
         (number(assertion.argument("atol")), series.old("atol")),
@@ -137,7 +137,7 @@ def _has_tolerances(assertion: Assertion, series: Series) -> bool:
     return all(value in (None, measured) for value, measured in written)
 
 
-def _checks_at(module: Module, frame: Frame) -> list[Check]:
+def _checks_at(module: Module, frame: StackFrame) -> list[Check]:
     """Interpreters differ on which line of a long statement they report, so all of that statement counts."""
     on_line = [node for node in module.checks if node.lineno <= frame.line <= (node.end_lineno or 0)]
     statements = {module.statement_around(node) for node in on_line}
@@ -146,7 +146,7 @@ def _checks_at(module: Module, frame: Frame) -> list[Check]:
     return list(dict.fromkeys([*on_line, *(node for node in inside if isinstance(node, Check))]))
 
 
-def _narrowed(nodes: list[Check], frame: Frame) -> list[Check]:
+def _narrowed(nodes: list[Check], frame: StackFrame) -> list[Check]:
     def ends_with_frame(node: Check) -> bool:
         return (node.end_lineno, node.end_col_offset) == (frame.end_line, frame.end_column)
 

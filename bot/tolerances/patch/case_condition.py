@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.sourcecode.python import Function, dotted, last_name
 from bot.tolerances.find.modules import Module
-from bot.tolerances.model import Case
+from bot.tolerances.model import CaseCondition
 
 Variables = Mapping[str, str]  # as the probe gives them
 
@@ -16,7 +16,7 @@ class Clue:
     hop: int  # the call on the route at which it can be tested
     name: str
     value: str  # as the probe gives it
-    case: Case
+    case: CaseCondition
 
     def names_dtype(self, dtype: str) -> bool:
         return self.value.strip("'\"").rpartition(".")[2] == dtype
@@ -59,17 +59,17 @@ def loop_variables(module: Module, node: ast.AST) -> set[str]:
     return {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
 
 
-def _case(module: Module, function: Function, name: str, value: str) -> Case | None:
+def _case(module: Module, function: Function, name: str, value: str) -> CaseCondition | None:
     if not name.isidentifier() or len(value) > 80:
         return None
     try:
         ast.literal_eval(value)
     except (ValueError, SyntaxError):
         return _named_case(module, function, name, value)
-    return Case(variable=name, value=value)
+    return CaseCondition(variable=name, value=value)
 
 
-def _named_case(module: Module, function: Function, name: str, value: str) -> Case | None:
+def _named_case(module: Module, function: Function, name: str, value: str) -> CaseCondition | None:
     """A dtype, function or member of an enum, spelt as the file spells it."""
     library, _, last = value.rpartition(".")
     if not last.isidentifier() or last in ("nan", "inf"):
@@ -77,10 +77,10 @@ def _named_case(module: Module, function: Function, name: str, value: str) -> Ca
     if library:
         spelt = [alias for alias, full in module.imports.items() if full == value]
         spelt += [f"{alias}.{last}" for alias, full in module.imports.items() if full == library]
-        return Case(variable=name, value=spelt[0]) if spelt else None
+        return CaseCondition(variable=name, value=spelt[0]) if spelt else None
     for scope in (function, module.tree):
         if spellings := {text for node in ast.walk(scope) if last_name(node) == last and (text := dotted(node))}:
             if len(spellings) == 1:
-                return Case(variable=name, value=spellings.pop())
+                return CaseCondition(variable=name, value=spellings.pop())
             break
-    return Case(variable=f"{name}.__name__", value=repr(last))
+    return CaseCondition(variable=f"{name}.__name__", value=repr(last))

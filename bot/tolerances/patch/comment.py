@@ -3,7 +3,7 @@
 import re
 
 from bot.tolerances.decide.round_numbers import roughly, spell
-from bot.tolerances.model import CannotEdit, Change
+from bot.tolerances.model import CannotEdit, ToleranceChange
 
 SIGN = "flakewarden: "
 _MARKED = re.compile(rf"(?:{SIGN}|; )(?:(\d+(?:\.\d+)?(?:e-?\d+)?) covers )?max (?:relative )?error ")
@@ -13,7 +13,7 @@ class RaisedBefore(CannotEdit):
     pass
 
 
-def marker_text(change: Change, *, conditional: bool = False) -> str:
+def marker_text(change: ToleranceChange, *, conditional: bool = False) -> str:
     """One that holds for a single case names its value, so that the line's other cases can still be told from it."""
     error = f"max {'relative ' * (change.knob == 'rtol')}error {roughly(change.largest)}"
     source = f"in {change.runs} runs" if change.runs else "in logs, unverified"
@@ -24,7 +24,7 @@ def is_marked(text: str) -> bool:
     return SIGN in text and bool(_MARKED.search(text))
 
 
-def refuse_if_raised(text: str, change: Change) -> None:
+def refuse_if_raised(text: str, change: ToleranceChange) -> None:
     for found in _MARKED.finditer(text) if SIGN in text else ():
         # A multiple of eps is rounded up, so it can come out a little over the value in the comment.
         if not found[1] or any(

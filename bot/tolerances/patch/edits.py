@@ -11,14 +11,22 @@ from pydantic import TypeAdapter, ValidationError
 from bot.settings.load import Settings, explain
 from bot.sourcecode.imports import CannotImport, add_import
 from bot.sourcecode.python import Function, names_in, parameter_names
-from bot.sourcecode.text import Source, Splice, decode_source, splice, unified_diff
+from bot.sourcecode.text import SourceFile, Splice, decode_source, splice, unified_diff
 from bot.tolerances.cpp import calls
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, Check, Finder, argument_of, may_take_tolerances
 from bot.tolerances.find.families import Parameter
 from bot.tolerances.find.modules import Module, Modules, Reader, calls_function
-from bot.tolerances.model import KNOBS, PYTEST_ID, CannotEdit, Case, Change, Knob, Step
-from bot.tolerances.patch.arguments import Slot, forwarded, hole_in, is_by_dtype, may_be_unset, override_slot, slot_of
+from bot.tolerances.model import KNOBS, PYTEST_ID, CallPlace, CannotEdit, CaseCondition, Knob, ToleranceChange
+from bot.tolerances.patch.arguments import (
+    ToleranceArgument,
+    forwarded,
+    hole_in,
+    is_by_dtype,
+    may_be_unset,
+    override_slot,
+    slot_of,
+)
 from bot.tolerances.patch.comment import SIGN, is_marked, marker_text, refuse_if_raised
 from bot.tolerances.patch.insertion import add_parameter, end_of_line
 from collectors.errors import UserError
@@ -26,12 +34,12 @@ from collectors.errors import UserError
 MAX_CHANGES = 1000
 
 
-def parse_changes(records: object) -> tuple[Change, ...]:
+def parse_changes(records: object) -> tuple[ToleranceChange, ...]:
     """Change records as they come out of JSON."""
     if isinstance(records, Sequence) and len(records) > MAX_CHANGES:
         raise UserError(f"a patch may have at most {MAX_CHANGES} changes")
     try:
-        changes = TypeAdapter(tuple[Change, ...]).validate_python(records)
+        changes = TypeAdapter(tuple[ToleranceChange, ...]).validate_python(records)
     except ValidationError as error:
         raise UserError(f"not a list of tolerance changes: {explain(error)}") from error
     if any(change.cause is None for change in changes):
@@ -42,9 +50,9 @@ def parse_changes(records: object) -> tuple[Change, ...]:
     return changes
 
 
-def apply_changes(read: Reader, changes: Sequence[Change], settings: Settings) -> dict[str, bytes]:
+def apply_changes(read: Reader, changes: Sequence[ToleranceChange], settings: Settings) -> dict[str, bytes]:
     """The changed files, whole. `read` gives a file's bytes, or raises OSError, LookupError or UserError."""
-    draft = Draft(Modules(read), settings)
+    draft = PatchDraft(Modules(read), settings)
     native = [change for change in changes if calls.is_cpp(change.file)]
     try:
         for change in sorted((change for change in changes if change not in native), key=lambda change: change.value):
@@ -69,7 +77,7 @@ def lines_around(module: Module, node: ast.expr) -> str:
     return "".join(module.source.lines[whole.lineno - 1 : whole.end_lineno])
 
 
-class Draft:
+class PatchDraft:
     """Python files under edit. Each change finds its calls by their places in the files as they were."""
 
     def __init__(self, modules: Modules, settings: Settings) -> None:
@@ -80,7 +88,7 @@ class Draft:
         self._splices: dict[str, list[list[Splice]]] = defaultdict(list)
         self._imports: dict[str, list[str]] = defaultdict(list)
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: ToleranceChange) -> None:
         for step in (change, *change.callers):
             module = self._originals.load(step.file)
             for node in self._starting_at(module, step, moved=False):
@@ -110,10 +118,10 @@ class Draft:
             texts[file] = module.source.encode(text)
         return texts
 
-    def _set(self, change: Change, knob: Knob) -> None:
+    def _set(self, change: ToleranceChange, knob: Knob) -> None:
         """The tolerance that is not being changed is written too where the assertion wants both, as it was."""
         slot = slot_of(self._assertion(change), knob, change.old(knob), change.varying)
-        step: Step = change
+        step: CallPlace = change
         for caller in change.callers:
             if not (function := slot.module.function_around(slot.node)):
                 raise CannotEdit(f"the call at {slot.place} is in no function that could be given a tolerance")
@@ -130,7 +138,7 @@ class Draft:
             self._write(slot, change, knob, step)
 
     def _expose(
-        self, slot: Slot, function: Function, change: Change, knob: Knob, step: Step
+        self, slot: ToleranceArgument, function: Function, change: ToleranceChange, knob: Knob, step: CallPlace
     ) -> tuple[Parameter, float | None]:
         """Gives a shared function a parameter for the tolerance, which defaults to what it was."""
         hole = hole_in(slot, _value(change, knob), change.dtype, conditional=False)
@@ -145,7 +153,7 @@ class Draft:
         parameter = Parameter(name, None, None if unset else float(ast.literal_eval(hole.neutral)), unset)
         return replace(parameter, unit=slot.parameter.unit), factor_of
 
-    def _write(self, slot: Slot, change: Change, knob: Knob, step: Step) -> None:
+    def _write(self, slot: ToleranceArgument, change: ToleranceChange, knob: Knob, step: CallPlace) -> None:
         condition = _condition(step.when, self._platform_condition(change, step.file))
         hole = hole_in(slot, _value(change, knob), change.dtype, conditional=bool(condition))
         splices = hole.fill(hole.number_for(_value(change, knob)), condition)
@@ -165,7 +173,7 @@ class Draft:
         if not rest.endswith(SIGN + note):  # two assertions of one helper may have the same errors
             self._edit(module, [Splice(end, end, ("; " if is_marked(rest) else f"  # {SIGN}") + note)])
 
-    def _platform_condition(self, change: Change, file: str) -> str:
+    def _platform_condition(self, change: ToleranceChange, file: str) -> str:
         if change.platform is None:
             return ""
         about = self._settings.platforms.get(change.platform)
@@ -177,14 +185,14 @@ class Draft:
 
     def _edit(self, module: Module, splices: list[Splice]) -> Module:
         try:
-            edited = Module(module.file, Source(splice(module.source.text, splices), module.source.encoding))
+            edited = Module(module.file, SourceFile(splice(module.source.text, splices), module.source.encoding))
         except UserError as error:
             raise CannotEdit(f"the edit would leave {module.file} with a syntax error") from error
         self._edited[module.file] = edited
         self._splices[module.file].append(splices)
         return edited
 
-    def _assertion(self, change: Change) -> Assertion:
+    def _assertion(self, change: ToleranceChange) -> Assertion:
         module = self._current(change.file)
         nodes = self._starting_at(module, change)
         if found := next(filter(None, (self._finder.assertion(module, node) for node in nodes)), None):
@@ -193,7 +201,7 @@ class Draft:
             return Assertion(module, call, families.KEYWORDS)
         raise CannotEdit(f"there is no approximate assertion at {change.file}:{change.line}")
 
-    def _call(self, step: Step, name: str) -> tuple[Module, ast.Call]:
+    def _call(self, step: CallPlace, name: str) -> tuple[Module, ast.Call]:
         module = self._current(step.file)
         for node in self._starting_at(module, step):
             if isinstance(node, ast.Call) and calls_function(module, node, name):
@@ -203,7 +211,7 @@ class Draft:
     def _current(self, file: str) -> Module:
         return self._edited.get(file) or self._originals.load(file)
 
-    def _starting_at(self, module: Module, step: Step, *, moved: bool = True) -> list[Check]:
+    def _starting_at(self, module: Module, step: CallPlace, *, moved: bool = True) -> list[Check]:
         original = self._originals.load(step.file)
         there = [node for node in original.checks if (node.lineno, node.col_offset) == (step.line, step.column)]
         if not there or not moved:
@@ -221,7 +229,7 @@ def _shifted(offset: int, splices: Sequence[Splice]) -> int:
     return offset + sum(len(one.new) - (one.end - one.start) for one in splices if one.start < offset)
 
 
-def _fixture_for(slot: Slot, step: Step) -> list[Splice]:
+def _fixture_for(slot: ToleranceArgument, step: CallPlace) -> list[Splice]:
     """A case that only its id tells apart needs pytest's `request`."""
     test = [outer for outer in slot.module.ancestors(slot.node) if isinstance(outer, Function)][-1:]
     if not test or "request" in parameter_names(test[0]) or all(case.variable != PYTEST_ID for case in step.when):
@@ -229,11 +237,11 @@ def _fixture_for(slot: Slot, step: Step) -> list[Splice]:
     return add_parameter(slot.module, test[0], "request")
 
 
-def _value(change: Change, knob: Knob) -> float:
+def _value(change: ToleranceChange, knob: Knob) -> float:
     return change.value if knob == change.knob else change.old(knob)
 
 
-def _condition(cases: Sequence[Case], platform: str = "") -> str:
+def _condition(cases: Sequence[CaseCondition], platform: str = "") -> str:
     parts = [
         f"{case.variable} {'is' if case.value in ('None', 'True', 'False') else '=='} {case.value}" for case in cases
     ]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from bot.sourcecode.python import last_name, names_in, parameter_names
 from bot.tolerances.decide.estimate import Estimate, hidden_faults
 from bot.tolerances.measure.runs import Measurement
-from bot.tolerances.measure.samples import Series
-from bot.tolerances.measure.session import Bench
+from bot.tolerances.measure.samples import AssertionSeries
+from bot.tolerances.measure.session import MeasuringSession
 from bot.tolerances.measure.sibling_cases import Sibling, clues_for, siblings_of
-from bot.tolerances.model import CLASS_NAME, KNOBS, CannotEdit, Case, Change
+from bot.tolerances.model import CLASS_NAME, KNOBS, CannotEdit, CaseCondition, ToleranceChange
 from bot.tolerances.patch.arguments import is_table
 from bot.tolerances.patch.call_path import Route, route_of
 from bot.tolerances.patch.case_condition import Clue
@@ -19,15 +19,17 @@ MAX_CASES = 4  # at one call: more would make it unreadable
 
 
 @dataclass
-class Plan:
-    changes: list[Change] = field(default_factory=list)
+class ChangePlan:
+    changes: list[ToleranceChange] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     siblings: dict[str, Sibling] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def plan_changes(bench: Bench, judged: Sequence[tuple[Measurement, Estimate]], platform: str | None) -> Plan:
-    plan = Plan()
+def plan_changes(
+    bench: MeasuringSession, judged: Sequence[tuple[Measurement, Estimate]], platform: str | None
+) -> ChangePlan:
+    plan = ChangePlan()
     about = bench.settings.platforms.get(platform or "")
     only_on = platform if about and about.condition else None
     for measured, estimate in judged:
@@ -57,7 +59,9 @@ def _subclass_clue(test: str, route: Route) -> list[Clue]:
     file, *classes, _ = test.partition("[")[0].split("::")
     if not classes or file == route.hops[-1].module.file or parameter_names(route.test)[:1] != ["self"]:
         return []
-    return [Clue(len(route.hops) - 1, CLASS_NAME, classes[-1], Case(variable=CLASS_NAME, value=repr(classes[-1])))]
+    return [
+        Clue(len(route.hops) - 1, CLASS_NAME, classes[-1], CaseCondition(variable=CLASS_NAME, value=repr(classes[-1])))
+    ]
 
 
 def _common_estimate(estimate: Estimate, siblings: Sequence[str], every: Sequence[Estimate]) -> Estimate | None:
@@ -78,8 +82,8 @@ def _common_estimate(estimate: Estimate, siblings: Sequence[str], every: Sequenc
 
 
 def _change(
-    bench: Bench, estimate: Estimate, route: Route, clues: Sequence[Clue], platform: str | None, runs: int
-) -> Change:
+    bench: MeasuringSession, estimate: Estimate, route: Route, clues: Sequence[Clue], platform: str | None, runs: int
+) -> ToleranceChange:
     series = estimate.series
     steps = [
         hop.step.model_copy(update={"when": tuple(dict.fromkeys(clue.case for clue in clues if clue.hop == index))})
@@ -87,7 +91,7 @@ def _change(
     ]
     if not any(step.when for step in steps[1:]) and _serves_one_test(bench, route, estimate):
         steps = steps[:1]
-    return Change(
+    return ToleranceChange(
         **dict(steps[0]),
         atol=estimate.value if estimate.knob == "atol" else None,
         rtol=estimate.value if estimate.knob == "rtol" else None,
@@ -103,7 +107,7 @@ def _change(
     )
 
 
-def _serves_one_test(bench: Bench, route: Route, estimate: Estimate) -> bool:
+def _serves_one_test(bench: MeasuringSession, route: Route, estimate: Estimate) -> bool:
     """Each helper on the route has one caller, so the assertion itself can be edited."""
     home, written = route.hops[-1].module, route.assertion.argument(estimate.knob)
     function = route.hops[0].function
@@ -121,7 +125,7 @@ def _serves_one_test(bench: Bench, route: Route, estimate: Estimate) -> bool:
     return not any(path.stem.encode() in other.read_bytes() for other in neighbours)  # which may import it
 
 
-def _table_notes(route: Route, series: Series) -> list[str]:
+def _table_notes(route: Route, series: AssertionSeries) -> list[str]:
     module, notes = route.assertion.module, []
     for written in filter(None, map(route.assertion.argument, KNOBS)):
         if isinstance(written, ast.Name) and isinstance(binding := module.binding(written.id, written), ast.Assign):

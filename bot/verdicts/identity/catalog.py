@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.identity.accidents import steady_ids
-from bot.verdicts.identity.renames import Rename, Suite, find_renames
+from bot.verdicts.identity.renames import Rename, SuiteAtCommit, find_renames
 from bot.verdicts.snapshot import Snapshot, StoredFile, StoredJob, union
 from collectors.masking.text import mask_test_id
 from collectors.records import WHOLE_SUITE
@@ -129,7 +129,7 @@ class Catalog:
             alike[renumber.test_of.get(number, number), has_path(self.names[number])].append(number)
         return (number for numbers in alike.values() if len(numbers) > 1 for number in numbers)
 
-    def _suites(self, jobs: Sequence[StoredJob], paths: Mapping[int, str]) -> list[list[Suite]]:
+    def _suites(self, jobs: Sequence[StoredJob], paths: Mapping[int, str]) -> list[list[SuiteAtCommit]]:
         ages: dict[str, int] = {}
         grouped: dict[str, dict[str, list[StoredJob]]] = defaultdict(lambda: defaultdict(list))
         for stored in jobs:
@@ -139,11 +139,11 @@ class Catalog:
         tests_by_file = self._tests_by_file(paths)
         tests_in = cache(lambda covered: union([tests_by_file[path] for path in covered]))
 
-        def suite(commit: str, own: list[StoredJob]) -> Suite:
+        def suite(commit: str, own: list[StoredJob]) -> SuiteAtCommit:
             named = self.renumber(self._named_by(own))
             covered = union([file.covered for stored in own for file in stored.files])
             shows_all = any(_shows_its_tests(file, paths) for stored in own for file in stored.files)
-            return Suite(commit, own[0].job.time, ages[commit], named, named | tests_in(covered), shows_all)
+            return SuiteAtCommit(commit, own[0].job.time, ages[commit], named, named | tests_in(covered), shows_all)
 
         return [[suite(commit, own) for commit, own in by_commit.items()] for by_commit in grouped.values()]
 
@@ -154,7 +154,7 @@ class Catalog:
                 tests[name.partition("::")[0]].add(number)
         return {number: FrozenBitMap(tests[path]) for number, path in paths.items()}
 
-    def _merge_renames(self, platforms: list[list[Suite]]) -> None:
+    def _merge_renames(self, platforms: list[list[SuiteAtCommit]]) -> None:
         newest: dict[int, int] = {}
         for rename in reversed(find_renames(platforms, self.names)):
             newest[rename.old] = newest.get(rename.new, rename.new)

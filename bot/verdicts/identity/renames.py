@@ -11,7 +11,7 @@ from bot.verdicts.identity.functions import name_of, split_case
 
 
 @dataclass(frozen=True, slots=True)
-class Suite:
+class SuiteAtCommit:
     """The tests that one platform had at one commit of the default branch."""
 
     commit: str
@@ -31,7 +31,7 @@ class Rename:
     old_name: str
 
 
-def find_renames(platforms: Sequence[Sequence[Suite]], names: Mapping[int, str]) -> list[Rename]:
+def find_renames(platforms: Sequence[Sequence[SuiteAtCommit]], names: Mapping[int, str]) -> list[Rename]:
     """Oldest first. Each platform's suites are in the order of their commits."""
     pairs = {pair for suites in platforms for pair in _swaps(suites, names)}
     pairs.update(_moved_parameters(names))
@@ -49,7 +49,7 @@ def find_renames(platforms: Sequence[Sequence[Suite]], names: Mapping[int, str])
     ]
 
 
-def _swaps(suites: Sequence[Suite], names: Mapping[int, str]) -> Iterator[tuple[int, int]]:
+def _swaps(suites: Sequence[SuiteAtCommit], names: Mapping[int, str]) -> Iterator[tuple[int, int]]:
     present = [suite.present for suite in suites if suite.shows_all]
     appeared = _novelties(present)
     vanished = _novelties(present[::-1])[::-1]
@@ -92,11 +92,13 @@ def _moved_parameters(names: Mapping[int, str]) -> Iterator[tuple[int, int]]:
             yield alike[1], alike[0]
 
 
-def _first_and_last(tests: BitMap, platforms: Sequence[Sequence[Suite]]) -> tuple[dict[int, Suite], dict[int, Suite]]:
+def _first_and_last(
+    tests: BitMap, platforms: Sequence[Sequence[SuiteAtCommit]]
+) -> tuple[dict[int, SuiteAtCommit], dict[int, SuiteAtCommit]]:
     """The first and the last suite that names each."""
     suites = sorted((suite for own in platforms for suite in own), key=lambda suite: suite.age)
 
-    def first_naming(in_order: list[Suite]) -> dict[int, Suite]:
+    def first_naming(in_order: list[SuiteAtCommit]) -> dict[int, SuiteAtCommit]:
         novelties = _novelties([suite.named & tests for suite in in_order])
         return {test: suite for suite, new in zip(in_order, novelties, strict=True) for test in new}
 

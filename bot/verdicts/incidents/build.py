@@ -10,12 +10,12 @@ from pyroaring import BitMap
 
 from bot.verdicts.identity.functions import name_of
 from bot.verdicts.incidents import wording
-from bot.verdicts.incidents.changes import JOBS_COMPARED, Setting, Stored, changes_at_onset, changes_between_flakes
-from bot.verdicts.incidents.grouping import Member, group, member_of, usual_failure
-from bot.verdicts.incidents.model import Change, Cost, Halt, Incident
+from bot.verdicts.incidents.changes import JOBS_COMPARED, JobSetup, Stored, changes_at_onset, changes_between_flakes
+from bot.verdicts.incidents.grouping import FailingTest, group, member_of, usual_failure
+from bot.verdicts.incidents.model import Cost, EnvironmentChange, Incident, StoppedJob
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.judging.run_history import Record
-from bot.verdicts.model import RECENT_FAILURES, Onset, Sighting, State, Verdict, cause_key
+from bot.verdicts.judging.run_history import RunHistory
+from bot.verdicts.model import RECENT_FAILURES, Occurrence, Onset, State, Verdict, cause_key
 from collectors.platforms import without_shard
 from collectors.records import Job, Origin
 from collectors.signatures import a_suspected_bug, telling_words
@@ -29,10 +29,10 @@ class Surroundings:
     recent_since: datetime
     mass_failures: int  # tests, from which a lasting mass failure outranks all else
     environments: Mapping[Hashable, Stored]  # by `Job.key`, for the platforms where they are not all the same
-    record_of: Callable[[Verdict], Record]
+    record_of: Callable[[Verdict], RunHistory]
 
 
-def find_incidents(verdicts: Iterable[Verdict], halts: Iterable[Halt], around: Surroundings) -> list[Incident]:
+def find_incidents(verdicts: Iterable[Verdict], halts: Iterable[StoppedJob], around: Surroundings) -> list[Incident]:
     """The costliest first. Give the verdicts worst first."""
     by_state = defaultdict(list)
     for verdict in verdicts:
@@ -62,7 +62,7 @@ def _rank(incident: Incident, around: Surroundings) -> tuple[object, ...]:
     return not is_the_worst_kind, not is_running, -cost, incident.state is not State.BROKEN, -tests
 
 
-def _of_tests(members: list[Member], around: Surroundings) -> Incident:
+def _of_tests(members: list[FailingTest], around: Surroundings) -> Incident:
     cases = Counter(function for function, _ in {(member.function, member.verdict.test) for member in members})
     members = sorted(members, key=lambda member: (-cases[member.function], member.function))
     main = members[0].function
@@ -94,7 +94,7 @@ def _of_tests(members: list[Member], around: Surroundings) -> Incident:
     )
 
 
-def _lasting_traits(lead: Member, onset: Onset | None) -> tuple[object, ...]:
+def _lasting_traits(lead: FailingTest, onset: Onset | None) -> tuple[object, ...]:
     """What stays the same, as far as anything does, while an incident's tests are fixed one by one."""
     if not onset:
         return lead.function, lead.verdict.was
@@ -104,12 +104,12 @@ def _lasting_traits(lead: Member, onset: Onset | None) -> tuple[object, ...]:
     return start, telling_words(signature) or (lead.function if onset.is_first_run else signature.kind)
 
 
-def _began(member: Member) -> tuple[datetime, bool]:
+def _began(member: FailingTest) -> tuple[datetime, bool]:
     onset = member.verdict.onset
     return member.failures[0].job.time, not (onset and onset.last_good)
 
 
-def _suspected_bug(members: Sequence[Member]) -> Sighting | None:
+def _suspected_bug(members: Sequence[FailingTest]) -> Occurrence | None:
     """A rare NaN must not read like the noise around it."""
     for member in members[:RECENT_FAILURES]:
         recent = member.failures[-RECENT_FAILURES:]
@@ -118,7 +118,7 @@ def _suspected_bug(members: Sequence[Member]) -> Sighting | None:
     return None
 
 
-def _cost(members: Sequence[Member], around: Surroundings) -> Cost:
+def _cost(members: Sequence[FailingTest], around: Surroundings) -> Cost:
     red_jobs, blocked_pulls = set(), set()
     for member in members:
         verdict = member.verdict
@@ -134,13 +134,13 @@ def _cost(members: Sequence[Member], around: Surroundings) -> Cost:
     return Cost(len(red_jobs), len(blocked_pulls))
 
 
-def _changes(verdict: Verdict, around: Surroundings) -> tuple[Change, ...]:
+def _changes(verdict: Verdict, around: Surroundings) -> tuple[EnvironmentChange, ...]:
     if verdict.sightings[-1].job.key not in around.environments:
         return ()
     record = around.record_of(verdict)
 
-    def environments(places: Iterable[int]) -> list[Setting]:
-        return [Setting(record.job(place).commit, record.platform.jobs[place].environments) for place in places]
+    def environments(places: Iterable[int]) -> list[JobSetup]:
+        return [JobSetup(record.job(place).commit, record.platform.jobs[place].environments) for place in places]
 
     if verdict.onset:
         streak = (record.default_spells if verdict.state is State.BROKEN else record.breakages)[-1].places
@@ -154,7 +154,7 @@ def _changes(verdict: Verdict, around: Surroundings) -> tuple[Change, ...]:
     return changes_between_flakes(environments(list(meanwhile)[-3 * JOBS_COMPARED :]), environments(failing))
 
 
-def _group_halts(halts: Iterable[Halt]) -> list[list[Halt]]:
+def _group_halts(halts: Iterable[StoppedJob]) -> list[list[StoppedJob]]:
     """Shards and platforms that stopped at one commit have one cause."""
     groups = defaultdict(list)
     for halt in halts:
@@ -163,15 +163,15 @@ def _group_halts(halts: Iterable[Halt]) -> list[list[Halt]]:
     return list(groups.values())
 
 
-def _of_halts(halts: list[Halt], around: Surroundings) -> Incident:
+def _of_halts(halts: list[StoppedJob], around: Surroundings) -> Incident:
     lead = halts[0]
     first = lead.jobs[0].job
     onset = Onset(
         first_bad=first, last_good=lead.last_good, unread=0, outage=None, is_mass_failure=True, is_first_run=False
     )
 
-    def environments(jobs: Iterable[Job | None]) -> list[Setting]:
-        return [Setting(job.commit, around.environments.get(job.key, ())) for job in jobs if job]
+    def environments(jobs: Iterable[Job | None]) -> list[JobSetup]:
+        return [JobSetup(job.commit, around.environments.get(job.key, ())) for job in jobs if job]
 
     failing = environments(summary.job for summary in lead.jobs[:JOBS_COMPARED])
     changed = changes_at_onset(environments([lead.last_good]), failing)

@@ -10,25 +10,25 @@ from itertools import combinations
 from typing import NamedTuple
 
 from bot.verdicts.identity.functions import function_of
-from bot.verdicts.model import Onset, Sighting, State, Verdict, blames_the_machine
+from bot.verdicts.model import Occurrence, Onset, State, Verdict, blames_the_machine
 from collectors.records import Job, Kind
 from collectors.signatures import is_unexpected_pass, telling_words
 from collectors.test_ids import file_parts, holder_parts, one_ends_the_other
 
 RECENT = 5  # failures, whose usual way is taken as the test's
 TOGETHER = 3  # jobs in which two flaky functions must both have failed
-MOST_COMPARED = 50  # flaky functions of one file
+MAX_COMPARED = 50  # flaky functions of one file
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-class Member(NamedTuple):
+class FailingTest(NamedTuple):
     verdict: Verdict
     function: str
-    failures: list[Sighting]  # see `Verdict.telling_failures`
-    usual: Sighting  # the newest that fails in its usual way
+    failures: list[Occurrence]  # see `Verdict.telling_failures`
+    usual: Occurrence  # the newest that fails in its usual way
 
 
-def group(verdicts: Iterable[Verdict]) -> list[list[Member]]:
+def group(verdicts: Iterable[Verdict]) -> list[list[FailingTest]]:
     """Give verdicts of one state. The groups, and the members of each, keep their order."""
     members = [member_of(verdict, verdict.telling_failures()) for verdict in verdicts]
     groups = _Groups(len(members))
@@ -74,14 +74,14 @@ class _Groups:
             self.join(number, numbers[0])
 
 
-def member_of(verdict: Verdict, failures: list[Sighting]) -> Member:
+def member_of(verdict: Verdict, failures: list[Occurrence]) -> FailingTest:
     newest_first = failures[: -RECENT - 1 : -1]
     causes = [one.fingerprint for one in newest_first]
     usual = newest_first[causes.index(max(causes, key=causes.count))]
-    return Member(verdict, function_of(verdict.test), failures, usual)
+    return FailingTest(verdict, function_of(verdict.test), failures, usual)
 
 
-def _ties(member: Member) -> Iterator[Hashable]:
+def _ties(member: FailingTest) -> Iterator[Hashable]:
     onset = member.verdict.onset
     if onset and onset.is_first_run:
         yield from (("from the start", way) for way in _particular_ways(member))
@@ -109,7 +109,7 @@ def _run_of(job: Job) -> Hashable:
     return job.platform, job.run
 
 
-def _like_ways(member: Member) -> Iterator[Hashable]:
+def _like_ways(member: FailingTest) -> Iterator[Hashable]:
     """For tests that are known to have begun to fail together, which is half of the proof."""
     signature = member.usual.signature
     words = telling_words(signature)
@@ -123,14 +123,14 @@ def _like_ways(member: Member) -> Iterator[Hashable]:
         yield "raised in", signature.exception, _file_name(signature.file)
 
 
-def _particular_ways(member: Member) -> Iterator[Hashable]:
+def _particular_ways(member: FailingTest) -> Iterator[Hashable]:
     """For tests that may have failed for years before the history begins."""
     if words := telling_words(member.usual.signature):
         yield "words", words
     yield from _own_assertion(member)
 
 
-def _ways_of_a_flake(member: Member) -> Iterator[Hashable]:
+def _ways_of_a_flake(member: FailingTest) -> Iterator[Hashable]:
     signature = member.usual.signature
     was_raised = signature.exception not in (None, "AssertionError") or blames_the_machine(signature)
     if was_raised and member.usual.fingerprint and (words := telling_words(signature)):
@@ -138,7 +138,7 @@ def _ways_of_a_flake(member: Member) -> Iterator[Hashable]:
     yield from _own_assertion(member)
 
 
-def _own_assertion(member: Member) -> Iterator[Hashable]:
+def _own_assertion(member: FailingTest) -> Iterator[Hashable]:
     """One statement in the tests' own file, as in a helper that several of them call."""
     file, own = member.usual.signature.file, file_parts(member.verdict.test)
     if file and member.usual.fingerprint and one_ends_the_other(holder_parts(file), own):
@@ -149,7 +149,9 @@ def _file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]  # the folder is often a temporary one
 
 
-def _broken_at_one_time(members: Sequence[Member], trait: Callable[[Member], Hashable]) -> Iterator[list[int]]:
+def _broken_at_one_time(
+    members: Sequence[FailingTest], trait: Callable[[FailingTest], Hashable]
+) -> Iterator[list[int]]:
     """The members of one function, and with one trait, whose onsets overlap."""
     spans = defaultdict(list)
     for number, member in enumerate(members):
@@ -167,19 +169,19 @@ def _broken_at_one_time(members: Sequence[Member], trait: Callable[[Member], Has
         yield together
 
 
-def _span(member: Member) -> tuple[datetime, datetime]:
+def _span(member: FailingTest) -> tuple[datetime, datetime]:
     """The times between which it broke."""
     onset = member.verdict.onset
     assert onset
     return onset.last_good.time if onset.last_good else _LONG_AGO, onset.first_bad.time
 
 
-def _uncertainty(member: Member) -> tuple[timedelta, str]:
+def _uncertainty(member: FailingTest) -> tuple[timedelta, str]:
     start, end = _span(member)
     return end - start, member.verdict.platform
 
 
-def _flaking_together(members: Sequence[Member]) -> Iterator[tuple[int, int]]:
+def _flaking_together(members: Sequence[FailingTest]) -> Iterator[tuple[int, int]]:
     """Functions that fail in the very same jobs, and those of one file that mostly do."""
     jobs: dict[tuple[str, str, Kind], set[Hashable]] = defaultdict(set)
     numbers = {}
@@ -196,13 +198,13 @@ def _flaking_together(members: Sequence[Member]) -> Iterator[tuple[int, int]]:
             yield numbers[key], first_with.setdefault((platform, kind, frozenset(own)), numbers[key])
             by_file[function.partition("::")[0], platform, kind].append(key)
     for neighbours in by_file.values():
-        for one, other in combinations(neighbours[:MOST_COMPARED], 2):
+        for one, other in combinations(neighbours[:MAX_COMPARED], 2):
             shared = len(jobs[one] & jobs[other])
             if shared >= TOGETHER and 2 * shared >= len(jobs[one] | jobs[other]):
                 yield numbers[one], numbers[other]
 
 
-def usual_failure(members: Sequence[Member]) -> Member:
+def usual_failure(members: Sequence[FailingTest]) -> FailingTest:
     """The first member that fails as most do."""
     ways = [member.usual.fingerprint for member in members]
     return members[ways.index(Counter(ways).most_common(1)[0][0])]

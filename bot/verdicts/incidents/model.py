@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from bot.verdicts.identity.functions import function_of
-from bot.verdicts.model import JobSummary, Onset, Sighting, State, Verdict
+from bot.verdicts.model import JobSummary, Occurrence, Onset, State, Verdict
 from collectors.records import Job
 from collectors.signatures import is_unexpected_pass
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class EnvironmentChange:
     """Something that differs between the jobs that pass and those that fail. None: the log does not list it."""
 
     name: str
@@ -32,7 +32,7 @@ class Cost:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Halt:
+class StoppedJob:
     """A job of the default branch that has stopped getting through its tests, so that no test can be blamed."""
 
     jobs: tuple[JobSummary, ...]  # since it last did, oldest first
@@ -47,12 +47,12 @@ class Incident:
     subject: str  # which tests, in a few words
     what: str  # how they fail, likewise
     verdicts: tuple[Verdict, ...] = ()  # the cases of its main function come first
-    halts: tuple[Halt, ...] = ()  # in place of verdicts
+    halts: tuple[StoppedJob, ...] = ()  # in place of verdicts
     onset: Onset | None
-    first_failure: Sighting | None = None
-    example: Sighting | None = None  # a recent failure that stands for the rest
+    first_failure: Occurrence | None = None
+    example: Occurrence | None = None  # a recent failure that stands for the rest
     cost: Cost
-    changed: tuple[Change, ...] = ()
+    changed: tuple[EnvironmentChange, ...] = ()
     next_step: str
 
     @property

@@ -5,12 +5,12 @@ import shlex
 from bot.verdicts.identity.accidents import changes_each_run
 from bot.verdicts.identity.functions import function_of
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import Sighting, State
+from bot.verdicts.model import Occurrence, State
 from collectors.masking.text import is_masked
 from collectors.test_ids import has_path, is_native
 
 
-def failure_to_repeat(incident: Incident) -> Sighting:
+def failure_to_repeat(incident: Incident) -> Occurrence:
     """Its example, unless a trial has found a seed for that failure."""
     example = incident.example
     assert example

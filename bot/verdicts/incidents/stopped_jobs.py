@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from bot.verdicts.incidents.model import Halt
+from bot.verdicts.incidents.model import StoppedJob
 from bot.verdicts.jobs.merging import MergedJob
-from bot.verdicts.jobs.platform import Platform
+from bot.verdicts.jobs.platform import PlatformJobs
 from bot.verdicts.model import IDLE_AFTER
 from collectors.records import Flaw, Kind, Origin
 
@@ -14,7 +14,7 @@ RECENT_JOBS = 5
 _STOPPED_ON_PURPOSE = ("cancelled", "aborted", "success")
 
 
-def find_halts(platform: Platform, broken_after: int, as_of: datetime) -> Iterator[Halt]:
+def find_halts(platform: PlatformJobs, broken_after: int, as_of: datetime) -> Iterator[StoppedJob]:
     since_whole: dict[str, list[MergedJob]] = defaultdict(list)  # by the job's name
     for place in platform.unread:
         each = platform.jobs[place]
@@ -27,7 +27,7 @@ def find_halts(platform: Platform, broken_after: int, as_of: datetime) -> Iterat
         if not (whole or could_not_collect):
             continue  # its logs may always have been cut
         if len({each.job.run for each in jobs}) >= broken_after and as_of - jobs[-1].job.time <= IDLE_AFTER:
-            yield Halt(
+            yield StoppedJob(
                 jobs=tuple(each.summary for each in jobs),
                 last_good=platform.jobs[whole.max()].job if whole else None,
                 problem=_usual_problem(jobs),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.support.formatting import clipped, counted, short
-from bot.verdicts.incidents.model import Change, Incident
+from bot.verdicts.incidents.model import EnvironmentChange, Incident
 from bot.verdicts.model import Onset, State, blames_the_machine
 from collectors.records import Kind, Signature
 from collectors.signatures import is_unexpected_pass, steady_words
@@ -63,7 +63,7 @@ def _tidy(message: str) -> str:
     return re.sub(r"^(\w+): \1$", r"\1", message).rstrip(".:")
 
 
-def step_for_a_breakage(onset: Onset, changed: Sequence[Change], signature: Signature | None) -> str:
+def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], signature: Signature | None) -> str:
     bad, good = onset.first_bad, onset.last_good
     if signature and is_unexpected_pass(signature):
         return "Remove the mark that expects it to fail, or narrow its condition."
@@ -84,7 +84,7 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[Change], signature: Sign
     return f"Read {commits}."
 
 
-def step_for_a_flake(state: State, changed: Sequence[Change], signature: Signature, is_bug: bool) -> str:
+def step_for_a_flake(state: State, changed: Sequence[EnvironmentChange], signature: Signature, is_bug: bool) -> str:
     if state is State.FIXED:
         return "Nothing: it has stopped failing."
     if changed:

@@ -17,7 +17,7 @@ from collectors.records import Origin
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Evidence:
+class JobsOfTest:
     """The places of the jobs that tell of one test."""
 
     test: str
@@ -29,7 +29,7 @@ class Evidence:
     renames: Sequence[Rename]
 
 
-class Platform:
+class PlatformJobs:
     def __init__(
         self,
         name: str,
@@ -61,7 +61,7 @@ class Platform:
         jobs = (each for place, each in enumerate(self.jobs) if (place in self.outages) == in_outages)
         return BitMap([test for each in jobs for test, result in each.results.items() if result.failures])
 
-    def evidence(self, tests: BitMap) -> Iterator[Evidence]:
+    def evidence(self, tests: BitMap) -> Iterator[JobsOfTest]:
         ran = places_by_member((each.ran for each in self.jobs), tests)
         skipped = places_by_member((each.skipped for each in self.jobs), tests)
         results: dict[int, dict[int, StoredResult]] = defaultdict(dict)
@@ -77,7 +77,7 @@ class Platform:
             if test in self.known:
                 implied, unclear = self._unnamed.of(name, renames, named | not_run, failed)
             elsewhere = self._workflows.elsewhere(failed, named | implied)
-            yield Evidence(
+            yield JobsOfTest(
                 test=name,
                 passed=named - failed - elsewhere,
                 implied=implied - elsewhere,

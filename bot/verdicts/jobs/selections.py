@@ -12,7 +12,7 @@ from collectors.records import Origin, Selection
 
 DRIFT = 0.02  # of the selected tests: what a count may change by from one job to the next
 AT_ONCE = 3  # selections that the jobs of one name may take turns with
-MOST_CHANGES = 0.3  # of the jobs: past this, two equal counts are chance
+MAX_CHANGES = 0.3  # of the jobs: past this, two equal counts are chance
 SHARD_SHARE = 0.4  # deselected: the least that is left out of one shard of two
 
 
@@ -61,7 +61,7 @@ def _by_their_counts(jobs: Sequence[MergedJob], places: list[int]) -> list[BitMa
         group = next(alike, BitMap())
         groups[-AT_ONCE:] = [*(other for other in groups[-AT_ONCE:] if other is not group), group]
         group.add(place)
-    return groups if len(groups) <= max(AT_ONCE, MOST_CHANGES * len(places)) else []
+    return groups if len(groups) <= max(AT_ONCE, MAX_CHANGES * len(places)) else []
 
 
 def _are_alike(earlier: MergedJob, later: MergedJob) -> bool:

@@ -2,12 +2,12 @@
 
 from bot.support.formatting import counted, short
 from bot.verdicts.jobs.positions import after, up_to
-from bot.verdicts.judging.run_history import Record
-from bot.verdicts.judging.streaks import Spell
+from bot.verdicts.judging.run_history import RunHistory
+from bot.verdicts.judging.streaks import FailureStreak
 from bot.verdicts.model import Onset
 
 
-def find_onset(record: Record, spell: Spell) -> Onset:
+def find_onset(record: RunHistory, spell: FailureStreak) -> Onset:
     platform, first = record.platform, spell.places[0]
     bad, passes = record.job(first), up_to(record.passing & platform.default, first)
     good = record.job(passes.max()) if passes else None

@@ -10,7 +10,7 @@ from bot.settings.verdicts import VerdictSettings
 from bot.support.formatting import counted, percent, short
 from bot.verdicts.jobs.positions import after, count_after, up_to
 from bot.verdicts.judging.onset import find_onset, onset_in_words
-from bot.verdicts.judging.run_history import Record
+from bot.verdicts.judging.run_history import RunHistory
 from bot.verdicts.model import IDLE_AFTER, Basis, Excuse, Onset, State, Verdict
 from bot.verdicts.statistics import rate_interval, runs_to_rule_out
 from collectors.records import Job, Origin
@@ -29,7 +29,7 @@ _EXCUSES = {
 
 
 @dataclass(slots=True)
-class Finding:
+class Conclusion:
     state: State
     basis: Basis
     reason: str
@@ -38,7 +38,7 @@ class Finding:
     was: State | None = None
 
 
-def judge(record: Record, settings: VerdictSettings, as_of: datetime) -> Verdict:
+def judge(record: RunHistory, settings: VerdictSettings, as_of: datetime) -> Verdict:
     evidence = record.evidence
     failures, runs = record.tally(record.counted)
     trial_failures, trial_runs = record.tally(record.trials)
@@ -77,7 +77,7 @@ def judge(record: Record, settings: VerdictSettings, as_of: datetime) -> Verdict
     )
 
 
-def _is_running(record: Record, as_of: datetime) -> bool:
+def _is_running(record: RunHistory, as_of: datetime) -> bool:
     """Whether CI still runs it, as far as the default branch shows."""
     on_default = (record.counted & record.platform.default) | record.evidence.unclear
     if not on_default:
@@ -87,21 +87,21 @@ def _is_running(record: Record, as_of: datetime) -> bool:
     return missed < IDLE_AFTER_RUNS and as_of - last.time <= IDLE_AFTER
 
 
-def _never_failed(record: Record, runs: int) -> Finding:
+def _never_failed(record: RunHistory, runs: int) -> Conclusion:
     reason = f"Passed {counted(runs, 'run')}." if runs else "No run of it counts yet."
     if not runs and record.evidence.skipped:
         reason = f"Skipped in {counted(len(record.evidence.skipped), 'job')}, and never run."
     if excuses := Counter(record.excuses.values()):
         reason += f" Failures that do not count: {', '.join(f'{n} {_EXCUSES[why]}' for why, n in excuses.items())}."
-    return Finding(State.STABLE, Basis.NO_FAILURE, reason)
+    return Conclusion(State.STABLE, Basis.NO_FAILURE, reason)
 
 
-def _find(record: Record, clean: BitMap, settings: VerdictSettings, as_of: datetime) -> Finding:
+def _find(record: RunHistory, clean: BitMap, settings: VerdictSettings, as_of: datetime) -> Conclusion:
     long_ago, skipped = as_of - timedelta(days=settings.fixed_days), record.evidence.skipped
     last_run = (record.counted | record.trials).max()
     last_seen = max([last_run, *(skipped & record.platform.trusted)[-1:]])
     if count_after(record.platform.whole_runs, last_seen) >= GONE_AFTER_RUNS and record.job(last_seen).time < long_ago:
-        return Finding(State.STABLE, Basis.GONE, f"No job has named it since {record.job(last_seen).time:%Y-%m-%d}.")
+        return Conclusion(State.STABLE, Basis.GONE, f"No job has named it since {record.job(last_seen).time:%Y-%m-%d}.")
     finding = _broken(record, settings)
     if finding is None:
         finding = _flaky(record, settings) or _was_broken(record, settings) or _suspect(record)
@@ -111,7 +111,7 @@ def _find(record: Record, clean: BitMap, settings: VerdictSettings, as_of: datet
     return finding
 
 
-def _clean_since_last_failure(record: Record) -> BitMap:
+def _clean_since_last_failure(record: RunHistory) -> BitMap:
     """CI's passes on the default branch, and the trials of the newest code that was tried: they clear no other."""
     if not record.failed:
         return record.clean & record.platform.default
@@ -126,13 +126,13 @@ def _clean_since_last_failure(record: Record) -> BitMap:
     return clean
 
 
-def _clean_since_last_flake(record: Record) -> BitMap:
+def _clean_since_last_flake(record: RunHistory) -> BitMap:
     """A breakage that came later, and has ended, does not make a cured flake flaky again."""
     flakes = record.flips | (record.failed - record.while_broken)
     return after(record.clean & record.platform.default, flakes.max())
 
 
-def _broken(record: Record, settings: VerdictSettings) -> Finding | None:
+def _broken(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
     if not record.default_spells:
         return None
     spell = record.default_spells[-1]
@@ -150,10 +150,10 @@ def _broken(record: Record, settings: VerdictSettings) -> Finding | None:
     if trial_runs:
         reason += f", and {trial_failures:,} of {counted(trial_runs, 'trial run')} at the newest of those commits"
     floor = rate_interval(len(spell.places), len(spell.places))[0]
-    return Finding(State.BROKEN, basis, f"{reason}. {onset_in_words(onset)}", floor, onset, State.BROKEN)
+    return Conclusion(State.BROKEN, basis, f"{reason}. {onset_in_words(onset)}", floor, onset, State.BROKEN)
 
 
-def _flaky(record: Record, settings: VerdictSettings) -> Finding | None:
+def _flaky(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
     basis = Basis.SAME_CODE if record.flips else Basis.SCATTER
     proof = _flip_in_words(record) if record.flips else _scatter_in_words(record, settings)
     if not proof:
@@ -168,10 +168,10 @@ def _flaky(record: Record, settings: VerdictSettings) -> Finding | None:
     broken = sum(len(spell.places) for spell in record.breakages)
     aside = f", {broken:,} of them while it was broken" if broken else ""
     reason = f"Failed {' and '.join(counts)}{aside}. {proof}"
-    return Finding(State.FLAKY, basis, reason, _flake_rate_floor(record), was=State.FLAKY)
+    return Conclusion(State.FLAKY, basis, reason, _flake_rate_floor(record), was=State.FLAKY)
 
 
-def _flip_in_words(record: Record) -> str:
+def _flip_in_words(record: RunHistory) -> str:
     codes = len({record.on_code_of(place).min() for place in record.flips})
     where = _code_in_words(record.job(record.flips.max()))
     return f"It both failed and passed on the same code {f'{codes} times, last ' if codes > 1 else ''}{where}."
@@ -184,7 +184,7 @@ def _code_in_words(job: Job) -> str:
     return f"{where} with uncommitted changes" if job.edit else where
 
 
-def _scatter_in_words(record: Record, settings: VerdictSettings) -> str | None:
+def _scatter_in_words(record: RunHistory, settings: VerdictSettings) -> str | None:
     """On one branch: three people who each break a test on their own have not shown it to be flaky."""
     for brief in record.brief_spells:
         if len(brief) < settings.scattered_failures:
@@ -196,7 +196,7 @@ def _scatter_in_words(record: Record, settings: VerdictSettings) -> str | None:
     return None
 
 
-def _flake_rate_floor(record: Record) -> float:
+def _flake_rate_floor(record: RunHistory) -> float:
     """The lower bound of its rate while it flaked. A breakage would raise that, and bring `fixed` too soon."""
     breakages = record.while_broken
     failed = (record.failed & record.platform.ci) - breakages
@@ -209,30 +209,30 @@ def _flake_rate_floor(record: Record) -> float:
     return max(rate_interval(*record.tally(span))[0] for span in (runs, after(runs, failed.min())) if span)
 
 
-def _was_broken(record: Record, settings: VerdictSettings) -> Finding | None:
+def _was_broken(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
     if record.breakages and record.on_code_of(record.breakages[-1].places[-1]).max() >= record.failed.max():
         runs, onset = len(record.breakages[-1].places), find_onset(record, record.breakages[-1])
         reason = f"It was broken for {runs:,} runs on the default branch. {onset_in_words(onset)}"
-        return Finding(State.SUSPECT, Basis.STREAK_ENDED, reason, rate_interval(runs, runs)[0], onset, State.BROKEN)
+        return Conclusion(State.SUSPECT, Basis.STREAK_ENDED, reason, rate_interval(runs, runs)[0], onset, State.BROKEN)
     if record.failed.intersect(record.platform.ci):
         return None
     failures, runs = record.tally(record.trials & record.on_code_of(record.failed.max()))
     if failures < settings.broken_after:
         return None
     reason = f"Failed all {runs:,} trial runs {_code_in_words(record.job(record.failed.max()))}."
-    return Finding(State.SUSPECT, Basis.TRIAL, reason, rate_interval(failures, runs)[0])
+    return Conclusion(State.SUSPECT, Basis.TRIAL, reason, rate_interval(failures, runs)[0])
 
 
-def _suspect(record: Record) -> Finding:
+def _suspect(record: RunHistory) -> Conclusion:
     failures, runs = record.tally(record.counted | record.trials)
     last = record.job(record.failed.max())
     where = _code_in_words(last) + (" in a trial" if last.origin is not Origin.CI else "")
     reason = f"Failed {failures:,} of {counted(runs, 'run')}, last {where}: too little to tell a flake from a breakage."
-    return Finding(State.SUSPECT, Basis.TOO_LITTLE, reason)
+    return Conclusion(State.SUSPECT, Basis.TOO_LITTLE, reason)
 
 
 def _weigh_clean_runs(
-    finding: Finding, record: Record, clean: BitMap, settings: VerdictSettings, long_ago: datetime
+    finding: Conclusion, record: RunHistory, clean: BitMap, settings: VerdictSettings, long_ago: datetime
 ) -> None:
     """Changes the finding of a test that is not failing now, by the runs since its last failure."""
     if finding.state is State.FLAKY and record.breakages and len(clean) >= settings.broken_after:
@@ -263,7 +263,7 @@ def _weigh_clean_runs(
         finding.reason += f" {since}, which rules out its old rate of at least {percent(finding.rate_floor)}."
 
 
-def _has_lapsed(record: Record, clean_runs: int, long_ago: datetime) -> bool:
+def _has_lapsed(record: RunHistory, clean_runs: int, long_ago: datetime) -> bool:
     """Jobs that hide their passes may not have run it, so it takes weeks of those."""
     if clean_runs >= LAPSES_AFTER_RUNS:
         return True

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from pyroaring import BitMap
 
-from bot.verdicts.jobs.platform import Evidence, Platform
-from bot.verdicts.judging.streaks import Spell, find_spells
-from bot.verdicts.model import Excuse, Sighting
+from bot.verdicts.jobs.platform import JobsOfTest, PlatformJobs
+from bot.verdicts.judging.streaks import FailureStreak, find_spells
+from bot.verdicts.model import Excuse, Occurrence
 from collectors.records import Job, Origin
 
 NEWS_AFTER = 3  # failures in a row
 
 
-class Record:
-    def __init__(self, evidence: Evidence, platform: Platform, broken_after: int) -> None:
+class RunHistory:
+    def __init__(self, evidence: JobsOfTest, platform: PlatformJobs, broken_after: int) -> None:
         self.evidence, self.platform, self.results = evidence, platform, evidence.results
         self.clean = (evidence.passed | evidence.implied) & platform.trusted
         failed = BitMap([place for place, result in self.results.items() if result.failures])
@@ -59,7 +59,7 @@ class Record:
             return Excuse.EDIT
         return Excuse.PULL_REQUEST if job.pr is not None and place not in self.flips else None
 
-    def _flips_of_the_machine(self, breakage: Spell) -> BitMap:
+    def _flips_of_the_machine(self, breakage: FailureStreak) -> BitMap:
         """A driver's upgrade breaks a commit that has passed, and its repair mends one that has failed: no flake."""
         is_mass_failure = self.platform.lasting_mass_failures.intersect(BitMap(breakage.places))
         if not is_mass_failure and len({self.on_code_of(place).min() for place in breakage.places}) == 1:
@@ -81,13 +81,13 @@ class Record:
                 runs += result.failed_tries + result.passes - 1
         return failures, runs
 
-    def sightings(self, places: Iterable[int]) -> tuple[Sighting, ...]:
+    def sightings(self, places: Iterable[int]) -> tuple[Occurrence, ...]:
         brief = {spell.places[0] for spells in self.brief_spells for spell in spells}
         found = []
         for place in places:
             result, job = self.results[place], self.job(place)
             for failure in result.failures:
-                sighting = Sighting(
+                sighting = Occurrence(
                     test=self.evidence.test,
                     job=job,
                     signature=failure.signature,
@@ -104,7 +104,7 @@ class Record:
                 found.append(sighting)
         return tuple(sorted(found, key=lambda sighting: sighting.job.time))
 
-    def _brief_spells(self) -> list[list[Spell]]:
+    def _brief_spells(self) -> list[list[FailureStreak]]:
         """For each branch, those that may be chance. Only a pass that is known sets two of them apart."""
         by_branch = []
         for branch in self.platform.branches:
@@ -114,10 +114,10 @@ class Record:
                 by_branch.append(self._spells(branch, BitMap()))
         return [[spell for spell in spells if spell.by_chance] for spells in by_branch]
 
-    def _spells(self, branch: BitMap, also_ended_by: BitMap) -> list[Spell]:
+    def _spells(self, branch: BitMap, also_ended_by: BitMap) -> list[FailureStreak]:
         """A job that passed on a retry is in no spell: it is evidence of its own."""
         spells = find_spells((self.failed & branch) - self.retried, (self.passing & branch) | also_ended_by)
-        return [Spell(spell.places, False) if self._is_news(spell.places) else spell for spell in spells]
+        return [FailureStreak(spell.places, False) if self._is_news(spell.places) else spell for spell in spells]
 
     def _is_news(self, row: tuple[int, ...]) -> bool:
         """However often a test flakes, that does not explain a row of one failure that it shows nowhere else."""

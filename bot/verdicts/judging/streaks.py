@@ -12,14 +12,14 @@ NEARBY = 20  # passes on each side: a flake that began lately is measured there,
 RESTLESS_SPELLS, RESTLESS_RUNS = 4, 40  # nobody breaks and mends one test so often in so few runs
 
 
-class Spell(NamedTuple):
+class FailureStreak(NamedTuple):
     """Jobs of one branch that failed in a row."""
 
     places: tuple[int, ...]
     by_chance: bool  # so long a row is likely enough, at the rate at which the test's other spells begin
 
 
-def find_spells(failed: BitMap, passing: BitMap) -> list[Spell]:
+def find_spells(failed: BitMap, passing: BitMap) -> list[FailureStreak]:
     rows: dict[int, list[int]] = defaultdict(list)  # by the number of passes before it
     for place in failed:
         rows[passing.rank(place)].append(place)
@@ -28,7 +28,7 @@ def find_spells(failed: BitMap, passing: BitMap) -> list[Spell]:
     spells = []
     for start, row in rows.items():
         by_chance = len(row) == 1 or start in restless or _rate(start, starts, passes) ** (len(row) - 1) >= DOUBT
-        spells.append(Spell(tuple(row), by_chance))
+        spells.append(FailureStreak(tuple(row), by_chance))
     return spells
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.support.strict_json import plain
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import Cause, JobSummary, Sighting, Verdict, diagnosis_of
+from bot.verdicts.model import Cause, JobSummary, Occurrence, Verdict, diagnosis_of
 from collectors.records import Job, Signature
 
 Document = dict[str, Any]
@@ -59,7 +59,7 @@ def outage_document(summary: JobSummary) -> Document:
     return job_document(summary.job) | {"passed": summary.passed, "failed": summary.failed}
 
 
-def sighting_document(sighting: Sighting) -> Document:
+def sighting_document(sighting: Occurrence) -> Document:
     return job_document(sighting.job) | {
         "failures": sighting.failures,
         "passes": sighting.passes,

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import pandas as pd
 
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.model import JobSummary, Sighting, State
+from bot.verdicts.model import JobSummary, Occurrence, State
 from collectors.records import Origin
 
 MAX_WEEKS = 26
@@ -64,7 +64,7 @@ def _monday(time: datetime) -> date:
     return day - timedelta(days=day.weekday())
 
 
-def _flakes_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Sighting]]:
+def _flakes_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], list[Occurrence]]:
     """A cured flake stays in its weeks, or the past would always look better than the present."""
     flakes = defaultdict(list)
     for verdict in assessment.verdicts:
@@ -74,7 +74,7 @@ def _flakes_by_job(assessment: Assessment) -> dict[tuple[str, int, str, str], li
     return flakes
 
 
-def _cost(summary: JobSummary, flakes: list[Sighting]) -> float | None:
+def _cost(summary: JobSummary, flakes: list[Occurrence]) -> float | None:
     """The whole job, if flaky tests alone turned it red; else the tries that were repeated."""
     red = {each.test for each in flakes if not each.passes}
     if red and len(red) >= summary.failed and summary.job.conclusion != "success":

@@ -3,7 +3,7 @@
 import re
 
 from collectors.records import Failure, Kind
-from collectors.runners.core.session import Budget
+from collectors.runners.core.session import MemoryBudget
 
 # Left for `re` to compile when first used: most runs end well, and `parse` has to start quickly.
 _TIMEOUT = (
@@ -31,7 +31,7 @@ def stated_cause(text: str) -> Kind | None:
     return Kind.CRASH if re.search(_CRASH, text) else None
 
 
-def sudden_failure(budget: Budget, output: str, ending: str) -> Failure | None:
+def sudden_failure(budget: MemoryBudget, output: str, ending: str) -> Failure | None:
     """The failure of a test that began and never ended. None if nothing speaks against that test.
 
     A job may be cancelled, or print the log of a process that it stopped for another's sake, and then go on.

@@ -2,18 +2,18 @@
 
 from itertools import filterfalse
 
-from collectors.records import WHOLE_SUITE, Flaw, Outcome, Problem, Report, Result, Selection
-from collectors.runners.core.session import MOST_FAILURES, Budget, Names, Relation, Run, Tries
+from collectors.records import WHOLE_SUITE, Flaw, Outcome, ParsedFile, Problem, Result, Selection
+from collectors.runners.core.session import MAX_FAILURES, MemoryBudget, OutcomeCounts, Relation, RunnerSession, Tries
 
-MOST_PROBLEMS = 100
+MAX_PROBLEMS = 100
 _UNFINISHED = (Flaw.STOPPED_EARLY, Flaw.CUT_SHORT)
 
 
-class Tally:
-    def __init__(self, budget: Budget) -> None:
+class MergedRuns:
+    def __init__(self, budget: MemoryBudget) -> None:
         self.runners: dict[str, None] = {}
-        self._passed = Names(budget)
-        self._skipped = Names(budget)
+        self._passed = OutcomeCounts(budget)
+        self._skipped = OutcomeCounts(budget)
         self._failed: dict[str, Tries] = {}
         self._open: set[str] = set()  # failed tests that a retry may yet pass
         self._last_failed: list[str] = []
@@ -25,11 +25,11 @@ class Tally:
         self._seconds: float | None = None
         self.afterwords: list[str] = []
 
-    def add(self, run: Run) -> None:
+    def add(self, run: RunnerSession) -> None:
         if run.has_tests or run.problems:
             self.runners[run.runner] = None
         self._add_problems(run)
-        if run.afterword and len(self.afterwords) < MOST_PROBLEMS:
+        if run.afterword and len(self.afterwords) < MAX_PROBLEMS:
             self.afterwords.append(run.afterword)
         if run.relation is Relation.RETRY:
             self._name_retried_passes(run)
@@ -52,29 +52,29 @@ class Tally:
             self._passed.unnamed = max(0, self._passed.unnamed - 1)
             self._passed.add([test])
 
-    def _add_problems(self, run: Run) -> None:
+    def _add_problems(self, run: RunnerSession) -> None:
         if run.resumes:
             self._unfinished = []
         elif run.relation is not Relation.RETRY:
             self._keep(self._unfinished)
             self._unfinished = []
         self._unfinished += [problem for problem in run.problems if problem.flaw in _UNFINISHED]
-        del self._unfinished[MOST_PROBLEMS:]
+        del self._unfinished[MAX_PROBLEMS:]
         self._keep([problem for problem in run.problems if problem.flaw not in _UNFINISHED])
 
     def _keep(self, problems: list[Problem]) -> None:
         for problem in problems:
-            if len(self._problems) < MOST_PROBLEMS or all(kept.flaw is not problem.flaw for kept in self._problems):
+            if len(self._problems) < MAX_PROBLEMS or all(kept.flaw is not problem.flaw for kept in self._problems):
                 self._problems[problem] = None
 
-    def _name_retried_passes(self, run: Run) -> None:
+    def _name_retried_passes(self, run: RunnerSession) -> None:
         """A retry of just the last run's failures shows which of them passed, even in dots."""
         others = [test for test in self._last_failed if test not in run.failed]
         if run.retried == len(self._last_failed) and run.passed.unnamed == len(others):
             run.passed.unnamed = 0
             run.passed.add(others)
 
-    def _meet_earlier_failures(self, run: Run) -> None:
+    def _meet_earlier_failures(self, run: RunnerSession) -> None:
         for test in self._failed.keys() & run.passed.counts.keys():
             tries = self._failed[test]
             if test in run.failed:
@@ -88,8 +88,8 @@ class Tally:
                 tries.outcome = Outcome.PASSED
                 self._open.discard(test)
 
-    def _add_tries(self, test: str, new: Tries, run: Run) -> None:
-        if test not in self._failed and len(self._failed) >= MOST_FAILURES:
+    def _add_tries(self, test: str, new: Tries, run: RunnerSession) -> None:
+        if test not in self._failed and len(self._failed) >= MAX_FAILURES:
             self._unnamed_failed += 1
             return
         if test not in self._failed:
@@ -97,7 +97,7 @@ class Tally:
             self._failed[test] = Tries(outcome=Outcome.PASSED, passes=earlier_passes)
         tries = self._failed[test]
         stands = tries.outcome is Outcome.FAILED and not (run.relation is Relation.RETRY and test in self._open)
-        tries.failures += new.failures[: MOST_FAILURES - len(tries.failures)]
+        tries.failures += new.failures[: MAX_FAILURES - len(tries.failures)]
         tries.seconds = tries.seconds if new.seconds is None else new.seconds
         if not stands or run.relation is Relation.REPEAT:
             tries.passes += new.passes
@@ -108,7 +108,7 @@ class Tally:
         elif not stands or run.relation is Relation.APART:
             self._open.discard(test)
 
-    def report(self) -> Report:
+    def report(self) -> ParsedFile:
         self._keep(self._unfinished)
         passed, skipped = self._passed.counts, self._skipped.counts
         for test in self._failed:
@@ -119,7 +119,7 @@ class Tally:
             self._keep([Problem(Flaw.NO_TESTS, "no test results were found")])
         if self._problems:  # the missing test may be in another run of this log, which did not finish
             self._covered.pop(WHOLE_SUITE, None)
-        return Report(
+        return ParsedFile(
             runners=tuple(self.runners),
             passed=tuple(passed),
             skipped=tuple(filterfalse(passed.__contains__, skipped)),

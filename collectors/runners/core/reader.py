@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Protocol
 
-from collectors.runners.core.session import Budget, Run
+from collectors.runners.core.session import MemoryBudget, RunnerSession
 
 Line = re.Match[str]
 
@@ -21,7 +21,7 @@ BANNERS = r"=+ test session starts =|\[==========\] Running |Running tests under
 GATE = "flakewarden gate: "
 
 
-class Rules:
+class LineRules:
     """Patterns for the start of a line, by name. A line that matches `x` goes to the reader's `on_x`.
 
     `first` holds every character that such a line can start with, for speed where most lines match nothing.
@@ -38,7 +38,7 @@ class Rules:
         return re.compile(rf"\n{self._guard}(?:{branches}).*", re.M)
 
 
-class Clip:
+class ClippedText:
     """The start and the end of a text of any length."""
 
     def __init__(self, head: int = 32_000, tail: int = 96_000) -> None:
@@ -63,7 +63,7 @@ class Clip:
         return self._head + tail
 
 
-class Stream(Protocol):
+class OutputStream(Protocol):
     """Output that may hold runs of any runner."""
 
     def feed(self, text: str) -> None: ...
@@ -75,10 +75,10 @@ class Stream(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
-    budget: Budget
-    emit: Callable[[Run], None]
-    nested: Callable[[Callable[[Run], None]], Stream]  # for a runner that starts other runners
+class ReaderContext:
+    budget: MemoryBudget
+    emit: Callable[[RunnerSession], None]
+    nested: Callable[[Callable[[RunnerSession], None]], OutputStream]  # for a runner that starts other runners
     preamble: str  # the lines just before the run, where the command may be echoed
 
 
@@ -87,12 +87,12 @@ class Reader:
 
     name: ClassVar[str]
     has_epilogue: ClassVar[bool] = False  # whether the runner itself prints more after its closing line
-    rules: Rules
+    rules: LineRules
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         self.context = context
         self.budget = context.budget
-        self.run = Run(self.name, context.budget)
+        self.run = RunnerSession(self.name, context.budget)
         self.done = False
         self._hands_back = False
 

@@ -10,12 +10,12 @@ from functools import cache
 from importlib import import_module
 
 from collectors.logs.prefixes import without_stamps
-from collectors.runners.core.reader import GATE, STEP_END, Context, Reader
-from collectors.runners.core.session import Budget, Run
+from collectors.runners.core.reader import GATE, STEP_END, Reader, ReaderContext
+from collectors.runners.core.session import MemoryBudget, RunnerSession
 from collectors.runners.registry import LABELS, RUNNERS
 
 _DEEPEST = 4
-_MOST_STAGES = 200
+_MAX_STAGES = 200
 _PREAMBLE = 4096
 # What a runner, or the CI service, prints after any closing line.
 _USUAL_AFTERWORD = (
@@ -38,11 +38,11 @@ def _labels() -> tuple[re.Pattern[str], ...]:
     return tuple(re.compile(rf"\n({label})(?: |$)(.*)", re.M) for label in LABELS)
 
 
-class Scanner:
+class LogScanner:
     def __init__(
         self,
-        budget: Budget,
-        emit: Callable[[Run], None],
+        budget: MemoryBudget,
+        emit: Callable[[RunnerSession], None],
         outside: Callable[[str], None] = lambda text: None,
         depth: int = 0,
     ) -> None:
@@ -51,7 +51,7 @@ class Scanner:
         self._reader: Reader | None = None
         self._preamble = ""
         self._label: re.Pattern[str] | None = None
-        self._stages: dict[str, Scanner] = {}
+        self._stages: dict[str, LogScanner] = {}
         self._ending = ""
         self._expects_silence = False
         self.afterword = ""  # the first unusual line after the last run's closing line
@@ -85,7 +85,7 @@ class Scanner:
     def _open(self, opening: re.Match[str], text: str) -> int:
         runner = RUNNERS[int(str(opening.lastgroup)[1:].partition("_")[0])]
         reader: type[Reader] = getattr(import_module(f"collectors.runners.{runner.module}"), runner.reader)
-        self._reader = reader(Context(self._budget, self._emit, self._nested, self._preamble))
+        self._reader = reader(ReaderContext(self._budget, self._emit, self._nested, self._preamble))
         self._preamble, self.afterword = "", ""
         self._expects_silence = not reader.has_epilogue
         position = self._reader.feed(text, opening.start())
@@ -93,8 +93,8 @@ class Scanner:
             position = text.find("\n", position + 1)
         return position if position >= 0 else len(text)
 
-    def _nested(self, emit: Callable[[Run], None]) -> "Scanner":
-        return Scanner(self._budget, emit, self._outside, self._depth + 1)
+    def _nested(self, emit: Callable[[RunnerSession], None]) -> "LogScanner":
+        return LogScanner(self._budget, emit, self._outside, self._depth + 1)
 
     def _pass_over(self, text: str) -> None:
         if text:
@@ -115,7 +115,7 @@ class Scanner:
         for name, own in lines.items():
             stage = self._stages.get(name) or self._nested(self._emit)
             stage.feed(without_stamps("\n" + "\n".join(own)))
-            if len(self._stages) < _MOST_STAGES or name in self._stages:
+            if len(self._stages) < _MAX_STAGES or name in self._stages:
                 self._stages[name] = stage
             else:
                 stage.close()

@@ -7,9 +7,9 @@ from enum import Enum, auto
 from collectors.masking.text import mask
 from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Problem, Selection, Signature
 
-MOST_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
-MOST_EXPLAINED = 10_000  # later failures are named, but their text is not kept
-MOST_FAILURES = 100_000  # later ones are only counted
+MAX_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
+MAX_EXPLAINED = 10_000  # later failures are named, but their text is not kept
+MAX_FAILURES = 100_000  # later ones are only counted
 _ENTRY_BYTES = 110  # what Python spends on a name beyond its characters
 
 
@@ -21,20 +21,20 @@ class Relation(Enum):
     RETRY = auto()  # failed tests again, and the last try decides
 
 
-class Budget:
+class MemoryBudget:
     """Keeps the memory for one log bounded, however many runs it holds."""
 
     def __init__(self) -> None:
-        self.name_bytes = MOST_NAME_BYTES
+        self.name_bytes = MAX_NAME_BYTES
         self._failures = 0
 
     @property
     def has_room_for_failures(self) -> bool:
-        return self._failures < MOST_FAILURES
+        return self._failures < MAX_FAILURES
 
     def failure(self, text: str, kind: Kind | None = None) -> Failure:
         self._failures += 1
-        if self._failures > MOST_EXPLAINED or not (kind or text.strip()):
+        if self._failures > MAX_EXPLAINED or not (kind or text.strip()):
             return UNEXPLAINED
         from collectors.signatures import read_failure  # compiling its patterns is wasted on a green log
 
@@ -45,10 +45,10 @@ UNEXPLAINED = Failure()
 _ALSO_FAILED = Failure(Signature(message="It also failed in another way, which the log does not show"))
 
 
-class Names:
+class OutcomeCounts:
     """How often each test had some outcome."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: MemoryBudget) -> None:
         self.counts: Counter[str] = Counter()
         self.total = 0
         self.unnamed = 0
@@ -71,7 +71,7 @@ class Names:
             self._spent += cost
             self._budget.name_bytes -= cost
 
-    def absorb(self, other: "Names") -> None:
+    def absorb(self, other: "OutcomeCounts") -> None:
         """Takes over another's names, and gives the budget back what the two had in common."""
         apart = len(self.counts) + len(other.counts)
         if self.counts:
@@ -97,11 +97,11 @@ class Tries:
     seconds: float | None = None
 
 
-class Run:
-    def __init__(self, runner: str, budget: Budget) -> None:
+class RunnerSession:
+    def __init__(self, runner: str, budget: MemoryBudget) -> None:
         self.runner = runner
-        self.passed = Names(budget)
-        self.skipped = Names(budget)
+        self.passed = OutcomeCounts(budget)
+        self.skipped = OutcomeCounts(budget)
         self.failed: dict[str, Tries] = {}
         self.unnamed_failed = 0
         self.covered: list[str] = []
@@ -115,11 +115,11 @@ class Run:
         self.retried: int | None = None  # of a retry that names no passes: how many tests it ran, all to an end
 
     def fail(self, test: str, failure: Failure, seconds: float | None = None) -> Tries:
-        if test not in self.failed and len(self.failed) >= MOST_FAILURES:
+        if test not in self.failed and len(self.failed) >= MAX_FAILURES:
             self.unnamed_failed += 1
             return Tries()
         tries = self.failed.setdefault(test, Tries())
-        if len(tries.failures) < MOST_FAILURES:
+        if len(tries.failures) < MAX_FAILURES:
             tries.failures.append(failure)
         tries.seconds = tries.seconds if seconds is None else seconds
         return tries

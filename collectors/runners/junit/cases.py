@@ -14,7 +14,7 @@ _COLOUR = re.compile(r"(?:#x1B|\\u001[bB]|&amp#27;|\x1b)\[[\d;]{0,20}m")
 
 
 @dataclass(slots=True)
-class Case:
+class JunitCase:
     """A `testcase` element that did not simply pass."""
 
     seconds: float | None = None
@@ -40,7 +40,7 @@ class Case:
 
 
 @dataclass(slots=True)
-class Suite:
+class JunitSuite:
     """The cases directly inside one `testsuite` element. Nearly all are bare passes, and are only a name."""
 
     is_pytest: bool = False
@@ -48,7 +48,7 @@ class Suite:
     name: str = ""  # stands in for a case's missing class
     unnamed: int = 0
     names: list[str] = field(default_factory=list)
-    cases: dict[int, Case] = field(default_factory=dict)  # by index in `names`
+    cases: dict[int, JunitCase] = field(default_factory=dict)  # by index in `names`
 
 
 def failure_text(type_name: str, message: str, body: str) -> str:
@@ -63,7 +63,7 @@ def failure_text(type_name: str, message: str, body: str) -> str:
     return f"{message}\n{body}".strip()
 
 
-class Tally:
+class JunitTotals:
     def __init__(self) -> None:
         self.passed: list[str] = []
         self.skipped: list[str] = []
@@ -71,7 +71,7 @@ class Tally:
         self.times: list[datetime] = []
         self.passing_cases = 0  # several tests may go by one name, as with TestNG's data providers
 
-    def add(self, suite: Suite) -> None:
+    def add(self, suite: JunitSuite) -> None:
         names, cases = suite.names, suite.cases
         special = {names[index] for index in cases}
         reruns = _lists_reruns(suite)
@@ -81,7 +81,7 @@ class Tally:
             self.passed += names
             self.passing_cases += len(names)
             return
-        tries: dict[str, list[Case | None]] = {}
+        tries: dict[str, list[JunitCase | None]] = {}
         for index, name in enumerate(names):
             if name in special:
                 tries.setdefault(name, []).append(cases.get(index))
@@ -110,7 +110,7 @@ class Tally:
         return tuple(passed), tuple(name for name in skipped if name not in passed and name not in self.results)
 
 
-def _lists_reruns(suite: Suite) -> bool:
+def _lists_reruns(suite: JunitSuite) -> bool:
     """pytest-rerunfailures leaves each failed try as an empty `testcase`, which the suite's count leaves out."""
     listed = len(suite.names) + suite.unnamed
     if suite.declared == listed:
@@ -121,7 +121,7 @@ def _lists_reruns(suite: Suite) -> bool:
     return is_over and all("::test" in name and "test_" in name for name in suite.names)
 
 
-def _result(name: str, tries: list[Case | None], reruns: bool) -> Result:
+def _result(name: str, tries: list[JunitCase | None], reruns: bool) -> Result:
     failures: list[Failure] = []
     outcome, passes, seconds = Outcome.SKIPPED, 0, None
     for index, case in enumerate(tries, start=1):
@@ -129,7 +129,7 @@ def _result(name: str, tries: list[Case | None], reruns: bool) -> Result:
             failures.append(_UNRECORDED)
             outcome = Outcome.FAILED
             continue
-        case = case or Case()
+        case = case or JunitCase()
         seconds = case.seconds if seconds is None else seconds
         failures += case.earlier
         if case.failed:

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 from lxml import etree
 
 from collectors.masking.text import mask
-from collectors.records import YEARS, Flaw, Problem, Report
-from collectors.runners.core.session import MOST_FAILURES, Budget
-from collectors.runners.junit.cases import Case, Suite, Tally, failure_text
+from collectors.records import YEARS, Flaw, ParsedFile, Problem
+from collectors.runners.core.session import MAX_FAILURES, MemoryBudget
+from collectors.runners.junit.cases import JunitCase, JunitSuite, JunitTotals, failure_text
 from collectors.runners.junit.names import full_name, join_name
 from collectors.signatures import MAX_TEXT, read_failure
 
@@ -40,7 +40,7 @@ class _Refused(Exception):
     pass
 
 
-def read_junit(stream: BinaryIO) -> Report:
+def read_junit(stream: BinaryIO) -> ParsedFile:
     """Builds no tree, so memory follows the number of tests and not the size of their output."""
     reader = _Reader()
     target: Any = reader
@@ -52,7 +52,7 @@ def read_junit(stream: BinaryIO) -> Report:
             if reader.unparsed > MAX_MARKUP:
                 raise _Refused(f"One tag or CDATA section is larger than {MAX_MARKUP // 2**20} MB.")
     except (_Refused, etree.XMLSyntaxError, UnicodeDecodeError) as error:
-        return Report(("junit",), problems=(Problem(Flaw.UNREADABLE, mask(str(error))[:200]),))
+        return ParsedFile(("junit",), problems=(Problem(Flaw.UNREADABLE, mask(str(error))[:200]),))
     # The parser is not closed: in recovering it could end a test whose failure was cut off.
     errors = (error for error in parser.feed_error_log.filter_from_fatals() if error.type_name not in _HARMLESS)
     return reader.report(next((f"line {error.line}: {mask(error.message.strip())[:200]}" for error in errors), None))
@@ -72,8 +72,8 @@ class _Reader:
     def __init__(self) -> None:
         self.unparsed = 0  # bytes fed since the parser last gave anything
         self._depth = 0
-        self._tally, self._budget, self._cases = Tally(), Budget(), 0
-        self._suites = [Suite()]
+        self._tally, self._budget, self._cases = JunitTotals(), MemoryBudget(), 0
+        self._suites = [JunitSuite()]
         self._problems: list[Problem] = []
         self._seconds: dict[int, float] = {}  # by depth
         self._declares_failures = False
@@ -81,7 +81,7 @@ class _Reader:
         # The open `testcase`, and the element inside it whose text is wanted.
         self._attributes: Mapping[str, str] = {}
         self._case_depth = 0
-        self._case: Case | None = None
+        self._case: JunitCase | None = None
         self._part: tuple[str, Mapping[str, str]] | None = None
         self._text: _Text | None = None
 
@@ -128,15 +128,15 @@ class _Reader:
         is_pytest = attributes.get("name") in ("pytest", "pytest tests") or self._suites[-1].is_pytest
         declared = _number(attributes.get("tests"))
         name = "" if is_pytest else attributes.get("name", "")
-        self._suites.append(Suite(is_pytest, None if declared is None else int(declared), name))
+        self._suites.append(JunitSuite(is_pytest, None if declared is None else int(declared), name))
         self._declares_failures |= any(_number(attributes.get(key)) for key in ("failures", "errors"))
         if time := _time(attributes.get("timestamp", "")):
             self._tally.times.append(time)
         if (seconds := _number(attributes.get("time"))) is not None:
             self._seconds[self._depth] = self._seconds.get(self._depth, 0) + seconds
 
-    def _this_case(self) -> Case:
-        self._case = self._case or Case(_number(self._attributes.get("time")))
+    def _this_case(self) -> JunitCase:
+        self._case = self._case or JunitCase(_number(self._attributes.get("time")))
         return self._case
 
     def _read_status(self) -> None:
@@ -172,7 +172,7 @@ class _Reader:
         else:
             tries = case.earlier if tag in _TRIED_BEFORE else case.later if tag in _TRIED_AFTER else case.checks
             if not self._budget.has_room_for_failures:
-                raise _Refused(f"It holds more than {MOST_FAILURES:,} failures.")
+                raise _Refused(f"It holds more than {MAX_FAILURES:,} failures.")
             tries.append(self._budget.failure(text))
         if message == "collection failure":
             detail = f"pytest could not collect {self._attributes.get('name', '')[:200]}"
@@ -200,7 +200,7 @@ class _Reader:
             suite.cases[len(suite.names)] = case
         suite.names.append(_unescaped(name)[:MAX_NAME] if "&" in name or len(name) > MAX_NAME else name)
 
-    def report(self, malformed: str | None) -> Report:
+    def report(self, malformed: str | None) -> ParsedFile:
         is_cut = self._depth > 0
         if self._case_depth and self._case_has_failed():
             self._end_part()
@@ -220,7 +220,7 @@ class _Reader:
             self._problems.append(Problem(Flaw.COUNTS_DISAGREE, "Its suites count failures, but no test case has one."))
         if not (malformed or passed or unnamed_passed or skipped or has_failures or self._unnamed_skipped):
             self._problems.append(Problem(Flaw.NO_TESTS, "The XML holds no test cases."))
-        return Report(
+        return ParsedFile(
             runners=("junit",),
             passed=passed,
             skipped=skipped,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container
 
-LONGEST_NAME = 4096
+MAX_NAME_LENGTH = 4096
 _HEAD = re.compile(r"(?:[A-Za-z]:)?[^\s:\[]++::[^\s\[]*+")
 _FRAME = re.compile(r'\n(?:(\S+\.py):\d+:(?: in (\S+))?| *File "([^"\n]+\.py)", line \d+,? in (\S+))')
 _TEST_FILE = re.compile(r"(?:^|[/\\])(?:test[^/\\]*|[^/\\]*_tests?)\.py$")
@@ -22,7 +22,7 @@ def split_node(line: str, fits: Callable[[str], object] = lambda rest: False) ->
         return None
     end = head.end()
     if line.startswith("[", end):
-        ends = [end + match.end() for match in re.finditer(r"\](?=@\S|\s|$)", line[end:LONGEST_NAME])][:50]
+        ends = [end + match.end() for match in re.finditer(r"\](?=@\S|\s|$)", line[end:MAX_NAME_LENGTH])][:50]
         fitting = (at for at in ends if fits(line[at:]))
         whole = (at for at in ends if _balanced(line[:at]))
         end = next(fitting, None) or next(whole, ends[0] if ends else end)
@@ -31,13 +31,13 @@ def split_node(line: str, fits: Callable[[str], object] = lambda rest: False) ->
 
 def split_summary(line: str, titles: Container[str]) -> tuple[str, str]:
     """`node - message`, where both may hold " - "."""
-    cuts = [match.start() for match in re.finditer(" - ", line[:LONGEST_NAME])][:50]
+    cuts = [match.start() for match in re.finditer(" - ", line[:MAX_NAME_LENGTH])][:50]
     cuts.append(len(line.rstrip()))
     known = (cut for cut in cuts if title_of(line[:cut]) in titles)
     whole = (cut for cut in cuts if _balanced(line[:cut]))
     closed = (cut for cut in cuts if line.endswith("]", 0, cut))
     cut = next(known, None) or next(whole, None) or next(closed, cuts[0])
-    return normal(line[:cut][:LONGEST_NAME]), line[cut + 3 :]
+    return normal(line[:cut][:MAX_NAME_LENGTH]), line[cut + 3 :]
 
 
 def _balanced(text: str) -> bool:

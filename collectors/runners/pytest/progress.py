@@ -7,9 +7,9 @@ from itertools import compress
 from operator import not_
 
 from collectors.runners.core.crashes import stack_dumps
-from collectors.runners.core.reader import Clip
-from collectors.runners.core.session import MOST_FAILURES, Run
-from collectors.runners.pytest.names import LONGEST_NAME, normal, split_node
+from collectors.runners.core.reader import ClippedText
+from collectors.runners.core.session import MAX_FAILURES, RunnerSession
+from collectors.runners.pytest.names import MAX_NAME_LENGTH, normal, split_node
 from collectors.runners.registry import MARKS, METER
 
 _SKIPS = "SKIPPED|XFAIL|XPASS|xfail"
@@ -33,11 +33,11 @@ _PLAIN_INHERITED = _NODE + "(?:<- [!-~]++ )?" + _PLAIN_END
 _WORKER_PASS = r"(?m)\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$"
 _WORKER = rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
 _STARTED = r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])"
-_MOST_HELD = 200
+_MAX_HELD = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class FailureEvent:
     """A report that a test failed: FAILED, ERROR, SUBFAILED or RERUN."""
 
     test: str
@@ -46,10 +46,10 @@ class Event:
     seconds: float | None = None
 
 
-class Progress:
-    def __init__(self, run: Run) -> None:
+class PytestProgress:
+    def __init__(self, run: RunnerSession) -> None:
         self._run = run
-        self.events: list[Event] = []
+        self.events: list[FailureEvent] = []
         self.unresolved = 0  # tests whose verdict was lost in their own output
         self.marks: Counter[str] = Counter()
         self.files: dict[str, bool] = {}  # whether any of its tests passed
@@ -59,7 +59,7 @@ class Progress:
         self.metered = False
         self.complete = False
         self.distributed = False
-        self.output = Clip()  # since the running test began
+        self.output = ClippedText()  # since the running test began
         self.dumps: list[str] = []
         self.in_workers: set[str] = set()
         self.dotted = False  # without -v, a line that names a test and its verdict was printed by a test
@@ -99,7 +99,7 @@ class Progress:
     def _take_plain(self, names: list[str], skips: list[str]) -> None:
         if not names or self.dotted:
             return
-        if self._waiting and len(self._held) + len(names) < _MOST_HELD:
+        if self._waiting and len(self._held) + len(names) < _MAX_HELD:
             for name, skip in zip(names, skips, strict=True):
                 self._take(name, skip or "PASSED", None)
             return
@@ -116,7 +116,7 @@ class Progress:
     def _read_line(self, line: str) -> None:
         if not line:
             return
-        if "::" in line and not self.dotted and self._read_test_line(line[: 2 * LONGEST_NAME]):
+        if "::" in line and not self.dotted and self._read_test_line(line[: 2 * MAX_NAME_LENGTH]):
             return
         self.output.add("\n" + line)
         if self._current is None:
@@ -152,7 +152,7 @@ class Progress:
         return True
 
     def _take(self, name: str, word: str, seconds: float | None) -> None:
-        if self._waiting and name != self._current and len(self._held) < _MOST_HELD:
+        if self._waiting and name != self._current and len(self._held) < _MAX_HELD:
             self._held.append((name, word, seconds))
             return
         if not (self._waiting and name == self._current):
@@ -171,7 +171,7 @@ class Progress:
     def settle(self) -> None:
         """No more is to come about the current test."""
         if self._current is None:
-            self.output = Clip()
+            self.output = ClippedText()
             return
         if self._verdict or self._guess:
             self._record(self._current, *(self._verdict or (str(self._guess), None)))
@@ -179,20 +179,20 @@ class Progress:
             self.unresolved += 1
         for held in self._held:
             self._record(*held)
-        self._current, self._verdict, self._guess, self._held, self.output = None, None, None, [], Clip()
+        self._current, self._verdict, self._guess, self._held, self.output = None, None, None, [], ClippedText()
 
     def _record(self, name: str, word: str, seconds: float | None = None) -> None:
         if word == "PASSED":
             self._run.passed.add([name])
         elif word in ("SKIPPED", "XFAIL", "XPASS", "xfail"):
             self._run.skipped.add([name])
-        elif len(self.events) < MOST_FAILURES:
+        elif len(self.events) < MAX_FAILURES:
             word = "RERUN" if "RERUN" in word else "SUBFAILED" if word.startswith("SUBFAIL") else word
             if word in ("FAILED", "ERROR", "RERUN", "SUBFAILED"):
-                self.events.append(Event(name, word, seconds=seconds))
+                self.events.append(FailureEvent(name, word, seconds=seconds))
 
     def _read_marks(self, line: str) -> None:
-        marks = _MARK_LINE.match(line) if len(line) < LONGEST_NAME or " " not in line[300:] else None
+        marks = _MARK_LINE.match(line) if len(line) < MAX_NAME_LENGTH or " " not in line[300:] else None
         if marks is None or not (marks[2] or marks[3]) or (marks[1] and " " in marks[1] and not marks[3]):
             begun = _FILE_LINE.match(line)
             self.file = normal(begun[1]) if begun else self.file
@@ -202,10 +202,10 @@ class Progress:
         self.file = normal(marks[1]) if marks[1] else self.file
         self._note_style()
         self.marks.update(marks[2])
-        if self.file and len(self.files) < MOST_FAILURES:
+        if self.file and len(self.files) < MAX_FAILURES:
             self.files[self.file] = self.files.get(self.file, False) or "." in marks[2]
         for mark, files in self.failing_files.items():
-            files += [self.file] * min(marks[2].count(mark), MOST_FAILURES - len(files))
+            files += [self.file] * min(marks[2].count(mark), MAX_FAILURES - len(files))
 
     def _note_style(self) -> None:
         self.dotted |= bool(self.may_be_dotted and self.file and not (self._run.passed.total or self.events))
@@ -230,7 +230,7 @@ class Progress:
             else:
                 self._record(normal(name), word)
         self._run.passed.add(passes)
-        if len(self.in_workers) > _MOST_HELD * 10:
+        if len(self.in_workers) > _MAX_HELD * 10:
             self.in_workers.clear()
         if not (reports or passes or self.in_workers):
             for line in text.split("\n"):
@@ -239,11 +239,11 @@ class Progress:
 
 def subtest_node(text: str) -> str:
     """What follows a subtest's label, `[message] (i=1)`."""
-    match = re.search(r"(?:^|[)\]]) ([^\s:\[]+::)", text[:LONGEST_NAME])
+    match = re.search(r"(?:^|[)\]]) ([^\s:\[]+::)", text[:MAX_NAME_LENGTH])
     return text[match.start(1) :] if match else text.strip()
 
 
-def _find_verdict(text: str, last: int = LONGEST_NAME) -> tuple[int, str, float | None] | None:
+def _find_verdict(text: str, last: int = MAX_NAME_LENGTH) -> tuple[int, str, float | None] | None:
     """The first verdict, no further in than `last`, that has nothing after it but what pytest puts there."""
     for _, word in zip(range(5), _VERDICT.finditer(text), strict=False):
         tail = _TAIL.match(text[word.end() :][:600]) if word.start() <= last else None

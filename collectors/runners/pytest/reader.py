@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from collectors.masking.text import mask
 from collectors.records import Flaw
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, Clip, Context, Line, Reader, Rules
-from collectors.runners.core.session import MOST_FAILURES, Relation
+from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.session import MAX_FAILURES, Relation
 from collectors.runners.pytest import names
-from collectors.runners.pytest.progress import Event, Progress, subtest_node
-from collectors.runners.pytest.session import Section, Session, conclude, lost_worker
+from collectors.runners.pytest.progress import FailureEvent, PytestProgress, subtest_node
+from collectors.runners.pytest.session import FailureSection, PytestSession, conclude, lost_worker
 from collectors.runners.registry import MARKS, METER, SUGAR_START
 
 _START = rf"=+ test session starts =+|{SUGAR_START}"
@@ -31,7 +31,7 @@ _HEADER = (
     r"platform \S+ -- Python|rootdir: |plugins: |collect(?:ing \.\.\. |ed \d)|gw0 \[\d|\d+ workers? \[\d"
     r"|Running \d+ items in this shard|run-last-failure: |step(?:current|wise): |\[pytest-split\] "
 )
-_PROGRESS = Rules(
+_PROGRESS = LineRules(
     r"=!_―0-9npcrgsf#\[FIPRT",
     **_ALWAYS,
     header=_HEADER,
@@ -40,14 +40,14 @@ _PROGRESS = Rules(
     conftest=_CONFTEST,
     foreign=f"{STEP_END}|{GATE}",
 )
-_SECTIONS = Rules(
+_SECTIONS = LineRules(
     r"=!_0-9n#\[FPRT-",
     **_ALWAYS,
     title=_TITLE,
     captured=r"-+ (?:Captured |generated |coverage: |benchmark).* -+ *+$",
     foreign=STEP_END,
 )
-_SUMMARY = Rules(
+_SUMMARY = LineRules(
     **_ALWAYS,
     entry=r"(?:[(\[].{0,200}? (?=SUB))?(?P<word>FAILED|FAIL|ERROR|PASSED|XFAIL|XPASS|SKIPPED|RERUN|SUB[A-Z]+)"
     r"(?: \[[\d.]+s\])?(?P<rest>[ (\[].*)",
@@ -55,7 +55,7 @@ _SUMMARY = Rules(
     title=_TITLE,
     foreign=STEP_END,
 )
-_NESTED = Rules(start=_START, closing=_ALWAYS["closing"], foreign=STEP_END)
+_NESTED = LineRules(start=_START, closing=_ALWAYS["closing"], foreign=STEP_END)
 _PARTS = {"FAILURES": "FAILED", "ERRORS": "ERROR", "RERUNS": "RERUN"}
 _OTHER_PARTS = re.compile(r"PASSES|XFAILURES|XPASSES|warnings summary|slowest .*durations|tests coverage")
 _ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown|call) of|(collecting)) ")
@@ -72,19 +72,19 @@ _NARROWED = re.compile(r"\.\w+::| --(?:lf|last-failed|sw|stepwise|splits|shard|n
 class PytestReader(Reader):
     name = "pytest"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _PROGRESS
-        self.session = Session(self.run, self.budget, Progress(self.run))
+        self.session = PytestSession(self.run, self.budget, PytestProgress(self.run))
         self._fresh = True
         self._instant = False  # pytest-instafail prints sections among the progress lines
         self._word: str | None = None  # what the sections of this part are
         self._width = 0
         self._captured = False
-        self._body: Clip | None = None
+        self._body: ClippedText | None = None
         self._keep: Callable[[str], None] | None = None  # takes the body when it is whole
         self._titles: set[str] = set()
-        self._outer: list[Rules] = []  # for each session that a test ran and printed, where to go back to
+        self._outer: list[LineRules] = []  # for each session that a test ran and printed, where to go back to
         self._doubted_end = False
         self._in_header = False
         for command in _COMMAND.findall(context.preamble.replace("\\\n", " "))[-2:]:
@@ -194,7 +194,7 @@ class PytestReader(Reader):
         self._captured = True
 
     def on_title(self, line: Line) -> None:
-        title, width = line["name"][: names.LONGEST_NAME], len(line[0].strip())
+        title, width = line["name"][: names.MAX_NAME_LENGTH], len(line[0].strip())
         fits = abs(width - self._width) <= 2 or (width > self._width and line[0].startswith("\n_ "))
         error = _ERROR_TITLE.match(title)
         if self.rules is _PROGRESS and line[0].startswith("\n―"):
@@ -219,8 +219,8 @@ class PytestReader(Reader):
 
     def _begin_body(self, keep: Callable[[str], None]) -> None:
         self._end_body()
-        if len(self.session.sections) + len(self.session.summary) < 2 * MOST_FAILURES:
-            self._body, self._keep = Clip(), keep
+        if len(self.session.sections) + len(self.session.summary) < 2 * MAX_FAILURES:
+            self._body, self._keep = ClippedText(), keep
 
     def _end_body(self) -> None:
         body, keep, self._body, self._keep = self._body, self._keep, None, None
@@ -234,11 +234,11 @@ class PytestReader(Reader):
             session.uncollected[names.normal(title)] = self.budget.failure(text).signature.message
         elif lost := _LOST_WORKER.match(text.replace("\n\n", "\n", 2)):
             node = names.normal(lost[1])
-            session.sections.append(Section(word, title, lost_worker(session, node, text), node=node))
+            session.sections.append(FailureSection(word, title, lost_worker(session, node, text), node=node))
         else:
             path = names.file_in(text, title, session.root)
             session.sections.append(
-                Section(word, title, self.budget.failure(text), path, None, phase == "teardown", doubtful)
+                FailureSection(word, title, self.budget.failure(text), path, None, phase == "teardown", doubtful)
             )
 
     def _keep_crash_lines(self, text: str) -> None:
@@ -250,7 +250,7 @@ class PytestReader(Reader):
         else:
             ends = [*(place.start() for place in places[1:]), len(text)]
             own = [text[place.start() : end] for place, end in zip(places, ends, strict=False)]
-        self.session.sections += [Section("FAILED", "", self.budget.failure(each)) for each in own]
+        self.session.sections += [FailureSection("FAILED", "", self.budget.failure(each)) for each in own]
 
     def on_entry(self, line: Line) -> None:
         session, word, rest = self.session, line["word"], line["rest"]
@@ -264,7 +264,7 @@ class PytestReader(Reader):
             self.between(line[0])
         elif word in ("FAILED", "FAIL", "ERROR", "RERUN") or word.startswith("SUBFAIL"):
             said = {"FAIL": "FAILED", "SUBFAIL": "SUBFAILED"}.get(word, word)
-            self._begin_body(lambda more: session.summary.append(Event(test, said, (message + more)[:16_000])))
+            self._begin_body(lambda more: session.summary.append(FailureEvent(test, said, (message + more)[:16_000])))
         else:
             self._end_body()
             if word == "PASSED" and self.budget.name_bytes > 0 and not self.run.passed.total:

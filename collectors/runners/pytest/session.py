@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 
 from collectors.records import Failure, Flaw, Kind, Outcome, Selection
 from collectors.runners.core.crashes import stack_dumps, stated_cause, sudden_failure
-from collectors.runners.core.session import UNEXPLAINED, Budget, Relation, Run
+from collectors.runners.core.session import UNEXPLAINED, MemoryBudget, Relation, RunnerSession
 from collectors.runners.pytest import names
-from collectors.runners.pytest.progress import Event, Progress
+from collectors.runners.pytest.progress import FailureEvent, PytestProgress
 
 _LOST_WORKER = re.compile(r"crashed while running")
 _SUBTEST_LABEL = re.compile(r" (?:\[|\(\w+=|\(<subtest>)")
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class FailureSection:
     word: str  # FAILED, ERROR or RERUN
     title: str
     failure: Failure
@@ -30,10 +30,10 @@ class Section:
 
 
 @dataclass(slots=True)
-class Session:
-    run: Run
-    budget: Budget
-    progress: Progress
+class PytestSession:
+    run: RunnerSession
+    budget: MemoryBudget
+    progress: PytestProgress
     announced: bool = False  # its first line was seen
     verbose: bool = False
     root: str = ""
@@ -41,8 +41,8 @@ class Session:
     deselected: int = 0
     filters: str = ""  # the command's -m, -k and --deselect
     partial: bool = False  # it is a shard, a retry, or was given single tests
-    sections: list[Section] = field(default_factory=list)
-    summary: list[Event] = field(default_factory=list)
+    sections: list[FailureSection] = field(default_factory=list)
+    summary: list[FailureEvent] = field(default_factory=list)
     summary_passes: list[str] = field(default_factory=list)
     summary_skips: list[str] = field(default_factory=list)
     uncollected: dict[str, str] = field(default_factory=dict)  # file: why
@@ -51,7 +51,7 @@ class Session:
     reporting: bool = False  # the tests are over
 
 
-def conclude(session: Session, ending: str) -> None:
+def conclude(session: PytestSession, ending: str) -> None:
     run, progress = session.run, session.progress
     running, output = progress.running, str(progress.output)
     progress.settle()
@@ -71,7 +71,7 @@ def conclude(session: Session, ending: str) -> None:
     _settle_passes(session, events)
 
 
-def _selection(session: Session) -> Selection | None:
+def _selection(session: PytestSession) -> Selection | None:
     if session.run.relation is Relation.RETRY:
         return None  # whether a job needed one says nothing of which tests it has
     counts = session.counts or Counter()
@@ -92,7 +92,7 @@ def _counts_of_marks(marks: Counter[str]) -> Counter[str] | None:
     return Counter(passed=marks["."], failed=marks["F"], error=marks["E"], skipped=marks["s"] + marks["x"] + marks["X"])
 
 
-def _failures(session: Session) -> list[Event]:
+def _failures(session: PytestSession) -> list[FailureEvent]:
     counts = session.counts
     failed = _choose(session, "FAILED", counts["failed"] if counts is not None else None)
     errors = _choose(
@@ -101,7 +101,7 @@ def _failures(session: Session) -> list[Event]:
     return _choose(session, "RERUN", None) + failed + errors
 
 
-def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
+def _choose(session: PytestSession, word: str, counted: int | None) -> list[FailureEvent]:
     shown = [event for event in session.progress.events if event.word.endswith(word)]
     listed = [event for event in session.summary if event.word.endswith(word)]
     if len(listed) == counted and not session.verbose:
@@ -125,11 +125,11 @@ def _choose(session: Session, word: str, counted: int | None) -> list[Event]:
     return events
 
 
-def _titles(events: list[Event]) -> Counter[str]:
+def _titles(events: list[FailureEvent]) -> Counter[str]:
     return Counter(names.title_of(event.test) for event in events)
 
 
-def _union(listed: list[Event], shown: list[Event]) -> list[Event]:
+def _union(listed: list[FailureEvent], shown: list[FailureEvent]) -> list[FailureEvent]:
     spare = Counter(event.test for event in listed)
     events = list(listed)
     for event in shown:
@@ -139,7 +139,9 @@ def _union(listed: list[Event], shown: list[Event]) -> list[Event]:
     return events
 
 
-def _only_in_sections(session: Session, word: str, events: list[Event], counted: int | None) -> list[Event]:
+def _only_in_sections(
+    session: PytestSession, word: str, events: list[FailureEvent], counted: int | None
+) -> list[FailureEvent]:
     sections = [section for section in session.sections if section.word == word]
     if counted is not None and len(sections) > counted:
         sections = [section for section in sections if not section.doubtful or section.path]
@@ -153,7 +155,7 @@ def _only_in_sections(session: Session, word: str, events: list[Event], counted:
         titles[title] -= 1
         if titles[title] < 0 and section.title:
             node = section.node or names.node_of(_without_label(section.title), file or section.path)
-            found.append(Event(node, word))
+            found.append(FailureEvent(node, word))
     return found
 
 
@@ -166,17 +168,17 @@ def _without_label(title: str) -> str:
     return title
 
 
-def _plain_title(section: Section) -> str:
+def _plain_title(section: FailureSection) -> str:
     return names.title_of(section.node) if section.node else _without_label(section.title).removeprefix("[doctest] ")
 
 
-def _explanations(session: Session, events: list[Event]) -> list[Section | None]:
+def _explanations(session: PytestSession, events: list[FailureEvent]) -> list[FailureSection | None]:
     """Each event's section: by title, in order where titles repeat, and for the rest by order alone."""
-    by_title: dict[tuple[str, str], deque[Section]] = defaultdict(deque)
+    by_title: dict[tuple[str, str], deque[FailureSection]] = defaultdict(deque)
     wanted = {names.title_of(event.test) for event in events}
     for section in session.sections:
         by_title[section.word, section.title if section.title in wanted else _plain_title(section)].append(section)
-    found: list[Section | None] = []
+    found: list[FailureSection | None] = []
     for event in events:
         queue = by_title[event.word.removeprefix("SUB"), names.title_of(event.test)]
         found.append(queue.popleft() if queue else None)
@@ -190,7 +192,7 @@ def _explanations(session: Session, events: list[Event]) -> list[Section | None]
     return found
 
 
-def _lay_failures(session: Session, events: list[Event]) -> None:
+def _lay_failures(session: PytestSession, events: list[FailureEvent]) -> None:
     run = session.run
     seconds = {event.test: event.seconds for event in session.progress.events}
     last_tries: dict[str, list[Failure]] = defaultdict(list)
@@ -209,13 +211,13 @@ def _lay_failures(session: Session, events: list[Event]) -> None:
         run.fail_once(test, failures, seconds.get(test))
 
 
-def lost_worker(session: Session, test: str, text: str) -> Failure:
+def lost_worker(session: PytestSession, test: str, text: str) -> Failure:
     frame = f" in {names.function_of(test)}\n"
     dump = next((dump for dump in reversed(session.progress.dumps) if frame in dump + "\n"), "")
     return session.budget.failure(f"{dump}\n{text}", stated_cause(dump) or Kind.CRASH)
 
 
-def _lay_sudden_end(session: Session, running: str | None, output: str, ending: str) -> None:
+def _lay_sudden_end(session: PytestSession, running: str | None, output: str, ending: str) -> None:
     run, progress = session.run, session.progress
     if not (session.announced or run.has_tests or progress.marks):
         return  # a stray line looked like pytest's
@@ -236,7 +238,7 @@ def _lay_sudden_end(session: Session, running: str | None, output: str, ending: 
     run.cut_short(test or progress.file)
 
 
-def _check_passes(session: Session, counts: Counter[str], events: list[Event]) -> None:
+def _check_passes(session: PytestSession, counts: Counter[str], events: list[FailureEvent]) -> None:
     run, progress = session.run, session.progress
     shown, passed = run.passed.total, counts["passed"]
     if shown > passed or (session.verbose and shown + progress.unresolved < passed):
@@ -258,7 +260,7 @@ def _check_passes(session: Session, counts: Counter[str], events: list[Event]) -
     run.skipped.fill_to(counts["skipped"] + counts["xfailed"] + counts["xpassed"])
 
 
-def _check_wholeness(session: Session, counts: Counter[str]) -> None:
+def _check_wholeness(session: PytestSession, counts: Counter[str]) -> None:
     run, progress = session.run, session.progress
     ran = _tests_run(counts)
     short = session.selected is not None and ran < session.selected
@@ -279,7 +281,7 @@ def _check_wholeness(session: Session, counts: Counter[str]) -> None:
         run.cover_whole_suite()
 
 
-def _settle_passes(session: Session, events: list[Event]) -> None:
+def _settle_passes(session: PytestSession, events: list[FailureEvent]) -> None:
     """A test that was run again ends as its last try did."""
     run = session.run
     late = {event.test for event in events if event.word in ("ERROR", "SUBFAILED")}
@@ -292,5 +294,5 @@ def _settle_passes(session: Session, events: list[Event]) -> None:
             tries.outcome = Outcome.SKIPPED if test in run.skipped.counts else Outcome.FAILED
 
 
-def _all_failures_named(session: Session) -> bool:
+def _all_failures_named(session: PytestSession) -> bool:
     return session.counts is not None and not session.run.unnamed_failed and not session.interruption

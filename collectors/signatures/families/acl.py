@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import compiled, number, search, text_of
 
 _FAMILY = "acl.validate"
@@ -13,7 +13,7 @@ _FAILED = r"^(?:\w{1,9}: )?(?:Expectation|Assertion) '([^\n]{1,1000}?)' (?:to (?
 _ELEMENT = "target_value == reference_value"  # early versions log each mismatch as a failure of its own
 
 
-def failures(text: str) -> list[Raised]:
+def failures(text: str) -> list[RaisedError]:
     """Each expectation that failed, with the values logged before it and the context after it.
 
     No place is printed, so the test's name without its data set stands for the statement.
@@ -29,12 +29,12 @@ def failures(text: str) -> list[Raised]:
         )
         end = context.end() if context else failure.end()
         heading = f"{failure[0]}\ncase: {case or ''}\ndtype: {dtype or ''}\n"
-        found.append(Raised(heading + text[min(start, failure.start()) : end]))
+        found.append(RaisedError(heading + text[min(start, failure.start()) : end]))
         start = end
     return found
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     failure = search(_FAILED, message)
     if not failure:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import compiled, match, number, search
 
 _FAMILY = "pytest.approx"
 _PLUS_MINUS = r"(?:±|Â±|┬▒|\?|\+-|\ufffd|\\xb1)"  # the sign often comes through a wrong encoding
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if impossible := search(r"Impossible to compare (?:arrays|lists|mappings) with different", message):
         sizes = compiled(r"(?:Shapes|Lengths): (\(?[\d, ]{0,80}\)?) and (\(?[\d, ]{0,80}\)?)").search(

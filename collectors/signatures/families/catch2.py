@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.families import bounds
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
@@ -14,18 +14,20 @@ _HEADING = rf"^(?:{_FILE}:\s{{1,40}}+)?FAILED:(?: *+$| (?=explicitly|due to))"
 _FLOAT = r"<number>f?"
 
 
-def failures(text: str) -> list[Raised]:
+def failures(text: str) -> list[RaisedError]:
     headings = list(compiled(_HEADING).finditer(text))
     found = []
     for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
         message = compiled(r"\n(?:={70}|-{70})").split(text[heading.end() : end], maxsplit=1)[0].strip()
         message = compiled(r"\Aexplicitly with messages?:\s*+|\n(?=\n)").sub("", message)
         place = heading if heading[1] else search(rf"^at {_FILE}$", message)  # the XML has it last
-        found.append(Raised(message, frames=(Frame(tidy_path(place[1]), int(place[2])),) if place else ()))
+        found.append(
+            RaisedError(message, frames=(TracebackFrame(tidy_path(place[1]), int(place[2])),) if place else ())
+        )
     return found
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     # Catch2 wraps long lines, at a width that differs between its reporters.
     found = match(
         r"((?:CHECK|REQUIRE)\w{0,20}\([^\n]*+(?:\n ++[^\n]*+)*+)\s*+(?:with expansion:\n((?: [^\n]*+\n?)++))?",

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import numpy
 from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search, text_of
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if "Shapes and/or dtypes do not match" in message:
         return values.wrong_shape("chainer.FunctionTestCase")

@@ -2,7 +2,7 @@
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import match, number, search
 from collectors.signatures.places import own_frame
 
@@ -10,7 +10,7 @@ _SMALL = 0.05  # a limit below this is a tolerance, whatever its variable is cal
 _CLOSE = r"(?:allclose|isclose)\b"
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     if raised.short_exception == "ValueError" and "could not be broadcast together" in raised.message:
         return values.wrong_shape("numpy.broadcast")
     if raised.short_exception != "AssertionError":

@@ -2,7 +2,7 @@
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.gradients import with_gradients
 from collectors.signatures.patterns import compiled, number, search
 
@@ -14,7 +14,7 @@ _MESSAGES = (
 )
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if raised.short_exception != "GradcheckError" and not search(_MESSAGES, message):
         return None

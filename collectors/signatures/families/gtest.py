@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.families import bounds, gmock
 from collectors.signatures.patterns import compiled, match, number, search
 from collectors.signatures.places import tidy_path
@@ -21,20 +21,20 @@ _EQUALITIES = (
 )
 
 
-def failures(text: str) -> list[Raised]:
+def failures(text: str) -> list[RaisedError]:
     """A test goes on after a failed EXPECT, so it can have many."""
     places = list(compiled(_PLACE).finditer(text))
     ends = [place.start() for place in places[1:]]
     return [
-        Raised(
+        RaisedError(
             text[place.end() : end].partition("\n[  FAILED  ]")[0].strip(),
-            frames=(Frame(tidy_path(place[1]), int(place[2] or place[3])),) if place[1] else (),
+            frames=(TracebackFrame(tidy_path(place[1]), int(place[2] or place[3])),) if place[1] else (),
         )
         for place, end in zip(places, [*ends, len(text)], strict=False)
     ]
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message.replace("(ind)", "")  # MSVC's NaN is `-nan(ind)`
     return _near(message) or gmock.read(message) or _equality(message) or _order(message)
 

@@ -1,7 +1,7 @@
 """Failures of the machine and not of a comparison: timeouts, crashes, exhausted resources, the network."""
 
 from collectors.records import Kind, Signature
-from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.patterns import compiled, search
 from collectors.signatures.places import tidy_path
 
@@ -59,7 +59,7 @@ _SIGNS = (
 _NETWORK_MODULES = r"/(?:socket|ssl|http/client)\.py$"
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if raised.short_exception.startswith("Assertion"):
         message = message.partition("\n")[0]  # what follows is the values that were compared
@@ -73,11 +73,13 @@ def read(raised: Raised) -> Signature | None:
     return None
 
 
-def read_dump(text: str) -> Raised | None:
+def read_dump(text: str) -> RaisedError | None:
     """faulthandler's account of a crash, which lists each thread's frames innermost first."""
     fatal = search(r"(?:Fatal Python error|Windows fatal exception): [^\n]{1,200}", text)
     if not fatal or search(r"^E  |^Traceback \(most", text[: fatal.start()]):
         return None
     thread = text[fatal.end() :].rpartition("Current thread ")[2].strip().partition("\nThread 0x")[0]
     frames = compiled(r'File "([^"\n]{1,500})", line <count> in (\S{1,200})').findall(thread)
-    return Raised(fatal[0], frames=tuple(Frame(tidy_path(file), int(line), name) for file, line, name in frames[::-1]))
+    return RaisedError(
+        fatal[0], frames=tuple(TracebackFrame(tidy_path(file), int(line), name) for file, line, name in frames[::-1])
+    )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Frame, Raised
+from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.patterns import compiled, match, search
 
 FRAME = r"^[ \t]*+at (?:[\w.@-]{0,100}+/){0,2}([\w.$]{1,500})\.([^.(\n]{1,300})\(([\w$]{1,200}\.\w{1,6}):<count>\)"
@@ -17,15 +17,15 @@ _NUMBER = r"[<\[]?<number>[fFL]?[>\]]?"
 _MAX_CAUSES = 5
 
 
-def read_trace(text: str) -> Raised:
+def read_trace(text: str) -> RaisedError:
     """The exception that the test threw, with those that caused it."""
     cause = None
     for piece in reversed(text.split("\nCaused by: ", _MAX_CAUSES)):
         cause = replace(_read_one(piece), cause=cause)
-    return cause or Raised(text)
+    return cause or RaisedError(text)
 
 
-def _read_one(text: str) -> Raised:
+def _read_one(text: str) -> RaisedError:
     frames = list(compiled(FRAME).finditer(text))
     head = compiled(r"^[ \t]*+at [\w.$/@-]++[.(]").split(text, maxsplit=1)[0]
     thrown = search(_THROWN, head)
@@ -36,9 +36,10 @@ def _read_one(text: str) -> Raised:
     )
     own = [frame for frame in own if frame[1].split(".")[:-1][:2] == test.split(".")[:-1][:2]] or own
     places = tuple(
-        Frame("/".join([*frame[1].split(".")[:-1], frame[3]]), int(frame[4]), _method(frame[2])) for frame in own[:1]
+        TracebackFrame("/".join([*frame[1].split(".")[:-1], frame[3]]), int(frame[4]), _method(frame[2]))
+        for frame in own[:1]
     )
-    return Raised((head[thrown.end() :] if thrown else head).strip(), thrown[1] if thrown else None, places)
+    return RaisedError((head[thrown.end() :] if thrown else head).strip(), thrown[1] if thrown else None, places)
 
 
 def _method(name: str) -> str:
@@ -46,7 +47,7 @@ def _method(name: str) -> str:
     return compiled(r"^lambda\$|\$\d++$").sub("", name)
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     is_assertion = match(r"(?:java|org|junit)\.[\w.]*(?:Assertion|Comparison)", raised.exception or "")
     if "array lengths differ" in message or (is_assertion and search(r"(?:don't|do not) have the same size", message)):

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from collectors.records import Signature
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import numpy
 from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import search
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     is_gradient = bool(search(r"\b(?:JVP|VJP|LIN) (?:tangent|cotangent projection)", raised.message))
     if not (is_gradient or raised.passed_through("jax")) or not (signature := numpy.read(raised)):
         return None

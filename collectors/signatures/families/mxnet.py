@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     found = search(r"Error <number> exceeds tolerance rtol=<number>, atol=<number>", message)
     if not found:

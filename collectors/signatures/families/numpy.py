@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import compiled, number, search, text_of
 
 # (heading, function, kind, the name in `details` of the heading's number)
@@ -22,7 +22,7 @@ _HEADINGS = (
 _SHAPE = r"\([\d, L]{0,200}\)"
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     for heading, function, kind, limit in _HEADINGS:
         if found := search(heading, raised.message):
             message = raised.message[found.start() :]

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import NUMBER, number, search, text_of
 
 _FAMILY = "pandas.assert_equal"
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     scalars = r"expected <number> but got <number>, with (?:rtol=<number>, atol=<number>|decimal <count>)"
     if found := search(scalars, message):

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import numpy
 from collectors.signatures.patterns import search
 
 _SHAPE = r"(\([\d, L]{0,200}\))"
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if shapes := search(rf"Shape mismatch: expected {_SHAPE}, got {_SHAPE}", message):
         return values.wrong_shape("tensorflow.assertAllClose", shapes[2], shapes[1])

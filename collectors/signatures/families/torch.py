@@ -2,7 +2,7 @@
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import number, search
 
 _ALLOWED = r"[^\n]{0,200}?\(up to <number> allowed\)"
@@ -16,7 +16,7 @@ _SHAPES = (
 )
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     return _close(message) or _elements(message) or _scalars(message) or _location(message) or _shapes(message)
 

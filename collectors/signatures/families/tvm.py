@@ -2,7 +2,7 @@
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
-from collectors.signatures.exception import Raised
+from collectors.signatures.exception import RaisedError
 from collectors.signatures.gradients import with_gradients
 from collectors.signatures.patterns import compiled, number, search, text_of
 
@@ -10,7 +10,7 @@ _FAMILY = "tvm.check_numerical_grads"
 _POSITIONS_LISTED = 10
 
 
-def read(raised: Raised) -> Signature | None:
+def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     if "NaN or infinity detected during numerical gradient checking" in message:
         return Signature(Kind.NAN, _FAMILY)

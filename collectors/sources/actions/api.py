@@ -12,7 +12,7 @@ import requests
 
 from collectors.errors import UserError
 from collectors.sources.credentials import GitHubAccess
-from collectors.sources.http import Client, OutOfQuota, ServiceError, expected_shape, shown
+from collectors.sources.http import HttpClient, OutOfQuota, ServiceError, expected_shape, shown
 from collectors.sources.selection import MAX_MEGABYTES
 
 PAGE_SIZE = 100
@@ -20,7 +20,7 @@ MAX_PAGES = 100
 LONGEST_WAIT = 60  # seconds; for a longer one, stop and go on next time
 
 
-class GitHubApi(Client):
+class GitHubApi(HttpClient):
     def __init__(
         self, access: GitHubAccess, repository: str, timeout: float = 60, max_megabytes: int = MAX_MEGABYTES
     ) -> None:

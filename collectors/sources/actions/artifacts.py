@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from collectors.records import Job, Outcome, Report
+from collectors.records import Job, Outcome, ParsedFile
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.http import Gone, TooLarge
 from collectors.sources.local.archives import READ_ERRORS
@@ -27,7 +27,7 @@ class Maker:
 
 
 def find_makers(
-    artifact_id: str, name: str, created: datetime | None, reports: Sequence[Report], candidates: Sequence[Maker]
+    artifact_id: str, name: str, created: datetime | None, reports: Sequence[ParsedFile], candidates: Sequence[Maker]
 ) -> Sequence[Maker]:
     """The likeliest. Where there are several, the evidence does not tell them apart."""
     words = _words(name)

@@ -9,19 +9,19 @@ from collectors.records import Job
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.runs import moment
 from collectors.sources.http import ServiceError
-from collectors.sources.selection import Selection, matches
-from collectors.sources.source import Run
+from collectors.sources.selection import JobFilter, matches
+from collectors.sources.source import CiRun
 
 _MERGE_QUEUE = "gh-readonly-queue/"  # GitHub pushes there only what a maintainer has chosen to merge
 _NAMED_FOR_A_PULL = re.compile(r"(?:.*/|(?:.*/)?(?:pr|pull|pull-request)[-_])(\d{1,9})(?:/(?:head|merge))?", re.I)
 
 
 class Copies:
-    def __init__(self, api: GitHubApi, selection: Selection) -> None:
+    def __init__(self, api: GitHubApi, selection: JobFilter) -> None:
         self._api, self._selection = api, selection
         self._pulls: dict[int, dict[str, Any] | None] = {}
 
-    def with_trust(self, run: Run, default_branch: str | None) -> Job:
+    def with_trust(self, run: CiRun, default_branch: str | None) -> Job:
         """The run's job, as a fork's if its branch is named for a fork's pull request or was pushed by a bot."""
         job, branch = run.job, run.facts.get("head_branch") or ""
         own_branches = (default_branch,) if default_branch else ("main", "master")

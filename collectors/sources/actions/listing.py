@@ -14,7 +14,7 @@ _KEPT = ("id", "name", "path", "display_title", "event", "status", "conclusion",
 _KEPT_TOO = ("head_branch", "head_sha", "created_at", "run_started_at")
 
 
-class Listing:
+class RunListing:
     """Time is cut into windows of under 1,000 runs. The cuts are kept, so that the old windows' ETags hold.
 
     `cuts` and `pages` are plain JSON, for the caller to store and to hand back next time.

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from collectors.records import EVERY_PLATFORM, Job
-from collectors.sources.source import Run
+from collectors.sources.source import CiRun
 
 SOURCE = "github"
 TRIAL_TITLE = "flakewarden trial"
@@ -45,7 +45,7 @@ def is_pull_request(facts: dict[str, Any]) -> bool:
     return facts.get("event") in PULL_REQUEST_EVENTS
 
 
-def describe_run(facts: dict[str, Any], repository: str, default_branch: str | None) -> Run:
+def describe_run(facts: dict[str, Any], repository: str, default_branch: str | None) -> CiRun:
     head_repository, branch, proposed = facts["head_repository"], facts.get("head_branch"), is_pull_request(facts)
     if head_repository:
         fork = head_repository.lower() != (facts["repository"] or repository).lower()
@@ -70,7 +70,7 @@ def describe_run(facts: dict[str, Any], repository: str, default_branch: str | N
         url=facts.get("html_url"),
         source=SOURCE,
     )
-    return Run(job, facts.get("status", "completed") == "completed", facts, moment(facts["created_at"]))
+    return CiRun(job, facts.get("status", "completed") == "completed", facts, moment(facts["created_at"]))
 
 
 def with_tested_code(job: Job, event: str, merges: Sequence[tuple[str, ...]], checked_out: str | None) -> Job:

@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from collectors.reading import read_report
-from collectors.records import Job, Report
+from collectors.records import Job, ParsedFile
 from collectors.sources.actions import runs as actions_runs
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.artifacts import UPLOADED, Maker, find_makers, is_copy
 from collectors.sources.actions.fork_copies import Copies, was_open
-from collectors.sources.actions.listing import Listing, essentials
+from collectors.sources.actions.listing import RunListing, essentials
 from collectors.sources.actions.runs import describe_run, is_pull_request, moment, workflow_file, workflow_name
-from collectors.sources.http import Client, Gone, Scanner, ServiceError, TooLarge, expected_shape
+from collectors.sources.http import Gone, HttpClient, MatchCollector, ServiceError, TooLarge, expected_shape
 from collectors.sources.local.files import expand, read_file
-from collectors.sources.selection import Selection, matches
-from collectors.sources.source import Reading, Run, Step, holds_tests
+from collectors.sources.selection import JobFilter, matches
+from collectors.sources.source import CiRun, Download, FetchedJob, holds_tests
 
-MOST_SPARED = 100  # requests that are left for the bot's own work
+MAX_SPARED = 100  # requests that are left for the bot's own work
 _MERGE = re.compile(rb"HEAD is now at ([0-9a-f]{7,64}) Merge ([0-9a-f]{7,64}) into ")
 _XML = (".xml", ".xml.gz")
 _PULL_FETCH = re.compile(rb"gh pr checkout|pull/\d{1,9}/(?:head|merge)")
@@ -32,12 +32,12 @@ _UPLOAD_TIME = timedelta(minutes=5)  # a log can be missing for a moment after i
 
 class ActionsSource:
     def __init__(
-        self, api: GitHubApi, selection: Selection, listing: Listing | None = None, rerun_days: int = 30
+        self, api: GitHubApi, selection: JobFilter, listing: RunListing | None = None, rerun_days: int = 30
     ) -> None:
         self.api, self.selection = api, selection
-        self.client: Client = api
+        self.client: HttpClient = api
         self.name = api.repository
-        self.listing = listing or Listing(api)
+        self.listing = listing or RunListing(api)
         self.warnings: list[str] = []
         self._rerun_days = rerun_days
         self._copies = Copies(api, selection)
@@ -49,7 +49,7 @@ class ActionsSource:
             branch = (self.api.optional_json(self.api.path) or {}).get("default_branch")
             return str(branch) if branch else None
 
-    def runs(self, since: datetime) -> Iterator[Run]:
+    def runs(self, since: datetime) -> Iterator[CiRun]:
         # A rerun keeps its run's `created_at`, so it is found only by listing that far back.
         now = datetime.now(UTC)
         try:
@@ -59,12 +59,12 @@ class ActionsSource:
         except Gone as error:
             raise Gone(f"{error}. Check the name {self.name}. If it is private: {self.api.advice}", 404) from error
 
-    def run(self, run_id: int) -> Run:
+    def run(self, run_id: int) -> CiRun:
         url = f"{self.api.path}/actions/runs/{run_id}"
         with expected_shape(url):
             return self._describe(essentials(self.api.json(url)))
 
-    def wants(self, run: Run) -> bool:
+    def wants(self, run: CiRun) -> bool:
         facts = run.facts
         return (
             not actions_runs.is_ours(facts)
@@ -74,10 +74,10 @@ class ActionsSource:
         )
 
     def affords(self, requests: int) -> bool:
-        spared = min(MOST_SPARED, (self.api.first_remaining or 0) // 10)
+        spared = min(MAX_SPARED, (self.api.first_remaining or 0) // 10)
         return self.api.remaining is None or self.api.remaining - requests >= spared
 
-    def steps(self, run: Run) -> list[Step]:
+    def steps(self, run: CiRun) -> list[Download]:
         with expected_shape(f"run {run.job.run}"):
             run = replace(run, job=self._with_pull_request(run))
             return _RunReader(self, replace(run, job=self._copies.with_trust(run, self.default_branch))).steps()
@@ -85,11 +85,11 @@ class ActionsSource:
     def has_listed(self, run: str) -> bool:
         return self.listing.complete and run.isdecimal()
 
-    def _describe(self, facts: dict[str, Any]) -> Run:
+    def _describe(self, facts: dict[str, Any]) -> CiRun:
         with expected_shape(f"run {facts.get('id')}"):
             return describe_run(facts, self.name, self.default_branch)
 
-    def _with_pull_request(self, run: Run) -> Job:
+    def _with_pull_request(self, run: CiRun) -> Job:
         """A run names no pull request from a fork, nor one that has been closed since."""
         if run.job.pr or not is_pull_request(run.facts) or not run.facts["head_repository"]:
             return run.job
@@ -119,7 +119,7 @@ class ActionsSource:
 class _RunReader:
     """One run's steps: its logs, then its artifacts, each of which joins the job that made it."""
 
-    def __init__(self, source: ActionsSource, run: Run) -> None:
+    def __init__(self, source: ActionsSource, run: CiRun) -> None:
         self.source, self.api, self.run = source, source.api, run
         self.url = f"{self.api.path}/actions/runs/{run.job.run}"
         self.workflow = workflow_name(run.facts)
@@ -128,7 +128,7 @@ class _RunReader:
         self.originals: dict[str, Job] = {}  # by a file's digest, the job that first uploaded it
         self.has_artifacts = False
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[Download]:
         numbers = range(1, self.run.job.attempt + 1)
         attempts = [list(self.api.items(f"{self.url}/attempts/{number}/jobs", "jobs")) for number in numbers]
         if self.run.finished and any(actions_runs.is_still_ending(job, datetime.now(UTC)) for job in attempts[-1]):
@@ -140,10 +140,14 @@ class _RunReader:
             self.makers[job.source_id] = self._recalled(job) or Maker(self._with_code(job), has_tests=chosen)
             if chosen:
                 self.chosen.add(job.source_id)
-                steps.append(Step(f"log {job.source_id}", partial(self._log, job), self._note, self._with_code(job)))
+                steps.append(
+                    Download(f"log {job.source_id}", partial(self._log, job), self._note, self._with_code(job))
+                )
         for artifact in self._artifacts() if steps else ():
             key, self.has_artifacts = f"artifact {artifact['id']}", True
-            steps.append(Step(key, partial(self._artifact, artifact), partial(self._join, artifact), has_logs=False))
+            steps.append(
+                Download(key, partial(self._artifact, artifact), partial(self._join, artifact), has_logs=False)
+            )
         return steps
 
     def _job(self, attempt: int, name: str, facts: dict[str, Any]) -> Job:
@@ -161,15 +165,15 @@ class _RunReader:
         )
 
     def _with_code(
-        self, job: Job, merges: Scanner | None = None, checked_out: str | None = None, fetched_pull: bool = False
+        self, job: Job, merges: MatchCollector | None = None, checked_out: str | None = None, fetched_pull: bool = False
     ) -> Job:
         event = self.run.facts.get("event", "push")
         if actions_runs.may_be_a_strangers(event, self.source.selection.trusted_events, fetched_pull):
             return replace(job, commit=None, fork=True)
         return actions_runs.with_tested_code(job, event, merges.found if merges else (), checked_out)
 
-    def _log(self, job: Job) -> tuple[Maker, Reading]:
-        merges, uploads, pulls = Scanner(_MERGE), Scanner(UPLOADED), Scanner(_PULL_FETCH)
+    def _log(self, job: Job) -> tuple[Maker, FetchedJob]:
+        merges, uploads, pulls = MatchCollector(_MERGE), MatchCollector(UPLOADED), MatchCollector(_PULL_FETCH)
         url = f"{self.api.path}/actions/jobs/{job.source_id}/logs"
         try:
             report = self.api.download(url, partial(read_report, name="log"), merges, uploads, pulls)
@@ -178,15 +182,15 @@ class _RunReader:
             if error.status == 404 and abs(datetime.now(UTC) - ended) < _UPLOAD_TIME:
                 raise ServiceError("its log is not there yet") from error
             job = self._with_code(job)
-            return Maker(job), Reading(job, gap="its log has expired or was deleted")
+            return Maker(job), FetchedJob(job, gap="its log has expired or was deleted")
         job = self._with_code(job, merges, report.commit, bool(pulls.found))
         uploaded = frozenset(found[0] for found in uploads.found)
         return Maker(job, uploaded, holds_tests(report)), self._reading(job, (report,))
 
-    def _reading(self, job: Job, reports: tuple[Report, ...]) -> Reading:
-        return Reading(job, reports, group=self.workflow, workflow=workflow_file(self.run.facts))
+    def _reading(self, job: Job, reports: tuple[ParsedFile, ...]) -> FetchedJob:
+        return FetchedJob(job, reports, group=self.workflow, workflow=workflow_file(self.run.facts))
 
-    def _note(self, fetched: tuple[Maker, Reading]) -> list[Reading]:
+    def _note(self, fetched: tuple[Maker, FetchedJob]) -> list[FetchedJob]:
         maker, reading = fetched
         self.makers[maker.job.source_id] = maker
         if self.has_artifacts:  # which a later collection may have to place without this log
@@ -220,7 +224,7 @@ class _RunReader:
             self.source.warnings.append(f"Artifact {artifact['name']} was left out: it is over collect.max_megabytes.")
         return [artifact for artifact in wanted if artifact not in too_large]
 
-    def _artifact(self, artifact: dict[str, Any]) -> list[Report]:
+    def _artifact(self, artifact: dict[str, Any]) -> list[ParsedFile]:
         with tempfile.TemporaryDirectory(prefix="flakewarden-") as folder:
             # A zip's index is at its end, so it cannot be read as it arrives. One file can be uploaded with no zip.
             path = Path(folder, "artifact.xml" if artifact["name"].lower().endswith(_XML) else "artifact.zip")
@@ -247,7 +251,7 @@ class _RunReader:
                 if holds_tests(report)
             ]
 
-    def _join(self, artifact: dict[str, Any], reports: list[Report]) -> list[Reading]:
+    def _join(self, artifact: dict[str, Any], reports: list[ParsedFile]) -> list[FetchedJob]:
         if not reports:
             return []
         name, makers = artifact["name"], list(self.makers.values())

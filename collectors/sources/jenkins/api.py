@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from collectors.errors import UserError
 from collectors.sources.credentials import jenkins_authorization
-from collectors.sources.http import Client, origin, shown
+from collectors.sources.http import HttpClient, origin, shown
 from collectors.sources.selection import MAX_MEGABYTES
 
 _CLASSIC = re.compile(
@@ -89,9 +89,9 @@ def _item_name(branch: str) -> str:
 
 def jenkins_client(
     root: str, own_jobs: Sequence[str] = (), timeout: float = 60, max_megabytes: int = MAX_MEGABYTES
-) -> Client:
+) -> HttpClient:
     authorization = jenkins_authorization(root, own_jobs)
-    client = Client(root, lambda: authorization, timeout, max_megabytes)
+    client = HttpClient(root, lambda: authorization, timeout, max_megabytes)
     if authorization:
         client.advice = "Check that JENKINS_TOKEN is an API token of JENKINS_USER, and that this user may use the job."
     else:

@@ -9,13 +9,13 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from collectors.reading import read_report
-from collectors.records import Job, Report
-from collectors.sources.http import Client, Gone, Scanner, TooLarge
+from collectors.records import Job, ParsedFile
+from collectors.sources.http import Gone, HttpClient, MatchCollector, TooLarge
 from collectors.sources.jenkins import reports as jenkins_reports
 from collectors.sources.jenkins.reports import BRANCH_START, SUITE_FIELDS, Lane
 from collectors.sources.jenkins.stages import Stage
-from collectors.sources.selection import Selection
-from collectors.sources.source import Reading, holds_tests
+from collectors.sources.selection import JobFilter
+from collectors.sources.source import FetchedJob, holds_tests
 
 MAX_ARTIFACTS = 200
 _WORST_FIRST = ("failure", "aborted", "unstable", "success")
@@ -32,11 +32,11 @@ class Build:
 
 @dataclass(frozen=True)
 class BuildReader:
-    client: Client
-    selection: Selection
+    client: HttpClient
+    selection: JobFilter
     warnings: list[str]
 
-    def matrix(self, parent: Build, only: str | None) -> list[Reading]:
+    def matrix(self, parent: Build, only: str | None) -> list[FetchedJob]:
         readings = []
         for run in parent.facts["runs"]:
             axes = unquote(urlsplit(run["url"]).path.rstrip("/").split("/")[-2]) if run else ""
@@ -53,10 +53,10 @@ class BuildReader:
                 readings += self._read(Build(url, facts or {}, job, parent.project, axes), suites, (), None)
         return readings
 
-    def read(self, build: Build, stages: Sequence[Stage], node: str | None) -> list[Reading]:
+    def read(self, build: Build, stages: Sequence[Stage], node: str | None) -> list[FetchedJob]:
         return self._read(build, self._suites(build.url), stages, node)
 
-    def _read(self, build: Build, suites: list[Any], stages: Sequence[Stage], node: str | None) -> list[Reading]:
+    def _read(self, build: Build, suites: list[Any], stages: Sequence[Stage], node: str | None) -> list[FetchedJob]:
         lanes = {stage.lane for stage in stages}
         published = jenkins_reports.reports_by_lane(suites, lanes if stages else None)
         if any(lanes):
@@ -73,14 +73,14 @@ class BuildReader:
             del files[()]  # the checkout and the build: nothing that could be a platform
         return [self._reading(build, lane, files[lane], stages) for lane in files if self._wants(build, lane)]
 
-    def _reading(self, build: Build, lane: Lane, reports: list[Report], stages: Sequence[Stage]) -> Reading:
+    def _reading(self, build: Build, lane: Lane, reports: list[ParsedFile], stages: Sequence[Stage]) -> FetchedJob:
         name = _name(build, lane)
         job = replace(build.job, name=name, platform=self.selection.platform(build.project, name))
         if lane and (own := [stage for stage in stages if stage.lane == lane]):
             conclusion = next((word for word in _WORST_FIRST if any(stage.result == word for stage in own)), None)
             seconds = sum(stage.seconds or 0 for stage in own)
             job = replace(job, conclusion=conclusion or job.conclusion, seconds=seconds or job.seconds)
-        return Reading(job, tuple(reports), None if reports else "its log is gone or too large", build.project)
+        return FetchedJob(job, tuple(reports), None if reports else "its log is gone or too large", build.project)
 
     def _wants(self, build: Build, lane: Lane) -> bool:
         return self.selection.wants_job(build.project, _name(build, lane))
@@ -99,17 +99,17 @@ class BuildReader:
         own = [each for each in report.get("childReports", ()) if each["child"]["url"] == child_url]
         return [suite for each in own for suite in each["result"]["suites"]]
 
-    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> dict[Lane, list[Report]]:
-        files: dict[Lane, list[Report]] = defaultdict(list)
+    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> dict[Lane, list[ParsedFile]]:
+        files: dict[Lane, list[ParsedFile]] = defaultdict(list)
         for stage in stages:
             if self._wants(build, stage.lane):
                 files[stage.lane] += self._file(stage.log_url, f"stage {stage.ids[-1]}")
         return files
 
-    def _console(self, build: Build, published: dict[Lane, Report]) -> dict[Lane, list[Report]]:
+    def _console(self, build: Build, published: dict[Lane, ParsedFile]) -> dict[Lane, list[ParsedFile]]:
         """Without a plugin, parallel branches can be told apart only in the test report, or by old-style prefixes."""
-        files: dict[Lane, list[Report]] = defaultdict(list)
-        starts = Scanner(BRANCH_START)
+        files: dict[Lane, list[ParsedFile]] = defaultdict(list)
+        starts = MatchCollector(BRANCH_START)
         with tempfile.TemporaryFile() as copy:
             whole = self._file(f"{build.url}/consoleText", "console", starts, copy.write)
             if prefixed := {branch for prefix, branch in starts.found if prefix}:
@@ -127,7 +127,7 @@ class BuildReader:
                 files[()] = whole
         return files
 
-    def _artifacts(self, build: Build) -> list[Report]:
+    def _artifacts(self, build: Build) -> list[ParsedFile]:
         paths = [artifact["relativePath"] for artifact in build.facts.get("artifacts") or ()]
         paths = [path for path in paths if path.lower().endswith(".xml") and self.selection.wants_artifact(path)]
         if len(paths) > MAX_ARTIFACTS:
@@ -135,7 +135,7 @@ class BuildReader:
         found = (self._file(f"{build.url}/artifact/{quote(path)}", path) for path in paths[:MAX_ARTIFACTS])
         return [report for reports in found for report in reports if holds_tests(report)]
 
-    def _file(self, url: str, name: str, *taps: Any) -> list[Report]:
+    def _file(self, url: str, name: str, *taps: Any) -> list[ParsedFile]:
         try:
             return [self.client.download(url, partial(read_report, name=name), *taps)]
         except Gone:

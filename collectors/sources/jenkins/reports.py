@@ -11,7 +11,7 @@ from typing import IO, Any, BinaryIO, cast
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from collectors.reading import read_report
-from collectors.records import Outcome, Report
+from collectors.records import Outcome, ParsedFile
 
 Lane = tuple[str, ...]  # the names of the parallel branches around something; () is the build itself
 
@@ -24,7 +24,7 @@ _PREFIXED = re.compile(rb"(?:\[[\d:.TZ-]{20,30}\] |\d\d:\d\d:\d\d +)?\[([^\]\n]{
 _NOT_XML = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def reports_by_lane(suites: Sequence[Any], lanes: Collection[Lane] | None) -> dict[Lane, Report]:
+def reports_by_lane(suites: Sequence[Any], lanes: Collection[Lane] | None) -> dict[Lane, ParsedFile]:
     """`lanes` is None where no plugin told which blocks are parallel."""
     paths = [tuple(dict.fromkeys(reversed(suite.get("enclosingBlockNames") or ()))) for suite in suites]
     repeated = lanes is None and _blocks_share_a_test(suites, paths)
@@ -67,7 +67,7 @@ def _text(value: object) -> str:
     return "" if value is None else _NOT_XML.sub("", str(value))
 
 
-def split_console(console: IO[bytes], branches: Collection[str]) -> dict[Lane, Report]:
+def split_console(console: IO[bytes], branches: Collection[str]) -> dict[Lane, ParsedFile]:
     """For logs from before 2018, in which each line of a parallel branch starts with `[its name] `."""
     with ExitStack() as stack:
         names = ["", *sorted(branches)[:MAX_LANES]]
@@ -83,7 +83,7 @@ def split_console(console: IO[bytes], branches: Collection[str]) -> dict[Lane, R
         return {(name,) if name else (): read_report(cast(BinaryIO, parts[name.encode()]), "console") for name in names}
 
 
-def without_retries(report: Report) -> Report:
+def without_retries(report: ParsedFile) -> ParsedFile:
     """For interleaved branches: a failure on one and a pass on another is no proof of a flake."""
     results = (
         replace(result, outcome=Outcome.FAILED, passes=0) if result.failures else result for result in report.results

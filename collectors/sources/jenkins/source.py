@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 from collectors.masking.text import mask_name
 from collectors.records import EVERY_PLATFORM, Job
-from collectors.sources.http import Client, Gone, OutOfQuota, ServiceError, Unauthorized, expected_shape
+from collectors.sources.http import Gone, HttpClient, OutOfQuota, ServiceError, Unauthorized, expected_shape
 from collectors.sources.jenkins import commits
 from collectors.sources.jenkins.api import JobAddress
 from collectors.sources.jenkins.builds import Build, BuildReader
 from collectors.sources.jenkins.stages import StageFinder
-from collectors.sources.selection import Selection, matches
-from collectors.sources.source import Reading, Run, Step
+from collectors.sources.selection import JobFilter, matches
+from collectors.sources.source import CiRun, Download, FetchedJob
 
 TRIAL_PARAMETER = "FLAKEWARDEN_REQUEST"
 PAGE_SIZE = 100
@@ -28,7 +28,7 @@ _PULL_REQUEST = re.compile(
 
 
 @dataclass(frozen=True)
-class Project:
+class JenkinsProject:
     """A job that has builds."""
 
     address: JobAddress
@@ -44,14 +44,14 @@ class Project:
 
 
 class JenkinsSource:
-    def __init__(self, client: Client, address: JobAddress, selection: Selection) -> None:
+    def __init__(self, client: HttpClient, address: JobAddress, selection: JobFilter) -> None:
         self.client, self.address, self.selection = client, address, selection
         self.name = address.url
         self.warnings: list[str] = []
         self._stages = StageFinder(client)
         self._listed_all = True
 
-    def runs(self, since: datetime) -> Iterator[Run]:
+    def runs(self, since: datetime) -> Iterator[CiRun]:
         try:
             projects = list(self._projects(self.address, None))
         except Gone as error:
@@ -65,12 +65,12 @@ class JenkinsSource:
                     raise
                 self._could_not_list(error)
 
-    def run(self, build: str) -> Run:
+    def run(self, build: str) -> CiRun:
         """One build of this job, by its number or a name such as `lastFailedBuild`."""
         url = f"{self.address.url}/{build}/api/json"
         with expected_shape(url):
             summary = self.client.json(url, tree=_SUMMARY)
-            return self._describe(Project(self.address, self._is_branch(self.address)), summary)
+            return self._describe(JenkinsProject(self.address, self._is_branch(self.address)), summary)
 
     def has_listed(self, run: str) -> bool:
         path = mask_name("/".join(self.address.names))
@@ -85,13 +85,13 @@ class JenkinsSource:
     def affords(self, requests: int) -> bool:
         return True
 
-    def steps(self, run: Run) -> list[Step]:
+    def steps(self, run: CiRun) -> list[Download]:
         # Which jobs a build has is known only from reading it, so it is one step.
-        return [Step("build", partial(self.read, run))]
+        return [Download("build", partial(self.read, run))]
 
-    def read(self, run: Run, node: str | None = None, axes: str | None = None) -> list[Reading]:
+    def read(self, run: CiRun, node: str | None = None, axes: str | None = None) -> list[FetchedJob]:
         """A build's jobs: all, or the one that holds a stage, or one configuration of a matrix."""
-        project: Project = run.facts
+        project: JenkinsProject = run.facts
         url = str(run.job.url).rstrip("/")
         with expected_shape(url):
             fields = f"{_SUMMARY},runs[number,url],artifacts[relativePath],{commits.ACTION_FIELDS}"
@@ -110,22 +110,22 @@ class JenkinsSource:
             stages = self._stages.stages(project.address, facts["number"], project.is_branch) if is_pipeline else []
             return reader.read(build, stages, node)
 
-    def _projects(self, address: JobAddress, is_branch: bool | None) -> Iterator[Project]:
+    def _projects(self, address: JobAddress, is_branch: bool | None) -> Iterator[JenkinsProject]:
         with expected_shape(address.url):
             item = self.client.json(f"{address.url}/api/json", tree="jobs[name,url]")
             if "jobs" not in item:
-                yield Project(address, self._is_branch(address) if is_branch is None else is_branch)
+                yield JenkinsProject(address, self._is_branch(address) if is_branch is None else is_branch)
                 return
             for child in item["jobs"]:
                 below = address.child(child["name"])
                 if _is_multibranch(item, child["name"]):
-                    yield Project(below, True)
+                    yield JenkinsProject(below, True)
                 elif len(below.names) <= MAX_DEPTH:
                     yield from self._projects_if_any(below)
                 else:
                     self.warnings.append(f"{below.url} was not read: it lies more than {MAX_DEPTH} folders deep.")
 
-    def _projects_if_any(self, address: JobAddress) -> Iterator[Project]:
+    def _projects_if_any(self, address: JobAddress) -> Iterator[JenkinsProject]:
         try:
             yield from self._projects(address, False)
         except ServiceError as error:
@@ -137,14 +137,14 @@ class JenkinsSource:
         parent = self.client.optional_json(f"{address.parent.url}/api/json", tree="jobs[name]{0,1}")
         return _is_multibranch(parent or {}, address.names[-1])
 
-    def _wants(self, project: Project) -> bool:
+    def _wants(self, project: JenkinsProject) -> bool:
         return (
             not project.name.lower().startswith("flakewarden-")
             and matches(self.selection.workflows, project.name)
             and self.selection.wants_branch(project.branch, _pull_request(project.branch) is not None)
         )
 
-    def _builds(self, project: Project, since: datetime) -> Iterator[Run]:
+    def _builds(self, project: JenkinsProject, since: datetime) -> Iterator[CiRun]:
         """`builds` stops at 100, and `allBuilds` does not. Pages shift as builds start."""
         seen: set[int] = set()
         for start in range(0, 1_000_000, PAGE_SIZE):
@@ -156,7 +156,7 @@ class JenkinsSource:
             if len(page) < PAGE_SIZE or not runs or runs[-1].job.time < since:
                 return
 
-    def _describe(self, project: Project, build: Any) -> Run:
+    def _describe(self, project: JenkinsProject, build: Any) -> CiRun:
         job = Job(
             run=f"{mask_name('/'.join(project.address.names))}#{build['number']}",
             time=datetime.fromtimestamp(build["timestamp"] / 1000, UTC),
@@ -169,13 +169,13 @@ class JenkinsSource:
             source_id=str(build["number"]),
         )
         # `result` can be set in the middle of a build.
-        return Run(self._on_branch(job, project.branch), not build.get("building", not job.conclusion), project)
+        return CiRun(self._on_branch(job, project.branch), not build.get("building", not job.conclusion), project)
 
     def _on_branch(self, job: Job, branch: str | None) -> Job:
         pr = _pull_request(branch)
         return replace(job, branch=branch, pr=pr, fork=bool(pr) and not self.selection.trust_jenkins_pull_requests)
 
-    def _with_code(self, job: Job, project: Project, actions: list[Any]) -> Job:
+    def _with_code(self, job: Job, project: JenkinsProject, actions: list[Any]) -> Job:
         names = project.address.names[: -1 if project.is_branch else None]
         commit, branch = commits.own_checkout(actions, self.selection.repository, names, project.branch)
         # The Pull Request Builder plugin starts a plain job, which may check out a bare commit.

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from collectors.sources.http import Client
+from collectors.sources.http import HttpClient
 from collectors.sources.jenkins.api import JobAddress
 
 _PAGE_SIZE = 100
@@ -34,7 +34,7 @@ _Plugin = Callable[[JobAddress, int, bool], list[Stage] | None]
 class StageFinder:
     """Asks each plugin until one answers, and then only that one."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: HttpClient) -> None:
         self._client = client
         self._plugins: dict[JobAddress, list[_Plugin]] = {}
 

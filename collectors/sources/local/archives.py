@@ -42,7 +42,7 @@ DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {"gz": gzip.open, "bz2": b
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Layer:
     """One layer on the way from a file on disk to a log."""
 
     format: str  # "zip", "tar", or one of DECOMPRESSORS
@@ -50,15 +50,15 @@ class Step:
     size: int = 0  # a member's size, or the most that a decompressor may give
 
 
-Route = tuple[Step, ...]
+Route = tuple[Layer, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class ArchiveMember:
     name: str
     modified: datetime | None
     packed: int
-    step: Step
+    step: Layer
 
 
 class _TarHeader(tarfile.TarInfo):
@@ -69,18 +69,20 @@ class _TarHeader(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
-def members(path: Path, route: Route, format: str) -> Iterator[Member]:
+def members(path: Path, route: Route, format: str) -> Iterator[ArchiveMember]:
     """The regular files in the archive that `route` leads to."""
     if format == "zip":
         for index, entry in enumerate(_archive(path, route, format).infolist()):
             if not entry.filename.endswith("/"):
-                yield Member(entry.filename, _zip_time(entry), entry.compress_size, Step("zip", index, entry.file_size))
+                yield ArchiveMember(
+                    entry.filename, _zip_time(entry), entry.compress_size, Layer("zip", index, entry.file_size)
+                )
         return
     with open_route(path, route) as stream, tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader) as archive:
         for info in archive:
             if info.isreg() and not info.issparse():
                 modified = datetime.fromtimestamp(info.mtime, UTC) if 0 < info.mtime < 2**33 else None
-                yield Member(info.name, modified, info.size, Step("tar", info.offset_data, info.size))
+                yield ArchiveMember(info.name, modified, info.size, Layer("tar", info.offset_data, info.size))
 
 
 def _zip_time(entry: zipfile.ZipInfo) -> datetime | None:

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from collectors.errors import UserError
-from collectors.records import Flaw, Problem, Report
+from collectors.records import Flaw, ParsedFile, Problem
 from collectors.sources.local.archives import (
     ALWAYS_ALLOWED,
     DECOMPRESSORS,
     MAX_RATIO,
     READ_ERRORS,
-    Member,
+    ArchiveMember,
+    Layer,
     PastLimit,
     Route,
-    Step,
     members,
     open_route,
 )
@@ -76,7 +76,7 @@ def expand(paths: Iterable[str | os.PathLike[str]], pass_over: PassOver = lambda
     return (log for path in given for log in (_in_folder if path.is_dir() else _on_disk)(path, pass_over))
 
 
-def read_file(log_file: LogFile) -> Report:
+def read_file(log_file: LogFile) -> ParsedFile:
     """What the file says. One that cannot be read gives a report with that as its problem."""
     from collectors.reading import read_report  # late: a process that only lists files needs no reader
 
@@ -84,7 +84,9 @@ def read_file(log_file: LogFile) -> Report:
         with log_file.open() as stream:
             return read_report(stream, log_file.name)
     except READ_ERRORS as error:
-        return Report(name=log_file.name, problems=(Problem(Flaw.UNREADABLE, f"It cannot be read: {_why(error)}."),))
+        return ParsedFile(
+            name=log_file.name, problems=(Problem(Flaw.UNREADABLE, f"It cannot be read: {_why(error)}."),)
+        )
 
 
 def _why(error: Exception) -> str:
@@ -154,7 +156,7 @@ class _Unpacking:
             elif len(file.route) >= MAX_LAYERS:
                 raise PastLimit(f"its archives are nested more than {MAX_LAYERS} deep")
             elif format in DECOMPRESSORS:
-                inner = replace(file, route=(*file.route, Step(format, size=limit)))
+                inner = replace(file, route=(*file.route, Layer(format, size=limit)))
                 yield from self.logs(inner, limit, suffixes and suffixes.replace(".tgz", ".tar.gz").rpartition(".")[0])
             else:
                 yield from self._in_archive(file, format)
@@ -174,7 +176,7 @@ class _Unpacking:
                 file = LogFile(name, member.modified or archive.modified, member.step.size, archive.path, route)
                 yield from self.logs(file, min(self._allowance, 2**20 + MAX_RATIO * member.packed), member.name.lower())
 
-    def _counted(self, member: Member) -> Member:
+    def _counted(self, member: ArchiveMember) -> ArchiveMember:
         self._bytes += member.step.size
         self._members += 1
         if self._members > MAX_MEMBERS:
@@ -195,7 +197,7 @@ def _format_by_name(name: str) -> str | None:
     return "gz" if suffix == "tgz" else suffix if suffix in _SIGNATURES else None
 
 
-def _without_repeated_steps(listed: list[Member]) -> list[Member]:
+def _without_repeated_steps(listed: list[ArchiveMember]) -> list[ArchiveMember]:
     """The zip of an Actions run has each job twice: whole as `0_job.txt`, and step by step as `job/1_step.txt`."""
     whole = {found[1] for member in listed if (found := re.fullmatch(r"\d+_([^/]+)\.txt", member.name))}
     parts = (re.fullmatch(r"([^/]+)/(?:\d+_[^/]*|system)\.txt", member.name) for member in listed)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from collectors.sources.actions import api
 from collectors.sources.actions.artifacts import UPLOADED
 from collectors.sources.credentials import github_access
-from collectors.sources.http import Scanner
+from collectors.sources.http import MatchCollector
 from tests.support.logs import pytest_log
 from tests.support.standin import Reply
 
@@ -259,7 +259,7 @@ class TestCredentials:
 @given(st.lists(st.integers(0, 90), max_size=6))
 def test_a_scanner_finds_the_same_however_the_blocks_fall(cuts):
     text = b"noise Artifact ID is 123456\nmore noise\nArtifact ID 78\n" + b"." * 40
-    scanner, edges = Scanner(UPLOADED), [0, *sorted(cuts), len(text)]
+    scanner, edges = MatchCollector(UPLOADED), [0, *sorted(cuts), len(text)]
     for start, end in pairwise(edges):
         scanner(text[start:end])
     assert scanner.found == [("123456",), ("78",)]

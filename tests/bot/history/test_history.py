@@ -15,11 +15,11 @@ from bot.history import database, schema, writing
 from bot.history.store import open_history
 from bot.history.transfer import export_history, import_history
 from collectors.errors import UserError
-from collectors.records import Failure, Job, Kind, Origin, Outcome, Report, Result, Selection, Signature
+from collectors.records import Failure, Job, Kind, Origin, Outcome, ParsedFile, Result, Selection, Signature
 from tests.support.timeline import NOISE, START, TEST, Timeline, failed
 
 JOB = Job("7", START, platform="rocm", name="test (1/2)", commit="a" * 40, url="https://ci.example.org/7")
-REPORT = Report(passed=("a.py::test_one",), skipped=("a.py::test_two",), results=(failed(),), digest="log")
+REPORT = ParsedFile(passed=("a.py::test_one",), skipped=("a.py::test_two",), results=(failed(),), digest="log")
 
 
 def test_a_job_comes_back_as_it_went_in(history):
@@ -78,7 +78,8 @@ def test_names_that_a_database_would_refuse_stay_apart(history):
     names = ("a::nul\0", "a::half\ud800", "a::'; DROP TABLE test; --", "a::%s?", "a::" + "é" * 9000, "a::" + "é" * 9001)
     results = (failed(signature=Signature(message="\0\ud800")),)
     history.add(
-        replace(JOB, name="job\0" * 5000), [Report(passed=names, results=results, unnamed_passed=10**30, digest="x")]
+        replace(JOB, name="job\0" * 5000),
+        [ParsedFile(passed=names, results=results, unnamed_passed=10**30, digest="x")],
     )
     assert len(history.snapshot().jobs[0].files[0].passed) == len(names)
 
@@ -86,7 +87,7 @@ def test_names_that_a_database_would_refuse_stay_apart(history):
 def test_a_rare_nan_among_small_errors_keeps_its_own_row(history):
     noise = [Failure(replace(NOISE, max_abs=size), seed=seed) for seed, size in enumerate([1e-7, 9e-7, 2e-7])]
     result = Result(TEST, Outcome.PASSED, (*noise, Failure(Signature(Kind.NAN), seed=9)), passes=96)
-    history.add(replace(JOB, origin=Origin.TRIAL), [Report(results=(result,), digest="trial")])
+    history.add(replace(JOB, origin=Origin.TRIAL), [ParsedFile(results=(result,), digest="trial")])
     (stored,) = history.snapshot().jobs[0].files[0].results
     assert stored.failed_tries == 4
     assert [(f.signature.kind, f.signature.max_abs, f.count, f.seeds) for f in stored.failures] == [
@@ -100,7 +101,7 @@ def test_several_collectors_can_start_and_write_at_once(where):
         with open_history(where) as own:
             for run in range(10):
                 own.add(
-                    replace(JOB, run=str(run)), [Report(passed=(f"a::t{run}", f"a::w{worker}"), digest=str(worker))]
+                    replace(JOB, run=str(run)), [ParsedFile(passed=(f"a::t{run}", f"a::w{worker}"), digest=str(worker))]
                 )
 
     with ThreadPoolExecutor(4) as pool:
@@ -186,7 +187,7 @@ def test_a_breakage_costs_little_room_and_every_cause_keeps_an_excerpt(tmp_path)
     rare = Result("a::rare", Outcome.FAILED, (Failure(Signature(Kind.NAN), "E  a NaN"),))
     with open_history(tmp_path / "history.db") as history:
         for run in range(10):
-            history.add(replace(JOB, run=str(run)), [Report(results=(*alike, rare), digest="log")])
+            history.add(replace(JOB, run=str(run)), [ParsedFile(results=(*alike, rare), digest="log")])
         ids = [result.failures[0].id for result in history.snapshot().jobs[-1].files[0].results]
         excerpts = history.excerpts(ids)
     assert [excerpts[ids[case]] for case in (7, 299, 300)] == [f"7\n{excerpt}", "", "E  a NaN"]
@@ -271,7 +272,9 @@ def test_a_full_database_gives_a_message_and_keeps_what_it_had(tmp_path):
         with history.database.writing() as connection:
             connection.exec_driver_sql("PRAGMA max_page_count = 1")
         with pytest.raises(UserError, match="disk is full"):
-            history.add(replace(JOB, run="8"), [Report(passed=tuple(f"a::t{n}" for n in range(9000)), digest="big")])
+            history.add(
+                replace(JOB, run="8"), [ParsedFile(passed=tuple(f"a::t{n}" for n in range(9000)), digest="big")]
+            )
         assert history.snapshot() == before
 
 

@@ -10,7 +10,7 @@ from bot.history.store import open_history
 from bot.settings.load import load_settings
 from collectors.errors import UserError
 from collectors.platforms import without_shard
-from collectors.records import Report
+from collectors.records import ParsedFile
 from collectors.sources.local.files import Facts, expand
 
 FAILURE = """\
@@ -102,7 +102,7 @@ def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("names", [(), ("",), ("a::x", "a::y[\n]"), ("a::x[\0]", "a::y")])
 def test_any_names_cross_from_a_worker_unchanged(monkeypatch, names):
-    monkeypatch.setattr(ingest, "read_file", lambda file: Report(passed=names))
+    monkeypatch.setattr(ingest, "read_file", lambda file: ParsedFile(passed=names))
     ((report, passes),) = ingest._read_job([None])
     assert (ingest._unpack(passes) if passes else report.passed) == names
 

@@ -21,7 +21,7 @@ from bot.verdicts.assessment import Assessment
 from collectors.masking import text
 from collectors.masking.text import is_masked, mask_test_id
 from collectors.reading import read_text
-from collectors.records import Failure, Job, Origin, Outcome, Report, Result, Signature
+from collectors.records import Failure, Job, Origin, Outcome, ParsedFile, Result, Signature
 from collectors.signatures import fingerprint
 from collectors.signatures.former_fingerprints import had_fingerprint
 from tests.support import secrets
@@ -74,7 +74,7 @@ def fill(history, plant, jobs=12):
         history.add_gap(replace(job, attempt=2), f"no answer from {plant()}")
         history.put_note(f"collected {plant()}", plant(), {plant(): [{"reason": plant()}]})
         tried = Result(f"a.py::t[{plant()}]", Outcome.FAILED, (Failure(Signature(message=plant()), plant()),))
-        history.add(replace(job, attempt=3, origin=Origin.TRIAL), [Report(results=(tried,))])
+        history.add(replace(job, attempt=3, origin=Origin.TRIAL), [ParsedFile(results=(tried,))])
 
 
 def everything_in(history):
@@ -164,7 +164,7 @@ def test_a_loose_file_with_a_secret_in_its_link_still_counts_once(where, as_befo
 
     def add(history):
         run = loose_files.run_of_loose_file("digest", None, "main", None, None, url)
-        return history.add(Job(run, START, branch="main", url=url), [Report(digest="digest", passed=("a::b",))])
+        return history.add(Job(run, START, branch="main", url=url), [ParsedFile(digest="digest", passed=("a::b",))])
 
     as_before(where, add)
     with open_history(where) as history:

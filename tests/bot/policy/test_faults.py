@@ -14,7 +14,7 @@ import pytest
 from bot.cycle import act
 from bot.github import ledger_branch
 from bot.policy import ledger
-from bot.policy.ledger import Busy
+from bot.policy.ledger import LedgerBusy
 from collectors.errors import UserError
 from tests.support.bot import LIST
 from tests.support.standin import Reply
@@ -111,7 +111,7 @@ def test_of_two_bots_that_read_the_same_ledger_only_one_acts(world, github, monk
         save(self, *arguments)
 
     monkeypatch.setattr(ledger_branch.StateBranch, "save", overtaken)
-    with pytest.raises(Busy):
+    with pytest.raises(LedgerBusy):
         world.once()
     assert github.threads == {}
 
@@ -124,7 +124,7 @@ def test_a_comment_waits_for_another_bot_but_not_for_ever(world, github, monkeyp
     world.add(failed(), pr=pull, branch="topic")
     hold(ledger.Lease("elsewhere", 1, world.now + timedelta(minutes=15)))
     monkeypatch.setattr(act, "time", SimpleNamespace(sleep=waits.append))
-    with pytest.raises(Busy):
+    with pytest.raises(LedgerBusy):
         world.once(pull_request=pull)
     assert 14 <= sum(waits) <= 42 and not github.writes()
     monkeypatch.setattr(act, "time", SimpleNamespace(sleep=lambda seconds: hold(None)))
@@ -154,13 +154,13 @@ def test_a_lease_holds_until_it_ends_or_its_process_does(world, github):
     world.act()
     world.play("RR")
     lease(ledger_branch._machine(), os.getppid())
-    with pytest.raises(Busy):
+    with pytest.raises(LedgerBusy):
         world.once()
     assert world.once(apply=False).actions
     with subprocess.Popen([sys.executable, "-Sc", ""]) as ended:
         pass
     lease("elsewhere", ended.pid)
-    with pytest.raises(Busy):
+    with pytest.raises(LedgerBusy):
         world.once()
     world.wait(minutes=16)
     assert "open_issue" in world.act()

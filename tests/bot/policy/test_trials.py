@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.trials.request import FixOutcome, Progress
+from bot.trials.request import FixOutcome, TrialProgress
 from collectors.records import Failure, Kind, Origin, Outcome, Result, Signature
 from tests.support.bot import SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
@@ -59,7 +59,7 @@ def test_a_lost_or_misdirected_trial_is_no_evidence(world, executor, spoilt):
     world.act()
     executor.answer(results=clean(1000), **spoilt or {})
     if not spoilt:
-        executor.progress[executor.started[0].nonce] = Progress(over=True, problem="it was cancelled")
+        executor.progress[executor.started[0].nonce] = TrialProgress(over=True, problem="it was cancelled")
     assert world.act() == ["finish_trial"]
     assert "no evidence" in world.outcome.actions[0].entry.reason
     world.wait(hours=2)

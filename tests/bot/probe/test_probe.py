@@ -17,7 +17,7 @@ from bot.probe.measuring import measure as measuring
 from bot.probe.measuring.assertions import _Hook
 from bot.probe.measuring.families import Comparison
 from bot.probe.measuring.instrument import HOOK, instrument
-from bot.trials.model import Element, Fault, Place
+from bot.trials.model import Element, PlantedFault, SourcePlace
 from tests.support.trial_project import Sample, by_name
 
 # With an error of 0.25 on a desired value of 100, each of these uses half of its allowance.
@@ -111,13 +111,13 @@ def sample(tmp_path_factory):
 
 
 def test_each_family_is_measured_faulted_and_carried_past(sample):
-    runs = by_name(sample.run("test_a.py", seeds=[1, 8], probe=True, faults_at=[Place("test_a.py")]))
+    runs = by_name(sample.run("test_a.py", seeds=[1, 8], probe=True, faults_at=[SourcePlace("test_a.py")]))
     for number, (statement, family) in enumerate(HALF_USED.items()):
         near, far = runs[f"test_{number}"]
         (reading,) = near.readings
         (frame,) = reading.site.frames
         assert (reading.site.family, reading.share, reading.failures) == (family, pytest.approx(0.5), 0), statement
-        assert (reading.max_abs, reading.scale, reading.caught) == (0.25, 100, set(Fault)), statement
+        assert (reading.max_abs, reading.scale, reading.caught) == (0.25, 100, set(PlantedFault)), statement
         assert statement in FAMILIES.splitlines()[frame.line - 1]
         assert near.reason == "reached the end"
         assert far.failure.signature.exception == "AssertionError" and far.ended_by == reading.site, statement
@@ -132,7 +132,7 @@ def test_each_family_is_measured_faulted_and_carried_past(sample):
 
 @pytest.fixture(scope="module")
 def details(sample):
-    outcome = sample.run("test_b.py", probe=True, record_locals=True, faults_at=[Place("test_b.py", 27)])
+    outcome = sample.run("test_b.py", probe=True, record_locals=True, faults_at=[SourcePlace("test_b.py", 27)])
     return {name: run for name, (run,) in by_name(outcome).items()}
 
 
@@ -171,7 +171,7 @@ def test_what_no_tolerance_mends_is_flagged(details):
 
 def test_faults_are_planted_only_where_asked(details):
     (loose,) = details["test_too_loose"].readings
-    assert (loose.missed, loose.caught) == ({Fault.SCALE_1}, {Fault.SCALE_10, Fault.ZERO})
+    assert (loose.missed, loose.caught) == ({PlantedFault.SCALE_1}, {PlantedFault.SCALE_10, PlantedFault.ZERO})
     assert not details["test_loop"].readings[0].caught
 
 
@@ -262,8 +262,8 @@ def test_torch(tmp_path):
             torch.testing.assert_close(torch.rand(1), torch.zeros(1), rtol=0, atol=1)
     """
     sample = Sample(tmp_path).write({"test_a.py": source})
-    runs = by_name(sample.run(runs=2, probe=True, offset_seeds=True, faults_at=[Place("test_a.py")]))
+    runs = by_name(sample.run(runs=2, probe=True, offset_seeds=True, faults_at=[SourcePlace("test_a.py")]))
     bfloat, allclose, wrong_dtype = runs["test_close"][0].readings
-    assert (bfloat.dtype, bfloat.rtol, bfloat.atol, bfloat.missed) == ("bfloat16", 0.016, 1e-5, {Fault.SCALE_1})
+    assert (bfloat.dtype, bfloat.rtol, bfloat.atol, bfloat.missed) == ("bfloat16", 0.016, 1e-5, {PlantedFault.SCALE_1})
     assert allclose.share == pytest.approx(0.5, rel=1e-3) and wrong_dtype.unexplained
     assert all(first.readings[0] != second.readings[0] for first, second in runs.values())

@@ -3,7 +3,7 @@ from datetime import date
 from bot.report.charts import error_chart
 from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.model import Sighting, State
+from bot.verdicts.model import Occurrence, State
 from bot.verdicts.views.trends import Week, weeks
 from collectors.records import Job, Origin, Signature
 from tests.support.sample_history import MATMUL, MONDAY, NAN, NOW, SOFTMAX, add, failed, near_zero
@@ -48,7 +48,7 @@ def test_one_job_with_a_wrong_date_does_not_stretch_the_chart(history):
 
 
 def test_the_limit_steps_where_the_tolerance_changed():
-    early, late = (Sighting("t", Job("1", time), Signature(), None, 1, 0, 1) for time in (MONDAY, NOW))
+    early, late = (Occurrence("t", Job("1", time), Signature(), None, 1, 0, 1) for time in (MONDAY, NOW))
     chart = error_chart([(early, 1e-4, 1e-5), (late, 1e-3, 1e-4)])
     assert [label for _, label in chart.grid] == ["1e-6", "1e-5", "1e-4", "1e-3", "1e-2"]
     assert [(point.x, point.y) for point in chart.points] == [(3, 50), (97, 25)]

@@ -6,7 +6,7 @@ import pytest
 
 from bot.service.health import health
 from bot.service.schedule import Schedule, Task, crons_of
-from bot.service.subprocesses import Commands
+from bot.service.subprocesses import Subprocesses
 from bot.settings.cron import Cron
 from bot.settings.load import load_settings
 from bot.settings.service import ServiceSettings
@@ -105,7 +105,7 @@ def test_collection_has_stalled_when_it_is_an_hour_overdue(schedule, last_succes
 
 
 def running(script, **options):
-    return Commands(program=[sys.executable, "-c", script], **{"apply": False, "timeout": 200} | options)
+    return Subprocesses(program=[sys.executable, "-c", script], **{"apply": False, "timeout": 200} | options)
 
 
 def test_only_act_gets_apply_and_no_command_gets_the_services_secrets(capfd, monkeypatch):

@@ -9,7 +9,7 @@ from bot.report.overview import page_id
 from bot.service import live as live_module
 from bot.service import server
 from bot.service.access import Access
-from bot.service.background_cache import Freshness, Kept
+from bot.service.background_cache import BackgroundCache, Freshness
 from bot.service.live import LiveReport
 from bot.service.web import create_app
 from bot.service.webhooks import MAX_BYTES, Webhooks
@@ -111,7 +111,9 @@ def test_verdicts_are_judged_again_only_when_the_jobs_change(start, history, mon
 
 def test_readers_get_the_old_value_while_a_new_one_is_made_or_cannot_be():
     state, may_finish = {"key": 1}, threading.Event()
-    kept = Kept(lambda: state["key"], lambda: may_finish.wait() and 6 // state["key"], patience=0, first_patience=0)
+    kept = BackgroundCache(
+        lambda: state["key"], lambda: may_finish.wait() and 6 // state["key"], patience=0, first_patience=0
+    )
     assert kept.get() == (None, Freshness.BEHIND)
     may_finish.set()
     eventually(lambda: kept.get() == (6, Freshness.CURRENT))

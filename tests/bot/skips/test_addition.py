@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.skips.edit.add_to_table import Entry
+from bot.skips.edit.add_to_table import TableEntry
 from bot.skips.edit.addition import Narrowing
 from bot.skips.model import CannotEdit
 from bot.sourcecode.imports import add_import
@@ -168,7 +168,7 @@ def test_adding_makes_just_this_diff_and_removing_undoes_it(tmp_path, name, newl
     neighbour = "from common import TEST_WITH_ROCM\n"
     project = Project(tmp_path, {"common.py": COMMON, "test_b.py": neighbour, file: before.encode()})
     old = {skip.key for skip in project.skips()}
-    narrowing = Narrowing(entry=Entry("T::test_a", "cuda", "half"))
+    narrowing = Narrowing(entry=TableEntry("T::test_a", "cuda", "half"))
     project.add(test, narrowing=narrowing)
     assert project.read(file) == after
     if "::" in test:
@@ -218,11 +218,11 @@ def test_our_own_skip_of_all_platforms_can_be_tried_and_removed(tmp_path, test, 
 def test_a_short_row_is_padded_and_a_second_type_is_appended(tmp_path):
     project = Project(tmp_path, {"test_a.py": 'types = []\nrows = [("a", f, g)]\n'})
     with pytest.raises(CannotEdit, match="row_defaults"):  # nothing shows that its rows have the usual slots
-        project.add("test_a.py:2", narrowing=Narrowing(entry=Entry(dtype="HalfTensor")))
+        project.add("test_a.py:2", narrowing=Narrowing(entry=TableEntry(dtype="HalfTensor")))
     known = 'more = [("b", f, g, "", types, False, "skipIfRocm:ByteTensor")]\n'
     project.write("test_a.py", project.read("test_a.py") + known)
     for dtype in ("HalfTensor", "ByteTensor"):
-        project.add("test_a.py:2", narrowing=Narrowing(entry=Entry(dtype=dtype)))
+        project.add("test_a.py:2", narrowing=Narrowing(entry=TableEntry(dtype=dtype)))
     assert """("a", f, g, '', types, False, "skipIfRocm:HalfTensor,ByteTensor")""" in project.read("test_a.py")
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bot.skips.edit.addition import Narrowing
 from bot.skips.edit.python_removal import Drop, prune
 from bot.skips.idioms.syntax import members
-from bot.sourcecode.text import Source
+from bot.sourcecode.text import SourceFile
 from tests.support.skips import Project
 
 GAPS = st.sampled_from([" ", " ", "\n  ", "  # note, (or\n  "])
@@ -99,7 +99,7 @@ def test_any_members_can_be_dropped_from_any_layout(brackets, items, opening, cl
     tree = ast.parse(text)
     container = tree.body[0].value
     doomed = [node for node, (_, _, goes) in zip(members(container), items, strict=True) if goes]
-    edited = ast.parse(prune(Source(text), tree, [Drop(container, node) for node in doomed], bool)).body[0].value
+    edited = ast.parse(prune(SourceFile(text), tree, [Drop(container, node) for node in doomed], bool)).body[0].value
     assert type(edited) is type(container)
     assert list(map(ast.dump, members(edited))) == [ast.dump(one) for one in members(container) if one not in doomed]
 

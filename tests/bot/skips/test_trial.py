@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bot.settings.verdicts import ReleaseSettings
-from bot.skips.trial.progress import Evidence, add_up, can_go, decide, runs_needed
+from bot.skips.trial.progress import SkipEvidence, add_up, can_go, decide, runs_needed
 from bot.skips.trial.run import try_skips
 from tests.support.skips import Project
 
@@ -246,7 +246,7 @@ def test_googletest(tmp_path, commit_all):
 
 
 def evidence(**fields):
-    return Evidence(**{"key": "k", "file": "f", "line": 1, "tests": ("a",), "processes": 3, "code": "1"} | fields)
+    return SkipEvidence(**{"key": "k", "file": "f", "line": 1, "tests": ("a",), "processes": 3, "code": "1"} | fields)
 
 
 @pytest.mark.parametrize(
@@ -273,5 +273,5 @@ def test_the_release_rule(tmp_path, reason, trials, needed, goes):
     [skip] = Project(tmp_path, {"test_a.py": f"@skipIfRocm(msg={reason!r})\ndef test_a(): ..."}).skips()
     total = None
     for one in trials:
-        total = add_up(total, Evidence.model_validate_json(one.model_dump_json()))
+        total = add_up(total, SkipEvidence.model_validate_json(one.model_dump_json()))
     assert (runs_needed(skip, total, ReleaseSettings()), can_go(skip, total, ReleaseSettings())) == (needed, goes)

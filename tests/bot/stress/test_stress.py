@@ -26,7 +26,7 @@ NOISY = """
 
 @pytest.fixture
 def sample(tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.stress.running._LEAST_SECONDS_TO_EXPLAIN", 600)  # for a busy machine
+    monkeypatch.setattr("bot.stress.running._MIN_SECONDS_TO_EXPLAIN", 600)  # for a busy machine
     return Sample(tmp_path).write({"flakewarden.toml": SETTINGS})
 
 

@@ -8,7 +8,7 @@ import pytest
 from bot.settings.load import Settings
 from bot.tolerances.audit.listing import list_assertions
 from bot.tolerances.cpp.fixing import fix_from_logs
-from bot.tolerances.model import Ground
+from bot.tolerances.model import RefusalKind
 from collectors.reading import read_text
 from tests.support.tolerances import added, write
 
@@ -131,7 +131,9 @@ def test_expect_near_is_patched_from_a_log_and_marked_unverified(tmp_path, limit
     assert proposal.reason.startswith("Unverified")
 
 
-@pytest.mark.parametrize(("got", "ground"), [(0.7501, Ground.JUMP), (-0.75, Ground.JUMP), (float("nan"), Ground.NAN)])
+@pytest.mark.parametrize(
+    ("got", "ground"), [(0.7501, RefusalKind.JUMP), (-0.75, RefusalKind.JUMP), (float("nan"), RefusalKind.NAN)]
+)
 def test_an_error_far_past_the_limit_is_refused(tmp_path, got, ground):
     write(tmp_path, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-8")})
     assert from_log(tmp_path, near_log(got)).ground is ground
@@ -151,11 +153,11 @@ SIGNS = [1, -1, -1, 1, -1, 1]
     ("errors", "signs", "dtype", "ground"),
     [
         (PAST_THE_LIMIT, SIGNS, np.float32, None),
-        (PAST_THE_LIMIT, [1] * 6, np.float32, Ground.LEANS),
-        (PAST_THE_LIMIT, SIGNS, np.float64, Ground.IMPRECISE),
-        ([*PAST_THE_LIMIT[:5], 9e-6], SIGNS, np.float32, Ground.JUMP),
-        ([error + 2e-6 for error in PAST_THE_LIMIT], SIGNS, np.float32, Ground.JUMP),
-        ([4e-6], [1], np.float32, Ground.TOO_FEW_RUNS),
+        (PAST_THE_LIMIT, [1] * 6, np.float32, RefusalKind.LEANS),
+        (PAST_THE_LIMIT, SIGNS, np.float64, RefusalKind.IMPRECISE),
+        ([*PAST_THE_LIMIT[:5], 9e-6], SIGNS, np.float32, RefusalKind.JUMP),
+        ([error + 2e-6 for error in PAST_THE_LIMIT], SIGNS, np.float32, RefusalKind.JUMP),
+        ([4e-6], [1], np.float32, RefusalKind.TOO_FEW_RUNS),
     ],
 )
 def test_logged_failures_must_look_like_rounding(tmp_path, errors, signs, dtype, ground):
@@ -170,14 +172,14 @@ def test_a_bias_in_the_values_that_validate_logged_is_refused(tmp_path):
     references = [0.0031, -0.002, 0.011, -0.0007, 0.004, -0.015]
     results = [read_text(gemm_log(round(one + 2e-5, 7), one)).results[0] for one in references]
     signatures = [one.failures[0].signature for one in results]
-    assert fix_from_logs(tmp_path, results[0].test, signatures, Settings()).ground is Ground.LEANS
+    assert fix_from_logs(tmp_path, results[0].test, signatures, Settings()).ground is RefusalKind.LEANS
 
 
 def test_a_limit_is_raised_once(tmp_path):
     write(tmp_path, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-8")})
     (tmp_path / "src/fit_test.cc").write_bytes(from_log(tmp_path, near_log(0.75000005)).texts["src/fit_test.cc"])
     assert from_log(tmp_path, near_log(0.75000005)).decision == "none"
-    assert from_log(tmp_path, near_log(0.7500005)).ground is Ground.RAISED_BEFORE
+    assert from_log(tmp_path, near_log(0.7500005)).ground is RefusalKind.RAISED_BEFORE
 
 
 def test_validate_gets_a_named_fallback_and_every_other_byte_stays(tmp_path):
@@ -189,7 +191,7 @@ def test_validate_gets_a_named_fallback_and_every_other_byte_stays(tmp_path):
     assert new.replace(constant, b"").replace(b", 0.f, abs_tolerance_f32", b"") == source
     assert new.index(b", 0.f, abs") > new.index(b"RunLarge")
     (tmp_path / "GEMM.cpp").write_bytes(new)
-    assert from_log(tmp_path, gemm_log(0.00321, 0.0031)).ground is Ground.RAISED_BEFORE
+    assert from_log(tmp_path, gemm_log(0.00321, 0.0031)).ground is RefusalKind.RAISED_BEFORE
 
 
 def test_a_share_of_mismatches_is_kept(tmp_path):

@@ -10,7 +10,7 @@ from bot.tolerances.decide.jumps import with_jumps_marked
 from bot.tolerances.decide.round_numbers import decimals_for, round_up, round_up_to_two_digits, spell
 from bot.tolerances.find.families import FUNCTIONS, NUMPY
 from bot.tolerances.measure.runs import Measurement
-from bot.tolerances.model import Ground, Refusal
+from bot.tolerances.model import Refusal, RefusalKind
 from collectors.records import Kind, Signature
 from collectors.signatures import is_a_jump
 from tests.support.tolerances import measured, reading_of, run_of
@@ -75,12 +75,12 @@ def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, ato
 @pytest.mark.parametrize(
     ("compute", "rtol", "atol", "ground", "advice"),
     [
-        (rarely(lambda x: x * f32(1.001)), 1e-5, 0, Ground.JUMP, "Repeat that run"),
-        (rarely(np.negative, 0.002), 1e-5, 0, Ground.JUMP, "Repeat that run"),
-        (rarely(lambda x: x * f32(1.001), 0.7), 1e-5, 0, Ground.BROKEN, "bug"),
-        (near_a_pole, 1e-3, 0, Ground.HEAVY_TAIL, "Narrow the input range"),
-        (monte_carlo, 0, 0.18, Ground.HIDES_FAULT, "larger sample"),
-        (lambda rng: (np.array([1000 + (rng.random() < 0.02)]), [1000]), 1e-7, 0, Ground.INTEGERS, "ties"),
+        (rarely(lambda x: x * f32(1.001)), 1e-5, 0, RefusalKind.JUMP, "Repeat that run"),
+        (rarely(np.negative, 0.002), 1e-5, 0, RefusalKind.JUMP, "Repeat that run"),
+        (rarely(lambda x: x * f32(1.001), 0.7), 1e-5, 0, RefusalKind.BROKEN, "bug"),
+        (near_a_pole, 1e-3, 0, RefusalKind.HEAVY_TAIL, "Narrow the input range"),
+        (monte_carlo, 0, 0.18, RefusalKind.HIDES_FAULT, "larger sample"),
+        (lambda rng: (np.array([1000 + (rng.random() < 0.02)]), [1000]), 1e-7, 0, RefusalKind.INTEGERS, "ties"),
     ],
 )
 def test_what_is_not_noise_is_refused_with_its_seed_and_element(compute, rtol, atol, ground, advice):
@@ -99,7 +99,7 @@ def test_a_rare_bug_of_varying_size_is_no_heavy_tail_and_no_noise(most):
         return actual + f32(rng.uniform(0, most) * (rng.random() < 0.02)), desired
 
     measurement = measured(compute, 1e-5)
-    assert decided(measurement).ground is Ground.JUMP
+    assert decided(measurement).ground is RefusalKind.JUMP
     marked = [run for run in with_jumps_marked(measurement.runs) if run.failure and is_a_jump(run.failure.signature)]
     assert marked
     assert all(run.readings[0].max_abs > 2e-6 for run in marked)
@@ -125,7 +125,7 @@ def never_fails_here():
 
 @pytest.mark.parametrize(
     ("flaw", "ground"),
-    [("non_finite", Ground.NAN), ("shape_mismatch", Ground.SHAPE), ("unexplained", Ground.EXCEPTION)],
+    [("non_finite", RefusalKind.NAN), ("shape_mismatch", RefusalKind.SHAPE), ("unexplained", RefusalKind.EXCEPTION)],
 )
 def test_one_bad_run_among_harmless_failures_refuses(flaky, flaw, ground):
     bad = run_of(9999, replace(flaky.runs[0].readings[0], failures=1, **{flaw: True}))
@@ -142,7 +142,7 @@ def test_half_precision_noise_does_not_cover_a_double_precision_bug_on_its_line(
         exact = replace(wrong, rtol=0, atol=1e-12, failures=int(seed % 50 == 0))
         return run_of(seed, reading_of(*dot(rng, dtype=np.float16), 1e-3, 8e-4), exact)
 
-    assert decided(Measurement("t", tuple(map(run, range(1, 400))))).ground is Ground.JUMP
+    assert decided(Measurement("t", tuple(map(run, range(1, 400))))).ground is RefusalKind.JUMP
 
 
 def test_a_failure_that_the_test_expects_is_left_alone(flaky):
@@ -186,11 +186,11 @@ def in_ci(max_abs, max_rel=1.0, **more):
 
 def test_an_error_in_ci_above_the_proposal_refuses(flaky):
     assert not isinstance(decided(flaky, in_ci(3e-7)), Refusal)
-    assert decided(flaky, in_ci(3e-7), in_ci(1e-4)).ground is Ground.CI_WORSE
+    assert decided(flaky, in_ci(3e-7), in_ci(1e-4)).ground is RefusalKind.CI_WORSE
 
 
 def test_a_nan_in_ci_refuses_though_no_rerun_shows_one(flaky):
-    assert decided(flaky, Signature(Kind.NAN)).ground is Ground.NAN
+    assert decided(flaky, Signature(Kind.NAN)).ground is RefusalKind.NAN
     assert not isinstance(decided(flaky, Signature(Kind.NETWORK)), Refusal)
 
 
@@ -198,7 +198,7 @@ def test_a_failure_that_only_ci_saw_is_patched_from_the_passing_runs(never_fails
     assert decided(never_fails_here) == []
     (estimate,) = decided(never_fails_here, in_ci(2e-7))
     assert (estimate.knob, estimate.value) == ("atol", round_up(2 * estimate.largest))
-    assert decided(never_fails_here, in_ci(0.5)).ground is Ground.CI_WORSE
+    assert decided(never_fails_here, in_ci(0.5)).ground is RefusalKind.CI_WORSE
 
 
 def test_a_logged_failure_that_would_pass_now_is_no_ground_for_a_patch(never_fails_here):
@@ -216,7 +216,7 @@ def test_a_seeded_failure_must_lie_within_the_spread_of_other_seeds(flaky):
     actual, desired = dot(np.random.default_rng(1))
     outlier = run_of(1, reading_of(actual + f32(4e-6), desired, 1e-5, 0.0))
     assert outlier.failed
-    assert decided(replace(flaky, original=outlier)).ground is Ground.BROKEN
+    assert decided(replace(flaky, original=outlier)).ground is RefusalKind.BROKEN
 
 
 @given(st.floats(1e-200, 1e200))

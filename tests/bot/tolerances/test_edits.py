@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.settings.load import Settings
-from bot.tolerances.model import CannotEdit, Change
+from bot.tolerances.model import CannotEdit, ToleranceChange
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import apply_changes, diff_of, parse_changes
 from bot.tolerances.patch.writing import write_patch
@@ -34,7 +34,7 @@ def change_for(text, last_when=(), **fields):
     if last_when:
         callers[-1]["when"] = last_when
     values = {"atol": None if "rtol" in fields else 2e-6, "largest": 9e-7, "runs": 1000, "callers": callers}
-    return Change(**first | values | fields)
+    return ToleranceChange(**first | values | fields)
 
 
 def patched(body, head=HEAD, settings=None, **fields):

@@ -7,7 +7,7 @@ import pytest
 
 from bot.history.store import open_history
 from bot.settings.load import Settings
-from bot.tolerances.model import Ground
+from bot.tolerances.model import RefusalKind
 from tests.support.jenkins import Jenkins
 from tests.support.tolerances import PRODUCT, added, fix, write
 
@@ -63,7 +63,7 @@ def test_the_matmul_story(tmp_path, flakewarden, commit_all):
     assert "0 of 2 approximate assertions have no atol" in flakewarden("audit", "test_topi.py", "--check").stdout
 
     write(tmp_path, {"kernels.py": PRODUCT.replace("inner=16", "inner=128")})  # the errors grow
-    assert fix(tmp_path, "test_topi.py::test_matmul").ground is Ground.RAISED_BEFORE
+    assert fix(tmp_path, "test_topi.py::test_matmul").ground is RefusalKind.RAISED_BEFORE
 
 
 MATH_OPS = """\
@@ -140,10 +140,10 @@ def test_sine():
 def test_the_gradient_story(tmp_path, flakewarden):
     write(tmp_path, {"test_grad.py": GRADIENTS})
     singular, wrong = (fix(tmp_path, f"test_grad.py::{name}", runs=200) for name in ("test_log", "test_sine"))
-    assert (singular.ground, singular.bug, singular.changes) == (Ground.GRADIENT, False, ())
+    assert (singular.ground, singular.bug, singular.changes) == (RefusalKind.GRADIENT, False, ())
     assert "singularity" in singular.reason
     assert "Narrow the input range" in singular.next_step
-    assert (wrong.ground, wrong.bug, wrong.changes) == (Ground.WRONG_GRADIENT, True, ())
+    assert (wrong.ground, wrong.bug, wrong.changes) == (RefusalKind.WRONG_GRADIENT, True, ())
     assert flakewarden.json(*singular.repeat.split()[1:], status=1)["tests"][0]["failing_seeds"] == [singular.seed]
 
 
@@ -197,7 +197,7 @@ def test_only_the_failing_dtype_of_the_failing_case_is_loosened(cases):
 
 def test_a_failure_hidden_behind_the_flaky_assertion_refuses(cases):
     proposal = fix(cases, "test_a.py::test_bug_behind_noise")
-    assert proposal.ground is Ground.EXCEPTION
+    assert proposal.ground is RefusalKind.EXCEPTION
     assert "1 > 1" in proposal.reason
 
 
@@ -211,7 +211,7 @@ def test_no_failure_even_in_ten_times_the_runs_is_no_patch(cases, test, reason):
 def test_a_patch_that_does_not_take_effect_is_not_offered(cases):
     settings = Settings(platforms={"rocm": {"condition": "np.pi < 3"}})
     proposal = fix(cases, "test_a.py::test_plain", settings, platform="rocm")
-    assert (proposal.ground, proposal.bug, proposal.diff) == (Ground.NOT_VERIFIED, False, "")
+    assert (proposal.ground, proposal.bug, proposal.diff) == (RefusalKind.NOT_VERIFIED, False, "")
     assert "by hand set atol=2e-6 at test_a.py:" in proposal.next_step
 
 
@@ -276,7 +276,7 @@ def test_long_sum():
 def test_a_bias_is_refused_however_few_runs_are_asked_for(tmp_path):
     write(tmp_path, {"test_a.py": BIASED})
     proposal = fix(tmp_path, "test_a.py::test_biased", runs=20)
-    assert (proposal.ground, proposal.bug, proposal.runs) == (Ground.LEANS, True, 300)
+    assert (proposal.ground, proposal.bug, proposal.runs) == (RefusalKind.LEANS, True, 300)
     assert "by 2e-5 on average" in proposal.reason
     assert "set atol=5e-5 at test_a.py:6 by hand" in proposal.next_step
 
@@ -358,4 +358,4 @@ def test_total():
 def test_a_large_error_that_its_seed_does_not_bring_back_is_not_patched(tmp_path):
     write(tmp_path, {"test_a.py": UNREPEATABLE})
     proposal = fix(tmp_path, "test_a.py::test_total")
-    assert (proposal.ground, "such as a race" in proposal.reason) == (Ground.NOT_VERIFIED, True), proposal
+    assert (proposal.ground, "such as a race" in proposal.reason) == (RefusalKind.NOT_VERIFIED, True), proposal

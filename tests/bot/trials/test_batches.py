@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 
 from bot.settings.trials import TrialSettings
-from bot.trials.batches import Schedule, shares_of
-from bot.trials.model import MAX_SEED, Run, Status
+from bot.trials.batches import BatchQueue, shares_of
+from bot.trials.model import MAX_SEED, RunStatus, TrialRun
 from bot.trials.sandbox import Sandbox
 from bot.trials.spread import count_processes, hash_seed_of, spread_seeds
 from bot.verdicts.statistics import chance_of_so_many
@@ -17,7 +17,7 @@ from bot.verdicts.statistics import chance_of_so_many
 @given(st.integers(1, 60), st.integers(1, 9), st.randoms(use_true_random=False))
 def test_each_seed_runs_once_under_its_own_hash_seed_however_workers_die(runs, per_block, random):
     shares = shares_of(range(1, runs + 1), partial(hash_seed_of, per_block=per_block), None)
-    schedule = Schedule(shares, 2, Sandbox(None, -1, TrialSettings(), None))
+    schedule = BatchQueue(shares, 2, Sandbox(None, -1, TrialSettings(), None))
     schedule.note_round(0.01)
     ran = []
     while joined := schedule.join():
@@ -44,7 +44,7 @@ def test_spread_seeds_differ_and_a_later_call_shares_no_hash_seed(count, hash_se
 
 def test_processes_with_one_hash_seed_are_one_sample_unless_the_user_pins_it():
     def runs(hash_seed):
-        return [Run("a", 1, Status.PASSED, process=process, hash_seed=hash_seed) for process in (1, 2, 2)]
+        return [TrialRun("a", 1, RunStatus.PASSED, process=process, hash_seed=hash_seed) for process in (1, 2, 2)]
 
     assert (count_processes(runs(5)), count_processes(runs(None))) == (1, 2)
 

@@ -7,8 +7,8 @@ import pytest
 
 from bot.stress.store import report_of
 from bot.trials.local import require_tests
-from bot.trials.model import Status
-from bot.trials.worker import Worker
+from bot.trials.model import RunStatus
+from bot.trials.worker import WorkerProcess
 from collectors.errors import UserError
 from tests.support.trial_project import Sample, by_name, said
 
@@ -77,7 +77,7 @@ def test_a_strict_project_may_turn_plugins_off(sample):
 def test_the_last_words_of_native_code_survive_capturing(sample):
     sample.write({"test_a.py": "import os\ndef test_a():\n    os.write(2, b'kernel 7 faulted\\n')\n    os.abort()"})
     (run,) = sample.run().runs
-    assert run.status is Status.CRASHED and "kernel 7 faulted" in run.failure.excerpt
+    assert run.status is RunStatus.CRASHED and "kernel 7 faulted" in run.failure.excerpt
 
 
 CLASSES = """
@@ -246,7 +246,7 @@ HOLDING = """
 @pytest.mark.parametrize("limit", ["budget", "timeout"])
 def test_fixtures_are_torn_down_when_time_runs_out(sample, monkeypatch, runner, limit):
     sample.write({"test_a.py": HOLDING})
-    real_clock, receive, jump = time.monotonic, Worker._receive, [0]
+    real_clock, receive, jump = time.monotonic, WorkerProcess._receive, [0]
 
     def receive_and_let_time_pass(worker):
         """Only once the start of the run has been read, or its deadline would be set after the jump."""
@@ -256,11 +256,11 @@ def test_fixtures_are_torn_down_when_time_runs_out(sample, monkeypatch, runner, 
             jump[0] = 1000
         return has_news
 
-    monkeypatch.setattr(Worker, "_receive", receive_and_let_time_pass)
+    monkeypatch.setattr(WorkerProcess, "_receive", receive_and_let_time_pass)
     monkeypatch.setattr(time, "monotonic", lambda: real_clock() + jump[0])
     monkeypatch.setattr("bot.trials.worker._ANSWER_SECONDS", 600)  # for a busy machine
     outcome = sample.run(settings={"runner": runner, "timeout": 5000}, **{limit: 500})
-    assert [run.status for run in outcome.runs] == ([] if limit == "budget" else [Status.HUNG])
+    assert [run.status for run in outcome.runs] == ([] if limit == "budget" else [RunStatus.HUNG])
     assert not list(sample.folder.glob("held-*"))
 
 

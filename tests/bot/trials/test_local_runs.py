@@ -7,7 +7,7 @@ import time
 import pytest
 
 from bot.trials.local import list_tests, require_tests, run_trial
-from bot.trials.model import Status, Trial
+from bot.trials.model import RunStatus, Trial
 from collectors.errors import UserError
 from collectors.records import Kind
 from tests.support.trial_project import Sample, by_name, said
@@ -88,18 +88,18 @@ def test_every_run_gets_the_verdict_that_pytest_would_give(sample):
     outcome = sample.write({"test_a.py": VERDICTS}).run("test_a.py", runs=3, vetted=False)
     seen = {test[11:]: {(run.status, run.failed) for run in runs} for test, runs in outcome.by_test().items()}
     assert seen == {
-        "test_fixtures": {(Status.PASSED, False)},
-        "TestInstance::test_new_instance": {(Status.PASSED, False)},
-        "test_cases[a::b]": {(Status.PASSED, False)},
-        "test_cases[c [d]]": {(Status.FAILED, True)},
-        "test_folder": {(Status.PASSED, False)},
-        "test_teardown": {(Status.FAILED, True)},
-        "test_skip": {(Status.SKIPPED, False)},
-        "test_xfail": {(Status.XFAILED, False)},
-        "test_xpass": {(Status.XPASSED, False)},
-        "test_strict": {(Status.XPASSED, True)},
-        "test_warning": {(Status.FAILED, True)},
-        "Case::test_subtest": {(Status.FAILED, True)},
+        "test_fixtures": {(RunStatus.PASSED, False)},
+        "TestInstance::test_new_instance": {(RunStatus.PASSED, False)},
+        "test_cases[a::b]": {(RunStatus.PASSED, False)},
+        "test_cases[c [d]]": {(RunStatus.FAILED, True)},
+        "test_folder": {(RunStatus.PASSED, False)},
+        "test_teardown": {(RunStatus.FAILED, True)},
+        "test_skip": {(RunStatus.SKIPPED, False)},
+        "test_xfail": {(RunStatus.XFAILED, False)},
+        "test_xpass": {(RunStatus.XPASSED, False)},
+        "test_strict": {(RunStatus.XPASSED, True)},
+        "test_warning": {(RunStatus.FAILED, True)},
+        "Case::test_subtest": {(RunStatus.FAILED, True)},
     }
     assert all([run.seed for run in runs] == [1, 2, 3] for runs in outcome.by_test().values())
     assert by_name(outcome)["test_skip"][0].reason == "no GPU"

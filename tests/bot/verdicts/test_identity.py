@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collectors.errors import UserError
-from collectors.records import Report
+from collectors.records import ParsedFile
 from collectors.test_ids import merge_spellings, parts, same_test
 from tests.support.timeline import failed
 
@@ -53,8 +53,8 @@ def test_namesakes_in_one_file_are_two_tests(ci):
 
 
 def test_a_log_and_its_junit_file_give_one_result(ci):
-    log = Report(digest="log", passed=("t/m.py::ok",), results=(failed("t/m.py::bad"),))
-    ci.history.add(ci.job(), [log, Report(digest="xml", passed=("m::ok",), results=(failed("m::bad"),))])
+    log = ParsedFile(digest="log", passed=("t/m.py::ok",), results=(failed("t/m.py::bad"),))
+    ci.history.add(ci.job(), [log, ParsedFile(digest="xml", passed=("m::ok",), results=(failed("m::bad"),))])
     assessment = ci.assessment()
     assert [(v.test, v.runs, v.failures) for v in assessment.all_verdicts()] == [
         ("t/m.py::bad", 1, 1),

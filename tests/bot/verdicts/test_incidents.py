@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.history.store import open_history
-from bot.verdicts.incidents.model import Change
+from bot.verdicts.incidents.model import EnvironmentChange
 from collectors.records import Flaw, Kind, Problem, Signature
 from tests.support.timeline import NOISE, Timeline, failed
 
@@ -93,7 +93,7 @@ def test_what_changed_at_the_onset_is_told_from_what_always_changes(ci):
         for job in range(8)
     ]
     (incident,) = play(ci, {"a.py::test_x": ("....FFFF", HELPER)}, environments)
-    assert incident.changed == (Change("ROCm", "4.0", "4.2"),)
+    assert incident.changed == (EnvironmentChange("ROCm", "4.0", "4.2"),)
     assert incident.next_step == "Rule out the change of ROCm, then read `git log commit4..commit5`."
 
 
@@ -102,7 +102,9 @@ def test_a_log_without_an_environment_shows_no_change(ci):
     assert play(ci, {"a.py::test_x": ("..FFF", HELPER)}, environments)[0].changed == ()
 
 
-@pytest.mark.parametrize(("gpus", "changed"), [("aabaabaaab", (Change("GPU", "a", "b"),)), ("aabbbbbbbb", ())])
+@pytest.mark.parametrize(
+    ("gpus", "changed"), [("aabaabaaab", (EnvironmentChange("GPU", "a", "b"),)), ("aabbbbbbbb", ())]
+)
 def test_a_flake_that_follows_the_machine_says_so(ci, gpus, changed):
     (incident,) = play(ci, {"a.py::test_x": ("..F..F...F", HELPER)}, [{"GPU": gpu} for gpu in gpus])
     assert incident.changed == changed
@@ -196,4 +198,4 @@ def test_a_platform_that_runs_seldom_joins_no_two_breakages(ci):
 def test_on_one_commit_a_nightly_dependency_is_a_change(ci):
     nightlies = [{"torch": f"2.5.dev{day}"} for day in range(8)]
     (incident,) = play(ci, {"a.py::test_x": ("....FFFF", HELPER)}, nightlies, commit="same")
-    assert incident.changed == (Change("torch", "2.5.dev3", "2.5.dev4"),)
+    assert incident.changed == (EnvironmentChange("torch", "2.5.dev3", "2.5.dev4"),)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bot.history.store import open_history
-from bot.verdicts.model import Excuse, Mark
+from bot.verdicts.model import Excuse, JobMark
 from collectors.records import (
     EVERY_PLATFORM,
     WHOLE_SUITE,
@@ -13,8 +13,8 @@ from collectors.records import (
     Kind,
     Origin,
     Outcome,
+    ParsedFile,
     Problem,
-    Report,
     Result,
     Signature,
 )
@@ -278,11 +278,11 @@ def test_failures_with_one_fingerprint_are_one_cause_and_generic_ones_group_noth
 def test_the_timeline_marks_each_job(ci):
     assessment = ci.play(".F,sR-").assessment()
     assert [run.mark for run in assessment.timeline(TEST, "rocm")] == [
-        Mark.PASSED,
-        Mark.FAILED,
-        Mark.IMPLIED,
-        Mark.SKIPPED,
-        Mark.RETRIED,
+        JobMark.PASSED,
+        JobMark.FAILED,
+        JobMark.IMPLIED,
+        JobMark.SKIPPED,
+        JobMark.RETRIED,
     ]
     assert [run.job.run for run in assessment.timeline(TEST, "rocm", limit=2)] == ["4", "5"]
 
@@ -294,8 +294,8 @@ def test_the_order_of_arrival_changes_no_verdict(tmp_path, seed):
     for letter in chance.choices(".F,Rs", [10, 3, 3, 1, 1], k=40):
         job = maker.job(commit=f"c{chance.randrange(30)}", pr=chance.choice([None, None, None, 5]))
         files += [
-            (job, Report(digest="log", **REPORTS[letter])),
-            (job, Report(digest="xml", passed=("test_ops::test_add",))),
+            (job, ParsedFile(digest="log", **REPORTS[letter])),
+            (job, ParsedFile(digest="xml", passed=("test_ops::test_add",))),
         ]
     answers = []
     for name in "ab":

@@ -109,7 +109,7 @@ def test_an_id_is_masked_alike_in_a_sentence_and_its_tag_outlasts_the_masking_of
 
 
 def test_a_weak_password_has_a_slow_tag_and_a_log_cannot_ask_for_very_many(monkeypatch):
-    monkeypatch.setattr(masking, "MOST_SLOW_TAGS", 2)
+    monkeypatch.setattr(masking, "MAX_SLOW_TAGS", 2)
     slow_digest.cache_clear()
     masked = mask_names([f"test_x[password=summer{year}]" for year in range(10)])
     assert slow_digest.cache_info().misses == 2 and len(set(masked.values())) == 10
