@@ -9,7 +9,7 @@ from bot.cli.printing.incident import show_incident
 from bot.cli.printing.verdicts import log_of, rate_in_words, reason_in_words
 from bot.history.store import History, open_history
 from bot.settings.load import load_settings
-from bot.support.formatting import counted, short
+from bot.support.formatting import counted, short_commit
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, JobMark, Occurrence, State, Verdict, diagnosis_of, group_causes
@@ -96,7 +96,7 @@ def _sighting_in_words(sighting: Occurrence, assessment: Assessment) -> str:
     job = sighting.job
     words = [
         f"{job.time:%Y-%m-%d %H:%M}",
-        job.commit and short(job.commit),
+        job.commit and short_commit(job.commit),
         f"pull request {job.pr}" if job.pr else job.branch,
         job.origin != "ci" and job.origin,
         sighting.signature.kind,

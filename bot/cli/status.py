@@ -8,7 +8,7 @@ from bot.cli.printing.console import JsonFlag, print_masked_json, say, say_inden
 from bot.cli.printing.verdicts import job_in_words, rate_in_words, reason_in_words
 from bot.history.store import open_history
 from bot.settings.load import load_settings
-from bot.support.formatting import clipped, counted
+from bot.support.formatting import counted, cut_end
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.wording import cost_in_words, since_in_words
@@ -80,7 +80,7 @@ def _print_one_screen(assessment: Assessment, incidents: list[Incident], verdict
     lines, footer = list(_outage_lines(assessment)), [_totals(assessment, verdicts)]
     shown = 0
     for incident in incidents:
-        own = [clipped(line, SCREEN_WIDTH) for line in _incident_lines(incident)]
+        own = [cut_end(line, SCREEN_WIDTH) for line in _incident_lines(incident)]
         if shown and len(lines) + len(own) > room - 3:
             break
         lines += own

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from bot.support.formatting import clipped, counted, percent, short
+from bot.support.formatting import counted, cut_end, percent, short_commit
 from bot.support.templating import environment
 from bot.verdicts.identity.functions import function_of, name_of
 from bot.verdicts.model import JobSummary
@@ -113,13 +113,13 @@ def issue(number: int) -> Markdown:
 def brief(test: str) -> str:
     """A long id for a title, less its parameters, and if need be its file and class."""
     shorter = (test, function_of(test), "::".join(function_of(test).split("::")[-2:]))
-    return next((name for name in shorter if len(name) <= BRIEF_ID), clipped(name_of(test), BRIEF_ID))
+    return next((name for name in shorter if len(name) <= BRIEF_ID), cut_end(name_of(test), BRIEF_ID))
 
 
 def job(summary: JobSummary) -> Markdown:
     """When it ran, on what, and its log. GitHub links a bare commit by itself."""
     ran = summary.job
-    words = f"{ran.time:%Y-%m-%d %H:%M}" + (f", at {escaped(short(ran.commit))}" if ran.commit else "")
+    words = f"{ran.time:%Y-%m-%d %H:%M}" + (f", at {escaped(short_commit(ran.commit))}" if ran.commit else "")
     if ran.url:
         return Markdown(f"{words} ({link('log', ran.url)})")
     return Markdown(f"{words} (in {code(PurePath(summary.files[0]).name)})" if any(summary.files) else words)

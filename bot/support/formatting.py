@@ -9,7 +9,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def short(commit: str | None) -> str:
+def short_commit(commit: str | None) -> str:
     return commit[:10] if commit else "an unknown commit"
 
 
@@ -27,7 +27,7 @@ def duration(seconds: float) -> str:
     return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
 
 
-def clipped(text: str, length: int) -> str:
+def cut_end(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3].rstrip() + "..."
 
 

@@ -1,6 +1,6 @@
 """The wording that `status` and `show` share."""
 
-from bot.support.formatting import percent, short
+from bot.support.formatting import percent, short_commit
 from bot.verdicts.model import JobSummary, State, Verdict
 from collectors.signatures import error_size
 
@@ -27,7 +27,7 @@ def rate_in_words(verdict: Verdict) -> tuple[str, str]:
 def job_in_words(summary: JobSummary) -> str:
     """When it ran, on what code, and where its log is."""
     job = summary.job
-    return f"{job.time:%Y-%m-%d %H:%M}  {short(job.commit)}  {log_of(summary)}"
+    return f"{job.time:%Y-%m-%d %H:%M}  {short_commit(job.commit)}  {log_of(summary)}"
 
 
 def log_of(summary: JobSummary) -> str:

@@ -9,7 +9,7 @@ from bot.policy.issues.causes import shows_a_bug
 from bot.policy.issues.closing import has_long_been_quiet, is_cured, is_on_a_retired_platform
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
-from bot.support.formatting import clipped, short
+from bot.support.formatting import cut_end, short_commit
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import command_to_repeat, failure_to_repeat
 from bot.verdicts.model import Basis, Occurrence, State, Verdict, cause_key, diagnosis_of
@@ -37,12 +37,12 @@ def title_of(situation: Situation, incident: Incident, taken: Container[str]) ->
         others=len(incident.tests[1:]),
         platforms=incident.platforms,
     )
-    for ending in ("", f" (since {short(incident.first_job.commit)})"):
-        candidate = clipped(title, TITLE_LENGTH - len(ending)) + ending
+    for ending in ("", f" (since {short_commit(incident.first_job.commit)})"):
+        candidate = cut_end(title, TITLE_LENGTH - len(ending)) + ending
         if candidate not in taken:
             return candidate
     ending = f" ({incident.id})"
-    return clipped(title, TITLE_LENGTH - len(ending)) + ending
+    return cut_end(title, TITLE_LENGTH - len(ending)) + ending
 
 
 def facts_of(situation: Situation, incident: Incident, cured: bool) -> str:

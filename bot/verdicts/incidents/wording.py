@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.support.formatting import clipped, counted, short
+from bot.support.formatting import counted, cut_end, short_commit
 from bot.verdicts.incidents.model import EnvironmentChange, Incident
 from bot.verdicts.model import Onset, State, blames_the_machine
 from collectors.records import Kind, Signature
@@ -51,11 +51,11 @@ def what_happens(signature: Signature, alike: Sequence[Signature]) -> str:
         message = f"{exception}: {message}" if message else exception
     if not message:
         return {Kind.TIMEOUT: "times out", Kind.CRASH: "crashes"}.get(signature.kind, "fails with no message")
-    return clipped(message, WHAT_LENGTH)
+    return cut_end(message, WHAT_LENGTH)
 
 
 def in_few_words(message: str) -> str:
-    return clipped(_tidy(message), WHAT_LENGTH)
+    return cut_end(_tidy(message), WHAT_LENGTH)
 
 
 def _tidy(message: str) -> str:
@@ -75,7 +75,7 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], sign
         return "Compare the last good log with the first bad one. Give `ingest` their commits to get a range."
     if good.commit == bad.commit:
         return f"Undo the change of {changed[0].name} to test it." if changed else "Look for a change outside the code."
-    commits = f"`git log {short(good.commit)}..{short(bad.commit)}`"
+    commits = f"`git log {short_commit(good.commit)}..{short_commit(bad.commit)}`"
     if changed:
         return f"Rule out the change of {changed[0].name}, then read {commits}."
     days = (bad.time - good.time).days
@@ -107,7 +107,7 @@ def since_in_words(incident: Incident) -> str:
         return f"on {day}" if newest == day else f"since {day}, last on {newest}"
     if not onset.first_bad.commit:
         return f"since {day}"
-    bad = short(onset.first_bad.commit)
+    bad = short_commit(onset.first_bad.commit)
     if onset.is_first_run:
         return f"since the history begins ({bad}, {day})"
     if not (onset.last_good and onset.last_good.commit):
@@ -115,7 +115,7 @@ def since_in_words(incident: Incident) -> str:
     if onset.last_good.commit == onset.first_bad.commit:
         return f"since {day} at {bad}, where it had passed"
     gap = f", {counted(onset.unread, 'job')} unread between" if onset.unread else ""
-    return f"since {bad} ({day}; last good {short(onset.last_good.commit)}{gap})"
+    return f"since {bad} ({day}; last good {short_commit(onset.last_good.commit)}{gap})"
 
 
 def cost_in_words(incident: Incident) -> str:

@@ -1,6 +1,6 @@
 """Where a breakage began: the last good job, the first bad one, and what lies between them."""
 
-from bot.support.formatting import counted, short
+from bot.support.formatting import counted, short_commit
 from bot.verdicts.jobs.positions import after, up_to
 from bot.verdicts.judging.run_history import RunHistory
 from bot.verdicts.judging.streaks import FailureStreak
@@ -28,7 +28,7 @@ def find_onset(record: RunHistory, spell: FailureStreak) -> Onset:
 def onset_in_words(onset: Onset) -> str:
     words = _where_it_began(onset)
     if onset.outage:
-        words += f" It had failed in the outage at {short(onset.outage.commit)} too."
+        words += f" It had failed in the outage at {short_commit(onset.outage.commit)} too."
     return words
 
 
@@ -37,10 +37,12 @@ def _where_it_began(onset: Onset) -> str:
     if not bad.commit:
         return f"It first failed on {bad.time:%Y-%m-%d}, at an unknown commit."
     if not good:
-        return f"It has failed since {short(bad.commit)}, and no earlier pass is on record."
+        return f"It has failed since {short_commit(bad.commit)}, and no earlier pass is on record."
     if good.commit == bad.commit:
-        return f"It first failed at {short(bad.commit)}, where it had passed: look for a change outside the code."
+        return (
+            f"It first failed at {short_commit(bad.commit)}, where it had passed: look for a change outside the code."
+        )
     if onset.unread:
-        span = f"after {short(good.commit)} and by {short(bad.commit)}"
+        span = f"after {short_commit(good.commit)} and by {short_commit(bad.commit)}"
         return f"It broke {span}: {counted(onset.unread, 'job')} between them could not be read or judged."
-    return f"The first bad commit is {short(bad.commit)}; it last passed at {short(good.commit)}."
+    return f"The first bad commit is {short_commit(bad.commit)}; it last passed at {short_commit(good.commit)}."

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pyroaring import BitMap
 
 from bot.settings.verdicts import VerdictSettings
-from bot.support.formatting import counted, percent, short
+from bot.support.formatting import counted, percent, short_commit
 from bot.verdicts.jobs.positions import after, count_after, up_to
 from bot.verdicts.judging.onset import find_onset, onset_in_words
 from bot.verdicts.judging.run_history import RunHistory
@@ -53,7 +53,7 @@ def judge(record: RunHistory, settings: VerdictSettings, as_of: datetime) -> Ver
         hiding = counted(len(evidence.unclear), "job")
         reason += f" Its rate is unknown, since {hiding} did not name passing tests: use -v or JUnit XML."
     if evidence.renames:
-        reason += f" It was renamed by {short(evidence.renames[-1].commit)}."
+        reason += f" It was renamed by {short_commit(evidence.renames[-1].commit)}."
     return Verdict(
         test=evidence.test,
         platform=record.platform.name,
@@ -178,7 +178,7 @@ def _flip_in_words(record: RunHistory) -> str:
 
 
 def _code_in_words(job: Job) -> str:
-    where = f"at {short(job.commit)}" if job.commit else f"on {job.time:%Y-%m-%d}"
+    where = f"at {short_commit(job.commit)}" if job.commit else f"on {job.time:%Y-%m-%d}"
     if job.pr is not None:
         return f"{where} in pull request {job.pr}"
     return f"{where} with uncommitted changes" if job.edit else where
