@@ -1,42 +1,84 @@
-"""One test, however it was spelt: `test/ops/test_a.py::T::test_x` in a log, `ops.test_a::T::test_x` in JUnit XML."""
+"""Takes test ids apart, and tells whether two spellings may be one test.
+
+An id is `path/to/test_a.py::Class::test_x[parameters]` in a log, and `to.test_a::Class::test_x[parameters]` in JUnit
+XML. Parameters may contain anything, even `::`, so they are always cut off first.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 
 Parts = tuple[str, ...]
 
+_TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_(?:unit)?tests?)\.py$")
 
-def _split(test: str) -> tuple[str, str]:
-    """What holds the test, and its own name. Parameters may contain anything, `::` too."""
+
+def file_of(test: str) -> str:
+    """The part before the first `::`: a path, a dotted module or a suite. A bare path is its own file."""
+    return test.partition("::")[0]
+
+
+def without_parameters(test: str) -> str:
+    """`a.py::T::test_x[1]` gives `a.py::T::test_x`."""
+    return test.partition("[")[0]
+
+
+def parameters_of(test: str) -> str:
+    """`a.py::T::test_x[1]` gives `1`. A test with no parameters gives an empty text."""
+    return test.partition("[")[2].removesuffix("]")
+
+
+def holder_of(test: str) -> str:
+    """`a.py::T::test_x[1]` gives `a.py::T`."""
+    return test.partition("[")[0].rpartition("::")[0]
+
+
+def classes_of(test: str) -> list[str]:
+    """`a.py::T::U::test_x[1]` gives `["T", "U"]`."""
+    return without_parameters(test).split("::")[1:-1]
+
+
+def function_name(test: str) -> str:
+    """`a.py::T::test_x[1]` gives `test_x`."""
+    return without_parameters(test).rpartition("::")[2]
+
+
+def own_name(test: str) -> str:
+    """`a.py::T::test_x[1]` gives `test_x[1]`."""
     holder, separator, _ = test.partition("[")[0].rpartition("::")
-    return holder, test[len(holder) + len(separator) :]
+    return test[len(holder) + len(separator) :]
 
 
 @lru_cache(maxsize=65536)
 def holder_parts(holder: str) -> Parts:
-    """The folders, module and classes in a path or a dotted name."""
-    pieces = re.split(r"::|[/.\\]", re.sub(r"\.py(?=::|$)", "", holder))
+    """Splits a path or a dotted name into its folders, its module and its classes."""
+    without_suffix = re.sub(r"\.py(?=::|$)", "", holder)
+    pieces = re.split(r"::|[/.\\]", without_suffix)
     return tuple(piece for piece in pieces if piece and piece != "__main__")
 
 
 def parts(test: str) -> Parts:
-    holder, name = _split(test)
-    return (*holder_parts(holder), name)
-
-
-def has_path(test: str) -> bool:
-    return test.partition("::")[0].endswith(".py")
-
-
-def is_native(test: str) -> bool:
-    """Whether it is named as GoogleTest does, `Suite::Test`: with no module, and no `test_` prefix."""
-    return re.fullmatch(r"[\w/]+::(?!test)[\w/]+", test) is not None
+    """`ops/a.py::T::test_x[1]` and `ops.a::T::test_x[1]` both give `("ops", "a", "T", "test_x[1]")`."""
+    return (*holder_parts(holder_of(test)), own_name(test))
 
 
 def file_parts(test: str) -> Parts:
-    return holder_parts(test.partition("::")[0])
+    """`ops/a.py::T::test_x` gives `("ops", "a")`."""
+    return holder_parts(file_of(test))
+
+
+def has_path(test: str) -> bool:
+    """Whether the id begins with the path of a Python file."""
+    return file_of(test).endswith(".py")
+
+
+def is_test_file(path: str) -> bool:
+    """Whether a file is named as Python tests are: `test_a.py`, `a_test.py`, `a_tests.py` or `a_unittest.py`."""
+    return _TEST_FILE.search(path) is not None
+
+
+def is_native(test: str) -> bool:
+    """Whether a test is named as GoogleTest does, `Suite::Test`: with no module, and no `test_` prefix."""
+    return re.fullmatch(r"[\w/]+::(?!test)[\w/]+", test) is not None
 
 
 def one_ends_the_other(first: Parts, second: Parts) -> bool:
@@ -45,56 +87,5 @@ def one_ends_the_other(first: Parts, second: Parts) -> bool:
 
 
 def same_test(first: str, second: str) -> bool:
-    """Whether the two could be spellings of one test. Only `merge_spellings` can see that a third fits as well."""
+    """Whether two ids could be spellings of one test. Only the history can show that a third fits as well."""
     return first == second or one_ends_the_other(parts(first), parts(second))
-
-
-def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> dict[int, int]:
-    """For each spelling that is another's unique suffix, the fullest one.
-
-    An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
-    to be a test of its own.
-    """
-    holders = [test.partition("[")[0].rpartition("::")[0] for test in spellings.values()]
-    related = _related(set(holders))  # usually few, which spares most of the work
-    by_name = defaultdict(list)
-    for number, holder in zip(spellings, holders, strict=True):
-        if holder in related:
-            by_name[_split(spellings[number])[1]].append(number)
-    merged: dict[int, int] = {}
-    for numbers in by_name.values():
-        if len(numbers) > 1:
-            merged.update(_merge_namesakes({n: spellings[n] for n in numbers}, untrusted, apart))
-    return merged
-
-
-def _related(holders: Set[str]) -> set[str]:
-    """Those that end another, or that another ends."""
-    by_parts = defaultdict(list)
-    for holder in holders:
-        by_parts[holder_parts(holder)].append(holder)
-    related = {holder for alike in by_parts.values() if len(alike) > 1 for holder in alike}
-    for whole, alike in by_parts.items():
-        for start in range(1, len(whole) + 1):
-            if shorter := by_parts.get(whole[start:]):
-                related.update(alike, shorter)
-    return related
-
-
-def _merge_namesakes(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> Iterable[tuple[int, int]]:
-    holders = {number: holder_parts(_split(test)[0]) for number, test in spellings.items()}
-
-    def fullest_first(number: int) -> tuple[bool, int, bool, str]:
-        return number in untrusted, -len(holders[number]), not has_path(spellings[number]), spellings[number]
-
-    exactly: dict[Parts, int] = {}
-    ending_in: dict[Parts, list[int]] = defaultdict(list)
-    for number in sorted(spellings, key=fullest_first):
-        holder = holders[number]
-        fuller = [exactly[holder]] if holder in exactly else ending_in[holder]
-        if len(fuller) == 1 and number not in apart:
-            yield number, fuller[0]
-        elif number not in untrusted:
-            exactly.setdefault(holder, number)
-            for start in range(len(holder) + 1):
-                ending_in[holder[start:]].append(number)

@@ -59,8 +59,8 @@ def _show_test(test: str, platform: str | None, assessment: Assessment, history:
     verdicts = [verdict for verdict in assessment.verdicts_of(test) if platform in (None, verdict.platform)]
     sightings = [sighting for verdict in verdicts for sighting in verdict.sightings]
     causes = group_causes(sightings or [sighting for verdict in verdicts for sighting in verdict.excused])
-    stored = history.excerpts(cause.sightings[-1].result_id for cause in causes)
-    excerpts = [stored.get(cause.sightings[-1].result_id, "") for cause in causes]
+    stored = history.excerpts(cause.sightings[-1].failure_id for cause in causes)
+    excerpts = [stored.get(cause.sightings[-1].failure_id, "") for cause in causes]
     if as_json:
         platforms = [verdict_document(v) | {"failed_in": map(sighting_document, _failures(v))} for v in verdicts]
         print_json({"test": test, "platforms": platforms, "causes": map(cause_document, causes, excerpts)})

@@ -30,7 +30,7 @@ def act(
     trials: bool = True,
     digest: bool | None = None,
 ) -> CycleResult:
-    """One cycle. Raises `bot.policy.ledger.LedgerBusy` while another bot acts, and UserError if GitHub cannot be read."""
+    """One cycle. Raises LedgerBusy while another bot acts, and UserError if GitHub cannot be read."""
     if settings.policy.paused:
         return CycleResult(paused=True, notes=["The bot is paused (policy.paused)."])
     now = now or datetime.now(UTC)

@@ -96,7 +96,7 @@ class ReportSite:
             return next(self._test_pages([self.findings.test_by_id[page]], FULL))[1]
         if folder == "causes" and page in self.findings.shared_causes:
             details = details_of_cause(self.findings, page)
-            excerpts = self.history.excerpts([details.failures[0].result_id])
+            excerpts = self.history.excerpts([details.failures[0].failure_id])
             return self.render("cause.html", root="../", section="causes.html", details=details, excerpts=excerpts)
         if name == "index.html":
             return self.render(name, first_rows=self._first_rows())
@@ -117,7 +117,7 @@ class ReportSite:
 
     def _test_pages(self, tests: list[str], limits: Limits) -> Iterator[tuple[str, bytes]]:
         batch = [details_of_test(self.findings, test, limits) for test in tests]
-        excerpts = self.history.excerpts(way.newest.result_id for details in batch for way in details.ways)
+        excerpts = self.history.excerpts(way.newest.failure_id for details in batch for way in details.ways)
         for details in batch:
             page = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)
             yield f"tests/{self.findings.ids[details.test]}.html", page

@@ -121,7 +121,7 @@ def _test(site: ReportSite, test: str) -> Document:
 
 
 def _cause(site: ReportSite, cause: Cause) -> Document:
-    newest = cause.sightings[-1].result_id
+    newest = cause.sightings[-1].failure_id
     excerpt = site.history.excerpts([newest]).get(newest, "")
     return cause_document(cause, excerpt) | {"tests": cause.tests, "platforms": cause.platforms}
 

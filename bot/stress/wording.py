@@ -24,7 +24,9 @@ _PATTERNS = {
     DependenceKind.SEED: "The seed decides: the same seeds fail again in a new process.",
     DependenceKind.UNSEEDED: "The same seed does not always fail: look for timing, threads or unseeded randomness.",
     DependenceKind.AFTER_OTHERS: "It passes alone, and fails after {after} in the same process.",
-    DependenceKind.HASH_ORDER: "The hash seed (PYTHONHASHSEED) decides: look for code that depends on the order of a set.",
+    DependenceKind.HASH_ORDER: (
+        "The hash seed (PYTHONHASHSEED) decides: look for code that depends on the order of a set."
+    ),
 }
 
 

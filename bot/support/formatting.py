@@ -2,11 +2,13 @@
 
 import re
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Gives "1 job" or "1,200 jobs"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def short_commit(commit: str | None) -> str:
@@ -14,26 +16,53 @@ def short_commit(commit: str | None) -> str:
 
 
 def printable(text: str) -> str:
-    """Logs are strangers' text: none of it may steer the terminal."""
-    return _CONTROL.sub("\ufffd", text)
+    """Replaces control characters. Logs are strangers' text, and none of it may steer the terminal."""
+    return _CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
 def duration(seconds: float) -> str:
+    """Gives a length of time in the one unit that suits it."""
     if seconds < 59.5:
         return f"{seconds:.0f} s"
-    if seconds < 3570:
-        return f"{seconds / 60:.0f} min"
+    minutes = seconds / 60
+    if minutes < 59.5:
+        return f"{minutes:.0f} min"
     hours = seconds / 3600
-    return f"{hours:.1f} h" if hours < 9.95 else f"{hours:,.0f} h"
-
-
-def cut_end(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3].rstrip() + "..."
+    if hours < 9.95:
+        return f"{hours:.1f} h"
+    return f"{hours:,.0f} h"
 
 
 def percent(rate: float | None) -> str:
+    """Gives a rate with two digits, and never rounds it to 0% or 100% unless it is so."""
     if rate is None:
         return "an unknown share"
-    if 0 < rate < 1e-5 or 0.99 < rate < 1:
-        return "<0.001%" if rate < 0.5 else ">99%"
-    return f"{rate:.0%}" if rate >= 0.0995 else f"{100 * rate:.2g}%"
+    if 0 < rate < 1e-5:
+        return "<0.001%"
+    if 0.99 < rate < 1:
+        return ">99%"
+    if rate >= 0.0995:
+        return f"{rate:.0%}"
+    return f"{100 * rate:.2g}%"
+
+
+def cut_end(text: str, length: int, mark: str = "...") -> str:
+    """Shortens a text to this length, with a mark in place of its end."""
+    if len(text) <= length:
+        return text
+    return text[: length - len(mark)].rstrip() + mark
+
+
+def cut_start(text: str, length: int) -> str:
+    """Shortens a text to this length, with three dots in place of its start."""
+    if len(text) <= length:
+        return text
+    return "..." + text[3 - length :]
+
+
+def cut_middle(text: str, length: int) -> str:
+    """Shortens a test's id, whose start gives its file and whose end tells it from its neighbours."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]}…{text[1 - half :]}"

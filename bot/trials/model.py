@@ -120,7 +120,7 @@ class AssertionSample:
     mismatched: int = 0  # elements over their allowance
     total: int = 0
     worst: Element | None = None  # the unmatched NaN or inf if there is one, else the one with the largest share
-    # Packed by `bot.probe.measuring.elements`: some elements of the call with the largest absolute error, and then of the call
+    # Packed by the probe: some elements of the call with the largest absolute error, and then of the call
     # with the largest relative error if that is another. Empty if nothing was compared.
     elements: Sequence[str] = field(default=(), hash=False)
     # Of the arrays in the test's variables, where over half of the allowance was used: the most terms that a sum of

@@ -76,7 +76,7 @@ class Occurrence(NamedTuple):
     fingerprint: str | None  # None: too generic to group by
     failures: int  # tries that failed
     passes: int
-    result_id: int  # for `History.excerpts`
+    failure_id: int  # for `History.excerpts`
     seeds: tuple[int, ...] = ()
     seconds: float | None = None
     excuse: Excuse | None = None

@@ -34,8 +34,8 @@ def assert_whole(history):
     for test, shown in SHOWN.items():
         failures = [one for verdict in assessment.verdicts_of(test) for one in (*verdict.sightings, *verdict.excused)]
         assert sorted(plain(list(map(sighting_document, failures))), key=str) == sorted(shown["failed_in"], key=str)
-        excerpts = history.excerpts(one.result_id for one in failures)
-        kept = {(cause_key(one), excerpts[one.result_id]) for one in failures}
+        excerpts = history.excerpts(one.failure_id for one in failures)
+        kept = {(cause_key(one), excerpts[one.failure_id]) for one in failures}
         assert {(cause["key"], cause["excerpt"]) for cause in shown["causes"]} <= kept
     assert history.note("repository", "name") == "acme/shop"
     with history.database.reading() as connection:

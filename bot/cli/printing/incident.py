@@ -18,7 +18,7 @@ FUNCTIONS_SHOWN = 20
 
 def show_incident(incident: Incident, assessment: Assessment, history: History, as_json: bool) -> None:
     failures = {"first_failure": incident.first_failure, "example": incident.example}
-    excerpts = history.excerpts(one.result_id for one in failures.values() if one)
+    excerpts = history.excerpts(one.failure_id for one in failures.values() if one)
     if as_json:
         document = incident_document(incident) | {"rows": map(verdict_document, incident.verdicts)}
         document["first_job"] = job_document(incident.first_job) | {
@@ -41,7 +41,7 @@ def show_incident(incident: Incident, assessment: Assessment, history: History, 
 
 
 def _failure_document(sighting: Occurrence, excerpts: dict[int, str]) -> Document:
-    return sighting_document(sighting) | {"test": sighting.test, "excerpt": excerpts.get(sighting.result_id, "")}
+    return sighting_document(sighting) | {"test": sighting.test, "excerpt": excerpts.get(sighting.failure_id, "")}
 
 
 def _print_jobs(incident: Incident, assessment: Assessment) -> None:
@@ -76,4 +76,4 @@ def _print_failure(heading: str, sighting: Occurrence, excerpts: dict[int, str])
     say(f"\n{heading}: {sighting.test}")
     if diagnosis := diagnose(sighting.signature):
         say_indented(diagnosis.text)
-    print_excerpt(sighting.signature, excerpts.get(sighting.result_id, ""))
+    print_excerpt(sighting.signature, excerpts.get(sighting.failure_id, ""))

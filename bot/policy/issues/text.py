@@ -82,7 +82,7 @@ def text_of(situation: Situation, incident: Incident, cured: bool) -> str:
         log_of=situation.assessment.summary_of,
         signature=example.signature,
         place=_place_of(example),
-        excerpt=situation.excerpts([example.result_id]).get(example.result_id, ""),
+        excerpt=situation.excerpts([example.failure_id]).get(example.failure_id, ""),
         diagnosis=diagnosis_of([*(one for one in alike if one is not example), example]),
         bug=shows_a_bug(alike) or any(watch.fix and watch.fix.bug for _, watch in shown),
         failures=len(logs),

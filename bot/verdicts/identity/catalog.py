@@ -9,10 +9,11 @@ from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.identity.accidents import steady_ids
 from bot.verdicts.identity.renames import Rename, SuiteAtCommit, find_renames
+from bot.verdicts.identity.spellings import merge_spellings
 from bot.verdicts.snapshot import Snapshot, StoredFile, StoredJob, union
 from collectors.masking.text import mask_test_id
 from collectors.records import WHOLE_SUITE
-from collectors.test_ids import has_path, merge_spellings, parts
+from collectors.test_ids import has_path, parts
 
 
 class Renumbering:

@@ -94,7 +94,7 @@ class RunHistory:
                     fingerprint=failure.fingerprint,
                     failures=failure.count,
                     passes=result.passes,
-                    result_id=failure.id,
+                    failure_id=failure.id,
                     seeds=failure.seeds,
                     seconds=result.seconds,
                     excuse=self.excuses.get(place),

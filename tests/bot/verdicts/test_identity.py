@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.verdicts.identity.spellings import merge_spellings
 from collectors.errors import UserError
 from collectors.records import ParsedFile
-from collectors.test_ids import merge_spellings, parts, same_test
+from collectors.test_ids import parts, same_test
 from tests.support.timeline import failed
 
 
