@@ -14,7 +14,7 @@ from functools import cache
 from pydantic import AwareDatetime as Time
 from pydantic import TypeAdapter, ValidationError
 
-from bot.settings.load import explain
+from bot.settings.errors import explain
 from bot.trials.request import FixOutcome, TrialRequest
 from collectors.errors import UserError
 

@@ -41,14 +41,17 @@ class _Field:
 
     def _range(self, item: str) -> range:
         match = _ITEM.fullmatch(item)
-        if not match or not (step := int(match["step"] or 1)):
+        if not match or int(match["step"] or 1) == 0:
             raise ValueError(f"cannot read the {self.name} {item!r}: write it as *, 5, 1-5 or */15")
+        step = int(match["step"] or 1)
         first = self._number(match["first"]) if match["first"] else self.low
         if match["last"]:
             last = self._number(match["last"])
+        elif match["first"] and not match["step"]:
+            last = first
         else:
-            last = first if match["first"] and not match["step"] else self.high
-        if self.words == WEEKDAYS and last == 0 < first:
+            last = self.high
+        if self.words == WEEKDAYS and last == 0 and first > 0:
             last = 7  # "fri-sun"
         if first > last:
             raise ValueError(f"the {self.name} range {item!r} runs backwards: write it as two ranges")
@@ -87,6 +90,7 @@ class Cron(BaseTrigger):  # type: ignore[misc]
         by_weekday = {"day_of_week": ",".join({WEEKDAYS[weekday % 7] for weekday in weekdays})}
         day_exists = any(days[0] <= calendar.monthrange(_LEAP_YEAR, month)[1] for month in months)
         if not texts[2].startswith("*") and not texts[4].startswith("*"):
+            # Where both a day and a weekday are given, cron runs on either.
             choices = [by_day, by_weekday] if day_exists else [by_weekday]
         elif day_exists:
             choices = [by_day | by_weekday]
@@ -114,7 +118,8 @@ class Cron(BaseTrigger):  # type: ignore[misc]
         wall = time.astimezone(self._zone).replace(tzinfo=UTC, fold=0)
         while True:
             wall = self._next(wall)
-            if (moment := wall.replace(tzinfo=self._zone).astimezone(UTC)) > time:
+            moment = wall.replace(tzinfo=self._zone).astimezone(UTC)
+            if moment > time:
                 return moment
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:

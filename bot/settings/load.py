@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from bot.settings.collect import CollectSettings
+from bot.settings.errors import explain
 from bot.settings.platforms import PlatformSettings
 from bot.settings.policy import PolicySettings
 from bot.settings.section import Days, SettingsTable
@@ -22,15 +23,21 @@ from collectors.platforms import without_shard
 from collectors.records import NO_PLATFORM
 
 FILE_NAME = "flakewarden.toml"
-MAX_FINDINGS = 20
 
 
 class Settings(SettingsTable):
+    """The keys that stand before any table."""
+
     repository: str | None = Field(None, pattern=r"^[\w.-]+/[\w.-]+$")
+    """`OWNER/NAME` on GitHub. By default it is `GITHUB_REPOSITORY`."""
     default_branch: str | None = None
+    """By default it is GitHub's, or else `main` or `master`."""
     quarantine_file: str = "flakewarden-quarantine.toml"
-    templates: str | None = None  # a folder whose files override ours
+    """The quarantine list, from the project's root."""
+    templates: str | None = None
+    """A folder whose files override those of the same path in flakewarden's `templates/`."""
     keep_days: Days | None = None
+    """`collect` deletes jobs that are so much older than the newest."""
     platforms: dict[str, PlatformSettings] = Field(default_factory=dict)
     collect: CollectSettings = Field(default_factory=CollectSettings)
     verdicts: VerdictSettings = Field(default_factory=VerdictSettings)
@@ -50,9 +57,9 @@ class Settings(SettingsTable):
         return project_root() / self.templates if self.templates else None
 
     def platform_of(self, job_name: str) -> str:
-        for platform, about in self.platforms.items():
-            if any(fnmatchcase(job_name.lower(), pattern.lower()) for pattern in about.jobs):
-                return platform
+        for name, platform in self.platforms.items():
+            if any(fnmatchcase(job_name.lower(), pattern.lower()) for pattern in platform.jobs):
+                return name
         return without_shard(job_name) or NO_PLATFORM
 
 
@@ -80,33 +87,18 @@ def load_settings(start: Path | None = None) -> Settings:
         raise UserError(f"{path}: {explain(error)}") from error
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's findings, each by the name of its key."""
-    findings = []
-    for finding in error.errors():
-        key = ".".join(map(str, finding["loc"]))
-        if finding["type"] == "extra_forbidden":
-            findings.append(f"unknown key {key}")
-        elif finding["type"] == "missing":
-            findings.append(f"{key} is missing")
-        else:
-            findings.append(f"{key} = {_shown(finding['input'])}: {finding['msg']}")
-    return "; ".join(findings[:MAX_FINDINGS])
-
-
-def _shown(value: object) -> str:
-    try:
-        return f"{value!r:.80}"
-    except (ValueError, RecursionError):  # a number of thousands of digits, or tables nested as deep
-        return "..."
-
-
 def _find_table(folder: Path) -> tuple[Path, dict[str, Any]] | None:
-    if (path := folder / FILE_NAME).is_file():
-        return path, _read_toml(path)
-    if (path := folder / "pyproject.toml").is_file() and b"flakewarden" in path.read_bytes():
-        table = tools.get("flakewarden") if isinstance(tools := _read_toml(path).get("tool"), dict) else None
-        return None if table is None else (path, table)
+    """Gives the file in this folder that holds the settings, and its table of them."""
+    own_file = folder / FILE_NAME
+    if own_file.is_file():
+        return own_file, _read_toml(own_file)
+    pyproject = folder / "pyproject.toml"
+    # A mistake in a pyproject.toml that does not mention us is not ours to report.
+    if not pyproject.is_file() or b"flakewarden" not in pyproject.read_bytes():
+        return None
+    tools = _read_toml(pyproject).get("tool")
+    if isinstance(tools, dict) and "flakewarden" in tools:
+        return pyproject, tools["flakewarden"]
     return None
 
 

@@ -1,12 +1,18 @@
+"""The `[platforms.NAME]` tables."""
+
 from pydantic import Field
 
 from bot.settings.section import SettingsTable
 
 
 class PlatformSettings(SettingsTable):
-    """A `[platforms.NAME]` table."""
+    """By default a job's platform is its name less its shard number. A stored job keeps the platform that it has."""
 
-    jobs: list[str] = Field(default_factory=list)  # shell-style patterns for the names of its CI jobs
-    condition: str | None = None  # a Python expression that is true there: "TEST_WITH_ROCM"
-    condition_import: str | None = None  # the statement that it needs: "from common import TEST_WITH_ROCM"
-    runner: str | list[str] | None = None  # where its trials run: Actions' `runs-on`, or a Jenkins label
+    jobs: list[str] = Field(default_factory=list)
+    """Shell-style patterns for `job` or `workflow / job`. The first platform that fits wins."""
+    condition: str | None = None
+    """Python that is true there, such as `TEST_WITH_ROCM`, so that a patch or a skip holds only there."""
+    condition_import: str | None = None
+    """The import statement that the condition needs."""
+    runner: str | list[str] | None = None
+    """Where its trials run: Actions' `runs-on`, or a Jenkins label."""

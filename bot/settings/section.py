@@ -1,3 +1,8 @@
+"""What all the tables of the settings file share.
+
+The text under each key is its entry in `docs/reference/settings.md`, which `docs/reference/generate.py` writes.
+"""
+
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field

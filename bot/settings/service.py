@@ -1,3 +1,5 @@
+"""The `[service]` table."""
+
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, PositiveFloat, field_validator
@@ -8,18 +10,28 @@ OFF = "off"
 
 
 class ServiceSettings(SettingsTable):
-    """The `[service]` table."""
+    """How `serve` listens, and when it works. Each schedule is a cron expression or `off`. Restart after a change."""
 
     host: str = Field("127.0.0.1", min_length=1)
+    """The address to listen on."""
     port: int = Field(8080, ge=0, le=65535)
-    public: bool = False  # anyone who reaches the server may read the report
-    timezone: str = "UTC"  # of the schedules
+    """0 takes a free port."""
+    public: bool = False
+    """Anyone who reaches the server may read the report."""
+    timezone: str = "UTC"
+    """The time zone of the schedules, such as `Europe/Berlin`."""
     collect: str = "*/15 * * * *"
+    """When to run `collect`."""
     actions: str = "*/15 * * * *"
+    """When to run `act`."""
     trials: str = "0 * * * *"
+    """When `act` may also start trials that nobody asked for."""
     digest: str = "0 8 * * mon"
-    stalled_after_minutes: PositiveFloat = Field(60, le=10**6)  # how late a collection may be before /healthz is red
-    timeout_minutes: PositiveFloat = Field(180, le=10**4)  # of one task
+    """When `act` also posts the digest, in place of `digest_day`."""
+    stalled_after_minutes: PositiveFloat = Field(60, le=10**6)
+    """How overdue a collection may be before `/healthz` is red."""
+    timeout_minutes: PositiveFloat = Field(180, le=10**4)
+    """A command that runs longer is ended."""
 
     @field_validator("collect", "actions", "trials", "digest")
     @classmethod

@@ -25,18 +25,23 @@ def named_platform(given: str | None = None) -> str | None:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):  # a container may allow fewer cores than the machine has
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def is_own_secret(name: str) -> bool:
-    """A token that flakewarden uses, or a variable of its own: all but the platform can hold passwords."""
-    return name in _TOKENS or (name.startswith("FLAKEWARDEN_") and name != "FLAKEWARDEN_PLATFORM")
+    """Whether a variable holds a token that flakewarden uses, or may hold a password of its own."""
+    if name == "FLAKEWARDEN_PLATFORM":
+        return False
+    return name in _TOKENS or name.startswith("FLAKEWARDEN_")
 
 
 def without_tokens() -> dict[str, str]:
+    """Gives the environment less flakewarden's own secrets."""
     return {name: value for name, value in os.environ.items() if not is_own_secret(name)}
 
 
 def without_secrets(keep: Sequence[str]) -> dict[str, str]:
-    """Never our own tokens, and nobody else's unless the settings ask for them."""
+    """Gives the environment less all that looks like a secret. `keep` names exceptions, but never our own tokens."""
     return {name: value for name, value in without_tokens().items() if name in keep or not _SECRET.search(name)}

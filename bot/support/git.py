@@ -7,11 +7,11 @@ from collectors.errors import UserError
 
 
 class GitError(UserError):
-    pass
+    """git is missing, or refused."""
 
 
 def git(folder: Path, *arguments: str) -> str:
-    """What git printed, less the last newline."""
+    """Runs git, and gives what it printed less the last newline."""
     try:
         done = subprocess.run(["git", "--no-optional-locks", *arguments], cwd=folder, capture_output=True, check=False)
     except FileNotFoundError as error:

@@ -17,20 +17,24 @@ from collectors.errors import UserError
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-_AHEAD = 16  # results that may wait to be taken; more would only fill memory
-_work: Callable[[Any], Any]  # in a worker
+MAX_WAITING = 16  # results that may wait to be taken; more would only fill memory
+_work: Callable[[Any], Any]  # set in each worker as it starts
 
 
 @contextmanager
 def in_workers(
     work: Callable[[Item], Done], items: Iterable[Item], workers: int, start_method: str | None = None
 ) -> Iterator[Iterator[Done]]:
-    """They start at once, so they work while the caller does something else. With "fork", `work` is never pickled."""
+    """Yields the results of `work` for each item, in their order.
+
+    The workers start at once, so they work while the caller does something else. With "fork", `work` is never pickled.
+    """
     if workers < 2:
         yield map(work, items)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(start_method), _start, (work,))
-    futures = (pool.submit(_do, item) for item in items)
+    context = multiprocessing.get_context(start_method)
+    pool = ProcessPoolExecutor(workers, mp_context=context, initializer=_start, initargs=(work,))
+    futures = (pool.submit(_do, item) for item in items)  # an item is submitted only when its future is taken
 
     def in_order(pending: deque[Future[Done]]) -> Iterator[Done]:
         while pending:
@@ -38,7 +42,7 @@ def in_workers(
             yield pending.popleft().result()
 
     try:
-        yield in_order(deque(islice(futures, workers + _AHEAD)))
+        yield in_order(deque(islice(futures, workers + MAX_WAITING)))
     except BrokenProcessPool as error:
         raise UserError("one of its worker processes was killed. Run this again") from error
     finally:

@@ -12,7 +12,7 @@ _PLAIN = (str, int, type(None))
 
 
 def plain(value: Any) -> Any:
-    """The value made only of what JSON has."""
+    """Turns a value into one that is made only of what JSON has."""
     if isinstance(value, _PLAIN):
         return value
     if isinstance(value, float):
@@ -20,6 +20,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
+        # Most items are plain already, and a call for each would slow a large document down.
         return {key: item if isinstance(item, _PLAIN) else plain(item) for key, item in value.items()}
     if isinstance(value, date):
         return value.isoformat()
@@ -27,7 +28,7 @@ def plain(value: Any) -> Any:
         return value.as_posix()
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    return [plain(item) for item in value]
+    return [plain(item) for item in value]  # a set or an iterator
 
 
 def to_json(value: object) -> str:

@@ -8,8 +8,9 @@ TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 
 
 def environment(overrides: Path | None = None) -> jinja2.Environment:
+    folders = [overrides, TEMPLATES] if overrides else [TEMPLATES]
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader([overrides, TEMPLATES] if overrides else TEMPLATES),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=jinja2.select_autoescape(["html", "svg"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from bot.settings.load import explain
+from bot.settings.errors import explain
 from bot.support.strict_json import to_json
 from collectors.errors import UserError
 from collectors.records import Result, Signature

@@ -8,7 +8,8 @@ from itertools import count
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.settings.load import Settings, explain
+from bot.settings.errors import explain
+from bot.settings.load import Settings
 from bot.sourcecode.imports import CannotImport, add_import
 from bot.sourcecode.python import Function, names_in, parameter_names
 from bot.sourcecode.text import SourceFile, Splice, decode_source, splice, unified_diff
