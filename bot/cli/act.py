@@ -1,13 +1,16 @@
-from typing import Annotated, Any
+"""`flakewarden act`: one cycle of the bot, or a replay of the past."""
+
+from typing import Annotated
 
 import typer
 
 from bot.cli.options import ApplyFlag
-from bot.cli.printing.console import JsonFlag, finish, long_progress, print_json, say
-from bot.cycle import act as cycle
+from bot.cli.printing.actions import cycle_document, print_cycle
+from bot.cli.printing.console import JsonFlag, exit_on_problems, long_progress, print_json
+from bot.cycle import offline
+from bot.cycle.act import act as run_cycle
 from bot.history.store import open_history
 from bot.settings.load import load_settings
-from bot.support.strict_json import plain
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -32,52 +35,11 @@ def act(
     with open_history() as history:
         if replay:
             with long_progress("Replaying", "cycles", quiet_seconds=3) as tell:
-                outcome = cycle.replay(history, settings, tell)
+                result = offline.replay(history, settings, tell)
         else:
-            outcome = cycle.act(history, settings, apply=apply, pull_request=pr, trials=trials, digest=digest)
+            result = run_cycle(history, settings, apply=apply, pull_request=pr, trials=trials, digest=digest)
     if as_json:
-        print_json(document_of(outcome, apply))
+        print_json(cycle_document(result, apply))
     else:
-        print_outcome(outcome, apply, dated=replay, verbose=verbose)
-    finish(outcome.problems)
-
-
-def document_of(outcome: cycle.CycleResult, applied: bool) -> dict[str, Any]:
-    actions = [
-        plain(one.entry) | {"number": _number(one), "text": one.text, "files": one.files} for one in outcome.actions
-    ]
-    return {
-        "applied": applied and not outcome.paused,
-        "paused": outcome.paused,
-        "actions": [{key: value for key, value in action.items() if key != "confirmed"} for action in actions],
-        "notes": outcome.notes,
-        "problems": outcome.problems,
-    }
-
-
-def print_outcome(outcome: cycle.CycleResult, applied: bool, *, dated: bool = False, verbose: bool = False) -> None:
-    # Over weeks, the edits that keep things up to date would drown out the decisions.
-    shown = [one for one in outcome.actions if verbose or not dated or not one.entry.action.startswith("update_")]
-    for one in shown:
-        day = f"{one.entry.time:%Y-%m-%d}  " if dated else ""
-        say(
-            f"{day}{one.entry.action.replace('_', ' ')}{f' #{_number(one)}' if _number(one) else ''}: {one.entry.title}"
-        )
-        lines = [one.entry.reason, one.entry.url, one.files and f"Changes {', '.join(one.files)}"]
-        for line in filter(None, lines):
-            say(f"    {line}")
-        for line in one.text.split("\n") if verbose and one.text else ():
-            say(f"    | {line}".rstrip())
-    if not outcome.actions and not outcome.paused and not outcome.problems:
-        say("Nothing to do.")
-    if hidden := len(outcome.actions) - len(shown):
-        say(f"Edits in place, which -v shows: {hidden:,}")
-    for note in outcome.notes:
-        say(note)
-    if outcome.actions and not applied:
-        say("Nothing was written." + ("" if dated else " To carry this out, add --apply."))
-
-
-def _number(done: cycle.DoneAction) -> int | None:
-    """A dry run's own issues and pull requests have no real number."""
-    return done.entry.number if done.entry.number and done.entry.number > 0 else None
+        print_cycle(result, apply, is_replay=replay, verbose=verbose)
+    exit_on_problems(result.problems)

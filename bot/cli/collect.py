@@ -1,13 +1,15 @@
+"""`flakewarden collect`: what is new on GitHub Actions and Jenkins, into the history."""
+
 from typing import Annotated
 
 import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
-from bot.cli.printing.console import JsonFlag, finish, print_json, progress, say, warn
+from bot.cli.printing.console import JsonFlag, exit_on_problems, print_json, progress, say, warn
 from bot.collect.run import collect as collect_all
 from bot.collect.run import collect_run
 from bot.collect.sources import sources_of
-from bot.collect.summary import SourceSummary
+from bot.collect.summary import CollectSummary, SourceSummary
 from bot.history.store import open_history
 from bot.settings.load import load_settings
 from collectors.errors import UserError
@@ -26,7 +28,8 @@ def collect(
     """Add what is new on GitHub Actions and Jenkins to the history."""
     settings = load_settings()
     if days:
-        settings = settings.model_copy(update={"collect": settings.collect.model_copy(update={"days": days})})
+        table = settings.collect.model_copy(update={"days": days})
+        settings = settings.model_copy(update={"collect": table})
     if run and jenkins:
         raise UserError("--run is for an Actions run. For one Jenkins build: flakewarden ingest BUILD_URL")
     repository, jobs = sources_of(settings, github, jenkins or ())
@@ -44,20 +47,26 @@ def collect(
     if as_json:
         print_json(summary)
     else:
-        for part in summary.sources:
-            if part.listed or not part.error:
-                say(_describe(part))
-        if any(part.jobs_with_tests for part in summary.sources):
-            say("For the verdicts: flakewarden status")
-    finish(summary.errors)
+        _print_summary(summary)
+    exit_on_problems(summary.errors)
 
 
-def _describe(part: SourceSummary) -> str:
-    counts = [
-        (part.jobs, f"jobs read: {part.jobs} ({part.jobs_with_tests} with tests)"),
-        (part.gaps, f"jobs with no log: {part.gaps}"),
-        (part.running, f"runs in progress: {part.running}"),
-        (part.unread, f"runs left for next time: {part.unread}"),
-    ]
-    news = "; ".join(text for count, text in counts if count) or "nothing new"
-    return f"{part.source}: runs listed: {part.listed}; {news}"
+def _print_summary(summary: CollectSummary) -> None:
+    for source in summary.sources:
+        if source.listed or not source.error:
+            say(f"{source.source}: runs listed: {source.listed}; {_news(source)}")
+    if any(source.jobs_with_tests for source in summary.sources):
+        say("For the verdicts: flakewarden status")
+
+
+def _news(source: SourceSummary) -> str:
+    news = []
+    if source.jobs:
+        news.append(f"jobs read: {source.jobs} ({source.jobs_with_tests} with tests)")
+    if source.gaps:
+        news.append(f"jobs with no log: {source.gaps}")
+    if source.running:
+        news.append(f"runs in progress: {source.running}")
+    if source.unread:
+        news.append(f"runs left for next time: {source.unread}")
+    return "; ".join(news) or "nothing new"

@@ -1,3 +1,5 @@
+"""`flakewarden demo`: the local commands, one after another, on a sample project."""
+
 import shlex
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from bot.onboarding.demo import COMMITS, MANIFEST, environment, make_project
 
 app = typer.Typer()
 
+# What each step is for, the platform that it runs on, and its command.
 _STEPS = (
     ("Read the logs.", "cpu", f"ingest --manifest {MANIFEST}"),
     ("Tell the flaky test from the broken one.", "cpu", "status"),

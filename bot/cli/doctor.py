@@ -1,3 +1,5 @@
+"""`flakewarden doctor`: checks of the set-up."""
+
 import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption

@@ -1,4 +1,4 @@
-"""`flakewarden fix`."""
+"""`flakewarden fix`: a verified tolerance for one flaky test, or the reason for none."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,11 +15,12 @@ from bot.cli.options import (
     split_command,
 )
 from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
+from bot.cli.printing.tolerances import print_proposal
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
 from bot.tolerances.fixing import FixRequest, fix_test
 from bot.tolerances.measure import known_failures
-from bot.tolerances.model import FixDecision, FixProposal
+from bot.tolerances.model import FixDecision
 from bot.tolerances.patch.writing import write_patch
 
 app = typer.Typer()
@@ -45,11 +46,12 @@ def fix(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a flaky test's errors, then propose a verified tolerance, or refuse to."""
-    settings, platform = load_settings(), named_platform(platform)
+    settings = load_settings()
+    platform = named_platform(platform)
     known = known_failures.from_history(test, platform, settings)
     request = FixRequest(
-        Path.cwd(),
-        test,
+        folder=Path.cwd(),
+        test=test,
         python=python,
         runs=runs,
         platform=platform,
@@ -69,18 +71,7 @@ def fix(
     if as_json:
         print_json(proposal.document() | {"written": written})
         return
-    show(proposal)
+    print_proposal(proposal)
     if proposal.decision is FixDecision.PATCH:
         say("\n" + proposal.diff.replace("\r\n", "\n"))
         say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")
-
-
-def show(proposal: FixProposal) -> None:
-    words = {FixDecision.PATCH: "patch", FixDecision.REFUSE: "refused", FixDecision.NONE: "no patch"}
-    say(f"{proposal.test}: {words[proposal.decision]}{', verified' * proposal.verified}\n{proposal.reason}")
-    for line in proposal.evidence:
-        say(f"  - {line}")
-    if proposal.repeat:
-        say(f"Repeat a failure: {proposal.repeat}")
-    if proposal.next_step:
-        say(f"Next: {proposal.next_step}")

@@ -1,3 +1,5 @@
+"""`flakewarden history`: export, import, restore, prune, remove and rename."""
+
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -15,11 +17,11 @@ app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Export and import the history, or delete jobs from it.")
 app.add_typer(group, name="history")
 
-JOBS_SHOWN = 20
+MAX_JOBS_SHOWN = 20
 ExportFile = Annotated[Path, typer.Argument(help="A gzipped JSON Lines file, such as history.jsonl.gz.")]
 
 
-def _done(what: str, jobs: int, as_json: bool) -> None:
+def _print_count(what: str, jobs: int, as_json: bool) -> None:
     if as_json:
         print_json({"jobs": jobs})
     else:
@@ -35,14 +37,14 @@ def export(file: ExportFile, as_json: JsonFlag = False) -> None:
     with open_history(where) as history:
         if history.database.is_sqlite and file.resolve() == Path(history.database.name).resolve():
             raise UserError(f"{file} is the history itself: name another file")
-        _done("Exported", export_history(history.database, file), as_json)
+        _print_count("Exported", export_history(history.database, file), as_json)
 
 
 @group.command("import")
 def import_(file: ExportFile, as_json: JsonFlag = False) -> None:
     """Fill an empty database from an export."""
     with open_history() as history:
-        _done("Imported", import_history(history.database, file), as_json)
+        _print_count("Imported", import_history(history.database, file), as_json)
 
 
 @group.command()
@@ -52,13 +54,14 @@ def restore(as_json: JsonFlag = False) -> None:
     from bot.collect.sources import github_api  # only this one needs the network's libraries
 
     settings = load_settings()
-    if not (repository := settings.github_repository):
+    repository = settings.github_repository
+    if not repository:
         raise UserError("name the repository in the settings or in GITHUB_REPOSITORY")
     with open_history() as history, closing(github_api(settings, repository)) as api:
         jobs = restore_history(history.database, api)
     if jobs is None:
         warn("No cycle has left a history yet, or it has expired. `collect` will build one from the logs.")
-    _done("Restored", jobs or 0, as_json)
+    _print_count("Restored", jobs or 0, as_json)
 
 
 @group.command()
@@ -67,10 +70,11 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Delete the jobs that are so many days older than the newest."""
-    if not (keep_days := keep_days or load_settings().keep_days):
+    keep_days = keep_days or load_settings().keep_days
+    if not keep_days:
         raise UserError("give --keep-days, or set keep_days in the settings")
     with open_history() as history:
-        _done("Deleted", history.prune(keep_days), as_json)
+        _print_count("Deleted", history.prune(keep_days), as_json)
 
 
 @group.command()
@@ -84,25 +88,28 @@ def remove(
 ) -> None:
     """Delete a job, such as one that was given a wrong date or commit."""
     with open_history() as history:
-        found = [
-            one
-            for one in history.find_jobs(run)
-            if platform in (None, one.platform) and job in (None, one.name) and attempt in (None, one.attempt)
-        ]
+        found = history.find_jobs(run)
+        if platform is not None:
+            found = [stored for stored in found if stored.platform == platform]
+        if job is not None:
+            found = [stored for stored in found if stored.name == job]
+        if attempt is not None:
+            found = [stored for stored in found if stored.attempt == attempt]
         if not found:
             raise UserError(
                 f"no job in the history fits {run}. `flakewarden show TEST --json` gives each failure's run"
             )
         if len(found) > 1 and not every_job:
-            for one in found[:JOBS_SHOWN]:
-                warn(f"run {one.run}, attempt {one.attempt}, platform {one.platform}, job {one.name or '(no name)'}")
+            for stored in found[:MAX_JOBS_SHOWN]:
+                name = stored.name or "(no name)"
+                warn(f"run {stored.run}, attempt {stored.attempt}, platform {stored.platform}, job {name}")
             raise UserError(f"{len(found):,} jobs fit. Choose with --platform, --job or --attempt, or give --all")
         history.remove(found)
-    _done("Deleted", len(found), as_json)
+    _print_count("Deleted", len(found), as_json)
 
 
 @group.command()
-def rename(repository: Annotated[str, typer.Argument(metavar="OWNER/NAME")]) -> None:
+def rename(repository: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The new name.")]) -> None:
     """Bind the history to its repository's new name."""
     with open_history() as history:
         history.rename(repository)

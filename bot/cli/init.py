@@ -1,3 +1,6 @@
+"""`flakewarden init`: the settings file, and the CI files that run the bot."""
+
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,9 +34,7 @@ def init(
         raise UserError(f"--jenkins: {error}") from error
     pinned = pin(source, revision, root)
     files = plan_files(root, load_settings(), pinned, jobs, pages)
-    kept = [
-        name for name in files if (has_settings(root) if name == FILE_NAME else (root / name).exists() and not force)
-    ]
+    kept = [name for name in files if _must_keep(root, name, force)]
     written = [name for name in files if name not in kept]
     for name in written:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -42,10 +43,21 @@ def init(
         print_json({"written": written, "kept": kept, "pinned": pinned})
         return
     for name in files:
-        say(f"Wrote {name}" if name in written else f"Kept your {'settings' if name == FILE_NAME else name}")
+        if name in written:
+            say(f"Wrote {name}")
+        elif name == FILE_NAME:
+            say("Kept your settings")
+        else:
+            say(f"Kept your {name}")
     say("\nNext: set your token, then run `flakewarden doctor`, `flakewarden collect` and `flakewarden act --replay`.")
     if pinned:
         say(f"The CI files install {pinned.source} at {pinned.revision[:10]}.")
         say('Fill in their parts that are marked "Yours", and commit them.')
     else:
         say("For the CI files that run the bot: flakewarden init --source GIT_URL_OF_FLAKEWARDEN")
+
+
+def _must_keep(root: Path, name: str, force: bool) -> bool:
+    if name == FILE_NAME:
+        return has_settings(root)  # they may be in pyproject.toml, and even --force leaves them
+    return (root / name).exists() and not force

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,9 @@ import typer
 from collectors.errors import UserError
 
 MAX_RUNS = 1_000_000
+REPORT_FOLDER = Path("flakewarden-report")
+
+_NEEDS_A_SHELL = re.compile(r"[|&;<>$`\n]|^\s*\w+=")
 
 
 def words_of(command: str) -> list[str]:
@@ -19,10 +23,13 @@ def words_of(command: str) -> list[str]:
 
 
 def split_command(text: str) -> list[str]:
-    """The value of --command, as `Trial.command`. It goes through a shell only if it needs one, which hides crashes."""
-    if not (words := words_of(text)):
+    """Turns the value of --command into words. It goes through a shell only if it must, since that hides crashes."""
+    words = words_of(text)
+    if not words:
         raise UserError('--command is empty. Give a program and its arguments: --command "./build/tests --seed={seed}"')
-    return ["sh", "-c", text] if re.search(r"[|&;<>$`\n]|^\s*\w+=", text) else words
+    if _NEEDS_A_SHELL.search(text):
+        return ["sh", "-c", text]
+    return words
 
 
 def _seconds(value: float | None) -> float | None:
@@ -58,3 +65,4 @@ JenkinsOption = Annotated[
     list[str] | None, typer.Option("--jenkins", metavar="JOB_URL", help="A Jenkins job or folder. Can be repeated.")
 ]
 ApplyFlag = Annotated[bool, typer.Option("--apply", help="Carry the actions out. Without it, nothing is written.")]
+ReportFolderOption = Annotated[Path, typer.Option("--out", help="The report's folder. Other files in it are kept.")]

@@ -23,20 +23,21 @@ def parse(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what a log or JUnit file says. Nothing is stored."""
-    reports = [with_masked_names(report) for report in _read(file)]
-    if not reports:
+    parsed_files = [with_masked_names(parsed) for parsed in _read(file)]
+    if not parsed_files:
         raise UserError(f"{file} holds no logs. Give a log, a JUnit file or an archive of them.")
-    if all(_unreadable(report) for report in reports):
-        raise UserError(f"{reports[0].name}: {_unreadable(reports[0])}")
+    if all(_why_unreadable(parsed) for parsed in parsed_files):
+        raise UserError(f"{parsed_files[0].name}: {_why_unreadable(parsed_files[0])}")
     if as_json:
-        print_masked_json(document(reports))
+        print_masked_json(document(parsed_files))
         return
-    for report in reports:
-        for line in describe(report, everything):
+    for parsed in parsed_files:
+        for line in describe(parsed, everything):
             say(line)
 
 
 def _read(file: str) -> list[ParsedFile]:
+    """Each kind of input imports only what it needs, since `parse` runs inside users' CI jobs."""
     if file == "-":
         from collectors.reading import read_report
 
@@ -44,16 +45,19 @@ def _read(file: str) -> list[ParsedFile]:
     from collectors.sources.local.files import expand, is_link, read_file
 
     if is_link(file):
-        from collectors.sources.links import read_link  # it brings in requests
+        from collectors.sources.links import read_link
 
-        return [report for _, reports in read_link(file) for report in reports]
+        return [parsed for _job, parsed_files in read_link(file) for parsed in parsed_files]
     passed_over: list[str] = []
-    reports = [read_file(log) for log in expand([file], passed_over.append)]
+    parsed_files = [read_file(log) for log in expand([file], passed_over.append)]
     warn_of_passed_over(passed_over)
-    return reports
+    return parsed_files
 
 
-def _unreadable(report: ParsedFile) -> str | None:
-    if report.passed or report.skipped or report.results:
+def _why_unreadable(parsed: ParsedFile) -> str | None:
+    if parsed.passed or parsed.skipped or parsed.results:
         return None
-    return next((problem.detail for problem in report.problems if problem.flaw is Flaw.UNREADABLE), None)
+    for problem in parsed.problems:
+        if problem.flaw is Flaw.UNREADABLE:
+            return problem.detail
+    return None

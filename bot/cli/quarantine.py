@@ -1,3 +1,5 @@
+"""`flakewarden quarantine`: list, add and remove the entries of the quarantine list."""
+
 import datetime
 import shlex
 from pathlib import Path
@@ -24,21 +26,20 @@ group = typer.Typer(no_args_is_help=True, help="Manage the list of tests whose k
 app.add_typer(group, name="quarantine")
 
 Test = Annotated[str, typer.Argument(help="The test's name, with its parameters.")]
-Platform = Annotated[str | None, typer.Option(help="Only this platform. [default: all]")]
+Platform = Annotated[str | None, typer.Option(help="Only this platform. Default: all.")]
 Write = Annotated[bool, typer.Option("--write", help="Change the file, and not only print the diff.")]
 
 
 @group.command("list")
 def list_(platform: Platform = None, as_json: JsonFlag = False) -> None:
     """List the quarantined tests."""
-    entries = [entry for entry in quarantine.load_list(load_settings()) if not platform or entry.holds_on(platform)]
+    entries = quarantine.load_list(load_settings())
+    if platform:
+        entries = [entry for entry in entries if entry.holds_on(platform)]
     if as_json:
         print_json({"entries": [entry.model_dump() for entry in entries]})
     elif entries:
-        rows = (
-            (e.test, e.platform or "all", e.date or "-", e.max_error or "-", e.issue or "-", e.failure) for e in entries
-        )
-        print_table(("TEST", "PLATFORM", "SINCE", "ERROR UP TO", "ISSUE", "KNOWN FAILURE"), rows)
+        print_table(("TEST", "PLATFORM", "SINCE", "ERROR UP TO", "ISSUE", "KNOWN FAILURE"), map(_cells, entries))
     else:
         say("No test is quarantined.")
 
@@ -46,7 +47,7 @@ def list_(platform: Platform = None, as_json: JsonFlag = False) -> None:
 @group.command()
 def add(
     test: Test,
-    log: Annotated[Path | None, typer.Option(help="A log that shows the failure. [default: the history]")] = None,
+    log: Annotated[Path | None, typer.Option(help="A log that shows the failure. Default: the history.")] = None,
     platform: Platform = None,
     issue: Annotated[str | None, typer.Option(help="A link to the issue that tracks it.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Excuse it only if it passes when run again.")] = False,
@@ -63,7 +64,7 @@ def add(
         entry = with_retry(entry, known.rate)
     if not force:
         _refuse_to_hide_a_bug(entry, known.signatures)
-    _say_what_stays_red(entry, known.signatures[-1])
+    _warn_of_what_stays_red(entry, known.signatures[-1])
     before = quarantine.read_text(quarantine.list_path(settings))
     _change(settings, before, quarantine.with_entry(before, entry), write, as_json)
 
@@ -72,20 +73,37 @@ def add(
 def remove(test: Test, platform: Platform = None, write: Write = False, as_json: JsonFlag = False) -> None:
     """Take a test out of quarantine."""
     settings = load_settings()
-    entries = quarantine.load_list(settings)
-    test = mask_test_id(test)
-    found = [entry for entry in entries if entry.test == test] or [e for e in entries if same_test(e.test, test)]
-    if len(tests := sorted({entry.test for entry in found})) > 1:
-        raise UserError(f"{test} fits several entries. Name one: {', '.join(tests)}")
-    if not (chosen := [entry for entry in found if not platform or (entry.platform and entry.holds_on(platform))]):
-        where = ", ".join(entry.platform or "all platforms" for entry in found)
-        raise UserError(
-            f"{test} has no entry for {platform}, only for {where}" if found else f"{test} is not quarantined"
-        )
+    chosen = _entries_to_remove(quarantine.load_list(settings), mask_test_id(test), platform)
     before = after = quarantine.read_text(quarantine.list_path(settings))
     for entry in chosen:
         after = quarantine.without(after, entry.test, entry.platform)
     _change(settings, before, after, write, as_json)
+
+
+def _cells(entry: quarantine.QuarantineEntry) -> tuple[object, ...]:
+    optional = [value or "-" for value in (entry.date, entry.max_error, entry.issue)]
+    return entry.test, entry.platform or "all", *optional, entry.failure
+
+
+def _entries_to_remove(
+    entries: list[quarantine.QuarantineEntry], test: str, platform: str | None
+) -> list[quarantine.QuarantineEntry]:
+    found = [entry for entry in entries if entry.test == test]
+    if not found:
+        found = [entry for entry in entries if same_test(entry.test, test)]
+    if not found:
+        raise UserError(f"{test} is not quarantined")
+    tests = sorted({entry.test for entry in found})
+    if len(tests) > 1:
+        raise UserError(f"{test} fits several entries. Name one: {', '.join(tests)}")
+    if not platform:
+        return found
+    # An entry for all platforms is not one platform's to remove.
+    chosen = [entry for entry in found if entry.platform and entry.holds_on(platform)]
+    if not chosen:
+        others = ", ".join(entry.platform or "all platforms" for entry in found)
+        raise UserError(f"{test} has no entry for {platform}, only for {others}")
+    return chosen
 
 
 def _refuse_to_hide_a_bug(entry: quarantine.QuarantineEntry, signatures: list[Signature]) -> None:
@@ -98,7 +116,7 @@ def _refuse_to_hide_a_bug(entry: quarantine.QuarantineEntry, signatures: list[Si
         warn(f"{what}. Such a failure stays red. {measure}")
 
 
-def _say_what_stays_red(entry: quarantine.QuarantineEntry, known: Signature) -> None:
+def _warn_of_what_stays_red(entry: quarantine.QuarantineEntry, known: Signature) -> None:
     if not entry.retry and needs_a_retry(known):
         warn(
             "No size tells this failure from a new bug, so it stays red under this entry. "

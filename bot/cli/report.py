@@ -1,8 +1,10 @@
-from pathlib import Path
+"""`flakewarden report`: the web report, as a folder of files."""
+
 from typing import Annotated
 
 import typer
 
+from bot.cli.options import REPORT_FOLDER, ReportFolderOption
 from bot.cli.printing.console import JsonFlag, print_json, progress, say
 from bot.history.store import open_history
 from bot.report.write import write_report
@@ -13,9 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def report(
-    out: Annotated[Path, typer.Option(help="The folder to write. Other files in it are left alone.")] = Path(
-        "flakewarden-report"
-    ),
+    out: ReportFolderOption = REPORT_FOLDER,
     scan: Annotated[bool, typer.Option("--scan/--no-scan", help="Read the skips in the project's source.")] = True,
     as_json: JsonFlag = False,
 ) -> None:

@@ -1,16 +1,18 @@
-from pathlib import Path
-from typing import Annotated
+"""`flakewarden run`: `collect`, `act` and `report` in one go."""
 
 import typer
 
-from bot.cli.act import document_of, print_outcome
-from bot.cli.options import ApplyFlag
-from bot.cli.printing.console import JsonFlag, finish, print_json, progress, say, warn
-from bot.collect.run import CollectSummary, collect, has_sources
-from bot.cycle import act
-from bot.history.store import open_history
+from bot.cli.options import REPORT_FOLDER, ApplyFlag, ReportFolderOption
+from bot.cli.printing.actions import cycle_document, print_cycle
+from bot.cli.printing.console import JsonFlag, exit_on_problems, print_json, progress, say, warn
+from bot.collect.run import collect
+from bot.collect.sources import has_sources
+from bot.collect.summary import CollectSummary
+from bot.cycle.act import act
+from bot.cycle.loop import CycleResult
+from bot.history.store import History, open_history
 from bot.report.write import write_report
-from bot.settings.load import load_settings
+from bot.settings.load import Settings, load_settings
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -19,32 +21,37 @@ app = typer.Typer()
 @app.command()
 def run(
     apply: ApplyFlag = False,
-    out: Annotated[Path, typer.Option(help="The report's folder.")] = Path("flakewarden-report"),
+    out: ReportFolderOption = REPORT_FOLDER,
     as_json: JsonFlag = False,
 ) -> None:
     """One whole cycle: collect, act, report. A part that fails does not stop the rest."""
     settings = load_settings()
     with open_history() as history:
-        collected = CollectSummary.of([])
+        collected = _collect(settings, history)
         try:
-            if has_sources(settings):
-                collected = collect(settings, history, progress=progress)
-            else:
-                warn("No source is set, so nothing was collected. To set one up: flakewarden init")
+            result = act(history, settings, apply=apply)
         except UserError as error:
-            collected.errors.append(str(error))
-        try:
-            outcome = act.act(history, settings, apply=apply)
-        except UserError as error:
-            outcome = act.CycleResult(problems=[str(error)])
+            result = CycleResult(problems=[str(error)])
         for warning in collected.warnings:
             warn(warning)
         if not as_json:
             say(f"Jobs collected: {collected.jobs}")
-            print_outcome(outcome, apply)
-        index = write_report(history, settings, out, assessment=outcome.assessment).resolve()
+            print_cycle(result, apply)
+        index = write_report(history, settings, out, assessment=result.assessment).resolve()
     if as_json:
-        print_json({**document_of(outcome, apply), "collected": collected, "report": index})
+        print_json({**cycle_document(result, apply), "collected": collected, "report": index})
     else:
         say(f"The report is at {index.as_uri()}")
-    finish(collected.errors + outcome.problems)
+    exit_on_problems(collected.errors + result.problems)
+
+
+def _collect(settings: Settings, history: History) -> CollectSummary:
+    """An error becomes part of the summary, so that the rest of the cycle still runs."""
+    nothing = CollectSummary.of([])
+    try:
+        if has_sources(settings):
+            return collect(settings, history, progress=progress)
+        warn("No source is set, so nothing was collected. To set one up: flakewarden init")
+    except UserError as error:
+        nothing.errors.append(str(error))
+    return nothing

@@ -1,3 +1,5 @@
+"""`flakewarden serve`: the schedule, the live report and the webhooks."""
+
 import logging
 import time
 from typing import Annotated
@@ -21,8 +23,14 @@ def serve(
     from bot.service import server  # late: `--help` lists every command, and need not load a web server
 
     settings = load_settings()
-    given = {"port": port, "host": host or None, "public": public or None}
-    service = settings.service.model_copy(update={key: value for key, value in given.items() if value is not None})
+    overrides: dict[str, object] = {}
+    if port is not None:
+        overrides["port"] = port
+    if host:
+        overrides["host"] = host
+    if public:
+        overrides["public"] = True
+    service = settings.service.model_copy(update=overrides)
     _start_log()
     with open_history() as history:
         server.serve(history, settings.model_copy(update={"service": service}), project_root(), apply=apply)

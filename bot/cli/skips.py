@@ -1,19 +1,27 @@
 """`flakewarden skips`: list, add, remove and try the skips in source code and skip lists."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from bot.cli.options import BudgetOption, PythonOption, TimeoutOption, WorkersOption, words_of
 from bot.cli.printing.console import JsonFlag, print_json, say, warn
-from bot.cli.printing.skips import deliver, document_of, listing_document, place_of, print_listing, warn_unread
+from bot.cli.printing.skips import (
+    deliver,
+    document_of,
+    listing_document,
+    place_of,
+    print_listing,
+    print_trials,
+    show_progress,
+    trials_document,
+    warn_unread,
+)
 from bot.settings.load import load_settings
 from bot.skips.model import CannotEdit
 from bot.skips.select import (
     check_machine,
     choose,
-    from_here,
     inside,
     oldest_first,
     parts_named,
@@ -23,6 +31,7 @@ from bot.skips.select import (
 )
 from bot.support.environment import named_platform
 from collectors.errors import UserError
+from collectors.test_ids import file_of
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Manage the skips in source code and skip lists.")
@@ -43,7 +52,9 @@ def list_skips(
 ) -> None:
     """List the skips, with their tests and reasons."""
     choice = choose(places or ["."], platform)
-    skips = oldest_first(choice, whole=not platform and not places) if age else choice.listing.skips
+    skips = choice.listing.skips
+    if age:
+        skips = oldest_first(choice, whole=not platform and not places)
     if as_json:
         print_json(listing_document(choice, skips))
     else:
@@ -52,7 +63,7 @@ def list_skips(
 
 @group.command()
 def remove(
-    places: Annotated[list[str], typer.Argument(metavar="PATH[:LINE]...")],
+    places: Annotated[list[str], typer.Argument(metavar="PATH[:LINE]...", help="Files, folders or lines.")],
     platform: Platform,
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type of a table's entry.")] = None,
     tests: Annotated[list[str] | None, typer.Option("--test", help="Only this method of a skipped class.")] = None,
@@ -63,22 +74,25 @@ def remove(
     from bot.skips.edit.removal import Remover
 
     choice = choose(places, platform)
-    root, skips = choice.tree.root, list(choice.listing.skips)
+    root = choice.tree.root
+    skips = list(choice.listing.skips)
     if choice.listing.unread and not skips:
-        raise CannotEdit(f"cannot read {choice.listing.unread[0].file}: {choice.listing.unread[0].reason}")
+        unread = choice.listing.unread[0]
+        raise CannotEdit(f"cannot read {unread.file}: {unread.reason}")
     parts = {}
-    if names := [*(types or ()), *(tests or ())]:
+    names = (types or []) + (tests or [])
+    if names:
         parts = parts_named(skips, names)
         skips = [skip for skip in skips if skip.key in parts]
     edits, skips = Remover(choice.tree).what_can_go(skips, parts)
-    going = [skip for skip in skips if skip.editable]
     warn_unread(choice)
+    removed = [skip for skip in skips if skip.editable]
     refused = [skip for skip in skips if not skip.editable]
-    found = {
-        "removed": [document_of(root, one) for one in going],
-        "by_hand": [document_of(root, one) for one in refused],
+    document = {
+        "removed": [document_of(root, skip) for skip in removed],
+        "by_hand": [document_of(root, skip) for skip in refused],
     }
-    deliver(root, edits, write, found if as_json else None)
+    deliver(root, edits, write, document if as_json else None)
     for skip in refused:
         warn(f"Refused: {place_of(root, skip)}: {skip.refusal}")
     if not skips:
@@ -102,10 +116,15 @@ def add(
     from bot.skips.edit.add_to_table import TableEntry
     from bot.skips.edit.addition import Narrowing, add_skip
 
-    path = skip_list or split_line(test.partition("::")[0])[0]
-    root = root_of([path])
-    target = test if skip_list else inside(root, path) + test[len(path) :]
-    narrowing = Narrowing(when, TableEntry(generated, device, dtype), skip_list and inside(root, skip_list))
+    if skip_list:
+        root = root_of([skip_list])
+        target = test
+        skip_list = inside(root, skip_list)
+    else:
+        path, _ = split_line(file_of(test))
+        root = root_of([path])
+        target = inside(root, path) + test[len(path) :]
+    narrowing = Narrowing(when=when, entry=TableEntry(generated, device, dtype), skip_list=skip_list)
     edits = add_skip(root, target, platform, reason, load_settings(root), narrowing)
     deliver(root, edits, write, {"test": test, "platform": platform} if as_json else None)
     if not edits:
@@ -115,12 +134,14 @@ def add(
 @group.command()
 def trial(
     places: Places = None,
-    platform: Annotated[str | None, typer.Option(help="This machine's. Default: FLAKEWARDEN_PLATFORM.")] = None,
+    platform: Annotated[
+        str | None, typer.Option(help="This machine's platform. Default: FLAKEWARDEN_PLATFORM.")
+    ] = None,
     python: PythonOption = None,
     budget: BudgetOption = None,
     timeout: TimeoutOption = None,
     workers: WorkersOption = None,
-    tests: Annotated[list[str] | None, typer.Option("--tests", help="Look for the woken tests only here.")] = None,
+    tests: Annotated[list[str] | None, typer.Option("--tests", help="Look for the affected tests only here.")] = None,
     command: Annotated[str | None, typer.Option("--command", help="The GoogleTest program, for C++ skips.")] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Forget earlier trials, as after a driver upgrade.")] = False,
     write: Write = False,
@@ -131,35 +152,34 @@ def trial(
     from bot.skips.trial.record import released, try_and_remember
     from bot.trials.model import Trial
 
-    if not (platform := named_platform(platform)):
+    platform = named_platform(platform)
+    if not platform:
         raise UserError("say which platform this machine is, with --platform or FLAKEWARDEN_PLATFORM")
     choice = choose(places or ["."], platform)
-    tree, root = choice.tree, choice.tree.root
+    project = choice.tree
     check_machine(choice, platform)
     warn_unread(choice)
-    passed_over = {skip: why for skip in choice.listing.skips if (why := why_not_try(skip, choice))}
-    skips = [skip for skip in choice.listing.skips if skip not in passed_over]
-    like = Trial(tests or (), command=words_of(command or ""), timeout=timeout, workers=workers)
+    not_tried = {}
+    for skip in choice.listing.skips:
+        if reason := why_not_try(skip, choice):
+            not_tried[skip] = reason
+    to_try = [skip for skip in choice.listing.skips if skip not in not_tried]
     with open_history() as history:
-        findings = try_and_remember(
-            tree,
-            skips,
+        results = try_and_remember(
+            project,
+            to_try,
             history,
             platform,
             python=python,
-            seconds=budget or tree.settings.skips.budget_seconds,
-            like=like,
+            seconds=budget or project.settings.skips.budget_seconds,
+            like=Trial(tests=tests or (), command=words_of(command or ""), timeout=timeout, workers=workers),
             reset=reset,
-            tell=lambda one: warn(f"{one.skip.place}: {one.explanation}") if sys.stderr.isatty() else None,
+            tell=show_progress,
         )
-    found = {
-        "skips": [one.document() | {"file": from_here(root, one.skip.file)} for one in findings],
-        "not_tried": [document_of(root, skip) | {"why": why} for skip, why in passed_over.items()],
-    }
-    if not as_json:
-        for one in findings:
-            say(f"{place_of(root, one.skip)}: {one.decision.replace('_', ' ')}: {one.explanation}")
-        for skip, why in passed_over.items():
-            say(f"{place_of(root, skip)}: not tried: {why}")
-        say(f"Tried {len(findings):,} of {len(choice.listing.skips):,} {platform} skips.\n")
-    deliver(root, released(tree, findings), write, found if as_json else None)
+    if as_json:
+        document = trials_document(project.root, results, not_tried)
+    else:
+        document = None
+        print_trials(project.root, results, not_tried)
+        say(f"Tried {len(results):,} of {len(choice.listing.skips):,} {platform} skips.\n")
+    deliver(project.root, released(project, results), write, document)

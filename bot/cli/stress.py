@@ -1,4 +1,4 @@
-"""`flakewarden stress`"""
+"""`flakewarden stress`: runs tests many times, and explains their failures."""
 
 from typing import Annotated
 
@@ -54,9 +54,9 @@ def stress(
         raise UserError("--changed and --offset-seeds are for Python tests: leave them out with --command")
     project = open_project(python=python)
     trial = Trial(
-        tests or (),
-        runs,
-        seed,
+        tests=tests or (),
+        runs=runs,
+        first_seed=seed,
         command=() if command is None else split_command(command),
         probe=probe,
         timeout=timeout,
@@ -66,34 +66,54 @@ def stress(
         stop_at_failure=fail_fast,
         offset_seeds=offset_seeds,
     )
-    values = {"--command": command, "--python": python, "--timeout": timeout and f"{timeout:g}"}
-    options = [word for option, value in values.items() if value for word in (option, value)]
-    options += [option for option, given in (("--fresh", fresh), ("--offset-seeds", offset_seeds)) if given]
-    commit, edit = code_of(project.folder)
+    code = code_of(project.folder)
     with long_progress("Stressing") as progress:
-        done = running.stress(trial, project, changed, options, progress)
-    outcome = done.outcome
+        result = running.stress(trial, project, changed, _options_to_repeat(trial, command, python), progress)
     if as_json:
-        print_json(
-            {
-                "tests": done.tests,
-                "errors": [
-                    {"file": file, "signature": it.signature, "excerpt": it.excerpt}
-                    for file, it in outcome.errors.items()
-                ],
-                "skipped_files": [{"file": file, "reason": reason} for file, reason in outcome.skipped_files.items()],
-                "notes": outcome.notes,
-                "out_of_time": outcome.out_of_time,
-                "interrupted": outcome.interrupted,
-                "seconds": outcome.seconds,
-                "platform": this_platform(platform),
-                "commit": commit,
-                "edit": edit,
-            }
-        )
+        print_json(_document(result, this_platform(platform), code))
     else:
-        say("\n".join(describe(done)) or f"No test was added or changed since {changed}.")
+        say("\n".join(describe(result)) or f"No test was added or changed since {changed}.")
     # With other seeds it is not the test that CI runs, so its failures are no evidence against that.
     if store and not offset_seeds:
-        running.keep(done, project, this_platform(platform), (commit, edit))
-    raise typer.Exit(130 if outcome.interrupted else int(done.failed))
+        running.keep(result, project, this_platform(platform), code)
+    if result.outcome.interrupted:
+        raise typer.Exit(130)
+    if result.failed:
+        raise typer.Exit(1)
+
+
+def _options_to_repeat(trial: Trial, command: str | None, python: str | None) -> list[str]:
+    """Gives the options that the command which repeats a failure needs too."""
+    options = []
+    if command:
+        options += ["--command", command]
+    if python:
+        options += ["--python", python]
+    if trial.timeout:
+        options += ["--timeout", f"{trial.timeout:g}"]
+    if trial.fresh:
+        options.append("--fresh")
+    if trial.offset_seeds:
+        options.append("--offset-seeds")
+    return options
+
+
+def _document(result: running.Stress, platform: str, code: tuple[str | None, str]) -> dict[str, object]:
+    outcome = result.outcome
+    commit, edit = code
+    errors = [
+        {"file": file, "signature": failure.signature, "excerpt": failure.excerpt}
+        for file, failure in outcome.errors.items()
+    ]
+    return {
+        "tests": result.tests,
+        "errors": errors,
+        "skipped_files": [{"file": file, "reason": reason} for file, reason in outcome.skipped_files.items()],
+        "notes": outcome.notes,
+        "out_of_time": outcome.out_of_time,
+        "interrupted": outcome.interrupted,
+        "seconds": outcome.seconds,
+        "platform": platform,
+        "commit": commit,
+        "edit": edit,
+    }

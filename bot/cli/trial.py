@@ -1,3 +1,5 @@
+"""`flakewarden trial`: one shard of a remote trial, as the bot's CI jobs run it."""
+
 import os
 from pathlib import Path
 from typing import Annotated
@@ -23,9 +25,11 @@ def trial(
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The tests' interpreter.")] = None,
 ) -> None:
     """Run the trial in FLAKEWARDEN_REQUEST, and write its result as JSON. The bot's CI jobs call this."""
-    if not (text := os.environ.pop(REQUEST, "").strip()):
+    text = os.environ.pop(REQUEST, "").strip()
+    if not text:
         raise UserError(f"{REQUEST} is not set. To run a test many times yourself: flakewarden stress TEST")
-    request, folder = TrialRequest.from_json(text), project_root()
+    request = TrialRequest.from_json(text)
+    folder = project_root()
     if shard > request.shards:
         raise UserError(f"there is no shard {shard}: the request has {request.shards}")
     if out and not out.parent.is_dir():
@@ -39,11 +43,13 @@ def trial(
         write_atomically(out, result.to_json().encode())
     else:
         print(result.to_json())
-    warn(f"Shard {shard} of trial {request.nonce} " + (f"is void: {result.void}" if result.void else "is done."))
+    ending = f"is invalid: {result.void}" if result.void else "is done."
+    warn(f"Shard {shard} of trial {request.nonce} {ending}")
 
 
 def _check_checkout(folder: Path, commit: str) -> None:
-    if (head := git(folder, "rev-parse", "HEAD")) != commit:
+    head = git(folder, "rev-parse", "HEAD")
+    if head != commit:
         raise UserError(f"the trial is for commit {commit}, but {head} is checked out")
     # GitHub serves a fork's commits under the repository's own name, but on none of its branches.
     holders = git(folder, "for-each-ref", "--contains", commit, "--format=%(refname)", "refs/heads", "refs/remotes")

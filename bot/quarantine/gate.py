@@ -30,6 +30,10 @@ class GateResult:
     ] = ()  # one for each test that failed in its known way; they hold only if it is green
     objections: tuple[str, ...] = ()  # why it stays red
 
+    @property
+    def is_green(self) -> bool:
+        return self.status == 0
+
 
 def run_gated(words: Sequence[str], entries: Sequence[QuarantineEntry], platform: str | None, root: Path) -> GateResult:
     run = watch(words, entries)

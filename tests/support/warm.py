@@ -81,7 +81,7 @@ class Warm:
 
 
 def _serve():
-    from bot.cli import build_app
+    from bot.cli.app import build_app
 
     build_app("")
     for name in _LATE_IMPORTS + _LATE_LIBRARIES:

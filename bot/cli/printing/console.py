@@ -18,7 +18,8 @@ from collectors.masking.text import mask_name
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of text.")]
 
-_NAMES_SHOWN = 5
+MAX_NAMES_SHOWN = 5
+MAX_PADDED_WIDTH = 100  # a longer cell pushes only its own row out of line
 _QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
 
 
@@ -28,11 +29,10 @@ def say(text: str = "") -> None:
 
 
 def say_indented(text: str) -> None:
-    """Wrapped for a terminal, and on one line for a pipe."""
+    """Prints a text wrapped for a terminal, and on one line for a pipe."""
     if sys.stdout.isatty():
-        text = "\n    ".join(
-            textwrap.wrap(text, max(shutil.get_terminal_size().columns - 5, 40), break_on_hyphens=False)
-        )
+        width = max(shutil.get_terminal_size().columns - 5, 40)
+        text = "\n    ".join(textwrap.wrap(text, width, break_on_hyphens=False))
     say(f"    {text}")
 
 
@@ -41,21 +41,23 @@ def warn(text: str) -> None:
 
 
 def warn_of_passed_over(names: Sequence[str]) -> None:
-    if names:
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
-        listed = ", ".join(names[:_NAMES_SHOWN]) + more
-        warn(f"Not read, being hidden or no log by its suffix: {listed}. A file that you name itself is always read.")
+    if not names:
+        return
+    listed = ", ".join(names[:MAX_NAMES_SHOWN])
+    if len(names) > MAX_NAMES_SHOWN:
+        listed += f" and {len(names) - MAX_NAMES_SHOWN:,} more"
+    warn(f"Not read, being hidden or no log by its suffix: {listed}. A file that you name itself is always read.")
 
 
 def print_json(document: object) -> None:
-    """With its secrets masked, but for those in a patch."""
+    """Prints a document with its secrets masked, but for those in a patch, which must still apply."""
     shown = plain(document)
     patch = {"diff": shown["diff"]} if "diff" in shown else {}
     print_masked_json(masked_document(shown) | patch)
 
 
 def print_masked_json(document: object) -> None:
-    """For a very large document that is known to hold no secret."""
+    """Prints a document that is known to hold no secret. Masking a very large one again would be slow."""
     print(to_json(document))
 
 
@@ -65,13 +67,15 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def table_lines(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """Aligned columns, never cut or wrapped, so that a name can be copied and the output searched."""
-    lines = [list(columns), *([printable(str(cell)).replace("\n", "\\n") for cell in row] for row in rows)]
-    widths = [min(max(map(len, column)), 100) for column in zip(*lines, strict=True)]
+    """Aligns the columns. They are never cut or wrapped, so that a name can be copied and the output searched."""
+    lines = [list(columns)]
+    for row in rows:
+        lines.append([printable(str(cell)).replace("\n", "\\n") for cell in row])
+    widths = [min(max(map(len, column)), MAX_PADDED_WIDTH) for column in zip(*lines, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
 
-def finish(problems: list[str]) -> None:
+def exit_on_problems(problems: list[str]) -> None:
     for problem in problems:
         warn(f"flakewarden: {problem}")
     if problems:

@@ -3,7 +3,8 @@
 from bot.cli.printing.console import say
 from collectors.records import Signature
 
-EXCERPT_LINES, LINES_BEFORE = 20, 4
+EXCERPT_LINES = 20
+LINES_BEFORE = 4  # the message
 
 
 def print_excerpt(signature: Signature, excerpt: str) -> None:
@@ -12,7 +13,10 @@ def print_excerpt(signature: Signature, excerpt: str) -> None:
 
 
 def _around(message: str, lines: list[str]) -> list[str]:
-    """The end of a traceback, unless pytest's `--showlocals` has pushed the message out of that."""
-    said = [number for number, line in enumerate(lines) if message and message in line]
-    start = max(0, min([len(lines) - EXCERPT_LINES, *(number - LINES_BEFORE for number in said[-1:])]))
+    """Gives the end of a traceback, unless pytest's `--showlocals` has pushed the message out of that."""
+    start = len(lines) - EXCERPT_LINES
+    with_message = [number for number, line in enumerate(lines) if message and message in line]
+    if with_message:
+        start = min(start, with_message[-1] - LINES_BEFORE)
+    start = max(start, 0)
     return lines[start : start + EXCERPT_LINES]

@@ -13,35 +13,44 @@ from bot.verdicts.model import Occurrence
 from bot.verdicts.views.json_views import Document, incident_document, job_document, sighting_document, verdict_document
 from collectors.signatures import diagnose
 
-FUNCTIONS_SHOWN = 20
+MAX_FUNCTIONS_SHOWN = 20
 
 
 def show_incident(incident: Incident, assessment: Assessment, history: History, as_json: bool) -> None:
-    failures = {"first_failure": incident.first_failure, "example": incident.example}
-    excerpts = history.excerpts(one.failure_id for one in failures.values() if one)
+    first = incident.first_failure
+    example = incident.example
+    excerpts = history.excerpts(failure.failure_id for failure in (first, example) if failure)
     if as_json:
-        document = incident_document(incident) | {"rows": map(verdict_document, incident.verdicts)}
-        document["first_job"] = job_document(incident.first_job) | {
-            "files": assessment.summary_of(incident.first_job).files
-        }
-        print_json(document | {name: one and _failure_document(one, excerpts) for name, one in failures.items()})
+        print_json(_document(incident, assessment, excerpts))
         return
     say(f"{incident.id}  {incident.state}  {incident.title}")
     say(f"    On {', '.join(incident.platforms)}, {since_in_words(incident)}.")
     say(f"    Since {assessment.recent_since:%Y-%m-%d}: {cost_in_words(incident)}.")
     say(f"    Next: {incident.next_step}")
-    if incident.example:
+    if example:
         say(f"    Repeat it: {command_to_repeat(incident)}")
     _print_jobs(incident, assessment)
     _print_members(incident)
-    if first := incident.first_failure:
+    if first:
         _print_failure("First failure", first, excerpts)
-    if (example := incident.example) and first and example.fingerprint != first.fingerprint:
+    if example and first and example.fingerprint != first.fingerprint:
         _print_failure("It now fails like this", example, excerpts)
 
 
-def _failure_document(sighting: Occurrence, excerpts: dict[int, str]) -> Document:
-    return sighting_document(sighting) | {"test": sighting.test, "excerpt": excerpts.get(sighting.failure_id, "")}
+def _document(incident: Incident, assessment: Assessment, excerpts: dict[int, str]) -> Document:
+    files = assessment.summary_of(incident.first_job).files
+    return incident_document(incident) | {
+        "rows": map(verdict_document, incident.verdicts),
+        "first_job": job_document(incident.first_job) | {"files": files},
+        "first_failure": _failure_document(incident.first_failure, excerpts),
+        "example": _failure_document(incident.example, excerpts),
+    }
+
+
+def _failure_document(failure: Occurrence | None, excerpts: dict[int, str]) -> Document | None:
+    if failure is None:
+        return None
+    return sighting_document(failure) | {"test": failure.test, "excerpt": excerpts.get(failure.failure_id, "")}
 
 
 def _print_jobs(incident: Incident, assessment: Assessment) -> None:
@@ -57,23 +66,26 @@ def _print_jobs(incident: Incident, assessment: Assessment) -> None:
 
 
 def _print_members(incident: Incident) -> None:
-    for halt in incident.halts:
-        job = halt.jobs[-1].job
-        say(f"\n{job.name or job.platform}: {counted(len(halt.jobs), 'job')} in a row did not finish.")
-        say_indented(halt.problem)
+    for stopped in incident.halts:
+        job = stopped.jobs[-1].job
+        say(f"\n{job.name or job.platform}: {counted(len(stopped.jobs), 'job')} in a row did not finish.")
+        say_indented(stopped.problem)
     functions = incident.functions
     if functions:
         say(f"\n{counted(len(incident.tests), 'test')}")
-    for function, verdicts in list(functions.items())[:FUNCTIONS_SHOWN]:
+    for function, verdicts in list(functions.items())[:MAX_FUNCTIONS_SHOWN]:
         cases = len({verdict.test for verdict in verdicts})
         name = verdicts[0].test if cases == 1 else f"{function} ({cases:,} cases)"
-        say(f"    {name}  failed {'up to ' if len(verdicts) > 1 else ''}{rate_in_words(verdicts[0])[0]}")
-    if len(functions) > FUNCTIONS_SHOWN:
-        say(f"    ... and {counted(len(functions) - FUNCTIONS_SHOWN, 'more function')}: --json lists them all")
+        failed, _ = rate_in_words(verdicts[0])
+        if len(verdicts) > 1:
+            failed = f"up to {failed}"
+        say(f"    {name}  failed {failed}")
+    if len(functions) > MAX_FUNCTIONS_SHOWN:
+        say(f"    ... and {counted(len(functions) - MAX_FUNCTIONS_SHOWN, 'more function')}: --json lists them all")
 
 
-def _print_failure(heading: str, sighting: Occurrence, excerpts: dict[int, str]) -> None:
-    say(f"\n{heading}: {sighting.test}")
-    if diagnosis := diagnose(sighting.signature):
+def _print_failure(heading: str, failure: Occurrence, excerpts: dict[int, str]) -> None:
+    say(f"\n{heading}: {failure.test}")
+    if diagnosis := diagnose(failure.signature):
         say_indented(diagnosis.text)
-    print_excerpt(sighting.signature, excerpts.get(sighting.failure_id, ""))
+    print_excerpt(failure.signature, excerpts.get(failure.failure_id, ""))

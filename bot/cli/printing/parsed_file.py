@@ -1,4 +1,4 @@
-"""What `parse` shows of a report, as JSON and as text."""
+"""What `parse` shows of a file, as JSON and as text."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,75 +7,83 @@ from bot.support.strict_json import plain
 from collectors.records import Failure, Outcome, ParsedFile, Result, Signature
 
 
-def totals(reports: Sequence[ParsedFile]) -> dict[str, int]:
-    """Tests by final outcome, with those that a runner only counted."""
-    outcomes = Counter(result.outcome for report in reports for result in report.results)
-    return {
-        "passed": outcomes[Outcome.PASSED] + sum(len(each.passed) + each.unnamed_passed for each in reports),
-        "failed": outcomes[Outcome.FAILED] + sum(each.unnamed_failed for each in reports),
-        "skipped": outcomes[Outcome.SKIPPED] + sum(len(each.skipped) + each.unnamed_skipped for each in reports),
-    }
+def totals(parsed_files: Sequence[ParsedFile]) -> dict[str, int]:
+    """Counts the tests by their final outcome, with those that a runner only counted."""
+    counts = {"passed": 0, "failed": 0, "skipped": 0}
+    for parsed in parsed_files:
+        outcomes = Counter(result.outcome for result in parsed.results)
+        counts["passed"] += outcomes[Outcome.PASSED] + len(parsed.passed) + parsed.unnamed_passed
+        counts["failed"] += outcomes[Outcome.FAILED] + parsed.unnamed_failed
+        counts["skipped"] += outcomes[Outcome.SKIPPED] + len(parsed.skipped) + parsed.unnamed_skipped
+    return counts
 
 
-def document(reports: Sequence[ParsedFile]) -> dict[str, object]:
+def document(parsed_files: Sequence[ParsedFile]) -> dict[str, object]:
     """Several files, as in an archive, are added up, and each is also described under `files`."""
-    several = len(reports) > 1
+    results: list[Mapping[str, object]] = []
+    problems = []
+    for parsed in parsed_files:
+        if len(parsed_files) > 1:
+            results += [{**result, "file": parsed.name} for result in _results(parsed)]
+        else:
+            results += _results(parsed)
+        problems += [{"file": parsed.name, **plain(problem)} for problem in parsed.problems]
     return {
-        "totals": totals(reports),
-        "results": [
-            {**result, "file": report.name} if several else result for report in reports for result in _results(report)
-        ],
-        "problems": [{"file": each.name, **plain(problem)} for each in reports for problem in each.problems],
-        "files": [_file(report) for report in reports],
+        "totals": totals(parsed_files),
+        "results": results,
+        "problems": problems,
+        "files": [_file(parsed) for parsed in parsed_files],
     }
 
 
-def _file(report: ParsedFile) -> dict[str, object]:
+def _file(parsed: ParsedFile) -> dict[str, object]:
     return {
-        "name": report.name,
-        "runners": report.runners,
-        "totals": totals([report]),
+        "name": parsed.name,
+        "runners": parsed.runners,
+        "totals": totals([parsed]),
         "unnamed": {
-            "passed": report.unnamed_passed,
-            "failed": report.unnamed_failed,
-            "skipped": report.unnamed_skipped,
+            "passed": parsed.unnamed_passed,
+            "failed": parsed.unnamed_failed,
+            "skipped": parsed.unnamed_skipped,
         },
-        "covered": report.covered,
-        "selection": report.selection,
-        "environment": report.environment,
-        "time": report.time,
-        "seconds": report.seconds,
-        "commit": report.commit,
-        "gated": report.gated,
+        "covered": parsed.covered,
+        "selection": parsed.selection,
+        "environment": parsed.environment,
+        "time": parsed.time,
+        "seconds": parsed.seconds,
+        "commit": parsed.commit,
+        "gated": parsed.gated,
     }
 
 
-def _results(report: ParsedFile) -> Iterator[Mapping[str, object]]:
-    for result in report.results:
-        failure = _telling(result)
+def _results(parsed: ParsedFile) -> Iterator[Mapping[str, object]]:
+    for result in parsed.results:
+        failure = _most_telling_failure(result)
         yield {
             "test": result.test,
             "outcome": result.outcome,
             **(_failure(failure) if failure else {}),
             "passes": result.passes,
-            "failures": [_known(each.signature) for each in result.failures],
+            "failures": [_known_fields(failed_try.signature) for failed_try in result.failures],
             "seconds": result.seconds,
         }
-    yield from ({"test": test, "outcome": "passed"} for test in report.passed)
-    yield from ({"test": test, "outcome": "skipped"} for test in report.skipped)
+    yield from ({"test": test, "outcome": "passed"} for test in parsed.passed)
+    yield from ({"test": test, "outcome": "skipped"} for test in parsed.skipped)
 
 
-def _telling(result: Result) -> Failure | None:
-    """The last failure, or the last whose text was printed."""
-    explained = [failure for failure in result.failures if failure.excerpt] or result.failures
-    return explained[-1] if explained else None
+def _most_telling_failure(result: Result) -> Failure | None:
+    """Gives the last failure whose text was printed, or else the last."""
+    for failure in reversed(result.failures):
+        if failure.excerpt:
+            return failure
+    return result.failures[-1] if result.failures else None
 
 
 def _failure(failure: Failure) -> dict[str, object]:
-    from collectors.signatures import diagnose, fingerprint
+    from collectors.signatures import diagnose, fingerprint  # a log with no failure never loads these
 
     return {
-        "signature": _known(failure.signature),
+        "signature": _known_fields(failure.signature),
         "fingerprint": fingerprint(failure.signature),
         "diagnosis": diagnose(failure.signature),
         "excerpt": failure.excerpt,
@@ -83,44 +91,51 @@ def _failure(failure: Failure) -> dict[str, object]:
     }
 
 
-def _known(signature: Signature) -> dict[str, object]:
+def _known_fields(signature: Signature) -> dict[str, object]:
     return {key: value for key, value in plain(signature).items() if value not in (None, "", [], {})}
 
 
-def describe(report: ParsedFile, everything: bool = False) -> Iterator[str]:
+def describe(parsed: ParsedFile, everything: bool = False) -> Iterator[str]:
     """The failures come first, so that the counts and the warnings are what stays on the screen."""
-    for result in report.results:
+    for result in parsed.results:
         yield from _describe_result(result)
         yield ""
     if everything:
-        yield from (f"PASSED {_one_line(test)}" for test in report.passed)
-        yield from (f"SKIPPED {_one_line(test)}" for test in report.skipped)
-    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in totals([report]).items())
-    yield f"{report.name}: {counts}" + (f" ({', '.join(report.runners)})" if report.runners else "")
-    if report.unnamed_failed:
-        yield f"  {report.unnamed_failed:,} of the failures cannot be laid at a test."
-    for problem in report.problems:
+        yield from (f"PASSED {_one_line(test)}" for test in parsed.passed)
+        yield from (f"SKIPPED {_one_line(test)}" for test in parsed.skipped)
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in totals([parsed]).items())
+    runners = f" ({', '.join(parsed.runners)})" if parsed.runners else ""
+    yield f"{parsed.name}: {counts}{runners}"
+    if parsed.unnamed_failed:
+        yield f"  {parsed.unnamed_failed:,} of the failures cannot be laid at a test."
+    for problem in parsed.problems:
         yield f"  Warning: {problem.detail.rstrip('.')}."
 
 
+def _heading(result: Result) -> str:
+    outcome = result.outcome.upper()
+    if result.outcome is Outcome.PASSED and result.failures:
+        outcome = "PASSED ON RETRY"
+    heading = f"{outcome} {_one_line(result.test)}"
+    if len(result.failures) + result.passes > 1:
+        heading += f" (failures: {len(result.failures)}, passes: {result.passes})"
+    return heading
+
+
 def _describe_result(result: Result) -> Iterator[str]:
-    retried = result.outcome is Outcome.PASSED and result.failures
-    tries = (
-        f" (failures: {len(result.failures)}, passes: {result.passes})"
-        if len(result.failures) + result.passes > 1
-        else ""
-    )
-    yield f"{'PASSED ON RETRY' if retried else result.outcome.upper()} {_one_line(result.test)}{tries}"
-    failure = _telling(result)
+    yield _heading(result)
+    failure = _most_telling_failure(result)
     if failure is None:
         return
-    from collectors.signatures import diagnose
+    from collectors.signatures import diagnose  # a log with no failure never loads the signatures
 
     signature = failure.signature
-    said = ": ".join(dict.fromkeys(filter(None, (signature.exception, signature.message))))
-    yield f"  {signature.kind}: {said or 'the log does not say why'}"
-    if signature.file:
-        yield f"  at {signature.file}" + (f":{signature.line}" if signature.line else "")
+    said = [text for text in (signature.exception, signature.message) if text]
+    yield f"  {signature.kind}: {': '.join(dict.fromkeys(said)) or 'the log does not say why'}"
+    if signature.file and signature.line:
+        yield f"  at {signature.file}:{signature.line}"
+    elif signature.file:
+        yield f"  at {signature.file}"
     if numbers := list(_numbers(signature)):
         yield "  " + ", ".join(numbers)
     if diagnosis := diagnose(signature):

@@ -6,8 +6,11 @@ from collectors.signatures import error_size
 
 
 def reason_in_words(verdict: Verdict) -> str:
-    """A rare NaN is flaky too, and must not read like the noise around it."""
-    if verdict.state is not State.FLAKY or not (bug := verdict.suspected_bug()):
+    """Gives the reason, with a warning of any likely bug. A rare NaN is flaky too, but it is no noise."""
+    if verdict.state is not State.FLAKY:
+        return verdict.reason
+    bug = verdict.suspected_bug()
+    if not bug:
         return verdict.reason
     size = error_size(bug)
     what = f"an error of {size:.2g}" if size else f"kind: {bug.kind}"
@@ -15,17 +18,19 @@ def reason_in_words(verdict: Verdict) -> str:
 
 
 def rate_in_words(verdict: Verdict) -> tuple[str, str]:
-    """Its failures out of its runs, and its rate. A dash stands for what is not known."""
+    """Gives its failures out of its runs, and its rate. A dash stands for what is not known."""
     if verdict.rate is not None and verdict.interval is not None:
         low, high = map(percent, verdict.interval)
         return f"{verdict.failures}/{verdict.runs}", f"{percent(verdict.rate)} ({low} to {high})"
     if verdict.failures:
         return f"{verdict.failures}/?", "-"
-    return (f"{verdict.trial_failures}/{verdict.trial_runs} in trials" if verdict.trial_runs else "-"), "-"
+    if verdict.trial_runs:
+        return f"{verdict.trial_failures}/{verdict.trial_runs} in trials", "-"
+    return "-", "-"
 
 
 def job_in_words(summary: JobSummary) -> str:
-    """When it ran, on what code, and where its log is."""
+    """Says when a job ran, on what code, and where its log is."""
     job = summary.job
     return f"{job.time:%Y-%m-%d %H:%M}  {short_commit(job.commit)}  {log_of(summary)}"
 
