@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 
 from ..loading import when_imported
-from .testimony import ProcessRecorder
+from .process_record import ProcessRecorder
 
 
 def install(start_folder: str) -> None:

@@ -10,7 +10,7 @@ from pluggy import HookimplMarker
 
 from .draws import digest_of_draws, global_states
 from .operands import readings_of
-from .testimony import ProcessRecorder
+from .process_record import ProcessRecorder
 
 hookimpl = HookimplMarker("pytest")
 

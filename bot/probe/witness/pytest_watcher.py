@@ -14,9 +14,9 @@ from typing import Any, Iterator
 from pluggy import HookimplMarker
 
 from .endings import can_fail_a_green_run, exits_with_the_result, is_inside_a_try
+from .process_record import ProcessRecorder
 from .pytest_evidence import EVIDENCE, EvidencePlugin
 from .pytest_rerun import RerunPlugin
-from .testimony import ProcessRecorder
 
 hookimpl = HookimplMarker("pytest")
 

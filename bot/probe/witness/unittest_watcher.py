@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator
 from .draws import digest_of_draws, global_states
 from .endings import is_inside_a_try
 from .operands import readings_of
-from .testimony import ProcessRecorder
+from .process_record import ProcessRecorder
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 
