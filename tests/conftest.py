@@ -1,5 +1,8 @@
+"""What all the tests share: seeded property tests, a clean environment, and the real command."""
+
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -22,13 +25,31 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """`.ci/run` installs every tool, so there a test that skips itself has found one missing."""
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MUST_NOT_SKIP"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped here. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def refusing_url():
+    """An address of our own, at which nothing listens."""
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unheard.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
+def clean_environment(monkeypatch, refusing_url):
     """No test may see the tokens, the database or the git identity of whoever runs it."""
     for name in list(os.environ):
         if name.startswith(("GITHUB_", "JENKINS_", "FLAKEWARDEN_", "GIT_", "PYTEST_ADDOPTS")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")  # a forgotten stand-in must not reach the real one
+    monkeypatch.setenv("GITHUB_API_URL", refusing_url)  # a forgotten stand-in must not reach the real one
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")

@@ -1,1 +1,1 @@
-"""The quarantine list, and the gate that excuses the failures on it."""
+"""The quarantine list, and the gate that excuses the failures on it. Start at `gate.py`."""

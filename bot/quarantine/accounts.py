@@ -1,4 +1,4 @@
-"""The first thing to prove: that a run was whole, and that the failures of tests alone made it red."""
+"""The first thing that `gate` must prove: that a run was whole, and that the failures of tests alone made it red."""
 
 import os
 import re
@@ -43,30 +43,30 @@ class RunAccount:
 
 
 def tests_that_passed(run: WatchedRun) -> tuple[str, ...]:
-    """By name, and with no failed try. It is all that a green run is asked."""
+    """Gives the tests that passed by name, with no failed try. It is all that a green run is asked."""
     runners = _runners_of(run)
-    failed_once = {result.test for result in run.report.results if result.failures}
+    failed_once = {result.test for result in run.parsed.results if result.failures}
     if _is_told_by_the_witness(run):
-        passed = [mask_test_id(test) for one in runners for test in one.passed]
-        failed_once |= {mask_test_id(failure.test) for one in runners for failure in one.failures}
+        passed = [mask_test_id(test) for record in runners for test in record.passed]
+        failed_once |= {mask_test_id(failure.test) for record in runners for failure in record.failures}
     else:
-        passed = list(run.report.passed) if run.is_output_whole else []
-        failed_once |= {failure.test for failure in _failures_in(run.report)}
+        passed = list(run.parsed.passed) if run.is_output_whole else []
+        failed_once |= {failure.test for failure in _failures_in(run.parsed)}
     return tuple(test for test in dict.fromkeys(passed) if test not in failed_once)
 
 
 def account_of(run: WatchedRun) -> RunAccount:
     runners = _runners_of(run)
     if _is_told_by_the_witness(run):
-        failures = tuple(_failed_try(failure) for one in runners for failure in one.failures)
+        failures = tuple(_failed_try(failure) for record in runners for failure in record.failures)
         objections = [*_objections_of_the_witness(runners)]
         if run.status != 1:
             objections.append(_wrong_status(run))
         folder = Path(runners[0].folder)
     else:
-        failures = tuple(_with_what_was_witnessed(_failures_in(run.report), runners))
+        failures = tuple(_with_what_was_witnessed(_failures_in(run.parsed), runners))
         objections = [*_objections_to_the_output(run)]
-        objections += _objections_of_the_witness([one for one in runners if one.failures])
+        objections += _objections_of_the_witness([record for record in runners if record.failures])
         folder = Path()
     if not failures:
         objections.append(f"the command exited with status {run.status}, but no test failed")
@@ -77,7 +77,7 @@ def account_of(run: WatchedRun) -> RunAccount:
 
 
 def _runners_of(run: WatchedRun) -> list[ProcessRecord]:
-    return [one for one in run.testimonies if one.runner]
+    return [record for record in run.records if record.runner]
 
 
 def _is_told_by_the_witness(run: WatchedRun) -> bool:
@@ -90,13 +90,13 @@ def _failed_try(failure: WitnessedFailure) -> FailedTry:
 
 def _with_what_was_witnessed(printed: Iterable[FailedTry], runners: list[ProcessRecord]) -> Iterator[FailedTry]:
     """A harness may run pytest among its programs, which the witness has then watched."""
-    witnessed = [_failed_try(failure) for one in runners for failure in one.failures]
+    witnessed = [_failed_try(failure) for record in runners for failure in record.failures]
     for failure in printed:
-        yield from [one for one in witnessed if one.test == failure.test] or [failure]
+        yield from [seen for seen in witnessed if seen.test == failure.test] or [failure]
 
 
-def _failures_in(report: ParsedFile) -> Iterator[FailedTry]:
-    for result in report.results:
+def _failures_in(parsed: ParsedFile) -> Iterator[FailedTry]:
+    for result in parsed.results:
         if result.outcome is Outcome.FAILED:
             *earlier, last = result.failures or (Failure(),)
             shown = [failure for failure in earlier if failure != Failure()]  # a retry may print nothing
@@ -105,7 +105,7 @@ def _failures_in(report: ParsedFile) -> Iterator[FailedTry]:
 
 def _objections_to_the_command(run: WatchedRun, runners: list[ProcessRecord]) -> Iterator[str]:
     command = run.command
-    is_the_runner = [one.pid for one in runners] == [run.pid]  # as after a script's `exec`
+    is_the_runner = [record.pid for record in runners] == [run.pid]  # as after a script's `exec`
     if command.is_several_in_a_line:
         yield f"a shell line of several commands is not excused. {_WRAP_IT}"
     elif is_the_runner:
@@ -123,19 +123,19 @@ def _objections_to_the_command(run: WatchedRun, runners: list[ProcessRecord]) ->
 
 
 def _python_script_that_started_programs(run: WatchedRun) -> str | None:
-    scripts = (one.script for one in run.testimonies if not one.runner)
+    scripts = (record.script for record in run.records if not record.runner)
     return next((program_name(script) for script in scripts if run.command.runs_as_a_script(script)), None)
 
 
 def _objections_of_the_witness(runners: list[ProcessRecord]) -> Iterator[str]:
-    for testimony in runners:
-        yield from testimony.objections
-        if not testimony.is_whole:
-            yield f"{testimony.runner} did not come to its usual end"
+    for record in runners:
+        yield from record.objections
+        if not record.is_whole:
+            yield f"{record.runner} did not come to its usual end"
 
 
 def _objections_to_the_output(run: WatchedRun) -> Iterator[str]:
-    report, command = run.report, run.command
+    parsed, command = run.parsed, run.command
     if command.python_runner and not command.harness:
         yield (
             f"{command.python_runner} could not be watched. That takes Python 3.8 or later, started on this machine "
@@ -143,23 +143,23 @@ def _objections_to_the_output(run: WatchedRun) -> Iterator[str]:
         )
     if not run.is_output_whole:
         yield "the command's output could not all be kept: make room in the temporary folder"
-    yield from (problem.detail for problem in report.problems)
-    if report.unnamed_failed:
-        yield f"the output counts {report.unnamed_failed} failed that it does not name"
-    yield from (f'a test program printed "{line}" after its closing line' for line in report.afterwords)
+    yield from (problem.detail for problem in parsed.problems)
+    if parsed.unnamed_failed:
+        yield f"the output counts {parsed.unnamed_failed} failed that it does not name"
+    yield from (f'a test program printed "{line}" after its closing line' for line in parsed.afterwords)
     if _may_have_left_tests_out(run):
         yield "the failure may have kept other tests from running"
     if command.harness == "ctest":
         yield from objections_to_ctests_programs(run)
     if _TOO_LITTLE_COVERAGE.search(run.end_of_output):  # pytest-cov says so before pytest's closing line
         yield "the output also says that coverage is too low"
-    if report.results and run.status not in _statuses_for_failed_tests(command, report):
+    if parsed.results and run.status not in _statuses_for_failed_tests(command, parsed):
         yield _wrong_status(run)
 
 
 def _may_have_left_tests_out(run: WatchedRun) -> bool:
     """These runners stop at a failure with no word of it among their counts."""
-    runners, words = run.report.runners, run.command.words
+    runners, words = run.parsed.runners, run.command.words
     if "gtest" in runners and os.environ.get("GTEST_FAIL_FAST", "0") != "0":
         return True
     if stops_at_a_failure(words):
@@ -171,12 +171,12 @@ def _may_have_left_tests_out(run: WatchedRun) -> bool:
     return False
 
 
-def _statuses_for_failed_tests(command: Command, report: ParsedFile) -> tuple[int, ...]:
+def _statuses_for_failed_tests(command: Command, parsed: ParsedFile) -> tuple[int, ...]:
     for harness, status in _TESTS_FAILED.items():
-        if harness == command.harness or harness in report.runners:
+        if harness == command.harness or harness in parsed.runners:
             return (status,)
-    if "catch2" in report.runners:  # older versions exit with the number of failures
-        return _CATCH2_TESTS_FAILED, sum(len(result.failures) for result in report.results)
+    if "catch2" in parsed.runners:  # older versions exit with the number of failures
+        return _CATCH2_TESTS_FAILED, sum(len(result.failures) for result in parsed.results)
     return (1,)
 
 

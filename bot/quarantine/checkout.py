@@ -3,10 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
+from bot.sourcecode.text import MAX_FILE
 from bot.sourcecode.walk import source_files
-from collectors.test_ids import Parts, holder_parts, parts
-
-MAX_SOURCE_BYTES = 20_000_000
+from collectors.test_ids import Parts, file_parts, holder_parts, parts
 
 
 class Checkout:
@@ -17,7 +16,7 @@ class Checkout:
     def read(self, path: str) -> bytes | None:
         for file in (self._folder / path, self._root / path):
             try:
-                if file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
+                if file.is_file() and file.stat().st_size <= MAX_FILE:
                     return file.read_bytes()
             except (OSError, ValueError):  # a path from a log can be anything
                 continue
@@ -44,7 +43,7 @@ class Checkout:
 def _names_in_file(test: str, file: Path) -> Parts:
     """The test's classes, and its name with its parameters."""
     names = parts(test)
-    module = holder_parts(test.partition("::")[0])
+    module = file_parts(test)
     begins_with_its_module = not module or module[-1] == _parts_of(file)[-1]
     return names[len(module) :] if begins_with_its_module else names
 

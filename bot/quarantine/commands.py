@@ -82,7 +82,7 @@ def program_name(word: str) -> str:
 
 
 def stops_at_a_failure(words: Sequence[str]) -> bool:
-    """By an option or a variable, such as `--gtest_fail_fast`."""
+    """Whether a command is told to stop at its first failure, as by `--gtest_fail_fast`."""
     return any(map(_FAIL_FAST.search, words))
 
 
@@ -91,56 +91,64 @@ def runs_several_programs(script: str | None) -> bool:
     commands = _programs_in(_text_of(script) or "") if script else []
     if any(command[0] in ("for", "while", "until") for command in commands):
         return True
-    firsts = [next((word for word in command if word not in _KEYWORDS), "") for command in commands]
-    programs = [word for word in firsts if word not in _HARMLESS and ("/" in word or "$" in word or shutil.which(word))]
-    return len(programs) > 1
+    return sum(map(_starts_a_program, commands)) > 1
+
+
+def _starts_a_program(command: list[str]) -> bool:
+    first_word = next((word for word in command if word not in _KEYWORDS), "")
+    if first_word in _HARMLESS:
+        return False
+    return "/" in first_word or "$" in first_word or shutil.which(first_word) is not None
 
 
 def read_command(words: Sequence[str], depth: int = 0) -> Command:
-    """Any word may be the one that starts a shell, as after `docker run IMAGE`, until a runner takes the rest."""
-    for at, word in enumerate(words):
+    """Looks through shells and scripts to the command that they run.
+
+    Any word may be the one that starts a shell, as after `docker run IMAGE`, until a runner takes the rest.
+    """
+    for position, word in enumerate(words):
         name = program_name(word)
         if name in _HARNESSES or _PYTHON.fullmatch(name):
             break
         if name in _LAUNCHERS or word.startswith("-"):
             continue
         if name in _SHELLS:
-            return _read_shell(words, at, depth)
+            return _read_shell(words, position, depth)
         if name.endswith(".sh") or _SHEBANG.match(_text_of(word) or ""):
-            return _read_script(words, at, depth)
+            return _read_script(words, position, depth)
     return Command(tuple(words))
 
 
-def _read_shell(words: Sequence[str], at: int, depth: int) -> Command:
-    operands = [place for place in range(at + 1, len(words)) if not _is_shell_option(words, place)]
+def _read_shell(words: Sequence[str], position: int, depth: int) -> Command:
+    operands = [index for index in range(position + 1, len(words)) if not _is_shell_option(words, index)]
     if not operands:
         return Command(tuple(words), is_several_in_a_line=True)  # it reads its commands from standard input
-    is_line = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[at : operands[0]])
+    is_line = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[position : operands[0]])
     if not is_line:
-        return _read_script([*words[:at], *words[operands[0] :]], at, depth)
+        return _read_script([*words[:position], *words[operands[0] :]], position, depth)
     programs = _programs_in(words[operands[0]])
     if len(programs) != 1 or depth >= MAX_NESTING:
         return Command(tuple(words), is_several_in_a_line=True)
-    return read_command([*words[:at], *programs[0], *words[operands[0] + 1 :]], depth + 1)
+    return read_command([*words[:position], *programs[0], *words[operands[0] + 1 :]], depth + 1)
 
 
-def _is_shell_option(words: Sequence[str], place: int) -> bool:
-    """Such as `-ec`, or either word of `-o pipefail`."""
-    return words[place].startswith(("-", "+")) or re.fullmatch(r"[-+][a-z]*o", words[place - 1]) is not None
+def _is_shell_option(words: Sequence[str], index: int) -> bool:
+    """Whether a word is one such as `-ec`, or either word of `-o pipefail`."""
+    return words[index].startswith(("-", "+")) or re.fullmatch(r"[-+][a-z]*o", words[index - 1]) is not None
 
 
-def _read_script(words: Sequence[str], at: int, depth: int) -> Command:
-    programs = _programs_in(_text_of(words[at]) or "")
+def _read_script(words: Sequence[str], position: int, depth: int) -> Command:
+    programs = _programs_in(_text_of(words[position]) or "")
     if programs and re.fullmatch(r"exit(?: \d+| \$\?)?", " ".join(programs[-1])):
         programs.pop()
     if len(programs) != 1 or depth >= MAX_NESTING:
-        return Command(tuple(words), script_of_several=words[at])
+        return Command(tuple(words), script_of_several=words[position])
     passed_on = [word for word in programs[0] if word not in ("$@", "$*")]
-    return read_command([*words[:at], *passed_on, *words[at + 1 :]], depth + 1)
+    return read_command([*words[:position], *passed_on, *words[position + 1 :]], depth + 1)
 
 
 def _programs_in(shell_text: str) -> list[list[str]]:
-    """Its commands, less the set-up before the first program. None at all if it cannot be read."""
+    """Gives a script's commands, less the set-up before its first program. There are none if it cannot be read."""
     programs: list[list[str]] = []
     for line in shell_text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|<>")
@@ -149,7 +157,9 @@ def _programs_in(shell_text: str) -> list[list[str]]:
             commands = _split_at_separators(list(lexer))
         except ValueError:  # a quotation that runs over several lines
             return []
-        programs += [command for command in commands if programs or command[0] not in _SET_UP]
+        if not programs:
+            commands = [command for command in commands if command[0] not in _SET_UP]
+        programs += commands
     return programs
 
 

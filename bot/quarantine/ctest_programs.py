@@ -29,7 +29,7 @@ def objections_to_ctests_programs(run: WatchedRun) -> Iterator[str]:
 
 
 def _programs(run: WatchedRun) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each one's name, command and environment. There are none if CTest is out of reach, as in a container."""
+    """Gives each program's name, command and environment. There are none if CTest is out of reach."""
     words = run.command.words[run.command.names.index("ctest") :]
     options = [word for pair in pairwise(words) if pair[0] in _WHICH_TESTS for word in pair]
     options += [word for word in words if "=" in word and word.startswith(_WHICH_TESTS)]
@@ -39,5 +39,5 @@ def _programs(run: WatchedRun) -> Iterator[tuple[str, list[str], list[str]]]:
     except (OSError, ValueError, LookupError):
         return
     for test in tests:
-        properties = {one["name"]: one["value"] for one in test.get("properties", ())}
+        properties = {item["name"]: item["value"] for item in test.get("properties", ())}
         yield test["name"], test.get("command", []), properties.get("ENVIRONMENT", [])

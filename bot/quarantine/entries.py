@@ -67,7 +67,7 @@ class QuarantineEntry(SettingsTable):
         return not self.platform or self.platform.casefold() == (platform or "").casefold()
 
     def excuses(self, signature: Signature) -> bool:
-        """As far as a failure's text can show. `gate` asks for more wherever more can be known."""
+        """Whether it excuses a failure, as far as the text can show. `gate` asks for more where it can."""
         is_the_machines = signature.kind in (Kind.NETWORK, Kind.RESOURCE)  # no result was computed, right or wrong
         can_be_proved = self.retry or is_the_machines or size_tells_noise_from_a_bug(signature)
         return can_be_proved and self.objection(signature) is None
@@ -115,9 +115,9 @@ class _List(SettingsTable):
     quarantine: list[QuarantineEntry] = Field(default_factory=list)
 
 
-def is_far_stricter(one: Signature, other: Signature | QuarantineEntry) -> bool:
+def is_far_stricter(failure: Signature, other: Signature | QuarantineEntry) -> bool:
     """In a loop over dtypes, float32's noise must not excuse a float64 bug of the same size."""
-    pairs = ((one.rtol, other.rtol), (one.atol, other.atol))
+    pairs = ((failure.rtol, other.rtol), (failure.atol, other.atol))
     return any(own is not None and known is not None and HEADROOM * own < known for own, known in pairs)
 
 
@@ -149,7 +149,8 @@ def why_never_excused(signature: Signature) -> str | None:
 
 def parse_list(text: str, name: str = "the quarantine list") -> list[QuarantineEntry]:
     table = parse_toml(text, name)
-    if isinstance(version := table.get("version"), int) and version > VERSION:
+    version = table.get("version")
+    if isinstance(version, int) and version > VERSION:
         raise UserError(f"{name} has the format of a newer flakewarden: upgrade this one to read it")
     try:
         return _List.model_validate(table).quarantine
@@ -176,9 +177,10 @@ def with_entry(text: str, entry: QuarantineEntry) -> str:
     entries = parse_list(text)
     replaced = [_is_renewed_by(old, entry) for old in entries]
     text = _drop(text, replaced) if text.strip() else HEADER
+    blank_line = "\n" if text.endswith("\n") else "\n\n"
     newline = "\r\n" if "\r\n" in text else "\n"
     fields = entry.model_dump(exclude_defaults=True)
-    table = ("\n" if text.endswith("\n") else "\n\n") + "[[quarantine]]\n" + tomlkit.dumps(fields)
+    table = blank_line + "[[quarantine]]\n" + tomlkit.dumps(fields)
     kept = [old for old, gone in zip(entries, replaced, strict=True) if not gone]
     return _checked(text + table.replace("\n", newline), [*kept, entry])
 
@@ -213,12 +215,13 @@ _TABLE = re.compile(
 def _drop(text: str, unwanted: list[bool]) -> str:
     if not any(unwanted):
         return text
-    fates = iter(unwanted)
+    is_next_unwanted = iter(unwanted)
     kept = [entry for entry, gone in zip(parse_list(text), unwanted, strict=True) if not gone]
-    return _checked(_TABLE.sub(lambda table: "" if next(fates, False) else table[0], text), kept)
+    return _checked(_TABLE.sub(lambda table: "" if next(is_next_unwanted, False) else table[0], text), kept)
 
 
 def _checked(text: str, wanted: list[QuarantineEntry]) -> str:
+    """Gives the edited text back, if it holds just the wanted entries."""
     try:
         if parse_list(text) == wanted:
             return text

@@ -1,4 +1,4 @@
-"""The second and third things to prove: that a failure is the known one, at its assertion, and no worse."""
+"""The second and third things that `gate` must prove: that a failure is the known one, and no worse."""
 
 from pathlib import Path
 
@@ -19,7 +19,8 @@ _NO_SIZE = "no size tells this failure from a new bug, and its entry does not sa
 def is_about(entry: QuarantineEntry, failure: FailedTry, checkout: Checkout) -> bool:
     if failure.witnessed and failure.witnessed.file:
         return checkout.names_only(entry.test, Path(failure.witnessed.file), failure.test)
-    known, printed = parts(entry.test), parts(failure.test)
+    known = parts(entry.test)
+    printed = parts(failure.test)
     if has_path(failure.test):
         return known == printed
     return known[-len(printed) :] == printed  # a program does not print its own file, which the fingerprint holds
@@ -88,7 +89,9 @@ def _objection_to_a_reading(entry: QuarantineEntry, reading: ComparedValues, kin
     if not reading.typical:
         return None  # against 0, every error is all of the value
     # The entry's limit may have come from a large element or column, and be more than all of a small one.
-    share = max(entry.max_relative_error or 0, WRONG_ANSWER) if reading.total == 1 else WRONG_ANSWER
+    share = WRONG_ANSWER
+    if reading.total == 1:  # a single number may be known to miss by more
+        share = max(share, entry.max_relative_error or 0)
     allowed = max(share * reading.typical, 2 * reading.atol, 2 * (entry.atol or 0))
     if reading.beyond_a_tenth > allowed:
         return "an element is wrong by over a tenth, both of itself and of a typical one"

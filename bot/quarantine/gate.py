@@ -12,7 +12,7 @@ from bot.quarantine.excusing import is_about, objection_to
 from bot.quarantine.rerunning import objection_after_reruns
 from bot.quarantine.watching import watch
 from collectors.masking.text import mask
-from collectors.test_ids import parts, same_test
+from collectors.test_ids import own_name, same_test
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +56,19 @@ def run_gated(words: Sequence[str], entries: Sequence[QuarantineEntry], platform
 def _quarantined_among(tests: Sequence[str], entries: Sequence[QuarantineEntry]) -> tuple[str, ...]:
     by_name = defaultdict(list)
     for entry in entries:
-        by_name[parts(entry.test)[-1]].append(entry.test)
-    return tuple(test for test in tests if any(same_test(test, one) for one in by_name.get(parts(test)[-1], ())))
+        by_name[own_name(entry.test)].append(entry.test)
+    quarantined = []
+    for test in tests:
+        namesakes = by_name.get(own_name(test), ())
+        if any(same_test(test, namesake) for namesake in namesakes):
+            quarantined.append(test)
+    return tuple(quarantined)
 
 
 def _sort_out(
     account: RunAccount, entries: Sequence[QuarantineEntry], platform: str | None, checkout: Checkout
 ) -> tuple[list[ExcusedFailure], list[str]]:
-    """Every failed try needs an entry that excuses it."""
+    """Gives the excused failures, and the objections. Every failed try needs an entry that excuses it."""
     excuses: dict[str, ExcusedFailure] = {}
     unexcused: set[str] = set()
     objections = list(account.objections)
@@ -75,7 +80,9 @@ def _sort_out(
             why = "; ".join(dict.fromkeys(filter(None, reasons))) or _why_no_entry_holds(own, platform)
             objections.append(f"{failure.test}: {why}")
             unexcused.add(failure.test)
-        elif failure.test not in excuses or not excuses[failure.test].entry.retry:
+            continue
+        earlier = excuses.get(failure.test)
+        if not (earlier and earlier.entry.retry):  # the demand for a rerun must not be lost
             excuses[failure.test] = ExcusedFailure(failure, here[reasons.index(None)])
     return [excuse for test, excuse in excuses.items() if test not in unexcused], objections
 

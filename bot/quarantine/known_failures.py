@@ -23,13 +23,16 @@ def from_log(test: str, log: Path) -> KnownFailures:
     failed = [result for file in expand([log]) for result in read_file(file).results if result.failures]
     failed = [replace(result, test=mask_test_id(result.test)) for result in failed]
     test = mask_test_id(test)
-    found = [result for result in failed if result.test == test] or [r for r in failed if same_test(r.test, test)]
+    found = [result for result in failed if result.test == test]
+    if not found:
+        found = [result for result in failed if same_test(result.test, test)]
     if not found:
         others = ", ".join(sorted({result.test for result in failed})[:10]) or "none"
         raise UserError(f"{log} shows no failure of {test}. The tests that failed there: {others}")
     fullest = max((result.test for result in found), key=len)
     if not all(same_test(result.test, fullest) for result in found):
-        raise UserError(f"{test} fits several tests in {log}. Name one: {', '.join(sorted({r.test for r in found}))}")
+        choices = ", ".join(sorted({result.test for result in found}))
+        raise UserError(f"{test} fits several tests in {log}. Name one: {choices}")
     return KnownFailures(fullest, [failure.signature for result in found for failure in result.failures])
 
 
@@ -47,7 +50,8 @@ def from_history(test: str, platform: str | None, settings: Settings) -> KnownFa
     for verdict in verdicts:
         if verdict.state is State.BROKEN:
             raise UserError(f"{test} is broken on {verdict.platform}, not flaky, so it needs a fix. {verdict.reason}")
-    if not (causes := group_causes(sighting for verdict in verdicts for sighting in verdict.sightings)):
+    causes = group_causes(failure for verdict in verdicts for failure in verdict.sightings)
+    if not causes:
         raise UserError(f"the history has no failure of {test} that counts. Give a log that shows one with --log")
     rate = max(verdict.rate or 0 for verdict in verdicts)
-    return KnownFailures(test, [sighting.signature for sighting in causes[0].sightings], rate or None)
+    return KnownFailures(test, [failure.signature for failure in causes[0].sightings], rate or None)

@@ -35,16 +35,16 @@ def entry_for(
     known = signatures[-1]
     if reason := why_never_excused(known):
         raise CannotQuarantine(f"{test} cannot be quarantined: {reason}. Fix it, or use `flakewarden skips add`.")
-    alike = [each for each in signatures if _is_alike(each, known)]
+    alike = [signature for signature in signatures if _is_alike(signature, known)]
     trail = trail_of(known, read) if read else None
-    place = f" ({known.file}:{known.line})" if known.file and known.line else ""
+    columns = {failing_column(signature) for signature in alike}
     return QuarantineEntry(
         test=test,
         platform=platform,
-        failure=f"{known.message or known.exception or known.kind}{place}",
+        failure=_in_words(known),
         fingerprint=known_fingerprint(known) or "",
         statements=trail.statements if trail else (),
-        columns=tuple(sorted(set(filter(None, map(failing_column, alike))))),
+        columns=tuple(sorted(column for column in columns if column)),
         max_error=largest_to_excuse(alike),
         max_relative_error=largest_share_to_excuse(alike),
         max_mismatched=most_differing_to_excuse(alike),
@@ -62,10 +62,17 @@ def with_retry(entry: QuarantineEntry, rate: float | None) -> QuarantineEntry:
     return entry.model_copy(update={"retry": True, "rate": float(f"{rate:.2g}") if rate else None})
 
 
-def _is_alike(one: Signature, known: Signature) -> bool:
-    if known_fingerprint(one) != known_fingerprint(known) or why_never_excused(one):
+def _in_words(known: Signature) -> str:
+    what = known.message or known.exception or known.kind
+    if known.file and known.line:
+        return f"{what} ({known.file}:{known.line})"
+    return what
+
+
+def _is_alike(signature: Signature, known: Signature) -> bool:
+    if known_fingerprint(signature) != known_fingerprint(known) or why_never_excused(signature):
         return False
-    return not is_far_stricter(one, known) and not is_far_stricter(known, one)
+    return not is_far_stricter(signature, known) and not is_far_stricter(known, signature)
 
 
 def _written(tolerance: float | None) -> float | None:

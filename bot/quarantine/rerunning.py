@@ -41,7 +41,7 @@ def _objection_if_it_always_fails(
             return None  # it cannot be run alone, so its size is all that there is to go by
         if again.status == 0:
             return None
-        repeats = [one for one in account_of(again).failures if one.test == failure.test]
+        repeats = [repeat for repeat in account_of(again).failures if repeat.test == failure.test]
         if not repeats:
             return f"it did not come to an end when it was run alone{_what_failed(again)}"
         for repeat in repeats:
@@ -86,7 +86,7 @@ def _run_again(
         return None  # more arguments would go to a shell
     if first.command.harness == "ctest":
         return watch([*_without_ctest_reports(words), "--rerun-failed", "--verbose"], [entry], is_shown=False)
-    if first.report.runners == ("gtest",) and not first.command.harness:
+    if first.parsed.runners == ("gtest",) and not first.command.harness:
         options = [f"--gtest_filter={failure.test.replace('::', '.')}", "--gtest_output=", "--gtest_brief=0"]
         return watch([*words, *options], [entry], is_shown=False)
     return None
@@ -98,7 +98,7 @@ def _without_ctest_reports(words: Sequence[str]) -> list[str]:
 
 
 def _what_failed(run: WatchedRun) -> str:
-    for result in run.report.results:
+    for result in run.parsed.results:
         if result.outcome is Outcome.FAILED and result.failures:
             return f": {result.failures[-1].signature.message}"
     return f", with status {run.status}"

@@ -10,7 +10,8 @@ from collectors.signatures import HEADROOM, absolute_limit, error_size, noise_li
 
 # Shares of the size of the values that are compared.
 ROUNDING = 0.01  # ten times an error of rounding stays below this
-MIN_ROOM, MAX_ROOM = 0.03, 0.1  # beyond the worst known miss of a bound
+MIN_ROOM = 0.03  # beyond the worst known miss of a bound
+MAX_ROOM = 0.1
 FAR_MISS = 0.25  # a statistic that misses its bound by more is not merely unlucky
 
 # The same noise is a larger share of a smaller value. It passes this factor in about one failure of a hundred.
@@ -83,7 +84,8 @@ def _has_a_wide_rtol(signature: Signature) -> bool:
 
 def _failed_near_zero(signature: Signature) -> bool:
     """There the noise comes from larger operands, so its share of the value says nothing."""
-    size, share = size_of(signature), relative_size_of(signature)
+    size = size_of(signature)
+    share = relative_size_of(signature)
     if not size or not share:
         return True
     failing_value = size / share
@@ -107,10 +109,14 @@ def most_differing_to_excuse(alike: Sequence[Signature]) -> int | None:
 
 
 def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
-    """From the known failures of one cause, the newest last. A few that are far worse than the rest set no limit."""
+    """Gives an entry's `max_error`, from the known failures of one cause with the newest last.
+
+    An error of rounding gets ten times the largest, and any other twice, but at most a tenth of the values more. Whole
+    numbers get no room. A few failures that are far worse than the rest set no limit.
+    """
     known = alike[-1]
     if known.limit is not None:
-        return _largest_miss(sorted(size_of(each) or 0.0 for each in alike), abs(known.limit))
+        return _largest_miss(sorted(size_of(signature) or 0.0 for signature in alike), abs(known.limit))
     limit = noise_limit(alike)
     if limit is None:
         return None
@@ -143,7 +149,10 @@ def _is_mere_rounding(known: Signature, tenfold: float, scale: float | None) -> 
 
 
 def _largest_miss(misses: list[float], bound: float) -> float:
-    """`misses` are in rising order."""
+    """Gives twice the largest miss, but between 3% and 10% of the bound more, and at most twenty misses more.
+
+    `misses` are in rising order.
+    """
     typical = misses[(len(misses) - 1) // 4]
     if bound == 0:
         return _rounded(2 * max(miss for miss in misses if miss <= HEADROOM * typical))

@@ -126,7 +126,8 @@ def _find(printed_path: str, read: ReadFile) -> bytes | None:
     steps = printed_path.split("/")[-MAX_FOLDERS:]
     tails = ["/".join(steps[start:]) for start in range(len(steps))]
     for path in dict.fromkeys([printed_path, *tails]):
-        if (data := read(path)) is not None:
+        data = read(path)
+        if data is not None:
             return data
     return None
 

@@ -14,13 +14,14 @@ from typing import IO, TextIO
 
 from bot.quarantine.commands import Command, read_command
 from bot.quarantine.entries import QuarantineEntry
-from bot.quarantine.witness import ProcessRecord, read_testimonies, with_witness
+from bot.quarantine.witness import ProcessRecord, read_records, with_witness
 from bot.support.environment import without_tokens
 from collectors.errors import UserError
 from collectors.reading import read_report
 from collectors.records import ParsedFile
 
 _BLOCK = 65536
+_MAX_LINE_BYTES = 16 * _BLOCK
 _END_OF_OUTPUT = 4_000_000  # bytes
 _LINGER_SECONDS = 2  # a server that the tests left running may hold their output open for ever
 
@@ -30,16 +31,16 @@ class WatchedRun:
     command: Command
     pid: int
     status: int
-    report: ParsedFile
+    parsed: ParsedFile
     end_of_output: bytes
     is_output_whole: bool
-    testimonies: tuple[ProcessRecord, ...]
+    records: tuple[ProcessRecord, ...]
 
 
 def watch(
     words: Sequence[str], entries: Sequence[QuarantineEntry], only: str | None = None, is_shown: bool = True
 ) -> WatchedRun:
-    """With `only`, the witness narrows pytest or unittest to that one test."""
+    """Runs the command. With `only`, the witness narrows pytest or unittest to that one test."""
     command = read_command(words)
     with tempfile.TemporaryDirectory(prefix="flakewarden-") as name, open(Path(name, "log"), "w+b", 0) as log:
         folder = Path(name)
@@ -52,16 +53,16 @@ def watch(
         child = _start(words, environment, joins_streams)
         status, is_output_whole = _wait_for(child, log, is_shown)
         log.seek(0)
-        report = read_report(log, "the command's output")
+        parsed = read_report(log, "the command's output")
         log.seek(max(0, log.seek(0, os.SEEK_END) - _END_OF_OUTPUT))
         return WatchedRun(
             command=command,
             pid=child.pid,
             status=status,
-            report=report,
+            parsed=parsed,
             end_of_output=log.read(),
             is_output_whole=is_output_whole,
-            testimonies=read_testimonies(folder),
+            records=read_records(folder),
         )
 
 
@@ -93,7 +94,9 @@ def _wait_for(child: subprocess.Popen[bytes], log: IO[bytes], is_shown: bool) ->
             signal.signal(number, handler)
     for copier in copiers:
         copier.finish()
-    return status if status >= 0 else 128 - status, all(copier.is_whole for copier in copiers)
+    if status < 0:  # a signal ended it, which a shell reports so
+        status = 128 - status
+    return status, all(copier.is_whole for copier in copiers)
 
 
 class _Copier:
@@ -101,7 +104,9 @@ class _Copier:
 
     def __init__(self, source: IO[bytes], ours: TextIO | None, log: IO[bytes]) -> None:
         self._source, self._ours, self._log = source, ours, log
-        self._unfinished_line, self._finished, self._busy = b"", False, threading.Lock()
+        self._unfinished_line = b""
+        self._finished = False
+        self._busy = threading.Lock()
         self.is_whole = True
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._thread.start()
@@ -113,7 +118,9 @@ class _Copier:
                     return
                 self._show(block)
                 text = self._unfinished_line + block
-                end = len(text) if len(text) > 16 * _BLOCK else text.rfind(b"\n") + 1
+                end = text.rfind(b"\n") + 1
+                if len(text) > _MAX_LINE_BYTES:  # a line with no end must not fill the memory
+                    end = len(text)
                 self._keep(text[:end])
                 self._unfinished_line = text[end:]
 

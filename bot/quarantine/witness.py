@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 import bot.probe
 from bot.quarantine.entries import QuarantineEntry
-from collectors.test_ids import parts
+from collectors.test_ids import function_name
 
 _START = Path(bot.probe.__file__).parent / "witness" / "start"
 
@@ -62,7 +62,7 @@ def with_witness(
     """A command that replaces PYTHONPATH is not disturbed by this. It merely goes unwatched."""
     quarantined: dict[str, dict[str, float]] = {}
     for entry in entries:
-        function = parts(entry.test)[-1].partition("[")[0]
+        function = function_name(entry.test)
         known = quarantined.setdefault(function, {"rtol": 0.0, "atol": 0.0})
         known["rtol"] = max(known["rtol"], entry.rtol or 0.0)
         known["atol"] = max(known["atol"], entry.atol or 0.0)
@@ -71,7 +71,7 @@ def with_witness(
     return environment | {"PYTHONPATH": os.pathsep.join(folders), "FLAKEWARDEN_WITNESS": json.dumps(request)}
 
 
-def read_testimonies(folder: Path) -> tuple[ProcessRecord, ...]:
+def read_records(folder: Path) -> tuple[ProcessRecord, ...]:
     return tuple(map(_read, sorted(folder.glob("*.json"))))
 
 

@@ -14,6 +14,7 @@ import json
 import os
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -50,7 +51,10 @@ class Warm:
     def __enter__(self):
         self._scratch = tempfile.TemporaryDirectory()
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
-        environment |= {"GITHUB_API_URL": "http://127.0.0.1:9", "OPENBLAS_NUM_THREADS": "1"}
+        self._unheard = socket.socket()  # a forgotten stand-in must not reach the real GitHub
+        self._unheard.bind(("127.0.0.1", 0))
+        environment["GITHUB_API_URL"] = f"http://127.0.0.1:{self._unheard.getsockname()[1]}"
+        environment["OPENBLAS_NUM_THREADS"] = "1"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._server = subprocess.Popen([sys.executable, "-m", __name__], cwd=ROOT, env=environment, **pipes)
         return self
@@ -58,6 +62,7 @@ class Warm:
     def __exit__(self, *error):
         self._server.communicate()
         self._scratch.cleanup()
+        self._unheard.close()
 
     def start(self, arguments, folder, variables=None, **trouble):
         """Gives the function that waits for its end. `_run_command` lists the kinds of trouble."""

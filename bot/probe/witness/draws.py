@@ -13,7 +13,8 @@ from typing import Any, Iterator
 def global_states() -> dict[str, bytes]:
     """The states of the global generators of `random`, numpy and torch."""
     states = {"random": pickle.dumps(random.getstate())}
-    numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
+    numpy = sys.modules.get("numpy")
+    torch = sys.modules.get("torch")
     if hasattr(numpy, "random"):
         states["numpy"] = pickle.dumps(numpy.random.get_state(legacy=False))  # type: ignore[union-attr]
     if hasattr(torch, "get_rng_state"):

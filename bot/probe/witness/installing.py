@@ -9,17 +9,17 @@ from .process_record import ProcessRecorder
 
 
 def install(start_folder: str) -> None:
-    testimony = ProcessRecorder(start_folder)
+    recorder = ProcessRecorder(start_folder)
 
     def watch_pytest(module: ModuleType) -> None:
         from . import pytest_watcher
 
-        pytest_watcher.attach(module, testimony)
+        pytest_watcher.attach(module, recorder)
 
     def watch_unittest(module: ModuleType) -> None:
         from . import unittest_watcher
 
-        unittest_watcher.attach(module, testimony)
+        unittest_watcher.attach(module, recorder)
 
     when_imported("_pytest.config", watch_pytest)
     when_imported("unittest.main", watch_unittest)

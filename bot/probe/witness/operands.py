@@ -46,7 +46,7 @@ def _readings_of_approx(left: Any, right: Any) -> list[_Reading]:
             (whole,) = APPROX.read(approx, actual)
             parts = [whole]
             if isinstance(approx.expected, Mapping):  # each key is a quantity with a scale of its own
-                parts = [whole._replace(actual=one, desired=other) for one, other in zip(whole.actual, whole.desired)]
+                parts = [whole._replace(actual=left, desired=right) for left, right in zip(whole.actual, whole.desired)]
             return _all_read(parts, APPROX.rule)
     return []
 
@@ -81,17 +81,17 @@ def _readings_in(frame: FrameType, known_tolerances: dict[str, float]) -> list[_
         return _all_read(family.read(actual, desired, **options), family.rule)
     given = {**known_tolerances, **options}  # an assertion that works out its own printed them in the known failure
     readings = []
-    for one, other in _pairs(actual, desired):
-        reading = _read(Comparison(one, other, given["rtol"], given["atol"], bool(options.get("equal_nan"))), "sum")
+    for left, right in _pairs(actual, desired):
+        reading = _read(Comparison(left, right, given["rtol"], given["atol"], bool(options.get("equal_nan"))), "sum")
         if reading:
             readings.append(reading)
-        elif one is not actual and _are_unequal(one, other):  # the arguments themselves may be anything
+        elif left is not actual and _are_unequal(left, right):  # the arguments themselves may be anything
             readings.append(_DIFFERS)
     return readings
 
 
-def _are_unequal(one: Any, other: Any) -> bool:
-    return type(one) is not type(other) or (one != other) is True
+def _are_unequal(left: Any, right: Any) -> bool:
+    return type(left) is not type(right) or (left != right) is True
 
 
 def _readings_of_table(
@@ -100,12 +100,12 @@ def _readings_of_table(
     """pandas stops at the first column that differs. Each has a scale of its own, and not all hold numbers."""
     readings = []
     for at in range(len(desired.columns)):
-        one, other = actual.iloc[:, at], desired.iloc[:, at]
-        if checks_dtype and one.dtype != other.dtype:
+        left, right = actual.iloc[:, at], desired.iloc[:, at]
+        if checks_dtype and left.dtype != right.dtype:
             readings.append(_DIFFERS)
-        elif other.dtype.kind in "iufc":
-            readings += _all_read(family.read(one, other, **options), family.rule)
-        elif not one.equals(other):
+        elif right.dtype.kind in "iufc":
+            readings += _all_read(family.read(left, right, **options), family.rule)
+        elif not left.equals(right):
             readings.append(_DIFFERS)
     return readings
 
@@ -123,8 +123,8 @@ def _pairs(actual: Any, desired: Any) -> Iterator[tuple[Any, Any]]:
         for key in actual.keys() | desired.keys():
             yield from _pairs(actual.get(key), desired.get(key))
     elif _holds_collections(actual) and _holds_collections(desired):
-        for one, other in zip_longest(actual, desired):
-            yield from _pairs(one, other)
+        for left, right in zip_longest(actual, desired):
+            yield from _pairs(left, right)
     else:
         yield actual, desired
 

@@ -43,7 +43,9 @@ class ProcessRecorder:
         return self._request["quarantined"].get(function)  # type: ignore[no-any-return]
 
     def begin(self, runner: str) -> None:
-        self.runner, self._script, self._folder = runner, sys.argv[0], os.getcwd()
+        self.runner = runner
+        self._script = sys.argv[0]
+        self._folder = os.getcwd()
         self._write(has_exited=False)
 
     def end(self) -> None:
@@ -73,7 +75,7 @@ class ProcessRecorder:
             self._write(has_exited=True)
 
     def _write(self, has_exited: bool) -> None:
-        testimony = {
+        record = {
             "pid": self._pid,
             "script": self._script or sys.argv[0],
             "runner": self.runner,
@@ -85,9 +87,9 @@ class ProcessRecorder:
         }
         try:
             with open(os.path.join(self._request["folder"], f"{self._pid}.json"), "w", encoding="ascii") as file:
-                json.dump(testimony, file)
+                json.dump(record, file)
         except OSError:
-            pass  # a full disk must not disturb the tests; `gate` misses the testimony, and stays red
+            pass  # a full disk must not disturb the tests; `gate` misses the record, and stays red
 
 
 def _childrens_work() -> int:

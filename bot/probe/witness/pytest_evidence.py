@@ -20,19 +20,19 @@ EVIDENCE = "flakewarden_evidence"  # an attribute of a report, which xdist carri
 class EvidencePlugin:
     """Runs where the tests do, which under xdist is a worker. It touches only the reports of failed tests."""
 
-    def __init__(self, testimony: ProcessRecorder) -> None:
-        self._testimony = testimony
+    def __init__(self, recorder: ProcessRecorder) -> None:
+        self._recorder = recorder
         self._compared: tuple[Any, Any] | None = None
         self._states_before: dict[str, bytes] = {}
 
     @hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Iterator[None]:
-        self._testimony.hide_from_children()  # not earlier: xdist's workers have to inherit it
+        self._recorder.hide_from_children()  # not earlier: xdist's workers have to inherit it
         yield
 
     @hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        if self._testimony.known_tolerances(item.nodeid) is not None:
+        if self._recorder.known_tolerances(item.nodeid) is not None:
             self._states_before = global_states()
 
     def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
@@ -42,7 +42,7 @@ class EvidencePlugin:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
         outcome: Any = yield
         compared, self._compared = self._compared, None
-        known_tolerances = self._testimony.known_tolerances(item.nodeid)
+        known_tolerances = self._recorder.known_tolerances(item.nodeid)
         if outcome.excinfo or call.excinfo is None or known_tolerances is None:
             return
         report = outcome.get_result()

@@ -23,18 +23,18 @@ hookimpl = HookimplMarker("pytest")
 _CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 
 
-def attach(config_module: Any, testimony: ProcessRecorder) -> None:
+def attach(config_module: Any, recorder: ProcessRecorder) -> None:
     """Adds the plugin to the first configuration that this process makes. A later one belongs to a test."""
     get_config = config_module.get_config
 
     def get_watched_config(*args: Any, **keywords: Any) -> Any:
         config_module.get_config = get_config
         config = get_config(*args, **keywords)
-        if testimony.runner is None:
-            config.pluginmanager.register(EvidencePlugin(testimony), "flakewarden-evidence")
-            config.pluginmanager.register(_Session(testimony, _caller_of_pytest()), "flakewarden-session")
-            if testimony.only:
-                config.pluginmanager.register(RerunPlugin(testimony.only, testimony.scratch), "flakewarden-rerun")
+        if recorder.runner is None:
+            config.pluginmanager.register(EvidencePlugin(recorder), "flakewarden-evidence")
+            config.pluginmanager.register(_Session(recorder, _caller_of_pytest()), "flakewarden-session")
+            if recorder.only:
+                config.pluginmanager.register(RerunPlugin(recorder.only, recorder.scratch), "flakewarden-rerun")
         return config
 
     config_module.get_config = get_watched_config
@@ -73,8 +73,8 @@ def _as_printed(config: Any, test: str) -> str:
 class _Session:
     """Runs in the process that gives the exit status."""
 
-    def __init__(self, testimony: ProcessRecorder, caller: FrameType | None) -> None:
-        self._testimony = testimony
+    def __init__(self, recorder: ProcessRecorder, caller: FrameType | None) -> None:
+        self._recorder = recorder
         self._caller = caller
         self._session: Any = None
         self._selected: list[str] = []
@@ -86,7 +86,7 @@ class _Session:
         self._askers: set[CodeType] = set()  # of how many tests have failed
 
     def _object(self, reason: str) -> None:
-        self._testimony.objections.append(reason)
+        self._recorder.objections.append(reason)
 
     @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
@@ -94,17 +94,17 @@ class _Session:
             config.pluginmanager.unregister(self)
             yield
             return
-        self._testimony.begin("pytest")
+        self._recorder.begin("pytest")
         outcome: Any = yield
         if outcome.excinfo:
             self._object(f"pytest ended with {outcome.excinfo[0].__name__}")
         elif self._session is not None and self._failed_tests:  # no other run can be excused
             self._check_the_run(self._session)
             self._check_what_follows(config)
-        self._testimony.failures = [
+        self._recorder.failures = [
             self._describe(config, report) for report in self._bad_tries if report.nodeid in self._failed_tests
         ]
-        self._testimony.end()
+        self._recorder.end()
 
     @hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: Any) -> None:
@@ -183,8 +183,8 @@ class _Session:
                 self._object(f"{report.nodeid} was not run, because {failed} had failed")
 
     def _note_pass(self, test: str) -> None:
-        if self._testimony.known_tolerances(test) is not None:
-            self._testimony.passed.append(_as_printed(self._session.config, test))
+        if self._recorder.known_tolerances(test) is not None:
+            self._recorder.passed.append(_as_printed(self._session.config, test))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._finished[nodeid] += 1

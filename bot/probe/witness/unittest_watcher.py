@@ -16,15 +16,15 @@ from .process_record import ProcessRecorder
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 
 
-def attach(main_module: Any, testimony: ProcessRecorder) -> None:
+def attach(main_module: Any, recorder: ProcessRecorder) -> None:
     run_tests = main_module.TestProgram.runTests
 
     @functools.wraps(run_tests)
     def run_watched_tests(program: Any) -> None:
-        if testimony.runner is not None:  # a test is running tests of its own
+        if recorder.runner is not None:  # a test is running tests of its own
             run_tests(program)
             return
-        watcher = _Watcher(testimony)
+        watcher = _Watcher(recorder)
         watcher.begin(program)
         try:
             run_tests(program)
@@ -37,18 +37,18 @@ def attach(main_module: Any, testimony: ProcessRecorder) -> None:
 
 
 class _Watcher:
-    def __init__(self, testimony: ProcessRecorder) -> None:
-        self._testimony = testimony
+    def __init__(self, recorder: ProcessRecorder) -> None:
+        self._recorder = recorder
         # By the id of a result, since a test may run others with a result of its own.
         self._failures: dict[int, list[dict[str, Any]]] = {}
         self._passed: dict[int, list[str]] = {}
         self._states_before: dict[str, bytes] = {}
 
     def begin(self, program: Any) -> None:
-        self._testimony.begin("unittest")
-        self._testimony.hide_from_children()
-        if self._testimony.only:
-            wanted = [test for test in _tests_in(program.test) if test.id() == self._testimony.only]
+        self._recorder.begin("unittest")
+        self._recorder.hide_from_children()
+        if self._recorder.only:
+            wanted = [test for test in _tests_in(program.test) if test.id() == self._recorder.only]
             program.test = unittest.TestSuite(wanted)
         self._check_what_follows(program)
         _before("startTest", self._note_start)
@@ -61,31 +61,31 @@ class _Watcher:
         callers = [(frame, frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())]
         is_absl = any(module == "absl.testing.absltest" for _, module in callers)  # it exits with their status itself
         if not program.exit and not is_absl:
-            self._testimony.objections.append("unittest was called with exit=False, so more may follow it")
+            self._recorder.objections.append("unittest was called with exit=False, so more may follow it")
         if any(module == "__main__" and is_inside_a_try(frame) for frame, module in callers):
-            self._testimony.objections.append("unittest was called inside a `try`, so more may follow it")
+            self._recorder.objections.append("unittest was called inside a `try`, so more may follow it")
 
     def end(self, program: Any) -> None:
         result = getattr(program, "result", None)
         if result is None:  # something exited in the middle of the run
             return
-        testimony = self._testimony
-        testimony.failures = self._failures.get(id(result), [])
-        testimony.passed = self._passed.get(id(result), [])
+        recorder = self._recorder
+        recorder.failures = self._failures.get(id(result), [])
+        recorder.passed = self._passed.get(id(result), [])
         if result.shouldStop:
-            testimony.objections.append("the run was told to stop at its first failure")
+            recorder.objections.append("the run was told to stop at its first failure")
         if result.unexpectedSuccesses:
-            testimony.objections.append("a test that is expected to fail passed")
-        if len(result.failures) + len(result.errors) != len(testimony.failures):
-            testimony.objections.append("this runner keeps its failures in a way that cannot be watched")
-        testimony.end()
+            recorder.objections.append("a test that is expected to fail passed")
+        if len(result.failures) + len(result.errors) != len(recorder.failures):
+            recorder.objections.append("this runner keeps its failures in a way that cannot be watched")
+        recorder.end()
 
     def _note_start(self, _result: Any, test: Any) -> None:
-        if self._testimony.known_tolerances(_name_of(test)) is not None:
+        if self._recorder.known_tolerances(_name_of(test)) is not None:
             self._states_before = global_states()
 
     def _note_pass(self, result: Any, test: Any) -> None:
-        if self._testimony.known_tolerances(_name_of(test)) is not None:
+        if self._recorder.known_tolerances(_name_of(test)) is not None:
             self._passed.setdefault(id(result), []).append(_name_of(test))
 
     def _note_subtest(self, result: Any, test: Any, _subtest: Any, error: Any) -> None:
@@ -95,7 +95,7 @@ class _Watcher:
     def _note_failure(self, result: Any, test: Any, error: Any) -> None:
         failure = {"test": _name_of(test), "runner_id": test.id()}
         self._failures.setdefault(id(result), []).append(failure)
-        known_tolerances = self._testimony.known_tolerances(_name_of(test))
+        known_tolerances = self._recorder.known_tolerances(_name_of(test))
         if known_tolerances is not None:
             failure.update(
                 _evidence(test, error[1], known_tolerances), draws=digest_of_draws(self._states_before, error[1])
