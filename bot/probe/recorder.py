@@ -125,12 +125,10 @@ class Recorder:
             for reading in readings:
                 reading.update(caught=caught, missed=missed)
         # Only where a patch may follow: looking at a frame's variables takes time, and keeps them alive for longer.
-        for reading in readings:
-            if reading["share"] > _NEAR_ITS_LIMIT:
-                with suppress(Exception):  # a tensor may have no values
-                    reading.update(describe_inputs(held_values(stack), reading["total"]))
-                    compared = [side for each in comparisons for side in (each.actual, each.desired)]
-                    reading.update(describe_other_inputs(held_values(stack), compared))
+        near_their_limit = [reading for reading in readings if reading["share"] > _NEAR_ITS_LIMIT]
+        if near_their_limit:
+            with suppress(Exception):  # a tensor may have no values
+                _describe_held_arrays(near_their_limit, comparisons, stack)
         with self._lock:
             for reading in readings:
                 self._keep(site, reading, stack)
@@ -188,6 +186,18 @@ def _holds(result: Any) -> bool | None:
         return bool(result.all() if hasattr(result, "all") else result)
     except Exception:  # a traced or fake tensor has no value yet
         return None
+
+
+def _describe_held_arrays(
+    readings: list[dict[str, Any]], comparisons: list[Comparison], stack: list[FrameType]
+) -> None:
+    held = list(held_values(stack))
+    for reading in readings:
+        reading.update(describe_inputs(held, reading["total"]))
+    compared = [side for comparison in comparisons for side in (comparison.actual, comparison.desired)]
+    of_the_others = describe_other_inputs(held, compared)
+    for reading in readings:
+        reading.update(of_the_others)
 
 
 def _blame(readings: list[dict[str, Any]]) -> None:

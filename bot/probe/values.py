@@ -32,7 +32,7 @@ def as_array(value: Any, np: Any) -> Values:
         value = value.numpy()
     elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
         value = value.get()
-    mask = np.ma.getmaskarray(value) if hasattr(value, "_mask") and hasattr(value, "filled") else None
+    mask = np.ma.getmaskarray(value) if is_masked_array(value) else None
     array = np.asarray(value)
     dtype = dtype or array.dtype.name
     if array.dtype.kind not in "biufc" and "float" not in dtype:
@@ -58,6 +58,10 @@ def as_list(value: Any) -> Values:
         return Values(list(map(complex, flat)), shape, dtype or "complex128", _eps(dtype or "complex128"))
     dtype = dtype or ("int64" if all(isinstance(item, int) for item in flat) else "float64")
     return Values(list(map(float, flat)), shape, dtype, _eps(dtype))
+
+
+def is_masked_array(value: Any) -> bool:
+    return hasattr(value, "_mask") and hasattr(value, "filled")
 
 
 def is_tensor(value: Any) -> bool:

@@ -3,10 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
+from bot.edits import MAX_FILE
 from bot.files import source_files
 from bot.verdicts.identity import Parts, holder_parts, parts
-
-MAX_SOURCE_BYTES = 20_000_000
 
 
 class Checkout:
@@ -17,7 +16,7 @@ class Checkout:
     def read(self, path: str) -> bytes | None:
         for file in (self._folder / path, self._root / path):
             try:
-                if file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
+                if file.is_file() and file.stat().st_size <= MAX_FILE:
                     return file.read_bytes()
             except (OSError, ValueError):  # a path from a log can be anything
                 continue

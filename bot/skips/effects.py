@@ -142,7 +142,7 @@ class Effects:
             return True
         if asks or _calculates(call, module):
             return True
-        if name in _VALUES | _REMARKS:
+        if name in _VALUES or name in _REMARKS:
             return name != "set" or isinstance(call.func, ast.Name)
         if isinstance(call.func, ast.Attribute) and _is_scratch(call.func.value, module) and is_question:
             return True

@@ -12,7 +12,7 @@ from bot.skips.lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
 from bot.skips.model import EVERYWHERE, CannotEdit, Idiom
 from bot.skips.spelling import Speller
 from bot.skips.syntax import Elements, keyword, last_name, members, series_of, text_of
-from bot.skips.tables import FIXED_LENGTH, ROW_STRING, entry_name, is_of_fixed_length
+from bot.skips.tables import FIXED_LENGTH, ROW_STRING, entry_name, rows_of_fixed_length
 from bot.skips.tree import Tree
 
 Edit = tuple[Splice, tuple[str, ...]]  # and the imports that it needs
@@ -73,7 +73,7 @@ def _row(speller: Speller, row: ast.Tuple, entry: Entry) -> Splice:
     defaults = vocabulary.settings.row_defaults
     padding = defaults[len(row.elts) :]
     unknown = [one for one in padding if not one or (one.islower() and one not in speller.module.names)]
-    if is_of_fixed_length(speller.module, row):
+    if row in rows_of_fixed_length(speller.module):
         raise CannotEdit(FIXED_LENGTH)
     is_guess = bool(padding) and not _knows_the_slots(speller, len(defaults))
     if len(row.elts) > len(defaults) or unknown or is_guess:

@@ -49,7 +49,7 @@ class GoogleTests(Layout):
             yield from (replace(site, platform=key) for key in self._guards(found.start(), True))
 
     def _site(self, idiom: Idiom, span: Span, test: re.Match[str] | None = None) -> Site:
-        first, last = (bisect_right(self.source.line_starts, offset) for offset in (span[0], span[1] - 1))
+        first, last = self.source.line_at(span[0]), self.source.line_at(span[1] - 1)
         tests = (name_of(test),) if test else ()
         return Site(idiom, (first, last), self.source.text[span[0] : span[1]], tests, "".join(tests))
 

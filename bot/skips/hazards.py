@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from bot.skips.effects import Effects
 from bot.skips.marks import code_in
@@ -27,6 +27,7 @@ class Hazards:
         self.effects = effects
         self.conditions = effects.marks.conditions
         self._unbound: dict[tuple[Owner, str], dict[str, list[Binder]]] = {}
+        self._extra_work = cache(partial(extra_work, effects=effects))  # one decorator may have hundreds of uses
 
     def checked(self, site: Site) -> Site:
         if site.refusal:
@@ -56,7 +57,7 @@ class Hazards:
             target = code.func if isinstance(code, ast.Call) else code
             for meaning in self.conditions.modules.meanings(self.module, target):
                 definition = meaning.binder.value
-                if isinstance(definition, Function) and (found := extra_work(definition, meaning.home, self.effects)):
+                if isinstance(definition, Function) and (found := self._extra_work(definition, meaning.home)):
                     return f"{definition.name} does more than skip (`{_shortened(found)}`), and that would go with it"
         return None
 

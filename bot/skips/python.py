@@ -2,7 +2,7 @@
 
 import ast
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -58,7 +58,7 @@ class _Reader:
         renamed = [name for name in module.names if _is_renamed_trigger(name, module)]
         words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own, *renamed, *marks.aliases_in(module))
         offsets = {found.start() for word in words for found in re.finditer(re.escape(word), self.source.text)}
-        self._trigger_lines = sorted({bisect_right(self.source.line_starts, offset) for offset in offsets})
+        self._trigger_lines = sorted({self.source.line_at(offset) for offset in offsets})
 
     def _triggers(self, node: ast.AST) -> bool:
         first, last = getattr(node, "lineno", None), getattr(node, "end_lineno", None)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from bot.edits import Splice
 from bot.skips.conditions import Fate
@@ -143,8 +144,12 @@ class Tables:
                 site = self._unless_fixed(self._site(Idiom.TABLE, node, row, scope), row)
                 yield from from_mark(site, mark, [Drop(row, node)], self.vocabulary)
 
+    @cached_property
+    def _fixed_rows(self) -> set[ast.expr]:
+        return rows_of_fixed_length(self.module)
+
     def _unless_fixed(self, site: Site, row: ast.Tuple | ast.List) -> Site:
-        return replace(site, refusal=FIXED_LENGTH) if is_of_fixed_length(self.module, row) else site
+        return replace(site, refusal=FIXED_LENGTH) if row in self._fixed_rows else site
 
     def _by_listed_type(self, site: Site, node: ast.expr, listed: str) -> Site:
         types = tuple(name.strip() for name in listed.split(","))
@@ -168,8 +173,9 @@ def _by_type(site: Site, call: ast.Call) -> Site:
     return replace(site, parts=tuple(map(last_name, dtypes.elts)), narrow=narrow)
 
 
-def is_of_fixed_length(module: Module, row: ast.Tuple | ast.List) -> bool:
-    """Whether a loop or `parametrize` gives each slot of the row a name, so that none can be added or left out."""
+def rows_of_fixed_length(module: Module) -> set[ast.expr]:
+    """The rows whose every slot gets a name from a loop or `parametrize`, so that none can be added or left out."""
+    rows: set[ast.expr] = set()
     for node in ast.walk(module.tree):
         if isinstance(node, ast.For | ast.comprehension) and isinstance(node.target, ast.Tuple):
             table = None if any(isinstance(one, ast.Starred) for one in node.target.elts) else node.iter
@@ -178,9 +184,10 @@ def is_of_fixed_length(module: Module, row: ast.Tuple | ast.List) -> bool:
         else:
             continue
         values = [one.value for one in module.scopes.reaching(table)] if isinstance(table, ast.Name) else [table]
-        if any(isinstance(value, Elements) and row in value.elts for value in values):
-            return True
-    return False
+        for value in values:
+            if isinstance(value, Elements):
+                rows.update(value.elts)
+    return rows
 
 
 def _all_strings(row: ast.Tuple | ast.List) -> bool:

@@ -100,10 +100,6 @@ def _fails_on_purpose(series: Series) -> bool:
     return any(sample.reading.failures for sample in series.samples)
 
 
-def _is_one_sample(series: Series) -> bool:
-    return len({(sample.reading.max_abs, sample.reading.scale) for sample in series.samples}) == 1
-
-
 def _row(series: Series, runs: Sequence[Run]) -> Headroom:
     seeds = {sample.seed for sample in series.samples}
     # The line that a maintainer knows is the one in the test's file, not the one inside a library's wrapper.
@@ -122,7 +118,7 @@ def _row(series: Series, runs: Sequence[Run]) -> Headroom:
         used=series.used,
         max_abs=max(series.errors("atol")),
         processes=count_processes(run for run in runs if run.seed in seeds),
-        identical=_is_one_sample(series),
+        identical=series.identical,
         seed_varied=False,
         risk=_risk(series),
     )
@@ -138,4 +134,4 @@ def _risk(series: Series) -> Risk:
     blind = Fault.SCALE_10 not in series.caught(series.old("rtol"), series.old("atol"))
     if blind and has_size:
         return Risk.TOO_LOOSE
-    return Risk.ONE_SAMPLE if _is_one_sample(series) else Risk.OK
+    return Risk.ONE_SAMPLE if series.identical else Risk.OK

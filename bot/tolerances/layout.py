@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.edits import Splice
-from bot.syntax import Function
+from bot.syntax import Function, first_line
 from bot.tolerances.modules import Module
 
 _BLANK = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
@@ -96,7 +96,7 @@ def _tokens(module: Module, node: ast.AST) -> Iterator[_Token]:
     statement = module.statement_around(node)
     first = min(statement.lineno, getattr(node, "lineno", statement.lineno))
     if first < statement.lineno:  # in a decorator
-        first = min(decorator.lineno for decorator in getattr(statement, "decorator_list", [statement]))
+        first = first_line(statement)
     lines = (line.rstrip("\r\n") + "\n" for line in module.source.lines[first - 1 :])
     starts = module.source.line_starts
     for token in tokenize.generate_tokens(lambda: next(lines, "")):

@@ -103,10 +103,7 @@ def is_one_sample(measured: Measurement) -> bool:
     """Setting a seed is not enough for this: kernels and threads can still make the errors differ."""
     series = measured.series
     telling = [one for one in series if one.failures] or series
-    return bool(series) and all(
-        len(one.samples) > 1 and len({(sample.reading.max_abs, sample.reading.scale) for sample in one.samples}) == 1
-        for one in telling
-    )
+    return bool(series) and all(len(one.samples) > 1 and one.identical for one in telling)
 
 
 def carry_on(bench: Bench, measured: Measurement) -> Measurement:

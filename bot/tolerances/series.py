@@ -37,6 +37,11 @@ class Series:
     def site(self) -> Site:
         return self.first.site
 
+    @cached_property
+    def identical(self) -> bool:
+        """Whether every run gave the same error."""
+        return len({(sample.reading.max_abs, sample.reading.scale) for sample in self.samples}) == 1
+
     @property
     def place(self) -> str:
         frame = self.site.frame

@@ -196,12 +196,14 @@ class _Vetting:
         """A test that caches its random inputs gives one sample in each process, however many rounds that runs."""
         if test in self.doubts:
             return False
-        _, later = _first_and_later_rounds(self._runs[test])
-        by_process: dict[int, set[Sample]] = defaultdict(set)
+        by_process: dict[int, Sample] = {}
         for run in self._runs[test]:
-            by_process[run.process].add(_sample(run))
-        if any(len(samples) > 1 for samples in by_process.values()) or len(set().union(*by_process.values())) < 2:
+            sample = _sample(run)
+            if by_process.setdefault(run.process, sample) != sample:
+                return False
+        if len(set(by_process.values())) < 2:
             return False
+        _, later = _first_and_later_rounds(self._runs[test])
         # If the hash seed is what decides, a new process gives the same again.
         suspects = (_failures(later) or later)[:_REPLAYS]
         return any(_sample(again) != _sample(run) for run in suspects for again in self._run_alone(test, run.seed))

@@ -72,7 +72,6 @@ class Worker:
         orders_file = self._folder / "orders.json"
         own_orders = {
             "pipes": pipes,
-            "log": str(self._log),
             "captured": list(map(str, self._captured)),
             "scratch": str(self._folder),
             "ask_signal": _ASK,

@@ -28,11 +28,16 @@ class Workflows:
         if len(self._places) < 2:
             return found
         for own in self._places.values():
+            own_failures = failed & own
+            if not own_failures:
+                continue
             others = self._known - own
-            for place in failed & own:
+            own_runs = ran & own & self._default
+            other_runs = others & self._default
+            for place in own_failures:
                 found |= others & self._on_code_of[place]
                 if place in self._default:
-                    found |= self._until_next_run(place, ran & own & self._default, others & self._default)
+                    found |= self._until_next_run(place, own_runs, other_runs)
         return found
 
     def _until_next_run(self, place: int, own: BitMap, others: BitMap) -> BitMap:

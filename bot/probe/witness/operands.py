@@ -12,6 +12,7 @@ from typing import Any, Dict, Iterable, Iterator
 
 from ..families import APPROX, WRAPPED, Comparison, Family
 from ..measure import measure
+from ..values import is_masked_array
 
 WRONG_ANSWER = 0.1  # an error above this share of a value is no noise, unless the check itself allows as much
 
@@ -145,4 +146,4 @@ def _read(comparison: Comparison, rule: str) -> _Reading:
 
 
 def _masked_count(value: Any) -> int:
-    return int(value.mask.sum()) if hasattr(value, "_mask") and hasattr(value, "filled") else 0
+    return int(value.mask.sum()) if is_masked_array(value) else 0
