@@ -9,7 +9,7 @@ import typer
 
 from bot.cli.fix import show
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
-from bot.cli.output import JsonFlag, long_progress, print_json, print_table, say, warn
+from bot.cli.output import JsonFlag, long_progress, print_json, print_table, say, say_patch, warn
 from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances.auditing import Audit, Patches, measure_suite, patch_at_risk
@@ -133,7 +133,8 @@ def _show_measured(measured: Audit, patches: Patches, diff: str) -> None:
         say()
         show(proposal)
     if patches.texts:
-        say("\n" + diff.replace("\r\n", "\n") + f"\nWrote {', '.join(patches.texts)}.")
+        say_patch("\n" + diff)
+        say(f"Wrote {', '.join(patches.texts)}.")
 
 
 def _cell(tolerance: Tolerance) -> str:

@@ -14,7 +14,7 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.output import JsonFlag, long_progress, print_json, say
+from bot.cli.output import JsonFlag, long_progress, print_json, say, say_patch
 from bot.environment import named_platform
 from bot.settings import load_settings
 from bot.tolerances import past
@@ -71,7 +71,7 @@ def fix(
         return
     show(proposal)
     if proposal.decision is Decision.PATCH:
-        say("\n" + proposal.diff.replace("\r\n", "\n"))
+        say_patch("\n" + proposal.diff)
         say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")
 
 

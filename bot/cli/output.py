@@ -23,8 +23,12 @@ _QUIET_SECONDS = 30  # CI systems stop a job that stays silent for long
 
 
 def say(text: str = "") -> None:
-    is_a_patch = "\n+++ b/" in text  # of the user's own files, and it would not apply once masked
-    print(printable(text if is_a_patch else mask_name(text)))
+    print(printable(mask_name(text)))
+
+
+def say_patch(text: str) -> None:
+    """Prints a diff of the user's own files, which would not apply once masked."""
+    print(printable(text.replace("\r\n", "\n")))
 
 
 def say_indented(text: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.output import JsonFlag, print_json, print_table, say, warn
+from bot.cli.output import JsonFlag, print_json, print_table, say, say_patch, warn
 from bot.edits import unified_diff, write_atomically
 from bot.quarantine import entries as quarantine
 from bot.quarantine.checkout import Checkout
@@ -120,6 +120,6 @@ def _change(settings: Settings, before: str, after: str, write: bool, as_json: b
     if as_json:
         print_json({"file": settings.quarantine_file, "diff": diff, "written": write})
         return
-    say(diff.replace("\r\n", "\n").rstrip("\n") or "The list already says so.")
+    say_patch(diff.rstrip("\r\n") or "The list already says so.")
     if diff:
         warn(f"Wrote {settings.quarantine_file}." if write else "Nothing was written: add --write.")

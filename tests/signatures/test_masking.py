@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.cli.output import say
 from collectors import masking
 from collectors.masking import is_masked, mask, mask_link, mask_name, mask_names, mask_test_id, slow_digest
 from tests.support import secrets
@@ -138,3 +139,9 @@ def test_masking_twice_changes_nothing_whatever_the_text():
     for _ in range(30):
         text = "".join(part.format(secrets.long_secret(random)) for part in random.choices(parts, k=4))
         assert mask_name(mask_name(text)) == mask_name(text)
+
+
+def test_a_logs_text_is_masked_also_where_it_quotes_a_diff(capsys):
+    say("--- a/env\n+++ b/env\n+password=hunter2hunter2")
+    printed = capsys.readouterr().out
+    assert "+++ b/env" in printed and "hunter2" not in printed
