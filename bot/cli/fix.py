@@ -14,7 +14,7 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
+from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, say_patch
 from bot.cli.printing.tolerances import print_proposal
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
@@ -73,5 +73,5 @@ def fix(
         return
     print_proposal(proposal)
     if proposal.decision is FixDecision.PATCH:
-        say("\n" + proposal.diff.replace("\r\n", "\n"))
+        say_patch("\n" + proposal.diff)
         say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")

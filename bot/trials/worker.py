@@ -83,7 +83,6 @@ class WorkerProcess:
         orders_file = self._folder / "orders.json"
         own_orders = {
             "pipes": pipes,
-            "log": str(self._log),
             "captured": list(map(str, self._captured)),
             "scratch": str(self._folder),
             "ask_signal": _ASK,

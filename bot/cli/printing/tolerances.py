@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.cli.printing.console import print_table, say, warn
+from bot.cli.printing.console import print_table, say, say_patch, warn
 from bot.tolerances.audit.headroom import Headroom, Risk
 from bot.tolerances.audit.listing import Listed, Tolerance
 from bot.tolerances.audit.run import Audit, Patches
@@ -72,7 +72,8 @@ def print_audit(audit: Audit, patches: Patches, diff: str) -> None:
         say()
         print_proposal(proposal)
     if patches.texts:
-        say("\n" + diff.replace("\r\n", "\n") + f"\nWrote {', '.join(patches.texts)}.")
+        say_patch("\n" + diff)
+        say(f"Wrote {', '.join(patches.texts)}.")
 
 
 def _headroom_cells(row: Headroom) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.sourcecode.python import Function
+from bot.sourcecode.python import Function, first_line
 from bot.sourcecode.text import Splice
 from bot.tolerances.find.modules import Module
 
@@ -96,7 +96,7 @@ def _tokens(module: Module, node: ast.AST) -> Iterator[_Token]:
     statement = module.statement_around(node)
     first = min(statement.lineno, getattr(node, "lineno", statement.lineno))
     if first < statement.lineno:  # in a decorator
-        first = min(decorator.lineno for decorator in getattr(statement, "decorator_list", [statement]))
+        first = first_line(statement)
     lines = (line.rstrip("\r\n") + "\n" for line in module.source.lines[first - 1 :])
     starts = module.source.line_starts
     for token in tokenize.generate_tokens(lambda: next(lines, "")):
