@@ -52,7 +52,7 @@ def list_skips(
 ) -> None:
     """List the skips, with their tests and reasons."""
     choice = choose(places or ["."], platform)
-    skips = choice.listing.skips
+    skips = list(choice.listing.skips)
     if age:
         skips = oldest_first(choice, whole=not platform and not places)
     if as_json:

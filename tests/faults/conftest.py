@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from bot.cli import build_app
+from bot.cli.app import build_app
 from collectors.errors import UserError
 from tests.support.warm import Warm
 

@@ -4,7 +4,7 @@ import os
 import pytest
 from typer.testing import CliRunner
 
-from bot.cli import build_app
+from bot.cli.app import build_app
 from collectors.errors import UserError
 from tests.support.logs import pytest_log
 from tests.support.timeline import TEST, failed
