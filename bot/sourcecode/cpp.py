@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from bot.skips.idioms.locations import SkipLocation
 from bot.sourcecode.cuts import Cuts, Span
 from bot.sourcecode.text import SourceFile
 
@@ -14,7 +13,7 @@ _NOT_CODE = re.compile(
     r"""//[^\r\n]*|/\*.*?(?:\*/|\Z)|R"(\w*)\(.*?(?:\)\1"|\Z)|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""",
     re.DOTALL,
 )
-Cut = Callable[[Cuts, Sequence[SkipLocation]], None]
+Cut = Callable[[Cuts, Sequence[object]], None]
 
 
 def code_only(text: str) -> str:
@@ -112,7 +111,7 @@ class Layout:
 
 
 def cutting(*spans: Span) -> Cut:
-    def cut(cuts: Cuts, going: Sequence[SkipLocation]) -> None:
+    def cut(cuts: Cuts, going: Sequence[object]) -> None:
         for span in spans:
             cuts.replace(*span)
 
@@ -125,7 +124,7 @@ def _cutting_branch(directives: list[re.Match[str]], branch: int) -> Cut | None:
     if above[1] == "else" and branch > 1:
         return None
 
-    def cut(cuts: Cuts, going: Sequence[SkipLocation]) -> None:
+    def cut(cuts: Cuts, going: Sequence[object]) -> None:
         def lines(first: re.Match[str], last: re.Match[str]) -> None:
             cuts.cut_lines(cuts.line_of(first.start()), cuts.line_of(last.end() - 1))
 
