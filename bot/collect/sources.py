@@ -1,10 +1,9 @@
 """From the settings to the sources."""
 
-import re
 from collections.abc import Sequence
 
 from bot.settings.load import Settings, project_root
-from bot.support.git import GitError, git
+from bot.support.remotes import project_remote, repository_in
 from collectors.errors import UserError
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.source import ActionsSource
@@ -41,7 +40,7 @@ def selection_of(settings: Settings, repository: str | None = None) -> JobFilter
         trusted_events=chosen.trusted_events,
         trusted_branches=chosen.trusted_branches,
         trust_jenkins_pull_requests=chosen.trust_jenkins_pull_requests,
-        repository=repository or settings.github_repository or remote_repository(),
+        repository=repository or settings.github_repository or _remote_repository(),
     )
 
 
@@ -61,14 +60,10 @@ def jenkins_source(settings: Settings, url: str, own_jobs: Sequence[str], reposi
     return JenkinsSource(client, address, selection_of(settings, repository))
 
 
-def remote_repository() -> str | None:
-    """OWNER/NAME, from this work tree's `origin`."""
-    try:
-        return _repository_in(git(project_root(), "remote", "get-url", "origin"))
-    except GitError:
-        return None
+def _remote_repository() -> str | None:
+    remote = project_remote(project_root())
+    return remote.repository if remote else None
 
 
 def _repository_in(name_or_url: str) -> str:
-    found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)([\w.-]+/[\w.-]+?)(?:\.git)?(?:/.*)?", name_or_url.strip())
-    return found[1] if found else name_or_url.strip().rstrip("/")
+    return repository_in(name_or_url) or name_or_url.strip().rstrip("/")
