@@ -116,6 +116,11 @@ class RerunJob:
     job: Job
 
 
+def can_rerun(job: Job) -> bool:
+    """Only an Actions job can be rerun. Jenkins' API can start only a new build, of the branch's newest commit."""
+    return job.source == "github" and job.source_id.isdecimal()
+
+
 @dataclass(frozen=True, slots=True)
 class Notify:
     text: str

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta
 
-from bot.policy.actions import Action, Plan, RerunJob, StartTrial, Verb
+from bot.policy.actions import Action, Plan, RerunJob, StartTrial, Verb, can_rerun
 from bot.policy.holds import ReleaseProgress, find_holds, standing_of
 from bot.policy.issues.causes import ActionableCause, established, in_ci_after, trusted
 from bot.policy.issues.tracking import record_of
@@ -94,7 +94,7 @@ def plan_reruns(situation: Situation) -> Plan:
             continue
         unheard += 1
         key, minutes = short_hash(job.run), job.seconds / 60 if job.seconds else USUAL_JOB_MINUTES
-        fresh = job.source == "github" and job.source_id.isdecimal() and situation.now - job.time < timedelta(days=2)
+        fresh = can_rerun(job) and situation.now - job.time < timedelta(days=2)
         once = key not in ledger.reruns and job.run not in attempts  # GitHub reruns only a newest attempt
         affordable = minutes <= minutes_left(replace(situation, ledger=ledger))
         if situation.policy.rerun_failed_jobs and fresh and once and affordable:
