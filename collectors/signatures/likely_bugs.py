@@ -11,7 +11,10 @@ from collectors.signatures.fingerprints import fingerprint
 from collectors.signatures.values import with_details
 
 HEADROOM = 10  # rounding noise varies a few times from run to run; a bug is far larger
-_BUGS = {DiagnosisCode.NOT_FINITE, DiagnosisCode.WRONG_SHAPE, DiagnosisCode.TOO_LARGE, DiagnosisCode.WRONG_GRADIENT}
+# The diagnoses that point to a real bug and not to noise.
+LIKELY_BUGS = frozenset(
+    {DiagnosisCode.NOT_FINITE, DiagnosisCode.WRONG_SHAPE, DiagnosisCode.TOO_LARGE, DiagnosisCode.WRONG_GRADIENT}
+)
 
 
 def as_a_jump(signature: Signature, times_usual: float) -> Signature:
@@ -29,7 +32,7 @@ def severity(signature: Signature) -> tuple[bool, float]:
 
 def looks_like_a_bug(signature: Signature) -> bool:
     diagnosis = diagnose(signature)
-    return (diagnosis is not None and diagnosis.code in _BUGS) or is_far_past_its_limit(signature)
+    return (diagnosis is not None and diagnosis.code in LIKELY_BUGS) or is_far_past_its_limit(signature)
 
 
 def noise_limit(alike: Sequence[Signature]) -> float | None:
