@@ -3,10 +3,11 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from bot.history.notes import RunNote, collected_runs, listed_pages
 from bot.history.store import History
 from bot.settings.load import Settings
 from collectors.masking.text import mask_name
@@ -15,28 +16,17 @@ from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.listing import RunListing
 from collectors.sources.source import CiRun, Download, FetchedJob
 
-VERSION = 1
 LOG_DAYS = 90  # for which GitHub keeps logs, unless it is told otherwise
 _CHOICES = {"jobs", "branches", "pull_requests", "artifacts", "max_megabytes"}
 
 
-@dataclass
-class RunNote:
-    choices: str  # a digest of the settings that decide what is read of a run
-    time: float  # the run's, in seconds since 1970
-    complete: int = 0  # the attempt up to which nothing is left to do
-    failures: int = 0  # collections that could not finish it
-    read: list[str] = field(default_factory=list)  # keys of steps
-    passed_over: list[str] = field(default_factory=list)  # steps that gave nothing, but may under other settings
-    learnt: dict[str, Any] = field(default_factory=dict)  # see `Run.learnt`
-
-
 class Checkpoints:
     def __init__(self, history: History, settings: Settings, source: str, since: datetime, only: str | None = None):
-        self._history, self._kind = history, f"collected {source.lower()}"
+        self._history = history
+        self._kind = collected_runs(source)
         self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
-        stored = {only: history.note(self._kind, only)} if only else history.notes(self._kind)
-        self._notes = {run: self._current(note) for run, note in stored.items() if _is_current(note)}
+        stored = {only: self._kind.read(history, only)} if only else self._kind.read_all(history)
+        self._notes = {run: self._current(note) for run, note in stored.items() if note}
         states = history.job_states(since)
         # Not by platform: the settings may have renamed it since, and it is still the same job.
         self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in states.items()}
@@ -82,7 +72,7 @@ class Checkpoints:
             self._history.drop_gap(gap)
 
     def save(self, run: CiRun) -> None:
-        self._history.put_note(self._kind, run.job.run, {"version": VERSION, **asdict(self.note(run))})
+        self._kind.write(self._history, run.job.run, self.note(run))
 
     def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
         """Runs that were deleted, skipped or are no longer chosen leave no gap; those that aged out do."""
@@ -92,10 +82,9 @@ class Checkpoints:
         oldest = min(since, datetime.now(UTC) - self._kept).timestamp()
         for run, note in self._notes.items():
             if note.time < oldest and is_gone(run):
-                self._history.drop_note(self._kind, run)
+                self._kind.drop(self._history, run)
 
-    def _current(self, stored: dict[str, Any]) -> RunNote:
-        note = RunNote(**{key: value for key, value in stored.items() if key != "version"})
+    def _current(self, note: RunNote) -> RunNote:
         if note.choices == self._choices:
             return note
         return RunNote(self._choices, note.time, read=note.read, learnt=note.learnt)
@@ -103,11 +92,6 @@ class Checkpoints:
 
 def _identity(job: Job) -> tuple[str, int, str]:
     return job.run, job.attempt, mask_name(job.name)
-
-
-def _is_current(note: Any) -> bool:
-    """A note of another version only costs some downloads: adding a job twice changes nothing."""
-    return bool(note) and note.get("version") == VERSION
 
 
 def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:
@@ -119,20 +103,16 @@ def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dic
 
 
 def load_listing(history: History, api: GitHubApi) -> RunListing:
-    notes = {key: note for key, note in history.notes(_listing_kind(api)).items() if _is_current(note)}
+    notes = listed_pages(api.repository).read_all(history)
     return RunListing(api, notes.pop("cuts", {}).get("cuts"), notes)
 
 
 def save_listing(history: History, listing: RunListing, before: dict[str, Any]) -> None:
-    kind = _listing_kind(listing.api)
+    kind = listed_pages(listing.api.repository)
     for key in before.keys() - listing.pages.keys():
-        history.drop_note(kind, key)
+        kind.drop(history, key)
     for key, page in listing.pages.items():
         if page is not before.get(key):
-            history.put_note(kind, key, {"version": VERSION, **page})
+            kind.write(history, key, page)
     if listing.cuts or before:
-        history.put_note(kind, "cuts", {"version": VERSION, "cuts": listing.cuts})
-
-
-def _listing_kind(api: GitHubApi) -> str:
-    return f"listed {api.repository.lower()}"
+        kind.write(history, "cuts", {"cuts": listing.cuts})

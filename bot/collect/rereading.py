@@ -54,4 +54,4 @@ class _Rereading(Checkpoints):
 
     def keep_only(self, runs: set[str]) -> None:
         for run in self._notes.keys() - runs:
-            self._history.drop_note(self._kind, run)
+            self._kind.drop(self._history, run)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from bot.history.notes import LAST_COLLECTION, CollectionNote
 from bot.history.store import History
 from collectors.errors import UserError
 from collectors.masking.text import mask
@@ -68,10 +69,18 @@ class CollectSummary:
 
 def record(history: History, summary: CollectSummary) -> CollectSummary:
     """For `/healthz` and the digest, which warn when data has stopped coming."""
-    now, before = datetime.now(UTC), history.note("collect", "last") or {}
-    outcome = {"time": now, "ok": not summary.errors, "errors": summary.errors, "jobs": summary.jobs}
-    last_success = before.get("last_success") if summary.errors else now
-    history.put_note(
-        "collect", "last", {"version": 1, **outcome, "unread": summary.unread, "last_success": last_success}
+    now = datetime.now(UTC).isoformat()
+    last_success: str | None = now
+    if summary.errors:
+        before = LAST_COLLECTION.read(history)
+        last_success = before["last_success"] if before else None
+    note = CollectionNote(
+        time=now,
+        ok=not summary.errors,
+        errors=summary.errors,
+        jobs=summary.jobs,
+        unread=summary.unread,
+        last_success=last_success,
     )
+    LAST_COLLECTION.write(history, note)
     return summary

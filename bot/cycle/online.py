@@ -18,6 +18,7 @@ from bot.github import git_objects
 from bot.github.client import GitHubClient
 from bot.github.ledger_branch import StateBranch, require_free
 from bot.github.reader import GitHubForge
+from bot.history import notes
 from bot.history.store import History
 from bot.policy.actions import ForgeError
 from bot.policy.commands import commands_since
@@ -102,30 +103,41 @@ def _stress_check(settings: Settings, pull: Pull) -> Any:
 
 def _keep_copy(history: History, situation: Situation, url: str | None) -> None:
     """For the report, which reads no GitHub."""
-    numbers = issue_numbers(situation).items()
-    issues = {test: {"number": number, "url": url and f"{url}/issues/{number}"} for (test, _), number in numbers}
-    for key, value in (("actions", plain(situation.ledger.log)), ("issues", issues)):
-        if history.note("ledger", key) != value:
-            history.put_note("ledger", key, value)
+    issues = {
+        test: notes.IssueNote(number=number, url=url and f"{url}/issues/{number}")
+        for (test, _), number in issue_numbers(situation).items()
+    }
+    notes.BOT_ACTIONS.write(history, plain(situation.ledger.log))
+    notes.ISSUES_BY_TEST.write(history, issues)
     listed = (situation.repository.read(situation.settings.quarantine_file) or b"").decode(errors="replace")
-    if (history.note("ledger", "quarantine") or {}).get("text") != listed:
-        history.put_note("ledger", "quarantine", {"version": 1, "time": situation.now.isoformat(), "text": listed})
-    known = history.notes("skip-trial")
-    for key, note in _skip_trials(situation):
+    copy = notes.QUARANTINE_LIST.read(history)
+    if copy is None or copy["text"] != listed:
+        notes.QUARANTINE_LIST.write(history, {"time": situation.now.isoformat(), "text": listed})
+    known = notes.SKIP_TRIALS.read_all(history, any_version=True)
+    for note in _skip_trials(situation):
+        earlier = known.get(notes.skip_trial_key(note["platform"], note["key"]))
         # What a person's own `skips trial` has counted is left as it is.
-        if key not in known or (known[key].get("by") == "bot" and known[key] != note):
-            history.put_note("skip-trial", key, note)
+        if earlier is None or earlier.get("by") == "bot":
+            notes.write_skip_trial(history, note)
 
 
-def _skip_trials(situation: Situation) -> Iterator[tuple[str, dict[str, Any]]]:
+def _skip_trials(situation: Situation) -> Iterator[notes.SkipTrialNote]:
     for hold in find_holds(situation) if any(watch.tried for watch in situation.ledger.watches.values()) else ():
         if isinstance(skip := hold.cause, Skip) and (standing := standing_of(situation, hold)).watch.tried:
             watch = standing.watch
-            place = {"key": skip.key, "file": skip.file, "line": skip.line, "platform": hold.platform}
-            counts = {"passes": watch.clean_runs, "processes": watch.processes, "needed": standing.needed}
             decision = "keep" if watch.failure else "remove" if standing.earned else "more_runs"
-            found = {"tests": hold.tests, "failure": watch.failure, "problem": None, "decision": decision}
-            yield (
-                f"{hold.platform}|{skip.key}",
-                plain({"version": 1, "by": "bot", "time": watch.tried, **place, **counts, **found}),
+            yield notes.SkipTrialNote(
+                by="bot",
+                time=plain(watch.tried),
+                key=skip.key,
+                file=skip.file,
+                line=skip.line,
+                platform=hold.platform,
+                tests=list(hold.tests),
+                passes=watch.clean_runs,
+                processes=watch.processes,
+                needed=standing.needed,
+                failure=watch.failure,
+                problem=None,
+                decision=decision,
             )

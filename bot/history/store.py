@@ -179,6 +179,11 @@ class History:
                     f"another database or, if the repository was renamed, run: flakewarden history rename {repository}"
                 )
 
+    def repository(self) -> str | None:
+        """Return the name of the repository that has claimed the history, if one has."""
+        name: str | None = self.note(_ABOUT, "name")
+        return name
+
     def rename(self, repository: str) -> None:
         self.put_note(_ABOUT, "name", repository)
 

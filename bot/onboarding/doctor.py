@@ -11,6 +11,7 @@ from itertools import islice
 from bot.collect.sources import actions_source, github_api, jenkins_source, sources_of
 from bot.executors.choose import executor_for
 from bot.executors.jenkins import JenkinsExecutor
+from bot.history.notes import LAST_COLLECTION
 from bot.history.store import open_history
 from bot.quarantine.entries import load_list
 from bot.settings.load import Settings, load_settings, project_root
@@ -61,9 +62,9 @@ def _guarded(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check
 
 def _history(repository: str | None) -> Iterator[Check]:
     with open_history() as history:
-        if repository and history.note("repository", "name"):
+        if repository and history.repository():
             history.claim(repository)  # refuses another's, and changes nothing
-        last = history.note("collect", "last")
+        last = LAST_COLLECTION.read(history)
     if last and not last["ok"]:
         yield Check("history", CheckStatus.WARNING, f"the last collection failed: {last['errors'][0]}")
     else:

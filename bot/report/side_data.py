@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bot.history import notes
 from bot.history.store import History
 from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
 from bot.report.filters import moment
@@ -20,11 +21,10 @@ from collectors.test_ids import parts, same_test
 
 Note = dict[str, Any]
 
-_VERSION = 1
 _UNKNOWN_AGE = datetime.max.replace(tzinfo=UTC)
 
 
-def scan_skips(root: Path, settings: Settings) -> Note | None:
+def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
     """The checkout's skips, as `skips list --age` stores them. Outside a repository, `root` could be any folder."""
     if not (root / ".git").exists():
         return None
@@ -36,7 +36,8 @@ def scan_skips(root: Path, settings: Settings) -> Note | None:
         skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
     except UserError as error:  # such as git refusing another user's checkout
         listing, skips = SkipListing(unread=(Unread(".", str(error)),)), []
-    return {"time": datetime.now(UTC).isoformat(), **masked_document(plain({"skips": skips, "unread": listing.unread}))}
+    found = masked_document(plain({"skips": skips, "unread": listing.unread}))
+    return {"time": datetime.now(UTC).isoformat(), "skips": found["skips"], "unread": found["unread"]}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class SideData:
     history: History
     settings: Settings
     root: Path
-    scanned_skips: Note | None = None
+    scanned_skips: notes.SkipListingNote | None = None
 
     @cached_property
     def _quarantine(self) -> tuple[list[QuarantineEntry], str | None]:
@@ -58,7 +59,7 @@ class SideData:
 
     def _newest_quarantine_list(self) -> list[QuarantineEntry]:
         """A server's checkout may be old, or missing. The bot keeps a copy of the list on the default branch."""
-        path, copy = list_path(self.settings, self.root), self._note("ledger", "quarantine")
+        path, copy = list_path(self.settings, self.root), notes.QUARANTINE_LIST.read(self.history)
         if copy and (not path.exists() or moment(copy["time"]).timestamp() > path.stat().st_mtime):
             return parse_list(copy["text"], self.settings.quarantine_file)
         return load_list(self.settings, self.root)
@@ -84,14 +85,14 @@ class SideData:
         return [entry for entry in namesakes if same_test(entry.test, test)]
 
     @cached_property
-    def skip_listing(self) -> Note | None:
-        return self.scanned_skips or self._note("skips", "listing")
+    def skip_listing(self) -> notes.SkipListingNote | None:
+        return self.scanned_skips or notes.SKIP_LISTING.read(self.history)
 
     @cached_property
     def skips(self) -> list[Note]:
         """Oldest first, each with the newest of its trials on each platform."""
         trials = defaultdict(list)
-        for trial in self._current("skip-trial"):
+        for trial in notes.SKIP_TRIALS.read_all(self.history).values():
             trials[trial["key"]].append(trial)
         listed = self.skip_listing["skips"] if self.skip_listing else []
         skips = [skip | {"trials": trials[skip["key"]]} for skip in listed if skip["platform"] != ELSEWHERE]
@@ -102,17 +103,17 @@ class SideData:
         return [skip for skip in self.skips if {trial["decision"] for trial in skip["trials"]} == {"remove"}]
 
     @cached_property
-    def headroom(self) -> list[Note]:
+    def headroom(self) -> list[notes.HeadroomNote]:
         """The least headroom first."""
-        return sorted(self._current("headroom"), key=lambda row: -float(row["used"] or 0))
+        return sorted(notes.HEADROOM.read_all(self.history).values(), key=lambda row: -float(row["used"] or 0))
 
     @cached_property
-    def actions(self) -> list[Note]:
+    def actions(self) -> list[notes.ActionNote]:
         """Newest first."""
-        return list(reversed(self.history.note("ledger", "actions") or []))
+        return list(reversed(notes.BOT_ACTIONS.read(self.history) or []))
 
     @cached_property
-    def actions_by_test(self) -> dict[str, list[Note]]:
+    def actions_by_test(self) -> dict[str, list[notes.ActionNote]]:
         by_test = defaultdict(list)
         for action in self.actions:
             for test in action["tests"]:
@@ -120,18 +121,11 @@ class SideData:
         return dict(by_test)
 
     @cached_property
-    def issues(self) -> dict[str, Note]:
+    def issues(self) -> dict[str, notes.IssueNote]:
         """By test."""
-        return self.history.note("ledger", "issues") or {}
+        return notes.ISSUES_BY_TEST.read(self.history) or {}
 
     @cached_property
-    def collection(self) -> Note | None:
+    def collection(self) -> notes.CollectionNote | None:
         """How the last `collect` went."""
-        return self._note("collect", "last")
-
-    def _note(self, kind: str, key: str) -> Note | None:
-        note: Note | None = self.history.note(kind, key)
-        return note if note and note.get("version") == _VERSION else None
-
-    def _current(self, kind: str) -> list[Note]:
-        return [note for note in self.history.notes(kind).values() if note.get("version") == _VERSION]
+        return notes.LAST_COLLECTION.read(self.history)

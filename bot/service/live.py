@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from bot.history.notes import LAST_COLLECTION
 from bot.history.store import History
 from bot.report.overview import Overview
 from bot.report.side_data import SideData, scan_skips
@@ -33,7 +34,8 @@ class LiveReport:
         self._skips = BackgroundCache(lambda: f"{clock():%F %H}", lambda: scan_skips(root, settings), first_patience=3)
 
     def health(self) -> Health:
-        last = (self._history.note("collect", "last") or {}).get("last_success")
+        collection = LAST_COLLECTION.read(self._history)
+        last = collection["last_success"] if collection else None
         return health(
             self._collection,
             datetime.fromisoformat(last) if last else None,

@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.combining import OrTrigger
 
+from bot.history.notes import SERVICE_TASKS
 from bot.history.store import History
 from bot.service.subprocesses import Subprocesses
 from bot.settings.cron import Cron
 from bot.settings.service import OFF, ServiceSettings
 
 Clock = Callable[[], datetime]
-NOTES = "service"
 RETRIES = "*/15 * * * *"
 
 
@@ -85,9 +85,9 @@ class Schedule:
                 self._record(acting, now)
 
     def _last_done(self, task: Task) -> datetime | None:
-        note = self._history.note(NOTES, task)
+        note = SERVICE_TASKS.read(self._history, task)
         return datetime.fromisoformat(note["done"]) if note else None
 
     def _record(self, tasks: Collection[Task], now: datetime) -> None:
         for task in tasks:
-            self._history.put_note(NOTES, task, {"version": 1, "done": now.isoformat()})
+            SERVICE_TASKS.write(self._history, task, {"done": now.isoformat()})

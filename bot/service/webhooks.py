@@ -11,8 +11,8 @@ from urllib.parse import parse_qs
 
 from pydantic import BaseModel, PositiveInt
 
+from bot.history.notes import WEBHOOK_DELIVERIES
 from bot.history.store import History
-from bot.service.schedule import NOTES
 from bot.service.subprocesses import SECRET_VARIABLE, Subprocesses
 from bot.settings.load import Settings
 from bot.settings.service import OFF
@@ -90,7 +90,8 @@ class Webhooks:
         self._settings = settings
         self._commands = commands
         self._history = history
-        self._seen: deque[str] = deque((history.note(NOTES, "deliveries") or {}).get("seen", ()), REMEMBERED)
+        deliveries = WEBHOOK_DELIVERIES.read(history)
+        self._seen: deque[str] = deque(deliveries["seen"] if deliveries else (), REMEMBERED)
         self._pending = NOTHING
         self._changed = threading.Condition()
 
@@ -129,7 +130,7 @@ class Webhooks:
             work, self._pending, seen = self._pending, NOTHING, list(self._seen)
         if work == NOTHING:
             return
-        self._history.put_note(NOTES, "deliveries", {"version": 1, "seen": seen})
+        WEBHOOK_DELIVERIES.write(self._history, {"seen": seen})
         if self._settings.collect.github:
             self._collect(work)
         if self._settings.service.actions != OFF:

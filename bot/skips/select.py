@@ -131,9 +131,10 @@ def oldest_first(choice: ChosenSkips, whole: bool) -> list[Skip]:
     now = datetime.now(UTC)
     skips = sorted(with_ages(choice.tree.root, choice.listing.skips), key=lambda skip: skip.since or now)
     if whole and Path.cwd() == choice.tree.root:
+        from bot.history.notes import SKIP_LISTING
         from bot.history.store import default_location, open_history
 
         if "://" in default_location() or os.path.exists(default_location()):
             with open_history() as history:  # for a report that is written where there is no checkout
-                history.put_note("skips", "listing", plain({"version": 1, "time": now, "skips": skips}))
+                SKIP_LISTING.write(history, {"time": now.isoformat(), "skips": plain(skips)})
     return skips

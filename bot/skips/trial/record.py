@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bot.history.notes import SKIP_TRIALS, SkipTrialNote, skip_trial_key, write_skip_trial
 from bot.history.store import History
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.edit.removal import Remover
@@ -18,8 +19,6 @@ from bot.skips.trial.run import try_skips
 from bot.trials.model import Trial
 from bot.trials.spread import what_is_ruled_out
 from collectors.errors import UserError
-
-NOTES = "skip-trial"
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,23 @@ class SkipTrialResult:
         asleep = len(evidence.still_skipped)
         return said + (f"; something else still skips {asleep:,} more" if asleep else "")
 
+    def note(self, platform: str) -> SkipTrialNote:
+        """Return what the history keeps of this result for the report."""
+        return SkipTrialNote(
+            time=datetime.now(UTC).isoformat(timespec="seconds"),
+            key=self.skip.key,
+            file=self.evidence.file,
+            line=self.skip.line,
+            platform=platform,
+            tests=list(self.evidence.tests),
+            passes=self.evidence.passes,
+            processes=self.evidence.processes,
+            needed=runs_needed(self.skip, self.evidence, self.release),
+            failure=self.evidence.failure,
+            problem=self.evidence.problem,
+            decision=self.decision.value,
+        )
+
     def document(self) -> dict[str, Any]:
         return self.evidence.model_dump(mode="json") | {
             "line": self.skip.line,
@@ -77,16 +93,15 @@ def try_and_remember(
     tell: Callable[[SkipTrialResult], None] = lambda finding: None,
 ) -> list[SkipTrialResult]:
     """Evidence is stored as it comes, so a trial that is killed loses little."""
-    stored = {} if reset else history.notes(NOTES)
-    earlier = {skip.key: _load(stored[key]) for skip in skips if (key := f"{platform}|{skip.key}") in stored}
+    stored = {} if reset else SKIP_TRIALS.read_all(history, any_version=True)
+    earlier = {skip.key: _load(stored[key]) for skip in skips if (key := skip_trial_key(platform, skip.key)) in stored}
 
     def finding(skip: Skip, evidence: SkipEvidence) -> SkipTrialResult:
         return SkipTrialResult(skip, add_up(earlier.get(skip.key), evidence), tree.settings.release)
 
     def remember(skip: Skip, evidence: SkipEvidence) -> None:
         found = finding(skip, evidence)
-        note = found.document() | {"platform": platform, "time": datetime.now(UTC).isoformat(timespec="seconds")}
-        history.put_note(NOTES, f"{platform}|{skip.key}", note)
+        write_skip_trial(history, found.note(platform), found.document())
         tell(found)
 
     folder = Path.cwd() if Path.cwd().is_relative_to(tree.root) else tree.root

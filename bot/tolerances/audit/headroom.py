@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from bot.history.notes import HEADROOM, HeadroomNote, headroom_key
+from bot.support.strict_json import plain
 from bot.tolerances.measure.samples import AT_RISK, AssertionSeries, series_of
 from bot.trials.model import PlantedFault, TrialOutcome, TrialRun
 from bot.trials.spread import count_processes
@@ -13,7 +15,6 @@ from bot.trials.spread import count_processes
 if TYPE_CHECKING:
     from bot.history.store import History
 
-KIND = "headroom"
 MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
 _BOUND_TO_ITS_SEED = 0.8  # of the runs with other seeds fail
 
@@ -86,14 +87,17 @@ def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) 
     """In place of what was known of the same tests, whose lines may have moved."""
     rows = list(rows)
     worst_first = sorted(rows, key=lambda row: (list(Risk).index(row.risk), -row.used))[:MAX_STORED]
-    notes = {f"{platform}|{row.file}:{row.line}|{row.test}|{row.dtype}": row for row in reversed(worst_first)}
+    now = datetime.now(UTC).isoformat()
+    notes = {}
+    for row in reversed(worst_first):  # where two rows have one key, the worse one stays
+        note: HeadroomNote = plain({"platform": platform, "time": now, **asdict(row)})
+        notes[headroom_key(note)] = note
     tests = {row.test for row in rows}
-    for key, note in history.notes(KIND).items():
+    for key, note in HEADROOM.read_all(history, any_version=True).items():
         if note.get("platform") == platform and note.get("test") in tests and key not in notes:
-            history.drop_note(KIND, key)
-    about = {"version": 1, "platform": platform, "time": datetime.now(UTC).isoformat()}
-    for key, row in notes.items():
-        history.put_note(KIND, key, about | asdict(row))
+            HEADROOM.drop(history, key)
+    for key, note in notes.items():
+        HEADROOM.write(history, key, note)
 
 
 def _fails_on_purpose(series: AssertionSeries) -> bool:

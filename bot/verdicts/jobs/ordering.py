@@ -9,6 +9,7 @@ from collectors.records import Job, Origin
 
 
 def on_default(job: Job, default_branch: str) -> bool:
+    """Say whether the job ran the default branch's code. A job that names no branch is taken to have done so."""
     return job.pr is None and not job.fork and job.branch in (None, default_branch)
 
 

@@ -80,7 +80,8 @@ def test_the_service_refuses_before_it_listens(history, tmp_path, monkeypatch):
 def test_healthz_and_the_pages_turn_red_when_collection_stalls(start, history):
     client = start()
     assert client.get("/healthz").json["collection"] == "ok"
-    history.put_note("collect", "last", {"last_success": NOW - timedelta(hours=5)})
+    then = NOW - timedelta(hours=5)
+    history.put_note("collect", "last", {"version": 1, "time": then, "ok": True, "errors": [], "last_success": then})
     answer = client.get("/healthz")
     assert (answer.status_code, answer.json["collection"]) == (503, "stalled")
     assert "Collection has stalled" in client.get("/").text
