@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
 EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
@@ -149,6 +150,19 @@ class ParsedFile:
     digest: str = ""  # of its bytes, so that a job never gets one file twice
 
 
+class JobKey(NamedTuple):
+    """What tells one job from every other."""
+
+    run: str
+    attempt: int
+    platform: str
+    name: str
+
+    def __repr__(self) -> str:
+        # Hashes of this text are stored in the ledger and in markers, so it must stay that of a plain tuple.
+        return repr(tuple(self))
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     """One attempt of one CI job or shard. `run`, `attempt`, `platform` and `name` identify it."""
@@ -172,8 +186,8 @@ class Job:
     source_id: str = ""  # its id there, to rerun it by
 
     @property
-    def key(self) -> tuple[str, int, str, str]:
-        return (self.run, self.attempt, self.platform, self.name)
+    def key(self) -> JobKey:
+        return JobKey(self.run, self.attempt, self.platform, self.name)
 
     @property
     def is_loose_file(self) -> bool:

@@ -20,7 +20,7 @@ from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.masking.records import masked_document
 from collectors.masking.text import mask_link, mask_name
-from collectors.records import READING, Job, Origin, ParsedFile, latest_believable_time
+from collectors.records import READING, Job, JobKey, Origin, ParsedFile, latest_believable_time
 
 _ABOUT = "repository"  # the kind of the notes that say whose history this is
 _NOTE_CHANGES = ("notes", "changes")
@@ -126,13 +126,13 @@ class History:
         with self.database.writing() as connection:
             connection.execute(schema.job.delete().where(writing.is_job(job), schema.job.c.gap.is_not(None)))
 
-    def job_states(self, since: datetime) -> dict[tuple[str, int, str, str], str | None]:
+    def job_states(self, since: datetime) -> dict[JobKey, str | None]:
         """By `Job.key`: None for a job that was read, and else why it is a gap."""
         column = schema.job.c
         query = sa.select(column.run, column.attempt, column.platform, column.name, column.gap)
         with self.database.reading() as connection:
             found = connection.execute(query.where(column.time >= rows.microseconds(since)))
-            return {(run, attempt, platform, name): gap for run, attempt, platform, name, gap in found}
+            return {JobKey(run, attempt, platform, name): gap for run, attempt, platform, name, gap in found}
 
     def snapshot(self) -> Snapshot:
         default_branch = self.note(_ABOUT, "default_branch")
