@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -12,13 +11,16 @@ import tomlkit
 
 from bot.settings.load import FILE_NAME, Settings
 from bot.support.git import GitError, git
+from bot.support.remotes import Remote, project_remote
 from bot.support.templating import environment
 from collectors.errors import UserError
 
-_REMOTE = re.compile(r"(?:\w+://(?:[^@/]+@)?[^/]+/|[^@/]+@[^:/]+:/?)(?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?")
-_SOURCE = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+", re.ASCII)  # goes into YAML, Groovy and a shell
+_PLAIN_URL = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+", re.ASCII)  # it goes into YAML, Groovy and a shell
+_WHOLE_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _WORKFLOW_NAME = re.compile(r"""^name:[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$""", re.MULTILINE)
+_PATTERN_CHARACTER = re.compile(r"[\\*?+\[\]!]")
 _WORKFLOWS = ("cycle", "comment", "command", "stress", "trial")
+_JENKINSFILES = ("cycle", "trial")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,80 +30,115 @@ class Pin:
 
 
 def pin(source: str | None, revision: str | None, folder: Path) -> Pin | None:
-    """By default, where this flakewarden was itself installed from, if that was git."""
+    """Resolves `--source` and `--revision`, or gives None if no source is known.
+
+    By default the source is where this flakewarden was itself installed from, if that was git.
+    """
     if not source:
-        origin = json.loads(distribution("flakewarden").read_text("direct_url.json") or "{}")
-        if "vcs_info" not in origin:
+        installed = _installed_from()
+        if installed is None:
             if revision:
                 raise UserError("--revision needs --source, the git URL of flakewarden")
             return None
-        source, revision = origin["url"], revision or origin["vcs_info"]["commit_id"]
-    source = str(source).removeprefix("git+")
-    if not _SOURCE.fullmatch(source) or "@" in urlsplit(source).path:
+        source = installed.source
+        revision = revision or installed.revision
+    source = source.removeprefix("git+")
+    _check_source(source)
+    return Pin(source, _commit_of(source, revision or "HEAD", folder))
+
+
+def _installed_from() -> Pin | None:
+    record = distribution("flakewarden").read_text("direct_url.json")  # written by pip and uv, as PEP 610 says
+    origin = json.loads(record or "{}")
+    if "vcs_info" not in origin:
+        return None
+    return Pin(origin["url"], origin["vcs_info"]["commit_id"])
+
+
+def _check_source(source: str) -> None:
+    if not _PLAIN_URL.fullmatch(source) or "@" in urlsplit(source).path:
         raise UserError(
             "--source must be a git URL such as https://git.example.org/flakewarden; a tag goes in --revision"
         )
-    if "@" in urlsplit(source).netloc and (urlsplit(source).password or not source.startswith("ssh")):
-        raise UserError("take the credentials out of --source: it is written into files that you commit")
-    if revision and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision):
-        return Pin(source, revision)
-    wanted = revision or "HEAD"
-    listed = git(folder, "ls-remote", "--", source, wanted, f"{wanted}^{{}}")
-    commits = {name: commit for commit, name in map(str.split, listed.splitlines())}
-    for name in (f"refs/tags/{wanted}^{{}}", f"refs/tags/{wanted}", f"refs/heads/{wanted}", wanted):
-        if name in commits:
-            return Pin(source, commits[name])
-    raise UserError(f"{source} has no branch or tag {wanted}. A commit must be given whole")
+    url = urlsplit(source)
+    if "@" not in url.netloc:
+        return
+    if url.scheme == "ssh" and not url.password:  # the user in ssh://git@host is no secret
+        return
+    raise UserError("take the credentials out of --source: it is written into files that you commit")
+
+
+def _commit_of(source: str, revision: str, folder: Path) -> str:
+    if _WHOLE_COMMIT.fullmatch(revision):
+        return revision
+    peeled = revision + "^{}"  # git's name for the commit behind an annotated tag
+    commits = {}
+    for line in git(folder, "ls-remote", "--", source, revision, peeled).splitlines():
+        commit, ref = line.split()
+        commits[ref] = commit
+    for ref in (f"refs/tags/{peeled}", f"refs/tags/{revision}", f"refs/heads/{revision}", revision):
+        if ref in commits:
+            return commits[ref]
+    raise UserError(f"{source} has no branch or tag {revision}. A commit must be given whole")
 
 
 def plan_files(root: Path, settings: Settings, pinned: Pin | None, jenkins: list[str], pages: bool) -> dict[str, str]:
-    """Their texts, by path from the root."""
-    remote, repository = _remote(root)
-    repository = settings.repository or repository or settings.github_repository
-    branch = settings.default_branch or _default_branch(root, remote)
-    jenkins = jenkins or settings.collect.jenkins
+    """Gives the text of each file by its path from the root. With no pin, there is only the settings file."""
+    remote = project_remote(root)
+    remote_repository = remote.repository if remote else None
+    repository = settings.repository or remote_repository or settings.github_repository
+    jenkins_jobs = jenkins or settings.collect.jenkins
+    values: dict[str, object] = {
+        "repository": repository,
+        "branch": settings.default_branch or _default_branch(root, remote),
+        "jenkins": jenkins_jobs,
+    }
     templates = environment(settings.template_overrides)
     templates.filters["toml"] = lambda value: tomlkit.item(value).as_string()
-    facts = {"repository": repository, "branch": branch, "jenkins": jenkins}
-    files = {FILE_NAME: templates.get_template(f"init/{FILE_NAME}").render(facts)}
+    files = {FILE_NAME: templates.get_template(f"init/{FILE_NAME}").render(values)}
     if not pinned:
         return files
-    if jenkins:
-        paths = [f"flakewarden-{name}.Jenkinsfile" for name in ("cycle", "trial")]
-    elif repository:
-        paths = [f".github/workflows/flakewarden-{name}.yml" for name in _WORKFLOWS]
-    else:
-        raise UserError(
-            "no git remote names a GitHub repository: add one, set GITHUB_REPOSITORY, or give --jenkins JOB_URL"
-        )
-    more = {"platforms": settings.platforms, "pages": pages, "workflows": _workflow_names(root)}
-    for path in paths:
-        template = templates.get_template(f"init/{Path(path).name}")
-        files[path] = template.render(facts | more, source=pinned.source, revision=pinned.revision)
+
+    values |= {
+        "platforms": settings.platforms,
+        "pages": pages,
+        "workflows": _pull_request_workflows(root),
+        "source": pinned.source,
+        "revision": pinned.revision,
+    }
+    for path in _ci_paths(repository, jenkins_jobs):
+        files[path] = templates.get_template(f"init/{Path(path).name}").render(values)
     return files
 
 
-def _remote(root: Path) -> tuple[str, str | None]:
-    """The remote's name and its repository's. In a fork's clone, the project's own CI is at `upstream`."""
-    for remote in ("upstream", "origin"):
-        with suppress(GitError):
-            if found := _REMOTE.fullmatch(git(root, "config", "--get", f"remote.{remote}.url")):
-                return remote, found["name"]
-    return "origin", None
+def _ci_paths(repository: str | None, jenkins_jobs: list[str]) -> list[str]:
+    if jenkins_jobs:
+        return [f"flakewarden-{name}.Jenkinsfile" for name in _JENKINSFILES]
+    if repository:
+        return [f".github/workflows/flakewarden-{name}.yml" for name in _WORKFLOWS]
+    raise UserError(
+        "no git remote names a GitHub repository: add one, set GITHUB_REPOSITORY, or give --jenkins JOB_URL"
+    )
 
 
-def _default_branch(root: Path, remote: str) -> str | None:
-    with suppress(GitError):
-        return git(root, "symbolic-ref", f"refs/remotes/{remote}/HEAD").removeprefix(f"refs/remotes/{remote}/")
-    return None
+def _default_branch(root: Path, remote: Remote | None) -> str | None:
+    prefix = f"refs/remotes/{remote.name if remote else 'origin'}/"
+    try:
+        return git(root, "symbolic-ref", f"{prefix}HEAD").removeprefix(prefix)
+    except GitError:  # only a clone records the remote's HEAD
+        return None
 
 
-def _workflow_names(root: Path) -> list[str]:
-    """Of those that a pull request starts. GitHub calls a workflow with no name by its path."""
-    names = []
+def _pull_request_workflows(root: Path) -> list[str]:
+    """Lists the project's own workflows that a pull request starts, spelt for the `workflows:` key of a trigger."""
+    patterns = []
     for path in sorted((root / ".github" / "workflows").glob("*.y*ml")):
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if "pull_request" in text and not path.name.startswith("flakewarden-"):
-            found = _WORKFLOW_NAME.search(text)
-            names.append("".join(found.groups("")) if found else path.relative_to(root).as_posix())
-    return [re.sub(r"[\\*?+\[\]!]", r"\\\g<0>", name) for name in names]  # `workflows:` takes patterns
+        if path.name.startswith("flakewarden-") or "pull_request" not in text:
+            continue
+        if found := _WORKFLOW_NAME.search(text):
+            name = "".join(found.groups(""))  # only one of the three ways to quote it has matched
+        else:
+            name = path.relative_to(root).as_posix()  # GitHub calls a workflow with no name by its path
+        patterns.append(_PATTERN_CHARACTER.sub(r"\\\g<0>", name))  # that key takes patterns
+    return patterns

@@ -16,52 +16,69 @@ _WAYS_OUT = f"Set {PASSWORD_VARIABLE}, or declare the report public with --publi
 
 
 def secret_from(variable: str) -> str | None:
-    """None if it is not set. An empty one is as a rule a secret that failed to arrive, and must not pass for that."""
+    """Reads a secret from the environment, or gives None if the variable is not set."""
     secret = os.environ.get(variable)
     if secret is not None and not secret.strip():
+        # As a rule this is a secret that failed to arrive, and it must not be taken for the choice to have none.
         raise UserError(f"{variable} is set, but empty or blank. Give it a value, or unset it to do without.")
     return secret
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 @dataclass(frozen=True)
 class Access:
+    """The rule for readers: the password if there is one, or else anyone if `public`, or else only this machine.
+
+    Guesses at the password are not limited, and the service speaks plain HTTP.
+    """
+
     password: str | None = field(default=None, repr=False)  # once set, it is needed on every address
     public: bool = False
 
     def check_address(self, host: str) -> None:
-        if not (self.password or self.public or is_loopback(host)):
+        """Refuses to listen where other machines could read the report, unless the user chose that."""
+        if self.password or self.public:
+            return
+        if not _is_loopback(host):
             raise UserError(f"on {host}, other machines could read the report. {_WAYS_OUT}")
 
     def refusal(self, request: Request) -> Response | None:
+        """Gives the response that turns a request away, or None if it may read."""
         if self.password:
-            if hmac.compare_digest(_offered(request), self.password.encode(errors="surrogateescape")):
+            expected = self.password.encode(errors="surrogateescape")
+            if hmac.compare_digest(_offered_password(request), expected):
                 return None
             challenge = {"WWW-Authenticate": 'Basic realm="flakewarden", charset="UTF-8"'}
             return Response("This report needs its password. Any user name will do.\n", 401, challenge, "text/plain")
-        is_relayed = any(header in request.headers for header in _PROXY_HEADERS)
-        if self.public or (_names_loopback(request.host) and not is_relayed):
+        if self.public or _is_local(request):
             return None
-        # A web page can point its own domain at 127.0.0.1, and a proxy may have been put in front by mistake.
         return Response(f"This report answers only at localhost. {_WAYS_OUT}\n", 403, mimetype="text/plain")
 
 
-def _offered(request: Request) -> bytes:
+def _offered_password(request: Request) -> bytes:
+    """Reads a bearer token, or the password of any user name."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":  # Werkzeug would take a token with "=" in it for parameters
         return token.strip().encode("latin-1", errors="replace")
-    given = request.authorization
-    return (given.password or "").encode() if given and given.type == "basic" else b""
+    login = request.authorization
+    if not login or login.type != "basic":
+        return b""
+    return (login.password or "").encode()
 
 
-def _names_loopback(host_and_port: str) -> bool:
+def _is_local(request: Request) -> bool:
+    # A proxy may have been put in front by mistake. One that adds none of these headers cannot be noticed.
+    if any(header in request.headers for header in _PROXY_HEADERS):
+        return False
+    # A web page can point its own domain at 127.0.0.1, so the name that was asked for must be loopback's too.
     try:
-        return is_loopback(urlsplit(f"//{host_and_port}").hostname or "")
+        host = urlsplit(f"//{request.host}").hostname
     except ValueError:
         return False
+    return _is_loopback(host or "")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

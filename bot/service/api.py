@@ -1,13 +1,15 @@
-"""The read-only JSON API."""
+"""The read-only JSON API, under /api/v1. Text from logs is given as it is, unescaped."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from flask import Blueprint, Response, abort, request
 
+from bot.quarantine.entries import QuarantineEntry
 from bot.report.site import ReportSite
 from bot.service.live import LiveReport
-from bot.support.strict_json import to_json
+from bot.support.strict_json import plain, to_json
 from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
 from bot.verdicts.views.json_views import (
     Document,
@@ -19,113 +21,151 @@ from bot.verdicts.views.json_views import (
 )
 
 T = TypeVar("T")
-DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
+DEFAULT_PAGE_SIZE = 100
+MAX_PAGE_SIZE = 1000
+MAX_OFFSET = 10**9
+MAX_CAUSES_OF_A_TEST = 100
+MAX_FAILURES_OF_A_TEST = 1000
 
 
 def json_response(document: object, status: int = 200) -> Response:
     return Response(to_json(document), status, mimetype="application/json")
 
 
-def api(live: LiveReport) -> Blueprint:
+def api_routes(live: LiveReport) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix="/api/v1")
 
     @routes.get("/summary")
     def summary() -> Response:
         site = live.site()
-        return _answer(site, _summary(site))
+        return _answer(site, _summary_document(site))
 
     @routes.get("/tests")
     def tests() -> Response:
         site = live.site()
-        ids = site.findings.ids
-        return _listing(site, "tests", _chosen(site), lambda each: {"id": ids[each.test], **verdict_document(each)})
+        return _page_of(site, "tests", _filtered_verdicts(site), partial(_test_row, site))
 
-    @routes.get("/tests/<page>")
-    def test(page: str) -> Response:
+    @routes.get("/tests/<page_id>")
+    def test(page_id: str) -> Response:
         site = live.site()
-        return _answer(site, _test(site, site.findings.test_by_id.get(page) or abort(404, "No test has that id.")))
+        name = site.findings.test_by_id.get(page_id)
+        if not name:
+            abort(404, "No test has that id.")
+        return _answer(site, _test_document(site, name))
 
     @routes.get("/causes")
     def causes() -> Response:
         site = live.site()
-        return _listing(site, "causes", site.findings.assessment.causes, lambda cause: _cause(site, cause))
+        return _page_of(site, "causes", site.findings.assessment.causes, partial(_cause_row, site))
 
-    @routes.get("/<any(weeks, unread, quarantine, skips, headroom, actions):name>")
-    def table(name: str) -> Response:
-        site = live.site_with_skips() if name == "skips" else live.site()
-        if name == "unread":
-            return _listing(site, name, site.findings.unread, _unread)
-        if name == "quarantine":
-            if site.notes.quarantine_error:
-                abort(503, site.notes.quarantine_error)
-            return _listing(site, name, site.notes.quarantine, lambda entry: entry.model_dump())
-        return _listing(site, name, getattr(site.findings if name == "weeks" else site.notes, name), lambda row: row)
+    @routes.get("/weeks")
+    def weeks() -> Response:
+        site = live.site()
+        return _page_of(site, "weeks", site.findings.weeks)
+
+    @routes.get("/unread")
+    def unread() -> Response:
+        site = live.site()
+        return _page_of(site, "unread", site.findings.unread, _unread_row)
+
+    @routes.get("/quarantine")
+    def quarantine() -> Response:
+        site = live.site()
+        if site.notes.quarantine_error:
+            abort(503, site.notes.quarantine_error)
+        return _page_of(site, "quarantine", site.notes.quarantine, QuarantineEntry.model_dump)
+
+    @routes.get("/skips")
+    def skips() -> Response:
+        site = live.site_with_skips()
+        return _page_of(site, "skips", site.notes.skips)
+
+    @routes.get("/headroom")
+    def headroom() -> Response:
+        site = live.site()
+        return _page_of(site, "headroom", site.notes.headroom)
+
+    @routes.get("/actions")
+    def actions() -> Response:
+        site = live.site()
+        return _page_of(site, "actions", site.notes.actions)
 
     return routes
 
 
 def _answer(site: ReportSite, document: Document) -> Response:
+    """Adds what every answer has: the time of the newest job, and the alerts."""
     assessment = site.findings.assessment
-    return json_response({"as_of": assessment.as_of if assessment.jobs else None, "alerts": site.alerts, **document})
+    as_of = assessment.as_of if assessment.jobs else None
+    return json_response({"as_of": as_of, "alerts": site.alerts, **document})
 
 
-def _listing(site: ReportSite, name: str, items: Sequence[T], document: Callable[[T], Any]) -> Response:
-    offset, limit = _number("offset", 0, 10**9), _number("limit", DEFAULT_LIMIT, MAX_LIMIT)
-    return _answer(site, {"total": len(items), name: map(document, items[offset : offset + limit])})
+def _page_of(site: ReportSite, name: str, items: Sequence[T], row_for: Callable[[T], Any] = plain) -> Response:
+    """Answers with the part of a list that the request's `offset` and `limit` choose."""
+    offset = _number_in_query("offset", default=0, maximum=MAX_OFFSET)
+    limit = _number_in_query("limit", default=DEFAULT_PAGE_SIZE, maximum=MAX_PAGE_SIZE)
+    rows = [row_for(item) for item in items[offset : offset + limit]]
+    return _answer(site, {"total": len(items), name: rows})
 
 
-def _number(name: str, default: int, most: int) -> int:
+def _number_in_query(name: str, *, default: int, maximum: int) -> int:
     text = request.args.get(name, str(default))
-    if not (text.isdecimal() and len(text) <= len(str(most)) and int(text) <= most):
-        abort(400, f"{name} must be a whole number from 0 to {most}.")
+    can_be_read = text.isdecimal() and len(text) <= len(str(maximum))  # `int` raises on thousands of digits
+    if not can_be_read or int(text) > maximum:
+        abort(400, f"{name} must be a whole number from 0 to {maximum}.")
     return int(text)
 
 
-def _chosen(site: ReportSite) -> list[Verdict]:
-    asked = request.args.getlist("verdict")
-    if not set(asked) <= set(State):
+def _filtered_verdicts(site: ReportSite) -> list[Verdict]:
+    """Gives the verdicts that the request's `verdict`, `platform` and `q` choose. By default none is stable."""
+    asked = set(request.args.getlist("verdict"))
+    if not asked <= set(State):
         abort(400, f"verdict must be one of: {', '.join(State)}.")
-    states = set(asked) or set(State) - {State.STABLE}
-    platform, text = request.args.get("platform"), request.args.get("q", "").lower()
-    return [
-        verdict
-        for verdict in site.findings.verdicts
-        if verdict.state in states and platform in (None, verdict.platform) and text in verdict.test.lower()
-    ]
+    states = asked or set(State) - {State.STABLE}
+    verdicts = [verdict for verdict in site.findings.verdicts if verdict.state in states]
+    platform = request.args.get("platform")
+    if platform is not None:
+        verdicts = [verdict for verdict in verdicts if verdict.platform == platform]
+    part_of_name = request.args.get("q", "").lower()
+    return [verdict for verdict in verdicts if part_of_name in verdict.test.lower()]
 
 
-def _summary(site: ReportSite) -> Document:
-    findings = site.findings
+def _summary_document(site: ReportSite) -> Document:
+    overview = site.findings
     return {
         "repository": site.repository,
-        "jobs": len(findings.assessment.jobs),
-        "tests": findings.assessment.test_count,
-        "platforms": findings.assessment.platforms,
-        "verdicts": {state: findings.counts[state] for state in State if state is not State.STABLE},
-        "unread": len(findings.unread),
-        "outages": map(outage_document, findings.assessment.ongoing_outages),
+        "jobs": len(overview.assessment.jobs),
+        "tests": overview.assessment.test_count,
+        "platforms": overview.assessment.platforms,
+        "verdicts": {state: overview.counts[state] for state in State if state is not State.STABLE},
+        "unread": len(overview.unread),
+        "outages": [outage_document(outage) for outage in overview.assessment.ongoing_outages],
     }
 
 
-def _test(site: ReportSite, test: str) -> Document:
+def _test_row(site: ReportSite, verdict: Verdict) -> Document:
+    return {"id": site.findings.ids[verdict.test], **verdict_document(verdict)}
+
+
+def _test_document(site: ReportSite, test: str) -> Document:
     verdicts = site.findings.tests[test]
-    counted = [sighting for verdict in verdicts for sighting in verdict.sightings]
-    excused = [sighting for verdict in verdicts for sighting in verdict.excused]
-    newest = sorted(counted + excused, key=lambda each: each.job.time, reverse=True)[:MAX_LIMIT]
+    counted = [failure for verdict in verdicts for failure in verdict.sightings]
+    excused = [failure for verdict in verdicts for failure in verdict.excused]
+    newest_first = sorted(counted + excused, key=lambda failure: failure.job.time, reverse=True)
     return {
         "test": test,
-        "verdicts": map(verdict_document, verdicts),
-        "causes": [_cause(site, cause) for cause in group_causes(counted)[:DEFAULT_LIMIT]],
-        "failures": map(sighting_document, newest),
+        "verdicts": [verdict_document(verdict) for verdict in verdicts],
+        "causes": [_cause_row(site, cause) for cause in group_causes(counted)[:MAX_CAUSES_OF_A_TEST]],
+        "failures": [sighting_document(failure) for failure in newest_first[:MAX_FAILURES_OF_A_TEST]],
     }
 
 
-def _cause(site: ReportSite, cause: Cause) -> Document:
-    newest = cause.sightings[-1].failure_id
-    excerpt = site.history.excerpts([newest]).get(newest, "")
+def _cause_row(site: ReportSite, cause: Cause) -> Document:
+    newest_id = cause.sightings[-1].failure_id
+    excerpt = site.history.excerpts([newest_id]).get(newest_id, "")
     return cause_document(cause, excerpt) | {"tests": cause.tests, "platforms": cause.platforms}
 
 
-def _unread(summary: JobSummary) -> Document:
+def _unread_row(summary: JobSummary) -> Document:
     problems = [{"file": file, "flaw": problem.flaw, "detail": problem.detail} for file, problem in summary.problems]
     return job_document(summary.job) | {"gap": summary.gap, "problems": problems}

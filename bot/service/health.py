@@ -13,18 +13,22 @@ class CollectionState(StrEnum):
     OFF = "off"  # no sources, or no schedule
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Health:
+    """What /healthz says of collection. The field names are its JSON keys."""
+
     collection: CollectionState
-    last_success: datetime | None = None
+    last_success: datetime | None = None  # of a collection from all the sources
     due: datetime | None = None  # the first scheduled collection since then
 
 
-def health(
-    cron: Cron | None, last_success: datetime | None, *, started: datetime, now: datetime, allowance: timedelta
+def collection_health(
+    cron: Cron | None, last_success: datetime | None, *, started: datetime, now: datetime, max_delay: timedelta
 ) -> Health:
-    """Lateness is counted from when a collection was due, so a nightly schedule is not red all day."""
+    """Says whether collection has stalled. `started` is when the service did."""
     if cron is None:
-        return Health(CollectionState.OFF, last_success)
+        return Health(collection=CollectionState.OFF, last_success=last_success)
+    # The delay is counted from when a collection was due, so that a nightly schedule is not red all day.
     due = cron.after(last_success) if last_success else started
-    return Health(CollectionState.STALLED if now - due > allowance else CollectionState.OK, last_success, due)
+    state = CollectionState.STALLED if now - due > max_delay else CollectionState.OK
+    return Health(collection=state, last_success=last_success, due=due)

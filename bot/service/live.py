@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from bot.history.notes import LAST_COLLECTION
@@ -10,7 +11,7 @@ from bot.report.overview import Overview
 from bot.report.side_data import SideData, scan_skips
 from bot.report.site import ReportSite, report_templates
 from bot.service.background_cache import BackgroundCache, Freshness
-from bot.service.health import CollectionState, Health, health
+from bot.service.health import CollectionState, Health, collection_health
 from bot.service.schedule import Clock, utc_now
 from bot.settings.cron import Cron
 from bot.settings.load import Settings
@@ -22,51 +23,71 @@ class NotReady(Exception):
 
 
 class LiveReport:
-    """Verdicts are kept until the history's jobs change, and skips for an hour. The rest is read for each request."""
+    """Makes the report's site for each request.
+
+    Verdicts are kept until any process changes the history's jobs, and skips for an hour. The rest is read each time.
+    While the history is judged again, two sets of verdicts are in memory.
+    """
 
     def __init__(
-        self, history: History, settings: Settings, root: Path, collection: Cron | None, clock: Clock = utc_now
+        self, history: History, settings: Settings, root: Path, collect_cron: Cron | None, clock: Clock = utc_now
     ) -> None:
-        self._history, self._settings, self._root = history, settings, root
-        self._collection, self._clock, self._started = collection, clock, clock()
+        self._history = history
+        self._settings = settings
+        self._root = root
+        self._collect_cron = collect_cron
+        self._clock = clock
+        self._started = clock()
         self._templates = report_templates(settings)
-        self._findings = BackgroundCache(lambda: history.version(notes=False), self._judge)
-        self._skips = BackgroundCache(lambda: f"{clock():%F %H}", lambda: scan_skips(root, settings), first_patience=3)
+        self._overview = BackgroundCache(key=partial(history.version, notes=False), make=self._judge)
+        self._skips = BackgroundCache(key=self._this_hour, make=partial(scan_skips, root, settings), first_patience=3)
 
     def health(self) -> Health:
-        collection = LAST_COLLECTION.read(self._history)
-        last = collection["last_success"] if collection else None
-        return health(
-            self._collection,
-            datetime.fromisoformat(last) if last else None,
+        return collection_health(
+            self._collect_cron,
+            self._last_successful_collection(),
             started=self._started,
             now=self._clock(),
-            allowance=timedelta(minutes=self._settings.service.stalled_after_minutes),
+            max_delay=timedelta(minutes=self._settings.service.stalled_after_minutes),
         )
 
     def site(self) -> ReportSite:
-        findings, freshness = self._findings.get()
-        if findings is None and freshness is Freshness.BEHIND:
-            raise NotReady("The history is being judged. This page will load by itself.")
-        if findings is None:
+        overview, freshness = self._overview.get()
+        if overview is None:
+            if freshness is Freshness.BEHIND:
+                raise NotReady("The history is being judged. This page will load by itself.")
             raise NotReady("The history cannot be read. The service's log says why.")
-        alerts = [] if freshness is Freshness.CURRENT else [str(freshness)]
+        alerts = []
+        if freshness is not Freshness.CURRENT:
+            alerts.append(freshness.value)
         if self.health().collection is CollectionState.STALLED:
             alerts.append("stalled")
-        notes = SideData(self._history, self._settings, self._root)
-        return ReportSite(findings, notes, self._history, self._templates, self._clock(), live=True, alerts=alerts)
+        side_data = SideData(self._history, self._settings, self._root)
+        return ReportSite(overview, side_data, self._history, self._templates, self._clock(), live=True, alerts=alerts)
 
     def site_with_skips(self) -> ReportSite:
-        """Apart, since reading a large project's source takes long and only one page needs it."""
+        """Adds the skips in the project's source to the site. Reading them takes long, and only one page needs them."""
         site = self.site()
-        scanned, freshness = self._skips.get()
-        alerts = [*site.alerts, *["scanning"] * (freshness is Freshness.BEHIND)]
-        return replace(site, notes=replace(site.notes, scanned_skips=scanned), alerts=alerts)
+        skips, freshness = self._skips.get()
+        alerts = list(site.alerts)
+        if freshness is Freshness.BEHIND:
+            alerts.append("scanning")
+        return replace(site, notes=replace(site.notes, scanned_skips=skips), alerts=alerts)
 
     def warm(self) -> None:
-        self._findings.get()
+        """Starts judging if the jobs have changed, so that the next reader need not wait for it."""
+        self._overview.get()
 
     def _judge(self) -> Overview:
-        findings = Overview(Assessment(self._history.snapshot(), self._settings))
-        findings.prepare()
-        return findings
+        overview = Overview(Assessment(self._history.snapshot(), self._settings))
+        overview.prepare()
+        return overview
+
+    def _this_hour(self) -> str:
+        return f"{self._clock():%F %H}"
+
+    def _last_successful_collection(self) -> datetime | None:
+        note = LAST_COLLECTION.read(self._history)
+        if not note or not note["last_success"]:
+            return None
+        return datetime.fromisoformat(note["last_success"])

@@ -1,10 +1,10 @@
-"""What is due, and running it.
+"""The service's schedule: which tasks are due, and running them.
 
 A task is due when its schedule has fired since it last succeeded. That one rule covers the usual tick, catching up
 after downtime (once, however many ticks were missed) and trying again after a failure.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
@@ -19,11 +19,11 @@ from bot.settings.cron import Cron
 from bot.settings.service import OFF, ServiceSettings
 
 Clock = Callable[[], datetime]
-RETRIES = "*/15 * * * *"
+RETRY_SCHEDULE = "*/15 * * * *"  # a task that failed is tried again this soon, however rare its own schedule
 
 
 class Task(StrEnum):
-    """Each is named as its setting is."""
+    """What the service does on a schedule. Each value is the key of that schedule under [service]."""
 
     COLLECT = "collect"
     ACTIONS = "actions"
@@ -38,56 +38,79 @@ def utc_now() -> datetime:
 def crons_of(
     settings: ServiceSettings, *, has_sources: bool, has_repository: bool, wants_digest: bool = True
 ) -> dict[Task, Cron]:
-    """The tasks that are switched on, and have something to work on."""
-    possible = [task for task in Task if (has_sources if task is Task.COLLECT else has_repository)]
-    expressions = {task: getattr(settings, task) for task in possible if wants_digest or task is not Task.DIGEST}
-    return {task: Cron(text, ZoneInfo(settings.timezone)) for task, text in expressions.items() if text != OFF}
+    """Gives the schedule of each task that is switched on and has something to work on."""
+    expressions = {}
+    if has_sources:
+        expressions[Task.COLLECT] = settings.collect
+    if has_repository:
+        expressions[Task.ACTIONS] = settings.actions
+        expressions[Task.TRIALS] = settings.trials
+        if wants_digest:
+            expressions[Task.DIGEST] = settings.digest
+    zone = ZoneInfo(settings.timezone)
+    return {task: Cron(expression, zone) for task, expression in expressions.items() if expression != OFF}
 
 
 class Schedule:
+    """Runs the tasks that are due. When each last succeeded is kept in the history, and so outlasts a restart."""
+
     def __init__(
-        self, crons: Mapping[Task, Cron], commands: Subprocesses, history: History, clock: Clock = utc_now
+        self, crons: Mapping[Task, Cron], subprocesses: Subprocesses, history: History, clock: Clock = utc_now
     ) -> None:
-        self.crons = crons
-        self._commands = commands
+        self._crons = crons
+        self._subprocesses = subprocesses
         self._history = history
         self._clock = clock
 
     def scheduler(self) -> BackgroundScheduler:
-        """One job serves all the tasks, so that those due in the same minute run in order."""
+        """Makes a scheduler with one job for all the tasks, so that those due in the same minute run in order."""
         scheduler = BackgroundScheduler(timezone=UTC)
-        if self.crons:
-            trigger = OrTrigger([*self.crons.values(), Cron(RETRIES)])
+        if self._crons:
+            trigger = OrTrigger([*self._crons.values(), Cron(RETRY_SCHEDULE)])
             scheduler.add_job(self.run_due, trigger, next_run_time=utc_now(), misfire_grace_time=None, coalesce=True)
         return scheduler
 
     def run_due(self) -> None:
-        """Goes round again if a schedule fired meanwhile, since APScheduler drops a tick while the job runs."""
-        while not self._commands.stopping.is_set():
+        # APScheduler drops a tick while the job runs, so go round again if a schedule fired meanwhile.
+        while not self._subprocesses.stopping.is_set():
             began = self._clock()
-            self._run(self._due(began), began)
-            if all(cron.after(began) > self._clock() for cron in self.crons.values()):
+            self._run(self._due_tasks(began), began)
+            if all(cron.after(began) > self._clock() for cron in self._crons.values()):
                 return
 
-    def _due(self, now: datetime) -> set[Task]:
-        done = {task: self._last_done(task) for task in self.crons}
-        if Task.DIGEST in done and not done[Task.DIGEST]:
-            self._record([Task.DIGEST], now)  # a first start is no reason to post one
-            done[Task.DIGEST] = now
-        return {task for task, last in done.items() if not last or self.crons[task].after(last) <= now}
+    def _due_tasks(self, now: datetime) -> set[Task]:
+        due = set()
+        for task, cron in self._crons.items():
+            last_success = self._last_success(task)
+            if last_success is None and task is Task.DIGEST:
+                self._record_success(task, now)  # a first start is no reason to post one
+            elif last_success is None or cron.after(last_success) <= now:
+                due.add(task)
+        return due
 
     def _run(self, due: set[Task], now: datetime) -> None:
-        if Task.COLLECT in due and self._commands.collect():
-            self._record([Task.COLLECT], now)
-        if acting := due - {Task.COLLECT}:
-            trials = [] if Task.TRIALS in due else ["--no-trials"]
-            if self._commands.act(*trials, "--digest" if Task.DIGEST in due else "--no-digest"):
-                self._record(acting, now)
+        if Task.COLLECT in due:
+            self._collect(now)
+        # The other tasks are all parts of `act`, so each of them brings the ordinary actions with it.
+        if parts_of_act := due - {Task.COLLECT}:
+            self._act(parts_of_act, now)
 
-    def _last_done(self, task: Task) -> datetime | None:
+    def _collect(self, now: datetime) -> None:
+        if self._subprocesses.collect():
+            self._record_success(Task.COLLECT, now)
+
+    def _act(self, tasks: set[Task], now: datetime) -> None:
+        options = []
+        if Task.TRIALS not in tasks:
+            options.append("--no-trials")
+        options.append("--digest" if Task.DIGEST in tasks else "--no-digest")
+        if self._subprocesses.act(*options):
+            for task in tasks:
+                self._record_success(task, now)
+
+    def _last_success(self, task: Task) -> datetime | None:
         note = SERVICE_TASKS.read(self._history, task)
         return datetime.fromisoformat(note["done"]) if note else None
 
-    def _record(self, tasks: Collection[Task], now: datetime) -> None:
-        for task in tasks:
-            SERVICE_TASKS.write(self._history, task, {"done": now.isoformat()})
+    def _record_success(self, task: Task, now: datetime) -> None:
+        SERVICE_TASKS.write(self._history, task, {"done": now.isoformat()})

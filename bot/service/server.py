@@ -31,28 +31,37 @@ WARM_SECONDS = 60
 
 
 def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> None:
-    """Returns after SIGTERM or an interrupt. It must be called in the main thread."""
-    service, repository = settings.service, settings.github_repository
+    """Runs the service until SIGTERM or an interrupt. It must be called in the main thread."""
+    service = settings.service
     access = Access(secret_from(PASSWORD_VARIABLE), service.public)
     access.check_address(service.host)
-    # Empty, as env.example has it, switches webhooks off. Blank would be a secret that anyone can guess.
-    secret = secret_from(SECRET_VARIABLE) if os.environ.get(SECRET_VARIABLE) else None
+    secret = _webhook_secret()
+    repository = settings.github_repository
     if repository:
         history.claim(repository)
     elif apply:
         raise UserError("--apply needs a repository: set `repository` in the settings, or GITHUB_REPOSITORY")
+
     crons = crons_of(
         service, has_sources=has_sources(settings), has_repository=bool(repository), wants_digest=settings.policy.digest
     )
-    commands = Subprocesses(apply=apply, timeout=60 * service.timeout_minutes)
-    webhooks = Webhooks(secret, settings, commands, history)
+    subprocesses = Subprocesses(apply=apply, timeout=60 * service.timeout_minutes)
+    schedule = Schedule(crons, subprocesses, history)
+    webhooks = Webhooks(secret, settings, subprocesses, history)
     live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
     server = _listen(create_app(live, access, webhooks), service.host, service.port)
+
     _announce(crons, apply=apply, has_secret=bool(secret))
-    with _working(Schedule(crons, commands, history), commands, webhooks, live):
+    with _background_work(schedule, webhooks, live, subprocesses.stopping):
         log.info("The report is at %s", _address(server))
         server.run()
     log.info("Stopped.")
+
+
+def _webhook_secret() -> str | None:
+    if not os.environ.get(SECRET_VARIABLE):  # empty, as env.example has it, switches webhooks off
+        return None
+    return secret_from(SECRET_VARIABLE)  # this refuses a blank one, which anyone could guess
 
 
 def _listen(app: Flask, host: str, port: int) -> Server:
@@ -73,9 +82,16 @@ def _listen(app: Flask, host: str, port: int) -> Server:
 
 
 def _address(server: Server) -> str:
-    addresses = server.effective_listen if isinstance(server, MultiSocketServer) else [server.getsockname()]
-    host, port = (addresses or [])[0]
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    if isinstance(server, MultiSocketServer):  # a name such as localhost can stand for several addresses
+        addresses = server.effective_listen or []
+        return _url(*addresses[0])
+    return _url(*server.getsockname())
+
+
+def _url(host: str, port: int | str) -> str:
+    if ":" in host:  # IPv6
+        host = f"[{host}]"
+    return f"http://{host}:{port}/"
 
 
 def _announce(crons: Mapping[Task, Cron], *, apply: bool, has_secret: bool) -> None:
@@ -90,29 +106,39 @@ def _announce(crons: Mapping[Task, Cron], *, apply: bool, has_secret: bool) -> N
 
 
 @contextmanager
-def _working(schedule: Schedule, commands: Subprocesses, webhooks: Webhooks, live: LiveReport) -> Iterator[None]:
-    def stop(*_: object) -> None:
-        if not commands.stopping.is_set():  # a second signal must not cut the clean-up short
-            commands.stopping.set()
-            raise SystemExit(0)  # waitress takes this as the end of `run`
-
-    def keep_warm() -> None:
-        while not commands.stopping.is_set():
-            live.warm()
-            commands.stopping.wait(WARM_SECONDS)
-
-    worker, scheduler = threading.Thread(target=webhooks.work_until_stopped), schedule.scheduler()
+def _background_work(
+    schedule: Schedule, webhooks: Webhooks, live: LiveReport, stopping: threading.Event
+) -> Iterator[None]:
+    """Runs the threads that work beside the web server, and waits for their commands to end afterwards."""
+    webhook_worker = threading.Thread(target=webhooks.work_until_stopped)
+    scheduler = schedule.scheduler()
     try:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means what it says
-                signal.signal(number, stop)
-        threading.Thread(target=keep_warm, daemon=True).start()
-        worker.start()
+        _stop_on_signals(stopping)
+        threading.Thread(target=_keep_warm, args=[live, stopping], daemon=True).start()
+        webhook_worker.start()
         scheduler.start()
         yield
     finally:
-        commands.stopping.set()
+        stopping.set()
         if scheduler.running:
             scheduler.shutdown()
-        if worker.is_alive():
-            worker.join()
+        if webhook_worker.is_alive():
+            webhook_worker.join()
+
+
+def _stop_on_signals(stopping: threading.Event) -> None:
+    def stop(*_: object) -> None:
+        if not stopping.is_set():  # a second signal must not cut the clean-up short
+            stopping.set()
+            raise SystemExit(0)  # waitress takes this as the end of `run`
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, a hang-up stays ignored
+        signal.signal(signal.SIGHUP, stop)
+
+
+def _keep_warm(live: LiveReport, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        live.warm()
+        stopping.wait(WARM_SECONDS)

@@ -20,60 +20,78 @@ log = logging.getLogger(__name__)
 PASSWORD_VARIABLE = "FLAKEWARDEN_PASSWORD"
 SECRET_VARIABLE = "FLAKEWARDEN_WEBHOOK_SECRET"
 FLAKEWARDEN = (sys.executable, "-P", "-m", "bot")  # -P: the project's folder may have a `bot` of its own
+GRACE_SECONDS = 7  # from the interrupt to the kill: within the ten seconds that Docker allows
 _POLL_SECONDS = 0.2
 
 
 class Subprocesses:
-    """Safe to use from several threads. `act` is the only writer to GitHub, and is the only place to say `--apply`."""
+    """Runs `collect` and `act`, from any thread. Each method says whether its command succeeded.
 
-    def __init__(self, *, apply: bool, timeout: float, grace: float = 7, program: Sequence[str] = FLAKEWARDEN) -> None:
-        self.stopping = threading.Event()
+    What a command prints goes to the service's own output. `act` is the only writer to GitHub, and the only command
+    that gets `--apply`.
+    """
+
+    def __init__(
+        self, *, apply: bool, timeout: float, grace: float = GRACE_SECONDS, program: Sequence[str] = FLAKEWARDEN
+    ) -> None:
+        self.stopping = threading.Event()  # set when the service is ending
         self._apply = apply
         self._timeout = timeout
-        self._grace = grace  # the default is within the ten seconds that Docker allows
+        self._grace = grace
         self._program = program
         self._acting = threading.Lock()
 
     def collect(self, *options: str) -> bool:
-        return self._run("collect", *options)
+        return self._run(["collect", *options])
 
     def act(self, *options: str) -> bool:
-        with self._acting:
-            return self._run("act", *options, *(["--apply"] if self._apply else []))
+        arguments = ["act", *options]
+        if self._apply:
+            arguments.append("--apply")
+        with self._acting:  # one at a time, so a webhook's `act` waits for a scheduled one
+            return self._run(arguments)
 
-    def _run(self, *arguments: str) -> bool:
-        """Whether it succeeded. What it prints goes to the service's own output."""
+    def _run(self, arguments: list[str]) -> bool:
         if self.stopping.is_set():
             return False
-        name, began = printable(" ".join(arguments)), time.monotonic()
+        name = printable(" ".join(arguments))
+        began = time.monotonic()
         log.info("%s: started", name)
-        environment = {
-            key: value for key, value in os.environ.items() if key not in (PASSWORD_VARIABLE, SECRET_VARIABLE)
-        }
         with subprocess.Popen(
-            [*self._program, *arguments], stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+            [*self._program, *arguments], stdin=subprocess.DEVNULL, env=_child_environment(), start_new_session=True
         ) as child:
-            while not _ended(child, _POLL_SECONDS):
-                if self.stopping.is_set() or time.monotonic() - began > self._timeout:
-                    why = "the service is stopping" if self.stopping.is_set() else "it ran past service.timeout_minutes"
-                    log.warning("%s: interrupted, because %s", name, why)
+            while not _ends_within(child, _POLL_SECONDS):
+                if reason := self._reason_to_interrupt(began):
+                    log.warning("%s: interrupted, because %s", name, reason)
                     self._end(child)
                     return False
         if child.returncode:
             log.warning("%s: failed with exit status %d", name, child.returncode)
-        else:
-            log.info("%s: done in %.1f s", name, time.monotonic() - began)
-        return not child.returncode
+            return False
+        log.info("%s: done in %.1f s", name, time.monotonic() - began)
+        return True
+
+    def _reason_to_interrupt(self, began: float) -> str | None:
+        if self.stopping.is_set():
+            return "the service is stopping"
+        if time.monotonic() - began > self._timeout:
+            return "it ran past service.timeout_minutes"
+        return None
 
     def _end(self, child: subprocess.Popen[bytes]) -> None:
-        """An interrupt first, so that it rolls back and gives up its locks."""
+        """Ends a command. It gets an interrupt first, so that it rolls back and gives up its locks."""
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGINT)
-            if not _ended(child, self._grace):
+            if not _ends_within(child, self._grace):
                 os.killpg(child.pid, signal.SIGKILL)
 
 
-def _ended(child: subprocess.Popen[bytes], seconds: float) -> bool:
+def _child_environment() -> dict[str, str]:
+    """Gives the environment less the two secrets that only the web server needs."""
+    return {name: value for name, value in os.environ.items() if name not in (PASSWORD_VARIABLE, SECRET_VARIABLE)}
+
+
+def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         child.wait(seconds)
     return child.returncode is not None

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The web application: the report's pages, /healthz and the webhook, with the access check and the error pages."""
 
 import logging
 from pathlib import PurePosixPath
@@ -9,7 +9,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from bot.report.site import POLICY
 from bot.service.access import Access
-from bot.service.api import api, json_response
+from bot.service.api import api_routes, json_response
 from bot.service.health import CollectionState
 from bot.service.live import LiveReport, NotReady
 from bot.service.webhooks import MAX_BYTES, Webhooks
@@ -18,8 +18,8 @@ from collectors.errors import UserError
 
 log = logging.getLogger(__name__)
 
-_OPEN = ("healthz", "webhook")  # a probe has no password, and a webhook has its signature
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".csv": "text/csv"}
+_OPEN_ENDPOINTS = ("healthz", "webhook")  # a health check has no password, and a webhook has its signature
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".csv": "text/csv"}
 _HEADERS = {
     "Content-Security-Policy": POLICY.format("'self'") + "; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -33,12 +33,17 @@ _RETRY_SECONDS = "5"
 def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
-    app.register_blueprint(api(live))
-    app.before_request(lambda: None if request.endpoint in _OPEN else access.refusal(request))
+    app.register_blueprint(api_routes(live))
     app.after_request(_with_headers)
     app.register_error_handler(HTTPException, _refused)
-    app.register_error_handler(NotReady, lambda error: _unavailable(str(error)))
+    app.register_error_handler(NotReady, _not_ready)
     app.register_error_handler(UserError, _failed)
+
+    @app.before_request
+    def check_access() -> Response | None:
+        if request.endpoint in _OPEN_ENDPOINTS:
+            return None
+        return access.refusal(request)
 
     @app.get("/")
     @app.get("/<path:name>")
@@ -46,9 +51,11 @@ def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
         if name.startswith("api/"):
             return _error("No such route.", 404)
         site = live.site_with_skips() if name == "skips.html" else live.site()
-        if (content := site.file(name)) is None:
-            return Response(site.render("missing.html", root="../" * name.count("/")), 404)
-        response = Response(content, mimetype=_TYPES[PurePosixPath(name).suffix])
+        content = site.file(name)
+        if content is None:
+            way_to_root = "../" * name.count("/")  # links are relative, so that a proxy's path prefix works
+            return Response(site.render("missing.html", root=way_to_root), 404)
+        response = Response(content, mimetype=_MEDIA_TYPES[PurePosixPath(name).suffix])
         response.add_etag()
         return response.make_conditional(request)
 
@@ -64,7 +71,8 @@ def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
 
     @app.post("/webhooks/github")
     def webhook() -> Response:
-        event, signature = (request.headers.get(name, "") for name in ("X-GitHub-Event", "X-Hub-Signature-256"))
+        event = request.headers.get("X-GitHub-Event", "")
+        signature = request.headers.get("X-Hub-Signature-256", "")
         status, message = webhooks.receive(event, signature, request.get_data())
         return json_response({"message": message}, status)
 
@@ -84,7 +92,9 @@ def _error(message: str, status: int) -> Response:
 
 def _refused(error: HTTPException) -> Response:
     response = _error(error.description or error.name, error.code or 500)
-    response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
+    for name, value in error.get_headers():
+        if name == "Allow":  # a 405 must say which methods would do
+            response.headers.add(name, value)
     return response
 
 
@@ -94,7 +104,11 @@ def _unavailable(message: str) -> Response:
     return response
 
 
+def _not_ready(error: NotReady) -> Response:
+    return _unavailable(str(error))
+
+
 def _failed(error: UserError) -> Response:
-    """The reason names the database or a file, which is not every reader's business."""
+    """Logs the reason and does not show it. It names the database or a file, which is not every reader's business."""
     log.error("%s", error)
     return _unavailable("This page cannot be made just now. The service's log says why.")

@@ -20,8 +20,8 @@ from bot.settings.service import OFF
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 2 * 2**20  # a run's payload is some 20 kB, and a comment's is under 1 MB
-REMEMBERED = 5000
-MANY = 5  # above so many runs or pull requests, one pass over them all is quicker than one for each
+MAX_REMEMBERED_DELIVERIES = 5000  # a repeat of one of these does nothing, even after a restart
+MAX_HANDLED_SINGLY = 5  # with more runs or pull requests, one command for them all is quicker than one for each
 
 
 class _Repository(BaseModel):
@@ -43,68 +43,89 @@ class _Comment(BaseModel):
 
 
 class _Payload(BaseModel):
+    """The few keys of a delivery that are read."""
+
     action: str | None = None
     repository: _Repository | None = None
     workflow_run: _Run | None = None
     comment: _Comment | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Work:
+    """What some deliveries ask for. `|` joins the work of two."""
+
     runs: frozenset[int] = frozenset()  # to collect
     pull_requests: frozenset[int] = frozenset()  # to comment on
-    whole_pass: bool = False  # of `act`
+    whole_cycle: bool = False  # `act` must look at everything
 
     def __or__(self, other: "Work") -> "Work":
         return Work(
-            self.runs | other.runs, self.pull_requests | other.pull_requests, self.whole_pass or other.whole_pass
+            runs=self.runs | other.runs,
+            pull_requests=self.pull_requests | other.pull_requests,
+            whole_cycle=self.whole_cycle or other.whole_cycle,
         )
 
 
 NOTHING = Work()
 
 
-def work_for(event: str, body: bytes, repository: str | None) -> Work:
-    """Raises ValueError if the body is not what GitHub sends, as JSON or as a form."""
-    payload = _Payload.model_validate_json(parse_qs(body.decode())["payload"][0] if _is_form(body) else body)
-    if not (repository and payload.repository and payload.repository.full_name.lower() == repository.lower()):
+def _read_payload(body: bytes) -> _Payload:
+    """Reads either content type that GitHub sends. Raises ValueError for anything else."""
+    if body.startswith(b"payload=%"):
+        form = parse_qs(body.decode())
+        return _Payload.model_validate_json(form["payload"][0])
+    return _Payload.model_validate_json(body)
+
+
+def _work_for(event: str, payload: _Payload, repository: str | None) -> Work:
+    if not repository or not payload.repository:
         return NOTHING
-    if (event, payload.action) == ("workflow_run", "completed") and (run := payload.workflow_run):
-        numbers = frozenset(pull.number for pull in run.pull_requests or () if pull)
-        from_fork = run.event.startswith("pull_request") and not numbers  # GitHub names no pull request for those
-        return Work(frozenset([run.id]), numbers, whole_pass=from_fork)
-    if (event, payload.action) == ("issue_comment", "created") and payload.comment:
-        return Work(whole_pass="/flakewarden" in (payload.comment.body or "").lower())
+    if payload.repository.full_name.lower() != repository.lower():
+        return NOTHING
+    if event == "workflow_run" and payload.action == "completed" and payload.workflow_run:
+        return _work_for_run(payload.workflow_run)
+    if event == "issue_comment" and payload.action == "created" and payload.comment:
+        text = payload.comment.body or ""
+        return Work(whole_cycle="/flakewarden" in text.lower())  # `act` checks who wrote it
     return NOTHING
 
 
-def _is_form(body: bytes) -> bool:
-    return body.startswith(b"payload=%")
+def _work_for_run(run: _Run) -> Work:
+    pulls = run.pull_requests or []
+    numbers = frozenset(pull.number for pull in pulls if pull)
+    is_from_fork = run.event.startswith("pull_request") and not numbers  # GitHub names no pull request for those
+    return Work(runs=frozenset([run.id]), pull_requests=numbers, whole_cycle=is_from_fork)
 
 
 class Webhooks:
-    """`receive` answers at once, with no database or network. `work_until_stopped` does the rest in its own thread."""
+    """Takes deliveries, and does the work that they ask for.
 
-    def __init__(self, secret: str | None, settings: Settings, commands: Subprocesses, history: History) -> None:
+    `receive` answers at once, with no database or network. `work_until_stopped` does the rest in its own thread.
+    GitHub does not send a failed delivery again, so the schedule makes up for whatever is lost.
+    """
+
+    def __init__(self, secret: str | None, settings: Settings, subprocesses: Subprocesses, history: History) -> None:
         self._secret = secret
         self._settings = settings
-        self._commands = commands
+        self._subprocesses = subprocesses
         self._history = history
-        deliveries = WEBHOOK_DELIVERIES.read(history)
-        self._seen: deque[str] = deque(deliveries["seen"] if deliveries else (), REMEMBERED)
+        stored = WEBHOOK_DELIVERIES.read(history)
+        self._seen: deque[str] = deque(stored["seen"] if stored else (), maxlen=MAX_REMEMBERED_DELIVERIES)
         self._pending = NOTHING
         self._changed = threading.Condition()
 
     def receive(self, event: str, signature: str, body: bytes) -> tuple[HTTPStatus, str]:
+        """Queues a delivery's work, and gives the status and the message to answer with."""
         if not self._secret:
             return HTTPStatus.FORBIDDEN, f"Webhooks are off: set {SECRET_VARIABLE}."
-        expected = hmac.new(self._secret.encode(errors="surrogateescape"), body, "sha256").hexdigest()
-        if not hmac.compare_digest(signature.encode(), f"sha256={expected}".encode()):
+        if not _is_signed(body, signature, self._secret):
             return HTTPStatus.UNAUTHORIZED, "The signature is missing or wrong."
         try:
-            work = work_for(event, body, self._settings.github_repository)
+            payload = _read_payload(body)
         except ValueError:
             return HTTPStatus.BAD_REQUEST, "This is not a GitHub webhook's payload."
+        work = _work_for(event, payload, self._settings.github_repository)
         if work == NOTHING:
             return HTTPStatus.OK, "Nothing to do."
         digest = hashlib.sha256(body).hexdigest()[:16]  # not X-GitHub-Delivery, which the signature does not cover
@@ -117,17 +138,20 @@ class Webhooks:
         return HTTPStatus.ACCEPTED, "Queued."
 
     def work_until_stopped(self) -> None:
-        while not self._commands.stopping.is_set():
+        while not self._subprocesses.stopping.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._pending != NOTHING, timeout=0.5)
             try:
                 self.work()
-            except Exception:  # the next delivery must still find a worker, and the schedule makes up for this one
+            except Exception:  # the next delivery must still find a worker
                 log.exception("a webhook's work failed")
 
     def work(self) -> None:
+        """Does all the work that is queued."""
         with self._changed:
-            work, self._pending, seen = self._pending, NOTHING, list(self._seen)
+            work = self._pending
+            self._pending = NOTHING
+            seen = list(self._seen)
         if work == NOTHING:
             return
         WEBHOOK_DELIVERIES.write(self._history, {"seen": seen})
@@ -137,15 +161,20 @@ class Webhooks:
             self._act(work)
 
     def _collect(self, work: Work) -> None:
-        if len(work.runs) > MANY:
-            self._commands.collect()
+        if len(work.runs) > MAX_HANDLED_SINGLY:
+            self._subprocesses.collect()
         else:
             for run in sorted(work.runs):
-                self._commands.collect("--run", str(run))
+                self._subprocesses.collect("--run", str(run))
 
     def _act(self, work: Work) -> None:
-        if work.whole_pass or len(work.pull_requests) > MANY:
-            self._commands.act("--no-trials", "--no-digest")
+        if work.whole_cycle or len(work.pull_requests) > MAX_HANDLED_SINGLY:
+            self._subprocesses.act("--no-trials", "--no-digest")
         else:
             for number in sorted(work.pull_requests):
-                self._commands.act("--pr", str(number))
+                self._subprocesses.act("--pr", str(number))
+
+
+def _is_signed(body: bytes, signature: str, secret: str) -> bool:
+    expected = hmac.new(secret.encode(errors="surrogateescape"), body, "sha256").hexdigest()
+    return hmac.compare_digest(signature.encode(), f"sha256={expected}".encode())

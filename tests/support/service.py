@@ -11,6 +11,10 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+from bot.settings.load import Settings
+
+SETTINGS = Settings(repository="acme/shop")
+HOOK = "/webhooks/github"
 SECRET = "a webhook's secret"
 
 
@@ -26,8 +30,12 @@ def finished_run(number=5, pulls=(7,), event="pull_request", repository="acme/sh
 
 
 class NotedCommands:
+    """Stands in for `Subprocesses`. It notes each command, and asks `succeeds` how that ends."""
+
     def __init__(self):
-        self.stopping, self.noted, self.succeeds = threading.Event(), [], lambda command: True
+        self.stopping = threading.Event()
+        self.noted = []
+        self.succeeds = lambda command: True
 
     def collect(self, *options):
         return self._note("collect", *options)

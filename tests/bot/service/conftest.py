@@ -1,7 +1,13 @@
 import pytest
 
 from bot.history.store import open_history
-from tests.support.service import NotedCommands
+from bot.service.access import Access
+from bot.service.live import LiveReport
+from bot.service.web import create_app
+from bot.service.webhooks import Webhooks
+from bot.settings.cron import Cron
+from tests.support.sample_history import NOW
+from tests.support.service import SECRET, SETTINGS, NotedCommands
 
 
 @pytest.fixture
@@ -14,3 +20,17 @@ def history(tmp_path, monkeypatch):
 @pytest.fixture
 def commands():
     return NotedCommands()
+
+
+@pytest.fixture
+def start(history, commands, tmp_path):
+    """Makes a client of the web application. Its `work()` does the webhooks' work, and gives the commands run."""
+
+    def start(access=None, secret=SECRET, settings=SETTINGS):
+        webhooks = Webhooks(secret, settings, commands, history)
+        live = LiveReport(history, settings, tmp_path, Cron("@hourly"), lambda: NOW)
+        client = create_app(live, access or Access(), webhooks).test_client()
+        client.work = lambda: webhooks.work() or commands.take()
+        return client
+
+    return start

@@ -1,17 +1,11 @@
-import sys
-import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.service.health import health
 from bot.service.schedule import Schedule, Task, crons_of
-from bot.service.subprocesses import Subprocesses
-from bot.settings.cron import Cron
 from bot.settings.load import load_settings
 from bot.settings.service import ServiceSettings
 from collectors.errors import UserError
-from tests.support.service import eventually
 
 SUNDAY = datetime(2026, 3, 1, 10, 5, tzinfo=UTC)
 
@@ -83,53 +77,3 @@ def test_a_bad_setting_is_named(tmp_path, line, complaint):
     (tmp_path / "flakewarden.toml").write_text(f"[service]\n{line}\n")
     with pytest.raises(UserError, match=complaint):
         load_settings(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("schedule", "last_success", "hours_later", "state"),
-    [
-        ("*/15 * * * *", SUNDAY, 1, "ok"),
-        ("*/15 * * * *", SUNDAY, 1.5, "stalled"),
-        ("@daily", SUNDAY, 14, "ok"),
-        ("@daily", SUNDAY, 15, "stalled"),
-        ("@daily", None, 0.5, "ok"),
-        ("@daily", None, 1.5, "stalled"),
-        (None, None, 1000, "off"),
-    ],
-)
-def test_collection_has_stalled_when_it_is_an_hour_overdue(schedule, last_success, hours_later, state):
-    now, hour = SUNDAY + timedelta(hours=hours_later), timedelta(hours=1)
-    assert (
-        health(schedule and Cron(schedule), last_success, started=SUNDAY, now=now, allowance=hour).collection == state
-    )
-
-
-def running(script, **options):
-    return Subprocesses(program=[sys.executable, "-c", script], **{"apply": False, "timeout": 200} | options)
-
-
-def test_only_act_gets_apply_and_no_command_gets_the_services_secrets(capfd, monkeypatch):
-    monkeypatch.setenv("FLAKEWARDEN_PASSWORD", "hunter2")
-    monkeypatch.setenv("FLAKEWARDEN_WEBHOOK_SECRET", "hunter2")
-    script = "import os, sys; print(*sys.argv[1:]); sys.exit('hunter2' in os.environ.values())"
-    assert running(script).act() and running(script, apply=True).act() and running(script, apply=True).collect()
-    assert capfd.readouterr().out.splitlines() == ["act", "act --apply", "collect"]
-    assert not running("exit(2)").collect()
-
-
-def test_a_command_that_hangs_is_ended(caplog):
-    assert not running("import time; time.sleep(500)", timeout=0.1).collect()
-    assert "timeout_minutes" in caplog.text
-
-
-def test_stopping_ends_a_command_even_if_it_ignores_the_interrupt(tmp_path):
-    ready = tmp_path / "ready"
-    script = f"import signal, time; signal.signal(2, signal.SIG_IGN); open({str(ready)!r}, 'w'); time.sleep(500)"
-    commands = running(script, grace=0.1)
-    worker = threading.Thread(target=commands.act)
-    worker.start()
-    eventually(ready.exists)
-    commands.stopping.set()
-    worker.join(100)
-    assert not worker.is_alive()
-    assert not commands.collect()

@@ -6,6 +6,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from bot.service import server
 from bot.service.server import serve
 from bot.service.webhooks import MAX_BYTES
 from bot.settings.load import Settings
@@ -14,7 +15,7 @@ from tests.support import sample_history as sample
 from tests.support.browser import assert_nothing_was_injected, chromium, crawl, watched_page
 from tests.support.github import GitHub
 from tests.support.logs import pytest_log
-from tests.support.service import SECRET, delivery, eventually, finished_run, serving
+from tests.support.service import SECRET, SETTINGS, delivery, eventually, finished_run, serving
 
 
 def test_the_live_pages_in_a_browser_from_no_settings_to_hostile_logs(history, tmp_path):
@@ -107,3 +108,14 @@ def test_with_no_password_a_proxy_gets_no_report(history, tmp_path):
     with serving(tmp_path) as service:
         assert requests.get(service.url, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
         assert requests.get(service.url).status_code != 403
+
+
+def test_the_service_refuses_before_it_listens(history, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "create_server", lambda *_, **__: pytest.fail("it began to listen"))
+    with pytest.raises(UserError, match="other machines could read the report"):
+        serve(history, Settings(service={"host": "0.0.0.0"}), tmp_path, apply=False)
+    with pytest.raises(UserError, match="--apply needs a repository"):
+        serve(history, Settings(), tmp_path, apply=True)
+    history.claim("other/shop")
+    with pytest.raises(UserError, match="history of other/shop"):
+        serve(history, SETTINGS, tmp_path, apply=False)

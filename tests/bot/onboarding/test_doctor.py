@@ -3,7 +3,33 @@ from typer.testing import CliRunner
 
 from bot.cli.doctor import app
 from bot.onboarding.doctor import examine
+from collectors.sources import http
+from tests.support.actions import Actions
+from tests.support.jenkins import Jenkins
 from tests.support.logs import pytest_log
+
+
+@pytest.fixture(autouse=True)
+def alone_and_without_pauses(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(http, "BACKOFF_SECONDS", 0)
+
+
+def serving(stand_in, monkeypatch):
+    with stand_in:
+        for name, value in stand_in.environment.items():
+            monkeypatch.setenv(name, value)
+        yield stand_in
+
+
+@pytest.fixture
+def github(monkeypatch):
+    yield from serving(Actions(), monkeypatch)
+
+
+@pytest.fixture
+def jenkins(monkeypatch):
+    yield from serving(Jenkins(), monkeypatch)
 
 
 def checks(**sources):
@@ -24,7 +50,7 @@ def test_a_sound_set_up(github, jenkins, flakewarden, tmp_path):
         "Jenkins logs",
         "trials",
     }
-    assert {each.method for each in github.requests + jenkins.requests} == {"GET"}
+    assert {request.method for request in github.requests + jenkins.requests} == {"GET"}
     assert len(github.asked("/logs")) == 1
 
 
