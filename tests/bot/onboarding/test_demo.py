@@ -1,7 +1,10 @@
 import subprocess
 
+from tests.support.walkthrough import follow_the_walkthrough
 
-def test_the_demo_tells_the_whole_story(flakewarden, tmp_path):
+
+def test_the_demo_tells_the_whole_story_and_the_walkthrough_goes_on_from_it(flakewarden, tmp_path):
+    """One test does both, because making the demo takes most of the time."""
     done = flakewarden("demo", FLAKEWARDEN_DB=tmp_path / "mine.db", GITHUB_REPOSITORY="acme/shop")
     project = tmp_path / "flakewarden-demo"
     rows = flakewarden.json("status", cwd=project)["tests"]
@@ -19,6 +22,8 @@ def test_the_demo_tells_the_whole_story(flakewarden, tmp_path):
     assert (patched.count("atol="), "skipIfRocm" in patched) == (1, False)
     assert (project / "report/index.html").exists()
     assert not (tmp_path / "mine.db").exists()
+
+    follow_the_walkthrough(project)
 
 
 def test_the_demo_replaces_no_folder_but_its_own(flakewarden, tmp_path):
