@@ -1,16 +1,23 @@
 """Writes the tables of the reference pages from the code: `uv run python docs/reference/generate.py`.
 
 Each page's own text ends at the line `MARK`, and all that follows it is generated. A test checks that it is current.
+The commands and settings come straight from the code. The other pages come from the `.jinja` files beside this one,
+which name each constant, record and enum as "module:name".
 """
 
 import ast
+import dataclasses
 import inspect
 import json
 from collections import Counter
+from datetime import timedelta
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Literal, get_args, get_origin
 
+import jinja2
 import typer
 
 from bot.cli.app import build_app
@@ -103,7 +110,57 @@ def settings(model=Settings, prefix=""):
     return f"\n## {heading}\n\n{inspect.getdoc(model)}\n\n{table(['Key', 'Default', 'Meaning'], rows)}{inner_tables}"
 
 
-PAGES = {"commands.md": commands, "settings.md": settings}
+def quoted(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def keys(record_name, without=()):
+    """Lists the fields of a dataclass or a pydantic model, which are its JSON keys."""
+    record = resolve_name(record_name)
+    if dataclasses.is_dataclass(record):
+        names = [field.name for field in dataclasses.fields(record)]
+    else:
+        names = record.model_fields
+    return quoted(name for name in names if name not in without)
+
+
+def values(enum_name):
+    return quoted(resolve_name(enum_name))
+
+
+def number(constant_name):
+    return f"{resolve_name(constant_name):,}"
+
+
+def size(constant_name):
+    """Writes a number of bytes as whole megabytes, of whichever kind the constant was counted in."""
+    count = resolve_name(constant_name)
+    for unit, name in ((10**6, "MB"), (2**20, "MiB")):
+        if count % unit == 0:
+            return f"{count // unit:,} {name}"
+    return f"{count:,} bytes"
+
+
+def duration(constant_name):
+    """Writes a timedelta, or a number of seconds, in the largest unit of which it is several."""
+    value = resolve_name(constant_name)
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    for unit, name in ((86400, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds > unit and seconds % unit == 0:
+            return f"{seconds / unit:g} {name}"
+    return f"{seconds:g} seconds"
+
+
+def from_template(name):
+    template = jinja2.Template((FOLDER / name).read_text(), keep_trailing_newline=True)
+    return "\n" + template.render(keys=keys, values=values, number=number, size=size, duration=duration)
+
+
+PAGES = {
+    "commands.md": commands,
+    "settings.md": settings,
+    "json.md": partial(from_template, "json.jinja"),
+}
 
 
 def current_text(name):
