@@ -7,6 +7,7 @@ and no file outside its folder.
 """
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,8 +24,8 @@ _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, "sh", sys.argv[1:]), 0)
 print("\\n", os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)"""
 
 
-def run(arguments, folder):
-    environment = {"PATH": os.environ["PATH"], "GITHUB_API_URL": "http://127.0.0.1:9", "OPENBLAS_NUM_THREADS": "1"}
+def run(arguments, folder, refusing_url):
+    environment = {"PATH": os.environ["PATH"], "GITHUB_API_URL": refusing_url, "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-Sc", MEASURED, "sh", "-c", CAPPED, "sh", FLAKEWARDEN, *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     said, _, cost = done.stderr.decode(errors="replace").rstrip().rpartition("\n")
@@ -33,7 +34,7 @@ def run(arguments, folder):
     return is_well, int(status), seconds, kilobytes / 1024, said.strip().rpartition("\n")[2]
 
 
-def main(words):
+def main(words, refusing_url):
     ends = []
     for name, file, make, commands in cases():
         if words and not any(word in name for word in words):
@@ -42,7 +43,7 @@ def main(words):
             (folder := Path(outer, "project")).mkdir()
             (folder / file).write_bytes(make(SIZE))
             for arguments in commands:
-                is_well, status, seconds, megabytes, said = run(arguments, folder)
+                is_well, status, seconds, megabytes, said = run(arguments, folder, refusing_url)
                 is_well &= os.listdir(outer) == ["project"]
                 ends.append((is_well, seconds, megabytes))
                 cost = f"status {status:3} {seconds:5.1f} s {megabytes:4.0f} MB"
@@ -53,4 +54,6 @@ def main(words):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    with socket.socket() as unheard:  # an address of our own, so that no command can reach the real GitHub
+        unheard.bind(("127.0.0.1", 0))
+        sys.exit(main(sys.argv[1:], f"http://127.0.0.1:{unheard.getsockname()[1]}"))
