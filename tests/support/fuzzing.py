@@ -30,7 +30,7 @@ DEBRIS = (*"\0\r\n\t\x0c\x1b\u2028\ufeff\U0001f600 ()[]{}<>'\"\\#:;,=&%/.-_*@?",
 
 def samples(*folders):
     """The texts of several lines that the tests in those folders hold."""
-    files = sorted(file for folder in folders for file in (TESTS / folder).glob("test_*.py"))
+    files = sorted(file for folder in folders for file in (TESTS / folder).rglob("test_*.py"))
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
     texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
     return [textwrap.dedent(text).lstrip("\n") for text in texts if text.count("\n") > 1]
