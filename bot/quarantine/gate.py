@@ -25,9 +25,8 @@ class ExcusedFailure:
 class GateResult:
     status: int
     passed: tuple[str, ...]  # quarantined tests that ran, and never failed
-    excuses: tuple[
-        ExcusedFailure, ...
-    ] = ()  # one for each test that failed in its known way; they hold only if it is green
+    # One for each test that failed in its known way. They hold only if the run is green.
+    excuses: tuple[ExcusedFailure, ...] = ()
     objections: tuple[str, ...] = ()  # why it stays red
 
     @property

@@ -67,7 +67,9 @@ def valid_python(texts):
             yield text, ast.parse(text.encode())
 
 
-@pytest.mark.parametrize("seeds", [samples("runners", "signatures"), [junit_xml("ab", "cd").replace("><", ">\n<")]])
+@pytest.mark.parametrize(
+    "seeds", [samples("collectors/runners", "collectors/signatures"), [junit_xml("ab", "cd").replace("><", ">\n<")]]
+)
 def test_logs_and_junit_xml(seeds):
     for text in variants(seeds, 400):
         report = read_text(text)
@@ -96,7 +98,11 @@ def test_manifests(tmp_path):
 
 def test_absurd_numbers_from_a_log_to_the_report_and_the_bot(call, tmp_path):
     chance, lines = random.Random(0), []
-    logs = [(text, results) for text in samples("runners", "signatures") if (results := read_text(text).results)]
+    logs = [
+        (text, results)
+        for text in samples("collectors/runners", "collectors/signatures")
+        if (results := read_text(text).results)
+    ]
     for number, (text, results) in enumerate(chance.choices(logs, k=12 * ROUNDS)):
         passes = junit_xml([json.dumps(one.test.rpartition("::")[2])[1:-1] for one in results])
         timed = passes.replace('name="pytest"', f'time="{chance.choice(ABSURD)}"')
@@ -114,10 +120,10 @@ def test_absurd_numbers_from_a_log_to_the_report_and_the_bot(call, tmp_path):
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_a_skip_is_added_or_removed_without_breaking_the_file(tmp_path):
     settings, edited = Settings(), 0
-    pieces = (piece for text in samples("skips") for piece in text.split("\n=== "))
+    pieces = (piece for text in samples("bot/skips") for piece in text.split("\n=== "))
     # Many samples are diffs, of which the side before the edit is wanted.
     before = ["\n".join(line[1:] for line in piece.split("\n")[1:] if line[:1] != "+") for piece in pieces]
-    seeds = [text for text, _ in valid_python([*samples("skips"), *before]) if "rocm" in text.lower()]
+    seeds = [text for text, _ in valid_python([*samples("bot/skips"), *before]) if "rocm" in text.lower()]
     for text, tree in valid_python(variants(seeds, 300)):
         (tmp_path / "test_a.py").write_bytes(text.encode())
         skips = [skip for skip in find_skips(tmp_path, settings).skips if skip.editable]

@@ -38,7 +38,10 @@ def _nodes_of(frame: FrameType) -> Iterator[ast.AST]:
 
 
 def can_fail_a_green_run(code: CodeType, options: Any) -> bool:
-    """Whether a hook or fixture asks how the tests went, and can itself fail. A known failure may have put it off."""
+    """Whether a hook or fixture asks how the tests went, and can itself fail. A known failure may have put it off.
+
+    `--fail-on-flaky` is such a hook. Only the function's own source is read, and not the functions that it calls.
+    """
     try:
         function = ast.parse(textwrap.dedent(inspect.getsource(code)))
     except (OSError, TypeError, SyntaxError):
