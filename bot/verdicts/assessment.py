@@ -1,13 +1,6 @@
-"""Everything that a snapshot of the history shows. It runs the five stages of judging, each a pure function:
+"""The way into judging: `Assessment` runs the five stages that this package's docstring describes."""
 
-1. `catalog`: which spellings are one test.
-2. `outages`: which jobs say nothing of any test.
-3. `implied`: which tests passed, in a log that names only failures.
-4. `judging`: a verdict for each test and platform.
-5. `incidents`: which of those belong together, and what to fix first.
-"""
-
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -16,104 +9,159 @@ from pyroaring import BitMap
 
 from bot.settings.load import Settings
 from bot.verdicts.identity.catalog import Catalog
-from bot.verdicts.incidents.build import Surroundings, as_one_incident, find_incidents
-from bot.verdicts.incidents.model import Incident
-from bot.verdicts.incidents.stopped_jobs import find_halts
+from bot.verdicts.incidents.build import Surroundings, as_one_incident
+from bot.verdicts.incidents.model import Incident, StoppedJob
+from bot.verdicts.incidents.ranking import find_incidents
+from bot.verdicts.incidents.stopped_jobs import find_stopped_jobs
 from bot.verdicts.jobs.merging import MergedJob, merge_job
 from bot.verdicts.jobs.ordering import in_order_of_code, on_default
 from bot.verdicts.jobs.outages import find_mass_failures
 from bot.verdicts.jobs.platform import JobsOfTest, PlatformJobs
-from bot.verdicts.judging.rules import judge
+from bot.verdicts.jobs.positions import union_of
+from bot.verdicts.jobs.selections import steady_selections
+from bot.verdicts.judging.judge import judge
 from bot.verdicts.judging.run_history import RunHistory
-from bot.verdicts.model import (
-    IDLE_AFTER,
-    Cause,
-    JobMark,
-    JobSummary,
-    MassFailure,
-    State,
-    TimelinePoint,
-    Verdict,
-    group_causes,
-)
+from bot.verdicts.model import IDLE_AFTER, Cause, JobSummary, MassFailure, State, TimelinePoint, Verdict, group_causes
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.masking.text import mask_test_id
-from collectors.records import EVERY_PLATFORM, Job, Origin
+from collectors.records import EVERY_PLATFORM, Job, JobKey, Origin
 
-RECENT, RECENT_RUNS = timedelta(days=7), 10  # what an incident costs now is counted over the longer of these
+# What an incident costs now is counted over the longer of these two.
+RECENT = timedelta(days=7)
+RECENT_RUNS = 10
+
+MAX_TESTS_OFFERED = 20  # where a name fits several
 _SEVERITY = {state: rank for rank, state in enumerate(State)}
 
 
 class Assessment:
-    """Worked out when first asked for, from the snapshot and the settings alone."""
+    """Everything that a snapshot of the history shows. Verdicts and incidents are worked out when first asked for."""
 
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._settings = settings.verdicts
-        self.default_branch = settings.default_branch or snapshot.default_branch or _usual_branch(snapshot)
+        self.default_branch = settings.default_branch or snapshot.default_branch or _guess_default_branch(snapshot)
         self.future_jobs = snapshot.future_jobs
-        stored = in_order_of_code(snapshot.jobs, self.default_branch)
-        self._catalog = Catalog(snapshot, [each for each in stored if self._is_default_ci(each.job)])
-        self.test_count = self._catalog.count
-        merged = [merge_job(each, self._catalog, self.default_branch) for each in stored]
-        self._platforms: dict[str, PlatformJobs] = {}
-        for name, numbers in _by_platform(merged).items():
-            mass_failures = find_mass_failures([merged[at] for at in numbers], self._catalog.names, self._settings)
-            for place, outcome in mass_failures.items():
-                each = merged[numbers[place]]
-                merged[numbers[place]] = replace(each, summary=replace(each.summary, mass_failure=outcome))
-            jobs = [merged[at] for at in numbers]
-            self._platforms[name] = PlatformJobs(name, jobs, self._catalog.names, self._catalog.renames, snapshot.paths)
-        self.jobs: list[JobSummary] = sorted((each.summary for each in merged), key=lambda summary: summary.job.time)
-        self.as_of = _newest_time([summary.job for summary in self.jobs])
-        self._evidence_of_failing: dict[tuple[str, str], JobsOfTest] = {}  # these two are filled by `verdicts`
-        self._verdict_of_failing: dict[tuple[str, str], Verdict] = {}
 
-    @property
-    def platforms(self) -> list[str]:
-        return list(self._platforms)
+        stored_jobs = in_order_of_code(snapshot.jobs, self.default_branch)
+        self._catalog = Catalog(snapshot, [stored for stored in stored_jobs if self._is_default_ci(stored.job)])
+        self.test_count = self._catalog.count
+
+        merged_jobs = [merge_job(stored, self._catalog, self.default_branch) for stored in stored_jobs]
+        self._platforms: dict[str, PlatformJobs] = {}
+        for name, positions in _positions_by_platform(merged_jobs).items():
+            platform = self._platform_of(name, [merged_jobs[position] for position in positions], snapshot.paths)
+            self._platforms[name] = platform
+            for position, merged in zip(positions, platform.jobs, strict=True):
+                merged_jobs[position] = merged  # it now says whether it was a mass failure
+
+        self.jobs: list[JobSummary] = [merged.summary for merged in merged_jobs]
+        self.jobs.sort(key=lambda summary: summary.job.time)
+        self.as_of = _newest_time([summary.job for summary in self.jobs])
+
+        # By test and platform. `verdicts` fills these two, so that a later question about a failing test is cheap.
+        self._known_jobs: dict[tuple[str, str], JobsOfTest] = {}
+        self._known_verdicts: dict[tuple[str, str], Verdict] = {}
+
+    def _platform_of(self, name: str, jobs: list[MergedJob], paths: Mapping[int, str]) -> PlatformJobs:
+        selections = steady_selections(jobs)
+        for index, outcome in find_mass_failures(jobs, selections, self._catalog.names, self._settings).items():
+            summary = replace(jobs[index].summary, mass_failure=outcome)
+            jobs[index] = replace(jobs[index], summary=summary)
+        return PlatformJobs(name, jobs, selections, self._catalog, paths)
+
+    def _is_default_ci(self, job: Job) -> bool:
+        return job.origin is Origin.CI and on_default(job, self.default_branch)
+
+    # Verdicts
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        """Of each test that failed outside an outage, wherever it failed, worst first. Some of them are stable."""
-        for platform in self._platforms.values():
-            for evidence in platform.evidence(self._failing_tests[platform.name]):
-                self._evidence_of_failing[evidence.test, platform.name] = evidence
-                self._verdict_of_failing[evidence.test, platform.name] = self._judge(evidence, platform)
-        return sorted(self._verdict_of_failing.values(), key=_worst_first)
+        """The verdicts of each test that failed outside an outage, wherever it failed. Worst first; some are stable."""
+        for name, platform in self._platforms.items():
+            for test_jobs in platform.jobs_of(self._failing_tests[name]):
+                self._known_jobs[test_jobs.test, name] = test_jobs
+                self._known_verdicts[test_jobs.test, name] = self._judge(test_jobs, name)
+        return sorted(self._known_verdicts.values(), key=_worst_first)
 
     @cached_property
     def _failing_tests(self) -> dict[str, BitMap]:
-        own = {name: platform.failing_tests() for name, platform in self._platforms.items()}
-        anywhere = BitMap().union(BitMap(), *own.values())
+        """The tests that `verdicts` covers, by platform."""
+        outside_outages = {name: platform.failing_tests() for name, platform in self._platforms.items()}
+        anywhere = union_of(outside_outages.values())
         return {
-            name: own[name] | (platform.failing_tests(in_outages=True) & anywhere)
+            name: outside_outages[name] | (platform.failing_tests(in_outages=True) & anywhere)
             for name, platform in self._platforms.items()
         }
 
     def all_verdicts(self) -> Iterator[Verdict]:
+        """Yield `verdicts`, and then the verdict of every other test."""
         yield from self.verdicts
-        for platform in self._platforms.values():
-            others = platform.evidence(platform.known - self._failing_tests[platform.name])
-            yield from sorted((self._judge(evidence, platform) for evidence in others), key=_worst_first)
+        for name, platform in self._platforms.items():
+            others = platform.jobs_of(platform.known - self._failing_tests[name])
+            yield from sorted((self._judge(test_jobs, name) for test_jobs in others), key=_worst_first)
+
+    def verdict(self, test: str, platform: str) -> Verdict | None:
+        """Return any test's verdict, under any spelling on record, or None if no job of that platform names it."""
+        if (test, platform) in self._known_verdicts:
+            return self._known_verdicts[test, platform]
+        test_jobs = self._jobs_of(test, platform)
+        return self._judge(test_jobs, platform) if test_jobs else None
+
+    def verdicts_of(self, test: str) -> list[Verdict]:
+        """Return the test's verdict on each platform that names it, worst first."""
+        verdicts = [self.verdict(test, platform) for platform in self._platforms]
+        return sorted((verdict for verdict in verdicts if verdict), key=_worst_first)
+
+    def timeline(self, test: str, platform: str, limit: int | None = None) -> list[TimelinePoint]:
+        """Return the jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
+        test_jobs = self._jobs_of(test, platform)
+        return self._run_history(test_jobs, platform).timeline(limit) if test_jobs else []
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """The causes of the tests that are not stable, the most frequent first."""
+        unstable = [verdict for verdict in self.verdicts if verdict.state is not State.STABLE]
+        return group_causes(failure for verdict in unstable for failure in verdict.sightings)
+
+    def _jobs_of(self, test: str, platform: str) -> JobsOfTest | None:
+        if (test, platform) in self._known_jobs:
+            return self._known_jobs[test, platform]
+        test = mask_test_id(test)  # the quarantine list and the source have ids as a runner prints them
+        if test not in self._catalog.numbers or platform not in self._platforms:
+            return None
+        [test_jobs] = self._platforms[platform].jobs_of(BitMap([self._catalog.numbers[test]]))
+        is_named = test_jobs.passed or test_jobs.skipped or test_jobs.results
+        return test_jobs if is_named else None
+
+    def _run_history(self, test_jobs: JobsOfTest, platform: str) -> RunHistory:
+        return RunHistory(test_jobs, self._platforms[platform], self._settings.broken_after)
+
+    def _judge(self, test_jobs: JobsOfTest, platform: str) -> Verdict:
+        return judge(self._run_history(test_jobs, platform), self._settings, self.as_of)
+
+    # Incidents
 
     @cached_property
     def incidents(self) -> list[Incident]:
-        """Of the broken and the flaky tests, the costliest first."""
-        failing = (verdict for verdict in self.verdicts if verdict.state in (State.BROKEN, State.FLAKY))
-        platforms = self._platforms.values()
-        halts = (halt for each in platforms for halt in find_halts(each, self._settings.broken_after, self.as_of))
-        return find_incidents(failing, halts, self._surroundings)
+        """The incidents of the broken and the flaky tests, and of the stopped jobs. The costliest comes first."""
+        failing = [verdict for verdict in self.verdicts if verdict.state in (State.BROKEN, State.FLAKY)]
+        stopped_jobs: list[StoppedJob] = []
+        for platform in self._platforms.values():
+            stopped_jobs += find_stopped_jobs(platform, self._settings.broken_after, self.as_of)
+        return find_incidents(failing, stopped_jobs, self._surroundings)
 
     def incidents_of(self, state: State) -> list[Incident]:
-        """Suspects and fixed tests are grouped too, but only when they are asked for."""
+        """Return the incidents of one verdict. Suspects and fixed tests are grouped only when they are asked for."""
         if state in (State.BROKEN, State.FLAKY):
             return [incident for incident in self.incidents if incident.state is state]
         if state is State.STABLE:
             return []
-        return find_incidents((one for one in self.verdicts if one.state is state), (), self._surroundings)
+        verdicts = [verdict for verdict in self.verdicts if verdict.state is state]
+        return find_incidents(verdicts, (), self._surroundings)
 
     def as_one_incident(self, verdicts: Iterable[Verdict], causes: Container[str]) -> Incident:
+        """Describe tests that were once an incident by their failures of those causes, whatever they are now."""
         return as_one_incident(verdicts, causes, self._surroundings)
 
     def incident_of(self, verdict: Verdict) -> Incident | None:
@@ -121,46 +169,63 @@ class Assessment:
 
     @cached_property
     def _incident_by_test(self) -> dict[tuple[str, str], Incident]:
-        return {(one.test, one.platform): incident for incident in self.incidents for one in incident.verdicts}
+        return {
+            (verdict.test, verdict.platform): incident for incident in self.incidents for verdict in incident.verdicts
+        }
 
     @cached_property
     def recent_since(self) -> datetime:
-        starts = {each.job.run: each.job.time for each in reversed(self.jobs) if self._is_default_ci(each.job)}
-        return min([self.as_of - RECENT, *sorted(starts.values())[-RECENT_RUNS:]])
+        """The time from which an incident's cost is counted."""
+        run_starts: dict[str, datetime] = {}
+        for summary in self.jobs:
+            if self._is_default_ci(summary.job):
+                run_starts.setdefault(summary.job.run, summary.job.time)
+        newest_starts = sorted(run_starts.values())[-RECENT_RUNS:]
+        return min([self.as_of - RECENT, *newest_starts])
 
     @cached_property
     def _surroundings(self) -> Surroundings:
-        varied = (one for one in self._platforms.values() if len({each.environments for each in one.jobs} - {()}) > 1)
+        environments = {}
+        for platform in self._platforms.values():
+            distinct = {merged.environments for merged in platform.jobs if merged.environments}
+            if len(distinct) > 1:
+                environments.update({merged.job.key: merged.environments for merged in platform.jobs})
         return Surroundings(
             default_branch=self.default_branch,
             recent_since=self.recent_since,
-            mass_failures=self._settings.outage_failures,
-            environments={each.job.key: each.environments for platform in varied for each in platform.jobs},
-            record_of=lambda one: self._record(self._evidence_of_failing[one.test, one.platform], one.platform),
+            min_mass_failure_tests=self._settings.outage_failures,
+            environments=environments,
+            run_history_of=self._run_history_of,
         )
 
-    @cached_property
-    def causes(self) -> list[Cause]:
-        """Of the tests that are not stable, the most frequent first."""
-        unstable = (verdict for verdict in self.verdicts if verdict.state is not State.STABLE)
-        return group_causes(sighting for verdict in unstable for sighting in verdict.sightings)
+    def _run_history_of(self, verdict: Verdict) -> RunHistory:
+        return self._run_history(self._known_jobs[verdict.test, verdict.platform], verdict.platform)
+
+    # Jobs and platforms
+
+    @property
+    def platforms(self) -> list[str]:
+        return list(self._platforms)
 
     @cached_property
     def pending_outages(self) -> list[JobSummary]:
         """For each job of the default branch, its newest run that is a pending outage. No verdict shows those."""
-        pending = (summary for summary in self.jobs if summary.mass_failure is MassFailure.PENDING)
-        return list({(summary.job.platform, summary.job.name): summary for summary in pending}.values())
+        newest = {}
+        for summary in self.jobs:
+            if summary.mass_failure is MassFailure.PENDING:
+                newest[summary.job.platform, summary.job.name] = summary
+        return list(newest.values())
 
     @cached_property
     def ongoing_outages(self) -> list[JobSummary]:
-        """A platform that broke is often taken out of CI, and its last job is no news for ever."""
+        """The pending outages that are recent. A platform that broke is often taken out of CI, and stays pending."""
         return [summary for summary in self.pending_outages if self.as_of - summary.job.time <= IDLE_AFTER]
 
     def summary_of(self, job: Job) -> JobSummary:
         return self._summaries[job.key]
 
     @cached_property
-    def _summaries(self) -> dict[tuple[str, int, str, str], JobSummary]:
+    def _summaries(self) -> dict[JobKey, JobSummary]:
         return {summary.job.key: summary for summary in self.jobs}
 
     def newest_time_on(self, platform: str) -> datetime:
@@ -171,85 +236,62 @@ class Assessment:
         return {summary.job.platform: summary.job.time for summary in self.jobs}
 
     def newest_whole_job(self, platform: str, name: str) -> Job | None:
-        """The last run of that job on the default branch that got through its tests."""
-        places = self._platforms[platform].whole_by_name.get(name) if platform in self._platforms else None
-        return self._platforms[platform].jobs[places.max()].job if places else None
+        """Return the last run of that job on the default branch that got through its tests."""
+        if platform not in self._platforms:
+            return None
+        platform_jobs = self._platforms[platform]
+        whole = platform_jobs.whole_by_name.get(name)
+        return platform_jobs.jobs[whole.max()].job if whole else None
 
-    def verdict(self, test: str, platform: str) -> Verdict | None:
-        """The verdict of any test, under any spelling on record. None if no job of that platform names it."""
-        if (test, platform) in self._verdict_of_failing:
-            return self._verdict_of_failing[test, platform]
-        evidence = self._evidence(test, platform)
-        return self._judge(evidence, self._platforms[platform]) if evidence else None
-
-    def verdicts_of(self, test: str) -> list[Verdict]:
-        return sorted(filter(None, (self.verdict(test, platform) for platform in self._platforms)), key=_worst_first)
-
-    def timeline(self, test: str, platform: str, limit: int | None = None) -> list[TimelinePoint]:
-        """The jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
-        if not (evidence := self._evidence(test, platform)):
-            return []
-        record = self._record(evidence, platform)
-        failed = record.failed | BitMap(record.excuses)
-        marks = [(JobMark.RETRIED, record.retried), (JobMark.FAILED, failed), (JobMark.PASSED, evidence.passed)]
-        marks += [(JobMark.IMPLIED, evidence.implied), (JobMark.SKIPPED, evidence.skipped)]
-        shown = BitMap(list(BitMap().union(*(places for _, places in marks)))[-(limit or 0) :])
-        marked = {place: mark for mark, places in reversed(marks) for place in places & shown}
-        return [TimelinePoint(record.job(place), marked[place], place in record.counted) for place in shown]
+    # Names of tests
 
     def spellings_of(self, test: str) -> list[str]:
+        """Return all that a test has been called, given its name."""
         return self._catalog.spellings_of(test)
 
     def find(self, text: str) -> list[str]:
+        """Return the tests that a person may mean by the text."""
         return self._catalog.find(text)
 
     def find_one(self, text: str) -> str:
+        """Return the test that a person means by the text. Raise a `UserError` unless exactly one fits."""
         found = self.find(text)
         if not found:
             raise UserError(f"no test in the history is called {text}. `flakewarden status --all` lists them")
         if len(found) > 1:
-            raise UserError(f"{text} fits {len(found):,} tests. Name one:\n  " + "\n  ".join(found[:20]))
+            offered = "\n  ".join(found[:MAX_TESTS_OFFERED])
+            raise UserError(f"{text} fits {len(found):,} tests. Name one:\n  {offered}")
         return found[0]
 
-    def _evidence(self, test: str, platform: str) -> JobsOfTest | None:
-        if (test, platform) in self._evidence_of_failing:
-            return self._evidence_of_failing[test, platform]
-        test = mask_test_id(test)  # the quarantine list and the source have ids as a runner prints them
-        if test not in self._catalog.numbers or platform not in self._platforms:
-            return None
-        evidence = next(self._platforms[platform].evidence(BitMap([self._catalog.numbers[test]])))
-        return evidence if evidence.passed or evidence.skipped or evidence.results else None
 
-    def _record(self, evidence: JobsOfTest, platform: str) -> RunHistory:
-        return RunHistory(evidence, self._platforms[platform], self._settings.broken_after)
-
-    def _judge(self, evidence: JobsOfTest, platform: PlatformJobs) -> Verdict:
-        return judge(self._record(evidence, platform.name), self._settings, self.as_of)
-
-    def _is_default_ci(self, job: Job) -> bool:
-        return job.origin is Origin.CI and on_default(job, self.default_branch)
-
-
-def _by_platform(jobs: Sequence[MergedJob]) -> dict[str, list[int]]:
-    """The numbers of each platform's jobs. A run whose jobs were never listed is a gap on every platform."""
-    names = sorted({each.job.platform for each in jobs} - {EVERY_PLATFORM})
+def _positions_by_platform(jobs: Sequence[MergedJob]) -> dict[str, list[int]]:
+    """Return where each platform's jobs stand among all the jobs."""
+    names = sorted({merged.job.platform for merged in jobs} - {EVERY_PLATFORM})
     by_platform: dict[str, list[int]] = {name: [] for name in names}
-    for number, each in enumerate(jobs):
-        for name in names if each.job.platform == EVERY_PLATFORM else [each.job.platform]:
-            by_platform[name].append(number)
+    for position, merged in enumerate(jobs):
+        if merged.job.platform == EVERY_PLATFORM:
+            # A run whose jobs were never listed is a gap on every platform.
+            for positions in by_platform.values():
+                positions.append(position)
+        else:
+            by_platform[merged.job.platform].append(position)
     return by_platform
 
 
 def _worst_first(verdict: Verdict) -> tuple[int, float, str, str]:
-    """By the rate's lower bound, so that 1 failure in 2 runs does not outrank 40 in 200."""
-    return _SEVERITY[verdict.state], -(verdict.interval or (0.0,))[0], verdict.test, verdict.platform
+    """Sort by the verdict, then by the rate's lower bound, so that 1 failure in 2 runs does not outrank 40 in 200."""
+    lowest_rate = verdict.interval[0] if verdict.interval else 0.0
+    return _SEVERITY[verdict.state], -lowest_rate, verdict.test, verdict.platform
 
 
-def _usual_branch(snapshot: Snapshot) -> str:
+def _guess_default_branch(snapshot: Snapshot) -> str:
     seen = {stored.job.branch for stored in snapshot.jobs if stored.job.pr is None and not stored.job.fork}
-    return "master" if "master" in seen and "main" not in seen else "main"
+    if "master" in seen and "main" not in seen:
+        return "master"
+    return "main"
 
 
 def _newest_time(jobs: list[Job]) -> datetime:
+    """Return the time of the newest trusted CI job, or of the newest job of any kind where there is none."""
     in_ci = [job for job in jobs if job.origin is Origin.CI and not job.fork]
     return max((job.time for job in in_ci or jobs), default=datetime.fromtimestamp(0, UTC))

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from collectors.records import Job, Kind, Problem, Signature
 from collectors.signatures import Diagnosis, a_suspected_bug, diagnose_together
 
-RECENT_FAILURES = 10
+RECENT_FAILURES = 10  # of a test, which are searched for signs of a real bug
 IDLE_AFTER = timedelta(days=14)  # without a run, after which a test or a job is taken to have stopped
 
 
 class State(StrEnum):
-    """Worst first."""
+    """The five verdicts, worst first. Stored hashes depend on this class's name."""
 
     BROKEN = "broken"
     FLAKY = "flaky"
@@ -31,13 +31,13 @@ class Basis(StrEnum):
     STREAK = "streak"  # it fails run after run on the default branch
     TRIAL = "trial"  # it failed every run of a trial
     SAME_CODE = "same_code"  # it failed and passed on the same code
-    SCATTER = "scatter"  # breaking and mending cannot explain its failures
-    TOO_LITTLE = "too_little"
-    STREAK_ENDED = "streak_ended"
-    RATE_RULED_OUT = "rate_ruled_out"
+    SCATTER = "scatter"  # it failed too many separate times for breaking and fixing to explain
+    TOO_LITTLE = "too_little"  # it has failed, and the evidence does not yet say why
+    STREAK_ENDED = "streak_ended"  # it was broken, and has passed since
+    RATE_RULED_OUT = "rate_ruled_out"  # it has passed too often since to have its old rate
     LAPSED = "lapsed"  # it was a suspect, and has not failed for some tens of runs
     GONE = "gone"  # no job names it any more
-    NO_FAILURE = "no_failure"  # that counts
+    NO_FAILURE = "no_failure"  # no failure of it counts
 
 
 class MassFailure(StrEnum):
@@ -81,7 +81,7 @@ class Occurrence(NamedTuple):
     seconds: float | None = None
     excuse: Excuse | None = None
     flip: bool = False  # the test also passed on that code
-    brief: bool = False  # it began a row of failures on a branch that is short enough to be chance
+    brief: bool = False  # it began a streak that is short enough to be chance
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -97,7 +97,7 @@ class Onset:
 
     @property
     def first_bad_commit(self) -> str | None:
-        """None unless the fault is known to have come with it."""
+        """The commit of `first_bad`, or None unless the fault is known to have come with it."""
         if not self.last_good or self.unread or self.last_good.commit == self.first_bad.commit:
             return None
         return self.first_bad.commit
@@ -105,6 +105,8 @@ class Onset:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
+    """What one test is on one platform, and the evidence for that. Templates read these fields by name."""
+
     test: str
     platform: str
     state: State
@@ -127,7 +129,7 @@ class Verdict:
 
     @property
     def rate(self) -> float | None:
-        """None with no run in CI, or where its passes cannot be known."""
+        """The failure rate in CI, or None with no run there, or where its passes cannot be known."""
         return self.failures / self.runs if self.interval else None
 
     @property
@@ -139,16 +141,17 @@ class Verdict:
         return self.sightings[-1].job.time if self.sightings else None
 
     def telling_failures(self) -> list[Occurrence]:
-        """Those that the verdict is about: a breakage's own, or the ones that came and went. Oldest first."""
+        """Return the failures that the verdict is about, oldest first: a breakage's, or those that came and went."""
         if self.onset:
-            found = [one for one in self.sightings if one.job.time >= self.onset.first_bad.time]
+            telling = [failure for failure in self.sightings if failure.job.time >= self.onset.first_bad.time]
         else:
-            found = [one for one in self.sightings if one.flip or one.brief]
-        return [one for one in found if not one.job.edit] or found or list(self.sightings)
+            telling = [failure for failure in self.sightings if failure.flip or failure.brief]
+        on_committed_code = [failure for failure in telling if not failure.job.edit]
+        return on_committed_code or telling or list(self.sightings)
 
     def suspected_bug(self) -> Signature | None:
-        """Among its newest failures only, so that a breakage that was mended is not held against it for ever."""
-        return a_suspected_bug([sighting.signature for sighting in self.sightings[-RECENT_FAILURES:]])
+        """Return a recent failure that looks like a real bug. A breakage that was fixed is not held against it."""
+        return a_suspected_bug([failure.signature for failure in self.sightings[-RECENT_FAILURES:]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,21 +168,23 @@ class Cause:
 
     @property
     def tests(self) -> list[str]:
-        return sorted({sighting.test for sighting in self.sightings})
+        return sorted({failure.test for failure in self.sightings})
 
     @property
     def platforms(self) -> list[str]:
-        return sorted({sighting.job.platform for sighting in self.sightings})
+        return sorted({failure.job.platform for failure in self.sightings})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class JobSummary:
+    """One job's counts of tests, and what was wrong with it."""
+
     job: Job
     on_default_branch: bool
     passed: int
     failed: int
     skipped: int
-    gated: bool
+    gated: bool  # `flakewarden gate` wrapped its run
     gap: str | None  # why it was listed but not read
     problems: tuple[tuple[str, Problem], ...]  # by file name
     files: tuple[str, ...] = ()
@@ -187,7 +192,7 @@ class JobSummary:
 
     @property
     def outage(self) -> bool:
-        """Whether it says nothing of any test."""
+        """Whether the job is an outage, or may be one, and so says nothing of any test."""
         return self.mass_failure is MassFailure.OUTAGE or self.mass_failure is MassFailure.PENDING
 
 
@@ -200,28 +205,35 @@ class TimelinePoint:
     counted: bool  # part of CI's failure rate
 
 
-def diagnosis_of(sightings: Sequence[Occurrence]) -> Diagnosis | None:
-    """Of a cause. Errors compare only within one test and platform, so the newest failure's are taken."""
-    last = sightings[-1]
-    own = [one.signature for one in sightings if (one.test, one.job.platform) == (last.test, last.job.platform)]
-    return diagnose_together(own[-RECENT_FAILURES:])
+def diagnosis_of(failures: Sequence[Occurrence]) -> Diagnosis | None:
+    """Diagnose the failures of one cause, given oldest first."""
+    newest = failures[-1]
+    # Errors compare only within one test and platform, so those of the newest failure are taken.
+    comparable = [
+        failure.signature
+        for failure in failures
+        if failure.test == newest.test and failure.job.platform == newest.job.platform
+    ]
+    return diagnose_together(comparable[-RECENT_FAILURES:])
 
 
 def blames_the_machine(signature: Signature) -> bool:
     return signature.kind in (Kind.RESOURCE, Kind.NETWORK)
 
 
-def cause_key(sighting: Occurrence) -> str:
-    """A generic failure groups nothing: it is a cause of its own test alone."""
-    if sighting.fingerprint:
-        return sighting.fingerprint
-    words = f"{sighting.signature.kind} {sighting.test}"
+def cause_key(failure: Occurrence) -> str:
+    """Return the key of the failure's cause. Markers and the ledger store it, so it must never change."""
+    if failure.fingerprint:
+        return failure.fingerprint
+    # A generic failure groups nothing: it is a cause of its own test alone.
+    words = f"{failure.signature.kind} {failure.test}"
     return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
 
 
-def group_causes(sightings: Iterable[Occurrence]) -> list[Cause]:
-    groups = defaultdict(list)
-    for sighting in sorted(sightings, key=lambda each: (each.job.time, each.test, each.job.platform)):
-        groups[cause_key(sighting)].append(sighting)
-    causes = [Cause(key, not alike[0].fingerprint, tuple(alike)) for key, alike in groups.items()]
+def group_causes(failures: Iterable[Occurrence]) -> list[Cause]:
+    """Group failures by their cause, the most frequent cause first."""
+    by_key = defaultdict(list)
+    for failure in sorted(failures, key=lambda failure: (failure.job.time, failure.test, failure.job.platform)):
+        by_key[cause_key(failure)].append(failure)
+    causes = [Cause(key, generic=not alike[0].fingerprint, sightings=tuple(alike)) for key, alike in by_key.items()]
     return sorted(causes, key=lambda cause: (-len(cause.sightings), cause.key))

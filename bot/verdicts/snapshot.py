@@ -24,7 +24,9 @@ class StoredFailure:
 
 @dataclass(frozen=True, slots=True)
 class StoredResult:
-    spelling: int
+    """A test that failed at least once in one file, or was run many times."""
+
+    spelling: int  # a key of `Snapshot.spellings`
     failed: bool  # in the end
     passes: int
     failed_tries: int
@@ -32,8 +34,10 @@ class StoredResult:
     seconds: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class StoredFile:
+    """What the history keeps of one `ParsedFile`."""
+
     name: str
     passed: FrozenBitMap  # of spellings
     skipped: FrozenBitMap
@@ -50,6 +54,8 @@ class StoredFile:
 
 @dataclass(frozen=True, slots=True)
 class StoredJob:
+    """A job with its files, or with the reason why it has none."""
+
     job: Job
     files: tuple[StoredFile, ...]
     gap: str | None
@@ -58,6 +64,8 @@ class StoredJob:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """Every job in the history, with the names that their sets of numbers stand for."""
+
     jobs: tuple[StoredJob, ...] = ()
     spellings: Mapping[int, str] = field(default_factory=dict)
     paths: Mapping[int, str] = field(default_factory=dict)
@@ -65,11 +73,13 @@ class Snapshot:
     future_jobs: tuple[Job, ...] = ()  # set aside: one wrong date would make all the others look old
 
     def until(self, time: datetime) -> "Snapshot":
-        """The history as it stood then."""
+        """Return the history as it stood then."""
         return replace(self, jobs=tuple(stored for stored in self.jobs if stored.job.time <= time))
 
 
 def union(sets: Sequence[FrozenBitMap]) -> FrozenBitMap:
-    if len(sets) > 1:
-        return FrozenBitMap.union(*sets)
-    return sets[0] if sets else _NOTHING
+    if not sets:
+        return _NOTHING
+    if len(sets) == 1:
+        return sets[0]  # not a copy: most jobs have one file, and many share its sets
+    return FrozenBitMap.union(*sets)

@@ -4,32 +4,42 @@ import math
 from functools import lru_cache
 
 DOUBT = 0.01  # a rate is ruled out when it would give so many clean runs less often than this
+_TAIL = 0.025  # on each side of a 95% interval
 
 
 @lru_cache(maxsize=65536)
 def rate_interval(failures: int, runs: int) -> tuple[float, float]:
-    """The exact (Clopper-Pearson) 95% interval of a failure rate."""
+    """Return the exact (Clopper-Pearson) 95% interval of a failure rate."""
     if not failures:
-        return 0.0, 1 - math.pow(0.025, 1 / runs) if runs else 1.0
+        high = 1 - math.pow(_TAIL, 1 / runs) if runs else 1.0
+        return 0.0, high
     from scipy.special import betaincinv  # slow to import, and many commands never get here
 
-    low = betaincinv(failures, runs - failures + 1, 0.025)
-    high = betaincinv(failures + 1, runs - failures, 0.975) if failures < runs else 1.0
+    low = betaincinv(failures, runs - failures + 1, _TAIL)
+    high = betaincinv(failures + 1, runs - failures, 1 - _TAIL) if failures < runs else 1.0
     return float(low), float(high)
 
 
+def lowest_rate(failures: int, runs: int) -> float:
+    """Return the lower end of `rate_interval`."""
+    low, _ = rate_interval(failures, runs)
+    return low
+
+
 def runs_to_rule_out(rate: float) -> int:
-    """The fewest clean runs for which (1 - rate) ** runs < DOUBT."""
-    return 1 if rate >= 1 else math.floor(math.log(DOUBT) / math.log1p(-rate)) + 1
+    """Return the fewest clean runs for which (1 - rate) ** runs < DOUBT."""
+    if rate >= 1:
+        return 1
+    return math.floor(math.log(DOUBT) / math.log1p(-rate)) + 1
 
 
 def rate_ruled_out(clean_runs: int) -> float:
-    """The failure rate that so many clean runs rule out with 95% confidence."""
+    """Return the failure rate that so many clean runs rule out with 95% confidence."""
     return 1 - math.pow(0.05, 1 / clean_runs) if clean_runs else 1.0
 
 
 def chance_of_so_many(failures: int, runs: int, other_failures: int, other_runs: int) -> float:
-    """How likely the first group is to get so many of all the failures, if both fail alike: Fisher's exact test."""
+    """Return the chance that the first group gets so many of the failures, if both fail alike (Fisher's exact test)."""
     all_failures = failures + other_failures
     chance = 0.0
     for share in range(failures, min(all_failures, runs) + 1):

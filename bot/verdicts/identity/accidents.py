@@ -1,4 +1,8 @@
-"""An object's address, a temporary path or a like accident of one run is no part of a test's id."""
+"""An object's address, a temporary path or a like accident of one run is no part of a test's id.
+
+Such a part is replaced by a placeholder: `test_x[<function f at {address}>]`. No runner knows a test by that id, so the
+test gets no trial and no quarantine entry until its cases are given ids of their own.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -10,6 +14,8 @@ from pyroaring import BitMap, FrozenBitMap
 
 @dataclass(frozen=True, slots=True)
 class Accident:
+    """One kind of text that differs from run to run."""
+
     hint: str  # an id without this text is spared the pattern
     pattern: str
     placeholder: str
@@ -38,35 +44,47 @@ _PLACEHOLDERS = {accident.placeholder for accident in (*CERTAIN, *LIKELY)}
 
 
 def changes_each_run(test: str) -> bool:
-    """Whether the id holds a placeholder, so that no runner knows the test by it."""
+    """Say whether the id holds a placeholder, so that no runner knows the test by it."""
     return any(placeholder in test for placeholder in _PLACEHOLDERS)
 
 
 def steady_ids(spellings: Mapping[int, str], runs: Iterable[FrozenBitMap]) -> dict[int, str]:
-    """The spellings that hold an accident, each with a placeholder for it. `runs` has those that each run named."""
+    """Return the spellings that hold an accident, each with a placeholder for it.
+
+    `runs` has the spellings that each run named.
+    """
     steady = _with_placeholders(spellings, CERTAIN)
     likely = _with_placeholders({**spellings, **steady}, LIKELY)
-    if not likely:
-        return steady
-    appearances: Counter[int] = Counter()
-    side_by_side: set[str] = set()
-    candidates = BitMap(likely)
-    for named, times in Counter(named & candidates for named in runs).items():
-        appearances.update(dict.fromkeys(named, times))
-        side_by_side.update(test for test, count in Counter(likely[number] for number in named).items() if count > 1)
-    groups = defaultdict(list)
-    for number, test in likely.items():
-        groups[test].append(number)
-    for test, numbers in groups.items():
-        seen_once = sum(appearances[number] == 1 for number in numbers)
-        seen_again = sum(appearances[number] > 1 for number in numbers)
-        if test not in side_by_side and seen_once > max(1, seen_again):
-            steady.update(dict.fromkeys(numbers, test))
+    if likely:
+        steady.update(_that_come_and_go(likely, runs))
     return steady
 
 
+def _that_come_and_go(likely: Mapping[int, str], runs: Iterable[FrozenBitMap]) -> dict[int, str]:
+    """Keep the likely accidents whose spellings never ran side by side, and mostly appear in one run only."""
+    candidates = BitMap(likely)
+    appearances: Counter[int] = Counter()
+    side_by_side: set[str] = set()
+    distinct_runs = Counter(named & candidates for named in runs)
+    for named, times in distinct_runs.items():
+        appearances.update(dict.fromkeys(named, times))
+        in_this_run = Counter(likely[number] for number in named)
+        side_by_side.update(test for test, count in in_this_run.items() if count > 1)
+
+    numbers_by_test = defaultdict(list)
+    for number, test in likely.items():
+        numbers_by_test[test].append(number)
+    confirmed = {}
+    for test, numbers in numbers_by_test.items():
+        seen_once = sum(appearances[number] == 1 for number in numbers)
+        seen_again = sum(appearances[number] > 1 for number in numbers)
+        if test not in side_by_side and seen_once > max(1, seen_again):
+            confirmed.update(dict.fromkeys(numbers, test))
+    return confirmed
+
+
 def _with_placeholders(spellings: Mapping[int, str], accidents: Sequence[Accident]) -> dict[int, str]:
-    """Only the spellings that this changes."""
+    """Replace the accidents, and return only the spellings that this changes."""
     changed: dict[int, str] = {}
     everything = "\n".join(spellings.values())  # one search of it spares most suites a look at each id
     for accident in accidents:

@@ -10,23 +10,32 @@ _GOOGLETEST = re.compile(r"(?:(\w+)/)?([A-Za-z_]\w*)(/\w+)?::(\w+)(/\w+)?")  # P
 
 @lru_cache(maxsize=65536)
 def split_case(test: str) -> tuple[str, str]:
-    """The function's id, and the case's parameters, which are the same wherever they stood."""
-    if "/" in test and (typed := _GOOGLETEST.fullmatch(test)) and (typed[1] or typed[3]):
-        prefix, suite, of_type, name, of_value = typed.groups("")
-        return f"{suite}::{name}", prefix + of_type + of_value
-    in_class = ""
-    if "_param_" in test and (found := _IN_CLASS.search(test)) and "[" not in test[: found.start()]:
-        in_class, test = found[1], test[: found.start()] + test[found.end() :]
-    after = _AFTER_NAME.search(test, test.find("::") + 1)
-    if not after:
-        return test, in_class
-    return test[: after.start()], in_class + after[0].removeprefix("[").removesuffix("]")
+    """Return the function's id, and the case's parameters, which are the same wherever they stood."""
+    # Each plain search for a text spares most ids a pattern.
+    googletest = _GOOGLETEST.fullmatch(test) if "/" in test else None
+    if googletest:
+        prefix, suite, of_type, name, of_value = googletest.groups("")
+        if prefix or of_type:
+            return f"{suite}::{name}", prefix + of_type + of_value
+
+    class_parameters = ""
+    in_class = _IN_CLASS.search(test) if "_param_" in test else None
+    if in_class and "[" not in test[: in_class.start()]:
+        class_parameters = in_class[1]
+        test = test[: in_class.start()] + test[in_class.end() :]
+
+    after_name = _AFTER_NAME.search(test, test.find("::") + 1)  # a path may hold brackets too
+    if not after_name:
+        return test, class_parameters
+    own_parameters = after_name[0].removeprefix("[").removesuffix("]")
+    return test[: after_name.start()], class_parameters + own_parameters
 
 
 def function_of(test: str) -> str:
+    """Return the id of the function that the test is a case of."""
     return split_case(test)[0]
 
 
 def name_of(test: str) -> str:
-    """The function's own name, without its file and class."""
+    """Return the function's own name, without its file and class."""
     return function_of(test).rpartition("::")[2]

@@ -1,4 +1,8 @@
-"""Merges the stored spellings of one test, where one is the unique suffix of another."""
+"""Merges the stored spellings of one test, where one is the unique suffix of another.
+
+`test/ops/test_a.py::T::test_x` in a log and `ops.test_a::T::test_x` in JUnit XML are one test. A spelling stays apart
+if two others fit it. A test's "holder" is its file and class.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
@@ -7,7 +11,7 @@ from collectors.test_ids import Parts, has_path, holder_of, holder_parts, own_na
 
 
 def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> dict[int, int]:
-    """For each spelling that is another's unique suffix, the fullest one.
+    """Return the fullest spelling for each one that is another's unique suffix.
 
     An `untrusted` spelling draws no other to itself, or a fork could rename any test. One that is `apart` is known
     to be a test of its own.
@@ -21,12 +25,13 @@ def merge_spellings(spellings: Mapping[int, str], untrusted: Set[int], apart: Se
     merged: dict[int, int] = {}
     for numbers in by_name.values():
         if len(numbers) > 1:
-            merged.update(_merge_namesakes({n: spellings[n] for n in numbers}, untrusted, apart))
+            namesakes = {number: spellings[number] for number in numbers}
+            merged.update(_merge_namesakes(namesakes, untrusted, apart))
     return merged
 
 
 def _related(holders: Set[str]) -> set[str]:
-    """Those that end another, or that another ends."""
+    """Return the holders that end another, or that another ends."""
     by_parts = defaultdict(list)
     for holder in holders:
         by_parts[holder_parts(holder)].append(holder)
@@ -39,11 +44,13 @@ def _related(holders: Set[str]) -> set[str]:
 
 
 def _merge_namesakes(spellings: Mapping[int, str], untrusted: Set[int], apart: Set[int]) -> Iterable[tuple[int, int]]:
+    """Yield each spelling that merges, with the one that it merges into. All have the same own name."""
     holders = {number: holder_parts(holder_of(test)) for number, test in spellings.items()}
 
     def fullest_first(number: int) -> tuple[bool, int, bool, str]:
         return number in untrusted, -len(holders[number]), not has_path(spellings[number]), spellings[number]
 
+    # The spellings that stay, by their holder and by each of its suffixes.
     exactly: dict[Parts, int] = {}
     ending_in: dict[Parts, list[int]] = defaultdict(list)
     for number in sorted(spellings, key=fullest_first):

@@ -1,4 +1,7 @@
-"""What differs in the environment between the jobs that pass and those that fail."""
+"""What differs in the environment between the jobs that pass and those that fail.
+
+Only what the logs print is known: versions of packages, the runner's image, and the like.
+"""
 
 import json
 from collections import Counter
@@ -8,50 +11,55 @@ from typing import NamedTuple
 
 from bot.verdicts.incidents.model import EnvironmentChange
 
-Stored = tuple[str, ...]  # the environments of a job's files; empty if its logs show none
+MAX_JOBS_COMPARED = 10  # on each side
+MIN_JOBS = 3  # on each side, before a flake is put down to the machine
+MIN_SHARE_WITHOUT = 0.8  # of the passing jobs, which must lack the value that the failing ones have
+
+Environment = tuple[str, ...]  # as each of a job's files stores it; empty if its logs show none
 
 
 class JobSetup(NamedTuple):
     """What one job ran, and on what."""
 
     commit: str | None
-    environment: Stored
-
-
-JOBS_COMPARED = 10  # on each side
-FEWEST_JOBS = 3  # on each side, before a flake is put down to the machine
-MOSTLY = 0.8
+    environment: Environment
 
 
 def changes_at_onset(passing: Sequence[JobSetup], failing: Sequence[JobSetup]) -> tuple[EnvironmentChange, ...]:
-    """Each side begins with the job that is nearest to the onset."""
-    if not (passing and failing and passing[0].environment and failing[0].environment):
+    """Return what changed between the last good job and the first bad one. Those two begin the two lists."""
+    if not passing or not failing:
         return ()
-    is_one_commit = passing[0].commit is not None and passing[0].commit == failing[0].commit
+    last_good = passing[0]
+    first_bad = failing[0]
+    if not last_good.environment or not first_bad.environment:
+        return ()
+    is_one_commit = last_good.commit is not None and last_good.commit == first_bad.commit
     changes = []
-    for change in _differences(passing[0].environment, failing[0].environment):
+    for change in _differences(last_good.environment, first_bad.environment):
         if change.after in _values(change.name, passing) or change.before in _values(change.name, failing):
             continue  # machines take turns, and the test does not care
-        follows_the_code = _differs_at_each_commit(change.name, passing) or _differs_at_each_commit(
-            change.name, failing
-        )
+        follows_the_code = any(_differs_at_each_commit(change.name, side) for side in (passing, failing))
         if is_one_commit or not follows_the_code:
             changes.append(change)
     return tuple(changes)
 
 
 def changes_between_flakes(passing: Sequence[JobSetup], failing: Sequence[JobSetup]) -> tuple[EnvironmentChange, ...]:
-    """What all the failing jobs have, and few of those that passed in the same period."""
-    passing, failing = [job for job in passing if job.environment], [job for job in failing if job.environment]
-    if min(len(passing), len(failing)) < FEWEST_JOBS:
+    """Return what all the failing jobs have, and few of those that passed in the same period."""
+    passing = [job for job in passing if job.environment]
+    failing = [job for job in failing if job.environment]
+    if min(len(passing), len(failing)) < MIN_JOBS:
         return ()
+    names = []
+    for job in passing[:MIN_JOBS]:
+        names += [change.name for change in _differences(job.environment, failing[0].environment)]
     changes = []
-    differences = (_differences(job.environment, failing[0].environment) for job in passing[:FEWEST_JOBS])
-    for name in dict.fromkeys(change.name for own in differences for change in own):
+    for name in dict.fromkeys(names):
         when_failing = set(_values(name, failing))
-        others = Counter(value for value in _values(name, passing) if value not in when_failing)
-        if len(when_failing) == 1 and others.total() >= MOSTLY * len(passing):
-            changes.append(EnvironmentChange(name, others.most_common(1)[0][0], when_failing.pop()))
+        other_values = Counter(value for value in _values(name, passing) if value not in when_failing)
+        if len(when_failing) == 1 and other_values.total() >= MIN_SHARE_WITHOUT * len(passing):
+            [(when_passing, _)] = other_values.most_common(1)
+            changes.append(EnvironmentChange(name, before=when_passing, after=when_failing.pop()))
     return tuple(changes)
 
 
@@ -60,23 +68,25 @@ def _values(name: str, jobs: Sequence[JobSetup]) -> list[str | None]:
 
 
 def _differs_at_each_commit(name: str, jobs: Sequence[JobSetup]) -> bool:
-    """As the project's own version does, where it holds the commit."""
-    commits = {job.commit or place for place, job in enumerate(jobs) if job.environment}
-    return len(set(_values(name, jobs))) >= max(len(commits), FEWEST_JOBS)
+    """Say whether the value changes with the code, as the project's own version does where it holds the commit."""
+    commits = {job.commit or position for position, job in enumerate(jobs) if job.environment}
+    return len(set(_values(name, jobs))) >= max(len(commits), MIN_JOBS)
 
 
 @lru_cache(maxsize=1024)
-def _differences(one: Stored, other: Stored) -> list[EnvironmentChange]:
-    """Changed values first. A name on one side only counts if the two logs print much the same things."""
-    before, after = _entries(one), _entries(other)
+def _differences(earlier: Environment, later: Environment) -> list[EnvironmentChange]:
+    """Return the changed values, and then the names that are on one side only."""
+    before = _entries(earlier)
+    after = _entries(later)
     shared = [name for name in after if name in before]
     changes = [EnvironmentChange(name, before[name], after[name]) for name in shared if before[name] != after[name]]
-    if 2 * len(shared) > max(len(before), len(after)):
+    # A name on one side only counts if the two logs print much the same things.
+    if len(shared) > max(len(before), len(after)) / 2:
         changes += [EnvironmentChange(name, None, value) for name, value in after.items() if name not in before]
         changes += [EnvironmentChange(name, value, None) for name, value in before.items() if name not in after]
     return changes
 
 
 @lru_cache(maxsize=1024)
-def _entries(job: Stored) -> dict[str, str]:
-    return {name: value for text in job for name, value in json.loads(text).items()}
+def _entries(environment: Environment) -> dict[str, str]:
+    return {name: value for text in environment for name, value in json.loads(text).items()}

@@ -18,14 +18,16 @@ class EnvironmentChange:
     after: str | None
 
     def __str__(self) -> str:
-        if self.before is None or self.after is None:
-            return f"{self.name} {self.after} (new)" if self.after else f"{self.name} {self.before} (gone)"
-        return f"{self.name} {self.before} -> {self.after}"
+        if self.before is not None and self.after is not None:
+            return f"{self.name} {self.before} -> {self.after}"
+        if self.after:
+            return f"{self.name} {self.after} (new)"
+        return f"{self.name} {self.before} (gone)"
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """In the days since `Assessment.recent_since`."""
+    """What an incident has cost since `Assessment.recent_since`."""
 
     red_jobs: int = 0  # on the default branch
     blocked_pulls: int = 0
@@ -42,12 +44,14 @@ class StoppedJob:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Incident:
+    """Tests that began to fail together in a like way, or jobs that stopped. Templates read these fields by name."""
+
     id: str
     state: State
     subject: str  # which tests, in a few words
     what: str  # how they fail, likewise
     verdicts: tuple[Verdict, ...] = ()  # the cases of its main function come first
-    halts: tuple[StoppedJob, ...] = ()  # in place of verdicts
+    halts: tuple[StoppedJob, ...] = ()  # stopped jobs, instead of verdicts
     onset: Onset | None
     first_failure: Occurrence | None = None
     example: Occurrence | None = None  # a recent failure that stands for the rest
@@ -65,11 +69,12 @@ class Incident:
 
     @property
     def platforms(self) -> list[str]:
-        halted = {halt.jobs[0].job.platform for halt in self.halts}
-        return sorted(halted | {verdict.platform for verdict in self.verdicts})
+        with_stopped_jobs = {stopped.jobs[0].job.platform for stopped in self.halts}
+        return sorted(with_stopped_jobs | {verdict.platform for verdict in self.verdicts})
 
     @property
     def functions(self) -> dict[str, list[Verdict]]:
+        """The verdicts by function, the main function first."""
         functions = defaultdict(list)
         for verdict in self.verdicts:
             functions[function_of(verdict.test)].append(verdict)
@@ -84,7 +89,8 @@ class Incident:
 
     @property
     def newest_job(self) -> Job:
-        jobs = [verdict.sightings[-1].job for verdict in self.verdicts] + [halt.jobs[-1].job for halt in self.halts]
+        jobs = [verdict.sightings[-1].job for verdict in self.verdicts]
+        jobs += [stopped.jobs[-1].job for stopped in self.halts]
         return max(jobs, key=lambda job: job.time)
 
     @property

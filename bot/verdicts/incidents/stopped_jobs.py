@@ -10,49 +10,59 @@ from bot.verdicts.jobs.platform import PlatformJobs
 from bot.verdicts.model import IDLE_AFTER
 from collectors.records import Flaw, Kind, Origin
 
-RECENT_JOBS = 5
+RECENT_JOBS = 5  # whose commonest problem is taken as the job's
 _STOPPED_ON_PURPOSE = ("cancelled", "aborted", "success")
 
 
-def find_halts(platform: PlatformJobs, broken_after: int, as_of: datetime) -> Iterator[StoppedJob]:
-    since_whole: dict[str, list[MergedJob]] = defaultdict(list)  # by the job's name
-    for place in platform.unread:
-        each = platform.jobs[place]
-        whole = platform.whole_by_name.get(each.job.name)
-        if _problem_of(each) and not (whole and whole.max() > place):
-            since_whole[each.job.name].append(each)
-    for name, jobs in since_whole.items():
+def find_stopped_jobs(platform: PlatformJobs, broken_after: int, as_of: datetime) -> Iterator[StoppedJob]:
+    """Yield the default branch's jobs that have not got through their tests for `broken_after` runs."""
+    for name, jobs in _unfinished_since_last_whole(platform).items():
         whole = platform.whole_by_name.get(name)
-        could_not_collect = any(problem.flaw is Flaw.COLLECTION_ERROR for _, problem in jobs[-1].summary.problems)
-        if not (whole or could_not_collect):
+        newest = jobs[-1]
+        could_not_collect = any(problem.flaw is Flaw.COLLECTION_ERROR for _, problem in newest.summary.problems)
+        if not whole and not could_not_collect:
             continue  # its logs may always have been cut
-        if len({each.job.run for each in jobs}) >= broken_after and as_of - jobs[-1].job.time <= IDLE_AFTER:
+        if as_of - newest.job.time > IDLE_AFTER:
+            continue  # it has been taken out of CI
+        if len({merged.job.run for merged in jobs}) >= broken_after:
             yield StoppedJob(
-                jobs=tuple(each.summary for each in jobs),
+                jobs=tuple(merged.summary for merged in jobs),
                 last_good=platform.jobs[whole.max()].job if whole else None,
                 problem=_usual_problem(jobs),
             )
 
 
+def _unfinished_since_last_whole(platform: PlatformJobs) -> dict[str, list[MergedJob]]:
+    """Return, by a job's name, its runs with a problem since it last got through its tests."""
+    by_name = defaultdict(list)
+    for index in platform.unread:
+        merged = platform.jobs[index]
+        whole = platform.whole_by_name.get(merged.job.name)
+        has_recovered = whole and whole.max() > index
+        if not has_recovered and _problem_of(merged):
+            by_name[merged.job.name].append(merged)
+    return by_name
+
+
 def _usual_problem(jobs: list[MergedJob]) -> str:
-    problems = [_problem_of(each) or "" for each in reversed(jobs[-RECENT_JOBS:])]
-    return max(problems, key=problems.count)
+    newest_first = [_problem_of(merged) or "" for merged in reversed(jobs[-RECENT_JOBS:])]
+    return max(newest_first, key=newest_first.count)
 
 
-def _problem_of(each: MergedJob) -> str | None:
-    """What kept the job from running its tests, unless the log blames a test, which then gets a verdict."""
-    if each.job.origin is not Origin.CI or each.job.conclusion in _STOPPED_ON_PURPOSE:
+def _problem_of(merged: MergedJob) -> str | None:
+    """Return what kept the job from running its tests, unless the log blames a test, which then gets a verdict."""
+    if merged.job.origin is not Origin.CI or merged.job.conclusion in _STOPPED_ON_PURPOSE:
         return None
-    details = {problem.flaw: problem.detail for _, problem in reversed(each.summary.problems)}
+    details = {problem.flaw: problem.detail for _, problem in reversed(merged.summary.problems)}  # the first of each
     if Flaw.COLLECTION_ERROR in details:
         return details[Flaw.COLLECTION_ERROR]
-    kinds = {failure.signature.kind for result in each.results.values() for failure in result.failures}
+    kinds = {failure.signature.kind for result in merged.results.values() for failure in result.failures}
     if kinds & {Kind.CRASH, Kind.TIMEOUT}:
-        return None
+        return None  # a test ended the run
     if Flaw.CUT_SHORT in details:
         return details[Flaw.CUT_SHORT]
-    if each.summary.failed:
+    if merged.summary.failed:
         return None  # as with -x, which stops at a failure
-    if Flaw.NO_TESTS in details and each.job.is_loose_file:
+    if Flaw.NO_TESTS in details and merged.job.is_loose_file:
         return None  # a folder of logs may hold those of builds too
     return details.get(Flaw.STOPPED_EARLY) or details.get(Flaw.NO_TESTS)

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from bot.support.formatting import counted, cut_end, short_commit
+from bot.support.formatting import counted, cut_end, cut_start, short_commit
 from bot.verdicts.incidents.model import EnvironmentChange, Incident
 from bot.verdicts.model import Onset, State, blames_the_machine
 from collectors.records import Kind, Signature
 from collectors.signatures import is_unexpected_pass, steady_words
 
-NAME_LENGTH, WHAT_LENGTH = 44, 70
-LONG_PAUSE_DAYS = 7
-PASSES = "expected failure now passes"
+MAX_NAME_LENGTH = 44
+MAX_WHAT_LENGTH = 70
+LONG_PAUSE_DAYS = 7  # between two jobs, in which the machine may have changed
+
 _BY_KIND = {
     Kind.TOLERANCE: "not equal to tolerance",
     Kind.BOUND: "past its limit",
@@ -20,13 +21,15 @@ _BY_KIND = {
     Kind.SHAPE: "wrong shape",
     Kind.GRADIENT: "gradients differ",
 }
+_WITHOUT_A_MESSAGE = {Kind.TIMEOUT: "times out", Kind.CRASH: "crashes"}
 _FOLDERS = re.compile(r"(?<![\w.-])(?:(?:/[\w.@+~-]+){1,40}/|[A-Za-z]:(?:\\[\w.@+~-]+){1,40}\\)(?=[\w.])")
 # What compilers and harnesses put before the cause: "a.cc:3:9: error: ", "failed, ERROR on proc 0: ".
 _PREAMBLE = re.compile(r"^.{0,80}?\b(?:ERROR|error)(?: [\w ]{1,20})?: (?=.{12})|^(?:failed|FAILED)[,:] (?=.{12})")
 
 
 def subject_of(name: str, cases: int, other_functions: int) -> str:
-    subject = name if len(name) <= NAME_LENGTH else "..." + name[3 - NAME_LENGTH :]
+    """Name an incident's tests, as in "test_zoom (16 cases) and 1 more"."""
+    subject = cut_start(name, MAX_NAME_LENGTH)
     if cases > 1:
         subject += f" ({cases:,} cases)"
     if other_functions:
@@ -35,36 +38,54 @@ def subject_of(name: str, cases: int, other_functions: int) -> str:
 
 
 def what_happens(signature: Signature, alike: Sequence[Signature]) -> str:
-    """Without the numbers and paths that differ between those failures, so that it reads the same tomorrow."""
+    """Say how a test fails, without what differs between the `alike` failures, so that it reads the same tomorrow."""
     if is_unexpected_pass(signature):
-        return PASSES
+        return "expected failure now passes"
     if signature.kind in _BY_KIND:
         return _BY_KIND[signature.kind]
+    message = _with_exception(_steady_message(signature, alike), signature)
+    if not message:
+        return _WITHOUT_A_MESSAGE.get(signature.kind, "fails with no message")
+    return cut_end(message, MAX_WHAT_LENGTH)
+
+
+def _steady_message(signature: Signature, alike: Sequence[Signature]) -> str:
     message = _tidy(signature.message)
     source = " ".join(str(signature.details.get("source", "")).split())
-    if source.startswith("assert ") and (message.startswith("assert ") or not message):
-        message = source  # `assert False` says less than the statement
-    elif any(_tidy(other.message) != message for other in alike):
-        message = steady_words(message).replace("#", "N")
+    is_bare_assert = not message or message.startswith("assert ")
+    if is_bare_assert and source.startswith("assert "):
+        return source  # `assert False` says less than the statement
+    if any(_tidy(other.message) != message for other in alike):
+        return steady_words(message).replace("#", "N")
+    return message
+
+
+def _with_exception(message: str, signature: Signature) -> str:
     exception = (signature.exception or "").rpartition(".")[2]
-    if exception and exception not in message and not (message and exception == "AssertionError"):
-        message = f"{exception}: {message}" if message else exception
     if not message:
-        return {Kind.TIMEOUT: "times out", Kind.CRASH: "crashes"}.get(signature.kind, "fails with no message")
-    return cut_end(message, WHAT_LENGTH)
+        return exception
+    if not exception or exception in message or exception == "AssertionError":
+        return message
+    return f"{exception}: {message}"
 
 
 def in_few_words(message: str) -> str:
-    return cut_end(_tidy(message), WHAT_LENGTH)
+    return cut_end(_tidy(message), MAX_WHAT_LENGTH)
 
 
 def _tidy(message: str) -> str:
-    message = _PREAMBLE.sub("", _FOLDERS.sub("", " ".join(message.split())))
-    return re.sub(r"^(\w+): \1$", r"\1", message).rstrip(".:")
+    """Put a message on one line, without folders, a preamble, a doubled word or a closing mark."""
+    message = " ".join(message.split())
+    message = _FOLDERS.sub("", message)
+    message = _PREAMBLE.sub("", message)
+    message = re.sub(r"^(\w+): \1$", r"\1", message)
+    return message.rstrip(".:")
 
 
 def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], signature: Signature | None) -> str:
-    bad, good = onset.first_bad, onset.last_good
+    """Return the advice for broken tests, or for a stopped job, which has no signature."""
+    bad = onset.first_bad
+    good = onset.last_good
     if signature and is_unexpected_pass(signature):
         return "Remove the mark that expects it to fail, or narrow its condition."
     if signature and blames_the_machine(signature):
@@ -74,7 +95,9 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], sign
     if not (bad.commit and good.commit):
         return "Compare the last good log with the first bad one. Give `ingest` their commits to get a range."
     if good.commit == bad.commit:
-        return f"Undo the change of {changed[0].name} to test it." if changed else "Look for a change outside the code."
+        if changed:
+            return f"Undo the change of {changed[0].name} to test it."
+        return "Look for a change outside the code."
     commits = f"`git log {short_commit(good.commit)}..{short_commit(bad.commit)}`"
     if changed:
         return f"Rule out the change of {changed[0].name}, then read {commits}."
@@ -85,6 +108,7 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], sign
 
 
 def step_for_a_flake(state: State, changed: Sequence[EnvironmentChange], signature: Signature, is_bug: bool) -> str:
+    """Return the advice for tests that are not broken now."""
     if state is State.FIXED:
         return "Nothing: it has stopped failing."
     if changed:
@@ -101,7 +125,8 @@ def step_for_a_flake(state: State, changed: Sequence[EnvironmentChange], signatu
 
 
 def since_in_words(incident: Incident) -> str:
-    day, onset = f"{incident.first_job.time:%Y-%m-%d}", incident.onset
+    day = f"{incident.first_job.time:%Y-%m-%d}"
+    onset = incident.onset
     if not onset:
         newest = f"{incident.newest_job.time:%Y-%m-%d}"
         return f"on {day}" if newest == day else f"since {day}, last on {newest}"
@@ -114,8 +139,8 @@ def since_in_words(incident: Incident) -> str:
         return f"since {bad} ({day})"
     if onset.last_good.commit == onset.first_bad.commit:
         return f"since {day} at {bad}, where it had passed"
-    gap = f", {counted(onset.unread, 'job')} unread between" if onset.unread else ""
-    return f"since {bad} ({day}; last good {short_commit(onset.last_good.commit)}{gap})"
+    unread = f", {counted(onset.unread, 'job')} unread between" if onset.unread else ""
+    return f"since {bad} ({day}; last good {short_commit(onset.last_good.commit)}{unread})"
 
 
 def cost_in_words(incident: Incident) -> str:

@@ -1,6 +1,6 @@
-"""A job's files, merged by test."""
+"""A job's files, merged by test. A log and a JUnit file of one job often tell of the same tests."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from pyroaring import BitMap, FrozenBitMap
@@ -12,11 +12,13 @@ from bot.verdicts.snapshot import StoredFile, StoredJob, StoredResult, union
 from collectors.records import Flaw, Job, Selection
 
 _HIDES_FAILURES = {Flaw.COUNTS_DISAGREE, Flaw.UNREADABLE}
-_UNFINISHED = {Flaw.CUT_SHORT, Flaw.STOPPED_EARLY, Flaw.COLLECTION_ERROR, *_HIDES_FAILURES}
+_UNFINISHED = {Flaw.CUT_SHORT, Flaw.STOPPED_EARLY, Flaw.COLLECTION_ERROR}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MergedJob:
+    """What all the files of one job say, with tests known by their numbers in the `Catalog`."""
+
     job: Job
     summary: JobSummary
     ran: FrozenBitMap  # tests that it names as passed or failed
@@ -35,77 +37,105 @@ class MergedJob:
         return BitMap([test for test, result in self.results.items() if result.failed])
 
     @property
+    def tests_run(self) -> int:
+        """How many tests passed or failed, named or not."""
+        return self.summary.passed + self.summary.failed
+
+    @property
     def attempt(self) -> tuple[str, int]:
-        """Shared by the jobs that ran side by side."""
+        """The run and its attempt, which the jobs that ran side by side share."""
         return self.job.run, self.job.attempt
 
 
 def code_of(job: Job) -> Hashable:
-    """Equal for two jobs that ran the same code. Attempts of one run did, even if its commit is unknown."""
-    return (job.commit, job.edit) if job.commit else (None, job.edit, job.run)
+    """Return a value that is equal for two jobs that ran the same code: the commit, and any uncommitted change."""
+    if job.commit:
+        return job.commit, job.edit
+    # An unknown commit equals no other, except within the attempts of one run.
+    return None, job.edit, job.run
 
 
 def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> MergedJob:
-    job, files = stored.job, stored.files
+    files = stored.files
     results = _merge_results(files, catalog)
     tried = BitMap([test for test, result in results.items() if result.passes or result.failures])
     ran = union([catalog.renumber(file.passed) for file in files]) | tried
     skipped = union([catalog.renumber(file.skipped) for file in files]) - ran
-    failed = sum(result.failed for result in results.values())
-    passed, not_run = len(ran) - failed, len(skipped)
-    counted_passes = counted_skips = 0
-    covered, selection, is_whole = [], None, True
-    for file in files:
-        # What one file only counted, another may have named.
-        if file.unnamed_passed:
-            counted_passes += len(file.passed) + file.unnamed_passed
-        if file.unnamed_skipped:
-            counted_skips += len(file.skipped) + file.unnamed_skipped
-        if file.unnamed_failed:
-            failed = max(failed, file.unnamed_failed + sum(result.failed for result in file.results))
-        if file.selection:
-            selection = selection + file.selection if selection else file.selection
-        flaws = {problem.flaw for problem in file.problems}
-        if not file.unnamed_failed and flaws.isdisjoint(_HIDES_FAILURES):
-            covered.append(file.covered)
-        if file.unnamed_failed or flaws & _UNFINISHED:
-            is_whole = False
+    named_failed = sum(result.failed for result in results.values())
+
+    # What one file only counted, another may have named. So the larger number stands, and not their sum.
+    counted_passed, counted_failed, counted_skipped = _counts_of_runners(files)
+    problems = [(file.name, problem) for file in files for problem in file.problems]
     summary = JobSummary(
-        job=job,
-        on_default_branch=on_default(job, default_branch),
-        passed=max(passed, counted_passes),
-        failed=failed,
-        skipped=max(not_run, counted_skips),
+        job=stored.job,
+        on_default_branch=on_default(stored.job, default_branch),
+        passed=max(len(ran) - named_failed, counted_passed),
+        failed=max(named_failed, counted_failed),
+        skipped=max(len(skipped), counted_skipped),
         gated=any(file.gated for file in files),
         gap=stored.gap,
-        problems=tuple([(file.name, problem) for file in files for problem in file.problems]),
+        problems=tuple(problems),
         files=tuple([file.name for file in files]),
     )
+    tests_run = summary.passed + summary.failed
+    trustworthy = [file for file in files if not _hides_failures(file)]
+    is_finished = not any(problem.flaw in _UNFINISHED for _, problem in problems)
+    is_whole = tests_run > 0 and is_finished and len(trustworthy) == len(files)
     return MergedJob(
-        job=job,
+        job=stored.job,
         summary=summary,
         ran=ran,
         skipped=skipped,
-        covered=union(covered),
-        selection=selection,
+        covered=union([file.covered for file in trustworthy]),
+        selection=_selection_of(files),
         results=results,
-        names_all_passes=summary.passed + failed <= len(ran),
-        is_whole=is_whole and summary.passed + failed > 0,
+        names_all_passes=tests_run <= len(ran),
+        is_whole=is_whole,
         environments=tuple([file.environment for file in files if file.environment]),
         workflow=stored.workflow,
     )
 
 
+def _counts_of_runners(files: Sequence[StoredFile]) -> tuple[int, int, int]:
+    """Return the numbers of passed, failed and skipped tests in the files that count more than they name."""
+    passed = failed = skipped = 0
+    for file in files:
+        if file.unnamed_passed:
+            passed += len(file.passed) + file.unnamed_passed
+        if file.unnamed_skipped:
+            skipped += len(file.skipped) + file.unnamed_skipped
+        if file.unnamed_failed:
+            failed = max(failed, file.unnamed_failed + sum(result.failed for result in file.results))
+    return passed, failed, skipped
+
+
+def _hides_failures(file: StoredFile) -> bool:
+    if file.unnamed_failed:
+        return True
+    return any(problem.flaw in _HIDES_FAILURES for problem in file.problems)
+
+
+def _selection_of(files: Sequence[StoredFile]) -> Selection | None:
+    selection = None
+    for file in files:
+        if file.selection:
+            selection = selection + file.selection if selection else file.selection
+    return selection
+
+
 def _merge_results(files: Iterable[StoredFile], catalog: Catalog) -> dict[int, StoredResult]:
-    """Where two files tell of one test, the worse and fuller account stands for both."""
+    """Return the results by test. Where two files tell of one test, the worse and fuller account stands for both."""
     merged: dict[int, StoredResult] = {}
     for file in files:
         for result in file.results:
             test = catalog.number(result.spelling)
-            merged[test] = max(merged[test], result, key=_weight) if test in merged else result
+            if test not in merged or _weight(result) > _weight(merged[test]):
+                merged[test] = result
     return merged
 
 
 def _weight(result: StoredResult) -> tuple[bool, int, int, int]:
-    told = sum((each.signature.max_abs is not None) + (each.signature.file is not None) for each in result.failures)
-    return result.failed, result.failed_tries, result.passes, told
+    signatures = [failure.signature for failure in result.failures]
+    with_error = sum(signature.max_abs is not None for signature in signatures)
+    with_file = sum(signature.file is not None for signature in signatures)
+    return result.failed, result.failed_tries, result.passes, with_error + with_file

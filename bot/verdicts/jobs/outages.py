@@ -1,213 +1,195 @@
-"""The second stage of judging: jobs that fail far more than their platform usually does, and what became of that."""
+"""The second stage of judging: what became of each job that failed far more than usual (see `surges.py`).
+
+- If a whole run of those tests recovers within `broken_after` runs, it was an outage, and says nothing of any test.
+- If it goes on for `broken_after` runs, it is lasting, and its tests are broken.
+- Until one of those happens on the default branch, it is pending, and is treated as an outage.
+
+A pull request's surge is its own fault, unless a rerun of the same code recovers, or another branch fails in the same
+tests at about that time.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from pyroaring import BitMap
 
 from bot.settings.verdicts import VerdictSettings
-from bot.verdicts.identity.functions import function_of
 from bot.verdicts.jobs.merging import MergedJob, code_of
-from bot.verdicts.jobs.selections import steady_selections
-from bot.verdicts.model import IDLE_AFTER, MassFailure, blames_the_machine
-from bot.verdicts.snapshot import StoredResult
+from bot.verdicts.jobs.positions import union_of
+from bot.verdicts.jobs.selections import Selections
+from bot.verdicts.jobs.surges import failed_share, find_surges, is_far_above, jobs_that_set_the_usual
+from bot.verdicts.model import IDLE_AFTER, MassFailure
 from collectors.records import Origin
 
-TIMES_THE_USUAL = 5  # number of functions that fail for the first time in a job
-AT_ONE_TIME = timedelta(hours=6)
-AS_MANY = 0.95  # of a job's tests: one that ran fewer may have left out those that failed
+MAX_TIME_APART = timedelta(hours=6)  # for the surges of two branches to be one outage
+MIN_SHARE_RUN_AGAIN = 0.95  # of a job's tests: one that ran fewer may have left out those that failed
+
+Attempt = list[int]  # the indexes of the jobs that ran side by side
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class _Surge:
     """A job that fails far more than usual."""
 
-    place: int
+    index: int
     usual_share: float
-    tests: BitMap  # those that were not failing just before
+    tests: BitMap  # those that fail in it, and were not failing just before
 
 
 def find_mass_failures(
-    jobs: Sequence[MergedJob], names: Mapping[int, str], settings: VerdictSettings
+    jobs: Sequence[MergedJob], selections: Selections, test_names: Mapping[int, str], settings: VerdictSettings
 ) -> dict[int, MassFailure]:
-    """Of one platform's jobs, by their places in the order of their code."""
-    if all(each.summary.failed < settings.outage_failures for each in jobs):
+    """Return what each mass failure among one platform's jobs was, by job index."""
+    if all(merged.summary.failed < settings.outage_failures for merged in jobs):
         return {}
-    return _MassFailures(jobs, names, settings).find()
+    return _MassFailures(jobs, selections, settings).find(test_names)
 
 
 class _MassFailures:
-    def __init__(self, jobs: Sequence[MergedJob], names: Mapping[int, str], settings: VerdictSettings) -> None:
-        self._jobs, self._names, self._settings = jobs, names, settings
-        self._tested = [place for place, each in enumerate(jobs) if each.job.origin is Origin.CI and _ran(each)]
-        self._failed = {place: jobs[place].failed for place in self._tested}
-        self._selections = steady_selections(jobs)
-        self._attempts: dict[Hashable, dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))  # by branch
-        self._of_name: dict[str, list[int]] = defaultdict(list)
-        for place in self._tested:
-            self._attempts[_branch_of(jobs[place])][jobs[place].attempt].append(place)
-            self._of_name[jobs[place].job.name].append(place)
-        self._found: dict[int, MassFailure] = {}
-        self._explained: set[int] = set()  # by a mass failure that had lasted before them
+    """Follows each surge of one platform through the later jobs of its branch."""
 
-    def find(self) -> dict[int, MassFailure]:
-        sets_the_usual = self._which_set_the_usual()
+    def __init__(self, jobs: Sequence[MergedJob], selections: Selections, settings: VerdictSettings) -> None:
+        self._selections = selections
+        self._settings = settings
+        self._jobs = {
+            index: merged for index, merged in enumerate(jobs) if merged.job.origin is Origin.CI and merged.tests_run
+        }
+        self._failed = {index: merged.failed for index, merged in self._jobs.items()}
+        self._attempts_by_branch: dict[Hashable, dict[Hashable, Attempt]] = defaultdict(lambda: defaultdict(list))
+        self._jobs_by_name: dict[str, list[int]] = defaultdict(list)
+        for index, merged in self._jobs.items():
+            self._attempts_by_branch[_branch_of(merged)][merged.attempt].append(index)
+            self._jobs_by_name[merged.job.name].append(index)
+        self._found: dict[int, MassFailure] = {}
+        self._explained: set[int] = set()  # jobs that a lasting mass failure accounts for
+
+    def find(self, test_names: Mapping[int, str]) -> dict[int, MassFailure]:
+        set_the_usual = jobs_that_set_the_usual(self._jobs)
+        usual_shares = find_surges(self._jobs, self._failed, set_the_usual, test_names, self._settings)
         surges = []
-        last_attempts: dict[str, list[int]] = {}  # by a job's name, the last sound attempt that had it
-        for place, (usual_share, is_a_surge) in self._beside_the_usual(sets_the_usual).items():
-            each = self._jobs[place]
-            if is_a_surge:
-                before = [self._failed[one] for one in last_attempts.get(each.job.name, ()) if self._is_sound(one)]
-                surges.append(_Surge(place, usual_share, self._failed[place] - BitMap().union(BitMap(), *before)))
-                if place not in self._found and place not in self._explained:
-                    self._follow(surges[-1])
-            if place in sets_the_usual and self._is_sound(place):
-                last_attempts[each.job.name] = self._attempts[_branch_of(each)][each.attempt]
+        last_sound_attempt: dict[str, Attempt] = {}  # by the name of a job that it had
+        for index, merged in self._jobs.items():
+            if index in usual_shares:
+                failing_before = self._failing_in(last_sound_attempt.get(merged.job.name, []))
+                surge = _Surge(index=index, usual_share=usual_shares[index], tests=self._failed[index] - failing_before)
+                surges.append(surge)
+                if self._is_undecided(index):
+                    self._follow(surge)
+            if index in set_the_usual and self._is_sound(index):
+                last_sound_attempt[merged.job.name] = self._attempts_by_branch[_branch_of(merged)][merged.attempt]
+
+        # What is left is a branch's own fault, unless other code failed in the same way.
         for surge in surges:
-            is_a_branchs_own = surge.place not in self._found and surge.place not in self._explained
-            if is_a_branchs_own and any(self._bears_out(other, surge) for other in surges):
-                self._found[surge.place] = MassFailure.OUTAGE
+            if self._is_undecided(surge.index) and any(self._confirms(other, surge) for other in surges):
+                self._found[surge.index] = MassFailure.OUTAGE
         return self._found
 
-    def _is_sound(self, place: int) -> bool:
-        return self._found.get(place) in (None, MassFailure.LASTING)
+    def _is_undecided(self, index: int) -> bool:
+        return index not in self._found and index not in self._explained
 
-    def _which_set_the_usual(self) -> set[int]:
-        """The default branch's whole jobs, or the other branches' where there are none."""
-        whole = {place for place in self._tested if self._jobs[place].is_whole and not self._jobs[place].job.fork}
-        return {place for place in whole if self._jobs[place].summary.on_default_branch} or whole
+    def _is_sound(self, index: int) -> bool:
+        """Say whether the job's results count, as far as is known yet."""
+        return self._found.get(index) in (None, MassFailure.LASTING)
 
-    def _beside_the_usual(self, sets_the_usual: set[int]) -> dict[int, tuple[float, bool]]:
-        """For each job, the share of its tests that usually fail, and whether it is far above that."""
-        from bot.verdicts.jobs.baselines import (
-            usual_levels,  # pandas is slow to import, and most histories never get here
-        )
+    def _failing_in(self, attempt: Attempt) -> BitMap:
+        return union_of(self._failed[index] for index in attempt if self._is_sound(index))
 
-        jobs = [self._jobs[place] for place in self._tested]
-        names, lasting = [each.job.name for each in jobs], self._settings.broken_after - 1
-        is_counted = [place in sets_the_usual for place in self._tested]
-        newly_failing = self._newly_failing_functions(sets_the_usual)
-        usual_shares = usual_levels(names, [_share(each) for each in jobs], is_counted, lasting)
-        usually_new = usual_levels(names, newly_failing, is_counted, lasting)
-        found = {}
-        for place, share, new, usual in zip(self._tested, usual_shares, newly_failing, usually_new, strict=True):
-            is_wide = new >= max(self._settings.outage_failures, TIMES_THE_USUAL * usual)
-            found[place] = share, is_wide or self._is_far_above(self._jobs[place], share)
-        return found
-
-    def _newly_failing_functions(self, sets_the_usual: set[int]) -> list[int]:
-        """A sick machine can fail a hundred tests of a hundred thousand, which no share would notice.
-
-        Tests that do so again are flaky, though, unless they say themselves that the machine is at fault.
-        """
-        numbers, failed_before, first_attempt = [], BitMap(), None
-        failed_last_time: dict[str, BitMap] = defaultdict(BitMap)  # by a job's name
-        for place in self._tested:
-            each, failed = self._jobs[place], self._failed[place]
-            new, back = failed - failed_before, failed - failed_last_time[each.job.name]
-            of_the_machine = [test for test in back if _is_the_machines_fault(each.results[test])]
-            functions = {function_of(self._names[test]) for test in (*new, *of_the_machine)}
-            has_a_past = first_attempt not in (None, each.attempt)
-            numbers.append(len(functions) if has_a_past else 0)
-            if place in sets_the_usual:
-                failed_before |= new
-                failed_last_time[each.job.name] = failed
-                first_attempt = first_attempt or each.attempt
-        return numbers
-
-    def _is_far_above(self, each: MergedJob, usual_share: float) -> bool:
-        beyond_usual = each.summary.failed - usual_share * _ran(each)
-        usually_pass = (1 - usual_share) * _ran(each)
-        return beyond_usual >= max(self._settings.outage_failures, self._settings.outage_share * usually_pass)
+    def _mark(self, indexes: Iterable[int], outcome: MassFailure) -> None:
+        for index in indexes:
+            self._found[index] = outcome
 
     def _follow(self, surge: _Surge) -> None:
-        first = self._jobs[surge.place]
-        struck, ended_by = self._course_of(surge)
-        runs = list(dict.fromkeys(self._jobs[place].job.run for place in struck))
+        """Decide what the surge was, and mark the jobs that it affected."""
+        first = self._jobs[surge.index]
+        affected, ended_by = self._course_of(surge)
+        runs = list(dict.fromkeys(self._jobs[index].job.run for index in affected))
         # A job that is far worse again has a surge of its own.
-        alike = [place for place in struck if not self._is_far_above(self._jobs[place], _share(first))]
-        is_a_pull_request = first.job.pr is not None or first.job.fork
-        if is_a_pull_request:
-            # One that its author mends was at fault itself.
+        share = failed_share(first)
+        alike = [index for index in affected if not is_far_above(self._jobs[index], share, self._settings)]
+
+        if first.job.pr is not None or first.job.fork:
+            # A pull request that recovers only with a new commit was at fault itself.
             if ended_by and code_of(ended_by.job) == code_of(first.job):
-                self._found.update(dict.fromkeys(alike, MassFailure.OUTAGE))
+                self._mark(alike, MassFailure.OUTAGE)
         elif len(runs) >= self._settings.broken_after:
-            opening = runs[: self._settings.broken_after]
-            self._found.update({one: MassFailure.LASTING for one in alike if self._jobs[one].job.run in opening})
+            opening_runs = runs[: self._settings.broken_after]
+            self._mark((index for index in alike if self._jobs[index].job.run in opening_runs), MassFailure.LASTING)
             self._explained.update(alike)
         elif ended_by:
-            self._found.update(dict.fromkeys(alike, MassFailure.OUTAGE))
+            self._mark(alike, MassFailure.OUTAGE)
         elif first.summary.on_default_branch:
-            self._found.update(dict.fromkeys(alike, MassFailure.PENDING))
+            self._mark(alike, MassFailure.PENDING)
 
     def _course_of(self, surge: _Surge) -> tuple[list[int], MergedJob | None]:
-        """The jobs of its branch that it struck, and the one that shows it to be over."""
-        first, struck = self._jobs[surge.place], [surge.place]
-        attempts = self._attempts[_branch_of(first)]
-        for attempt in list(attempts.values())[list(attempts).index(first.attempt) + 1 :]:
-            if still_struck := self._still_struck(surge, attempt):
-                struck += still_struck
+        """Return the jobs of its branch that the surge affected, and the job that shows it to be over, if any does."""
+        first = self._jobs[surge.index]
+        attempts = self._attempts_by_branch[_branch_of(first)]
+        own_position = list(attempts).index(first.attempt)
+        affected = [surge.index]
+        for attempt in list(attempts.values())[own_position + 1 :]:
+            if still_affected := self._still_affected(surge, attempt):
+                affected += still_affected
                 continue
-            is_long_ago = self._jobs[attempt[0]].job.time - self._jobs[struck[-1]].job.time > IDLE_AFTER
-            if self._shows_recovery(surge, attempt) or (is_long_ago and self._jobs[attempt[0]].is_whole):
-                return struck, self._jobs[attempt[0]]
-        return struck, None
+            later = self._jobs[attempt[0]]
+            if self._shows_recovery(surge, attempt):
+                return affected, later
+            if later.is_whole and later.job.time - self._jobs[affected[-1]].job.time > IDLE_AFTER:
+                return affected, later  # CI has gone on for weeks without those tests
+        return affected, None
 
-    def _still_struck(self, surge: _Surge, attempt: list[int]) -> list[int]:
-        """Shards are often dealt anew, so the same tests may now fail in other jobs."""
-        again = {place: self._failed[place].intersection_cardinality(surge.tests) for place in attempt}
-        if surge.tests and 2 * sum(again.values()) >= len(surge.tests):
-            return [place for place in attempt if again[place]]
-        name = self._jobs[surge.place].job.name
-        namesakes = (place for place in attempt if self._jobs[place].job.name == name)
-        return [place for place in namesakes if self._is_far_above(self._jobs[place], surge.usual_share)]
+    def _still_affected(self, surge: _Surge, attempt: Attempt) -> list[int]:
+        """Return the attempt's jobs in which the surge goes on."""
+        # Shards are often dealt anew, so the same tests may now fail in other jobs.
+        failing_again = {index: self._failed[index].intersection_cardinality(surge.tests) for index in attempt}
+        if surge.tests and sum(failing_again.values()) >= len(surge.tests) / 2:
+            return [index for index in attempt if failing_again[index]]
+        name = self._jobs[surge.index].job.name
+        namesakes = [index for index in attempt if self._jobs[index].job.name == name]
+        return [index for index in namesakes if is_far_above(self._jobs[index], surge.usual_share, self._settings)]
 
-    def _shows_recovery(self, surge: _Surge, attempt: list[int]) -> bool:
-        """A log that was cut short does not, nor does a job that leaves those tests out."""
-        whole = [place for place in attempt if self._jobs[place].is_whole]
+    def _shows_recovery(self, surge: _Surge, attempt: Attempt) -> bool:
+        """Say whether the attempt ran the surge's tests. A log that was cut short, or leaves them out, does not."""
+        whole = [index for index in attempt if self._jobs[index].is_whole]
         if not surge.tests:  # its log named no failures
-            return any(self._is_the_same_job(surge.place, place) for place in whole)
-        if 2 * sum(self._jobs[place].ran.intersection_cardinality(surge.tests) for place in whole) > len(surge.tests):
+            return any(self._is_the_same_job(surge.index, index) for index in whole)
+        named_again = sum(self._jobs[index].ran.intersection_cardinality(surge.tests) for index in whole)
+        if named_again > len(surge.tests) / 2:
             return True
-        return any(self._implies_its_passes(surge.place, place) for place in whole)
+        return any(self._implies_its_passes(surge.index, index) for index in whole)
 
     def _implies_its_passes(self, earlier: int, later: int) -> bool:
-        each = self._jobs[later]
-        if each.names_all_passes or not self._is_the_same_job(earlier, later):
+        """Say whether the later job, which does not name its passes, ran the tests of the earlier one."""
+        later_job = self._jobs[later]
+        if later_job.names_all_passes or not self._is_the_same_job(earlier, later):
             return False
-        chose_them = each.selection is None or later in self._selections.get(earlier, ())
-        return chose_them and _ran(each) >= AS_MANY * _ran(self._jobs[earlier])
+        selected_them = later_job.selection is None or later in self._selections.get(earlier, ())
+        return selected_them and later_job.tests_run >= MIN_SHARE_RUN_AGAIN * self._jobs[earlier].tests_run
 
     def _is_the_same_job(self, earlier: int, later: int) -> bool:
-        """By its name, unless that changes with each run."""
-        before, after = self._of_name[self._jobs[earlier].job.name], self._of_name[self._jobs[later].job.name]
-        return before is after or len(before) == len(after) == 1
+        earlier_name = self._jobs[earlier].job.name
+        later_name = self._jobs[later].job.name
+        if earlier_name == later_name:
+            return True
+        # Some projects' job names change with each run.
+        return len(self._jobs_by_name[earlier_name]) == len(self._jobs_by_name[later_name]) == 1
 
-    def _bears_out(self, other: _Surge, surge: _Surge) -> bool:
-        """Whether other code failed in the same way at that time, so that the fault is not this branch's."""
-        own, witness = self._jobs[surge.place].job, self._jobs[other.place].job
-        if witness.fork or abs(witness.time - own.time) > AT_ONE_TIME:
+    def _confirms(self, other: _Surge, surge: _Surge) -> bool:
+        """Say whether other code failed in the same way at that time, so that the fault is not this branch's."""
+        own_job = self._jobs[surge.index].job
+        other_job = self._jobs[other.index].job
+        if other_job.fork or abs(other_job.time - own_job.time) > MAX_TIME_APART:
             return False
-        if other.place in self._explained:
+        if other.index in self._explained:
             return False  # those tests are broken, and a pull request is told so
-        if witness.branch == own.branch or (witness.head or witness.commit) == (own.head or own.commit):
+        is_same_commit = (other_job.head or other_job.commit) == (own_job.head or own_job.commit)
+        if is_same_commit or other_job.branch == own_job.branch:
             return False
-        return 2 * other.tests.intersection_cardinality(surge.tests) > len(surge.tests)
+        return other.tests.intersection_cardinality(surge.tests) > len(surge.tests) / 2
 
 
-def _is_the_machines_fault(result: StoredResult) -> bool:
-    return any(blames_the_machine(failure.signature) for failure in result.failures)
-
-
-def _ran(each: MergedJob) -> int:
-    return each.summary.passed + each.summary.failed
-
-
-def _share(each: MergedJob) -> float:
-    return each.summary.failed / _ran(each)
-
-
-def _branch_of(each: MergedJob) -> Hashable:
-    return each.summary.on_default_branch or (each.job.pr, each.job.branch, each.job.fork)
+def _branch_of(merged: MergedJob) -> Hashable:
+    if merged.summary.on_default_branch:
+        return "the default branch"
+    return merged.job.pr, merged.job.branch, merged.job.fork

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from pyroaring import BitMap
 
+from bot.verdicts.identity.catalog import Catalog
 from bot.verdicts.identity.renames import Rename
-from bot.verdicts.jobs.implied import UnnamedResults
+from bot.verdicts.jobs.implied import ImpliedPasses
 from bot.verdicts.jobs.merging import MergedJob, code_of
-from bot.verdicts.jobs.positions import grouped, places_by_member, places_where
+from bot.verdicts.jobs.positions import grouped, jobs_by_member, jobs_where
+from bot.verdicts.jobs.selections import Selections
 from bot.verdicts.jobs.workflows import Workflows
 from bot.verdicts.model import MassFailure
 from bot.verdicts.snapshot import StoredResult, union
@@ -18,7 +20,7 @@ from collectors.records import Origin
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobsOfTest:
-    """The places of the jobs that tell of one test."""
+    """The indexes of the jobs that tell of one test."""
 
     test: str
     passed: BitMap  # by name, and with no failed try
@@ -30,65 +32,86 @@ class JobsOfTest:
 
 
 class PlatformJobs:
+    """One platform's jobs in the order of their code, and sets of their indexes by what kind of job each is."""
+
+    outages: BitMap  # pending ones too
+    lasting_mass_failures: BitMap
+    trusted: BitMap  # jobs that were read, and are neither a fork's nor an outage
+    ci: BitMap  # of the trusted jobs, those that are no trials
+    default: BitMap  # of CI's, those on the default branch
+    branches: list[BitMap]  # CI's by branch, the default one first; pull requests are left out
+    on_code_of: dict[int, BitMap]  # for each trusted job, all those that ran the same code
+    whole_runs: BitMap  # the first whole job of each run on the default branch
+    unread: BitMap  # CI's jobs on the default branch that are gaps or outages, or have a problem
+
     def __init__(
-        self,
-        name: str,
-        jobs: Sequence[MergedJob],
-        names: Mapping[int, str],
-        renames: Mapping[int, Sequence[Rename]],
-        paths: Mapping[int, str],
+        self, name: str, jobs: Sequence[MergedJob], selections: Selections, catalog: Catalog, paths: Mapping[int, str]
     ) -> None:
-        self.name, self.jobs, self._names, self._renames = name, jobs, names, renames
-        self.outages = places_where(jobs, lambda each: each.summary.outage)
-        self.lasting_mass_failures = places_where(jobs, lambda each: each.summary.mass_failure is MassFailure.LASTING)
-        self.trusted = places_where(jobs, lambda each: not each.job.fork and not each.summary.gap) - self.outages
-        self.ci = self.trusted & places_where(jobs, lambda each: each.job.origin is Origin.CI)
-        self.default = self.ci & places_where(jobs, lambda each: each.summary.on_default_branch)
+        self.name = name
+        self.jobs = jobs
+        self._catalog = catalog
+
+        self.outages = jobs_where(jobs, lambda merged: merged.summary.outage)
+        self.lasting_mass_failures = jobs_where(jobs, lambda merged: merged.summary.mass_failure is MassFailure.LASTING)
+        self.trusted = jobs_where(jobs, lambda merged: not merged.job.fork and not merged.summary.gap) - self.outages
+        self.ci = self.trusted & jobs_where(jobs, lambda merged: merged.job.origin is Origin.CI)
+        self.default = self.ci & jobs_where(jobs, lambda merged: merged.summary.on_default_branch)
+        self.unread = jobs_where(jobs, _is_unread_on_default_branch)
+
         others = grouped(jobs, self.ci - self.default, lambda job: job.pr or job.branch).values()
-        self.branches = [places for places in (self.default, *others) if places and jobs[places[0]].job.pr is None]
-        same_code = grouped(jobs, self.trusted, code_of)
-        self.on_code_of = {place: places for places in same_code.values() for place in places}
-        whole = self.default & places_where(jobs, lambda each: each.is_whole)
+        self.branches = [branch for branch in (self.default, *others) if branch and jobs[branch[0]].job.pr is None]
+        by_code = grouped(jobs, self.trusted, code_of)
+        self.on_code_of = {index: same_code for same_code in by_code.values() for index in same_code}
+
+        whole = self.default & jobs_where(jobs, lambda merged: merged.is_whole)
         self.whole_by_name = grouped(jobs, whole, lambda job: job.name)
-        self.whole_runs = BitMap([places.min() for places in grouped(jobs, whole, lambda job: job.run).values()])
-        self.unread = places_where(jobs, _is_unread_on_default_branch)
-        self.known = BitMap(union([tests for each in jobs if not each.job.fork for tests in (each.ran, each.skipped)]))
+        self.whole_runs = BitMap([run.min() for run in grouped(jobs, whole, lambda job: job.run).values()])
+
+        # The tests, not jobs, that the platform is known to have. A fork's log can name any test.
+        own_jobs = [merged for merged in jobs if not merged.job.fork]
+        self.known = BitMap(union([tests for merged in own_jobs for tests in (merged.ran, merged.skipped)]))
+
         self._workflows = Workflows(jobs, self.on_code_of, self.default)
-        self._unnamed = UnnamedResults(jobs, paths, self.ci, self.default)
+        self._implied_passes = ImpliedPasses(jobs, selections, paths, self.ci, self.default)
 
     def failing_tests(self, in_outages: bool = False) -> BitMap:
-        """Those that failed outside an outage, or those that failed in one."""
-        jobs = (each for place, each in enumerate(self.jobs) if (place in self.outages) == in_outages)
-        return BitMap([test for each in jobs for test, result in each.results.items() if result.failures])
+        """Return the tests that failed outside an outage, or those that failed in one."""
+        jobs = [merged for index, merged in enumerate(self.jobs) if (index in self.outages) == in_outages]
+        return BitMap([test for merged in jobs for test, result in merged.results.items() if result.failures])
 
-    def evidence(self, tests: BitMap) -> Iterator[JobsOfTest]:
-        ran = places_by_member((each.ran for each in self.jobs), tests)
-        skipped = places_by_member((each.skipped for each in self.jobs), tests)
+    def jobs_of(self, tests: BitMap) -> Iterator[JobsOfTest]:
+        """Yield the jobs that tell of each of the tests. One pass over the jobs serves them all."""
+        ran = jobs_by_member((merged.ran for merged in self.jobs), tests)
+        skipped = jobs_by_member((merged.skipped for merged in self.jobs), tests)
         results: dict[int, dict[int, StoredResult]] = defaultdict(dict)
-        for place, each in enumerate(self.jobs):
-            for test, result in each.results.items():
+        for index, merged in enumerate(self.jobs):
+            for test, result in merged.results.items():
                 if test in tests and (result.failures or result.passes):
-                    results[test][place] = result
+                    results[test][index] = result
         for test in tests:
-            name, named, not_run = self._names[test], ran[test], skipped[test]
-            failed = BitMap([place for place, result in results[test].items() if result.failures])
-            renames = self._renames.get(test, ())
+            yield self._jobs_of_one(test, ran[test], skipped[test], results.pop(test, {}))
+
+    def _jobs_of_one(self, test: int, ran: BitMap, skipped: BitMap, results: dict[int, StoredResult]) -> JobsOfTest:
+        name = self._catalog.names[test]
+        renames = self._catalog.renames.get(test, ())
+        failed = BitMap([index for index, result in results.items() if result.failures])
+        if test in self.known:
+            implied, unclear = self._implied_passes.of(name, renames, named=ran | skipped, failed=failed)
+        else:
             implied = unclear = BitMap()
-            if test in self.known:
-                implied, unclear = self._unnamed.of(name, renames, named | not_run, failed)
-            elsewhere = self._workflows.elsewhere(failed, named | implied)
-            yield JobsOfTest(
-                test=name,
-                passed=named - failed - elsewhere,
-                implied=implied - elsewhere,
-                skipped=not_run,
-                unclear=unclear - elsewhere,
-                results=results.pop(test),
-                renames=renames,
-            )
+        other_workflows = self._workflows.jobs_to_ignore(failed, ran | implied)
+        return JobsOfTest(
+            test=name,
+            passed=ran - failed - other_workflows,
+            implied=implied - other_workflows,
+            skipped=skipped,
+            unclear=unclear - other_workflows,
+            results=results,
+            renames=renames,
+        )
 
 
-def _is_unread_on_default_branch(each: MergedJob) -> bool:
-    summary = each.summary
-    unread = bool(summary.gap or summary.outage or summary.problems)
-    return unread and summary.on_default_branch and each.job.origin is Origin.CI
+def _is_unread_on_default_branch(merged: MergedJob) -> bool:
+    summary = merged.summary
+    is_unread = bool(summary.gap or summary.outage or summary.problems)
+    return is_unread and summary.on_default_branch and merged.job.origin is Origin.CI

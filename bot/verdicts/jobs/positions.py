@@ -1,6 +1,6 @@
-"""A job is known by its place in its platform's order.
+"""Sets of jobs. A job is known by its index in its platform's order of code.
 
-So a test's runs are sets of places, and counting those between two failures takes no walk through the jobs.
+So a test's runs are bitmaps of indexes, and counting those between two failures takes no walk through the jobs.
 """
 
 from collections import defaultdict
@@ -11,41 +11,50 @@ from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
 from bot.verdicts.jobs.merging import MergedJob
 from collectors.records import Job
 
-
-def places_where(jobs: Sequence[MergedJob], wanted: Callable[[MergedJob], bool]) -> BitMap:
-    return BitMap([place for place, each in enumerate(jobs) if wanted(each)])
+_END = 2**32  # past any index
 
 
-def grouped(jobs: Sequence[MergedJob], places: Iterable[int], key: Callable[[Job], Hashable]) -> dict[Hashable, BitMap]:
+def jobs_where(jobs: Sequence[MergedJob], is_wanted: Callable[[MergedJob], bool]) -> BitMap:
+    return BitMap([index for index, merged in enumerate(jobs) if is_wanted(merged)])
+
+
+def grouped(jobs: Sequence[MergedJob], indexes: BitMap, key: Callable[[Job], Hashable]) -> dict[Hashable, BitMap]:
+    """Split the indexes by a key of their jobs."""
     groups: dict[Hashable, BitMap] = defaultdict(BitMap)
-    for place in places:
-        groups[key(jobs[place].job)].add(place)
+    for index in indexes:
+        groups[key(jobs[index].job)].add(index)
     return dict(groups)
 
 
-def places_by_member(sets: Iterable[FrozenBitMap], wanted: AbstractBitMap) -> dict[int, BitMap]:
-    """Turns "the tests of each job" into "the jobs of each test". Jobs repeat their sets, so each is walked once."""
-    alike: dict[FrozenBitMap, BitMap] = defaultdict(BitMap)
-    for place, members in enumerate(sets):
-        alike[members & wanted].add(place)
+def jobs_by_member(sets: Iterable[FrozenBitMap], wanted: AbstractBitMap) -> dict[int, BitMap]:
+    """Turn "the tests of each job" into "the jobs of each test". Jobs repeat their sets, so each is walked once."""
+    jobs_by_set: dict[FrozenBitMap, BitMap] = defaultdict(BitMap)
+    for index, members in enumerate(sets):
+        jobs_by_set[members & wanted].add(index)
     by_member: dict[int, BitMap] = defaultdict(BitMap)
-    for members, places in alike.items():
+    for members, indexes in jobs_by_set.items():
         for member in members:
-            by_member[member] |= places
+            by_member[member] |= indexes
     return by_member
 
 
-def up_to(places: BitMap, last: int) -> BitMap:
-    kept = places.copy()
-    kept.remove_range(last + 1, 2**32)
+def union_of(sets: Iterable[BitMap]) -> BitMap:
+    """Return a new set with the members of all the sets, of which there may be none."""
+    return BitMap().union(BitMap(), *sets)
+
+
+def up_to(indexes: BitMap, last: int) -> BitMap:
+    """Return the indexes as far as `last`, which is included."""
+    kept = indexes.copy()
+    kept.remove_range(last + 1, _END)
     return kept
 
 
-def after(places: BitMap, last: int) -> BitMap:
-    kept = places.copy()
+def after(indexes: BitMap, last: int) -> BitMap:
+    kept = indexes.copy()
     kept.remove_range(0, last + 1)
     return kept
 
 
-def count_after(places: BitMap, last: int) -> int:
-    return len(places) - places.rank(last)
+def count_after(indexes: BitMap, last: int) -> int:
+    return len(indexes) - indexes.rank(last)

@@ -1,4 +1,7 @@
-"""Where a breakage began: the last good job, the first bad one, and what lies between them."""
+"""Where a breakage began: the last good job, the first bad one, and what lies between them.
+
+The first bad commit is the first that CI tested and saw fail. Commits that CI skipped may hold the fault.
+"""
 
 from bot.support.formatting import counted, short_commit
 from bot.verdicts.jobs.positions import after, up_to
@@ -7,21 +10,31 @@ from bot.verdicts.judging.streaks import FailureStreak
 from bot.verdicts.model import Onset
 
 
-def find_onset(record: RunHistory, spell: FailureStreak) -> Onset:
-    platform, first = record.platform, spell.places[0]
-    bad, passes = record.job(first), up_to(record.passing & platform.default, first)
-    good = record.job(passes.max()) if passes else None
-    between = up_to(platform.unread | record.evidence.unclear, first)
-    if passes:
-        between = after(between, passes.max())
-    in_outages = [place for place in between if place in record.excuses]
+def find_onset(history: RunHistory, streak: FailureStreak) -> Onset:
+    """Return where a streak on the default branch began."""
+    platform = history.platform
+    first = streak.jobs[0]
+    first_bad = history.job(first)
+    earlier_passes = up_to(history.passing & platform.default, first)
+    silent_jobs = up_to(platform.unread | history.test_jobs.unclear, first)
+
+    last_good = None
+    unread = 0
+    if earlier_passes:
+        last_good = history.job(earlier_passes.max())
+        silent_jobs = after(silent_jobs, earlier_passes.max())
+        # A job of either end's commit hides no other commit.
+        unread = sum(history.job(index).commit not in (last_good.commit, first_bad.commit) for index in silent_jobs)
+
+    failed_in_outages = [index for index in silent_jobs if index in history.excuses]
+    earlier_runs = up_to(platform.whole_runs, first)
     return Onset(
-        first_bad=bad,
-        last_good=good,
-        unread=sum(record.job(place).commit not in (good.commit, bad.commit) for place in between) if good else 0,
-        outage=record.job(in_outages[0]) if in_outages else None,
+        first_bad=first_bad,
+        last_good=last_good,
+        unread=unread,
+        outage=history.job(failed_in_outages[0]) if failed_in_outages else None,
         is_mass_failure=first in platform.lasting_mass_failures,
-        is_first_run=not up_to(platform.whole_runs, first) or record.job(platform.whole_runs.min()).run == bad.run,
+        is_first_run=not earlier_runs or history.job(earlier_runs.min()).run == first_bad.run,
     )
 
 
@@ -33,16 +46,15 @@ def onset_in_words(onset: Onset) -> str:
 
 
 def _where_it_began(onset: Onset) -> str:
-    bad, good = onset.first_bad, onset.last_good
-    if not bad.commit:
-        return f"It first failed on {bad.time:%Y-%m-%d}, at an unknown commit."
-    if not good:
-        return f"It has failed since {short_commit(bad.commit)}, and no earlier pass is on record."
-    if good.commit == bad.commit:
-        return (
-            f"It first failed at {short_commit(bad.commit)}, where it had passed: look for a change outside the code."
-        )
+    if not onset.first_bad.commit:
+        return f"It first failed on {onset.first_bad.time:%Y-%m-%d}, at an unknown commit."
+    bad = short_commit(onset.first_bad.commit)
+    if not onset.last_good:
+        return f"It has failed since {bad}, and no earlier pass is on record."
+    if onset.last_good.commit == onset.first_bad.commit:
+        return f"It first failed at {bad}, where it had passed: look for a change outside the code."
+    good = short_commit(onset.last_good.commit)
     if onset.unread:
-        span = f"after {short_commit(good.commit)} and by {short_commit(bad.commit)}"
-        return f"It broke {span}: {counted(onset.unread, 'job')} between them could not be read or judged."
-    return f"The first bad commit is {short_commit(bad.commit)}; it last passed at {short_commit(good.commit)}."
+        unread = counted(onset.unread, "job")
+        return f"It broke after {good} and by {bad}: {unread} between them could not be read or judged."
+    return f"The first bad commit is {bad}; it last passed at {good}."

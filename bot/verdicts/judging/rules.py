@@ -1,24 +1,33 @@
-"""The fourth stage of judging: a verdict, with a reason that a person can check. `docs/verdicts.md` gives the rules."""
+"""The rules that give a verdict, in order. The first that fits decides.
+
+1. stable   No failure of the test counts.
+2. stable   It is gone: no job has named it for weeks.
+3. broken   It is failing now on the default branch, and chance does not explain that.
+4. flaky    It failed and passed on the same code.
+5. flaky    It failed several separate, brief times on one branch.
+6. suspect  It was broken, and has passed since.
+7. suspect  It has failed only in trials, and failed every run of the last one.
+8. suspect  It has failed, and there is too little evidence to say why.
+
+A test that fits one of rules 4 to 8 may have stopped failing. So `clean_runs.py` then weighs its passes since, which
+can make it fixed or stable.
+"""
 
 from collections import Counter
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-
-from pyroaring import BitMap
+from datetime import datetime
 
 from bot.settings.verdicts import VerdictSettings
-from bot.support.formatting import counted, percent, short_commit
-from bot.verdicts.jobs.positions import after, count_after, up_to
+from bot.support.formatting import counted, short_commit
+from bot.verdicts.jobs.positions import count_after
+from bot.verdicts.judging.clean_runs import flake_rate_floor
+from bot.verdicts.judging.conclusion import Conclusion
 from bot.verdicts.judging.onset import find_onset, onset_in_words
 from bot.verdicts.judging.run_history import RunHistory
-from bot.verdicts.model import IDLE_AFTER, Basis, Excuse, Onset, State, Verdict
-from bot.verdicts.statistics import rate_interval, runs_to_rule_out
+from bot.verdicts.model import Basis, Excuse, State
+from bot.verdicts.statistics import lowest_rate
 from collectors.records import Job, Origin
 
 GONE_AFTER_RUNS = 10  # a test that so many runs have not even skipped, for `fixed_days`, was deleted
-IDLE_AFTER_RUNS = 2  # of its job, without it
-LAPSES_AFTER_RUNS = 30  # without a failure, a suspect is one no longer
-UNCLEAR_SHARE = 0.1  # of its runs: with more jobs that hide their passes, a rate would be too high
 
 _EXCUSES = {
     Excuse.FORK: "in a fork's run",
@@ -28,244 +37,165 @@ _EXCUSES = {
 }
 
 
-@dataclass(slots=True)
-class Conclusion:
-    state: State
-    basis: Basis
-    reason: str
-    rate_floor: float | None = None
-    onset: Onset | None = None
-    was: State | None = None
-
-
-def judge(record: RunHistory, settings: VerdictSettings, as_of: datetime) -> Verdict:
-    evidence = record.evidence
-    failures, runs = record.tally(record.counted)
-    trial_failures, trial_runs = record.tally(record.trials)
-    clean = _clean_since_last_failure(record)
-    finding = _find(record, clean, settings, as_of) if record.failed else _never_failed(record, runs + trial_runs)
-    reason = finding.reason
-    implied_runs = record.counted.intersection_cardinality(evidence.implied)
-    if implied_runs:
-        reason += f" {implied_runs:,} of the {runs:,} runs are implied passes: the log did not list it as failing."
-    passes_are_known = len(evidence.unclear) <= UNCLEAR_SHARE * runs
-    if not passes_are_known:
-        hiding = counted(len(evidence.unclear), "job")
-        reason += f" Its rate is unknown, since {hiding} did not name passing tests: use -v or JUnit XML."
-    if evidence.renames:
-        reason += f" It was renamed by {short_commit(evidence.renames[-1].commit)}."
-    return Verdict(
-        test=evidence.test,
-        platform=record.platform.name,
-        state=finding.state,
-        basis=finding.basis,
-        reason=reason,
-        runs=runs,
-        failures=failures,
-        implied=implied_runs,
-        interval=rate_interval(failures, runs) if runs and passes_are_known else None,
-        trial_runs=trial_runs,
-        trial_failures=trial_failures,
-        was=finding.was,
-        onset=finding.onset,
-        old_rate_floor=finding.rate_floor,
-        clean_runs=record.tally(clean)[1],
-        real_clean_runs=record.tally(clean - evidence.implied)[1],
-        is_running=_is_running(record, as_of),
-        sightings=record.sightings(record.failed),
-        excused=record.sightings(record.excuses) if record.excuses else (),
+def apply_rules(history: RunHistory, settings: VerdictSettings, long_ago: datetime) -> Conclusion:
+    """Return the conclusion of the first rule that fits. `long_ago` is `fixed_days` before the newest job."""
+    return (
+        _never_failed(history)
+        or _gone(history, long_ago)
+        or _broken(history, settings)
+        or _flaky_on_the_same_code(history)
+        or _flaky_by_scatter(history, settings)
+        or _was_broken(history)
+        or _failed_a_whole_trial(history, settings)
+        or _too_little_evidence(history)
     )
 
 
-def _is_running(record: RunHistory, as_of: datetime) -> bool:
-    """Whether CI still runs it, as far as the default branch shows."""
-    on_default = (record.counted & record.platform.default) | record.evidence.unclear
-    if not on_default:
-        return True
-    last = record.job(on_default.max())
-    missed = count_after(record.platform.whole_by_name.get(last.name, BitMap()), on_default.max())
-    return missed < IDLE_AFTER_RUNS and as_of - last.time <= IDLE_AFTER
-
-
-def _never_failed(record: RunHistory, runs: int) -> Conclusion:
-    reason = f"Passed {counted(runs, 'run')}." if runs else "No run of it counts yet."
-    if not runs and record.evidence.skipped:
-        reason = f"Skipped in {counted(len(record.evidence.skipped), 'job')}, and never run."
-    if excuses := Counter(record.excuses.values()):
-        reason += f" Failures that do not count: {', '.join(f'{n} {_EXCUSES[why]}' for why, n in excuses.items())}."
+def _never_failed(history: RunHistory) -> Conclusion | None:
+    """Rule 1. A skip is no pass, and an excused failure is not the test's fault, but the reason tells of both."""
+    if history.failed:
+        return None
+    runs = history.count_runs(history.counted | history.trials)
+    if runs:
+        reason = f"Passed {counted(runs, 'run')}."
+    elif history.test_jobs.skipped:
+        reason = f"Skipped in {counted(len(history.test_jobs.skipped), 'job')}, and never run."
+    else:
+        reason = "No run of it counts yet."
+    if history.excuses:
+        excused = [f"{count} {_EXCUSES[excuse]}" for excuse, count in Counter(history.excuses.values()).items()]
+        reason += f" Failures that do not count: {', '.join(excused)}."
     return Conclusion(State.STABLE, Basis.NO_FAILURE, reason)
 
 
-def _find(record: RunHistory, clean: BitMap, settings: VerdictSettings, as_of: datetime) -> Conclusion:
-    long_ago, skipped = as_of - timedelta(days=settings.fixed_days), record.evidence.skipped
-    last_run = (record.counted | record.trials).max()
-    last_seen = max([last_run, *(skipped & record.platform.trusted)[-1:]])
-    if count_after(record.platform.whole_runs, last_seen) >= GONE_AFTER_RUNS and record.job(last_seen).time < long_ago:
-        return Conclusion(State.STABLE, Basis.GONE, f"No job has named it since {record.job(last_seen).time:%Y-%m-%d}.")
-    finding = _broken(record, settings)
-    if finding is None:
-        finding = _flaky(record, settings) or _was_broken(record, settings) or _suspect(record)
-        _weigh_clean_runs(finding, record, clean, settings, long_ago)
-    if skips := count_after(skipped & record.platform.default, last_run):
-        finding.reason += f" It has been skipped in the {counted(skips, 'job')} since it last ran."
-    return finding
-
-
-def _clean_since_last_failure(record: RunHistory) -> BitMap:
-    """CI's passes on the default branch, and the trials of the newest code that was tried: they clear no other."""
-    if not record.failed:
-        return record.clean & record.platform.default
-    last = record.failed.max()
-    clean = after(record.clean & record.platform.default, last)
-    if not (trials := after(record.trials, last)):
-        return clean
-    if record.failed.intersect(record.platform.ci):  # then only code that CI has merged can show a cure
-        trials = BitMap([place for place in trials if record.on_code_of(place).intersect(record.platform.default)])
-    if trials and not record.on_code_of(trials.max()).intersect(record.failed):
-        clean |= trials & record.on_code_of(trials.max())
-    return clean
-
-
-def _clean_since_last_flake(record: RunHistory) -> BitMap:
-    """A breakage that came later, and has ended, does not make a cured flake flaky again."""
-    flakes = record.flips | (record.failed - record.while_broken)
-    return after(record.clean & record.platform.default, flakes.max())
-
-
-def _broken(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
-    if not record.default_spells:
+def _gone(history: RunHistory, long_ago: datetime) -> Conclusion | None:
+    """Rule 2. A deleted test never passes again, so it would otherwise stay broken or flaky for ever."""
+    last_named = history.last_run
+    skipped = history.test_jobs.skipped & history.platform.trusted
+    if skipped:
+        # A test that is skipped is still there.
+        last_named = max(last_named, skipped.max())
+    last_time = history.job(last_named).time
+    if last_time >= long_ago or count_after(history.platform.whole_runs, last_named) < GONE_AFTER_RUNS:
         return None
-    spell = record.default_spells[-1]
-    if count_after((record.passing & record.platform.default) | record.evidence.unclear, spell.places[-1]):
+    return Conclusion(State.STABLE, Basis.GONE, f"No job has named it since {last_time:%Y-%m-%d}.")
+
+
+def _broken(history: RunHistory, settings: VerdictSettings) -> Conclusion | None:
+    """Rule 3. It comes before the rules for flakes, since a flaky test that starts to fail every time has a new bug."""
+    if not history.default_streaks:
         return None
-    trial_failures, trial_runs = record.tally(record.trials & record.on_code_of(spell.places[-1]))
-    if spell in record.breakages:
+    streak = history.default_streaks[-1]
+    newest_failure = streak.jobs[-1]
+    may_have_passed = (history.passing & history.platform.default) | history.test_jobs.unclear
+    if count_after(may_have_passed, newest_failure):
+        return None  # the streak has ended
+
+    trial_failures, trial_runs = history.tally(history.trials_on_code_of(newest_failure))
+    if streak in history.breakages:
         basis = Basis.STREAK
-    elif trial_failures == trial_runs >= settings.broken_after:
+    elif trial_runs >= settings.broken_after and trial_failures == trial_runs:
+        # A trial at that commit has settled what CI would need more runs for.
         basis = Basis.TRIAL
     else:
         return None
-    onset = find_onset(record, spell)
-    reason = f"Failed the last {counted(len(spell.places), 'run')} on the default branch"
+
+    runs = len(streak.jobs)
+    onset = find_onset(history, streak)
+    reason = f"Failed the last {counted(runs, 'run')} on the default branch"
     if trial_runs:
         reason += f", and {trial_failures:,} of {counted(trial_runs, 'trial run')} at the newest of those commits"
-    floor = rate_interval(len(spell.places), len(spell.places))[0]
-    return Conclusion(State.BROKEN, basis, f"{reason}. {onset_in_words(onset)}", floor, onset, State.BROKEN)
+    reason += f". {onset_in_words(onset)}"
+    return Conclusion(State.BROKEN, basis, reason, rate_floor=lowest_rate(runs, runs), onset=onset, was=State.BROKEN)
 
 
-def _flaky(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
-    basis = Basis.SAME_CODE if record.flips else Basis.SCATTER
-    proof = _flip_in_words(record) if record.flips else _scatter_in_words(record, settings)
-    if not proof:
+def _flaky_on_the_same_code(history: RunHistory) -> Conclusion | None:
+    """Rule 4. Where a retry, a rerun or a trial passed on the code that failed, the code did not decide the outcome."""
+    if not history.flips:
         return None
-    failures, runs = record.tally(record.counted)
-    trial_failures, trial_runs = record.tally(record.trials)
+    times = history.count_codes(history.flips)
+    where = _code_in_words(history.job(history.flips.max()))
+    if times > 1:
+        where = f"{times} times, last {where}"
+    return _flaky(history, Basis.SAME_CODE, f"It both failed and passed on the same code {where}.")
+
+
+def _flaky_by_scatter(history: RunHistory, settings: VerdictSettings) -> Conclusion | None:
+    """Rule 5. Nobody breaks and fixes one test again and again, for a run or two each time.
+
+    The failures must be on one branch: three people who each break a test on their own have not shown it to be flaky.
+    """
+    for streaks in history.brief_streaks_by_branch:
+        if len(streaks) < settings.scattered_failures:
+            continue
+        signatures = [history.last_failure_in(streak.jobs[0]).signature for streak in streaks]
+        ways = {(signature.kind, signature.exception) for signature in signatures}
+        if len(ways) == len(streaks):
+            continue  # each failed in another way, as separate mistakes do
+        branch = history.job(streaks[0].jobs[0]).branch or "the default branch"
+        proof = f"It failed {len(streaks)} separate times on {branch}, with passes in between."
+        return _flaky(history, Basis.SCATTER, proof)
+    return None
+
+
+def _was_broken(history: RunHistory) -> Conclusion | None:
+    """Rule 6. Its last failures were a breakage. One pass may be luck, so it is a suspect until more have come."""
+    if not history.breakages:
+        return None
+    breakage = history.breakages[-1]
+    if history.failed.max() > history.on_code_of(breakage.jobs[-1]).max():
+        return None  # it has failed on later code, which the breakage does not explain
+    runs = len(breakage.jobs)
+    onset = find_onset(history, breakage)
+    reason = f"It was broken for {runs:,} runs on the default branch. {onset_in_words(onset)}"
+    return Conclusion(
+        State.SUSPECT, Basis.STREAK_ENDED, reason, rate_floor=lowest_rate(runs, runs), onset=onset, was=State.BROKEN
+    )
+
+
+def _failed_a_whole_trial(history: RunHistory, settings: VerdictSettings) -> Conclusion | None:
+    """Rule 7. The fault may lie with the trial's machine, so only CI can show that the test is broken."""
+    if history.failed.intersect(history.platform.ci):
+        return None
+    last_failure = history.failed.max()
+    failures, runs = history.tally(history.trials_on_code_of(last_failure))
+    if failures < settings.broken_after:
+        return None
+    # Had any run passed on that code, rule 4 would have fitted.
+    reason = f"Failed all {runs:,} trial runs {_code_in_words(history.job(last_failure))}."
+    return Conclusion(State.SUSPECT, Basis.TRIAL, reason, rate_floor=lowest_rate(failures, runs))
+
+
+def _too_little_evidence(history: RunHistory) -> Conclusion:
+    """Rule 8. A failure or two may be a flake, or a bug that was soon fixed. More runs or a trial will tell."""
+    failures, runs = history.tally(history.counted | history.trials)
+    last_job = history.job(history.failed.max())
+    where = _code_in_words(last_job)
+    if last_job.origin is not Origin.CI:
+        where += " in a trial"
+    reason = f"Failed {failures:,} of {counted(runs, 'run')}, last {where}: too little to tell a flake from a breakage."
+    return Conclusion(State.SUSPECT, Basis.TOO_LITTLE, reason)
+
+
+def _flaky(history: RunHistory, basis: Basis, proof: str) -> Conclusion:
+    """Return the conclusion of rules 4 and 5, whose reason gives the counts and then the proof."""
+    failures, runs = history.tally(history.counted)
+    trial_failures, trial_runs = history.tally(history.trials)
     counts = []
     if failures:
         counts.append(f"{failures:,} of {counted(runs, 'run')}")
     if trial_runs:
         counts.append(f"{trial_failures:,} of {counted(trial_runs, 'trial run')}")
-    broken = sum(len(spell.places) for spell in record.breakages)
-    aside = f", {broken:,} of them while it was broken" if broken else ""
-    reason = f"Failed {' and '.join(counts)}{aside}. {proof}"
-    return Conclusion(State.FLAKY, basis, reason, _flake_rate_floor(record), was=State.FLAKY)
-
-
-def _flip_in_words(record: RunHistory) -> str:
-    codes = len({record.on_code_of(place).min() for place in record.flips})
-    where = _code_in_words(record.job(record.flips.max()))
-    return f"It both failed and passed on the same code {f'{codes} times, last ' if codes > 1 else ''}{where}."
+    reason = f"Failed {' and '.join(counts)}"
+    if history.breakages:
+        reason += f", {len(history.while_broken):,} of them while it was broken"
+    return Conclusion(State.FLAKY, basis, f"{reason}. {proof}", rate_floor=flake_rate_floor(history), was=State.FLAKY)
 
 
 def _code_in_words(job: Job) -> str:
     where = f"at {short_commit(job.commit)}" if job.commit else f"on {job.time:%Y-%m-%d}"
     if job.pr is not None:
         return f"{where} in pull request {job.pr}"
-    return f"{where} with uncommitted changes" if job.edit else where
-
-
-def _scatter_in_words(record: RunHistory, settings: VerdictSettings) -> str | None:
-    """On one branch: three people who each break a test on their own have not shown it to be flaky."""
-    for brief in record.brief_spells:
-        if len(brief) < settings.scattered_failures:
-            continue
-        signatures = [record.results[spell.places[0]].failures[-1].signature for spell in brief]
-        if len({(signature.kind, signature.exception) for signature in signatures}) < len(brief):
-            name = record.job(brief[0].places[0]).branch or "the default branch"
-            return f"It failed {len(brief)} separate times on {name}, with passes in between."
-    return None
-
-
-def _flake_rate_floor(record: RunHistory) -> float:
-    """The lower bound of its rate while it flaked. A breakage would raise that, and bring `fixed` too soon."""
-    breakages = record.while_broken
-    failed = (record.failed & record.platform.ci) - breakages
-    if not failed and (failed := record.failed - record.platform.ci):
-        return rate_interval(*record.tally(record.trials & record.on_code_of(failed.max())))[0]
-    if not failed:
-        failed, breakages = record.failed, BitMap()
-    runs = up_to(record.counted - breakages, failed.max())
-    # A flake that began late is measured from its first failure, which was not drawn at random and so is left out.
-    return max(rate_interval(*record.tally(span))[0] for span in (runs, after(runs, failed.min())) if span)
-
-
-def _was_broken(record: RunHistory, settings: VerdictSettings) -> Conclusion | None:
-    if record.breakages and record.on_code_of(record.breakages[-1].places[-1]).max() >= record.failed.max():
-        runs, onset = len(record.breakages[-1].places), find_onset(record, record.breakages[-1])
-        reason = f"It was broken for {runs:,} runs on the default branch. {onset_in_words(onset)}"
-        return Conclusion(State.SUSPECT, Basis.STREAK_ENDED, reason, rate_interval(runs, runs)[0], onset, State.BROKEN)
-    if record.failed.intersect(record.platform.ci):
-        return None
-    failures, runs = record.tally(record.trials & record.on_code_of(record.failed.max()))
-    if failures < settings.broken_after:
-        return None
-    reason = f"Failed all {runs:,} trial runs {_code_in_words(record.job(record.failed.max()))}."
-    return Conclusion(State.SUSPECT, Basis.TRIAL, reason, rate_interval(failures, runs)[0])
-
-
-def _suspect(record: RunHistory) -> Conclusion:
-    failures, runs = record.tally(record.counted | record.trials)
-    last = record.job(record.failed.max())
-    where = _code_in_words(last) + (" in a trial" if last.origin is not Origin.CI else "")
-    reason = f"Failed {failures:,} of {counted(runs, 'run')}, last {where}: too little to tell a flake from a breakage."
-    return Conclusion(State.SUSPECT, Basis.TOO_LITTLE, reason)
-
-
-def _weigh_clean_runs(
-    finding: Conclusion, record: RunHistory, clean: BitMap, settings: VerdictSettings, long_ago: datetime
-) -> None:
-    """Changes the finding of a test that is not failing now, by the runs since its last failure."""
-    if finding.state is State.FLAKY and record.breakages and len(clean) >= settings.broken_after:
-        clean |= _clean_since_last_flake(record)
-    runs = record.tally(clean)[1]
-    if finding.state is State.SUSPECT and _has_lapsed(record, runs if not finding.rate_floor else 0, long_ago):
-        finding.state, finding.basis = State.STABLE, Basis.LAPSED
-        finding.reason = f"It last failed on {record.job(record.failed.max()).time:%Y-%m-%d}"
-        finding.reason += f", and has passed {counted(runs, 'run')} since." if runs else "."
-        return
-    if not finding.rate_floor:
-        return
-    is_one_streak = finding.basis is Basis.STREAK_ENDED and len(record.default_spells) == 1
-    needed = runs_to_rule_out(finding.rate_floor)
-    if is_one_streak:
-        needed = min(needed, settings.broken_after)
-    since = f"It has passed {counted(runs, 'run')} since"
-    if runs < needed:
-        if runs:
-            finding.reason += f" {since}; {needed:,} would show that it is fixed."
-        return
-    cured = max(record.job(clean[min(needed, len(clean)) - 1]).time, record.job(record.failed.max()).time)
-    finding.state = State.STABLE if cured < long_ago else State.FIXED
-    if finding.basis is Basis.STREAK_ENDED:
-        finding.reason += f" {since}."
-    else:
-        finding.basis = Basis.RATE_RULED_OUT
-        finding.reason += f" {since}, which rules out its old rate of at least {percent(finding.rate_floor)}."
-
-
-def _has_lapsed(record: RunHistory, clean_runs: int, long_ago: datetime) -> bool:
-    """Jobs that hide their passes may not have run it, so it takes weeks of those."""
-    if clean_runs >= LAPSES_AFTER_RUNS:
-        return True
-    last = record.failed.max()
-    return record.job(last).time < long_ago and count_after(record.evidence.unclear, last) >= LAPSES_AFTER_RUNS
+    if job.edit:
+        return f"{where} with uncommitted changes"
+    return where

@@ -5,91 +5,119 @@ from collections.abc import Iterable
 from pyroaring import BitMap
 
 from bot.verdicts.jobs.platform import JobsOfTest, PlatformJobs
-from bot.verdicts.judging.streaks import FailureStreak, find_spells
-from bot.verdicts.model import Excuse, Occurrence
+from bot.verdicts.jobs.positions import union_of
+from bot.verdicts.judging.streaks import FailureStreak, find_streaks
+from bot.verdicts.model import Excuse, JobMark, Occurrence, TimelinePoint
+from bot.verdicts.snapshot import StoredFailure
 from collectors.records import Job, Origin
 
-NEWS_AFTER = 3  # failures in a row
+MIN_NEW_FAILURES = 3  # in a row, and alike, before a failure that the test shows nowhere else is a breakage
 
 
 class RunHistory:
-    def __init__(self, evidence: JobsOfTest, platform: PlatformJobs, broken_after: int) -> None:
-        self.evidence, self.platform, self.results = evidence, platform, evidence.results
-        self.clean = (evidence.passed | evidence.implied) & platform.trusted
-        failed = BitMap([place for place, result in self.results.items() if result.failures])
-        self.retried = BitMap([place for place in failed if self.results[place].passes])
+    """One test's jobs on one platform, sorted by what they prove. Each set holds job indexes."""
+
+    clean: BitMap  # trusted jobs in which it passed with no failed try, implied passes too
+    retried: BitMap  # jobs in which it both failed and passed
+    passing: BitMap  # trusted jobs in which any try passed
+    excuses: dict[int, Excuse]  # why a job's failure does not count
+    failed: BitMap  # jobs with a failure that counts
+    flips: BitMap  # of those, the ones on code on which it also passed
+    counted: BitMap  # CI's jobs that make up its rate
+    trials: BitMap  # jobs outside CI, which are no part of that rate
+    default_streaks: list[FailureStreak]  # on the default branch, oldest first
+    breakages: list[FailureStreak]  # of those, the ones that are long, and not chance
+    brief_streaks_by_branch: list[list[FailureStreak]]  # those that may be chance
+
+    def __init__(self, test_jobs: JobsOfTest, platform: PlatformJobs, broken_after: int) -> None:
+        self.test_jobs = test_jobs
+        self.platform = platform
+        self._results = results = test_jobs.results
+
+        with_failures = BitMap([index for index, result in results.items() if result.failures])
+        self.clean = (test_jobs.passed | test_jobs.implied) & platform.trusted
+        self.retried = BitMap([index for index in with_failures if results[index].passes])
         self.passing = self.clean | (self.retried & platform.trusted)
-        trusted = failed & platform.trusted
-        self.flips = BitMap([place for place in trusted if self.passing.intersect(platform.on_code_of[place])])
-        self.excuses = {place: excuse for place in failed - platform.default if (excuse := self._excuse(place))}
-        self.failed = failed - BitMap(self.excuses)
-        self.counted = (self.clean | self.failed) & platform.ci
-        self.trials = (self.clean | self.failed) - platform.ci
-        self._many_tries = [
-            (place, result) for place, result in self.results.items() if result.failed_tries + result.passes != 1
-        ]
-        self._failed_once = failed - BitMap([place for place, _ in self._many_tries])
-        self.default_spells = self._spells(platform.default, evidence.unclear)
-        self.breakages = [
-            spell for spell in self.default_spells if len(spell.places) >= broken_after and not spell.by_chance
-        ]
+        trusted_failures = with_failures & platform.trusted
+        self.flips = BitMap([index for index in trusted_failures if self.passing.intersect(platform.on_code_of[index])])
+
+        self.excuses = {}
+        for index in with_failures - platform.default:
+            if excuse := self._excuse(index):
+                self.excuses[index] = excuse
+        self.failed = with_failures - BitMap(self.excuses)
         self.flips &= self.failed
+        ran = self.clean | self.failed
+        self.counted = ran & platform.ci
+        self.trials = ran - platform.ci
+
+        # Nearly every job tries a test once, so `tally` counts those as a set and walks only through the others.
+        self._many_tries = {
+            index: result for index, result in results.items() if result.failed_tries + result.passes != 1
+        }
+        self._failed_once = with_failures - BitMap(self._many_tries)
+
+        self.default_streaks = self._streaks(platform.default, also_ended_by=test_jobs.unclear)
+        self.breakages = [
+            streak for streak in self.default_streaks if len(streak.jobs) >= broken_after and not streak.by_chance
+        ]
         for breakage in self.breakages:
             self.flips -= self._flips_of_the_machine(breakage)
-        self.brief_spells = self._brief_spells()
+        self.brief_streaks_by_branch = self._brief_streaks()
 
     @property
     def while_broken(self) -> BitMap:
         """The jobs of all its breakages."""
-        return BitMap([place for spell in self.breakages for place in spell.places])
+        return BitMap([index for streak in self.breakages for index in streak.jobs])
 
-    def job(self, place: int) -> Job:
-        return self.platform.jobs[place].job
+    @property
+    def last_run(self) -> int:
+        """The newest job in which it ran, in CI or in a trial."""
+        return (self.counted | self.trials).max()
 
-    def on_code_of(self, place: int) -> BitMap:
-        return self.platform.on_code_of[place]
+    def job(self, index: int) -> Job:
+        return self.platform.jobs[index].job
 
-    def _excuse(self, place: int) -> Excuse | None:
-        job = self.job(place)
-        if job.fork:
-            return Excuse.FORK
-        if place in self.platform.outages:
-            return Excuse.OUTAGE
-        if job.edit and (job.origin is Origin.TRIAL or (job.origin is Origin.LOCAL and place not in self.flips)):
-            return Excuse.EDIT
-        return Excuse.PULL_REQUEST if job.pr is not None and place not in self.flips else None
+    def last_failure_in(self, index: int) -> StoredFailure:
+        return self._results[index].failures[-1]
 
-    def _flips_of_the_machine(self, breakage: FailureStreak) -> BitMap:
-        """A driver's upgrade breaks a commit that has passed, and its repair mends one that has failed: no flake."""
-        is_mass_failure = self.platform.lasting_mass_failures.intersect(BitMap(breakage.places))
-        if not is_mass_failure and len({self.on_code_of(place).min() for place in breakage.places}) == 1:
-            return BitMap()
-        found = BitMap()
-        for place in self.flips & BitMap(breakage.places):
-            passes = self.passing & self.on_code_of(place)
-            was_rerun = any(self.job(other).run == self.job(place).run for other in passes)
-            if is_mass_failure or (passes <= self.clean & self.platform.ci and not was_rerun):
-                found.add(place)
-        return found
+    def on_code_of(self, index: int) -> BitMap:
+        """Return the platform's trusted jobs that ran the same code as this one."""
+        return self.platform.on_code_of[index]
 
-    def tally(self, places: BitMap) -> tuple[int, int]:
-        """Failed tries, and all tries."""
-        failures, runs = places.intersection_cardinality(self._failed_once), len(places)
-        for place, result in self._many_tries:
-            if place in places:
+    def trials_on_code_of(self, index: int) -> BitMap:
+        return self.trials & self.on_code_of(index)
+
+    def count_codes(self, jobs: Iterable[int]) -> int:
+        """Return how many versions of the code the jobs ran."""
+        return len({self.on_code_of(index).min() for index in jobs})
+
+    def tally(self, jobs: BitMap) -> tuple[int, int]:
+        """Return the number of failed tries in the jobs, and the number of all tries."""
+        failures = jobs.intersection_cardinality(self._failed_once)
+        runs = len(jobs)
+        for index, result in self._many_tries.items():
+            if index in jobs:
                 failures += result.failed_tries
                 runs += result.failed_tries + result.passes - 1
         return failures, runs
 
-    def sightings(self, places: Iterable[int]) -> tuple[Occurrence, ...]:
-        brief = {spell.places[0] for spells in self.brief_spells for spell in spells}
+    def count_runs(self, jobs: BitMap) -> int:
+        _, runs = self.tally(jobs)
+        return runs
+
+    def occurrences(self, jobs: Iterable[int]) -> tuple[Occurrence, ...]:
+        """Return the test's failures in the jobs, oldest first."""
+        if not self._results:
+            return ()  # as for nearly every test
+        brief_starts = {streak.jobs[0] for streaks in self.brief_streaks_by_branch for streak in streaks}
         found = []
-        for place in places:
-            result, job = self.results[place], self.job(place)
+        for index in jobs:
+            result = self._results[index]
             for failure in result.failures:
-                sighting = Occurrence(
-                    test=self.evidence.test,
-                    job=job,
+                occurrence = Occurrence(
+                    test=self.test_jobs.test,
+                    job=self.job(index),
                     signature=failure.signature,
                     fingerprint=failure.fingerprint,
                     failures=failure.count,
@@ -97,32 +125,96 @@ class RunHistory:
                     failure_id=failure.id,
                     seeds=failure.seeds,
                     seconds=result.seconds,
-                    excuse=self.excuses.get(place),
-                    flip=place in self.flips,
-                    brief=place in brief,
+                    excuse=self.excuses.get(index),
+                    flip=index in self.flips,
+                    brief=index in brief_starts,
                 )
-                found.append(sighting)
-        return tuple(sorted(found, key=lambda sighting: sighting.job.time))
+                found.append(occurrence)
+        return tuple(sorted(found, key=lambda occurrence: occurrence.job.time))
 
-    def _brief_spells(self) -> list[list[FailureStreak]]:
-        """For each branch, those that may be chance. Only a pass that is known sets two of them apart."""
+    def timeline(self, limit: int | None) -> list[TimelinePoint]:
+        """Return the jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
+        jobs_by_mark = {  # where a job has two marks, the later one stands
+            JobMark.SKIPPED: self.test_jobs.skipped,
+            JobMark.IMPLIED: self.test_jobs.implied,
+            JobMark.PASSED: self.test_jobs.passed,
+            JobMark.FAILED: self.failed | BitMap(self.excuses),
+            JobMark.RETRIED: self.retried,
+        }
+        shown = union_of(jobs_by_mark.values())
+        if limit:
+            shown = BitMap(list(shown)[-limit:])
+        marks = {index: mark for mark, jobs in jobs_by_mark.items() for index in jobs & shown}
+        return [TimelinePoint(self.job(index), marks[index], counted=index in self.counted) for index in shown]
+
+    def _excuse(self, index: int) -> Excuse | None:
+        """Return why the failure in this job counts against no test, or None if it counts."""
+        job = self.job(index)
+        if job.fork:
+            return Excuse.FORK
+        if index in self.platform.outages:
+            return Excuse.OUTAGE
+        if job.edit and job.origin is Origin.TRIAL:
+            return Excuse.EDIT  # a trial of a patch, or of a removed skip, blames no test
+        if index in self.flips:
+            return None  # it passed on that same code too, so the changes are not at fault
+        if job.edit and job.origin is Origin.LOCAL:
+            return Excuse.EDIT
+        if job.pr is not None:
+            return Excuse.PULL_REQUEST
+        return None
+
+    def _flips_of_the_machine(self, breakage: FailureStreak) -> BitMap:
+        """Return the flips of a breakage that prove no flake.
+
+        A driver's upgrade breaks a commit that has passed, and its repair lets one pass that has failed.
+        """
+        broken_jobs = BitMap(breakage.jobs)
+        if self.platform.lasting_mass_failures.intersect(broken_jobs):
+            return self.flips & broken_jobs
+        if self.count_codes(breakage.jobs) == 1:
+            return BitMap()  # a change of the machine would have broken other commits too
+        found = BitMap()
+        for index in self.flips & broken_jobs:
+            passes = self.passing & self.on_code_of(index)
+            # A pass in a retry, a trial or a rerun is a flake's, even during a breakage.
+            only_clean_in_ci = passes <= (self.clean & self.platform.ci)
+            was_rerun = any(self.job(other).run == self.job(index).run for other in passes)
+            if only_clean_in_ci and not was_rerun:
+                found.add(index)
+        return found
+
+    def _brief_streaks(self) -> list[list[FailureStreak]]:
+        """Return each branch's streaks that may be chance. Only a pass that is known sets two of them apart."""
         by_branch = []
         for branch in self.platform.branches:
-            if branch is self.platform.default and not self.evidence.unclear:
-                by_branch.append(self.default_spells)
+            if branch is self.platform.default and not self.test_jobs.unclear:
+                streaks = self.default_streaks  # they would come out the same
             elif branch.intersect(self.failed):
-                by_branch.append(self._spells(branch, BitMap()))
-        return [[spell for spell in spells if spell.by_chance] for spells in by_branch]
+                streaks = self._streaks(branch, also_ended_by=BitMap())
+            else:
+                continue
+            by_branch.append([streak for streak in streaks if streak.by_chance])
+        return by_branch
 
-    def _spells(self, branch: BitMap, also_ended_by: BitMap) -> list[FailureStreak]:
-        """A job that passed on a retry is in no spell: it is evidence of its own."""
-        spells = find_spells((self.failed & branch) - self.retried, (self.passing & branch) | also_ended_by)
-        return [FailureStreak(spell.places, False) if self._is_news(spell.places) else spell for spell in spells]
+    def _streaks(self, branch: BitMap, also_ended_by: BitMap) -> list[FailureStreak]:
+        """Return the branch's streaks. A job that passed on a retry is in none: it is evidence of its own."""
+        failed = (self.failed & branch) - self.retried
+        streaks = []
+        for streak in find_streaks(failed, passing=(self.passing & branch) | also_ended_by):
+            if self._fails_in_a_new_way(streak):
+                # However often a test flakes, that does not explain a failure that it shows nowhere else.
+                streak = FailureStreak(streak.jobs, by_chance=False)
+            streaks.append(streak)
+        return streaks
 
-    def _is_news(self, row: tuple[int, ...]) -> bool:
-        """However often a test flakes, that does not explain a row of one failure that it shows nowhere else."""
-        if len(row) < NEWS_AFTER:
+    def _fails_in_a_new_way(self, streak: FailureStreak) -> bool:
+        """Say whether the streak ends in failures of one fingerprint, which the test has in no other job."""
+        if len(streak.jobs) < MIN_NEW_FAILURES:
             return False
-        ways = {self.results[place].failures[-1].fingerprint for place in row[-NEWS_AFTER:]}
-        others = (self.results[place].failures for place in self.failed - BitMap(row))
-        return len(ways) == 1 and not any(failure.fingerprint in ways for failures in others for failure in failures)
+        fingerprints = {self.last_failure_in(index).fingerprint for index in streak.jobs[-MIN_NEW_FAILURES:]}
+        if len(fingerprints) > 1:
+            return False
+        other_jobs = self.failed - BitMap(streak.jobs)
+        elsewhere = (failure.fingerprint for index in other_jobs for failure in self._results[index].failures)
+        return fingerprints.isdisjoint(elsewhere)

@@ -24,7 +24,7 @@ def verdict_document(verdict: Verdict) -> Document:
         "trial_runs": verdict.trial_runs,
         "trial_failures": verdict.trial_failures,
         "first_bad_commit": verdict.first_bad_commit,
-        "failing_since": verdict.onset and verdict.onset.first_bad.commit,
+        "failing_since": verdict.onset.first_bad.commit if verdict.onset else None,
         "last_failure": verdict.last_failure,
         "reason": verdict.reason,
     }
@@ -32,6 +32,7 @@ def verdict_document(verdict: Verdict) -> Document:
 
 def incident_document(incident: Incident) -> Document:
     onset = incident.onset
+    last_good = onset.last_good if onset else None
     return {
         "id": incident.id,
         "title": incident.title,
@@ -39,10 +40,10 @@ def incident_document(incident: Incident) -> Document:
         "tests": incident.tests,
         "platforms": incident.platforms,
         "since": incident.first_job.time,
-        "last_good_commit": onset.last_good.commit if onset and onset.last_good else None,
+        "last_good_commit": last_good.commit if last_good else None,
         "first_bad_commit": onset.first_bad.commit if onset else None,
         "unread_between": onset.unread if onset else None,
-        "changed": [{"name": one.name, "before": one.before, "after": one.after} for one in incident.changed],
+        "changed": plain(incident.changed),
         "red_jobs": incident.cost.red_jobs,
         "blocked_pull_requests": incident.cost.blocked_pulls,
         "first_log": incident.first_job.url,
@@ -59,13 +60,13 @@ def outage_document(summary: JobSummary) -> Document:
     return job_document(summary.job) | {"passed": summary.passed, "failed": summary.failed}
 
 
-def sighting_document(sighting: Occurrence) -> Document:
-    return job_document(sighting.job) | {
-        "failures": sighting.failures,
-        "passes": sighting.passes,
-        "seeds": sighting.seeds,
-        "excuse": sighting.excuse,
-        "signature": _known(sighting.signature),
+def sighting_document(failure: Occurrence) -> Document:
+    return job_document(failure.job) | {
+        "failures": failure.failures,
+        "passes": failure.passes,
+        "seeds": failure.seeds,
+        "excuse": failure.excuse,
+        "signature": _known_fields(failure.signature),
     }
 
 
@@ -73,12 +74,13 @@ def cause_document(cause: Cause, excerpt: str) -> Document:
     return {
         "key": cause.key,
         "generic": cause.generic,
-        "failures": sum(sighting.failures for sighting in cause.sightings),
-        "signature": _known(cause.signature),
+        "failures": sum(failure.failures for failure in cause.sightings),
+        "signature": _known_fields(cause.signature),
         "diagnosis": diagnosis_of(cause.sightings),
         "excerpt": excerpt,
     }
 
 
-def _known(signature: Signature) -> Document:
+def _known_fields(signature: Signature) -> Document:
+    """Return the signature without the fields that its failure did not print."""
     return {name: value for name, value in plain(signature).items() if value not in (None, "", [], {})}

@@ -10,9 +10,13 @@ import pandas as pd
 from bot.verdicts.model import JobSummary, State, Verdict
 from collectors.records import EVERY_PLATFORM, Origin
 
+_NEVER = -1  # as a job's position
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PlatformRow:
+    """One platform's jobs, and how many of its tests have each verdict."""
+
     name: str
     jobs: int
     newest: JobSummary
@@ -21,32 +25,42 @@ class PlatformRow:
 
 
 def platform_table(jobs: Sequence[JobSummary], verdicts: Sequence[Verdict]) -> list[PlatformRow]:
-    """The platforms with the most trouble first. Give the jobs oldest first."""
-    rows = [
-        (each.job.platform, place, place if _has_default_results(each) else -1)
-        for place, each in enumerate(jobs)
-        if each.job.platform != EVERY_PLATFORM
-    ]
-    table = (
-        pd.DataFrame(rows, columns=["platform", "place", "tested"])
-        .groupby("platform")
-        .agg(jobs=("place", "size"), newest=("place", "max"), tested=("tested", "max"))
-    )
-    judged = pd.DataFrame([(one.platform, str(one.state)) for one in verdicts], columns=["platform", "state"])
-    counts = pd.crosstab(judged["platform"], judged["state"])
-    counts = counts.reindex(index=table.index, columns=[str(state) for state in State], fill_value=0)
+    """Return a row for each platform, those with the most trouble first. Give the jobs oldest first."""
+    table = _jobs_by_platform(jobs)
+    counts = _verdicts_by_platform(verdicts).reindex(index=table.index, fill_value=0)
     table["trouble"] = counts.drop(columns=str(State.STABLE)).sum(axis="columns")
-    return [
-        PlatformRow(
-            name=name,
-            jobs=count,
-            newest=jobs[newest],
-            last_results=jobs[tested].job.time if tested >= 0 else None,
-            tests=Counter(dict(zip(State, counts.loc[name].to_numpy().tolist(), strict=True))),
+    table = table.sort_values("trouble", ascending=False, kind="stable")
+
+    rows = []
+    for name, job_count, newest, newest_tested, _ in table.itertuples():
+        tests = dict(zip(State, counts.loc[name].to_numpy().tolist(), strict=True))
+        last_results = None if newest_tested == _NEVER else jobs[newest_tested].job.time
+        rows.append(
+            PlatformRow(name=name, jobs=job_count, newest=jobs[newest], last_results=last_results, tests=Counter(tests))
         )
-        for name, count, newest, tested, _ in table.sort_values("trouble", ascending=False, kind="stable").itertuples()
-    ]
+    return rows
 
 
-def _has_default_results(each: JobSummary) -> bool:
-    return each.on_default_branch and each.job.origin is Origin.CI and each.passed + each.failed > 0
+def _jobs_by_platform(jobs: Sequence[JobSummary]) -> pd.DataFrame:
+    """Count each platform's jobs, and find the positions of its newest job and of the newest that ran tests."""
+    records = []
+    for position, summary in enumerate(jobs):
+        if summary.job.platform != EVERY_PLATFORM:
+            tested = position if _has_default_results(summary) else _NEVER
+            records.append((summary.job.platform, position, tested))
+    frame = pd.DataFrame(records, columns=["platform", "position", "tested"])
+    return frame.groupby("platform").agg(
+        jobs=("position", "size"), newest=("position", "max"), newest_tested=("tested", "max")
+    )
+
+
+def _verdicts_by_platform(verdicts: Sequence[Verdict]) -> pd.DataFrame:
+    """Count the verdicts, with a row for each platform and a column for each state."""
+    records = [(verdict.platform, str(verdict.state)) for verdict in verdicts]
+    frame = pd.DataFrame(records, columns=["platform", "state"])
+    counts = pd.crosstab(frame["platform"], frame["state"])
+    return counts.reindex(columns=[str(state) for state in State], fill_value=0)
+
+
+def _has_default_results(summary: JobSummary) -> bool:
+    return summary.on_default_branch and summary.job.origin is Origin.CI and summary.passed + summary.failed > 0
