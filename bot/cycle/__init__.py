@@ -1,1 +1,4 @@
-"""One cycle of the bot: look, decide, and carry the actions out. Start at `act.py`."""
+"""One cycle of the bot: look, decide, and carry the actions out.
+
+`act` picks the kind of cycle, `online` or `offline` builds its `Situation`, and `loop` runs the steps of `bot.policy`.
+"""

@@ -1,8 +1,10 @@
-"""The policy with no GitHub: what the history alone calls for now, and what it would have called for."""
+"""Cycles with no GitHub: what the history alone calls for now, and what it would have called for day by day."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from bot.cycle.loop import Cycle, CycleOptions, CycleResult
 from bot.cycle.performers import DryRunPerformer
@@ -17,52 +19,78 @@ from bot.support.git import GitError, git
 from bot.verdicts.assessment import Assessment
 
 MAX_STEPS = 60  # of a replay: each judges the whole history anew
+DAY = timedelta(days=1)
 
 
 def dry_run(history: History, settings: Settings, now: datetime, options: CycleOptions) -> CycleResult:
-    root, checkout, forge = project_root(), find_checkout(), Forge()
+    root = project_root()
+    checkout = find_checkout()
+    files = RepositoryFiles(_head_of(checkout), lambda path, _commit: read_in(root, path), checkout, settings)
+    forge = Forge()
+    situation = situation_of(history, history.snapshot(), settings, ledger=Ledger(), forge=forge, files=files, now=now)
+    _assume_pulls_are_open(forge, situation.assessment, only=options.pull_request)
+    machines, _ = find_executors(situation, checkout)
+    result = Cycle(replace(situation, machines=machines), DryRunPerformer(forge)).run(options)
+    result.notes.append("GitHub was not read (no repository or no token), so some of this may be done already.")
+    return result
+
+
+def _head_of(checkout: Path | None) -> str:
+    if checkout is None:
+        return ""
     try:
-        head = git(checkout, "rev-parse", "HEAD") if checkout else ""
+        return git(checkout, "rev-parse", "HEAD")
     except GitError:
-        head = ""
-    files = RepositoryFiles(head, lambda path, _commit: read_in(root, path), checkout, settings)
-    situation = situation_of(history, history.snapshot(), settings, Ledger(), forge, files, now)
-    _assume_open(forge, situation.assessment, options.pull_request)
-    fleet = find_executors(situation, checkout)[0]
-    outcome = Cycle(replace(situation, fleet=fleet), DryRunPerformer(forge), {}, lambda jobs: None).run(options)
-    outcome.notes.append("GitHub was not read (no repository or no token), so some of this may be done already.")
-    return outcome
+        return ""
 
 
 def replay(
     history: History, settings: Settings, tell: Callable[[int, int], None] = lambda done, total: None
 ) -> CycleResult:
-    """A cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
-    snapshot, outcome, forge, ledger = history.snapshot(), CycleResult(), Forge(), Ledger()
-    root, unborn = project_root(), settings.quarantine_file
-    files = RepositoryFiles("", lambda path, _commit: None if path == unborn else read_in(root, path), None, settings)
-    hands, options = DryRunPerformer(forge), CycleOptions(trials=False, digest=False)
-    days = _ends_of_days(sorted(stored.job.time for stored in snapshot.jobs))
+    """Runs a cycle for each day of the history. No trial can be run in the past, and no pull request is merged."""
+    root = project_root()
+
+    def read(path: str, _commit: str) -> bytes | None:
+        if path == settings.quarantine_file:
+            return None  # today's entries were not there in the past
+        return read_in(root, path)
+
+    snapshot = history.snapshot()
+    files = RepositoryFiles("", read, None, settings)
+    forge = Forge()
+    performer = DryRunPerformer(forge)
+    ledger = Ledger()
+    result = CycleResult()
+    days = _ends_of_days([stored.job.time for stored in snapshot.jobs])
     for done, now in enumerate(days):
         tell(done, len(days))
-        situation = situation_of(history, snapshot.until(now), settings, ledger, forge, files, now)
-        _assume_open(forge, situation.assessment, None)
-        cycle = Cycle(situation, hands, {}, lambda jobs: None)
-        day = cycle.run(options)
+        situation = situation_of(
+            history, snapshot.until(now), settings, ledger=ledger, forge=forge, files=files, now=now
+        )
+        _assume_pulls_are_open(forge, situation.assessment)
+        cycle = Cycle(situation, performer)
+        day = cycle.run(CycleOptions(trials=False, digest=False))
         ledger = cycle.ledger
-        outcome = CycleResult(outcome.actions + day.actions, day.notes, outcome.problems + day.problems)
-    return outcome
+        result.actions += day.actions
+        result.problems += day.problems
+        result.notes = day.notes  # only the last day's still hold
+    return result
 
 
 def _ends_of_days(times: list[datetime]) -> list[datetime]:
+    """Gives the end of each day that has a job, counted back from the newest. Too many are thinned out evenly."""
     if not times:
         return []
-    day = timedelta(days=1)
-    ends = sorted({times[-1] - (times[-1] - time) // day * day for time in times})
-    return ends[:: -(1 + (len(ends) - 1) // MAX_STEPS)][::-1]
+    newest = max(times)
+    days_back = sorted({(newest - time) // DAY for time in times})
+    stride = math.ceil(len(days_back) / MAX_STEPS)
+    return [newest - days * DAY for days in reversed(days_back[::stride])]
 
 
-def _assume_open(forge: Forge, assessment: Assessment, only: int | None) -> None:
-    for job in (summary.job for summary in assessment.jobs):
-        if job.pr is not None and job.pr not in forge.pulls and only in (None, job.pr):
+def _assume_pulls_are_open(forge: Forge, assessment: Assessment, only: int | None = None) -> None:
+    for summary in assessment.jobs:
+        job = summary.job
+        if job.pr is None or job.pr in forge.pulls:
+            continue
+        if only is None or only == job.pr:
             forge.remember(Pull(number=job.pr, title="", created=job.time, branch="", head="", fork=job.fork))

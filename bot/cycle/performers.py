@@ -1,110 +1,80 @@
-"""What carries actions out: for real, or only in memory. A dry run and a replay are the same cycle with the second."""
+"""A performer carries actions out. This module has the one that only pretends, and `live.py` has the real one.
 
-import os
-import time
-from collections.abc import Mapping
-from dataclasses import replace
+A dry run and a replay are the same cycle as a real one, with this performer.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import count
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol, TypeVar
 
-from bot.policy import actions
-from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
+from bot.policy.actions import EditComment, EditIssue, EditPull, NewComment, NewIssue, NewPull, Push, Write
+from bot.policy.forge import Branch, Comment, Forge, Issue, Post, Pull
 from bot.policy.ledger import Ledger
 from bot.policy.markers import read_marked
-from bot.policy.old_secrets import masked_ledger
-from bot.settings.load import Settings
-from bot.trials.request import Executor
-from collectors.errors import UserError
 
-if TYPE_CHECKING:
-    from bot.github.ledger_branch import StateBranch
-    from bot.github.reader import GitHubForge
+_Thread = TypeVar("_Thread", Issue, Pull)
 
-WEBHOOK = "FLAKEWARDEN_DIGEST_WEBHOOK"
-LEASE = timedelta(minutes=15)
 
-Written = Issue | Pull | Comment | Branch | str | None  # a str is a trial's handle
+@dataclass(frozen=True, slots=True)
+class StartedTrial:
+    nonce: str
+    handle: str  # by which its executor finds it again
+
+
+Written = Post | Branch | StartedTrial
 
 
 class Performer(Protocol):
     def store(self, ledger: Ledger, message: str, work: timedelta | None) -> None:
-        """Keeps other bots out for that much work, or with None lets them in again."""
+        """Stores the ledger. It locks other bots out for that much work, or with None lets them in again."""
 
-    def write(self, write: actions.Write, now: datetime) -> Written: ...
-
-
-class LivePerformer:
-    def __init__(
-        self,
-        forge: "GitHubForge",
-        state: "StateBranch",
-        executors: Mapping[str, Executor],
-        settings: Settings,
-        now: datetime,
-    ) -> None:
-        self._forge, self._state, self._executors, self._settings = forge, state, executors, settings
-        self._began, self._clock = now, time.monotonic()
-
-    def store(self, ledger: Ledger, message: str, work: timedelta | None) -> None:
-        now = self._began + timedelta(seconds=time.monotonic() - self._clock)
-        ledger = replace(masked_ledger(ledger), logins=tuple(sorted(self._forge.logins)))
-        self._state.save(ledger, message, None if work is None else now + LEASE + work)
-
-    def write(self, write: actions.Write, now: datetime) -> Written:
-        from bot.github.writer import write_to_github
-
-        match write:
-            case actions.StartTrial(request):
-                return self._executors[request.platform].start(request)
-            case actions.RerunJob(job):
-                from bot.executors.choose import rerun_failed_job
-
-                rerun_failed_job(self._settings, job)
-            case actions.Notify(text):
-                _notify(text)
-            case _:
-                return write_to_github(self._forge, write)
-        return None
+    def write(self, write: Write, now: datetime) -> Written | None:
+        """Carries one write out, and gives what it made or changed, if there is anything to remember."""
 
 
 class DryRunPerformer:
-    """What it makes up has numbers below zero, which nothing on GitHub has."""
+    """Makes up what GitHub would have answered. Its numbers are below zero, which nothing on GitHub has."""
 
     def __init__(self, forge: Forge) -> None:
-        self._forge, self._numbers = forge, count(-1, -1)
+        self._forge = forge
+        self._numbers = count(-1, -1)
 
     def store(self, ledger: Ledger, message: str, work: timedelta | None) -> None:
         pass
 
-    def write(self, write: actions.Write, now: datetime) -> Written:
+    def write(self, write: Write, now: datetime) -> Written | None:
         match write:
-            case actions.NewIssue(title, body):
+            case NewIssue(title, body):
                 return Issue(number=next(self._numbers), title=title, created=now, marked=read_marked(body))
-            case actions.NewPull(push, title, body):
-                self._forge.remember(Branch(push.branch, "", push.base, push.change))
-                number, marked = next(self._numbers), read_marked(body)
-                return Pull(number=number, title=title, created=now, marked=marked, branch=push.branch, head="")
-            case actions.NewComment(thread, body):
+            case NewPull(push, title, body):
+                self._forge.remember(_branch_after(push))
+                number = next(self._numbers)
+                return Pull(
+                    number=number, title=title, created=now, marked=read_marked(body), branch=push.branch, head=""
+                )
+            case NewComment(thread, body):
                 return Comment(id=next(self._numbers), thread=thread, created=now, marked=read_marked(body))
-            case actions.EditComment(thread, comment, body):
-                return Comment(id=comment, thread=thread, created=now, marked=read_marked(body))
-            case actions.Push(branch, base):
-                return Branch(branch, "", base, write.change)
-            case actions.EditIssue(number, title, body, state) | actions.EditPull(number, title, body, state):
-                old = (self._forge.issues if isinstance(write, actions.EditIssue) else self._forge.pulls)[number]
-                closed = old.closed if state is None else now if state == "closed" else None
-                marked = read_marked(body) if body else old.marked
-                return replace(old, title=title or old.title, marked=marked, closed=closed)
+            case EditComment(thread, comment_id, body):
+                return Comment(id=comment_id, thread=thread, created=now, marked=read_marked(body))
+            case Push():
+                return _branch_after(write)
+            case EditIssue(number):
+                return _edited(self._forge.issues[number], write, now)
+            case EditPull(number):
+                return _edited(self._forge.pulls[number], write, now)
         return None
 
 
-def _notify(text: str) -> None:
-    import requests
+def _branch_after(push: Push) -> Branch:
+    return Branch(push.branch, head="", base=push.base, change=push.change)
 
-    try:
-        status = requests.post(os.environ[WEBHOOK], json={"text": text}, timeout=30, allow_redirects=False).status_code
-    except (requests.RequestException, ValueError) as error:  # whose message has the address, which is a secret
-        raise UserError(f"the digest's webhook gave no answer ({type(error).__name__}). Check {WEBHOOK}.") from None
-    if status >= 300:
-        raise UserError(f"the digest's webhook answered {status}. Check {WEBHOOK}.")
+
+def _edited(thread: _Thread, edit: EditIssue | EditPull, now: datetime) -> _Thread:
+    if edit.title:
+        thread = replace(thread, title=edit.title)
+    if edit.body:
+        thread = replace(thread, marked=read_marked(edit.body))
+    if edit.state:
+        thread = replace(thread, closed=now if edit.state == "closed" else None)
+    return thread

@@ -1,15 +1,15 @@
-"""What every kind of cycle starts from."""
+"""Builds the `Situation` that every kind of cycle starts from."""
 
 from datetime import datetime
 from pathlib import Path
 
 from bot.history.store import History
 from bot.policy.forge import Forge
-from bot.policy.issues.causes import find_cases
+from bot.policy.issues.causes import find_causes
 from bot.policy.issues.topics import Topics
 from bot.policy.ledger import Ledger
-from bot.policy.markdown import Wording
 from bot.policy.situation import Repository, Situation
+from bot.policy.wording import Wording
 from bot.settings.load import Settings, project_root
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.snapshot import Snapshot
@@ -26,20 +26,21 @@ def situation_of(
     history: History,
     snapshot: Snapshot,
     settings: Settings,
+    *,
     ledger: Ledger,
     forge: Forge,
-    repository: Repository,
+    files: Repository,
     now: datetime,
 ) -> Situation:
     assessment = Assessment(snapshot, settings)
-    cases = find_cases(assessment)
+    causes = find_causes(assessment)
     return Situation(
         assessment=assessment,
-        cases=cases,
-        topics=Topics(assessment, cases),
+        causes=causes,
+        topics=Topics(assessment, causes),
         ledger=ledger,
         forge=forge,
-        repository=repository,
+        repository=files,
         settings=settings,
         wording=Wording(settings.template_overrides) if settings.templates else _OUR_WORDING,
         now=now,

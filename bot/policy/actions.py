@@ -1,17 +1,24 @@
-"""An action is what a person would say was done, and the writes that do it."""
+"""Actions, which are what a person would say that the bot did, and the writes that carry them out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from typing import Literal
 
-from bot.policy.ledger import Ledger
+from bot.policy.ledger import ActionKind, Ledger
 from bot.policy.markers import read_marked, short_hash
 from bot.trials.request import TrialRequest
 from collectors.records import Job
 
+MAX_TESTS_NAMED = 100  # in one action
+
+ThreadState = Literal["open", "closed"]
+
 
 class ForgeError(Exception):
-    """No UserError, which the policy takes for "this cannot be done": a failed read must never pass for an answer."""
+    """A request to GitHub failed.
+
+    It is not a UserError, which the policy takes for "this cannot be done": a failed read must not pass for an answer.
+    """
 
 
 class ForgeRefused(ForgeError):
@@ -27,26 +34,7 @@ class ForgeNoAnswer(ForgeError):
 
 
 class ForgeRateLimited(ForgeError):
-    """A rate limit: nothing more can be done in this cycle."""
-
-
-class Verb(StrEnum):
-    OPEN_ISSUE = "open_issue"
-    ADOPT_ISSUE = "adopt_issue"
-    UPDATE_ISSUE = "update_issue"
-    CLOSE_ISSUE = "close_issue"
-    REOPEN_ISSUE = "reopen_issue"
-    COMMENT = "comment"
-    UPDATE_COMMENT = "update_comment"
-    OPEN_PR = "open_pr"
-    UPDATE_PR = "update_pr"
-    CLOSE_PR = "close_pr"
-    START_TRIAL = "start_trial"
-    FINISH_TRIAL = "finish_trial"
-    RERUN_JOB = "rerun_job"
-    REPLY = "reply"
-    DIGEST = "digest"
-    SEND_DIGEST = "send_digest"
+    """A rate limit was reached, so nothing more can be done in this cycle."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +46,12 @@ class NewIssue:
 
 @dataclass(frozen=True, slots=True)
 class EditIssue:
+    """Changes an issue. What is None stays as it is."""
+
     number: int
     title: str | None = None
     body: str | None = None
-    state: str | None = None
+    state: ThreadState | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +69,7 @@ class EditComment:
 
 @dataclass(frozen=True, slots=True)
 class Push:
-    """Make the branch one commit on top of `base`."""
+    """Makes the branch one commit on top of `base`."""
 
     branch: str
     base: str
@@ -88,6 +78,7 @@ class Push:
 
     @property
     def change(self) -> str:
+        """A hash of the files that it writes."""
         return short_hash(sorted(self.files.items()))
 
 
@@ -100,10 +91,12 @@ class NewPull:
 
 @dataclass(frozen=True, slots=True)
 class EditPull:
+    """Changes a pull request. What is None stays as it is."""
+
     number: int
     title: str | None = None
     body: str | None = None
-    state: str | None = None
+    state: ThreadState | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +116,8 @@ def can_rerun(job: Job) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Notify:
+    """Posts to the digest's webhook."""
+
     text: str
 
 
@@ -130,30 +125,44 @@ GitHubWrite = NewIssue | EditIssue | NewComment | EditComment | Push | NewPull |
 Write = GitHubWrite | StartTrial | RerunJob | Notify
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Action:
-    verb: Verb
+    kind: ActionKind
     title: str
     reason: str
     writes: tuple[Write, ...] = ()  # in order; one that fails stops the rest
     tests: tuple[str, ...] = ()
     platform: str | None = None
-    number: int | None = None
+    number: int | None = None  # of the issue or pull request, if it exists already
+
+    @property
+    def text(self) -> str | None:
+        """What it says to people, without its marker."""
+        for write in self.writes:
+            if isinstance(write, Notify):
+                return write.text
+            if isinstance(write, Push | StartTrial | RerunJob):
+                continue
+            if marked := read_marked(write.body or ""):
+                return marked.text
+        return None
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The paths that it changes."""
+        paths = []
+        for write in self.writes:
+            if isinstance(write, NewPull):
+                paths += sorted(write.push.files)
+            elif isinstance(write, Push):
+                paths += sorted(write.files)
+        return tuple(paths)
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """The ledger is stored before any of the actions is carried out."""
+    """What one step of a cycle decided. The ledger is stored before any of the actions is carried out."""
 
     ledger: Ledger
     actions: list[Action] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was held back, and why
-
-
-def text_of(action: Action) -> tuple[str | None, tuple[str, ...]]:
-    """What it says, and the files that it changes."""
-    bodies = (read_marked(getattr(write, "body", None) or "") for write in action.writes)
-    notices = (write.text for write in action.writes if isinstance(write, Notify))
-    pushes = (write.push if isinstance(write, NewPull) else write for write in action.writes)
-    files = tuple(path for push in pushes if isinstance(push, Push) for path in sorted(push.files))
-    return next((body.text for body in bodies if body), next(notices, None)), files

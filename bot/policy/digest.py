@@ -1,123 +1,185 @@
 """The weekly digest: one issue, with a comment for each later week, and a copy for a chat webhook."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
-from typing import Any, get_args
+from datetime import UTC, date, datetime, time, timedelta
+from typing import TypedDict, get_args
 
-from bot.policy.actions import Action, NewComment, NewIssue, Notify, Plan, Verb
-from bot.policy.holds import find_holds
-from bot.policy.issues.causes import established, trusted
+from bot.policy.actions import Action, NewComment, NewIssue, Notify, Plan, Write
+from bot.policy.holds import find_held_tests
+from bot.policy.issues.causes import is_established, trusted_failures
 from bot.policy.issues.tracking import issue_numbers
-from bot.policy.ledger import DIGEST
-from bot.policy.markers import Marker, mark
+from bot.policy.ledger import DIGEST, ActionKind, IssueRecord
+from bot.policy.markers import Marker, MarkerKind, mark
 from bot.policy.situation import Situation
-from bot.quarantine.entries import QuarantineEntry
 from bot.settings.policy import Weekday
+from bot.skips.model import EVERYWHERE, Skip
 from bot.support.formatting import duration
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
 
-SHOWN = 5
+MAX_SHOWN = 5  # in each list
+MAX_SILENT_PLATFORMS = 10
 WEEK = timedelta(days=7)
+MIN_INTERVAL = timedelta(hours=20)  # after the last digest, before one that is asked for
+RETIRED_AFTER = 2 * WEEK  # of being stale
+
+
+class _HeldRow(TypedDict):
+    name: str
+    platform: str
+    since: date
 
 
 def plan_digest(situation: Situation, forced: bool, has_webhook: bool) -> Plan:
-    ledger, now, actions = situation.ledger, situation.now, []
-    if not situation.policy.digest and not forced:
-        return Plan(ledger)
-    due_since = now - timedelta(hours=20) if forced else _start_of_week(situation)
-    if not forced and (ledger.started or now) >= due_since:
-        return Plan(ledger)
-    title, reason = situation.wording.title("digest"), "It was asked for." if forced else "A week has ended."
-    if situation.forge.has_issues and (ledger.digest_posted is None or ledger.digest_posted < due_since):
-        marker = Marker(kind="digest", key=DIGEST, made=now)
-        record = ledger.issues.get(DIGEST)
-        issue = record and situation.forge.issue(record.number)
-        if not issue:
-            write = NewIssue(title, mark(marker, _text(situation, "digest.md")), tuple(situation.policy.labels))
-            actions.append(Action(Verb.DIGEST, title, reason, (write,)))
-        elif record and not issue.closed and not issue.locked:  # a person who closes it wants no more
-            marks = (one.marked.marker for one in situation.forge.comments(issue.number) if one.marked)
-            last = max([record.made, *(one.made for one in marks if one.kind == "digest")])
-            if last >= due_since:
-                ledger = replace(ledger, digest_posted=last)
-            else:
-                comment = NewComment(issue.number, mark(marker, _text(situation, "digest.md")))
-                actions.append(Action(Verb.DIGEST, title, reason, (comment,), number=issue.number))
-    if has_webhook and (ledger.digest_sent is None or ledger.digest_sent < due_since):
-        # A webhook cannot be asked what it got, so it is sent at most once.
-        ledger = replace(ledger, digest_sent=now)
-        actions.append(Action(Verb.SEND_DIGEST, title, reason, (Notify(_text(situation, "digest.slack")),)))
-    return Plan(ledger, actions)
+    due_since = _due_since(situation, forced)
+    if due_since is None:
+        return Plan(situation.ledger)
+
+    plan = _plan_post(situation, due_since, forced)
+    sent = plan.ledger.digest_sent
+    if not has_webhook or (sent and sent >= due_since):
+        return plan
+    notice = Notify(_render(situation, "digest.slack"))
+    send = _action(situation, ActionKind.SEND_DIGEST, notice, forced)
+    # A webhook cannot be asked what it got, so it counts as sent beforehand, and is sent at most once.
+    return Plan(replace(plan.ledger, digest_sent=situation.now), [*plan.actions, send])
+
+
+def _due_since(situation: Situation, forced: bool) -> datetime | None:
+    """Gives the time since when there should have been a digest, or None if there should be none."""
+    if forced:
+        return situation.now - MIN_INTERVAL
+    if not situation.policy.digest:
+        return None
+    start_of_week = _start_of_week(situation)
+    started = situation.ledger.started or situation.now
+    if started >= start_of_week:
+        return None  # the bot's first week has not ended
+    return start_of_week
 
 
 def _start_of_week(situation: Situation) -> datetime:
     today = situation.now.astimezone(UTC).date()
-    back = (today.weekday() - get_args(Weekday).index(situation.policy.digest_day)) % 7
-    return datetime.combine(today - timedelta(days=back), time(), UTC)
+    digest_day = get_args(Weekday).index(situation.policy.digest_day)
+    days_back = (today.weekday() - digest_day) % 7
+    return datetime.combine(today - timedelta(days=days_back), time(), UTC)
 
 
-def _text(situation: Situation, template: str) -> str:
+def _plan_post(situation: Situation, due_since: datetime, forced: bool) -> Plan:
+    ledger = situation.ledger
+    is_posted = ledger.digest_posted is not None and ledger.digest_posted >= due_since
+    if is_posted or not situation.forge.has_issues:
+        return Plan(ledger)
+
+    record = ledger.issues.get(DIGEST)
+    issue = situation.forge.issue(record.number) if record else None
+    if record is None or issue is None:
+        new_issue = NewIssue(situation.wording.title("digest"), _body(situation), tuple(situation.policy.labels))
+        return Plan(ledger, [_action(situation, ActionKind.DIGEST, new_issue, forced)])
+    if issue.closed or issue.locked:
+        return Plan(ledger)  # a person who closes it wants no more
+
+    last_posted = _last_posted(situation, record)
+    if last_posted >= due_since:  # an interrupted cycle posted it
+        return Plan(replace(ledger, digest_posted=last_posted))
+    comment = NewComment(issue.number, _body(situation))
+    return Plan(ledger, [_action(situation, ActionKind.DIGEST, comment, forced, issue.number)])
+
+
+def _last_posted(situation: Situation, record: IssueRecord) -> datetime:
+    times = [record.made]
+    for comment in situation.forge.comments(record.number):
+        if comment.marked and comment.marked.marker.kind is MarkerKind.DIGEST:
+            times.append(comment.marked.marker.made)
+    return max(times)
+
+
+def _action(situation: Situation, kind: ActionKind, write: Write, forced: bool, number: int | None = None) -> Action:
+    reason = "It was asked for." if forced else "A week has ended."
+    return Action(kind=kind, title=situation.wording.title("digest"), reason=reason, writes=(write,), number=number)
+
+
+def _body(situation: Situation) -> str:
+    marker = Marker(kind=MarkerKind.DIGEST, key=DIGEST, made=situation.now)
+    return mark(marker, _render(situation, "digest.md"))
+
+
+def _render(situation: Situation, template: str) -> str:
     from bot.verdicts.views.trends import weeks  # pandas is slow to import, and most cycles never get here
 
-    assessment, start = situation.assessment, situation.now - WEEK
+    assessment = situation.assessment
+    start = situation.now - WEEK
     failing = [topic.incident for topic in situation.topics.by_id.values() if topic.due]
-    lists = {
+    incidents = {
         "new": [incident for incident in failing if incident.first_job.time > start],
         "fixed": _fixed_since(situation, start),
         "worst": failing,
     }
-    shown = {name: incidents[:SHOWN] for name, incidents in lists.items()}
-    whole = [week for week in weeks(assessment) if week.start + WEEK <= situation.now.date()]
-    silence = (situation.now - assessment.as_of).days
+    shown = {}
+    lists = {}
+    for name, listed in incidents.items():
+        shown[name] = listed[:MAX_SHOWN]
+        lists[name] = ([incident.verdicts[0] for incident in shown[name]], len(listed))
+
+    whole_weeks = [week for week in weeks(assessment) if week.start + WEEK <= situation.now.date()]
+    last_week = whole_weeks[-1] if whole_weeks else None
+    silent_days = (situation.now - assessment.as_of).days
+    trial_minutes = sum(minutes for day, minutes in situation.ledger.spent.items() if day > start.date())
     return situation.wording.render(
         template,
         day=situation.now.date(),
-        lists={name: ([one.verdicts[0] for one in shown[name]], len(lists[name])) for name in lists},
+        lists=lists,
         incidents=shown,
-        halted=[incident for incident in assessment.incidents if incident.halts][:SHOWN],
+        halted=[incident for incident in assessment.incidents if incident.halts][:MAX_SHOWN],
         issues=issue_numbers(situation),
-        week=whole[-1] if whole else None,
-        lost=duration(whole[-1].lost_seconds) if whole else None,
-        trial_minutes=round(sum(used for day, used in situation.ledger.spent.items() if day > start.date())),
-        oldest=_oldest_holds(situation),
+        week=last_week,
+        lost=duration(last_week.lost_seconds) if last_week else None,
+        trial_minutes=round(trial_minutes),
+        oldest=_held_longest(situation),
         empty=not assessment.jobs,
-        silent_days=silence if silence >= situation.policy.stale_days else None,
-        outages=assessment.ongoing_outages[:SHOWN],
+        silent_days=silent_days if silent_days >= situation.policy.stale_days else None,
+        outages=assessment.ongoing_outages[:MAX_SHOWN],
         silent_platforms=_silent_platforms(situation),
     )
 
 
 def _fixed_since(situation: Situation, start: datetime) -> list[Incident]:
-    """The incidents that have a test which was not yet fixed then."""
-    assessment = situation.assessment
-    fixed = assessment.incidents_of(State.FIXED)
-    earlier = situation.assessment_at(start).verdicts if fixed else ()
-    before = {(one.test, one.platform) for one in earlier if one.state is State.FIXED}
+    """Gives the fixed incidents that have a test which was not yet fixed then."""
+    fixed = situation.assessment.incidents_of(State.FIXED)
+    if not fixed:
+        return []  # which spares judging the history a second time
+    earlier = situation.assessment_at(start).verdicts
+    fixed_before = {(verdict.test, verdict.platform) for verdict in earlier if verdict.state is State.FIXED}
 
     def is_news(verdict: Verdict) -> bool:
-        return (verdict.test, verdict.platform) not in before and established(
-            trusted(verdict), assessment.default_branch
-        )
+        if (verdict.test, verdict.platform) in fixed_before:
+            return False
+        return is_established(trusted_failures(verdict), situation.assessment.default_branch)
 
-    return [incident for incident in fixed if any(map(is_news, incident.verdicts))]
+    return [incident for incident in fixed if any(is_news(verdict) for verdict in incident.verdicts)]
 
 
-def _oldest_holds(situation: Situation) -> list[dict[str, Any]]:
-    skips = (skip for platform in situation.assessment.platforms for skip in situation.repository.old_skips(platform))
+def _held_longest(situation: Situation) -> list[_HeldRow]:
+    entries_and_skips = [held.cause for held in find_held_tests(situation)]
+    for platform in situation.assessment.platforms:
+        entries_and_skips += situation.repository.old_skips(platform)
+
     rows = {}
-    for cause in (*(hold.cause for hold in find_holds(situation)), *skips):
-        if isinstance(cause, QuarantineEntry) and cause.date:
-            rows[cause.test] = {"name": cause.test, "platform": cause.platform or "all", "since": cause.date}
-        elif not isinstance(cause, QuarantineEntry) and cause.since:
-            rows[cause.place] = {"name": cause.place, "platform": cause.platform, "since": cause.since.date()}
-    return sorted(rows.values(), key=lambda row: (row["since"], row["name"]))[:SHOWN]
+    for cause in entries_and_skips:
+        if isinstance(cause, Skip):
+            if cause.since:
+                rows[cause.place] = _HeldRow(name=cause.place, platform=cause.platform, since=cause.since.date())
+        elif cause.date:
+            rows[cause.test] = _HeldRow(name=cause.test, platform=cause.platform or EVERYWHERE, since=cause.date)
+    return sorted(rows.values(), key=lambda row: (row["since"], row["name"]))[:MAX_SHOWN]
 
 
 def _silent_platforms(situation: Situation) -> list[str]:
-    """Those that stopped lately while others went on. One that has long been gone was retired."""
+    """Gives the platforms that stopped lately while others went on. One that has long been gone was retired."""
     from bot.verdicts.views.platform_table import platform_table  # late, as `weeks` is
 
     stale = situation.assessment.as_of - timedelta(days=situation.policy.stale_days)
+    retired = stale - RETIRED_AFTER
     rows = platform_table(situation.assessment.jobs, ())
-    return [row.name for row in rows if row.last_results and stale - 2 * WEEK < row.last_results < stale][:10]
+    silent = [row.name for row in rows if row.last_results and retired < row.last_results < stale]
+    return silent[:MAX_SILENT_PLATFORMS]

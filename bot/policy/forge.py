@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.policy.markers import Marked
+from bot.policy.markers import Marked, MarkerKind
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Thread:
+    """What issues and pull requests have in common."""
+
     number: int
     title: str
     created: datetime
@@ -38,8 +40,11 @@ class Comment:
     created: datetime
     author: str = ""
     body: str = ""
-    marked: Marked | None = None
+    marked: Marked | None = None  # only where the bot is the author
     url: str | None = None
+
+
+Post = Issue | Pull | Comment
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +57,15 @@ class Branch:
 
 @dataclass
 class Forge:
-    """This one holds only what it is told, which is all that a replay, or a dry run with no token, has."""
+    """A GitHub that holds only what it is told, which is all that a replay, or a dry run with no token, has.
+
+    `bot.github.reader` has the subclass that reads the real one.
+    """
 
     has_issues: bool = True
     issues: dict[int, Issue] = field(default_factory=dict)  # the bot's own, and any that were asked for
     pulls: dict[int, Pull] = field(default_factory=dict)  # all that are open, and the bot's own
-    threads: dict[int, dict[int, Comment]] = field(default_factory=dict)
+    threads: dict[int, dict[int, Comment]] = field(default_factory=dict)  # comments, by thread and id
     branches: dict[str, Branch | None] = field(default_factory=dict)
     recent: list[Comment] = field(default_factory=list)  # anywhere in the repository, oldest first
 
@@ -65,7 +73,7 @@ class Forge:
         return self.issues.get(number)
 
     def open_issues(self) -> Iterable[Issue]:
-        """Everyone's."""
+        """Gives every open issue, whoever wrote it."""
         return ()
 
     def comments(self, number: int) -> Iterable[Comment]:
@@ -77,14 +85,17 @@ class Forge:
     def can_write(self, login: str) -> bool:
         return False
 
-    def own_comment(self, number: int, kind: str, key: str | None = None) -> Comment | None:
+    def own_comment(self, number: int, kind: MarkerKind, key: str | None = None) -> Comment | None:
+        """Finds the bot's first comment of that kind in a thread, and with that key if one is given."""
         for comment in self.comments(number):
-            if comment.marked and comment.marked.marker.kind == kind and key in (None, comment.marked.marker.key):
+            if not comment.marked or comment.marked.marker.kind != kind:
+                continue
+            if key is None or key == comment.marked.marker.key:
                 return comment
         return None
 
-    def remember(self, item: Issue | Pull | Comment | Branch) -> None:
-        """Take in what a write returned. GitHub's lists can lag behind its writes, so they are not read again."""
+    def remember(self, item: Post | Branch) -> None:
+        """Takes in what a write returned. GitHub's lists can lag behind its writes, so they are not read again."""
         match item:
             case Issue():
                 self.issues[item.number] = item

@@ -1,29 +1,45 @@
-"""What keeps a test from counting, a quarantine entry or a skip, and the evidence that it takes to lift it."""
+"""Finds the held tests, which are quarantined or skipped, and how far each has come towards being re-enabled.
+
+Only real passes on that platform count: those that the default branch's CI named, and those of trials.
+"""
 
 import ast
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 
-from bot.policy.issues.causes import passes_in_ci, trusted
+from bot.policy.issues.causes import passes_in_ci, trusted_failures
+from bot.policy.keys import Target, as_skip_key, is_skip_key, tracking_key
 from bot.policy.ledger import TrackedTest
-from bot.policy.markers import short_hash, watch_key
+from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.quarantine.entries import QuarantineEntry
-from bot.skips.model import Skip
-from bot.skips.release import runs_to_release
+from bot.skips.model import EVERYWHERE, Skip
+from bot.skips.release import Requirement, requirement_for_entry, requirement_for_skip
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.model import Verdict
-from collectors.test_ids import parts, same_test
+from collectors.test_ids import function_name, same_test
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class HeldTest:
-    """An entry or a skip that covers several platforms is a hold on each, and goes only when all have earned it."""
+    """A quarantine entry or a skip, on one platform.
 
-    key: str
+    One that covers several platforms gives a HeldTest for each, and goes only when all of them have earned it.
+    """
+
+    key: str  # of its `TrackedTest`
     platform: str
-    cause: QuarantineEntry | Skip
-    test: str | None = None  # None for a person's skip, which may hold back any number
+    cause: QuarantineEntry | Skip  # what holds it
+    test: str | None = None  # None for a person's skip, which may affect any number
+
+    @property
+    def skip(self) -> Skip | None:
+        return self.cause if isinstance(self.cause, Skip) else None
+
+    @property
+    def persons_skip(self) -> Skip | None:
+        """The skip, unless the bot added it for one flaky test."""
+        return None if self.test else self.skip
 
     @property
     def name(self) -> str:
@@ -31,14 +47,22 @@ class HeldTest:
 
     @property
     def tests(self) -> tuple[str, ...]:
-        if isinstance(self.cause, Skip) and not self.test:
-            file = self.cause.file
-            return tuple(test if ".py::" in test else f"{file}::{test}" for test in self.cause.tests)
+        if skip := self.persons_skip:
+            return tuple(test if ".py::" in test else f"{skip.file}::{test}" for test in skip.tests)
         return (self.test or self.name,)
 
+    @property
+    def target(self) -> Target:
+        """How a comment command names it."""
+        if skip := self.persons_skip:
+            return Target(skip.key, self.platform)
+        return Target(self.tests[0], self.platform)
 
-@dataclass(frozen=True, slots=True)
-class ReleaseProgress:
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReenablingProgress:
+    """The clean runs that a held test has, against those that it needs. `reenable.md` reads these fields."""
+
     hold: HeldTest
     watch: TrackedTest
     in_ci: int  # real passes
@@ -51,68 +75,118 @@ class ReleaseProgress:
 
     @property
     def processes(self) -> int:
-        """Each run in CI had one of its own."""
+        """The processes that its clean runs spanned. Each run in CI had one of its own."""
         return self.in_ci + self.watch.processes
 
 
-def find_holds(situation: Situation) -> list[HeldTest]:
-    holds = [hold for entry in situation.repository.entries() for hold in _holds_of(entry, situation.assessment)]
-    listed = {hold.key for hold in holds}
-    for key, watch in situation.ledger.watches.items():
-        ours = watch.held and key not in listed and not key.startswith("skip-")
-        if ours and (skip := situation.repository.skip_of(watch.name, watch.platform, watch.file)):
-            holds.append(HeldTest(key, watch.platform, skip, watch.name))
-    own_skips = {hold.cause.key for hold in holds if isinstance(hold.cause, Skip)}
-    for platform in situation.fleet.platforms:
-        for skip in situation.repository.old_skips(platform):
-            key = f"skip-{watch_key(skip.key, platform)}"
-            lifted = key in situation.ledger.watches and not situation.ledger.watches[key].held
-            # The checkout may be older than the merge that took the skip out.
-            if skip.key not in own_skips and (not lifted or situation.repository.still_has(skip)):
-                holds.append(HeldTest(key, platform, skip))
-    return holds
+def find_held_tests(situation: Situation) -> list[HeldTest]:
+    held_tests = []
+    for entry in situation.repository.entries():
+        held_tests += _quarantined_by(entry, situation.assessment)
+    held_tests += _skipped_by_the_bot(situation, quarantined={held.key for held in held_tests})
+    own_skips = {held.skip.key for held in held_tests if held.skip}
+    return held_tests + _skipped_by_people(situation, own_skips)
 
 
-def verdicts_named(assessment: Assessment, test: str) -> list[Verdict]:
+def _quarantined_by(entry: QuarantineEntry, assessment: Assessment) -> list[HeldTest]:
+    """An entry holds its test where that has failed, or failing that, wherever it runs."""
+    verdicts = [verdict for verdict in _verdicts_named(assessment, entry.test) if entry.holds_on(verdict.platform)]
+    relevant = [verdict for verdict in verdicts if trusted_failures(verdict)]
+    if not relevant:
+        relevant = [verdict for verdict in verdicts if verdict.runs]
+    targets = [Target(verdict.test, verdict.platform) for verdict in relevant]
+    if not targets:  # the history does not know the test
+        targets = [Target(entry.test, entry.platform or EVERYWHERE)]
+    return [HeldTest(key=target.key, platform=target.platform, cause=entry, test=target.name) for target in targets]
+
+
+def _verdicts_named(assessment: Assessment, test: str) -> list[Verdict]:
+    """Gives a test's verdicts, also under another spelling if just one fits."""
     if verdicts := assessment.verdicts_of(test):
         return verdicts
-    found = [other for other in assessment.find(test) if same_test(other, test)]
-    return assessment.verdicts_of(found[0]) if len(found) == 1 else []
+    spellings = [other for other in assessment.find(test) if same_test(other, test)]
+    return assessment.verdicts_of(spellings[0]) if len(spellings) == 1 else []
 
 
-def standing_of(situation: Situation, hold: HeldTest) -> ReleaseProgress:
-    watch = situation.ledger.watches.get(hold.key) or TrackedTest(hold.name, hold.platform)
-    release = situation.settings.release
-    steady = isinstance(hold.cause, Skip) and not hold.test and not (hold.cause.flaky or watch.unsteady)
-    needed = runs_to_release(release, flaky=not steady, rate=watch.rate_floor, setbacks=watch.relapses + watch.setbacks)
-    in_ci = _passes_in_ci(situation, hold, watch) if isinstance(hold.cause, QuarantineEntry) else 0
-    replayed = not watch.seeds or watch.clean_runs > 0 or hold.platform not in situation.fleet.platforms
-    spread = in_ci + watch.processes >= release.steady_processes
-    return ReleaseProgress(hold, watch, in_ci, needed, in_ci + watch.clean_runs >= needed and replayed and spread)
+def _skipped_by_the_bot(situation: Situation, quarantined: set[str]) -> list[HeldTest]:
+    held_tests = []
+    for key, tracked in situation.ledger.watches.items():
+        if not tracked.held or key in quarantined or is_skip_key(key):
+            continue
+        if skip := situation.repository.skip_of(tracked.name, tracked.platform, tracked.file):
+            held_tests.append(HeldTest(key=key, platform=tracked.platform, cause=skip, test=tracked.name))
+    return held_tests
 
 
-def source_of(situation: Situation, hold: HeldTest) -> str:
-    """A hash of the test's own code where that can be found, and else of its file: to notice that it has changed."""
-    watch = situation.ledger.watches.get(hold.key)
-    path = hold.cause.file if isinstance(hold.cause, Skip) else watch and watch.file
-    path = path or situation.repository.locate(hold.tests[0])
+def _skipped_by_people(situation: Situation, own_skips: set[str]) -> list[HeldTest]:
+    """Gives the skips that are worth a trial, on the platforms where one can run."""
+    held_tests = []
+    for platform in situation.machines.platforms:
+        for skip in situation.repository.old_skips(platform):
+            if skip.key in own_skips:
+                continue
+            key = as_skip_key(tracking_key(skip.key, platform))
+            tracked = situation.ledger.watches.get(key)
+            if tracked and not tracked.held and not situation.repository.still_has(skip):
+                continue  # the checkout is older than the merge that took the skip out
+            held_tests.append(HeldTest(key=key, platform=platform, cause=skip))
+    return held_tests
+
+
+def progress_of(situation: Situation, held: HeldTest) -> ReenablingProgress:
+    tracked = situation.ledger.watches.get(held.key) or TrackedTest(name=held.name, platform=held.platform)
+    requirement = _requirement_for(situation, held, tracked)
+    in_ci = _passes_in_ci(situation, held, tracked)
+    has_enough = requirement.is_met(runs=in_ci + tracked.clean_runs, processes=in_ci + tracked.processes)
+    # Seeds that once failed must be replayed, wherever a trial can do that.
+    can_be_tried = held.platform in situation.machines.platforms
+    awaits_replay = bool(tracked.seeds) and not tracked.clean_runs and can_be_tried
+    return ReenablingProgress(
+        hold=held, watch=tracked, in_ci=in_ci, needed=requirement.runs, earned=has_enough and not awaits_replay
+    )
+
+
+def _requirement_for(situation: Situation, held: HeldTest, tracked: TrackedTest) -> Requirement:
+    settings = situation.settings.release
+    if held.skip is None:
+        doublings = tracked.relapses + tracked.setbacks
+        return requirement_for_entry(settings, measured_rate=tracked.rate_floor, doublings=doublings)
+    return requirement_for_skip(
+        held.skip,
+        settings,
+        unsteady=tracked.unsteady or not held.persons_skip,  # the bot skips only flaky tests
+        setbacks=tracked.setbacks,
+        relapses=tracked.relapses,
+        measured_rate=tracked.rate_floor,
+    )
+
+
+def _passes_in_ci(situation: Situation, held: HeldTest, tracked: TrackedTest) -> int:
+    if isinstance(held.cause, Skip):
+        return 0  # it does not run there
+    since = tracked.since
+    if since is None and held.cause.date:
+        since = datetime.combine(held.cause.date, time(), UTC)
+    return passes_in_ci(situation.assessment, held.tests[0], held.platform, since)
+
+
+def source_hash_of(situation: Situation, held: HeldTest) -> str:
+    """Hashes the test's own code where that can be found, and else its file, to notice when it changes."""
+    path = _file_of(situation, held)
     data = situation.repository.read(path) if path else None
-    names = {parts(test.partition("[")[0])[-1] for test in hold.tests}
+    names = {function_name(test) for test in held.tests}
     try:
         nodes = ast.walk(ast.parse(data or b""))
-        return short_hash([ast.unparse(one) for one in nodes if getattr(one, "name", None) in names] or data)
+        definitions = [ast.unparse(node) for node in nodes if getattr(node, "name", None) in names]
     except (SyntaxError, ValueError, RecursionError):
         return short_hash(data)
+    return short_hash(definitions or data)
 
 
-def _holds_of(entry: QuarantineEntry, assessment: Assessment) -> list[HeldTest]:
-    verdicts = [verdict for verdict in verdicts_named(assessment, entry.test) if entry.holds_on(verdict.platform)]
-    where = [one for one in verdicts if trusted(one)] or [one for one in verdicts if one.runs]
-    targets = [(one.test, one.platform) for one in where] or [(entry.test, entry.platform or "all")]
-    return [HeldTest(watch_key(test, platform), platform, entry, test) for test, platform in targets]
-
-
-def _passes_in_ci(situation: Situation, hold: HeldTest, watch: TrackedTest) -> int:
-    day = hold.cause.date if isinstance(hold.cause, QuarantineEntry) else None
-    since = watch.since or (datetime.combine(day, time(), UTC) if day else None)
-    return passes_in_ci(situation.assessment, hold.tests[0], hold.platform, since)
+def _file_of(situation: Situation, held: HeldTest) -> str | None:
+    if held.skip:
+        return held.skip.file
+    tracked = situation.ledger.watches.get(held.key)
+    if tracked and tracked.file:
+        return tracked.file
+    return situation.repository.locate(held.tests[0])

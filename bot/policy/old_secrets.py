@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from bot.policy import ledger as ledgers
-from bot.policy.actions import Action, EditComment, EditIssue, EditPull, Plan, Verb, Write
-from bot.policy.forge import Comment, Issue, Pull
-from bot.policy.ledger import Ledger
-from bot.policy.markers import Marked, short_hash, watch_key
-from bot.policy.reconcile import after_write
+from bot.policy.actions import Action, EditComment, EditIssue, EditPull, Plan, Write
+from bot.policy.forge import Comment, Post, Pull
+from bot.policy.keys import as_skip_key, tracking_key
+from bot.policy.ledger import ActionKind, Ledger, from_text, to_document
+from bot.policy.markers import Marked, short_hash
+from bot.policy.own_posts import record_post
 from bot.policy.situation import Situation
 from collectors.masking.records import texts_in, with_texts_replaced
 from collectors.masking.text import mask_link, mask_name, mask_names
@@ -30,72 +30,88 @@ _LINK_TARGET = re.compile(r"(?<=\]\()https?://[^\s)]++")
 
 
 def plan_masking(situation: Situation) -> Plan:
-    written = [one for one in _own_words(situation) if _has_a_secret(one)]
+    posts = [post for post in _own_posts(situation) if _has_a_secret(post)]
     ledger = situation.ledger
-    for one in written:
-        ledger = after_write(ledger, one)  # should the ledger be lost, its keys come from the marker
-    said = "\n".join(one.marked.text for one in written if one.marked)
-    quoted = [span[2] for span in _CODE_SPAN.finditer(said.replace(_NO_WIDTH, ""))]
-    new_keys = _new_keys([*quoted, *texts_in(_without_patches(ledger))], _platforms(ledger, quoted))
-    ledger = _with_replaced(masked_ledger(ledger), new_keys)
-    unlocked = [one for one in written if isinstance(one, Comment) or not one.locked]
-    return Plan(ledger, [_masking_of(one, new_keys) for one in unlocked[:MAX_EDITS]])
+    for post in posts:
+        ledger = record_post(ledger, post)  # should the ledger be lost, its keys come from the marker
+
+    quoted = _code_spans_in(posts)
+    texts = _texts_of(ledger)
+    new_keys = _new_keys([*quoted, *texts], _possible_platforms(ledger, quoted))
+    ledger = _with_replaced(ledger, mask_names(texts) | new_keys)
+
+    editable = [post for post in posts if isinstance(post, Comment) or not post.locked]
+    return Plan(ledger, [_masking_of(post, new_keys) for post in editable[:MAX_EDITS]])
 
 
 def masked_ledger(ledger: Ledger) -> Ledger:
-    texts = list(texts_in(_without_patches(ledger)))
-    return _with_replaced(ledger, mask_names(texts) | _new_keys(texts, _platforms(ledger)))
+    texts = _texts_of(ledger)
+    new_keys = _new_keys(texts, _possible_platforms(ledger))
+    return _with_replaced(ledger, mask_names(texts) | new_keys)
 
 
-def _without_patches(ledger: Ledger) -> object:
-    """A patch is the repository's own source, and would not apply once masked."""
-    watches = {
-        key: replace(watch, diff="", fix=watch.fix and watch.fix.model_copy(update={"changes": ()}))
-        for key, watch in ledger.watches.items()
-    }
-    return json.loads(ledgers.to_text(replace(ledger, watches=watches)))
+def _texts_of(ledger: Ledger) -> list[str]:
+    """Gives every text but the patches, which are the repository's own source and would not apply once masked."""
+    without_patches = {}
+    for key, tracked in ledger.watches.items():
+        fix = tracked.fix.model_copy(update={"changes": ()}) if tracked.fix else None
+        without_patches[key] = replace(tracked, diff="", fix=fix)
+    return list(texts_in(to_document(replace(ledger, watches=without_patches))))
 
 
-def _with_replaced(ledger: Ledger, new: dict[str, str]) -> Ledger:
-    if not new:
+def _with_replaced(ledger: Ledger, replacements: dict[str, str]) -> Ledger:
+    if not replacements:
         return ledger
-    document = with_texts_replaced(json.loads(ledgers.to_text(ledger)), new)
-    return ledgers.from_text(json.dumps(document).encode())
+    document = with_texts_replaced(to_document(ledger), replacements)
+    return from_text(json.dumps(document).encode())
 
 
-def _platforms(ledger: Ledger, quoted: Iterable[str] = ()) -> set[str]:
-    """All that may be one."""
-    ordered = (platform for order in ledger.orders.values() for _, platform in order.targets)
-    logged = (entry.platform for entry in ledger.log if entry.platform)
-    named = (text for text in quoted if "::" not in text)
-    return {*(watch.platform for watch in ledger.watches.values()), *ordered, *logged, *named}
+def _code_spans_in(posts: list[Post]) -> list[str]:
+    said = "\n".join(post.marked.text for post in posts if post.marked)
+    return [span[2] for span in _CODE_SPAN.finditer(said.replace(_NO_WIDTH, ""))]
+
+
+def _possible_platforms(ledger: Ledger, quoted: Iterable[str] = ()) -> set[str]:
+    platforms = {tracked.platform for tracked in ledger.watches.values()}
+    for command in ledger.orders.values():
+        platforms.update(target.platform for target in command.targets)
+    platforms.update(entry.platform for entry in ledger.log if entry.platform)
+    platforms.update(text for text in quoted if "::" not in text)
+    return platforms
 
 
 def _new_keys(texts: list[str], platforms: set[str]) -> dict[str, str]:
-    """By each key that may have been made from a name with a secret in it."""
-    masked = mask_names(texts)
-    new = {short_hash(parts(name)[-2:]): short_hash(parts(masked[name])[-2:]) for name in masked}
-    pairs = [*product(masked, platforms), *product(set(texts), platforms & masked.keys())]
-    for name, platform in pairs:
-        old_key, key = short_hash(parts(name), platform.casefold()), watch_key(name, platform)
-        new |= {old_key: key, f"skip-{old_key}": f"skip-{key}"}
-    return new
+    """Maps each key that may have been made from a name with a secret in it to the key that it has now."""
+    masked = mask_names(texts)  # only those that hold a secret
+    new_keys = {}
+    for name, masked_name in masked.items():
+        # An issue of ledger 1 listed a test by the last two parts of its id.
+        new_keys[short_hash(parts(name)[-2:])] = short_hash(parts(masked_name)[-2:])
+
+    with_secret_name = product(masked, platforms)
+    with_secret_platform = product(set(texts), platforms & masked.keys())
+    for name, platform in (*with_secret_name, *with_secret_platform):
+        old_key = short_hash(parts(name), platform.casefold())
+        new_key = tracking_key(name, platform)
+        new_keys[old_key] = new_key
+        new_keys[as_skip_key(old_key)] = as_skip_key(new_key)
+    return new_keys
 
 
-def _own_words(situation: Situation) -> list[Issue | Pull | Comment]:
-    """As far as a cycle reads them anyway."""
+def _own_posts(situation: Situation) -> list[Post]:
+    """Gives what the bot has written, as far as a cycle reads it anyway."""
     forge = situation.forge
     comments = {comment.id: comment for comment in forge.recent}
     for record in situation.ledger.issues.values():
         if record.adopted and record.verdict is None:  # as only release 0.1 left them
             comments.update((comment.id, comment) for comment in forge.comments(record.number))
-    written: list[Issue | Pull | Comment] = [*forge.issues.values(), *forge.pulls.values(), *comments.values()]
-    return [one for one in written if one.marked]
+    posts: list[Post] = [*forge.issues.values(), *forge.pulls.values(), *comments.values()]
+    return [post for post in posts if post.marked]
 
 
-def _has_a_secret(written: Issue | Pull | Comment) -> bool:
-    text = written.marked.text if written.marked else ""
-    title = "" if isinstance(written, Comment) else written.title
+def _has_a_secret(post: Post) -> bool:
+    text = post.marked.text if post.marked else ""
+    title = "" if isinstance(post, Comment) else post.title
     return _masked_text(text) != text or mask_name(title) != title
 
 
@@ -107,24 +123,32 @@ def _masked_text(text: str) -> str:
 
 def _masked_target(match: re.Match[str]) -> str:
     url = match[0].replace("%40", "@").replace("%2A", "*")  # as they were before they were quoted
-    return match[0] if mask_link(url) == url else mask_link(url)
+    masked = mask_link(url)
+    return match[0] if masked == url else masked
 
 
-def _masking_of(written: Issue | Pull | Comment, new_keys: dict[str, str]) -> Action:
-    old = written.marked
-    assert old
+def _masking_of(post: Post, new_keys: dict[str, str]) -> Action:
+    assert post.marked
     write: Write
-    if isinstance(written, Comment):
-        write = EditComment(written.thread, written.id, _masked_body(old, "", new_keys))
-        return Action(Verb.UPDATE_COMMENT, "Mask a secret", _REASON, (write,), number=written.thread)
-    title, body = mask_name(written.title), _masked_body(old, written.title, new_keys)
-    if isinstance(written, Pull):
-        return Action(Verb.UPDATE_PR, title, _REASON, (EditPull(written.number, title, body),), number=written.number)
-    return Action(Verb.UPDATE_ISSUE, title, _REASON, (EditIssue(written.number, title, body),), number=written.number)
+    if isinstance(post, Comment):
+        write = EditComment(post.thread, post.id, _masked_body(post.marked, "", new_keys))
+        return Action(
+            kind=ActionKind.UPDATE_COMMENT, title="Mask a secret", reason=_REASON, writes=(write,), number=post.thread
+        )
+
+    title = mask_name(post.title)
+    body = _masked_body(post.marked, post.title, new_keys)
+    if isinstance(post, Pull):
+        kind = ActionKind.UPDATE_PR
+        write = EditPull(post.number, title=title, body=body)
+    else:
+        kind = ActionKind.UPDATE_ISSUE
+        write = EditIssue(post.number, title=title, body=body)
+    return Action(kind=kind, title=title, reason=_REASON, writes=(write,), number=post.number)
 
 
 def _masked_body(old: Marked, title: str, new_keys: dict[str, str]) -> str:
-    """A text or a title that a person has edited still counts as theirs."""
+    """Masks a body and renews its marker. A text or a title that a person has edited still counts as theirs."""
     text = _masked_text(old.text)
     changes: dict[str, object] = {"about": tuple(new_keys.get(key, key) for key in old.marker.about)}
     if not old.edited:

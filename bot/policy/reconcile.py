@@ -4,100 +4,70 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.policy.actions import Plan
-from bot.policy.forge import Comment, Issue, Pull
-from bot.policy.holds import find_holds, source_of
-from bot.policy.issues.causes import trusted
+from bot.policy.forge import Pull
+from bot.policy.holds import find_held_tests, source_hash_of
+from bot.policy.issues.causes import trusted_failures
 from bot.policy.issues.migration import migrate_cause_issues
-from bot.policy.issues.tracking import match_issues, said_in, tracked
-from bot.policy.ledger import IssueRecord, Ledger, PullRecord, PullState, Remedy, TrackedTest
-from bot.policy.markers import Marker, watch_key
+from bot.policy.issues.tracking import incident_records, match_issues, said_in
+from bot.policy.keys import is_skip_key
+from bot.policy.ledger import CommandVerb, Ledger, PullRecord, PullState, Remedy, TrackedTest
+from bot.policy.own_posts import record_post
 from bot.policy.situation import Situation
 
-KEPT = timedelta(days=35)  # longer than GitHub lets a job be rerun, and than commands are looked for
-MAX_SEEDS = 20
+MAX_AGE = timedelta(days=35)  # longer than GitHub lets a job be rerun, and than commands are looked for
+REST_AFTER_DECLINE = timedelta(days=30)  # before a re-enabling that people closed is tried again
+
+_COMMAND_FOR = {Remedy.QUARANTINE: CommandVerb.QUARANTINE, Remedy.REENABLE: CommandVerb.UNSKIP}
 
 
 def catch_up(situation: Situation) -> Plan:
-    for note in (
+    steps = (
         _note_own_issues,
-        _note_closings,
-        _note_cause_issues,
+        _note_closed_issues,
+        _migrate_issues,
         _note_pulls,
-        _note_holds,
+        _note_held_tests,
         _note_incidents,
         _forget_the_old,
-    ):
-        situation = replace(situation, ledger=note(situation))
-    return Plan(situation.ledger)
-
-
-def after_write(ledger: Ledger, item: object) -> Ledger:
-    """Enters an issue, a pull request or a comment by its marker."""
-    if not isinstance(item, Issue | Pull | Comment) or not item.marked:
-        return ledger
-    marker = item.marked.marker
-    if marker.kind == "digest" and marker.made > (ledger.digest_posted or marker.made - KEPT):
-        ledger = replace(ledger, digest_posted=marker.made)
-    match item, marker.kind:
-        case Issue(), "issue" | "digest" if marker.key not in ledger.issues:
-            return _with_issue(ledger, marker, item.number, adopted=False)
-        case Comment(), "issue" if marker.key not in ledger.issues:
-            return _with_issue(ledger, marker, item.thread, adopted=True)
-        case Pull(), kind if kind in list(Remedy) and not item.fork:
-            known = ledger.pulls.get(item.number) or PullRecord(Remedy(kind), marker.key, (), marker.made)
-            return replace(ledger, pulls={**ledger.pulls, item.number: replace(known, about=marker.about)})
-        case Comment(), "comment":
-            return replace(ledger, comments={**ledger.comments, item.thread: marker.facts})
-        case Comment(), "reply":
-            comment, _, count = marker.key.partition("-")
-            order = ledger.orders.get(int(comment)) if comment.isdigit() and count.isdigit() else None
-            if order and order.replies < int(count):
-                return replace(ledger, orders={**ledger.orders, int(comment): replace(order, replies=int(count))})
-    return ledger
-
-
-def _with_issue(ledger: Ledger, marker: Marker, number: int, adopted: bool) -> Ledger:
-    if any(record.number == number for record in ledger.issues.values()):
-        return ledger
-    is_for_a_cause = marker.kind == "issue" and marker.verdict is None  # as flakewarden 0.1 filed them
-    record = IssueRecord(
-        number=number,
-        made=marker.made,
-        about=marker.about,
-        adopted=adopted,
-        incident=marker.incident,
-        verdict=marker.verdict,
-        causes=(marker.key,) if is_for_a_cause else marker.causes,
     )
-    return replace(ledger, issues={**ledger.issues, marker.key: record})
+    for step in steps:
+        situation = replace(situation, ledger=step(situation))
+    return Plan(situation.ledger)
 
 
 def _note_own_issues(situation: Situation) -> Ledger:
     ledger = situation.ledger
-    for _, own in sorted(situation.forge.issues.items()):
-        ledger = after_write(ledger, own)
+    for _, issue in sorted(situation.forge.issues.items()):
+        ledger = record_post(ledger, issue)
     return ledger
 
 
-def _note_closings(situation: Situation) -> Ledger:
+def _note_closed_issues(situation: Situation) -> Ledger:
     records = dict(situation.ledger.issues)
-    for key, record in tracked(situation).items():
-        issue = situation.forge.issue(record.number) if record.settled is None else None
+    for key, record in incident_records(situation).items():
+        if record.settled is not None:
+            continue
+        issue = situation.forge.issue(record.number)
         if issue and issue.closed:
-            records[key] = replace(record, settled=situation.closing_time(issue, said_in(situation, record, issue)))
+            settled = situation.closing_time(issue, said_in(situation, record, issue))
+            records[key] = replace(record, settled=settled)
     return replace(situation.ledger, issues=records)
 
 
-def _note_cause_issues(situation: Situation) -> Ledger:
+def _migrate_issues(situation: Situation) -> Ledger:
     return replace(situation.ledger, issues=migrate_cause_issues(situation))
 
 
 def _note_incidents(situation: Situation) -> Ledger:
+    """Matches issues to incidents. An issue that is open again, and has failed again, is no longer settled."""
     records = match_issues(situation)
     for key, record in records.items():
         topic = situation.topics.of_issue(record)
-        issue = situation.forge.issue(record.number) if topic else None
-        if topic and issue and not issue.closed and record.settled and topic.incident.newest_job.time > record.settled:
+        if topic is None:
+            continue
+        issue = situation.forge.issue(record.number)
+        is_open = issue is not None and not issue.closed
+        if is_open and record.settled and topic.incident.newest_job.time > record.settled:
             records[key] = replace(record, settled=None)
     return replace(situation.ledger, issues=records)
 
@@ -105,111 +75,128 @@ def _note_incidents(situation: Situation) -> Ledger:
 def _note_pulls(situation: Situation) -> Ledger:
     ledger = situation.ledger
     for number, pull in sorted(situation.forge.pulls.items()):
-        ledger = after_write(ledger, pull)
+        ledger = record_post(ledger, pull)
         record = ledger.pulls.get(number)
-        if record is None or (fate := _fate_of(pull)) is record.fate:
+        state = _state_of(pull)
+        if record is None or state is record.fate:
             continue
         ended = situation.closing_time(pull, pull.marked) if pull.closed else None
-        record = replace(record, fate=fate, ended=ended)
-        ledger = replace(ledger, pulls={**ledger.pulls, number: record})
-        if ended and fate is not PullState.WITHDRAWN:
-            ledger = _after_verdict_of_people(ledger, record, ended, situation.now)
+        record = replace(record, fate=state, ended=ended)
+        ledger = ledger.with_pull(number, record)
+        if ended and state is not PullState.WITHDRAWN:
+            ledger = _after_review(ledger, record, ended, situation.now)
     return ledger
 
 
-def _fate_of(pull: Pull) -> PullState:
+def _state_of(pull: Pull) -> PullState:
     if not pull.closed:
         return PullState.OPEN
     if pull.merged:
         return PullState.MERGED
-    return PullState.WITHDRAWN if pull.marked and pull.marked.marker.withdrawn else PullState.DECLINED
+    if pull.marked and pull.marked.marker.withdrawn:
+        return PullState.WITHDRAWN
+    return PullState.DECLINED
 
 
-def _after_verdict_of_people(ledger: Ledger, record: PullRecord, ended: datetime, now: datetime) -> Ledger:
-    watches = dict(ledger.watches)
-    for key in watches.keys() & set(record.about):
-        watch = watches[key]
-        match record.remedy, record.fate:
-            case Remedy.TOLERANCE, fate if watch.fix:
-                watch = replace(watch, diff="")
-                watches[key] = _changed(watch) if fate is PullState.MERGED else watch
-            case Remedy.QUARANTINE, PullState.MERGED if not watch.held:
-                watches[key] = _held(watch)
-            case Remedy.REENABLE | Remedy.UNQUARANTINE, PullState.MERGED:
-                watches[key] = replace(watch, held=False, lifted=ended, by_hand=False)
-            case Remedy.REENABLE, PullState.DECLINED:
-                watch = replace(watch.starting_over(ended), relapses=watch.relapses + 1)
-                watches[key] = replace(watch, rest_until=now + timedelta(days=30))
-    verb = {Remedy.QUARANTINE: "quarantine", Remedy.REENABLE: "unskip"}.get(record.remedy)
-    orders = {
-        comment: replace(order, targets=tuple(one for one in order.targets if not _is_among(one, record.about)))
-        for comment, order in ledger.orders.items()
-        if order.verb == verb
-    }
-    return replace(ledger, watches=watches, orders={**ledger.orders, **orders})
+def _after_review(ledger: Ledger, record: PullRecord, ended: datetime, now: datetime) -> Ledger:
+    """Notes that people have merged or declined a pull request. Either answers the commands that asked for it."""
+    tracked_tests = dict(ledger.watches)
+    for key in tracked_tests.keys() & set(record.about):
+        tracked_tests[key] = _tracked_after_review(tracked_tests[key], record, ended, now)
+
+    commands = dict(ledger.orders)
+    for comment_id, command in ledger.orders.items():
+        if command.verb == _COMMAND_FOR.get(record.remedy):
+            left = [target for target in command.targets if set(target.possible_keys).isdisjoint(record.about)]
+            commands[comment_id] = replace(command, targets=tuple(left))
+    return replace(ledger, watches=tracked_tests, orders=commands)
 
 
-def _is_among(target: tuple[str, str], keys: tuple[str, ...]) -> bool:
-    return watch_key(*target) in keys or f"skip-{watch_key(*target)}" in keys
+def _tracked_after_review(tracked: TrackedTest, record: PullRecord, ended: datetime, now: datetime) -> TrackedTest:
+    match record.remedy, record.fate:
+        case Remedy.TOLERANCE, PullState.MERGED if tracked.fix:
+            return _after_code_change(replace(tracked, diff=""))
+        case Remedy.TOLERANCE, PullState.DECLINED if tracked.fix:
+            return replace(tracked, diff="")
+        case Remedy.QUARANTINE, PullState.MERGED if not tracked.held:
+            return _newly_held(tracked)
+        case Remedy.REENABLE | Remedy.UNQUARANTINE, PullState.MERGED:
+            return replace(tracked, held=False, lifted=ended, by_hand=False)
+        case Remedy.REENABLE, PullState.DECLINED:
+            # It counts as a relapse, which doubles the clean runs that the next proposal needs.
+            tracked = tracked.starting_over(ended)
+            return replace(tracked, relapses=tracked.relapses + 1, rest_until=now + REST_AFTER_DECLINE)
+    return tracked
 
 
-def _held(watch: TrackedTest) -> TrackedTest:
-    relapses = watch.relapses + (watch.lifted is not None)
-    since = max(filter(None, (watch.since, watch.lifted)), default=None)
-    return replace(watch.starting_over(since), held=True, relapses=relapses, source="")
+def _newly_held(tracked: TrackedTest) -> TrackedTest:
+    since = tracked.since
+    relapses = tracked.relapses
+    if tracked.lifted is not None:  # it was re-enabled once, and has come back
+        since = max(since, tracked.lifted) if since else tracked.lifted
+        relapses += 1
+    return replace(tracked.starting_over(since), held=True, relapses=relapses, source="")
 
 
-def _note_holds(situation: Situation) -> Ledger:
-    holds = find_holds(situation)
-    watches = dict(situation.ledger.watches)
-    for hold in holds:
-        watch = watches.get(hold.key) or TrackedTest(hold.test or hold.name, hold.platform)
-        if not watch.held:
-            watch = replace(_held(watch), noticed=situation.now)
-        if hold.test:
-            watch = _note_failures(situation, watch)
-        if (hold.test or watch.setbacks) and hold.platform in situation.fleet.platforms:
-            watch = _note_source(watch, source_of(situation, hold))
-        watches[hold.key] = watch
-    for key in watches.keys() - {hold.key for hold in holds}:
+def _note_held_tests(situation: Situation) -> Ledger:
+    held_tests = find_held_tests(situation)
+    tracked_tests = dict(situation.ledger.watches)
+    for held in held_tests:
+        tracked = tracked_tests.get(held.key) or TrackedTest(name=held.test or held.name, platform=held.platform)
+        if not tracked.held:
+            tracked = replace(_newly_held(tracked), noticed=situation.now)
+        if held.test:
+            tracked = _note_failures(situation, tracked)
+        # Reading the source costs a request, and a person's skip has nothing to be forgiven until it has setbacks.
+        change_matters = held.test or tracked.setbacks
+        if change_matters and held.platform in situation.machines.platforms:
+            tracked = _note_source(tracked, source_hash_of(situation, held))
+        tracked_tests[held.key] = tracked
+
+    for key in tracked_tests.keys() - {held.key for held in held_tests}:
         # A person's skip is listed only where there is a checkout and an executor, so its absence says nothing.
-        if watches[key].held and not key.startswith("skip-"):
-            watches[key] = replace(watches[key], held=False, lifted=situation.latest, by_hand=True)
-    return replace(situation.ledger, watches=watches)
+        if tracked_tests[key].held and not is_skip_key(key):
+            tracked_tests[key] = replace(tracked_tests[key], held=False, lifted=situation.latest, by_hand=True)
+    return replace(situation.ledger, watches=tracked_tests)
 
 
-def _note_failures(situation: Situation, watch: TrackedTest) -> TrackedTest:
-    verdict = situation.assessment.verdict(watch.name, watch.platform)
-    failures = trusted(verdict)
-    if not verdict or not failures or (watch.since and failures[-1].job.time <= watch.since and watch.rate_floor):
-        return watch
-    seeds = dict.fromkeys([*watch.seeds, *(seed for one in failures for seed in one.seeds)])
-    watch = replace(watch, rate_floor=verdict.old_rate_floor or watch.rate_floor, seeds=tuple(seeds)[:MAX_SEEDS])
-    if watch.since and failures[-1].job.time <= watch.since:
-        return watch
-    return watch.starting_over(failures[-1].job.time)
+def _note_failures(situation: Situation, tracked: TrackedTest) -> TrackedTest:
+    """Takes a held test's rate and seeds from the history. A new failure starts its clean runs over."""
+    verdict = situation.assessment.verdict(tracked.name, tracked.platform)
+    failures = trusted_failures(verdict)
+    if not verdict or not failures:
+        return tracked
+    last_failure = failures[-1].job.time
+    is_news = tracked.since is None or last_failure > tracked.since
+    if not is_news and tracked.rate_floor:
+        return tracked
+
+    tracked = tracked.with_seeds([seed for failure in failures for seed in failure.seeds])
+    tracked = replace(tracked, rate_floor=verdict.old_rate_floor or tracked.rate_floor)
+    return tracked.starting_over(last_failure) if is_news else tracked
 
 
-def _note_source(watch: TrackedTest, source: str) -> TrackedTest:
-    if not watch.source or watch.source == source:
-        return replace(watch, source=source)
-    return replace(_changed(watch), source=source)
+def _note_source(tracked: TrackedTest, source: str) -> TrackedTest:
+    if tracked.source and tracked.source != source:
+        tracked = _after_code_change(tracked)
+    return replace(tracked, source=source)
 
 
-def _changed(watch: TrackedTest) -> TrackedTest:
-    """The test may have been mended, so what its earlier trials cost it is forgiven."""
-    rest = None if watch.failure else watch.rest_until
-    return replace(watch, changed=True, setbacks=0, failure=None, rest_until=rest)
+def _after_code_change(tracked: TrackedTest) -> TrackedTest:
+    """The test may have been fixed, so what its failed trials cost it is forgiven."""
+    rest_until = None if tracked.failure else tracked.rest_until
+    return replace(tracked, changed=True, setbacks=0, failure=None, rest_until=rest_until)
 
 
 def _forget_the_old(situation: Situation) -> Ledger:
-    ledger, oldest = situation.ledger, situation.now - KEPT
+    ledger = situation.ledger
+    oldest = situation.now - MAX_AGE
     still_open = {number for number, pull in situation.forge.pulls.items() if not pull.closed}
     return replace(
         ledger,
         started=ledger.started or situation.now,
         comments={number: facts for number, facts in ledger.comments.items() if number in still_open},
         spent={day: minutes for day, minutes in ledger.spent.items() if day >= oldest.date()},
-        reruns={job: time for job, time in ledger.reruns.items() if time >= oldest},
-        orders={comment: order for comment, order in ledger.orders.items() if order.time >= oldest},
+        reruns={run: time for run, time in ledger.reruns.items() if time >= oldest},
+        orders={comment_id: command for comment_id, command in ledger.orders.items() if command.time >= oldest},
     )

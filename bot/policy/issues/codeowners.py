@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from re import findall, sub
 
-PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 
 
 def owners_of(path: str, codeowners: str) -> list[str]:

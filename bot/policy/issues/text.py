@@ -1,24 +1,33 @@
-"""The title and the body of an incident's issue. `templates/github/` has their wording."""
+"""The title, the marker and the body of an incident's issue. `templates/github/` has their wording."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.policy.issues import codeowners
 from bot.policy.issues.causes import shows_a_bug
-from bot.policy.issues.closing import has_long_been_quiet, is_cured, is_on_a_retired_platform
-from bot.policy.markers import short_hash
-from bot.policy.situation import Situation
+from bot.policy.issues.closing import has_long_been_quiet, is_fixed, is_on_a_retired_platform
+from bot.policy.issues.codeowners import CODEOWNERS_PATHS, owners_of
+from bot.policy.issues.topics import MAX_MARKED_CAUSES, MAX_MARKED_KEYS
+from bot.policy.ledger import IssueRecord
+from bot.policy.markers import Marker, MarkerKind, short_hash
+from bot.policy.situation import Repository, Situation
 from bot.support.formatting import cut_end, short_commit
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import command_to_repeat, failure_to_repeat
 from bot.verdicts.model import Basis, Occurrence, State, Verdict, cause_key, diagnosis_of
+from collectors.test_ids import file_of
 
-TITLE_LENGTH = 120
-FUNCTIONS_SHOWN, CASES_SHOWN, LOGS_SHOWN, FOLDERS_SHOWN = 15, 40, 5, 3
+MAX_TITLE = 120  # characters
+# The most that an issue shows:
+MAX_FUNCTIONS = 15
+MAX_CASES = 40
+MAX_LOGS = 5
+MAX_FOLDERS = 3  # of a long path
+MAX_OWNERS = 10
+MAX_OWNED_TESTS = 5  # whose owners are looked up
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Function:
     """The cases of one function in an incident."""
 
@@ -27,122 +36,181 @@ class Function:
     platforms: list[str]
 
 
-def title_of(situation: Situation, incident: Incident, taken: Container[str]) -> str:
-    """A title that is none of those that are taken."""
-    title = situation.wording.title(
-        "issue",
-        incident=incident,
-        broken=incident.state is State.BROKEN,
-        test=incident.tests[0] if incident.tests else incident.subject,
-        others=len(incident.tests[1:]),
-        platforms=incident.platforms,
+class Titles:
+    """Gives out titles, so that no two of the bot's issues have the same."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._wording = situation.wording
+        self._taken = {issue.title for issue in situation.forge.issues.values()}
+
+    def claim(self, incident: Incident, current: str | None = None) -> str:
+        """Gives a title for an incident's issue, which may keep its `current` one."""
+        plain = self._wording.title(
+            "issue",
+            incident=incident,
+            broken=incident.state is State.BROKEN,
+            test=incident.tests[0] if incident.tests else incident.subject,
+            others=len(incident.tests[1:]),
+            platforms=incident.platforms,
+        )
+        endings = ("", f" (since {short_commit(incident.first_job.commit)})", f" ({incident.id})")
+        for ending in endings:
+            title = cut_end(plain, MAX_TITLE - len(ending)) + ending
+            if title == current or title not in self._taken:
+                break
+        self._taken.add(title)
+        return title
+
+
+def marker_for(
+    situation: Situation, key: str, record: IssueRecord, incident: Incident, *, title: str, is_over: bool
+) -> Marker:
+    return Marker(
+        kind=MarkerKind.ISSUE,
+        key=key,
+        made=record.made,
+        seen=incident.newest_job.time,
+        facts=_facts_of(situation, incident, is_over),
+        title=short_hash(title),
+        about=record.about[:MAX_MARKED_KEYS],
+        incident=record.incident,
+        verdict=record.verdict,
+        causes=record.causes[:MAX_MARKED_CAUSES],
     )
-    for ending in ("", f" (since {short_commit(incident.first_job.commit)})"):
-        candidate = cut_end(title, TITLE_LENGTH - len(ending)) + ending
-        if candidate not in taken:
-            return candidate
-    ending = f" ({incident.id})"
-    return cut_end(title, TITLE_LENGTH - len(ending)) + ending
 
 
-def facts_of(situation: Situation, incident: Incident, cured: bool) -> str:
-    """A hash of what is worth an edit of the issue."""
-    onset = incident.onset
-    facts: list[object] = [cured, incident.title, len(incident.verdicts), incident.changed, incident.first_job.key]
-    facts += [onset and onset.last_good and onset.last_good.key, incident.newest_job.key]
-    for verdict in incident.verdicts[:FUNCTIONS_SHOWN]:
-        watch = situation.watch(verdict.test, verdict.platform)
-        grown = round(8 * math.log1p(verdict.runs + verdict.trial_runs))  # a few more passes are no news
-        facts += [verdict.test, verdict.platform, str(verdict.state), len(verdict.sightings), grown]
-        facts += [watch.held, watch.fix and watch.fix.reason]
+def _facts_of(situation: Situation, incident: Incident, is_over: bool) -> str:
+    """Hashes what is worth an edit of the issue. To change this list is to rewrite every open issue once."""
+    last_good = incident.onset.last_good if incident.onset else None
+    facts: list[object] = [
+        is_over,
+        incident.title,
+        len(incident.verdicts),
+        incident.changed,
+        incident.first_job.key,
+        last_good.key if last_good else None,
+        incident.newest_job.key,
+    ]
+    for verdict in incident.verdicts[:MAX_FUNCTIONS]:
+        tracked = situation.tracked(verdict.test, verdict.platform)
+        rough_runs = round(8 * math.log1p(verdict.runs + verdict.trial_runs))  # a few more passes are no news
+        facts += [verdict.test, verdict.platform, verdict.state.value, len(verdict.sightings), rough_runs]
+        facts += [tracked.held, tracked.fix.reason if tracked.fix else None]
     return short_hash(facts)
 
 
-def text_of(situation: Situation, incident: Incident, cured: bool) -> str:
+def text_of(situation: Situation, incident: Incident, *, is_over: bool) -> str:
     if incident.halts:
         return situation.wording.render("halted.md", incident=incident, log_of=situation.assessment.summary_of)
     example = incident.example
     assert example
-    functions = list(incident.functions.items())
-    leads = [_lead(situation, verdicts) for _, verdicts in functions[:FUNCTIONS_SHOWN]]
-    shown = [(verdict, situation.watch(verdict.test, verdict.platform)) for verdict in leads]
-    own = next(one for one in incident.verdicts if (one.test, one.platform) == (example.test, example.job.platform))
-    alike = [one for one in own.sightings if cause_key(one) == cause_key(example)]
-    logs = _one_for_each_job(incident)
+    functions = list(incident.functions.items())[:MAX_FUNCTIONS]
+    leads = [_lead_of(situation, verdicts) for _, verdicts in functions]
+    tests = [(verdict, situation.tracked(verdict.test, verdict.platform)) for verdict in leads]
+    measured_a_bug = any(tracked.fix and tracked.fix.bug for _, tracked in tests)
+    alike = _failures_like(example, incident)
+    example_last = [*(failure for failure in alike if failure is not example), example]
+    logs = _failure_of_each_job(incident)
     return situation.wording.render(
         "issue.md",
         incident=incident,
-        cured=cured,
-        endings=_endings(situation, incident.verdicts) if cured else set(),
-        tests=shown,
-        functions=[_function(name, verdicts) for name, verdicts in functions[:FUNCTIONS_SHOWN]],
-        more=len(functions) - len(shown),
-        cases=incident.tests[:CASES_SHOWN],
+        cured=is_over,
+        endings=_endings(situation, incident.verdicts) if is_over else set(),
+        tests=tests,
+        functions=[_function(name, verdicts) for name, verdicts in functions],
+        more=len(incident.functions) - len(functions),
+        cases=incident.tests[:MAX_CASES],
         recent_since=situation.assessment.recent_since,
         log_of=situation.assessment.summary_of,
         signature=example.signature,
-        place=_place_of(example),
+        place=_file_and_line(example),
         excerpt=situation.excerpts([example.failure_id]).get(example.failure_id, ""),
-        diagnosis=diagnosis_of([*(one for one in alike if one is not example), example]),
-        bug=shows_a_bug(alike) or any(watch.fix and watch.fix.bug for _, watch in shown),
+        diagnosis=diagnosis_of(example_last),
+        bug=shows_a_bug(alike) or measured_a_bug,
         failures=len(logs),
-        sightings=logs[:LOGS_SHOWN],
+        sightings=logs[:MAX_LOGS],
         command=command_to_repeat(incident),
         command_platform=failure_to_repeat(incident).job.platform,
-        owners=_owners(situation, leads),
+        owners=_owners(situation.repository, leads),
         mention_owners=situation.policy.mention_owners,
     )
 
 
-def _place_of(failure: Occurrence) -> str | None:
-    """Where it failed, less the folder that CI happened to check the project out in."""
-    file, line = failure.signature.file, failure.signature.line
+def _failures_like(example: Occurrence, incident: Incident) -> list[Occurrence]:
+    """Gives the failures with the example's test, platform and cause."""
+    verdict = next(
+        verdict
+        for verdict in incident.verdicts
+        if verdict.test == example.test and verdict.platform == example.job.platform
+    )
+    return [failure for failure in verdict.sightings if cause_key(failure) == cause_key(example)]
+
+
+def _file_and_line(failure: Occurrence) -> str | None:
+    """Says where a test failed, less the folder that CI happened to check the project out in."""
+    file = failure.signature.file
     if not file:
         return None
-    own_file = failure.test.partition("::")[0]
-    folders = file.split("/")
+    own_file = file_of(failure.test)
+    *folders, name = file.removeprefix("/").split("/")
     if file.endswith(f"/{own_file}"):
         file = own_file
-    elif file.startswith("/") and len(folders) > FOLDERS_SHOWN + 3:
-        file = "/".join(["...", *folders[-FOLDERS_SHOWN - 1 :]])
+    elif file.startswith("/") and len(folders) > MAX_FOLDERS + 1:
+        file = "/".join(["...", *folders[-MAX_FOLDERS:], name])
+    line = failure.signature.line
     return f"{file}:{line}" if line else file
 
 
-def _lead(situation: Situation, verdicts: Sequence[Verdict]) -> Verdict:
-    """The case that speaks for its function: one that was measured, or else the worst."""
-    return next((one for one in verdicts if situation.watch(one.test, one.platform).fix), verdicts[0])
+def _lead_of(situation: Situation, verdicts: Sequence[Verdict]) -> Verdict:
+    """Picks the case that speaks for its function: one that was measured, or else the worst."""
+    for verdict in verdicts:
+        if situation.tracked(verdict.test, verdict.platform).fix:
+            return verdict
+    return verdicts[0]
 
 
 def _function(name: str, verdicts: Sequence[Verdict]) -> Function:
-    return Function(name, list(dict.fromkeys(one.test for one in verdicts)), sorted({one.platform for one in verdicts}))
+    cases = list(dict.fromkeys(verdict.test for verdict in verdicts))
+    return Function(name=name, cases=cases, platforms=sorted({verdict.platform for verdict in verdicts}))
 
 
-def _one_for_each_job(incident: Incident) -> list[Occurrence]:
-    """The newest first."""
-    since = incident.first_job.time
-    failures = (one for verdict in incident.verdicts for one in verdict.sightings if not one.job.edit)
-    by_job = {one.job.key: one for one in failures if one.job.time >= since}
-    return sorted(by_job.values(), key=lambda one: one.job.time, reverse=True)
+def _failure_of_each_job(incident: Incident) -> list[Occurrence]:
+    """Gives one failure for each job of the incident, the newest first."""
+    start = incident.first_job.time
+    by_job = {}
+    for verdict in incident.verdicts:
+        for failure in verdict.sightings:
+            if not failure.job.edit and failure.job.time >= start:
+                by_job[failure.job.key] = failure
+    return sorted(by_job.values(), key=lambda failure: failure.job.time, reverse=True)
 
 
 def _endings(situation: Situation, verdicts: Sequence[Verdict]) -> set[str]:
-    """What a reader must know of the evidence that closes the issue."""
+    """Gives the template's words for what a reader must know of the evidence that closes the issue."""
     endings = set()
     for verdict in verdicts:
         if verdict.basis is Basis.GONE or is_on_a_retired_platform(situation, verdict):
             endings.add("gone")
-        elif not is_cured(verdict) and has_long_been_quiet(situation, verdict):
+        elif not is_fixed(verdict) and has_long_been_quiet(situation, verdict):
             endings.add("quiet")
         if verdict.real_clean_runs < verdict.clean_runs:
             endings.add("implied")
     return endings
 
 
-def _owners(situation: Situation, verdicts: Sequence[Verdict]) -> list[str]:
-    repository = situation.repository
-    text = next(filter(None, map(repository.read, codeowners.PLACES)), b"").decode("utf-8-sig", "replace")
+def _owners(repository: Repository, verdicts: Sequence[Verdict]) -> list[str]:
+    codeowners = _read_codeowners(repository)
+    if not codeowners:
+        return []
     owners = []
-    for verdict in verdicts[:5] if text else ():
+    for verdict in verdicts[:MAX_OWNED_TESTS]:
         path = repository.locate(verdict.test, verdict.sightings[-1].signature.file)
-        owners += codeowners.owners_of(path or verdict.test.partition("::")[0], text)
-    return list(dict.fromkeys(owners))[:10]
+        owners += owners_of(path or file_of(verdict.test), codeowners)
+    return list(dict.fromkeys(owners))[:MAX_OWNERS]
+
+
+def _read_codeowners(repository: Repository) -> str:
+    for path in CODEOWNERS_PATHS:
+        if data := repository.read(path):
+            return data.decode("utf-8-sig", "replace")
+    return ""

@@ -5,19 +5,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.policy.issues.causes import ActionableCause, trusted
+from bot.policy.issues.causes import ActionableCause, trusted_failures
+from bot.policy.keys import key_of, tracking_key
 from bot.policy.ledger import IssueRecord
-from bot.policy.markers import short_hash, watch_key
+from bot.policy.markers import short_hash
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity.functions import function_of
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import RECENT_FAILURES, State, Verdict, cause_key
 from collectors.records import Job
 
-MAX_KEYS = 1000  # of an issue's tests in the ledger: of a larger incident, a sample is kept
-MARKED_KEYS = 50  # in its marker, which only has to make up for a lost ledger
-MAX_CAUSES, MARKED_CAUSES = 100, 10
-LONGEST_BAD_LUCK = 10  # failures in a row
+# What the ledger keeps of an issue. A larger incident is followed by a sample of its tests.
+MAX_KEYS = 1000
+MAX_CAUSES = 100
+# What its marker keeps, which only has to make up for a lost ledger.
+MAX_MARKED_KEYS = 50
+MAX_MARKED_CAUSES = 10
+
+MAX_UNLUCKY_STREAK = 9  # failures in a row that may still be a flake's bad luck
 
 
 @dataclass(frozen=True)
@@ -25,50 +30,70 @@ class Topic:
     incident: Incident
     due: tuple[Verdict, ...]  # all of its verdicts: those that only one branch or edit shows are left out of a topic
 
+    @property
+    def reason(self) -> str:
+        """One sentence on why it is an incident."""
+        return self.due[0].reason if self.due else self.incident.halts[0].problem
+
+    @cached_property
+    def job_keys(self) -> list[str]:
+        """The hashes by which an issue lists its stopped jobs."""
+        return [_key_of_job(stopped.jobs[0].job) for stopped in self.incident.halts]
+
     @cached_property
     def keys(self) -> set[str]:
         """The hashes by which an issue lists its tests, or its jobs."""
-        return {*map(key_of, self.due), *(key_of_job(halt.jobs[0].job) for halt in self.incident.halts)}
+        return {key_of(verdict) for verdict in self.due} | set(self.job_keys)
+
+    @cached_property
+    def causes(self) -> tuple[str, ...]:
+        """The keys of the ways in which it fails now, that of its example first."""
+        if not self.incident.example:
+            return ()
+        newest = 1 if self.incident.state is State.BROKEN else RECENT_FAILURES
+        counts: Counter[str] = Counter()
+        for verdict in self.due:
+            counts.update(cause_key(failure) for failure in verdict.telling_failures()[-newest:])
+        usual = [key for key, _ in counts.most_common(MAX_CAUSES)]
+        return tuple(dict.fromkeys([cause_key(self.incident.example), *usual]))[:MAX_CAUSES]
 
     @property
     def may_be_bad_luck(self) -> bool:
         """Whether it is a breakage so short that a flake could have caused it."""
         if self.incident.state is not State.BROKEN or not self.due:
             return False
-        return all(len(verdict.telling_failures()) < LONGEST_BAD_LUCK for verdict in self.due)
+        return all(len(verdict.telling_failures()) <= MAX_UNLUCKY_STREAK for verdict in self.due)
 
     def share_in(self, record: IssueRecord, shared: int) -> float:
-        """How much of this topic an issue lists, given that it has so many of its tests."""
-        is_a_sample = len(record.about) >= MARKED_KEYS
-        last = max(record.about, default="")
-        return shared / max(1, sum(key <= last for key in self.keys) if is_a_sample else len(self.keys))
-
-    @cached_property
-    def causes(self) -> tuple[str, ...]:
-        """The ways in which it fails now, that of its example first."""
-        if not self.incident.example:
-            return ()
-        most = 1 if self.incident.state is State.BROKEN else RECENT_FAILURES
-        recent = (one for verdict in self.due for one in verdict.telling_failures()[-most:])
-        usual = [key for key, _ in Counter(map(cause_key, recent)).most_common(MAX_CAUSES)]
-        return tuple(dict.fromkeys([cause_key(self.incident.example), *usual]))[:MAX_CAUSES]
+        """Gives how much of this topic an issue lists, given that they have `shared` tests in common."""
+        comparable = len(self.keys)
+        if len(record.about) >= MAX_MARKED_KEYS:
+            # The issue may list only a sample, which is of the lowest keys. It says nothing of higher ones.
+            highest = max(record.about)
+            comparable = sum(key <= highest for key in self.keys)
+        return shared / max(comparable, 1)
 
 
 class Topics:
-    def __init__(self, assessment: Assessment, cases: Mapping[str, ActionableCause]) -> None:
-        self._assessment, self._cases = assessment, cases
+    """All topics, and the ways to look them up."""
+
+    def __init__(self, assessment: Assessment, causes: Mapping[str, ActionableCause]) -> None:
+        self._assessment = assessment
+        self._causes = causes
 
     @cached_property
     def by_id(self) -> dict[str, Topic]:
-        """The costliest first."""
-        due = {id(verdict) for case in self._cases.values() for verdict in case.due}
+        """The topics by their incident's id, the costliest first."""
+        # Verdicts are told apart by identity, since hashing one would walk through all its failures.
+        due_ids = {id(verdict) for cause in self._causes.values() for verdict in cause.due}
         topics = {}
         for incident in self._assessment.incidents:
-            own = tuple(verdict for verdict in incident.verdicts if id(verdict) in due)
-            if incident.halts or len(own) == len(incident.verdicts):
-                topics[incident.id] = Topic(incident, own)
-            elif own:
-                topics[incident.id] = Topic(replace(self._assessment.as_one_incident(own, ()), id=incident.id), own)
+            due = tuple(verdict for verdict in incident.verdicts if id(verdict) in due_ids)
+            if incident.halts or len(due) == len(incident.verdicts):
+                topics[incident.id] = Topic(incident, due)
+            elif due:
+                cut_down = replace(self._assessment.as_one_incident(due, ()), id=incident.id)
+                topics[incident.id] = Topic(cut_down, due)
         return topics
 
     def of(self, verdict: Verdict) -> Topic | None:
@@ -79,8 +104,38 @@ class Topics:
         return self.by_id.get(record.incident) if record.incident else None
 
     def of_function(self, verdict: Verdict) -> list[Topic]:
-        """Those that have any case of the test's function, on its platform."""
+        """Gives the topics that have any case of the test's function, on its platform."""
         return self._by_function.get((function_of(verdict.test), verdict.platform), [])
+
+    def tests_of(self, record: IssueRecord) -> list[Verdict]:
+        """Gives the verdicts of an issue's tests, as far as the history still has their failures."""
+        distinct = {}
+        for key in record.about:
+            for verdict in self._verdicts_by_key.get(key, ()):
+                distinct[id(verdict)] = verdict
+        return list(distinct.values())
+
+    def jobs_of(self, record: IssueRecord) -> list[Job]:
+        """Gives a run of each job, for an issue about stopped jobs."""
+        return [self._jobs_by_key[key] for key in record.about if key in self._jobs_by_key]
+
+    def shared_with(self, record: IssueRecord) -> Counter[str]:
+        """Counts, by a topic's id, the tests or jobs that it has in common with an issue."""
+        shared: Counter[str] = Counter()
+        for verdict in self.tests_of(record):
+            if topic := self.of(verdict):
+                shared[topic.incident.id] += 1
+                continue
+            # Its parameters may be spelt anew, or the failure may have moved to another case.
+            for sibling in self.of_function(verdict):
+                if sibling.causes[0] in record.causes:
+                    shared[sibling.incident.id] += 1
+        for key in record.about:
+            if key in self._ids_by_stopped_job:
+                shared[self._ids_by_stopped_job[key]] += 1
+        if record.incident in self.by_id:
+            shared.setdefault(record.incident, 0)
+        return shared
 
     @cached_property
     def _by_function(self) -> dict[tuple[str, str], list[Topic]]:
@@ -90,56 +145,31 @@ class Topics:
                 by_function[key].append(topic)
         return by_function
 
-    def tests_of(self, record: IssueRecord) -> list[Verdict]:
-        """Those that an issue is about, as far as the history still has their failures."""
-        found = [verdict for key in record.about for verdict in self._verdicts_by_key.get(key, ())]
-        return list({id(verdict): verdict for verdict in found}.values())
-
-    def jobs_of(self, record: IssueRecord) -> list[Job]:
-        """For an issue about jobs that do not finish, a run of each."""
-        return [self._jobs_by_key[key] for key in record.about if key in self._jobs_by_key]
-
-    def shared_with(self, record: IssueRecord) -> Counter[str]:
-        """By id, the topics that have some of an issue's tests or jobs, and how many."""
-        shared: Counter[str] = Counter()
-        for verdict in self.tests_of(record):
-            if topic := self.of(verdict):
-                shared[topic.incident.id] += 1
-            else:  # its parameters may be spelt anew, or the failure may have moved to another case
-                shared.update(one.incident.id for one in self.of_function(verdict) if one.causes[0] in record.causes)
-        shared.update(self._halts_by_key[key] for key in record.about if key in self._halts_by_key)
-        if record.incident in self.by_id:
-            shared.setdefault(record.incident, 0)
-        return shared
-
     @cached_property
     def _verdicts_by_key(self) -> dict[str, list[Verdict]]:
-        """Under each spelling, since an issue may be older than a test's present name."""
+        """A verdict is listed under each spelling, since an issue may be older than a test's present name."""
         by_key = defaultdict(list)
-        for verdict in filter(trusted, self._assessment.verdicts):
-            for spelling in self._assessment.spellings_of(verdict.test):
-                by_key[watch_key(spelling, verdict.platform)].append(verdict)
+        for verdict in self._assessment.verdicts:
+            if trusted_failures(verdict):
+                for spelling in self._assessment.spellings_of(verdict.test):
+                    by_key[tracking_key(spelling, verdict.platform)].append(verdict)
         return by_key
 
     @cached_property
     def _jobs_by_key(self) -> dict[str, Job]:
-        jobs = {(one.job.platform, one.job.name): one.job for one in self._assessment.jobs if one.on_default_branch}
-        return {key_of_job(job): job for job in jobs.values()}
+        jobs = (summary.job for summary in self._assessment.jobs if summary.on_default_branch)
+        newest = {(job.platform, job.name): job for job in jobs}
+        return {_key_of_job(job): job for job in newest.values()}
 
     @cached_property
-    def _halts_by_key(self) -> dict[str, str]:
-        topics = self.by_id.items()
-        return {key_of_job(halt.jobs[0].job): name for name, topic in topics for halt in topic.incident.halts}
+    def _ids_by_stopped_job(self) -> dict[str, str]:
+        return {key: incident_id for incident_id, topic in self.by_id.items() for key in topic.job_keys}
 
 
-def key_of(verdict: Verdict) -> str:
-    return watch_key(verdict.test, verdict.platform)
-
-
-def key_of_job(job: Job) -> str:
+def _key_of_job(job: Job) -> str:
     return short_hash("job", job.name, job.platform)
 
 
 def sample(keys: Iterable[str]) -> tuple[str, ...]:
-    """The lowest, so that it changes little as tests come and go."""
+    """Picks the keys that an issue lists. It takes the lowest, so that they change little as tests come and go."""
     return tuple(sorted(set(keys))[:MAX_KEYS])

@@ -1,39 +1,59 @@
-"""Applying a unified diff to files that may have changed elsewhere since it was made."""
+"""Applies a unified diff to files that may have changed elsewhere since it was made."""
 
 import re
 from collections.abc import Callable
 
-_FILE = re.compile(rb"^--- a/(.+)\n\+\+\+ b/\1\n", re.MULTILINE)
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
+_FILE_HEADER = re.compile(rb"^--- a/(.+)\n\+\+\+ b/\1\n", re.MULTILINE)
+_HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+_NO_NEWLINE = b"\n\\ No newline at end of file\n"
+_LAST_LINE_END = b"\0\n"  # stands in for that remark while a hunk is split into lines
 
 
 def apply_diff(diff: str, read: Callable[[str], bytes | None]) -> dict[str, bytes] | None:
-    """The new contents, or None unless every hunk's lines are still there, in one place."""
-    _, *pieces = _FILE.split(diff.encode(errors="surrogateescape"))
+    """Gives the new contents by path, or None unless every hunk's lines are still there, in one place."""
     files = {}
-    for name, hunks in zip(pieces[::2], pieces[1::2], strict=True):
+    for name, hunks in _sections(_FILE_HEADER, diff.encode(errors="surrogateescape")):
         path = name.decode(errors="replace")
         old = read(path)
-        if old is None or (new := _apply_hunks(_LINE.findall(old), hunks)) is None:
+        if old is None:
+            return None
+        new = _apply_hunks(_LINE.findall(old), hunks)
+        if new is None:
             return None
         files[path] = new
     return files or None
 
 
+def _sections(header: re.Pattern[bytes], text: bytes) -> list[tuple[bytes, bytes]]:
+    """Gives what each header captures, with the text that follows it."""
+    _, *pieces = header.split(text)
+    return list(zip(pieces[::2], pieces[1::2], strict=True))
+
+
 def _apply_hunks(lines: list[bytes], hunks: bytes) -> bytes | None:
-    _, *pieces = _HUNK.split(hunks)
     result: list[bytes] = []
     done = 0
-    for stated, hunk in zip(pieces[::2], pieces[1::2], strict=True):
-        marked = _LINE.findall(hunk.replace(b"\n\\ No newline at end of file\n", b"\0\n"))
-        old, new = ([line[1:].removesuffix(b"\0\n") for line in marked if line[:1] in side] for side in (b" -", b" +"))
-        start = max(int(stated) - 1, 0)
-        if lines[start : start + len(old)] != old:
-            places = [at for at, line in enumerate(lines) if [line] == old[:1] and lines[at : at + len(old)] == old]
-            start = places[0] if len(places) == 1 else -1
-        if start < done:
+    for line_number, hunk in _sections(_HUNK_HEADER, hunks):
+        old = _side_of(hunk, b"-")
+        start = _find(lines, old, stated_start=max(int(line_number) - 1, 0))
+        if start is None or start < done:
             return None
-        result += lines[done:start] + new
+        result += lines[done:start] + _side_of(hunk, b"+")
         done = start + len(old)
     return b"".join(result + lines[done:])
+
+
+def _side_of(hunk: bytes, sign: bytes) -> list[bytes]:
+    """Gives a hunk's lines as they are before it (`-`) or after it (`+`)."""
+    lines = _LINE.findall(hunk.replace(_NO_NEWLINE, _LAST_LINE_END))
+    return [line[1:].removesuffix(_LAST_LINE_END) for line in lines if line.startswith((b" ", sign))]
+
+
+def _find(lines: list[bytes], wanted: list[bytes], stated_start: int) -> int | None:
+    """Finds lines where the hunk says that they are, or else in the only place that has them."""
+    size = len(wanted)
+    if lines[stated_start : stated_start + size] == wanted:
+        return stated_start
+    starts = [start for start, line in enumerate(lines) if line == wanted[0] and lines[start : start + size] == wanted]
+    return starts[0] if len(starts) == 1 else None

@@ -1,23 +1,22 @@
-"""Proposing a quarantine entry, or a skip in the source, for a flaky test. Never for what may be a real bug."""
+"""Proposes a quarantine entry, or a skip in the source, for a flaky test. Never for what may be a real bug."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from itertools import takewhile
 
 from bot.policy.issues.causes import (
-    LOOK_BACK,
     ActionableCause,
     comes_and_goes,
-    established,
     has_gone_quiet,
     in_ci_after,
+    is_established,
+    recent_default_runs,
     shows_a_bug,
-    trusted,
+    trusted_failures,
 )
 from bot.policy.issues.tracking import issue_of
-from bot.policy.ledger import PullState, Remedy
-from bot.policy.markers import watch_key
+from bot.policy.keys import is_skip_key, key_of
+from bot.policy.ledger import CommandVerb, PullRecord, PullState, Remedy
 from bot.policy.pulls.proposals import PullProposal, PullProposals
 from bot.policy.pulls.quarantine_drafts import QuarantineChoice, choose, draft_quarantine
 from bot.policy.pulls.tolerance import objection_to_patch
@@ -28,169 +27,217 @@ from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.model import JobMark, Occurrence, State, Verdict, cause_key
 from collectors.errors import UserError
 from collectors.records import Kind, Origin
-from collectors.test_ids import parts
+from collectors.test_ids import own_name
 
 MAX_TESTS = 20  # in one pull request
 MIN_FAILURES = 2  # one alone may have been the machine's
-NEW_EVIDENCE = 3  # failures, at the least, before what a person undid is proposed again
+MIN_NEW_FAILURES = 3  # before what a person undid is proposed again
 
 
 def propose_quarantines(situation: Situation) -> PullProposals:
-    found, asked = PullProposals(), situation.asked("quarantine")
-    proposed = _already_proposed(situation)
-    room, held_back = room_in_quarantine(situation), 0
-    seen: set[str] = set()
-    for case in situation.cases.values():
-        chosen: dict[str, QuarantineChoice] = {}
-        for verdict in _candidates(situation, case, bool(asked or proposed)):
-            key = watch_key(verdict.test, verdict.platform)
-            if key in seen or not (key in asked or key in proposed or _is_due(situation, case, verdict)):
+    """Gives one proposal for each cause."""
+    return _Proposer(situation).propose()
+
+
+class _Proposer:
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._asked = situation.asked_to(CommandVerb.QUARANTINE)
+        self._proposed = situation.ledger.keys_in_open_pulls(Remedy.QUARANTINE)
+        self._room = _room_in_quarantine(situation)
+        self._left_out = 0
+        self._chosen: set[str] = set()  # for an earlier cause
+        self._found = PullProposals()
+
+    def propose(self) -> PullProposals:
+        for cause in self._situation.causes.values():
+            if choices := self._choose_tests(cause):
+                self._found.wanted.append(self._proposal(cause, choices))
+        if self._left_out:
+            left_out = counted(self._left_out, "test")
+            self._found.notes.append(f"The quarantine is full (policy.quarantine_share): {left_out} left out.")
+        return self._found
+
+    def _choose_tests(self, cause: ActionableCause) -> dict[str, QuarantineChoice]:
+        situation = self._situation
+        choices: dict[str, QuarantineChoice] = {}
+        for verdict in self._candidates(cause):
+            key = key_of(verdict)
+            if key in self._chosen:
                 continue
-            if objection := objection_to_quarantine(situation, case, verdict, key in asked):
-                found.obsolete.setdefault((Remedy.QUARANTINE, key), objection)  # its main cause comes first
-            elif key not in proposed and room <= 0:
-                held_back += 1
-            elif len(chosen) < MAX_TESTS:
-                try:
-                    chosen[key] = choose(situation, case, verdict)
-                except UserError as problem:  # it takes no room, or it would hold up the others for ever
-                    found.notes.append(f"No quarantine pull request for {parts(verdict.test)[-1]}: {problem}")
-                    continue
-                if key not in proposed:
-                    room -= 1
-                seen.add(key)
-        if chosen:
-            found.wanted.append(_proposal(situation, case, chosen))
-    if held_back:
-        found.notes.append(f"The quarantine is full (policy.quarantine_share): {counted(held_back, 'test')} left out.")
-    return found
+            is_asked = key in self._asked
+            is_proposed = key in self._proposed
+            if not (is_asked or is_proposed or _is_due(situation, cause, verdict)):
+                continue
+            if objection := _objection(situation, cause, verdict, asked=is_asked):
+                self._found.obsolete.setdefault((Remedy.QUARANTINE, key), objection)  # its main cause comes first
+                continue
+            if not is_proposed and self._room <= 0:
+                self._left_out += 1
+                continue
+            if len(choices) >= MAX_TESTS:
+                continue
+            try:
+                choices[key] = choose(situation, cause, verdict)
+            except UserError as problem:  # it takes no room, or it would hold up the others for ever
+                self._found.notes.append(f"No quarantine pull request for {own_name(verdict.test)}: {problem}")
+                continue
+            self._chosen.add(key)
+            if not is_proposed:
+                self._room -= 1
+        return choices
+
+    def _candidates(self, cause: ActionableCause) -> list[Verdict]:
+        """A cause speaks for the tests that are due to it, and for others whose newest failure it has."""
+        candidates = list(cause.due)
+        if not self._asked and not self._proposed:
+            return candidates  # the others matter only if they were asked for, or are proposed already
+        due_ids = {id(verdict) for verdict in cause.due}
+        for verdict in cause.verdicts:
+            if id(verdict) not in due_ids and cause_key(trusted_failures(verdict)[-1]) == cause.key:
+                candidates.append(verdict)
+        return candidates
+
+    def _proposal(self, cause: ActionableCause, choices: dict[str, QuarantineChoice]) -> PullProposal:
+        first = next(iter(choices.values())).verdict
+        return PullProposal(
+            remedy=Remedy.QUARANTINE,
+            key=cause.key,
+            name=own_name(first.test),
+            about=tuple(choices),
+            platform=first.platform,
+            reason=first.reason,
+            draft=partial(draft_quarantine, self._situation, cause, list(choices.values())),
+            asked=any(key in self._asked for key in choices),
+        )
 
 
-def _proposal(situation: Situation, case: ActionableCause, chosen: dict[str, QuarantineChoice]) -> PullProposal:
-    first = next(iter(chosen.values())).verdict
-    return PullProposal(
-        remedy=Remedy.QUARANTINE,
-        key=case.key,
-        name=parts(first.test)[-1],
-        about=tuple(chosen),
-        platform=first.platform,
-        reason=first.reason,
-        draft=partial(draft_quarantine, situation, case, list(chosen.values())),
-        asked=not chosen.keys().isdisjoint(situation.asked("quarantine")),
-    )
+def check_quarantine(situation: Situation, verdict: Verdict) -> None:
+    """Raises UserError with the reason why a test cannot be quarantined, even for a person who asks."""
+    cause = situation.causes[cause_key(trusted_failures(verdict)[-1])]
+    if objection := _objection(situation, cause, verdict, asked=True):
+        raise UserError(objection)
+    is_proposed = key_of(verdict) in situation.ledger.keys_in_open_pulls(Remedy.QUARANTINE)
+    if not is_proposed and _room_in_quarantine(situation) <= 0:
+        raise UserError("The quarantine is full. Fix a test that is in it, or raise policy.quarantine_share.")
+    # Only writing it shows whether it can be written.
+    draft_quarantine(situation, cause, [choose(situation, cause, verdict)], situation.now.date())
 
 
-def room_in_quarantine(situation: Situation) -> int:
-    assessment, watches = situation.assessment, situation.ledger.watches
-    # A log of dots counts more tests than it names.
-    counted = (one.passed + one.failed + one.skipped for one in assessment.jobs if one.on_default_branch)
-    suite = max(assessment.test_count, max(counted, default=0))
-    held = {key for key, watch in watches.items() if watch.held and not key.startswith("skip-")}
-    return math.ceil(suite * situation.policy.quarantine_share) - len(held | _already_proposed(situation))
+def _room_in_quarantine(situation: Situation) -> int:
+    """Gives how many more tests may be held. A test counts once for each platform."""
+    assessment = situation.assessment
+    suite_size = assessment.test_count
+    for summary in assessment.jobs:
+        if summary.on_default_branch:  # a log of dots counts more tests than it names
+            suite_size = max(suite_size, summary.passed + summary.failed + summary.skipped)
+    held = {key for key, tracked in situation.ledger.watches.items() if tracked.held and not is_skip_key(key)}
+    proposed = situation.ledger.keys_in_open_pulls(Remedy.QUARANTINE)
+    return math.ceil(suite_size * situation.policy.quarantine_share) - len(held | proposed)
 
 
-def objection_to_quarantine(situation: Situation, case: ActionableCause, verdict: Verdict, asked: bool) -> str | None:
-    """A person who asks takes the place of some evidence, but cannot have a broken test or a NaN excused."""
-    watch, own = situation.watch(verdict.test, verdict.platform), case.of(verdict)
+def _objection(situation: Situation, cause: ActionableCause, verdict: Verdict, *, asked: bool) -> str | None:
+    """Says why a test must not be quarantined. An open pull request is withdrawn for any such reason."""
+    if objection := _objection_to_anyone(situation, cause, verdict):
+        return objection
+    if asked:
+        return None  # a person who asks takes the place of some evidence
+    return _objection_to_the_bot(situation, cause, verdict)
+
+
+def _objection_to_anyone(situation: Situation, cause: ActionableCause, verdict: Verdict) -> str | None:
     if verdict.state is State.BROKEN:
         return f"The test is broken, not flaky. {verdict.reason}"
     if verdict.state in (State.FIXED, State.STABLE):
         return f"The test has stopped failing. {verdict.reason}"
-    if watch.held:
+    if situation.tracked(verdict.test, verdict.platform).held:
         return "The test is quarantined already."
     if changes_each_run(verdict.test):
         return "Its id changes from run to run, so nothing can name it. Give its cases ids of their own."
-    if any(one.signature.kind in (Kind.NAN, Kind.SHAPE) for one in own):
+    if any(failure.signature.kind in (Kind.NAN, Kind.SHAPE) for failure in cause.failures_of(verdict)):
         return "A NaN or a wrong shape is a bug, not noise."
-    if not established(trusted(verdict), situation.assessment.default_branch):
+    if not is_established(trusted_failures(verdict), situation.assessment.default_branch):
         return "It has failed in only one pull request or branch."
-    if asked:
-        return None
+    return None
+
+
+def _objection_to_the_bot(situation: Situation, cause: ActionableCause, verdict: Verdict) -> str | None:
+    tracked = situation.tracked(verdict.test, verdict.platform)
+    failures = cause.failures_of(verdict)
     if not situation.policy.quarantine_prs:
         return "Quarantine pull requests are switched off."
-    if verdict.test in situation.ledger.ignored:
+    if situation.is_ignored(verdict.test):
         return f"{situation.ledger.ignored[verdict.test]} asked to ignore the test."
-    if watch.fix and watch.fix.bug:
-        return f"Measuring it points to a bug. {watch.fix.reason}"
-    if shows_a_bug(own):
+    if tracked.fix and tracked.fix.bug:
+        return f"Measuring it points to a bug. {tracked.fix.reason}"
+    if shows_a_bug(failures):
         return "A recent failure looks like a bug, not like noise."
-    if verdict.state is State.FLAKY and not comes_and_goes(own):  # a suspect may only have lost its trials
+    if verdict.state is State.FLAKY and not comes_and_goes(failures):  # a suspect may only have lost its trials
         return "This failure has not been seen to come and go, so it may be a breakage."
-    for key in {cause_key(one) for one in _failing_now(situation, verdict)} - {case.key}:
-        if not comes_and_goes(situation.cases[key].of(verdict)):
+    other_causes = {cause_key(failure) for failure in _failing_now(situation, verdict)} - {cause.key}
+    for key in other_causes:
+        if not comes_and_goes(situation.causes[key].failures_of(verdict)):
             return "The test now fails on the default branch in another way."
-    if objection_to_patch(situation, watch) is None:
+    if objection_to_patch(situation, tracked) is None:
         return "A verified tolerance patch takes its place."
     return None
 
 
-def check_quarantine(situation: Situation, verdict: Verdict) -> None:
-    """Raises UserError with the reason why it cannot be done, even for a person who asks."""
-    case = situation.cases[cause_key(trusted(verdict)[-1])]
-    if objection := objection_to_quarantine(situation, case, verdict, asked=True):
-        raise UserError(objection)
-    if room_in_quarantine(situation) <= 0 and watch_key(verdict.test, verdict.platform) not in _already_proposed(
-        situation
-    ):
-        raise UserError("The quarantine is full. Fix a test that is in it, or raise policy.quarantine_share.")
-    draft_quarantine(situation, case, [choose(situation, case, verdict)], situation.now.date())
-
-
-def is_new_evidence(
-    sightings: Sequence[Occurrence], situation: Situation, key: str, remedy: Remedy, *fates: PullState
-) -> bool:
-    """After people have said no, it takes as many failures again as they knew of."""
-    ended = max((one.ended for one in situation.pulls_about(key, remedy, *fates) if one.ended), default=None)
-    if ended is None:
-        return True
-    known = sum(one.job.origin is Origin.CI and one.job.time <= ended for one in sightings)
-    return len(in_ci_after(sightings, ended)) >= max(NEW_EVIDENCE, known)
-
-
-def _already_proposed(situation: Situation) -> set[str]:
-    records = situation.ledger.pulls.values()
-    return {
-        key for one in records if one.remedy is Remedy.QUARANTINE and one.fate is PullState.OPEN for key in one.about
-    }
-
-
-def _candidates(situation: Situation, case: ActionableCause, any_verdict: bool) -> list[Verdict]:
-    """A case speaks for the tests that are due to it, and for others whose newest failure it has."""
-    if not any_verdict:
-        return list(case.due)
-    due = {id(verdict) for verdict in case.due}
-    others = (one for one in case.verdicts if id(one) not in due and case.of(one)[-1] is trusted(one)[-1])
-    return [*case.due, *others]
-
-
-def _is_due(situation: Situation, case: ActionableCause, verdict: Verdict) -> bool:
+def _is_due(situation: Situation, cause: ActionableCause, verdict: Verdict) -> bool:
+    """Whether it is time to propose a quarantine that nobody asked for. An open one is not withdrawn over this."""
     if situation.policy.issues and situation.forge.has_issues:
         issue = issue_of(situation, verdict)
         if issue is None or issue.closed:
             return False
-    if not any(verdict is one for one in case.due):
+    if not any(verdict is due for due in cause.due):
         return False
-    key, own = watch_key(verdict.test, verdict.platform), case.of(verdict)
-    if sum(one.failures for one in own) < MIN_FAILURES or has_gone_quiet(verdict, situation.assessment.as_of):
+    failures = cause.failures_of(verdict)
+    if sum(failure.failures for failure in failures) < MIN_FAILURES:
         return False
-    if len({one.job.key for one in _failing_now(situation, verdict)}) > 1:
+    if has_gone_quiet(verdict, situation.assessment.as_of):
         return False
-    watch = situation.watch(verdict.test, verdict.platform)
-    mended = [one.ended for one in situation.pulls_about(key, Remedy.TOLERANCE, PullState.MERGED)]
-    if since := max(filter(None, [watch.lifted, *mended]), default=None):
-        news = [one for one in in_ci_after(own, since) if on_default(one.job, situation.assessment.default_branch)]
-        if len(news) < (NEW_EVIDENCE if watch.by_hand else 1):
-            return False
-    skipped = any(
-        run.mark is JobMark.SKIPPED for run in situation.assessment.timeline(verdict.test, verdict.platform, 1)
-    )
-    return not skipped and is_new_evidence(own, situation, key, Remedy.QUARANTINE, PullState.DECLINED)
+    if len({failure.job.key for failure in _failing_now(situation, verdict)}) > 1:
+        return False  # it may be breaking
+    if not _has_failed_since_its_fix(situation, verdict, failures):
+        return False
+    newest_run = situation.assessment.timeline(verdict.test, verdict.platform, 1)
+    if any(run.mark is JobMark.SKIPPED for run in newest_run):
+        return False
+    declined = situation.pulls_about(key_of(verdict), Remedy.QUARANTINE, PullState.DECLINED)
+    return has_new_evidence(failures, declined)
+
+
+def _has_failed_since_its_fix(situation: Situation, verdict: Verdict, failures: list[Occurrence]) -> bool:
+    """A test that was re-enabled, or given a new tolerance, must first fail again on the default branch."""
+    tracked = situation.tracked(verdict.test, verdict.platform)
+    merged = situation.pulls_about(key_of(verdict), Remedy.TOLERANCE, PullState.MERGED)
+    fix_times = [record.ended for record in merged if record.ended]
+    if tracked.lifted:
+        fix_times.append(tracked.lifted)
+    if not fix_times:
+        return True
+    default_branch = situation.assessment.default_branch
+    since_then = [
+        failure for failure in in_ci_after(failures, max(fix_times)) if on_default(failure.job, default_branch)
+    ]
+    needed = MIN_NEW_FAILURES if tracked.by_hand else 1
+    return len(since_then) >= needed
+
+
+def has_new_evidence(failures: Sequence[Occurrence], closed_pulls: list[PullRecord]) -> bool:
+    """Whether to propose again what people have closed. That takes as many failures again as they knew of."""
+    ended = max((record.ended for record in closed_pulls if record.ended), default=None)
+    if ended is None:
+        return True
+    known = sum(failure.job.origin is Origin.CI and failure.job.time <= ended for failure in failures)
+    return len(in_ci_after(failures, ended)) >= max(MIN_NEW_FAILURES, known)
 
 
 def _failing_now(situation: Situation, verdict: Verdict) -> list[Occurrence]:
-    """Its failures on the default branch since it last passed there. A skip would hide a breakage among them."""
-    default_branch = situation.assessment.default_branch
-    runs = situation.assessment.timeline(verdict.test, verdict.platform, LOOK_BACK)
-    newest_first = (run for run in reversed(runs) if run.counted and on_default(run.job, default_branch))
-    red = {run.job.key for run in takewhile(lambda run: run.mark is JobMark.FAILED, newest_first)}
-    return [one for one in trusted(verdict) if one.job.key in red]
+    """Gives a test's failures on the default branch since it last passed there. They may be a breakage."""
+    streak = set()
+    for run in reversed(recent_default_runs(situation.assessment, verdict.test, verdict.platform)):
+        if run.mark is not JobMark.FAILED:
+            break
+        streak.add(run.job.key)
+    return [failure for failure in trusted_failures(verdict) if failure.job.key in streak]

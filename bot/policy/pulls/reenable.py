@@ -1,4 +1,4 @@
-"""Proposing to take out the entries and skips that have earned it: one pull request for each platform."""
+"""Proposes to take out the entries and skips that have earned it: one pull request for each platform."""
 
 import re
 from collections import defaultdict
@@ -6,135 +6,193 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from bot.policy.holds import HeldTest, ReleaseProgress, find_holds, standing_of
-from bot.policy.ledger import CommentCommand, PullState, Remedy
-from bot.policy.markers import short_hash, watch_key
-from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
+from bot.policy.holds import HeldTest, ReenablingProgress, find_held_tests, progress_of
+from bot.policy.keys import is_skip_key, key_of
+from bot.policy.ledger import CommandVerb, CommentCommand, PullState, Remedy
+from bot.policy.markers import short_hash
+from bot.policy.pulls.proposals import NO_LONGER_HELD, PullDraft, PullProposal, PullProposals
 from bot.policy.situation import Files, Situation
 from bot.quarantine.entries import QuarantineEntry, without
-from bot.skips.model import Skip
+from bot.skips.model import EVERYWHERE, Skip
 from bot.support.formatting import counted
 from bot.verdicts.model import State
 from bot.verdicts.statistics import rate_ruled_out
 from collectors.errors import UserError
 
-MAX_HOLDS = 100  # in one pull request
+MAX_REMOVALS = 100  # entries and skips, in one pull request
+
+_Removals = dict[QuarantineEntry | Skip, list[ReenablingProgress]]  # each with its progress on all its platforms
+_Commands = dict[str, CommentCommand]  # to unskip, by the key of each target
 
 
-def propose_releases(situation: Situation) -> PullProposals:
-    found, holds = PullProposals(), find_holds(situation)
-    groups: dict[QuarantineEntry | Skip, list[ReleaseProgress]] = defaultdict(list)
-    for hold in holds:
-        groups[hold.cause].append(standing_of(situation, hold))
-    asked = situation.asked("unskip")
-    batches: dict[str, list[list[ReleaseProgress]]] = defaultdict(list)
-    for cause, group in groups.items():
-        if objection := next(filter(None, (_objection(situation, one, asked) for one in group)), None):
-            found.obsolete.update({(Remedy.REENABLE, one.hold.key): objection for one in group})
-        elif all(_may_go(situation, one, asked) for one in group):
-            batches[cause.platform or "all"].append(group)
-    for key in situation.ledger.watches.keys() - {hold.key for hold in holds}:
-        if not key.startswith("skip-") or situation.ledger.watches[key].platform in situation.fleet.platforms:
-            found.obsolete[Remedy.REENABLE, key] = "What it takes out is no longer there."
-    for platform, batch in sorted(batches.items()):
-        standings = [one for group in batch[:MAX_HOLDS] for one in group]
-        by_order = any(order_for(one.hold, asked) for one in standings)
-        least = counted(min(one.runs for one in standings), "clean run")
-        reason = f"Each has had at least {least} on its platform{', or a person asked' if by_order else ''}."
-        draft = partial(_draft, situation, platform, batch[:MAX_HOLDS], holds)
-        about = tuple(one.hold.key for one in standings)
-        found.wanted.append(
-            PullProposal(Remedy.REENABLE, short_hash(platform), platform, about, platform, reason, draft, by_order)
-        )
+def propose_reenabling(situation: Situation) -> PullProposals:
+    found = PullProposals()
+    held_tests = find_held_tests(situation)
+    commands = situation.asked_to(CommandVerb.UNSKIP)
+    candidates: _Removals = defaultdict(list)
+    for held in held_tests:
+        candidates[held.cause].append(progress_of(situation, held))
+
+    by_platform: dict[str, _Removals] = defaultdict(dict)
+    for cause, progresses in candidates.items():
+        if objection := _first_objection(situation, progresses, commands):
+            for progress in progresses:
+                found.obsolete[Remedy.REENABLE, progress.hold.key] = objection
+        elif all(_may_go(situation, progress, commands) for progress in progresses):
+            removals = by_platform[cause.platform or EVERYWHERE]
+            if len(removals) < MAX_REMOVALS:
+                removals[cause] = progresses
+
+    for key in situation.ledger.watches.keys() - {held.key for held in held_tests}:
+        # A person's skip is listed only where a trial can run, so elsewhere its absence says nothing.
+        if not is_skip_key(key) or situation.ledger.watches[key].platform in situation.machines.platforms:
+            found.obsolete[Remedy.REENABLE, key] = NO_LONGER_HELD
+
+    for platform in sorted(by_platform):
+        found.wanted.append(_proposal(situation, platform, by_platform[platform], held_tests, commands))
     return found
 
 
-def target_of(hold: HeldTest) -> tuple[str, str]:
-    """How an order names the hold."""
-    return hold.cause.key if isinstance(hold.cause, Skip) and not hold.test else hold.tests[0], hold.platform
+def command_for(held: HeldTest, commands: _Commands) -> CommentCommand | None:
+    """Finds the command by which a person asked to re-enable a held test."""
+    if not commands:
+        return None  # which spares making a key for each of thousands of skips
+    return commands.get(held.target.key)
 
 
-def order_for(hold: HeldTest, asked: dict[str, CommentCommand]) -> CommentCommand | None:
-    return asked.get(watch_key(*target_of(hold))) if asked else None
+def _first_objection(situation: Situation, progresses: list[ReenablingProgress], commands: _Commands) -> str | None:
+    for progress in progresses:
+        if objection := _objection(situation, progress, asked=command_for(progress.hold, commands) is not None):
+            return objection
+    return None
 
 
-def _objection(situation: Situation, standing: ReleaseProgress, asked: dict[str, CommentCommand]) -> str | None:
-    hold, watch = standing.hold, standing.watch
-    if order_for(hold, asked) and hold.platform not in situation.fleet.platforms:
-        return None
-    if not situation.policy.reenable_prs and not order_for(hold, asked):
+def _objection(situation: Situation, progress: ReenablingProgress, *, asked: bool) -> str | None:
+    """Says why a test must not be re-enabled. An open pull request is withdrawn for any such reason."""
+    held = progress.hold
+    if asked and held.platform not in situation.machines.platforms:
+        return None  # the pull request's own CI run is its only test
+    if not asked and not situation.policy.reenable_prs:
         return "Re-enabling pull requests are switched off."
-    if ignored := situation.ledger.ignored.keys() & set(hold.tests):
+    if ignored := situation.ledger.ignored.keys() & set(held.tests):
         return f"{situation.ledger.ignored[min(ignored)]} asked to ignore the test."
-    verdict = situation.assessment.verdict(hold.test, hold.platform) if hold.test else None
+    verdict = situation.assessment.verdict(held.test, held.platform) if held.test else None
     if verdict and verdict.state is State.BROKEN:
         return f"The test is broken now. {verdict.reason}"
-    if not watch.offered and not standing.earned and situation.pulls_about(hold.key, Remedy.REENABLE, PullState.OPEN):
+    if progress.watch.offered or progress.earned:
+        return None
+    if situation.pulls_about(held.key, Remedy.REENABLE, PullState.OPEN):
         return "The test has failed again."
     return None
 
 
-def _may_go(situation: Situation, standing: ReleaseProgress, asked: dict[str, CommentCommand]) -> bool:
-    hold, watch = standing.hold, standing.watch
-    if order_for(hold, asked):
+def _may_go(situation: Situation, progress: ReenablingProgress, commands: _Commands) -> bool:
+    held = progress.hold
+    if progress.watch.offered:
+        return True  # it has not failed since, and a lost history takes nothing back
+    if command_for(held, commands):
         # With no trial to be had, the pull request's own CI run is the test. Switching a test on hides nothing.
-        return standing.earned or watch.offered or hold.platform not in situation.fleet.platforms
-    resting = watch.rest_until is not None and watch.rest_until > situation.now
-    declined = resting and situation.pulls_about(hold.key, Remedy.REENABLE, PullState.DECLINED)
-    return watch.offered or (standing.earned and not declined)
+        return progress.earned or held.platform not in situation.machines.platforms
+    is_resting = progress.watch.is_resting(situation.now)
+    if is_resting and situation.pulls_about(held.key, Remedy.REENABLE, PullState.DECLINED):
+        return False
+    return progress.earned
+
+
+def _proposal(
+    situation: Situation, platform: str, removals: _Removals, held_tests: list[HeldTest], commands: _Commands
+) -> PullProposal:
+    progresses = _all_progress(removals)
+    asked = any(command_for(progress.hold, commands) for progress in progresses)
+    fewest_runs = counted(min(progress.runs for progress in progresses), "clean run")
+    exception = ", or a person asked" if asked else ""
+    return PullProposal(
+        remedy=Remedy.REENABLE,
+        key=short_hash(platform),
+        name=platform,
+        about=tuple(progress.hold.key for progress in progresses),
+        platform=platform,
+        reason=f"Each has had at least {fewest_runs} on its platform{exception}.",
+        draft=partial(_draft, situation, platform, removals, held_tests),
+        asked=asked,
+    )
+
+
+def _all_progress(removals: _Removals) -> list[ReenablingProgress]:
+    return [progress for progresses in removals.values() for progress in progresses]
 
 
 def _draft(
-    situation: Situation, platform: str, batch: list[list[ReleaseProgress]], holds: list[HeldTest], _day: date
+    situation: Situation, platform: str, removals: _Removals, held_tests: list[HeldTest], _day: date
 ) -> PullDraft:
-    batch = [group for group in batch if _can_be_removed(situation, group[0].hold.cause)]
-    if not batch:
+    removals = {cause: progresses for cause, progresses in removals.items() if _can_be_removed(situation, cause)}
+    if not removals:
         raise UserError("its skips have changed since the checkout was made. Update the checkout.")
-    files = files_without(situation, [group[0].hold.cause for group in batch])
-    standings = list({one.hold.key: one for group in batch for one in group}.values())
-    tests = tuple(dict.fromkeys(test for one in standings for test in one.hold.tests))
-    asked = situation.asked("unskip")
+    files = files_without(situation, list(removals))
+
+    by_key = {progress.hold.key: progress for progress in _all_progress(removals)}  # a test may have several entries
+    progresses = list(by_key.values())
+    tests = tuple(dict.fromkeys(test for progress in progresses for test in progress.hold.tests))
+    commands = situation.asked_to(CommandVerb.UNSKIP)
+    asking = [command_for(progress.hold, commands) for progress in progresses]
     text = situation.wording.render(
         "reenable.md",
         platform=platform,
-        standings=[(one, rate_ruled_out(one.runs)) for one in standings],
-        ruled_out_by_process={one.hold.key: rate_ruled_out(one.processes) for one in standings},
-        closes=_issues_to_close(situation, standings, holds),
-        asked_by=sorted({order.by for one in standings if (order := order_for(one.hold, asked))}),
+        standings=[(progress, rate_ruled_out(progress.runs)) for progress in progresses],
+        ruled_out_by_process={key: rate_ruled_out(progress.processes) for key, progress in by_key.items()},
+        closes=_issues_to_close(situation, progresses, held_tests),
+        asked_by=sorted({command.by for command in asking if command}),
     )
-    title = situation.wording.title("reenable", tests=tests, platform=platform)
-    return PullDraft(title, text, files, {one.hold.key: replace(one.watch, offered=True) for one in standings}, tests)
+    return PullDraft(
+        title=situation.wording.title("reenable", tests=tests, platform=platform),
+        text=text,
+        files=files,
+        tracked={key: replace(progress.watch, offered=True) for key, progress in by_key.items()},
+        tests=tests,
+    )
 
 
 def files_without(situation: Situation, causes: list[QuarantineEntry | Skip]) -> Files:
-    skips, path = [cause for cause in causes if isinstance(cause, Skip)], situation.settings.quarantine_file
+    """Gives the new contents of the files from which these entries and skips are taken out."""
+    skips = [cause for cause in causes if isinstance(cause, Skip)]
+    entries = [cause for cause in causes if isinstance(cause, QuarantineEntry)]
     files = situation.repository.without_skips(skips) if skips else {}
-    for entry in (cause for cause in causes if isinstance(cause, QuarantineEntry)):
+    path = situation.settings.quarantine_file
+    for entry in entries:
         listed = files.get(path) or situation.repository.read(path) or b""
         files[path] = without(listed.decode(), entry.test, entry.platform).encode()
     return files
 
 
 def _can_be_removed(situation: Situation, cause: QuarantineEntry | Skip) -> bool:
-    return isinstance(cause, QuarantineEntry) or (cause.editable and situation.repository.still_has(cause))
+    if isinstance(cause, QuarantineEntry):
+        return True
+    return cause.editable and situation.repository.still_has(cause)
 
 
-def _issues_to_close(situation: Situation, standings: list[ReleaseProgress], holds: list[HeldTest]) -> list[int]:
-    """Those with nothing else to wait for: no other hold, and no other test that still fails."""
-    going = {one.hold.key for one in standings if one.earned}
-    numbers = {_issue_named(situation, one.hold.cause) for one in standings}
-    numbers -= {_issue_named(situation, hold.cause) for hold in holds if hold.key not in going}
-    if any(numbers):  # a person's tracking issue may cover skips that get no trial, such as another platform's
-        lifted = {one.hold.cause.key for one in standings if isinstance(one.hold.cause, Skip)}
-        numbers -= {_issue_named(situation, skip) for skip in situation.repository.skips() if skip.key not in lifted}
+def _issues_to_close(
+    situation: Situation, progresses: list[ReenablingProgress], held_tests: list[HeldTest]
+) -> list[int]:
+    """Gives the issues with nothing else to wait for: no other held test, and no other test that still fails."""
+    earned = {progress.hold.key for progress in progresses if progress.earned}
+    numbers = _issues_cited(situation, [progress.hold.cause for progress in progresses])
+    numbers -= _issues_cited(situation, [held.cause for held in held_tests if held.key not in earned])
+    if numbers:  # a person's tracking issue may cover skips that get no trial, such as another platform's
+        removed = {progress.hold.skip.key for progress in progresses if progress.hold.skip}
+        numbers -= _issues_cited(situation, [skip for skip in situation.repository.skips() if skip.key not in removed])
     for record in situation.ledger.issues.values():
         topic = situation.topics.of_issue(record)
-        if topic and any(watch_key(verdict.test, verdict.platform) not in going for verdict in topic.due):
+        if topic and any(key_of(verdict) not in earned for verdict in topic.due):
             numbers.discard(record.number)
-    return sorted(filter(None, numbers))
+    return sorted(numbers)
 
 
-def _issue_named(situation: Situation, cause: QuarantineEntry | Skip) -> int | None:
-    here = re.escape(situation.settings.github_repository or "")
-    found = re.fullmatch(rf"(?:#|https?://[^/]+/{here}/issues/)?(\d{{1,9}})", cause.issue or "", re.IGNORECASE)
-    return int(found[1]) if found else None
+def _issues_cited(situation: Situation, causes: list[QuarantineEntry | Skip]) -> set[int]:
+    """Gives the numbers of this repository's issues that entries and skips cite, as `#12`, `12` or a link."""
+    repository = re.escape(situation.settings.github_repository or "")
+    reference = re.compile(rf"(?:#|https?://[^/]+/{repository}/issues/)?(\d{{1,9}})", re.IGNORECASE)
+    numbers = set()
+    for cause in causes:
+        if found := reference.fullmatch(cause.issue or ""):
+            numbers.add(int(found[1]))
+    return numbers - {0}

@@ -1,67 +1,80 @@
-"""Proposing the tolerance that a trial measured and verified."""
+"""Proposes the tolerance that a trial measured and verified. It takes the place of an open quarantine pull request."""
 
 import shlex
 from datetime import date
 from functools import partial
 
-from bot.policy.issues.causes import in_ci_after, trusted
+from bot.policy.issues.causes import in_ci_after, trusted_failures
 from bot.policy.issues.tracking import issue_numbers
 from bot.policy.ledger import Remedy, TrackedTest
 from bot.policy.pulls.apply_diff import apply_diff
-from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
-from bot.policy.situation import Files, Situation
+from bot.policy.pulls.proposals import MAX_LOGS, PullDraft, PullProposal, PullProposals
+from bot.policy.situation import Situation
 from bot.verdicts.model import State
 from collectors.signatures import looks_like_a_bug
-from collectors.test_ids import parts
+from collectors.test_ids import own_name
 
 
 def propose_tolerances(situation: Situation) -> PullProposals:
     found = PullProposals()
-    for key, watch in situation.ledger.watches.items():
-        if not watch.fix:
+    for key, tracked in situation.ledger.watches.items():
+        if not tracked.fix:
             continue
-        if objection := objection_to_patch(situation, watch):
+        if objection := objection_to_patch(situation, tracked):
             found.obsolete[Remedy.TOLERANCE, key] = objection
-        else:
-            draft, name = partial(_draft, situation, key, watch), parts(watch.name)[-1]
-            found.wanted.append(
-                PullProposal(Remedy.TOLERANCE, key, name, (key,), watch.platform, watch.fix.reason, draft)
-            )
+            continue
+        proposal = PullProposal(
+            remedy=Remedy.TOLERANCE,
+            key=key,
+            name=own_name(tracked.name),
+            about=(key,),
+            platform=tracked.platform,
+            reason=tracked.fix.reason,
+            draft=partial(_draft, situation, key, tracked),
+        )
+        found.wanted.append(proposal)
     return found
 
 
-def objection_to_patch(situation: Situation, watch: TrackedTest) -> str | None:
-    if not watch.fix or not watch.diff or not watch.fix.verified or not watch.fixed_at:
+def objection_to_patch(situation: Situation, tracked: TrackedTest) -> str | None:
+    """Says why a test has no tolerance patch to propose. None means that it has one."""
+    if not (tracked.fix and tracked.fix.verified and tracked.diff and tracked.fixed_at):
         return "The newest measurement gives no verified patch."
-    if watch.is_patch_outdated:
+    if tracked.is_patch_outdated:
         return "An older flakewarden measured it, which could take a small bug for rounding. It is measured again."
     if not situation.policy.tolerance_prs:
         return "Tolerance pull requests are switched off."
-    if watch.name in situation.ledger.ignored:
-        return f"{situation.ledger.ignored[watch.name]} asked to ignore the test."
-    verdict = situation.assessment.verdict(watch.name, watch.platform)
+    if situation.is_ignored(tracked.name):
+        return f"{situation.ledger.ignored[tracked.name]} asked to ignore the test."
+
+    verdict = situation.assessment.verdict(tracked.name, tracked.platform)
     if verdict and verdict.state is State.BROKEN:
         return f"The test is broken now. {verdict.reason}"
+    # An implied pass may have been a skip, so only real ones show that the patch is not needed.
     if verdict and verdict.state is State.FIXED and verdict.real_clean_runs == verdict.clean_runs:
         return f"The test has stopped failing without it. {verdict.reason}"
-    if any(looks_like_a_bug(one.signature) for one in in_ci_after(trusted(verdict), watch.fixed_at)):
+    later_failures = in_ci_after(trusted_failures(verdict), tracked.fixed_at)
+    if any(looks_like_a_bug(failure.signature) for failure in later_failures):
         return "Since it was measured, the test has failed in a way that looks like a bug."
-    return None if patched_files(situation, watch) else "The lines that it changes have changed since it was measured."
+    if not apply_diff(tracked.diff, situation.repository.read):
+        return "The lines that it changes have changed since it was measured."
+    return None
 
 
-def patched_files(situation: Situation, watch: TrackedTest) -> Files | None:
-    return apply_diff(watch.diff, situation.repository.read)
-
-
-def _draft(situation: Situation, key: str, watch: TrackedTest, _day: date) -> PullDraft:
-    verdict = situation.assessment.verdict(watch.name, watch.platform)
+def _draft(situation: Situation, key: str, tracked: TrackedTest, _day: date) -> PullDraft:
+    verdict = situation.assessment.verdict(tracked.name, tracked.platform)
     text = situation.wording.render(
         "tolerance.md",
-        watch=watch,
+        watch=tracked,
         verdict=verdict,
-        command=shlex.join(["flakewarden", "fix", watch.name]),
-        sightings=trusted(verdict)[:-4:-1],
-        issue=issue_numbers(situation).get((watch.name, watch.platform)),
+        command=shlex.join(["flakewarden", "fix", tracked.name]),
+        sightings=trusted_failures(verdict)[::-1][:MAX_LOGS],
+        issue=issue_numbers(situation).get((tracked.name, tracked.platform)),
     )
-    title = situation.wording.title("tolerance", test=watch.name)
-    return PullDraft(title, text, patched_files(situation, watch) or {}, {key: watch}, (watch.name,))
+    return PullDraft(
+        title=situation.wording.title("tolerance", test=tracked.name),
+        text=text,
+        files=apply_diff(tracked.diff, situation.repository.read) or {},
+        tracked={key: tracked},
+        tests=(tracked.name,),
+    )

@@ -1,77 +1,90 @@
-"""Proposing to undo a quarantine that has turned out to hide a bug: any entry, or a skip of the bot's own."""
+"""Proposes to undo a quarantine that has turned out to hide a bug: any entry, or a skip of the bot's own."""
 
 from datetime import date
 from functools import partial
 
-from bot.policy.holds import HeldTest, find_holds
-from bot.policy.issues.causes import LOOK_BACK
+from bot.policy.holds import HeldTest, find_held_tests
+from bot.policy.issues.causes import recent_default_runs
 from bot.policy.issues.tracking import issue_numbers
 from bot.policy.ledger import PullState, Remedy, TrackedTest
-from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
+from bot.policy.pulls.proposals import NO_LONGER_HELD, PullDraft, PullProposal, PullProposals
 from bot.policy.pulls.reenable import files_without
 from bot.policy.situation import Situation
 from bot.quarantine.entries import QuarantineEntry
-from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.model import JobMark, State, Verdict
 from bot.verdicts.statistics import rate_interval
-from collectors.test_ids import parts
+from collectors.test_ids import own_name
 
-FEW_RUNS, MIN_FAILURES = 20, 3
-CLEARLY_MORE = 1.5  # times the known rate, which is itself only an estimate
+SHORT_WINDOW = 20  # runs
+MIN_FAILURES = 3
+MIN_RISE = 1.5  # times the known rate, which is itself only an estimate
 
 
-def propose_exposures(situation: Situation) -> PullProposals:
-    found, holds = PullProposals(), {hold.key: hold for hold in find_holds(situation) if hold.test}
-    for record in situation.ledger.pulls.values():
-        for key in record.about if record.remedy is Remedy.UNQUARANTINE and record.fate is PullState.OPEN else ():
-            if key not in holds:
-                found.obsolete[Remedy.UNQUARANTINE, key] = "What it takes out is no longer there."
-    for key, hold in holds.items():
-        watch = situation.ledger.watches.get(key) or TrackedTest(hold.tests[0], hold.platform)
-        verdict = situation.assessment.verdict(watch.name, watch.platform)
-        reason = _why_it_fails_too_often(situation, hold)
-        if isinstance(hold.cause, QuarantineEntry) or situation.pulls_about(key, Remedy.QUARANTINE, PullState.MERGED):
-            reason = _why_it_is_a_bug(watch, verdict) or reason
+def propose_unquarantines(situation: Situation) -> PullProposals:
+    found = PullProposals()
+    held_tests = {held.key: held for held in find_held_tests(situation) if held.test}
+    for key in situation.ledger.keys_in_open_pulls(Remedy.UNQUARANTINE) - held_tests.keys():
+        found.obsolete[Remedy.UNQUARANTINE, key] = NO_LONGER_HELD
+
+    for key, held in held_tests.items():
+        tracked = situation.ledger.watches.get(key) or TrackedTest(name=held.tests[0], platform=held.platform)
+        verdict = situation.assessment.verdict(tracked.name, tracked.platform)
+        reason = _why_it_is_a_bug(situation, held, tracked, verdict) or _why_it_fails_too_often(situation, held)
         if reason is None:
             if verdict and verdict.clean_runs:
                 found.obsolete[Remedy.UNQUARANTINE, key] = "The test has passed again."
             continue
-        declined = situation.pulls_about(key, Remedy.UNQUARANTINE, PullState.DECLINED)
-        if not declined and watch.name not in situation.ledger.ignored:
-            draft, name = partial(_draft, situation, hold, watch, reason), parts(watch.name)[-1]
-            found.wanted.append(PullProposal(Remedy.UNQUARANTINE, key, name, (key,), watch.platform, reason, draft))
+        if situation.is_ignored(tracked.name) or situation.pulls_about(key, Remedy.UNQUARANTINE, PullState.DECLINED):
+            continue
+        proposal = PullProposal(
+            remedy=Remedy.UNQUARANTINE,
+            key=key,
+            name=own_name(tracked.name),
+            about=(key,),
+            platform=tracked.platform,
+            reason=reason,
+            draft=partial(_draft, situation, held, tracked, reason),
+        )
+        found.wanted.append(proposal)
     return found
 
 
-def _why_it_is_a_bug(watch: TrackedTest, verdict: Verdict | None) -> str | None:
+def _why_it_is_a_bug(situation: Situation, held: HeldTest, tracked: TrackedTest, verdict: Verdict | None) -> str | None:
+    if held.skip and not situation.pulls_about(held.key, Remedy.QUARANTINE, PullState.MERGED):
+        return None  # a person wrote the skip, and may have meant it for a breakage
     if verdict and verdict.state is State.BROKEN:
         return f"It is broken now, not flaky. {verdict.reason}"
-    if watch.fix and watch.fix.bug and not watch.insisted:
-        return f"Measuring it points to a bug. {watch.fix.reason}"
+    if tracked.fix and tracked.fix.bug and not tracked.insisted:
+        return f"Measuring it points to a bug. {tracked.fix.reason}"
     return None
 
 
-def _why_it_fails_too_often(situation: Situation, hold: HeldTest) -> str | None:
+def _why_it_fails_too_often(situation: Situation, held: HeldTest) -> str | None:
     """A retry excuses any failure at its place that comes and goes. Only the rate can show that a new one has come."""
-    entry, assessment = hold.cause, situation.assessment
+    entry = held.cause
     if not isinstance(entry, QuarantineEntry) or not entry.retry:
         return None
-    runs = [
-        run
-        for run in assessment.timeline(hold.tests[0], hold.platform, LOOK_BACK)
-        if run.counted and on_default(run.job, assessment.default_branch)
-        if entry.date is None or run.job.time.date() > entry.date
-    ]
-    for recent in (runs[-FEW_RUNS:], runs):  # a steep rise shows in a few runs, and a mild one only in many
-        failures = sum(run.mark is JobMark.FAILED for run in recent)
-        if failures >= MIN_FAILURES and rate_interval(failures, len(recent))[0] > CLEARLY_MORE * entry.known_rate:
+    runs = recent_default_runs(situation.assessment, held.tests[0], held.platform)
+    if entry.date:
+        runs = [run for run in runs if run.job.time.date() > entry.date]
+
+    for window in (runs[-SHORT_WINDOW:], runs):  # a steep rise shows in a few runs, and a mild one only in many
+        failures = sum(run.mark is JobMark.FAILED for run in window)
+        if failures < MIN_FAILURES:
+            continue
+        lowest_rate, _ = rate_interval(failures, len(window))
+        if lowest_rate > MIN_RISE * entry.known_rate:
             known = f"{100 * entry.known_rate:.2g}%"
-            return f"It failed in {failures} of its last {len(recent)} runs, and was known to fail in {known}."
+            return f"It failed in {failures} of its last {len(window)} runs, and was known to fail in {known}."
     return None
 
 
-def _draft(situation: Situation, hold: HeldTest, watch: TrackedTest, reason: str, _day: date) -> PullDraft:
-    issue = issue_numbers(situation).get((watch.name, watch.platform))
-    text = situation.wording.render("unquarantine.md", watch=watch, reason=reason, issue=issue)
-    title = situation.wording.title("unquarantine", test=watch.name)
-    return PullDraft(title, text, files_without(situation, [hold.cause]), {hold.key: watch}, (watch.name,))
+def _draft(situation: Situation, held: HeldTest, tracked: TrackedTest, reason: str, _day: date) -> PullDraft:
+    issue = issue_numbers(situation).get((tracked.name, tracked.platform))
+    return PullDraft(
+        title=situation.wording.title("unquarantine", test=tracked.name),
+        text=situation.wording.render("unquarantine.md", watch=tracked, reason=reason, issue=issue),
+        files=files_without(situation, [held.cause]),
+        tracked={held.key: tracked},
+        tests=(tracked.name,),
+    )

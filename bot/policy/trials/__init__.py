@@ -1,1 +1,1 @@
-"""Which trials the bot starts, and what it makes of those that have finished."""
+"""Which trials the bot starts (`candidates`, `plan`), and what it makes of those that have ended (`finish`)."""

@@ -1,192 +1,281 @@
-"""What a finished trial adds to the history and the ledger."""
+"""What a trial that has ended adds to the history and the ledger.
+
+One that was cancelled, lost or invalid is no evidence, and is tried again later.
+"""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from bot.policy.actions import Action, Plan, Verb
-from bot.policy.issues.causes import trusted
-from bot.policy.ledger import PendingTrial, TrackedTest, TrialPurpose
+from bot.policy.actions import Action, Plan
+from bot.policy.issues.causes import trusted_failures
+from bot.policy.ledger import ActionKind, PendingTrial, TrackedTest, TrialPurpose
 from bot.policy.markers import short_hash
-from bot.policy.reconcile import MAX_SEEDS
 from bot.policy.situation import Situation
-from bot.policy.trials.plan import spend, title_of
+from bot.policy.trials.budget import spend
+from bot.policy.trials.plan import title_of
 from bot.support.formatting import counted
-from bot.trials.request import FixOutcome, SkipOutcome, TrialProgress, TrialResult
+from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialProgress, TrialResult
 from bot.trials.spread import in_processes
 from collectors.errors import UserError
 from collectors.masking.text import mask
 from collectors.records import Job, Origin, ParsedFile, Result
 from collectors.test_ids import same_test
 
-TO_APPEAR = timedelta(minutes=20)  # for CI to list a run that it was asked for
-TO_END = timedelta(days=2)
+TO_APPEAR = timedelta(minutes=20)  # the time that CI gets to list a run that it was asked for
+TO_END = timedelta(days=2)  # and to end it
 REST_AFTER_FAILURE = timedelta(days=7)
+MAX_BACK_OFFS = 4  # each trial in a row that is lost makes the next wait four times as long
+MAX_FINDINGS = 10  # in the action's reason
+MAX_MESSAGE = 300  # characters, of a failure or a problem
+MAX_FIX_REASON = 2000
 
 
-def is_over(trial: PendingTrial, progress: TrialProgress, now: datetime) -> bool:
-    return progress.over or now - trial.started > (TO_END if progress.found else TO_APPEAR)
+class _Finding(NamedTuple):
+    """What a trial showed of one test or skip."""
+
+    tracked: TrackedTest  # with that taken in
+    sentence: str
 
 
-def evidence_in(trial: PendingTrial, progress: TrialProgress) -> list[TrialResult]:
-    """One result for each shard that answered this very request, cut down to the tests that it asked about."""
-    request = trial.request
-    valid = {one.shard: one for one in progress.results if one.answers(request) and not one.void}
-    return [
-        one.model_copy(update={"results": tuple(result for result in one.results if _was_asked(result, request.tests))})
-        for _, one in sorted(valid.items())
-    ]
+def has_ended(trial: PendingTrial, progress: TrialProgress, now: datetime) -> bool:
+    patience = TO_END if progress.found else TO_APPEAR
+    return progress.over or now - trial.started > patience
 
 
 def jobs_of(trial: PendingTrial, progress: TrialProgress) -> list[tuple[Job, ParsedFile]]:
+    """Gives the history one job for each shard that ran tests."""
     request = trial.request
-    job = Job(f"trial-{request.nonce}", trial.started, platform=request.platform, commit=request.commit)
-    # A pull request's head is edited code: it can neither blame nor clear the default branch's test.
-    job = replace(job, origin=Origin.TRIAL, url=progress.url, pr=trial.pr, edit="head" if trial.pr else "")
-    return [
-        (
-            replace(job, name=f"shard {one.shard}", seconds=one.seconds),
-            ParsedFile(results=one.results, name="trial result", digest=short_hash(request.nonce, one.shard)),
+    jobs = []
+    for shard in _valid_shards(trial, progress):
+        if not shard.results:
+            continue
+        job = Job(
+            run=f"trial-{request.nonce}",
+            time=trial.started,
+            name=f"shard {shard.shard}",
+            platform=request.platform,
+            commit=request.commit,
+            origin=Origin.TRIAL,
+            url=progress.url,
+            seconds=shard.seconds,
+            pr=trial.pr,
+            # A pull request's head is edited code: it can neither blame nor clear the default branch's test.
+            edit="head" if trial.pr else "",
         )
-        for one in evidence_in(trial, progress)
-        if one.results
-    ]
+        file = ParsedFile(results=shard.results, name="trial result", digest=short_hash(request.nonce, shard.shard))
+        jobs.append((job, file))
+    return jobs
 
 
 def finish_trial(situation: Situation, trial: PendingTrial, progress: TrialProgress) -> Plan:
-    ledger, request, results = situation.ledger, trial.request, evidence_in(trial, progress)
-    watches, findings = dict(ledger.watches), []
-    problem = progress.problem or next((one.void for one in progress.results if one.void), "it was lost or cancelled")
+    request = trial.request
+    shards = _valid_shards(trial, progress)
+    tracked_tests = dict(situation.ledger.watches)
+    sentences = []
     for index, key in enumerate(trial.about):
-        watch = watches.get(key) or TrackedTest(request.tests[index] if request.tests else key, request.platform)
-        why = "it did not run" if results else problem
+        name = request.tests[index] if request.tests else key
+        tracked = tracked_tests.get(key) or TrackedTest(name=name, platform=request.platform)
         if request.skips:
-            place = request.skips[index]
-            outcomes = [
-                one for shard in results for one in shard.skips if (one.file, one.line) == (place.file, place.line)
-            ]
-            learnt = _after_skip(situation, trial, watch, outcomes)
-            why = next((one.problem for one in outcomes if one.problem), why)
+            outcomes = _outcomes_at(request.skips[index], shards)
+            finding = _finding_for_skip(situation, trial, key, tracked, outcomes)
+            problems = [outcome.problem for outcome in outcomes if outcome.problem]
         else:
-            learnt = _after_runs(situation, trial, watch, results)
-            doubts = (
-                reason for one in results for test, reason in one.unsettled.items() if same_test(test, watch.name)
-            )
-            why = next(doubts, why)
-        if learnt is None:
-            # One that never reached CI is sent again at once, but only once.
-            rest = timedelta(hours=4 ** min(watch.lost, 4) if progress.found or watch.lost else 0)
-            watches[key] = replace(watch, lost=watch.lost + 1, rest_until=situation.now + rest)
-            findings.append(f"{watch.name}: no evidence ({mask(why)[:300]}).")
+            finding = _finding_for_test(situation, trial, tracked, shards)
+            problems = _reasons_unsettled(tracked.name, shards)
+
+        if finding is None:
+            problem = problems[0] if problems else _why_nothing_ran(progress, shards)
+            finding = _no_evidence(situation, tracked, progress, problem)
+            tracked_tests[key] = finding.tracked
+        elif trial.pr:
+            tracked_tests[key] = finding.tracked
         else:
-            watches[key] = (
-                learnt[0] if trial.pr else replace(learnt[0], lost=0, tried=trial.started, trial_url=progress.url)
-            )
-            findings.append(f"{watch.name}: {learnt[1]}")
-    ledger = spend(ledger, trial, _minutes_used(trial, progress) - trial.minutes)
-    orders = dict(ledger.orders)
-    if trial.order is not None and (order := orders.get(trial.order)):
-        told = tuple(f"On {request.platform}, {finding}" for finding in findings)
-        orders[trial.order] = replace(order, findings=order.findings + told)
-    trials = {nonce: one for nonce, one in ledger.trials.items() if nonce != request.nonce}
-    action = Action(Verb.FINISH_TRIAL, title_of(trial), " ".join(findings[:10]), (), request.tests, request.platform)
-    return Plan(replace(ledger, watches=watches, trials=trials, orders=orders), [action])
+            tracked_tests[key] = replace(finding.tracked, lost=0, tried=trial.started, trial_url=progress.url)
+        sentences.append(f"{tracked.name}: {finding.sentence}")
+
+    ledger = spend(situation.ledger, trial.started, _minutes_used(trial, progress) - trial.minutes)
+    still_pending = {nonce: other for nonce, other in ledger.trials.items() if nonce != request.nonce}
+    ledger = replace(ledger, watches=tracked_tests, trials=still_pending)
+    if trial.order is not None and trial.order in ledger.orders:
+        command = ledger.orders[trial.order]
+        findings = tuple(f"On {request.platform}, {sentence}" for sentence in sentences)
+        ledger = ledger.with_command(trial.order, replace(command, findings=command.findings + findings))
+    action = Action(
+        kind=ActionKind.FINISH_TRIAL,
+        title=title_of(trial),
+        reason=" ".join(sentences[:MAX_FINDINGS]),
+        tests=request.tests,
+        platform=request.platform,
+    )
+    return Plan(ledger, [action])
 
 
-def _was_asked(result: Result, tests: tuple[str, ...]) -> bool:
-    ran = result.passes >= 0 and bool(result.passes or result.failures)
-    return ran and any(same_test(result.test, test) for test in tests)
+def _valid_shards(trial: PendingTrial, progress: TrialProgress) -> list[TrialResult]:
+    """Gives one result for each shard that answered this very request, cut down to the tests that it asked about."""
+    request = trial.request
+    by_number = {shard.shard: shard for shard in progress.results if shard.answers(request) and not shard.void}
+    shards = []
+    for _, shard in sorted(by_number.items()):
+        results = tuple(result for result in shard.results if _is_an_answer(result, request.tests))
+        shards.append(shard.model_copy(update={"results": results}))
+    return shards
+
+
+def _is_an_answer(result: Result, tests: tuple[str, ...]) -> bool:
+    if result.passes < 0 or not (result.passes or result.failures):
+        return False
+    return any(same_test(result.test, test) for test in tests)
+
+
+def _outcomes_at(skip: SkipPlace, shards: list[TrialResult]) -> list[SkipOutcome]:
+    outcomes = (outcome for shard in shards for outcome in shard.skips)
+    return [outcome for outcome in outcomes if outcome.file == skip.file and outcome.line == skip.line]
+
+
+def _reasons_unsettled(test: str, shards: list[TrialResult]) -> list[str]:
+    """Gives the reasons for which shards set a test's runs aside."""
+    return [reason for shard in shards for other, reason in shard.unsettled.items() if same_test(other, test)]
+
+
+def _why_nothing_ran(progress: TrialProgress, shards: list[TrialResult]) -> str:
+    if shards:
+        return "it did not run"
+    if progress.problem:
+        return progress.problem
+    for shard in progress.results:
+        if shard.void:
+            return shard.void
+    return "it was lost or cancelled"
+
+
+def _no_evidence(situation: Situation, tracked: TrackedTest, progress: TrialProgress, problem: str) -> _Finding:
+    rest = timedelta(hours=4 ** min(tracked.lost, MAX_BACK_OFFS))
+    if not progress.found and not tracked.lost:
+        rest = timedelta()  # one that never reached CI is sent again at once, but only once
+    tracked = replace(tracked, lost=tracked.lost + 1, rest_until=situation.now + rest)
+    return _Finding(tracked, f"no evidence ({_safe_to_store(problem)}).")
 
 
 def _minutes_used(trial: PendingTrial, progress: TrialProgress) -> float:
-    """Where CI does not say, a silent shard keeps its reservation, and each other gets a minute for its set-up."""
     if not progress.found:
         return 0
     if progress.ci_seconds:
         return max(1, progress.ci_seconds / 60)
-    seconds = {one.shard: one.seconds for one in progress.results if one.answers(trial.request)}
-    silent = trial.minutes * (1 - len(seconds) / trial.request.shards)
-    return silent + sum(1 + used / 60 for used in seconds.values())
+    # CI does not say. So a silent shard keeps its reservation, and each other gets a minute for its set-up.
+    seconds_by_shard = {shard.shard: shard.seconds for shard in progress.results if shard.answers(trial.request)}
+    silent_share = 1 - len(seconds_by_shard) / trial.request.shards
+    return trial.minutes * silent_share + sum(1 + seconds / 60 for seconds in seconds_by_shard.values())
 
 
-def _after_runs(
-    situation: Situation, trial: PendingTrial, watch: TrackedTest, shards: list[TrialResult]
-) -> tuple[TrackedTest, str] | None:
-    results = [one for shard in shards for one in shard.results if same_test(one.test, watch.name)]
-    failures = [failure for one in results for failure in one.failures]
-    runs = len(failures) + sum(one.passes for one in results)
-    seeds = [failure.seed for failure in failures if failure.seed is not None]
-    processes = _processes_in(shards, watch.name)
-    finding = f"{len(failures):,} of {counted(runs, 'run')} failed{f', first with seed {seeds[0]}' if seeds else ''}."
-    finding += f" They ran {in_processes(processes)}."
-    if not failures and any(same_test(test, watch.name) for shard in shards for test in shard.unsettled):
+def _finding_for_test(
+    situation: Situation, trial: PendingTrial, tracked: TrackedTest, shards: list[TrialResult]
+) -> _Finding | None:
+    results = [result for shard in shards for result in shard.results if same_test(result.test, tracked.name)]
+    failures = [failure for result in results for failure in result.failures]
+    if not failures and _reasons_unsettled(tracked.name, shards):
         return None  # the other shards' passes would hide what that one saw
-    if trial.pr:
-        return (watch, finding) if runs else None
-    watch = replace(watch, seeds=tuple(dict.fromkeys([*watch.seeds, *seeds]))[:MAX_SEEDS])
+    runs = len(failures) + sum(result.passes for result in results)
+    seeds = [failure.seed for failure in failures if failure.seed is not None]
+    processes = _processes_in(shards, tracked.name)
+    first_seed = f", first with seed {seeds[0]}" if seeds else ""
+    sentence = f"{len(failures):,} of {counted(runs, 'run')} failed{first_seed}. They ran {in_processes(processes)}."
+    if trial.pr:  # a pull request's head says nothing of the default branch's test
+        return _Finding(tracked, sentence) if runs else None
+
+    tracked = tracked.with_seeds(seeds)
     if trial.purpose is TrialPurpose.FIX:
-        fix = next((shard.fix for shard in shards if shard.fix), None)
-        return _after_fix(situation, trial, watch, fix) if fix else None
+        fixes = [shard.fix for shard in shards if shard.fix]
+        return _finding_for_fix(situation, trial, tracked, fixes[0]) if fixes else None
     if not runs:
         return None
-    if trial.purpose is not TrialPurpose.RELEASE:
-        known = (one.job.time for one in trusted(situation.assessment.verdict(watch.name, watch.platform)))
-        return replace(watch, confirmed=max([trial.started, *known])), finding
+    if trial.purpose is not TrialPurpose.REENABLE:
+        return _Finding(_confirmed(situation, trial, tracked), sentence)
     if failures:
-        return _set_back(situation, trial, watch, failures[0].signature.message or "it failed"), finding
-    # Seeds that are replayed in every trial, or that were another test's, are no new samples.
-    replayed = len(trial.request.seeds) - (0 if watch.clean_runs else len(set(watch.seeds) & set(trial.request.seeds)))
-    return _with_clean_runs(trial, watch, max(runs - replayed, 0), max(processes - replayed, 1)), finding
+        message = failures[0].signature.message or "it failed"
+        return _Finding(_after_failure(situation, trial, tracked, message, is_setback=True), sentence)
+    stale = _stale_runs(trial, tracked)
+    return _Finding(_with_clean_runs(trial, tracked, max(runs - stale, 0), max(processes - stale, 1)), sentence)
 
 
 def _processes_in(shards: list[TrialResult], test: str) -> int:
-    """An older release does not say. It gave all of a shard's processes one hash seed, so they count as one."""
-    return sum(
-        shard.processes.get(result.test, 1)
-        for shard in shards
-        for result in shard.results
-        if same_test(result.test, test)
-    )
+    processes = 0
+    for shard in shards:
+        for result in shard.results:
+            if same_test(result.test, test):
+                # An older release does not say. It gave all of a shard's processes one hash seed, so they count as one.
+                processes += shard.processes.get(result.test, 1)
+    return processes
 
 
-def _after_fix(
-    situation: Situation, trial: PendingTrial, watch: TrackedTest, fix: FixOutcome
-) -> tuple[TrackedTest, str]:
-    diff, reason = "", fix.reason
-    try:
-        diff = situation.repository.tolerance_diff(fix.changes, trial.request.commit) if fix.changes else ""
-    except UserError as problem:
-        reason += f" The patch could not be written: {problem}"
-    kept = fix.model_copy(update={"changes": (), "reason": reason[:2000]})
-    return replace(watch, fix=kept, diff=diff, fixed_at=trial.started, is_patch_outdated=False), kept.reason
+def _stale_runs(trial: PendingTrial, tracked: TrackedTest) -> int:
+    """Counts the replayed seeds that are no new samples: another test's, and its own after their first replay."""
+    replayed = trial.request.seeds
+    if tracked.clean_runs:
+        return len(replayed)
+    return len(replayed) - len(set(tracked.seeds) & set(replayed))
 
 
-def _after_skip(
-    situation: Situation, trial: PendingTrial, watch: TrackedTest, outcomes: list[SkipOutcome]
-) -> tuple[TrackedTest, str] | None:
-    if failure := next((one.failure for one in outcomes if one.failure), None):
-        seeds = tuple(dict.fromkeys([*watch.seeds, *(seed for one in outcomes for seed in one.seeds)]))[:MAX_SEEDS]
-        unsteady = watch.unsteady or watch.clean_runs > 0 or any(one.unsteady for one in outcomes)
-        watch = replace(_set_back(situation, trial, watch, failure), seeds=seeds, unsteady=unsteady)
-        return watch, f"it must stay: {mask(failure)[:300]}"
-    if not outcomes or not all(one.passes and one.tests for one in outcomes):
+def _confirmed(situation: Situation, trial: PendingTrial, tracked: TrackedTest) -> TrackedTest:
+    """Notes that every failure so far has had its trial."""
+    failures = trusted_failures(situation.assessment.verdict(tracked.name, tracked.platform))
+    return replace(tracked, confirmed=max([trial.started, *(failure.job.time for failure in failures)]))
+
+
+def _finding_for_fix(situation: Situation, trial: PendingTrial, tracked: TrackedTest, fix: FixOutcome) -> _Finding:
+    """The trial sends only numbers and places, and the bot writes the edit."""
+    diff = ""
+    reason = fix.reason
+    if fix.changes:
+        try:
+            diff = situation.repository.tolerance_diff(fix.changes, trial.request.commit)
+        except UserError as problem:
+            reason += f" The patch could not be written: {problem}"
+    kept = fix.model_copy(update={"changes": (), "reason": reason[:MAX_FIX_REASON]})
+    tracked = replace(tracked, fix=kept, diff=diff, fixed_at=trial.started, is_patch_outdated=False)
+    return _Finding(tracked, kept.reason)
+
+
+def _finding_for_skip(
+    situation: Situation, trial: PendingTrial, key: str, tracked: TrackedTest, outcomes: list[SkipOutcome]
+) -> _Finding | None:
+    if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
+        unsteady = tracked.unsteady or tracked.clean_runs > 0 or any(outcome.unsteady for outcome in outcomes)
+        is_setback = _is_a_setback(situation, key, tracked)
+        tracked = _after_failure(situation, trial, tracked, failures[0], is_setback=is_setback)
+        tracked = tracked.with_seeds([seed for outcome in outcomes for seed in outcome.seeds])
+        return _Finding(replace(tracked, unsteady=unsteady), f"it must stay: {tracked.failure}")
+
+    if not outcomes or not all(outcome.passes and outcome.tests for outcome in outcomes):
         return None
-    runs, processes = sum(one.passes for one in outcomes), sum(one.processes for one in outcomes)
-    watch = replace(_with_clean_runs(trial, watch, runs, processes), woken=len(outcomes[0].tests))
-    return watch, f"{counted(runs, 'clean run')} without it."
+    runs = sum(outcome.passes for outcome in outcomes)
+    processes = sum(outcome.processes for outcome in outcomes)
+    tracked = _with_clean_runs(trial, tracked, runs, processes)
+    return _Finding(replace(tracked, woken=len(outcomes[0].tests)), f"{counted(runs, 'clean run')} without it.")
 
 
-def _with_clean_runs(trial: PendingTrial, watch: TrackedTest, runs: int, processes: int) -> TrackedTest:
-    if watch.since and watch.since > trial.started:
-        return watch  # it failed in CI meanwhile
-    return replace(watch, clean_runs=watch.clean_runs + runs, processes=watch.processes + processes, failure=None)
+def _is_a_setback(situation: Situation, key: str, tracked: TrackedTest) -> bool:
+    return tracked.unsteady or bool(tracked.rate_floor)
 
 
-def _set_back(situation: Situation, trial: PendingTrial, watch: TrackedTest, failure: str) -> TrackedTest:
-    """A skip's count is doubled only once it is known to hide a flake, not a steady failure."""
-    wavered = not trial.request.skips or watch.unsteady or bool(watch.rate_floor)
+def _with_clean_runs(trial: PendingTrial, tracked: TrackedTest, runs: int, processes: int) -> TrackedTest:
+    if tracked.since and tracked.since > trial.started:
+        return tracked  # it failed in CI meanwhile
+    return replace(tracked, clean_runs=tracked.clean_runs + runs, processes=tracked.processes + processes, failure=None)
+
+
+def _after_failure(
+    situation: Situation, trial: PendingTrial, tracked: TrackedTest, message: str, *, is_setback: bool
+) -> TrackedTest:
+    """A held test that fails its trial starts its clean runs over, and rests."""
+    since = max(trial.started, tracked.since or trial.started)
     return replace(
-        watch.starting_over(max(trial.started, watch.since or trial.started)),
-        setbacks=watch.setbacks + wavered,
-        failure=mask(failure)[:300],
+        tracked.starting_over(since),
+        setbacks=tracked.setbacks + 1 if is_setback else tracked.setbacks,
+        failure=_safe_to_store(message),
         rest_until=situation.now + REST_AFTER_FAILURE,
     )
+
+
+def _safe_to_store(message: str) -> str:
+    return mask(message)[:MAX_MESSAGE]

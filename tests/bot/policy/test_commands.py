@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.policy.commands import read_command
+from bot.policy.commands.syntax import read_command
 from bot.quarantine.entries import parse_list
 from collectors.records import Kind
 from tests.support.timeline import NOISE, TEST, failed

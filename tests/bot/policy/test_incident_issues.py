@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.cycle import act
+from bot.cycle import offline
 from bot.policy import markdown
 from bot.settings.load import Settings
 from collectors.records import Flaw, Kind, Origin, Problem, Signature
@@ -196,7 +196,7 @@ def test_a_replay_tells_how_far_it_is(world):
         world.wait(days=1)
         world.play(letter)
     told = []
-    outcome = act.replay(world.history, Settings(), lambda done, total: told.append((done, total)))
+    outcome = offline.replay(world.history, Settings(), lambda done, total: told.append((done, total)))
     assert told == [(done, 6) for done in range(6)]
     assert [one.entry.action for one in outcome.actions if "update" not in one.entry.action] == [
         "open_issue",

@@ -1,0 +1,73 @@
+"""Copies into the history what the report shows of the bot's work, since the report reads no GitHub."""
+
+from collections.abc import Iterator
+
+from bot.history import notes
+from bot.history.store import History
+from bot.policy.holds import ReenablingProgress, find_held_tests, progress_of
+from bot.policy.issues.tracking import issue_numbers
+from bot.policy.situation import Situation
+from bot.skips.trial.progress import SkipDecision
+from bot.support.strict_json import plain
+
+
+def leave_notes_for_the_report(history: History, situation: Situation, repository_url: str | None) -> None:
+    issues = {}
+    for (test, _), number in issue_numbers(situation).items():
+        url = f"{repository_url}/issues/{number}" if repository_url else None
+        issues[test] = notes.IssueNote(number=number, url=url)
+    notes.BOT_ACTIONS.write(history, plain(situation.ledger.log))
+    notes.ISSUES_BY_TEST.write(history, issues)
+    _copy_quarantine_list(history, situation)
+    _copy_skip_trials(history, situation)
+
+
+def _copy_quarantine_list(history: History, situation: Situation) -> None:
+    data = situation.repository.read(situation.settings.quarantine_file) or b""
+    text = data.decode(errors="replace")
+    copy = notes.QUARANTINE_LIST.read(history)
+    if copy is None or copy["text"] != text:
+        notes.QUARANTINE_LIST.write(history, {"time": situation.now.isoformat(), "text": text})
+
+
+def _copy_skip_trials(history: History, situation: Situation) -> None:
+    known = notes.SKIP_TRIALS.read_all(history, any_version=True)
+    for note in _skip_trial_notes(situation):
+        earlier = known.get(notes.skip_trial_key(note["platform"], note["key"]))
+        # What a person's own `skips trial` has counted is left as it is.
+        if earlier is None or earlier.get("by") == "bot":
+            notes.write_skip_trial(history, note)
+
+
+def _skip_trial_notes(situation: Situation) -> Iterator[notes.SkipTrialNote]:
+    if not any(tracked.tried for tracked in situation.ledger.watches.values()):
+        return  # which spares searching the checkout for skips
+    for held in find_held_tests(situation):
+        if held.skip is None:
+            continue
+        progress = progress_of(situation, held)
+        tracked = progress.watch
+        if tracked.tried:
+            yield notes.SkipTrialNote(
+                by="bot",
+                time=plain(tracked.tried),
+                key=held.skip.key,
+                file=held.skip.file,
+                line=held.skip.line,
+                platform=held.platform,
+                tests=list(held.tests),
+                passes=tracked.clean_runs,
+                processes=tracked.processes,
+                needed=progress.needed,
+                failure=tracked.failure,
+                problem=None,
+                decision=_decision_on(progress).value,
+            )
+
+
+def _decision_on(progress: ReenablingProgress) -> SkipDecision:
+    if progress.watch.failure:
+        return SkipDecision.KEEP
+    if progress.earned:
+        return SkipDecision.REMOVE
+    return SkipDecision.MORE_RUNS

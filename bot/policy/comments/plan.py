@@ -1,0 +1,201 @@
+"""Decides which pull requests get a comment, and when that comment is edited in place."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bot.policy.actions import MAX_TESTS_NAMED, Action, EditComment, NewComment, Plan, Write
+from bot.policy.comments.answers import Answer, Blame, answer_for, folded
+from bot.policy.comments.jobs import (
+    FailuresByJob,
+    awaited_jobs,
+    failures_by_job,
+    head_of,
+    is_red,
+    jobs_of_pulls,
+    may_hide_failures,
+    newest_jobs,
+)
+from bot.policy.comments.stress_check import StressCheck
+from bot.policy.forge import Pull
+from bot.policy.issues.tracking import IssueNumbers, issue_numbers
+from bot.policy.ledger import ActionKind
+from bot.policy.markers import Marked, Marker, MarkerKind, mark, short_hash
+from bot.policy.situation import Situation
+from bot.support.formatting import counted, short_commit
+from bot.verdicts.model import JobSummary, State
+
+MAX_LINES = 15  # in each section
+MAX_DORMANCY = timedelta(days=3)  # an older run gets no first comment, unless it is asked for
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _PullResults:
+    """What CI says of one pull request."""
+
+    pull: Pull
+    jobs: list[JobSummary]  # on any of its heads, oldest first
+    current: list[JobSummary]
+    answers: list[Answer]  # one for each failure in the current jobs
+
+    @property
+    def last_run(self) -> datetime | None:
+        return self.jobs[-1].job.time if self.jobs else None
+
+    @property
+    def facts(self) -> str:
+        """A hash that changes when CI has news."""
+        jobs = [(summary.job.key, summary.passed, summary.failed) for summary in self.current]
+        answers = [(answer.sighting.test, answer.why.value, answer.issue) for answer in self.answers]
+        return short_hash(jobs, answers)
+
+    def by_blame(self) -> dict[Blame, list[Answer]]:
+        groups = {blame: [answer for answer in self.answers if answer.blame is blame] for blame in Blame}
+        return {blame: group for blame, group in groups.items() if group}
+
+
+def plan_comments(situation: Situation, only: int | None = None) -> Plan:
+    """Plans the comments of all open pull requests, or of `only` that one, which a person or a workflow asked for."""
+    if not situation.policy.comments:
+        return Plan(situation.ledger)
+    asked = bool(only)
+    told = dict(situation.ledger.comments)
+    posted = [entry for entry in situation.ledger.log if entry.action is ActionKind.COMMENT]
+    room = situation.room_today(situation.policy.comments_per_day, (entry.time for entry in posted))
+    commented_on = {entry.number for entry in posted if entry.confirmed}
+    jobs = jobs_of_pulls(situation)
+    failures = failures_by_job(situation.assessment) if jobs else {}
+    issues = issue_numbers(situation)
+
+    actions = []
+    for pull in _pulls_to_look_at(situation, jobs, only):
+        own_jobs = jobs.get(pull.number, [])
+        was_red = pull.number in told or any(is_red(summary) or summary.job.key in failures for summary in own_jobs)
+        if pull.locked or not (asked or was_red):
+            continue
+        results = _results_of(situation, pull, own_jobs, failures, issues)
+        has_news = told.get(pull.number) != results.facts
+        if not has_news and not asked:
+            continue  # the comment and the stress check cost requests to read
+
+        action = _comment(situation, results, asked)
+        if action is None:
+            if was_red:
+                told[pull.number] = results.facts
+        elif action.kind is ActionKind.UPDATE_COMMENT:
+            actions.append(action)
+        elif not has_news and pull.number in commented_on:
+            continue  # a person deleted it
+        elif room > 0:
+            room -= 1
+            actions.append(action)
+    return Plan(replace(situation.ledger, comments=told), actions)
+
+
+def _pulls_to_look_at(situation: Situation, jobs: dict[int, list[JobSummary]], only: int | None) -> list[Pull]:
+    pulls = situation.forge.pulls
+    if only is None:
+        newest_first = sorted(jobs, key=lambda number: jobs[number][-1].job.time, reverse=True)
+        return [pulls[number] for number in newest_first]
+    if only in pulls and not pulls[only].closed:
+        return [pulls[only]]
+    return []
+
+
+def _results_of(
+    situation: Situation, pull: Pull, jobs: list[JobSummary], failures: FailuresByJob, issues: IssueNumbers
+) -> _PullResults:
+    current = newest_jobs(jobs)
+    answers = []
+    for summary in current:
+        for failure in failures.get(summary.job.key, ()):
+            answers.append(answer_for(situation, failure, pull.number, jobs, issues))
+    return _PullResults(pull=pull, jobs=jobs, current=current, answers=answers)
+
+
+def _comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
+    number = results.pull.number
+    old = situation.forge.own_comment(number, MarkerKind.COMMENT)
+    if old is None or old.marked is None:
+        return _first_comment(situation, results, asked)
+
+    text = _render(situation, results, situation.stress_check(results.pull))
+    if old.marked.text == text or _must_stay(situation, results, old.marked):
+        return None
+    body = old.marked.before + mark(_marker(results, old.marked.marker.made), text) + old.marked.after
+    return _action(ActionKind.UPDATE_COMMENT, results, EditComment(number, old.id, body))
+
+
+def _first_comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
+    is_dormant = results.last_run and results.last_run < situation.assessment.as_of - MAX_DORMANCY
+    if is_dormant and not asked:
+        return None
+    stress = situation.stress_check(results.pull)
+    fails_in_ci = results.answers or any(summary.failed for summary in results.current)
+    fails_under_stress = stress and any(result.failures for result in stress.results)
+    if not fails_in_ci and not fails_under_stress:
+        return None
+    body = mark(_marker(results, situation.now), _render(situation, results, stress))
+    return _action(ActionKind.COMMENT, results, NewComment(results.pull.number, body))
+
+
+def _must_stay(situation: Situation, results: _PullResults, old: Marked) -> bool:
+    """Whether a comment stays as it is, although the bot would now word it otherwise."""
+    seen = old.marker.seen
+    if seen is not None and (results.last_run is None or results.last_run < seen):
+        return True  # a history that is being rebuilt knows less than the comment does
+    if results.last_run != seen:
+        return False
+    # An answer about an old run stays as it was once a person has reworded it, or its test is fixed.
+    if old.edited:
+        return True
+    for answer in results.answers:
+        verdict = situation.assessment.verdict(answer.sighting.test, answer.sighting.job.platform)
+        if verdict and verdict.state is State.FIXED:
+            return True
+    return False
+
+
+def _render(situation: Situation, results: _PullResults, stress: StressCheck | None) -> str:
+    current = results.current
+    head = head_of(current[0].job) if current else results.pull.head
+    failing_tests = {(answer.sighting.job.key, answer.sighting.test) for answer in results.answers}
+    named = Counter(job_key for job_key, _ in failing_tests)
+    other_jobs = [summary for summary in current if is_red(summary) and not named[summary.job.key]]
+    partly_read = [summary for summary in current if may_hide_failures(summary, named[summary.job.key])]
+    groups = {}
+    for blame, answers in results.by_blame().items():
+        groups[blame.value] = (folded(situation, answers)[:MAX_LINES], len(answers))
+    return situation.wording.render(
+        "comment.md",
+        head=short_commit(head) if head else "",
+        default_branch=situation.assessment.default_branch,
+        groups=groups,
+        other_jobs=other_jobs[:MAX_LINES],
+        partly_read=partly_read[:MAX_LINES],
+        awaited=awaited_jobs(results.jobs, current)[:MAX_LINES],
+        unread=sum(bool(summary.gap) for summary in current),
+        stressed=stress.results if stress else [],
+        stress_url=stress.url if stress else None,
+    )
+
+
+def _marker(results: _PullResults, made: datetime) -> Marker:
+    key = str(results.pull.number)
+    return Marker(kind=MarkerKind.COMMENT, key=key, made=made, seen=results.last_run, facts=results.facts)
+
+
+def _action(kind: ActionKind, results: _PullResults, write: Write) -> Action:
+    if results.answers:
+        counts = ", ".join(f"{len(answers)} {blame}" for blame, answers in results.by_blame().items())
+        reason = f"{counted(len(results.answers), 'failure')}: {counts}."
+    else:
+        reason = "No failure is named on its newest head."
+    return Action(
+        kind=kind,
+        title=f"Test failures of pull request {results.pull.number}",
+        reason=reason,
+        writes=(write,),
+        tests=tuple(dict.fromkeys(answer.sighting.test for answer in results.answers[:MAX_TESTS_NAMED])),
+        number=results.pull.number,
+    )
