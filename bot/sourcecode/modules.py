@@ -1,14 +1,15 @@
-"""Following a name to its definition, through the imports of a project's modules."""
+"""Finding the file of an imported module, and following a name to its definition through a project's imports."""
 
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from bot.sourcecode.python import Function, dotted, parse
+from bot.sourcecode.python import Function, dotted, last_name, parse
 from bot.sourcecode.scopes import Binder, Imported, Scopes, Value
 from bot.sourcecode.text import SourceFile, read_source
 from collectors.errors import UserError
@@ -17,9 +18,12 @@ MAX_HOPS = 12  # aliases of aliases; also what ends a cycle
 _DOTTED_STRING = re.compile(rb"""["'](?:\w+\.)*(\w+\.\w+)["']""")
 _IMPORT = re.compile(rb"^[ \t]*(?:from [\w. ]+ )?import (?:\([^)]*|(?:\\\r?\n|.)*)", re.MULTILINE)
 UNREADABLE = (OSError, UserError, SyntaxError, ValueError, RecursionError, MemoryError)
+_USUAL_SOURCE_FOLDERS = ("src", "python", "lib")
 
 
 class Module:
+    """One parsed Python file, with its scopes."""
+
     def __init__(self, file: str, source: SourceFile) -> None:
         self.file = file
         self.source = source
@@ -47,28 +51,36 @@ class Module:
     def is_global(self, node: ast.expr) -> bool:
         """Whether a name, or the first of `a.b.c`, is the module's where it is read."""
         name = (dotted(node) or "").partition(".")[0]
-        return bool(name) and self.scopes.owner(name, self.scopes.around(node)) is self.tree
+        if not name:
+            return False
+        return self.scopes.owner(name, self.scopes.around(node)) is self.tree
 
     def import_of(self, node: ast.expr) -> Imported | None:
         """The import that a name stands for where it is read."""
-        value = sole_value(self.scopes.reaching(node)) if isinstance(node, ast.Name) else None
+        if not isinstance(node, ast.Name):
+            return None
+        value = sole_value(self.scopes.reaching(node))
         return value if isinstance(value, Imported) else None
 
     def real_name(self, node: ast.expr) -> str:
         """The last name of `a.b.c`, or what it was called before `import ... as`."""
-        if isinstance(node, ast.Name):
-            origin = self.import_of(node)
-            return origin.name if origin and origin.name else node.id
-        return node.attr if isinstance(node, ast.Attribute) else ""
+        origin = self.import_of(node)
+        if origin and origin.name:
+            return origin.name
+        return last_name(node)
 
 
 def sole_value(binders: Sequence[Binder]) -> Value | None:
-    """An import counts as a name's only value even if a fallback follows it, under `except` or `else`."""
+    """The one value that these binders give a name, if there is just one."""
     if not binders:
         return None
-    first = binders[0].value
-    has_fallbacks = isinstance(first, Imported) and not any(binder.always_runs for binder in binders[1:])
-    return first if len(binders) == 1 or has_fallbacks else None
+    first, *later = binders
+    if not later:
+        return first.value
+    # An import counts as the only value even if a fallback follows it, under `except` or `else`.
+    if isinstance(first.value, Imported) and not any(binder.always_runs for binder in later):
+        return first.value
+    return None
 
 
 @dataclass(frozen=True)
@@ -90,10 +102,10 @@ class Modules:
         self.root = root
         self.files = [file for file in files if file.endswith(".py")]
         self._loaded: dict[str, Module | None] = {}
-        self._located: dict[tuple[str, str], str | None] = {}
+        self._locator = ModuleLocator(self.files, root_name=root.name)
 
     def read(self, file: str) -> Module:
-        """Raises one of UNREADABLE."""
+        """Parses a file without keeping it, or raises one of UNREADABLE."""
         return self._loaded.get(file) or Module(file, read_source(self.root / file))
 
     def bytes_of(self, file: str) -> bytes:
@@ -118,14 +130,18 @@ class Modules:
     def _importers(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for file in self.files:
-            for word in set(re.findall(rb"\w+", b" ".join(_IMPORT.findall(self.bytes_of(file))))):
+            imports = b" ".join(_IMPORT.findall(self.bytes_of(file)))
+            for word in set(re.findall(rb"\w+", imports)):
                 index[word.decode()].append(file)
         return index
 
     def definition(self, module: Module, node: ast.expr) -> Found | None:
         """What a name, or a name in another module, was defined as, if that is just one thing."""
         meanings = self.meanings(module, node)
-        if len(meanings) != 1 or not isinstance(value := meanings[0].binder.value, ast.expr | Function):
+        if len(meanings) != 1:
+            return None
+        value = meanings[0].binder.value
+        if not isinstance(value, ast.expr | Function):
             return None
         return meanings[0].home, value
 
@@ -149,32 +165,12 @@ class Modules:
 
     def imported_by(self, module: Module, origin: Imported) -> list[Meaning]:
         """What a name that a module might import from the project's own modules would stand for."""
-        return self._enter(module, origin.module, [origin.name], frozenset()) if origin.name else []
-
-    def _follow(self, module: Module, names: list[str], binders: list[Binder], seen: _Seen) -> list[Meaning]:
-        if not binders:
-            found = (self._enter(module, star, names, seen) for star in reversed(module.stars))
-            return next(filter(None, found), [])
-        meanings = []
-        for binder in binders:
-            inside = []
-            if isinstance(origin := binder.value, Imported):
-                inside = self._enter(module, origin.module, [*filter(None, [origin.name]), *names[1:]], seen)
-            meanings += inside or ([Meaning(module, binder)] if len(names) == 1 else [])
-        return list(dict.fromkeys(meanings))
-
-    def _enter(self, importer: Module, origin: str, names: list[str], seen: _Seen) -> list[Meaning]:
-        for depth in reversed(range(len(names))):  # the leading names may be submodules
-            file = self.locate(importer.file, submodule(origin, *names[:depth]))
-            if file and (module := self.load(file)):
-                if len(seen) >= MAX_HOPS or (file, names[depth]) in seen:
-                    return []
-                binders = module.scopes.at_the_end(names[depth])
-                return self._follow(module, names[depth:], binders, seen | {(file, names[depth])})
-        return []
+        if not origin.name:
+            return []
+        return self._enter(module, origin.module, [origin.name], frozenset())
 
     def load(self, file: str) -> Module | None:
-        """As `read`, but the module is kept, and None stands for one that cannot be read."""
+        """Parses a file and keeps it. None stands for one that cannot be read."""
         if file not in self._loaded:
             try:
                 self._loaded[file] = self.read(file)
@@ -183,7 +179,71 @@ class Modules:
         return self._loaded[file]
 
     def locate(self, importer: str, module: str) -> str | None:
-        """The file of a module. Nobody has told us `sys.path`, so the nearest that fits wins."""
+        """The file of a module that another file imports."""
+        return self._locator.locate(importer, module)
+
+    def _follow(self, module: Module, names: list[str], binders: list[Binder], seen: _Seen) -> list[Meaning]:
+        """The meanings of the dotted name `names`, whose first part has these binders in this module."""
+        if not binders:
+            for star in reversed(module.stars):  # a later star import overrides an earlier one
+                if found := self._enter(module, star, names, seen):
+                    return found
+            return []
+
+        attributes = names[1:]
+        meanings = []
+        for binder in binders:
+            origin = binder.value
+            in_the_project = []
+            if isinstance(origin, Imported):
+                names_there = [origin.name, *attributes] if origin.name else attributes
+                in_the_project = self._enter(module, origin.module, names_there, seen)
+            if in_the_project:
+                meanings += in_the_project
+            elif not attributes:
+                meanings.append(Meaning(module, binder))
+        return list(dict.fromkeys(meanings))
+
+    def _enter(self, importer: Module, origin: str, names: list[str], seen: _Seen) -> list[Meaning]:
+        """The meanings of the dotted name `names` inside the module `origin`."""
+        for depth in reversed(range(len(names))):  # the leading names may be submodules
+            file = self.locate(importer.file, submodule(origin, *names[:depth]))
+            if not file:
+                continue
+            module = self.load(file)
+            if not module:
+                continue
+            name = names[depth]
+            if len(seen) >= MAX_HOPS or (file, name) in seen:
+                return []
+            return self._follow(module, names[depth:], module.scopes.at_the_end(name), seen | {(file, name)})
+        return []
+
+
+class _Candidate(NamedTuple):
+    """A file that may be the module that is looked for."""
+
+    path: list[str]  # its folders and its module's name; for `__init__.py`, the folders alone
+    file: str
+
+
+class ModuleLocator:
+    """Finds the file of an imported module. Nobody has told us `sys.path`, so the nearest file that fits wins.
+
+    It chooses among the listed `files`. The bot reads a repository one file at a time and has no list. So with
+    `exists`, it also asks for the module in the folders above the importer, and in the usual source folders.
+    """
+
+    def __init__(
+        self, files: Iterable[str] = (), *, root_name: str = "", exists: Callable[[str], bool] | None = None
+    ) -> None:
+        self._files = files  # not read until a module is looked for
+        self._root_name = root_name
+        self._exists = exists
+        self._located: dict[tuple[str, str], str | None] = {}
+
+    def locate(self, importer: str, module: str) -> str | None:
+        """The file of a module, whose name has leading dots if it is relative."""
         folder = importer.rpartition("/")[0]
         if (folder, module) not in self._located:
             self._located[folder, module] = self._locate(folder.split("/") if folder else [], module)
@@ -191,38 +251,79 @@ class Modules:
 
     def _locate(self, folder: list[str], module: str) -> str | None:
         parts = [part for part in module.split(".") if part]
-        if level := len(module) - len(module.lstrip(".")):
-            parts = folder[: max(0, len(folder) - level + 1)] + parts
-            return next((file for path, file in self._by_name[parts[-1] if parts else ""] if path == parts), None)
-        # The root may lie inside the package, so the file's path can be the shorter of the two.
-        fitting = [
-            (path, file)
-            for path, file in self._by_name[parts[-1]]
-            if (path[-len(parts) :] == parts and not self._is_package(path[: -len(parts)], folder))
-            or parts[-len(path) - 1 :] == [self.root.name, *path]
-        ]
-        nearest = max(fitting, key=lambda one: (_shared(one[0], folder), -len(one[0])), default=None)
-        return nearest[1] if nearest else None
+        level = len(module) - len(module.lstrip("."))
+        if level:
+            package = folder[: max(0, len(folder) - level + 1)]
+            return self._file_at(package + parts)
 
-    def _is_package(self, folder: list[str], importer: list[str]) -> bool:
-        """`import testing` does not find `project/testing.py`, unless it is a script beside that."""
-        return bool(folder) and folder != importer and any(path == folder for path, _ in self._by_name[folder[-1]])
+        def distance(candidate: _Candidate) -> tuple[int, int]:
+            return -_shared_folders(candidate.path, folder), len(candidate.path)
+
+        listed = self._by_name[parts[-1]]
+        for candidate in sorted([*listed, *self._guesses(folder, parts)], key=distance):
+            if self._is_there(candidate) and self._fits(candidate.path, parts, folder):
+                return candidate.file
+        return None
+
+    def _guesses(self, folder: list[str], parts: list[str]) -> Iterator[_Candidate]:
+        if not self._exists:
+            return
+        above = [folder[:depth] for depth in range(len(folder), -1, -1)]
+        for base in [*above, *([name] for name in _USUAL_SOURCE_FOLDERS)]:
+            yield from _spellings(base + parts)
+
+    def _fits(self, path: list[str], parts: list[str], importer: list[str]) -> bool:
+        # The root may lie inside the package, so the file's path can be the shorter of the two.
+        if parts[-len(path) - 1 :] == [self._root_name, *path]:
+            return True
+        if path[-len(parts) :] != parts:
+            return False
+        # `import testing` does not find `testing.py` inside a package, unless the importer is a script beside that.
+        base = path[: -len(parts)]
+        return not base or base == importer or self._file_at(base) is None
+
+    def _file_at(self, path: list[str]) -> str | None:
+        """The file of the module or package that has exactly this path."""
+        for candidate in self._by_name[path[-1] if path else ""]:
+            if candidate.path == path:
+                return candidate.file
+        return next((candidate.file for candidate in _spellings(path) if self._is_there(candidate)), None)
+
+    def _is_there(self, candidate: _Candidate) -> bool:
+        if candidate.file in self._listed:
+            return True
+        return self._exists is not None and self._exists(candidate.file)
 
     @cached_property
-    def _by_name(self) -> dict[str, list[tuple[list[str], str]]]:
+    def _listed(self) -> dict[str, None]:
+        return dict.fromkeys(self._files)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[_Candidate]]:
+        """The listed files, by the last part of their module's name."""
         index = defaultdict(list)
-        for file in self.files:
+        for file in self._listed:
             path = file.removesuffix(".py").split("/")
-            path = path[:-1] if path[-1] == "__init__" else path
-            index[path[-1] if path else ""].append((path, file))
+            if path[-1] == "__init__":
+                path.pop()
+            index[path[-1] if path else ""].append(_Candidate(path, file))
         return index
 
 
 def submodule(origin: str, *names: str) -> str:
-    return origin + ("" if origin.endswith(".") or not names else ".") + ".".join(names)
+    """The name of a module inside another, which may be all dots."""
+    if origin.endswith("."):
+        return origin + ".".join(names)
+    return ".".join([origin, *names])
 
 
-def _shared(one: list[str], other: list[str]) -> int:
-    return next(
-        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), min(len(one), len(other))
-    )
+def _spellings(path: list[str]) -> list[_Candidate]:
+    """The two files that a module's path may stand for."""
+    return [_Candidate(path, "/".join(path) + ".py"), _Candidate(path, "/".join([*path, "__init__.py"]))]
+
+
+def _shared_folders(first: list[str], second: list[str]) -> int:
+    count = 0
+    while count < min(len(first), len(second)) and first[count] == second[count]:
+        count += 1
+    return count

@@ -15,23 +15,36 @@ def parse(source: str | bytes) -> ast.Module:
 
 
 def dotted(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Attribute):
-        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
+    """The text of `a.b.c` or `c`. None for any other expression."""
+    if isinstance(node, ast.Name):
+        return node.id
+    if not isinstance(node, ast.Attribute):
+        return None
+    owner = dotted(node.value)
+    return f"{owner}.{node.attr}" if owner else None
 
 
 def last_name(node: ast.AST) -> str:
-    """`c` of `a.b.c`, `f().c` and `c`."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    """The `c` of `a.b.c`, `f().c` and `c`. It is empty for any other expression."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    if isinstance(node, ast.Name):
+        return node.id
+    return ""
 
 
 def number(node: ast.AST | None) -> float | None:
-    """The value of a literal number."""
+    """The value of a literal number, if a float can hold it."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        return None if (value := number(node.operand)) is None else -value
+        value = number(node.operand)
+        return None if value is None else -value
     if isinstance(node, ast.Constant) and isinstance(node.value, int | float) and abs(node.value) < 1e308:
         return float(node.value)
     return None
+
+
+def is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def is_none(node: ast.AST | None) -> bool:
@@ -53,7 +66,8 @@ def blocks(statement: ast.stmt) -> Iterator[list[ast.stmt]]:
     for name in ("body", "orelse", "finalbody"):
         if block := getattr(statement, name, None):
             yield block
-    for clause in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
+    clauses = getattr(statement, "handlers", None) or getattr(statement, "cases", ())
+    for clause in clauses:
         yield clause.body
 
 

@@ -53,6 +53,7 @@ class Turn:
 
     @property
     def sign(self) -> bool:
+        """True for the body, and False for an `else` or a handler."""
         return self.block is getattr(self.statement, "body", None)
 
 
@@ -75,14 +76,19 @@ class Binder:
 
 @dataclass
 class _Contents:
+    """What one scope holds."""
+
     binders: dict[str, list[Binder]] = field(default_factory=lambda: defaultdict(list))
     definitions: list[Definition] = field(default_factory=list)
     globals: set[str] = field(default_factory=set)
 
 
 class Scopes:
+    """The scopes of one module."""
+
     def __init__(self, tree: ast.Module, text: str) -> None:
         self.tree = tree
+        # Most files have neither, and then no expression or inner scope needs to be searched for one.
         self._has_walrus = ":=" in text
         self._has_global = "global " in text
         self._text = text
@@ -102,12 +108,13 @@ class Scopes:
 
     def around(self, node: ast.AST) -> list[Owner]:
         """The scopes that a node is in, outermost first. A node with no position counts as the module's."""
-        position = (getattr(node, "lineno", 0), getattr(node, "col_offset", 0))
+        line = getattr(node, "lineno", 0)
+        column = getattr(node, "col_offset", 0)
         chain: list[Owner] = [self.tree]
         while True:
             definitions = self._read(chain[-1]).definitions
-            index = bisect_right(definitions, position[0], key=lambda one: one.lineno) - 1
-            if index < 0 or not _is_in_body(position, definitions[index]):
+            index = bisect_right(definitions, line, key=lambda definition: definition.lineno) - 1
+            if index < 0 or not _is_in_body(line, column, definitions[index]):
                 return chain
             chain.append(definitions[index])
 
@@ -127,13 +134,17 @@ class Scopes:
         """The binders whose value a name may have where it is read."""
         chain = self.around(node)
         line = getattr(node, "lineno", 0)
-        if line and node.id in self._loop_and_lambda_words and (inline := self._inline_binder(node, chain[-1])):
+        inline = self._inline_binder(node, chain[-1]) if line else None
+        if inline:
             return [inline]
+
         owner = self.owner(node.id, chain)
         if isinstance(owner, ast.ClassDef) and not _before(self.binders(owner)[node.id], line):
             owner = self.tree  # until a class has bound one of its names, that name is the module's
         binders = self.binders(owner).get(node.id, [])
-        runs_later = any(isinstance(scope, Function) for scope in chain[chain.index(owner) + 1 :])
+
+        inner_scopes = chain[chain.index(owner) + 1 :]
+        runs_later = any(isinstance(scope, Function) for scope in inner_scopes)
         if line and not runs_later:
             binders = _before(binders, line) or binders
         return _not_overwritten(binders)
@@ -145,35 +156,36 @@ class Scopes:
     def attribute_binders(self, owner: ast.ClassDef, name: str) -> list[Binder]:
         """Where a class, or one of its methods, gives a value to `self.name`."""
         if owner not in self._attributes:
-            attributes = self._attributes[owner] = defaultdict(list)
-            methods = self._read(owner).definitions
-            for statement, path in (pair for method in methods for pair in statements(method.body)):
-                if not isinstance(statement, ast.Assign):
-                    continue
-                for target in statement.targets:
-                    if isinstance(target, ast.Attribute) and dotted(target.value) in ("self", "cls"):
-                        attributes[target.attr].append(Binder(target.attr, statement, statement.value, path))
+            self._attributes[owner] = _attributes_set_by(self._read(owner).definitions)
         return [*self.binders(owner).get(name, []), *self._attributes[owner].get(name, [])]
 
     @cached_property
     def _loop_and_lambda_words(self) -> set[str]:
-        """Only for these names is it worth searching expressions for a lambda or a comprehension."""
+        """The only names for which it is worth searching expressions for a lambda or a comprehension."""
         return set(re.findall(r"\w+", " ".join(_LOOP_OR_LAMBDA.findall(self._text))))
 
     def _inline_binder(self, node: ast.Name, owner: Owner) -> Binder | None:
-        """The variable of a lambda or a comprehension is like a parameter: it is whatever it is given."""
+        """The binder of a lambda's or a comprehension's variable. Like a parameter, that is whatever it is given."""
+        if node.id not in self._loop_and_lambda_words:
+            return None
         if owner not in self._inline_reads:
-            self._inline_reads[owner] = {name: one for one, _ in statements(owner.body) for name in _inline_reads(one)}
-        statement = self._inline_reads[owner].get(node)
-        return Binder(node.id, statement, None, is_parameter=True) if statement else None
+            reads = self._inline_reads[owner] = {}
+            for statement, _ in statements(owner.body):
+                reads.update(dict.fromkeys(_inline_reads(statement), statement))
+        holder = self._inline_reads[owner].get(node)
+        return Binder(node.id, holder, None, is_parameter=True) if holder else None
 
     @cached_property
     def _module_binders(self) -> dict[str, list[Binder]]:
+        """The module's own binders, and then those in functions that declare a name `global`."""
         binders = {name: list(found) for name, found in self._read(self.tree).binders.items()}
-        for definition in self.definitions(self.tree) if self._has_global else ():
+        if not self._has_global:
+            return binders
+        for definition in self.definitions(self.tree):
             contents = self._read(definition)
             for name in contents.globals & contents.binders.keys():
-                binders.setdefault(name, []).extend(replace(one, is_remote=True) for one in contents.binders[name])
+                remote = [replace(binder, is_remote=True) for binder in contents.binders[name]]
+                binders.setdefault(name, []).extend(remote)
         return binders
 
     def _read(self, owner: Owner) -> _Contents:
@@ -183,6 +195,7 @@ class Scopes:
         if isinstance(owner, Function):
             for name in parameter_names(owner):
                 contents.binders[name].append(Binder(name, owner, None, is_parameter=True))
+
         for statement, path in statements(owner.body):
             if isinstance(statement, Definition):
                 contents.definitions.append(statement)
@@ -190,12 +203,14 @@ class Scopes:
                 contents.globals.update(statement.names)
             for name, value in bindings(statement):
                 contents.binders[name].append(Binder(name, statement, value, path))
-            for walrus in _walruses(statement) if self._has_walrus else ():
-                name = walrus.target.id
-                contents.binders[name].append(Binder(name, statement, walrus.value, path, is_walrus=True))
-        contents.definitions.sort(key=lambda one: one.lineno)
+            if self._has_walrus:
+                for walrus in _walruses(statement):
+                    name = walrus.target.id
+                    contents.binders[name].append(Binder(name, statement, walrus.value, path, is_walrus=True))
+
+        contents.definitions.sort(key=lambda definition: definition.lineno)
         for binders in contents.binders.values():
-            binders.sort(key=lambda one: one.statement.lineno)
+            binders.sort(key=lambda binder: binder.statement.lineno)
         return contents
 
 
@@ -211,11 +226,12 @@ def statements(block: list[ast.stmt], path: tuple[Turn, ...] = ()) -> Iterator[t
 def bindings(statement: ast.stmt) -> Iterator[tuple[str, Value | None]]:
     """The names that a statement binds or deletes, other than by `:=` or in its blocks."""
     if isinstance(statement, ast.Expr):
-        return
+        return  # the commonest statement, so it is ruled out first
     if isinstance(statement, Import):
         yield from (imported(statement, alias) for alias in statement.names)
     elif isinstance(statement, Definition):
-        yield statement.name, statement if isinstance(statement, Function) else None
+        value = statement if isinstance(statement, Function) else None
+        yield statement.name, value
     elif isinstance(statement, ast.Assign):
         for target in statement.targets:
             yield from _assigned(target, statement.value)
@@ -232,17 +248,38 @@ def bindings(statement: ast.stmt) -> Iterator[tuple[str, Value | None]]:
     elif isinstance(statement, ast.Try | ast.TryStar):
         yield from ((handler.name, None) for handler in statement.handlers if handler.name)
     elif isinstance(statement, ast.Match):
-        patterns = (node for case in statement.cases for node in ast.walk(case.pattern))
-        captured = (getattr(node, "name", None) or getattr(node, "rest", None) for node in patterns)
-        yield from ((name, None) for name in captured if name)
+        yield from ((name, None) for name in _captured(statement))
 
 
 def imported(statement: Import, alias: ast.alias) -> tuple[str, Imported]:
     """The name that one part of an import binds, and what it is bound to."""
     if isinstance(statement, ast.ImportFrom):
-        return alias.asname or alias.name, Imported("." * statement.level + (statement.module or ""), alias.name)
-    top = alias.name.partition(".")[0]
-    return alias.asname or top, Imported(alias.name if alias.asname else top, None)
+        module = "." * statement.level + (statement.module or "")
+        return alias.asname or alias.name, Imported(module, alias.name)
+    if alias.asname:
+        return alias.asname, Imported(alias.name, None)
+    package = alias.name.partition(".")[0]  # `import a.b` binds `a`
+    return package, Imported(package, None)
+
+
+def _captured(statement: ast.Match) -> Iterator[str]:
+    for case in statement.cases:
+        for node in ast.walk(case.pattern):
+            if name := getattr(node, "name", None) or getattr(node, "rest", None):
+                yield name
+
+
+def _attributes_set_by(methods: list[Definition]) -> dict[str, list[Binder]]:
+    """The binders of each `self.name` and `cls.name`."""
+    attributes = defaultdict(list)
+    for method in methods:
+        for statement, path in statements(method.body):
+            if not isinstance(statement, ast.Assign):
+                continue
+            for target in statement.targets:
+                if isinstance(target, ast.Attribute) and dotted(target.value) in ("self", "cls"):
+                    attributes[target.attr].append(Binder(target.attr, statement, statement.value, path))
+    return attributes
 
 
 def _assigned(target: ast.expr | None, value: ast.expr | None) -> Iterator[tuple[str, Value | None]]:
@@ -258,48 +295,53 @@ def _assigned(target: ast.expr | None, value: ast.expr | None) -> Iterator[tuple
             yield from _assigned(element, its_value)
 
 
+def _own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
+    for part in own_expressions(statement):
+        yield from ast.walk(part)
+
+
 def _walruses(statement: ast.stmt) -> Iterator[ast.NamedExpr]:
-    return (node for part in own_expressions(statement) for node in ast.walk(part) if isinstance(node, ast.NamedExpr))
+    return (node for node in _own_nodes(statement) if isinstance(node, ast.NamedExpr))
 
 
 def _inline_reads(statement: ast.stmt) -> set[ast.Name]:
     """The names in a statement that are variables of its lambdas and comprehensions."""
     reads = set()
-    for node in (inner for part in own_expressions(statement) for inner in ast.walk(part)):
+    for node in _own_nodes(statement):
         if isinstance(node, ast.Lambda):
-            variables = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+            variables = {inner.arg for inner in ast.walk(node.args) if isinstance(inner, ast.arg)}
         elif isinstance(node, _Comprehension):
             variables = {name for loop in node.generators for name in names_in(loop.target)}
         else:
             continue
-        reads |= {one for one in ast.walk(node) if isinstance(one, ast.Name) and one.id in variables}
+        reads |= {inner for inner in ast.walk(node) if isinstance(inner, ast.Name) and inner.id in variables}
     return reads
 
 
-def _is_in_body(position: tuple[int, int], definition: Definition) -> bool:
+def _is_in_body(line: int, column: int, definition: Definition) -> bool:
     first = definition.body[0]
-    start = (first_line(first), first.col_offset)
-    return start <= position and position[0] <= (definition.end_lineno or 0)
+    body_start = (first_line(first), first.col_offset)
+    return body_start <= (line, column) and line <= (definition.end_lineno or 0)
 
 
 def _before(binders: list[Binder], line: int) -> list[Binder]:
-    """Those that may have run when a line is reached. In a loop, a later one may have."""
+    """The binders that may have run when a line is reached."""
+    return [binder for binder in binders if _may_have_run(binder, line)]
 
-    def may_have_run(binder: Binder) -> bool:
-        if binder.is_parameter or binder.is_remote:
-            return True
-        loops = [turn.statement for turn in binder.path if isinstance(turn.statement, ast.For | ast.While)]
-        if loops:
-            return loops[0].lineno <= line
-        if isinstance(binder.statement, _PLAIN_BINDERS) and not binder.is_walrus:
-            return (binder.statement.end_lineno or 0) < line
-        return binder.statement.lineno <= line
 
-    return [binder for binder in binders if may_have_run(binder)]
+def _may_have_run(binder: Binder, line: int) -> bool:
+    if binder.is_parameter or binder.is_remote:
+        return True
+    for turn in binder.path:
+        if isinstance(turn.statement, ast.For | ast.While):
+            return turn.statement.lineno <= line  # in a loop, a later statement may have run too
+    if isinstance(binder.statement, _PLAIN_BINDERS) and not binder.is_walrus:
+        return (binder.statement.end_lineno or 0) < line
+    return binder.statement.lineno <= line
 
 
 def _not_overwritten(binders: list[Binder]) -> list[Binder]:
-    """A binder that always runs hides those before it, unless it builds on their value or deletes it."""
+    """Leaves out the binders before one that always runs, unless that one builds on their value or deletes it."""
     for index in reversed(range(len(binders))):
         binder = binders[index]
         if binder.always_runs and isinstance(binder.statement, _PLAIN_BINDERS):

@@ -4,35 +4,51 @@ import builtins
 import symtable
 import warnings
 from collections.abc import Iterator
+from enum import Enum, auto
 from functools import lru_cache
 
-_MODULE_NAMES = frozenset(("__file__", "__path__", "__builtins__", "__annotations__", "__cached__", *dir(builtins)))
+_BUILTIN_NAMES = frozenset(("__file__", "__path__", "__builtins__", "__annotations__", "__cached__", *dir(builtins)))
 
-_Variable = tuple[tuple[str, ...], str]  # the names of the scopes that it is seen from, and its own
+_ScopePath = tuple[str, ...]  # the names of the scopes that a variable is seen from
+_Variable = tuple[_ScopePath, str]
+
+
+class _Home(Enum):
+    """Where a variable lives."""
+
+    LOCAL = auto()
+    ENCLOSING = auto()
+    MODULE = auto()
+    BUILTIN = auto()
+    UNKNOWN = auto()
 
 
 def harm_done(before: str, after: str) -> str | None:
     """What the edit broke, if anything: the new text does not compile, or a name has lost its meaning."""
-    old_error, error = _compile_error(before), _compile_error(after)
-    if error and error != old_error:
-        return f"it would not compile ({error})"
+    old_error = _compile_error(before)
+    new_error = _compile_error(after)
+    if new_error and new_error != old_error:
+        return f"it would not compile ({new_error})"
     if old_error:
-        return None
-    old, new = _homes(before), _homes(after)
+        return None  # a text that does not compile has no names to compare
+
+    old_homes = _homes(before)
     # A name that only a star import explains was unknown before too, wherever it was read.
-    unknown = {name for (_, name), homes in old.items() if "unknown" in homes}
-    for variable, homes in new.items():
-        name = variable[1]
-        if "unknown" in homes and name not in unknown:
+    unknown_before = {name for (_, name), homes in old_homes.items() if _Home.UNKNOWN in homes}
+    for variable, homes in _homes(after).items():
+        _, name = variable
+        if _Home.UNKNOWN in homes and name not in unknown_before:
             return f"{name} would be undefined"
-        if not homes - {"module"} <= old.get(variable, homes) or _became_the_modules(old.get(variable), homes):
+        if variable in old_homes and _has_moved(old_homes[variable], homes):
             return f"{name} would mean something else"
     return None
 
 
-def _became_the_modules(old: set[str] | None, new: set[str]) -> bool:
-    """An unknown name may become the module's, as when its import is added."""
-    return old is not None and "module" in new and not old & {"module", "unknown"}
+def _has_moved(old: set[_Home], new: set[_Home]) -> bool:
+    gained = new - old
+    if _Home.UNKNOWN in old:
+        gained.discard(_Home.MODULE)  # an unknown name may become the module's, as when its import is added
+    return bool(gained)
 
 
 @lru_cache(maxsize=2)  # a trial checks many edits of one text
@@ -46,32 +62,37 @@ def _compile_error(text: str) -> str | None:
 
 
 @lru_cache(maxsize=2)
-def _homes(text: str) -> dict[_Variable, set[str]]:
+def _homes(text: str) -> dict[_Variable, set[_Home]]:
     """Where each variable lives. There can be several answers, as two functions may have one name."""
     with warnings.catch_warnings(action="ignore"):
         top = symtable.symtable(text, "edited", "exec")
     symbols = list(_symbols(top, ()))
-    module_names = {
-        symbol.get_name()
-        for path, symbol in symbols
-        if (not path or symbol.is_declared_global()) and (symbol.is_assigned() or symbol.is_imported())
-    }
-    homes: dict[_Variable, set[str]] = {}
+
+    module_names = set()
     for path, symbol in symbols:
-        name = symbol.get_name()
-        if path and symbol.is_local():
-            home = "local"
-        elif symbol.is_free():
-            home = "enclosing"
-        elif name in module_names:
-            home = "module"
-        else:
-            home = "builtin" if name in _MODULE_NAMES else "unknown"
-        homes.setdefault((path, name), set()).add(home)
+        is_the_modules = not path or symbol.is_declared_global()
+        if is_the_modules and (symbol.is_assigned() or symbol.is_imported()):
+            module_names.add(symbol.get_name())
+
+    homes: dict[_Variable, set[_Home]] = {}
+    for path, symbol in symbols:
+        homes.setdefault((path, symbol.get_name()), set()).add(_home_of(symbol, path, module_names))
     return homes
 
 
-def _symbols(table: symtable.SymbolTable, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], symtable.Symbol]]:
+def _home_of(symbol: symtable.Symbol, path: _ScopePath, module_names: set[str]) -> _Home:
+    if path and symbol.is_local():
+        return _Home.LOCAL
+    if symbol.is_free():
+        return _Home.ENCLOSING
+    if symbol.get_name() in module_names:
+        return _Home.MODULE
+    if symbol.get_name() in _BUILTIN_NAMES:
+        return _Home.BUILTIN
+    return _Home.UNKNOWN
+
+
+def _symbols(table: symtable.SymbolTable, path: _ScopePath) -> Iterator[tuple[_ScopePath, symtable.Symbol]]:
     for symbol in table.get_symbols():
         yield path, symbol
     for child in table.get_children():

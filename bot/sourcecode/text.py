@@ -58,12 +58,20 @@ class SourceFile:
         found = re.search(r"\r\n|\r|\n", self.text)
         return found[0] if found else "\n"
 
+    @property
+    def text_with_mark(self) -> str:
+        """The text with its byte order mark, if it had one, as a diff must show it."""
+        return "\ufeff" + self.text if self.encoding == "utf-8-sig" else self.text
+
     def offset(self, line: int, column: int) -> int:
         """The index in `text` of a position from `ast`: lines count from 1, and columns are UTF-8 bytes."""
         text = self.lines[line - 1]
-        return self.line_starts[line - 1] + (column if text.isascii() else len(text.encode()[:column].decode()))
+        if not text.isascii():
+            column = len(text.encode()[:column].decode())
+        return self.line_starts[line - 1] + column
 
     def line_at(self, offset: int) -> int:
+        """The number, from 1, of the line that an offset is on."""
         return min(bisect_right(self.line_starts, offset), len(self.lines))
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
@@ -84,11 +92,17 @@ class SourceFile:
 
 
 def require_parsable(path: Path) -> None:
-    """A syntax tree can take 500 bytes for each token, so a generated table of numbers could fill the memory."""
+    """Refuses a file that is too large to parse.
+
+    A syntax tree can take 500 bytes for each token, so a generated table of numbers could fill the memory.
+    """
     size = path.stat().st_size
     if size > MAX_FILE:
         raise UserError(f"it is larger than {MAX_FILE:,} bytes")
-    if size > MAX_TOKENS and next(islice(_TOKEN.finditer(path.read_bytes()), MAX_TOKENS, None), None):
+    if size <= MAX_TOKENS:
+        return  # a token takes at least one byte
+    tokens_past_the_limit = islice(_TOKEN.finditer(path.read_bytes()), MAX_TOKENS, None)
+    if any(tokens_past_the_limit):
         raise UserError(f"it has more than {MAX_TOKENS:,} words and signs")
 
 
@@ -97,7 +111,7 @@ def read_source(path: Path) -> SourceFile:
 
 
 def decode_source(data: bytes, name: str) -> SourceFile:
-    """A Python file is read as the interpreter would. In any other, bytes that are not UTF-8 are kept as they are."""
+    """Decodes a Python file as the interpreter would. In any other, bytes that are not UTF-8 are kept as they are."""
     if not name.endswith(".py"):
         encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
         return SourceFile(data.decode(encoding, "surrogateescape"), encoding)
@@ -110,12 +124,13 @@ def decode_source(data: bytes, name: str) -> SourceFile:
 
 def splice(text: str, splices: Iterable[Splice]) -> str:
     """The text with all the splices made. They may not overlap."""
-    pieces, done = [], 0
-    for one in sorted(splices, key=lambda one: (one.start, one.end)):
-        if one.start < done:
-            raise ValueError(f"edits overlap at offset {one.start}")
-        pieces += [text[done : one.start], one.new]
-        done = one.end
+    pieces = []
+    done = 0
+    for edit in sorted(splices, key=lambda edit: (edit.start, edit.end)):
+        if edit.start < done:
+            raise ValueError(f"edits overlap at offset {edit.start}")
+        pieces += [text[done : edit.start], edit.new]
+        done = edit.end
     return "".join([*pieces, text[done:]])
 
 
@@ -129,17 +144,18 @@ def diff_files(root: Path, edits: Mapping[str, str]) -> str:
     """One diff from the files under `root` to their new texts."""
     diffs = []
     for name, text in sorted(edits.items()):
-        source = read_source(root / name)
-        mark = "\ufeff" if source.encoding == "utf-8-sig" else ""
-        diffs.append(unified_diff(name, mark + source.text, mark + text))
+        old = read_source(root / name)
+        new = SourceFile(text, old.encoding)
+        diffs.append(unified_diff(name, old.text_with_mark, new.text_with_mark))
     return "".join(diffs)
 
 
 def patch_files(root: Path, edits: Mapping[str, str]) -> bytes:
-    """The same diff with each file's lines in its own encoding, which is how `git apply` needs them."""
+    """One diff to the new texts with each file's lines in its own encoding, which is how `git apply` needs them."""
     diffs = []
     for name, data in sorted(encode_files(root, edits).items()):
-        old, new = (one.decode(errors="surrogateescape") for one in ((root / name).read_bytes(), data))
+        old = (root / name).read_bytes().decode(errors="surrogateescape")
+        new = data.decode(errors="surrogateescape")
         diffs.append(unified_diff(name, old, new))
     return "".join(diffs).encode(errors="surrogateescape")
 
@@ -155,11 +171,11 @@ def write_files(root: Path, edits: Mapping[str, str]) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader, or a kill, sees the old text or the new one. The file keeps its owner, metadata and links."""
+    """Writes so that a reader, or a kill, sees the old text or the new. It keeps its owner, metadata and links."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.flakewarden-{os.getpid()}")
-    for left in path.parent.glob(f".{glob.escape(path.name)}.flakewarden-*"):  # by a run that was killed
-        left.unlink(missing_ok=True)
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.flakewarden-*"):  # of a run that was killed
+        leftover.unlink(missing_ok=True)
     try:
         is_new = not path.exists()
         # The draft of a private file must never be readable by others.
@@ -191,14 +207,17 @@ def _made_alike(draft: Path, path: Path) -> bool:
 
 
 def _metadata(path: Path) -> tuple[object, ...]:
-    """The count of hard links and the device are part of it: a draft has no other name, and is mounted nowhere."""
+    """What a draft must share with its file.
+
+    The count of hard links and the device are part of it: a draft has no other name, and is mounted nowhere.
+    """
     status = path.stat()
     attributes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
     return status.st_uid, status.st_gid, status.st_mode, status.st_nlink, status.st_dev, attributes
 
 
 def _overwrite(path: Path, data: bytes) -> None:
-    """Between any two steps, the file holds the whole of one text, at worst with blank lines after it."""
+    """Writes in place. Between any two steps the file holds one whole text, at worst with blank lines after it."""
     with path.open("r+b", buffering=0) as file:
         mode = path.stat().st_mode
         old = file.readall()
@@ -219,4 +238,5 @@ def _overwrite(path: Path, data: bytes) -> None:
 def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
     file.seek(offset)
     while data:
-        data = data[file.write(data) :]
+        written = file.write(data)
+        data = data[written:]

@@ -7,7 +7,7 @@ NOT_THE_PROJECT = frozenset(("__pycache__", "node_modules", "site-packages"))
 
 
 def source_files(top: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
-    """Hidden folders and environments are left out, unless the path itself is inside one."""
+    """Lists the files with these suffixes, but none in a hidden folder or an environment below `top`."""
     if top.is_file():
         return [top]
     files = []
@@ -18,5 +18,7 @@ def source_files(top: Path, suffixes: tuple[str, ...] = ("",)) -> list[Path]:
 
 
 def _is_own(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in NOT_THE_PROJECT:
+        return False
     is_environment = os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")
-    return not (folder.name.startswith(".") or folder.name in NOT_THE_PROJECT or is_environment)
+    return not is_environment
