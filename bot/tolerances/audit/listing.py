@@ -13,7 +13,7 @@ from bot.sourcecode.walk import source_files
 from bot.tolerances.cpp import calls
 from bot.tolerances.find.assertions import Assertion, Finder
 from bot.tolerances.find.families import APPROX
-from bot.tolerances.find.modules import Module, Modules
+from bot.tolerances.find.indexed_modules import Module, Modules
 from bot.tolerances.model import Knob
 from collectors.errors import UserError
 

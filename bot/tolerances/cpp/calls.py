@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from bot.sourcecode.text import Splice, splice
 from bot.tolerances.decide.round_numbers import round_up_to_two_digits, spell
-from bot.tolerances.find.modules import Reader
+from bot.tolerances.find.indexed_modules import Reader
 from bot.tolerances.model import CannotEdit, ToleranceChange
 from bot.tolerances.patch.comment import SIGN, marker_text, refuse_if_raised
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from bot.sourcecode.python import Function, is_none, last_name, names_in, number, parameter_names
 from bot.tolerances.find import families
 from bot.tolerances.find.families import EditableFamily, Parameter
-from bot.tolerances.find.modules import Module, Modules
+from bot.tolerances.find.indexed_modules import Module, Modules
 from bot.tolerances.model import KNOBS, Knob
 
 Check = ast.Call | ast.Compare

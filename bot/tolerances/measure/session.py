@@ -10,7 +10,7 @@ from statistics import fmean
 
 from bot.settings.load import Settings
 from bot.tolerances.find.assertions import Finder
-from bot.tolerances.find.modules import Modules
+from bot.tolerances.find.indexed_modules import Modules
 from bot.trials import local
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project

@@ -8,7 +8,7 @@ from functools import cache
 from bot.tolerances.decide.estimate import Estimate, hidden_faults, in_words, name_faults
 from bot.tolerances.decide.jumps import ENOUGH_RUNS
 from bot.tolerances.decide.round_numbers import roughly, spell
-from bot.tolerances.find.modules import Modules
+from bot.tolerances.find.indexed_modules import Modules
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries, series_of
 from bot.tolerances.measure.session import MeasuringSession

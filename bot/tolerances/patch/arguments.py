@@ -10,7 +10,7 @@ from bot.tolerances.decide.round_numbers import decimals_for, round_up_to_two_di
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, Check, argument_of, parameter_of, unpacking
 from bot.tolerances.find.families import Parameter
-from bot.tolerances.find.modules import Module
+from bot.tolerances.find.indexed_modules import Module
 from bot.tolerances.model import CannotEdit, Knob
 from bot.tolerances.patch.insertion import add_item
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from bot.sourcecode.python import Function, number
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, Check, Finder, may_take_tolerances
-from bot.tolerances.find.modules import Module, Modules, calls_function
+from bot.tolerances.find.indexed_modules import Module, Modules, calls_function
 from bot.tolerances.measure.samples import AssertionSeries
 from bot.tolerances.model import CallPlace, CannotEdit
 from bot.trials.model import StackFrame

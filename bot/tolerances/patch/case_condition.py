@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.sourcecode.python import Function, dotted, last_name
-from bot.tolerances.find.modules import Module
+from bot.tolerances.find.indexed_modules import Module
 from bot.tolerances.model import CaseCondition
 
 Variables = Mapping[str, str]  # as the probe gives them

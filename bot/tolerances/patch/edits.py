@@ -17,7 +17,7 @@ from bot.tolerances.cpp import calls
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, Check, Finder, argument_of, may_take_tolerances
 from bot.tolerances.find.families import Parameter
-from bot.tolerances.find.modules import Module, Modules, Reader, calls_function
+from bot.tolerances.find.indexed_modules import Module, Modules, Reader, calls_function
 from bot.tolerances.model import KNOBS, PYTEST_ID, CallPlace, CannotEdit, CaseCondition, Knob, ToleranceChange
 from bot.tolerances.patch.arguments import (
     ToleranceArgument,

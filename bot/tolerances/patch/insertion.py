@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.sourcecode.python import Function, first_line
 from bot.sourcecode.text import Splice
-from bot.tolerances.find.modules import Module
+from bot.tolerances.find.indexed_modules import Module
 
 _BLANK = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
 
