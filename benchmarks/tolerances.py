@@ -26,8 +26,8 @@ def harmless(options):
     for number in range(options.harmless):
         subject, refusal = first_flaky(numerics.harmless_test, [options.seed, number], options.runs)
         if refusal:
-            refusals[refusal.ground.value] += 1
-            print(f"  refused as {refusal.ground.value}: {subject}", flush=True)
+            refusals[refusal.kind.value] += 1
+            print(f"  refused as {refusal.kind.value}: {subject}", flush=True)
     patched = options.harmless - refusals.total()
     print(f"Harmless tests patched: {patched} of {options.harmless}. Refusals: {dict(refusals)}\n")
     return patched / options.harmless

@@ -11,12 +11,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from bot.trials.request import Line, Name
 from collectors.errors import UserError
 
-Knob = Literal["atol", "rtol"]
+ToleranceName = Literal["atol", "rtol"]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
-KNOBS: tuple[Knob, Knob] = ("rtol", "atol")
+TOLERANCE_NAMES: tuple[ToleranceName, ToleranceName] = ("rtol", "atol")
 ORIGINAL_SEED = -1  # stands for the run in which a test's own seed was left alone
+
+# Expressions by which a running test can tell which of its cases it is.
 CLASS_NAME = "type(self).__name__"
+METHOD_NAME = "self._testMethodName"
 PYTEST_ID = "request.node.callspec.id"
 
 
@@ -57,22 +60,27 @@ class RefusalKind(StrEnum):
 
     @property
     def suggests_bug(self) -> bool:
-        return self in (
-            "nan",
-            "shape",
-            "integers",
-            "wrong_gradient",
-            "broken",
-            "jump",
-            "leans",
-            "confined",
-            "imprecise",
-        )
+        return self in _SIGNS_OF_A_BUG
+
+
+_SIGNS_OF_A_BUG = (
+    RefusalKind.NAN,
+    RefusalKind.SHAPE,
+    RefusalKind.INTEGERS,
+    RefusalKind.WRONG_GRADIENT,
+    RefusalKind.BROKEN,
+    RefusalKind.JUMP,
+    RefusalKind.LEANS,
+    RefusalKind.CONFINED,
+    RefusalKind.IMPRECISE,
+)
 
 
 @dataclass(frozen=True)
 class Refusal:
-    ground: RefusalKind
+    """A decision not to loosen a tolerance. It is a result, and no error."""
+
+    kind: RefusalKind
     reason: str
     next_step: str
     seed: int | None = None  # of the run that shows it best
@@ -93,13 +101,15 @@ def _variable(text: str) -> str:
 
 
 def _constant(text: str) -> str:
-    """A case's value goes into source code, so it is a literal, spelt anew, or else a name."""
+    """Checks a case's value, which goes into source code: it is a literal, spelt anew, or else a name."""
     try:
         value = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return _dotted(text)
     spelt = ascii(value)
-    return spelt if '"' in spelt or "\\" in spelt else spelt.replace("'", '"')
+    if '"' in spelt or "\\" in spelt:
+        return spelt  # other quotes could change what it means
+    return spelt.replace("'", '"')
 
 
 class _Record(BaseModel):
@@ -141,29 +151,36 @@ class ToleranceChange(CallPlace):
     def _loosens_one(self) -> Self:
         if (self.atol is None) == (self.rtol is None):
             raise ValueError("a change has either atol or rtol")
-        if self.value <= self.old(self.knob):
+        if self.value <= self.old(self.tolerance):
             raise ValueError("a change never tightens")
         return self
 
     @property
-    def knob(self) -> Knob:
+    def tolerance(self) -> ToleranceName:
+        """Which of the two it loosens."""
         return "rtol" if self.atol is None else "atol"
 
     @property
     def value(self) -> float:
         return self.atol or self.rtol or 0.0
 
-    def old(self, knob: Knob) -> float:
-        return self.old_atol if knob == "atol" else self.old_rtol
+    def old(self, tolerance: ToleranceName) -> float:
+        return self.old_atol if tolerance == "atol" else self.old_rtol
+
+    def new(self, tolerance: ToleranceName) -> float:
+        """The value of either tolerance once the change is made."""
+        return self.value if tolerance == self.tolerance else self.old(tolerance)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FixProposal:
+    """The answer of `fix` for one test: a patch, a refusal, or nothing to do. Its fields are the keys of `--json`."""
+
     test: str
     decision: FixDecision
     reason: str
     next_step: str = ""
-    ground: RefusalKind | None = None
+    ground: RefusalKind | None = None  # the kind of refusal, under the name that `--json` gives it
     bug: bool = False  # refused because it looks like a fault in the code, not like noise or a weak test
     verified: bool = False
     evidence: tuple[str, ...] = ()
@@ -177,13 +194,22 @@ class FixProposal:
     repeat: str | None = None  # the command that repeats that run
 
     def document(self) -> dict[str, object]:
-        """As `--json` prints it. `parse_changes` takes its changes back."""
+        """The proposal as `--json` prints it. `parse_changes` takes its changes back."""
         shown = {name: value for name, value in vars(self).items() if name not in ("texts", "originals")}
         return shown | {"changes": [change.model_dump() for change in self.changes]}
 
 
 def refused(test: str, refusal: Refusal) -> FixProposal:
-    ground = refusal.ground
     return FixProposal(
-        test, FixDecision.REFUSE, refusal.reason, refusal.next_step, ground, ground.suggests_bug, seed=refusal.seed
+        test=test,
+        decision=FixDecision.REFUSE,
+        reason=refusal.reason,
+        next_step=refusal.next_step,
+        ground=refusal.kind,
+        bug=refusal.kind.suggests_bug,
+        seed=refusal.seed,
     )
+
+
+def nothing_to_patch(test: str, reason: str, next_step: str = "") -> FixProposal:
+    return FixProposal(test=test, decision=FixDecision.NONE, reason=reason, next_step=next_step)

@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 
 MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
 _BOUND_TO_ITS_SEED = 0.8  # of the runs with other seeds fail
+_MIN_TIMES_THE_ERROR = 100  # for an expected value to be more than rounding noise
 
 
 class Risk(StrEnum):
+    """What the runs of an assertion say of it, the worst first."""
+
     FAILED = "failed"
     AT_RISK = "at_risk"
     TOO_LOOSE = "too_loose"  # it would let a result through that is 10% off
@@ -27,8 +30,10 @@ class Risk(StrEnum):
     OK = "ok"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Headroom:
+    """One assertion in one test, with one dtype."""
+
     test: str
     file: str
     line: int
@@ -51,40 +56,30 @@ class Headroom:
 
 
 def headroom_rows(outcome: TrialOutcome, varied: TrialOutcome | None = None) -> list[Headroom]:
-    """The least headroom first. `varied` has runs of some of the tests with their own seeds changed."""
+    """A row for each assertion, the least headroom first. `varied` has some tests with their own seeds changed."""
     varied_runs = varied.by_test() if varied else {}
     rows = []
     for test, runs in outcome.by_test().items():
-        if any(run.marked_xfail for run in runs):
+        if _is_expected_to_fail(runs):
             continue
-        others = _with_other_seeds(varied_runs.get(test, []))
+        with_other_seeds = _rows_with_other_seeds(varied_runs.get(test, []))
         for series in _real_series(runs):
-            row = _row(series, runs)
-            if row.identical and not row.failures:
-                row = next((other for known, other in others if known.holds(series.first)), row)
-            rows.append(row)
+            row = None
+            if _is_one_passing_sample(series):
+                row = next((row for other, row in with_other_seeds if other.holds(series.first)), None)
+            rows.append(row or _row(series, runs))
     return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
 
 
-def _with_other_seeds(runs: Sequence[TrialRun]) -> list[tuple[AssertionSeries, Headroom]]:
-    """A failure with another seed is only a risk: CI runs the test with its own."""
-    rows = []
-    for series in _real_series(runs):
-        row = _row(series, runs)
-        # Where nearly every other seed fails, the expected values belong to the test's own.
-        if row.identical or row.failures > _BOUND_TO_ITS_SEED * row.runs:
-            continue
-        risk = Risk.AT_RISK if row.risk is Risk.FAILED else row.risk
-        rows.append((series, replace(row, seed_varied=True, risk=risk)))
-    return rows
-
-
-def _real_series(runs: Sequence[TrialRun]) -> list[AssertionSeries]:
-    return [series for series in series_of(runs) if series.failures or not _fails_on_purpose(series)]
+def needs_other_seeds(runs: Sequence[TrialRun]) -> bool:
+    """Whether a test sets its own seed, and so passed some assertion with the same error in every run."""
+    if _is_expected_to_fail(runs) or not any(run.own_seed for run in runs):
+        return False
+    return any(_is_one_passing_sample(series) for series in _real_series(runs))
 
 
 def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) -> None:
-    """In place of what was known of the same tests, whose lines may have moved."""
+    """Stores the worst rows in place of what was known of the same tests, whose lines may have moved."""
     rows = list(rows)
     worst_first = sorted(rows, key=lambda row: (list(Risk).index(row.risk), -row.used))[:MAX_STORED]
     now = datetime.now(UTC).isoformat()
@@ -100,8 +95,36 @@ def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) 
         HEADROOM.write(history, key, note)
 
 
-def _fails_on_purpose(series: AssertionSeries) -> bool:
-    return any(sample.reading.failures for sample in series.samples)
+def _rows_with_other_seeds(runs: Sequence[TrialRun]) -> list[tuple[AssertionSeries, Headroom]]:
+    rows = []
+    for series in _real_series(runs):
+        if series.identical:
+            continue  # the seed does not reach its inputs
+        if len(series.failures) > _BOUND_TO_ITS_SEED * len(series.samples):
+            continue  # its expected values belong to the test's own seed
+        row = replace(_row(series, runs), seed_varied=True)
+        if row.risk is Risk.FAILED:
+            row = replace(row, risk=Risk.AT_RISK)  # CI runs the test with its own seed, with which it passes
+        rows.append((series, row))
+    return rows
+
+
+def _is_expected_to_fail(runs: Sequence[TrialRun]) -> bool:
+    return any(run.marked_xfail for run in runs)
+
+
+def _is_one_passing_sample(series: AssertionSeries) -> bool:
+    return series.identical and not series.failures
+
+
+def _real_series(runs: Sequence[TrialRun]) -> list[AssertionSeries]:
+    """The series of a test, but for assertions whose failures it catches on purpose."""
+    real = []
+    for series in series_of(runs):
+        ever_fails = any(sample.reading.failures for sample in series.samples)
+        if series.failures or not ever_fails:
+            real.append(series)
+    return real
 
 
 def _row(series: AssertionSeries, runs: Sequence[TrialRun]) -> Headroom:
@@ -134,8 +157,7 @@ def _risk(series: AssertionSeries) -> Risk:
     if series.used > AT_RISK and not series.first.integers:
         return Risk.AT_RISK
     # An expected value that is itself only rounding noise stands for 0, and there is nothing to be 10% off.
-    has_size = series.scale > 100 * max(series.errors("atol"))
-    blind = PlantedFault.SCALE_10 not in series.caught(series.old("rtol"), series.old("atol"))
-    if blind and has_size:
+    has_size = series.scale > _MIN_TIMES_THE_ERROR * max(series.errors("atol"))
+    if has_size and PlantedFault.SCALE_10 not in series.caught_before:
         return Risk.TOO_LOOSE
     return Risk.ONE_SAMPLE if series.identical else Risk.OK

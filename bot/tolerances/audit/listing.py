@@ -7,25 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.settings.load import Settings, project_root
+from bot.sourcecode import cpp
+from bot.sourcecode.cuts import Span
 from bot.sourcecode.python import is_none, number
 from bot.sourcecode.text import require_parsable
 from bot.sourcecode.walk import source_files
-from bot.tolerances.cpp import calls
-from bot.tolerances.find.assertions import Assertion, Finder
+from bot.tolerances.cpp.calls import CppCall, CppFile
+from bot.tolerances.find.assertions import Assertion
 from bot.tolerances.find.families import APPROX
-from bot.tolerances.find.indexed_modules import Module, Modules
-from bot.tolerances.model import Knob
+from bot.tolerances.find.finder import Finder
+from bot.tolerances.find.indexed_modules import IndexedModules
+from bot.tolerances.model import ToleranceName
 from collectors.errors import UserError
 
 BY_DTYPE = "default"
 
+# Most C++ files have no assertion, and this is far quicker than reading their code.
 _MAY_ASSERT_IN_CPP = re.compile(rb"_NEAR\s*\(|\bvalidate\s*\(")
 
 Tolerance = float | str | None  # a number, an expression, "default" where that depends on the dtype, or not known
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Listed:
+    """One assertion, as `audit` prints it."""
+
     file: str
     line: int
     function: str
@@ -41,76 +47,104 @@ class Unread:
 
 
 def list_assertions(paths: Sequence[Path], settings: Settings) -> tuple[list[Listed], list[Unread]]:
-    """Files are named relative to the current folder."""
+    """The assertions under these paths, and the files that could not be read, named from the current folder."""
     listed: list[Listed] = []
     unread = []
     for path in paths:
-        if not path.exists():
-            raise UserError(f"{path} does not exist: give a test file or a folder of them")
-        if path.is_file() and path.suffix != ".py" and not calls.is_cpp(path.name):
-            raise UserError(f"{path} is neither Python nor C++: give a test file or a folder of them")
+        _require_source(path)
         root = _import_root(path)
-        modules = Modules(lambda name, root=root: (root / name).read_bytes())  # type: ignore[misc]
-        finder = Finder(modules, settings.tolerances.wrappers)
-        for file in source_files(path.resolve(), (".py", *calls.SUFFIXES)):
+        finder = Finder(_modules_under(root), settings.tolerances.wrappers)
+        for file in source_files(path.resolve(), (".py", *cpp.SUFFIXES)):
             shown = Path(os.path.relpath(file)).as_posix()
             try:
-                listed += _in_file(file, shown, root, modules, finder)
+                listed += _in_file(file, shown, root, finder)
             except (UserError, OSError, RecursionError) as error:
                 unread.append(Unread(shown, str(error)))
-    return listed if len(paths) == 1 else list(dict.fromkeys(listed)), unread
+    if len(paths) > 1:  # they may overlap
+        listed = list(dict.fromkeys(listed))
+    return listed, unread
+
+
+def _require_source(path: Path) -> None:
+    if not path.exists():
+        raise UserError(f"{path} does not exist: give a test file or a folder of them")
+    if path.is_file() and path.suffix != ".py" and not cpp.is_cpp(path.name):
+        raise UserError(f"{path} is neither Python nor C++: give a test file or a folder of them")
 
 
 def _import_root(path: Path) -> Path:
+    """The folder in which the modules that a path imports are looked for."""
     root = project_root(path.resolve() if path.is_dir() else path.resolve().parent)
     while (root / "__init__.py").exists() and root.parent != root:
         root = root.parent
-    return min((one for one in (root, Path.cwd()) if root.is_relative_to(one)), key=lambda one: len(one.parts))
+    return Path.cwd() if root.is_relative_to(Path.cwd()) else root
 
 
-def _in_file(file: Path, shown: str, root: Path, modules: Modules, finder: Finder) -> list[Listed]:
+def _modules_under(root: Path) -> IndexedModules:
+    return IndexedModules(lambda name: (root / name).read_bytes())
+
+
+def _in_file(file: Path, shown: str, root: Path, finder: Finder) -> list[Listed]:
     require_parsable(file)
-    if calls.is_cpp(file.name):
-        data = file.read_bytes()
-        return _in_cpp(calls.CppFile(data), shown) if _MAY_ASSERT_IN_CPP.search(data) else []
-    name = file.relative_to(root).as_posix()
-    # Not `modules.load`, which would keep every file's tree.
-    return [_describe(one, shown) for one in finder.in_module(Module(name, modules.source(name)))]
+    if cpp.is_cpp(file.name):
+        return _in_cpp(file.read_bytes(), shown)
+    module = finder.modules.read(file.relative_to(root).as_posix())  # `load` would keep every file's tree
+    return [_describe(assertion, shown) for assertion in finder.in_module(module)]
 
 
 def _describe(assertion: Assertion, shown: str) -> Listed:
-    rtol, atol = _tolerance(assertion, "rtol"), _tolerance(assertion, "atol")
-    written = assertion.argument("atol")
-    has_atol = None if assertion.hidden("atol") and not atol else bool(written and not is_none(written)) or bool(atol)
-    if assertion.family is APPROX and written and not assertion.argument("rtol"):
-        rtol = 0.0
-    return Listed(shown, assertion.node.lineno, assertion.family.name, has_atol, rtol, atol)
+    rtol = _tolerance(assertion, "rtol")
+    atol = _tolerance(assertion, "atol")
+    written_atol = assertion.argument("atol")
+    if assertion.family is APPROX and written_atol and not assertion.argument("rtol"):
+        rtol = 0.0  # pytest.approx drops its default `rel` when given `abs`
+
+    has_atol: bool | None
+    if assertion.may_be_unpacked("atol"):
+        has_atol = None
+    elif written_atol and not is_none(written_atol):
+        has_atol = True  # even a 0, which someone chose
+    else:
+        has_atol = bool(atol)
+    line = assertion.node.lineno
+    return Listed(file=shown, line=line, function=assertion.family.name, has_atol=has_atol, rtol=rtol, atol=atol)
 
 
-def _tolerance(assertion: Assertion, knob: Knob) -> Tolerance:
-    parameter, written = assertion.family.parameter(knob), assertion.argument(knob)
+def _tolerance(assertion: Assertion, tolerance: ToleranceName) -> Tolerance:
+    parameter = assertion.family.parameter(tolerance)
     if parameter is None:
         return 0.0
-    if assertion.hidden(knob):
+    if assertion.may_be_unpacked(tolerance):
         return None
+    written = assertion.argument(tolerance)
     if written is None or is_none(written):
-        return BY_DTYPE if parameter.default is None else parameter.tolerance(parameter.default)
-    if (value := number(written)) is not None:
-        return parameter.tolerance(value)
-    code = " ".join(assertion.module.source.code(written).split())
+        return BY_DTYPE if parameter.default is None else parameter.as_tolerance(parameter.default)
+    literal = number(written)
+    if literal is not None:
+        return parameter.as_tolerance(literal)
+    code = _on_one_line(assertion.module.source.code(written))
     return f"{parameter.name}={code}" if parameter.unit else code
 
 
-def _in_cpp(file: calls.CppFile, shown: str) -> list[Listed]:
-    def tolerance(span: tuple[int, int]) -> Tolerance:
-        return " ".join(file.code(span).split()) if (value := file.value_of(span)) is None else value
+def _in_cpp(data: bytes, shown: str) -> list[Listed]:
+    if not _MAY_ASSERT_IN_CPP.search(data):
+        return []
+    file = CppFile(data)
+    return [_describe_cpp(file, call, shown) for call in file.assertions]
 
-    listed = []
-    for call in file.assertions:
-        name, third = call.name.text, tolerance(call.arguments[2])
-        if name in calls.NEAR or not file.is_relative(call):
-            listed.append(Listed(shown, call.name.line, name, True, 0.0, third))
-        else:
-            fallback = tolerance(call.arguments[4]) if len(call.arguments) > 4 else 0.0
-            listed.append(Listed(shown, call.name.line, name, bool(fallback), third, fallback))
-    return listed
+
+def _describe_cpp(file: CppFile, call: CppCall, shown: str) -> Listed:
+    tolerance = _cpp_tolerance(file, call.tolerance)
+    if call.is_near or not file.is_relative(call):
+        return Listed(file=shown, line=call.line, function=call.name, has_atol=True, rtol=0.0, atol=tolerance)
+    atol = _cpp_tolerance(file, call.fallback) if call.fallback else 0.0
+    return Listed(file=shown, line=call.line, function=call.name, has_atol=bool(atol), rtol=tolerance, atol=atol)
+
+
+def _cpp_tolerance(file: CppFile, span: Span) -> Tolerance:
+    value = file.value_of(span)
+    return _on_one_line(file.code(span)) if value is None else value
+
+
+def _on_one_line(code: str) -> str:
+    return " ".join(code.split())

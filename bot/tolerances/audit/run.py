@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.tolerances.audit.headroom import Headroom, Risk, headroom_rows
+from bot.tolerances.audit.headroom import Headroom, Risk, headroom_rows, needs_other_seeds
 from bot.tolerances.fixing import Fixer
 from bot.tolerances.measure.runs import MAX_TESTS
 from bot.tolerances.measure.session import MeasuringSession
@@ -13,14 +13,21 @@ from bot.tolerances.patch.edits import apply_changes
 from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.withheld import withheld_note
 from collectors.errors import UserError
+from collectors.test_ids import without_parameters
 
 _FIRST_SHARE = 0.7  # of the time; the rest is for tests that set their own seed
+_RUNS_WITH_BOTH_PATCHES = 3
 
 
 @dataclass(frozen=True)
 class Patches:
+    """The answers for all the tests at risk."""
+
     proposals: tuple[FixProposal, ...] = ()
-    texts: dict[str, bytes] = field(default_factory=dict)  # with all of those that are patches
+    texts: dict[str, bytes] = field(default_factory=dict)  # the files, with every patch among the proposals
+
+    def with_proposal(self, proposal: FixProposal) -> "Patches":
+        return replace(self, proposals=(*self.proposals, proposal))
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,10 @@ class Unmeasured:
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit:
+    """The measurement of a suite."""
+
     outcome: TrialOutcome
     rows: list[Headroom]
     unmeasured: list[Unmeasured]
@@ -44,41 +53,58 @@ class Audit:
         return ran and not self.unmeasured
 
 
-def measure_suite(bench: MeasuringSession, paths: Sequence[str], runs: int, share: float) -> Audit:
-    outcome = bench.run("Measuring", Trial(paths, runs=runs), share * _FIRST_SHARE)
+def measure_suite(session: MeasuringSession, paths: Sequence[str], runs: int, share: float) -> Audit:
+    """Runs each test under these paths so many times, in at most this share of the time."""
+    outcome = session.run("Measuring", Trial(paths, runs=runs), share * _FIRST_SHARE)
     if not outcome.tests:
-        why = next((f" {file}: {failure.signature.message}" for file, failure in outcome.errors.items()), "")
-        if outcome.out_of_time:
-            why = " The budget ran out first."
-        raise UserError(f"no Python test could be collected there. Check the path and --python.{why}")
-    rows = headroom_rows(outcome)
-    seeded = {run.test for run in outcome.runs if run.own_seed}
-    one_sample = seeded.intersection(row.test for row in rows if row.identical and not row.failures)
-    if one_sample and runs > 1:
-        trial = Trial([test for test in outcome.tests if test in one_sample], runs=runs, offset_seeds=True)
-        rows = headroom_rows(outcome, bench.run("Measuring with other seeds", trial, share))
-    return Audit(outcome, rows, _unmeasured(outcome, rows, runs), _skipped(outcome))
+        raise UserError(f"no Python test could be collected there. Check the path and --python.{_why_none(outcome)}")
+
+    varied = None
+    self_seeded = [test for test, own_runs in outcome.by_test().items() if needs_other_seeds(own_runs)]
+    if self_seeded and runs > 1:
+        varied = session.run("Measuring with other seeds", Trial(self_seeded, runs=runs, offset_seeds=True), share)
+
+    rows = headroom_rows(outcome, varied)
+    return Audit(outcome=outcome, rows=rows, unmeasured=_unmeasured(outcome, rows, runs), skipped=_skipped(outcome))
+
+
+def _why_none(outcome: TrialOutcome) -> str:
+    if outcome.out_of_time:
+        return " The budget ran out first."
+    for file, failure in outcome.errors.items():
+        return f" {file}: {failure.signature.message}"
+    return ""
 
 
 def _unmeasured(outcome: TrialOutcome, rows: Sequence[Headroom], wanted_runs: int) -> list[Unmeasured]:
-    found = [
-        Unmeasured(file, f"It cannot be imported: {failure.signature.message}")
-        for file, failure in outcome.errors.items()
-    ]
+    found = []
+    for file, failure in outcome.errors.items():
+        found.append(Unmeasured(file, f"It cannot be imported: {failure.signature.message}"))
     with_failed_row = {row.test for row in rows if row.risk is Risk.FAILED}
     for test, runs in outcome.by_test().items():
-        failed = [run for run in runs if run.failed and not (run.ended_by and test in with_failed_row)]
-        asked = {name for run in runs for name in run.withheld}
         if test in outcome.unsettled:
             found.append(Unmeasured(test, outcome.unsettled[test]))
-        elif failed and (failure := failed[0].failure):
-            said = failure.signature.message or failure.signature.exception or failure.signature.kind
-            found.append(Unmeasured(test, f"It failed {len(failed):,} of {len(runs):,} runs at no tolerance: {said}"))
-        elif asked and all(run.status is RunStatus.SKIPPED for run in runs):
-            found.append(Unmeasured(test, f"It was skipped. {withheld_note(asked)}"))
-        elif len(runs) < wanted_runs and not _is_skipped(runs):
-            found.append(Unmeasured(test, f"It had only {len(runs):,} of its {wanted_runs:,} runs."))
+        elif reason := _why_unmeasured(runs, wanted_runs, has_failed_row=test in with_failed_row):
+            found.append(Unmeasured(test, reason))
     return found
+
+
+def _why_unmeasured(runs: Sequence[TrialRun], wanted_runs: int, has_failed_row: bool) -> str | None:
+    failed = [run for run in runs if run.failed]
+    if has_failed_row:
+        failed = [run for run in failed if not run.ended_by]  # the row shows the others
+    if failed and failed[0].failure:
+        signature = failed[0].failure.signature
+        said = signature.message or signature.exception or signature.kind
+        return f"It failed {len(failed):,} of {len(runs):,} runs at no tolerance: {said}"
+
+    withheld = {name for run in runs for name in run.withheld}
+    if withheld and all(run.status is RunStatus.SKIPPED for run in runs):
+        return f"It was skipped. {withheld_note(withheld)}"
+
+    if len(runs) < wanted_runs and not _is_skipped(runs):
+        return f"It had only {len(runs):,} of its {wanted_runs:,} runs."
+    return None
 
 
 def _skipped(outcome: TrialOutcome) -> list[Unmeasured]:
@@ -94,40 +120,49 @@ def _is_skipped(runs: Sequence[TrialRun]) -> bool:
 
 
 def patch_at_risk(
-    bench: MeasuringSession, outcome: TrialOutcome, rows: Sequence[Headroom], platform: str | None
+    session: MeasuringSession, outcome: TrialOutcome, rows: Sequence[Headroom], platform: str | None
 ) -> Patches:
-    """Each test function is measured in full, and decided, as `fix` would."""
+    """Measures each test function that failed or is at risk in full, and decides on it as `fix` would."""
     by_function = defaultdict(list)
     for test in dict.fromkeys(row.test for row in rows if row.needs_attention):
-        by_function[test.partition("[")[0]].append(test)
+        by_function[without_parameters(test)].append(test)
+
     patches = Patches()
     for name, tests in by_function.items():
-        seeds = [run.seed for run in outcome.runs if run.test in tests and run.failed]
-        if (bench.seconds_left or 0) < 0:
-            proposal = refused(
-                name, Refusal(RefusalKind.TOO_FEW_RUNS, "No time was left for it.", "Give a larger --budget.")
-            )
-        else:
-            proposal = Fixer(bench, name, platform, at_risk=True).fix(tests[:MAX_TESTS], seeds)
-        patches = _with(bench, patches, proposal, tests)
+        if session.seconds_left is not None and session.seconds_left < 0:
+            refusal = Refusal(RefusalKind.TOO_FEW_RUNS, "No time was left for it.", "Give a larger --budget.")
+            patches = patches.with_proposal(refused(name, refusal))
+            continue
+        failed_seeds = [run.seed for run in outcome.runs if run.test in tests and run.failed]
+        fixer = Fixer(session=session, name=name, platform=platform, at_risk=True)
+        patches = _add(session, patches, fixer.fix(tests[:MAX_TESTS], failed_seeds), tests)
     return patches
 
 
-def _with(bench: MeasuringSession, patches: Patches, proposal: FixProposal, tests: Sequence[str]) -> Patches:
-    """Each patch was verified alone. Where two meet in one helper, the test must still pass with both."""
+def _add(session: MeasuringSession, patches: Patches, proposal: FixProposal, tests: Sequence[str]) -> Patches:
+    """Adds a proposal, or a refusal in its place if its patch does not go with the earlier ones."""
     if proposal.decision is not FixDecision.PATCH:
-        return replace(patches, proposals=(*patches.proposals, proposal))
-    earlier = [change for one in patches.proposals for change in one.changes]
+        return patches.with_proposal(proposal)
     try:
-        texts = apply_changes(bench.read, [*earlier, *proposal.changes], bench.settings)
-        if {(one.file, one.line) for one in earlier} & {(one.file, one.line) for one in proposal.changes}:
-            both = bench.run("Verifying", Trial(tests, runs=3, edits=texts))
-            if both.errors or not all(run.passed for run in both.runs):
-                raise CannotEdit("the test fails with both")
+        texts = _combine(session, patches, proposal, tests)
     except CannotEdit as error:
+        reason = f"Its patch clashes with another: {error}."
         step = "Run `flakewarden fix` on it once the other patches are in."
-        clash = refused(
-            proposal.test, Refusal(RefusalKind.CANNOT_EDIT, f"Its patch clashes with another: {error}.", step)
-        )
-        return replace(patches, proposals=(*patches.proposals, clash))
-    return Patches((*patches.proposals, proposal), texts)
+        return patches.with_proposal(refused(proposal.test, Refusal(RefusalKind.CANNOT_EDIT, reason, step)))
+    return replace(patches.with_proposal(proposal), texts=texts)
+
+
+def _combine(
+    session: MeasuringSession, patches: Patches, proposal: FixProposal, tests: Sequence[str]
+) -> dict[str, bytes]:
+    """The files with one more patch in them."""
+    earlier = [change for other in patches.proposals for change in other.changes]
+    texts = apply_changes(session.read, [*earlier, *proposal.changes], session.settings)
+
+    # Each patch was verified alone. Where two meet in one helper, the test must still pass with both.
+    earlier_lines = {(change.file, change.line) for change in earlier}
+    if any((change.file, change.line) in earlier_lines for change in proposal.changes):
+        outcome = session.run("Verifying", Trial(tests, runs=_RUNS_WITH_BOTH_PATCHES, edits=texts))
+        if outcome.errors or not all(run.passed for run in outcome.runs):
+            raise CannotEdit("the test fails with both")
+    return texts

@@ -1,23 +1,20 @@
-"""`fix` for C++. No probe runs there, so all that is known comes from what the failures printed."""
+"""The steps of `fix` for C++. No probe runs there, so all that is known comes from what the failures printed."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
-from bot.settings.load import Settings
-from bot.tolerances.cpp import calls
-from bot.tolerances.cpp.calls import CppCall, CppFile
+from bot.sourcecode.cpp import is_cpp
+from bot.tolerances.cpp.decision import decide_limit, is_covered_now
+from bot.tolerances.cpp.edits import apply_cpp_changes
 from bot.tolerances.cpp.sources import CppSources
 from bot.tolerances.decide.causes import BEYOND_RERUNS
-from bot.tolerances.decide.decision import refuse_logged
-from bot.tolerances.decide.estimate import MARGIN, by_hand
-from bot.tolerances.decide.printed import Printed, cause_of_printed
-from bot.tolerances.decide.round_numbers import roughly, round_up, round_up_to_two_digits, spell
+from bot.tolerances.decide.not_noise import LOOK_AT_THE_RUN, refuse_logged
+from bot.tolerances.decide.round_numbers import roughly, spell
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, ToleranceChange, refused
+from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, nothing_to_patch, refused
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import diff_of
 from bot.trials.local import require_tests
@@ -25,31 +22,42 @@ from bot.trials.model import Trial
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
-LOG_MARGIN = 3  # a few logged failures say less about the next one than many runs do
-MAX_MISMATCHED = 0.05  # of the elements: only a few of them can be near zero
-_MEASURE = "Measure it with --command."
+_CPP_FAMILIES = ("gtest.", "acl.", "catch2.")
+# Of the time that is left when each trial starts.
+_MEASURING_SHARE = 0.4
+_VERIFYING_SHARE = 0.9
 
 
-def is_native(signature: Signature) -> bool:
-    return (signature.family or "").startswith(("gtest.", "acl.", "catch2.")) or calls.is_cpp(signature.file or "")
+class _FailedRun(NamedTuple):
+    seed: int
+    signature: Signature
+
+
+def is_from_cpp(signature: Signature) -> bool:
+    return (signature.family or "").startswith(_CPP_FAMILIES) or is_cpp(signature.file or "")
 
 
 def as_parsed(test: str) -> str:
-    """GoogleTest's `Suite.Test` or ACL's `Suite/Test@arguments`, as our log readers spell it."""
+    """GoogleTest's `Suite.Test` or the Arm Compute Library's `Suite/Test@arguments`, as our log readers spell it."""
+    if "::" in test:
+        return test
     name, at, arguments = test.partition("@")
     suite, separator, own = name.rpartition("." if "." in name else "/")
-    return test if "::" in test or own == "py" or not separator else f"{suite}::{own}{at}{arguments}"
+    if not separator or own == "py":
+        return test  # a bare name, or a Python file
+    return f"{suite}::{own}{at}{arguments}"
 
 
-def fix_from_logs(
-    folder: Path, test: str, signatures: Sequence[Signature], settings: Settings, source: str | None = None
-) -> FixProposal:
-    if refusal := refuse_logged(signatures):
+def fix_from_logs(folder: Path, test: str, logged: Sequence[Signature], source: str | None = None) -> FixProposal:
+    """Proposes a patch, which is unverified, from CI's failures alone."""
+    if refusal := refuse_logged(logged):
         return refused(test, refusal)
-    if not (numerical := [one for one in signatures if one.kind is Kind.TOLERANCE]):
-        reason = "No log shows a tolerance failure of this test."
-        return FixProposal(test, FixDecision.NONE, reason, "Pass one with --log, or run the test with --command.")
-    proposal = _propose(folder, test, numerical, source, runs=0)
+    numerical = _tolerance_failures(logged)
+    if not numerical:
+        step = "Pass one with --log, or run the test with --command."
+        return nothing_to_patch(test, "No log shows a tolerance failure of this test.", step)
+
+    proposal = _propose(CppSources(folder, source), test, numerical, runs=0)
     if proposal.decision is not FixDecision.PATCH:
         return proposal
     reason = (
@@ -59,184 +67,139 @@ def fix_from_logs(
 
 
 def fix_by_running(
-    bench: MeasuringSession, test: str, command: Sequence[str], logged: Sequence[Signature], source: str | None
+    session: MeasuringSession, test: str, command: Sequence[str], logged: Sequence[Signature], source: str | None
 ) -> FixProposal:
-    outcome = bench.run("Measuring", Trial([as_parsed(test)], runs=bench.runs, command=command), 0.4)
+    """Proposes a patch from runs of a command, and verifies it if the settings say how to build it."""
+    trial = Trial([as_parsed(test)], runs=session.runs, command=command)
+    outcome = session.run("Measuring", trial, _MEASURING_SHARE)
     require_tests(outcome)
     runs = [run for run in outcome.runs if run.passed or run.failed]
-    failed = [(run.seed, run.failure.signature) for run in runs if run.failure]
-    seen = [signature for _, signature in failed]
+    failed = [_FailedRun(run.seed, run.failure.signature) for run in runs if run.failure]
+
     if not failed:
-        proposal = fix_from_logs(bench.project.folder, test, logged, bench.settings, source)
-        if proposal.decision is FixDecision.NONE:
-            proposal = replace(
-                proposal, reason="No failure was reproduced.", next_step="Try more --runs, or pass --log."
-            )
+        proposal = _without_a_failure(session.project.folder, test, logged, source)
     elif refusal := refuse_logged(logged) or _refuse_runs(failed, len(runs)):
         proposal = refused(test, refusal)
     else:
-        proposal = _propose(
-            bench.project.folder, test, seen, source, len(runs), [one for one in logged if one.kind is Kind.TOLERANCE]
-        )
-    if proposal.decision is FixDecision.PATCH and failed:
-        proposal = _verified(bench, proposal, command, sorted({seed for seed, _ in failed}))
+        sources = CppSources(session.project.folder, source)
+        signatures = [run.signature for run in failed]
+        proposal = _propose(sources, test, signatures, len(runs), _tolerance_failures(logged))
+        if proposal.decision is FixDecision.PATCH:
+            proposal = _verify(session, proposal, command, sorted({run.seed for run in failed}))
+
     if failed:
-        seed = proposal.seed or max(failed, key=lambda pair: error_size(pair[1]) or 0)[0]
-        words = ["flakewarden", "stress", as_parsed(test), "-n", "1", "--seed", str(seed)]
-        repeat = shlex.join([*words, "--command", shlex.join(command)])
-        proposal = replace(proposal, seed=seed, repeat=repeat)
+        proposal = _with_repeat_command(proposal, command, failed)
     evidence = (f"It failed {len(failed):,} of {len(runs):,} runs.", *proposal.evidence)
     return replace(proposal, evidence=evidence, runs=len(runs), failures=len(failed))
 
 
-def _refuse_runs(failed: Sequence[tuple[int, Signature]], runs: int) -> Refusal | None:
+def _without_a_failure(folder: Path, test: str, logged: Sequence[Signature], source: str | None) -> FixProposal:
+    proposal = fix_from_logs(folder, test, logged, source)
+    if proposal.decision is FixDecision.NONE:
+        return nothing_to_patch(test, "No failure was reproduced.", "Try more --runs, or pass --log.")
+    return proposal
+
+
+def _refuse_runs(failed: Sequence[_FailedRun], runs: int) -> Refusal | None:
     for seed, signature in failed:
         if signature.kind is not Kind.TOLERANCE:
-            ground = RefusalKind.NAN if signature.kind is Kind.NAN else RefusalKind.EXCEPTION
+            kind = RefusalKind.NAN if signature.kind is Kind.NAN else RefusalKind.EXCEPTION
             reason = f"A run ends in something that no tolerance governs ({signature.message or signature.kind.value})."
-            return Refusal(ground, reason, "Repeat that run, and look for the cause in the code.", seed)
+            return Refusal(kind, reason, LOOK_AT_THE_RUN, seed)
     if 2 * len(failed) >= runs:
         reason = f"It fails {len(failed):,} of {runs:,} runs. That is a broken test, not a flaky one."
         return Refusal(RefusalKind.BROKEN, reason, "Look for the bug in the code or in the expected values.")
     return None
 
 
-def _verified(
-    bench: MeasuringSession, proposal: FixProposal, command: Sequence[str], seeds: Sequence[int]
+def _propose(
+    sources: CppSources, test: str, failures: Sequence[Signature], runs: int, logged: Sequence[Signature] = ()
 ) -> FixProposal:
-    if not bench.settings.trials.build:
+    """Decides and patches. `failures` are of `runs` runs, and `logged` are CI's. With no runs, `failures` are CI's."""
+    try:
+        return _decide_and_patch(sources, test, failures, runs, logged)
+    except RaisedBefore as error:
+        return refused(test, error.as_refusal("Find out what made them grow."))
+    except CannotEdit as error:
+        largest = _largest_error(failures)
+        step = (
+            f"The largest error is {roughly(largest)}: weigh that by hand." if largest else "Measure it with --command."
+        )
+        return refused(test, Refusal(RefusalKind.CANNOT_EDIT, f"The source cannot be edited safely: {error}.", step))
+
+
+def _decide_and_patch(
+    sources: CppSources, test: str, failures: Sequence[Signature], runs: int, logged: Sequence[Signature]
+) -> FixProposal:
+    changes = []
+    evidence = []
+    reasons = []
+    for assertion, own_failures in sources.by_assertion(test, failures).items():
+        if is_covered_now(assertion, own_failures):
+            continue
+        change = decide_limit(assertion, own_failures, runs)
+        if isinstance(change, Refusal):
+            return refused(test, change)
+        changes.append(change)
+        evidence.append(f"Failures at {assertion.location}: {len(own_failures)}, up to {roughly(change.largest)} off.")
+        reasons.append(f"An absolute tolerance of {spell(change.value)} at {assertion.location} covers the errors.")
+    if not changes:
+        return nothing_to_patch(test, "The tolerances now in the source cover every logged error.")
+
+    in_ci = _largest_error(logged)
+    if in_ci > BEYOND_RERUNS * max(change.largest for change in changes):
+        reason = f"CI logged an error of {roughly(in_ci)}, above what the reruns support. They missed what CI saw."
+        step = "Run `flakewarden fix` on the platform that failed."
+        return refused(test, Refusal(RefusalKind.CI_WORSE, reason, step))
+
+    texts = apply_cpp_changes(sources.read, changes)
+    return FixProposal(
+        test=test,
+        decision=FixDecision.PATCH,
+        reason=" ".join(reasons),
+        evidence=tuple(evidence),
+        changes=tuple(changes),
+        diff=diff_of(sources.read, texts),
+        texts=texts,
+        originals={path: sources.read(path) for path in texts},
+    )
+
+
+def _verify(
+    session: MeasuringSession, proposal: FixProposal, command: Sequence[str], failed_seeds: Sequence[int]
+) -> FixProposal:
+    """Builds the patch in a disposable checkout, and runs it. No faults are planted there."""
+    if not session.settings.trials.build:
         step = "Set `build` under [trials] to have the patch built and run, or do that by hand."
         return replace(proposal, reason=f"Unverified, as it was not built: {proposal.reason}", next_step=step)
-    fresh = range(bench.runs + 1, 2 * bench.runs + 1)
-    outcome = bench.run(
-        "Verifying",
-        Trial([as_parsed(proposal.test)], seeds=[*seeds, *fresh], edits=proposal.texts, command=command),
-        0.9,
+
+    fresh_seeds = range(session.runs + 1, 2 * session.runs + 1)
+    trial = Trial(
+        [as_parsed(proposal.test)], seeds=[*failed_seeds, *fresh_seeds], edits=proposal.texts, command=command
     )
-    failed, passed = [run for run in outcome.runs if run.failed], sum(run.passed for run in outcome.runs)
-    if failed or outcome.void or passed <= len(seeds):
+    outcome = session.run("Verifying", trial, _VERIFYING_SHARE)
+    failed = [run for run in outcome.runs if run.failed]
+    passed = sum(run.passed for run in outcome.runs)
+    ran_no_fresh_seed = passed <= len(failed_seeds)
+    if failed or outcome.void or ran_no_fresh_seed:
         reason = f"A patch was built, but did not hold: {len(failed):,} runs failed and {passed:,} passed."
         step = "Check that the command runs what `build` builds, by a relative path. Then try more --runs."
-        return refused(
-            proposal.test, Refusal(RefusalKind.NOT_VERIFIED, reason, step, failed[0].seed if failed else None)
-        )
+        seed = failed[0].seed if failed else None
+        return refused(proposal.test, Refusal(RefusalKind.NOT_VERIFIED, reason, step, seed))
     shown = f"Built with the patch, it passed {passed:,} runs, with fresh seeds and those that had failed."
     return replace(proposal, verified=True, evidence=(*proposal.evidence, shown))
 
 
-def _propose(
-    folder: Path, test: str, seen: Sequence[Signature], source: str | None, runs: int, logged: Sequence[Signature] = ()
-) -> FixProposal:
-    """From `runs` runs, `seen` are the failures and `logged` CI's. With no runs, `seen` are CI's."""
-    sources, changes, evidence = CppSources(folder, source), [], []
-    try:
-        for (name, call), signatures in sources.by_call(test, seen).items():
-            outcome = _decide(sources.file(name), name, call, signatures, runs)
-            if isinstance(outcome, Refusal):
-                return refused(test, outcome)
-            if outcome:
-                changes.append(outcome)
-                evidence.append(
-                    f"Failures at {name}:{call.name.line}: {len(signatures)}, up to {roughly(outcome.largest)} off."
-                )
-        if not changes:
-            return FixProposal(test, FixDecision.NONE, "The tolerances now in the source cover every logged error.")
-        worst = max((error_size(one) or 0 for one in logged), default=0)
-        if worst > BEYOND_RERUNS * max(change.largest for change in changes):
-            reason = f"CI logged an error of {roughly(worst)}, above what the reruns support. They missed what CI saw."
-            return refused(
-                test, Refusal(RefusalKind.CI_WORSE, reason, "Run `flakewarden fix` on the platform that failed.")
-            )
-        texts = calls.apply_changes(sources.read, changes)
-    except RaisedBefore as error:
-        reason = f"{error}, and now the errors are larger still. A limit that keeps growing hides a bug."
-        return refused(test, Refusal(RefusalKind.RAISED_BEFORE, reason, "Find out what made them grow."))
-    except CannotEdit as error:
-        largest = max(error_size(one) or 0 for one in seen)
-        step = f"The largest error is {roughly(largest)}: weigh that by hand." if largest else _MEASURE
-        return refused(test, Refusal(RefusalKind.CANNOT_EDIT, f"The source cannot be edited safely: {error}.", step))
-    reason = " ".join(
-        f"An absolute tolerance of {spell(change.value)} at {change.file}:{change.line} covers the errors."
-        for change in changes
-    )
-    patch = FixProposal(test, FixDecision.PATCH, reason, evidence=tuple(evidence), changes=tuple(changes), texts=texts)
-    return replace(patch, diff=diff_of(sources.read, texts), originals={name: sources.read(name) for name in texts})
+def _with_repeat_command(proposal: FixProposal, command: Sequence[str], failed: Sequence[_FailedRun]) -> FixProposal:
+    """Adds the command that repeats the proposal's run or, if it names none, the one that was furthest off."""
+    seed = proposal.seed or max(failed, key=lambda run: error_size(run.signature) or 0).seed
+    words = ["flakewarden", "stress", as_parsed(proposal.test), "-n", "1", "--seed", str(seed)]
+    return replace(proposal, seed=seed, repeat=shlex.join([*words, "--command", shlex.join(command)]))
 
 
-def _decide(
-    file: CppFile, name: str, call: CppCall, signatures: Sequence[Signature], runs: int
-) -> ToleranceChange | Refusal | None:
-    """None where the source already allows these errors."""
-    place, near = f"{name}:{call.name.line}", call.name.text in calls.NEAR
-    errors = list(filter(None, map(error_size, signatures)))
-    if not errors or not all(map(math.isfinite, errors)):
-        raise CannotEdit(
-            f"the failures at {place} do not show the values that differ (for validate(), log at a finer level)"
-        )
-    if any(one.details.get("other_failures") for one in signatures):
-        raise CannotEdit(f"other assertions failed beside the one at {place}, and their errors are not told apart")
-    limit = call.arguments[2] if near else call.arguments[4] if len(call.arguments) > 4 else None
-    old = file.value_of(limit) if limit else 0.0
-    if old is None:
-        old = max((one.atol or 0 for one in signatures), default=0)
-    largest = max(errors)
-    if largest <= old:
-        return None
-    sizes = [abs(value) for one in signatures for value in one.desired] or [0.0]
-    if not near and (refusal := _refuse_fallback(file, call, place, signatures, max(sizes))):
-        return refusal
-    target = (MARGIN if runs else LOG_MARGIN) * largest
-    printed = Printed(
-        place,
-        errors,
-        pairs=[pair for one in signatures for pair in zip(one.actual, one.desired, strict=False)],
-        limit=old,
-        of_tensors=not near,
-        half_precision=all(one.dtype == "F16" for one in signatures),
-        runs=runs,
-    )
-    cause = cause_of_printed(printed)
-    if isinstance(cause, Refusal):
-        return replace(cause, next_step=f"{cause.next_step} {by_hand('the limit to ', round_up(target), place)}")
-    # validate() prints only the values that failed, which are the small ones. Its tensors are taken to be of order 1.
-    scale = median(sizes) if near else 1.0
-    for value in (round_up(target), round_up_to_two_digits(target)):
-        if not any(old < share * scale <= value for share in (0.01, 0.1, 1)):
-            where = {"file": name, "line": call.name.line, "column": call.name.column}
-            measured = {"largest": largest, "runs": runs, "cause": cause}
-            return ToleranceChange.model_validate(where | measured | {"atol": value, "old_atol": old})
-    reason = f"The errors at {place} would need a limit of {spell(value)}, on values of about {roughly(scale)}."
-    return Refusal(
-        RefusalKind.HIDES_FAULT, f"{reason} That would hide a fault that the test catches now.", "Look for a bug."
-    )
+def _tolerance_failures(signatures: Sequence[Signature]) -> list[Signature]:
+    return [signature for signature in signatures if signature.kind is Kind.TOLERANCE]
 
 
-def _refuse_fallback(
-    file: CppFile, call: CppCall, place: str, signatures: Sequence[Signature], size: float
-) -> Refusal | None:
-    """An absolute fallback is the cure only for a relative tolerance that fails on a few small values."""
-    if not file.is_relative(call):
-        raise CannotEdit(f"the tolerance at {place} is already absolute, and other tests may share it")
-    for signature in signatures:
-        values = (*signature.actual, *signature.desired)
-        if len(values) and all(value.is_integer() for value in values) and any(values):
-            return Refusal(RefusalKind.INTEGERS, f"Integers differ at {place}.", "Look for the bug.")
-        if _mismatched_share(signature) > MAX_MISMATCHED:
-            reason = (
-                f"{_mismatched_share(signature):.0%} of the values differ at {place}: too many to be those near zero."
-            )
-            return Refusal(RefusalKind.BROKEN, reason, "Look for the bug.")
-    size = max(size, *(float(one.details.get("largest_reference", 0)) for one in signatures))
-    if size >= 1:
-        reason = (
-            f"A value of {roughly(size)} fails at {place}. It is not small, so an absolute fallback is not the cure."
-        )
-        return Refusal(RefusalKind.HIDES_FAULT, reason, "Look for a bug, or weigh the relative tolerance by hand.")
-    return None
-
-
-def _mismatched_share(signature: Signature) -> float:
-    if signature.mismatched and signature.total:
-        return signature.mismatched / signature.total
-    percent = signature.details.get("mismatch_percent", 0)
-    return 0 if isinstance(percent, str) else percent / 100
+def _largest_error(signatures: Sequence[Signature]) -> float:
+    return max((error_size(signature) or 0 for signature in signatures), default=0)

@@ -1,147 +1,136 @@
-"""One test's measurement and CI's failures in; new tolerances, or the reason for none, out. Pure."""
+"""The decision on one test: new tolerances for its assertions, or the reason for none. Pure.
 
-from collections import Counter
+`judge` has the refusals that are about the whole test, and `estimate.py` those about one assertion. The first refusal
+that applies is the answer, so their order matters.
+"""
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from bot.tolerances.decide import match_ci_failures as ci
-from bot.tolerances.decide.estimate import Estimate, decide, element, not_noise
+from bot.tolerances.decide.estimate import Estimate, estimate_tolerance
+from bot.tolerances.decide.jumps import MIN_RUNS_FOR_JUMPS
+from bot.tolerances.decide.match_ci_failures import failures_that_still_count
+from bot.tolerances.decide.not_noise import (
+    LOOK_AT_THE_RUN,
+    refuse_logged,
+    refuse_other_failures,
+    refuse_what_is_not_noise,
+)
+from bot.tolerances.decide.wording import worst_element
 from bot.tolerances.find.families import EditableFamily
-from bot.tolerances.measure.runs import Measurement, is_one_sample
+from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AT_RISK, AssertionSeries, series_of
-from bot.tolerances.model import KNOBS, ORIGINAL_SEED, Refusal, RefusalKind
+from bot.tolerances.model import ORIGINAL_SEED, Refusal, RefusalKind
 from bot.trials.model import TrialRun
-from collectors.records import Kind, Signature
-from collectors.signatures import DiagnosisCode, diagnose
+from collectors.records import Signature
 
-_GROUNDS = {Kind.NAN: RefusalKind.NAN, Kind.SHAPE: RefusalKind.SHAPE, Kind.GRADIENT: RefusalKind.GRADIENT}
-_FEWEST_SAMPLES = 60  # of one assertion with one dtype
-_LOOK = "Repeat that run, and look for the cause in the code."
+_MIN_SAMPLES = 60  # of one assertion with one dtype
 
 
 def judge(
-    measured: Measurement,
+    measurement: Measurement,
     logged: Sequence[Signature],
     family_of: Callable[[AssertionSeries], EditableFamily],
     *,
     at_risk: bool = False,
 ) -> list[Estimate] | Refusal:
-    """With `at_risk`, an assertion that came near its limit is treated like one that failed."""
-    replayed = measured.replayed | {ORIGINAL_SEED}
-    every = [replace(series, replayed=replayed) for series in _with_original(measured)]
-    if refusal := _refuse_outright(measured, every) or refuse_logged(logged):
+    """Gives a new tolerance for each assertion that failed, here or in CI. One refused assertion refuses the test.
+
+    With `at_risk`, an assertion that came near its limit is treated like one that failed.
+    """
+    all_series = _all_series(measurement)
+    refusal = _refuse_outright(measurement, all_series) or refuse_logged(logged)
+    if refusal:
         return refusal
-    live = _live_failures([one for one in logged if one.kind is Kind.TOLERANCE], every)
+
     estimates = []
-    for series, signatures in zip(every, live, strict=True):
-        if series.failures or signatures or (at_risk and AT_RISK < series.used <= 1 and not series.first.integers):
-            outcome = _judge_assertion(series, signatures, family_of(series), is_one_sample(measured))
-            if isinstance(outcome, Refusal):
-                return outcome  # one refused assertion refuses the test
-            estimates.append(outcome)
+    for series, in_ci in zip(all_series, failures_that_still_count(logged, all_series), strict=True):
+        needs_more = series.failures or in_ci or (at_risk and _is_at_risk(series))
+        if not needs_more:
+            continue
+        decision = _judge_assertion(series, in_ci, family_of(series), measurement.is_one_sample)
+        if isinstance(decision, Refusal):
+            return decision
+        estimates.append(decision)
     return estimates
 
 
-def refuse_logged(logged: Sequence[Signature]) -> Refusal | None:
-    for signature in logged:
-        if (ground := _GROUNDS.get(signature.kind)) and (diagnosis := diagnose(signature)):
-            if ground is RefusalKind.GRADIENT:
-                ground = _gradient_ground(diagnosis.code)
-            return Refusal(ground, f"CI logged a failure that is not noise: {signature.message}", diagnosis.text)
+def refuse_too_few_runs(measurement: Measurement) -> Refusal | None:
+    """Refuses a patch that would rest on the few runs that the budget allowed."""
+    if len(measurement.runs) >= MIN_RUNS_FOR_JUMPS or measurement.is_one_sample:
+        return None
+    reason = f"Only {len(measurement.runs)} runs were measured, too few to tell noise from a jump."
+    return Refusal(RefusalKind.TOO_FEW_RUNS, reason, "Give it a larger --budget.")
+
+
+def _original_runs(measurement: Measurement) -> list[TrialRun]:
+    """The run with the test's own seed, if the others had that varied. It gets a seed that none of them has."""
+    if not measurement.original:
+        return []
+    return [replace(measurement.original, seed=ORIGINAL_SEED)]
+
+
+def _all_series(measurement: Measurement) -> list[AssertionSeries]:
+    """The series of all runs. Those that were not drawn at random are marked as replayed."""
+    if measurement.original:
+        all_series = series_of([*measurement.runs, *_original_runs(measurement)], measurement.ending)
+    else:
+        all_series = measurement.series
+    replayed = measurement.replayed | {ORIGINAL_SEED}
+    return [replace(series, replayed=replayed) for series in all_series]
+
+
+def _is_at_risk(series: AssertionSeries) -> bool:
+    return AT_RISK < series.used <= 1 and not series.first.integers
+
+
+def _refuse_outright(measurement: Measurement, all_series: Sequence[AssertionSeries]) -> Refusal | None:
+    for series in all_series:
+        if refusal := refuse_what_is_not_noise(series):
+            return refusal
+    runs = [*_original_runs(measurement), *measurement.runs]
+    if failed_elsewhere := [run for run in runs if run.failed and not run.ended_by]:
+        return refuse_other_failures(failed_elsewhere)
+    if measurement.mostly_fails:
+        return _refuse_broken_test(measurement, all_series)
     return None
 
 
-def _with_original(measured: Measurement) -> list[AssertionSeries]:
-    if not measured.original:
-        return measured.series
-    return series_of([*measured.runs, replace(measured.original, seed=ORIGINAL_SEED)], measured.ending)
-
-
-def _refuse_outright(measured: Measurement, every: Sequence[AssertionSeries]) -> Refusal | None:
-    if refusal := next(filter(None, map(not_noise, every)), None):
-        return refusal
-    original = [replace(measured.original, seed=ORIGINAL_SEED)] if measured.original else []
-    if unmeasured := [run for run in (*original, *measured.runs) if run.failed and not run.ended_by]:
-        return _refuse_exception(unmeasured)
-    if not measured.mostly_fails:
-        return None
-    worst = max((one for one in every if one.failures), key=lambda one: len(one.failures)).worst("atol")
-    reason = f"It fails {len(measured.failures):,} of {len(measured.runs):,} runs{element(worst.reading)}."
-    step = "Look for the bug in the code or in the expected values."
-    return Refusal(RefusalKind.BROKEN, f"{reason} That is a broken test, not a flaky one.", step, worst.seed)
-
-
-def _refuse_exception(runs: Sequence[TrialRun]) -> Refusal:
-    """Runs that something other than a measured assertion ended."""
-    failed = [(run.seed, run.failure.signature) for run in runs if run.failure]
-    if gradients := [(seed, found) for seed, one in failed if one.kind is Kind.GRADIENT and (found := diagnose(one))]:
-        codes = Counter(found.code for _, found in gradients)
-        code = (
-            DiagnosisCode.WRONG_GRADIENT
-            if 2 * codes[DiagnosisCode.WRONG_GRADIENT] >= len(gradients)
-            else codes.most_common(1)[0][0]
-        )
-        seed, diagnosis = next(pair for pair in gradients if pair[1].code is code)
-        reason, _, step = diagnosis.text.rpartition(". ")
-        return Refusal(_gradient_ground(code), f"A gradient check fails. {reason}.", step, seed)
-    seed, signature = failed[0]
-    place = f" at {signature.file}:{signature.line}" if signature.file and signature.line else ""
-    what = ": ".join(dict.fromkeys(filter(None, [signature.exception, signature.message]))) or signature.kind.value
-    if signature.kind is Kind.TOLERANCE:
-        reason = f"It fails{place} in a comparison that flakewarden cannot measure ({what})."
-        return Refusal(
-            RefusalKind.CANNOT_EDIT, reason, "Compare with a known assertion, such as assert_allclose.", seed
-        )
-    reason = f"{len(failed):,} of its runs end{place} in something other than a measured assertion ({what})."
-    return Refusal(_GROUNDS.get(signature.kind, RefusalKind.EXCEPTION), reason, _LOOK, seed)
-
-
-def _gradient_ground(code: DiagnosisCode) -> RefusalKind:
-    return {DiagnosisCode.WRONG_GRADIENT: RefusalKind.WRONG_GRADIENT, DiagnosisCode.NOT_FINITE: RefusalKind.NAN}.get(
-        code, RefusalKind.GRADIENT
+def _refuse_broken_test(measurement: Measurement, all_series: Sequence[AssertionSeries]) -> Refusal:
+    fails_most = max(all_series, key=lambda series: len(series.failures))
+    worst = fails_most.worst("atol")
+    reason = (
+        f"It fails {len(measurement.failures):,} of {len(measurement.runs):,} runs{worst_element(worst.reading)}. "
+        "That is a broken test, not a flaky one."
     )
-
-
-def _live_failures(logged: Sequence[Signature], every: Sequence[AssertionSeries]) -> list[list[Signature]]:
-    """For each assertion, CI's failures that would still fail it."""
-    live: list[list[Signature]] = [[] for _ in every]
-    for signature in logged:
-        found = ci.candidates(signature, every)
-        for series, signatures in zip(every, live, strict=True):
-            # Where several would fit and none of them failed here, there is no telling which to loosen.
-            fits = any(series is one for one in found) and (len(found) == 1 or series.failures)
-            if fits and ci.is_live(signature, series):
-                signatures.append(signature)
-    return live
+    return Refusal(RefusalKind.BROKEN, reason, "Look for the bug in the code or in the expected values.", worst.seed)
 
 
 def _judge_assertion(
-    series: AssertionSeries, signatures: Sequence[Signature], family: EditableFamily, one_sample: bool
+    series: AssertionSeries, in_ci: Sequence[Signature], family: EditableFamily, is_one_sample: bool
 ) -> Estimate | Refusal:
     if series.first.integers:
-        return Refusal(RefusalKind.INTEGERS, f"CI logged integers that differ at {series.place}.", "Look for the bug.")
-    knobs = [knob for knob in KNOBS if knob == "atol" or (family.rtol and family.atol)]
-    unit = family.atol.unit if family.atol else None
-    outcome = decide(series, knobs, unit, signatures)
-    if isinstance(outcome, Refusal) or one_sample:
-        return outcome
-    return _refuse_rare_path(series) or outcome
+        reason = f"CI logged integers that differ at {series.location}."
+        return Refusal(RefusalKind.INTEGERS, reason, "Look for the bug.")
+    decision = estimate_tolerance(series, family, in_ci)
+    if isinstance(decision, Refusal) or is_one_sample:
+        return decision
+    return _refuse_rare_path(series) or decision
 
 
 def _refuse_rare_path(series: AssertionSeries) -> Refusal | None:
-    """A branch that few runs take, or a dtype that few return, has no ordinary runs to be set against."""
-    fair = series.fair_samples
-    failures = sum(sample.failed for sample in fair)
-    if 2 * failures >= len(fair):
+    """Refuses a branch that few runs take, or a dtype that few return: it has no ordinary runs to be set against."""
+    reached = len(series.fair_samples)
+    failures = sum(sample.failed for sample in series.fair_samples)
+    dtype = series.first.dtype
+    if 2 * failures >= reached:
         worst = series.worst("atol")
         reason = (
-            f"The assertion at {series.place} fails in {failures:,} of the {len(fair):,} runs that reach it "
-            f"with {series.first.dtype}{element(worst.reading)}. That path is broken, not flaky."
+            f"The assertion at {series.location} fails in {failures:,} of the {reached:,} runs that reach it "
+            f"with {dtype}{worst_element(worst.reading)}. That path is broken, not flaky."
         )
-        return Refusal(RefusalKind.BROKEN, reason, _LOOK, worst.seed)
-    if len(fair) < _FEWEST_SAMPLES:
-        reason = (
-            f"Only {len(fair):,} runs reach {series.place} with {series.first.dtype}, too few to tell noise from a bug."
-        )
+        return Refusal(RefusalKind.BROKEN, reason, LOOK_AT_THE_RUN, worst.seed)
+    if reached < _MIN_SAMPLES:
+        reason = f"Only {reached:,} runs reach {series.location} with {dtype}, too few to tell noise from a bug."
         return Refusal(RefusalKind.TOO_FEW_RUNS, reason, "Give it more --runs, or a larger --budget.")
     return None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.inexact]
 Sizes = NDArray[np.float64]
 
+# The epsilon of each format.
 DOUBLE = 2.0**-52
 SINGLE = 2.0**-23
 HALF = 2.0**-10
@@ -31,7 +32,7 @@ _DOUBLE_BITS = 53
 class Format:
     name: str
     bits: int  # of the significand
-    least_bits: int  # that its values must use before they are taken to be of this format
+    min_bits: int  # that its values must use before they are taken to be of this format
 
     @property
     def eps(self) -> float:
@@ -52,7 +53,8 @@ def narrow_format(values: Numbers) -> Format | None:
     bits_of_small_values = bits[parts <= np.median(parts)].max()
     for narrow in _NARROW_FORMATS:
         are_counts = parts.max() < 2**narrow.bits and (parts == parts.round()).all()
-        if narrow.least_bits <= bits_of_small_values and bits.max() <= narrow.bits and not are_counts:
+        fits = narrow.min_bits <= bits_of_small_values and bits.max() <= narrow.bits
+        if fits and not are_counts:
             return narrow
     return None
 
@@ -66,16 +68,18 @@ def grid_step(values: Numbers, share: float = 0.9) -> float:
     if not parts.size:
         return 0.0
     _, exponents = np.frexp(parts)
-    return float(np.quantile(np.ldexp(1.0, exponents - _bits_used(parts)), 1 - share, method="lower"))
+    lowest_bits = np.ldexp(1.0, exponents - _bits_used(parts))
+    return float(np.quantile(lowest_bits, 1 - share, method="lower"))
 
 
 def _nonzero_parts(values: Numbers) -> Sizes:
+    """The sizes of the real and imaginary parts that are not 0."""
     parts: Sizes = np.abs(np.concatenate([values.real.ravel(), values.imag.ravel()]))
     return parts[parts > 0]
 
 
 def _bits_used(parts: Sizes) -> NDArray[np.int64]:
-    """From the highest set bit of each value to its lowest."""
+    """How many bits each value has, from its highest set bit to its lowest."""
     fractions, _ = np.frexp(parts)
     significands = np.ldexp(fractions, _DOUBLE_BITS).astype(np.int64)
     lowest_bits = significands & -significands

@@ -3,9 +3,11 @@
 import math
 from decimal import ROUND_CEILING, Context, Decimal
 
+MAX_ROUNDING_UP = 1.11  # times a value: what rounding it up to two digits can make of it
+
 
 def round_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
+    """Rounds up to 1, 2 or 5 times a power of ten."""
     exact = _tidy(value)
     steps = (Decimal(step).scaleb(exact.adjusted()) for step in (1, 2, 5, 10))
     return float(next(step for step in steps if step >= exact))
@@ -21,7 +23,7 @@ def decimals_for(value: float, unit: float) -> int:
 
 
 def spell(value: float) -> str:
-    """As people write it in source code: 2e-6, 0.005, 17."""
+    """Writes a number as people do in source code: 2e-6, 0.005, 17."""
     text = f"{value:.6g}"
     if 0 < abs(value) < 1e-3 or "e" in text:
         digits, exponent = f"{value:.5e}".split("e")
@@ -30,6 +32,7 @@ def spell(value: float) -> str:
 
 
 def roughly(value: float) -> str:
+    """Writes a number with two digits."""
     return spell(float(f"{value:.2g}"))
 
 

@@ -1,111 +1,143 @@
-"""The approximate assertions that are known by name, and how each one takes its tolerances."""
+"""The approximate assertions that are known by name, and how each one takes its tolerances.
 
-from dataclasses import dataclass, replace
+A new function goes into `_known_functions`, and a new method of a test class into `METHODS`.
+"""
 
-from bot.tolerances.model import Knob
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+
+from bot.tolerances.model import ToleranceName
+
+_MAX_DECIMALS = 300  # a float holds no larger power of ten
 
 
 @dataclass(frozen=True)
 class Parameter:
-    name: str
+    """How a function takes one tolerance."""
+
+    name: str  # empty where a wrapper keeps the tolerance to itself
+    _: KW_ONLY
     position: int | None = None  # None: by keyword only
     default: float | None = None  # None: it depends on the dtype, or is not known
     takes_none: bool = False  # passing None is the same as leaving it out
     unit: float | None = None  # it counts decimals, and the tolerance is `unit * 10**-value`
 
-    def tolerance(self, value: float) -> float:
-        return value if self.unit is None else float(f"{self.unit * 10.0 ** -max(min(value, 300), -300):.12g}")
+    def as_tolerance(self, value: float) -> float:
+        """The tolerance that an argument of this value stands for."""
+        if self.unit is None:
+            return value
+        decimals = max(min(value, _MAX_DECIMALS), -_MAX_DECIMALS)
+        return float(f"{self.unit * 10.0**-decimals:.12g}")
 
 
 @dataclass(frozen=True)
 class EditableFamily:
+    """An assertion whose tolerances can be read and written in source code. One that it lacks is None."""
+
     name: str
-    rtol: Parameter | None
-    atol: Parameter | None
+    _: KW_ONLY
+    rtol: Parameter | None = None
+    atol: Parameter | None = None
     paired: bool = False  # writing one tolerance alone is an error, or drops the other's default
     boolean: bool = False  # it returns its verdict, so it is an assertion only inside another one
     decorator: bool = False
 
-    def parameter(self, knob: Knob) -> Parameter | None:
-        return self.atol if knob == "atol" else self.rtol
+    def parameter(self, tolerance: ToleranceName) -> Parameter | None:
+        return self.atol if tolerance == "atol" else self.rtol
 
 
-def _plain(name: str, rtol: float, atol: float, *, first: int | None = 2, boolean: bool = False) -> EditableFamily:
-    second = None if first is None else first + 1
-    return EditableFamily(name, Parameter("rtol", first, rtol), Parameter("atol", second, atol), boolean=boolean)
+def _like_numpy(name: str, *, rtol: float, atol: float, rtol_position: int | None = 2) -> EditableFamily:
+    """A function with `rtol` and then `atol`, and fixed defaults."""
+    atol_position = None if rtol_position is None else rtol_position + 1
+    return EditableFamily(
+        name,
+        rtol=Parameter("rtol", position=rtol_position, default=rtol),
+        atol=Parameter("atol", position=atol_position, default=atol),
+    )
 
 
 def _by_dtype(name: str, *, paired: bool = False) -> EditableFamily:
-    return EditableFamily(name, Parameter("rtol", takes_none=True), Parameter("atol", takes_none=True), paired=paired)
+    """A function with the keywords `rtol` and `atol`, whose defaults depend on the dtype."""
+    return EditableFamily(
+        name, rtol=Parameter("rtol", takes_none=True), atol=Parameter("atol", takes_none=True), paired=paired
+    )
 
 
-def _decimals(name: str, default: int) -> EditableFamily:
-    return EditableFamily(name, None, Parameter("decimal", 2, default, unit=1.5))
+def _by_decimals(name: str, default: int) -> EditableFamily:
+    return EditableFamily(name, atol=Parameter("decimal", position=2, default=default, unit=1.5))
 
 
-NUMPY = _plain("numpy.testing.assert_allclose", 1e-7, 0)
+NUMPY = _like_numpy("numpy.testing.assert_allclose", rtol=1e-7, atol=0)
 TORCH = _by_dtype("torch.testing.assert_close", paired=True)
-KEYWORDS = EditableFamily("", Parameter("rtol"), Parameter("atol"))
-STYLES = {"numpy": NUMPY, "torch": TORCH, "keywords": KEYWORDS}
+KEYWORDS = EditableFamily("", rtol=Parameter("rtol"), atol=Parameter("atol"))
+STYLES = {"numpy": NUMPY, "torch": TORCH, "keywords": KEYWORDS}  # for `wrappers` in the settings
 
-APPROX = EditableFamily("pytest.approx", Parameter("rel", 1, 1e-6, True), Parameter("abs", 2, 1e-12, True), paired=True)
+APPROX = EditableFamily(
+    "pytest.approx",
+    rtol=Parameter("rel", position=1, default=1e-6, takes_none=True),
+    atol=Parameter("abs", position=2, default=1e-12, takes_none=True),
+    paired=True,
+)
 TORCH_EQUAL = _by_dtype("torch.assertEqual", paired=True)
 JAX_CLOSE = _by_dtype("jax.assertAllClose")
-PLACES = EditableFamily("unittest.assertAlmostEqual", None, Parameter("places", 2, 7, True, unit=0.5))
-DELTA = EditableFamily("unittest.assertAlmostEqual", None, Parameter("delta", 4, 5e-8, True))
-BOUND = EditableFamily("abs", None, Parameter("limit"))  # assert abs(a - b) < limit
+PLACES = EditableFamily(
+    "unittest.assertAlmostEqual", atol=Parameter("places", position=2, default=7, takes_none=True, unit=0.5)
+)
+DELTA = EditableFamily("unittest.assertAlmostEqual", atol=Parameter("delta", position=4, default=5e-8, takes_none=True))
+BOUND = EditableFamily("abs", atol=Parameter("limit"))  # assert abs(a - b) < limit
 
-_XP_CLOSE = EditableFamily("", Parameter("rtol", takes_none=True), Parameter("atol", default=0))
-_SKLEARN = EditableFamily("", Parameter("rtol", 2, takes_none=True), Parameter("atol", 3, 0))
+_SCIPY_MODULES = ("scipy._lib._array_api", "scipy._lib._array_api_no_0d")
 
-FUNCTIONS = {
-    family.name: family
-    for family in (
-        NUMPY,
-        TORCH,
-        APPROX,
-        _plain("cupy.testing.assert_allclose", 1e-7, 0),
-        _plain("tvm.testing.assert_allclose", 1e-7, 1e-7),
-        replace(_SKLEARN, name="sklearn.utils._testing.assert_allclose"),
-        replace(_XP_CLOSE, name="scipy._lib._array_api.xp_assert_close"),
-        replace(_XP_CLOSE, name="scipy._lib._array_api_no_0d.xp_assert_close"),
-        EditableFamily(
-            "torch.testing.assert_allclose", Parameter("rtol", 2, None, True), Parameter("atol", 3, None, True), True
-        ),
-        replace(_plain("cupy.testing.numpy_cupy_allclose", 1e-7, 0, first=0), decorator=True),
-        replace(JAX_CLOSE, name="jax.test_util.check_close"),
-        EditableFamily("math.isclose", Parameter("rel_tol", None, 1e-9), Parameter("abs_tol", None, 0), boolean=True),
-        *(
-            _plain(f"{library}.{function}", 1e-5, 1e-8, boolean=True)
-            for library in ("numpy", "torch", "cupy", "jax.numpy")
-            for function in ("allclose", "isclose")
-        ),
-        *(
-            _plain(f"{module}.assert_{kind}_equal", 1e-5, 1e-8, first=None)
-            for module in ("pandas.testing", "pandas._testing")
-            for kind in ("frame", "series", "index", "extension_array")
-        ),
-        *(
-            _decimals(f"{module}.{function}", default)
-            for module in (
-                "numpy.testing",
-                "cupy.testing",
-                "sklearn.utils._testing",
-                "scipy._lib._array_api",
-                "scipy._lib._array_api_no_0d",
-            )
-            for function, default in (("assert_almost_equal", 7), ("assert_array_almost_equal", 6))
-        ),
-        EditableFamily("numpy.testing.assert_approx_equal", Parameter("significant", 2, 7, unit=10), None),
+
+def _known_functions() -> Iterator[EditableFamily]:
+    yield NUMPY
+    yield TORCH
+    yield APPROX
+    yield _like_numpy("cupy.testing.assert_allclose", rtol=1e-7, atol=0)
+    yield _like_numpy("tvm.testing.assert_allclose", rtol=1e-7, atol=1e-7)
+    yield _by_dtype("jax.test_util.check_close")
+    yield replace(_like_numpy("cupy.testing.numpy_cupy_allclose", rtol=1e-7, atol=0, rtol_position=0), decorator=True)
+    yield EditableFamily(
+        "sklearn.utils._testing.assert_allclose",
+        rtol=Parameter("rtol", position=2, takes_none=True),
+        atol=Parameter("atol", position=3, default=0),
     )
-}
-FUNCTIONS |= {f"numpy.{module}.assert_allclose": NUMPY for module in ("ma.testutils", "testing.utils")}
+    yield EditableFamily(
+        "torch.testing.assert_allclose",
+        rtol=Parameter("rtol", position=2, takes_none=True),
+        atol=Parameter("atol", position=3, takes_none=True),
+        paired=True,
+    )
+    yield EditableFamily(
+        "math.isclose", rtol=Parameter("rel_tol", default=1e-9), atol=Parameter("abs_tol", default=0), boolean=True
+    )
+    yield EditableFamily(
+        "numpy.testing.assert_approx_equal", rtol=Parameter("significant", position=2, default=7, unit=10)
+    )
+    for module in _SCIPY_MODULES:
+        yield EditableFamily(
+            f"{module}.xp_assert_close", rtol=Parameter("rtol", takes_none=True), atol=Parameter("atol", default=0)
+        )
+    for library in ("numpy", "torch", "cupy", "jax.numpy"):
+        for function in ("allclose", "isclose"):
+            yield replace(_like_numpy(f"{library}.{function}", rtol=1e-5, atol=1e-8), boolean=True)
+    for module in ("pandas.testing", "pandas._testing"):
+        for kind in ("frame", "series", "index", "extension_array"):
+            yield _like_numpy(f"{module}.assert_{kind}_equal", rtol=1e-5, atol=1e-8, rtol_position=None)
+    for module in ("numpy.testing", "cupy.testing", "sklearn.utils._testing", *_SCIPY_MODULES):
+        yield _by_decimals(f"{module}.assert_almost_equal", 7)
+        yield _by_decimals(f"{module}.assert_array_almost_equal", 6)
+
+
+FUNCTIONS = {family.name: family for family in _known_functions()}
+FUNCTIONS["numpy.ma.testutils.assert_allclose"] = NUMPY
+FUNCTIONS["numpy.testing.utils.assert_allclose"] = NUMPY
 
 METHODS = {
-    "assertAllClose": _plain("assertAllClose", 1e-6, 1e-6),
-    "assertAllCloseAccordingToType": _plain("assertAllCloseAccordingToType", 1e-6, 1e-6),
-    "assertArraysAllClose": replace(JAX_CLOSE, name="jax.assertArraysAllClose"),
-    "assertNear": EditableFamily("assertNear", None, Parameter("err", 2)),
-    "assertArrayNear": EditableFamily("assertArrayNear", None, Parameter("err", 2)),
-    "assertNDArrayNear": EditableFamily("assertNDArrayNear", None, Parameter("err", 2)),
+    "assertAllClose": _like_numpy("assertAllClose", rtol=1e-6, atol=1e-6),
+    "assertAllCloseAccordingToType": _like_numpy("assertAllCloseAccordingToType", rtol=1e-6, atol=1e-6),
+    "assertArraysAllClose": _by_dtype("jax.assertArraysAllClose"),
+    "assertNear": EditableFamily("assertNear", atol=Parameter("err", position=2)),
+    "assertArrayNear": EditableFamily("assertArrayNear", atol=Parameter("err", position=2)),
+    "assertNDArrayNear": EditableFamily("assertNDArrayNear", atol=Parameter("err", position=2)),
 }

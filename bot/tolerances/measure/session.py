@@ -9,21 +9,26 @@ from functools import cached_property
 from statistics import fmean
 
 from bot.settings.load import Settings
-from bot.tolerances.find.assertions import Finder
-from bot.tolerances.find.indexed_modules import Modules
+from bot.tolerances.find.finder import Finder
+from bot.tolerances.find.indexed_modules import IndexedModules
 from bot.trials import local
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
 
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 
+_MIN_BUDGET = 0.1  # seconds
+_MAX_BRIEF_SECONDS = 2  # under this, a second process would spend longer importing than it would save
+
 
 def no_progress(what: str) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MeasuringSession:
+    """The trials and the source files of one `fix` or `audit`."""
+
     project: Project
     settings: Settings
     runs: int
@@ -37,16 +42,14 @@ class MeasuringSession:
     _seconds: dict[str, float] = field(default_factory=dict)  # of one run of each test
 
     @cached_property
-    def modules(self) -> Modules:
-        return Modules(self.read)
-
-    @cached_property
     def finder(self) -> Finder:
-        return Finder(self.modules, self.settings.tolerances.wrappers)
+        return Finder(IndexedModules(self.read), self.settings.tolerances.wrappers)
 
     @property
     def seconds_left(self) -> float | None:
-        return None if self.budget is None else self.budget - (time.monotonic() - self.started)
+        if self.budget is None:
+            return None
+        return self.budget - (time.monotonic() - self.started)
 
     def read(self, file: str) -> bytes:
         if file not in self.originals:
@@ -59,17 +62,31 @@ class MeasuringSession:
         return self._listed[file]
 
     def run(self, what: str, trial: Trial, share: float | None = None) -> TrialOutcome:
-        """A long trial names its `share` of the time that is left. A short one always runs to its end."""
-        left = self.seconds_left
-        budget = None if share is None or left is None else max(share * left, 0.1)
-        workers = trial.workers or (1 if self._is_brief(trial) else self.workers)
-        trial = replace(trial, probe=not trial.command, budget=budget, workers=workers, timeout=self.timeout)
+        """Runs a trial. A long one names its `share` of the time that is left, and a short one runs to its end."""
+        trial = replace(
+            trial,
+            probe=not trial.command,
+            budget=self._budget_for(share),
+            workers=self._workers_for(trial),
+            timeout=self.timeout,
+        )
         with self.progress(what) as advance:
             outcome = local.run_trial(trial, self.project, advance)
         for test, runs in outcome.by_test().items():
-            self._seconds[test] = fmean([run.seconds for run in runs] or [0])
+            self._seconds[test] = fmean(run.seconds for run in runs) if runs else 0
         return outcome
 
-    def _is_brief(self, trial: Trial) -> bool:
-        """A second process would spend longer importing than it would save."""
-        return sum(self._seconds.get(test, math.inf) for test in trial.tests or [""]) * len(trial.all_seeds) < 2
+    def _budget_for(self, share: float | None) -> float | None:
+        left = self.seconds_left
+        if share is None or left is None:
+            return None
+        return max(share * left, _MIN_BUDGET)
+
+    def _workers_for(self, trial: Trial) -> int | None:
+        if trial.workers:
+            return trial.workers
+        if not trial.tests:
+            return self.workers  # the whole suite
+        seconds_per_seed = sum(self._seconds.get(test, math.inf) for test in trial.tests)
+        is_brief = seconds_per_seed * len(trial.all_seeds) < _MAX_BRIEF_SECONDS
+        return 1 if is_brief else self.workers

@@ -1,4 +1,7 @@
-"""Finding the other cases that reach an assertion, and what tells the failing one from them."""
+"""Finding the other cases that reach an assertion, and what tells the failing one from them.
+
+A sibling is another test that runs the same function. A rival is another turn of a loop within the same test.
+"""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -6,14 +9,16 @@ from dataclasses import dataclass
 
 from bot.sourcecode.python import Function, last_name, parameter_names
 from bot.tolerances.decide.estimate import Estimate
+from bot.tolerances.find.indexed_modules import IndexedModule
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import CLASS_NAME, PYTEST_ID, CannotEdit, CaseCondition
-from bot.tolerances.patch.arguments import is_by_dtype, override_slot, slot_of
-from bot.tolerances.patch.call_path import Route, own_name
-from bot.tolerances.patch.case_condition import Clue, Variables, clues_in, fewest, loop_variables
+from bot.tolerances.model import CLASS_NAME, METHOD_NAME, PYTEST_ID, CannotEdit
+from bot.tolerances.patch.arguments import argument_in, override_argument
+from bot.tolerances.patch.call_path import CallPath
+from bot.tolerances.patch.case_condition import Clue, Variables, clues_in, fewest_clues, loop_variables, name_clue
 from bot.trials.model import AssertionSample, Trial, TrialRun
+from collectors.test_ids import classes_of, file_of, function_name, parameters_of, without_parameters
 
 MAX_SIBLINGS = 100  # that are run, to learn how they differ and that they keep their tolerances
 
@@ -23,140 +28,194 @@ class Sibling:
     """Another case of the test's function, before the patch."""
 
     run: TrialRun
-    varied: bool  # its own seed was
+    seed_varied: bool
 
 
-def siblings_of(bench: MeasuringSession, test: str, route: Route) -> list[str]:
+@dataclass(frozen=True)
+class Distinction:
+    """The clues that pick out the failing case, and the siblings that were run to find them."""
+
+    clues: list[Clue]
+    siblings: dict[str, Sibling]
+
+
+def siblings_of(session: MeasuringSession, test: str, path: CallPath) -> list[str]:
     """The other tests that run the same function: its other parameters, generated cases and subclasses."""
-    function, module = route.test, route.hops[-1].module
-    owner = module.parents[function]
-    names = {node for nodes in module.bindings.values() for node in nodes if isinstance(node, ast.ClassDef)}
-    inherited = isinstance(owner, ast.ClassDef) and any(owner.name in map(last_name, one.bases) for one in names)
-    as_written = "::".join([module.file, *([owner.name] if isinstance(owner, ast.ClassDef) else []), function.name])
-    if test == as_written and not inherited:
+    function = path.test
+    module = path.test_module
+    if _is_only_case(test, module, function):
         return []
-    own = {(getattr(module.parents[one], "name", ""), one.name) for one in module.functions if one is not function}
-    longer = [name for _, name in own if name != function.name and name.startswith(function.name)]
 
-    def runs_it(other: str) -> bool:
-        holder, name = other.partition("[")[0].split("::")[-2:]
-        generated = name.startswith(function.name) and not any(
-            name == one or name.startswith(f"{one}_") for one in longer
-        )
-        return generated and ("" if holder.endswith(".py") else holder, name) not in own
+    others = {(module.owner_name(other), other.name) for other in module.functions if other is not function}
+    longer_names = [name for _, name in others if name != function.name and name.startswith(function.name)]
 
-    return [other for other in bench.tests_in(test.partition("::")[0]) if other != test and runs_it(other)]
+    def runs_function(candidate: str) -> bool:
+        name = function_name(candidate)
+        if not name.startswith(function.name):
+            return False
+        if any(name == longer or name.startswith(f"{longer}_") for longer in longer_names):
+            return False  # `test_add_out_cpu` is a case of `test_add_out`, and not of `test_add`
+        return (_class_name(candidate), name) not in others
+
+    return [other for other in session.tests_in(file_of(test)) if other != test and runs_function(other)]
 
 
-def clues_for(
-    bench: MeasuringSession,
-    seen: dict[str, Sibling],
-    measured: Measurement,
-    estimate: Estimate,
-    route: Route,
-    siblings: Sequence[str],
-) -> list[Clue]:
-    """Adds the siblings' runs to `seen`."""
-    series, dtype = estimate.series, estimate.series.first.dtype
-    by_dtype = _goes_by_dtype(route, estimate)
-    rivals = [one for one in measured.series if one.site == series.site and not series.holds(one.first)]
-    rivals = [one for one in rivals if not by_dtype or one.first.dtype == dtype]
+def tell_apart(
+    session: MeasuringSession, measurement: Measurement, estimate: Estimate, path: CallPath, siblings: Sequence[str]
+) -> Distinction:
+    """Runs the test and its siblings once, to find variables that hold only in the failing case."""
+    series = estimate.series
+    dtype = series.first.dtype
+    goes_by_dtype = _goes_by_dtype(path, estimate)
+    rivals = [other for other in measurement.series if other.site == series.site and not series.holds(other.first)]
+    if goes_by_dtype:
+        rivals = [rival for rival in rivals if rival.first.dtype == dtype]
     if not rivals and not siblings:
+        return Distinction([], {})
+
+    runs = _survey(session, measurement, siblings, series.samples[0].seed)
+    readings = runs[measurement.test].readings if measurement.test in runs else ()
+    candidates = _candidate_clues(path, _reading_of(series, readings))
+    if goes_by_dtype:
+        of_other_dtypes = {test for test, run in runs.items() if not _checks_dtype(run, dtype)}
+        siblings = [test for test in siblings if test not in of_other_dtypes]
+
+    clues = _among_siblings(candidates, measurement.test, path, siblings, runs)
+    clues += _among_rivals(candidates, series, path, rivals, readings)
+    seen = {test: Sibling(run, measurement.seed_varied) for test, run in runs.items() if test != measurement.test}
+    return Distinction(list(dict.fromkeys(clues)), seen)
+
+
+def _is_only_case(test: str, module: IndexedModule, function: Function) -> bool:
+    """Whether the test is named just as its function is written, and no class in the file inherits that."""
+    owner = module.parents[function]
+    if not isinstance(owner, ast.ClassDef):
+        return test == f"{module.file}::{function.name}"
+    bases = {last_name(base) for heir in module.classes for base in heir.bases}
+    return test == f"{module.file}::{owner.name}::{function.name}" and owner.name not in bases
+
+
+def _class_name(test: str) -> str:
+    classes = classes_of(test)
+    return classes[-1] if classes else ""
+
+
+def _goes_by_dtype(path: CallPath, estimate: Estimate) -> bool:
+    """Whether the value goes into a table of dtypes, so that cases of other dtypes need no telling apart."""
+    argument = override_argument(path.assertion, estimate.tolerance, estimate.series.first.dtype)
+    argument = argument or argument_in(path.assertion, estimate.tolerance)
+    return argument.is_by_dtype and len(path.hops) == 1
+
+
+def _checks_dtype(run: TrialRun, dtype: str) -> bool:
+    return any(reading.dtype == dtype for reading in run.readings)
+
+
+def _survey(
+    session: MeasuringSession, measurement: Measurement, siblings: Sequence[str], seed: int
+) -> dict[str, TrialRun]:
+    trial = Trial(
+        [measurement.test, *siblings[:MAX_SIBLINGS]],
+        seeds=[seed],
+        record_locals=True,
+        carry_past=list(measurement.ending),
+        offset_seeds=measurement.seed_varied,
+    )
+    return {run.test: run for run in session.run("Telling cases apart", trial).runs}
+
+
+def _reading_of(series: AssertionSeries, readings: Sequence[AssertionSample]) -> AssertionSample | None:
+    return next((reading for reading in readings if series.holds(reading)), None)
+
+
+def _candidate_clues(path: CallPath, reading: AssertionSample | None) -> list[Clue]:
+    """The variables of the failing case, from the test's own inwards."""
+    if not reading:
         return []
-    runs = _survey(bench, measured, siblings, series.samples[0].seed)
-    seen |= {test: Sibling(run, measured.varied) for test, run in runs.items() if test != measured.test}
-    readings = runs[measured.test].readings if measured.test in runs else ()
-    own = next(filter(series.holds, readings), None)
-    found = [
-        clue
-        for index, hop in reversed(list(enumerate(route.hops)))
-        if own and hop.function
-        for clue in clues_in(hop.module, hop.function, index, own.locals[hop.frame])
-    ]
-    if by_dtype:
-        apart = {test for test, run in runs.items() if all(one.dtype != dtype for one in run.readings)}
-        siblings = [test for test in siblings if test not in apart]
-    among = _among_siblings(found, measured.test, route, siblings, runs)
-    return list(dict.fromkeys([*among, *_within_test(found, series, route, rivals, readings)]))
+    clues = []
+    for index in reversed(range(len(path.hops))):
+        hop = path.hops[index]
+        if hop.function:
+            clues += clues_in(hop.module, hop.function, index, reading.locals[hop.frame])
+    return clues
 
 
-def _goes_by_dtype(route: Route, estimate: Estimate) -> bool:
-    assertion, knob = route.assertion, estimate.knob
-    slot = override_slot(assertion, knob, 0, estimate.series.first.dtype) or slot_of(assertion, knob, 0, False)
-    return is_by_dtype(slot) and len(route.hops) == 1
-
-
-def _survey(bench: MeasuringSession, measured: Measurement, siblings: Sequence[str], seed: int) -> dict[str, TrialRun]:
-    tests, ending = [measured.test, *siblings[:MAX_SIBLINGS]], list(measured.ending)
-    trial = Trial(tests, seeds=[seed], record_locals=True, carry_past=ending, offset_seeds=measured.varied)
-    return {run.test: run for run in bench.run("Telling cases apart", trial).runs}
-
-
-def _within_test(
-    found: Sequence[Clue],
+def _among_rivals(
+    candidates: Sequence[Clue],
     series: AssertionSeries,
-    route: Route,
+    path: CallPath,
     rivals: Sequence[AssertionSeries],
     readings: Sequence[AssertionSample],
 ) -> list[Clue]:
-    """Tells one turn of a loop from the others."""
+    """Picks the clues that tell one turn of a loop from the others."""
+    dtype = series.first.dtype
 
     def is_steady(clue: Clue) -> bool:
-        hop = route.hops[clue.hop]
-        names = loop_variables(hop.module, hop.node) | set(parameter_names(hop.function) if hop.function else ())
-        return clue.name in names or clue.names_dtype(series.first.dtype)  # any other may be random
+        """Any variable but a loop's, a parameter or the dtype may be random."""
+        hop = path.hops[clue.hop]
+        names = loop_variables(hop.module, hop.node)
+        if hop.function:
+            names.update(parameter_names(hop.function))
+        return clue.name in names or clue.names_dtype(dtype)
 
     def rules_out(clue: Clue, rival: AssertionSeries) -> bool:
-        if other := next((one for one in readings if rival.holds(one)), None):
-            return clue.rules_out(other.locals[route.hops[clue.hop].frame])
-        return clue.names_dtype(series.first.dtype) and rival.first.dtype != series.first.dtype
+        if reading := _reading_of(rival, readings):
+            return clue.rules_out(reading.locals[path.hops[clue.hop].frame])
+        return clue.names_dtype(dtype) and rival.first.dtype != dtype  # this run did not take the rival's turn
 
-    clues = list(filter(is_steady, found))
+    clues = [clue for clue in candidates if is_steady(clue)]
     ruled_out = [{index for index, rival in enumerate(rivals) if rules_out(clue, rival)} for clue in clues]
-    if (chosen := fewest(clues, ruled_out, len(rivals))) is None:
+    chosen = fewest_clues(clues, ruled_out, len(rivals))
+    if chosen is None:
         others = ", ".join(sorted({rival.first.dtype for rival in rivals}))
         raise CannotEdit(f"the same call also checks other cases ({others}), and no variable tells them apart")
     return chosen
 
 
 def _among_siblings(
-    found: Sequence[Clue], test: str, route: Route, siblings: Sequence[str], runs: dict[str, TrialRun]
+    candidates: Sequence[Clue], test: str, path: CallPath, siblings: Sequence[str], runs: dict[str, TrialRun]
 ) -> list[Clue]:
-    """Tells one of a function's tests from the others."""
+    """Picks the clues that tell one of a function's tests from the others: its arguments if they do, else its name."""
     if not siblings:
         return []
-    last, function = len(route.hops) - 1, route.test
-    names = set(parameter_names(function)) - {"self", "cls"}
-    clues = [clue for clue in found if clue.hop == last and clue.name in names]
-    seen = [_arguments(runs.get(other), function) for other in siblings]
-    ruled_out = [{index for index, variables in enumerate(seen) if clue.rules_out(variables)} for clue in clues]
-    # These hold even for a case that is skipped on this machine, and so could not be seen.
-    for variable, part in _identities(test, function, route).items():
-        clues.append(Clue(last, variable, part(test), CaseCondition(variable=variable, value=repr(part(test)))))
-        ruled_out.append({index for index, other in enumerate(siblings) if part(other) != part(test)})
-    by_value = len(clues) - len(_identities(test, function, route))
-    for count in range(by_value, len(clues) + 1):
-        if (chosen := fewest(clues[:count], ruled_out[:count], len(siblings))) is not None:
-            return chosen
-    raise CannotEdit(f"{len(siblings)} other tests run the same code, and no variable tells this one from them")
+    parameters = set(parameter_names(path.test)) - {"self", "cls"}
+    clues = [clue for clue in candidates if clue.hop == path.test_hop and clue.name in parameters]
+    arguments = [_arguments(runs.get(sibling), path.test) for sibling in siblings]
+    ruled_out = [{index for index, variables in enumerate(arguments) if clue.rules_out(variables)} for clue in clues]
+    chosen = fewest_clues(clues, ruled_out, len(siblings))
+
+    # A part of the name holds even for a case that is skipped on this machine, and so could not be seen.
+    for expression, part_of in _parts_of_the_name(test, path).items():
+        if chosen is not None:
+            break
+        clues.append(name_clue(path.test_hop, expression, part_of(test)))
+        ruled_out.append({index for index, sibling in enumerate(siblings) if part_of(sibling) != part_of(test)})
+        chosen = fewest_clues(clues, ruled_out, len(siblings))
+
+    if chosen is None:
+        raise CannotEdit(f"{len(siblings)} other tests run the same code, and no variable tells this one from them")
+    return chosen
 
 
-def _identities(test: str, function: Function, route: Route) -> dict[str, Callable[[str], str]]:
+def _parts_of_the_name(test: str, path: CallPath) -> dict[str, Callable[[str], str]]:
     """Expressions that give a part of the running test's name, with how to read that part from a test's id."""
-    if route.assertion.family.decorator:
-        return {}
+    if path.assertion.family.decorator:
+        return {}  # a decorator's arguments are worked out before any test runs
     parts: dict[str, Callable[[str], str]] = {}
-    if parameter_names(function)[:1] == ["self"]:
-        parts[CLASS_NAME] = lambda name: name.partition("[")[0].split("::")[-2]
-        if own_name(test) != function.name:
-            parts["self._testMethodName"] = own_name
-    if "[" in test:
-        parts[PYTEST_ID] = lambda name: name.partition("[")[2][:-1]
+    if path.test_is_method:
+        parts[CLASS_NAME] = _class_name
+        if function_name(test) != path.test.name:
+            parts[METHOD_NAME] = function_name
+    if test != without_parameters(test):
+        parts[PYTEST_ID] = parameters_of
     return parts
 
 
 def _arguments(run: TrialRun | None, function: Function) -> Variables:
-    for reading in run.readings if run else ():
+    """The variables of a function in a run, as its first assertion saw them."""
+    if not run:
+        return {}
+    for reading in run.readings:
         for frame, variables in zip(reading.site.frames, reading.locals, strict=True):
             if frame.function == function.name:
                 return variables

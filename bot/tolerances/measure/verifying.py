@@ -1,83 +1,98 @@
 """Trying a patch with the real assertions: it must cure the flake, catch planted faults, and loosen nothing else."""
 
-import ast
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from bot.tolerances.decide.estimate import Estimate, hidden_faults, in_words, name_faults
-from bot.tolerances.decide.jumps import ENOUGH_RUNS
-from bot.tolerances.decide.round_numbers import roughly, spell
-from bot.tolerances.find.indexed_modules import Modules
+from bot.tolerances.decide.estimate import Estimate
+from bot.tolerances.decide.jumps import MIN_RUNS_FOR_JUMPS
+from bot.tolerances.decide.round_numbers import MAX_ROUNDING_UP, roughly, spell
+from bot.tolerances.decide.wording import in_words, name_faults
+from bot.tolerances.find.indexed_modules import IndexedModules
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries, series_of
 from bot.tolerances.measure.session import MeasuringSession
+from bot.tolerances.measure.site_identity import SiteIdentities
 from bot.tolerances.model import NoiseCause
 from bot.tolerances.patch.planning import ChangePlan
-from bot.trials.model import AssertionSample, AssertionSite, SourcePlace, Trial, TrialOutcome, TrialRun
+from bot.trials.model import AssertionSample, SourcePlace, Trial, TrialOutcome, TrialRun
 from bot.trials.spread import count_processes, in_processes
 
-FAULT_RUNS = 20
+FAULT_RUNS = 20  # that had passed, and are repeated with planted faults
+_OWN_SEED_RUNS = 3
 _COMES_BACK = 0.9  # of an error, when its seed is run again
-_ROUNDING = 1.11  # a multiple of eps is rounded up to two digits
-
-Identity = Callable[[AssertionSite], tuple[object, ...]]
 
 
 class NotVerified(Exception):
+    """The patch did not hold. The message says how."""
+
     def __init__(self, reason: str, seeds: Sequence[int] = ()) -> None:
         super().__init__(reason)
         self.seeds = seeds  # fresh ones that failed
 
 
-@dataclass(frozen=True)
 class Verifier:
-    bench: MeasuringSession
-    plan: ChangePlan
-    texts: Mapping[str, bytes]
-    before: Identity
-    after: Identity
+    """Runs tests with the patched `texts` in place of their files. Each check gives its evidence, or raises."""
 
-    def check_test(self, measured: Measurement, first_seed: int, share: float) -> list[str]:
-        """What was shown, in sentences."""
-        estimates = [one for one in self.plan.estimates if one.series.test == measured.test]
-        trial = Trial([measured.test], edits=self.texts, offset_seeds=measured.varied)
-        failed_before = [run.seed for run in measured.failures]
-        places = [SourcePlace(change.file) for change in self.plan.changes]
+    def __init__(self, session: MeasuringSession, plan: ChangePlan, texts: Mapping[str, bytes]) -> None:
+        self._session = session
+        self._plan = plan
+        self._texts = texts
+        patched = IndexedModules(lambda file: texts.get(file) or session.read(file))
+        self._before = SiteIdentities(session.finder.modules, texts)
+        self._after = SiteIdentities(patched, texts)
+
+    def check_test(self, measurement: Measurement, first_fresh_seed: int, share: float) -> list[str]:
+        """Checks one patched test, in at most this share of the time that is left."""
+        estimates = [estimate for estimate in self._plan.estimates if estimate.series.test == measurement.test]
+        trial = Trial([measurement.test], edits=self._texts, offset_seeds=measurement.seed_varied)
+
         # The short trial goes first: it shows a patch that does not work at all.
-        seeds = [*failed_before, *(run.seed for run in measured.runs[:FAULT_RUNS] if run.passed)]
-        replayed = self._run(replace(trial, seeds=seeds, faults_at=places), "a seed that was measured")
-        self._check_tolerances(measured.runs, replayed, estimates)
+        replayed = self._replay(trial, measurement)
+        self._check_tolerances(measurement.runs, replayed, estimates)
         for estimate in estimates:
             self._check_that_seeds_decide(estimate, replayed)
-        faults = [self._check_faults(estimate, series_of(replayed)) for estimate in estimates]
-        if measured.original:
-            self._run(replace(trial, runs=3, offset_seeds=False), "its own seed")
-        fresh = self._run(replace(trial, runs=self.bench.runs, first_seed=first_seed), "a fresh seed", share)
-        if len(fresh) < min(ENOUGH_RUNS, self.bench.runs, len(measured.runs)):
+        replayed_series = series_of(replayed)
+        about_faults = [self._check_faults(estimate, replayed_series) for estimate in estimates]
+
+        if measurement.seed_varied:
+            self._require_passes(replace(trial, runs=_OWN_SEED_RUNS, offset_seeds=False), "its own seed")
+
+        fresh_trial = replace(trial, runs=self._session.runs, first_seed=first_fresh_seed)
+        fresh = self._require_passes(fresh_trial, "a fresh seed", share)
+        if len(fresh) < min(MIN_RUNS_FOR_JUMPS, self._session.runs, len(measurement.runs)):
             raise NotVerified(f"there was time for only {len(fresh)} fresh runs")
-        passes = [f"{len(fresh):,} fresh runs {in_processes(count_processes(fresh))}"]
-        passes += [f"the {len(failed_before):,} that had failed"] * bool(failed_before)
-        passes += ["the run with its own seed"] * measured.varied
-        return [f"With the patch, {in_words(passes)} passed.", *dict.fromkeys(faults)]
+        return [_what_passed(measurement, fresh), *dict.fromkeys(about_faults)]
 
     def check_siblings(self) -> list[str]:
-        patched = {estimate.series.test for estimate in self.plan.estimates}
-        others = [one for test, one in self.plan.siblings.items() if test not in patched and one.run.passed]
-        before = {one.run.test: one.run for one in others}
-        for seed, offset in {(one.run.seed, one.varied) for one in others}:
-            tests = [one.run.test for one in others if (one.run.seed, one.varied) == (seed, offset)]
-            trial = Trial(tests, seeds=[seed], edits=self.texts, offset_seeds=offset)
-            for run in self._outcome(trial).runs:
+        """Checks that the other cases of the patched functions still run, with the tolerances that they had."""
+        patched_tests = {estimate.series.test for estimate in self._plan.estimates}
+        before = {}
+        by_seed = defaultdict(list)
+        for test, sibling in self._plan.siblings.items():
+            if test not in patched_tests and sibling.run.passed:
+                before[test] = sibling.run
+                by_seed[sibling.run.seed, sibling.seed_varied].append(test)
+        if not before:
+            return []
+
+        for (seed, seed_varied), tests in by_seed.items():
+            trial = Trial(tests, seeds=[seed], edits=self._texts, offset_seeds=seed_varied)
+            for run in self._run(trial).runs:
                 if run.failed and not run.ended_by:
                     raise NotVerified(f"{run.test} breaks with the patch: {_message(run)}")
                 self._check_tolerances([before[run.test]], [run], [])
-        return [f"Other cases of the test function that were run and keep their tolerances: {len(before)}."] * bool(
-            before
-        )
+        return [f"Other cases of the test function that were run and keep their tolerances: {len(before)}."]
 
-    def _outcome(self, trial: Trial, share: float | None = None) -> TrialOutcome:
-        outcome = self.bench.run("Verifying", trial, share)
+    def _replay(self, trial: Trial, measurement: Measurement) -> list[TrialRun]:
+        """Repeats the runs that failed and a few that passed, and plants faults in them."""
+        seeds = [run.seed for run in measurement.failures]
+        seeds += [run.seed for run in measurement.runs[:FAULT_RUNS] if run.passed]
+        patched_files = [SourcePlace(change.file) for change in self._plan.changes]
+        return self._require_passes(replace(trial, seeds=seeds, faults_at=patched_files), "a seed that was measured")
+
+    def _run(self, trial: Trial, share: float | None = None) -> TrialOutcome:
+        outcome = self._session.run("Verifying", trial, share)
         for file, failure in outcome.errors.items():
             raise NotVerified(f"{file} cannot be imported with the patch: {failure.signature.message}")
         for test, reason in outcome.unsettled.items():
@@ -86,118 +101,121 @@ class Verifier:
             raise NotVerified(f"the tests never loaded the patched {', '.join(outcome.unloaded)}")
         return outcome
 
-    def _run(self, trial: Trial, what: str, share: float | None = None) -> list[TrialRun]:
-        runs = self._outcome(trial, share).runs
+    def _require_passes(self, trial: Trial, which_seed: str, share: float | None = None) -> list[TrialRun]:
+        runs = self._run(trial, share).runs
         if failed := [run for run in runs if run.failed]:
-            reason = f"it still fails with {what} ({failed[0].seed}): {_message(failed[0])}"
-            raise NotVerified(reason, [run.seed for run in failed] if share else ())
-        if not (passed := [run for run in runs if run.passed]):
+            reason = f"it still fails with {which_seed} ({failed[0].seed}): {_message(failed[0])}"
+            is_fresh = share is not None  # only the trial of fresh seeds is long enough to have a share
+            raise NotVerified(reason, [run.seed for run in failed] if is_fresh else ())
+        passed = [run for run in runs if run.passed]
+        if not passed:
             raise NotVerified("it no longer runs")
         return passed
+
+    def _is_same_check(self, old: AssertionSample, new: AssertionSample) -> bool:
+        """Whether a reading from before the patch and one from after it are of one assertion and one dtype."""
+        return old.dtype == new.dtype and self._before.of(old.site) == self._after.of(new.site)
 
     def _check_tolerances(
         self, before: Sequence[TrialRun], after: Sequence[TrialRun], estimates: Sequence[Estimate]
     ) -> None:
-        """Run by run, the tolerances in effect are the old ones, but for those that were to change."""
-        by_seed = {run.seed: run for run in before}
+        """Checks, run by run, that the tolerances in effect are the old ones, but for those that were to change."""
+        before_by_seed = {run.seed: run for run in before}
         for run in after:
-            for reading in run.readings:
-                identity = self.after(reading.site)
-                old = [
-                    one
-                    for one in by_seed[run.seed].readings
-                    if (self.before(one.site), one.dtype) == (identity, reading.dtype)
-                ]
-                if old and not any(_is_as_planned(one, reading, estimates) for one in old):
-                    frame = reading.site.frame
+            for new in run.readings:
+                earlier = [old for old in before_by_seed[run.seed].readings if self._is_same_check(old, new)]
+                if earlier and not any(_is_as_planned(old, new, estimates) for old in earlier):
+                    frame = new.site.frame
                     raise NotVerified(
-                        f"{run.test} gets rtol={spell(reading.rtol)}, atol={spell(reading.atol)} for {reading.dtype} "
+                        f"{run.test} gets rtol={spell(new.rtol)}, atol={spell(new.atol)} for {new.dtype} "
                         f"at {frame.file}:{frame.line}, which is not what was planned"
                     )
 
     def _check_that_seeds_decide(self, estimate: Estimate, replayed: Sequence[TrialRun]) -> None:
-        """A statistic's error comes back with its seed. One that does not, and is no rounding, is a race's."""
+        """Checks that a statistic's error comes back with its seed. One that does not may be a race's."""
         if estimate.cause is not NoiseCause.SAMPLING or estimate.series.varying:
             return
-        site = self.before(estimate.series.site)
-        first = {sample.seed: sample.reading.max_abs for sample in estimate.series.failures}
+        identity = self._before.of(estimate.series.site)
+        first_errors = {sample.seed: sample.reading.max_abs for sample in estimate.series.failures}
         for run in replayed:
-            again = [reading.max_abs for reading in run.readings if self.after(reading.site) == site]
-            if run.seed in first and again and max(again) < _COMES_BACK * first[run.seed]:
+            errors = [reading.max_abs for reading in run.readings if self._after.of(reading.site) == identity]
+            if run.seed not in first_errors or not errors:
+                continue
+            if max(errors) < _COMES_BACK * first_errors[run.seed]:
                 raise NotVerified(
-                    f"seed {run.seed} gave an error of {roughly(first[run.seed])} and then one of "
-                    f"{roughly(max(again))}. Something other than its inputs decides, such as a race or a clock"
+                    f"seed {run.seed} gave an error of {roughly(first_errors[run.seed])} and then one of "
+                    f"{roughly(max(errors))}. Something other than its inputs decides, such as a race or a clock"
                 )
 
-    def _check_faults(self, estimate: Estimate, every: Sequence[AssertionSeries]) -> str:
+    def _check_faults(self, estimate: Estimate, replayed: Sequence[AssertionSeries]) -> str:
+        """Checks that the patched assertion catches the planted faults that the old one did."""
         series = estimate.series
-        expected = series.caught(series.old("rtol"), series.old("atol"))
+        location = series.location
+        expected = series.caught_before
         if not series.scale:
-            return f"The patch at {series.place} is unguarded: the expected value is 0, so no fault can be planted."
+            return f"The patch at {location} is unguarded: the expected value is 0, so no fault can be planted."
         if not expected:
-            return f"The patch at {series.place} is unguarded: even the old tolerance let every planted fault through."
-        same = [
-            one
-            for one in every
-            if (self.after(one.site), one.first.dtype) == (self.before(series.site), series.first.dtype)
-        ]
-        now = [one for one in same if one.varying or _is_near(one.old(estimate.knob), estimate.value)]
-        readings = [sample.reading for one in now for sample in one.samples]
-        if not readings:
-            raise NotVerified(f"the patched assertion at {series.place} was not seen to run")
-        if hidden := not series.varying and hidden_faults(replace(estimate, value=now[0].old(estimate.knob))):
-            raise NotVerified(f"as it is written, it would hide {name_faults(hidden)}")
-        counts = {fault: sum(fault in one.caught for one in readings) for fault in expected}
-        tried = sum(bool(one.caught or one.missed) for one in readings)
+            return f"The patch at {location} is unguarded: even the old tolerance let every planted fault through."
+
+        patched = [other for other in replayed if self._is_patched_version(estimate, other)]
+        if not patched:
+            raise NotVerified(f"the patched assertion at {location} was not seen to run")
+        if not series.varying:
+            as_written = replace(estimate, value=patched[0].old(estimate.tolerance))
+            if hidden := as_written.hidden_faults():
+                raise NotVerified(f"as it is written, it would hide {name_faults(hidden)}")
+
+        readings = [sample.reading for other in patched for sample in other.samples]
+        times_caught = {fault: sum(fault in reading.caught for reading in readings) for fault in expected}
+        ever_missed = {fault for reading in readings for fault in reading.missed}
+        always_missed = [fault for fault in expected if fault in ever_missed and not times_caught[fault]]
         # In a long loop some call always has values too small to show a fault, and that counts as a miss.
-        missed = [fault for fault in expected if not counts[fault] and any(fault in one.missed for one in readings)]
-        if missed and all(one.calls == 1 for one in readings):
-            raise NotVerified(f"the patched assertion at {series.place} lets {name_faults(missed)} through")
-        if not any(counts.values()):
-            return f"By its formula, the assertion at {series.place} still catches {name_faults(expected)}."
-        caught = ", ".join(f"{name_faults([fault])} in {count}" for fault, count in counts.items())
-        return f"Of {tried} runs with planted faults, the assertion at {series.place} caught {caught}."
+        if always_missed and all(reading.calls == 1 for reading in readings):
+            raise NotVerified(f"the patched assertion at {location} lets {name_faults(always_missed)} through")
+
+        if not any(times_caught.values()):
+            return f"By its formula, the assertion at {location} still catches {name_faults(expected)}."
+        tried = sum(1 for reading in readings if reading.caught or reading.missed)
+        caught = ", ".join(f"{name_faults([fault])} in {count}" for fault, count in times_caught.items())
+        return f"Of {tried} runs with planted faults, the assertion at {location} caught {caught}."
+
+    def _is_patched_version(self, estimate: Estimate, replayed: AssertionSeries) -> bool:
+        if not self._is_same_check(estimate.series.first, replayed.first):
+            return False
+        return replayed.varying or _is_near(replayed.old(estimate.tolerance), estimate.value)
 
 
-def verifier(bench: MeasuringSession, plan: ChangePlan, texts: Mapping[str, bytes]) -> Verifier:
-    patched = Modules(lambda file: texts.get(file) or bench.read(file))
-    return Verifier(bench, plan, texts, _identity(bench.modules, texts), _identity(patched, texts))
-
-
-def _identity(modules: Modules, edited: Mapping[str, bytes]) -> Identity:
-    """A patch moves lines, but adds no statement other than an import. So a statement is known by its number."""
-
-    @cache
-    def statements(file: str) -> list[ast.stmt]:
-        every = (node for node in ast.walk(modules.load(file).tree) if isinstance(node, ast.stmt))
-        return [node for node in every if not isinstance(node, ast.Import | ast.ImportFrom)]
-
-    @cache
-    def position(file: str, line: int) -> int:
-        if file not in edited:
-            return line
-        around = [index for index, node in enumerate(statements(file)) if node.lineno <= line <= (node.end_lineno or 0)]
-        return around[-1] if around else -1
-
-    return lambda site: (site.family, *((frame.file, position(frame.file, frame.line)) for frame in site.frames))
+def _what_passed(measurement: Measurement, fresh: Sequence[TrialRun]) -> str:
+    passes = [f"{len(fresh):,} fresh runs {in_processes(count_processes(fresh))}"]
+    if measurement.failures:
+        passes.append(f"the {len(measurement.failures):,} that had failed")
+    if measurement.seed_varied:
+        passes.append("the run with its own seed")
+    return f"With the patch, {in_words(passes)} passed."
 
 
 def _is_as_planned(old: AssertionSample, new: AssertionSample, estimates: Sequence[Estimate]) -> bool:
-    for estimate in estimates:
-        series = estimate.series
-        if series.holds(old):
-            (was, kept), (now, other) = (
-                (one.atol, one.rtol) if estimate.knob == "atol" else (one.rtol, one.atol) for one in (old, new)
-            )
-            wanted = estimate.value * was / series.old(estimate.knob) if series.varying and was else estimate.value
-            return _is_near(now, wanted) and _is_near(other, kept)
-    return (old.rtol, old.atol) == (new.rtol, new.atol)
+    estimate = next((estimate for estimate in estimates if estimate.series.holds(old)), None)
+    if not estimate:
+        return (old.rtol, old.atol) == (new.rtol, new.atol)
+    if estimate.tolerance == "atol":
+        return _is_near(new.atol, _planned_value(estimate, old.atol)) and _is_near(new.rtol, old.rtol)
+    return _is_near(new.rtol, _planned_value(estimate, old.rtol)) and _is_near(new.atol, old.atol)
+
+
+def _planned_value(estimate: Estimate, old_in_this_run: float) -> float:
+    if estimate.series.varying and old_in_this_run:
+        # The test works its tolerance out anew in each run, and the patch multiplies that.
+        return estimate.value * old_in_this_run / estimate.series.old(estimate.tolerance)
+    return estimate.value
 
 
 def _is_near(value: float, wanted: float) -> bool:
-    return 0.999 * wanted <= value <= _ROUNDING * wanted
+    return 0.999 * wanted <= value <= MAX_ROUNDING_UP * wanted
 
 
 def _message(run: TrialRun) -> str:
-    signature = run.failure.signature if run.failure else None
-    return (signature.message or signature.exception or signature.kind.value) if signature else ""
+    if not run.failure:
+        return ""
+    signature = run.failure.signature
+    return signature.message or signature.exception or signature.kind.value

@@ -4,26 +4,29 @@ import ast
 from dataclasses import dataclass
 from itertools import takewhile
 
-from bot.sourcecode.python import Function, number
+from bot.sourcecode.python import Function, number, parameter_names
 from bot.tolerances.find import families
-from bot.tolerances.find.assertions import Assertion, Check, Finder, may_take_tolerances
-from bot.tolerances.find.indexed_modules import Module, Modules, calls_function
+from bot.tolerances.find.assertions import Assertion, may_take_tolerances
+from bot.tolerances.find.families import EditableFamily
+from bot.tolerances.find.finder import Finder
+from bot.tolerances.find.indexed_modules import Check, IndexedModule, IndexedModules
 from bot.tolerances.measure.samples import AssertionSeries
-from bot.tolerances.model import CallPlace, CannotEdit
+from bot.tolerances.model import TOLERANCE_NAMES, CannotEdit
 from bot.trials.model import StackFrame
 from bot.trials.request import can_request
 from collectors.errors import UserError
+from collectors.test_ids import classes_of, file_of, function_name
+
+_ABSOLUTE_ONLY = ("abs", "unittest.assertAlmostEqual")  # as the probe names them
 
 
 @dataclass(frozen=True)
 class Hop:
-    module: Module
+    """One call on the way from a test to its assertion, or the assertion itself."""
+
+    module: IndexedModule
     node: Check
     frame: int  # its index in the site's frames
-
-    @property
-    def step(self) -> CallPlace:
-        return CallPlace(file=self.module.file, line=self.node.lineno, column=self.node.col_offset)
 
     @property
     def function(self) -> Function | None:
@@ -31,124 +34,169 @@ class Hop:
 
 
 @dataclass(frozen=True)
-class Route:
+class CallPath:
+    """How a test reaches an assertion."""
+
     assertion: Assertion
     hops: tuple[Hop, ...]  # the assertion first, and last the call in the test
     test: Function
 
+    @property
+    def test_hop(self) -> int:
+        """The index of the hop that is in the test's own body."""
+        return len(self.hops) - 1
 
-def own_name(test: str) -> str:
-    return test.partition("[")[0].rpartition("::")[2]
+    @property
+    def test_module(self) -> IndexedModule:
+        return self.hops[-1].module
 
-
-def assertion_of(series: AssertionSeries, modules: Modules, finder: Finder) -> tuple[Assertion, int]:
-    """The call to be edited, and its frame. A library's wrapper counts even where the library is the project."""
-    # A file outside the folder is not ours to edit, so it counts as a library's.
-    frames = list(takewhile(lambda frame: can_request(frame.file), series.site.frames))
-    if not frames:
-        raise CannotEdit("the test's file is outside the current folder: run this from the project's root")
-    found = [_assertions_at(series, frame, modules.load(frame.file), finder) for frame in frames]
-    known = (index for index, here in enumerate(found) if any(finder.is_known(one.family) for one in here))
-    index = next(known, len(frames) - 1)
-    here, frame = found[index], frames[index]
-    if not here:
-        module = modules.load(frame.file)
-        calls = [node for node in _checks_at(module, frame) if isinstance(node, ast.Call) and may_take_tolerances(node)]
-        here = [Assertion(module, call, families.KEYWORDS) for call in calls[:1]]
-    if len(here) != 1:
-        what = "several assertions, and the stack does not say which failed" if here else "no assertion known by name"
-        raise CannotEdit(f"the statement at {frame.file}:{frame.line} has {what}")
-    return here[0], index
+    @property
+    def test_is_method(self) -> bool:
+        return parameter_names(self.test)[:1] == ["self"]
 
 
-def route_of(series: AssertionSeries, modules: Modules, finder: Finder) -> Route:
+def path_to(series: AssertionSeries, finder: Finder) -> CallPath:
+    """Finds the calls that a series' stack stands for, or raises CannotEdit."""
     try:
-        return _decorator_route(series, modules, finder) or _call_route(series, modules, finder)
+        return _path_to_decorator(series, finder) or _path_by_calls(series, finder)
     except (UserError, OSError) as error:  # a file on the way has syntax too new for us, say
         raise CannotEdit(str(error)) from error
 
 
-def _call_route(series: AssertionSeries, modules: Modules, finder: Finder) -> Route:
-    assertion, index = assertion_of(series, modules, finder)
-    hops = [Hop(assertion.module, assertion.node, index)]
+def family_of(series: AssertionSeries, finder: Finder) -> EditableFamily:
+    """The family of a series' assertion, or a guess at it where the source does not tell."""
+    try:
+        assertion, _ = _assertion_to_edit(series, finder)
+    except (UserError, OSError):  # `path_to` says so, once it is known that the errors are harmless
+        return families.BOUND if series.site.family in _ABSOLUTE_ONLY else families.KEYWORDS
+    return assertion.family
+
+
+def _assertion_to_edit(series: AssertionSeries, finder: Finder) -> tuple[Assertion, int]:
+    """The call to be edited, and the index of its frame."""
+    # A file outside the folder is not ours to edit, so it counts as a library's.
+    frames = list(takewhile(lambda frame: can_request(frame.file), series.site.frames))
+    if not frames:
+        raise CannotEdit("the test's file is outside the current folder: run this from the project's root")
+
+    by_frame = [_assertions_at(series, frame, finder) for frame in frames]
+    index = _frame_to_edit(by_frame, finder)
+    frame = frames[index]
+    assertions = by_frame[index] or _unknown_assertion_at(frame, finder.modules)
+    statement = f"the statement at {frame.file}:{frame.line}"
+    if not assertions:
+        raise CannotEdit(f"{statement} has no assertion known by name")
+    if len(assertions) > 1:
+        raise CannotEdit(f"{statement} has several assertions, and the stack does not say which failed")
+    return assertions[0], index
+
+
+def _frame_to_edit(by_frame: list[list[Assertion]], finder: Finder) -> int:
+    """The outermost frame that calls a library's assertion, even if that library is the project, or the innermost."""
+    for index, assertions in enumerate(by_frame):
+        if any(finder.is_known(assertion.family) for assertion in assertions):
+            return index
+    return len(by_frame) - 1
+
+
+def _unknown_assertion_at(frame: StackFrame, modules: IndexedModules) -> list[Assertion]:
+    module = modules.load(frame.file)
+    for node in _checks_at(module, frame):
+        if may_take_tolerances(node):
+            return [Assertion(module, node, families.KEYWORDS)]
+    return []
+
+
+def _path_by_calls(series: AssertionSeries, finder: Finder) -> CallPath:
+    assertion, frame = _assertion_to_edit(series, finder)
+    hops = [Hop(assertion.module, assertion.node, frame)]
     while True:
         hop = hops[-1]
-        around = [outer for outer in hop.module.ancestors(hop.node) if isinstance(outer, Function)]
-        test = next((function for function in reversed(around) if _is_test(function, series.test)), None)
-        caller = _caller(series, hop, modules) if around and around[0] is not test else None
+        functions = hop.module.functions_around(hop.node)
+        test = next((function for function in reversed(functions) if _is_test(function, series.test)), None)
+        is_in_helper = bool(functions) and functions[0] is not test
+        caller = _caller(series, hop, functions[0].name, finder.modules) if is_in_helper else None
         if caller:
             hops.append(caller)
-        elif test:
-            return Route(assertion, tuple(hops), test)
-        else:
-            users = f"`{around[0].name}`" if around else "code"
-            raise CannotEdit(
-                f"the assertion is in {users} that other tests may share, and the test does not call it by name"
-            )
+            continue
+        if test:
+            return CallPath(assertion, tuple(hops), test)
+        holder = f"`{functions[0].name}`" if functions else "code"
+        raise CannotEdit(
+            f"the assertion is in {holder} that other tests may share, and the test does not call it by name"
+        )
 
 
 def _is_test(function: Function, test: str) -> bool:
+    name = function_name(test)
     # Generated cases have names like test_add_cpu_float32.
-    name = own_name(test)
-    return name == function.name or (function.name.startswith("test") and name.startswith(function.name))
+    is_generated_from_it = function.name.startswith("test") and name.startswith(function.name)
+    return name == function.name or is_generated_from_it
 
 
-def _caller(series: AssertionSeries, hop: Hop, modules: Modules) -> Hop | None:
-    """Frames in between belong to comprehensions and decorators."""
-    for index in range(hop.frame - 1, -1, -1):
+def _caller(series: AssertionSeries, hop: Hop, helper: str, modules: IndexedModules) -> Hop | None:
+    """The call of the helper that a hop is in. Frames in between belong to comprehensions and decorators."""
+    for index in reversed(range(hop.frame)):
         frame = series.site.frames[index]
         module = modules.load(frame.file)
-        name = hop.function.name if hop.function else ""
-        calls = _narrowed([node for node in _checks_at(module, frame) if calls_function(module, node, name)], frame)
+        calls = _narrowed([node for node in _checks_at(module, frame) if module.is_call_of(node, helper)], frame)
         if len(calls) > 1:
-            raise CannotEdit(f"the statement at {frame.file}:{frame.line} calls {name} more than once")
+            raise CannotEdit(f"the statement at {frame.file}:{frame.line} calls {helper} more than once")
         if calls:
             return Hop(module, calls[0], index)
     return None
 
 
-def _decorator_route(series: AssertionSeries, modules: Modules, finder: Finder) -> Route | None:
-    """CuPy's decorators are the assertion: the test's body has returned before they compare."""
-    if any(frame.function == own_name(series.test) for frame in series.site.frames):
+def _path_to_decorator(series: AssertionSeries, finder: Finder) -> CallPath | None:
+    """The path to one of CuPy's decorators, which are the assertion: they compare once the test has returned."""
+    name = function_name(series.test)
+    if any(frame.function == name for frame in series.site.frames):
         return None
-    module = modules.load(series.test.partition("::")[0])
-    classes = series.test.partition("[")[0].split("::")[1:-1]
+    module = finder.modules.load(file_of(series.test))
+    classes = classes_of(series.test)
     for function in module.functions:
-        owner = getattr(module.parents[function], "name", None)
-        if function.name == own_name(series.test) and (not classes or classes[-1].startswith(owner or "")):
-            for call in (node for node in function.decorator_list if isinstance(node, ast.Call)):
-                if (assertion := finder.assertion(module, call)) and assertion.family.decorator:
-                    return Route(assertion, (Hop(module, call, 0),), function)
+        if function.name != name:
+            continue
+        if classes and not classes[-1].startswith(module.owner_name(function)):  # generated classes have a suffix
+            continue
+        calls: list[Check] = [node for node in function.decorator_list if isinstance(node, ast.Call)]
+        for assertion in finder.among(module, calls):
+            if assertion.family.decorator:
+                return CallPath(assertion, (Hop(module, assertion.node, 0),), function)
     return None
 
 
-def _assertions_at(series: AssertionSeries, frame: StackFrame, module: Module, finder: Finder) -> list[Assertion]:
-    found = list(filter(None, (finder.assertion(module, node) for node in _checks_at(module, frame))))
-    nodes = _narrowed([one.node for one in found], frame)
-    found = [one for one in found if one.node in nodes]
-    return [one for one in found if _has_tolerances(one, series)] or found
+def _assertions_at(series: AssertionSeries, frame: StackFrame, finder: Finder) -> list[Assertion]:
+    module = finder.modules.load(frame.file)
+    in_statement = finder.among(module, _checks_at(module, frame))
+    nodes = _narrowed([assertion.node for assertion in in_statement], frame)
+    candidates = [assertion for assertion in in_statement if assertion.node in nodes]
+    return [assertion for assertion in candidates if _agrees_with(assertion, series)] or candidates
 
 
-def _has_tolerances(assertion: Assertion, series: AssertionSeries) -> bool:
-    written = (
-        (number(assertion.argument("rtol")), series.old("rtol")),
-        (number(assertion.argument("atol")), series.old("atol")),
-    )
-    return all(value in (None, measured) for value, measured in written)
+def _agrees_with(assertion: Assertion, series: AssertionSeries) -> bool:
+    """Whether the tolerances that are written as numbers are those that were measured."""
+    return all(number(assertion.argument(name)) in (None, series.old(name)) for name in TOLERANCE_NAMES)
 
 
-def _checks_at(module: Module, frame: StackFrame) -> list[Check]:
-    """Interpreters differ on which line of a long statement they report, so all of that statement counts."""
-    on_line = [node for node in module.checks if node.lineno <= frame.line <= (node.end_lineno or 0)]
-    statements = {module.statement_around(node) for node in on_line}
-    statements |= {node for node in module.asserts if node.lineno <= frame.line <= (node.end_lineno or 0)}
-    inside = [node for statement in statements if not hasattr(statement, "body") for node in ast.walk(statement)]
-    return list(dict.fromkeys([*on_line, *(node for node in inside if isinstance(node, Check))]))
+def _checks_at(module: IndexedModule, frame: StackFrame) -> list[Check]:
+    """The calls and comparisons of a frame's whole statement, as interpreters differ on which line they report."""
+    checks = [node for node in module.checks if _covers(node, frame.line)]
+    statements = [module.statement_around(node) for node in checks]
+    statements += [node for node in module.asserts if _covers(node, frame.line)]
+    for statement in dict.fromkeys(statements):
+        if not hasattr(statement, "body"):
+            checks += [node for node in ast.walk(statement) if isinstance(node, Check)]
+    return list(dict.fromkeys(checks))
 
 
 def _narrowed(nodes: list[Check], frame: StackFrame) -> list[Check]:
-    def ends_with_frame(node: Check) -> bool:
-        return (node.end_lineno, node.end_col_offset) == (frame.end_line, frame.end_column)
+    """Those of the nodes that fit a frame best: by where its call ends, or else by its line."""
+    frame_end = (frame.end_line, frame.end_column)
+    ending_there = [node for node in nodes if (node.end_lineno, node.end_col_offset) == frame_end]
+    on_line = [node for node in nodes if _covers(node, frame.line)]
+    return ending_there or on_line or nodes
 
-    on_line = [node for node in nodes if node.lineno <= frame.line <= (node.end_lineno or 0)]
-    return list(filter(ends_with_frame, nodes)) or on_line or nodes
+
+def _covers(node: ast.expr | ast.stmt, line: int) -> bool:
+    return node.lineno <= line <= (node.end_lineno or 0)

@@ -4,19 +4,24 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.sourcecode.python import Function, dotted, last_name
-from bot.tolerances.find.indexed_modules import Module
+from bot.sourcecode.python import Function, dotted, last_name, names_in
+from bot.tolerances.find.indexed_modules import IndexedModule
 from bot.tolerances.model import CaseCondition
+from collectors.errors import UserError
 
 Variables = Mapping[str, str]  # as the probe gives them
+
+_MAX_VALUE_LENGTH = 80
 
 
 @dataclass(frozen=True)
 class Clue:
-    hop: int  # the call on the route at which it can be tested
+    """A variable's value in the failing case."""
+
+    hop: int  # the call on the path at which it can be tested
     name: str
     value: str  # as the probe gives it
-    case: CaseCondition
+    case: CaseCondition  # as source code can test it
 
     def names_dtype(self, dtype: str) -> bool:
         return self.value.strip("'\"").rpartition(".")[2] == dtype
@@ -25,62 +30,96 @@ class Clue:
         return self.name in variables and variables[self.name] != self.value
 
 
-def clues_in(module: Module, function: Function, hop: int, variables: Variables) -> list[Clue]:
+def name_clue(hop: int, expression: str, text: str) -> Clue:
+    """The clue that an expression, such as the name of the test's class, gives this text."""
+    return Clue(hop, expression, text, CaseCondition(variable=expression, value=repr(text)))
+
+
+def clues_in(module: IndexedModule, function: Function, hop: int, variables: Variables) -> list[Clue]:
     """The variables that source code can compare, the most telling first."""
-    clues = [
-        Clue(hop, name, value, case)
-        for name, value in variables.items()
-        if (case := _case(module, function, name, value))
-    ]
-
-    def rank(clue: Clue) -> tuple[bool, bool, bool]:
-        return "float" not in clue.value, not clue.value.startswith("'"), clue.value[0].isdigit()
-
-    return sorted(clues, key=rank)
+    clues = []
+    for name, value in variables.items():
+        if case := _condition_for(module, function, name, value):
+            clues.append(Clue(hop, name, value, case))
+    return sorted(clues, key=_rank)
 
 
-def fewest(clues: Sequence[Clue], ruled_out: Sequence[set[int]], rivals: int) -> list[Clue] | None:
-    """A few clues that between them rule out every rival. `ruled_out` has, for each clue, those that it does."""
-    left, chosen = set(range(rivals)), []
+def fewest_clues(clues: Sequence[Clue], ruled_out: Sequence[set[int]], others: int) -> list[Clue] | None:
+    """A few clues that between them rule out all other cases. `ruled_out` has, for each clue, those that it does."""
+    left = set(range(others))
+    chosen = []
     while left:
-        best = max(range(len(clues)), key=lambda index: len(ruled_out[index] & left), default=None)
-        if best is None or not ruled_out[best] & left:
+        gains = [len(cases & left) for cases in ruled_out]
+        if not any(gains):
             return None
+        best = gains.index(max(gains))
         chosen.append(clues[best])
         left -= ruled_out[best]
     return chosen
 
 
-def loop_variables(module: Module, node: ast.AST) -> set[str]:
-    targets = []
+def loop_variables(module: IndexedModule, node: ast.AST) -> set[str]:
+    """The variables of the loops and comprehensions around a node."""
+    names = set()
     for outer in module.ancestors(node):
         loops = [outer] if isinstance(outer, ast.For) else getattr(outer, "generators", [])
-        targets += [loop.target for loop in loops]
-    return {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
+        for loop in loops:
+            names |= names_in(loop.target)
+    return names
 
 
-def _case(module: Module, function: Function, name: str, value: str) -> CaseCondition | None:
-    if not name.isidentifier() or len(value) > 80:
+def write_condition(cases: Sequence[CaseCondition], platform_condition: str = "") -> str:
+    """The Python expression that holds only in these cases, and only on that platform. It is empty for all cases."""
+    parts = []
+    for case in cases:
+        operator = "is" if case.value in ("None", "True", "False") else "=="
+        parts.append(f"{case.variable} {operator} {case.value}")
+    if platform_condition:
+        parts.append(_as_operand(platform_condition))
+    return " and ".join(parts)
+
+
+def _as_operand(condition: str) -> str:
+    code = condition.strip()
+    try:
+        expression = ast.parse(code, mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        raise UserError(f"the platform's condition {condition!r} is no Python expression: fix the settings") from error
+    return f"({code})" if isinstance(expression, ast.BoolOp | ast.IfExp | ast.Lambda) else code
+
+
+def _rank(clue: Clue) -> tuple[bool, bool, bool]:
+    """Puts dtypes first, then strings, and numbers last."""
+    return "float" not in clue.value, not clue.value.startswith("'"), clue.value[0].isdigit()
+
+
+def _condition_for(module: IndexedModule, function: Function, name: str, value: str) -> CaseCondition | None:
+    if not name.isidentifier() or len(value) > _MAX_VALUE_LENGTH:
         return None
     try:
         ast.literal_eval(value)
     except (ValueError, SyntaxError):
-        return _named_case(module, function, name, value)
+        return _condition_by_name(module, function, name, value)
     return CaseCondition(variable=name, value=value)
 
 
-def _named_case(module: Module, function: Function, name: str, value: str) -> CaseCondition | None:
-    """A dtype, function or member of an enum, spelt as the file spells it."""
+def _condition_by_name(module: IndexedModule, function: Function, name: str, value: str) -> CaseCondition | None:
+    """The condition for a dtype, a function or a member of an enum, spelt as the file spells it."""
     library, _, last = value.rpartition(".")
     if not last.isidentifier() or last in ("nan", "inf"):
         return None
     if library:
-        spelt = [alias for alias, full in module.imports.items() if full == value]
-        spelt += [f"{alias}.{last}" for alias, full in module.imports.items() if full == library]
-        return CaseCondition(variable=name, value=spelt[0]) if spelt else None
-    for scope in (function, module.tree):
-        if spellings := {text for node in ast.walk(scope) if last_name(node) == last and (text := dotted(node))}:
-            if len(spellings) == 1:
-                return CaseCondition(variable=name, value=spellings.pop())
-            break
+        spellings = [alias for alias, full_name in module.imports.items() if full_name == value]
+        spellings += [f"{alias}.{last}" for alias, full_name in module.imports.items() if full_name == library]
+        return CaseCondition(variable=name, value=spellings[0]) if spellings else None
+
+    spellings = _spellings_in(function, last) or _spellings_in(module.tree, last)
+    if len(spellings) == 1:
+        return CaseCondition(variable=name, value=spellings[0])
     return CaseCondition(variable=f"{name}.__name__", value=repr(last))
+
+
+def _spellings_in(scope: ast.AST, last: str) -> list[str]:
+    """The distinct dotted names that end in `last`."""
+    names = {dotted(node) for node in ast.walk(scope) if last_name(node) == last}
+    return [name for name in names if name]

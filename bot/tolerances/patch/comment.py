@@ -2,32 +2,43 @@
 
 import re
 
-from bot.tolerances.decide.round_numbers import roughly, spell
-from bot.tolerances.model import CannotEdit, ToleranceChange
+from bot.tolerances.decide.round_numbers import MAX_ROUNDING_UP, roughly, spell
+from bot.tolerances.model import CannotEdit, Refusal, RefusalKind, ToleranceChange
 
 SIGN = "flakewarden: "
-_MARKED = re.compile(rf"(?:{SIGN}|; )(?:(\d+(?:\.\d+)?(?:e-?\d+)?) covers )?max (?:relative )?error ")
+_NOTE = re.compile(rf"(?:{SIGN}|; )(?:(?P<value>\d+(?:\.\d+)?(?:e-?\d+)?) covers )?max (?:relative )?error ")
 
 
 class RaisedBefore(CannotEdit):
-    pass
+    """The assertion has flakewarden's comment, and its errors have outgrown the value that it was given."""
+
+    def as_refusal(self, next_step: str) -> Refusal:
+        reason = f"{self}, and now the errors are larger still. A limit that keeps growing hides a bug."
+        return Refusal(RefusalKind.RAISED_BEFORE, reason, next_step)
 
 
-def marker_text(change: ToleranceChange, *, conditional: bool = False) -> str:
-    """One that holds for a single case names its value, so that the line's other cases can still be told from it."""
-    error = f"max {'relative ' * (change.knob == 'rtol')}error {roughly(change.largest)}"
+def note_for(change: ToleranceChange, *, for_one_case: bool = False) -> str:
+    """The comment's text. One for a single case names its value, so that the line's other cases can be told from it."""
+    kind = "relative error" if change.tolerance == "rtol" else "error"
     source = f"in {change.runs} runs" if change.runs else "in logs, unverified"
-    return f"{spell(change.value)} covers {error} {source}" if conditional else f"{error} {source}"
+    note = f"max {kind} {roughly(change.largest)} {source}"
+    return f"{spell(change.value)} covers {note}" if for_one_case else note
 
 
-def is_marked(text: str) -> bool:
-    return SIGN in text and bool(_MARKED.search(text))
+def has_note(text: str) -> bool:
+    return SIGN in text and _NOTE.search(text) is not None
 
 
 def refuse_if_raised(text: str, change: ToleranceChange) -> None:
-    for found in _MARKED.finditer(text) if SIGN in text else ():
-        # A multiple of eps is rounded up, so it can come out a little over the value in the comment.
-        if not found[1] or any(
-            0.99 <= old / (float(found[1]) or 1) <= 1.11 for old in (change.old_atol, change.old_rtol)
-        ):
+    """Raises RaisedBefore if the text has a comment of ours about the case that the change is for."""
+    if SIGN not in text:
+        return
+    for note in _NOTE.finditer(text):
+        is_for_all_cases = not note["value"]
+        if is_for_all_cases or _is_in_effect(float(note["value"]), change):
             raise RaisedBefore(f"flakewarden has already raised the tolerance at {change.file}:{change.line}")
+
+
+def _is_in_effect(noted: float, change: ToleranceChange) -> bool:
+    # A multiple of eps is rounded up, so it can come out a little over the value in the comment.
+    return any(0.99 <= old / (noted or 1) <= MAX_ROUNDING_UP for old in (change.old_atol, change.old_rtol))

@@ -1,103 +1,137 @@
 """From new tolerances to changes that reach the failing case, and no other."""
 
 import ast
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from bot.sourcecode.python import last_name, names_in, parameter_names
-from bot.tolerances.decide.estimate import Estimate, hidden_faults
+from bot.tolerances.decide.estimate import Estimate
+from bot.tolerances.find.indexed_modules import IndexedModule
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.measure.sibling_cases import Sibling, clues_for, siblings_of
-from bot.tolerances.model import CLASS_NAME, KNOBS, CannotEdit, CaseCondition, ToleranceChange
-from bot.tolerances.patch.arguments import is_table
-from bot.tolerances.patch.call_path import Route, route_of
-from bot.tolerances.patch.case_condition import Clue
+from bot.tolerances.measure.sibling_cases import Sibling, siblings_of, tell_apart
+from bot.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, CannotEdit, ToleranceChange
+from bot.tolerances.patch.call_path import CallPath, path_to
+from bot.tolerances.patch.case_condition import Clue, name_clue
+from collectors.test_ids import classes_of, file_of
 
 MAX_CASES = 4  # at one call: more would make it unreadable
+_MAX_TIMES_OWN_VALUE = 2.5  # for a value that serves all of a test's cases
+
+
+class Loosening(NamedTuple):
+    """A new tolerance that one test needs at one assertion."""
+
+    measurement: Measurement
+    estimate: Estimate
 
 
 @dataclass
 class ChangePlan:
     changes: list[ToleranceChange] = field(default_factory=list)
-    estimates: list[Estimate] = field(default_factory=list)
-    siblings: dict[str, Sibling] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)  # each with the value that it will really get
+    siblings: dict[str, Sibling] = field(default_factory=dict)  # other cases, which must keep their tolerances
+    notes: list[str] = field(default_factory=list)  # for the evidence
 
 
-def plan_changes(
-    bench: MeasuringSession, judged: Sequence[tuple[Measurement, Estimate]], platform: str | None
-) -> ChangePlan:
+def plan_changes(session: MeasuringSession, loosenings: Sequence[Loosening], platform: str | None) -> ChangePlan:
+    """Decides at which call each value goes, and under which condition. It raises CannotEdit if there is none."""
+    platform_settings = session.settings.platforms.get(platform or "")
+    only_on = platform if platform_settings and platform_settings.condition else None
+    all_estimates = [loosening.estimate for loosening in loosenings]
+
     plan = ChangePlan()
-    about = bench.settings.platforms.get(platform or "")
-    only_on = platform if about and about.condition else None
-    for measured, estimate in judged:
-        route = route_of(estimate.series, bench.modules, bench.finder)
-        plan.notes += _table_notes(route, estimate.series)
-        siblings = siblings_of(bench, measured.test, route)
-        if shared := _common_estimate(estimate, siblings, [other for _, other in judged]):
-            plan.estimates.append(replace(estimate, value=shared.value))
-            if shared is not estimate:
-                continue
-            siblings = []
-        else:
-            plan.estimates.append(estimate)
-        clues = _subclass_clue(measured.test, route) + clues_for(
-            bench, plan.siblings, measured, estimate, route, siblings
-        )
-        plan.changes.append(_change(bench, estimate, route, clues, only_on, len(measured.runs)))
-    places = [(change, *change.callers)[-1] for change in plan.changes]
-    for place in places:
-        if sum((one.file, one.line) == (place.file, place.line) for one in places) > MAX_CASES:
-            raise CannotEdit(f"more than {MAX_CASES} cases at {place.file}:{place.line} each need a value of their own")
+    for measurement, estimate in loosenings:
+        path = path_to(estimate.series, session.finder)
+        plan.notes += _notes_on_tables(path, estimate.series)
+        siblings = siblings_of(session, measurement.test, path)
+        common = _common_estimate(estimate, siblings, all_estimates)
+        if common and common is not estimate:
+            plan.estimates.append(replace(estimate, value=common.value))
+            continue  # the change for that case serves this one too
+        if common:
+            siblings = []  # they all get this value, so none needs telling apart
+        plan.estimates.append(estimate)
+
+        distinction = tell_apart(session, measurement, estimate, path, siblings)
+        plan.siblings |= distinction.siblings
+        calls = _calls(path, _subclass_clues(measurement.test, path) + distinction.clues)
+        callers_have_conditions = any(call.when for call in calls[1:])
+        if not callers_have_conditions and _serves_one_test(session.project.folder, path, estimate):
+            calls = calls[:1]
+        plan.changes.append(_change(estimate, calls, only_on, len(measurement.runs)))
+
+    _refuse_too_many_cases(plan.changes)
     return plan
 
 
-def _subclass_clue(test: str, route: Route) -> list[Clue]:
-    """A method that is inherited from another file may have heirs in any file."""
-    file, *classes, _ = test.partition("[")[0].split("::")
-    if not classes or file == route.hops[-1].module.file or parameter_names(route.test)[:1] != ["self"]:
-        return []
-    return [
-        Clue(len(route.hops) - 1, CLASS_NAME, classes[-1], CaseCondition(variable=CLASS_NAME, value=repr(classes[-1])))
-    ]
+def _refuse_too_many_cases(changes: Sequence[ToleranceChange]) -> None:
+    edited_calls = [change.callers[-1] if change.callers else change for change in changes]
+    cases = Counter(f"{call.file}:{call.line}" for call in edited_calls)
+    for location, count in cases.items():
+        if count > MAX_CASES:
+            raise CannotEdit(f"more than {MAX_CASES} cases at {location} each need a value of their own")
 
 
-def _common_estimate(estimate: Estimate, siblings: Sequence[str], every: Sequence[Estimate]) -> Estimate | None:
-    """Where all of a test's cases need much the same, the largest value serves them with no condition."""
-    series = estimate.series
-    alike = [
-        other
-        for other in every
-        if (other.series.site, other.series.first.dtype, other.knob) == (series.site, series.first.dtype, estimate.knob)
-    ]
-    if not siblings or sorted(other.series.test for other in alike) != sorted([series.test, *siblings]):
+def _subclass_clues(test: str, path: CallPath) -> list[Clue]:
+    """The name of the test's class, if it inherits the test from another file: that may have heirs in any file."""
+    classes = classes_of(test)
+    is_inherited = file_of(test) != path.test_module.file
+    if classes and is_inherited and path.test_is_method:
+        return [name_clue(path.test_hop, CLASS_NAME, classes[-1])]
+    return []
+
+
+def _common_estimate(estimate: Estimate, siblings: Sequence[str], all_estimates: Sequence[Estimate]) -> Estimate | None:
+    """The largest estimate, where all of a test's cases need much the same. It serves them with no condition."""
+    if not siblings:
+        return None
+    alike = [other for other in all_estimates if _is_for_the_same_argument(other, estimate)]
+    if sorted(other.series.test for other in alike) != sorted([estimate.series.test, *siblings]):
         return None
     largest = max(alike, key=lambda other: other.value)
-    fits = all(
-        largest.value <= 2.5 * one.value and not hidden_faults(replace(one, value=largest.value)) for one in alike
+    for other in alike:
+        if largest.value > _MAX_TIMES_OWN_VALUE * other.value:
+            return None
+        if replace(other, value=largest.value).hidden_faults():
+            return None
+    return largest
+
+
+def _is_for_the_same_argument(first: Estimate, second: Estimate) -> bool:
+    return (
+        first.series.site == second.series.site
+        and first.series.first.dtype == second.series.first.dtype
+        and first.tolerance == second.tolerance
     )
-    return largest if fits else None
 
 
-def _change(
-    bench: MeasuringSession, estimate: Estimate, route: Route, clues: Sequence[Clue], platform: str | None, runs: int
-) -> ToleranceChange:
+def _calls(path: CallPath, clues: Sequence[Clue]) -> list[CallPlace]:
+    """Each hop of a path, with the conditions that are tested there."""
+    calls = []
+    for index, hop in enumerate(path.hops):
+        conditions = tuple(dict.fromkeys(clue.case for clue in clues if clue.hop == index))
+        calls.append(CallPlace(file=hop.module.file, line=hop.node.lineno, column=hop.node.col_offset, when=conditions))
+    return calls
+
+
+def _change(estimate: Estimate, calls: Sequence[CallPlace], platform: str | None, runs: int) -> ToleranceChange:
     series = estimate.series
-    steps = [
-        hop.step.model_copy(update={"when": tuple(dict.fromkeys(clue.case for clue in clues if clue.hop == index))})
-        for index, hop in enumerate(route.hops)
-    ]
-    if not any(step.when for step in steps[1:]) and _serves_one_test(bench, route, estimate):
-        steps = steps[:1]
+    assertion, *callers = calls
     return ToleranceChange(
-        **dict(steps[0]),
-        atol=estimate.value if estimate.knob == "atol" else None,
-        rtol=estimate.value if estimate.knob == "rtol" else None,
+        file=assertion.file,
+        line=assertion.line,
+        column=assertion.column,
+        when=assertion.when,
+        atol=estimate.value if estimate.tolerance == "atol" else None,
+        rtol=estimate.value if estimate.tolerance == "rtol" else None,
         old_atol=series.old("atol"),
         old_rtol=series.old("rtol"),
-        callers=tuple(steps[1:]),
+        callers=tuple(callers),
         platform=platform,
         dtype=series.first.dtype if series.first.dtype.isidentifier() else "",
         varying=series.varying,
@@ -107,42 +141,66 @@ def _change(
     )
 
 
-def _serves_one_test(bench: MeasuringSession, route: Route, estimate: Estimate) -> bool:
-    """Each helper on the route has one caller, so the assertion itself can be edited."""
-    home, written = route.hops[-1].module, route.assertion.argument(estimate.knob)
-    function = route.hops[0].function
-    if route.assertion.hidden(estimate.knob) or (
-        written and function and names_in(written) & set(parameter_names(function))
-    ):
-        return False  # the caller has a say in the tolerance
-    helpers = [hop.function.name for hop in route.hops[:-1] if hop.function]
-    if not helpers or any(hop.module is not home for hop in route.hops):
+def _serves_one_test(folder: Path, path: CallPath, estimate: Estimate) -> bool:
+    """Whether each helper on the path has one caller, so that the assertion itself can be edited."""
+    if _caller_has_a_say(path, estimate):
         return False
-    if any(sum(last_name(node) == name for node in ast.walk(home.tree)) != 1 for name in helpers):
+    module = path.test_module
+    helpers = [hop.function.name for hop in path.hops[:-1] if hop.function]
+    if not helpers or any(hop.module is not module for hop in path.hops):
         return False
-    path = bench.project.folder / home.file
-    neighbours = (other for other in path.parent.rglob("*.py") if other != path and other.is_file())
-    return not any(path.stem.encode() in other.read_bytes() for other in neighbours)  # which may import it
+    mentions = Counter(last_name(node) for node in ast.walk(module.tree))
+    if any(mentions[helper] != 1 for helper in helpers):
+        return False
+    return not _may_be_imported(folder / module.file)
 
 
-def _table_notes(route: Route, series: AssertionSeries) -> list[str]:
-    module, notes = route.assertion.module, []
-    for written in filter(None, map(route.assertion.argument, KNOBS)):
-        if isinstance(written, ast.Name) and isinstance(binding := module.binding(written.id, written), ast.Assign):
-            written = binding.value
-        if is_table(written):
-            code = " ".join(module.source.code(written).split())
-            if not series.old("rtol") and not series.old("atol"):
-                raise CannotEdit(f"{code} is 0 for this case, which may be a deliberate claim that the result is exact")
-            table = code.partition("[")[0].partition(".get(")[0]
-            lines = sorted(
-                {
-                    node.lineno
-                    for node in ast.walk(module.tree)
-                    if is_table(node) and isinstance(node, ast.expr) and module.source.code(node).startswith(table)
-                }
-            )
-            notes.append(
-                f"{code} is left as it is: {module.file} reads that table on line {', '.join(map(str, lines))}."
-            )
+def _caller_has_a_say(path: CallPath, estimate: Estimate) -> bool:
+    """Whether the tolerance depends on the arguments of the function around the assertion."""
+    if path.assertion.may_be_unpacked(estimate.tolerance):
+        return True
+    written = path.assertion.argument(estimate.tolerance)
+    function = path.hops[0].function
+    if not written or not function:
+        return False
+    return not names_in(written).isdisjoint(parameter_names(function))
+
+
+def _may_be_imported(file: Path) -> bool:
+    """Whether any Python file beside or below this one has its name in it."""
+    for other in file.parent.rglob("*.py"):
+        if other != file and other.is_file() and file.stem.encode() in other.read_bytes():
+            return True
+    return False
+
+
+def _notes_on_tables(path: CallPath, series: AssertionSeries) -> list[str]:
+    """Says of each table that a tolerance is looked up in why it is not edited."""
+    module = path.assertion.module
+    notes = []
+    for tolerance in TOLERANCE_NAMES:
+        written = path.assertion.argument(tolerance)
+        if not written:
+            continue
+        lookup = module.value_of(written)
+        if not _is_lookup(lookup):
+            continue
+        code = " ".join(module.source.code(lookup).split())
+        if not series.old("rtol") and not series.old("atol"):
+            raise CannotEdit(f"{code} is 0 for this case, which may be a deliberate claim that the result is exact")
+        table = code.partition("[")[0].partition(".get(")[0]
+        lines = ", ".join(str(line) for line in _lines_that_read(module, table))
+        notes.append(f"{code} is left as it is: {module.file} reads that table on line {lines}.")
     return notes
+
+
+def _lines_that_read(module: IndexedModule, table: str) -> list[int]:
+    lines = set()
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.expr) and _is_lookup(node) and module.source.code(node).startswith(table):
+            lines.add(node.lineno)
+    return sorted(lines)
+
+
+def _is_lookup(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and last_name(node.func) == "get")

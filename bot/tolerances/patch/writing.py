@@ -8,7 +8,7 @@ from collectors.errors import UserError
 
 
 def write_patch(folder: Path, texts: Mapping[str, bytes], originals: Mapping[str, bytes]) -> None:
-    """Measuring takes minutes, in which someone may have saved the file."""
+    """Writes the patched files, unless someone saved one of them in the minutes that measuring took."""
     for name in texts:
         if (folder / name).read_bytes() != originals[name]:
             raise UserError(f"{name} changed while it was being measured, so nothing was written. Run this again")

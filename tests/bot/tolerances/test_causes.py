@@ -58,7 +58,7 @@ def through_float32(rng):
 
 
 @pytest.mark.parametrize(
-    ("compute", "ground"),
+    ("compute", "kind"),
     [
         (plus(lambda rng, exact: 5e-6), RefusalKind.LEANS),
         (plus(lambda rng, exact: 2e-6 * exact), RefusalKind.LEANS),
@@ -70,11 +70,11 @@ def through_float32(rng):
         (through_float32, RefusalKind.IMPRECISE),
     ],
 )
-def test_a_small_bug_is_refused_with_the_value_to_set_by_hand(compute, ground):
+def test_a_small_bug_is_refused_with_the_value_to_set_by_hand(compute, kind):
     limit = np.quantile([run.readings[0].max_rel for run in measured(compute, runs=RUNS).runs], 0.95)
     refusal = decided(measured(compute, limit, runs=RUNS))
-    assert refusal.ground is ground
-    assert ground.suggests_bug
+    assert refusal.kind is kind
+    assert kind.suggests_bug
     assert refusal.next_step.endswith(" at test_a.py:7 by hand.")
 
 
@@ -85,7 +85,7 @@ def test_the_noise_of_large_values_does_not_cover_a_bias_in_another_turn_of_a_lo
         large = [side * 1024 for side in product(rng)]
         return run_of(seed, reading_of(*large, 1e-2, 0, plus(lambda rng, exact: 2e-5)(rng)))
 
-    assert decided(Measurement("t", tuple(map(run, range(1, RUNS))))).ground is RefusalKind.LEANS
+    assert decided(Measurement("t", tuple(map(run, range(1, RUNS))))).kind is RefusalKind.LEANS
 
 
 def test_a_patch_may_not_blind_another_turn_of_a_loop():
@@ -95,7 +95,7 @@ def test_a_patch_may_not_blind_another_turn_of_a_loop():
         tiny = rng.uniform(1e-8, 2e-8, 8)
         return run_of(seed, reading_of(*product(rng), 1e-4, 0, (tiny.astype(f32), tiny)))
 
-    assert decided(Measurement("t", tuple(map(run, range(1, RUNS))))).ground is RefusalKind.HIDES_FAULT
+    assert decided(Measurement("t", tuple(map(run, range(1, RUNS))))).kind is RefusalKind.HIDES_FAULT
 
 
 def test_a_small_value_that_is_badly_wrong_is_not_covered_by_the_rounding_of_large_ones():
@@ -103,7 +103,7 @@ def test_a_small_value_that_is_badly_wrong_is_not_covered_by_the_rounding_of_lar
         x = rng.uniform(-10, 10, 16).astype(f32)
         return np.exp(x) * np.where(x < -9.97, f32(1.02), 1), np.exp(x.astype(float))
 
-    assert decided(measured(compute, 1e-6, runs=RUNS)).ground is RefusalKind.JUMP
+    assert decided(measured(compute, 1e-6, runs=RUNS)).kind is RefusalKind.JUMP
 
 
 def test_a_dtype_that_only_a_rare_branch_returns_is_a_broken_path():
@@ -111,13 +111,13 @@ def test_a_dtype_that_only_a_rare_branch_returns_is_a_broken_path():
         actual, exact = product(rng, np.float64)
         return actual.astype(f32 if rng.random() < 0.05 else float), exact.astype(float)
 
-    assert decided(measured(compute, 1e-9, runs=RUNS)).ground is RefusalKind.BROKEN
+    assert decided(measured(compute, 1e-9, runs=RUNS)).kind is RefusalKind.BROKEN
 
 
 @pytest.mark.parametrize(("shift", "outcome"), [(0, NoiseCause.SAMPLING), (0.1, RefusalKind.LEANS)])
 def test_a_monte_carlo_check_keeps_its_patch_unless_it_is_biased(shift, outcome):
     found = decided(measured(lambda rng: (rng.normal(shift, 1, 100).mean(), 0.0), 0, 0.25, runs=RUNS))
-    assert (found[0].cause if isinstance(found, list) else found.ground) is outcome
+    assert (found[0].cause if isinstance(found, list) else found.kind) is outcome
 
 
 def holding(measurement, *arrays):
@@ -135,7 +135,7 @@ def test_an_exact_law_that_is_off_by_one_term_is_no_monte_carlo_check():
         return (x - x[:-1].mean()).mean(), 0.0
 
     broken = measured(centred_without_the_last, 0, 0.005, runs=RUNS)
-    assert decided(holding(broken, sample)).ground is RefusalKind.IMPRECISE
+    assert decided(holding(broken, sample)).kind is RefusalKind.IMPRECISE
     estimate = measured(lambda rng: (rng.standard_normal(400).mean(), 0.0), 0, 0.1, runs=RUNS)
     assert decided(holding(estimate, sample))[0].cause is NoiseCause.SAMPLING
 
@@ -146,7 +146,7 @@ def test_two_statistics_of_one_sample_are_no_monte_carlo_check():
         return x[:-1].mean(), x.mean()
 
     broken = measured(mean_without_the_last, 0, 0.17, runs=RUNS)
-    assert decided(holding(broken, np.linspace(98.5, 101.5, 12))).ground is RefusalKind.IMPRECISE
+    assert decided(holding(broken, np.linspace(98.5, 101.5, 12))).kind is RefusalKind.IMPRECISE
 
 
 def test_a_mean_of_half_the_data_is_no_monte_carlo_check_but_that_of_another_sample_is():
@@ -157,7 +157,7 @@ def test_a_mean_of_half_the_data_is_no_monte_carlo_check_but_that_of_another_sam
 
         return decided(measured(means, 0, 0.004, runs=RUNS))
 
-    assert against(is_same_sample=True).ground is RefusalKind.IMPRECISE
+    assert against(is_same_sample=True).kind is RefusalKind.IMPRECISE
     assert against(is_same_sample=False)[0].cause is NoiseCause.SAMPLING
 
 
@@ -166,7 +166,7 @@ def test_a_formula_that_cancels_half_of_its_digits_is_refused():
         x = rng.normal(30, 1, 256).astype(f32)
         return (x * x).mean() - x.mean() ** 2, x.astype(float).var()
 
-    assert decided(measured(one_pass_variance, 1.2e-4, 0, runs=RUNS)).ground is RefusalKind.IMPRECISE
+    assert decided(measured(one_pass_variance, 1.2e-4, 0, runs=RUNS)).kind is RefusalKind.IMPRECISE
 
 
 def test_half_precision_explains_an_error_only_if_an_input_has_it():
@@ -176,7 +176,7 @@ def test_half_precision_explains_an_error_only_if_an_input_has_it():
 
     flaky = measured(through_half, 0, 0.0045, runs=RUNS)
     given = np.random.default_rng(1).standard_normal(24)
-    assert decided(holding(flaky, given.astype(f32))).ground is RefusalKind.IMPRECISE
+    assert decided(holding(flaky, given.astype(f32))).kind is RefusalKind.IMPRECISE
     assert decided(holding(flaky, given, given.astype(np.float16)))[0].cause is NoiseCause.ROUNDING
 
 
@@ -189,8 +189,8 @@ def test_a_failure_in_ci_must_be_like_the_reruns_though_their_margin_would_cover
     (estimate,) = decided(flaky)
     usual = Signature(Kind.TOLERANCE, max_abs=estimate.largest / 4, max_rel=1.0, mismatched=1)
     assert decided(flaky, usual) == [estimate]
-    assert decided(flaky, replace(usual, max_abs=1.8 * estimate.largest)).ground is RefusalKind.CI_WORSE
-    assert decided(flaky, replace(usual, mismatched=40)).ground is RefusalKind.CI_WORSE
+    assert decided(flaky, replace(usual, max_abs=1.8 * estimate.largest)).kind is RefusalKind.CI_WORSE
+    assert decided(flaky, replace(usual, mismatched=40)).kind is RefusalKind.CI_WORSE
 
 
 def test_seeds_that_failed_before_are_no_cluster_but_may_not_be_worse_than_fresh_ones(flaky):
@@ -204,7 +204,7 @@ def test_seeds_that_failed_before_are_no_cluster_but_may_not_be_worse_than_fresh
 
 def test_readings_without_elements_give_no_patch(flaky):
     bare = tuple(replace(run, readings=(replace(run.readings[0], elements=()),)) for run in flaky.runs)
-    assert decided(replace(flaky, runs=bare)).ground is RefusalKind.TOO_FEW_RUNS
+    assert decided(replace(flaky, runs=bare)).kind is RefusalKind.TOO_FEW_RUNS
 
 
 def test_a_format_is_known_after_a_cast_but_not_taken_for_counts_or_fixed_point():

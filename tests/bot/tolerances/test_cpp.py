@@ -111,7 +111,7 @@ def gemm_log(target, reference, percent=0.02):
 
 def from_log(folder, log):
     (result,) = read_text(log).results
-    return fix_from_logs(folder, result.test, [failure.signature for failure in result.failures], Settings())
+    return fix_from_logs(folder, result.test, [failure.signature for failure in result.failures])
 
 
 @pytest.mark.parametrize(
@@ -132,17 +132,17 @@ def test_expect_near_is_patched_from_a_log_and_marked_unverified(tmp_path, limit
 
 
 @pytest.mark.parametrize(
-    ("got", "ground"), [(0.7501, RefusalKind.JUMP), (-0.75, RefusalKind.JUMP), (float("nan"), RefusalKind.NAN)]
+    ("got", "kind"), [(0.7501, RefusalKind.JUMP), (-0.75, RefusalKind.JUMP), (float("nan"), RefusalKind.NAN)]
 )
-def test_an_error_far_past_the_limit_is_refused(tmp_path, got, ground):
+def test_an_error_far_past_the_limit_is_refused(tmp_path, got, kind):
     write(tmp_path, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-8")})
-    assert from_log(tmp_path, near_log(got)).ground is ground
+    assert from_log(tmp_path, near_log(got)).ground is kind
 
 
 def from_failures(folder, values):
     write(folder, {"src/fit_test.cc": NEAR.replace("LIMIT", "1e-6")})
     results = [read_text(near_log(value, "1e-6")).results[0] for value in values]
-    return fix_from_logs(folder, results[0].test, [one.failures[0].signature for one in results], Settings())
+    return fix_from_logs(folder, results[0].test, [one.failures[0].signature for one in results])
 
 
 PAST_THE_LIMIT = [1.05e-6, 1.1e-6, 1.2e-6, 1.3e-6, 1.5e-6, 1.9e-6]
@@ -150,7 +150,7 @@ SIGNS = [1, -1, -1, 1, -1, 1]
 
 
 @pytest.mark.parametrize(
-    ("errors", "signs", "dtype", "ground"),
+    ("errors", "signs", "dtype", "kind"),
     [
         (PAST_THE_LIMIT, SIGNS, np.float32, None),
         (PAST_THE_LIMIT, [1] * 6, np.float32, RefusalKind.LEANS),
@@ -160,11 +160,11 @@ SIGNS = [1, -1, -1, 1, -1, 1]
         ([4e-6], [1], np.float32, RefusalKind.TOO_FEW_RUNS),
     ],
 )
-def test_logged_failures_must_look_like_rounding(tmp_path, errors, signs, dtype, ground):
+def test_logged_failures_must_look_like_rounding(tmp_path, errors, signs, dtype, kind):
     values = [float(dtype(0.75 + sign * error * 1.000000123)) for error, sign in zip(errors, signs, strict=True)]
     proposal = from_failures(tmp_path, values)
-    assert proposal.ground is ground
-    assert ("by hand" in proposal.next_step) == (ground is not None)
+    assert proposal.ground is kind
+    assert ("by hand" in proposal.next_step) == (kind is not None)
 
 
 def test_a_bias_in_the_values_that_validate_logged_is_refused(tmp_path):
@@ -172,7 +172,7 @@ def test_a_bias_in_the_values_that_validate_logged_is_refused(tmp_path):
     references = [0.0031, -0.002, 0.011, -0.0007, 0.004, -0.015]
     results = [read_text(gemm_log(round(one + 2e-5, 7), one)).results[0] for one in references]
     signatures = [one.failures[0].signature for one in results]
-    assert fix_from_logs(tmp_path, results[0].test, signatures, Settings()).ground is RefusalKind.LEANS
+    assert fix_from_logs(tmp_path, results[0].test, signatures).ground is RefusalKind.LEANS
 
 
 def test_a_limit_is_raised_once(tmp_path):

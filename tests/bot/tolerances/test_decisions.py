@@ -55,7 +55,7 @@ def monte_carlo(rng):
 
 
 @pytest.mark.parametrize(
-    ("compute", "rtol", "atol", "knob", "most"),
+    ("compute", "rtol", "atol", "tolerance", "most"),
     [
         (dot, 1e-5, 0, "atol", 5e-6),
         (lambda rng: dot(rng, 1e-12), 1e-5, 0, "atol", 5e-18),
@@ -65,15 +65,15 @@ def monte_carlo(rng):
         (softmax, 5.8e-7, 0, "rtol", 2e-6),
     ],
 )
-def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, atol, knob, most):
+def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, atol, tolerance, most):
     (estimate,) = decided(measured(compute, rtol, atol, runs=500))
-    assert estimate.knob == knob
-    assert estimate.series.old(knob) < estimate.value <= most
-    assert not measured(compute, estimate.tolerance("rtol"), estimate.tolerance("atol"), seed=1).failures
+    assert estimate.tolerance == tolerance
+    assert estimate.series.old(tolerance) < estimate.value <= most
+    assert not measured(compute, estimate.new("rtol"), estimate.new("atol"), seed=1).failures
 
 
 @pytest.mark.parametrize(
-    ("compute", "rtol", "atol", "ground", "advice"),
+    ("compute", "rtol", "atol", "kind", "advice"),
     [
         (rarely(lambda x: x * f32(1.001)), 1e-5, 0, RefusalKind.JUMP, "Repeat that run"),
         (rarely(np.negative, 0.002), 1e-5, 0, RefusalKind.JUMP, "Repeat that run"),
@@ -83,10 +83,10 @@ def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, ato
         (lambda rng: (np.array([1000 + (rng.random() < 0.02)]), [1000]), 1e-7, 0, RefusalKind.INTEGERS, "ties"),
     ],
 )
-def test_what_is_not_noise_is_refused_with_its_seed_and_element(compute, rtol, atol, ground, advice):
+def test_what_is_not_noise_is_refused_with_its_seed_and_element(compute, rtol, atol, kind, advice):
     measurement = measured(compute, rtol, atol)
     refusal = decided(measurement)
-    assert refusal.ground is ground
+    assert refusal.kind is kind
     assert advice in refusal.next_step
     assert "is expected" in refusal.reason
     assert refusal.seed in [run.seed for run in measurement.failures]
@@ -99,7 +99,7 @@ def test_a_rare_bug_of_varying_size_is_no_heavy_tail_and_no_noise(most):
         return actual + f32(rng.uniform(0, most) * (rng.random() < 0.02)), desired
 
     measurement = measured(compute, 1e-5)
-    assert decided(measurement).ground is RefusalKind.JUMP
+    assert decided(measurement).kind is RefusalKind.JUMP
     marked = [run for run in with_jumps_marked(measurement.runs) if run.failure and is_a_jump(run.failure.signature)]
     assert marked
     assert all(run.readings[0].max_abs > 2e-6 for run in marked)
@@ -124,13 +124,13 @@ def never_fails_here():
 
 
 @pytest.mark.parametrize(
-    ("flaw", "ground"),
+    ("flaw", "kind"),
     [("non_finite", RefusalKind.NAN), ("shape_mismatch", RefusalKind.SHAPE), ("unexplained", RefusalKind.EXCEPTION)],
 )
-def test_one_bad_run_among_harmless_failures_refuses(flaky, flaw, ground):
+def test_one_bad_run_among_harmless_failures_refuses(flaky, flaw, kind):
     bad = run_of(9999, replace(flaky.runs[0].readings[0], failures=1, **{flaw: True}))
     refusal = decided(replace(flaky, runs=(*flaky.runs, bad)))
-    assert (refusal.ground, refusal.seed) == (ground, 9999)
+    assert (refusal.kind, refusal.seed) == (kind, 9999)
 
 
 def test_half_precision_noise_does_not_cover_a_double_precision_bug_on_its_line():
@@ -142,7 +142,7 @@ def test_half_precision_noise_does_not_cover_a_double_precision_bug_on_its_line(
         exact = replace(wrong, rtol=0, atol=1e-12, failures=int(seed % 50 == 0))
         return run_of(seed, reading_of(*dot(rng, dtype=np.float16), 1e-3, 8e-4), exact)
 
-    assert decided(Measurement("t", tuple(map(run, range(1, 400))))).ground is RefusalKind.JUMP
+    assert decided(Measurement("t", tuple(map(run, range(1, 400))))).kind is RefusalKind.JUMP
 
 
 def test_a_failure_that_the_test_expects_is_left_alone(flaky):
@@ -168,7 +168,7 @@ def test_two_digits_are_used_where_a_round_number_would_hide_a_fault():
 def test_decimals_go_in_steps_of_ten():
     family = FUNCTIONS["numpy.testing.assert_almost_equal"]
     (estimate,) = decided(measured(lambda rng: [side[0] for side in dot(rng)], 0, 1.5e-7), family=family)
-    assert (estimate.knob, estimate.value) == ("atol", 1.5e-6)
+    assert (estimate.tolerance, estimate.value) == ("atol", 1.5e-6)
 
 
 def test_a_tolerance_that_follows_the_data_is_one_series():
@@ -186,19 +186,19 @@ def in_ci(max_abs, max_rel=1.0, **more):
 
 def test_an_error_in_ci_above_the_proposal_refuses(flaky):
     assert not isinstance(decided(flaky, in_ci(3e-7)), Refusal)
-    assert decided(flaky, in_ci(3e-7), in_ci(1e-4)).ground is RefusalKind.CI_WORSE
+    assert decided(flaky, in_ci(3e-7), in_ci(1e-4)).kind is RefusalKind.CI_WORSE
 
 
 def test_a_nan_in_ci_refuses_though_no_rerun_shows_one(flaky):
-    assert decided(flaky, Signature(Kind.NAN)).ground is RefusalKind.NAN
+    assert decided(flaky, Signature(Kind.NAN)).kind is RefusalKind.NAN
     assert not isinstance(decided(flaky, Signature(Kind.NETWORK)), Refusal)
 
 
 def test_a_failure_that_only_ci_saw_is_patched_from_the_passing_runs(never_fails_here):
     assert decided(never_fails_here) == []
     (estimate,) = decided(never_fails_here, in_ci(2e-7))
-    assert (estimate.knob, estimate.value) == ("atol", round_up(2 * estimate.largest))
-    assert decided(never_fails_here, in_ci(0.5)).ground is RefusalKind.CI_WORSE
+    assert (estimate.tolerance, estimate.value) == ("atol", round_up(2 * estimate.largest))
+    assert decided(never_fails_here, in_ci(0.5)).kind is RefusalKind.CI_WORSE
 
 
 def test_a_logged_failure_that_would_pass_now_is_no_ground_for_a_patch(never_fails_here):
@@ -216,7 +216,7 @@ def test_a_seeded_failure_must_lie_within_the_spread_of_other_seeds(flaky):
     actual, desired = dot(np.random.default_rng(1))
     outlier = run_of(1, reading_of(actual + f32(4e-6), desired, 1e-5, 0.0))
     assert outlier.failed
-    assert decided(replace(flaky, original=outlier)).ground is RefusalKind.BROKEN
+    assert decided(replace(flaky, original=outlier)).kind is RefusalKind.BROKEN
 
 
 @given(st.floats(1e-200, 1e200))
