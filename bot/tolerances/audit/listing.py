@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +81,12 @@ def _import_root(path: Path) -> Path:
 
 
 def _modules_under(root: Path) -> IndexedModules:
-    return IndexedModules(lambda name: (root / name).read_bytes())
+    def python_files() -> Iterator[str]:
+        """A generator, so that the tree is walked only if some module is looked for."""
+        for file in source_files(root, (".py",)):
+            yield file.relative_to(root).as_posix()
+
+    return IndexedModules(lambda name: (root / name).read_bytes(), python_files())
 
 
 def _in_file(file: Path, shown: str, root: Path, finder: Finder) -> list[Listed]:

@@ -2,11 +2,12 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from bot.sourcecode.modules import ModuleLocator
 from bot.sourcecode.python import Function, Import, dotted, last_name, parameter_names, parse
 from bot.sourcecode.scopes import imported
 from bot.sourcecode.text import SourceFile, decode_source
@@ -157,12 +158,18 @@ class Defined(NamedTuple):
 
 
 class IndexedModules:
-    """A project's files, each parsed once."""
+    """A project's files, each parsed once.
 
-    def __init__(self, read: Reader) -> None:
+    With a list of `files`, a module is found wherever it lies. Making a patch gives none: the bot has no such list when
+    it derives the patch from the changes, and it must arrive at the very patch that was verified.
+    """
+
+    def __init__(self, read: Reader, files: Iterable[str] = ()) -> None:
         self._read = read
+        self._locator = ModuleLocator(files, exists=self._exists)
         self._loaded: dict[str, IndexedModule] = {}
         self._unreadable: set[str] = set()
+        self._existence: dict[str, bool] = {}
 
     def read(self, file: str) -> IndexedModule:
         """Parses a file without keeping it."""
@@ -175,17 +182,14 @@ class IndexedModules:
 
     def find(self, name: str, seen_from: str) -> IndexedModule | None:
         """The module that a file imports under a dotted name, if it is the project's and can be read."""
-        if not name:
+        file = self._locator.locate(seen_from, name) if name else None
+        if not file or file in self._unreadable:
             return None
-        for root in (*PurePosixPath(seen_from).parents, "src", "python", "lib"):
-            stem = PurePosixPath(root, *name.split("."))
-            for file in (f"{stem}.py", f"{stem}/__init__.py"):
-                if file not in self._unreadable:
-                    try:
-                        return self.load(file)
-                    except _UNREADABLE:
-                        self._unreadable.add(file)
-        return None
+        try:
+            return self.load(file)
+        except _UNREADABLE:
+            self._unreadable.add(file)
+            return None
 
     def definition(self, name: str, seen_from: str, depth: int = 0) -> Defined | None:
         """Where the project binds a dotted name, through any re-exports."""
@@ -201,3 +205,13 @@ class IndexedModules:
             if found := self.definition(origin, module.file, depth + 1):
                 return found
         return None
+
+    def _exists(self, file: str) -> bool:
+        if file not in self._existence:
+            try:
+                self._read(file)
+            except _UNREADABLE:
+                self._existence[file] = False
+            else:
+                self._existence[file] = True
+        return self._existence[file]

@@ -113,6 +113,21 @@ def test_a_projects_wrapper_has_its_own_defaults(listed):
     ]
 
 
+REEXPORT = "from numpy.testing import assert_allclose"
+
+
+def test_a_module_is_found_in_any_source_folder(listed):
+    code = "from mylib.testing import assert_allclose\nassert_allclose(a, b)"
+    assert listed(code, packages_dot_core_dot_mylib_dot_testing=REEXPORT) == [(NUMPY, False, 1e-7, 0)]
+
+
+def test_a_module_inside_a_package_is_not_taken_for_a_top_level_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    test = "import testing\ntesting.assert_allclose(a, b)"
+    write(tmp_path, {"pkg/__init__.py": "", "pkg/testing.py": REEXPORT, "pkg/tests/test_a.py": test})
+    assert list_assertions([Path("pkg/tests")], Settings()) == ([], [])
+
+
 def test_another_librarys_assertion_can_be_named_in_the_settings(listed):
     settings = Settings(tolerances={"wrappers": {"mx.test.same": "numpy"}})
     assert listed("import mx\nmx.test.same(a, b, 0.1)", settings) == [("mx.test.same", False, 0.1, 0)]
