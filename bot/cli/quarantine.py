@@ -47,7 +47,9 @@ def list_(platform: Platform = None, as_json: JsonFlag = False) -> None:
 @group.command()
 def add(
     test: Test,
-    log: Annotated[Path | None, typer.Option(help="A log that shows the failure. Default: the history.")] = None,
+    log: Annotated[
+        str | None, typer.Option(help="A log, or the URL of a job, that shows the failure. Default: the history.")
+    ] = None,
     platform: Platform = None,
     issue: Annotated[str | None, typer.Option(help="A link to the issue that tracks it.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Excuse it only if it passes when run again.")] = False,
@@ -57,7 +59,7 @@ def add(
 ) -> None:
     """Quarantine a test for the one failure that it is known for."""
     settings = load_settings()
-    known = from_log(test, log) if log else from_history(test, platform, settings)
+    known = from_log(test, log, settings) if log else from_history(test, platform, settings)
     checkout = Checkout(project_root(), Path())
     entry = entry_for(known.test, platform, known.signatures, issue, datetime.date.today(), read=checkout.read)
     if retry:

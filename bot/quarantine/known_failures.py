@@ -1,15 +1,16 @@
-"""Where `quarantine add` learns how a test fails."""
+"""The failures of a test that `quarantine add` makes an entry for."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from bot.history.known_failures import assess_history, failed_tests_in
 from bot.settings.load import Settings
-from bot.verdicts.model import State
+from bot.verdicts.model import State, group_causes
 from collectors.errors import UserError
 from collectors.masking.text import mask_test_id
 from collectors.records import Signature
-from collectors.sources.local.files import expand, read_file
 from collectors.test_ids import same_test
+
+_MAX_OTHERS_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,16 +20,17 @@ class KnownFailures:
     rate: float | None = None
 
 
-def from_log(test: str, log: Path) -> KnownFailures:
-    failed = [result for file in expand([log]) for result in read_file(file).results if result.failures]
-    failed = [replace(result, test=mask_test_id(result.test)) for result in failed]
+def from_log(test: str, log: str, settings: Settings) -> KnownFailures:
+    """The failures of the one test that a name stands for, in a file or at the URL of a job."""
     test = mask_test_id(test)
+    failed = [replace(result, test=mask_test_id(result.test)) for result in failed_tests_in(log, settings)]
     found = [result for result in failed if result.test == test]
     if not found:
         found = [result for result in failed if same_test(result.test, test)]
     if not found:
-        others = ", ".join(sorted({result.test for result in failed})[:10]) or "none"
-        raise UserError(f"{log} shows no failure of {test}. The tests that failed there: {others}")
+        others = sorted({result.test for result in failed})[:_MAX_OTHERS_NAMED]
+        raise UserError(f"{log} shows no failure of {test}. The tests that failed there: {', '.join(others) or 'none'}")
+
     fullest = max((result.test for result in found), key=len)
     if not all(same_test(result.test, fullest) for result in found):
         choices = ", ".join(sorted({result.test for result in found}))
@@ -37,12 +39,8 @@ def from_log(test: str, log: Path) -> KnownFailures:
 
 
 def from_history(test: str, platform: str | None, settings: Settings) -> KnownFailures:
-    from bot.history.store import open_history  # slow to import, and `--log` needs no database
-    from bot.verdicts.assessment import Assessment
-    from bot.verdicts.model import group_causes
-
-    with open_history() as history:
-        assessment = Assessment(history.snapshot(), settings)
+    """The failures of a test's first cause. A test that is broken is refused."""
+    assessment = assess_history(settings)
     if not assessment.find(test):
         raise UserError(f"no test in the history is called {test}. Give a log that shows its failure with --log")
     test = assessment.find_one(test)
@@ -50,6 +48,7 @@ def from_history(test: str, platform: str | None, settings: Settings) -> KnownFa
     for verdict in verdicts:
         if verdict.state is State.BROKEN:
             raise UserError(f"{test} is broken on {verdict.platform}, not flaky, so it needs a fix. {verdict.reason}")
+
     causes = group_causes(failure for verdict in verdicts for failure in verdict.sightings)
     if not causes:
         raise UserError(f"the history has no failure of {test} that counts. Give a log that shows one with --log")
