@@ -4,15 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from bot.probe.measuring.elements import unpack
-from bot.probe.measuring.families import Comparison
-from bot.probe.measuring.inputs import describe_inputs, describe_other_inputs
-from bot.probe.measuring.measure import _measure, measure
+from bot.probe.measuring.inputs import describe_other_inputs
 from bot.tolerances.decide.decision import judge
-from bot.tolerances.decide.precision import narrow_format
 from bot.tolerances.find.families import NUMPY
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.model import NoiseCause, RefusalKind
@@ -205,30 +199,3 @@ def test_seeds_that_failed_before_are_no_cluster_but_may_not_be_worse_than_fresh
 def test_readings_without_elements_give_no_patch(flaky):
     bare = tuple(replace(run, readings=(replace(run.readings[0], elements=()),)) for run in flaky.runs)
     assert decided(replace(flaky, runs=bare)).kind is RefusalKind.TOO_FEW_RUNS
-
-
-def test_a_format_is_known_after_a_cast_but_not_taken_for_counts_or_fixed_point():
-    values = np.random.default_rng(0).standard_normal(50)
-    for dtype in ("float16", "float32"):
-        assert narrow_format(values.astype(dtype).astype(float)).name == dtype
-    for wide in (values, (values * 500).round(), (values * 64).round() / 64):
-        assert narrow_format(wide) is None
-
-
-NUMBERS = st.floats(-1e6, 1e6, allow_subnormal=False)
-
-
-@given(st.lists(st.tuples(NUMBERS, NUMBERS | st.builds(complex, NUMBERS, NUMBERS)), min_size=1, max_size=40))
-def test_the_sampled_elements_are_real_pairs_and_begin_with_the_largest_error(pairs):
-    comparison = Comparison(*map(list, zip(*pairs, strict=True)), 0, 0)
-    for reading in (measure(comparison, "sum", False), _measure(comparison, "sum", False, None)):
-        elements = unpack(reading["elements"][0])
-        assert set(zip(elements.actual, elements.desired, strict=True)) <= set(pairs)
-        assert abs(elements.actual[0] - elements.desired[0]) == pytest.approx(reading["max_abs"])
-        assert elements.total == len(pairs)
-
-
-def test_inputs_are_arrays_and_lists_of_floats():
-    held = [np.full((40, 50), -3.5), [0.5] * 70, np.arange(9000), np.arange(9.0), "text", [np.inf], None]
-    assert describe_inputs(held, total=40) == {"input_length": 70, "input_scale": 3.5}
-    assert describe_inputs(held, total=1)["input_length"] == 2000

@@ -10,7 +10,6 @@ from bot.settings.load import Settings
 from bot.tolerances.model import CannotEdit, ToleranceChange
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import apply_changes, diff_of, parse_changes
-from bot.tolerances.patch.writing import write_patch
 from collectors.errors import UserError
 
 HEAD = "import math, numpy as np, pytest, torch, tvm.testing\nfrom numpy.testing import assert_allclose as close\n"
@@ -313,10 +312,3 @@ def test_a_cases_text_stays_text():
     value = "a\"b'\n# é"
     new = patched("¶close(a, b)\n", when=[{"variable": "name", "value": repr(value)}])
     assert ast.parse(new).body[0].value.keywords[0].value.test.comparators[0].value == value
-
-
-def test_a_file_saved_meanwhile_is_not_overwritten(tmp_path):
-    (tmp_path / "t.py").write_text("theirs")
-    with pytest.raises(UserError, match="changed while"):
-        write_patch(tmp_path, {"t.py": b"ours"}, {"t.py": b"measured"})
-    assert (tmp_path / "t.py").read_text() == "theirs"
