@@ -135,7 +135,7 @@ class Layout:
         closing = self.partners.get(head.end() - 1, 0)
         return head.end() <= inner.start() < closing
 
-    def before(self, offset: int) -> int:
+    def _before(self, offset: int) -> int:
         """The offset of the last character of code before this one."""
         offset -= 1
         while offset > 0 and self.code[offset].isspace():
@@ -165,14 +165,14 @@ class Layout:
     def if_around(self, span: Span) -> Guard | None:
         """The `if` whose only statement is at this span."""
         start, end = self._with_braces(span)
-        closing = self.before(start)
+        closing = self._before(start)
         if self.code[closing] != ")" or closing not in self.partners:
             return None
         opening = self.partners[closing]
         keyword = _IF_AT_THE_END.search(self.code, max(0, opening - _MAX_KEYWORD_DISTANCE), opening)
         if not keyword:
             return None
-        if self.code[self.before(keyword.start())] == "#":
+        if self.code[self._before(keyword.start())] == "#":
             return None  # `# if (...)` is a directive
         return Guard(
             whole=(keyword.start("if"), end),
@@ -206,8 +206,8 @@ class Layout:
     def _with_braces(self, span: Span) -> Span:
         """A statement with the braces around it, if they hold nothing else."""
         start, end = span
-        brace = self.before(start)
-        if self.code[brace] == "{" and self.before(self.partners.get(brace, 0)) == end - 1:
+        brace = self._before(start)
+        if self.code[brace] == "{" and self._before(self.partners.get(brace, 0)) == end - 1:
             return brace, self.partners[brace] + 1
         return span
 
@@ -217,8 +217,8 @@ class Layout:
             # What follows `else` takes the place of the `if`, braces and all.
             return cutting((start, otherwise.end()))
         if keyword["else"]:
-            return cutting((self.before(keyword.start()) + 1, end))
-        if self.code[self.before(start)] == ")":
+            return cutting((self._before(keyword.start()) + 1, end))
+        if self.code[self._before(start)] == ")":
             return None  # it is the only statement of a loop or of another `if`
         return lambda cuts, _: cuts.cut(start, end)
 
