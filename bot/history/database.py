@@ -19,16 +19,17 @@ _NOT_COMPACTED = 1  # in SQLite's `user_version`, from a migration until the fil
 
 
 class Database:
+    """An open database whose tables are of the current revision."""
+
     def __init__(self, where: str) -> None:
-        try:
-            url = sa.make_url(where) if "://" in where else sa.URL.create("sqlite", database=where)
-        except (sa.exc.ArgumentError, ValueError) as error:
-            raise UserError("FLAKEWARDEN_DB is neither a file's path nor a database URL") from error
-        if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":  # errors would show a part of it
-            raise UserError("FLAKEWARDEN_DB has a password with `@` or `/` in it: write those as %40 and %2F")
+        url = _url_of(where)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(url.database) if self.is_sqlite else url.set(query={}).render_as_string(hide_password=True)
-        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        if self.is_sqlite:
+            self.name = str(url.database)
+            self._engine = _sqlite_engine(url)
+        else:
+            self.name = url.set(query={}).render_as_string(hide_password=True)  # for messages
+            self._engine = _postgres_engine(url)
         self._has_written = False
         try:
             self._prepare()
@@ -37,7 +38,7 @@ class Database:
             raise
 
     def close(self) -> None:
-        """What was written outlasts a power cut from here on, even if another process still has the file open."""
+        """Disconnect. What was written now outlasts a power cut, even if another process has the file open."""
         self._engine.dispose()
         if self.is_sqlite and self._has_written:
             with suppress(FileNotFoundError), open(f"{self.name}-wal", "rb+") as log:
@@ -45,7 +46,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """One unchanging view, whatever others write meanwhile."""
+        """Begin a transaction with one unchanging view, whatever others write meanwhile."""
         with (
             self.decoding(),
             self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection,
@@ -54,7 +55,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """All or nothing. Writers take turns, so that what one has looked up stays true until it commits."""
+        """Begin a write transaction. Writers take turns, so what one has looked up stays true until it commits."""
         with self._transaction("BEGIN IMMEDIATE", f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})") as connection:
             yield connection
         self._has_written = True
@@ -71,7 +72,7 @@ class Database:
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
-        """Around the reading of stored values, which a failing disk or an edit by hand can leave in any shape."""
+        """Turn an error in decoding into a message: a failing disk or an edit by hand can leave values in any shape."""
         try:
             yield
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, zlib.error) as error:
@@ -82,12 +83,12 @@ class Database:
 
     @contextmanager
     def altering(self) -> Iterator[sa.Connection]:
-        """Like `writing`, for a transaction that may change the tables."""
+        """Begin a transaction that writes, and may change the tables."""
         with self._without_cascades(), self.writing() as connection:
             yield connection
 
     def compact(self) -> None:
-        """Rewrites a migrated SQLite file, whose free pages and write-ahead log still hold what was masked.
+        """Rewrite a migrated SQLite file, whose free pages and write-ahead log still hold what was masked.
 
         With no room or no turn for that, it is tried again whenever the history is opened.
         """
@@ -102,10 +103,12 @@ class Database:
                 connection.exec_driver_sql("PRAGMA user_version = 0")
 
     def _prepare(self) -> None:
+        """Make or upgrade the tables if they are not current."""
         with self.reading() as connection:
             is_current = _revision(connection) == schema.REVISION
         if not is_current:
             with self.altering() as connection:
+                # It is read again under the write lock: another process may have been quicker.
                 if found := _revision(connection):
                     self._upgrade(connection, found)
                 else:
@@ -114,7 +117,10 @@ class Database:
 
     @contextmanager
     def _without_cascades(self) -> Iterator[None]:
-        """SQLite alters a table by copying and dropping it, and the drop would delete every row that refers to it."""
+        """Turn SQLite's foreign keys off for a while.
+
+        SQLite alters a table by copying and dropping it, and the drop would delete every row that refers to it.
+        """
 
         def turn_off(connection: sqlite3.Connection, *_: object) -> None:
             if self.is_sqlite:
@@ -128,9 +134,11 @@ class Database:
             self._engine.dispose()
 
     def _create(self, connection: sa.Connection) -> None:
-        """What the migrations would make (a test holds them equal), without the time that Alembic takes to load."""
-        tables = set(sa.inspect(connection).get_table_names())
-        if tables if self.is_sqlite else tables & set(schema.metadata.tables):
+        """Make what the migrations would (a test holds them equal), without the time that Alembic takes to load."""
+        in_the_way = set(sa.inspect(connection).get_table_names())
+        if not self.is_sqlite:
+            in_the_way &= set(schema.metadata.tables)  # a server's database can be shared, unless the names clash
+        if in_the_way:
             raise UserError(f"{self.name} is another program's database: point FLAKEWARDEN_DB at a new one")
         schema.metadata.create_all(connection, checkfirst=False)
         schema.version.create(connection)
@@ -144,7 +152,8 @@ class Database:
 
 
 def migrate(connection: sa.Connection, revision: str = "head") -> None:
-    from alembic import command, config, util
+    """Run the migrations up to that revision, inside the connection's transaction."""
+    from alembic import command, config, util  # slow to import, and seldom needed
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
@@ -156,6 +165,16 @@ def migrate(connection: sa.Connection, revision: str = "head") -> None:
         raise error.__context__ or error from None
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(f"PRAGMA user_version = {_NOT_COMPACTED}")
+
+
+def _url_of(where: str) -> sa.URL:
+    try:
+        url = sa.make_url(where) if "://" in where else sa.URL.create("sqlite", database=where)
+    except (sa.exc.ArgumentError, ValueError) as error:
+        raise UserError("FLAKEWARDEN_DB is neither a file's path nor a database URL") from error
+    if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":  # errors would show a part of it
+        raise UserError("FLAKEWARDEN_DB has a password with `@` or `/` in it: write those as %40 and %2F")
+    return url
 
 
 def _revision(connection: sa.Connection) -> str | None:

@@ -16,46 +16,55 @@ from collectors.records import LOOSE_RUN, NO_PLATFORM, Job
 def run_of_loose_file(
     digest: str, commit: str | None, branch: str | None, time: datetime | None, pr: int | None, url: str | None
 ) -> str:
-    """The same wherever the file lies, unless the facts that it was given with differ. Histories store this."""
-    commit, branch, url = commit and mask_name(commit), branch and mask_name(branch), url and mask_link(url)
-    told = (digest, commit, branch, time and time.timestamp(), pr, url)
-    return LOOSE_RUN + hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
+    """Return the run's name for a file with those facts, wherever it lies. Histories store this: never change it."""
+    commit = commit and mask_name(commit)
+    branch = branch and mask_name(branch)
+    url = url and mask_link(url)
+    timestamp = time.timestamp() if time else None
+    facts = (digest, commit, branch, timestamp, pr, url)
+    return LOOSE_RUN + hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
-def is_stored_with_more_facts(connection: sa.Connection, job: Job, digest: str) -> bool:
-    """Whether another job has this loose file, and agrees with every fact that it is given with now."""
-    column, row = schema.job.c, rows.job_to_row(job)
-    given = [name for name in ("commit", "branch", "pr", "url", "name", "fork") if row[name]]
+def is_stored_with_more_facts(connection: sa.Connection, job: Job, job_row: rows.Row, digest: str) -> bool:
+    """Say whether another job has this loose file, and agrees with every fact that it is given with now."""
+    column = schema.job.c
+    given = [name for name in ("commit", "branch", "pr", "url", "name", "fork") if job_row[name]]
     if job.platform != NO_PLATFORM:
         given.append("platform")
     if job.attempt != 1:
         given.append("attempt")
     if job.run != run_of_loose_file(digest, job.commit, job.branch, None, job.pr, job.url):
-        given.append("time")
-    agrees = [column[name] == row[name] for name in given]
+        given.append("time")  # every job has a time, and only its run's name shows that this one was given
+    agrees = [column[name] == job_row[name] for name in given]
     has_the_file = sa.and_(schema.file.c.job_id == column.id, schema.file.c.digest == digest)
-    return connection.scalar(sa.select(column.id).where(has_the_file, ~is_job(job), *agrees).limit(1)) is not None
+    return connection.scalar(sa.select(column.id).where(has_the_file, ~is_job(job_row), *agrees).limit(1)) is not None
 
 
-def drop_copies_with_fewer_facts(connection: sa.Connection, job: Job, job_id: int, digests: Sequence[str]) -> int:
-    """Deletes the jobs that these files made when they were given loose, with only some of this job's facts.
+def drop_copies_with_fewer_facts(
+    connection: sa.Connection, job: Job, job_row: rows.Row, job_id: int, digests: Sequence[str]
+) -> int:
+    """Delete the jobs that these files made when they were given loose, with only some of this job's facts.
 
-    Says how many of the files had such a job.
+    Return how many of the files had such a job.
     """
-    column, row = schema.job.c, rows.job_to_row(job)
-    is_loose = column.run.between(f"{LOOSE_RUN}0", f"{LOOSE_RUN}g")
+    column = schema.job.c
+    is_loose = column.run.between(f"{LOOSE_RUN}0", f"{LOOSE_RUN}g")  # a range of hex digits, so the index serves
     if connection.scalar(sa.select(column.id).where(is_loose, column.id != job_id).limit(1)) is None:
         return 0  # as in most histories
-    facts = list(product({None, job.commit}, {None, job.branch}, {None, job.time}, {None, job.pr}, {None, job.url}))
+    # Each fact may have been given or left out.
+    earlier_facts = list(
+        product({None, job.commit}, {None, job.branch}, {None, job.time}, {None, job.pr}, {None, job.url})
+    )
     had_copies = 0
     for digest in digests:
         copies = schema.job.delete().where(
             column.id != job_id,
-            column.run.in_([run_of_loose_file(digest, *fewer) for fewer in facts]),
+            column.run.in_([run_of_loose_file(digest, *facts) for facts in earlier_facts]),
             column.attempt.in_([1, job.attempt]),
-            column.platform.in_([NO_PLATFORM, row["platform"]]),
-            column.name.in_(["", row["name"]]),
+            column.platform.in_([NO_PLATFORM, job_row["platform"]]),
+            column.name.in_(["", job_row["name"]]),
             column.fork.in_([False, job.fork]),
         )
-        had_copies += bool(connection.execute(copies).rowcount)
+        if connection.execute(copies).rowcount:
+            had_copies += 1
     return had_copies

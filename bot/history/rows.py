@@ -1,4 +1,4 @@
-"""Records to rows, and back."""
+"""Turns records into the values that the tables hold, and back. These forms are a stored format."""
 
 import dataclasses
 import hashlib
@@ -18,21 +18,27 @@ from collectors.records import Flaw, Job, Kind, Origin, Problem, Selection, Sign
 Row = dict[str, Any]
 T = TypeVar("T")
 
-_LOOKUP_BATCH = 10_000
-
-NAME_BYTES = 2000  # PostgreSQL cannot index much more
+MAX_BATCH = 10_000  # values in one `IN`
+MAX_COUNT = 2**31 - 1
+MAX_NAME_BYTES = 2000  # PostgreSQL cannot index much more
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _JOB_FIELDS = tuple(field.name for field in dataclasses.fields(Job))
 _MEASURES = ("rtol", "atol", "max_abs", "max_rel")
+_NOT_FINITE = ("inf", "-inf", "nan")  # as `plain` writes the numbers that JSON lacks
 _SIGNATURE_DEFAULTS = dataclasses.asdict(Signature())
 
 
 def storable(text: str, limit: int | None = None) -> str:
-    """Without what a database refuses: NUL and lone surrogates. Past the limit, a hash stands for the rest."""
+    """Escape what a database refuses, which is NUL and lone surrogates. Past the limit, a hash stands for the rest."""
     data = text.replace("\0", "\\x00").encode(errors="backslashreplace")
     if limit and len(data) > limit:
         return f"{data[: limit - 20].decode(errors='ignore')}...{hashlib.sha256(data).hexdigest()[:16]}"
     return data.decode()
+
+
+def bounded(claimed: int) -> int:
+    """Fit a count into its column: a log can claim any number."""
+    return max(0, min(claimed, MAX_COUNT))
 
 
 def microseconds(time: datetime) -> int:
@@ -44,11 +50,13 @@ def time_from(microseconds: int) -> datetime:
 
 
 def job_to_row(job: Job) -> Row:
+    """Return the job's columns, with their secrets masked."""
     job = masked_job(job)
     row = {name: getattr(job, name) for name in _JOB_FIELDS} | {"time": microseconds(job.time)}
     for name, value in row.items():
         if isinstance(value, str):
-            row[name] = storable(value, NAME_BYTES if name == "url" else NAME_BYTES // 3)
+            limit = MAX_NAME_BYTES if name == "url" else MAX_NAME_BYTES // 3  # three texts share the key's index
+            row[name] = storable(value, limit)
     return row
 
 
@@ -59,9 +67,14 @@ def job_from_row(row: Mapping[Any, Any]) -> Job:
 
 
 def signature_to_text(signature: Signature) -> str:
-    fields = ((name, getattr(signature, name), default) for name, default in _SIGNATURE_DEFAULTS.items())
-    known = plain({name: value for name, value, default in fields if value != default})
-    return json.dumps(known, ensure_ascii=False).encode(errors="replace").decode()  # no half of a surrogate pair
+    """Return the signature as JSON, without the fields that have their default."""
+    known = {}
+    for name, default in _SIGNATURE_DEFAULTS.items():
+        value = getattr(signature, name)
+        if value != default:
+            known[name] = value
+    text = json.dumps(plain(known), ensure_ascii=False)
+    return text.encode(errors="replace").decode()  # no half of a surrogate pair
 
 
 def signature_from_text(text: str) -> Signature:
@@ -69,11 +82,13 @@ def signature_from_text(text: str) -> Signature:
     fields["kind"] = Kind(fields.get("kind", Kind.OTHER))
     for name in ("actual", "desired"):
         fields[name] = tuple(map(float, fields.get(name, ())))
-    if 'inf"' in text or '"nan"' in text:
-        for numbers, names in ((fields, _MEASURES), (details := fields.get("details", {}), details)):
-            numbers.update(
-                {name: float(numbers[name]) for name in names if numbers.get(name) in ("inf", "-inf", "nan")}
-            )
+    for name in _MEASURES:
+        if name in fields and fields[name] in _NOT_FINITE:
+            fields[name] = float(fields[name])
+    details = fields.get("details", {})
+    for name, value in details.items():
+        if value in _NOT_FINITE:
+            details[name] = float(value)
     return Signature(**fields)
 
 
@@ -102,6 +117,6 @@ def excerpts_from_bytes(data: bytes) -> list[str]:
 
 
 def in_batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
-    """A database takes only so many values in one `IN`."""
-    for start in range(0, len(keys), _LOOKUP_BATCH):
-        yield keys[start : start + _LOOKUP_BATCH]
+    """Split keys into batches, since a database takes only so many values in one `IN`."""
+    for start in range(0, len(keys), MAX_BATCH):
+        yield keys[start : start + MAX_BATCH]

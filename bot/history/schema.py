@@ -1,7 +1,7 @@
 """The tables. A change here needs a migration, and `REVISION` set to it.
 
 Nearly every result is a pass, so a file keeps its passes and skips as compressed sets of test numbers, and only
-failures get rows. Ids are handed out under the write lock, not by a sequence, so that the sets have no holes.
+failures get rows. Ids are handed out under the write lock, not by a sequence, so that the sets stay dense.
 """
 
 from sqlalchemy import (
@@ -133,10 +133,10 @@ failure = Table(
     Column("tries", Integer, nullable=False),
     Column("seeds", Text, nullable=False),  # JSON list
     Column("signature_id", ForeignKey("signature.id"), nullable=False, index=True),
-    Column("excerpt", Integer),  # its place among its file's excerpts
+    Column("excerpt", Integer),  # its position among its file's excerpts
 )
 
-# Small JSON values that can be rebuilt or lost: ETags, measured headroom, the repository's name.
+# Small JSON values beside the jobs: `notes.py` lists them.
 note = Table(
     "note",
     metadata,

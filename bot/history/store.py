@@ -1,6 +1,5 @@
-"""The history of jobs: the only SQL in flakewarden. Names, links and notes are masked on their way in."""
+"""`History`, through which every command reads and writes. Names, links and notes are masked on their way in."""
 
-import json
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,54 +9,77 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.history import rows, schema, writing
+from bot.history import note_table, rows, schema, writing
 from bot.history.database import Database
 from bot.history.loading import load_excerpts, load_snapshot
 from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts
+from bot.history.numbering import Numbering, next_id
+from bot.history.texts import drop_unused_texts
 from bot.settings.load import project_root
-from bot.support.strict_json import plain, to_json
+from bot.support.strict_json import plain
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
 from collectors.masking.records import masked_document
 from collectors.masking.text import mask_link, mask_name
 from collectors.records import READING, Job, JobKey, Origin, ParsedFile, latest_believable_time
 
-_ABOUT = "repository"  # the kind of the notes that say whose history this is
+# The kinds and keys of the history's own notes.
+_REPOSITORY = ("repository", "name")
+_DEFAULT_BRANCH = ("repository", "default_branch")
 _NOTE_CHANGES = ("notes", "changes")
 _REMOVALS = ("jobs", "removals")  # a deleted row's id can be given out again, so ids alone do not show every change
 
 
 class History:
-    """Safe to share between threads. Each method is one transaction."""
+    """The stored jobs and notes of one repository. It is safe to share between threads.
+
+    Each method that writes is one transaction.
+    """
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._tests, self._paths = writing.Numbering(schema.test), writing.Numbering(schema.path)
+        self._tests = Numbering(schema.test)
+        self._paths = Numbering(schema.path)
         self._adding = threading.Lock()
 
+    # Adding jobs
+
     def add(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> int:
-        """Stores the job with those of the files that it does not have yet, and says how many those were.
+        """Store the job with those of the files that it does not have yet, and return how many those were.
 
         A file that an older release stored is replaced, since this one keeps more of it.
         """
-        by_digest = {report.digest: report for report in reports}
+        files = {file.digest: file for file in reports}
+        job_row = rows.job_to_row(job)
         with self._writing_files() as connection:
-            if job.is_loose_file and len(by_digest) == 1 and is_stored_with_more_facts(connection, job, *by_digest):
-                return 0
-            job_id = writing.put_job(connection, job, gap=None, workflow=workflow)
-            known = self._replace_outdated(connection, job_id, job, by_digest.values())
-            new = [digest for digest in by_digest if digest not in known]
-            for digest in new:
-                writing.put_file(connection, job_id, job.origin, by_digest[digest], self._tests, self._paths)
-            return len(new) - drop_copies_with_fewer_facts(connection, job, job_id, new)
+            if job.is_loose_file and len(files) == 1:
+                [digest] = files
+                if is_stored_with_more_facts(connection, job, job_row, digest):
+                    return 0
+            job_id = writing.put_job(connection, job_row, workflow=workflow)
+            readings = writing.readings_of_files(connection, job_id)
+            self._replace_outdated(connection, job_id, job.origin, files.values(), readings)
+            new_digests = [digest for digest in files if digest not in readings]
+            for digest in new_digests:
+                writing.put_file(connection, job_id, job.origin, files[digest], self._tests, self._paths)
+            counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, new_digests)
+            return len(new_digests) - counted_before
 
     def refresh(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> None:
-        """Replaces those of the job's files that an older release stored, and adds no job or file."""
+        """Replace those of the job's files that an older release stored, and add no job or file."""
+        job_row = rows.job_to_row(job)
         with self._writing_files() as connection:
-            was_read = writing.is_job(job) & schema.job.c.gap.is_(None)
-            if connection.scalar(sa.select(schema.job.c.id).where(was_read)) is not None:
-                job_id = writing.put_job(connection, job, gap=None, workflow=workflow)
-                self._replace_outdated(connection, job_id, job, reports)
+            was_read = writing.is_job(job_row) & schema.job.c.gap.is_(None)
+            if connection.scalar(sa.select(schema.job.c.id).where(was_read)) is None:
+                return
+            job_id = writing.put_job(connection, job_row, workflow=workflow)
+            readings = writing.readings_of_files(connection, job_id)
+            self._replace_outdated(connection, job_id, job.origin, reports, readings)
+
+    def add_gap(self, job: Job, reason: str) -> None:
+        """Record that the job was listed but not read, unless it has been read before."""
+        with self.database.writing() as connection:
+            writing.put_job(connection, rows.job_to_row(job), gap=reason or "not read")
 
     @contextmanager
     def _writing_files(self) -> Iterator[sa.Connection]:
@@ -71,174 +93,170 @@ class History:
                 raise
 
     def _replace_outdated(
-        self, connection: sa.Connection, job_id: int, job: Job, reports: Iterable[ParsedFile]
-    ) -> set[str]:
-        """Gives the digests of all the files that the job has."""
-        readings = writing.readings_of_files(connection, job_id)
-        for report in reports:
-            if readings.get(report.digest, READING) < READING:
-                writing.drop_file(connection, job_id, report.digest)
-                writing.put_file(connection, job_id, job.origin, report, self._tests, self._paths)
-                _count_change(connection, _REMOVALS)
-        return set(readings)
+        self,
+        connection: sa.Connection,
+        job_id: int,
+        origin: Origin,
+        files: Iterable[ParsedFile],
+        readings: dict[str, int],
+    ) -> None:
+        for file in files:
+            if file.digest in readings and readings[file.digest] < READING:
+                writing.drop_file(connection, job_id, file.digest)
+                writing.put_file(connection, job_id, origin, file, self._tests, self._paths)
+                note_table.count_up(connection, *_REMOVALS)
+
+    # Removing jobs
+
+    def remove(self, jobs: Iterable[Job]) -> None:
+        with self.database.writing() as connection:
+            for job in jobs:
+                connection.execute(schema.job.delete().where(writing.is_job(rows.job_to_row(job))))
+            _after_removal(connection)
+
+    def drop_gap(self, job: Job) -> None:
+        """Forget the job if it is still a gap."""
+        is_the_gap = writing.is_job(rows.job_to_row(job)) & schema.job.c.gap.is_not(None)
+        with self.database.writing() as connection:
+            connection.execute(schema.job.delete().where(is_the_gap))
+
+    def prune(self, keep_days: int) -> int:
+        """Delete the jobs that are more than `keep_days` older than the newest CI job, and return their number.
+
+        The days are not counted from today, since a stalled collector must not empty the history.
+        """
+        job = schema.job.c
+        with self.database.writing() as connection:
+            is_dated_rightly = job.time <= rows.microseconds(latest_believable_time())
+            query = sa.select(sa.func.max(job.time)).where(job.origin == str(Origin.CI), is_dated_rightly)
+            newest = connection.scalar(query)
+            if newest is None:
+                return 0
+            oldest_kept = newest - timedelta(days=keep_days) // timedelta(microseconds=1)
+            deleted = connection.execute(schema.job.delete().where(job.time < oldest_kept)).rowcount
+            if deleted:
+                _after_removal(connection)
+            return deleted
+
+    # Reading jobs
+
+    def snapshot(self) -> Snapshot:
+        """Return every job as plain values, for judging."""
+        default_branch = self.note(*_DEFAULT_BRANCH)
+        with self.database.reading() as connection:
+            return load_snapshot(connection, default_branch, latest_believable_time())
+
+    def excerpts(self, failure_ids: Iterable[int]) -> dict[int, str]:
+        """Return the excerpts of failures, by `Occurrence.failure_id`."""
+        with self.database.reading() as connection:
+            return load_excerpts(connection, list(failure_ids))
+
+    def job_states(self, since: datetime) -> dict[JobKey, str | None]:
+        """Return for each job since then None if it was read, and else why it is a gap."""
+        job = schema.job.c
+        query = sa.select(job.run, job.attempt, job.platform, job.name, job.gap)
+        with self.database.reading() as connection:
+            found = connection.execute(query.where(job.time >= rows.microseconds(since)))
+            return {JobKey(run, attempt, platform, name): gap for run, attempt, platform, name, gap in found}
 
     def outdated_runs(self, since: datetime) -> set[str]:
-        """Those with a file that an older release stored."""
-        job, file = schema.job.c, schema.file.c
+        """Return the runs since then that have a file which an older release stored."""
+        job = schema.job.c
+        file = schema.file.c
         query = sa.select(job.run).where(file.job_id == job.id, file.reading < READING)
         with self.database.reading() as connection:
             return set(connection.scalars(query.where(job.time >= rows.microseconds(since))))
 
     def times_of_runs(self, runs: Sequence[str]) -> dict[str, datetime]:
-        """When each began, of those of which a job was read."""
-        job, found = schema.job.c, {}
+        """Return when each run began. A run of which no job was read is left out."""
+        job = schema.job.c
+        times = {}
         with self.database.reading() as connection:
             for batch in rows.in_batches(runs):
                 query = sa.select(job.run, sa.func.min(job.time)).where(job.run.in_(batch), job.gap.is_(None))
                 for run, time in connection.execute(query.group_by(job.run)):
-                    found[run] = rows.time_from(time)
-        return found
+                    times[run] = rows.time_from(time)
+        return times
 
     def find_jobs(self, name: str) -> list[Job]:
-        """Those of the run of that name, or else the ones with that link or file."""
-        job, file = schema.job.c, schema.file.c
-        link, name = rows.storable(mask_link(name)), rows.storable(mask_name(name))
-        with_that_file = job.id.in_(sa.select(file.job_id).where(file.name == name))
+        """Return the jobs of the run of that name, or else those with that link, or else those with that file."""
+        job = schema.job.c
+        file = schema.file.c
+        stored_name = rows.storable(mask_name(name))
+        stored_link = rows.storable(mask_link(name))
+        with_that_file = job.id.in_(sa.select(file.job_id).where(file.name == stored_name))
         with self.database.reading() as connection:
-            for is_meant in (job.run == name, job.url == link, with_that_file):
+            for is_meant in (job.run == stored_name, job.url == stored_link, with_that_file):
                 found = connection.execute(sa.select(schema.job).where(is_meant).order_by(job.id)).mappings().all()
                 if found:
                     return [rows.job_from_row(row) for row in found]
         return []
 
-    def remove(self, jobs: Iterable[Job]) -> None:
-        with self.database.writing() as connection:
-            for job in jobs:
-                connection.execute(schema.job.delete().where(writing.is_job(job)))
-            _after_removal(connection)
-
-    def add_gap(self, job: Job, reason: str) -> None:
-        with self.database.writing() as connection:
-            writing.put_job(connection, job, gap=reason or "not read")
-
-    def drop_gap(self, job: Job) -> None:
-        """Forgets the job if it is still a gap."""
-        with self.database.writing() as connection:
-            connection.execute(schema.job.delete().where(writing.is_job(job), schema.job.c.gap.is_not(None)))
-
-    def job_states(self, since: datetime) -> dict[JobKey, str | None]:
-        """By `Job.key`: None for a job that was read, and else why it is a gap."""
-        column = schema.job.c
-        query = sa.select(column.run, column.attempt, column.platform, column.name, column.gap)
-        with self.database.reading() as connection:
-            found = connection.execute(query.where(column.time >= rows.microseconds(since)))
-            return {JobKey(run, attempt, platform, name): gap for run, attempt, platform, name, gap in found}
-
-    def snapshot(self) -> Snapshot:
-        default_branch = self.note(_ABOUT, "default_branch")
-        with self.database.reading() as connection:
-            return load_snapshot(connection, default_branch, latest_believable_time())
-
     def version(self, notes: bool = True) -> tuple[int, ...]:
-        """Changes whenever a job or a file does, and a note if `notes`: a cheap key for caching what was judged."""
+        """Return a cheap key for caching what was judged. It changes with any job or file, and any note if `notes`."""
         with self.database.reading() as connection:
-            jobs = connection.execute(sa.select(sa.func.count(), sa.func.count(schema.job.c.gap))).one()
-            ids = writing.next_id(connection, schema.job), writing.next_id(connection, schema.file)
-            removals = _read_note(connection, *_REMOVALS) or 0
-            return (*jobs, *ids, removals, (notes and _read_note(connection, *_NOTE_CHANGES)) or 0)
+            jobs, gaps = connection.execute(sa.select(sa.func.count(), sa.func.count(schema.job.c.gap))).one()
+            next_job = next_id(connection, schema.job)
+            next_file = next_id(connection, schema.file)
+            removals = note_table.read_count(connection, *_REMOVALS)
+            note_changes = note_table.read_count(connection, *_NOTE_CHANGES) if notes else 0
+        return jobs, gaps, next_job, next_file, removals, note_changes
 
-    def excerpts(self, result_ids: Iterable[int]) -> dict[int, str]:
-        """By `Sighting.result_id`."""
-        with self.database.reading() as connection:
-            return load_excerpts(connection, list(result_ids))
+    # Whose history this is
 
-    def prune(self, keep_days: int) -> int:
-        """Drops jobs so much older than the newest CI job. Not than today: a stalled collector must not empty it."""
-        column = schema.job.c
-        with self.database.writing() as connection:
-            is_dated_rightly = column.time <= rows.microseconds(latest_believable_time())
-            query = sa.select(sa.func.max(column.time)).where(column.origin == str(Origin.CI), is_dated_rightly)
-            newest = connection.scalar(query)
-            if newest is None:
-                return 0
-            oldest = newest - timedelta(days=keep_days) // timedelta(microseconds=1)
-            deleted = connection.execute(schema.job.delete().where(column.time < oldest)).rowcount
-            if deleted:
-                _after_removal(connection)
-            return deleted
+    def repository(self) -> str | None:
+        """Return the name of the repository that has claimed the history, if one has."""
+        name: str | None = self.note(*_REPOSITORY)
+        return name
 
     def claim(self, repository: str) -> None:
-        """Binds the history to one repository, and refuses any other from then on."""
+        """Bind the history to one repository, and refuse any other from then on."""
         with self.database.writing() as connection:
-            owner = _read_note(connection, _ABOUT, "name")
+            owner = note_table.read(connection, *_REPOSITORY)
             if owner is None:
-                _write_note(connection, _ABOUT, "name", repository)
+                note_table.write(connection, *_REPOSITORY, repository)
             elif owner.lower() != repository.lower():
                 raise UserError(
                     f"{self.database.name} is the history of {owner}, not of {repository}. Set FLAKEWARDEN_DB to "
                     f"another database or, if the repository was renamed, run: flakewarden history rename {repository}"
                 )
 
-    def repository(self) -> str | None:
-        """Return the name of the repository that has claimed the history, if one has."""
-        name: str | None = self.note(_ABOUT, "name")
-        return name
-
     def rename(self, repository: str) -> None:
-        self.put_note(_ABOUT, "name", repository)
+        self.put_note(*_REPOSITORY, repository)
 
     def set_default_branch(self, name: str) -> None:
-        self.put_note(_ABOUT, "default_branch", name)
+        self.put_note(*_DEFAULT_BRANCH, name)
+
+    # Notes as plain JSON. Other packages use the typed records of `notes.py`, which call these.
 
     def notes(self, kind: str) -> dict[str, Any]:
-        query = sa.select(schema.note.c.key, schema.note.c.value).where(schema.note.c.kind == mask_name(kind))
         with self.database.reading() as connection:
-            return {key: json.loads(value) for key, value in connection.execute(query.order_by(schema.note.c.key))}
+            return note_table.read_all(connection, kind)
 
     def note(self, kind: str, key: str) -> Any:
         with self.database.reading() as connection:
-            return _read_note(connection, kind, key)
+            return note_table.read(connection, kind, key)
 
     def put_note(self, kind: str, key: str, value: object) -> None:
         value = masked_document(plain(value))
         with self.database.writing() as connection:
-            if _read_note(connection, kind, key) != value:
-                _write_note(connection, kind, key, value)
-                _count_change(connection, _NOTE_CHANGES)
+            if note_table.read(connection, kind, key) != value:
+                note_table.write(connection, kind, key, value)
+                note_table.count_up(connection, *_NOTE_CHANGES)
 
     def drop_note(self, kind: str, key: str) -> None:
         with self.database.writing() as connection:
-            if connection.execute(schema.note.delete().where(_is_note(kind, key))).rowcount:
-                _count_change(connection, _NOTE_CHANGES)
-
-
-def _is_note(kind: str, key: str) -> sa.ColumnElement[bool]:
-    return sa.and_(*(schema.note.c[column] == name for column, name in _name_of_note(kind, key).items()))
-
-
-def _name_of_note(kind: str, key: str) -> rows.Row:
-    return {"kind": mask_name(kind), "key": rows.storable(mask_name(key), rows.NAME_BYTES)}
-
-
-def _read_note(connection: sa.Connection, kind: str, key: str) -> Any:
-    return json.loads(connection.scalar(sa.select(schema.note.c.value).where(_is_note(kind, key))) or "null")
-
-
-def _write_note(connection: sa.Connection, kind: str, key: str, value: object) -> None:
-    connection.execute(schema.note.delete().where(_is_note(kind, key)))
-    connection.execute(schema.note.insert(), _name_of_note(kind, key) | {"value": to_json(value)})
-
-
-def _count_change(connection: sa.Connection, counter: tuple[str, str]) -> None:
-    _write_note(connection, *counter, (_read_note(connection, *counter) or 0) + 1)
+            if note_table.delete(connection, kind, key):
+                note_table.count_up(connection, *_NOTE_CHANGES)
 
 
 def _after_removal(connection: sa.Connection) -> None:
-    writing.drop_unused_texts(connection)
-    _count_change(connection, _REMOVALS)
+    drop_unused_texts(connection)
+    note_table.count_up(connection, *_REMOVALS)
 
 
 def default_location() -> str:
+    """Return FLAKEWARDEN_DB, or else a file in the project's `.flakewarden` folder, which is made if it is missing."""
     if given := os.environ.get("FLAKEWARDEN_DB"):
         return given
     folder = project_root() / ".flakewarden"
@@ -250,7 +268,7 @@ def default_location() -> str:
 
 @contextmanager
 def open_history(where: str | os.PathLike[str] | None = None) -> Iterator[History]:
-    """The history at a file's path or a database URL, made or upgraded as needed."""
+    """Open the history at a file's path or a database URL, and make or upgrade it as needed."""
     database = Database(os.fspath(where) if where else default_location())
     try:
         yield History(database)

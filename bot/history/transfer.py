@@ -25,40 +25,47 @@ _BATCH = 1000
 
 
 def export_history(database: Database, path: Path) -> int:
-    """Returns the number of jobs."""
-    partial, rows = path.with_name(f".{path.name}.partial"), dict.fromkeys(schema.metadata.tables, 0)
+    """Write the export, which replaces any file at the path only once it is whole. Return the number of jobs."""
+    partial = path.with_name(f".{path.name}.partial")
     try:
         with database.reading() as connection, gzip.open(partial, "wt", compresslevel=5) as out:
-            print(json.dumps({"flakewarden_history": FORMAT, "schema": schema.REVISION}), file=out)
-            for table in schema.metadata.sorted_tables:
-                query = sa.select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
-                for batch in connection.execute(query).mappings().partitions():
-                    print(json.dumps([table.name, [dict(row) for row in batch]], default=_as_base64), file=out)
-                    rows[table.name] += len(batch)
-            print(json.dumps(["end", sum(rows.values())]), file=out)
-        if not rows[schema.job.name] and path.exists():
+            _dump(connection, out)
+            jobs = _count_jobs(connection)
+        if not jobs and path.exists():
             raise UserError(f"{database.name} has no jobs, so {path} is left as it was. Check FLAKEWARDEN_DB")
         with partial.open("rb+") as written:
             os.fsync(written.fileno())  # or a power cut could leave an empty file in place of the last backup
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return rows[schema.job.name]
+    return jobs
+
+
+def _dump(connection: sa.Connection, out: TextIO) -> None:
+    print(json.dumps({"flakewarden_history": FORMAT, "schema": schema.REVISION}), file=out)
+    rows = 0
+    for table in schema.metadata.sorted_tables:
+        query = sa.select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH)
+        for batch in connection.execute(query).mappings().partitions():
+            print(json.dumps([table.name, [dict(row) for row in batch]], default=_as_base64), file=out)
+            rows += len(batch)
+    print(json.dumps(["end", rows]), file=out)
 
 
 def import_history(database: Database, path: Path) -> int:
-    """Into a history with no jobs: stored sets hold test numbers, which mean nothing beside another history's.
+    """Load an export, and return the number of jobs.
 
+    The history must have no jobs: stored sets hold test numbers, which mean nothing beside another history's.
     An older release's export is loaded into the tables that it was made from, which are then migrated.
     """
     with _opened(path) as lines, database.altering() as connection:
         if _count_jobs(connection):
             raise UserError(f"{database.name} already has jobs: import needs an empty database")
         revision = _revision_of(path, lines)
-        is_older = revision != schema.REVISION
-        tables = _make_tables_of(revision, connection) if is_older else _empty_tables(connection)
-        _load(path, lines, tables, connection)
-        if is_older:
+        if revision == schema.REVISION:
+            _load(path, lines, _empty_tables(connection), connection)
+        else:
+            _load(path, lines, _make_tables_of(revision, connection), connection)
             migrate(connection)
         jobs = _count_jobs(connection)
     database.compact()
@@ -110,7 +117,7 @@ def _make_tables_of(revision: str, connection: sa.Connection) -> Mapping[str, sa
 def _load(path: Path, lines: TextIO, tables: Mapping[str, sa.Table], connection: sa.Connection) -> None:
     rows = 0
     for name, batch in map(json.loads, lines):
-        if (name, batch) == ("end", rows):
+        if name == "end" and batch == rows:
             if lines.read(1):  # gzip compares its checksum only at the end
                 raise ValueError("it goes on after its last line")
             return

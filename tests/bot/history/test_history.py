@@ -51,7 +51,7 @@ def test_adding_a_job_again_changes_nothing(history):
 
 def test_a_job_that_fails_half_way_leaves_nothing_and_can_be_added_later(history, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "_put_results", lambda *arguments: 1 / 0)
+        patch.setattr(writing, "put_results", lambda *arguments: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             history.add(JOB, [REPORT])
     assert (history.snapshot().jobs, history.snapshot().spellings) == ((), {})

@@ -1,4 +1,8 @@
-"""Signatures stored once, excerpts compressed by file, and each file's environment and selection."""
+"""Signatures stored once, excerpts compressed by file, and each file's environment and selection.
+
+It calls live code for fingerprints and for the stored form of signatures and excerpts.
+`tests/bot/history/test_migrations.py` pins its results, so that a change there cannot alter them unnoticed.
+"""
 
 from itertools import groupby
 
@@ -60,7 +64,7 @@ def _table_of_texts(name: str, *more: sa.Column[str]) -> sa.Table:
 
 
 def _copy_failures(signature: sa.Table, excerpts: sa.Table, failure: sa.Table) -> None:
-    """Some files at a time, so that memory does not grow with the history."""
+    """Copy the failures of some files at a time, so that memory does not grow with the history."""
     connection = op.get_bind()
     file_ids = list(connection.scalars(sa.text("SELECT DISTINCT file_id FROM result ORDER BY file_id")))
     signature_ids: dict[bytes, int] = {}
@@ -78,8 +82,8 @@ def _copy_failures(signature: sa.Table, excerpts: sa.Table, failure: sa.Table) -
                 if old.excerpt:
                     texts.append(old.excerpt)
                 kept = {"id": old.id, "result_id": old.result_id, "tries": old.tries, "seeds": old.seeds}
-                place = len(texts) - 1 if old.excerpt else None
-                new[failure].append(kept | {"signature_id": signature_ids[digest], "excerpt": place})
+                position = len(texts) - 1 if old.excerpt else None
+                new[failure].append(kept | {"signature_id": signature_ids[digest], "excerpt": position})
             if texts:
                 new[excerpts].append({"file_id": file_id, "texts": rows.excerpts_to_bytes(texts)})
         for table, new_rows in new.items():

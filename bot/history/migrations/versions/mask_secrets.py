@@ -1,4 +1,8 @@
-"""Secrets masked in names, links, notes and argument lists. The tables stay as they are."""
+"""Secrets masked in names, links, notes and argument lists. The tables stay as they are.
+
+It calls live code for masking, fingerprints and the names of loose files' runs.
+`tests/bot/history/test_migrations.py` pins its results, so that a change there cannot alter them unnoticed.
+"""
 
 import hashlib
 import json
@@ -43,8 +47,9 @@ def _run(statement: str, **values: object) -> sa.CursorResult[Any]:
 
 
 def _batches(table: str, key: str = "id") -> Iterator[list[Any]]:
-    """The newest rows first."""
-    below, size = 2**31 - 1, _ROWS_AT_ONCE.get(table, 1000)
+    """Yield the table's rows in batches, the newest first."""
+    below = 2**31 - 1
+    size = _ROWS_AT_ONCE.get(table, 1000)
     query = f"SELECT * FROM {table} WHERE {key} < :below ORDER BY {key} DESC LIMIT {size}"
     while batch := list(_run(query, below=below)):
         yield batch
@@ -70,7 +75,7 @@ def _mask_names(table: str) -> None:
         for row in batch:
             if row.name not in masked:
                 continue
-            name = rows.storable(masked[row.name], rows.NAME_BYTES - 20)
+            name = rows.storable(masked[row.name], rows.MAX_NAME_BYTES - 20)
             if _run(f"SELECT id FROM {table} WHERE name = :name", name=name).first():
                 name = f"{name} ({row.id})"  # two secrets have one tag
             _update(table, "id", row.id, {"name": name})
@@ -88,7 +93,7 @@ def _masked_job(old: rows.Row) -> rows.Row:
 
 
 def _loose_run(job: rows.Row) -> str:
-    """It was a quick hash of the file's facts. The new one is what the same file and facts are given today."""
+    """Return the run that the same file and facts are given today. The old one was a quick hash of their secrets."""
     digest = _run("SELECT digest FROM file WHERE job_id = :job", job=job["id"]).scalar()
     time = rows.time_from(job["time"])
     for branch, given_time in product((job["branch"], f"refs/heads/{job['branch']}"), (None, time)):
@@ -97,7 +102,8 @@ def _loose_run(job: rows.Row) -> str:
             continue
         run = run_of_loose_file(str(digest), job["commit"], branch, given_time, job["pr"], job["url"])
         taken = "SELECT id FROM job WHERE run = :run AND attempt = :attempt AND platform = :platform AND name = :name"
-        platform, name = mask_name(job["platform"]), mask_name(job["name"])
+        platform = mask_name(job["platform"])
+        name = mask_name(job["name"])
         if not _run(taken, run=run, attempt=job["attempt"], platform=platform, name=name).first():
             return run
         return f"{run}-{job['id']}"  # the file was given twice, with links that differ only in their secrets
@@ -115,8 +121,8 @@ def _masked_file(old: rows.Row) -> rows.Row:
 
 def _masked_json(text: str) -> str:
     document = json.loads(text)
-    mended = {text: _without_rest_of_argument(text) for text in texts_in(document)}
-    masked = masked_document(with_texts_replaced(document, mended))
+    repaired = {text: _without_rest_of_argument(text) for text in texts_in(document)}
+    masked = masked_document(with_texts_replaced(document, repaired))
     return text if masked == document else json.dumps(masked)
 
 
@@ -127,7 +133,7 @@ def _masked_excerpts(old: rows.Row) -> rows.Row:
 
 
 def _without_rest_of_argument(text: str) -> str:
-    """Of `--password 'two words'`, release 0.1 masked only the quote and the first word."""
+    """Mask the rest of `--password 'two words'`, of which release 0.1 masked only the quote and the first word."""
 
     def masked(match: re.Match[str]) -> str:
         line_so_far = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
@@ -138,7 +144,7 @@ def _without_rest_of_argument(text: str) -> str:
 
 
 def _change_texts(table: str, masked: Callable[[str], rows.Row], used_by: str) -> None:
-    """For a table that holds no text twice: rows that have become equal are made one."""
+    """Mask a table that holds no text twice. Rows that have become equal are made one."""
     for batch in _batches(table):
         for row in batch:
             new = masked(row.text)
