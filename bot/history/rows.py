@@ -23,7 +23,7 @@ MAX_COUNT = 2**31 - 1
 MAX_NAME_BYTES = 2000  # PostgreSQL cannot index much more
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _JOB_FIELDS = tuple(field.name for field in dataclasses.fields(Job))
-_MEASURES = ("rtol", "atol", "max_abs", "max_rel")
+_MEASURES = ("rtol", "atol", "max_abs", "max_rel", "value", "limit")
 _NOT_FINITE = ("inf", "-inf", "nan")  # as `plain` writes the numbers that JSON lacks
 _SIGNATURE_DEFAULTS = dataclasses.asdict(Signature())
 
