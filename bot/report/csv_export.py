@@ -1,11 +1,16 @@
-"""The verdicts as a CSV file that is safe to open in a spreadsheet."""
+"""The verdicts as a CSV file that is safe to open in a spreadsheet.
+
+It has a line for each test and platform that is not stable. Text that could be taken for a formula has an apostrophe
+put in front, so `status --json` is the way to get exact names.
+"""
 
 import csv
 import io
 import re
 from collections.abc import Iterable
 
-from bot.report.filters import headline, minute
+from bot.report.failure_words import headline
+from bot.report.times import minute
 from bot.verdicts.model import State, Verdict
 
 COLUMNS = (
@@ -22,17 +27,18 @@ COLUMNS = (
     "message",
     "reason",
 )
-START = (
-    "\ufeff" + ",".join(f'"{column}"' for column in COLUMNS)
-).encode()  # without the BOM, Excel guesses a code page
+_BYTE_ORDER_MARK = "\ufeff"  # without it, Excel guesses a code page
+START = (_BYTE_ORDER_MARK + ",".join(f'"{column}"' for column in COLUMNS)).encode()  # of every such file
 
 # Also after a separator: in a locale that splits lists at semicolons, Excel would begin a new cell there.
 _FORMULA = re.compile(r'[;\t\r\n](?=[ "]*[=+\-@＝＋－＠])')
 
 
 def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running what looks like a formula."""
-    cell = _FORMULA.sub(lambda separator: separator[0] + "'", "\n" + cell.replace("\0", "\ufffd"))[1:]
+    """Put an apostrophe before what looks like a formula, so that a spreadsheet does not run it."""
+    cell = cell.replace("\0", "\ufffd")
+    # With a line break in front, the start of the cell is treated as one more separator.
+    cell = _FORMULA.sub(r"\g<0>'", "\n" + cell)[1:]
     return "'" + cell if cell[:1].isspace() else cell
 
 
@@ -48,16 +54,22 @@ def to_csv(verdicts: Iterable[Verdict]) -> bytes:
 
 def _cells(verdict: Verdict) -> tuple[str | float | None, ...]:
     last = verdict.sightings[-1]
-    rates = (verdict.rate, *(verdict.interval or (None, None)))
+    low, high = verdict.interval or (None, None)
     return (
         verdict.test,
         verdict.platform,
         verdict.state,
         verdict.runs,
         verdict.failures,
-        *(rate and round(rate, 6) for rate in rates),
+        _rounded(verdict.rate),
+        _rounded(low),
+        _rounded(high),
         minute(last.job.time),
         verdict.first_bad_commit,
         headline(last.signature),
         verdict.reason,
     )
+
+
+def _rounded(rate: float | None) -> float | None:
+    return None if rate is None else round(rate, 6)

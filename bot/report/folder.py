@@ -1,7 +1,7 @@
 """Writes the static report into a folder that may hold other people's files.
 
 Each of our files says so in its first bytes. A list of them would be simpler, but uploads drop hidden files, and a list
-cannot tell that someone has put a page of their own in the place of ours.
+cannot tell that someone has put a page of their own where ours was.
 """
 
 import os
@@ -28,28 +28,36 @@ _DRAFT = re.compile(r"\.flakewarden-\d+\.draft")
 def write_files(
     out: Path, names: Collection[str], files: Iterable[tuple[str, bytes]], on_file: Callable[[], None]
 ) -> None:
-    """Writes nothing if any of the names is taken. A reader, or a kill, meets only whole files."""
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out} is a file: give --out a folder")
-    for name in names:
-        if os.path.lexists(path := out / name) and not _is_ours(path):
-            raise UserError(
-                f"{path} is not part of a flakewarden report, so it is left alone: give --out another folder"
-            )
+    """Write the files, and remove the pages that are gone. Write nothing if any of the names is taken."""
+    _require_free(out, names)
     for folder in {name.rpartition("/")[0] for name in names}:
         (out / folder).mkdir(parents=True, exist_ok=True)
-    if out.name == OWN_FOLDER and not os.path.lexists(ignore := out / ".gitignore"):
+    ignore = out / ".gitignore"
+    if out.name == OWN_FOLDER and not os.path.lexists(ignore):
         ignore.write_text("*\n")  # or git calls the checkout edited, and its trials no longer count for the commit
+    # Each file is written under this name and then moved, so that a reader, or a kill, meets only whole files.
     draft = out / f".flakewarden-{os.getpid()}.draft"
     try:
         for name, content in files:
-            stamp = _STAMPS[(path := out / name).suffix]
+            path = out / name
+            stamp = _STAMPS[path.suffix]
             draft.write_bytes(content if content.startswith(stamp) else stamp + content)
             draft.replace(path)
             on_file()
     finally:
         draft.unlink(missing_ok=True)
     _remove_stale(out, set(names))
+
+
+def _require_free(out: Path, names: Collection[str]) -> None:
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file: give --out a folder")
+    for name in names:
+        path = out / name
+        if os.path.lexists(path) and not _is_ours(path):
+            raise UserError(
+                f"{path} is not part of a flakewarden report, so it is left alone: give --out another folder"
+            )
 
 
 def _is_ours(path: Path) -> bool:

@@ -10,24 +10,22 @@ from typing import Any
 from bot.history import notes
 from bot.history.store import History
 from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
-from bot.report.filters import moment
+from bot.report.times import moment
 from bot.settings.load import Settings
 from bot.skips.model import ELSEWHERE, SkipListing, Unread
 from bot.support.strict_json import plain
 from collectors.errors import UserError
 from collectors.masking.records import masked_document
 from collectors.masking.text import mask_name
-from collectors.test_ids import parts, same_test
-
-Note = dict[str, Any]
+from collectors.test_ids import own_name, same_test
 
 _UNKNOWN_AGE = datetime.max.replace(tzinfo=UTC)
 
 
 def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
-    """The checkout's skips, as `skips list --age` stores them. Outside a repository, `root` could be any folder."""
+    """List the checkout's skips as `skips list --age` stores them."""
     if not (root / ".git").exists():
-        return None
+        return None  # outside a repository, `root` could be any folder
     from bot.skips.ages import with_ages  # late: they load the parsers of Python and C++
     from bot.skips.listing import find_skips
 
@@ -35,14 +33,15 @@ def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
         listing = find_skips(root, settings)
         skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
     except UserError as error:  # such as git refusing another user's checkout
-        listing, skips = SkipListing(unread=(Unread(".", str(error)),)), []
+        listing = SkipListing(unread=(Unread(".", str(error)),))
+        skips = []
     found = masked_document(plain({"skips": skips, "unread": listing.unread}))
     return {"time": datetime.now(UTC).isoformat(), "skips": found["skips"], "unread": found["unread"]}
 
 
 @dataclass(frozen=True)
 class SideData:
-    """Each part is read when a page first asks for it."""
+    """The history's notes and the checkout's files. Each part is read when a page first asks for it."""
 
     history: History
     settings: Settings
@@ -51,6 +50,7 @@ class SideData:
 
     @cached_property
     def _quarantine(self) -> tuple[list[QuarantineEntry], str | None]:
+        """The entries, and why the list cannot be read if it cannot."""
         try:
             entries = self._newest_quarantine_list()
         except (UserError, OSError) as error:  # shown on the pages: a slip in one file must not take the report down
@@ -58,15 +58,16 @@ class SideData:
         return sorted(entries, key=lambda entry: moment(entry.date or _UNKNOWN_AGE)), None
 
     def _newest_quarantine_list(self) -> list[QuarantineEntry]:
-        """A server's checkout may be old, or missing. The bot keeps a copy of the list on the default branch."""
-        path, copy = list_path(self.settings, self.root), notes.QUARANTINE_LIST.read(self.history)
+        """Read the checkout's list, or the bot's copy of the default branch's: a server's checkout may be old."""
+        path = list_path(self.settings, self.root)
+        copy = notes.QUARANTINE_LIST.read(self.history)
         if copy and (not path.exists() or moment(copy["time"]).timestamp() > path.stat().st_mtime):
             return parse_list(copy["text"], self.settings.quarantine_file)
         return load_list(self.settings, self.root)
 
     @property
     def quarantine(self) -> list[QuarantineEntry]:
-        """Oldest first."""
+        """The quarantine entries, oldest first."""
         return self._quarantine[0]
 
     @property
@@ -77,11 +78,11 @@ class SideData:
     def _quarantine_by_name(self) -> dict[str, list[QuarantineEntry]]:
         by_name = defaultdict(list)
         for entry in self.quarantine:
-            by_name[parts(entry.test)[-1]].append(entry)
+            by_name[own_name(entry.test)].append(entry)
         return dict(by_name)
 
     def quarantine_of(self, test: str) -> list[QuarantineEntry]:
-        namesakes = self._quarantine_by_name.get(parts(test)[-1], ()) if self.quarantine else ()
+        namesakes = self._quarantine_by_name.get(own_name(test), ())
         return [entry for entry in namesakes if same_test(entry.test, test)]
 
     @cached_property
@@ -89,8 +90,8 @@ class SideData:
         return self.scanned_skips or notes.SKIP_LISTING.read(self.history)
 
     @cached_property
-    def skips(self) -> list[Note]:
-        """Oldest first, each with the newest of its trials on each platform."""
+    def skips(self) -> list[dict[str, Any]]:
+        """The skips, oldest first, each with the newest of its trials on each platform."""
         trials = defaultdict(list)
         for trial in notes.SKIP_TRIALS.read_all(self.history).values():
             trials[trial["key"]].append(trial)
@@ -99,17 +100,13 @@ class SideData:
         return sorted(skips, key=lambda skip: moment(skip["since"] or _UNKNOWN_AGE))
 
     @cached_property
-    def skips_that_can_go(self) -> list[Note]:
-        return [skip for skip in self.skips if {trial["decision"] for trial in skip["trials"]} == {"remove"}]
-
-    @cached_property
     def headroom(self) -> list[notes.HeadroomNote]:
-        """The least headroom first."""
+        """The measured assertions, the least headroom first."""
         return sorted(notes.HEADROOM.read_all(self.history).values(), key=lambda row: -float(row["used"] or 0))
 
     @cached_property
     def actions(self) -> list[notes.ActionNote]:
-        """Newest first."""
+        """What the bot did, newest first."""
         return list(reversed(notes.BOT_ACTIONS.read(self.history) or []))
 
     @cached_property
@@ -122,7 +119,7 @@ class SideData:
 
     @cached_property
     def issues(self) -> dict[str, notes.IssueNote]:
-        """By test."""
+        """The issue that tracks each test."""
         return notes.ISSUES_BY_TEST.read(self.history) or {}
 
     @cached_property

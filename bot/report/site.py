@@ -5,15 +5,16 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 import jinja2
 
 from bot.history.store import History
-from bot.report import charts, filters
+from bot.report import charts, failure_words, filters, times
 from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
-from bot.report.overview import Overview, Row, page_id
+from bot.report.list_rows import Row
+from bot.report.overview import Overview, page_id
+from bot.report.page import all_pages
 from bot.report.side_data import SideData
 from bot.settings.load import Settings
 from bot.support.environment import usable_cores
@@ -23,21 +24,10 @@ from bot.support.templating import environment
 from bot.verdicts.model import State
 from collectors.errors import UserError
 
-PAGES = {
-    "index.html": "Tests",
-    "causes.html": "Causes",
-    "platforms.html": "Platforms",
-    "trends.html": "Trends",
-    "headroom.html": "Headroom",
-    "skips.html": "Skips",
-    "bot.html": "Bot",
-    "logs.html": "Logs",
-}
 ASSETS = ("report.css", "report.js")
-DATA, CSV = "tests.js", "tests.csv"
+DATA = "tests.js"
+CSV = "tests.csv"
 POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base-uri 'none'; form-action 'none'"
-FIRST_ROWS = 100  # of the list of tests; report.js draws the rest from tests.js
-_WORDING_FILTERS = "age clip day facts figure headline hint minute particulars split_name web_address with_code"
 FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
 _MAX_WORKERS = 2  # each ends up with its own copy of much of the history
 _BATCH = 200  # pages whose excerpts are fetched together
@@ -45,14 +35,34 @@ _BATCH = 200  # pages whose excerpts are fetched together
 
 def report_templates(settings: Settings) -> jinja2.Environment:
     templates = environment(settings.template_overrides)
-    templates.filters.update({name: getattr(filters, name) for name in _WORDING_FILTERS.split()})
-    templates.filters.update(number="{:,}".format, percent=percent, counted=counted, duration=duration, page_id=page_id)
-    templates.globals.update(pages=PAGES, states=list(State), charts=charts)
+    templates.filters.update(
+        age=times.age,
+        clip=filters.clip,
+        counted=counted,
+        day=times.day,
+        duration=duration,
+        facts=failure_words.facts,
+        figure=filters.figure,
+        headline=failure_words.headline,
+        hint=failure_words.hint,
+        minute=times.minute,
+        number="{:,}".format,
+        page_id=page_id,
+        particulars=failure_words.particulars,
+        percent=percent,
+        split_name=filters.split_name,
+        web_address=filters.web_address,
+        with_code=filters.with_code,
+    )
+    titles = {name: page.title for name, page in all_pages().items()}
+    templates.globals.update(pages=titles, states=list(State), charts=charts)
     return templates
 
 
 @dataclass(frozen=True)
 class ReportSite:
+    """The report at one moment."""
+
     findings: Overview
     notes: SideData
     history: History
@@ -70,67 +80,83 @@ class ReportSite:
         return any(entry.holds_on(row.platform) for entry in entries)
 
     def names(self) -> list[str]:
-        """The front page comes last, so that it never links to a page that is not written yet."""
+        """Return every file's name. The front page comes last, so that it links to no page that is not written yet."""
         tests = [f"tests/{page}.html" for page in self.findings.test_by_id]
         causes = [f"causes/{page}.html" for page in self.findings.shared_causes]
-        return [*ASSETS, *tests, *causes, DATA, CSV, *reversed(PAGES)]
+        return [*ASSETS, *tests, *causes, DATA, CSV, *reversed(all_pages())]
 
     def files(self) -> Iterator[tuple[str, bytes]]:
+        """Yield every file with its name. Workers make the tests' pages while this process makes the rest."""
         tests = list(self.findings.tests)
 
         def pages_from(start: int) -> list[tuple[str, bytes]]:
-            return list(self._test_pages(tests[start : start + _BATCH], FULL if start < FULL_PAGES else BRIEF))
+            limits = FULL if start < FULL_PAGES else BRIEF
+            return self._test_pages(tests[start : start + _BATCH], limits)
 
-        workers = min(usable_cores(), _MAX_WORKERS) if len(tests) > FULL_PAGES and sys.platform == "linux" else 1
+        workers = 1
+        if len(tests) > FULL_PAGES and sys.platform == "linux":
+            workers = min(usable_cores(), _MAX_WORKERS)
         if workers > 1:
             self.history.database.close()  # a connection must not cross a fork; each process then opens its own
         with in_workers(pages_from, range(0, len(tests), _BATCH), workers, "fork") as batches:
             others = [(name, self.file(name)) for name in self.names() if not name.startswith("tests/")]
             for batch in batches:
                 yield from batch
-        yield from ((name, content) for name, content in others if content is not None)
+        for name, content in others:
+            if content is not None:
+                yield name, content
 
     def file(self, name: str) -> bytes | None:
-        folder, _, page = name.removesuffix(".html").partition("/") if name.endswith(".html") else ("", "", "")
-        if folder == "tests" and page in self.findings.test_by_id:
-            return next(self._test_pages([self.findings.test_by_id[page]], FULL))[1]
-        if folder == "causes" and page in self.findings.shared_causes:
-            details = details_of_cause(self.findings, page)
-            excerpts = self.history.excerpts([details.failures[0].failure_id])
-            return self.render("cause.html", root="../", section="causes.html", details=details, excerpts=excerpts)
-        if name == "index.html":
-            return self.render(name, first_rows=self._first_rows())
-        if name in PAGES or name in ASSETS:
+        """Return the file of that name, or None if the report has none."""
+        if name in all_pages():
+            return self.render(name, **all_pages()[name].values(self.findings, self.notes))
+        if name in ASSETS:
             return self.render(name)
         if name == DATA:
             return self._data()
-        return self.findings.csv if name == CSV else None
+        if name == CSV:
+            return self.findings.csv
+        if not name.endswith(".html"):
+            return None
+        folder, _, page = name.removesuffix(".html").partition("/")
+        if folder == "tests" and page in self.findings.test_by_id:
+            [(_, content)] = self._test_pages([self.findings.test_by_id[page]], FULL)
+            return content
+        if folder == "causes" and page in self.findings.shared_causes:
+            return self._cause_page(page)
+        return None
 
     def render(self, template: str, **values: Any) -> bytes:
-        shared = {"root": "", "section": template, "site": self, "findings": self.findings, "notes": self.notes}
-        policy = POLICY.format("'self'" if self.live else "'self' file:")
+        """Fill a template with the values, and with those that every template is given."""
+        shared = {
+            "root": "",  # the way up to the report's own folder
+            "section": template,  # the page that the navigation bar marks
+            "site": self,
+            "overview": self.findings,
+            "notes": self.notes,
+            "policy": POLICY.format("'self'" if self.live else "'self' file:"),
+        }
         try:
-            text = self.templates.get_template(f"report/{template}").render(shared | values, policy=policy)
+            text = self.templates.get_template(f"report/{template}").render(shared | values)
         except jinja2.TemplateError as error:
             raise UserError(f"the template report/{template} cannot be used: {error}") from error
         return text.encode(errors="replace")
 
-    def _test_pages(self, tests: list[str], limits: Limits) -> Iterator[tuple[str, bytes]]:
+    def _test_pages(self, tests: list[str], limits: Limits) -> list[tuple[str, bytes]]:
         batch = [details_of_test(self.findings, test, limits) for test in tests]
-        excerpts = self.history.excerpts(way.newest.failure_id for details in batch for way in details.ways)
+        excerpts = self.history.excerpts(cause.newest.failure_id for details in batch for cause in details.causes)
+        pages = []
         for details in batch:
-            page = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)
-            yield f"tests/{self.findings.ids[details.test]}.html", page
+            content = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)
+            pages.append((f"tests/{self.findings.ids[details.test]}.html", content))
+        return pages
 
-    def _first_rows(self) -> list[list[Row]]:
-        """For each test, the rows of its platforms, the worst first."""
-        groups: dict[str, list[Row]] = {page: [] for page in islice(self.findings.test_by_id, FIRST_ROWS)}
-        for row in self.findings.rows:
-            if row.page in groups and row.state != State.STABLE:
-                groups[row.page].append(row)
-        return [rows for rows in groups.values() if rows]
+    def _cause_page(self, page: str) -> bytes:
+        details = details_of_cause(self.findings, page)
+        excerpts = self.history.excerpts([details.failures[0].failure_id])
+        return self.render("cause.html", root="../", section="causes.html", details=details, excerpts=excerpts)
 
     def _data(self) -> bytes:
-        """A script, since a page opened from a file may not fetch JSON."""
-        quarantined = [place for place, row in enumerate(self.findings.rows) if self.is_quarantined(row)]
+        """Return the list of tests as a script, since a page opened from a file may not fetch JSON."""
+        quarantined = [position for position, row in enumerate(self.findings.rows) if self.is_quarantined(row)]
         return f"flakewarden.list({self.findings.rows_as_json},{json.dumps(quarantined)});\n".encode()

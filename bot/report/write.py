@@ -1,4 +1,4 @@
-"""The web report: written to a folder here, and served live by `bot.service` from the same templates."""
+"""Writes the report as a static site."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -23,7 +23,10 @@ def write_report(
     now: datetime | None = None,
     on_file: Callable[[], None] = lambda: None,
 ) -> Path:
-    """Gives the front page. `root` is the project's folder, and `scan` says whether to read the skips in its source."""
+    """Write the report into `out`, and return its front page.
+
+    `root` is the project's folder, and `scan` says whether to read the skips in its source.
+    """
     # Late: `--help` lists every command, and need not load pandas.
     from bot.report.folder import write_files
     from bot.report.overview import Overview
@@ -33,7 +36,7 @@ def write_report(
 
     root = project_root(root)
     notes = SideData(history, settings, root, scan_skips(root, settings) if scan else None)
-    findings = Overview(assessment or Assessment(history.snapshot(), settings))
-    site = ReportSite(findings, notes, history, report_templates(settings), now or datetime.now(UTC))
+    overview = Overview(assessment or Assessment(history.snapshot(), settings))
+    site = ReportSite(overview, notes, history, report_templates(settings), now or datetime.now(UTC))
     write_files(out, site.names(), site.files(), on_file)
     return out / "index.html"

@@ -67,12 +67,16 @@ const flakewarden = (() => {
       (row) => hasVerdict(row) && (!platform || row.platform === platform) && wanted.every((word) => row.text.includes(word)),
     );
     if (sort) {
-      const [sign, key] = sort.startsWith("-") ? [-1, sort.slice(1)] : [1, sort];
+      const sign = sort.startsWith("-") ? -1 : 1;
+      const key = sort.replace(/^-/, "");
       const field = key === "name" ? "text" : key;
       found.sort((a, b) => sign * ((a[field] > b[field]) - (a[field] < b[field])));
     }
     const tests = new Map();
-    for (const row of found) tests.get(row.page)?.push(row) ?? tests.set(row.page, [row]);
+    for (const row of found) {
+      if (!tests.has(row.page)) tests.set(row.page, []);
+      tests.get(row.page).push(row);
+    }
     return [...tests.values()];
   }
 
@@ -98,7 +102,7 @@ const flakewarden = (() => {
     tr.querySelector(".spark").setAttribute("class", `spark ${row.state}`);
     tr.querySelector(".spark path").setAttribute("d", row.spark);
     const shown = rows.slice(0, PLATFORMS_SHOWN);
-    const platforms = shown.map((each) => span(each.platform, `key ${each.state}`, `${each.state}, ${each.counts}`));
+    const platforms = shown.map(({ platform, state, counts }) => span(platform, `key ${state}`, `${state}, ${counts}`));
     if (rows.length > shown.length) platforms.push(span(`+${rows.length - shown.length} more`));
     tr.querySelector(".platforms").replaceChildren(...platforms);
     return tr;
@@ -106,9 +110,9 @@ const flakewarden = (() => {
 
   function unpack({ fields, values, rows }, quarantined) {
     const held = new Set(quarantined);
-    return rows.map((places, number) => {
+    return rows.map((positions, number) => {
       const row = {};
-      fields.forEach((field, index) => (row[field] = values[places[index]]));
+      fields.forEach((field, index) => (row[field] = values[positions[index]]));
       row.held = held.has(number);
       const tags = `${row.hint} ${row.held ? "quarantined" : ""} ${row.new ? "new" : ""}`;
       row.text = `${row.holder}${row.name} ${row.platform} ${row.message} ${tags}`.toLowerCase();
@@ -140,7 +144,8 @@ const flakewarden = (() => {
       for (const tile of all("[data-verdict]")) tile.ariaCurrent = tile.dataset.verdict === view.verdict ? "true" : null;
       for (const th of all("[data-sort]")) {
         const sorted = view.sort && th.dataset.sort.replace("-", "") === view.sort.replace("-", "");
-        th.ariaSort = sorted ? (view.sort.startsWith("-") ? "descending" : "ascending") : null;
+        const direction = view.sort.startsWith("-") ? "descending" : "ascending";
+        th.ariaSort = sorted ? direction : null;
       }
     }
 
@@ -162,7 +167,9 @@ const flakewarden = (() => {
 
     form.addEventListener("input", ({ target }) => change(target.name, target.value));
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.elements.q.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
+    form.elements.q.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") body.querySelector("a")?.click();
+    });
     for (const tile of all("[data-verdict]")) {
       tile.addEventListener("click", (event) => {
         event.preventDefault();
@@ -182,7 +189,9 @@ const flakewarden = (() => {
       history.replaceState({ shown: body.rows.length }, "");
       body.rows[next].querySelector("a").focus();
     });
-    addEventListener("hashchange", () => location.hash !== "#main" && readAddress());
+    addEventListener("hashchange", () => {
+      if (location.hash !== "#main") readAddress(); // that is the link which skips to the content
+    });
     form.hidden = false;
     readAddress();
   }

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from lxml import html
 
 from bot.report.csv_export import as_text
-from bot.report.filters import age, argument, web_address
+from bot.report.filters import argument, web_address
 from bot.report.overview import page_id
+from bot.report.times import age
 from bot.settings.load import Settings
 from bot.support.formatting import duration
 from collectors.errors import UserError
