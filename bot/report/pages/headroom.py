@@ -6,10 +6,9 @@ from bot.report.side_data import SideData
 
 
 def _values(overview: Overview, notes: SideData) -> Values:
-    return {
-        "tight": [row for row in notes.headroom if row["risk"] in ("failed", "at_risk")],
-        "loose": [row for row in reversed(notes.headroom) if row["risk"] == "too_loose"],
-    }
+    tight = [row for row in notes.headroom if row["risk"] in ("failed", "at_risk")]
+    loose = [row for row in reversed(notes.headroom) if row["risk"] == "too_loose"]
+    return {"tight": tight, "loose": loose}
 
 
 PAGE = Page(file="headroom.html", title="Headroom", position=50, values=_values)

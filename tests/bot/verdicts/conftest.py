@@ -5,6 +5,11 @@ from tests.support.timeline import Timeline
 
 
 @pytest.fixture
-def ci(tmp_path):
+def history(tmp_path):
     with open_history(tmp_path / "history.db") as history:
-        yield Timeline(history)
+        yield history
+
+
+@pytest.fixture
+def ci(history):
+    return Timeline(history)

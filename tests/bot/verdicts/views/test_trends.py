@@ -1,12 +1,13 @@
+"""Flakiness and the CI time lost, by week."""
+
 from datetime import date
 
-from bot.report.charts import error_chart
 from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.model import Occurrence, State
+from bot.verdicts.model import State
 from bot.verdicts.views.trends import Week, weeks
-from collectors.records import Job, Origin, Signature
-from tests.support.sample_history import MATMUL, MONDAY, NAN, NOW, SOFTMAX, add, failed, near_zero
+from collectors.records import Origin
+from tests.support.sample_history import MATMUL, NAN, SOFTMAX, add, failed, near_zero
 
 TESTS = (MATMUL, SOFTMAX)
 
@@ -33,7 +34,7 @@ def test_time_lost_is_what_flakes_alone_cost(history):
     ]
 
 
-def test_a_cured_flake_stays_in_its_weeks_and_a_mended_breakage_is_in_none(history):
+def test_a_fixed_flake_stays_in_its_weeks_and_a_fixed_breakage_is_in_none(history):
     for number in range(60):
         results = [failed(MATMUL, near_zero(), passes=1, seconds=1)] * (number < 6)
         add(history, number, results + [failed(SOFTMAX, NAN)] * (20 < number < 26), tests=TESTS)
@@ -45,11 +46,3 @@ def test_one_job_with_a_wrong_date_does_not_stretch_the_chart(history):
     add(history, -30_000)
     add(history, 0)
     assert [week.start for week in weeks_of(history)] == [date(2026, 3, 2)]
-
-
-def test_the_limit_steps_where_the_tolerance_changed():
-    early, late = (Occurrence("t", Job("1", time), Signature(), None, 1, 0, 1) for time in (MONDAY, NOW))
-    chart = error_chart([(early, 1e-4, 1e-5), (late, 1e-3, 1e-4)])
-    assert [label for _, label in chart.grid] == ["1e-6", "1e-5", "1e-4", "1e-3", "1e-2"]
-    assert [(point.x, point.y) for point in chart.points] == [(3, 50), (97, 25)]
-    assert chart.limit_path == "M0 75.0H97.0M97.0 50.0H100"

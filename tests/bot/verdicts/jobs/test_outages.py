@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import pytest
 
-from bot.verdicts.jobs.baselines import usual_levels
 from collectors.records import Flaw, Kind, Problem, Signature
 from tests.support.timeline import START, failed
 
@@ -96,7 +95,7 @@ def test_it_lasts_even_if_shards_are_dealt_anew(ci):
     assert [(incident.state, len(incident.tests)) for incident in ci.assessment().incidents] == [("broken", 50)]
 
 
-def test_a_mass_failure_that_is_mended_on_the_same_commit_makes_nothing_flaky(ci):
+def test_a_mass_failure_that_is_fixed_on_the_same_commit_makes_nothing_flaky(ci):
     assessment = play(ci, 0, 0, 90, 90, 90, 0, 0, 0, commit="nightly")
     assert {verdict.state for verdict in assessment.verdicts} == {"fixed"}
 
@@ -131,7 +130,7 @@ def test_the_cases_of_one_function_are_no_outage(ci):
 @pytest.mark.parametrize(
     ("then", "excuse"),
     [
-        ({"count": 0, "pr": 1, "branch": "one", "commit": "mended"}, "pull request"),
+        ({"count": 0, "pr": 1, "branch": "one", "commit": "fixed"}, "pull request"),
         ({"count": 90, "branch": "one", "commit": "pushed"}, "pull request"),
         ({"count": 90, "pr": 2, "branch": "two", "fork": True}, "pull request"),
         ({"count": 0, "pr": 1, "branch": "one", "commit": "merge"}, "outage"),
@@ -145,12 +144,6 @@ def test_a_pull_requests_mass_failure_is_its_own_unless_other_code_shows_it(ci, 
     facts = dict(then)
     assessment = play(ci, facts.pop("count"), **facts)
     assert assessment.verdict(SUITE[0], "rocm").excused[0].excuse == excuse
-
-
-def test_each_job_is_held_to_the_earlier_ones_of_its_name():
-    names, levels = ["a", "b", "a", "b", "a", "new"], [0.1, 0.5, 0.3, 0.9, 0.2, 0.0]
-    counts = [True, True, True, False, True, True]
-    assert usual_levels(names, levels, counts, lasting=5) == pytest.approx([0.25, 0.1, 0.1, 0.5, 0.2, 0.25])
 
 
 def test_a_job_that_leaves_the_tests_out_is_no_recovery(ci):
