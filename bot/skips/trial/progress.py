@@ -1,6 +1,5 @@
 """What trials have shown about a skip, and when that is enough to take it out. Pure."""
 
-import re
 from enum import StrEnum
 from typing import Literal
 
@@ -8,10 +7,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.model import Skip
-from bot.skips.release import runs_to_release
-from bot.verdicts.statistics import rate_interval
-
-_COUNTS = re.compile(r"(\d{1,9}) of (\d{1,9}) runs")
+from bot.skips.release import requirement_for_skip, setbacks_among
 
 
 class SkipDecision(StrEnum):
@@ -70,14 +66,10 @@ def add_up(earlier: SkipEvidence | None, new: SkipEvidence) -> SkipEvidence:
 
 
 def runs_needed(skip: Skip, evidence: SkipEvidence | None, release: ReleaseSettings) -> int:
-    if not skip.flaky and not (evidence and evidence.unsteady):
-        return runs_to_release(release, flaky=False)
-    rate = None
-    if (counts := _COUNTS.search(skip.reason)) and 0 < int(counts[1]) <= int(counts[2]):
-        rate = rate_interval(int(counts[1]), int(counts[2]))[0]
-    # The failure that first shows a skip to be flaky is what raises its count. It does not double it too.
-    setbacks = max(evidence.setbacks - (not skip.flaky), 0) if evidence else 0
-    return runs_to_release(release, flaky=True, rate=rate, setbacks=setbacks)
+    if evidence is None:
+        return requirement_for_skip(skip, release).runs
+    setbacks = setbacks_among(skip, evidence.setbacks)
+    return requirement_for_skip(skip, release, unsteady=evidence.unsteady, setbacks=setbacks).runs
 
 
 def can_go(skip: Skip, evidence: SkipEvidence | None, release: ReleaseSettings) -> bool:

@@ -264,8 +264,10 @@ def evidence(**fields):
         ("flaky", [evidence(passes=299)], 299, True),
         ("flaky", [evidence(passes=298), evidence(failure="x"), evidence(passes=299)], 598, False),
         ("flaky", [evidence(failure="x"), evidence(passes=299, code="2")], 299, True),
-        ("flakewarden: 9 of 212 runs failed", [evidence(passes=233)], 233, True),
-        ("flakewarden: 200 of 212 runs failed", [evidence(passes=19)], 20, False),
+        ("flakewarden: 9 of 212 runs failed", [evidence(passes=233)], 299, False),
+        ("flakewarden: 9 of 212 runs failed", [evidence(passes=299)], 299, True),
+        ("flakewarden: 200 of 212 runs failed", [evidence(passes=19)], 299, False),
+        ("flakewarden: 1 of 500 runs failed", [evidence(passes=299)], 90_948, False),
         ("flaky", [evidence(failure="it failed")] * 9, 16 * 299, False),
     ],
 )
