@@ -15,9 +15,9 @@ from bot.trials.local import run_trial
 from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project
 from collectors.records import Failure
+from collectors.test_ids import is_test_file
 
 HELD = (RunStatus.SKIPPED, RunStatus.XFAILED)
-_TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 
 
 class OutOfTime(Exception):
@@ -120,7 +120,7 @@ class SkipProber:
         for file in reached:
             stem = file.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
             reached += [one for one in self.tree.modules.mentioning(stem) if one not in reached]
-        files = [file for file in reached if _TEST_FILE.search(file)]
+        files = [file for file in reached if is_test_file(file)]
         files += [file.rpartition("/")[0] for file in reached if file.rpartition("/")[2] == "conftest.py"]
         return [self._from_folder(file) for file in files or [skip.file]]
 

@@ -277,3 +277,13 @@ def test_the_release_rule(tmp_path, reason, trials, needed, goes):
     for one in trials:
         total = add_up(total, SkipEvidence.model_validate_json(one.model_dump_json()))
     assert (runs_needed(skip, total, ReleaseSettings()), can_go(skip, total, ReleaseSettings())) == (needed, goes)
+
+
+def test_a_file_named_as_a_unittest_is_searched_for_affected_tests(tmp_path):
+    files = {
+        "helpers.py": "from common import *\ndef check():\n    if TEST_WITH_ROCM:\n        raise unittest.SkipTest()",
+        "test_a.py": "from helpers import check\ndef test_a(): check()",
+        "b_unittest.py": "from helpers import check\ndef test_b(): check(), 1 / 0",
+    }
+    [(decision, evidence)] = trial(tmp_path, files)
+    assert (decision, evidence.failed) == ("keep", ("b_unittest.py::test_b",))
