@@ -10,15 +10,15 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.settings.load import Settings
+from bot.skips.analysis.conditions import Conditions
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.analysis.marks import Marks
+from bot.skips.analysis.side_effects import Effects
 from bot.skips.classify import MARKER, linked_issue, says_flaky, stance_of
-from bot.skips.edit.side_effects import Effects
 from bot.skips.idioms import gtest
-from bot.skips.idioms.conditions import Conditions
-from bot.skips.idioms.lists import list_platforms, list_sites
-from bot.skips.idioms.locations import SkipLocation
-from bot.skips.idioms.marks import Marks
-from bot.skips.idioms.python import python_sites
+from bot.skips.idioms.text_lists import list_platforms, list_sites
 from bot.skips.model import ELSEWHERE, Idiom, Skip
+from bot.skips.python_search import python_sites
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.text import SourceFile, read_source, require_parsable
 from bot.sourcecode.walk import NOT_THE_PROJECT, source_files

@@ -5,11 +5,11 @@ import json
 import re
 from dataclasses import dataclass
 
+from bot.skips.analysis.syntax import Elements, keyword, last_name, members, series_of, text_of
 from bot.skips.edit.idiom_writer import IdiomWriter
 from bot.skips.idioms import gtest
-from bot.skips.idioms.lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
-from bot.skips.idioms.syntax import Elements, keyword, last_name, members, series_of, text_of
-from bot.skips.idioms.tables import FIXED_LENGTH, ROW_STRING, entry_name, rows_of_fixed_length
+from bot.skips.idioms.table_rows import FIXED_LENGTH, ROW_STRING, entry_name, rows_of_fixed_length
+from bot.skips.idioms.text_lists import YAML_ENTRY, is_test_id, json_tree, list_platforms
 from bot.skips.model import EVERYWHERE, CannotEdit, Idiom
 from bot.skips.project import SkipProject
 from bot.sourcecode.cuts import Cuts

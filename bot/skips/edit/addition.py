@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.settings.load import Settings
+from bot.skips.analysis.conditions import ConditionEdit
+from bot.skips.analysis.locations import UNCONDITIONAL
+from bot.skips.analysis.marks import MarkForm
+from bot.skips.analysis.stops import stopper
+from bot.skips.analysis.syntax import Elements, keyword, last_line, last_name
 from bot.skips.edit.add_to_table import Edit, TableEntry, add_to_entry, add_to_gtest, add_to_list, append_to
 from bot.skips.edit.generated_tests import SkipTarget, find_target
 from bot.skips.edit.idiom_writer import IdiomWriter, SkipCode
 from bot.skips.edit.name_checks import misfit
 from bot.skips.idioms import gtest
-from bot.skips.idioms.conditions import ConditionEdit
-from bot.skips.idioms.locations import UNCONDITIONAL
-from bot.skips.idioms.marks import MarkForm
-from bot.skips.idioms.stops import stopper
-from bot.skips.idioms.syntax import Elements, keyword, last_line, last_name
 from bot.skips.listing import why_unread
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect, Idiom
 from bot.skips.project import FileSkips, SkipProject

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from bot.skips.idioms.syntax import Elements, argument, keyword, last_name, text_of
+from bot.skips.analysis.syntax import Elements, argument, keyword, last_name, text_of
 from bot.skips.model import CannotEdit
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Definition, Function, names_in

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from bot.skips.edit.import_effects import Loading
-from bot.skips.idioms.conditions import ConditionEdit
-from bot.skips.idioms.marks import MarkForm, SkipMark
-from bot.skips.idioms.syntax import REASON_KEYWORDS, expression_in, keyword, text_of
+from bot.skips.analysis.conditions import ConditionEdit
+from bot.skips.analysis.import_effects import Loading
+from bot.skips.analysis.marks import MarkForm, SkipMark
+from bot.skips.analysis.syntax import REASON_KEYWORDS, expression_in, keyword, text_of
 from bot.skips.model import EVERYWHERE, CannotEdit, Effect
 from bot.skips.project import SkipProject
 from bot.skips.vocabulary import is_plain, parse_condition

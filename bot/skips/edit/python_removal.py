@@ -5,7 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from bot.skips.idioms.syntax import Container, Node, decorator_span, is_elif, last_line, members, punctuation, series_of
+from bot.skips.analysis.syntax import (
+    Container,
+    Node,
+    decorator_span,
+    is_elif,
+    last_line,
+    members,
+    punctuation,
+    series_of,
+)
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.python import Definition, blocks
 from bot.sourcecode.text import SourceFile, Splice

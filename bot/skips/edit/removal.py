@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.settings.load import Settings
+from bot.skips.analysis.locations import SkipLocation
 from bot.skips.edit.python_removal import Drop, Step, prune
 from bot.skips.edit.unused_imports import without_orphans
-from bot.skips.idioms.locations import SkipLocation
 from bot.skips.listing import why_unread
 from bot.skips.model import CannotEdit, Idiom, Skip
 from bot.skips.project import FileSkips, SkipProject

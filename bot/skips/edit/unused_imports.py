@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bot.skips.edit.exports import is_passed_on
-from bot.skips.edit.import_effects import Loading, loaded_as, only_defines
+from bot.skips.analysis.exports import is_passed_on
+from bot.skips.analysis.import_effects import Loading, loaded_as, only_defines
+from bot.skips.analysis.syntax import last_line, last_name
 from bot.skips.edit.python_removal import Delete, Drop, Step, prune
-from bot.skips.idioms.syntax import last_line, last_name
 from bot.skips.project import SkipProject
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, Import, blocks, dotted, parse

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.analysis.syntax import Elements, is_concatenated, last_line, last_name, text_of
 from bot.skips.edit.python_removal import Delete, Drop, Step
-from bot.skips.idioms.locations import SkipLocation
-from bot.skips.idioms.syntax import Elements, is_concatenated, last_line, last_name, text_of
-from bot.skips.idioms.tables import JOINED
+from bot.skips.idioms.table_rows import JOINED
 from bot.skips.model import Idiom
 from bot.skips.vocabulary import Vocabulary, words_of
 from bot.sourcecode.text import SourceFile, Splice

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bot.skips.analysis.conditions import ConditionEdit, looks_like_gate, through_alias
+from bot.skips.analysis.locations import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, SkipLocation, from_mark, with_fate
+from bot.skips.analysis.marks import MarkForm, Marks, SkipMark
+from bot.skips.analysis.stops import stopper
+from bot.skips.analysis.syntax import is_test, last_line, last_name, text_of
 from bot.skips.edit.python_removal import Delete, Settle, Step
-from bot.skips.idioms.conditions import ConditionEdit, looks_like_gate, through_alias
-from bot.skips.idioms.locations import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, SkipLocation, from_mark, with_fate
-from bot.skips.idioms.marks import MarkForm, Marks, SkipMark
-from bot.skips.idioms.stops import stopper
-from bot.skips.idioms.syntax import is_test, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.vocabulary import is_plain, words_of
 from bot.sourcecode.modules import Module

@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.skips.edit.side_effects import Effects
-from bot.skips.idioms.conditions import ConditionEdit, looks_like_gate
-from bot.skips.idioms.locations import ENTANGLED, INVERSE, UNCONDITIONAL, SkipLocation
+from bot.skips.analysis.conditions import ConditionEdit, looks_like_gate
+from bot.skips.analysis.locations import ENTANGLED, INVERSE, UNCONDITIONAL, SkipLocation
+from bot.skips.analysis.side_effects import Effects
 from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.sourcecode.cpp import Cut, Layout, cutting
 from bot.sourcecode.cuts import SeparatedItems, Span

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.skips.idioms.conditions import ConditionEdit, Fates
-from bot.skips.idioms.locations import INVERSE, Scope, SkipLocation
-from bot.skips.idioms.marks import MarkForm, Marks, SkipMark
-from bot.skips.idioms.stops import Stop, stop_of, stopper
-from bot.skips.idioms.syntax import Elements, argument, is_test, last_line, last_name, text_of
+from bot.skips.analysis.conditions import ConditionEdit, Fates
+from bot.skips.analysis.locations import INVERSE, Scope, SkipLocation
+from bot.skips.analysis.marks import MarkForm, Marks, SkipMark
+from bot.skips.analysis.stops import Stop, stop_of, stopper
+from bot.skips.analysis.syntax import Elements, argument, is_test, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.skips.vocabulary import effect_of, words_of
 from bot.sourcecode.modules import Module

@@ -6,17 +6,17 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.skips.edit.classes import by_method
-from bot.skips.edit.hazards import Hazards
+from bot.skips.analysis.hazards import Hazards
+from bot.skips.analysis.locations import Scope, SkipLocation, from_mark
+from bot.skips.analysis.marks import Marks
+from bot.skips.analysis.side_effects import Effects
+from bot.skips.analysis.stops import stopper
+from bot.skips.analysis.syntax import Elements, is_test, last_line, last_name
 from bot.skips.edit.python_removal import Delete, Drop, Undecorate
-from bot.skips.edit.side_effects import Effects
 from bot.skips.idioms.block_lists import block_list_sites
 from bot.skips.idioms.branches import Branches
-from bot.skips.idioms.locations import Scope, SkipLocation, from_mark
-from bot.skips.idioms.marks import Marks
-from bot.skips.idioms.stops import stopper
-from bot.skips.idioms.syntax import Elements, is_test, last_line, last_name
-from bot.skips.idioms.tables import Tables
+from bot.skips.idioms.decorators import by_method
+from bot.skips.idioms.table_rows import Tables
 from bot.skips.idioms.unknown import Leftovers
 from bot.skips.model import Idiom
 from bot.skips.vocabulary import is_plain

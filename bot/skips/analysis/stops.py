@@ -2,7 +2,7 @@
 
 import ast
 
-from bot.skips.idioms.syntax import REASON_KEYWORDS, argument
+from bot.skips.analysis.syntax import REASON_KEYWORDS, argument
 from bot.skips.model import Effect
 from bot.sourcecode.modules import Module
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from posixpath import dirname
 
-from bot.skips.idioms.conditions import ConditionEdit, Conditions, Fates, joined, returned, through_alias, uncertain
-from bot.skips.idioms.stops import stopper
-from bot.skips.idioms.syntax import REASON_KEYWORDS, Elements, argument, expression_in, keyword, last_name, text_of
+from bot.skips.analysis.conditions import ConditionEdit, Conditions, Fates, joined, returned, through_alias, uncertain
+from bot.skips.analysis.stops import stopper
+from bot.skips.analysis.syntax import REASON_KEYWORDS, Elements, argument, expression_in, keyword, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
 from bot.skips.vocabulary import effect_of, words_of
 from bot.sourcecode.modules import MAX_HOPS, Meaning, Module

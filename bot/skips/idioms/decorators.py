@@ -4,10 +4,10 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.skips.edit.exports import is_passed_on
+from bot.skips.analysis.exports import is_passed_on
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.analysis.syntax import is_test, last_line, last_name
 from bot.skips.edit.python_removal import Step
-from bot.skips.idioms.locations import SkipLocation
-from bot.skips.idioms.syntax import is_test, last_line, last_name
 from bot.skips.model import CannotEdit
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.python import Function, first_line, names_in

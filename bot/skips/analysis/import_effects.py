@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Collection, Iterator
 
-from bot.skips.edit.side_effects import Effects, is_never_imported
+from bot.skips.analysis.side_effects import Effects, is_never_imported
 from bot.sourcecode.modules import Module, submodule
 from bot.sourcecode.python import Import
 from bot.sourcecode.scopes import Imported, imported, statements

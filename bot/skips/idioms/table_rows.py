@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from bot.skips.analysis.conditions import ConditionEdit
+from bot.skips.analysis.locations import Scope, SkipLocation, from_mark, with_fate
+from bot.skips.analysis.marks import Marks, SkipMark
+from bot.skips.analysis.syntax import Elements, Node, argument, is_concatenated, keyword, last_line, last_name, text_of
 from bot.skips.edit.python_removal import Become, Drop, Step
-from bot.skips.idioms.conditions import ConditionEdit
-from bot.skips.idioms.locations import Scope, SkipLocation, from_mark, with_fate
-from bot.skips.idioms.marks import Marks, SkipMark
-from bot.skips.idioms.syntax import Elements, Node, argument, is_concatenated, keyword, last_line, last_name, text_of
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, parameter_names

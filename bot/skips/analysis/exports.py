@@ -2,7 +2,7 @@
 
 import ast
 
-from bot.skips.idioms.syntax import last_name, text_of
+from bot.skips.analysis.syntax import last_name, text_of
 from bot.sourcecode.modules import UNREADABLE, Module, Modules
 
 

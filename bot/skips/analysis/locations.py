@@ -4,10 +4,10 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bot.skips.analysis.conditions import ConditionEdit
+from bot.skips.analysis.marks import SkipMark
+from bot.skips.analysis.syntax import is_test
 from bot.skips.edit.python_removal import Step
-from bot.skips.idioms.conditions import ConditionEdit
-from bot.skips.idioms.marks import SkipMark
-from bot.skips.idioms.syntax import is_test
 from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
 from bot.skips.vocabulary import Vocabulary
 from bot.sourcecode.cuts import Cuts

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.analysis.marks import code_in
+from bot.skips.analysis.side_effects import Effects
+from bot.skips.analysis.stops import stopper
+from bot.skips.analysis.syntax import last_line, last_name
+from bot.skips.analysis.wrappers import extra_work
 from bot.skips.edit.python_removal import Become, Delete, Drop, Settle, Step, Undecorate
-from bot.skips.edit.side_effects import Effects
-from bot.skips.edit.wrappers import extra_work
-from bot.skips.idioms.locations import SkipLocation
-from bot.skips.idioms.marks import code_in
-from bot.skips.idioms.stops import stopper
-from bot.skips.idioms.syntax import last_line, last_name
 from bot.skips.model import Idiom
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Definition, Function, blocks, first_line

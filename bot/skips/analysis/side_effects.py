@@ -5,9 +5,9 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
-from bot.skips.idioms.marks import Marks
-from bot.skips.idioms.stops import stop_of
-from bot.skips.idioms.syntax import last_name
+from bot.skips.analysis.marks import Marks
+from bot.skips.analysis.stops import stop_of
+from bot.skips.analysis.syntax import last_name
 from bot.skips.vocabulary import words_of
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, own_expressions

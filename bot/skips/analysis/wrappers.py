@@ -3,8 +3,8 @@
 import ast
 import re
 
-from bot.skips.edit.side_effects import Effects
-from bot.skips.idioms.syntax import last_name
+from bot.skips.analysis.side_effects import Effects
+from bot.skips.analysis.syntax import last_name
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, parameter_names
 

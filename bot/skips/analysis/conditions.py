@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.settings.load import Settings
+from bot.skips.analysis.syntax import Elements, last_name, text_of
 from bot.skips.edit.python_removal import Drop
-from bot.skips.idioms.syntax import Elements, last_name, text_of
 from bot.skips.vocabulary import Vocabulary, parse_condition
 from bot.sourcecode.modules import MAX_HOPS, Meaning, Module, Modules
 from bot.sourcecode.python import Function

@@ -8,8 +8,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from bot.skips.idioms.locations import SkipLocation
-from bot.skips.idioms.syntax import last_line, members, series_of
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.analysis.syntax import last_line, members, series_of
 from bot.skips.model import EVERYWHERE, Effect, Idiom
 from bot.skips.vocabulary import Vocabulary, words_of
 from bot.sourcecode.cuts import Cuts

@@ -1,0 +1,1 @@
+"""What Python code means for a skip."""
