@@ -26,7 +26,7 @@ from pathlib import Path
 from bot.settings.load import load_settings
 from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import Remover
-from bot.skips.listing import list_tree
+from bot.skips.listing import list_project
 from bot.skips.model import CannotEdit, SkipListing
 from bot.skips.project import SkipProject
 from bot.sourcecode.text import read_source
@@ -161,7 +161,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # syntax trees would keep the collector busy for most of the time
     root = options.folder.resolve()
     tree = SkipProject(root, load_settings(root))
-    listing = list_tree(tree)
+    listing = list_project(tree)
     by_hand = sum(not skip.editable for skip in listing.skips)
     print(f"{len(listing.skips):,} skips, {by_hand:,} of them by hand; {len(listing.unread):,} files unread")
     unlisted(tree, listing)

@@ -1,23 +1,26 @@
-"""Whether a skip states a defect, which can be mended, or a capability, which no trial can speak for."""
+"""Tells whether a skip states a defect, which can be fixed, or a capability, which no trial can speak for."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from bot.settings.skips import SkipSettings
-from bot.skips.model import SIGNATURE, Stance
+from bot.skips.model import OWN_REASON_PREFIX, Stance
 
+# A comment that decides the matter: `# flakewarden: keep` or `# flakewarden: trial`.
 MARKER = re.compile(r"flakewarden: (keep|trial)\b(?=\s*(?:$|[#(,;:-]))", re.MULTILINE)
 _FLAKY = re.compile(
     r"flak(?:y|e\b|es\b|ey|iness)|intermittent|sporadic|non-?determin|unstable|sometimes|occasional|randomly|\brace\b"
     r"|\bracy\b|\d+ of \d+ runs",
     re.IGNORECASE,
 )
+# To run such a test may take the machine down.
 _HARM = re.compile(
     r"\bSIG(?:ABRT|SEGV|KILL|BUS|ILL|IOT)|\bhang(?:s|ing|ed)?\b|\bhung\b|crash|seg(?:mentation)? ?fault|deadlock"
     r"|\babort|core dump|\bfreez|gpu reset|memory access fault|illegal memory",
     re.IGNORECASE,
 )
+# The subject belongs to one vendor, system or architecture.
 _VENDOR = re.compile(
     r"\bptx|cudnn|nvtx|nvrtc|\bnvcc|cutlass|nvidia|libcudacxx|\b(?:cuda|linux|posix|unix|x86)[ -](?:only|specific)"
     r"|\bonly (?:\w+ ){0,2}(?:on|for|in|with) (?:cuda|linux|posix|unix|x86)|\bfor cuda\b"
@@ -32,38 +35,57 @@ _DEFECT = re.compile(
     re.IGNORECASE,
 )
 _CAPABILITY = re.compile(r"support|available|implemented|deprecated|\blacks?\b|missing|\bno \w+|\bonly\b", re.I)
+# A reason such as "skipped on ROCm for now".
 _SAYS_NOTHING = re.compile(
     r"(?:\W|skip(?:ped|ping|s)?|disabled?|test|this|on|for|in|rocm|hip|cuda|xpu|windows|macos|now)*+", re.IGNORECASE
 )
 _URL = re.compile(r"https?://[^\s\"'<>)\]]*[^\s\"'<>)\].,;:]")
-_NUMBER = re.compile(r"(?<![\w&])(?:[\w.-]+/[\w.-]+)?#\d+\b|\bgh-\d+\b")
+_ISSUE_NUMBER = re.compile(r"(?<![\w&])(?:[\w.-]+/[\w.-]+)?#\d+\b|\bgh-\d+\b")
 
 
 def says_flaky(text: str) -> bool:
-    return bool(_FLAKY.search(text))
+    return _FLAKY.search(text) is not None
 
 
 def linked_issue(text: str) -> str | None:
-    found = _URL.search(text) or _NUMBER.search(text)
-    return found[0].replace("gh-", "#") if found and found.re is _NUMBER else found and found[0]
+    """Finds the first URL in a text, or else the first issue number, as `#123`."""
+    if url := _URL.search(text):
+        return url[0]
+    if number := _ISSUE_NUMBER.search(text):
+        return number[0].replace("gh-", "#")
+    return None
 
 
-def stance_of(reason: str, comment: str, gate: bool, names: Iterable[str], settings: SkipSettings) -> Stance:
-    """Wording is weak evidence, so a marker comment or the settings outrank it. `names` are `file::test`."""
+def stance_of(
+    *, reason: str, comment: str, is_capability: bool, names: Iterable[str], settings: SkipSettings
+) -> Stance:
+    """Classifies one skip. `is_capability` is what its condition says, and `names` are its file and `file::test`s."""
+    # Wording is weak evidence, so a marker comment and the settings come first.
     if marker := MARKER.search(comment):
         return Stance.CAPABILITY if marker[1] == "keep" else Stance.DEFECT
     subjects = [*names, reason]
-    for patterns, stance in ((settings.keep, Stance.CAPABILITY), (settings.trial, Stance.DEFECT)):
-        if any(fnmatchcase(subject, pattern) for pattern in patterns for subject in subjects):
-            return stance
-    if (reason or comment).startswith(SIGNATURE):
+    if _any_matches(subjects, settings.keep):
+        return Stance.CAPABILITY
+    if _any_matches(subjects, settings.trial):
         return Stance.DEFECT
-    stated = not _SAYS_NOTHING.fullmatch(reason)
-    words = reason if stated else comment
-    if gate or _HARM.search(f"{reason} {comment}") or _VENDOR.search(f"{reason} {words}"):
+    if (reason or comment).startswith(OWN_REASON_PREFIX):
+        return Stance.DEFECT
+    if is_capability:
+        return Stance.CAPABILITY
+    return _stance_by_wording(reason, comment)
+
+
+def _any_matches(subjects: list[str], patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(subject, pattern) for pattern in patterns for subject in subjects)
+
+
+def _stance_by_wording(reason: str, comment: str) -> Stance:
+    has_reason = not _SAYS_NOTHING.fullmatch(reason)
+    words = reason if has_reason else comment
+    if _HARM.search(f"{reason} {comment}") or _VENDOR.search(f"{reason} {words}"):
         return Stance.CAPABILITY
     if _FLAKY.search(words) or _DEFECT.search(words):
         return Stance.DEFECT
     if _CAPABILITY.search(words):
         return Stance.CAPABILITY
-    return Stance.UNCLEAR if stated else Stance.UNEXPLAINED
+    return Stance.UNCLEAR if has_reason else Stance.UNEXPLAINED

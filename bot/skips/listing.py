@@ -1,4 +1,4 @@
-"""Every skip of a tree."""
+"""Lists the skips of a project. Nothing of the project is imported, and no symbolic link is followed."""
 
 import gc
 import json
@@ -9,60 +9,76 @@ from pathlib import Path
 from bot.settings.load import Settings
 from bot.skips.model import Skip, SkipListing, Unmatched, Unread
 from bot.skips.project import SkipProject
-from bot.skips.test_index import LISTED, SourceTestIndex
+from bot.skips.test_index import LIST_IDIOMS, SourceTestIndex
 from bot.sourcecode.modules import UNREADABLE
 from collectors.errors import UserError
 
 
 def find_skips(root: Path, settings: Settings, platform: str | None = None, paths: Sequence[str] = ()) -> SkipListing:
-    """`paths` are files and folders under `root`; with none, all of it is read."""
-    return list_tree(SkipProject(root, settings), platform, paths)
+    """Lists the skips in some files and folders under `root`. With no paths, all of it is read."""
+    return list_project(SkipProject(root, settings), platform, paths)
 
 
-def list_tree(tree: SkipProject, platform: str | None = None, paths: Sequence[str] = ()) -> SkipListing:
-    family = platform and tree.vocabulary.family(platform)
+def list_project(project: SkipProject, platform: str | None = None, paths: Sequence[str] = ()) -> SkipListing:
+    """Does the same as `find_skips`, for a project that the caller goes on to use."""
     skips: list[Skip] = []
     unread = []
-    with _rare_collections():
-        for file in _files(tree, paths):
+    with _rare_garbage_collection():
+        for file in _files_under(project, paths or ["."]):
             try:
-                skips += [skip for skip in tree.read(file).sites if family in (None, skip.platform)]
+                skips += project.read(file).locations
             except UNREADABLE as error:
                 unread.append(Unread(file, why_unread(error)))
-    catalog = SourceTestIndex(tree)
-    unmatched = [
-        Unmatched(skip.file, skip.line, skip.tests[0])
-        for skip in skips
-        if skip.idiom in LISTED and not catalog.matches(skip)
-    ]
-    return SkipListing(tuple(skips), tuple(unread), tuple(dict.fromkeys(unmatched)))
+    if platform is not None:
+        family = project.vocabulary.family(platform)
+        skips = [skip for skip in skips if skip.platform == family]
+    return SkipListing(tuple(skips), tuple(unread), _unmatched_entries(project, skips))
 
 
 def why_unread(error: BaseException) -> str:
+    """Puts one of the `UNREADABLE` errors into words."""
     if isinstance(error, json.JSONDecodeError):
         return f"it is not valid JSON: {error}"
     if isinstance(error, SyntaxError):
         return f"line {error.lineno}: {error.msg} (if that is newer syntax, run flakewarden with a newer Python)"
-    return "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)
+    if isinstance(error, RecursionError | MemoryError):
+        return "it is nested too deeply"
+    return str(error)
 
 
-def _files(tree: SkipProject, paths: Sequence[str]) -> list[str]:
-    chosen = set()
-    for path in paths or ["."]:
-        if (tree.root / path).is_file():
-            chosen.add(path)
-        elif (tree.root / path).is_dir():
-            inside = [file for file in tree.files if path == "." or file.startswith(f"{path}/")]
-            files = inside or tree.walk(tree.root / path)  # asked for by name, though git ignores it
-            chosen.update(file for file in files if tree.may_hold_skips(file) and not tree.is_excluded(file))
+def _unmatched_entries(project: SkipProject, skips: list[Skip]) -> tuple[Unmatched, ...]:
+    index = SourceTestIndex(project)
+    unmatched = []
+    for skip in skips:
+        if skip.idiom in LIST_IDIOMS and not index.matches(skip):
+            unmatched.append(Unmatched(skip.file, skip.line, skip.tests[0]))
+    # An entry for two platforms is two skips.
+    return tuple(dict.fromkeys(unmatched))
+
+
+def _files_under(project: SkipProject, paths: Sequence[str]) -> list[str]:
+    files = set()
+    for path in paths:
+        if (project.root / path).is_file():
+            files.add(path)
+        elif (project.root / path).is_dir():
+            files.update(_files_in_folder(project, path))
         else:
-            raise UserError(f"{tree.root / path} does not exist: name a test file or a folder")
-    return sorted(chosen)
+            raise UserError(f"{project.root / path} does not exist: name a test file or a folder")
+    return sorted(files)
+
+
+def _files_in_folder(project: SkipProject, folder: str) -> list[str]:
+    files = [file for file in project.files if folder == "." or file.startswith(f"{folder}/")]
+    if not files:
+        # The folder was asked for by name, though git ignores it.
+        files = project.walk(project.root / folder)
+    return [file for file in files if project.may_hold_skips(file) and not project.is_excluded(file)]
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Syntax trees have no cycles, yet their many nodes keep the collector busy for a third of the time."""
+def _rare_garbage_collection() -> Iterator[None]:
+    """Holds the collector back. Syntax trees have no cycles, yet their nodes keep it busy for a third of the time."""
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)
     try:

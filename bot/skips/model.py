@@ -1,4 +1,4 @@
-"""A skip, as plain values."""
+"""The plain values that describe a skip. Their field names and enum values are the JSON of `skips list`."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +8,7 @@ from collectors.errors import UserError
 
 EVERYWHERE = "all"  # the platform of a skip with no condition
 ELSEWHERE = "other"  # the platform of a skip whose condition is about something else, such as a missing library
-SIGNATURE = "flakewarden: "  # begins the reason of a skip that the bot added
+OWN_REASON_PREFIX = "flakewarden: "  # begins the reason of a skip that the bot added
 
 
 class CannotEdit(UserError):
@@ -16,6 +16,8 @@ class CannotEdit(UserError):
 
 
 class Idiom(StrEnum):
+    """The way in which a skip is written. docs/skips.md has an example of each."""
+
     DECORATOR = "decorator"
     PARAM = "param"
     PYTESTMARK = "pytestmark"
@@ -32,19 +34,23 @@ class Idiom(StrEnum):
 
 
 class Effect(StrEnum):
+    """What the runner reports for a test that the skip holds back."""
+
     SKIP = "skip"
     XFAIL = "xfail"
     SILENT = "silent"  # the test passes, or is not there, and no skip is reported
 
 
 class Stance(StrEnum):
-    DEFECT = "defect"
-    CAPABILITY = "capability"  # a gate on version, hardware or vendor, or a warning of harm
+    """What a skip gives as its cause, which decides whether it is worth a trial."""
+
+    DEFECT = "defect"  # a bug, a failure or flakiness, which may have been fixed since
+    CAPABILITY = "capability"  # it depends on version, hardware or vendor, or is a warning of harm
     UNEXPLAINED = "unexplained"  # it gives no reason
-    UNCLEAR = "unclear"
+    UNCLEAR = "unclear"  # its reason says neither
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Skip:
     """One place that holds tests back on one platform."""
 
@@ -56,7 +62,7 @@ class Skip:
     platform: str
     idiom: Idiom
     effect: Effect
-    tests: tuple[str, ...]  # as the source names them; only a trial knows what really wakes
+    tests: tuple[str, ...]  # as the source names them; only a trial knows which tests it really affects
     parts: tuple[str, ...]  # the methods or types that can be taken out of it one by one
     code: str  # on one line, shortened
     reason: str
@@ -76,13 +82,18 @@ class Skip:
 
     @property
     def worth_a_trial(self) -> bool:
-        """One machine cannot speak for all platforms, unless the skip is ours, and was added on its word."""
-        one_machine_tells = self.platform not in (EVERYWHERE, ELSEWHERE) or self.reason.startswith(SIGNATURE)
-        return self.editable and one_machine_tells and self.stance in (Stance.DEFECT, Stance.UNEXPLAINED)
+        if not self.editable or self.stance not in (Stance.DEFECT, Stance.UNEXPLAINED):
+            return False
+        if self.platform in (EVERYWHERE, ELSEWHERE):
+            # One machine cannot speak for all platforms, unless the bot added the skip on that machine's word.
+            return self.reason.startswith(OWN_REASON_PREFIX)
+        return True
 
 
 @dataclass(frozen=True, slots=True)
 class Unread:
+    """A file that could not be read."""
+
     file: str
     reason: str
 
@@ -98,6 +109,8 @@ class Unmatched:
 
 @dataclass(frozen=True, slots=True)
 class SkipListing:
+    """What a search for skips found."""
+
     skips: tuple[Skip, ...] = ()  # by file and line
     unread: tuple[Unread, ...] = ()
     unmatched: tuple[Unmatched, ...] = ()

@@ -1,4 +1,4 @@
-"""A project's files, and the skips in each."""
+"""A project's files, and the skips in each of them."""
 
 import hashlib
 import os
@@ -13,32 +13,42 @@ from bot.settings.load import Settings
 from bot.skips.analysis.conditions import Conditions
 from bot.skips.analysis.locations import SkipLocation
 from bot.skips.analysis.marks import Marks
-from bot.skips.analysis.side_effects import Effects
+from bot.skips.analysis.side_effects import SideEffects
 from bot.skips.classify import MARKER, linked_issue, says_flaky, stance_of
-from bot.skips.idioms import gtest
-from bot.skips.idioms.text_lists import list_platforms, list_sites
+from bot.skips.idioms.registry import file_idiom
 from bot.skips.model import ELSEWHERE, Idiom, Skip
-from bot.skips.python_search import python_sites
+from bot.skips.python_search import find_in_python
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.text import SourceFile, read_source, require_parsable
 from bot.sourcecode.walk import NOT_THE_PROJECT, source_files
 from bot.support.git import GitError, git
 
-_HASH_COMMENT = re.compile(r"""(?:^|\s)#+ ?([^\r\n]*)|"[^"\r\n]*"|'[^'\r\n]*'""")
-_SLASH_COMMENT = re.compile(r'''//+ ?([^\r\n]*)|"[^"\r\n]*"''')
-_MAX_COMMENT_LINES = 12
+MAX_CODE_LENGTH = 300
+MAX_REASON_LENGTH = 500
+MAX_CLASSIFIED_LENGTH = 2000  # of a reason or a comment
+MAX_COMMENT_LINES = 12
+MAX_COMMENT_LINE_LENGTH = 1000
+
+# By the mark that begins a comment. Strings are matched too, so that a mark inside one is passed over.
+_COMMENTS = {
+    "#": re.compile(r"""(?:^|\s)#+ ?([^\r\n]*)|"[^"\r\n]*"|'[^'\r\n]*'"""),
+    "//": re.compile(r'''//+ ?([^\r\n]*)|"[^"\r\n]*"'''),
+}
 
 
 @dataclass(frozen=True)
 class FileSkips:
-    """One file's skips, each with the site that can take it out."""
+    """One file's skips, each with the location that can take it out."""
 
     source: SourceFile
-    module: Module | None
-    sites: dict[Skip, SkipLocation]
+    module: Module | None  # None: the file is not Python
+    comment_mark: str
+    locations: dict[Skip, SkipLocation]
 
 
 class SkipProject:
+    """A project's source, with the readers that remember what they have learnt about it."""
+
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root = root
         self.settings = settings
@@ -46,90 +56,123 @@ class SkipProject:
         self.conditions = Conditions(settings, self.modules)
         self.vocabulary = self.conditions.vocabulary
         self.marks = Marks(self.conditions)
-        self.effects = Effects(self.marks)
+        self.side_effects = SideEffects(self.marks)
 
     @cached_property
     def files(self) -> list[str]:
-        """Those that git does not ignore; outside a repository, all but hidden folders and environments."""
+        """The files that git does not ignore. Outside a repository, all but hidden folders and environments."""
         try:
             listed = git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
         except GitError:
             listed = []
-        files = {file for file in listed if file and _is_plain_file(self.root, file)}
-        own = [file for file in files if not NOT_THE_PROJECT.intersection(file.split("/"))]
-        return sorted(own) or self.walk(self.root)
+        files = set()
+        for file in listed:
+            if NOT_THE_PROJECT.isdisjoint(file.split("/")) and _is_plain_file(self.root, file):
+                files.add(file)
+        return sorted(files) or self.walk(self.root)
 
-    def walk(self, top: Path) -> list[str]:
-        return sorted(file.relative_to(self.root).as_posix() for file in source_files(top) if not file.is_symlink())
+    def walk(self, folder: Path) -> list[str]:
+        """Lists the files in a folder without asking git."""
+        paths = [path for path in source_files(folder) if not path.is_symlink()]
+        return sorted(path.relative_to(self.root).as_posix() for path in paths)
 
     def is_excluded(self, file: str) -> bool:
-        patterns = self.settings.skips.exclude
-        return any(fnmatchcase(file, pattern) or fnmatchcase(file, f"{pattern.rstrip('/')}/*") for pattern in patterns)
+        for pattern in self.settings.skips.exclude:
+            if fnmatchcase(file, pattern) or fnmatchcase(file, f"{pattern.rstrip('/')}/*"):
+                return True
+        return False
 
     def may_hold_skips(self, file: str) -> bool:
-        return file.endswith((".py", *gtest.SUFFIXES)) or list_platforms(file, self.vocabulary) is not None
+        return file.endswith(".py") or file_idiom(file).may_hold_skips(file, self.vocabulary)
 
     def read(self, file: str) -> FileSkips:
-        """Raises one of `modules.UNREADABLE`."""
+        """Finds the skips of one file, in the order of their lines. It raises one of `modules.UNREADABLE`."""
         require_parsable(self.root / file)
-        module = None
         if file.endswith(".py"):
             module = self.modules.read(file)
-            source, sites = module.source, python_sites(module, self.effects)
-        elif file.endswith(gtest.SUFFIXES):
-            source = read_source(self.root / file)
-            has_tests = "TEST" in source.text
-            sites = list(gtest.GoogleTests(source, self.effects).sites()) if has_tests else []
+            source = module.source
+            comment_mark = "#"
+            locations = find_in_python(module, self.side_effects)
         else:
+            module = None
             source = read_source(self.root / file)
-            sites = list(list_sites(file, source, list_platforms(file, self.vocabulary) or [], self.vocabulary))
-        repeats: Counter[str] = Counter()
-        skips = {}
-        for site in sorted(sites, key=lambda site: site.lines):
-            identity = "\0".join([site.platform, site.idiom, site.scope, "".join(site.code.split()), site.reason])
-            repeats[identity] += 1
-            digest = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode(errors="replace")).hexdigest()
-            skips[self._describe(f"{file}#{digest[:12]}", file, source, site)] = site
-        return FileSkips(source, module, skips)
+            idiom = file_idiom(file)(file, source, self.side_effects)
+            comment_mark = idiom.COMMENT_MARK
+            locations = list(idiom.find())
 
-    def _describe(self, key: str, file: str, source: SourceFile, site: SkipLocation) -> Skip:
-        comment = site.reason if site.idiom in (Idiom.LIST, Idiom.DISABLED_JSON) else _comments(source, site)
-        names = [file, *(f"{file}::{test}" for test in site.tests)]
-        gate = site.gate or (site.platform == ELSEWHERE and not says_flaky(site.reason))
-        line, end_line = site.entry or site.lines
+        skips = {}
+        repeats: Counter[str] = Counter()
+        for location in sorted(locations, key=lambda location: location.lines):
+            key = _key(file, location, repeats)
+            comment = _comment_on(location, source, comment_mark)
+            skips[self._describe(key, file, location, comment)] = location
+        return FileSkips(source, module, comment_mark, skips)
+
+    def _describe(self, key: str, file: str, location: SkipLocation, comment: str) -> Skip:
+        # A condition that is about no platform asks for something such as a library, unless the skip says "flaky".
+        needs_something = location.platform == ELSEWHERE and not says_flaky(location.reason)
+        stance = stance_of(
+            reason=location.reason[:MAX_CLASSIFIED_LENGTH],
+            comment=comment[:MAX_CLASSIFIED_LENGTH],
+            is_capability=location.is_capability or needs_something,
+            names=[file, *(f"{file}::{test}" for test in location.tests)],
+            settings=self.settings.skips,
+        )
+        reason = location.reason or _on_one_line(MARKER.sub("", comment))
+        line, end_line = location.entry_lines or location.lines
         return Skip(
             key=key,
             file=file,
             line=line,
             end_line=end_line,
-            own_line=site.lines[0],
-            platform=site.platform,
-            idiom=site.idiom,
-            effect=site.effect,
-            tests=site.tests,
-            parts=site.parts,
-            code=" ".join(site.code.split())[:300],
-            reason=(site.reason or " ".join(MARKER.sub("", comment).split()))[:500],
-            issue=site.issue or linked_issue(site.reason) or linked_issue(comment),
-            stance=stance_of(site.reason[:2000], comment[:2000], gate, names, self.settings.skips),
-            flaky=site.idiom is Idiom.DISABLED_JSON or says_flaky(f"{site.reason} {comment}"),
-            refusal=site.refusal,
+            own_line=location.lines[0],
+            platform=location.platform,
+            idiom=location.idiom,
+            effect=location.effect,
+            tests=location.tests,
+            parts=location.parts,
+            code=_on_one_line(location.code)[:MAX_CODE_LENGTH],
+            reason=reason[:MAX_REASON_LENGTH],
+            issue=location.issue or linked_issue(location.reason) or linked_issue(comment),
+            stance=stance,
+            flaky=location.idiom is Idiom.DISABLED_JSON or says_flaky(f"{location.reason} {comment}"),
+            refusal=location.refusal,
         )
 
 
+def _key(file: str, location: SkipLocation, repeats: Counter[str]) -> str:
+    """Makes `Skip.key`, which is stored and must never change. `repeats` numbers the skips that are alike."""
+    code = "".join(location.code.split())
+    identity = "\0".join([location.platform, location.idiom, location.scope, code, location.reason])
+    repeats[identity] += 1
+    digest = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode(errors="replace")).hexdigest()
+    return f"{file}#{digest[:12]}"
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _is_plain_file(folder: Path, name: str) -> bool:
-    """A link would list its target's skips twice, or lead an edit out of the project."""
+    """Whether a name is a file and no link. A link would list its target twice, or lead an edit out of the project."""
     path = os.path.join(folder, name)
     return os.path.isfile(path) and not os.path.islink(path)
 
 
-def _comments(source: SourceFile, site: SkipLocation) -> str:
-    """Those on a skip's own lines, and then those just above it."""
-    in_cpp = site.idiom in (Idiom.GTEST_SKIP, Idiom.GTEST_DISABLED)
-    pattern, mark = (_SLASH_COMMENT, "//") if in_cpp else (_HASH_COMMENT, "#")
-    first, last = site.lines
-    top = first - 1
-    while top > max(0, first - _MAX_COMMENT_LINES) and source.lines[top - 1].lstrip().startswith(mark):
-        top -= 1
-    lines = source.lines[first - 1 : min(last, first + _MAX_COMMENT_LINES)] + source.lines[top : first - 1]
-    return "\n".join(found[1] for line in lines for found in pattern.finditer(line[:1000]) if found[1])
+def _comment_on(location: SkipLocation, source: SourceFile, mark: str) -> str:
+    """Joins the comments on a skip's own lines, and then those just above it."""
+    if location.idiom in (Idiom.LIST, Idiom.DISABLED_JSON):
+        # A list's reader has already taken the entry's comment as its reason.
+        return location.reason
+    first, last = location.lines
+    own_lines = source.lines[first - 1 : min(last, first + MAX_COMMENT_LINES)]
+    lines_above: list[str] = []
+    for line in reversed(source.lines[max(0, first - MAX_COMMENT_LINES) : first - 1]):
+        if not line.lstrip().startswith(mark):
+            break
+        lines_above.insert(0, line)
+
+    comments = []
+    for line in own_lines + lines_above:
+        comments += _COMMENTS[mark].findall(line[:MAX_COMMENT_LINE_LENGTH])
+    return "\n".join(comment for comment in comments if comment)

@@ -1,4 +1,8 @@
-"""Finding the skips of a Python file."""
+"""Walks one Python file, and offers its statements and expressions to the idioms in `idioms/registry.py`.
+
+This is the hot path of `skips list`. Walking every node would cost more than parsing, so an expression is searched only
+if one of its lines has a trigger: a piece of a word that a skip might be written with.
+"""
 
 import ast
 import re
@@ -7,183 +11,176 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.skips.analysis.hazards import Hazards
-from bot.skips.analysis.locations import Scope, SkipLocation, from_mark
+from bot.skips.analysis.locations import Scope, SkipLocation
 from bot.skips.analysis.marks import Marks
-from bot.skips.analysis.side_effects import Effects
-from bot.skips.analysis.stops import stopper
-from bot.skips.analysis.syntax import Elements, is_test, last_line, last_name
-from bot.skips.edit.python_removal import Delete, Drop, Undecorate
-from bot.skips.idioms.block_lists import block_list_sites
-from bot.skips.idioms.branches import Branches
-from bot.skips.idioms.decorators import by_method
-from bot.skips.idioms.table_rows import Tables
-from bot.skips.idioms.unknown import Leftovers
-from bot.skips.model import Idiom
-from bot.skips.vocabulary import is_plain
+from bot.skips.analysis.side_effects import SideEffects
+from bot.skips.analysis.syntax import functions_in, has_starred, is_test, name_or_callee
+from bot.skips.idioms.decorators import Decorators
+from bot.skips.idioms.registry import EXPRESSION_IDIOMS, STATEMENT_IDIOMS
+from bot.skips.idioms.uncollected import UncollectedTests
+from bot.skips.idioms.unknown import UnknownSkips
+from bot.skips.vocabulary import is_plain_skip_name
 from bot.sourcecode.modules import Module
-from bot.sourcecode.python import Definition, Function, blocks, dotted, is_compound, own_expressions
+from bot.sourcecode.python import Definition, Function, blocks, is_compound, own_expressions
 from bot.sourcecode.scopes import Imported, Turn
 
-# Only expressions with one of these on a line are searched. Walking every node would cost more than parsing.
+# Most leave out their first letter, so that they match with or without a capital.
 _TRIGGERS = ("kip", "KIP", "fail", "FAIL", "Fail", "marks", "ecorat", "dtypesIf", "isable", "xclude", "assume")
-_LIST_TRIGGERS = ("LIST", "List", "_list", "klist", "ylist", "EXCLU", "DISABLE", "BLOCKED", "blocked")
+# What a decorator usually calls the function that it is given.
 _DECORATED = frozenset(("func", "fn", "f", "function", "test", "test_func", "test_fn", "test_item", "method", "obj"))
 _IN_DECORATOR = "it is inside a decorator whose uses cannot be followed: see what that holds back, and edit it by hand"
 
 
-def python_sites(module: Module, effects: Effects) -> list[SkipLocation]:
-    hazards = Hazards(module, effects)
-    return [hazards.checked(site) for site in _Reader(module, effects.marks).block(module.tree.body, (), Scope())]
+def find_in_python(module: Module, side_effects: SideEffects) -> list[SkipLocation]:
+    """Finds the skips of a module. Those whose removal would change something else come with a refusal."""
+    hazards = Hazards(module, side_effects)
+    locations = _Search(module, side_effects.marks).in_block(module.tree.body, (), Scope())
+    return [hazards.checked(location) for location in locations]
 
 
-def _is_renamed_trigger(name: str, module: Module) -> bool:
-    """As in `from unittest import SkipTest as Stop`."""
-    origin = module.names[name]
-    if not isinstance(origin, Imported) or origin.name in (None, name):
-        return False
-    return any(word in (origin.name or "") for word in _TRIGGERS)
+class _Search:
+    """In these methods, `path` leads to the code from the start of its function, class or module."""
 
-
-class _Reader:
     def __init__(self, module: Module, marks: Marks) -> None:
         self.module = module
-        self.source = module.source
         self.marks = marks
-        self.vocabulary = marks.vocabulary
-        self.branches = Branches(module, marks)
-        self.tables = Tables(module, marks)
-        self.leftovers = Leftovers(module, marks)
-        settings = self.vocabulary.settings
-        own = [name for one in settings.platforms.values() for name in (*one.decorators, *one.block_lists)]
-        renamed = [name for name in module.names if _is_renamed_trigger(name, module)]
-        words = (*_TRIGGERS, *_LIST_TRIGGERS, *settings.flags, *own, *renamed, *marks.aliases_in(module))
-        offsets = {found.start() for word in words for found in re.finditer(re.escape(word), self.source.text)}
-        self._trigger_lines = sorted({self.source.line_at(offset) for offset in offsets})
+        self.statement_idioms = [idiom(module, marks) for idiom in STATEMENT_IDIOMS]
+        self.expression_idioms = [idiom(module, marks) for idiom in EXPRESSION_IDIOMS]
+        self.decorators = Decorators(module, marks)
+        self.uncollected = UncollectedTests(module, marks)
+        self.unknown = UnknownSkips(module, marks)
+        self._trigger_lines = self._find_trigger_lines()
 
-    def _triggers(self, node: ast.AST) -> bool:
-        first, last = getattr(node, "lineno", None), getattr(node, "end_lineno", None)
-        if first is None or last is None:
-            return False
-        at = bisect_left(self._trigger_lines, first)
-        return at < len(self._trigger_lines) and self._trigger_lines[at] <= last
-
-    def block(self, block: list[ast.stmt], path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
+    def in_block(self, block: list[ast.stmt], path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
+        is_in_function = scope.function is not None
+        needing_no_trigger = [idiom for idiom in self.statement_idioms if idiom.needs_no_trigger(path, scope)]
         for statement in block:
-            if not scope.function:
-                yield from self.leftovers.uncollected(statement, path, scope)
+            if not is_in_function:
+                yield from self.uncollected.find(statement, path, scope)
             if isinstance(statement, Definition):
-                yield from self._definition(statement, path, scope)
+                yield from self._in_definition(statement, path, scope)
             elif is_compound(statement):
-                yield from self._header(statement, path, scope)
+                yield from self._in_header(statement, path, scope)
                 for inner in blocks(statement):
-                    yield from self.block(inner, (*path, Turn(statement, inner)), scope)
-            elif self._triggers(statement):
-                yield from self._statement(statement, path, scope)
-            elif path:
-                yield from self.branches.sites(statement, path, scope)
-            elif not scope.function:
-                yield from self._pytestmark(statement, path, scope)
+                    yield from self.in_block(inner, (*path, Turn(statement, inner)), scope)
+            elif self._has_trigger(statement):
+                yield from self._in_statement(statement, path, scope)
+            else:
+                for idiom in needing_no_trigger:
+                    yield from idiom.find(statement, path, scope)
 
-    def _header(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
-        """The skips in what a loop runs over, what `with` enters, or what an `if` tests."""
+    def _in_statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
+        known: list[SkipLocation] = []
+        for idiom in self.statement_idioms:
+            known += idiom.find(statement, path, scope)
+        known += self._in_expression(statement, (), scope)
+        yield from known
+        yield from self.unknown.in_statement(statement, path, scope, known)
+
+    def _in_header(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
+        """Finds the skips in what a loop runs over, what `with` enters, or what an `if` tests."""
         for part in own_expressions(statement):
             node = part.context_expr if isinstance(part, ast.withitem) else part
-            if self._triggers(node):
-                sites = list(self._expression(node, (statement,), scope))
-                yield from sites
-                yield from self.leftovers.sites(node, path, scope, sites)
+            if self._has_trigger(node):
+                known = list(self._in_expression(node, (statement,), scope))
+                yield from known
+                yield from self.unknown.in_expression(node, path, scope, known)
 
-    def _statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
-        sites = [
-            *self.branches.sites(statement, path, scope),
-            *self._pytestmark(statement, path, scope),
-            *block_list_sites(statement, self.source, self.vocabulary),
-            *self._expression(statement, (), scope),
-        ]
-        yield from sites
-        if (
-            not stopper(statement, self.module)
-            and not self._is_idle(statement)
-            and not self._is_part_of_an_alias(statement, scope)
-        ):
-            yield from self.leftovers.sites(statement, path, scope, sites)
+    def _in_expression(self, node: ast.AST, parents: tuple[ast.AST, ...], scope: Scope) -> Iterator[SkipLocation]:
+        for idiom in self.expression_idioms:
+            yield from idiom.find(node, parents, scope)
+        for child in ast.iter_child_nodes(node):
+            if self._has_trigger(child):
+                yield from self._in_expression(child, (*parents, node), scope)
 
-    def _is_idle(self, statement: ast.stmt) -> bool:
-        """On a line of its own, `unittest.skip(...)` makes a decorator and throws it away."""
-        call = statement.value if isinstance(statement, ast.Expr) else None
-        return isinstance(call, ast.Call) and (dotted(call.func) or "").startswith(("unittest.skip", "pytest.mark."))
-
-    def _is_part_of_an_alias(self, statement: ast.stmt, scope: Scope) -> bool:
-        """A skip that is only given a name holds no test back: the uses of that name do."""
-        if function := scope.function:
-            is_returned = isinstance(statement, ast.Return) and not is_test(function)
-            return is_returned and self.marks.is_readable(function, self.module)
-        if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
-            return False
-        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-        if not isinstance(target, ast.Name) or target.id.lower().startswith(("test", "pytestmark")):
-            return False
-        return self.marks.read(statement.value, self.module) is not None
-
-    def _definition(self, owner: Definition, path: Sequence[Turn], outer: Scope) -> Iterator[SkipLocation]:
+    def _in_definition(self, owner: Definition, path: Sequence[Turn], outer: Scope) -> Iterator[SkipLocation]:
         scope = outer.inside(owner)
         if isinstance(owner, Function) and not outer.function and self._defines_a_skip(owner):
+            # The `if` inside a decorator is no skip: the decorator's uses are, provided that they can be recognised.
             if not self.marks.is_readable(owner, self.module):
-                inside = self.block(owner.body, (), scope)
-                yield from (replace(site, refusal=_IN_DECORATOR) for site in inside)
+                for location in self.in_block(owner.body, (), scope):
+                    yield replace(location, refusal=_IN_DECORATOR)
             return
         for decorator in owner.decorator_list:
-            if mark := self.marks.read(decorator, self.module):
-                code = f"@{self.source.code(decorator)}"
-                site = scope.site(Idiom.DECORATOR, (decorator.lineno, last_line(decorator)), code)
-                for one in from_mark(site, mark, [Undecorate(owner, decorator)], self.vocabulary):
-                    if isinstance(owner, ast.ClassDef):
-                        one = by_method(one, owner, decorator, self.module, self.marks.modules)
-                    yield one
-            elif self._triggers(decorator):
-                sites = list(self._expression(decorator, (owner,), scope))
-                yield from sites
-                unusual = list(self.leftovers.sites(decorator, path, scope, sites))
-                yield from (replace(site, idiom=Idiom.DECORATOR) for site in unusual)
-                if not sites and not unusual:
-                    yield from self.leftovers.by_name(decorator, scope)
-        for default in filter(self._triggers, owner.args.defaults if isinstance(owner, Function) else ()):
-            yield from self.leftovers.sites(default, path, scope, ())
-        yield from self.block(owner.body, (), scope)
+            yield from self._in_decorator(decorator, owner, path, scope)
+        if isinstance(owner, Function):
+            for default in owner.args.defaults:
+                if self._has_trigger(default):
+                    yield from self.unknown.in_expression(default, path, scope, known=())
+        yield from self.in_block(owner.body, (), scope)
+
+    def _in_decorator(
+        self, decorator: ast.expr, owner: Definition, path: Sequence[Turn], scope: Scope
+    ) -> Iterator[SkipLocation]:
+        if mark := self.marks.read(decorator, self.module):
+            yield from self.decorators.locate(decorator, mark, owner, scope)
+        elif self._has_trigger(decorator):
+            # Its arguments may hold skips, as those of `parametrize` do.
+            known = list(self._in_expression(decorator, (owner,), scope))
+            yield from known
+            yield from self.unknown.in_decorator(decorator, path, scope, known)
 
     def _defines_a_skip(self, function: Function) -> bool:
-        """The `if` inside a decorator is no skip: the decorator's uses are."""
-        if is_test(function) or any(last_name(one) == "fixture" for one in function.decorator_list):
+        """Whether a function is a skip that tests use, and not code that holds a skip of its own."""
+        if is_test(function):
             return False
-        if self.vocabulary.decorator(function.name):
-            returns = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
-            return is_plain(function.name) or any(returns)  # else it is a helper, such as `skip_hip_fft_bug()`
-        if not self._triggers(function):
+        if any(name_or_callee(decorator) == "fixture" for decorator in function.decorator_list):
             return False
-        functions = [node for node in ast.walk(function) if isinstance(node, Function)]
-        arguments = {one.arg for node in functions for one in node.args.args}
-        for node in ast.walk(function):
-            if isinstance(node, ast.Return) and last_name(node.value) in arguments & _DECORATED:
-                return len(functions) > 1 or isinstance(node.value, ast.Name)
-            if isinstance(node, ast.Call) and len(functions) > 1:
-                forwards = last_name(node) in _DECORATED or any(isinstance(one, ast.Starred) for one in node.args)
-                if (forwards and last_name(node) in arguments) or last_name(node) == "wraps":
-                    return True
+        if self.marks.vocabulary.decorator(function.name):
+            # A longer name that returns nothing is a helper, such as `skip_hip_fft_bug()`.
+            return is_plain_skip_name(function.name) or _returns_a_value(function)
+        return self._has_trigger(function) and _looks_like_a_decorator(function)
+
+    def _find_trigger_lines(self) -> list[int]:
+        triggers = {*_TRIGGERS, *_renamed_triggers(self.module), *self.marks.aliases_in(self.module)}
+        for idiom in (self.decorators, *self.statement_idioms, *self.expression_idioms):
+            triggers.update(idiom.triggers())
+        source = self.module.source
+        lines = set()
+        for trigger in triggers:
+            for found in re.finditer(re.escape(trigger), source.text):
+                lines.add(source.line_at(found.start()))
+        return sorted(lines)
+
+    def _has_trigger(self, node: ast.AST) -> bool:
+        first: int | None = getattr(node, "lineno", None)
+        last: int | None = getattr(node, "end_lineno", None)
+        if first is None or last is None:
+            return False
+        index = bisect_left(self._trigger_lines, first)
+        return index < len(self._trigger_lines) and self._trigger_lines[index] <= last
+
+
+def _renamed_triggers(module: Module) -> Iterator[str]:
+    """Finds the names such as `Stop` in `from unittest import SkipTest as Stop`."""
+    for name, origin in module.names.items():
+        if not isinstance(origin, Imported) or origin.name is None or origin.name == name:
+            continue
+        if any(trigger in origin.name for trigger in _TRIGGERS):
+            yield name
+
+
+def _returns_a_value(function: Function) -> bool:
+    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+
+
+def _looks_like_a_decorator(function: Function) -> bool:
+    """Whether a function returns the function that it is given, or wraps it."""
+    functions = functions_in(function)
+    has_wrapper = len(functions) > 1
+    parameters = {parameter.arg for inner in functions for parameter in inner.args.args}
+    for node in ast.walk(function):
+        if isinstance(node, ast.Return) and name_or_callee(node.value) in parameters & _DECORATED:
+            return has_wrapper or isinstance(node.value, ast.Name)
+        if has_wrapper and isinstance(node, ast.Call) and _wraps_a_parameter(node, parameters):
+            return True
+    return False
+
+
+def _wraps_a_parameter(call: ast.Call, parameters: set[str]) -> bool:
+    callee = name_or_callee(call)
+    if callee == "wraps":
+        return True
+    if callee not in parameters:
         return False
-
-    def _expression(self, node: ast.AST, parents: tuple[ast.AST, ...], scope: Scope) -> Iterator[SkipLocation]:
-        yield from self.tables.sites(node, parents, scope)
-        for child in ast.iter_child_nodes(node):
-            if self._triggers(child):
-                yield from self._expression(child, (*parents, node), scope)
-
-    def _pytestmark(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
-        if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) or not (value := statement.value):
-            return
-        if last_name(statement.targets[0] if isinstance(statement, ast.Assign) else statement.target) != "pytestmark":
-            return
-        for node in value.elts if isinstance(value, Elements) else [value]:
-            if mark := self.marks.read(node, self.module):
-                site = scope.site(Idiom.PYTESTMARK, (node.lineno, last_line(node)), self.source.code(node))
-                step = Drop(value, node) if isinstance(value, Elements) else Delete(statement)
-                yield from self.branches.guarded(site, mark, step, path)
+    return callee in _DECORATED or has_starred(call.args)

@@ -1,20 +1,26 @@
-"""From the paths and lines that people type to the skips that they mean."""
+"""Goes from the paths, lines and names that people type to the skips that they mean."""
 
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.settings.load import load_settings, project_root
-from bot.skips.listing import list_tree
+from bot.skips.ages import with_ages
+from bot.skips.listing import list_project
 from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Skip, SkipListing, Stance
 from bot.skips.project import SkipProject
-from bot.skips.vocabulary import WORDS
+from bot.skips.vocabulary import WORDS, Vocabulary
 from bot.support.environment import named_platform
 from bot.support.strict_json import plain
 from collectors.errors import UserError
+from collectors.test_ids import own_name
+
+MAX_OFFERED_LINES = 20
+
+_PATH_AND_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,9})")
 
 
 @dataclass(frozen=True)
@@ -24,14 +30,18 @@ class ChosenSkips:
     named: frozenset[str]  # the keys of those that were named by their line
 
 
-def split_line(place: str) -> tuple[str, int | None]:
-    found = None if os.path.exists(place) else re.fullmatch(r"(.+):(\d{1,9})", place)
-    return (found[1], int(found[2])) if found else (place, None)
+def split_line(argument: str) -> tuple[str, int | None]:
+    """Splits `FILE:LINE`. Any other argument is a path, and has no line."""
+    found = _PATH_AND_LINE.fullmatch(argument)
+    if found is None or os.path.exists(argument):
+        return argument, None
+    return found["path"], int(found["line"])
 
 
 def root_of(paths: Sequence[str]) -> Path:
-    """The current project's, unless the paths lead out of that."""
-    root, absolute = project_root(), [Path(path).resolve() for path in paths]
+    """Gives the root of the current project, or that of another if the paths lead out of the current one."""
+    root = project_root()
+    absolute = [Path(path).resolve() for path in paths]
     if all(path.is_relative_to(root) for path in absolute):
         return root
     common = Path(os.path.commonpath(absolute))
@@ -39,66 +49,86 @@ def root_of(paths: Sequence[str]) -> Path:
 
 
 def inside(root: Path, path: str) -> str:
+    """Turns a path from the current folder into one from the project's root."""
     return Path(path).resolve().relative_to(root).as_posix()
 
 
 def from_here(root: Path, file: str) -> str:
+    """Turns a path from the project's root into one from the current folder."""
     return Path(os.path.relpath(root / file)).as_posix()
 
 
-def choose(places: Sequence[str], platform: str | None) -> ChosenSkips:
-    """`places` are folders, files and `FILE:LINE`s, from the current folder."""
-    wanted = [split_line(place) for place in places]
-    for path, _ in wanted:
+def choose(arguments: Sequence[str], platform: str | None) -> ChosenSkips:
+    """Finds a platform's skips in some folders, files and `FILE:LINE`s, which are given from the current folder."""
+    typed = [split_line(argument) for argument in arguments]
+    for path, _ in typed:
         if not os.path.exists(path):
             raise UserError(f"{path} does not exist: name a folder, a file or FILE:LINE")
-    root = root_of([path for path, _ in wanted])
-    tree = SkipProject(root, load_settings(root))
+    root = root_of([path for path, _ in typed])
+    project = SkipProject(root, load_settings(root))
     if platform:
-        _check_platform(tree, platform)
-    wanted = [(inside(root, path), line) for path, line in wanted]
-    listing = list_tree(tree, platform, [path for path, _ in wanted])
-    whole = [path for path, line in wanted if line is None]
-    named = frozenset(skip.key for path, line in wanted if line is not None for skip in _at(listing, path, line))
-    skips = tuple(
-        skip
-        for skip in listing.skips
-        if skip.key in named or any(path in (".", skip.file) or skip.file.startswith(f"{path}/") for path in whole)
-    )
-    return ChosenSkips(tree, SkipListing(skips, listing.unread, listing.unmatched), named)
+        _check_platform(project.vocabulary, platform)
+
+    from_root = [(inside(root, path), line) for path, line in typed]
+    listing = list_project(project, platform, [path for path, _ in from_root])
+    whole_paths = []
+    named: set[str] = set()
+    for path, line in from_root:
+        if line is None:
+            whole_paths.append(path)
+        else:
+            named.update(skip.key for skip in _skips_at(listing, path, line))
+    skips = tuple(skip for skip in listing.skips if skip.key in named or _is_under(skip.file, whole_paths))
+    return ChosenSkips(project, replace(listing, skips=skips), frozenset(named))
 
 
-def _check_platform(tree: SkipProject, platform: str) -> None:
-    """A misspelt platform would otherwise look like one with no skips."""
-    family = tree.vocabulary.family(platform)
-    if not tree.vocabulary.knows(family) and family not in (EVERYWHERE, ELSEWHERE):
+def _is_under(file: str, paths: list[str]) -> bool:
+    return any(path in (".", file) or file.startswith(f"{path}/") for path in paths)
+
+
+def _check_platform(vocabulary: Vocabulary, platform: str) -> None:
+    """Refuses a misspelt platform, which would otherwise look like one with no skips."""
+    family = vocabulary.family(platform)
+    if not vocabulary.knows(family) and family not in (EVERYWHERE, ELSEWHERE):
         raise UserError(
             f"no skips can be told for platform {platform!r}: use one of {', '.join(WORDS)}, {EVERYWHERE} or "
             f"{ELSEWHERE}, or describe it under [skips.platforms] in flakewarden.toml"
         )
 
 
-def _at(listing: SkipListing, file: str, line: int) -> list[Skip]:
+def _skips_at(listing: SkipListing, file: str, line: int) -> list[Skip]:
+    """Gives the skips that are written on a line, else those whose entry begins there, else the smallest around it."""
     for unread in listing.unread:
         if unread.file == file:
             raise CannotEdit(f"cannot read {file}: {unread.reason}")
-    own = [skip for skip in listing.skips if skip.file == file]
-    around = [skip for skip in own if skip.line <= line <= skip.end_line]
-    found = [skip for skip in around if skip.own_line == line] or [skip for skip in around if skip.line == line]
-    if not found and not around:
-        lines = ", ".join(str(line) for line in sorted({skip.line for skip in own})[:20])
-        raise CannotEdit(f"{file}:{line} is no such skip: " + (f"choose from lines {lines}" if own else "it has none"))
-    return found or [min(around, key=lambda skip: skip.end_line - skip.line)]
+    in_file = [skip for skip in listing.skips if skip.file == file]
+    if not in_file:
+        raise CannotEdit(f"{file}:{line} is no such skip: it has none")
+    around = [skip for skip in in_file if skip.line <= line <= skip.end_line]
+    if not around:
+        numbers = sorted({skip.line for skip in in_file})
+        offered = ", ".join(str(number) for number in numbers[:MAX_OFFERED_LINES])
+        raise CannotEdit(f"{file}:{line} is no such skip: choose from lines {offered}")
+    if written_there := [skip for skip in around if skip.own_line == line]:
+        return written_there
+    if beginning_there := [skip for skip in around if skip.line == line]:
+        return beginning_there
+    return [min(around, key=lambda skip: skip.end_line - skip.line)]
 
 
 def check_machine(choice: ChosenSkips, platform: str) -> None:
-    family, machine = choice.tree.vocabulary.family, named_platform()
-    speaks_of_it = machine and family(platform) in [family(machine), *choice.tree.vocabulary.mentioned(machine)]
-    if machine and not speaks_of_it and choice.tree.vocabulary.knows(family(platform)):
+    """Refuses a trial for a platform that FLAKEWARDEN_PLATFORM says this machine is not."""
+    vocabulary = choice.tree.vocabulary
+    machine = named_platform()
+    family = vocabulary.family(platform)
+    if not machine or not vocabulary.knows(family):
+        return
+    if family != vocabulary.family(machine) and family not in vocabulary.mentioned(machine):
         raise UserError(f"FLAKEWARDEN_PLATFORM says that this machine is {machine}: run the trial on {platform}")
 
 
 def why_not_try(skip: Skip, choice: ChosenSkips) -> str | None:
+    """Says why `skips trial` passes a skip over, or gives None if it tries it."""
     if skip.refusal:
         return skip.refusal
     if skip.stance is Stance.CAPABILITY:
@@ -109,32 +139,39 @@ def why_not_try(skip: Skip, choice: ChosenSkips) -> str | None:
 
 
 def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[str]]:
-    """By each skip's key, the types and methods that were named. A method may come with its class."""
+    """Gives, by each skip's key, the types and methods that were named. A method may come with its class."""
     parts: dict[str, list[str]] = {}
     for name in names:
-        part = name.rpartition("::")[2].removeprefix("torch.")
-        owners = [skip for skip in skips if part in skip.parts and ("::" not in name or name in skip.tests)]
-        if not owners:
-            known = ", ".join(dict.fromkeys(part for skip in skips for part in skip.parts))
-            raise CannotEdit(
-                f"no skip there has a part {name}: " + (f"choose from {known}" if known else "name its line")
-            )
-        for skip in owners:
+        part = own_name(name).removeprefix("torch.")
+        matching = [skip for skip in skips if part in skip.parts]
+        if "::" in name:
+            matching = [skip for skip in matching if name in skip.tests]
+        if not matching:
+            known = dict.fromkeys(known_part for skip in skips for known_part in skip.parts)
+            advice = f"choose from {', '.join(known)}" if known else "name its line"
+            raise CannotEdit(f"no skip there has a part {name}: {advice}")
+        for skip in matching:
             parts.setdefault(skip.key, []).append(part)
     return parts
 
 
 def oldest_first(choice: ChosenSkips, whole: bool) -> list[Skip]:
-    """`whole` says that these are all the project's skips, which a history that exists then keeps."""
-    from bot.skips.ages import with_ages  # only `--age` needs it
-
+    """Gives the skips with their ages. `whole` says that they are all the project's, and so worth storing."""
     now = datetime.now(UTC)
-    skips = sorted(with_ages(choice.tree.root, choice.listing.skips), key=lambda skip: skip.since or now)
+    skips = with_ages(choice.tree.root, choice.listing.skips)
+    skips.sort(key=lambda skip: skip.since or now)
     if whole and Path.cwd() == choice.tree.root:
-        from bot.history.notes import SKIP_LISTING
-        from bot.history.store import default_location, open_history
-
-        if "://" in default_location() or os.path.exists(default_location()):
-            with open_history() as history:  # for a report that is written where there is no checkout
-                SKIP_LISTING.write(history, {"time": now.isoformat(), "skips": plain(skips)})
+        _store_listing(skips, now)
     return skips
+
+
+def _store_listing(skips: list[Skip], now: datetime) -> None:
+    """Keeps the skips in the history, if there is one, for a report that is written where there is no checkout."""
+    # The history is slow to import, and `skips list` needs it only here.
+    from bot.history.notes import SKIP_LISTING
+    from bot.history.store import default_location, open_history
+
+    location = default_location()
+    if "://" in location or os.path.exists(location):
+        with open_history() as history:
+            SKIP_LISTING.write(history, {"time": now.isoformat(), "skips": plain(skips)})

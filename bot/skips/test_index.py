@@ -1,4 +1,4 @@
-"""The tests that a project's source names, to match the entries of skip lists against."""
+"""The names of the tests in a project's source, to match the entries of skip lists against."""
 
 import re
 from fnmatch import fnmatchcase
@@ -7,73 +7,103 @@ from functools import cached_property
 from bot.skips.idioms import gtest
 from bot.skips.model import Idiom, Skip
 from bot.skips.project import SkipProject
+from bot.sourcecode import cpp
+from collectors.test_ids import file_of, without_parameters
 
-LISTED = (Idiom.BLOCK_LIST, Idiom.LIST, Idiom.DISABLED_JSON)
-_DEFINED = re.compile(rb"^[ \t]*(?:class|(?:async )?def)[ \t]+(\w+)", re.MULTILINE)
+LIST_IDIOMS = (Idiom.BLOCK_LIST, Idiom.LIST, Idiom.DISABLED_JSON)
+_PYTHON_DEFINITION = re.compile(rb"^[ \t]*(?:class|(?:async )?def)[ \t]+(\w+)", re.MULTILINE)
 
 
 class SourceTestIndex:
-    def __init__(self, tree: SkipProject) -> None:
-        self.tree = tree
+    """Reads each file only when it is asked about, and by pattern, as parsing every test file would be slow."""
+
+    def __init__(self, project: SkipProject) -> None:
+        self.project = project
         self._names: dict[str, frozenset[str]] = {}
 
-    @cached_property
-    def test_files(self) -> list[str]:
-        sources = (file for file in self.tree.files if file.endswith((".py", *gtest.SUFFIXES)))
-        return [file for file in sources if "test" in file.lower()]
+    def files_of(self, entry: str) -> list[str]:
+        """Lists the files that begin with an entry's path, as PyTorch's runner matches them."""
+        path = file_of(entry).replace("\\", "/").removeprefix("./")
+        if path in self._files_by_ending:
+            return self._files_by_ending[path]
+        matching = set()
+        for ending, files in self._files_by_ending.items():
+            if _begins_with(ending, path):
+                matching.update(files)
+        return sorted(matching)
+
+    def matches(self, skip: Skip) -> bool:
+        """Whether the entry of a list names some test that the source has."""
+        entry = without_parameters(skip.tests[0])
+        path, *names = entry.split("::")
+        if skip.idiom is not Idiom.DISABLED_JSON:  # which never names a file
+            files = self.files_of(path)
+            if files:
+                return any(self._has_names(file, names) for file in files)
+        is_path = path.endswith(".py") or (skip.idiom is Idiom.BLOCK_LIST and "/" in path)
+        if is_path:
+            return False
+        return self._matches_by_name(entry)
+
+    def _has_names(self, file: str, names: list[str]) -> bool:
+        return all(_is_among(name, self._names_in(file)) for name in names)
+
+    def _matches_by_name(self, entry: str) -> bool:
+        """Looks in all files for `Class::test`, `a.Class.test`, `test (a.Class)` or `Prefix/Suite.Name/0`."""
+        words = [word for word in re.split(r"::|[./ ()]+", entry) if word and not word.isdigit()]
+        if not words:
+            return True
+        name = words[0] if "(" in entry else words[-1]
+        return _is_among(name, self._all_names)
 
     @cached_property
-    def _by_ending(self) -> dict[str, list[str]]:
-        """An entry's path may start in any folder."""
-        endings: dict[str, list[str]] = {}
-        for file in self.test_files:
-            parts = file.split("/")
-            for depth in range(len(parts)):
-                endings.setdefault("/".join(parts[depth:]), []).append(file)
-        return endings
+    def _test_files(self) -> list[str]:
+        """Every source file with "test" in its path. A list may name a file that no runner would find by itself."""
+        suffixes = (".py", *cpp.SUFFIXES)
+        return [file for file in self.project.files if file.endswith(suffixes) and "test" in file.lower()]
+
+    @cached_property
+    def _files_by_ending(self) -> dict[str, list[str]]:
+        """The test files under each ending of their paths, since an entry's path may start in any folder."""
+        files: dict[str, list[str]] = {}
+        for file in self._test_files:
+            names = file.split("/")
+            for depth in range(len(names)):
+                files.setdefault("/".join(names[depth:]), []).append(file)
+        return files
 
     @cached_property
     def _all_names(self) -> frozenset[str]:
-        return frozenset().union(*map(self.names, self.test_files))
+        return frozenset(name for file in self._test_files for name in self._names_in(file))
 
-    def files_of(self, entry: str) -> list[str]:
-        """The files that begin with an entry's path, as PyTorch's runner matches them."""
-        path = entry.partition("::")[0].replace("\\", "/").removeprefix("./")
-        if path in self._by_ending:
-            return self._by_ending[path]
-        endings = self._by_ending.items()
-        return sorted({file for ending, files in endings if _begins(ending, path) for file in files})
-
-    def matches(self, skip: Skip) -> bool:
-        entry = skip.tests[0].partition("[")[0]
-        head, *names = entry.split("::")
-        if skip.idiom is not Idiom.DISABLED_JSON and (files := self.files_of(head)):
-            return any(all(_is_among(name, self.names(file)) for name in names) for file in files)
-        if (skip.idiom is Idiom.BLOCK_LIST and "/" in head) or head.endswith(".py"):
-            return False
-        # `Class::test`, `module.Class.test`, `test (module.Class)`, `Prefix/Suite.Name/0`
-        words = [word for word in re.split(r"::|[./ ()]+", entry) if word and not word.isdigit()]
-        return all(_is_among(name, self._all_names) for name in (words[:1] if "(" in entry else words[-1:]))
-
-    def names(self, file: str) -> frozenset[str]:
+    def _names_in(self, file: str) -> frozenset[str]:
         if file not in self._names:
-            data = (self.tree.root / file).read_bytes()
-            if file.endswith(".py"):
-                found = [name.decode(errors="replace") for name in _DEFINED.findall(data)]
-            else:
-                tests = gtest.TEST.finditer(data.decode(errors="replace"))
-                found = [part for test in tests for part in gtest.name_of(test).split("::")]
-            self._names[file] = frozenset(found)
+            self._names[file] = frozenset(self._read_names(file))
         return self._names[file]
 
+    def _read_names(self, file: str) -> list[str]:
+        data = (self.project.root / file).read_bytes()
+        if file.endswith(".py"):
+            return [name.decode(errors="replace") for name in _PYTHON_DEFINITION.findall(data)]
+        names: list[str] = []
+        for test in gtest.TEST.finditer(data.decode(errors="replace")):
+            names += gtest.suite_and_name(test)
+        return names
 
-def _begins(path: str, entry: str) -> bool:
-    return fnmatchcase(path, f"{entry}*") if "*" in entry else path.startswith(entry)
+
+def _begins_with(path: str, start: str) -> bool:
+    if "*" in start:
+        return fnmatchcase(path, f"{start}*")
+    return path.startswith(start)
 
 
 def _is_among(name: str, defined: frozenset[str]) -> bool:
-    """Generated tests and classes add to the name in the source: `test_add_cuda_float16`, `TestOpsCUDA`."""
     if "*" in name:
-        return any(fnmatchcase(one, name) for one in defined)
-    ends = [found.start() for found in re.finditer(r"_|[A-Z]|$", name) if found.start() > len("test")]
-    return name in defined or any(name[:end] in defined for end in ends)
+        return any(fnmatchcase(candidate, name) for candidate in defined)
+    if name in defined:
+        return True
+    # Generated tests and classes add to the name in the source: `test_add_cuda_float16`, `TestOpsCUDA`.
+    for boundary in re.finditer(r"_|[A-Z]", name):
+        if boundary.start() > len("test") and name[: boundary.start()] in defined:
+            return True
+    return False

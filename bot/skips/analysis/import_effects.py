@@ -1,80 +1,119 @@
-"""Whether an import only brings in a name, so that adding or removing it changes nothing else."""
+"""Tells whether an import only brings in a name, so that adding or removing it changes nothing else."""
 
 import ast
 import sys
 from collections.abc import Collection, Iterator
+from posixpath import dirname
 
-from bot.skips.analysis.side_effects import Effects, is_never_imported
+from bot.skips.analysis.side_effects import SideEffects, never_runs_on_import
 from bot.sourcecode.modules import Module, submodule
 from bot.sourcecode.python import Import
 from bot.sourcecode.scopes import Imported, imported, statements
 
-_ACTING = frozenset(("antigravity", "readline", "rlcompleter", "site", "this", "__future__"))
-_ONLY_DEFINING = (sys.stdlib_module_names - _ACTING) | {"pytest", "numpy"}
+_ACTING_MODULES = frozenset(("antigravity", "readline", "rlcompleter", "site", "this", "__future__"))
+_ONLY_DEFINING_MODULES = (sys.stdlib_module_names - _ACTING_MODULES) | {"pytest", "numpy"}
 
 
-class Loading:
-    def __init__(self, effects: Effects) -> None:
-        self.effects = effects
-        self.modules = effects.modules
+class ImportEffects:
+    """Follows what imports load.
 
-    def loaded_by(self, module: Module, beside: Import | None = None, going: Collection[str] = ()) -> set[str]:
-        """The modules that a file is sure to load, once the imports of the `going` names are gone.
+    A loaded module of the project is named by its file, `a/b.py`. Any other has its dotted name and a last dot, `a.b.`,
+    so that the two kinds cannot be confused.
+    """
 
-        Those of the project are named by their files. What the statement `beside` loads counts wherever it stands.
+    def __init__(self, side_effects: SideEffects) -> None:
+        self.side_effects = side_effects
+        self.modules = side_effects.modules
+
+    def loaded_by(self, module: Module, also: Import | None = None, without: Collection[str] = ()) -> set[str]:
+        """Gives the modules that a file is sure to load, once the imports of the names in `without` are gone.
+
+        Only the imports at the top level count, and the statement `also`, wherever that stands.
         """
-        loaded = set(self._packages_of(module.file))
-        for statement in [*module.tree.body, *filter(None, [beside])]:
-            for alias in statement.names if isinstance(statement, Import) else ():
-                assert isinstance(statement, Import)
-                if imported(statement, alias)[0] not in going:
+        imports = [statement for statement in module.tree.body if isinstance(statement, Import)]
+        if also:
+            imports.append(also)
+        loaded = set(self._packages_around(module.file))
+        for statement in imports:
+            for alias in statement.names:
+                name, _ = imported(statement, alias)
+                if name not in without:
                     loaded.update(self._loads(module, loaded_as(statement, alias)))
         return loaded
 
-    def is_harmless(self, module: Module, origin: Imported, loaded: set[str], is_for_skips: bool) -> bool:
-        """A module of the project must only define things. Any other must be known, or have served only for skips."""
-        pending = [one for one in self._loads(module, origin) if one not in loaded]
-        if not any(one.endswith(".py") for one in self._loads(module, origin)):
-            return not pending or is_for_skips or only_defines(origin.module)
+    def is_in_project(self, module: Module, origin: Imported) -> bool:
+        return bool(self._project_files(module, origin))
+
+    def is_harmless(self, module: Module, origin: Imported, loaded: set[str]) -> bool:
+        """Whether one more import is sure to make no difference to a module that loads `loaded` in any case."""
+        if files := self._project_files(module, origin):
+            return self._only_define_things(files, loaded)
+        # The code of an installed module is not read.
+        return loaded.issuperset(_installed_names(origin)) or is_known_to_only_define(origin.module)
+
+    def _only_define_things(self, files: list[str], loaded: set[str]) -> bool:
+        """Whether these files of the project, and those that they import in turn, do nothing but define things."""
+        pending = [file for file in files if file not in loaded]
         seen = loaded | set(pending)
         while pending:
-            inner = self.modules.load(pending.pop())
-            if inner is None or self.effects.in_block(inner.tree.body, inner, is_question=True):
+            module = self.modules.load(pending.pop())
+            if module is None:
                 return False
-            for file in self._imported_files(inner):
+            if self.side_effects.in_block(module.tree.body, module, is_question=True):
+                return False
+            for file in self._files_imported_by(module):
                 if file not in seen:
                     seen.add(file)
                     pending.append(file)
         return True
 
-    def _imported_files(self, module: Module) -> Iterator[str]:
+    def _files_imported_by(self, module: Module) -> Iterator[str]:
         for statement, path in statements(module.tree.body):
-            if isinstance(statement, Import) and not is_never_imported(path):
+            if isinstance(statement, Import) and not never_runs_on_import(path):
                 for alias in statement.names:
-                    yield from (one for one in self._loads(module, loaded_as(statement, alias)) if one.endswith(".py"))
+                    yield from self._project_files(module, loaded_as(statement, alias))
 
     def _loads(self, module: Module, origin: Imported) -> list[str]:
-        """The project's files that an import runs. If there are none, the modules' names, each ending in a dot."""
-        is_standard = origin.module.partition(".")[0] in sys.stdlib_module_names
-        names = [] if is_standard else [origin.module, submodule(origin.module, *filter(None, [origin.name]))]
-        files = [file for name in names if (file := self.modules.locate(module.file, name))]
-        if files:
-            return [one for file in files for one in [file, *self._packages_of(file)]]
-        parts = origin.module.split(".")
-        return [".".join(parts[: depth + 1]) + "." for depth in range(len(parts))]
+        return self._project_files(module, origin) or _installed_names(origin)
 
-    def _packages_of(self, file: str) -> Iterator[str]:
-        folder = file.rpartition("/")[0]
+    def _project_files(self, module: Module, origin: Imported) -> list[str]:
+        """Lists the project's files that an import runs."""
+        if _top_package(origin.module) in sys.stdlib_module_names:
+            return []
+        names = [origin.module]
+        if origin.name:  # it may be a submodule
+            names.append(submodule(origin.module, origin.name))
+        files = []
+        for name in names:
+            if file := self.modules.locate(module.file, name):
+                files += [file, *self._packages_around(file)]
+        return files
+
+    def _packages_around(self, file: str) -> Iterator[str]:
+        folder = dirname(file)
         while folder and (self.modules.root / folder / "__init__.py").is_file():
             yield f"{folder}/__init__.py"
-            folder = folder.rpartition("/")[0]
+            folder = dirname(folder)
 
 
-def only_defines(module: str) -> bool:
+def is_known_to_only_define(module: str) -> bool:
     """Whether an installed module is known to do nothing, as it is imported, that another may rely on."""
-    return module.partition(".")[0] in _ONLY_DEFINING
+    return _top_package(module) in _ONLY_DEFINING_MODULES
 
 
 def loaded_as(statement: Import, alias: ast.alias) -> Imported:
-    """`import a.b` binds `a`, but loads `a.b`."""
-    return Imported(alias.name, None) if isinstance(statement, ast.Import) else imported(statement, alias)[1]
+    """Gives what one part of an import loads. `import a.b` binds `a`, but loads `a.b`."""
+    if isinstance(statement, ast.Import):
+        return Imported(alias.name, None)
+    _, origin = imported(statement, alias)
+    return origin
+
+
+def _installed_names(origin: Imported) -> list[str]:
+    """Gives `a.` and `a.b.` for an import from `a.b`."""
+    words = origin.module.split(".")
+    return [".".join(words[:length]) + "." for length in range(1, len(words) + 1)]
+
+
+def _top_package(module: str) -> str:
+    return module.partition(".")[0]

@@ -1,46 +1,93 @@
-"""A skip as its reader found it: what `Skip` tells, and how to take it out."""
+"""A skip as its idiom found it: what a `Skip` tells about it, and how to take it out."""
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.skips.analysis.conditions import ConditionEdit
+from bot.skips.analysis.condition_edits import ConditionEdit
 from bot.skips.analysis.marks import SkipMark
-from bot.skips.analysis.syntax import is_test
-from bot.skips.edit.python_removal import Step
-from bot.skips.model import ELSEWHERE, EVERYWHERE, SIGNATURE, Effect, Idiom
+from bot.skips.analysis.steps import Step
+from bot.skips.analysis.syntax import is_test, tests_defined_in
+from bot.skips.model import ELSEWHERE, EVERYWHERE, OWN_REASON_PREFIX, Effect, Idiom
 from bot.skips.vocabulary import Vocabulary
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.python import Definition, Function
 
-SILENT = "it reports a pass, not a skip, so no trial can tell what it holds back: make it a real skip, or delete it"
+# The refusals that several idioms share.
 COMPUTED = "a function works out its reason, so what it stands for cannot be read: check that, and delete it by hand"
 ENTANGLED = "other code shares its block or its condition: take the skip out by hand"
 INVERSE = "it holds everywhere but on some platform, or nowhere, so it is no one platform's skip: change it by hand"
+JOINED = "it is several strings side by side, probably for want of a comma: add the commas, or join them, by hand"
 UNCONDITIONAL = "it skips on every platform, whatever its reason says: give it a condition, or delete it by hand"
 
+# Takes one skip out of a file that is not Python. It is told of all the skips that go from that file.
+TextCut = Callable[[Cuts, Sequence["SkipLocation"]], None]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class SkipLocation:
+    """One skip on one platform. Its platform, idiom, scope, code and reason make up the stored `Skip.key`."""
+
     idiom: Idiom
     lines: tuple[int, int]  # of the skip itself
     code: str
     tests: tuple[str, ...] = ()
     scope: str = ""  # what tells it from others with the same code
-    entry: tuple[int, int] | None = None  # the lines of the table entry that it is in
+    entry_lines: tuple[int, int] | None = None  # of the table entry that it is in
     platform: str = ""
     effect: Effect = Effect.SKIP
     reason: str = ""
     issue: str | None = None
-    gate: bool = False
-    refusal: str | None = None
-    steps: tuple[Step, ...] = ()  # in Python
-    cut: Callable[[Cuts, Sequence["SkipLocation"]], None] | None = (
-        None  # elsewhere; it is told all that go from the file
-    )
-    parts: tuple[str, ...] = ()
-    narrow: Callable[[Sequence[str]], Sequence[Step]] | None = None  # takes only some of the parts out
-    hints: tuple[str, ...] = ()  # the name of every test that it holds back has all of these in it
+    is_capability: bool = False  # it holds only for some versions, hardware or features
+    refusal: str | None = None  # why it is left to a person, and what they should do
+    steps: tuple[Step, ...] = ()  # what takes it out of a Python file
+    cut: TextCut | None = None  # what takes it out of any other file
+    parts: tuple[str, ...] = ()  # the methods or types that can be taken out one by one
+    steps_for_parts: Callable[[Sequence[str]], Sequence[Step]] | None = None  # what takes only some of them out
+    name_hints: tuple[str, ...] = ()  # the name of every test that it holds back has all of these in it
+
+    def on_platform(self, platform: str, edit: ConditionEdit, whole_removal: Sequence[Step]) -> "SkipLocation":
+        """Gives this skip for one of the platforms in its condition. `whole_removal` takes all of the skip away."""
+        refusal = self.refusal
+        if edit.part_of and not refusal:
+            refusal = (
+                f"{platform} is only a part of {edit.part_of}: take it out there by hand, or give it a skip of its own"
+            )
+        return replace(
+            self,
+            platform=platform,
+            is_capability=self.is_capability or edit.is_capability,
+            refusal=refusal,
+            steps=tuple(whole_removal) if edit.goes_whole else edit.drops,
+        )
+
+    def as_inverse(self) -> "SkipLocation":
+        """Gives this skip as one that holds everywhere but on some platform. Such a skip is never removed."""
+        return replace(self, platform=ELSEWHERE, is_capability=True, refusal=INVERSE)
+
+    def with_mark(
+        self, mark: SkipMark, whole_removal: Sequence[Step], vocabulary: Vocabulary
+    ) -> Iterator["SkipLocation"]:
+        """Gives this skip once for each platform of its mark."""
+        location = replace(self, effect=mark.effect, reason=mark.reason.text)
+        if mark.reason.is_computed and not location.refusal:
+            location = replace(location, refusal=COMPUTED)
+        if not mark.platforms:
+            yield location.as_inverse()
+        for platform, edit in mark.platforms.items():
+            blamed = blamed_platforms(location.reason, vocabulary) if platform == EVERYWHERE else []
+            if not blamed:
+                yield location.on_platform(platform, edit, whole_removal)
+            for blamed_platform in blamed:
+                yield replace(location, platform=blamed_platform, refusal=UNCONDITIONAL)
+
+
+def blamed_platforms(reason: str, vocabulary: Vocabulary) -> list[str]:
+    """Finds the platforms that the reason of an unconditional skip speaks of. It is listed under those."""
+    if reason.startswith(OWN_REASON_PREFIX):
+        # The bot meant its skip to hold everywhere, whichever platform showed the failure.
+        return []
+    return vocabulary.mentioned(reason)
 
 
 @dataclass(frozen=True)
@@ -58,50 +105,50 @@ class Scope:
 
     @property
     def function(self) -> Function | None:
-        return next((owner for owner in reversed(self.owners) if isinstance(owner, Function)), None)
+        """The innermost function."""
+        for owner in reversed(self.owners):
+            if isinstance(owner, Function):
+                return owner
+        return None
 
     @property
     def test(self) -> Function | None:
-        outermost = next((owner for owner in self.owners if isinstance(owner, Function)), None)
-        return outermost if outermost and is_test(outermost) else None
+        """The outermost function, if that is a test."""
+        for owner in self.owners:
+            if isinstance(owner, Function):
+                return owner if is_test(owner) else None
+        return None
+
+    @property
+    def statement_idiom(self) -> Idiom:
+        """The idiom under which a statement that skips is listed here."""
+        return Idiom.BODY if self.owners else Idiom.MODULE
 
     @property
     def tests(self) -> tuple[str, ...]:
-        """A test; the tests of a class, for the class or its set-up; else the helper's own name."""
-        if self.test:
-            return (Scope(self.owners[: self.owners.index(self.test) + 1]).name,)
+        """The tests that a skip here holds back, as far as the source tells. In a helper, that is the helper's name."""
+        if not self.owners:
+            return ()
+        if test := self.test:
+            down_to_test = self.owners[: self.owners.index(test) + 1]
+            return (Scope(down_to_test).name,)
         classes = Scope(tuple(owner for owner in self.owners if isinstance(owner, ast.ClassDef)))
         function = self.function
-        if classes.owners and (not function or function.name.lower().startswith("setup")):
-            methods = [one.name for one in classes.owners[-1].body if isinstance(one, Function) and is_test(one)]
-            return tuple(f"{classes.name}::{method}" for method in methods) or (classes.name,)
-        return (self.name,) if self.owners else ()
+        is_in_helper = function is not None and not function.name.lower().startswith("setup")
+        if is_in_helper or not classes.owners:
+            return (self.name,)
+        # A skip on a class, or in its set-up, holds back all of its tests.
+        methods = tests_defined_in(classes.owners[-1])
+        return tuple(f"{classes.name}::{method.name}" for method in methods) or (classes.name,)
 
-    def site(self, idiom: Idiom, lines: tuple[int, int], code: str) -> SkipLocation:
-        return SkipLocation(idiom, lines, code, self.tests, self.name, hints=(self.test.name,) if self.test else ())
-
-
-def with_fate(site: SkipLocation, platform: str, fate: ConditionEdit, whole: Sequence[Step]) -> SkipLocation:
-    """`whole` takes all of the skip away."""
-    refusal = site.refusal
-    if fate.shared and not refusal:
-        refusal = f"{platform} is only a part of {fate.shared}: take it out there by hand, or give it a skip of its own"
-    steps = tuple(whole) if fate.whole else fate.drops
-    return replace(site, platform=platform, gate=site.gate or fate.gate, refusal=refusal, steps=steps)
-
-
-def from_mark(
-    site: SkipLocation, mark: SkipMark, whole: Sequence[Step], vocabulary: Vocabulary
-) -> Iterator[SkipLocation]:
-    site = replace(site, effect=mark.effect, reason=mark.reason)
-    is_ours = mark.reason.startswith(SIGNATURE)
-    if mark.computed:
-        site = replace(site, refusal=site.refusal or COMPUTED)
-    if not mark.fates:
-        yield replace(site, platform=ELSEWHERE, gate=True, refusal=INVERSE)
-    for platform, fate in mark.fates.items():
-        blamed = vocabulary.mentioned(mark.reason) if platform == EVERYWHERE and not is_ours else []
-        for other in blamed:
-            yield replace(site, platform=other, refusal=UNCONDITIONAL)
-        if not blamed:
-            yield with_fate(site, platform, fate, whole)
+    def location(self, idiom: Idiom, lines: tuple[int, int], code: str) -> SkipLocation:
+        """Begins the record of a skip that stands here. It has no platform yet."""
+        test = self.test
+        return SkipLocation(
+            idiom=idiom,
+            lines=lines,
+            code=code,
+            tests=self.tests,
+            scope=self.name,
+            name_hints=(test.name,) if test else (),
+        )

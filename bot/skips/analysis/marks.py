@@ -1,273 +1,344 @@
-"""What a decorator or a pytest mark does, whichever way it is spelt."""
+"""Reads what a decorator or a pytest mark does, whichever way it is spelt.
+
+Aliases are followed within the project. A decorator from an installed package is judged by its name.
+"""
 
 import ast
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from posixpath import dirname
 
-from bot.skips.analysis.conditions import ConditionEdit, Conditions, Fates, joined, returned, through_alias, uncertain
-from bot.skips.analysis.stops import stopper
-from bot.skips.analysis.syntax import REASON_KEYWORDS, Elements, argument, expression_in, keyword, last_name, text_of
+from bot.skips.analysis.condition_edits import ConditionEdit, Platforms, joined, through_alias, uncertain
+from bot.skips.analysis.conditions import Conditions
+from bot.skips.analysis.mark_arguments import NO_REASON, Reason, conditions_and_reason, read_reason
+from bot.skips.analysis.stops import stop_in_statement
+from bot.skips.analysis.syntax import (
+    REASON_KEYWORDS,
+    Elements,
+    argument,
+    expression_in,
+    has_starred,
+    keyword_value,
+    name_or_callee,
+    returned_value,
+    text_of,
+    without_call,
+)
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
-from bot.skips.vocabulary import effect_of, words_of
+from bot.skips.vocabulary import DecoratorName, effect_of, words_of
 from bot.sourcecode.modules import MAX_HOPS, Meaning, Module
-from bot.sourcecode.python import Function
+from bot.sourcecode.python import Function, last_name
 from bot.sourcecode.scopes import Imported
 
+_NEVER_SKIPS = ("parametrize", "fixture", "staticmethod", "property")
+_UNCONDITIONAL = ("skip", "xfail", "expectedFailure")
 _DEVICE_WORDS = frozenset(("device", "devices", "backend", "backends", "platform", "platforms", "targets"))
-_STRING_FUNCTIONS = frozenset(("format", "join", "dedent", "strip", "str"))
+_INVERTING_WORDS = frozenset(("unless", "not", "except", "only"))
 
 
 class MarkForm(Enum):
     NAMED = auto()  # @skipIfRocm
     ALIAS = auto()  # off = pytest.mark.skipif(...)
-    CONDITIONAL = auto()
-    PAIR = auto()  # skipIf(*on_rocm)
+    CONDITIONAL = auto()  # @skipIf(ROCM, "why")
+    PAIR = auto()  # @skipIf(*on_rocm)
     DEVICES = auto()  # @skip_on_devices("rocm")
     PLAIN = auto()  # no condition
 
 
 @dataclass(frozen=True)
 class SkipMark:
+    """What one decorator or mark does."""
+
     form: MarkForm
     effect: Effect
-    fates: Fates  # empty: it skips everywhere but on some platform
-    reason: str = ""
-    computed: bool = False  # a function gives the reason, so we cannot read it
+    platforms: Platforms  # empty: it skips everywhere but on some platform
+    reason: Reason = NO_REASON
 
 
 class Marks:
+    """Reads the marks of one project. In these methods, `hops` is how many more aliases may be followed."""
+
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
         self.modules = conditions.modules
         self.vocabulary = conditions.vocabulary
-        self._defined: dict[tuple[str, int, int], SkipMark | None] = {}
+        self._definitions: dict[tuple[str, int, int], SkipMark | None] = {}
         self._aliases: dict[str, frozenset[str]] = {}
 
     def read(self, node: ast.expr, module: Module, hops: int = MAX_HOPS) -> SkipMark | None:
-        call = node if isinstance(node, ast.Call) else None
-        target = call.func if call else node
-        name = module.real_name(target)
-        if name in ("parametrize", "fixture", "staticmethod", "property"):
+        """Reads an expression as a decorator or a mark. None means that it is no skip."""
+        name = module.real_name(without_call(node))
+        if name in _NEVER_SKIPS:
             return None
-        if call and name == "partial" and call.args:
-            return self.read(ast.Call(call.args[0], call.args[1:], call.keywords), module, hops)
-        if call and hops and not effect_of(name):
-            name = self._renamed_from(target, module) or name
-        if call and (effect := effect_of(name)) and (mark := self._with_arguments(call, name, effect, module)):
-            return mark
-        is_named = self.vocabulary.decorator(name) is not None
-        defined = self._by_definition(target, module, hops, is_named) if hops else None
-        mark = self._by_name(name, defined) or defined
-        binders = module.scopes.reaching(target) if is_named and isinstance(target, ast.Name) else []
-        if mark and any(binder.is_parameter for binder in binders):
-            mark = replace(mark, fates=uncertain(mark.fates, name))
-        if mark is None and name in ("skip", "xfail", "expectedFailure"):
-            mark = SkipMark(MarkForm.PLAIN, effect_of(name) or Effect.SKIP, {EVERYWHERE: ConditionEdit()})
-        if mark and call and (given := argument(call, 0, *REASON_KEYWORDS)):
-            reason, computed = self.reason(given, module)
-            return replace(mark, reason=reason or mark.reason, computed=computed and not _is_gate(mark))
-        return mark
+        if isinstance(node, ast.Call):
+            return self._read_call(node, name, module, hops)
+        return self._read_name(node, name, module, hops)
 
-    def _renamed_from(self, target: ast.expr, module: Module) -> str | None:
-        """`skipif`, for a name that was defined as `when = pytest.mark.skipif`."""
-        values = [meaning.binder.value for meaning in self.modules.meanings(module, target)]
-        names = [last_name(value) if isinstance(value, ast.Name | ast.Attribute) else "" for value in values]
-        is_one_thing = len({name.lower() for name in names}) == 1
-        return names[0] if is_one_thing and names[0].lower() in ("skipif", "skipunless", "xfail") else None
+    def reason(self, node: ast.expr | None, module: Module) -> Reason:
+        return read_reason(node, module, self.modules)
 
-    def _with_arguments(self, call: ast.Call, name: str, effect: Effect, module: Module) -> SkipMark | None:
-        words = words_of(name)
-        if words[-1] in ("if", "skipif", "unless") or name == "xfail":
-            return self._conditional(call, name, effect, module)
-        if _DEVICE_WORDS.intersection(words) and not {"unless", "not", "except", "only"} & set(words) and call.args:
-            first = call.args[0]
-            fates = self.conditions.of_strings(first if isinstance(first, Elements) else call, call.args)
-            given = keyword(call, *REASON_KEYWORDS)
-            reason = self.reason(given.value if given else None, module)
-            return SkipMark(MarkForm.DEVICES, effect, fates, *reason) if fates else None
-        return None
-
-    def _conditional(self, call: ast.Call, name: str, effect: Effect, module: Module) -> SkipMark | None:
-        conditions, reason = _conditions_and_reason(call, module)
-        if len(conditions) == 1 and isinstance(conditions[0], ast.Starred):
-            return self._pair(conditions[0].value, name, effect, module)
-        found = {one: self._of_condition(one, name, module) for one in conditions}
-        if len(conditions) > 1:
-            fates = _any_of(call, found)
-        else:
-            fates = found[conditions[0]] if conditions else self._of_condition(None, name, module)
-        return SkipMark(MarkForm.CONDITIONAL, effect, fates, *self.reason(reason, module))
-
-    def _pair(self, pair: ast.expr, name: str, effect: Effect, module: Module) -> SkipMark | None:
-        found = self.modules.definition(module, pair)
-        if not found or not isinstance(found[1], Elements) or len(found[1].elts) != 2:
-            return SkipMark(MarkForm.PAIR, effect, {ELSEWHERE: ConditionEdit(shared=ast.unparse(pair))})
-        condition, reason = found[1].elts
-        fates = through_alias(self._of_condition(condition, name, found[0]), last_name(pair))
-        return SkipMark(MarkForm.PAIR, effect, fates, *self.reason(reason, found[0]))
-
-    def _of_condition(self, condition: ast.expr | None, name: str, module: Module) -> Fates:
-        if (code := text_of(condition)) is not None:  # pytest evaluates it
-            return through_alias(self._of_condition(expression_in(code), name, module), "a condition in a string")
-        if isinstance(condition, ast.Lambda):
-            condition = condition.body
-        sign = words_of(name)[-1] != "unless"
-        devices = self.vocabulary.mentioned(name)  # skipCUDAIf
-        if condition is None or isinstance(condition, ast.Constant):
-            active = condition is None or bool(condition.value) == sign
-            return {platform: ConditionEdit() for platform in devices or [EVERYWHERE] if active}
-        fates = self.fates(condition, sign, module)
-        return dict.fromkeys(devices, ConditionEdit(gate=True)) if ELSEWHERE in fates and devices else fates
-
-    def fates(self, condition: ast.expr, sign: bool, module: Module) -> Fates:
-        """As `Conditions.fates`, but a condition that has nothing to do with platforms is ELSEWHERE's."""
-        fates = self.conditions.fates(condition, sign, module)
-        return fates if fates or self.conditions.fates(condition, not sign, module) else {ELSEWHERE: ConditionEdit()}
-
-    def _by_name(self, name: str, defined: SkipMark | None) -> SkipMark | None:
-        named = self.vocabulary.decorator(name)
-        if named is None:
-            return None
-        fates = {
-            platform: ConditionEdit(shared=name if named.shared else None, gate=named.gate)
-            for platform in named.platforms
-        }
-        if defined and not defined.fates:
-            fates = {}  # the definition outranks the name
-        for platform, fate in defined.fates.items() if defined else ():
-            if platform in fates:
-                fates[platform] = ConditionEdit(
-                    shared=fates[platform].shared or fate.shared, gate=named.gate or fate.gate
-                )
-        others = {key: fate for key, fate in defined.fates.items() if key != ELSEWHERE} if defined else {}
-        if defined and defined.form is MarkForm.ALIAS and others and not others.keys() & fates.keys():
-            fates = uncertain(fates | others, name)  # the name says one platform, and its definition another
-        return SkipMark(
-            MarkForm.NAMED, named.effect, fates, defined.reason if defined and defined.form is MarkForm.ALIAS else ""
-        )
-
-    def _by_definition(self, target: ast.expr, module: Module, hops: int, is_named: bool) -> SkipMark | None:
-        """A name with several definitions is a skip if one of them is, and can be edited if they all agree."""
-        every = [self._of_meaning(meaning, hops) for meaning in self.modules.meanings(module, target)]
-        marks = [mark for mark in every if mark]
-        if not marks:
-            return None
-        fates = {platform: fate for mark in marks for platform, fate in mark.fates.items()}
-        # A name such as `skipIfRocm` speaks for those of its definitions that cannot be read.
-        agree = all(mark.fates == fates for mark in marks) and (is_named or len(marks) == len(every))
-        name = last_name(target)
-        return replace(marks[0], fates=through_alias(fates, name) if agree else uncertain(fates, name))
-
-    def _of_meaning(self, meaning: Meaning, hops: int) -> SkipMark | None:
-        home, definition = meaning.home, meaning.binder.value
-        if not isinstance(definition, ast.expr | Function):
-            return None
-        key = (home.file, definition.lineno, definition.col_offset)
-        if key not in self._defined:
-            self._defined[key] = None  # ends a cycle
-            if isinstance(definition, Function):
-                self._defined[key] = self._of_function(definition, home, hops - 1)
-            elif mark := self.read(definition, home, hops - 1):
-                if EVERYWHERE in mark.fates and meaning.binder.path:  # `if ROCM: off = skip("why")`
-                    mark = replace(
-                        mark, fates=self.conditions.along(meaning.binder.path, home) or {ELSEWHERE: ConditionEdit()}
-                    )
-                self._defined[key] = replace(mark, form=MarkForm.ALIAS)
-        return self._defined[key]
+    def platforms_or_elsewhere(self, condition: ast.expr, value: bool, module: Module) -> Platforms:
+        """Finds the platforms in a skip's condition. One that has nothing to do with platforms gives ELSEWHERE."""
+        if platforms := self.conditions.platforms_in(condition, value, module):
+            return platforms
+        if self.conditions.platforms_in(condition, not value, module):
+            # It holds everywhere but on those.
+            return {}
+        return {ELSEWHERE: ConditionEdit()}
 
     def is_readable(self, function: Function, module: Module) -> bool:
         """Whether the uses of a function that makes a skip are recognised as skips."""
-        return bool(self.vocabulary.decorator(function.name) or self._of_function(function, module, MAX_HOPS))
+        if self.vocabulary.decorator(function.name):
+            return True
+        return self._of_function(function, module, MAX_HOPS) is not None
 
     def aliases_in(self, module: Module) -> frozenset[str]:
-        """The names under which a module has skips that it defines, or takes from the project's test code."""
+        """Gives the names under which a module has skips that it defines, or takes from the project's test code."""
         if module.file not in self._aliases:
-            names = (name for name in module.names if self._may_be_alias(name, module))
-            aliases = (name for name in names if self._by_definition(ast.Name(name), module, MAX_HOPS, False))
+            aliases = []
+            for name in module.names:
+                if not self._may_be_alias(name, module):
+                    continue
+                if self._by_definition(ast.Name(name), module, MAX_HOPS, name_tells=False):
+                    aliases.append(name)
             self._aliases[module.file] = frozenset(aliases)
         return self._aliases[module.file]
 
     def _may_be_alias(self, name: str, module: Module) -> bool:
-        """This spares reading every module that a file imports."""
+        """Rules most names out cheaply, which spares reading every module that a file imports."""
         value = module.names[name]
         if not isinstance(value, Imported):
             return not name.lower().startswith("test")
-        home = self.modules.locate(module.file, value.module) if value.name else None
-        return home is not None and ("test" in home.lower() or dirname(home) == dirname(module.file))
+        if not value.name:
+            return False
+        home = self.modules.locate(module.file, value.module)
+        if home is None:
+            return False
+        return "test" in home.lower() or dirname(home) == dirname(module.file)
+
+    def _read_call(self, call: ast.Call, name: str, module: Module, hops: int) -> SkipMark | None:
+        if name == "partial" and call.args:
+            return self.read(ast.Call(call.args[0], call.args[1:], call.keywords), module, hops)
+        if hops and not effect_of(name):
+            name = self._renamed_from(call.func, module) or name
+        if mark := self._by_arguments(call, name, module):
+            return mark
+
+        # The arguments say nothing of where it holds, so the first can only be a reason.
+        mark = self._read_name(call.func, name, module, hops)
+        given = argument(call, 0, *REASON_KEYWORDS)
+        if mark is None or given is None:
+            return mark
+        reason = self.reason(given, module)
+        # What a function works out for `skipIfRocmVersionLessThan(...)` is a version, and no reason.
+        takes_a_version = any(edit.is_capability for edit in mark.platforms.values())
+        is_computed = reason.is_computed and not takes_a_version
+        return replace(mark, reason=Reason(reason.text or mark.reason.text, is_computed))
+
+    def _read_name(self, node: ast.expr, name: str, module: Module, hops: int) -> SkipMark | None:
+        """Reads a mark by what its name says and by its definitions."""
+        named = self.vocabulary.decorator(name)
+        defined = None
+        if hops:
+            defined = self._by_definition(node, module, hops, name_tells=named is not None)
+        if named:
+            mark = _by_name(name, named, defined)
+            if _is_parameter(node, module):
+                return replace(mark, platforms=uncertain(mark.platforms, name))
+            return mark
+        if defined is None and name in _UNCONDITIONAL:
+            return SkipMark(MarkForm.PLAIN, effect_of(name) or Effect.SKIP, {EVERYWHERE: ConditionEdit()})
+        return defined
+
+    def _renamed_from(self, node: ast.expr, module: Module) -> str | None:
+        """Gives `skipif` for a name that was defined as `when = pytest.mark.skipif`."""
+        names = []
+        for meaning in self.modules.meanings(module, node):
+            if not isinstance(meaning.binder.value, ast.Name | ast.Attribute):
+                return None
+            names.append(last_name(meaning.binder.value))
+        if len({name.lower() for name in names}) != 1:
+            return None
+        return names[0] if names[0].lower() in ("skipif", "skipunless", "xfail") else None
+
+    def _by_arguments(self, call: ast.Call, name: str, module: Module) -> SkipMark | None:
+        """Reads a mark whose arguments say where it holds: conditions, or the names of devices."""
+        effect = effect_of(name)
+        if effect is None:
+            return None
+        words = words_of(name)
+        if words[-1] in ("if", "skipif", "unless") or name == "xfail":
+            return self._by_conditions(call, name, effect, module)
+
+        takes_devices = not _DEVICE_WORDS.isdisjoint(words) and _INVERTING_WORDS.isdisjoint(words)
+        if not takes_devices or not call.args:
+            return None
+        devices = call.args[0] if isinstance(call.args[0], Elements) else call
+        platforms = self.conditions.platforms_in_strings(devices)
+        if not platforms:
+            return None
+        reason = self.reason(keyword_value(call, *REASON_KEYWORDS), module)
+        return SkipMark(MarkForm.DEVICES, effect, platforms, reason)
+
+    def _by_conditions(self, call: ast.Call, name: str, effect: Effect, module: Module) -> SkipMark:
+        conditions, reason = conditions_and_reason(call, module)
+        if not conditions:
+            platforms = self._of_condition(None, name, module)
+        elif len(conditions) > 1:
+            by_condition = {condition: self._of_condition(condition, name, module) for condition in conditions}
+            platforms = _any_of(call, by_condition)
+        elif isinstance(conditions[0], ast.Starred):
+            return self._by_pair(conditions[0].value, name, effect, module)
+        else:
+            platforms = self._of_condition(conditions[0], name, module)
+        return SkipMark(MarkForm.CONDITIONAL, effect, platforms, self.reason(reason, module))
+
+    def _by_pair(self, pair: ast.expr, name: str, effect: Effect, module: Module) -> SkipMark:
+        """Reads `skipIf(*pair)`, where the pair is defined as a condition and a reason."""
+        home, definition = self.modules.definition(module, pair) or (module, None)
+        if not isinstance(definition, Elements) or len(definition.elts) != 2:
+            return SkipMark(MarkForm.PAIR, effect, {ELSEWHERE: ConditionEdit(part_of=ast.unparse(pair))})
+        condition, reason = definition.elts
+        platforms = through_alias(self._of_condition(condition, name, home), name_or_callee(pair))
+        return SkipMark(MarkForm.PAIR, effect, platforms, self.reason(reason, home))
+
+    def _of_condition(self, condition: ast.expr | None, name: str, module: Module) -> Platforms:
+        """Finds the platforms in one condition of the mark that has this name."""
+        code = text_of(condition)
+        if code is not None:  # pytest evaluates it
+            return through_alias(self._of_condition(expression_in(code), name, module), "a condition in a string")
+        if isinstance(condition, ast.Lambda):
+            condition = condition.body
+
+        skips_when = words_of(name)[-1] != "unless"
+        devices = self.vocabulary.mentioned(name)  # as in `skipCUDAIf`
+        if isinstance(condition, ast.Constant) and bool(condition.value) != skips_when:
+            return {}
+        if condition is None or isinstance(condition, ast.Constant):
+            return dict.fromkeys(devices or [EVERYWHERE], ConditionEdit())
+        platforms = self.platforms_or_elsewhere(condition, skips_when, module)
+        if devices and ELSEWHERE in platforms:
+            return dict.fromkeys(devices, ConditionEdit(is_capability=True))
+        return platforms
+
+    def _by_definition(self, node: ast.expr, module: Module, hops: int, name_tells: bool) -> SkipMark | None:
+        """Reads a name by its definitions. It is a skip if one of them is, and can be edited if they all agree."""
+        readings = [self._of_meaning(meaning, hops) for meaning in self.modules.meanings(module, node)]
+        marks = [mark for mark in readings if mark]
+        if not marks:
+            return None
+        platforms: Platforms = {}
+        for mark in marks:
+            platforms |= mark.platforms
+        # A name such as `skipIfRocm` speaks for those of its definitions that cannot be read.
+        are_all_known = name_tells or len(marks) == len(readings)
+        if are_all_known and all(mark.platforms == platforms for mark in marks):
+            return replace(marks[0], platforms=through_alias(platforms, name_or_callee(node)))
+        return replace(marks[0], platforms=uncertain(platforms, name_or_callee(node)))
+
+    def _of_meaning(self, meaning: Meaning, hops: int) -> SkipMark | None:
+        definition = meaning.binder.value
+        if not isinstance(definition, ast.expr | Function):
+            return None
+        key = (meaning.home.file, definition.lineno, definition.col_offset)
+        if key not in self._definitions:
+            self._definitions[key] = None  # ends a cycle
+            if isinstance(definition, Function):
+                self._definitions[key] = self._of_function(definition, meaning.home, hops - 1)
+            else:
+                self._definitions[key] = self._of_alias(definition, meaning, hops - 1)
+        return self._definitions[key]
+
+    def _of_alias(self, definition: ast.expr, meaning: Meaning, hops: int) -> SkipMark | None:
+        mark = self.read(definition, meaning.home, hops)
+        if mark is None:
+            return None
+        if EVERYWHERE in mark.platforms and meaning.binder.path:  # `if ROCM: off = skip("why")`
+            around = self.conditions.platforms_along(meaning.binder.path, meaning.home)
+            mark = replace(mark, platforms=around or {ELSEWHERE: ConditionEdit()})
+        return replace(mark, form=MarkForm.ALIAS)
 
     def _of_function(self, function: Function, module: Module, hops: int) -> SkipMark | None:
-        if function.name in ("skip", "xfail", "expectedFailure"):
+        if function.name in _UNCONDITIONAL:
             return None
-        value = returned(function)
-        if isinstance(value, ast.Call):
-            mark = self.read(value.func if isinstance(value.func, ast.Call) else value, module, hops)
-            # With no platform in it, the condition is an argument, and the body says nothing of this use.
-            if mark and EVERYWHERE not in mark.fates:
-                return replace(mark, form=MarkForm.NAMED, computed=False)
-        # A wrapper whose first act is to raise SkipTest, and that does no more than pass the call on.
-        wrappers = [one for one in function.body if isinstance(one, Function)]
-        while wrappers and (inner := [one for one in wrappers[0].body if isinstance(one, Function)]):
-            wrappers = inner
-        check = wrappers[0].body[0] if wrappers and len(wrappers[0].body) <= 2 else None
-        if isinstance(check, ast.If) and (stop := stopper(check.body[-1], module)):
-            fates = self.conditions.fates(check.test, True, module)
-            return SkipMark(MarkForm.NAMED, stop[0], fates, self.reason(stop[1], module)[0]) if fates else None
-        return None
+        return self._of_returned_mark(function, module, hops) or self._of_wrapper(function, module)
 
-    def reason(self, node: ast.expr | None, module: Module) -> tuple[str, bool]:
-        """The words of a reason, and whether a function computes it."""
-        # A skip's key has its reason in it, and stored keys were made without the values of local variables.
-        if node and module.is_global(node) and (found := self.modules.definition(module, node)):
-            node = None if isinstance(found[1], Function) else found[1]
-        if isinstance(node, ast.Call) and last_name(node) not in _STRING_FUNCTIONS:
-            return "", True
-        if node is None or isinstance(node, Elements | ast.Subscript):
-            return "", False
-        constants = (one for one in ast.walk(node) if isinstance(one, ast.Constant))
-        pieces = [(one.lineno, one.col_offset, text) for one in constants if (text := text_of(one))]
-        return " ".join(" ".join(piece[2] for piece in sorted(pieces, key=lambda piece: piece[:2])).split()), False
+    def _of_returned_mark(self, function: Function, module: Module, hops: int) -> SkipMark | None:
+        """Reads a function that ends in `return skipIf(...)` or `return skipIf(...)(test)`."""
+        returned = returned_value(function)
+        if not isinstance(returned, ast.Call):
+            return None
+        if isinstance(returned.func, ast.Call):
+            returned = returned.func
+        mark = self.read(returned, module, hops)
+        # With no platform in it, the condition is an argument, and the body says nothing of this use.
+        if mark is None or EVERYWHERE in mark.platforms:
+            return None
+        return replace(mark, form=MarkForm.NAMED, reason=Reason(mark.reason.text))
 
-
-def code_in(node: ast.AST, module: Module) -> Iterator[ast.expr]:
-    """The conditions that a mark, or one of its arguments, gives pytest as strings."""
-    strings = [node]
-    if isinstance(node, ast.Call) and module.real_name(node.func) in ("skipif", "xfail"):
-        strings = list(_conditions_and_reason(node, module)[0])
-    return (expression_in(code) for code in map(text_of, strings) if code)
+    def _of_wrapper(self, function: Function, module: Module) -> SkipMark | None:
+        """Reads a decorator whose wrapper first raises SkipTest on some platform, and else only passes the call on."""
+        wrapper = _innermost_function(function)
+        if wrapper is function or len(wrapper.body) > 2:
+            return None
+        check = wrapper.body[0]
+        if not isinstance(check, ast.If):
+            return None
+        stop = stop_in_statement(check.body[-1], module)
+        if stop is None:
+            return None
+        platforms = self.conditions.platforms_in(check.test, True, module)
+        if not platforms:
+            return None
+        return SkipMark(MarkForm.NAMED, stop.effect, platforms, Reason(self.reason(stop.reason, module).text))
 
 
-def _conditions_and_reason(call: ast.Call, module: Module) -> tuple[list[ast.expr], ast.expr | None]:
-    """A pytest mark takes any number of conditions. The second argument of any other decorator is its reason."""
-    reason = keyword(call, *REASON_KEYWORDS)
-    if given := keyword(call, "condition", "cond"):
-        return [given.value], reason.value if reason else None
-    if reason:
-        return call.args, reason.value
-    is_pytests = isinstance(call.func, ast.Attribute) and module.real_name(call.func.value) == "mark"
-    has_plain_reason = len(call.args) == 2 and not text_of(call.args[0]) and _is_sentence(call.args[1])
-    if is_pytests and not has_plain_reason:
-        return call.args, None
-    return call.args[:1], argument(call, 1)
+def _by_name(name: str, named: DecoratorName, defined: SkipMark | None) -> SkipMark:
+    """Puts together what a decorator's name says and what its definition says."""
+    edit = ConditionEdit(part_of=name if named.is_shared else None, is_capability=named.is_capability)
+    platforms = dict.fromkeys(named.platforms, edit)
+    if defined is None:
+        return SkipMark(MarkForm.NAMED, named.effect, platforms)
+
+    if not defined.platforms:
+        # The definition skips everywhere but on some platform, and it outranks the name.
+        platforms = {}
+    for platform, defined_edit in defined.platforms.items():
+        if platform in platforms:
+            platforms[platform] = ConditionEdit(
+                part_of=edit.part_of or defined_edit.part_of,
+                is_capability=edit.is_capability or defined_edit.is_capability,
+            )
+    if defined.form is not MarkForm.ALIAS:
+        return SkipMark(MarkForm.NAMED, named.effect, platforms)
+
+    in_definition = {platform: own for platform, own in defined.platforms.items() if platform != ELSEWHERE}
+    if in_definition and in_definition.keys().isdisjoint(platforms):
+        # The name says one platform, and its definition another.
+        platforms = uncertain(platforms | in_definition, name)
+    return SkipMark(MarkForm.NAMED, named.effect, platforms, Reason(defined.reason.text))
 
 
-def _is_sentence(node: ast.expr) -> bool:
-    code = text_of(node)
-    return code is not None and isinstance(expression_in(code), ast.Name)
+def _is_parameter(node: ast.expr, module: Module) -> bool:
+    return isinstance(node, ast.Name) and any(binder.is_parameter for binder in module.scopes.reaching(node))
 
 
-def _any_of(call: ast.Call, found: dict[ast.expr, Fates]) -> Fates:
-    """pytest skips if any condition of a mark holds, so they are taken out as the operands of an `or` are."""
-    fates = {}
-    for platform in dict.fromkeys(key for one in found.values() for key in one):
-        own = {condition: one[platform] for condition, one in found.items() if platform in one}
-        fates[platform] = joined(call, list(found), own, needs_all=False)
-    if any(isinstance(condition, ast.Starred) for condition in found):
-        # Were the others to go, and that to be empty, the mark would hold everywhere.
-        fates = {platform: ConditionEdit(shared="a list of conditions") for platform in fates}
-    return fates
+def _innermost_function(function: Function) -> Function:
+    """Follows the first `def` inside each function as far in as it goes."""
+    for statement in function.body:
+        if isinstance(statement, Function):
+            return _innermost_function(statement)
+    return function
 
 
-def _is_gate(mark: SkipMark) -> bool:
-    return any(fate.gate for fate in mark.fates.values())
+def _any_of(call: ast.Call, by_condition: dict[ast.expr, Platforms]) -> Platforms:
+    """Joins the conditions of one mark. pytest skips if any holds, so they are treated as the operands of an `or`."""
+    conditions = list(by_condition)
+    by_platform: dict[str, dict[ast.expr, ConditionEdit]] = {}
+    for condition, platforms in by_condition.items():
+        for platform, edit in platforms.items():
+            by_platform.setdefault(platform, {})[condition] = edit
+    if has_starred(conditions):
+        # Were the others to go, and the starred list to be empty, the mark would hold everywhere.
+        return dict.fromkeys(by_platform, ConditionEdit(part_of="a list of conditions"))
+    return {platform: joined(call, conditions, edits, needs_all=False) for platform, edits in by_platform.items()}

@@ -1,45 +1,70 @@
-"""Statements and calls that stop a test there and then."""
+"""Recognises the statements and calls that stop a test there and then: `pytest.skip(...)`, `raise SkipTest`."""
 
 import ast
+from dataclasses import dataclass
 
 from bot.skips.analysis.syntax import REASON_KEYWORDS, argument
 from bot.skips.model import Effect
 from bot.sourcecode.modules import Module
 
-_STOPPERS = {"skip": Effect.SKIP, "xfail": Effect.XFAIL}
-_RAISED = ("SkipTest", "Skipped")
-
-Stop = tuple[Effect, ast.expr | None]  # and the reason
+_PYTEST_FUNCTIONS = {"skip": Effect.SKIP, "xfail": Effect.XFAIL}
+_EXCEPTIONS = ("SkipTest", "Skipped")
 
 
-def stopper(statement: ast.stmt, module: Module) -> Stop | None:
-    """The effect and the reason of `pytest.skip(...)`, `raise SkipTest` and the like."""
+@dataclass(frozen=True)
+class Stop:
+    effect: Effect
+    reason: ast.expr | None
+
+
+def stop_in_statement(statement: ast.stmt, module: Module) -> Stop | None:
     if isinstance(statement, ast.Expr | ast.Return) and isinstance(statement.value, ast.Call):
-        return None if module.real_name(statement.value.func) in _RAISED else stop_of(statement.value, module)
+        if module.real_name(statement.value.func) in _EXCEPTIONS:
+            # The exception is made, but not raised.
+            return None
+        return stop_in_call(statement.value, module)
     if not isinstance(statement, ast.Raise) or statement.exc is None:
         return None
     if isinstance(statement.exc, ast.Call):
-        return stop_of(statement.exc, module)
-    return (Effect.SKIP, None) if module.real_name(statement.exc) in _RAISED else None
-
-
-def stop_of(call: ast.Call, module: Module) -> Stop | None:
-    """The same, for a call that stops a test or makes the exception that does."""
-    target = call.func
-    if isinstance(target, ast.Attribute) and target.attr == "Exception":  # `pytest.skip.Exception`
-        target = target.value
-    name = module.real_name(target)
-    if name in ("skipTest", *_RAISED) or (name in _STOPPERS and _is_pytests(target, module)):
-        return _STOPPERS.get(name, Effect.SKIP), argument(call, 0, *REASON_KEYWORDS)
+        return stop_in_call(statement.exc, module)
+    if module.real_name(statement.exc) in _EXCEPTIONS:
+        return Stop(Effect.SKIP, reason=None)
     return None
 
 
-def _is_pytests(target: ast.expr, module: Module) -> bool:
-    """`unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too."""
-    root = target.value if isinstance(target, ast.Attribute) else target
+def stop_in_call(call: ast.Call, module: Module) -> Stop | None:
+    """Reads a call that stops a test, or that makes the exception which does."""
+    callee = call.func
+    if isinstance(callee, ast.Attribute) and callee.attr == "Exception":  # `pytest.skip.Exception`
+        callee = callee.value
+    name = module.real_name(callee)
+    if name == "skipTest" or name in _EXCEPTIONS:
+        effect = Effect.SKIP
+    elif name in _PYTEST_FUNCTIONS and _comes_from_pytest(callee, module):
+        effect = _PYTEST_FUNCTIONS[name]
+    else:
+        return None
+    return Stop(effect, reason=argument(call, 0, *REASON_KEYWORDS))
+
+
+def has_stop(block: list[ast.stmt], module: Module) -> bool:
+    """Whether one of the block's own statements, under no further condition, stops the test."""
+    return any(stop_in_statement(statement, module) for statement in block)
+
+
+def _comes_from_pytest(callee: ast.expr, module: Module) -> bool:
+    """Tells `pytest.skip` from its namesakes.
+
+    `unittest.skip(...)` and `pytest.mark.skip(...)` only make a decorator, and a stream can `skip` too.
+    """
+    root = callee.value if isinstance(callee, ast.Attribute) else callee
     if not isinstance(root, ast.Name):
         return False
     if origin := module.import_of(root):
-        return origin.name == "pytest" or (origin.module == "pytest" and origin.name != "mark")
-    is_bound = bool(module.scopes.reaching(root))  # if it is not, it comes from `import *`
-    return root.id == "pytest" if isinstance(target, ast.Attribute) else not is_bound
+        if origin.name == "pytest":
+            return True
+        return origin.module == "pytest" and origin.name != "mark"
+    if isinstance(callee, ast.Attribute):
+        return root.id == "pytest"
+    # A bare name that nothing binds comes from `import *`.
+    return not module.scopes.reaching(root)

@@ -1,48 +1,62 @@
-"""Removing the imports whose last use an edit took away, where that can be shown to change nothing else."""
+"""Removes the imports whose last use an edit took away, where that can be shown to change nothing else.
+
+An unused import stays if any of these holds:
+
+- It is in `__all__`, an `__init__.py` or a class body, has `# noqa`, or is reached from another file.
+- It is a fixture, a hook or a test, or its name is also a parameter or occurs as code in a string.
+- It is the last to load a module of the project that does more than define things.
+- It is the last to load an installed module, and either gave more than a skip or a platform's predicate, or is an
+  `import NAME` that another follows. The standard library, pytest and NumPy are exempt.
+"""
 
 import ast
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from bot.skips.analysis.exports import is_passed_on
-from bot.skips.analysis.import_effects import Loading, loaded_as, only_defines
-from bot.skips.analysis.syntax import last_line, last_name
-from bot.skips.edit.python_removal import Delete, Drop, Step, prune
-from bot.skips.project import SkipProject
+from bot.skips.analysis.import_effects import ImportEffects, is_known_to_only_define, loaded_as
+from bot.skips.analysis.side_effects import SideEffects
+from bot.skips.analysis.steps import Delete, Drop, Step
+from bot.skips.analysis.syntax import last_line, name_or_callee
+from bot.skips.edit.python_removal import prune
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, Import, blocks, dotted, parse
 from bot.sourcecode.scopes import Imported, imported
 from bot.sourcecode.text import SourceFile
 
+MAX_CODE_IN_STRING = 1000  # characters of a string that is parsed
+
 _KEPT_ON_PURPOSE = re.compile(r"#\s*(?:noqa(?!:)|noqa:[^#]*F401|pylint: disable=[^#]*unused-import)", re.IGNORECASE)
 # A runner finds these in a module by their names alone.
 _COLLECTED = re.compile(r"test|Test|pytest_|pytestmark$|load_tests$|collect_ignore|(set|tear)_?([uU]p|[dD]own)|__")
-_MAX_CODE = 1000  # characters of a string that may be evaluated
 
 
-def without_orphans(before: Module, text: str, tree: SkipProject) -> str:
-    """Raises SyntaxError if `text` is not Python."""
-    used = _used_before(before)
-    while True:  # an `if` that held only imports goes with them, and its condition may have been a last use
-        module = Module(before.file, SourceFile(text))
-        if before.file.endswith("__init__.py"):
-            return text
-        unused = used - _used(module.tree)
-        orphans = _Orphans(before, module, unused, tree)
-        steps = list(orphans.steps(module.tree.body)) if unused else []
+def without_unused_imports(original: Module, edited_text: str, side_effects: SideEffects) -> str:
+    """Gives the edited text without the imports that only the original used. It raises SyntaxError for broken text."""
+    module = Module(original.file, SourceFile(edited_text))
+    if original.file.endswith("__init__.py"):
+        return edited_text
+    # An `if` that held only imports goes with them, and its condition may have been a last use in its turn.
+    while True:
+        unused = _names_used_at_first(original) - _names_used(module.tree)
+        if not unused:
+            break
+        steps = list(_UnusedImports(original, module, unused, side_effects).steps_for(module.tree.body))
         if not steps:
-            return text
-        text = prune(module.source, module.tree, steps, tree.effects.can_drop_in(module))
+            break
+        text = prune(module.source, module.tree, steps, partial(side_effects.can_drop, module=module))
+        module = Module(original.file, SourceFile(text))
+    return module.source.text
 
 
 @lru_cache(maxsize=1)  # a trial makes many edits of one file
-def _used_before(module: Module) -> set[str]:
-    return _used(module.tree)
+def _names_used_at_first(original: Module) -> set[str]:
+    return _names_used(original.tree)
 
 
-def _used(tree: ast.AST) -> set[str]:
-    """Names and dotted names, in any scope. A parameter may ask for a fixture, and a string may hold code."""
+def _names_used(tree: ast.AST) -> set[str]:
+    """Gives the names and dotted names in any scope. A parameter may ask for a fixture, and a string may hold code."""
     used = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
@@ -51,106 +65,160 @@ def _used(tree: ast.AST) -> set[str]:
             used.add(node.arg)
         elif isinstance(node, ast.Global):
             used.update(node.names)
-        elif isinstance(node, ast.Attribute) and (full_name := dotted(node)):
-            used.add(full_name)
+        elif isinstance(node, ast.Attribute):
+            if full_name := dotted(node):
+                used.add(full_name)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            used |= _used_in_string(node.value)
+            used |= _names_in_string(node.value)
     return used
 
 
-def _used_in_string(text: str) -> set[str]:
-    """As in `__all__`, `usefixtures`, an annotation, a pytest condition, `mock.patch`, `exec` or a doctest."""
+def _names_in_string(text: str) -> set[str]:
+    """Gives the names that a string may use: in `__all__`, `usefixtures`, `mock.patch`, a condition or a doctest."""
     if ">>>" in text or re.fullmatch(r"[\w.]+", text):
         return set(re.findall(r"\w+", text))
-    if len(text) > _MAX_CODE or "\n" in text.strip():
+    if len(text) > MAX_CODE_IN_STRING or "\n" in text.strip():
+        # It may be prose or a program, so only the words that are written like code count.
         return set(re.findall(r"(\w+)[.(\[]\w", text))
     try:
-        return _used(parse(text.strip()))
+        return _names_used(parse(text.strip()))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return set()
 
 
-class _Orphans:
-    def __init__(self, before: Module, module: Module, unused: set[str], tree: SkipProject) -> None:
-        self.before = before
-        self.module = module
-        self.unused = unused
-        self.tree = tree
-        self.loading = Loading(tree.effects)
+class _UnusedImports:
+    """Decides which imports of an edited module can go, given the names that the edit left unused."""
 
-    def steps(self, block: list[ast.stmt], is_tried: bool = False) -> Iterator[Step]:
-        """`is_tried` holds under `try`, where it is part of the program that an import may fail."""
+    def __init__(self, original: Module, edited: Module, unused: set[str], side_effects: SideEffects) -> None:
+        self.original = original
+        self.edited = edited
+        self.unused = unused
+        self.marks = side_effects.marks
+        self.conditions = side_effects.marks.conditions
+        self.modules = side_effects.modules
+        self.vocabulary = side_effects.vocabulary
+        self.import_effects = ImportEffects(side_effects)
+
+    def steps_for(self, block: list[ast.stmt], is_under_try: bool = False) -> Iterator[Step]:
         for statement in block:
             if isinstance(statement, Import):
-                yield from self._of_import(statement, is_tried)
+                yield from self._steps_for_import(statement, is_under_try)
+            is_try = isinstance(statement, ast.Try | ast.TryStar)
             for inner in blocks(statement):
-                # What a class imports is one of its attributes.
-                kept = [one for one in inner if not (isinstance(statement, ast.ClassDef) and isinstance(one, Import))]
-                yield from self.steps(kept, is_tried or isinstance(statement, ast.Try | ast.TryStar))
+                if isinstance(statement, ast.ClassDef):
+                    # What a class imports is one of its attributes.
+                    inner = [member for member in inner if not isinstance(member, Import)]
+                yield from self.steps_for(inner, is_under_try or is_try)
 
-    def _of_import(self, statement: Import, is_tried: bool) -> Iterator[Step]:
-        doomed = [alias for alias in statement.names if self._is_orphan(statement, alias)]
-        doomed = [alias for alias in doomed if self._loads_nothing_needed(statement, alias)]
-        if len(doomed) < len(statement.names):
-            yield from (Drop(statement, alias) for alias in doomed)
-        elif not is_tried:
-            yield Delete(statement)
+    def _steps_for_import(self, statement: Import, is_under_try: bool) -> list[Step]:
+        going = [alias for alias in statement.names if self._can_go(statement, alias)]
+        if len(going) < len(statement.names):
+            return [Drop(statement, alias) for alias in going]
+        if is_under_try:
+            # It is part of the program that this import may fail.
+            return []
+        return [Delete(statement)]
 
-    def _is_orphan(self, statement: Import, alias: ast.alias) -> bool:
+    def _can_go(self, statement: Import, alias: ast.alias) -> bool:
         name = alias.asname or alias.name
-        if name not in self.unused or name.partition(".")[0] not in self.unused or alias.asname == alias.name:
+        top_name, _, _ = name.partition(".")
+        if name not in self.unused or top_name not in self.unused:
             return False
-        lines = (self.module.source.lines[line - 1] for line in (statement.lineno, alias.lineno, last_line(statement)))
-        if any(map(_KEPT_ON_PURPOSE.search, lines)):
+        if self._is_kept_on_purpose(statement, alias) or self._serves_the_runner(name):
             return False
-        return not self._serves_the_runner(name) and not is_passed_on(self.module.file, name, self.tree.modules)
+        if is_passed_on(self.edited.file, name, self.modules):
+            return False
+        return self._loads_nothing_needed(statement, alias)
+
+    def _is_kept_on_purpose(self, statement: Import, alias: ast.alias) -> bool:
+        if alias.asname == alias.name:  # `import x as x` marks an export
+            return True
+        numbers = (statement.lineno, alias.lineno, last_line(statement))
+        return any(_KEPT_ON_PURPOSE.search(self.edited.source.lines[number - 1]) for number in numbers)
 
     def _serves_the_runner(self, name: str) -> bool:
-        """A fixture, a hook or a test works by being in the module, with no use that the source shows."""
-        meanings = self.tree.modules.meanings(self.module, ast.Name(name))
-        for statement in (meaning.binder.statement for meaning in meanings):
-            if isinstance(statement, ast.ClassDef) and any("Test" in ast.unparse(base) for base in statement.bases):
-                return True
-            makers = statement.decorator_list if isinstance(statement, Function) else [statement]
-            if not isinstance(statement, Import) and any("fixture" in ast.unparse(one) for one in makers):
-                return True
-        is_import = all(isinstance(meaning.binder.value, Imported) for meaning in meanings)
-        is_module = is_import and not self.tree.vocabulary.decorator(name) and self._was_only_a_namespace(name)
-        return bool(_COLLECTED.match(name)) and not is_module and not self.tree.vocabulary.predicate(name)
+        """Whether a name is a fixture, a hook or a test. Those work by being in the module, with no use that shows."""
+        meanings = self.modules.meanings(self.edited, ast.Name(name))
+        if any(_defines_test_class_or_fixture(meaning.binder.statement) for meaning in meanings):
+            return True
+        if not _COLLECTED.match(name) or self.vocabulary.predicate(name):
+            return False
+        # It is named like a test, but so are modules of helpers, such as `testing` and `test_util`.
+        if self.vocabulary.decorator(name):
+            return True
+        if not all(isinstance(meaning.binder.value, Imported) for meaning in meanings):
+            return True
+        return not self._was_only_a_namespace(name)
 
     def _was_only_a_namespace(self, name: str) -> bool:
-        """As `testing` or `test_util` is: only its attributes were read."""
-        nodes = list(ast.walk(self.before.tree))
-        owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+        """Whether a name is written like a module's, and the original read nothing but its attributes."""
+        if not name.islower():
+            return False
+        nodes = list(ast.walk(self.original.tree))
+        owners_of_attributes = {node.value for node in nodes if isinstance(node, ast.Attribute)}
         reads = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
-        return name.islower() and all(node in owners for node in reads)
+        return owners_of_attributes.issuperset(reads)
 
     def _loads_nothing_needed(self, statement: Import, alias: ast.alias) -> bool:
-        name, origin = imported(statement, alias)[0], loaded_as(statement, alias)
-        if self.tree.conditions.is_configured_name(name):
+        name, _ = imported(statement, alias)
+        if self.conditions.is_configured_name(name):
             return True
-        staying = self.loading.loaded_by(self.module, statement, self.unused)
-        is_for_skips = self._only_told_of_skips(name) and not self._may_prepare_for_another(statement)
-        return self.loading.is_harmless(self.module, origin, staying, is_for_skips)
+        origin = loaded_as(statement, alias)
+        still_loaded = self.import_effects.loaded_by(self.edited, also=statement, without=self.unused)
+        if self.import_effects.is_harmless(self.edited, origin, still_loaded):
+            return True
+        if self.import_effects.is_in_project(self.edited, origin):
+            return False
+        # Nothing is known of this installed module, so it can go only if it was there for skips alone.
+        return not self._may_prepare_for_another(statement) and self._only_told_of_skips(name)
 
     def _may_prepare_for_another(self, statement: Import) -> bool:
-        """A compiled extension often loads only after `import framework` has loaded the libraries that it links to."""
-        later = [one for one in self.module.tree.body if isinstance(one, ast.Import) and one.lineno > statement.lineno]
-        staying = [alias.name for one in later for alias in one.names if imported(one, alias)[0] not in self.unused]
-        return isinstance(statement, ast.Import) and not all(map(only_defines, staying))
+        """Whether a later `import NAME` may depend on this one.
 
-    def _only_told_of_skips(self, name: str) -> bool:
-        """Whether a name was a skip or a platform's predicate, or the way to one, as `torch.version.hip` is."""
-        conditions, marks = self.tree.conditions, self.tree.marks
-        for node in ast.walk(self.before.tree):
-            if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Compare) and _first_name(node) == name:
-                is_predicate = any(conditions.fates(node, sign, self.before) for sign in (True, False))
-                if is_predicate or marks.read(node, self.before) or last_name(node) in ("DecorateInfo", "SkipTest"):
+        A compiled extension often loads only after `import framework` has loaded the libraries that it links to.
+        """
+        if not isinstance(statement, ast.Import):
+            return False
+        for later in self.edited.tree.body:
+            if not isinstance(later, ast.Import) or later.lineno <= statement.lineno:
+                continue
+            for alias in later.names:
+                name, _ = imported(later, alias)
+                if name not in self.unused and not is_known_to_only_define(alias.name):
                     return True
         return False
 
+    def _only_told_of_skips(self, name: str) -> bool:
+        """Whether a name was a skip or a platform's predicate, or the way to one, as in `torch.version.hip`."""
+        for node in ast.walk(self.original.tree):
+            if isinstance(node, ast.expr) and _leftmost_name(node) == name and self._is_about_skips(node):
+                return True
+        return False
 
-def _first_name(node: ast.AST) -> str | None:
-    while isinstance(node, ast.Attribute | ast.Call | ast.Compare):
-        node = node.value if isinstance(node, ast.Attribute) else node.func if isinstance(node, ast.Call) else node.left
+    def _is_about_skips(self, node: ast.expr) -> bool:
+        if any(self.conditions.platforms_in(node, value, self.original) for value in (True, False)):
+            return True
+        if self.marks.read(node, self.original):
+            return True
+        return name_or_callee(node) in ("DecorateInfo", "SkipTest")
+
+
+def _defines_test_class_or_fixture(statement: ast.stmt) -> bool:
+    if isinstance(statement, Import):
+        return False
+    if isinstance(statement, Function):
+        return any("fixture" in ast.unparse(decorator) for decorator in statement.decorator_list)
+    if isinstance(statement, ast.ClassDef) and any("Test" in ast.unparse(base) for base in statement.bases):
+        return True
+    return "fixture" in ast.unparse(statement)
+
+
+def _leftmost_name(node: ast.expr) -> str | None:
+    """Gives `a` for `a`, `a.b`, `a.b()` and `a.b == c`."""
+    if isinstance(node, ast.Attribute):
+        return _leftmost_name(node.value)
+    if isinstance(node, ast.Call):
+        return _leftmost_name(node.func)
+    if isinstance(node, ast.Compare):
+        return _leftmost_name(node.left)
     return node.id if isinstance(node, ast.Name) else None

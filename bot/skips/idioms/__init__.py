@@ -1,1 +1,1 @@
-"""Finding skips: one module for each way in which projects write them."""
+"""One module for each way of writing a skip. `base` says what an idiom provides, and `registry` lists them."""

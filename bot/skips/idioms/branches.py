@@ -1,185 +1,264 @@
-"""Skips that are statements: `if ROCM: pytest.skip(...)`, however the `if`s around them nest."""
+"""Skips that are statements: `if ROCM: pytest.skip(...)`, however the `if`s around them nest.
+
+A call such as `skip_if_rocm()` is one too. So are `if ROCM: return` and `assume(not ROCM)`, which report no skip, and
+are left to a person.
+"""
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.skips.analysis.conditions import ConditionEdit, looks_like_gate, through_alias
-from bot.skips.analysis.locations import COMPUTED, ENTANGLED, INVERSE, SILENT, Scope, SkipLocation, from_mark, with_fate
+from bot.skips.analysis.condition_edits import ConditionEdit, Platforms, looks_like_capability
+from bot.skips.analysis.locations import COMPUTED, ENTANGLED, Scope, SkipLocation
 from bot.skips.analysis.marks import MarkForm, Marks, SkipMark
-from bot.skips.analysis.stops import stopper
-from bot.skips.analysis.syntax import is_test, last_line, last_name, text_of
-from bot.skips.edit.python_removal import Delete, Settle, Step
-from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
-from bot.skips.vocabulary import is_plain, words_of
+from bot.skips.analysis.steps import Delete, Settle, Step
+from bot.skips.analysis.stops import has_stop, stop_in_statement
+from bot.skips.analysis.syntax import is_test, last_line, lines_of, lone_call, name_or_callee, text_of
+from bot.skips.idioms.base import StatementIdiom
+from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect
+from bot.skips.vocabulary import is_plain_skip_name, words_of
 from bot.sourcecode.modules import Module
-from bot.sourcecode.python import blocks
+from bot.sourcecode.python import blocks, is_none
 from bot.sourcecode.scopes import Turn
 
+_SILENT = "it reports a pass, not a skip, so no trial can tell what it holds back: make it a real skip, or delete it"
 _UNSEEN = "this helper is defined elsewhere, and may do more than skip: read it, and delete the call by hand"
+_REMARKS = ("print", "warn", "warning", "info")
 
 
-class Branches:
+class Branches(StatementIdiom):
     def __init__(self, module: Module, marks: Marks) -> None:
-        self.module = module
-        self.marks = marks
-        self._seen: set[tuple[ast.stmt, bool, str]] = set()
+        super().__init__(module, marks)
+        # A branch with several stops in it is one skip.
+        self._listed: set[tuple[ast.stmt, bool, str]] = set()
 
-    def sites(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
-        """`path` leads to the statement from the start of its function."""
-        if stop := stopper(statement, self.module):
-            reason, computed = self.marks.reason(stop[1], self.module)
-            yield from self._stop(statement, SkipMark(MarkForm.PLAIN, stop[0], {}, reason, computed), path, scope)
-        elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-            yield from self._call(statement, statement.value, scope)
-        elif path and (refusal := _unreported(statement, path[-1], scope)):
-            yield from self._by_hand(statement, path[-1], scope, refusal)
+    def needs_no_trigger(self, path: Sequence[Turn], scope: Scope) -> bool:
+        # A bare `return` under an `if` can hold a test back.
+        return bool(path)
 
-    def guarded(self, site: SkipLocation, mark: SkipMark, step: Step, path: Sequence[Turn]) -> Iterator[SkipLocation]:
-        """A mark with no condition of its own has that of the `if` around it."""
-        if EVERYWHERE in mark.fates and path and path[-1].condition:
-            fates = self.marks.fates(path[-1].condition, path[-1].sign, self.module)
-            alone = len(path[-1].block) == 1 and isinstance(step, Delete)
-            if not alone:
-                fates = through_alias(fates, "the condition around it")
-            mark = replace(mark, fates=fates)
-        return from_mark(site, mark, [step], self.marks.vocabulary)
+    def find(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
+        if stop := stop_in_statement(statement, self.module):
+            reason = self.marks.reason(stop.reason, self.module)
+            mark = SkipMark(MarkForm.PLAIN, stop.effect, {EVERYWHERE: ConditionEdit()}, reason)
+            if path:
+                yield from self._guarded_stop(statement, mark, path, scope)
+            else:
+                yield from self._location(statement, scope).with_mark(mark, [Delete(statement)], self.vocabulary)
+        elif call := lone_call(statement):
+            yield from self._call(statement, call, scope)
+        elif path:
+            yield from self._without_a_stop(statement, path[-1], scope)
 
     def _call(self, statement: ast.stmt, call: ast.Call, scope: Scope) -> Iterator[SkipLocation]:
-        """`skip_if_rocm()`, and Hypothesis's `assume(not ROCM)`."""
-        name = last_name(call)
+        """Reads `skip_if_rocm()`, and Hypothesis's `assume(not ROCM)`."""
+        name = name_or_callee(call)
         if name == "assume" and call.args:
-            for platform in self.marks.conditions.fates(call.args[0], False, self.module):
-                yield replace(self._site(statement, scope), platform=platform, effect=Effect.SILENT, refusal=SILENT)
-        elif self.marks.vocabulary.decorator(name) and (mark := self.marks.read(call, self.module)):
-            site = self._site(statement, scope)
-            if is_plain(name):
-                yield from from_mark(site, mark, [Delete(statement)], self.marks.vocabulary)
-            elif not self.marks.modules.definition(self.module, call.func):  # else the `if` in there is the skip
-                yield from from_mark(replace(site, refusal=_UNSEEN), mark, (), self.marks.vocabulary)
-
-    def _by_hand(self, statement: ast.stmt, turn: Turn, scope: Scope, refusal: str) -> Iterator[SkipLocation]:
-        effect = Effect.SILENT if refusal is SILENT else Effect.SKIP
-        for platform, fate in self._fates(turn).items():
-            site = replace(self._site(turn.statement, scope), effect=effect, refusal=refusal)
-            yield with_fate(replace(site, reason=text_of(getattr(statement, "value", None)) or ""), platform, fate, ())
-
-    def _stop(self, statement: ast.stmt, mark: SkipMark, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
-        if not path:
-            mark = replace(mark, fates={EVERYWHERE: ConditionEdit()})
-            yield from from_mark(self._site(statement, scope), mark, [Delete(statement)], self.marks.vocabulary)
+            for platform in self.conditions.platforms_in(call.args[0], False, self.module):
+                location = self._location(statement, scope)
+                yield replace(location, platform=platform, effect=Effect.SILENT, refusal=_SILENT)
             return
-        first_turns: dict[str, tuple[int, ConditionEdit]] = {}
-        for depth, turn in enumerate(path):
-            for platform, fate in self._fates(turn).items():
-                first_turns.setdefault(platform, (depth, fate))
-        if not first_turns and any(self._fates(turn, inverse=True) for turn in path):
-            site = replace(
-                self._site(path[-1].statement if path[-1].condition else statement, scope), effect=mark.effect
-            )
-            yield replace(site, platform=ELSEWHERE, reason=mark.reason, gate=True, refusal=INVERSE)
-        elif not first_turns:
-            picks_cases = len(path) == 1 and _picks_cases(path[0], scope)
-            first_turns[EVERYWHERE if picks_cases else ELSEWHERE] = (len(path) - 1, ConditionEdit())
-        for platform, (depth, fate) in first_turns.items():
-            chosen = self._outermost(path[depth:], scope)
-            turn = chosen or path[depth]
-            if (turn.statement, turn.sign, platform) in self._seen:
-                continue
-            self._seen.add((turn.statement, turn.sign, platform))
-            # Where a branch skips only some cases, the others must not fall into the `elif` or `else` after it.
-            shields = turn.sign and bool(getattr(turn.statement, "orelse", None)) and not self._ends_test(turn.block)
-            tangled = chosen is None or ((turn is not path[depth] or shields) and not fate.whole)
-            site = replace(
-                self._site(turn.statement, scope),
-                effect=mark.effect,
-                reason=mark.reason,
-                gate=_is_gated(path, depth, turn),
-                refusal=ENTANGLED if tangled else COMPUTED if mark.computed else None,
-            )
-            steps: list[Step] = [Delete(one) for one in turn.block]
-            is_platforms_else = turn is path[depth] and platform not in (EVERYWHERE, ELSEWHERE)
-            settles = not shields if turn.sign else is_platforms_else and self._ends_test(turn.block)
-            if isinstance(turn.statement, ast.If) and settles:
-                steps = [Settle(turn.statement, not turn.sign)]
-            yield with_fate(site, platform, fate, steps)
+        if not self.vocabulary.decorator(name):
+            return
+        mark = self.marks.read(call, self.module)
+        if mark is None:
+            return
+        location = self._location(statement, scope)
+        if is_plain_skip_name(name):
+            yield from location.with_mark(mark, [Delete(statement)], self.vocabulary)
+        elif not self.modules.definition(self.module, call.func):  # else the `if` in that definition is the skip
+            yield from replace(location, refusal=_UNSEEN).with_mark(mark, (), self.vocabulary)
 
-    def _outermost(self, path: Sequence[Turn], scope: Scope) -> Turn | None:
-        """The first branch that is there only to skip. Further in, each clause of an `if` stands for itself."""
+    def _without_a_stop(self, statement: ast.stmt, turn: Turn, scope: Scope) -> Iterator[SkipLocation]:
+        """Reads a branch that holds a test back without skipping it there and then."""
+        if _leaves_test(statement, scope):
+            if not all(_is_remark(earlier) for earlier in turn.block[:-1]):
+                # The branch tests the platform in a way of its own.
+                return
+            effect, refusal, reason = Effect.SILENT, _SILENT, ""
+        elif reason := _reason_given_by(statement, scope):
+            effect, refusal = Effect.SKIP, COMPUTED
+        else:
+            return
+        for platform, edit in self._platforms_taking(turn).items():
+            location = replace(self._location(turn.statement, scope), effect=effect, refusal=refusal, reason=reason)
+            yield location.on_platform(platform, edit, ())
+
+    def _guarded_stop(
+        self, stop: ast.stmt, mark: SkipMark, path: Sequence[Turn], scope: Scope
+    ) -> Iterator[SkipLocation]:
+        """Reads a stop inside some blocks. It is a skip of each platform that an `if` on the way to it names."""
+        named: set[str] = set()
+        for depth, turn in enumerate(path):
+            for platform, edit in self._platforms_taking(turn).items():
+                if platform not in named:
+                    named.add(platform)
+                    yield from self._skipping_branch(platform, edit, mark, path, depth, scope)
+        if named:
+            return
+
+        if any(self._platforms_avoiding(turn) for turn in path):
+            statement = path[-1].statement if path[-1].condition else stop
+            location = replace(self._location(statement, scope), effect=mark.effect, reason=mark.reason.text)
+            yield location.as_inverse()
+            return
+        picks_cases = len(path) == 1 and _only_picks_cases(path[0], scope)
+        platform = EVERYWHERE if picks_cases else ELSEWHERE
+        yield from self._skipping_branch(platform, ConditionEdit(), mark, path, len(path) - 1, scope)
+
+    def _skipping_branch(
+        self, platform: str, edit: ConditionEdit, mark: SkipMark, path: Sequence[Turn], depth: int, scope: Scope
+    ) -> Iterator[SkipLocation]:
+        """Gives the branch that is the skip, given that `path[depth]` is the first to name the platform."""
+        platform_turn = path[depth]
+        only_skipping = self._first_that_only_skips(path[depth:], scope)
+        turn = only_skipping or platform_turn
+        if (turn.statement, turn.sign, platform) in self._listed:
+            return
+        self._listed.add((turn.statement, turn.sign, platform))
+
+        # To drop one operand is right only if the platform's own `if` is the skip, and nothing else depends on it.
+        can_drop_operands = turn is platform_turn and not self._shields_later_branches(turn)
+        refusal = None
+        if only_skipping is None or not (edit.goes_whole or can_drop_operands):
+            refusal = ENTANGLED
+        elif mark.reason.is_computed:
+            refusal = COMPUTED
+        location = replace(
+            self._location(turn.statement, scope),
+            effect=mark.effect,
+            reason=mark.reason.text,
+            is_capability=_also_tests_capability(path, platform_turn, turn),
+            refusal=refusal,
+        )
+        names_platform = turn is platform_turn and platform not in (EVERYWHERE, ELSEWHERE)
+        yield location.on_platform(platform, edit, self._removal(turn, names_platform))
+
+    def _removal(self, turn: Turn, names_platform: bool) -> list[Step]:
+        """Gives the steps that take a branch out: its whole clause where that is safe, and else only its statements."""
+        if turn.sign:
+            can_settle = not self._shields_later_branches(turn)
+        else:
+            # An `else` that is the platform's: from now on the platform takes the `if` branch, as the others do.
+            can_settle = names_platform and self._always_stops(turn.block)
+        if can_settle and isinstance(turn.statement, ast.If):
+            return [Settle(turn.statement, not turn.sign)]
+        return [Delete(statement) for statement in turn.block]
+
+    def _shields_later_branches(self, turn: Turn) -> bool:
+        """Whether a branch skips only some cases, and keeps the others out of the `elif` or `else` after it."""
+        has_later_branch = turn.sign and bool(getattr(turn.statement, "orelse", None))
+        return has_later_branch and not self._always_stops(turn.block)
+
+    def _first_that_only_skips(self, path: Sequence[Turn], scope: Scope) -> Turn | None:
+        """Finds the outermost branch that is there only to skip."""
         for turn in path:
-            if turn.condition and (turn.sign or turn in (path[0], path[-1])) and self._only_skips(turn.block, scope):
+            if turn.condition is None:
+                continue
+            if not turn.sign and turn not in (path[0], path[-1]):
+                # This `else` leads on to an `elif`, and each clause stands for itself.
+                continue
+            if self._only_skips(turn.block, scope):
                 return turn
         return None
 
-    def _fates(self, turn: Turn, inverse: bool = False) -> dict[str, ConditionEdit]:
-        return self.marks.conditions.fates(turn.condition, turn.sign != inverse, self.module) if turn.condition else {}
-
-    def _ends_test(self, block: list[ast.stmt]) -> bool:
-        """Whether every way through a block leads to a skip."""
-        for statement in block:
-            if stopper(statement, self.module):
-                return True
-            if isinstance(statement, ast.If) and self._ends_test(statement.body) and self._ends_test(statement.orelse):
-                return True
-        return False
-
     def _only_skips(self, block: list[ast.stmt], scope: Scope) -> bool:
-        """It ends the test whatever happens, or holds nothing but `if`s that do and the variables that they need."""
-        if any(stopper(statement, self.module) for statement in block):
+        """Whether a block ends the test whatever happens, or has only `if`s that do and variables for those."""
+        if has_stop(block, self.module):
             return True
-        rest = [one for one in block if not _is_private(one, block, scope)]
-        return bool(rest) and all(
-            isinstance(one, ast.If) and all(self._only_skips(inner, scope) for inner in blocks(one)) for one in rest
-        )
+        others = [statement for statement in block if not _sets_private_variable(statement, block, scope)]
+        for statement in others:
+            if not isinstance(statement, ast.If):
+                return False
+            if not all(self._only_skips(inner, scope) for inner in blocks(statement)):
+                return False
+        return bool(others)
 
-    def _site(self, statement: ast.stmt, scope: Scope) -> SkipLocation:
-        source = self.module.source
-        idiom = Idiom.BODY if scope.owners else Idiom.MODULE
+    def _always_stops(self, block: list[ast.stmt]) -> bool:
+        """Whether every way through a block leads to a skip."""
+        if has_stop(block, self.module):
+            return True
+        branches = [statement for statement in block if isinstance(statement, ast.If)]
+        return any(self._always_stops(branch.body) and self._always_stops(branch.orelse) for branch in branches)
+
+    def _platforms_taking(self, turn: Turn) -> Platforms:
+        if turn.condition is None:
+            return {}
+        return self.conditions.platforms_in(turn.condition, turn.sign, self.module)
+
+    def _platforms_avoiding(self, turn: Turn) -> Platforms:
+        if turn.condition is None:
+            return {}
+        return self.conditions.platforms_in(turn.condition, not turn.sign, self.module)
+
+    def _location(self, statement: ast.stmt, scope: Scope) -> SkipLocation:
         if isinstance(statement, ast.If):
             lines = (statement.lineno, last_line(statement.body[-1]))
-            return scope.site(idiom, lines, f"if {source.code(statement.test)}")
-        return scope.site(idiom, (statement.lineno, last_line(statement)), source.code(statement))
+            return scope.location(scope.statement_idiom, lines, f"if {self.source.code(statement.test)}")
+        return scope.location(scope.statement_idiom, lines_of(statement), self.source.code(statement))
 
 
-def _picks_cases(turn: Turn, scope: Scope) -> bool:
-    """The condition only compares a test's own parameters, so it is the same on every platform."""
-    if not turn.condition or not scope.test:
+def _only_picks_cases(turn: Turn, scope: Scope) -> bool:
+    """Whether a condition only compares a test's own parameters, so that it is the same on every platform."""
+    if turn.condition is None or scope.test is None:
         return False
-    parameters = "|".join(one.arg for one in scope.test.args.args) or "self"
-    own = re.compile(rf"(?:\w+\()?(?:{parameters})\)?")
+    parameters = "|".join(parameter.arg for parameter in scope.test.args.args) or "self"
+    own_value = re.compile(rf"(?:\w+\()?(?:{parameters})\)?")  # `dtype` or `str(dtype)`
     operands = turn.condition.values if isinstance(turn.condition, ast.BoolOp) else [turn.condition]
-    return all(isinstance(one, ast.Compare) and own.fullmatch(ast.unparse(one.left)) for one in operands)
+    for operand in operands:
+        if not isinstance(operand, ast.Compare) or not own_value.fullmatch(ast.unparse(operand.left)):
+            return False
+    return True
 
 
-def _is_private(statement: ast.stmt, block: list[ast.stmt], scope: Scope) -> bool:
-    """An assignment to a local variable that nothing outside the block uses."""
-    if not (scope.function and isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)):
+def _sets_private_variable(statement: ast.stmt, block: list[ast.stmt], scope: Scope) -> bool:
+    """Whether a statement assigns to a local variable that the block uses, and nothing outside the block does."""
+    if scope.function is None or not isinstance(statement, ast.Assign):
         return False
-    name = statement.targets[0].id
-    uses = [node.lineno for node in ast.walk(scope.function) if isinstance(node, ast.Name) and node.id == name]
-    declared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(scope.function))
-    return not declared and len(uses) > 1 and all(block[0].lineno <= line <= last_line(block[-1]) for line in uses)
+    target = statement.targets[0]
+    if not isinstance(target, ast.Name):
+        return False
+    nodes = list(ast.walk(scope.function))
+    if any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes):
+        return False
+    lines = [node.lineno for node in nodes if isinstance(node, ast.Name) and node.id == target.id]
+    return len(lines) > 1 and all(block[0].lineno <= line <= last_line(block[-1]) for line in lines)
 
 
-def _is_gated(path: Sequence[Turn], depth: int, chosen: Turn) -> bool:
-    around = [turn.condition for turn in path if turn is not path[depth] and turn.sign and turn.condition]
-    inside = [node.test for one in chosen.block for node in ast.walk(one) if isinstance(node, ast.If)]
-    return any(map(looks_like_gate, [*around, *inside]))
+def _also_tests_capability(path: Sequence[Turn], platform_turn: Turn, skipping_turn: Turn) -> bool:
+    """Whether another `if`, on the way to the skip or inside its branch, asks for a version or a feature."""
+    conditions = []
+    for turn in path:
+        if turn is not platform_turn and turn.sign and turn.condition:
+            conditions.append(turn.condition)
+    for statement in skipping_turn.block:
+        conditions += [node.test for node in ast.walk(statement) if isinstance(node, ast.If)]
+    return any(looks_like_capability(condition) for condition in conditions)
 
 
-def _unreported(statement: ast.stmt, turn: Turn, scope: Scope) -> str | None:
-    """Why a statement that holds a test back without skipping it has to be left to a person."""
-    function = scope.function
-    leaves = isinstance(statement, ast.Continue) or (isinstance(statement, ast.Return) and _is_none(statement.value))
-    if leaves and function and is_test(function):
-        before = [last_name(one.value) if isinstance(one, ast.Expr) else "" for one in turn.block[:-1]]
-        return SILENT if set(before) <= {"print", "warn", "warning", "info"} else None
-    if isinstance(statement, ast.Return | ast.Assign) and text_of(statement.value):
-        name = last_name(statement.targets[0]) if isinstance(statement, ast.Assign) else function and function.name
-        return COMPUTED if {"skip", "reason"} & set(words_of(name or "")) else None
-    return None
+def _leaves_test(statement: ast.stmt, scope: Scope) -> bool:
+    """Whether a statement is a `continue` or a bare `return` in a test."""
+    if isinstance(statement, ast.Return):
+        leaves = statement.value is None or is_none(statement.value)
+    else:
+        leaves = isinstance(statement, ast.Continue)
+    return leaves and scope.function is not None and is_test(scope.function)
 
 
-def _is_none(value: ast.expr | None) -> bool:
-    return value is None or (isinstance(value, ast.Constant) and value.value is None)
+def _is_remark(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and name_or_callee(statement.value) in _REMARKS
+
+
+def _reason_given_by(statement: ast.stmt, scope: Scope) -> str:
+    """Gives the text of `skip_reason = "..."`, or of `return "..."` in a function with such a name, if there is one."""
+    if not isinstance(statement, ast.Assign | ast.Return):
+        return ""
+    text = text_of(statement.value)
+    if not text:
+        return ""
+    if isinstance(statement, ast.Assign):
+        name = name_or_callee(statement.targets[0])
+    else:
+        name = scope.function.name if scope.function else ""
+    words = words_of(name)
+    return text if "skip" in words or "reason" in words else ""

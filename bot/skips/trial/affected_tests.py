@@ -1,4 +1,4 @@
-"""Finding the tests that a skip holds back, by running them with it and without it."""
+"""Finds the tests that a skip holds back, by running them with it and without it."""
 
 import os
 import re
@@ -6,8 +6,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import basename, dirname
 
-from bot.skips.edit.removal import Remover
+from bot.skips.analysis.exports import module_stem
+from bot.skips.edit.removal import Parts, Remover
 from bot.skips.model import Idiom, Skip
 from bot.skips.test_index import SourceTestIndex
 from bot.sourcecode.text import encode_files
@@ -15,78 +17,149 @@ from bot.trials.local import run_trial
 from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project
 from collectors.records import Failure
-from collectors.test_ids import is_test_file
+from collectors.test_ids import file_of, is_test_file
 
 HELD = (RunStatus.SKIPPED, RunStatus.XFAILED)
+_UNDER_A_SKIP = (*HELD, RunStatus.XPASSED)
+_LIST_MAY_APPLY = (
+    "some of its tests are skipped even when they are run by name. If this list is what skips them, it can be edited "
+    'only in a copy of the project: set build = "true" under [trials], and run the trial again'
+)
 
 
 class OutOfTime(Exception):
-    pass
+    """The budget of the whole call is spent."""
 
 
 class NoEvidence(Exception):
     """The trial says nothing about the skip. The message says why."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AffectedTests:
     """One run of everything that a skip may hold back, with the skip taken away."""
 
-    trial: Trial  # runs the woken tests again
-    runs: tuple[TrialRun, ...] = ()  # of the woken tests
-    asleep: frozenset[str] = frozenset()  # skipped either way
+    trial: Trial  # runs the affected tests again
+    runs: tuple[TrialRun, ...] = ()  # of the tests that run only without the skip
+    held_anyway: frozenset[str] = frozenset()  # the tests that are skipped without it too
     still_skipped: tuple[str, ...] = ()  # those of them for which the reason changed
     broken: tuple[str, Failure] | None = None  # a file that can no longer be imported
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.runs and not self.broken
+
 
 class SkipProber:
-    def __init__(self, remover: Remover, project: Project, like: Trial, seconds: float) -> None:
+    """Runs a project's tests with some skips taken away, within one budget of time."""
+
+    def __init__(self, remover: Remover, runtime: Project, like: Trial, seconds: float) -> None:
         """`like` gives the time-out, the workers and, if the user named them, the tests and the command."""
         self.remover = remover
-        self.tree = remover.tree
-        self.project = project
+        self.project = remover.project
+        self.runtime = runtime
         self.like = like
         self._deadline = time.monotonic() + seconds
-        self._catalog = SourceTestIndex(self.tree)
-        self._collected: dict[tuple[str, ...], TrialOutcome] = {}
-        self._baseline: dict[str, TrialRun] = {}
+        self._index = SourceTestIndex(self.project)
+        # What the unedited project does is the same for every skip.
+        self._unedited_collections: dict[tuple[str, ...], TrialOutcome] = {}
+        self._unedited_runs: dict[str, TrialRun] = {}
 
     def run(self, trial: Trial) -> TrialOutcome:
-        left = self._deadline - time.monotonic()
-        if left <= 0:
+        """Runs as much of a trial as the budget allows."""
+        seconds_left = self._deadline - time.monotonic()
+        if seconds_left <= 0:
             raise OutOfTime
-        return run_trial(replace(trial, budget=left), self.project)
+        return run_trial(replace(trial, budget=seconds_left), self.runtime)
 
-    def edits(self, skips: Sequence[Skip], parts: Mapping[str, Sequence[str]]) -> dict[str, bytes]:
-        texts = encode_files(self.tree.root, self.remover.edits(skips, parts))
-        return {self._from_folder(file): data for file, data in texts.items()}
+    def edits(self, skips: Sequence[Skip], parts: Parts) -> dict[str, bytes]:
+        """Gives the files without these skips, as a trial takes them."""
+        files = encode_files(self.project.root, self.remover.edits(skips, parts))
+        return {self._from_folder(file): data for file, data in files.items()}
 
-    def wake(self, skip: Skip, parts: Sequence[str], beneath: Sequence[Skip], seed: int) -> AffectedTests:
-        """`beneath` are other skips on the same tests, which are taken away both before and after."""
-        trial = replace(self.like, edits=self.edits([*beneath, skip], {skip.key: parts}), first_seed=seed)
+    def affected_tests(self, skip: Skip, parts: Sequence[str], stacked: Sequence[Skip], seed: int) -> AffectedTests:
+        """Runs a skip's tests once. `stacked` are other skips on them, which are taken away both before and after."""
+        trial = replace(self.like, edits=self.edits([*stacked, skip], {skip.key: parts}), first_seed=seed)
         if skip.idiom in (Idiom.BLOCK_LIST, Idiom.LIST):
-            return self._listed(skip, trial)
+            return self._of_list_entry(skip, trial)
         if skip.idiom in (Idiom.GTEST_DISABLED, Idiom.GTEST_SKIP):
-            return self._google(skip, trial)
-        trial = replace(trial, tests=self.like.tests or self._test_files(skip), command=())
-        base = replace(trial, edits=self.edits(beneath, {}))
-        before, after = self._collect(base), self._whole(replace(trial, runs=0))
-        if broken := [item for item in after.errors.items() if item[0] not in before.errors]:
-            return AffectedTests(trial, broken=broken[0])
+            return self._of_gtest(skip, trial)
+        without_skip = replace(trial, tests=self.like.tests or self._test_files(skip), command=())
+        with_skip = replace(without_skip, edits=self.edits(stacked, {}))
+        return self._of_python(skip, with_skip, without_skip)
+
+    def _of_python(self, skip: Skip, with_skip: Trial, without_skip: Trial) -> AffectedTests:
+        before = self._collect(with_skip)
+        after = self._run_whole(replace(without_skip, runs=0))
+        for file, failure in after.errors.items():
+            if file not in before.errors:
+                return AffectedTests(trial=without_skip, broken=(file, failure))
         if before.errors and (self._from_folder(skip.file) in before.errors or not after.tests):
             file, failure = next(iter(before.errors.items()))
             raise NoEvidence(f"{file} cannot be imported even with the skip: {failure.signature.message}")
         if after.void:
             raise NoEvidence(f"no test loads {skip.file}: name the tests that use it with --tests")
-        known = set(before.tests)
-        suspects = self._suspects(skip, [test for test in after.tests if test in known], len(trial.tests))
-        baseline = self._statuses(base, suspects)
-        held = [test for test in suspects if test in baseline and baseline[test].status in (*HELD, RunStatus.XPASSED)]
-        tests = held + [test for test in after.tests if test not in known]
-        return _compare(trial, baseline, self._whole(replace(trial, tests=tests)) if tests else TrialOutcome())
 
-    def _whole(self, trial: Trial) -> TrialOutcome:
-        """Half of a first run is no use: the tests that it missed may be the ones that fail."""
+        collected_before = set(before.tests)
+        old_tests = [test for test in after.tests if test in collected_before]
+        new_tests = [test for test in after.tests if test not in collected_before]
+        candidates = self._candidates(skip, old_tests, is_one_file=len(without_skip.tests) == 1)
+        baseline = self._first_runs(with_skip, candidates)
+        held = [test for test in candidates if test in baseline and baseline[test].status in _UNDER_A_SKIP]
+        outcome = TrialOutcome()
+        if held or new_tests:
+            outcome = self._run_whole(replace(without_skip, tests=held + new_tests))
+        return _compare(without_skip, baseline, outcome)
+
+    def _of_list_entry(self, skip: Skip, edited: Trial) -> AffectedTests:
+        """Runs an entry's tests by name. The project's own runner applies a list, so they may need no edit."""
+        if not self._index.matches(skip):
+            raise NoEvidence("it matches no test")
+        edited = self._selecting_entry(skip, edited)
+        trial = replace(edited, edits={})
+        outcome = self._run_whole(trial)
+        is_held = not outcome.runs or any(run.status in _UNDER_A_SKIP for run in outcome.runs)
+        if is_held and not outcome.errors:
+            # A conftest.py may apply the list itself. A data file's edit can only be tried in a copy that is built.
+            if skip.file.endswith(".py") or self.runtime.settings.build:
+                edited_outcome = self.run(edited)
+                if edited_outcome.out_of_time:
+                    raise OutOfTime
+                if not edited_outcome.void:  # else nothing read the list, and the first run stands
+                    trial, outcome = edited, edited_outcome
+            elif not any(run.failed for run in outcome.runs):
+                raise NoEvidence(_LIST_MAY_APPLY)
+        if outcome.errors:
+            return AffectedTests(trial=trial, broken=next(iter(outcome.errors.items())))
+        return _compare(trial, {}, outcome)
+
+    def _selecting_entry(self, skip: Skip, trial: Trial) -> Trial:
+        entry = skip.tests[0]
+        names_files = skip.idiom is Idiom.BLOCK_LIST or "::" in entry or "/" in entry
+        files = self._index.files_of(entry) if names_files else []
+        within_file = entry.removeprefix(file_of(entry))
+        python_tests = [self._from_folder(file) + within_file for file in files if file.endswith(".py")]
+        if python_tests:
+            return replace(trial, tests=python_tests, command=())
+        if trial.command:
+            return _with_gtest_filter(trial, [entry])
+        return replace(trial, tests=[entry])
+
+    def _of_gtest(self, skip: Skip, trial: Trial) -> AffectedTests:
+        if not trial.command:
+            raise NoEvidence("name the GoogleTest program with --command, or [skips] command")
+        if skip.idiom is Idiom.GTEST_DISABLED:
+            # The program can be told to run these, so no edit and no build are needed.
+            trial = replace(trial, edits={}, command=[*trial.command, "--gtest_also_run_disabled_tests"])
+            trial = _with_gtest_filter(trial, [test.replace("::", "::DISABLED_") for test in skip.tests])
+            return _compare(trial, {}, self._run_whole(trial))
+        if skip.tests:  # a skip in `SetUp` names none
+            trial = _with_gtest_filter(trial, skip.tests)
+        before = self._run_whole(replace(trial, edits={}))
+        return _compare(trial, {run.test: run for run in before.runs}, self._run_whole(trial))
+
+    def _run_whole(self, trial: Trial) -> TrialOutcome:
+        """Runs all of a trial. Half of a first run is no use: the tests that it missed may be the ones that fail."""
         outcome = self.run(trial)
         if outcome.out_of_time:
             raise OutOfTime
@@ -96,107 +169,107 @@ class SkipProber:
 
     def _collect(self, trial: Trial) -> TrialOutcome:
         if trial.edits:
-            return self._whole(replace(trial, runs=0))
+            return self._run_whole(replace(trial, runs=0))
         key = tuple(trial.tests)
-        if key not in self._collected:
-            self._collected[key] = self._whole(replace(trial, runs=0))
-        return self._collected[key]
+        if key not in self._unedited_collections:
+            self._unedited_collections[key] = self._run_whole(replace(trial, runs=0))
+        return self._unedited_collections[key]
 
-    def _statuses(self, trial: Trial, tests: Sequence[str]) -> dict[str, TrialRun]:
-        known = {} if trial.edits else self._baseline
-        if missing := [test for test in tests if test not in known]:
-            known |= {run.test: run for run in self._whole(replace(trial, tests=missing)).runs}
-        return known
+    def _first_runs(self, trial: Trial, tests: Sequence[str]) -> dict[str, TrialRun]:
+        """Gives one run of each of the tests, and perhaps of others."""
+        runs = {} if trial.edits else self._unedited_runs
+        if missing := [test for test in tests if test not in runs]:
+            for run in self._run_whole(replace(trial, tests=missing)).runs:
+                runs[run.test] = run
+        return runs
 
     def _from_folder(self, file: str) -> str:
-        return Path(os.path.relpath(self.tree.root / file, self.project.folder)).as_posix()
+        """Turns a path from the project's root into one from the folder in which the tests run."""
+        return Path(os.path.relpath(self.project.root / file, self.runtime.folder)).as_posix()
 
     def _test_files(self, skip: Skip) -> list[str]:
-        """Its own file, and every test file that imports that, however indirectly."""
-        folder, _, name = skip.file.rpartition("/")
-        if name == "conftest.py":
-            return [self._from_folder(folder)]
+        """Lists a skip's own file and every test file that imports it, however indirectly.
+
+        A conftest.py stands for its whole folder.
+        """
+        if basename(skip.file) == "conftest.py":
+            return [self._from_folder(dirname(skip.file))]
         reached = [skip.file]
-        for file in reached:
-            stem = file.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
-            reached += [one for one in self.tree.modules.mentioning(stem) if one not in reached]
-        files = [file for file in reached if is_test_file(file)]
-        files += [file.rpartition("/")[0] for file in reached if file.rpartition("/")[2] == "conftest.py"]
-        return [self._from_folder(file) for file in files or [skip.file]]
+        for file in reached:  # which grows as it is read
+            importers = self.project.modules.mentioning(module_stem(file))
+            reached += [importer for importer in importers if importer not in reached]
+        paths = [file for file in reached if is_test_file(file)]
+        paths += [dirname(file) for file in reached if basename(file) == "conftest.py"]
+        return [self._from_folder(path) for path in paths or [skip.file]]
 
-    def _suspects(self, skip: Skip, tests: list[str], files: int) -> list[str]:
-        """Leaves out only the tests that the skip cannot be about, as each of the rest has to be run."""
-        site, text = self.remover.site(skip), self.remover.reading(skip.file).source.text
-        hints, owner = site.hints, site.scope.partition("::")[0]
-        if hints and skip.idiom is not Idiom.DECORATE_INFO:
-            if re.search(rf"(?<!def )\b{re.escape(hints[0])}\b", text):  # another test may call it
-                hints = ()
-        elif not hints and files == 1 and re.search(rf"\bclass {re.escape(owner)}\b", text):
-            has_heirs = re.search(rf"\bclass \w+\([^:]*\b{re.escape(owner)}\b", text)
-            hints = () if has_heirs else (owner,)
-        return [test for test in tests if all(hint in test.partition("::")[2] for hint in hints)] or tests
+    def _candidates(self, skip: Skip, tests: list[str], is_one_file: bool) -> list[str]:
+        """Leaves out the tests that the skip cannot be about, as each of the rest has to be run."""
+        hints = self._sure_hints(skip, is_one_file)
+        candidates = []
+        for test in tests:
+            within_file = test.removeprefix(file_of(test))
+            if all(hint in within_file for hint in hints):
+                candidates.append(test)
+        return candidates or tests
 
-    def _listed(self, skip: Skip, trial: Trial) -> AffectedTests:
-        """The project's own runner applies a list, and here the tests are run by name, so they may need no edit."""
-        entry = skip.tests[0]
-        _, separator, rest = entry.partition("::")
-        files = self._catalog.files_of(entry) if skip.idiom is Idiom.BLOCK_LIST or separator or "/" in entry else []
-        if not self._catalog.matches(skip):
-            raise NoEvidence("it matches no test")
-        names = [self._from_folder(file) + separator + rest for file in files if file.endswith(".py")]
-        trial = replace(trial, tests=names or [entry], command=() if names else trial.command)
-        if trial.command:
-            trial = _filtered(trial, [entry])
-        outcome = self._whole(plain := replace(trial, edits={}))
-        held = any(run.status in (*HELD, RunStatus.XPASSED) for run in outcome.runs) or not outcome.runs
-        # A conftest.py may apply the list itself. A data file's edit can only be tried in a copy that is built.
-        if held and not outcome.errors and (skip.file.endswith(".py") or self.project.settings.build):
-            edited = self.run(trial)
-            if edited.out_of_time:
-                raise OutOfTime
-            outcome, plain = (outcome, plain) if edited.void else (edited, trial)
-        elif held and not outcome.errors and not any(run.failed for run in outcome.runs):
-            raise NoEvidence(
-                'some of its tests are skipped: if by this list, set [trials] build = "true" to try a copy'
-            )
-        if outcome.errors:
-            return AffectedTests(plain, broken=next(iter(outcome.errors.items())))
-        return _compare(plain, {}, outcome)
+    def _sure_hints(self, skip: Skip, is_one_file: bool) -> tuple[str, ...]:
+        """Gives pieces of text that are sure to be in the name of every test that a skip holds back."""
+        location = self.remover.locate(skip)
+        text = self.remover.read(skip.file).source.text
+        if skip.idiom is Idiom.DECORATE_INFO and location.name_hints:
+            return location.name_hints
+        if location.name_hints:
+            test_name = re.escape(location.name_hints[0])
+            may_be_called_by_another = re.search(rf"(?<!def )\b{test_name}\b", text)
+            return () if may_be_called_by_another else location.name_hints
 
-    def _google(self, skip: Skip, trial: Trial) -> AffectedTests:
-        if not trial.command:
-            raise NoEvidence("name the GoogleTest program with --command, or [skips] command")
-        if skip.idiom is Idiom.GTEST_DISABLED:  # needs no build
-            command = [*trial.command, "--gtest_also_run_disabled_tests"]
-            names = [test.replace("::", "::DISABLED_") for test in skip.tests]
-            trial = _filtered(replace(trial, edits={}, command=command), names)
-            return _compare(trial, {}, self._whole(trial))
-        trial = _filtered(trial, skip.tests) if skip.tests else trial
-        baseline = {run.test: run for run in self._whole(replace(trial, edits={})).runs}
-        return _compare(trial, baseline, self._whole(trial))
+        # The skip is in no one test. If it is in a class that no other derives from, its tests have that name.
+        if not is_one_file:
+            return ()
+        outermost, *_ = location.scope.split("::")
+        is_class = re.search(rf"\bclass {re.escape(outermost)}\b", text)
+        has_subclasses = re.search(rf"\bclass \w+\([^:]*\b{re.escape(outermost)}\b", text)
+        return (outermost,) if is_class and not has_subclasses else ()
 
 
-def _filtered(trial: Trial, tests: Sequence[str]) -> Trial:
-    """GoogleTest puts the names of parameters and types around those in the source."""
+def _with_gtest_filter(trial: Trial, tests: Sequence[str]) -> Trial:
+    """Selects tests by their names in the source, around which GoogleTest puts those of parameters and types."""
     patterns = []
     for test in tests:
         suite, _, name = test.replace("::", ".").partition(".")
-        suites = (suite, f"*/{suite}", f"{suite}/*", f"*/{suite}/*")
-        patterns += [f"{one}.{name}{ending}" for one in suites for ending in ("", "/*")]
+        for suite_pattern in (suite, f"*/{suite}", f"{suite}/*", f"*/{suite}/*"):
+            patterns += [f"{suite_pattern}.{name}", f"{suite_pattern}.{name}/*"]
     return replace(trial, tests=patterns, command=[*trial.command, f"--gtest_filter={':'.join(patterns)}"])
 
 
 def _compare(trial: Trial, before: Mapping[str, TrialRun], after: TrialOutcome) -> AffectedTests:
-    def was_held(run: TrialRun) -> bool:
-        earlier = before.get(run.test)
-        return earlier is None or (earlier.status in (*HELD, RunStatus.XPASSED) and earlier.status is not run.status)
-
-    if after.errors or set(after.tests) - {run.test for run in after.runs}:
+    """Sorts the runs without a skip by how they differ from those with it."""
+    not_run = set(after.tests) - {run.test for run in after.runs}
+    if after.errors or not_run:
         raise NoEvidence("some of its tests were collected but could not be run")
-    for test, reason in after.unsettled.items():
-        raise NoEvidence(f"{test}: {reason}")
-    woken = tuple(run for run in after.runs if run.status not in HELD and was_held(run))
-    asleep = [run for run in after.runs if run.status in HELD]
-    changed = tuple(run.test for run in asleep if run.test not in before or before[run.test].reason != run.reason)
-    again = replace(trial, tests=[run.test for run in woken])
-    return AffectedTests(again, woken, frozenset(run.test for run in asleep), changed)
+    if after.unsettled:
+        raise NoEvidence(why_set_aside(after))
+
+    affected = []
+    held_anyway = set()
+    still_skipped = []
+    for run in after.runs:
+        earlier = before.get(run.test)
+        if run.status in HELD:
+            held_anyway.add(run.test)
+            if earlier is None or earlier.reason != run.reason:
+                still_skipped.append(run.test)
+        elif earlier is None or (earlier.status in _UNDER_A_SKIP and earlier.status is not run.status):
+            affected.append(run)
+    return AffectedTests(
+        trial=replace(trial, tests=[run.test for run in affected]),
+        runs=tuple(affected),
+        held_anyway=frozenset(held_anyway),
+        still_skipped=tuple(still_skipped),
+    )
+
+
+def why_set_aside(outcome: TrialOutcome) -> str:
+    """Names the first test that a trial makes no claim about, with the reason."""
+    test, reason = next(iter(outcome.unsettled.items()))
+    return f"{test}: {reason}"

@@ -1,4 +1,4 @@
-"""A trial's evidence added to what earlier ones left in the history, and what follows from the sum."""
+"""Adds a trial's evidence to what earlier trials left in the history, and says what follows from the sum."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,8 +23,10 @@ from collectors.errors import UserError
 
 @dataclass(frozen=True)
 class SkipTrialResult:
+    """Where one skip stands after all its trials so far."""
+
     skip: Skip
-    evidence: SkipEvidence  # of all calls so far
+    evidence: SkipEvidence
     release: ReleaseSettings
 
     @property
@@ -39,22 +41,26 @@ class SkipTrialResult:
         if not evidence.failure:
             return self._counts(evidence)
         partial = evidence.partial
-        if not partial or partial.failure or partial.problem:
+        if partial is None or not partial.is_clean:
             return evidence.failure
         return f"{evidence.failure}; for {', '.join(partial.parts)} alone, {self._counts(partial)}"
 
     def _counts(self, evidence: SkipEvidence) -> str:
         tests = "its 1 test" if len(evidence.tests) == 1 else f"each of its {len(evidence.tests):,} tests"
         needed = runs_needed(self.skip, evidence, self.release)
-        said = f"{tests} passed {evidence.passes:,} of the {needed:,} runs needed, in {evidence.processes} processes"
-        if evidence.passes >= needed:
-            said = f"{tests} passed {evidence.passes:,} runs in {evidence.processes} processes"
-            said += f", which {what_is_ruled_out(evidence.passes, evidence.processes)}"
-        asleep = len(evidence.still_skipped)
-        return said + (f"; something else still skips {asleep:,} more" if asleep else "")
+        passes = evidence.passes
+        processes = evidence.processes
+        if passes >= needed:
+            ruled_out = what_is_ruled_out(passes, processes)
+            sentence = f"{tests} passed {passes:,} runs in {processes} processes, which {ruled_out}"
+        else:
+            sentence = f"{tests} passed {passes:,} of the {needed:,} runs needed, in {processes} processes"
+        if evidence.still_skipped:
+            sentence += f"; something else still skips {len(evidence.still_skipped):,} more"
+        return sentence
 
     def note(self, platform: str) -> SkipTrialNote:
-        """Return what the history keeps of this result for the report."""
+        """Gives what the history keeps of this result for the report."""
         return SkipTrialNote(
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             key=self.skip.key,
@@ -71,6 +77,7 @@ class SkipTrialResult:
         )
 
     def document(self) -> dict[str, Any]:
+        """Gives the result as `skips trial --json` prints it."""
         return self.evidence.model_dump(mode="json") | {
             "line": self.skip.line,
             "platform": self.skip.platform,
@@ -81,7 +88,7 @@ class SkipTrialResult:
 
 
 def try_and_remember(
-    tree: SkipProject,
+    project: SkipProject,
     skips: Sequence[Skip],
     history: History,
     platform: str,
@@ -90,38 +97,53 @@ def try_and_remember(
     seconds: float,
     like: Trial,
     reset: bool = False,
-    tell: Callable[[SkipTrialResult], None] = lambda finding: None,
+    tell: Callable[[SkipTrialResult], None] = lambda result: None,
 ) -> list[SkipTrialResult]:
-    """Evidence is stored as it comes, so a trial that is killed loses little."""
-    stored = {} if reset else SKIP_TRIALS.read_all(history, any_version=True)
-    earlier = {skip.key: _load(stored[key]) for skip in skips if (key := skip_trial_key(platform, skip.key)) in stored}
+    """Tries skips, going on from their earlier trials unless `reset` is set.
 
-    def finding(skip: Skip, evidence: SkipEvidence) -> SkipTrialResult:
-        return SkipTrialResult(skip, add_up(earlier.get(skip.key), evidence), tree.settings.release)
+    Evidence is stored, and passed to `tell`, as it comes. So a trial that is killed loses little.
+    """
+    earlier = {} if reset else _stored_evidence(history, platform, skips)
 
-    def remember(skip: Skip, evidence: SkipEvidence) -> None:
-        found = finding(skip, evidence)
-        write_skip_trial(history, found.note(platform), found.document())
-        tell(found)
+    def result_with(skip: Skip, new: SkipEvidence) -> SkipTrialResult:
+        return SkipTrialResult(skip, add_up(earlier.get(skip.key), new), project.settings.release)
 
-    folder = Path.cwd() if Path.cwd().is_relative_to(tree.root) else tree.root
-    new = try_skips(
-        tree.root, skips, tree.settings, python, seconds, earlier, folder=folder, like=like, on_evidence=remember
+    def remember(skip: Skip, new: SkipEvidence) -> None:
+        result = result_with(skip, new)
+        write_skip_trial(history, result.note(platform), result.document())
+        tell(result)
+
+    folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
+    evidence = try_skips(
+        project.root, skips, project.settings, python, seconds, earlier, folder=folder, like=like, on_evidence=remember
     )
-    return [finding(skip, evidence) for skip, evidence in zip(skips, new, strict=True)]
+    return [result_with(skip, new) for skip, new in zip(skips, evidence, strict=True)]
 
 
-def _load(note: object) -> SkipEvidence:
-    try:
-        return SkipEvidence.model_validate(note)
-    except ValidationError as error:
-        raise UserError(
-            "the history has trials that this flakewarden cannot read: upgrade it, or use --reset"
-        ) from error
+def _stored_evidence(history: History, platform: str, skips: Sequence[Skip]) -> dict[str, SkipEvidence]:
+    notes = SKIP_TRIALS.read_all(history, any_version=True)
+    evidence = {}
+    for skip in skips:
+        key = skip_trial_key(platform, skip.key)
+        if key not in notes:
+            continue
+        try:
+            evidence[skip.key] = SkipEvidence.model_validate(notes[key])
+        except ValidationError as error:
+            message = "the history has trials that this flakewarden cannot read: upgrade it, or use --reset"
+            raise UserError(message) from error
+    return evidence
 
 
-def released(tree: SkipProject, findings: Sequence[SkipTrialResult]) -> dict[str, str]:
-    """The edits that take out all that can go."""
-    going = [one for one in findings if one.decision in (SkipDecision.REMOVE, SkipDecision.NARROW)]
-    parts = {one.skip.key: one.evidence.partial.parts for one in going if one.evidence.failure and one.evidence.partial}
-    return Remover(tree).edits([one.skip for one in going], parts)
+def released(project: SkipProject, results: Sequence[SkipTrialResult]) -> dict[str, str]:
+    """Gives the edits that take out every skip, or part of one, that can go."""
+    going = []
+    parts = {}
+    for result in results:
+        if result.decision is SkipDecision.REMOVE:
+            going.append(result.skip)
+        elif result.decision is SkipDecision.NARROW:
+            assert result.evidence.partial
+            going.append(result.skip)
+            parts[result.skip.key] = result.evidence.partial.parts
+    return Remover(project).edits(going, parts)

@@ -217,7 +217,7 @@ def test_our_own_skip_of_all_platforms_can_be_tried_and_removed(tmp_path, test, 
 
 def test_a_short_row_is_padded_and_a_second_type_is_appended(tmp_path):
     project = Project(tmp_path, {"test_a.py": 'types = []\nrows = [("a", f, g)]\n'})
-    with pytest.raises(CannotEdit, match="row_defaults"):  # nothing shows that its rows have the usual slots
+    with pytest.raises(CannotEdit, match="row_defaults"):  # nothing shows that its rows have the usual columns
         project.add("test_a.py:2", narrowing=Narrowing(entry=TableEntry(dtype="HalfTensor")))
     known = 'more = [("b", f, g, "", types, False, "skipIfRocm:ByteTensor")]\n'
     project.write("test_a.py", project.read("test_a.py") + known)

@@ -141,7 +141,7 @@ def working_modules(seed, with_skips):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_a_removal_only_wakes_the_test_on_its_platform(tmp_path, seed):
+def test_a_removal_only_runs_the_test_again_on_its_platform(tmp_path, seed):
     project, edited = Project(tmp_path, NEIGHBOURS), 0
     for before, _ in working_modules(seed, with_skips=True):
         project.write("test_a.py", before)

@@ -9,9 +9,10 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.skips.analysis.steps import Drop
 from bot.skips.analysis.syntax import members
 from bot.skips.edit.addition import Narrowing
-from bot.skips.edit.python_removal import Drop, prune
+from bot.skips.edit.python_removal import prune
 from bot.sourcecode.text import SourceFile
 from tests.support.skips import Project
 

@@ -449,7 +449,7 @@ def test_a(): ...
 === a condition in a string
 @pytest.mark.skipif("IS_ROCM or A", reason="x")
 def test_a(): ...
-=== slots follow
+=== other columns follow
 tests = [("a", f, g, "skipIfRocm:HalfTensor", True)]
 === shares its block
 def test_a():
@@ -538,7 +538,7 @@ def test_one_method_comes_out_of_a_class(tmp_path):
 @pytest.mark.parametrize(("bases", "more"), [("Mixin, TestCase", ""), ("TestCase", "class TestB(TestA): ...")])
 def test_a_class_skip_is_not_moved_down_past_tests_that_it_cannot_reach(tmp_path, bases, more):
     text = f"@skipIfRocm\nclass TestA({bases}):\n    def test_a(self): ...\n    def test_b(self): ...\n{more}"
-    with pytest.raises(CannotEdit, match="would wake too"):
+    with pytest.raises(CannotEdit, match="they would run again"):
         Project(tmp_path, {"test_a.py": text}).remove(parts=["test_a"])
 
 
