@@ -43,15 +43,15 @@ Edit = tuple[str, str, str | None]  # what was tried, the file, and its new text
 def undefined_names(text: str) -> Counter[str]:
     command = [*RUFF, "--exit-zero", "--select", UNDEFINED, "--stdin-filename", "edited.py"]
     found = subprocess.run(command, input=text.encode(), capture_output=True, check=True, cwd=tempfile.gettempdir())
-    return Counter(one["message"] for one in json.loads(found.stdout))
+    return Counter(finding["message"] for finding in json.loads(found.stdout))
 
 
-def removals(tree: SkipProject, listing: SkipListing, together: bool) -> Iterator[Edit]:
+def removals(project: SkipProject, listing: SkipListing, together: bool) -> Iterator[Edit]:
     groups = defaultdict(list)
     for skip in listing.skips:
         if skip.editable and skip.file.endswith(".py"):
             groups[skip.file, skip.platform if together else skip.key].append(skip)
-    remover = Remover(tree)
+    remover = Remover(project)
     for (file, _), skips in groups.items():
         try:
             yield skips[0].place, file, remover.edits(skips, {})[file]
@@ -59,19 +59,22 @@ def removals(tree: SkipProject, listing: SkipListing, together: bool) -> Iterato
             yield str(error), file, None
 
 
-def additions(tree: SkipProject, count: int) -> Iterator[Edit]:
-    """Half are decorators, and half go into the test's body."""
+def additions(project: SkipProject, count: int) -> Iterator[Edit]:
+    """Tries a sample of additions. Half are decorators, and half go into the test's body."""
     chance = random.Random(0)
-    files = [file for file in tree.files if re.search(r"(/test_\w+|_test)\.py$", f"/{file}")]
-    for _ in range(count if files else 0):
+    files = [file for file in project.files if re.search(r"(/test_\w+|_test)\.py$", f"/{file}")]
+    if not files:
+        return
+    for _ in range(count):
         file = chance.choice(files)
-        if not (tests := tests_in(tree.root / file)):
+        tests = tests_in(project.root / file)
+        if not tests:
             continue
-        test, when = f"{file}::{chance.choice(tests)}", chance.choice([None, "len('a') == 1"])
+        test = f"{file}::{chance.choice(tests)}"
+        when = chance.choice([None, "len('a') == 1"])
+        platform = chance.choice(["windows", "arm", "rocm"])
         try:
-            edits = add_skip(
-                tree.root, test, chance.choice(["windows", "arm", "rocm"]), "fails", tree.settings, Narrowing(when)
-            )
+            edits = add_skip(project.root, test, platform, "fails", project.settings, Narrowing(when))
         except CannotEdit as error:
             yield str(error), file, None
         else:
@@ -83,9 +86,15 @@ def tests_in(path: Path) -> list[str]:
         body = ast.parse(path.read_bytes()).body
     except SyntaxError:
         return []
-    scopes = [("", body), *((f"{node.name}::", node.body) for node in body if isinstance(node, ast.ClassDef))]
-    functions = ((prefix, node) for prefix, block in scopes for node in block if isinstance(node, ast.FunctionDef))
-    return [prefix + node.name for prefix, node in functions if node.name.startswith("test")]
+    tests = test_names(body)
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            tests += [f"{node.name}::{name}" for name in test_names(node.body)]
+    return tests
+
+
+def test_names(block: list[ast.stmt]) -> list[str]:
+    return [node.name for node in block if isinstance(node, ast.FunctionDef) and node.name.startswith("test")]
 
 
 def judge(kind: str, root: Path, edits: Iterator[Edit]) -> int:
@@ -113,7 +122,7 @@ def judge(kind: str, root: Path, edits: Iterator[Edit]) -> int:
 
 
 def skip_lines(text: str) -> Iterator[int]:
-    """The lines whose code has a word of skipping, other than as the name of something being defined."""
+    """Finds the lines whose code has a word of skipping, other than as the name of something being defined."""
     tokens = [token for token in tokenize.generate_tokens(io.StringIO(text).readline) if token.string.strip()]
     words = ["", "", *(token.string for token in tokens), ""]
     for index, token in enumerate(tokens):
@@ -123,18 +132,19 @@ def skip_lines(text: str) -> Iterator[int]:
             yield token.start[0]
 
 
-def unlisted(tree: SkipProject, listing: SkipListing) -> None:
-    """A line counts as listed if it lies in a skip, or in the `if` statement that a skip begins with."""
+def unlisted(project: SkipProject, listing: SkipListing) -> None:
+    """Prints the lines with a word of skipping that lie neither in a listed skip, nor in the `if` that one begins."""
     by_file = defaultdict(list)
     for skip in listing.skips:
         by_file[skip.file].append(skip)
-    unread = {one.file for one in listing.unread}
+    unread = {problem.file for problem in listing.unread}
     found = missed = 0
-    for file in tree.modules.files:
+    for file in project.modules.files:
         if file in unread:
             continue
-        source = read_source(tree.root / file)
-        if not (lines := set(skip_lines(source.text))):
+        source = read_source(project.root / file)
+        lines = set(skip_lines(source.text))
+        if not lines:
             continue
         starts = {skip.line for skip in by_file[file]}
         spans = [(skip.line, skip.end_line) for skip in by_file[file]]
@@ -160,13 +170,13 @@ def main() -> None:
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # syntax trees would keep the collector busy for most of the time
     root = options.folder.resolve()
-    tree = SkipProject(root, load_settings(root))
-    listing = list_project(tree)
+    project = SkipProject(root, load_settings(root))
+    listing = list_project(project)
     by_hand = sum(not skip.editable for skip in listing.skips)
     print(f"{len(listing.skips):,} skips, {by_hand:,} of them by hand; {len(listing.unread):,} files unread")
-    unlisted(tree, listing)
-    broken = judge("removals", root, removals(tree, listing, options.together))
-    broken += judge("additions", root, additions(tree, options.additions))
+    unlisted(project, listing)
+    broken = judge("removals", root, removals(project, listing, options.together))
+    broken += judge("additions", root, additions(project, options.additions))
     sys.exit(1 if broken else 0)
 
 

@@ -26,7 +26,9 @@ for path in pathlib.Path().rglob("*.py"):
 
 def copy_tests(folders: list[Path], target: Path) -> int:
     paths = [(folder, path) for folder in folders for path in sorted(folder.rglob("test_*.py"))]
-    chosen = [paths[index * len(paths) // FILES] for index in range(FILES)] if len(paths) > FILES else paths
+    chosen = paths
+    if len(paths) > FILES:  # evenly spread
+        chosen = [paths[index * len(paths) // FILES] for index in range(FILES)]
     for folder, path in chosen:
         copy = target / path.relative_to(folder.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -42,14 +44,22 @@ def measure(command: list[str], folder: Path) -> tuple[float, bytes]:
 
 
 def main() -> None:
-    installed = (Path(importlib.util.find_spec(name).origin).parent for name in ("pandas", "scipy", "numpy"))
-    folders = [Path(sys.argv[1]).resolve()] if sys.argv[1:] else list(installed)
-    commands = [sys.executable, "-c", PARSE], [sys.executable, "-m", "bot", "skips", "list", "--json"]
+    if len(sys.argv) > 1:
+        folders = [Path(sys.argv[1]).resolve()]
+    else:
+        folders = [Path(importlib.util.find_spec(name).origin).parent for name in ("pandas", "scipy", "numpy")]
+    parsing_times = []
+    listing_times = []
     with tempfile.TemporaryDirectory() as scratch:
         count = copy_tests(folders, Path(scratch))
-        rounds = [[measure(command, Path(scratch)) for command in commands] for _ in range(3)]
-    parsing, listing = (min(seconds for seconds, _ in side) for side in zip(*rounds, strict=True))
-    listed = json.loads(rounds[0][1][1])
+        for _ in range(3):
+            seconds, _ = measure([sys.executable, "-c", PARSE], Path(scratch))
+            parsing_times.append(seconds)
+            seconds, output = measure([sys.executable, "-m", "bot", "skips", "list", "--json"], Path(scratch))
+            listing_times.append(seconds)
+    parsing = min(parsing_times)
+    listing = min(listing_times)
+    listed = json.loads(output)
     print(f"{count:,} files, {len(listed['skips']) + len(listed['by_hand']):,} skips")
     print(f"ast.parse {parsing:.2f} s, skips list {listing:.2f} s: {listing / parsing:.2f} times as long")
 

@@ -1,12 +1,32 @@
-"""A small project on disk, whose skips are listed and edited in this process."""
+"""A small project on disk, whose skips are listed and edited in this process, and the checks of an edit."""
 
+import re
 from textwrap import dedent
 
+import pytest
+
 from bot.settings.load import Settings
-from bot.skips.edit.addition import add_skip
+from bot.skips.edit.add_to_table import TableEntry
+from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
+from bot.skips.model import CannotEdit
 from bot.sourcecode.text import write_files
+
+NEWLINES = ["\n", "\r\n"]
+
+# What a test file finds beside it when a skip is added.
+_NEIGHBOURS = {
+    "common.py": """
+        import pytest
+        TEST_WITH_ROCM = False
+        off = pytest.mark.skipif(TEST_WITH_ROCM, reason="fails")
+        def skipIfRocm(func=None, *, msg=""): ...
+        def skip_if_rocm(reason): ...
+        def skipOnRocm(): ...
+    """,
+    "test_b.py": "from common import TEST_WITH_ROCM\n",
+}
 
 
 class Project:
@@ -19,7 +39,9 @@ class Project:
     def write(self, name, text, newline="\n"):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else dedent(text).lstrip("\n").replace("\n", newline).encode())
+        if isinstance(text, str):
+            text = dedent(text).lstrip("\n").replace("\n", newline).encode()
+        path.write_bytes(text)
 
     def read(self, name):
         return (self.root / name).read_bytes().decode()
@@ -33,7 +55,8 @@ class Project:
         return list(listing.skips)
 
     def remove(self, skips=None, platform="rocm", parts=None):
-        skips = [skip for skip in self.skips(platform) if skip.editable] if skips is None else skips
+        if skips is None:
+            skips = [skip for skip in self.skips(platform) if skip.editable]
         chosen = {skip.key: parts for skip in skips} if parts else None
         write_files(self.root, remove_skips(self.root, skips, self.settings, chosen))
 
@@ -44,11 +67,56 @@ class Project:
 
 
 def sides(diff):
-    """The text before and after, from lines that begin with "-", "+" or a space."""
+    """Gives the text before and the text after, from lines that begin with "-", "+" or a space."""
     lines = [line or " " for line in diff.strip("\n").split("\n")]
     return tuple("".join(line[1:] + "\n" for line in lines if line[0] in f" {mark}") for mark in "-+")
 
 
 def cases(text):
-    """`=== name` begins each."""
+    """Splits a text into named cases, each of which begins with a line `=== name`."""
     return dict(piece.split("\n", 1) for piece in text.split("\n=== ")[1:])
+
+
+def assert_removal(root, diff, newline, neighbours=None):
+    """Checks that removing the ROCm skips of a Python file makes this diff, byte for byte."""
+    before, after = sides(diff)
+    project = Project(root, neighbours)
+    project.write("test_a.py", before, newline)
+    project.remove()
+    assert project.read("test_a.py") == after.replace("\n", newline)
+    assert not [skip for skip in project.skips() if skip.editable]
+
+
+def assert_removal_from_file(root, file, diff, newline):
+    """Checks the same for a file that is not Python, all of whose ROCm skips must be removable."""
+    before, after = sides(diff)
+    project = Project(root)
+    project.write(file, before, newline)
+    assert all(skip.editable for skip in project.skips())
+    project.remove()
+    assert project.read(file).rstrip() == after.replace("\n", newline).rstrip()
+
+
+def assert_refused(root, text, why):
+    """Checks that a Python file's one ROCm skip is listed, and left to a person with these words."""
+    project = Project(root, {"test_a.py": text})
+    [skip] = project.skips()
+    assert why in skip.refusal
+    assert not skip.worth_a_trial
+    with pytest.raises(CannotEdit, match=re.escape(why)):
+        project.remove([skip])
+
+
+def assert_addition(root, test, diff, newline):
+    """Checks that adding a ROCm skip makes this diff, and that removing the skip undoes it, byte for byte."""
+    before, after = (side.replace("\n", newline) for side in sides(diff))
+    file = test.partition(":")[0]
+    project = Project(root, {**_NEIGHBOURS, file: before.encode()})
+    old_keys = {skip.key for skip in project.skips()}
+    narrowing = Narrowing(entry=TableEntry("T::test_a", "cuda", "half"))
+    project.add(test, narrowing=narrowing)
+    assert project.read(file) == after
+    if "::" in test:
+        assert project.add(test, narrowing=narrowing) == {}
+    project.remove([skip for skip in project.skips() if skip.key not in old_keys])
+    assert project.read(file) == before

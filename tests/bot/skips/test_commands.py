@@ -1,3 +1,5 @@
+"""The `flakewarden skips` commands, as a user runs them."""
+
 import subprocess
 
 import pytest
@@ -29,12 +31,12 @@ def project(tmp_path, commit_all):
 
 def test_list_speaks_from_the_current_folder(project, flakewarden):
     listed = flakewarden.json("skips", "list", "--age", cwd=project.root / "tests")
-    assert [(one["file"], one["line"], one["age_days"]) for one in listed["skips"]] == [
+    assert [(skip["file"], skip["line"], skip["age_days"]) for skip in listed["skips"]] == [
         ("test_a.py", 3, 0),
         ("test_a.py", 7, 0),
     ]
-    assert [one["line"] for one in listed["by_hand"]] == [11]
-    assert [one["file"] for one in listed["unread"]] == ["new.py"]
+    assert [skip["line"] for skip in listed["by_hand"]] == [11]
+    assert [skip["file"] for skip in listed["unread"]] == ["new.py"]
     shown = flakewarden("skips", "list", "tests", "--platform", "rocm")
     assert "By hand only: tests/test_a.py:11: it skips on every platform" in shown.stdout
     assert "Could not read tests/new.py: line 1" in shown.stderr

@@ -102,7 +102,8 @@ def test_any_members_can_be_dropped_from_any_layout(brackets, items, opening, cl
     doomed = [node for node, (_, _, goes) in zip(members(container), items, strict=True) if goes]
     edited = ast.parse(prune(SourceFile(text), tree, [Drop(container, node) for node in doomed], bool)).body[0].value
     assert type(edited) is type(container)
-    assert list(map(ast.dump, members(edited))) == [ast.dump(one) for one in members(container) if one not in doomed]
+    kept = [node for node in members(container) if node not in doomed]
+    assert [ast.dump(node) for node in members(edited)] == [ast.dump(node) for node in kept]
 
 
 @given(
@@ -111,7 +112,7 @@ def test_any_members_can_be_dropped_from_any_layout(brackets, items, opening, cl
     test=st.sampled_from(
         ["def test_a(n):\n\t'doc'", "@slow\ndef test_a(n):\n  # c\n\n  x = 1\n\n", "def test_a(n):\n y\n"]
     ),
-    reason=st.text(min_size=1).filter(lambda text: any(one.isprintable() and not one.isspace() for one in text)),
+    reason=st.text(min_size=1).filter(lambda text: any(char.isprintable() and not char.isspace() for char in text)),
     when=st.sampled_from([None, "n == 1", "n or not n"]),
     newline=st.sampled_from(["\n", "\r\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
@@ -122,6 +123,6 @@ def test_adding_and_removing_gives_back_the_same_bytes(head, imports, test, reas
         project = Project(Path(folder), {"test_a.py": data})
         project.add("test_a.py::test_a", "windows", reason, Narrowing(when))
         [skip] = project.skips("windows")
-        assert skip.reason == " ".join("".join(one if one.isprintable() else " " for one in reason).split())
+        assert skip.reason == " ".join("".join(char if char.isprintable() else " " for char in reason).split())
         project.remove(platform="windows")
         assert Path(folder, "test_a.py").read_bytes() == data

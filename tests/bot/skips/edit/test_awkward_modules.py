@@ -94,14 +94,15 @@ def module(chance, with_skips):
     test = f"def test_a(self, case{chance.choice(PARAMETERS)}):\n" + indent("\n".join([*body, "log('end')"]), "    ")
     members = [chance.choice(MEMBERS), (decorator(chance) if with_skips else "") + test]
     imports = [chance.choice(IMPORTS[:3] if with_skips else IMPORTS).format(name) for name in ("sys", "pytest")]
-    preludes = [one for one in PRELUDES if chance.random() < (0.45 if with_skips else 0.15)]
+    preludes = [prelude for prelude in PRELUDES if chance.random() < (0.45 if with_skips else 0.15)]
     parts = [*imports, *preludes, HELPER, "class TestA:\n" + indent("\n".join(members), "    "), chance.choice(ENDINGS)]
     return "\n".join(filter(None, parts)) + "\n"
 
 
 def run(text, platform, a, b, case=1):
     """What the module logged, and how its test ended. `sys` is a stand-in, so that either platform can be tried."""
-    logged, loaded = [], {"sys": SimpleNamespace(platform=platform), "pytest": pytest, "unittest": unittest}
+    logged = []
+    loaded = {"sys": SimpleNamespace(platform=platform), "pytest": pytest, "unittest": unittest}
 
     def execute(code):
         names = {"__builtins__": own_builtins, "__name__": "test_a"}
@@ -132,7 +133,8 @@ WORLDS = [(a, b) for a in (False, True) for b in (False, True)]
 
 def working_modules(seed, with_skips):
     """Modules that end in no error on either platform."""
-    chance, count = random.Random(seed), 0
+    chance = random.Random(seed)
+    count = 0
     while count < MODULES:
         text = module(chance, with_skips)
         if all(run(text, platform, *world)[1] != "error" for platform in ("linux", "win32") for world in WORLDS):
@@ -142,7 +144,8 @@ def working_modules(seed, with_skips):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_removal_only_runs_the_test_again_on_its_platform(tmp_path, seed):
-    project, edited = Project(tmp_path, NEIGHBOURS), 0
+    project = Project(tmp_path, NEIGHBOURS)
+    edited = 0
     for before, _ in working_modules(seed, with_skips=True):
         project.write("test_a.py", before)
         project.remove(platform="windows")
@@ -150,7 +153,8 @@ def test_a_removal_only_runs_the_test_again_on_its_platform(tmp_path, seed):
         edited += after != before
         for world in WORLDS:
             assert run(after, "linux", *world) == run(before, "linux", *world), f"{before}\n{after}"
-            was, now = run(before, "win32", *world), run(after, "win32", *world)
+            was = run(before, "win32", *world)
+            now = run(after, "win32", *world)
             if was[1] == "passed":
                 assert now == was, f"{before}\n{after}"
     assert edited > MODULES / 10
@@ -158,7 +162,8 @@ def test_a_removal_only_runs_the_test_again_on_its_platform(tmp_path, seed):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_an_addition_skips_just_what_was_asked_and_can_be_undone(tmp_path, seed):
-    project, edited = Project(tmp_path, NEIGHBOURS), 0
+    project = Project(tmp_path, NEIGHBOURS)
+    edited = 0
     for before, chance in working_modules(seed, with_skips=False):
         project.write("test_a.py", before)
         when = chance.choice([None, "case == 1"])

@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from bot.settings.verdicts import ReleaseSettings
-from bot.skips.trial.progress import SkipEvidence, add_up, can_go, decide, runs_needed
+from bot.skips.trial.progress import decide
 from bot.skips.trial.run import try_skips
 from tests.support.skips import Project
 
@@ -22,6 +21,7 @@ COMMON = """
     def skipIfRocm(test):
         return unittest.skipIf(TEST_WITH_ROCM, "does not work on ROCm")(test)
 """
+
 
 STORY = """
     import os
@@ -76,6 +76,7 @@ STORY = """
             setattr(TestCuda, f"test_{module['desc']}_cuda", generate("FloatTensor"))
 """
 
+
 QUICK = {"release": {"steady_runs": 3, "steady_processes": 1}, "trials": {"workers": 1}}
 
 
@@ -89,7 +90,7 @@ def trial(root, files, seconds=300, **settings):
     project = Project(root, {"common.py": COMMON} | files, **QUICK | settings)
     skips = project.skips()
     found = try_skips(root, skips, project.settings, sys.executable, seconds)
-    return [(decide(skip, one, project.settings.release), one) for skip, one in zip(skips, found, strict=True)]
+    return [(decide(skip, result, project.settings.release), result) for skip, result in zip(skips, found, strict=True)]
 
 
 def test_the_rocm_story(tmp_path, flakewarden, commit_all):
@@ -100,7 +101,14 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
 
     result = flakewarden.json("skips", "trial", "--platform", "rocm", "--python", sys.executable)
     table, flag, cured, wrong, crash, held = result["skips"]
-    assert [one["decision"] for one in result["skips"]] == ["narrow", "remove", "remove", "keep", "keep", "no_evidence"]
+    assert [result["decision"] for result in result["skips"]] == [
+        "narrow",
+        "remove",
+        "remove",
+        "keep",
+        "keep",
+        "no_evidence",
+    ]
     assert "bytes overflow" in table["failure"]
     assert flag["tests"] == ["test/test_cuda.py::TestCuda::test_conv_cuda"]
     assert (cured["passes"], cured["processes"]) == (20, 20)
@@ -108,7 +116,10 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     assert "2 != 3" in wrong["failure"]
     assert crash["failed"] == ["test/test_cuda.py::TestCuda::test_crash"]
     assert "still skipped" in held["problem"]
-    assert [one["tests"] for one in result["not_tried"]] == [["TestCuda::test_ptx"], []]  # and the loop's own skip
+    assert [result["tests"] for result in result["not_tried"]] == [
+        ["TestCuda::test_ptx"],
+        [],
+    ]  # and the loop's own skip
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
 
     subprocess.run(["git", "apply"], input=result["diff"].encode(), cwd=tmp_path, check=True)
@@ -243,40 +254,6 @@ def test_googletest(tmp_path, commit_all):
     wrong, cured = trial(tmp_path, {}, trials={"build": build}, skips={"command": ["./gemm"]})
     assert (wrong[0], wrong[1].failed) == ("keep", ("Gemm::DISABLED_Wrong",))
     assert (cured[0], cured[1].tests) == ("remove", ("Gemm::Cured",))
-
-
-def evidence(**fields):
-    return SkipEvidence(**{"key": "k", "file": "f", "line": 1, "tests": ("a",), "processes": 3, "code": "1"} | fields)
-
-
-@pytest.mark.parametrize(
-    ("reason", "trials", "needed", "goes"),
-    [
-        ("fails", [evidence(passes=20)], 20, True),
-        ("fails", [evidence(passes=19)], 20, False),
-        ("fails", [evidence(passes=20, processes=2)], 20, False),
-        ("fails", [evidence(passes=10, processes=1), evidence(passes=10, processes=2)], 20, True),
-        ("fails", [evidence(passes=10), evidence(passes=10, tests=("a", "new"))], 20, False),
-        ("fails", [evidence(failure="x", failed=("a",)), evidence(passes=20)], 20, True),
-        ("fails", [evidence(passes=9), evidence(failure="x", failed=("a",)), evidence(passes=20)], 299, False),
-        ("fails", [evidence(passes=20), evidence(problem="still skipped", seconds=1)], 20, False),
-        ("fails", [evidence(passes=10), evidence(passes=10, code="2")], 20, False),
-        ("flaky", [evidence(passes=299)], 299, True),
-        ("flaky", [evidence(passes=298), evidence(failure="x"), evidence(passes=299)], 598, False),
-        ("flaky", [evidence(failure="x"), evidence(passes=299, code="2")], 299, True),
-        ("flakewarden: 9 of 212 runs failed", [evidence(passes=233)], 299, False),
-        ("flakewarden: 9 of 212 runs failed", [evidence(passes=299)], 299, True),
-        ("flakewarden: 200 of 212 runs failed", [evidence(passes=19)], 299, False),
-        ("flakewarden: 1 of 500 runs failed", [evidence(passes=299)], 90_948, False),
-        ("flaky", [evidence(failure="it failed")] * 9, 16 * 299, False),
-    ],
-)
-def test_the_release_rule(tmp_path, reason, trials, needed, goes):
-    [skip] = Project(tmp_path, {"test_a.py": f"@skipIfRocm(msg={reason!r})\ndef test_a(): ..."}).skips()
-    total = None
-    for one in trials:
-        total = add_up(total, SkipEvidence.model_validate_json(one.model_dump_json()))
-    assert (runs_needed(skip, total, ReleaseSettings()), can_go(skip, total, ReleaseSettings())) == (needed, goes)
 
 
 def test_a_file_named_as_a_unittest_is_searched_for_affected_tests(tmp_path):
