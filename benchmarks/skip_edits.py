@@ -27,8 +27,9 @@ from bot.settings.load import load_settings
 from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import Remover
 from bot.skips.listing import list_project
-from bot.skips.model import CannotEdit, SkipListing
+from bot.skips.model import SkipListing
 from bot.skips.project import SkipProject
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import read_source
 
 RUFF = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--ignore-noqa", "--output-format=json"]

@@ -18,7 +18,6 @@ from bot.cli.printing.skips import (
     warn_unread,
 )
 from bot.settings.load import load_settings
-from bot.skips.model import CannotEdit
 from bot.skips.select import (
     check_machine,
     choose,
@@ -29,6 +28,7 @@ from bot.skips.select import (
     split_line,
     why_not_try,
 )
+from bot.sourcecode.errors import CannotEdit
 from bot.support.environment import named_platform
 from collectors.errors import UserError
 from collectors.test_ids import file_of

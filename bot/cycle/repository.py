@@ -13,7 +13,8 @@ from bot.cycle.locating import id_within, possible_files
 from bot.policy.situation import Files
 from bot.quarantine.entries import QuarantineEntry, parse_list
 from bot.settings.load import Settings
-from bot.skips.model import EVERYWHERE, CannotEdit, Skip
+from bot.skips.model import EVERYWHERE, Skip
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import encode_files
 from collectors.errors import UserError
 from collectors.test_ids import same_test, without_parameters

@@ -12,7 +12,8 @@ from bot.history.store import History
 from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
 from bot.report.times import moment
 from bot.settings.load import Settings
-from bot.skips.model import ELSEWHERE, SkipListing, Unread
+from bot.skips.model import ELSEWHERE, SkipListing
+from bot.sourcecode.errors import Unread
 from bot.support.strict_json import plain
 from collectors.errors import UserError
 from collectors.masking.records import masked_document

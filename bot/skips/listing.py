@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bot.settings.load import Settings
-from bot.skips.model import Skip, SkipListing, Unmatched, Unread
+from bot.skips.model import Skip, SkipListing, Unmatched
 from bot.skips.project import SkipProject
 from bot.skips.test_index import LIST_IDIOMS, SourceTestIndex
+from bot.sourcecode.errors import Unread
 from bot.sourcecode.modules import UNREADABLE
 from collectors.errors import UserError
 

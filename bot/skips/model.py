@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from collectors.errors import UserError
+from bot.sourcecode.errors import Unread
 
 EVERYWHERE = "all"  # the platform of a skip with no condition
 ELSEWHERE = "other"  # the platform of a skip whose condition is about something else, such as a missing library
 OWN_REASON_PREFIX = "flakewarden: "  # begins the reason of a skip that the bot added
-
-
-class CannotEdit(UserError):
-    """The edit would not be safe. The message says what to do by hand."""
 
 
 class Idiom(StrEnum):
@@ -88,14 +84,6 @@ class Skip:
             # One machine cannot speak for all platforms, unless the bot added the skip on that machine's word.
             return self.reason.startswith(OWN_REASON_PREFIX)
         return True
-
-
-@dataclass(frozen=True, slots=True)
-class Unread:
-    """A file that could not be read."""
-
-    file: str
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,10 @@ from pathlib import Path
 from bot.settings.load import load_settings, project_root
 from bot.skips.ages import with_ages
 from bot.skips.listing import list_project
-from bot.skips.model import ELSEWHERE, EVERYWHERE, CannotEdit, Skip, SkipListing, Stance
+from bot.skips.model import ELSEWHERE, EVERYWHERE, Skip, SkipListing, Stance
 from bot.skips.project import SkipProject
 from bot.skips.vocabulary import WORDS, Vocabulary
+from bot.sourcecode.errors import CannotEdit
 from bot.support.environment import named_platform
 from bot.support.strict_json import plain
 from collectors.errors import UserError

@@ -4,12 +4,13 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.decide.round_numbers import roughly, spell
 from bot.tolerances.decide.wording import ERROR_KINDS
 from bot.tolerances.measure.runs import XFAIL, Measurement
 from bot.tolerances.measure.verifying import NotVerified
-from bot.tolerances.model import ORIGINAL_SEED, CannotEdit, FixProposal, Refusal, RefusalKind, nothing_to_patch
+from bot.tolerances.model import ORIGINAL_SEED, FixProposal, Refusal, RefusalKind, nothing_to_patch
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.planning import Loosening
 from bot.trials.spread import count_processes, in_processes, what_is_ruled_out

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.settings.load import Settings
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances import explanation
 from bot.tolerances.cpp import fixing as cpp
 from bot.tolerances.decide.decision import judge, refuse_too_few_runs
@@ -22,7 +23,7 @@ from bot.tolerances.measure.runs import (
 )
 from bot.tolerances.measure.session import MeasuringSession, Progress, no_progress
 from bot.tolerances.measure.verifying import NotVerified, Verifier
-from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, refused
+from bot.tolerances.model import FixDecision, FixProposal, Refusal, RefusalKind, refused
 from bot.tolerances.patch.call_path import family_of
 from bot.tolerances.patch.edits import apply_changes, diff_of
 from bot.tolerances.patch.planning import Loosening, plan_changes

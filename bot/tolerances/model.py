@@ -9,7 +9,6 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from bot.trials.request import Line, Name
-from collectors.errors import UserError
 
 ToleranceName = Literal["atol", "rtol"]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -84,10 +83,6 @@ class Refusal:
     reason: str
     next_step: str
     seed: int | None = None  # of the run that shows it best
-
-
-class CannotEdit(UserError):
-    """The source has a shape that cannot be changed safely. The message says why."""
 
 
 def _dotted(text: str) -> str:

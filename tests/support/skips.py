@@ -10,7 +10,7 @@ from bot.skips.edit.add_to_table import TableEntry
 from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import write_files
 
 NEWLINES = ["\n", "\r\n"]

@@ -5,10 +5,11 @@ import re
 
 from bot.skips.edit.insertion import insert_after_line
 from bot.skips.idioms.gtest import GoogleTestFile, id_of
-from bot.skips.model import EVERYWHERE, CannotEdit
+from bot.skips.model import EVERYWHERE
 from bot.skips.project import FileSkips, SkipProject
 from bot.skips.vocabulary import PredicateName
 from bot.sourcecode.cuts import Cuts
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import SourceFile, splice
 
 _USUAL_MACROS = {"windows": "_WIN32", "macos": "__APPLE__", "linux": "__linux__", "arm": "__aarch64__"}

@@ -10,9 +10,10 @@ from bot.skips.idioms.base import ListIdiom
 from bot.skips.idioms.json_lists import JsonList, json_tree
 from bot.skips.idioms.registry import file_idiom
 from bot.skips.idioms.yaml_lists import YAML_ENTRY, YamlList
-from bot.skips.model import CannotEdit, Idiom
+from bot.skips.model import Idiom
 from bot.skips.project import FileSkips
 from bot.skips.vocabulary import Vocabulary
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import SourceFile, Splice, splice
 from collectors.test_ids import holder_of, own_name
 

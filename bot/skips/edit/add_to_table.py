@@ -9,8 +9,8 @@ from bot.skips.analysis.table_entries import entry_name, named_fields, rows_of_f
 from bot.skips.edit.idiom_writer import IdiomWriter
 from bot.skips.edit.insertion import ALREADY_SKIPPED, PythonEdit, append_to, insert_at
 from bot.skips.idioms.table_rows import FIXED_LENGTH, SKIP_STRING
-from bot.skips.model import CannotEdit
 from bot.skips.vocabulary import DecoratorName
+from bot.sourcecode.errors import CannotEdit
 
 _TYPE_NAME = re.compile(r"[\w.]+")
 

@@ -10,8 +10,9 @@ from bot.skips.edit.generated_tests import SkipTarget
 from bot.skips.edit.idiom_writer import IdiomWriter
 from bot.skips.edit.insertion import ALREADY_SKIPPED, PythonEdit, append_to, insert_after_line
 from bot.skips.edit.predicates import SkipCode
-from bot.skips.model import EVERYWHERE, CannotEdit, Effect
+from bot.skips.model import EVERYWHERE, Effect
 from bot.skips.vocabulary import parse_condition
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Function, first_line, parameter_names
 from bot.sourcecode.text import SourceFile

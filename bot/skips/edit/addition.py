@@ -19,10 +19,11 @@ from bot.skips.edit.idiom_writer import IdiomWriter
 from bot.skips.edit.insertion import PythonEdit
 from bot.skips.edit.name_checks import wrong_name
 from bot.skips.listing import why_unread
-from bot.skips.model import CannotEdit, Effect, Idiom
+from bot.skips.model import Effect, Idiom
 from bot.skips.project import FileSkips, SkipProject
 from bot.skips.vocabulary import parse_condition
 from bot.sourcecode import cpp
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.imports import CannotImport, add_import
 from bot.sourcecode.modules import UNREADABLE, Module, Modules
 from bot.sourcecode.python import Import, names_in, parse

@@ -13,7 +13,7 @@ from bot.skips.analysis.syntax import (
     name_or_callee,
     text_of,
 )
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Definition, Function, names_in
 from bot.sourcecode.scopes import statements

@@ -13,9 +13,10 @@ from bot.skips.analysis.condition_edits import ConditionEdit
 from bot.skips.analysis.marks import MarkForm, SkipMark
 from bot.skips.analysis.syntax import REASON_KEYWORDS, keyword, text_of, without_call
 from bot.skips.edit.predicates import PredicateSearch, SkipCode, is_bound_early
-from bot.skips.model import EVERYWHERE, CannotEdit, Effect
+from bot.skips.model import EVERYWHERE, Effect
 from bot.skips.project import SkipProject
 from bot.skips.vocabulary import is_plain_skip_name, parse_condition
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.flow import is_surely_bound
 from bot.sourcecode.modules import Module
 from bot.sourcecode.python import Definition, Function, names_in

@@ -16,9 +16,10 @@ from bot.skips.analysis.steps import Drop, Step
 from bot.skips.edit.python_removal import prune
 from bot.skips.edit.unused_imports import without_unused_imports
 from bot.skips.listing import why_unread
-from bot.skips.model import CannotEdit, Idiom, Skip
+from bot.skips.model import Idiom, Skip
 from bot.skips.project import FileSkips, SkipProject
 from bot.sourcecode.cuts import Cuts
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.modules import UNREADABLE, Module
 from bot.sourcecode.soundness import harm_done
 from bot.sourcecode.text import SourceFile, Splice

@@ -14,7 +14,8 @@ from bot.skips.analysis.marks import SkipMark
 from bot.skips.analysis.steps import Step, Undecorate
 from bot.skips.analysis.syntax import last_line, lines_of, name_or_callee, tests_defined_in
 from bot.skips.idioms.base import PythonIdiom
-from bot.skips.model import CannotEdit, Idiom
+from bot.skips.model import Idiom
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Definition, Function, first_line, names_in
 from bot.sourcecode.text import Splice
 

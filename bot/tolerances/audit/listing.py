@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.settings.load import Settings, project_root
 from bot.sourcecode import cpp
 from bot.sourcecode.cuts import Span
+from bot.sourcecode.errors import Unread
 from bot.sourcecode.python import is_none, number
 from bot.sourcecode.text import require_parsable
 from bot.sourcecode.walk import source_files
@@ -38,12 +39,6 @@ class Listed:
     has_atol: bool | None  # written, or by a default other than 0; None where `**kwargs` may hold one
     rtol: Tolerance
     atol: Tolerance
-
-
-@dataclass(frozen=True)
-class Unread:
-    file: str
-    reason: str
 
 
 def list_assertions(paths: Sequence[Path], settings: Settings) -> tuple[list[Listed], list[Unread]]:

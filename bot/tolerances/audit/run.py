@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances.audit.headroom import Headroom, Risk, headroom_rows, needs_other_seeds
 from bot.tolerances.fixing import Fixer
 from bot.tolerances.measure.runs import MAX_TESTS
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, refused
+from bot.tolerances.model import FixDecision, FixProposal, Refusal, RefusalKind, refused
 from bot.tolerances.patch.edits import apply_changes
 from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.withheld import withheld_note

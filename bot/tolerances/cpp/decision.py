@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances.cpp.sources import CppAssertion
 from bot.tolerances.decide.estimate import MARGIN
 from bot.tolerances.decide.printed import PrintedFailures, refuse_printed
 from bot.tolerances.decide.round_numbers import roughly, round_up, round_up_to_two_digits, spell
 from bot.tolerances.decide.wording import by_hand
-from bot.tolerances.model import CannotEdit, Refusal, RefusalKind, ToleranceChange
+from bot.tolerances.model import Refusal, RefusalKind, ToleranceChange
 from collectors.records import Signature
 from collectors.signatures import error_size
 

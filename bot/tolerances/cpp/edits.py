@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import Splice, splice
 from bot.tolerances.cpp.calls import NUMBER, CppCall, CppFile
 from bot.tolerances.decide.round_numbers import round_up_to_two_digits, spell
 from bot.tolerances.find.indexed_modules import Reader
-from bot.tolerances.model import CannotEdit, ToleranceChange
+from bot.tolerances.model import ToleranceChange
 from bot.tolerances.patch.comment import SIGN, note_for, refuse_if_raised
 
 _LITERAL = re.compile(rf"(?P<number>{NUMBER})(?P<suffix>[fFlL]?)")

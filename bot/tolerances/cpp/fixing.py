@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.sourcecode.cpp import is_cpp
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances.cpp.decision import decide_limit, is_covered_now
 from bot.tolerances.cpp.edits import apply_cpp_changes
 from bot.tolerances.cpp.sources import CppSources
@@ -14,7 +15,7 @@ from bot.tolerances.decide.causes import BEYOND_RERUNS
 from bot.tolerances.decide.not_noise import LOOK_AT_THE_RUN, refuse_logged
 from bot.tolerances.decide.round_numbers import roughly, spell
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import CannotEdit, FixDecision, FixProposal, Refusal, RefusalKind, nothing_to_patch, refused
+from bot.tolerances.model import FixDecision, FixProposal, Refusal, RefusalKind, nothing_to_patch, refused
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import diff_of
 from bot.trials.local import require_tests

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bot.sourcecode.cpp import SUFFIXES
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.walk import source_files
 from bot.tolerances.cpp.calls import CppCall, CppFile
-from bot.tolerances.model import CannotEdit
 from collectors.errors import UserError
 from collectors.records import Signature
 

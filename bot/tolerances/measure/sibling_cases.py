@@ -7,13 +7,14 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Function, last_name, parameter_names
 from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.find.indexed_modules import IndexedModule
 from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries
 from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import CLASS_NAME, METHOD_NAME, PYTEST_ID, CannotEdit
+from bot.tolerances.model import CLASS_NAME, METHOD_NAME, PYTEST_ID
 from bot.tolerances.patch.arguments import argument_in, override_argument
 from bot.tolerances.patch.call_path import CallPath
 from bot.tolerances.patch.case_condition import Clue, Variables, clues_in, fewest_clues, loop_variables, name_clue

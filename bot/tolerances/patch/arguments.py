@@ -4,12 +4,13 @@ import ast
 from dataclasses import dataclass, replace
 from typing import TypeGuard
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Function, dotted, is_none, last_name, parameter_names
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, argument_of, parameter_of, unpacking
 from bot.tolerances.find.families import Parameter
 from bot.tolerances.find.indexed_modules import Check, IndexedModule
-from bot.tolerances.model import CannotEdit, ToleranceName
+from bot.tolerances.model import ToleranceName
 
 _OVERRIDES = ("toleranceOverride", "precisionOverride")  # PyTorch's decorators; the first wins
 _DTYPE_ALIASES = {"half": "float16", "float": "float32", "double": "float64", "cfloat": "complex64"}

@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 from itertools import takewhile
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Function, number, parameter_names
 from bot.tolerances.find import families
 from bot.tolerances.find.assertions import Assertion, may_take_tolerances
@@ -11,7 +12,7 @@ from bot.tolerances.find.families import EditableFamily
 from bot.tolerances.find.finder import Finder
 from bot.tolerances.find.indexed_modules import Check, IndexedModule, IndexedModules
 from bot.tolerances.measure.samples import AssertionSeries
-from bot.tolerances.model import TOLERANCE_NAMES, CannotEdit
+from bot.tolerances.model import TOLERANCE_NAMES
 from bot.trials.model import StackFrame
 from bot.trials.request import can_request
 from collectors.errors import UserError

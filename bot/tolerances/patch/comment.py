@@ -2,8 +2,9 @@
 
 import re
 
+from bot.sourcecode.errors import CannotEdit
 from bot.tolerances.decide.round_numbers import MAX_ROUNDING_UP, roughly, spell
-from bot.tolerances.model import CannotEdit, Refusal, RefusalKind, ToleranceChange
+from bot.tolerances.model import Refusal, RefusalKind, ToleranceChange
 
 SIGN = "flakewarden: "
 _NOTE = re.compile(rf"(?:{SIGN}|; )(?:(?P<value>\d+(?:\.\d+)?(?:e-?\d+)?) covers )?max (?:relative )?error ")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.settings.load import Settings
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.imports import CannotImport, add_import
 from bot.sourcecode.python import Function, names_in, parameter_names
 from bot.sourcecode.text import SourceFile, Splice, splice
@@ -14,7 +15,7 @@ from bot.tolerances.find.assertions import Assertion, argument_of, may_take_tole
 from bot.tolerances.find.families import EditableFamily, Parameter
 from bot.tolerances.find.finder import Finder
 from bot.tolerances.find.indexed_modules import Check, IndexedModule, IndexedModules
-from bot.tolerances.model import PYTEST_ID, TOLERANCE_NAMES, CallPlace, CannotEdit, ToleranceChange, ToleranceName
+from bot.tolerances.model import PYTEST_ID, TOLERANCE_NAMES, CallPlace, ToleranceChange, ToleranceName
 from bot.tolerances.patch.arguments import ToleranceArgument, argument_in, forwarding_parameter, override_argument
 from bot.tolerances.patch.case_condition import write_condition
 from bot.tolerances.patch.comment import SIGN, has_note, note_for, refuse_if_raised

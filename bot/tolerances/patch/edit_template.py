@@ -15,11 +15,11 @@ import ast
 import re
 from dataclasses import KW_ONLY, dataclass, replace
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import dotted, is_none, number
 from bot.sourcecode.text import Splice
 from bot.tolerances.decide.round_numbers import decimals_for, round_up_to_two_digits, spell
 from bot.tolerances.find.assertions import unpacking
-from bot.tolerances.model import CannotEdit
 from bot.tolerances.patch.arguments import ToleranceArgument, branches, entry_for
 from bot.tolerances.patch.insertion import add_item
 

@@ -7,10 +7,11 @@ from pydantic import TypeAdapter, ValidationError
 from bot.settings.errors import explain
 from bot.settings.load import Settings
 from bot.sourcecode.cpp import is_cpp
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import decode_source, unified_diff
 from bot.tolerances.cpp.edits import apply_cpp_changes
 from bot.tolerances.find.indexed_modules import IndexedModules, Reader
-from bot.tolerances.model import CannotEdit, ToleranceChange
+from bot.tolerances.model import ToleranceChange
 from bot.tolerances.patch.draft import PatchDraft
 from collectors.errors import UserError
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import last_name, names_in, parameter_names
 from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.find.indexed_modules import IndexedModule
@@ -14,7 +15,7 @@ from bot.tolerances.measure.runs import Measurement
 from bot.tolerances.measure.samples import AssertionSeries
 from bot.tolerances.measure.session import MeasuringSession
 from bot.tolerances.measure.sibling_cases import Sibling, siblings_of, tell_apart
-from bot.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, CannotEdit, ToleranceChange
+from bot.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, ToleranceChange
 from bot.tolerances.patch.call_path import CallPath, path_to
 from bot.tolerances.patch.case_condition import Clue, name_clue
 from collectors.test_ids import classes_of, file_of

@@ -4,7 +4,7 @@ import pytest
 
 from bot.skips.edit.add_to_table import TableEntry
 from bot.skips.edit.addition import Narrowing
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import NEWLINES, Project, assert_addition, cases
 
 ADDITIONS = cases("""

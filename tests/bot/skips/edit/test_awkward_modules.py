@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from bot.skips.edit.addition import Narrowing
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import Project
 
 MODULES = 60  # for each seed

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.skips.edit.addition import Narrowing
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import Project, cases, sides
 
 ADDITIONS = cases("""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import NEWLINES, Project, assert_removal, cases
 
 REMOVALS = cases("""

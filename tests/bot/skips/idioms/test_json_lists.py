@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.skips.model import CannotEdit
+from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import (
     NEWLINES,
     Project,

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.settings.load import Settings
-from bot.tolerances.model import CannotEdit, ToleranceChange
+from bot.sourcecode.errors import CannotEdit
+from bot.tolerances.model import ToleranceChange
 from bot.tolerances.patch.comment import RaisedBefore
 from bot.tolerances.patch.edits import apply_changes, diff_of, parse_changes
 from collectors.errors import UserError
