@@ -1,4 +1,4 @@
-"""A job's name, less its shard number, is its platform."""
+"""Derives a platform from a job's name, by taking its shard number out."""
 
 import re
 
@@ -10,11 +10,22 @@ _SHARD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_STRAY_COMMA = r"(?<=[(\[]) ?, ?|, ?(?=[,)\]])"
+_EMPTY_BRACKETS_OR_STRAY_SPACE = r" ?(?:\( ?\)|\[ ?\])| (?=[,)\]])"
 
 
 def without_shard(job_name: str) -> str:
-    name = _SHARD.sub(lambda m: m[0] if m["index"] and int(m["index"]) > int(m["count"]) else "", job_name)
+    """`test (linux, 2/4)` gives `test (linux)`."""
+    name = _SHARD.sub(_in_place_of_shard, job_name)
     if name == job_name:
         return job_name.strip()
-    name = re.sub(r"(?<=[(\[]) ?, ?|, ?(?=[,)\]])", "", " ".join(name.split()))
-    return re.sub(r" ?(?:\( ?\)|\[ ?\])| (?=[,)\]])", "", name).strip(" ,-_:/")
+    name = " ".join(name.split())
+    name = re.sub(_STRAY_COMMA, "", name)
+    name = re.sub(_EMPTY_BRACKETS_OR_STRAY_SPACE, "", name)
+    return name.strip(" ,-_:/")
+
+
+def _in_place_of_shard(match: re.Match[str]) -> str:
+    if match["index"] and int(match["index"]) > int(match["count"]):
+        return match[0]  # there is no shard 12 of 4, so these numbers are something else
+    return ""

@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO
 
 from collectors.logs import prefixes
+from collectors.logs.clock import Clock
 from collectors.logs.commit import Checkouts
+from collectors.logs.decoding import decode
 from collectors.logs.environment import Environment
 from collectors.masking.text import mask
 from collectors.records import Flaw, ParsedFile, Problem
@@ -17,76 +19,100 @@ from collectors.runners.core.merge_runs import MergedRuns
 from collectors.runners.core.reader import GATE
 from collectors.runners.core.scanner import LogScanner
 from collectors.runners.core.session import MemoryBudget, RunnerSession
+from collectors.streams import stream_of
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
-BLOCK = 256 * 1024
+BLOCK = 256 * 1024  # bytes that are read at a time
 _XML = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE test|test(?:suite|case|run|s\b))", re.I)
-_GATE_LINE = re.compile(rf"\n{GATE}(?:PASSED (.*\S))?")
+_GATE_LINE = re.compile(rf"\n{GATE}(?:PASSED (?P<passed>.*\S))?")
+_NOT_TEXT = Problem(
+    Flaw.NO_TESTS, "it is a binary file, not a log; if it is UTF-16 with no byte-order mark, save it as UTF-8"
+)
 
 
 def read_report(stream: BinaryIO, name: str = "") -> ParsedFile:
-    """Bad content gives a report with problems, never an exception. Errors of `stream.read` pass through."""
-    source = _Source(stream)
-    chunks = iter(source)
-    head = next(chunks, b"")
-    if _XML.match(next(prefixes.decode([head[:1024]]), "")):
-        from collectors.runners.junit.reader import read_junit  # lxml is slow to import
+    """Reads a log or a JUnit file.
 
-        report = read_junit(cast(BinaryIO, io.BufferedReader(_Replay(chain([head], chunks)))))
-        for _ in chunks:  # the digest is of the whole file
-            pass
+    Bad content gives a result with problems, never an exception. Errors of `stream.read` pass through.
+    """
+    source = _HashedBlocks(stream)
+    later_blocks = iter(source)
+    first_block = next(later_blocks, b"")
+    blocks = chain([first_block], later_blocks)
+    if _is_xml(first_block):
+        parsed = _read_xml(blocks)
     else:
-        report = _read_log(prefixes.decode(chain([head], chunks)))
-        if b"\0" in head and not report.runners:
-            report = replace(report, problems=(Problem(Flaw.NO_TESTS, "it is a binary file, not a log"),))
-    return replace(report, name=name, digest=source.digest.hexdigest())
+        parsed = _LogReader().read(blocks)
+        if b"\0" in first_block and not parsed.runners:
+            parsed = replace(parsed, problems=(_NOT_TEXT,))
+    return replace(parsed, name=name, digest=source.digest.hexdigest())
 
 
 def read_text(text: str) -> ParsedFile:
+    """Reads a log or JUnit XML that is already in memory."""
     return read_report(io.BytesIO(text.encode(errors="replace")))
 
 
-def _read_log(pieces: Iterable[str]) -> ParsedFile:
-    budget, clock, checkouts = MemoryBudget(), prefixes.Clock(), Checkouts()
-    tally, environment = MergedRuns(budget), Environment()
-    gated = False
+def _is_xml(first_block: bytes) -> bool:
+    start = next(decode([first_block[:1024]]), "")
+    return _XML.match(start) is not None
 
-    def outside_runs(text: str) -> None:
-        """What a test prints is never taken for the checkout's or the gate's word."""
-        nonlocal gated
-        environment.watch(text)
-        if not tally.runners:
-            checkouts.watch(text)
+
+def _read_xml(blocks: Iterator[bytes]) -> ParsedFile:
+    from collectors.runners.junit.reader import read_junit  # lxml is slow to import
+
+    parsed = read_junit(stream_of(blocks))
+    for _ in blocks:  # the parser may have stopped early, and the digest is of the whole file
+        pass
+    return parsed
+
+
+class _LogReader:
+    """Passes one log to the scanner, and gathers what its runs and the lines between them say."""
+
+    def __init__(self) -> None:
+        self._budget = MemoryBudget()
+        self._runs = MergedRuns(self._budget)
+        self._checkouts = Checkouts()
+        self._environment = Environment()
+        self._gated = False
+
+    def read(self, blocks: Iterable[bytes]) -> ParsedFile:
+        clock = Clock()
+        scanner = LogScanner(self._budget, self._add_run, self._read_outside_runs)
+        for block in prefixes.whole_lines(decode(blocks)):
+            block = prefixes.without_escapes(block)
+            clock.watch(block)
+            scanner.feed(prefixes.without_stamps(block))
+        scanner.close()
+
+        parsed = self._runs.parsed_file()
+        afterwords = [*self._runs.afterwords, scanner.afterword]
+        return replace(
+            parsed,
+            time=clock.first,
+            seconds=clock.seconds or parsed.seconds,
+            commit=self._checkouts.commit,
+            afterwords=tuple(mask(line) for line in afterwords if line),
+            gated=self._gated,
+            environment=self._environment.entries,
+        )
+
+    def _add_run(self, run: RunnerSession) -> None:
+        self._environment.watch(run.header)
+        self._runs.add(run)
+
+    def _read_outside_runs(self, text: str) -> None:
+        """Reads text that belongs to no run. What a test prints is never taken for the checkout's or the gate's."""
+        self._environment.watch(text)
+        if not self._runs.runners:
+            self._checkouts.watch(text)
         for line in _GATE_LINE.finditer(text):
-            gated = True
-            if line[1]:
-                tally.vouch(line[1])
-
-    def take_run(run: RunnerSession) -> None:
-        environment.watch(run.header)
-        tally.add(run)
-
-    scanner = LogScanner(budget, take_run, outside_runs)
-    for block in prefixes.whole_lines(pieces):
-        block = prefixes.without_escapes(block)
-        clock.watch(block)
-        scanner.feed(prefixes.without_stamps(block))
-    scanner.close()
-    report = tally.report()
-    return replace(
-        report,
-        time=clock.first,
-        seconds=clock.seconds or report.seconds,
-        commit=checkouts.commit,
-        afterwords=tuple(map(mask, filter(None, [*tally.afterwords, scanner.afterword]))),
-        gated=gated,
-        environment=environment.entries,
-    )
+            self._gated = True
+            if line["passed"]:
+                self._runs.add_pass_named_by_gate(line["passed"])
 
 
-class _Source:
+class _HashedBlocks:
     """A stream's bytes in full blocks, so that how a pipe or a socket hands them over changes nothing."""
 
     def __init__(self, stream: BinaryIO) -> None:
@@ -94,28 +120,17 @@ class _Source:
         self.digest = hashlib.sha256()
 
     def __iter__(self) -> Iterator[bytes]:
-        while block := self._block():
+        while block := self._read_block():
             self.digest.update(block)
             yield block
 
-    def _block(self) -> bytes:
-        parts, size = [], 0
-        while size < BLOCK and (part := self._stream.read(BLOCK - size)):
+    def _read_block(self) -> bytes:
+        parts = []
+        missing = BLOCK
+        while missing > 0:
+            part = self._stream.read(missing)
+            if not part:
+                break
             parts.append(part)
-            size += len(part)
+            missing -= len(part)
         return b"".join(parts)
-
-
-class _Replay(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._current = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        if size := self._current.readinto(buffer):
-            return size
-        self._current = io.BytesIO(next(self._chunks, b""))
-        return self._current.readinto(buffer)

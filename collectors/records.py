@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-WHOLE_SUITE = "*"  # in `Report.covered`: a run that left nothing out, but names no files
+WHOLE_SUITE = "*"  # in `ParsedFile.covered`: a run that left nothing out, but names no files
 EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were never listed
 NO_PLATFORM = "default"  # of a job that names none
 LOOSE_RUN = "file-"  # begins the run of a file that was given without one
@@ -16,30 +16,39 @@ YEARS = range(1971, 2100)  # in which a job can have run; reproducible builds wr
 
 
 def latest_believable_time() -> datetime:
+    """The time after which a job's date is taken to be wrong."""
     return datetime.now(UTC) + CLOCK_SKEW
 
 
 class Outcome(StrEnum):
+    """How a test ended."""
+
     PASSED = "passed"
     FAILED = "failed"  # errors and crashes too
     SKIPPED = "skipped"  # expected failures too
 
 
 class Kind(StrEnum):
+    """What sort of failure a signature describes."""
+
+    # An approximate comparison of finite numbers. So are `assert_array_less`, an error against a small limit, and
+    # floating-point operands where an exact and an approximate check print the same (GoogleTest, JUnit, pandas).
     TOLERANCE = "tolerance"
-    BOUND = "bound"
-    EXACT = "exact"
-    NAN = "nan"
-    SHAPE = "shape"
-    GRADIENT = "gradient"
+    BOUND = "bound"  # a number against a one-sided threshold, such as `accuracy > 0.9`
+    EXACT = "exact"  # an equality of arrays or numbers
+    NAN = "nan"  # a comparison that failed on a NaN or an infinity
+    SHAPE = "shape"  # shapes or lengths differ
+    GRADIENT = "gradient"  # a numerical gradient check
     TIMEOUT = "timeout"
-    CRASH = "crash"
-    RESOURCE = "resource"
-    NETWORK = "network"
+    CRASH = "crash"  # the process or the device died
+    RESOURCE = "resource"  # memory, disk, file handles or ports ran out
+    NETWORK = "network"  # a connection or a download failed
     OTHER = "other"
 
 
 class Origin(StrEnum):
+    """Who ran a job."""
+
     CI = "ci"
     TRIAL = "trial"
     LOCAL = "local"
@@ -104,6 +113,8 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One flaw of a file, with a sentence about it for people."""
+
     flaw: Flaw
     detail: str
 
@@ -117,12 +128,14 @@ class Selection:
     deselected: int
 
     def __add__(self, other: "Selection") -> "Selection":
-        """Of two runs in one job."""
-        filters = "; ".join(sorted({self.filters, other.filters})) if self.filters and other.filters else ""
+        """Combines the selections of two runs in one job. The filters are known only if both show theirs."""
+        filters = ""
+        if self.filters and other.filters:
+            filters = "; ".join(sorted({self.filters, other.filters}))
         return Selection(filters, self.selected + other.selected, self.deselected + other.deselected)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ParsedFile:
     """What one log or JUnit file says. A test is in just one of `passed`, `skipped` and `results`.
 

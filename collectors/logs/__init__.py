@@ -1,1 +1,1 @@
-"""What a log holds around its tests: line prefixes, the commit and the environment."""
+"""What a log holds around its tests: its encoding, line prefixes, the time, the commit and the environment."""

@@ -2,13 +2,14 @@
 
 import re
 
+from collectors.lazy_pattern import LazyPattern
 from collectors.masking.text import mask
 
 MAX_ENTRIES = 1000
 
 _NAME = r"[A-Za-z][A-Za-z0-9_.-]{0,60}+"
 _VERSION = r"[0-9][A-Za-z0-9_.+!-]{0,60}+"
-_LINES = re.compile(
+_LINES = LazyPattern(
     r"\n {0,8}+(?:"
     r"##\[group\](?P<group>.{0,80})"
     r"|(?P<end_of_group>##\[endgroup\])"
@@ -23,22 +24,25 @@ _LINES = re.compile(
     r")",
     re.MULTILINE,
 )
-_NAME_AND_VERSION = re.compile(rf"(?<![^\s,])([A-Za-z][A-Za-z0-9_.-]{{0,60}}?)-({_VERSION})(?![^\s,])")
-_TABLE_ROW = re.compile(rf"\n({_NAME}) ++({_VERSION})")
-_LOOKS_LIKE_A_VERSION = re.compile(r"v?\d++\.\d++[\w.+-]*+(?: \(.*\))?")
-_NAMES_THE_SET_UP = re.compile(
+_NAME_AND_VERSION = LazyPattern(rf"(?<![^\s,])([A-Za-z][A-Za-z0-9_.-]{{0,60}}?)-({_VERSION})(?![^\s,])")
+_TABLE_ROW = LazyPattern(rf"\n({_NAME}) ++({_VERSION})")
+_LOOKS_LIKE_A_VERSION = LazyPattern(r"v?\d++\.\d++[\w.+-]*+(?: \(.*\))?")
+_NAMES_THE_SET_UP = LazyPattern(
     r"(?i)(?<![a-z])(?:version|driver|os|platform|arch|architecture|image|compiler|model name|device (?:\d+ )?name)$"
 )
 # A measurement, or an address, can look like a version.
-_NAMES_SOMETHING_ELSE = re.compile(
+_NAMES_SOMETHING_ELSE = LazyPattern(
     r"(?i)(?<![a-z])(?:time|elapsed|duration|seconds|took|loss|accuracy|score|error|diff|difference|mean|total|average"
     r"|coverage|rate|load|free|used|memory|size|speed|host|ip|address)(?![a-z])"
 )
-_HAS_A_UNIT = re.compile(r"\d+\.\d+(?:[kKMGT]i?B?|[mun]?s)")
+_HAS_A_UNIT = LazyPattern(r"\d+\.\d+(?:[kKMGT]i?B?|[mun]?s)")
 
 
 class Environment:
-    """Where a name comes twice the last value stands, as after an upgrade."""
+    """The names and values that a log prints, from pytest's header and from the lines outside any run.
+
+    Where a name comes twice the last value stands, as after an upgrade. A line that holds a secret is dropped.
+    """
 
     def __init__(self) -> None:
         self.entries: dict[str, str] = {}
@@ -85,6 +89,9 @@ class Environment:
     def _keep(self, name: str, value: str) -> None:
         if name not in self.entries and len(self.entries) >= MAX_ENTRIES:
             return
+        if not value or self.entries.get(name) == value:
+            return
         line = f"{name}: {value}"
-        if value and self.entries.get(name) != value and mask(line) == line:
+        holds_a_secret = mask(line) != line
+        if not holds_a_secret:
             self.entries[name] = value

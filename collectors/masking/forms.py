@@ -1,4 +1,9 @@
-"""The forms in which secrets are written. `collectors.masking.text` applies them."""
+"""The forms in which secrets are written. `collectors.masking.text` applies them.
+
+They cover the tokens of well-known services, JWTs and private keys; passwords, tokens and signatures in links;
+`Authorization` and `Cookie` headers; the value of a variable, key or flag that is named as a secret; and the short
+password flags of some programs. A secret with no known form and no such name is not found.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,12 +11,12 @@ from typing import NamedTuple
 
 
 def _has_a_value(secret: str) -> bool:
-    """`password=None` and the `user:pass` of an example give nothing away."""
+    """Whether there is anything to hide. `password=None` and the `user:pass` of an example give nothing away."""
     return secret.lower() not in _STAND_INS and any(character.isalnum() for character in secret)
 
 
 def is_no_word(secret: str) -> bool:
-    """Whether it looks made up by a machine, or by someone choosing a password. `float32` and `end_of_text` do not."""
+    """Whether a text looks made up by a machine, or chosen as a password. `float32` and `end_of_text` do not."""
     if len(secret) < 8:
         return False
     if re.search(r"\d[A-Za-z]|[A-Za-z]\d{4}|\d{12}|[a-z]{20}|[A-Z]{20}", secret):
@@ -21,23 +26,30 @@ def is_no_word(secret: str) -> bool:
 
 
 def _is_more_than_prose(secret: str) -> bool:
-    """For a place where the next word of a sentence could stand as well."""
-    has_letter_and_digit = re.search(r"[A-Za-z]", secret) and re.search(r"\d", secret)
-    return is_no_word(secret) or (len(secret) >= 6 and bool(has_letter_and_digit))
+    """A stricter test, for a form in which the next word of a sentence could stand as well as a secret."""
+    if is_no_word(secret):
+        return True
+    has_letter = re.search(r"[A-Za-z]", secret) is not None
+    has_digit = re.search(r"\d", secret) is not None
+    return len(secret) >= 6 and has_letter and has_digit
 
 
 class SecretForm(NamedTuple):
+    """One way in which a secret is written."""
+
     cues: tuple[str, ...]  # the pattern is tried only on text that holds one of these in lower case
     pattern: str  # its group `secret` is what goes
-    accepts: Callable[[str], bool] = _has_a_value
+    accepts: Callable[[str], bool] = _has_a_value  # whether what the group matched is taken for a secret
 
 
+# Values that stand where a secret would, and are none.
 _STAND_INS = {
     *("none", "null", "nil", "true", "false", "0", "1", "empty", "missing", "required", "str", "xxx"),
     *("pass", "passwd", "password", "pwd", "secret", "token", "user", "username"),
     *("and", "or", "is", "to", "must", "option", "flag", "argument"),
 }
 
+# The tokens of well-known services: their cues, and their pattern.
 _TOKENS = {
     ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"): r"gh[pousr]_[\w.-]{19,}\w",
     ("github_pat_",): r"github_pat_\w{20,}",
@@ -57,7 +69,8 @@ _TOKENS_LIKE_NAMES = {  # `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` is none
     ("sk-",): r"sk-[\w-]{20,}",
 }
 _PASSWORD = r"password|passwd|passphrase|secret|credentials?|(?:api|access|account|private|secret)[_-]?key"
-_KEYS = tuple(f"{kind}{joint}key" for kind in ("i", "ss", "t", "te") for joint in ("", "_", "-"))  # how those end
+# How the keys above end: `api`, `access`, `account` and `secret`, `private`.
+_KEYS = tuple(f"{ending}{joint}key" for ending in ("i", "ss", "t", "te") for joint in ("", "_", "-"))
 _PASSWORD_CUES = ("passw", "passph", "secret", "credential", *_KEYS)
 _ASSIGNED = r"""(?:\\?["'])?\]?[ \t]{0,40}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,4}"""
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?s:.*?))(?:-----END |\Z)"
@@ -69,7 +82,9 @@ def _token(pattern: str) -> str:
 
 
 def _at_least(length: int) -> str:
-    quoted, bare = rf"(?:(?!\\?(?P=quote))[^\n]){{{length},}}+", rf"""[^\s"'&]{{{length},}}+"""
+    """A pattern for a value, with or without quotes, of at least this length."""
+    quoted = rf"(?:(?!\\?(?P=quote))[^\n]){{{length},}}+"
+    bare = rf"""[^\s"'&]{{{length},}}+"""
     return rf"""(?:b?\\?(?P<quote>["']))?(?P<secret>(?(quote){quoted}|{bare}))"""
 
 
@@ -119,7 +134,10 @@ _SLASHES = r":[ \u200b]?//"  # the bot's issues have a space there, once one of 
 
 
 def _argument(value: str = _VALUE) -> str:
-    """The one after a flag, in a shell's line or a list. In a list with quotes, a bare word is a variable's name."""
+    """A pattern for the argument after a flag, in a shell's line or in a list.
+
+    In a list with quotes, a bare word is a variable's name and no secret.
+    """
     in_a_list = rf"{_QUOTE}{_COMMA}(?=[bru]?{_QUOTE}(?!--))"
     in_a_line = rf"(?:{_QUOTE} (?={_QUOTE})|,? {{1,8}}+(?:\\\n\s{{0,80}}+)?)(?!-)"
     return rf"(?:{in_a_list}|{in_a_line}){value}"
@@ -219,7 +237,7 @@ MORE_THAN_A_NAME = rf"(?i)[^\w./\]-]|--|hooks|(?<![a-z0-9])[sr]?(?:{_TOKEN_CUES}
 
 
 def _cues_by_stem() -> dict[str, set[str]]:
-    """One search for `key` rules out the dozen cues that hold it."""
+    """Groups the cues by a part that they share, so that one search for `key` rules out a dozen of them."""
     stems = ("key", "pass", "pw", "auth", "sig", "session", "code=", "cred", "curl", "hooks", "//", "-u", "gh", "_pat_")
     grouped: dict[str, set[str]] = {}
     for form in (*FORMS, *BROAD_FORMS):

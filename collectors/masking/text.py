@@ -2,6 +2,9 @@
 
 In text a secret becomes `***`. In a name it becomes `***` and a tag, so that two tests or jobs that differ only in
 their secrets stay two. Masking what is already masked changes nothing.
+
+A tag is 24 bits of a hash: SHA-256 for a long random secret, and else scrypt. That slows the guessing of a weak
+password, but does not end it. A test whose secret changes gets another tag, and so starts a new record.
 """
 
 import hashlib
@@ -19,7 +22,7 @@ _TAG_BYTES = 3
 _TAGGED = re.compile(r"\*\*\*[0-9a-f]{6}(?![A-Za-z0-9])")
 _MASKED = re.compile(r"(?:\\?\*){3}(?:[0-9a-f]{6})?(?![A-Za-z0-9])")  # Markdown has it escaped
 _CLOSERS = "])}>,;.`'\"\\"  # at the end of a bare value these belong to what is around it
-_MAX_ECHOES = 20
+_MAX_ECHOES = 20  # secrets of one text that are also masked where they come again with no name
 _MAX_ROUNDS = 8  # masking one secret can bring the parts of another form together
 _NAME_CUES = frozenset(cue for form in FORMS for cue in form.cues)
 _SECRET_PARAMETER = r"(?i)token|key|sig|secret|pass|pwd|auth(?!or\b)|credential|session|jwt|hmac|ticket|^(?:code|sas)$"
@@ -39,8 +42,10 @@ def mask(text: str) -> str:
         before = text
         text = mask_broadly(_replace_secrets(text, note_and_mask))
         # A traceback shows a value again where nothing says what it is, as in a function's arguments.
-        for secret in filter(is_no_word, list(dict.fromkeys(found))[:_MAX_ECHOES]):
-            text = text.replace(secret, MASK)
+        distinct = list(dict.fromkeys(found))
+        for secret in distinct[:_MAX_ECHOES]:
+            if is_no_word(secret):
+                text = text.replace(secret, MASK)
         if text == before:
             break
     return text
@@ -54,7 +59,7 @@ def mask_broadly(text: str) -> str:
 
 
 def mask_name(name: str) -> str:
-    """For what identifies something, or text that quotes such names. Only what is clearly a secret goes."""
+    """Masks a name, or text that quotes names. Only what is clearly a secret goes: `test_parse[token=abc]` stays."""
     return mask_names([name]).get(name, name)
 
 
@@ -64,14 +69,14 @@ def mask_test_id(test: str) -> str:
 
 
 def mask_names(names: Sequence[str]) -> dict[str, str]:
-    """The masked form of those that hold a secret. It is quick for very many names that hold none."""
+    """Maps each name that holds a secret to its masked form. It is quick for very many names that hold none."""
     tagger = _Tagger()
     masked = {name: _replace_secrets(name, tagger.mask_for) for name in _suspects(names)}
     return {name: new for name, new in masked.items() if new != name}
 
 
 def is_masked(name: str) -> bool:
-    """Whether a secret was taken out of it, so that no runner knows a test by this name."""
+    """Whether a secret was taken out of a name, so that no runner knows a test by it."""
     return MASK in name and _TAGGED.search(name) is not None
 
 
@@ -89,7 +94,7 @@ def slow_digest(text: str) -> bytes:
 
 
 class _Tagger:
-    """A secret has the same tag on every machine, since `gate` has to find it with no history at hand."""
+    """Gives secrets their tags. A tag is the same on every machine, since `gate` has no history at hand."""
 
     def __init__(self) -> None:
         self._slow: set[str] = set()
@@ -107,20 +112,26 @@ class _Tagger:
 
 
 def _is_beyond_guessing(secret: str) -> bool:
-    """A long run in which digits and letters keep alternating. No person chooses that."""
-    runs = re.findall(r"[A-Za-z0-9]{24,}", secret)
-    return any(len(re.findall(r"\d[A-Za-z]", run)) >= 4 and len(set(run)) >= 12 for run in runs)
+    """Whether a secret has a long run in which digits and letters keep alternating. No person chooses that."""
+    for run in re.findall(r"[A-Za-z0-9]{24,}", secret):
+        alternations = len(re.findall(r"\d[A-Za-z]", run))
+        if alternations >= 4 and len(set(run)) >= 12:
+            return True
+    return False
 
 
 def _suspects(names: Sequence[str]) -> list[str]:
-    """A suite's ids are a few files, functions and parameters in many combinations, so each piece is searched once."""
+    """The names that may hold a secret.
+
+    A suite's ids are a few files, functions and parameters in many combinations, so each piece is searched once.
+    """
     pieces = set(_pieces("\n".join(names)))
     cues = _cues_in("\n".join(pieces)) & _NAME_CUES
-    cued = {piece for cue in cues for piece in pieces if cue in piece.lower()}
-    suspect = set(filter(_compiled(MORE_THAN_A_NAME).search, cued))
-    if not suspect:
+    pieces_with_cues = {piece for cue in cues for piece in pieces if cue in piece.lower()}
+    suspect_pieces = {piece for piece in pieces_with_cues if _compiled(MORE_THAN_A_NAME).search(piece)}
+    if not suspect_pieces:
         return []
-    return [name for name in names if not suspect.isdisjoint(_pieces(name))]
+    return [name for name in names if not suspect_pieces.isdisjoint(_pieces(name))]
 
 
 def _pieces(text: str) -> list[str]:
@@ -139,13 +150,18 @@ def _replace_secrets(text: str, replacement: Replacement) -> str:
 
 def _forms_for(text: str, forms: Sequence[SecretForm]) -> list[SecretForm]:
     cues = _recent_cues_in(text)
-    return [form for form in forms if not cues.isdisjoint(form.cues)] if cues else []
+    if not cues:
+        return []
+    return [form for form in forms if not cues.isdisjoint(form.cues)]
 
 
 def _cues_in(text: str) -> frozenset[str]:
     lowered = text.lower()
-    stems = (stem for stem in CUES_BY_STEM if stem in lowered)
-    return frozenset(cue for stem in stems for cue in CUES_BY_STEM[stem] if cue in lowered)
+    found: set[str] = set()
+    for stem, cues in CUES_BY_STEM.items():
+        if stem in lowered:
+            found.update(cue for cue in cues if cue in lowered)
+    return frozenset(found)
 
 
 # `mask` asks twice, and the cases of one function fail with the same file, statement and message.
@@ -158,25 +174,47 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _without_match(form: SecretForm, replacement: Replacement, match: re.Match[str]) -> str:
-    secret, (start, end) = match["secret"], match.span("secret")
-    quote = match.groupdict().get("quote")
-    is_closed = end < match.end() or (quote and match.string.startswith(quote, end))
-    if not is_closed:
+    secret = match["secret"]
+    if not _has_a_clear_end(match):
         secret = secret.rstrip(_CLOSERS)
     if _MASKED.match(secret) or not form.accepts(secret):
         return match[0]
-    return match.string[match.start() : start] + replacement(secret) + match.string[start + len(secret) : match.end()]
+    return _with_secret_replaced(match, len(secret), replacement(secret))
+
+
+def _has_a_clear_end(match: re.Match[str]) -> bool:
+    """Whether more of the form, or a closing quote, shows where the secret ends."""
+    end = match.end("secret")
+    if end < match.end():
+        return True
+    quote = match.groupdict().get("quote")
+    if not quote:
+        return False
+    return match.string.startswith(quote, end)
 
 
 def _without_broad_match(match: re.Match[str]) -> str:
     if _TAGGED.match(match["secret"]):
         return match[0]
-    start, end = match.span("secret")
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+    return _with_secret_replaced(match, len(match["secret"]), MASK)
+
+
+def _with_secret_replaced(match: re.Match[str], length: int, masked: str) -> str:
+    """The matched text, with `masked` in place of the first `length` characters of its secret."""
+    start = match.start("secret")
+    before = match.string[match.start() : start]
+    after = match.string[start + length : match.end()]
+    return before + masked + after
 
 
 def _without_secret_parameter(match: re.Match[str]) -> str:
     name, value = match.groups()
-    is_an_id = re.fullmatch(r"[0-9a-fA-F-]{1,40}", value)  # a commit, or a job's UUID
-    is_random = not is_an_id and any(is_no_word(run) for run in re.findall(r"[A-Za-z0-9]{20,}", value))
-    return f"{name}={MASK}" if is_random or re.search(_SECRET_PARAMETER, name) else match[0]
+    if _looks_random(value) or re.search(_SECRET_PARAMETER, name):
+        return f"{name}={MASK}"
+    return match[0]
+
+
+def _looks_random(value: str) -> bool:
+    if re.fullmatch(r"[0-9a-fA-F-]{1,40}", value):  # a commit, or a job's UUID
+        return False
+    return any(is_no_word(run) for run in re.findall(r"[A-Za-z0-9]{20,}", value))

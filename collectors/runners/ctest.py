@@ -1,45 +1,38 @@
-"""CTest. Where a test's own output is shown and can be read, its results stand in for CTest's one verdict."""
+"""CTest. Where a test's own output is shown and can be read, its results stand in for CTest's one verdict.
+
+What CTest calls a test is called a program here, since it may hold many tests of another runner.
+"""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass
 
-from collectors.records import Flaw, Kind, Outcome
-from collectors.runners.core.reader import (
-    GATE,
-    STEP_END,
-    ClippedText,
-    Line,
-    LineRules,
-    OutputStream,
-    Reader,
-    ReaderContext,
-)
+from collectors.lazy_pattern import LazyPattern
+from collectors.records import Flaw, Kind
+from collectors.runners.core.clipped_text import ClippedText
+from collectors.runners.core.labels import split_by_label
+from collectors.runners.core.reader import GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.junit.names import join_name
 
+MAX_AT_ONCE = 1000  # programs that run side by side
+
 _VERDICT = (
     r" *+(?:\d++/(?P<planned>\d{1,9}) ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
-    r"(?P<said>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
+    r"(?P<status>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
-_RULES = LineRules(
-    project=r"Test project ",
-    start=r" +Start +\d+: ",
-    verdict=_VERDICT,
-    closing=r"\d+% tests passed(?:, (?P<failed>\d{1,9}) tests? failed)? out of (?P<total>\d{1,9})",
-    nothing=r"No tests were found",
-    foreign=f"{STEP_END}|{GATE}",
-)
-_NUMBERED = re.compile(r"\n(\d{1,9}):(?: |$)(.*)", re.M)  # with -V
-_MAX_AT_ONCE = 1000
+_CLOSING = r"\d+% tests passed(?:, (?P<failed>\d{1,9}) tests? failed)? out of (?P<total>\d{1,9})"
+# With -V a program's lines have its number in front. With --output-on-failure they follow its verdict, and have none.
+_NUMBERED_LINE = LazyPattern(r"\n(\d{1,9}):(?: |$)(.*)", re.M)
+_NO_NUMBER = ""
 
 
-@dataclass(slots=True)
 class _Output:
-    stream: OutputStream
-    runs: list[RunnerSession]
-    text: ClippedText
+    """What one program printed, and the runs that were found in it."""
+
+    def __init__(self, context: ReaderContext) -> None:
+        self.runs: list[RunnerSession] = []
+        self.stream = context.nested(self.runs.append)
+        self.text = ClippedText()
 
     def add(self, text: str) -> None:
         self.text.add(text)
@@ -48,134 +41,182 @@ class _Output:
 
 class CtestReader(Reader):
     name = "ctest"
-    rules = _RULES
+    openings = (
+        r"Test project \S",
+        r"  *+(?:Start +\d+: \S|\d++/\d++ ++Test +#\d+: )",
+        r"[0-9]\d*+/\d++ ++Test +#\d+: ",
+    )
     has_epilogue = True
 
     def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
-        self._fresh = True
+        self.rules = _RULES
+        self._has_begun = False
+        self._verdict: Line | None = None  # the last one, whose program's output may still follow
+        # These four are by the program's number.
         self._outputs: dict[str, _Output] = {}
-        self._started: dict[str, str] = {}
-        self._last: Line | None = None  # --output-on-failure prints after the verdict
-        self._failed: dict[str, bool] = {}  # by number: whether the last try failed
-        self._unshown: dict[str, list[str]] = {}  # by number: the inner tests that failed in the last try
+        self._running: dict[str, str] = {}  # its name
+        self._last_try_failed: dict[str, bool] = {}
+        self._failed_tests: dict[str, list[str]] = {}  # in its last try; a retry that passes shows no output
         self._planned = 0
-        self._counted: tuple[int, int] | None = None
+        # These two are from the closing line.
+        self._counted_failed = 0
+        self._counted_total: int | None = None
         self._relation = Relation.RETRY if "--rerun-failed" in context.preamble else Relation.APART
 
     def between(self, text: str) -> None:
-        if self._last:
-            if "" in self._outputs or text.strip():
-                self._output("").add(text)
+        if self._verdict:
+            if _NO_NUMBER in self._outputs or text.strip():
+                self._output_of(_NO_NUMBER).add(text)
             return
-        parts = _NUMBERED.split(text)
-        lines = defaultdict(list)
-        for number, line in zip(parts[1::3], parts[2::3], strict=True):
-            lines[number].append(line)
-        for number, own in lines.items():
-            if number in self._outputs or len(self._outputs) < _MAX_AT_ONCE:
-                self._output(number).add("\n" + "\n".join(own))
-
-    def _output(self, number: str) -> _Output:
-        if number not in self._outputs:
-            runs: list[RunnerSession] = []
-            self._outputs[number] = _Output(self.context.nested(runs.append), runs, ClippedText())
-        return self._outputs[number]
+        texts, _ = split_by_label(_NUMBERED_LINE, text)
+        for number, own_text in texts.items():
+            if number in self._outputs or len(self._outputs) < MAX_AT_ONCE:
+                self._output_of(number).add(own_text)
 
     def on_project(self, line: Line) -> None:
-        if not self._fresh:
+        if self._has_begun:
             self.on_foreign(line)
-        self._fresh = False
+        self._has_begun = True
 
     def on_start(self, line: Line) -> None:
-        self._end_test()
-        number, _, test = line[0].split("Start", 1)[1].strip().partition(": ")
-        if len(self._started) < _MAX_AT_ONCE:
-            self._started[number] = test
+        self._end_program()
+        number, _, name = line[0].partition("Start")[2].strip().partition(": ")
+        if len(self._running) < MAX_AT_ONCE:
+            self._running[number] = name
 
     def on_verdict(self, line: Line) -> None:
-        self._end_test()
-        self._started.pop(line["number"], None)
-        self._planned = int(line["planned"] or self._planned)
-        self._last = line
-        if line["number"] in self._outputs:
-            self._end_test()
-
-    def _end_test(self) -> None:
-        self._fresh = False
-        line, self._last = self._last, None
-        if line is None:
-            return
-        number, said = line["number"], line["said"]
-        output = self._outputs.pop(number, None) or self._outputs.pop("", None)
-        own = RunnerSession(self.name, self.budget)
-        if output:
-            output.stream.close(f"\n{said}")
-        runs = [run for run in output.runs if run.has_tests or run.problems] if output else []
-        test = _name_of(line["test"])
-        failed = said != "Passed" and not said.startswith(("***Skipped", "***Not Run (Disabled)"))
-        if not failed and any(run.has_failures or run.problems for run in runs):
-            runs = []  # WILL_FAIL, or a test that prints another runner's output
-        if failed and not any(run.has_failures for run in runs):
-            self._fail_program(own, line, str(output.text) if output else "")
-        elif failed and said != "***Failed" and not any(run.problems for run in runs):
-            # Its tests ran to their end, and then the program died, hung or printed what CTest looks for.
-            self._fail_program(own, line, output.stream.afterword if output else "")
-        elif failed and output:
-            own.afterword = output.stream.afterword
-        elif not runs:
-            (own.passed if said == "Passed" else own.skipped).add(self._unshown.get(number) or [test])
-        self._emit([*runs, own], number, failed)
-
-    def _fail_program(self, run: RunnerSession, verdict: Line, output: str) -> None:
-        said = verdict["said"]
-        kind = Kind.TIMEOUT if "Timeout" in said else Kind.CRASH if "Exception" in said else None
-        text = f"{output}\n{said.replace('***', ' ').strip()}"
-        run.fail(_name_of(verdict["test"]), self.budget.failure(text, kind), float(verdict["seconds"]))
-
-    def _emit(self, runs: list[RunnerSession], number: str, failed: bool) -> None:
-        """A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail."""
-        again = self._failed.get(number)
-        for run in runs:
-            run.covered.clear()  # one program's whole is not the job's
-            if again is not None:
-                run.relation = Relation.RETRY if again else Relation.REPEAT
-                run.resumes = again
-            elif run.relation is Relation.APART:
-                run.relation = self._relation
-            self.context.emit(run)
-        self._failed[number] = failed
-        self._unshown[number] = [
-            test for run in runs for test, tries in run.failed.items() if tries.outcome is Outcome.FAILED
-        ]
-        if not self._unshown[number]:
-            del self._unshown[number]
+        self._end_program()
+        self._running.pop(line["number"], None)
+        if line["planned"]:
+            self._planned = int(line["planned"])
+        self._verdict = line
+        if line["number"] in self._outputs:  # with -V its output came first, so there is nothing to wait for
+            self._end_program()
 
     def on_closing(self, line: Line) -> None:
-        self._counted = (int(line["failed"] or 0), int(line["total"]))
+        self._counted_failed = int(line["failed"] or 0)
+        self._counted_total = int(line["total"])
         self.close()
 
-    def on_nothing(self, line: Line) -> None:
-        self._counted = (0, 0)
+    def on_no_tests(self, line: Line) -> None:
+        self._counted_total = 0
         self.close()
 
     def finish(self, ending: str) -> None:
-        self._end_test()
-        for output in self._outputs.values():
+        self._end_program()
+        for output in self._outputs.values():  # of programs that got no verdict
             output.stream.close(ending)
             for run in output.runs:
                 self.context.emit(run)
-        if self._counted is None:
-            self.run.cut_short(next(iter(self._started.values()), None))
+        if self._counted_total is None:
+            self.run.cut_short(next(iter(self._running.values()), None))
             return
-        self.run.check_failures(self._counted[0], sum(self._failed.values()))
-        if self._counted[0] and "--stop-on-failure" in self.context.preamble:
+        self.run.check_failures(self._counted_failed, sum(self._last_try_failed.values()))
+        if not self._counted_failed:
+            return
+        programs_run = max(self._counted_total, len(self._last_try_failed))
+        if "--stop-on-failure" in self.context.preamble:
             self.run.flag(Flaw.STOPPED_EARLY, "ctest was told to stop at its first failure")
-        elif self._counted[0] and max(self._counted[1], len(self._failed)) < self._planned:
+        elif programs_run < self._planned:
             self.run.flag(Flaw.STOPPED_EARLY, f"ctest stopped before it had run all its {self._planned} tests")
 
+    def _output_of(self, number: str) -> _Output:
+        if number not in self._outputs:
+            self._outputs[number] = _Output(self.context)
+        return self._outputs[number]
 
-def _name_of(test: str) -> str:
+    def _end_program(self) -> None:
+        """Hands on the results of the last verdict's program, now that its output is whole."""
+        self._has_begun = True
+        verdict = self._verdict
+        if verdict is None:
+            return
+        self._verdict = None
+        number, status = verdict["number"], verdict["status"]
+        output = self._outputs.pop(number, None) or self._outputs.pop(_NO_NUMBER, None)
+        runs = []
+        if output:
+            output.stream.close(f"\n{status}")
+            runs = [run for run in output.runs if not run.is_empty]
+
+        has_failed = status != "Passed" and not status.startswith(("***Skipped", "***Not Run (Disabled)"))
+        if has_failed:
+            runs.append(self._run_of_failed_program(verdict, output, runs))
+        elif not runs or any(run.has_failures or run.problems for run in runs):
+            # Any failures here are those of WILL_FAIL, or of another runner whose output the program printed.
+            runs = [self._run_of_good_program(verdict)]
+        else:
+            runs.append(RunnerSession(self.name, self.budget))  # its tests stand in for it
+        self._emit(runs, number, has_failed)
+
+    def _run_of_good_program(self, verdict: Line) -> RunnerSession:
+        run = RunnerSession(self.name, self.budget)
+        tests = self._failed_tests.get(verdict["number"]) or [_name_of(verdict["test"])]
+        if verdict["status"] == "Passed":
+            run.passed.add(tests)
+        else:
+            run.skipped.add(tests)
+        return run
+
+    def _run_of_failed_program(
+        self, verdict: Line, output: _Output | None, shown: list[RunnerSession]
+    ) -> RunnerSession:
+        """What the verdict adds to the results that the program's output showed."""
+        run = RunnerSession(self.name, self.budget)
+        if output is None:
+            self._fail_program(run, verdict, "")
+        elif not any(inner.has_failures for inner in shown):
+            self._fail_program(run, verdict, str(output.text))
+        elif verdict["status"] != "***Failed" and not any(inner.problems for inner in shown):
+            # Its tests ran to their end, and then the program died, hung or printed what CTest looks for.
+            self._fail_program(run, verdict, output.stream.afterword)
+        else:
+            run.afterword = output.stream.afterword
+        return run
+
+    def _fail_program(self, run: RunnerSession, verdict: Line, output: str) -> None:
+        status = verdict["status"].replace("***", " ").strip()
+        failure = self.budget.failure(f"{output}\n{status}", _kind_of(status))
+        run.fail(_name_of(verdict["test"]), failure, float(verdict["seconds"]))
+
+    def _emit(self, runs: list[RunnerSession], number: str, has_failed: bool) -> None:
+        # A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail.
+        failed_before = self._last_try_failed.get(number)
+        for run in runs:
+            run.covered.clear()  # one program's whole is not the job's
+            if failed_before is not None:
+                run.relation = Relation.RETRY if failed_before else Relation.REPEAT
+                run.resumes = failed_before
+            elif run.relation is Relation.APART:
+                run.relation = self._relation
+            self.context.emit(run)
+        self._last_try_failed[number] = has_failed
+        if failed_tests := [test for run in runs for test in run.still_failing()]:
+            self._failed_tests[number] = failed_tests
+        else:
+            self._failed_tests.pop(number, None)
+
+
+_RULES = LineRules(
+    (r"Test project ", CtestReader.on_project),
+    (r" +Start +\d+: ", CtestReader.on_start),
+    (_VERDICT, CtestReader.on_verdict),
+    (_CLOSING, CtestReader.on_closing),
+    (r"No tests were found", CtestReader.on_no_tests),
+    (f"{STEP_END}|{GATE}", CtestReader.on_foreign),
+)
+
+
+def _kind_of(status: str) -> Kind | None:
+    if "Timeout" in status:
+        return Kind.TIMEOUT
+    if "Exception" in status:
+        return Kind.CRASH
+    return None
+
+
+def _name_of(printed: str) -> str:
     """`gtest_discover_tests` names each test `Suite.Test`, and may add a comment on its parameter."""
-    test = test.partition("  # ")[0].strip()
-    return join_name(test, test)
+    name = printed.partition("  # ")[0].strip()
+    return join_name(name, name)

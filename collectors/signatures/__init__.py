@@ -1,16 +1,16 @@
-"""A failure's text in, its signature out."""
+"""Reads a failure's text into a signature, and gives a signature its fingerprint and its diagnosis.
 
-from collections.abc import Sequence
-from dataclasses import replace
+`failures` is the way in. `dispatch` takes off the traceback, and asks the `families` that `registry` lists. The bot
+imports what it needs from this module.
+"""
 
-from collectors.masking.text import mask
-from collectors.records import Failure, Kind, Signature
-from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, absolute_limit, diagnose, is_unexpected_pass
-from collectors.signatures.dispatch import STACK_SEPARATOR, signature_of, together
+from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose, is_unexpected_pass
 from collectors.signatures.error_sizes import error_size, shows_its_worst_error
+from collectors.signatures.failures import MAX_TEXT, read_failure, read_signature
 from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
 from collectors.signatures.likely_bugs import (
     HEADROOM,
+    LIKELY_BUGS,
     a_suspected_bug,
     as_a_jump,
     diagnose_together,
@@ -20,10 +20,12 @@ from collectors.signatures.likely_bugs import (
     severity,
     suspected_bugs,
 )
-from collectors.signatures.patterns import compiled
+from collectors.signatures.locating import STACK_SEPARATOR
+from collectors.signatures.measured_error import absolute_limit
 
 __all__ = [
     "HEADROOM",
+    "LIKELY_BUGS",
     "MAX_TEXT",
     "STACK_SEPARATOR",
     "Diagnosis",
@@ -31,7 +33,6 @@ __all__ = [
     "a_suspected_bug",
     "absolute_limit",
     "as_a_jump",
-    "as_one_failure",
     "diagnose",
     "diagnose_together",
     "error_size",
@@ -48,45 +49,3 @@ __all__ = [
     "suspected_bugs",
     "telling_words",
 ]
-
-MAX_TEXT = 256_000  # characters of one failure that are read
-MAX_EXCERPT = 4_000
-# `--tb=native` prints some thirty of pytest's own frames above the test's.
-_RUNNER_FRAME = r'(?m)^  File "[^"\n]{0,400}[\\/](?:_pytest|pluggy)[\\/].*\n(?:    .*\n){0,8}+'
-
-
-def read_signature(text: str) -> Signature:
-    """Reads one failure: a pytest section, a traceback, a C++ runner's block or a summary line."""
-    return signature_of(_clean(text))
-
-
-def read_failure(text: str, kind: Kind | None = None) -> Failure:
-    """`kind` is what the runner knows and the text may not say: a crash or a timeout."""
-    text = _clean(text)
-    signature = signature_of(text)
-    if kind is not None and kind is not signature.kind:
-        signature = replace(signature, kind=kind)
-    text = compiled(_RUNNER_FRAME).sub("", text)
-    # Masked first: a secret that the cut goes through would no longer be recognised.
-    return Failure(signature, _shorten(mask(text).strip("\n").rstrip(), MAX_EXCERPT))
-
-
-def as_one_failure(failures: Sequence[Failure]) -> Failure:
-    """The several failed checks or subtests of one try. Each counts in the fingerprint and the error's size."""
-    excerpt = _shorten("\n".join(failure.excerpt for failure in failures), MAX_EXCERPT)
-    return Failure(together([failure.signature for failure in failures]), excerpt, failures[0].seed)
-
-
-def _clean(text: str) -> str:
-    text = _shorten(text, MAX_TEXT).partition("\n-------------------- >> begin captured")[0]  # nose's, in a message
-    # PostgreSQL stores no NUL, and no database stores half of a surrogate pair.
-    return text.replace("\r\n", "\n").replace("\0", "\ufffd").encode(errors="replace").decode()
-
-
-def _shorten(text: str, limit: int) -> str:
-    """Keeps the start, which names the test's own line, and more of the end, which has the message."""
-    if len(text) <= limit:
-        return text
-    cut = "\n[...]\n"
-    head, tail = text[: limit // 4], text[limit // 4 + len(cut) - limit :]
-    return (head.rpartition("\n")[0] or head) + cut + (tail.partition("\n")[2] or tail)

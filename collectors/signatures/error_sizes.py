@@ -5,6 +5,7 @@ import math
 from collectors.records import Kind, Signature
 from collectors.signatures.values import gap
 
+# Details that stand in for a maximum, best first.
 _MEASURES = ("distance", "max_ulp", "largest_seen")
 
 
@@ -18,10 +19,17 @@ def error_size(signature: Signature) -> float | None:
         return None
     if signature.details.get("not_finite"):
         return math.inf
-    for size in (signature.details.get("largest_error"), signature.max_abs, *map(signature.details.get, _MEASURES)):
+    largest_error = signature.details.get("largest_error")
+    if isinstance(largest_error, int | float):
+        return float(largest_error)
+    if signature.max_abs is not None:
+        return float(signature.max_abs)
+    for name in _MEASURES:
+        size = signature.details.get(name)
         if isinstance(size, int | float):
             return float(size)
-    return max(map(gap, signature.actual, signature.desired), default=0.0) or None
+    largest_gap = max(map(gap, signature.actual, signature.desired), default=0.0)
+    return largest_gap or None  # equal values in sight say nothing of those that failed
 
 
 def shows_its_worst_error(signature: Signature) -> bool:
@@ -33,10 +41,11 @@ def shows_its_worst_error(signature: Signature) -> bool:
         return False  # its maximum passes over NaNs
     if signature.max_abs is not None or "distance" in details or "max_ulp" in details:
         return True
-    if "pairs_seen" in details:
+    if "pairs_seen" in details:  # Arm Compute Library may list every mismatch
         return float(details["pairs_seen"]) >= (signature.mismatched or 0)
     if "mismatch_percent" in details or "ratio" in details or "first differed" in signature.message:
         return False  # an array, of which only some values are shown
     if signature.family == "catch2.Approx":
         return True  # it prints a vector whole
-    return bool(details.get("samples_failed")) and signature.total is None
+    is_scalar = signature.total is None
+    return is_scalar and bool(details.get("samples_failed"))

@@ -1,4 +1,15 @@
-"""Tells one cause from another. Quarantine lists store these values: a change here ends every entry's excuse."""
+"""Tells one cause from another. Quarantine lists store these values: a change here ends every entry's excuse.
+
+A fingerprint is made from the kind, the file's base name, the function and the failing statement. For an error that
+is no comparison it also covers the exception and its first words, and for a try with several failed checks all of them.
+
+- It is the same across runs, checkout folders, moved lines, numpy versions, JUnit XML, and each `--tb` style that shows
+  the statement. `--tb=line` and `--tb=no` show none, so they give other fingerprints.
+- With no place at all, comparisons of one family with the same tolerances share one. So do all the callers of one
+  helper that holds the assertion.
+- Java shows no source, so two checks in one method differ only by their messages. C++ shows no function, so equal
+  expressions in one file share a fingerprint. A quarantine entry's `statements` tell all such failures apart.
+"""
 
 import hashlib
 from collections.abc import Iterable
@@ -15,6 +26,7 @@ _VARYING = (
     rf"|\btmp\w{{6,}}+|(?<![A-Za-z]){NUMBER}|\d++"
 )
 _COMPARISONS = (Kind.TOLERANCE, Kind.EXACT, Kind.NAN, Kind.SHAPE, Kind.GRADIENT)
+_STOCK_PHRASE = r"(?:assert (?:False|None|#|not True|# \S{1,2} #)|False is not true(?: :)?|[Ff]ailed)?\Z"
 
 
 def fingerprint(signature: Signature) -> str | None:
@@ -23,18 +35,26 @@ def fingerprint(signature: Signature) -> str | None:
         signature = replace(signature, kind=Kind.OTHER)  # the kind under which stored fingerprints know a bound
     if _is_generic(signature):
         return None
-    parts = (signature.kind.value, *_site(signature), _wording(signature), str(signature.details.get("also", "")))
+    other_failures = str(signature.details.get("also", ""))
+    parts = (signature.kind.value, *_site(signature), _wording(signature), other_failures)
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def telling_words(signature: Signature) -> str | None:
     """What the failure says, if that is particular to its cause. An assertion's stock phrase is not."""
-    exception = (signature.exception or "").rpartition(".")[2]
-    if signature.kind in (*_COMPARISONS, Kind.BOUND) or signature.family or signature.message.startswith("assert "):
+    if signature.kind in _COMPARISONS or signature.kind is Kind.BOUND or signature.family:
         return None
-    if _says_nothing(signature.message):
+    if signature.message.startswith("assert ") or _says_nothing(signature.message):
         return None
-    return f"{exception} {steady_words(signature.message)}".strip()
+    return f"{_short_exception(signature)} {steady_words(signature.message)}".strip()
+
+
+def _short_exception(signature: Signature) -> str:
+    return (signature.exception or "").rpartition(".")[2]
+
+
+def _source(signature: Signature) -> str:
+    return str(signature.details.get("source", ""))
 
 
 def _is_generic(signature: Signature) -> bool:
@@ -50,51 +70,67 @@ def _is_generic(signature: Signature) -> bool:
 
 
 def _says_nothing(message: str) -> bool:
-    says_nothing = r"(?:assert (?:False|None|#|not True|# \S{1,2} #)|False is not true(?: :)?|[Ff]ailed)?\Z"
-    return bool(match(says_nothing, steady_words(message)))
+    return match(_STOCK_PHRASE, steady_words(message)) is not None
 
 
 def _site(signature: Signature) -> tuple[str, str, str]:
-    """The file's folder differs between runners and the line drifts with edits, so the statement stands for both."""
-    file = (signature.file or "").replace("\\", "/").rpartition("/")[2]
-    return file, signature.function or "", "".join(str(signature.details.get("source", "")).split())
+    """Where it failed. A file's folder differs between machines and a line drifts, so the statement stands for both."""
+    path = (signature.file or "").replace("\\", "/")
+    file_name = path.rpartition("/")[2]
+    statement = "".join(_source(signature).split())
+    return file_name, signature.function or "", statement
 
 
 def _wording(signature: Signature) -> str:
-    exception = (signature.exception or "").rpartition(".")[2]
-    source = str(signature.details.get("source", ""))
-    is_whole = bool(source) and not source.endswith("(")
-    if signature.kind in _COMPARISONS and (signature.family or "").startswith("junit."):
-        return steady_words(signature.message)  # Java shows no source, so only an author's words tell two checks apart
+    """What tells the failure from others at the same site."""
+    source = _source(signature)
+    shows_statement = bool(source) and not source.endswith("(")  # else its arguments are on later lines
     if signature.kind in _COMPARISONS:
-        return "" if is_whole else f"{signature.family} {_written(signature.rtol)} {_written(signature.atol)}"
-    if is_whole and (signature.family or (exception == "AssertionError" and not _is_authored(signature, source))):
+        if (signature.family or "").startswith("junit."):
+            return steady_words(signature.message)  # Java shows no source, so only an author's words tell checks apart
+        if shows_statement:
+            return ""
+        return f"{signature.family} {_written(signature.rtol)} {_written(signature.atol)}"
+
+    exception = _short_exception(signature)
+    is_plain_assertion = exception == "AssertionError" and not _has_authors_words(signature, source)
+    if shows_statement and (signature.family or is_plain_assertion):
         return exception  # the message only shows this run's values
     if signature.kind in (Kind.RESOURCE, Kind.NETWORK, Kind.CRASH) and signature.file:
         return exception
     return f"{exception} {steady_words(signature.message)}{signature.details.get('cause', '')}"
 
 
-def _is_authored(signature: Signature, source: str) -> bool:
-    """One `fail(reason)` or `assert ok, reason` can stand for many different faults."""
-    has_own_words = source.startswith("assert ") and signature.message and not signature.message.startswith("assert ")
-    return bool(has_own_words) or source.startswith("raise") or "fail(" in source
+def _has_authors_words(signature: Signature, source: str) -> bool:
+    """Whether the message is the author's. One `fail(reason)` or `assert ok, reason` can stand for many faults."""
+    if source.startswith("raise") or "fail(" in source:
+        return True
+    if source.startswith("assert ") and signature.message:
+        return not signature.message.startswith("assert ")
+    return False
 
 
 def _written(tolerance: float | None) -> str:
-    """A tolerance that a person wrote tells two assertions apart. One with many digits was computed, and varies."""
-    return f"{tolerance:.1e}" if tolerance is not None and float(f"{tolerance:.1e}") == tolerance else ""
+    """Spells a tolerance that a person wrote. One with many digits was computed, and varies, so it is left out."""
+    if tolerance is None:
+        return ""
+    two_digits = f"{tolerance:.1e}"
+    return two_digits if float(two_digits) == tolerance else ""
 
 
 @lru_cache(maxsize=4096)
 def steady_words(message: str) -> str:
-    """The message's first words, without what changes from run to run."""
+    """The message's first words, with `#` for what changes from run to run."""
     text = compiled(_VARYING).sub("#", message)
-    return " ".join(compiled(r"#(?:[\s,]{0,9}#)++").sub("#", text).split())[:100]
+    text = compiled(r"#(?:[\s,]{0,9}#)++").sub("#", text)  # a list of any length is one mark
+    return " ".join(text.split())[:100]
 
 
 def with_other_failures(signature: Signature, others: Iterable[Signature]) -> Signature:
     """Makes a try's further failures part of its fingerprint, so that a known one cannot excuse a new one beside it."""
     marks = {fingerprint(other) or other.kind.value for other in others} - {fingerprint(signature)}
-    marks.update(str(signature.details.get("also", "")).split())
-    return with_details(signature, also=" ".join(sorted(marks)) or None)
+    earlier_marks = str(signature.details.get("also", "")).split()
+    marks.update(earlier_marks)
+    if not marks:
+        return signature
+    return with_details(signature, also=" ".join(sorted(marks)))

@@ -14,15 +14,19 @@ _hashed: set[str] = set()
 
 
 def with_former_fingerprint(signature: Signature, former: str | None) -> Signature:
-    if former is None or (former not in _hashed and len(_hashed) >= MAX_FORMER):
+    """Notes in a signature the fingerprint that release 0.1 gave to the same failure."""
+    if former is None:
+        return signature
+    if former not in _hashed and len(_hashed) >= MAX_FORMER:
         return signature
     _hashed.add(former)
-    return replace(signature, details={**signature.details, _DETAIL: _sealed(former)})
+    return replace(signature, details={**signature.details, _DETAIL: _slow_hash(former)})
 
 
 def had_fingerprint(signature: Signature, former: str) -> bool:
-    return _DETAIL in signature.details and signature.details[_DETAIL] == _sealed(former)
+    """Whether release 0.1 gave this fingerprint to the failure."""
+    return _DETAIL in signature.details and signature.details[_DETAIL] == _slow_hash(former)
 
 
-def _sealed(fingerprint: str) -> str:
+def _slow_hash(fingerprint: str) -> str:
     return slow_digest(fingerprint)[:8].hex()

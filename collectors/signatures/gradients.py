@@ -1,7 +1,6 @@
 """What all gradient checks share: where the two gradients differ."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from collectors.records import Kind, Signature
@@ -9,38 +8,50 @@ from collectors.signatures import values
 
 
 def as_gradient(signature: Signature, family: str) -> Signature:
-    """A gradient check that failed inside an ordinary comparison. A NaN or a wrong shape stays what it is."""
+    """Marks an ordinary comparison as one that a gradient check made. A NaN or a wrong shape stays what it is."""
     if signature.kind is not Kind.TOLERANCE:
         return replace(signature, family=family)
-    flipped = sum(a * d < 0 for a, d in zip(signature.actual, signature.desired, strict=True))
+    flipped = None
+    if signature.details.get("samples_failed"):
+        flipped = _count_flipped(list(zip(signature.actual, signature.desired, strict=True)))
     return values.with_details(
         replace(signature, kind=Kind.GRADIENT, family=family),
         differing=signature.mismatched,
         compared=signature.total,
-        counted_all=signature.total is not None or None,
-        flipped=flipped if signature.details.get("samples_failed") else None,
+        counted_all=values.flag(signature.total is not None),
+        flipped=flipped,
     )
 
 
 def with_gradients(signature: Signature, analytical: str, numerical: str, rtol: float, atol: float) -> Signature:
     """Counts the positions in sight at which two printed gradients differ by more than the tolerances."""
-    actual, desired = values.elements(analytical), values.elements(numerical)
+    actual = values.elements(analytical)
+    desired = values.elements(numerical)
     if len(actual) != len(desired) or not actual:
         return signature
     pairs = list(zip(actual, desired, strict=True))
-    wrong = [(a, d) for a, d in pairs if not values.finite(a, d) or abs(a - d) > atol + rtol * abs(d)]
+    differing = [pair for pair in pairs if _differs(*pair, rtol, atol)]
     is_whole = "..." not in analytical + numerical and len(analytical) < values.MAX_ARRAY_CHARACTERS
-    sampled = values.with_samples(signature, *zip(*(wrong or pairs), strict=True))
+    all_are_finite = values.finite(*actual, *desired)
+    largest = max(values.gap(*pair) for pair in pairs) if all_are_finite else math.inf
+    sampled = values.with_samples(signature, *values.unzip(differing or pairs))
     return values.with_details(
-        replace(sampled, details=signature.details),
-        differing=len(wrong),
-        flipped=sum(a * d < 0 for a, d in wrong),
+        replace(sampled, details=signature.details),  # without the scale of the samples
+        differing=len(differing),
+        flipped=_count_flipped(differing),
         compared=sum(1 for pair in pairs if any(pair)),  # most of a Jacobian is 0 on both sides
         counted_all=is_whole,
-        not_finite=not values.finite(*actual, *desired) or None,
-        largest_seen=_largest(pairs),
+        not_finite=values.flag(not all_are_finite),
+        largest_seen=largest,
     )
 
 
-def _largest(pairs: Sequence[tuple[float, float]]) -> float:
-    return max(values.gap(*pair) if values.finite(*pair) else math.inf for pair in pairs)
+def _differs(actual: float, desired: float, rtol: float, atol: float) -> bool:
+    if not values.finite(actual, desired):
+        return True
+    return abs(actual - desired) > atol + rtol * abs(desired)
+
+
+def _count_flipped(pairs: list[tuple[float, float]]) -> int:
+    """Counts the pairs whose two values have opposite signs."""
+    return sum(actual * desired < 0 for actual, desired in pairs)

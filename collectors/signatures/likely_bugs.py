@@ -1,13 +1,18 @@
-"""Which failures of a test that usually passes look like a real bug, alone or beside its others."""
+"""Which failures of a test that usually passes look like a real bug, alone or beside its others.
+
+A failure does if its diagnosis is among `LIKELY_BUGS`, if it is far past its limit, or if its error is far above the
+others of its cause. A small bug that is a test's only failure passes for noise until a trial has run.
+"""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 from collectors.records import Signature
-from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose, is_far_past_its_limit
+from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose
 from collectors.signatures.error_sizes import error_size
 from collectors.signatures.fingerprints import fingerprint
+from collectors.signatures.measured_error import is_far_past_its_limit
 from collectors.signatures.values import with_details
 
 HEADROOM = 10  # rounding noise varies a few times from run to run; a bug is far larger
@@ -18,6 +23,7 @@ LIKELY_BUGS = frozenset(
 
 
 def as_a_jump(signature: Signature, times_usual: float) -> Signature:
+    """Marks a failure whose error a trial found to be so many times that of its passing runs."""
     return with_details(signature, times_usual=round(min(times_usual, 1e15)))
 
 
@@ -31,50 +37,73 @@ def severity(signature: Signature) -> tuple[bool, float]:
 
 
 def looks_like_a_bug(signature: Signature) -> bool:
+    """Whether a failure looks like a bug by itself."""
     diagnosis = diagnose(signature)
-    return (diagnosis is not None and diagnosis.code in LIKELY_BUGS) or is_far_past_its_limit(signature)
+    if diagnosis is not None and diagnosis.code in LIKELY_BUGS:
+        return True
+    return is_far_past_its_limit(signature)
 
 
 def noise_limit(alike: Sequence[Signature]) -> float | None:
     """The largest error that passes for the usual noise of one cause, even if most of these failures are a bug's."""
-    sizes = sorted(size for each in alike if (size := error_size(each)) is not None and 0 <= size < math.inf)
+    sizes = sorted(size for size in _error_sizes(alike) if 0 <= size < math.inf)
     if not sizes:
         return None
-    usual = [size for size in sizes if size <= HEADROOM * sizes[(len(sizes) - 1) // 4]]
-    return float(f"{HEADROOM * usual[-1]:.2g}")
+    lower_quartile = sizes[(len(sizes) - 1) // 4]
+    largest_usual = max(size for size in sizes if size <= HEADROOM * lower_quartile)
+    return float(f"{HEADROOM * largest_usual:.2g}")
 
 
 def suspected_bugs(signatures: Sequence[Signature]) -> list[Signature]:
-    """Of one test's failures on one platform, in their order."""
-    keys, causes = [fingerprint(each) for each in signatures], defaultdict(list)
-    for key, each in zip(keys, signatures, strict=True):
-        causes[key].append(each)
-    limits = {key: noise_limit(alike) for key, alike in causes.items() if key}
-    return [
-        each
-        for key, each in zip(keys, signatures, strict=True)
-        if looks_like_a_bug(each) or (error_size(each) or 0) > (limits.get(key or "") or math.inf)
-    ]
+    """Picks those that look like a bug from one test's failures on one platform, and keeps their order."""
+    causes = [fingerprint(signature) for signature in signatures]
+    by_cause = defaultdict(list)
+    for cause, signature in zip(causes, signatures, strict=True):
+        if cause is not None:
+            by_cause[cause].append(signature)
+    limits: dict[str | None, float | None] = {cause: noise_limit(alike) for cause, alike in by_cause.items()}
+    suspected = []
+    for cause, signature in zip(causes, signatures, strict=True):
+        if looks_like_a_bug(signature) or _is_above(signature, limits.get(cause)):
+            suspected.append(signature)
+    return suspected
+
+
+def _is_above(signature: Signature, limit: float | None) -> bool:
+    size = error_size(signature)
+    if not size or not limit:
+        return False
+    return size > limit
 
 
 def a_suspected_bug(signatures: Sequence[Signature]) -> Signature | None:
-    """Quick enough for a list of thousands of tests: where the errors are all alike, the worst speaks for the rest."""
-    sizes = [size for each in signatures if (size := error_size(each))]
+    """Finds one failure that looks like a bug. It is quick enough for a list of thousands of tests."""
+    sizes = [size for size in _error_sizes(signatures) if size]
     if sizes and max(sizes) > HEADROOM * min(sizes):
-        return next(reversed(suspected_bugs(signatures)), None)
-    worst = {(each.kind, each.line): each for each in sorted(signatures, key=severity)}
-    return next(filter(looks_like_a_bug, worst.values()), None)
+        suspected = suspected_bugs(signatures)
+        return suspected[-1] if suspected else None
+    # The errors are all alike, so the worst of each kind and line speaks for the rest.
+    worst = {(signature.kind, signature.line): signature for signature in sorted(signatures, key=severity)}
+    for signature in worst.values():
+        if looks_like_a_bug(signature):
+            return signature
+    return None
 
 
 def diagnose_together(alike: Sequence[Signature]) -> Diagnosis | None:
-    """Of one test's failures of one cause: the newest one's diagnosis, unless another says that there is a bug."""
+    """Diagnoses one test's failures of one cause by the newest, unless another says that there is a bug."""
     suspected = suspected_bugs(alike)
-    if not suspected or looks_like_a_bug(suspected[-1]):
-        return diagnose((suspected or alike)[-1])
-    sizes = [size for each in alike if (size := error_size(each))]
-    what = (
-        f"One failure had an error of {error_size(suspected[-1]):.2g}, where others had as little as {min(sizes):.2g}."
-    )
-    return Diagnosis(
-        DiagnosisCode.TOO_LARGE, f"{what} Rounding does not vary so much. Run `flakewarden fix` to measure it."
-    )
+    if not suspected:
+        return diagnose(alike[-1])
+    suspect = suspected[-1]
+    if looks_like_a_bug(suspect):
+        return diagnose(suspect)
+    smallest = min(size for size in _error_sizes(alike) if size)
+    what = f"One failure had an error of {error_size(suspect):.2g}, where others had as little as {smallest:.2g}."
+    next_step = "Rounding does not vary so much. Run `flakewarden fix` to measure it."
+    return Diagnosis(DiagnosisCode.TOO_LARGE, f"{what} {next_step}")
+
+
+def _error_sizes(signatures: Sequence[Signature]) -> list[float]:
+    """The sizes of the errors, where they are known."""
+    return [size for size in map(error_size, signatures) if size is not None]

@@ -1,20 +1,25 @@
-"""Patterns that are compiled when first used: most logs need few of them, and `parse` has to start quickly."""
+"""Finds words and numbers in a failure's text.
+
+Patterns are given as text, and compiled when first used: most logs need few of them, and `parse` has to start quickly.
+In a pattern, `<number>`, `<wrapped>` and `<count>` each capture a number, and `^` and `$` match at each line.
+"""
 
 import re
 from functools import cache
 
+CUT_MARK = "\n[...]\n"  # stands for the middle of a text that was too long
+
 # Bounded and possessive, so that a line of a million digits is passed in linear time.
 NUMBER = r"[-+]?(?:(?:\d{1,330}+\.?+\d{0,330}+|\.\d{1,330}+)(?:[eE][-+]?\d{1,4}+)?+|(?i:inf(?:inity)?|nan)\b)"
-COUNT = r"\d{1,18}+"
 # A number, or one inside a wrapper: `tensor(1e-05, device='cuda:0')`, `np.float32(0.5)`.
 _WRAPPED = rf"(?:[\w.]{{1,30}}\(\[{{0,4}})?({NUMBER})(?:\]{{0,4}}(?:,\s{{1,40}}+[a-z_]{{1,20}}=[^()]{{1,160}})?\))?"
+_PLACEHOLDERS = {"<number>": f"({NUMBER})", "<wrapped>": _WRAPPED, "<count>": r"(\d{1,18}+)"}
 
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """`^` and `$` match at each line. `<number>`, `<wrapped>` and `<count>` each capture a number."""
-    for name, meaning in (("<number>", f"({NUMBER})"), ("<wrapped>", _WRAPPED), ("<count>", f"({COUNT})")):
-        pattern = pattern.replace(name, meaning)
+    for placeholder, meaning in _PLACEHOLDERS.items():
+        pattern = pattern.replace(placeholder, meaning)
     return re.compile(pattern, re.MULTILINE | re.ASCII)
 
 
@@ -33,10 +38,20 @@ def text_of(pattern: str, text: str) -> str | None:
 
 
 def number(pattern: str, text: str) -> float | None:
+    """The number that the pattern's first group holds."""
     found = text_of(pattern, text)
     return None if found is None else float(found)
 
 
-def count(pattern: str, text: str) -> int | None:
-    found = text_of(pattern, text)
-    return None if found is None else int(found)
+def last_match(pattern: str, text: str) -> re.Match[str] | None:
+    matches = list(compiled(pattern).finditer(text))
+    return matches[-1] if matches else None
+
+
+def split_at(pattern: str, text: str) -> list[tuple[re.Match[str], str]]:
+    """Gives each match, with the text that follows it up to the next."""
+    matches = list(compiled(pattern).finditer(text))
+    if not matches:
+        return []
+    ends = [later.start() for later in matches[1:]] + [len(text)]
+    return [(found, text[found.end() : end]) for found, end in zip(matches, ends, strict=True)]

@@ -1,7 +1,9 @@
 """Python's tracebacks, as the interpreter prints them and in each of pytest's styles."""
 
+import re
 import textwrap
 from dataclasses import replace
+from itertools import pairwise
 
 from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.patterns import compiled, match, search, text_of
@@ -13,8 +15,12 @@ _CHAIN = (
     r"^ {0,8}(?:During handling of the above exception, another exception occurred"
     r"|(The above exception was the direct cause) of the following exception): *+$"
 )
+# Its groups are the indent, the file, the line and the function.
 _NATIVE_FRAME = r'( *+)File "([^"\n]{1,500})", line <count>(?:,? in (\S{1,200}))?'
+# `file:line:`, and then either ` in function` or a message. These are its four groups.
 _PYTEST_PLACE = r"((?:[A-Za-z]:)?[^\s:>][^:\n]{0,500}?\.\w{1,5}|<[^>\n]{1,100}>):<count>:(?: in (\S{1,200})$| (.*)|$)"
+_DEFINITION = r"(?:async )?def (\w{1,200})\("
+_TRACEBACK = "Traceback (most recent call last)"
 _FIRST_ERROR_LINE = r"^E ++(?!= )\S"  # `E = 3` is a local variable
 _EXCEPTION = r"((?:[A-Za-z_<][\w<>]{0,80}\.){0,12}[A-Za-z_]\w{0,80})(?::(?!:) ?|[ \t]*+$)"
 _EXCEPTION_ENDING = (
@@ -24,30 +30,40 @@ _EXCEPTION_ENDING = (
 
 
 def read_python(text: str) -> RaisedError:
-    """The exception that ended the test: the last of a chain. Text with no traceback is taken as a bare message."""
-    pieces = compiled(_CHAIN).split(text) if "above exception" in text else [text]
-    causes = 0
-    while causes < MAX_CAUSES and 2 * causes + 1 < len(pieces) and pieces[-2 * causes - 2]:
-        causes += 1
-    first, *later = (_read_one(piece) for piece in pieces[-2 * causes - 1 :: 2])
-    for raised in later:
-        first = replace(raised, cause=first)
-    return first
+    """Reads the exception that ended the test: the last of a chain. Text with no traceback is a bare message."""
+    earlier, last = _split_chain(text)
+    causes = []
+    for earlier_text, is_cause in reversed(earlier[-MAX_CAUSES:]):
+        if not is_cause:
+            break
+        causes.append(earlier_text)
+    cause = None
+    for cause_text in reversed(causes):
+        cause = replace(_read_one(cause_text), cause=cause)
+    return replace(_read_one(last), cause=cause)
 
 
 def read_handled(text: str) -> list[RaisedError]:
-    """The exceptions of a chain during whose handling another was raised, with no `from`."""
+    """Reads the exceptions of a chain during whose handling another was raised, with no `from`."""
     if "During handling" not in text:
         return []
-    pieces = compiled(_CHAIN).split(text)
-    links = list(zip(pieces[::2], pieces[1::2], strict=False))[-MAX_CAUSES:]
-    return [_read_one(piece) for piece, is_cause in links if not is_cause]
+    earlier, _ = _split_chain(text)
+    return [_read_one(earlier_text) for earlier_text, is_cause in earlier[-MAX_CAUSES:] if not is_cause]
+
+
+def _split_chain(text: str) -> tuple[list[tuple[str, bool]], str]:
+    """Gives the text of each earlier exception, with whether it caused the next, and then the text of the last."""
+    if "above exception" not in text:
+        return [], text
+    *pieces, last = compiled(_CHAIN).split(text)
+    texts, direct_causes = pieces[::2], pieces[1::2]
+    return [(earlier, bool(is_cause)) for earlier, is_cause in zip(texts, direct_causes, strict=True)], last
 
 
 def read_quoted(message: str) -> RaisedError | None:
-    """The exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
+    """Reads the exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
     if "(caused by)\n" in message:
-        quoted = _named(message.rpartition("(caused by)\n")[2].strip())
+        quoted = _split_name(message.rpartition("(caused by)\n")[2].strip())
     elif start := search(r"^ *+Traceback \(most recent call last\):", message):
         quoted = read_python(textwrap.dedent(message[start.start() :]))
     else:
@@ -57,85 +73,122 @@ def read_quoted(message: str) -> RaisedError | None:
 
 def _read_one(text: str) -> RaisedError:
     if search(r"^E? *+\+ Exception Group Traceback", text):
-        text = compiled(r"^E? *+[|+] ?").sub("", text)
-    marked = search(_FIRST_ERROR_LINE, text)
-    native = search("^" + _NATIVE_FRAME, text) if 'File "' in text else None
-    if marked and not (native and "Traceback (most recent call last)" in text[: marked.start()]):
-        return _read_pytest(text[: marked.start()].split("\n"), text[marked.start() :].split("\n"))
-    if native and _opens_with_traceback(text[: native.start()]):
-        return _read_native(text[native.start() :].split("\n"))
+        text = compiled(r"^E? *+[|+] ?").sub("", text)  # the lines of the box that is drawn around a group
+    native_frame = search("^" + _NATIVE_FRAME, text) if 'File "' in text else None
+    if error_line := search(_FIRST_ERROR_LINE, text):
+        before = text[: error_line.start()]
+        rest = text[error_line.start() :]
+        is_inside_native = native_frame and _TRACEBACK in before  # its message quotes pytest's output
+        if not is_inside_native:
+            return _read_pytest(before.split("\n"), rest.split("\n"))
+    if native_frame:
+        before = text[: native_frame.start()]
+        rest = text[native_frame.start() :]
+        if _TRACEBACK in before or not before.strip():
+            return _read_native(rest.split("\n"))
     return _read_bare(text.strip())
 
 
-def _opens_with_traceback(before: str) -> bool:
-    return "Traceback (most recent call last)" in before or not before.strip()
-
-
 def _read_pytest(before: list[str], rest: list[str]) -> RaisedError:
-    end = next((index for index, line in enumerate(rest) if line.strip() and line[:2].strip() != "E"), len(rest))
+    """Reads one of pytest's styles. `rest` begins with the message, each of whose lines has an `E` in its margin."""
     margin = len(rest[0]) - len(rest[0][1:].lstrip())
-    message = "\n".join(line[margin:] if line[1:margin].isspace() else line[1:].lstrip() for line in rest[:end])
-    raised = _named(message.rstrip())
-    return replace(raised, frames=_pytest_frames([*before, *rest[end:]]))
+    message_lines = []
+    for line in rest:
+        if line.strip() and line[:2].strip() != "E":
+            break
+        has_whole_margin = line[1:margin].isspace()
+        message_lines.append(line[margin:] if has_whole_margin else line[1:].lstrip())
+    after = rest[len(message_lines) :]
+    raised = _split_name("\n".join(message_lines).rstrip())
+    return replace(raised, frames=_pytest_frames([*before, *after]))
 
 
 def _pytest_frames(lines: list[str]) -> tuple[TracebackFrame, ...]:
-    """The long style puts a frame's place after its source, and the short style before it."""
+    """Reads the frames. The long style puts a frame's place after its source, and the short style before it."""
     frames = []
     function = source = None
-    definition, place = compiled(r"(?: {4,80})?(?:async )?def (\w{1,200})\("), compiled(_PYTEST_PLACE)
-    for index, line in enumerate(lines):
-        if line.startswith(">"):
+    for line, next_line in pairwise([*lines, ""]):
+        definition = match("(?: {4,80})?" + _DEFINITION, line) if function is None else None  # later ones are nested
+        if line.startswith(">"):  # the statement that failed
             source = line[1:].strip()
-            function = function or text_of(r"\A(?:async )?def (\w{1,200})\(", source)  # all on one line
-        elif function is None and (found := definition.match(line)):
-            function = found[1]
-        elif line.startswith("_ _ _"):
+            if function is None:
+                function = text_of(rf"\A{_DEFINITION}", source)  # a function that is all on one line
+        elif line.startswith("_ _ _"):  # the rule between two frames
             function = source = None
-        elif line[:1] != " " and (found := place.match(line.rstrip())) and " = " not in found[1]:
-            if found[3]:
-                following = lines[index + 1] if index + 1 < len(lines) else ""
-                function, source = found[3], following.strip() if following.startswith(" ") else None
-            frames.append(TracebackFrame(tidy_path(found[1]), int(found[2]), function, source))
+        elif definition:
+            function = definition[1]
+        elif place := _place_in(line):
+            path, number, short_style_function, _ = place.groups()
+            if short_style_function:
+                function = short_style_function
+                source = next_line.strip() if next_line.startswith(" ") else None
+            frames.append(TracebackFrame(tidy_path(path), int(number), function, source))
             function = source = None
     return tuple(frames)
 
 
+def _place_in(line: str) -> re.Match[str] | None:
+    if line.startswith(" "):  # source code
+        return None
+    place = match(_PYTEST_PLACE, line.rstrip())
+    if place and " = " in place[1]:  # a local variable whose value holds a path
+        return None
+    return place
+
+
 def _read_native(lines: list[str]) -> RaisedError:
+    """Reads the interpreter's own style, from its first frame on."""
     frames: list[TracebackFrame] = []
-    stray: list[str] = []
-    indent, pattern = 0, compiled(_NATIVE_FRAME)
+    stray_lines: list[str] = []  # buffered output can land in the middle of a traceback
+    frame_indent = 0
     for index, line in enumerate(lines):
-        code = line.lstrip()
-        depth = len(line) - len(code)
-        if found := pattern.match(line):
-            indent = len(found[1])
-            frames.append(TracebackFrame(tidy_path(found[2]), int(found[3]), found[4]))
-        elif not code or code.startswith(("[Previous line", "...", "Traceback (most")):
+        if frame := match(_NATIVE_FRAME, line):
+            margin, path, number, function = frame.groups()
+            frame_indent = len(margin)
+            frames.append(TracebackFrame(tidy_path(path), int(number), function))
             continue
-        elif depth <= indent and (_named(code).exception or (depth < indent and not stray and match(_EXCEPTION, code))):
-            return replace(_named("\n".join([code, *lines[index + 1 :]]).rstrip(), sure=True), frames=tuple(frames))
-        elif depth < indent:
-            stray.append(line)  # buffered output can land in the middle of a traceback
+        words = line.lstrip()
+        if not words or words.startswith(("[Previous line", "...", "Traceback (most")):
+            continue
+        indent = len(line) - len(words)
+        is_left_of_frames = indent < frame_indent
+        # Right after the frames, any name is taken for the exception's. Elsewhere it must look like one.
+        any_name_will_do = is_left_of_frames and not stray_lines
+        if indent <= frame_indent and _split_name(words, any_name_will_do).exception:
+            message = "\n".join([words, *lines[index + 1 :]]).rstrip()
+            return replace(_split_name(message, any_name_will_do=True), frames=tuple(frames))
+        if is_left_of_frames:
+            stray_lines.append(line)
         elif frames[-1].source is None:
-            frames[-1] = replace(frames[-1], source=code.rstrip())
-    return RaisedError("\n".join(stray), frames=tuple(frames))
+            frames[-1] = replace(frames[-1], source=words.rstrip())
+    return RaisedError("\n".join(stray_lines), frames=tuple(frames))
 
 
 def _read_bare(text: str) -> RaisedError:
-    """A line of the short summary, one of `--tb=line`, or just the message."""
+    """Reads a line of the short summary, one of `--tb=line`, or just the message."""
     if summary := match(r"(?:FAILED|ERROR) [^\n]{1,2000}? - ", text):
-        return _named(text[summary.end() :])
-    if (place := match(_PYTEST_PLACE, text)) and place[4]:
-        return replace(_named(text[place.start(4) :]), frames=(TracebackFrame(tidy_path(place[1]), int(place[2])),))
-    return _named(text)
+        return _split_name(text[summary.end() :])
+    place = match(_PYTEST_PLACE, text)
+    if place and place[4]:
+        frame = TracebackFrame(tidy_path(place[1]), int(place[2]))
+        return replace(_split_name(text[place.start(4) :]), frames=(frame,))
+    return _split_name(text)
 
 
-def _named(text: str, sure: bool = False) -> RaisedError:
+def _split_name(text: str, any_name_will_do: bool = False) -> RaisedError:
     """Splits `ValueError: words`. pytest leaves the name out before a rewritten `assert`."""
     if text.startswith("assert "):
         return RaisedError(text, "AssertionError")
     found = match(_EXCEPTION, text)
-    if found and (sure or search(_EXCEPTION_ENDING, found[1]) or match(r"(?:[A-Z][a-z]++){2}", found[1])):
-        return RaisedError(text[found.end() :].strip(), found[1])
+    if found is None:
+        return RaisedError(text)
+    name = found[1]
+    if any_name_will_do or _looks_like_an_exception(name):
+        return RaisedError(text[found.end() :].strip(), name)
     return RaisedError(text)
+
+
+def _looks_like_an_exception(name: str) -> bool:
+    if search(_EXCEPTION_ENDING, name):
+        return True
+    return match(r"(?:[A-Z][a-z]++){2}", name) is not None  # such as `NoSuchKey`

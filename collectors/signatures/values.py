@@ -1,4 +1,4 @@
-"""Numbers and arrays as libraries print them."""
+"""Reads numbers and arrays as libraries print them, and fills a signature in with them."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,9 @@ from collectors.signatures.patterns import NUMBER, compiled, search, text_of
 MAX_SAMPLES = 8
 MAX_ARRAY_CHARACTERS = 20_000
 ERROR_WORDS = r"(?i)abs\(|norm\(|err(?!no)|diff|tol(?!ist)|\beps|\bprec|\br?mse\b"  # in `x < limit`, x is an error
+
+# What follows an array: a keyword, its closing brackets, or an ellipsis that ends the line.
+_END_OF_ARRAY = r",\s{1,80}+[a-z_]{1,20}=|\]\)|\][ \t]*+\n(?!\s{0,200}+[\[.])|\.\.\.[ \t]*+\n(?=\S|\n)"
 
 Detail = float | str | bool
 
@@ -25,9 +28,10 @@ def elements(printed: str) -> list[float]:
 def _body(printed: str) -> str:
     """Leaves out keywords such as `shape=(2, 3)`, and whatever follows the array."""
     printed = compiled(r"\A\s*+(?:<\w{1,40}Array>\s*+)?").sub("", printed)  # pandas' extension arrays
-    if "[" not in printed.partition("\n")[0]:
-        printed = printed.partition("\n")[0]
-    end = search(r",\s{1,80}+[a-z_]{1,20}=|\]\)|\][ \t]*+\n(?!\s{0,200}+[\[.])|\.\.\.[ \t]*+\n(?=\S|\n)", printed)
+    first_line = printed.partition("\n")[0]
+    if "[" not in first_line:  # a scalar
+        printed = first_line
+    end = search(_END_OF_ARRAY, printed)
     return printed[: end.start()] if end else printed
 
 
@@ -42,54 +46,87 @@ def scalar(printed: str) -> float | None:
 
 
 def is_floating(printed: str) -> bool:
-    return scalar(printed) is not None and search(r"\d\.|\.\d|\d[eE][-+]?\d|(?i:nan|inf)", printed) is not None
+    """Whether the text is one number, and is not written as a whole one."""
+    if scalar(printed) is None:
+        return False
+    return search(r"\d\.|\.\d|\d[eE][-+]?\d|(?i:nan|inf)", printed) is not None
 
 
 def known(value: float | None) -> float | None:
-    """A difference of NaN says nothing about size."""
+    """Gives None for a NaN, which says nothing about the size of a difference."""
     return None if value is None or math.isnan(value) else value
 
 
 def finite(*values: float | None) -> bool:
+    """Whether no value is a NaN or an infinity. A missing one is neither."""
     return all(value is None or math.isfinite(value) for value in values)
 
 
 def gap(actual: float, desired: float) -> float:
     """|actual - desired|: 0 for the same NaN or infinity on both sides, and infinite for one on one side."""
-    if actual == desired or (math.isnan(actual) and math.isnan(desired)):
+    if actual == desired:
         return 0.0
-    return abs(actual - desired) if finite(actual, desired) else math.inf
+    if math.isnan(actual) and math.isnan(desired):
+        return 0.0
+    if math.isfinite(actual) and math.isfinite(desired):
+        return abs(actual - desired)
+    return math.inf
 
 
 def relative_gap(actual: float, desired: float) -> float:
+    """The `gap` as a share of the desired value."""
     difference = gap(actual, desired)
     if difference in (0, math.inf):
         return difference
     return difference / abs(desired) if desired else math.inf
 
 
+def unzip(pairs: Sequence[tuple[float | str, float | str]]) -> tuple[list[float], list[float]]:
+    """Gives the actual and the desired values of pairs, which may be numbers or a pattern's groups."""
+    actual = [float(pair[0]) for pair in pairs]
+    desired = [float(pair[1]) for pair in pairs]
+    return actual, desired
+
+
 def with_details(signature: Signature, **details: Detail | None) -> Signature:
+    """Adds details to a signature, but not those that are None."""
     given = {name: value for name, value in details.items() if value is not None}
     return replace(signature, details={**signature.details, **given})
 
 
+def flag(holds: bool) -> bool | None:
+    """The value for a detail that is stored only where it holds."""
+    return True if holds else None
+
+
+def number_detail(signature: Signature, name: str) -> float | None:
+    """Reads a detail, if it is there and is a number."""
+    value = signature.details.get(name)
+    if value is None or isinstance(value, str):
+        return None
+    return float(value)
+
+
 def with_samples(signature: Signature, actual: Sequence[float], desired: Sequence[float]) -> Signature:
     """Keeps the pairs that differ most, and as `scale` the largest reference value in sight."""
-    if len(desired) == 1:
+    if len(desired) == 1:  # a scalar, with which every element was compared
         desired = list(desired) * len(actual)
     pairs = list(zip(actual, desired, strict=False))  # each side is cut off after its own number of lines
     if not pairs:
         return signature
-    sizes = [abs(value) for value in desired if math.isfinite(value)]
     if len(pairs) > MAX_SAMPLES:
-        worst = sorted(range(len(pairs)), key=lambda index: -relative_gap(*pairs[index]))[:MAX_SAMPLES]
-        pairs = [pairs[index] for index in sorted(worst)]
-    sampled = replace(signature, actual=tuple(pair[0] for pair in pairs), desired=tuple(pair[1] for pair in pairs))
-    return with_details(sampled, scale=max(sizes)) if len(desired) > 1 and sizes else sampled
+        worst_first = sorted(range(len(pairs)), key=lambda index: -relative_gap(*pairs[index]))
+        pairs = [pairs[index] for index in sorted(worst_first[:MAX_SAMPLES])]
+    kept_actual, kept_desired = zip(*pairs, strict=True)
+    signature = replace(signature, actual=kept_actual, desired=kept_desired)
+    sizes = [abs(value) for value in desired if math.isfinite(value)]
+    if len(desired) > 1 and sizes:
+        signature = with_details(signature, scale=max(sizes))
+    return signature
 
 
 def with_failing_pairs(signature: Signature, actual: Sequence[float], desired: Sequence[float]) -> Signature:
-    """For values that are known to be the ones that failed. A NaN or an infinity among them decides the kind."""
+    """Keeps values that are known to be the ones that failed. A NaN or an infinity among them decides the kind."""
     pairs = list(zip(actual, desired, strict=False))
     if not pairs:
         return signature
@@ -100,17 +137,26 @@ def with_failing_pairs(signature: Signature, actual: Sequence[float], desired: S
     return replace(sampled, kind=kind, details=details)
 
 
+def kind_by_size(error: float | None, kind: Kind = Kind.TOLERANCE) -> Kind:
+    """Gives `kind`, unless the error is a NaN or an infinity."""
+    return kind if finite(error) else Kind.NAN
+
+
 def of_pair(kind: Kind, family: str, actual: str, desired: str) -> Signature:
-    """A comparison of two printed scalars."""
-    one, other = scalar(actual), scalar(desired)
+    """Makes the signature of a comparison of two printed scalars."""
     signature = Signature(kind, family)
-    return signature if one is None or other is None else with_failing_pairs(signature, [one], [other])
+    actual_value = scalar(actual)
+    desired_value = scalar(desired)
+    if actual_value is None or desired_value is None:
+        return signature
+    return with_failing_pairs(signature, [actual_value], [desired_value])
 
 
 def wrong_shape(family: str, actual: str | None = None, desired: str | None = None) -> Signature:
+    """Makes the signature of a comparison whose sides differ in shape."""
     return with_details(Signature(Kind.SHAPE, family, shape=actual), desired_shape=desired)
 
 
 def past_limit(family: str, error: float, limit: float) -> Signature:
-    """`error < limit`, written by hand."""
-    return Signature(Kind.TOLERANCE if finite(error) else Kind.NAN, family, atol=limit, max_abs=known(error))
+    """Makes the signature of `error < limit`, written by hand."""
+    return Signature(kind_by_size(error), family, atol=limit, max_abs=known(error))

@@ -1,6 +1,7 @@
 """Why a run stopped in the middle of a test."""
 
 import re
+from itertools import pairwise
 
 from collectors.records import Failure, Kind
 from collectors.runners.core.session import MemoryBudget
@@ -24,27 +25,33 @@ _CANCELLED = (
 _WENT_ON = r"\n(?:##\[group\]|Post job|Finished: SUCCESS|=+ test session starts)"
 _DUMP = r"Fatal Python error|Windows fatal exception|\+\+\+ Timeout \+|\nTimeout \(\d"
 
+MAX_DUMPS = 50
+MAX_DUMP_LENGTH = 32_000
+
 
 def stated_cause(text: str) -> Kind | None:
+    """Whether a text tells of a timeout or of a crash. A timeout comes first, since it ends in a kill."""
     if re.search(_TIMEOUT, text):
         return Kind.TIMEOUT
-    return Kind.CRASH if re.search(_CRASH, text) else None
+    if re.search(_CRASH, text):
+        return Kind.CRASH
+    return None
 
 
 def sudden_failure(budget: MemoryBudget, output: str, ending: str) -> Failure | None:
-    """The failure of a test that began and never ended. None if nothing speaks against that test.
-
-    A job may be cancelled, or print the log of a process that it stopped for another's sake, and then go on.
-    """
+    """The failure of a test that began and never ended, or None if nothing speaks against that test."""
     kind = stated_cause(ending) or stated_cause(output)
-    if kind is None and (re.search(_CANCELLED, output + ending) or re.match(_WENT_ON, ending)):
-        return None
-    return budget.failure(output + ending.replace("##[error]", ""), kind or Kind.CRASH)
+    if kind is None:
+        if re.search(_CANCELLED, output + ending):
+            return None
+        if re.match(_WENT_ON, ending):  # the job printed the log of a process that it stopped for another's sake
+            return None
+        kind = Kind.CRASH
+    return budget.failure(output + ending.replace("##[error]", ""), kind)
 
 
 def stack_dumps(text: str) -> list[str]:
-    """What faulthandler and pytest-timeout print as they end a process."""
-    starts = [match.start() for match in re.finditer(_DUMP, text)][-50:]
-    return [
-        text[start : min(end, start + 32_000)] for start, end in zip(starts, [*starts[1:], len(text)], strict=False)
-    ]
+    """Finds what faulthandler and pytest-timeout print as they end a process."""
+    starts = [match.start() for match in re.finditer(_DUMP, text)]
+    bounds = [*starts[-MAX_DUMPS:], len(text)]
+    return [text[start : min(end, start + MAX_DUMP_LENGTH)] for start, end in pairwise(bounds)]

@@ -1,6 +1,8 @@
-"""Adds the runs of one log up to its report."""
+"""Adds up the runs of one log.
 
-from itertools import filterfalse
+A test that fails and then passes in a retry has passed, and keeps its failures. A pass in any other run of the log,
+such as a second tox environment, neither clears a failure nor counts as flakiness.
+"""
 
 from collectors.records import WHOLE_SUITE, Flaw, Outcome, ParsedFile, Problem, Result, Selection
 from collectors.runners.core.session import MAX_FAILURES, MemoryBudget, OutcomeCounts, Relation, RunnerSession, Tries
@@ -10,13 +12,15 @@ _UNFINISHED = (Flaw.STOPPED_EARLY, Flaw.CUT_SHORT)
 
 
 class MergedRuns:
+    """The results of a log's runs so far. Dictionaries of None stand for sets that keep their order."""
+
     def __init__(self, budget: MemoryBudget) -> None:
         self.runners: dict[str, None] = {}
         self._passed = OutcomeCounts(budget)
         self._skipped = OutcomeCounts(budget)
         self._failed: dict[str, Tries] = {}
-        self._open: set[str] = set()  # failed tests that a retry may yet pass
-        self._last_failed: list[str] = []
+        self._retryable: set[str] = set()  # failed tests that a retry may yet pass
+        self._last_failed: list[str] = []  # in the run before
         self._unnamed_failed = 0
         self._covered: dict[str, None] = {}
         self._selection: Selection | None = None
@@ -26,17 +30,19 @@ class MergedRuns:
         self.afterwords: list[str] = []
 
     def add(self, run: RunnerSession) -> None:
-        if run.has_tests or run.problems:
+        if not run.is_empty:
             self.runners[run.runner] = None
         self._add_problems(run)
         if run.afterword and len(self.afterwords) < MAX_PROBLEMS:
             self.afterwords.append(run.afterword)
         if run.relation is Relation.RETRY:
             self._name_retried_passes(run)
-        self._meet_earlier_failures(run)
+        for test in self._failed.keys() & run.passed.counts.keys():
+            if test not in run.failed:
+                self._add_pass_after_failure(test, run)
         for test, tries in run.failed.items():
             self._add_tries(test, tries, run)
-        self._last_failed = [test for test, tries in run.failed.items() if tries.outcome is Outcome.FAILED]
+        self._last_failed = run.still_failing()
         self._passed.absorb(run.passed)
         self._skipped.absorb(run.skipped)
         self._unnamed_failed += run.unnamed_failed
@@ -46,8 +52,8 @@ class MergedRuns:
         if run.seconds is not None:
             self._seconds = (self._seconds or 0) + run.seconds
 
-    def vouch(self, test: str) -> None:
-        """`gate` says that this test passed, which the runner may only have counted."""
+    def add_pass_named_by_gate(self, test: str) -> None:
+        """Names a pass that `gate` saw, and that the runner may only have counted."""
         if test not in self._failed and test not in self._passed.counts:
             self._passed.unnamed = max(0, self._passed.unnamed - 1)
             self._passed.add([test])
@@ -64,72 +70,85 @@ class MergedRuns:
 
     def _keep(self, problems: list[Problem]) -> None:
         for problem in problems:
-            if len(self._problems) < MAX_PROBLEMS or all(kept.flaw is not problem.flaw for kept in self._problems):
-                self._problems[problem] = None
+            is_full = len(self._problems) >= MAX_PROBLEMS
+            if is_full and any(kept.flaw is problem.flaw for kept in self._problems):
+                continue  # even past the limit, one problem of each flaw is kept
+            self._problems[problem] = None
 
     def _name_retried_passes(self, run: RunnerSession) -> None:
-        """A retry of just the last run's failures shows which of them passed, even in dots."""
-        others = [test for test in self._last_failed if test not in run.failed]
-        if run.retried == len(self._last_failed) and run.passed.unnamed == len(others):
+        """Names the passes of a retry that printed only dots, if it ran just the last run's failures."""
+        recovered = [test for test in self._last_failed if test not in run.failed]
+        if run.retried == len(self._last_failed) and run.passed.unnamed == len(recovered):
             run.passed.unnamed = 0
-            run.passed.add(others)
+            run.passed.add(recovered)
 
-    def _meet_earlier_failures(self, run: RunnerSession) -> None:
-        for test in self._failed.keys() & run.passed.counts.keys():
-            tries = self._failed[test]
-            if test in run.failed:
-                continue
-            if run.relation is Relation.APART:
-                self._open.discard(test)
-                continue
-            if run.relation is Relation.REPEAT or test in self._open or tries.outcome is Outcome.PASSED:
-                tries.passes += run.passed.counts[test]
-            if run.relation is Relation.RETRY and test in self._open:
-                tries.outcome = Outcome.PASSED
-                self._open.discard(test)
+    def _add_pass_after_failure(self, test: str, run: RunnerSession) -> None:
+        """Takes in that a test which failed in an earlier run only passed in this one."""
+        if run.relation is Relation.APART:
+            # This may be another environment, and a later retry would be of this run.
+            self._retryable.discard(test)
+            return
+        tries = self._failed[test]
+        is_retryable = test in self._retryable
+        if run.relation is Relation.REPEAT or is_retryable or tries.outcome is Outcome.PASSED:
+            tries.passes += run.passed.counts[test]
+        if run.relation is Relation.RETRY and is_retryable:
+            tries.outcome = Outcome.PASSED
+            self._retryable.discard(test)
 
     def _add_tries(self, test: str, new: Tries, run: RunnerSession) -> None:
-        if test not in self._failed and len(self._failed) >= MAX_FAILURES:
-            self._unnamed_failed += 1
-            return
+        """Takes in a test that failed at least once in this run."""
         if test not in self._failed:
+            if len(self._failed) >= MAX_FAILURES:
+                self._unnamed_failed += 1
+                return
             earlier_passes = self._passed.counts[test] if run.relation is Relation.REPEAT else 0
             self._failed[test] = Tries(outcome=Outcome.PASSED, passes=earlier_passes)
         tries = self._failed[test]
-        stands = tries.outcome is Outcome.FAILED and not (run.relation is Relation.RETRY and test in self._open)
-        tries.failures += new.failures[: MAX_FAILURES - len(tries.failures)]
-        tries.seconds = tries.seconds if new.seconds is None else new.seconds
-        if not stands or run.relation is Relation.REPEAT:
-            tries.passes += new.passes
-        if not stands:
-            tries.outcome = new.outcome
-        if not stands and new.outcome is Outcome.FAILED:
-            self._open.add(test)
-        elif not stands or run.relation is Relation.APART:
-            self._open.discard(test)
+        room = MAX_FAILURES - len(tries.failures)
+        tries.failures += new.failures[:room]
+        if new.seconds is not None:
+            tries.seconds = new.seconds
 
-    def report(self) -> ParsedFile:
+        is_retried = run.relation is Relation.RETRY and test in self._retryable
+        if tries.outcome is Outcome.FAILED and not is_retried:
+            # The earlier failure stands, however this run ended.
+            if run.relation is Relation.REPEAT:
+                tries.passes += new.passes
+            elif run.relation is Relation.APART:
+                self._retryable.discard(test)
+            return
+        tries.passes += new.passes
+        tries.outcome = new.outcome
+        if new.outcome is Outcome.FAILED:
+            self._retryable.add(test)
+        else:
+            self._retryable.discard(test)
+
+    def parsed_file(self) -> ParsedFile:
+        """Gives the sum. Call it once, after the last run."""
         self._keep(self._unfinished)
         passed, skipped = self._passed.counts, self._skipped.counts
         for test in self._failed:
             passed.pop(test, None)
             skipped.pop(test, None)
-        unnamed = (self._passed.unnamed, self._skipped.unnamed, self._unnamed_failed)
-        if not (passed or skipped or self._failed or any(unnamed)):
+        has_failures = self._failed or self._unnamed_failed
+        if not (has_failures or self._passed.has_tests or self._skipped.has_tests):
             self._keep([Problem(Flaw.NO_TESTS, "no test results were found")])
         if self._problems:  # the missing test may be in another run of this log, which did not finish
             self._covered.pop(WHOLE_SUITE, None)
+        results = [
+            Result(test, tries.outcome, failures=tuple(tries.failures), passes=tries.passes, seconds=tries.seconds)
+            for test, tries in self._failed.items()
+        ]
         return ParsedFile(
             runners=tuple(self.runners),
             passed=tuple(passed),
-            skipped=tuple(filterfalse(passed.__contains__, skipped)),
-            results=tuple(
-                Result(test, tries.outcome, tuple(tries.failures), tries.passes, tries.seconds)
-                for test, tries in self._failed.items()
-            ),
-            unnamed_passed=unnamed[0],
-            unnamed_skipped=unnamed[1],
-            unnamed_failed=unnamed[2],
+            skipped=tuple(test for test in skipped if test not in passed),
+            results=tuple(results),
+            unnamed_passed=self._passed.unnamed,
+            unnamed_skipped=self._skipped.unnamed,
+            unnamed_failed=self._unnamed_failed,
             covered=tuple(self._covered),
             selection=self._selection,
             problems=tuple(self._problems),

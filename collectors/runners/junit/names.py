@@ -3,9 +3,12 @@
 import re
 from functools import lru_cache
 
-_PLAIN = re.compile(r"[\w.$-]*")
-_QUALIFIED = re.compile(r"(?:\w+\.)+[A-Z]\w*\.\w+(?=\(|$)")
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_(?!utils?\.py)[^/]*|[^/]*_tests?|tests?)\.py$")
+from collectors.lazy_pattern import LazyPattern
+
+_PLAIN = LazyPattern(r"[\w.$-]*")
+_QUALIFIED = LazyPattern(r"(?:\w+\.)+[A-Z]\w*\.\w+(?=\(|$)")
+# Stricter than `test_ids.is_test_file`: a helper such as `test_utils.py` is not the file of the tests that it wraps.
+_TEST_FILE = LazyPattern(r"(?:^|/)(?:test_(?!utils?\.py)[^/]*|[^/]*_tests?|tests?)\.py$")
 
 
 def join_name(classname: str, name: str) -> str:
@@ -14,36 +17,61 @@ def join_name(classname: str, name: str) -> str:
 
 
 def full_name(classname: str, name: str, file: str) -> str:
-    if classname == name or not classname:
-        # CTest repeats `Suite.Test` in both, and xUnit.net puts the whole dotted name in one.
-        found = re.match(r"[\w/]+\.[\w/]+$", name) if classname else _QUALIFIED.match(name)
-        classname = found[0].rpartition(".")[0] if found else ""
-        name = name[len(classname) + 1 :] if found else name
+    """Joins the three attributes. The name starts with `file` only if that agrees with `classname`."""
+    if not classname:
+        # xUnit.net puts the whole dotted name in `name`.
+        classname, name = _split_off_class(name, _QUALIFIED.match(name))
+    elif classname == name:
+        # CTest repeats `Suite.Test` in both.
+        classname, name = _split_off_class(name, re.match(r"[\w/]+\.[\w/]+$", name))
     return _prefix(classname, file) + name
+
+
+def _split_off_class(name: str, dotted: re.Match[str] | None) -> tuple[str, str]:
+    """Splits a name at the last dot of its dotted start, if it has such a start."""
+    if dotted is None:
+        return "", name
+    classname = dotted[0].rpartition(".")[0]
+    return classname, name.removeprefix(f"{classname}.")
 
 
 @lru_cache(maxsize=4096)
 def _prefix(classname: str, file: str) -> str:
-    module, classes = _split(classname)
+    module, classes = _module_and_classes(classname)
     path = file.replace("\\", "/").removeprefix("./")
+    # `file` is where the function was defined, which for an inherited or wrapped test is some other file.
     if path.endswith(".py"):
-        dotted = path.removesuffix(".py").replace("/", ".")
-        # `file` is where the function was defined, which for an inherited or wrapped test is some other file.
-        if f"{classname}.".startswith(f"{dotted}."):
-            module, classes = path, _split(classname[len(dotted) + 1 :], in_module=True)[1]
-        elif f".{dotted}".endswith(f".{module}") if module else _TEST_FILE.search(path):
+        dotted_path = path.removesuffix(".py").replace("/", ".")
+        if f"{classname}.".startswith(f"{dotted_path}."):
+            module = path
+            classes = _dotted_parts(classname[len(dotted_path) + 1 :])
+        elif _is_file_of(module, path, dotted_path):
             module = path
     return "".join(f"{part}::" for part in (module, *classes) if part)
 
 
-def _split(classname: str, in_module: bool = False) -> tuple[str, list[str]]:
-    """The classes are the last parts that start with a capital. Dots inside a class's parameters part nothing."""
+def _is_file_of(module: str, path: str, dotted_path: str) -> bool:
+    if module:
+        return f".{dotted_path}".endswith(f".{module}")
+    return _TEST_FILE.search(path) is not None
+
+
+def _module_and_classes(classname: str) -> tuple[str, list[str]]:
+    """Splits a `classname`. The classes are its last parts that start with a capital."""
+    parts = _dotted_parts(classname)
+    first_class = len(parts)
+    while first_class and parts[first_class - 1].lstrip("_")[:1].isupper():
+        first_class -= 1
+    module = ".".join(parts[:first_class])
+    if module == "__main__":
+        module = ""
+    return module, parts[first_class:]
+
+
+def _dotted_parts(classname: str) -> list[str]:
+    """Splits a name at its dots, but not at those inside a class's parameters."""
     plain = _PLAIN.match(classname)
     end = plain.end() if plain else 0
     parts = classname[:end].split(".")
     parts[-1] += classname[end:]
-    first = len(parts)
-    while first and (in_module or parts[first - 1].lstrip("_")[:1].isupper()):
-        first -= 1
-    module = ".".join(parts[:first])
-    return "" if module == "__main__" else module, parts[first:]
+    return parts

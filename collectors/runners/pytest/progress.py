@@ -1,256 +1,315 @@
 """The first part of pytest's output: a line for each test with -v, and else a mark for each."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from operator import not_
+from typing import NamedTuple
 
-from collectors.runners.core.crashes import stack_dumps
-from collectors.runners.core.reader import ClippedText
+from collectors.lazy_pattern import LazyPattern
+from collectors.runners.core.clipped_text import ClippedText
+from collectors.runners.core.crashes import MAX_DUMPS, stack_dumps
+from collectors.runners.core.reader import MAX_NAME_LENGTH
 from collectors.runners.core.session import MAX_FAILURES, RunnerSession
-from collectors.runners.pytest.names import MAX_NAME_LENGTH, normal, split_node
-from collectors.runners.registry import MARKS, METER
+from collectors.runners.pytest.marks import METER, Marks
+from collectors.runners.pytest.names import normal, split_node, subtest_node
+from collectors.test_ids import file_of
 
-_SKIPS = "SKIPPED|XFAIL|XPASS|xfail"
+_MAX_DEFERRED = 200
+_MAX_IN_WORKERS = 2000
+
+_SKIPS = ("SKIPPED", "XFAIL", "XPASS", "xfail")
 _SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"
-_WORD = rf"PASSED|FAILED|ERROR|RERUN|{_SKIPS}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
+_WORD = rf"PASSED|FAILED|ERROR|RERUN|{'|'.join(_SKIPS)}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
+_VERDICT = LazyPattern(rf"(?:^| )({_WORD})(?![^ (\[])")
 _TIME = r"\[(?P<seconds>\d{1,9}\.\d+)s\]"  # PyTorch's
 # What may follow a verdict: a skip's reason or a subtest's label, a duration, the meter.
-_TAIL = re.compile(rf"(?: {_TIME})?(?P<remark> ?[(\[].*?)??(?: ++(?:{METER}|[\d.]+[mu]?s|\d+[mh] \d+[sm]))? *+$")
-_VERDICT = re.compile(rf"(?:^| )({_WORD})(?![^ (\[])")
-_GLUED = re.compile(rf"^(PASSED|SKIPPED|XFAIL)(?! \S+::)|(PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$")
-_INHERITED = re.compile(r" <- \S+")
-_MARK_LINE = re.compile(rf"(?:(\S.*?\.\w+) )??({MARKS}*+)( ++(?:{METER}|[\d.]+[mu]?s))? *+$")
-_FILE_LINE = re.compile(r"([\w./\\-]+\.py) ")
+_TAIL = LazyPattern(rf"(?: {_TIME})?(?P<remark> ?[(\[].*?)??(?: ++(?:{METER}|[\d.]+[mu]?s|\d+[mh] \d+[sm]))? *+$")
+# With -s, a verdict may have a test's output right before or after it.
+_GLUED = LazyPattern(
+    r"^(?P<at_start>PASSED|SKIPPED|XFAIL)(?! \S+::)"
+    rf"|(?P<at_end>PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$"
+)
+_INHERITED = LazyPattern(r" <- \S+")  # with -vv, the file that an inherited test comes from
 
-# Nearly every line is one of these, and they are taken in bulk. A range is twice as quick as a negated class.
-# A log needs only some of them, so they are left for `re` to compile.
+# Nearly every line is a plain pass or skip, and these are taken in bulk. The groups are the id, and a skip's word.
+# A range is twice as quick as a negated class.
 _NODE = r"\n([A-Za-z0-9_./-]++::[!-~]++) "
 _PLAIN_END = r"(?:PASSED(?: ++\[[ 0-9][ 0-9./].*+|$)|(SKIPPED|XFAIL)(?: .*\]|)$)"
-_PLAIN = _NODE + _PLAIN_END
-_PLAIN_INHERITED = _NODE + "(?:<- [!-~]++ )?" + _PLAIN_END
-_WORKER_PASS = r"(?m)\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$"
-_WORKER = rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
-_STARTED = r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])"
-_MAX_HELD = 200
+_PLAIN = LazyPattern(_NODE + _PLAIN_END, re.M)
+_PLAIN_OR_INHERITED = LazyPattern(_NODE + "(?:<- [!-~]++ )?" + _PLAIN_END, re.M)
+
+# xdist says when a test starts, and later, on a line of its own, how it ended.
+_WORKER_START = LazyPattern(r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])")
+_WORKER_PASS = LazyPattern(r"\n\[gw[0-9]++\] \[...%\] PASSED ([A-Za-z0-9_./-]++::[!-~]++) ?$", re.M)
+_WORKER_VERDICT = LazyPattern(
+    rf"\[gw\d+\] ?(?:{METER} |[\d.]+[mu]?s )? ?(?:[(\[][^\n]{{0,200}}? (?=SUB))?({_WORD})(?: \[[\d.]+s\])?(.*)"
+)
 
 
-@dataclass(frozen=True, slots=True)
-class FailureEvent:
-    """A report that a test failed: FAILED, ERROR, SUBFAILED or RERUN."""
+class FailureEvent(NamedTuple):
+    """A progress line, or a line of the summary, which says that a test failed."""
 
     test: str
-    word: str
+    word: str  # FAILED, ERROR, SUBFAILED or RERUN
     message: str = ""
     seconds: float | None = None
 
 
+class _Verdict(NamedTuple):
+    word: str
+    seconds: float | None = None
+    position: int = 0  # in the text in which it was found
+
+
 class PytestProgress:
+    """Adds passes and skips to the run as it reads them, and keeps failures as events."""
+
     def __init__(self, run: RunnerSession) -> None:
         self._run = run
         self.events: list[FailureEvent] = []
-        self.unresolved = 0  # tests whose verdict was lost in their own output
-        self.marks: Counter[str] = Counter()
-        self.files: dict[str, bool] = {}  # whether any of its tests passed
-        self.failing_files: dict[str, list[str | None]] = {"F": [], "E": []}  # the file of each such mark
-        self.file: str | None = None
-        self.noisy = False  # tests' own output is mixed in, so the marks cannot be counted
-        self.metered = False
-        self.complete = False
-        self.distributed = False
+        self.marks = Marks()
+        self.lost_verdicts = 0  # tests whose verdict was lost in their own output
+        self.has_meter = False
+        self.is_complete = False  # the meter reached 100%
+        self.is_distributed = False  # by xdist
         self.output = ClippedText()  # since the running test began
-        self.dumps: list[str] = []
-        self.in_workers: set[str] = set()
-        self.dotted = False  # without -v, a line that names a test and its verdict was printed by a test
-        self.may_be_dotted = False
-        # With -s or live logging a verdict comes some lines after its name. What looks like results till then is held.
+        self.dumps: list[str] = []  # of xdist's workers
+        self._in_workers: set[str] = set()  # tests that have started and not ended
+        self.may_be_dotted = False  # the header looks as it does without -v
+        self._is_dotted = False  # then a line that names a test and its verdict was printed by a test
+        # With -s or live logging, a verdict comes some lines after its test's name.
         self._current: str | None = None
-        self._verdict: tuple[str, float | None] | None = None
-        self._guess: str | None = None
-        self._held: list[tuple[str, str, float | None]] = []
+        self._verdict: _Verdict | None = None
+        self._likely_word: str | None = None  # stands in if no clear verdict comes
+        # What looks like other tests' results meanwhile. If the verdict comes, the current test printed them.
+        self._deferred: list[tuple[str, _Verdict]] = []
 
     @property
-    def running(self) -> str | None:
-        if self.distributed:
-            return next(iter(self.in_workers)) if len(self.in_workers) == 1 else None
-        return self._current if self._verdict is None and not self._held and not self._guess else None
+    def running_test(self) -> str | None:
+        """The one test that has surely begun and not ended."""
+        if self.is_distributed:
+            return next(iter(self._in_workers)) if len(self._in_workers) == 1 else None
+        if self._verdict or self._likely_word or self._deferred:
+            return None
+        return self._current
+
+    @property
+    def _awaits_verdict(self) -> bool:
+        return self._current is not None and self._verdict is None
 
     def read(self, text: str) -> None:
-        metered = "%" in text and "%]" in text
-        self.metered |= metered
-        self.complete |= metered and "[100%]" in text[-20_000:]
-        if self.distributed or (not self._run.passed.total and "\n[gw" in text):
-            self.distributed = True
+        """Reads a block of lines.
+
+        This is the hottest path of the product. No Python code runs for a plain line, and a search for a single
+        character, which is far quicker, comes before each longer one.
+        """
+        if "%" in text and "%]" in text:
+            self.has_meter = True
+            if "[100%]" in text[-20_000:]:
+                self.is_complete = True
+        if not self._run.passed.total and "\n[gw" in text:
+            self.is_distributed = True
+        if self.is_distributed:
             self._read_workers(text)
             return
-        parts = re.split(_PLAIN_INHERITED if "<" in text else _PLAIN, text, flags=re.M)
-        gaps, names, skips = parts[::3], parts[1::3], parts[2::3]
+
+        plain = _PLAIN_OR_INHERITED if "<" in text else _PLAIN
+        parts = plain.split(text)
+        others, tests, skip_words = parts[::3], parts[1::3], parts[2::3]
         if "(" in text and "::()::" in text:
-            names = list(map(normal, names))
+            tests = [normal(test) for test in tests]
         done = 0
-        for index in compress(range(len(gaps)), gaps):
-            self._take_plain(names[done:index], skips[done:index])
+        for index in compress(range(len(others)), others):  # those that are not empty
+            self._add_plain(tests[done:index], skip_words[done:index])
             done = index
-            for line in gaps[index].split("\n")[1:]:
+            for line in others[index].split("\n")[1:]:
                 self._read_line(line)
-        self._take_plain(names[done:], skips[done:])
+        self._add_plain(tests[done:], skip_words[done:])
 
-    def _take_plain(self, names: list[str], skips: list[str]) -> None:
-        if not names or self.dotted:
+    def end_test(self) -> None:
+        """Records the current test, about which no more is to come."""
+        self.output = ClippedText()
+        if self._current is None:
             return
-        if self._waiting and len(self._held) + len(names) < _MAX_HELD:
-            for name, skip in zip(names, skips, strict=True):
-                self._take(name, skip or "PASSED", None)
-            return
-        self.settle()
-        if any(skips):
-            self._run.skipped.add(list(compress(names, skips)))
-            names = list(compress(names, map(not_, skips)))
-        self._run.passed.add(names)
+        if self._verdict:
+            self._record(self._current, self._verdict.word, self._verdict.seconds)
+        elif self._likely_word:
+            self._record(self._current, self._likely_word)
+        else:
+            self.lost_verdicts += 1
+        for test, verdict in self._deferred:
+            self._record(test, verdict.word, verdict.seconds)
+        self._current = None
+        self._verdict = None
+        self._likely_word = None
+        self._deferred = []
 
-    @property
-    def _waiting(self) -> bool:
-        return self._current is not None and self._verdict is None
+    def _add_plain(self, tests: list[str], skip_words: list[str]) -> None:
+        """Takes plain lines that follow one another. The word is None for a test that passed."""
+        if not tests or self._is_dotted:
+            return
+        if self._awaits_verdict and len(self._deferred) + len(tests) < _MAX_DEFERRED:
+            for test, skip_word in zip(tests, skip_words, strict=True):
+                self._add_result(test, _Verdict(skip_word or "PASSED"))
+            return
+        self.end_test()
+        if any(skip_words):
+            self._run.skipped.add(list(compress(tests, skip_words)))
+            tests = list(compress(tests, map(not_, skip_words)))
+        self._run.passed.add(tests)
 
     def _read_line(self, line: str) -> None:
         if not line:
             return
-        if "::" in line and not self.dotted and self._read_test_line(line[: 2 * MAX_NAME_LENGTH]):
+        may_name_a_test = "::" in line and not self._is_dotted
+        if may_name_a_test and self._read_test_line(line[: 2 * MAX_NAME_LENGTH]):
             return
         self.output.add("\n" + line)
         if self._current is None:
             self._read_marks(line)
-        elif len(line) < 500 and (found := _find_verdict(line, last=0)) and not _names_a_test(line):
-            self._conclude(found[1], found[2])
-        elif glued := _GLUED.search(line if len(line) < 200 else line[:100] + line[-100:]):
-            self._guess = glued[1] or glued[2]
-            if glued[2] and self._verdict and not line.endswith(" " + glued[2]):
-                self._verdict = None  # the earlier one was printed by the test
+        elif verdict := _lone_verdict(line):
+            self._set_verdict(verdict)
+        else:
+            self._look_for_glued_verdict(line)
+
+    def _look_for_glued_verdict(self, line: str) -> None:
+        ends_of_line = line if len(line) < 200 else line[:100] + line[-100:]
+        glued = _GLUED.search(ends_of_line)
+        if glued is None:
+            return
+        self._likely_word = glued["at_start"] or glued["at_end"]
+        if glued["at_end"] and not line.endswith(" " + glued["at_end"]):
+            self._verdict = None  # any earlier one was printed by the test
 
     def _read_test_line(self, line: str) -> bool:
-        split = split_node(line, lambda rest: _find_verdict(_INHERITED.sub("", rest, count=1), last=0))
-        if split is None or not ("." in (path := split[0].partition("::")[0]) or "/" in path):
+        """Reads a line that starts with a node id, and says whether it was one."""
+        split = split_node(line, can_follow=_starts_with_verdict)
+        if split is None:
             return False
-        name, rest = split
+        node, rest = split
+        path = file_of(node)
+        if "." not in path and "/" not in path:  # such as `std::vector`
+            return False
         if inherited := _INHERITED.match(rest):
             rest = rest[inherited.end() :]
-        found = _find_verdict(rest)
-        if found and (found[0] == 0 or found[1].startswith("SUB")):
-            self._take(normal(name), found[1], found[2])
-        elif found and line.endswith("%]") and "[" not in name:  # a name with spaces, as absl makes them
-            self._take(normal(name + rest[: found[0]].partition(" <- ")[0]), found[1], found[2])
-        elif rest[:1] in ("", " ") and name[-1] != ":":
-            if normal(name) != self._current or not self._waiting:
-                self.settle()
-            self._current = normal(name)
-            self.output.add("\n" + rest[1:])
-            if glued := _GLUED.search(rest[1:][-200:]):
-                self._guess = glued[1] or glued[2]
-        else:
+
+        if verdict := _find_verdict(rest):
+            if verdict.position == 0 or verdict.word.startswith("SUB"):  # a subtest's label comes first
+                self._add_result(normal(node), verdict)
+                return True
+            if line.endswith("%]") and "[" not in node:  # a name with spaces, as absl makes them
+                rest_of_name = rest[: verdict.position].partition(" <- ")[0]
+                self._add_result(normal(node + rest_of_name), verdict)
+                return True
+        if rest[:1] not in ("", " ") or node.endswith(":"):
             return False
+        self._begin_test(normal(node), output=rest[1:])
         return True
 
-    def _take(self, name: str, word: str, seconds: float | None) -> None:
-        if self._waiting and name != self._current and len(self._held) < _MAX_HELD:
-            self._held.append((name, word, seconds))
+    def _begin_test(self, test: str, output: str) -> None:
+        self._turn_to(test)
+        self.output.add("\n" + output)
+        if glued := _GLUED.search(output[-200:]):
+            self._likely_word = glued["at_start"] or glued["at_end"]
+
+    def _add_result(self, test: str, verdict: _Verdict) -> None:
+        if self._awaits_verdict and test != self._current and len(self._deferred) < _MAX_DEFERRED:
+            self._deferred.append((test, verdict))
             return
-        if not (self._waiting and name == self._current):
-            self.settle()
-        self._current = name
-        self._conclude(word, seconds)
+        self._turn_to(test)
+        self._set_verdict(verdict)
 
-    def _conclude(self, word: str, seconds: float | None) -> None:
-        self._held.clear()
-        if word.startswith("SUB") and self._current:
-            self._record(self._current, word, seconds)  # the test's own verdict is still to come
-            self._guess = "SUBTESTS"
+    def _turn_to(self, test: str) -> None:
+        """Makes a test the current one. pytest may name a test again before its verdict."""
+        if test != self._current or not self._awaits_verdict:
+            self.end_test()
+        self._current = test
+
+    def _set_verdict(self, verdict: _Verdict) -> None:
+        self._deferred.clear()
+        if verdict.word.startswith("SUB") and self._current:
+            self._record(self._current, verdict.word, verdict.seconds)
+            self._likely_word = "SUBTESTS"  # the test's own verdict is still to come, but none is lost without it
         else:
-            self._verdict = (word, seconds)
+            self._verdict = verdict
 
-    def settle(self) -> None:
-        """No more is to come about the current test."""
-        if self._current is None:
-            self.output = ClippedText()
-            return
-        if self._verdict or self._guess:
-            self._record(self._current, *(self._verdict or (str(self._guess), None)))
-        else:
-            self.unresolved += 1
-        for held in self._held:
-            self._record(*held)
-        self._current, self._verdict, self._guess, self._held, self.output = None, None, None, [], ClippedText()
-
-    def _record(self, name: str, word: str, seconds: float | None = None) -> None:
+    def _record(self, test: str, word: str, seconds: float | None = None) -> None:
         if word == "PASSED":
-            self._run.passed.add([name])
-        elif word in ("SKIPPED", "XFAIL", "XPASS", "xfail"):
-            self._run.skipped.add([name])
-        elif len(self.events) < MAX_FAILURES:
-            word = "RERUN" if "RERUN" in word else "SUBFAILED" if word.startswith("SUBFAIL") else word
-            if word in ("FAILED", "ERROR", "RERUN", "SUBFAILED"):
-                self.events.append(FailureEvent(name, word, seconds=seconds))
+            self._run.passed.add([test])
+        elif word in _SKIPS:
+            self._run.skipped.add([test])
+        elif word in ("FAILED", "ERROR"):
+            self._add_event(test, word, seconds)
+        elif "RERUN" in word:
+            self._add_event(test, "RERUN", seconds)
+        elif word.startswith("SUBFAIL"):
+            self._add_event(test, "SUBFAILED", seconds)
+
+    def _add_event(self, test: str, word: str, seconds: float | None) -> None:
+        if len(self.events) < MAX_FAILURES:
+            self.events.append(FailureEvent(test, word, seconds=seconds))
 
     def _read_marks(self, line: str) -> None:
-        marks = _MARK_LINE.match(line) if len(line) < MAX_NAME_LENGTH or " " not in line[300:] else None
-        if marks is None or not (marks[2] or marks[3]) or (marks[1] and " " in marks[1] and not marks[3]):
-            begun = _FILE_LINE.match(line)
-            self.file = normal(begun[1]) if begun else self.file
-            self.noisy |= bool(begun or self.marks)
-            self._note_style()
-            return
-        self.file = normal(marks[1]) if marks[1] else self.file
-        self._note_style()
-        self.marks.update(marks[2])
-        if self.file and len(self.files) < MAX_FAILURES:
-            self.files[self.file] = self.files.get(self.file, False) or "." in marks[2]
-        for mark, files in self.failing_files.items():
-            files += [self.file] * min(marks[2].count(mark), MAX_FAILURES - len(files))
-
-    def _note_style(self) -> None:
-        self.dotted |= bool(self.may_be_dotted and self.file and not (self._run.passed.total or self.events))
+        self.marks.read_line(line)
+        has_named_results = self._run.passed.total or self.events
+        if self.may_be_dotted and self.marks.file and not has_named_results:
+            self._is_dotted = True
 
     def _read_workers(self, text: str) -> None:
-        """xdist says when a test starts, and later, on a line of its own, how it ended."""
         if "Timeout" in text or "atal " in text:
-            self.dumps = (self.dumps + stack_dumps(text))[-50:]
+            self.dumps = (self.dumps + stack_dumps(text))[-MAX_DUMPS:]
         self.output.add(text[-8000:])
-        parts = re.split(_WORKER_PASS, text.replace("::()::", "::") if "(" in text else text)
-        passes, others = parts[1::2], "".join(parts[::2])
-        reports = re.findall(_WORKER, others)
-        started = set(re.findall(_STARTED, others)).difference(passes)
-        self.in_workers = self.in_workers.difference(passes) | {name.partition(" <- ")[0] for name in started}
-        for word, name in reports:
+        # As in `read`, the plain passes are taken in bulk.
+        parts = _WORKER_PASS.split(text.replace("::()::", "::") if "(" in text else text)
+        passes = parts[1::2]
+        other_lines = "".join(parts[::2])
+        started = set(_WORKER_START.findall(other_lines)).difference(passes)
+        self._in_workers.difference_update(passes)
+        self._in_workers.update(test.partition(" <- ")[0] for test in started)
+
+        verdicts = _WORKER_VERDICT.findall(other_lines)
+        for word, rest in verdicts:
             if word.startswith("SUB"):
-                name = subtest_node(name)
-            name = name.strip().partition(" <- ")[0]
-            self.in_workers.discard(name)
-            if word == "PASSED" and "\\" not in name and "::()" not in name:
-                passes.append(name)
+                rest = subtest_node(rest)
+            test = rest.strip().partition(" <- ")[0]
+            self._in_workers.discard(test)
+            if word == "PASSED" and "\\" not in test and "::()" not in test:  # its spelling is normal already
+                passes.append(test)
             else:
-                self._record(normal(name), word)
+                self._record(normal(test), word)
         self._run.passed.add(passes)
-        if len(self.in_workers) > _MAX_HELD * 10:
-            self.in_workers.clear()
-        if not (reports or passes or self.in_workers):
+
+        if len(self._in_workers) > _MAX_IN_WORKERS:
+            self._in_workers.clear()
+        if not (verdicts or passes or self._in_workers):  # without -v, xdist prints marks too
             for line in text.split("\n"):
                 self._read_marks(line)
 
 
-def subtest_node(text: str) -> str:
-    """What follows a subtest's label, `[message] (i=1)`."""
-    match = re.search(r"(?:^|[)\]]) ([^\s:\[]+::)", text[:MAX_NAME_LENGTH])
-    return text[match.start(1) :] if match else text.strip()
-
-
-def _find_verdict(text: str, last: int = MAX_NAME_LENGTH) -> tuple[int, str, float | None] | None:
-    """The first verdict, no further in than `last`, that has nothing after it but what pytest puts there."""
-    for _, word in zip(range(5), _VERDICT.finditer(text), strict=False):
-        tail = _TAIL.match(text[word.end() :][:600]) if word.start() <= last else None
-        if tail and not (tail["remark"] and word[1] in ("PASSED", "FAILED", "ERROR")):
-            return word.start(), word[1], float(tail["seconds"]) if tail["seconds"] else None
+def _find_verdict(text: str, max_position: int = MAX_NAME_LENGTH) -> _Verdict | None:
+    """Finds the first verdict that has nothing after it but what pytest puts there."""
+    for match in islice(_VERDICT.finditer(text), 5):
+        if match.start() > max_position:
+            return None
+        word = match[1]
+        tail = _TAIL.match(text[match.end() : match.end() + 600])
+        if tail is None:
+            continue
+        if tail["remark"] and word in ("PASSED", "FAILED", "ERROR"):  # these never have one
+            continue
+        seconds = float(tail["seconds"]) if tail["seconds"] else None
+        return _Verdict(word, seconds, match.start())
     return None
 
 
-def _names_a_test(line: str) -> bool:
-    return "::" in line and not line.startswith(("SKIPPED (", "XFAIL ("))
+def _starts_with_verdict(rest: str) -> bool:
+    return _find_verdict(_INHERITED.sub("", rest, count=1), max_position=0) is not None
+
+
+def _lone_verdict(line: str) -> _Verdict | None:
+    """Reads a line that holds only the current test's verdict."""
+    if len(line) >= 500:
+        return None
+    if "::" in line and not line.startswith(("SKIPPED (", "XFAIL (")):  # it names a test, and not in a reason
+        return None
+    return _find_verdict(line, max_position=0)

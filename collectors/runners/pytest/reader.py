@@ -1,167 +1,120 @@
-"""Follows pytest's output from part to part: the progress, the failures' sections, the summary, the closing line."""
+"""Follows pytest's output from part to part: the progress, the failures' sections, the summary, the closing line.
+
+A test can print anything, even a whole session of pytest. So a line is believed only where pytest could have put it.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
-from collectors.masking.text import mask
+from collectors.lazy_pattern import LazyPattern
 from collectors.records import Flaw
-from collectors.runners.core.reader import BANNERS, GATE, STEP_END, ClippedText, Line, LineRules, Reader, ReaderContext
-from collectors.runners.core.session import MAX_FAILURES, Relation
-from collectors.runners.pytest import names
-from collectors.runners.pytest.progress import FailureEvent, PytestProgress, subtest_node
-from collectors.runners.pytest.session import FailureSection, PytestSession, conclude, lost_worker
-from collectors.runners.registry import MARKS, METER, SUGAR_START
+from collectors.runners.core.clipped_text import ClippedText
+from collectors.runners.core.reader import (
+    BANNERS,
+    GATE,
+    MAX_NAME_LENGTH,
+    STEP_END,
+    Line,
+    LineRules,
+    Reader,
+    ReaderContext,
+    Rule,
+)
+from collectors.runners.core.session import MAX_FAILURES
+from collectors.runners.pytest import lines, names
+from collectors.runners.pytest.conclusion import conclude
+from collectors.runners.pytest.header import HEADER_LINE, PytestHeader, read_command
+from collectors.runners.pytest.progress import FailureEvent
+from collectors.runners.pytest.sections import add_section, add_untitled_sections
+from collectors.runners.pytest.session import PytestSession
+from collectors.test_ids import file_of
 
-_START = rf"=+ test session starts =+|{SUGAR_START}"
-_COUNTS = r"(?:\d{1,9} [a-z][a-z -]{1,30}(?:, \d{1,9} [a-z][a-z -]{1,30}){0,12}|no tests ran)"
-_CLOSING = rf"(?:=+ )?(?P<counts>{_COUNTS}) in (?P<seconds>\d{{1,9}}\.\d+) ?s(?:econds)?(?: \([^)\n]*+\))?(?: =| *+$)"
-_WORDS = "passed|failed|errors?|skipped|xfailed|xpassed|deselected|warnings?|rerun|tests? collected|no tests ran"
-_CONFTEST = r"ImportError while loading conftest "
-_ALWAYS = {
-    "start": _START,
-    "closing": rf"(?=[=\dn].{{0,200}}?(?:{_WORDS})){_CLOSING}",
-    "results": r"Results \((?P<took>\d{1,9}\.\d+)s.*\):(?P<lines>(?:\n ++(?:\d++ [a-z]|- ).*+)++)",  # pytest-sugar's
-    "other": rf"{BANNERS}|={{70}}$|\[INFO\]  T E S T S",
-    "heading": r"=+ (?P<part>[^=\n]{1,200}) =+ *+$",
-    "banner": r"!+ (?P<reason>.{1,500}) !+ *+$",
-}
-_TITLE = r"[_―]++ (?!_ _ )(?P<name>.*\S) [_―]++ *+$"
-_HEADER = (
-    r"platform \S+ -- Python|rootdir: |plugins: |collect(?:ing \.\.\. |ed \d)|gw0 \[\d|\d+ workers? \[\d"
-    r"|Running \d+ items in this shard|run-last-failure: |step(?:current|wise): |\[pytest-split\] "
-)
-_PROGRESS = LineRules(
-    r"=!_―0-9npcrgsf#\[FIPRT",
-    **_ALWAYS,
-    header=_HEADER,
-    title=_TITLE,
-    internal="INTERNALERROR> ",
-    conftest=_CONFTEST,
-    foreign=f"{STEP_END}|{GATE}",
-)
-_SECTIONS = LineRules(
-    r"=!_0-9n#\[FPRT-",
-    **_ALWAYS,
-    title=_TITLE,
-    captured=r"-+ (?:Captured |generated |coverage: |benchmark).* -+ *+$",
-    foreign=STEP_END,
-)
-_SUMMARY = LineRules(
-    **_ALWAYS,
-    entry=r"(?:[(\[].{0,200}? (?=SUB))?(?P<word>FAILED|FAIL|ERROR|PASSED|XFAIL|XPASS|SKIPPED|RERUN|SUB[A-Z]+)"
-    r"(?: \[[\d.]+s\])?(?P<rest>[ (\[].*)",
-    again=rf"{MARKS}++ ++{METER}$",
-    title=_TITLE,
-    foreign=STEP_END,
-)
-_NESTED = LineRules(start=_START, closing=_ALWAYS["closing"], foreign=STEP_END)
-_PARTS = {"FAILURES": "FAILED", "ERRORS": "ERROR", "RERUNS": "RERUN"}
-_OTHER_PARTS = re.compile(r"PASSES|XFAILURES|XPASSES|warnings summary|slowest .*durations|tests coverage")
-_ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown|call) of|(collecting)) ")
-_WORKER_LINE = re.compile(r"\n\[gw\d+\] \w+ -- Python .*")
-_LOST_WORKER = re.compile(r"\n(?:[Ww]orker|Slave) '?gw\d+'? crashed while running ['\"](.+)['\"]")
-_CRASH_LINE = re.compile(r"\n(?:[A-Za-z]:)?[^\s:]++:\d+: .*")
-_RESUMED = re.compile(rf"\n(?:[^\s:]+::\S|\S+\.py {MARKS}+|\[gw\d+\] \[|{MARKS}++ ++{METER}| .*% [█-▏])")
-_COMMAND = re.compile(r"\n.*\bpy\.?test\b.*")
-_FILTER = re.compile(r""" (?:-[mk] ?|--deselect[ =])(?:"[^"]*"|'[^']*'|\S+)""")
-_HEADER_SIZE = 16_000  # characters
-_NARROWED = re.compile(r"\.\w+::| --(?:lf|last-failed|sw|stepwise|splits|shard|num-shards|test-group|testmon|picked)\b")
+MAX_MESSAGE = 16_000  # characters of one entry of the summary
+
+_WORD_OF_PART = {"FAILURES": "FAILED", "ERRORS": "ERROR", "RERUNS": "RERUN"}
+_WORD_OF_ENTRY = {"FAIL": "FAILED", "SUBFAIL": "SUBFAILED"}  # older spellings
+_PATH = LazyPattern(r"(?:\w:)?[^:\[]*")
+
+
+class _Body(NamedTuple):
+    """The text of a failure that is being read."""
+
+    text: ClippedText
+    keep: Callable[[str], None]  # takes the text when it is whole
+    is_untitled: bool  # it is what follows the heading FAILURES, which with --tb=line is every failure
 
 
 class PytestReader(Reader):
     name = "pytest"
+    openings = lines.OPENINGS
 
     def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
         self.rules = _PROGRESS
-        self.session = PytestSession(self.run, self.budget, PytestProgress(self.run))
-        self._fresh = True
-        self._instant = False  # pytest-instafail prints sections among the progress lines
+        self.session = PytestSession(self.run, self.budget)
+        self._header = PytestHeader(self.session)
+        self._has_begun = False
         self._word: str | None = None  # what the sections of this part are
-        self._width = 0
-        self._captured = False
-        self._body: ClippedText | None = None
-        self._keep: Callable[[str], None] | None = None  # takes the body when it is whole
+        self._width = 0  # of pytest's headings, and so of its titles
+        self._in_captured_output = False
+        self._body: _Body | None = None
         self._titles: set[str] = set()
-        self._outer: list[LineRules] = []  # for each session that a test ran and printed, where to go back to
-        self._doubted_end = False
-        self._in_header = False
-        for command in _COMMAND.findall(context.preamble.replace("\\\n", " "))[-2:]:
-            self.session.partial |= bool(_NARROWED.search(_FILTER.sub("", command)))
-            self.session.filters = _filters_of(command) or self.session.filters
+        self._outer_rules: list[LineRules] = []  # for each session that a test ran and printed, where to go back to
+        self._doubts_closing_line = False
+        read_command(self.session, context.preamble)
 
     def between(self, text: str) -> None:
-        self._fresh = False
-        if self.rules is not _PROGRESS:
-            if self._body is not None:
-                self._body.add(text)
-            return
-        self._keep_header(text)
-        if self._body is not None:
-            resumed = _RESUMED.search(text)
-            self._body.add(text[: resumed.start()] if resumed else text)
-            if not resumed:
+        self._has_begun = True
+        if self.rules is _PROGRESS:
+            self._read_progress(text)
+        elif self._body:
+            self._body.text.add(text)
+
+    def _read_progress(self, text: str) -> None:
+        self._header.keep(text)
+        if self._body:  # pytest-instafail and pytest-sugar print sections among the progress lines
+            resumed = lines.PROGRESS_RESUMES.search(text)
+            if resumed is None:
+                self._body.text.add(text)
                 return
+            self._body.text.add(text[: resumed.start()])
             self._end_body()
             text = text[resumed.start() :]
         self.session.progress.read(text)
 
     def on_start(self, line: Line) -> None:
-        if self._fresh:
-            self._fresh, self.session.announced, self._width = False, True, len(line[0].strip())
-            self._in_header = True
-        elif self.rules is _PROGRESS or self._doubted_end or not (self._captured or self._body or self._outer):
-            self.on_foreign(line)
+        is_in_a_failure = self._in_captured_output or self._body or self._outer_rules
+        if not self._has_begun:
+            self._has_begun = True
+            self.session.is_announced = True
+            self._header.is_open = True
+            self._width = len(line[0].strip())
+        elif is_in_a_failure and self.rules is not _PROGRESS and not self._doubts_closing_line:
+            self._outer_rules.append(self.rules)
+            self.rules = _PRINTED_SESSION
         else:
-            self._outer.append(self.rules)
-            self.rules = _NESTED
+            self.on_foreign(line)
 
     def on_header(self, line: Line) -> None:
-        session, text = self.session, line[0].strip()
-        self._keep_header(line[0])
-        if text.startswith("rootdir: "):
-            session.root = re.split(r", (?:inifile|configfile)", text.removeprefix("rootdir: "))[0]
-        elif text.startswith("plugins: "):
-            self._instant = "instafail" in text
-        elif text.startswith(("run-last-failure", "step")):
-            self._read_retry(text)
-        elif text.startswith(("Running", "[pytest-split]")):
-            size = re.match(r"Running (\d{1,9})", text)
-            session.partial, session.selected = True, int(size[1]) if size else None
-        elif number := re.search(r"(?:collected |\[)(\d{1,9})", text):
-            session.verbose |= text.startswith("collecting ... collected")
-            session.progress.may_be_dotted = text.startswith("collected")
-            session.progress.distributed |= not text.startswith("collect")
-            deselected = re.search(r" (\d{1,9}) deselected", text)
-            session.deselected = int(deselected[1]) if deselected else 0
-            session.selected = int(number[1]) - session.deselected
-            self._in_header = False
+        self._header.read_line(line[0])
 
-    def _keep_header(self, text: str) -> None:
-        if self._in_header:
-            self.run.header += text[: _HEADER_SIZE - len(self.run.header)]
+    def on_broken_conftest(self, line: Line) -> None:
+        if self._has_begun:
+            return
+        self.run.flag(Flaw.COLLECTION_ERROR, line[0].strip())
+        self.run.unnamed_failed += 1
+        self.session.counts = Counter()  # no closing line is to come
+        self.close()
 
-    def _read_retry(self, text: str) -> None:
-        if re.match(r"run-last-failure: rerun (?!.* first)|step\w+: skipping", text):
-            self.run.relation = Relation.RETRY
-            self.run.resumes = text.startswith("step") and "Running only" not in text
-            self.session.partial, self.session.selected = True, None
+    def on_internal_error(self, line: Line) -> None:
+        message = line[0].removeprefix("\nINTERNALERROR>").strip()
+        self.session.interruption = f"an internal error: {message[:300]}"
 
-    def on_conftest(self, line: Line) -> None:
-        if self._fresh:
-            self.run.flag(Flaw.COLLECTION_ERROR, line[0].strip())
-            self.run.unnamed_failed += 1
-            self.session.counts = Counter()
-            self.close()
-
-    def on_internal(self, line: Line) -> None:
-        self.session.interruption = "an internal error: " + line[0].removeprefix("\nINTERNALERROR>").strip()[:300]
-
-    def on_banner(self, line: Line) -> None:
-        if re.match(
-            r"stopping after|Interrupted|KeyboardInterrupt|xdist|_?pytest\.|Exit\b|session-timeout", line["reason"]
-        ):
+    def on_alert(self, line: Line) -> None:
+        if lines.INTERRUPTION.match(line["reason"]):
             self._end_body()
             self.session.interruption = line["reason"]
         else:
@@ -169,159 +122,152 @@ class PytestReader(Reader):
 
     def on_heading(self, line: Line) -> None:
         part = line["part"]
-        known = part in _PARTS or part.endswith("test summary info") or _OTHER_PARTS.match(part)
-        if not known and (self.rules is _PROGRESS or self._captured):
-            self.between(line[0])
+        is_summary = part.endswith("test summary info")
+        if is_summary or part in _WORD_OF_PART or lines.OTHER_PARTS.match(part):
+            self._width = len(line[0].strip())
+        elif self.rules is _PROGRESS or self._in_captured_output:
+            self.between(line[0])  # no plugin's part, but a test's output
             return
         self._end_body()
-        self._go_on()
-        self._fresh, self._captured, self._word = False, False, _PARTS.get(part)
-        self._width = len(line[0].strip()) if known else self._width
-        self.session.reporting = True
-        self.rules = _SUMMARY if part.endswith("test summary info") else _SECTIONS
-        if part.startswith("short"):
-            self.session.summary = [event for event in self.session.summary if event.word == "RERUN"]
+        self._withdraw_doubted_closing_line()
+        self._has_begun = True
+        self._word = _WORD_OF_PART.get(part)
+        self._in_captured_output = part in ("PASSES", "XFAILURES", "XPASSES")
+        self.session.tests_are_over = True
+        self.rules = _SUMMARY if is_summary else _SECTIONS
+        if part.startswith("short"):  # any earlier short summary was printed by a test
+            self.session.summary_failures = [event for event in self.session.summary_failures if event.word == "RERUN"]
         elif part == "FAILURES":
-            self._begin_body(self._keep_crash_lines)
-        elif part in ("PASSES", "XFAILURES", "XPASSES"):
-            self._captured = True
+            self._begin_body(partial(add_untitled_sections, self.session), is_untitled=True)
 
-    def on_captured(self, line: Line) -> None:
-        if self._keep == self._keep_crash_lines:
+    def on_captured_output(self, line: Line) -> None:
+        if self._body and self._body.is_untitled:
             self.between(line[0])
         else:
             self._end_body()
-        self._captured = True
+        self._in_captured_output = True
 
     def on_title(self, line: Line) -> None:
-        title, width = line["name"][: names.MAX_NAME_LENGTH], len(line[0].strip())
-        fits = abs(width - self._width) <= 2 or (width > self._width and line[0].startswith("\n_ "))
-        error = _ERROR_TITLE.match(title)
-        if self.rules is _PROGRESS and line[0].startswith("\n―"):
-            word: str | None = "FAILED"  # pytest-sugar's summary calls errors that too
-        elif self.rules is _PROGRESS and self._instant and fits:
-            word = "ERROR" if error else "FAILED"
-        elif self.rules is _SECTIONS and (fits or not self._captured):
-            word = self._word
-        else:
-            word = None
+        title = line["name"][:MAX_NAME_LENGTH]
+        error = lines.ERROR_TITLE.match(title)
+        word = self._word_of_section(line[0], is_error=error is not None)
         if word is None:
             self.between(line[0])
             return
-        if self._keep == self._keep_crash_lines:
-            self._keep = None
-        doubtful, self._captured = self._captured, False
-        title = title[error.end() :] if error else title
+        if self._body and self._body.is_untitled:
+            self._body = None  # the failures have titles after all
+        phase = ""
+        if error:
+            title = title[error.end() :]
+            phase = error[1] or error[2]
         self._titles.add(title)
+        is_doubtful = self._in_captured_output
+        self._in_captured_output = False
         self._begin_body(
-            lambda text: self._keep_section(word, title, error[1] or error[2] if error else "", doubtful, text)
+            partial(add_section, self.session, word=word, title=title, phase=phase, is_doubtful=is_doubtful)
         )
 
-    def _begin_body(self, keep: Callable[[str], None]) -> None:
-        self._end_body()
-        if len(self.session.sections) + len(self.session.summary) < 2 * MAX_FAILURES:
-            self._body, self._keep = ClippedText(), keep
+    def _word_of_section(self, title_line: str, is_error: bool) -> str | None:
+        """Says what kind of section a title begins. Gives None if it begins none, or if a test printed it."""
+        width = len(title_line.strip())
+        is_overlong = width > self._width and title_line.startswith("\n_ ")
+        has_right_width = abs(width - self._width) <= 2 or is_overlong
+        if self.rules is _PROGRESS:
+            if title_line.startswith("\n―"):
+                return "FAILED"  # pytest-sugar's summary calls errors that too
+            if self._header.has_instafail and has_right_width:
+                return "ERROR" if is_error else "FAILED"
+        elif self.rules is _SECTIONS and (has_right_width or not self._in_captured_output):
+            return self._word
+        return None
 
-    def _end_body(self) -> None:
-        body, keep, self._body, self._keep = self._body, self._keep, None, None
-        if body is not None and keep:
-            keep(str(body))
-
-    def _keep_section(self, word: str, title: str, phase: str, doubtful: bool, text: str) -> None:
-        session = self.session
-        text = _WORKER_LINE.sub("", _uncaptured(text), count=1)
-        if phase == "collecting":
-            session.uncollected[names.normal(title)] = self.budget.failure(text).signature.message
-        elif lost := _LOST_WORKER.match(text.replace("\n\n", "\n", 2)):
-            node = names.normal(lost[1])
-            session.sections.append(FailureSection(word, title, lost_worker(session, node, text), node=node))
-        else:
-            path = names.file_in(text, title, session.root)
-            session.sections.append(
-                FailureSection(word, title, self.budget.failure(text), path, None, phase == "teardown", doubtful)
-            )
-
-    def _keep_crash_lines(self, text: str) -> None:
-        """--tb=line has no titles. A failure is a place and a message, or since pytest 9 its E lines and then those."""
-        places = list(_CRASH_LINE.finditer(text))
-        if text.startswith("\nE "):
-            starts = [0, *(place.end() for place in places)]
-            own = [_uncaptured(text[at : place.start()]) + place[0] for at, place in zip(starts, places, strict=False)]
-        else:
-            ends = [*(place.start() for place in places[1:]), len(text)]
-            own = [text[place.start() : end] for place, end in zip(places, ends, strict=False)]
-        self.session.sections += [FailureSection("FAILED", "", self.budget.failure(each)) for each in own]
-
-    def on_entry(self, line: Line) -> None:
-        session, word, rest = self.session, line["word"], line["rest"]
-        rest = subtest_node(rest) if word.startswith("SUB") else re.sub(r"^ (?:at \w+ of )?", "", rest)
+    def on_summary_entry(self, line: Line) -> None:
+        word = line["word"]
+        rest = _from_node_on(word, line["rest"])
         test, message = names.split_summary(rest, self._titles)
-        path = test.partition("::")[0]
-        if "::" not in test and word == "ERROR" and (" " not in test or test in session.uncollected):
-            session.uncollected.setdefault(test, message)
+        if word == "ERROR" and self._is_uncollected_file(test):
+            self.session.uncollected.setdefault(test, message)
             self._end_body()
-        elif "::" not in test or not re.fullmatch(r"(?:\w:)?[^:\[]*", path):
-            self.between(line[0])
+        elif "::" not in test or not _PATH.fullmatch(file_of(test)):
+            self.between(line[0])  # a further line of the last entry's message
         elif word in ("FAILED", "FAIL", "ERROR", "RERUN") or word.startswith("SUBFAIL"):
-            said = {"FAIL": "FAILED", "SUBFAIL": "SUBFAILED"}.get(word, word)
-            self._begin_body(lambda more: session.summary.append(FailureEvent(test, said, (message + more)[:16_000])))
+            self._begin_body(partial(self._add_summary_failure, test, _WORD_OF_ENTRY.get(word, word), message))
         else:
             self._end_body()
-            if word == "PASSED" and self.budget.name_bytes > 0 and not self.run.passed.total:
-                session.summary_passes.append(names.normal(rest.rstrip()))
-            elif word in ("XFAIL", "XPASS", "SKIPPED") and (split := names.split_node(rest)):
-                session.summary_skips.append(names.normal(split[0]))
+            self._add_summary_pass_or_skip(word, rest)
 
-    def on_again(self, line: Line) -> None:
-        """With -qq nothing but more marks shows that another run has begun."""
-        if self.session.announced or self._fresh:
-            self.between(line[0])
+    def _is_uncollected_file(self, name: str) -> bool:
+        if "::" in name:
+            return False
+        return " " not in name or name in self.session.uncollected
+
+    def _add_summary_failure(self, test: str, word: str, first_line: str, further_lines: str) -> None:
+        message = (first_line + further_lines)[:MAX_MESSAGE]
+        self.session.summary_failures.append(FailureEvent(test, word, message))
+
+    def _add_summary_pass_or_skip(self, word: str, rest: str) -> None:
+        if word == "PASSED":
+            if self.budget.name_bytes > 0 and not self.run.passed.total:  # with -v they are named already
+                self.session.summary_passes.append(names.normal(rest.rstrip()))
+        elif word in ("XFAIL", "XPASS", "SKIPPED"):
+            split = names.split_node(rest)
+            if split:
+                self.session.summary_skips.append(names.normal(split[0]))
+
+    def on_marks_after_summary(self, line: Line) -> None:
+        if self._has_begun and not self.session.is_announced:
+            self.on_foreign(line)  # with -qq, nothing but more marks shows that another run has begun
         else:
-            self.on_foreign(line)
+            self.between(line[0])
 
     def on_closing(self, line: Line) -> None:
-        session = self.session
-        if self._outer:
-            self.rules = self._outer.pop()
+        if self._outer_rules:  # it closes a session that a test printed
+            self.rules = self._outer_rules.pop()
             return
-        if session.announced and not line[0].startswith("\n=") and (self._captured or self.rules is _PROGRESS):
-            return
-        counts = _counts(line["counts"])
+        is_where_tests_print = self._in_captured_output or self.rules is _PROGRESS
+        has_quiet_form = not line[0].startswith("\n=")
+        if self.session.is_announced and has_quiet_form and is_where_tests_print:
+            return  # a session with a header is not quiet, so a test printed this
         self._end_body()
-        session.counts, self.run.seconds = counts, float(line["seconds"])
-        self._doubted_end = self._may_be_printed(counts)
-        if not self._doubted_end:
+        self.session.counts = _counts_in(line["counts"])
+        self.run.seconds = float(line["seconds"])
+        self._doubts_closing_line = self._may_be_printed_by_a_test(self.session.counts)
+        if not self._doubts_closing_line:
             self.close()
 
-    def on_results(self, line: Line) -> None:
-        if self.rules is _SECTIONS and self._captured:
+    def _may_be_printed_by_a_test(self, counts: Counter[str]) -> bool:
+        """Whether a closing line leaves out tests, and stands where tests print. If so, a better one may follow."""
+        session, progress = self.session, self.session.progress
+        tests_are_running = self.rules is _PROGRESS and not progress.is_complete
+        if session.interruption or not (self._in_captured_output or tests_are_running):
+            return False
+        in_sections = sum(section.word != "RERUN" and not section.is_doubtful for section in session.sections)
+        in_progress = sum(event.word != "RERUN" for event in progress.events)
+        if counts["failed"] + counts["error"] < max(in_sections, in_progress, progress.marks.counts["F"]):
+            return True
+        tests_counted = counts.total() - counts["warning"] - counts["warnings"]
+        return tests_counted < max(session.selected or 0, self.run.passed.total)
+
+    def _withdraw_doubted_closing_line(self) -> None:
+        if self._doubts_closing_line:
+            self._doubts_closing_line = False
+            self.session.counts = None
+            self.run.seconds = None
+
+    def on_sugar_results(self, line: Line) -> None:
+        if self.rules is _SECTIONS and self._in_captured_output:
             self.between(line[0])
             return
-        counts = self.session.counts = _counts(re.sub(r"\n +- .*", "", line["lines"]))
+        counts = _counts_in(re.sub(r"\n +- .*", "", line["lines"]))  # without its list of failed tests
         counts["failed"] += counts.pop("error", 0)
-        self.session.verbose, self.run.seconds = False, float(line["took"])  # it marks passes in a way of its own
+        self.session.counts = counts
+        self.session.is_verbose = False  # it marks passes in a way of its own
+        self.run.seconds = float(line["took"])
         self.close()
 
-    def _may_be_printed(self, counts: Counter[str]) -> bool:
-        """Whether a closing line leaves out tests, in a place where tests print. If so, a better one may follow."""
-        session, progress = self.session, self.session.progress
-        if session.interruption or not (self._captured or (self.rules is _PROGRESS and not progress.complete)):
-            return False
-        failures = max(
-            sum(section.word != "RERUN" and not section.doubtful for section in session.sections),
-            sum(event.word != "RERUN" for event in progress.events),
-            progress.marks["F"],
-        )
-        ran = counts.total() - counts["warning"] - counts["warnings"]
-        return counts["failed"] + counts["error"] < failures or ran < max(session.selected or 0, self.run.passed.total)
-
-    def _go_on(self) -> None:
-        if self._doubted_end:
-            self._doubted_end, self.session.counts, self.run.seconds = False, None, None
-
-    def on_other(self, line: Line) -> None:
-        if self._doubted_end:
-            self.on_foreign(line)
+    def on_other_runner(self, line: Line) -> None:
+        if self._doubts_closing_line:
+            self.on_foreign(line)  # the closing line was real after all
         else:
             self.between(line[0])
 
@@ -329,20 +275,67 @@ class PytestReader(Reader):
         self._end_body()
         conclude(self.session, ending)
 
+    def _begin_body(self, keep: Callable[[str], None], is_untitled: bool = False) -> None:
+        self._end_body()
+        if len(self.session.sections) + len(self.session.summary_failures) < 2 * MAX_FAILURES:
+            self._body = _Body(ClippedText(), keep, is_untitled)
 
-def _filters_of(command: str) -> str:
-    """The options that choose tests. Empty where a variable hides what they were."""
-    arguments = re.split(r"\bpy\.?test\b", command[:2000], maxsplit=1)[-1]  # `python -m pytest` filters nothing
-    filters = "".join(_FILTER.findall(arguments)).strip()
-    return "" if "$" in arguments else mask(filters)
+    def _end_body(self) -> None:
+        body = self._body
+        self._body = None
+        if body:
+            body.keep(str(body.text))
 
 
-def _counts(text: str) -> Counter[str]:
+_IN_EVERY_PART: tuple[Rule, ...] = (
+    (lines.START, PytestReader.on_start),
+    (lines.CLOSING, PytestReader.on_closing),
+    (lines.SUGAR_RESULTS, PytestReader.on_sugar_results),
+    (rf"{BANNERS}|={{70}}$|\[INFO\]  T E S T S", PytestReader.on_other_runner),
+    (lines.HEADING, PytestReader.on_heading),
+    (lines.ALERT, PytestReader.on_alert),
+)
+_PROGRESS = LineRules(
+    *_IN_EVERY_PART,
+    (HEADER_LINE, PytestReader.on_header),
+    (lines.TITLE, PytestReader.on_title),
+    ("INTERNALERROR> ", PytestReader.on_internal_error),
+    (lines.BROKEN_CONFTEST, PytestReader.on_broken_conftest),
+    (f"{STEP_END}|{GATE}", PytestReader.on_foreign),
+    first_characters=r"=!_―0-9npcrgsf#\[FIPRT",
+)
+_SECTIONS = LineRules(
+    *_IN_EVERY_PART,
+    (lines.TITLE, PytestReader.on_title),
+    (lines.CAPTURED_OUTPUT, PytestReader.on_captured_output),
+    (STEP_END, PytestReader.on_foreign),
+    first_characters=r"=!_0-9n#\[FPRT-",
+)
+_SUMMARY = LineRules(
+    *_IN_EVERY_PART,
+    (lines.SUMMARY_ENTRY, PytestReader.on_summary_entry),
+    (lines.MARKS_AND_METER, PytestReader.on_marks_after_summary),
+    (lines.TITLE, PytestReader.on_title),
+    (STEP_END, PytestReader.on_foreign),
+)
+_PRINTED_SESSION = LineRules(
+    (lines.START, PytestReader.on_start),
+    (lines.CLOSING, PytestReader.on_closing),
+    (STEP_END, PytestReader.on_foreign),
+)
+
+
+def _from_node_on(word: str, rest: str) -> str:
+    """Takes off what stands between the word of a summary's entry and its node id."""
+    if word.startswith("SUB"):
+        return names.subtest_node(rest)
+    return re.sub(r"^ (?:at \w+ of )?", "", rest)
+
+
+def _counts_in(text: str) -> Counter[str]:
+    """Reads `1 failed, 2 errors`, with one word for each outcome."""
+    same_words = {"errors": "error", "subtests failed": "failed"}
     counts: Counter[str] = Counter()
     for number, word in re.findall(r"(\d{1,9}) ([a-z -]+)", text):
-        counts[{"errors": "error", "subtests failed": "failed"}.get(word, word)] += int(number)
+        counts[same_words.get(word, word)] += int(number)
     return counts
-
-
-def _uncaptured(text: str) -> str:
-    return re.split(r"\n-+ Captured ", text, maxsplit=1)[0]

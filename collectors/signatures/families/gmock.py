@@ -7,11 +7,13 @@ from collectors.signatures import values
 from collectors.signatures.patterns import compiled, match, number, search, text_of
 
 _FAMILY = "gtest.EXPECT_THAT"
+_MESSAGE = r"Value of: ([^\n]{1,2000}+)\s++Expected: ((?s:.{1,20000}?))\sActual: ([^\n]{1,20000}+)"
 _NOT_FINITE = r"\b(?:nan|inf)\b"
 
 
 def read(message: str) -> Signature | None:
-    found = match(r"Value of: ([^\n]{1,2000}+)\s++Expected: ((?s:.{1,20000}?))\sActual: ([^\n]{1,20000}+)", message)
+    """Reads a failed EXPECT_THAT, for the `gtest` family."""
+    found = match(_MESSAGE, message)
     if not found:
         return None
     subject, expected, actual = found.groups()
@@ -27,19 +29,30 @@ def read(message: str) -> Signature | None:
 
 
 def _compared(expected: str, actual: str) -> Signature:
-    """It explains only a container's first mismatch. So the error's size is known only where all values are shown."""
-    shown = actual.partition(", wh")[0].partition(" (of type")[0]
-    got = values.elements(shown)
-    wanted = values.elements(text_of(r"corresponding value in (\{[^}]*+\})", expected) or "")
-    wanted = wanted or [float(each) for each in compiled("is approximately <number>").findall(expected)]
-    if expected.startswith("only contains elements"):
-        wanted *= len(got)
+    """Reads the values. gMock explains only the first mismatch, so the error is known only if all are shown."""
     signature = Signature(Kind.TOLERANCE, _FAMILY)
-    if "..." in shown or "permutation" in expected or len(got) != len(wanted):
+    shown = actual.partition(", wh")[0].partition(" (of type")[0]
+    if "..." in shown or "permutation" in expected:
         return signature
-    differing = [pair for pair in zip(got, wanted, strict=True) if values.gap(*pair)]
+    actual_values = values.elements(shown)
+    desired_values = _desired_values(expected, len(actual_values))
+    if len(actual_values) != len(desired_values):
+        return signature
+    differing = [pair for pair in zip(actual_values, desired_values, strict=True) if values.gap(*pair)]
     sizes = [values.gap(*pair) for pair in differing]
-    if (stated := values.known(number(r"which is <number> from", actual))) is not None:
-        sizes = [abs(stated)] if len(got) == 1 else [abs(stated), *sizes]  # the values are rounded, and this is not
-    signature = values.with_failing_pairs(signature, [pair[0] for pair in differing], [pair[1] for pair in differing])
+    stated = values.known(number(r"which is <number> from", actual))  # the values are rounded, and this is not
+    if stated is not None:
+        if len(actual_values) == 1:
+            sizes.clear()
+        sizes.append(abs(stated))
+    signature = values.with_failing_pairs(signature, *values.unzip(differing))
     return replace(signature, max_abs=max(sizes, default=None))
+
+
+def _desired_values(expected: str, size: int) -> list[float]:
+    desired = values.elements(text_of(r"corresponding value in (\{[^}]*+\})", expected) or "")  # Pointwise
+    if not desired:
+        desired = [float(value) for value in compiled("is approximately <number>").findall(expected)]
+    if expected.startswith("only contains elements"):  # Each
+        desired *= size
+    return desired

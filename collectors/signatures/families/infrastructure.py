@@ -1,14 +1,22 @@
 """Failures of the machine and not of a comparison: timeouts, crashes, exhausted resources, the network."""
 
+from typing import NamedTuple
+
 from collectors.records import Kind, Signature
 from collectors.signatures.exception import RaisedError, TracebackFrame
 from collectors.signatures.patterns import compiled, search
 from collectors.signatures.places import tidy_path
 
+
+class _Signs(NamedTuple):
+    kind: Kind
+    exceptions: tuple[str, ...]  # endings of their names
+    words: str  # a pattern, for the message in lower case
+
+
 # In order, since a worker that ran out of memory also crashes, and a connection also times out.
-# Each is (kind, endings of an exception's name, words in lower case).
 _SIGNS = (
-    (
+    _Signs(
         Kind.RESOURCE,
         ("MemoryError", "ResourceExhaustedError", "BindException"),
         r"out of memory|out_of_memory|outofmemory|bad_alloc|(?:cannot|can't|unable to|failed to|could not) allocate"
@@ -19,16 +27,42 @@ _SIGNS = (
         r"|unable to create (?:new )?native"
         r"|resource temporarily unavailable|address already in use|eaddrinuse|\boom[ -](?:kill|when)",
     ),
-    (
+    _Signs(
         Kind.NETWORK,
         (
-            *("ConnectionError", "ConnectionResetError", "ConnectionRefusedError", "ConnectionAbortedError"),
-            *("ConnectError", "ConnectTimeout", "ReadTimeout", "ConnectTimeoutError", "ReadTimeoutError", "URLError"),
-            *("HTTPError", "HTTPStatusError", "SSLError", "SSLEOFError", "MaxRetryError", "ProxyError", "gaierror"),
-            *("ChunkedEncodingError", "IncompleteRead", "RemoteDisconnected", "ContentTooShortError", "socket.timeout"),
-            *("urllib3.exceptions.ProtocolError", "RemoteProtocolError", "ClientConnectorError", "DistNetworkError"),
-            *("ServerDisconnectedError", "UnknownHostException", "ConnectException", "SocketException"),
-            *("SocketTimeoutException", "NoRouteToHostException", "SSLHandshakeException"),
+            "ConnectionError",
+            "ConnectionResetError",
+            "ConnectionRefusedError",
+            "ConnectionAbortedError",
+            "ConnectError",
+            "ConnectTimeout",
+            "ReadTimeout",
+            "ConnectTimeoutError",
+            "ReadTimeoutError",
+            "URLError",
+            "HTTPError",
+            "HTTPStatusError",
+            "SSLError",
+            "SSLEOFError",
+            "MaxRetryError",
+            "ProxyError",
+            "gaierror",
+            "ChunkedEncodingError",
+            "IncompleteRead",
+            "RemoteDisconnected",
+            "ContentTooShortError",
+            "socket.timeout",
+            "urllib3.exceptions.ProtocolError",
+            "RemoteProtocolError",
+            "ClientConnectorError",
+            "DistNetworkError",
+            "ServerDisconnectedError",
+            "UnknownHostException",
+            "ConnectException",
+            "SocketException",
+            "SocketTimeoutException",
+            "NoRouteToHostException",
+            "SSLHandshakeException",
         ),
         r"connection (?:reset|refused|aborted|timed out|broken|closed by)"
         r"|(?:read|handshake|connect)(?: operation)? timed out"
@@ -38,7 +72,7 @@ _SIGNS = (
         r"|http error (?:5\d\d|429)|\b(?:5\d\d server|429 client) error|couldn't connect to"
         r"|forcibly closed by the remote",
     ),
-    (
+    _Signs(
         Kind.CRASH,
         ("BrokenProcessPool", "TerminatedWorkerError", "ProcessExitedException"),
         r"segmentation fault|\bsegfault|fatal python error|windows fatal exception|core dumped"
@@ -48,7 +82,7 @@ _SIGNS = (
         r"|illegal (?:memory access|instruction)|device-side assert|unspecified launch failure|memory access fault"
         r"|addresssanitizer|double free|terminate called|forked vm terminated|subprocess aborted",
     ),
-    (
+    _Signs(
         Kind.TIMEOUT,
         ("TimeoutError", "TimeoutException", "TimeoutExpired", "TimedOutException", "Timeout", "DeadlineExceededError"),
         r"\btimeout \(?>|\+ timeout \+|timed out|\btime limit exceeded|deadline[ _]exceeded|exceeds the deadline"
@@ -64,22 +98,35 @@ def read(raised: RaisedError) -> Signature | None:
     if raised.short_exception.startswith("Assertion"):
         message = message.partition("\n")[0]  # what follows is the values that were compared
     # The end too: a subprocess's own traceback is often quoted whole.
-    words = (message if len(message) < 2000 else f"{message[:1000]}\n{message[-1000:]}").lower()
-    for kind, exceptions, pattern in _SIGNS:
-        if (raised.exception or "").endswith(exceptions) or search(pattern, words):
-            is_waiting = raised.frames and search(_NETWORK_MODULES, raised.frames[-1].file)
-            is_socket = kind is Kind.TIMEOUT and raised.short_exception == "TimeoutError" and is_waiting
-            return Signature(Kind.NETWORK if is_socket else kind)
+    if len(message) >= 2000:
+        message = f"{message[:1000]}\n{message[-1000:]}"
+    message = message.lower()
+    for signs in _SIGNS:
+        if not (raised.exception or "").endswith(signs.exceptions) and not search(signs.words, message):
+            continue
+        if signs.kind is Kind.TIMEOUT and _timed_out_on_a_socket(raised):
+            return Signature(Kind.NETWORK)
+        return Signature(signs.kind)
     return None
 
 
+def _timed_out_on_a_socket(raised: RaisedError) -> bool:
+    if raised.short_exception != "TimeoutError" or not raised.frames:
+        return False
+    return search(_NETWORK_MODULES, raised.frames[-1].file) is not None
+
+
 def read_dump(text: str) -> RaisedError | None:
-    """faulthandler's account of a crash, which lists each thread's frames innermost first."""
-    fatal = search(r"(?:Fatal Python error|Windows fatal exception): [^\n]{1,200}", text)
-    if not fatal or search(r"^E  |^Traceback \(most", text[: fatal.start()]):
+    """Reads faulthandler's account of a crash, which lists each thread's frames innermost first."""
+    if "atal " not in text:  # far quicker than the pattern
         return None
-    thread = text[fatal.end() :].rpartition("Current thread ")[2].strip().partition("\nThread 0x")[0]
-    frames = compiled(r'File "([^"\n]{1,500})", line <count> in (\S{1,200})').findall(thread)
-    return RaisedError(
-        fatal[0], frames=tuple(TracebackFrame(tidy_path(file), int(line), name) for file, line, name in frames[::-1])
-    )
+    fatal = search(r"(?:Fatal Python error|Windows fatal exception): [^\n]{1,200}", text)
+    if fatal is None:
+        return None
+    if search(r"^E  |^Traceback \(most", text[: fatal.start()]):
+        return None  # an exception's message quotes it
+    from_current_thread = text[fatal.end() :].rpartition("Current thread ")[2].strip()
+    thread = from_current_thread.partition("\nThread 0x")[0]
+    calls = compiled(r'File "([^"\n]{1,500})", line <count> in (\S{1,200})').findall(thread)
+    frames = [TracebackFrame(tidy_path(path), int(line), function) for path, line, function in reversed(calls)]
+    return RaisedError(fatal[0], frames=tuple(frames))

@@ -8,11 +8,18 @@ from collectors.signatures.families import numpy
 from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import search
 
+CUES = ("Not equal to tol",)
+
 
 def read(raised: RaisedError) -> Signature | None:
-    is_gradient = bool(search(r"\b(?:JVP|VJP|LIN) (?:tangent|cotangent projection)", raised.message))
-    if not (is_gradient or raised.passed_through("jax")) or not (signature := numpy.read(raised)):
+    names_a_derivative = search(r"\b(?:JVP|VJP|LIN) (?:tangent|cotangent projection)", raised.message)
+    if not names_a_derivative and not raised.passed_through("jax"):
         return None
-    if is_gradient or (" primal" not in raised.message and (raised.called("check_jvp") or raised.called("check_vjp"))):
+    signature = numpy.read(raised)
+    if signature is None:
+        return None
+    is_in_gradient_check = raised.called("check_jvp") or raised.called("check_vjp")
+    compares_values = " primal" in raised.message  # those checks compare the function's own results first
+    if names_a_derivative or (is_in_gradient_check and not compares_values):
         return as_gradient(signature, "jax.check_grads")
     return replace(signature, family="jax.assertAllClose")

@@ -8,6 +8,8 @@ from collectors.signatures.exception import RaisedError
 from collectors.signatures.gradients import as_gradient
 from collectors.signatures.patterns import number, search
 
+CUES = (" exceeds tolerance rtol=",)
+
 
 def read(raised: RaisedError) -> Signature | None:
     message = raised.message

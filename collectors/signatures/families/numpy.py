@@ -6,7 +6,9 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError
-from collectors.signatures.patterns import compiled, number, search, text_of
+from collectors.signatures.patterns import compiled, last_match, number, search, text_of
+
+CUES = ("Not equal to tol", "Arrays are not", "Items are not equal", " ULP")
 
 # (heading, function, kind, the name in `details` of the heading's number)
 _HEADINGS = (
@@ -19,30 +21,35 @@ _HEADINGS = (
     (r"Arrays are not equal", "assert_array_equal", Kind.EXACT, None),
     (r"Items are not equal", "assert_equal", Kind.EXACT, None),
 )
+_BOUND_CHECK = "numpy.assert_array_less"  # its bound may well be infinite
 _SHAPE = r"\([\d, L]{0,200}\)"
 
 
 def read(raised: RaisedError) -> Signature | None:
-    for heading, function, kind, limit in _HEADINGS:
+    for heading, function, kind, detail in _HEADINGS:
         if found := search(heading, raised.message):
             message = raised.message[found.start() :]
             signature = _with_figures(Signature(kind, f"numpy.{function}"), message)
-            if limit and found[1]:
-                signature = values.with_details(signature, **{limit: float(found[1])})
-            return _with_cause(_with_operands(signature, message), message)
+            if detail and found[1]:
+                signature = values.with_details(signature, **{detail: float(found[1])})
+            signature = _with_operands(signature, message)
+            return _with_true_kind(signature, message)
     return None
 
 
 def _with_figures(signature: Signature, message: str) -> Signature:
     # The author's `err_msg` comes before numpy's figures, and may hold figures of its own.
-    *_, start = (0, *(found.start() for found in compiled(r"Mismatch(?:ed elements)?: \d").finditer(message)))
-    figures = message[start:]
+    start = last_match(r"Mismatch(?:ed elements)?: \d", message)
+    figures = message[start.start() :] if start else message
     counts = search(r"Mismatched elements: <count> ?/ ?<count>", figures)
     max_abs = number(r"Max absolute difference(?: among violations)?: (?:\[|<Quantity )?<wrapped>", figures)
-    is_bound = signature.family == "numpy.assert_array_less"  # which may well be infinite
+    has_infinite_bound = signature.family == _BOUND_CHECK and max_abs == math.inf
+    maxima = None
+    if max_abs is not None:
+        maxima = "violations" if "among violations" in message else "all"  # numpy 2, and numpy 1
     signature = replace(
         signature,
-        kind=signature.kind if values.finite(max_abs) or (is_bound and max_abs == math.inf) else Kind.NAN,
+        kind=signature.kind if has_infinite_bound else values.kind_by_size(max_abs, signature.kind),
         rtol=number(r"\ANot equal to tolerance rtol=<wrapped>", message),
         atol=number(r"\ANot equal to tolerance rtol=[^\n]{1,80}?, atol=<wrapped>", message),
         max_abs=values.known(max_abs),
@@ -52,31 +59,43 @@ def _with_figures(signature: Signature, message: str) -> Signature:
     )
     return values.with_details(
         signature,
-        maxima=None if max_abs is None else "violations" if "among violations" in message else "all",
+        maxima=maxima,
         mismatch_percent=None if counts else number(r"[Mm]ismatch:? <number>%", message),
         max_ulp=number(r"ULP \(max (?:difference )?is <number>", message),
     )
 
 
 def _with_operands(signature: Signature, message: str) -> Signature:
-    left = search(r"(?:^| )(?:x|ACTUAL): ", message)
-    right = left and compiled(r"(?:^| )(?:y|DESIRED): ").search(message, left.end())
-    if left and right:
-        actual, desired = message[left.end() : right.start()], message[right.end() :]
-        shape = text_of(rf"shape=({_SHAPE})", actual)
-        signature = replace(signature, dtype=values.dtype_of(actual), shape=shape)
-        one, other = values.scalar(actual), values.scalar(desired.partition("\n")[0])
-        if one is not None and other is not None:
-            return values.with_failing_pairs(signature, [one], [other])
-        shown, reference = values.elements(actual), values.elements(desired)
-        # One value in sight of a cut-off array is not a scalar that stands for every element.
-        signature = values.with_samples(signature, shown[: len(reference)] if "..." in desired else shown, reference)
-    listed = compiled(r"\]: <number> \((?:ACTUAL|x)\), <number> \((?:DESIRED|y)\)").findall(message)
-    return values.with_failing_pairs(signature, [float(a) for a, _ in listed], [float(d) for _, d in listed])
+    if operands := _operands_in(message):
+        actual, desired = operands
+        signature = replace(signature, dtype=values.dtype_of(actual), shape=text_of(rf"shape=({_SHAPE})", actual))
+        actual_scalar = values.scalar(actual)
+        desired_scalar = values.scalar(desired.partition("\n")[0])
+        if actual_scalar is not None and desired_scalar is not None:
+            return values.with_failing_pairs(signature, [actual_scalar], [desired_scalar])
+        actual_values = values.elements(actual)
+        desired_values = values.elements(desired)
+        if "..." in desired:  # one value in sight of a cut-off array is not a scalar that stands for every element
+            actual_values = actual_values[: len(desired_values)]
+        signature = values.with_samples(signature, actual_values, desired_values)
+    # Newer versions list the first mismatches.
+    mismatches = compiled(r"\]: <number> \((?:ACTUAL|x)\), <number> \((?:DESIRED|y)\)").findall(message)
+    return values.with_failing_pairs(signature, *values.unzip(mismatches))
 
 
-def _with_cause(signature: Signature, message: str) -> Signature:
-    """numpy checks shapes, dtypes and where the NaNs are before it compares, and says so under the same heading."""
+def _operands_in(message: str) -> tuple[str, str] | None:
+    """The actual and the desired operand, as printed."""
+    first_label = search(r"(?:^| )(?:x|ACTUAL): ", message)
+    if first_label is None:
+        return None
+    second_label = compiled(r"(?:^| )(?:y|DESIRED): ").search(message, first_label.end())
+    if second_label is None:
+        return None
+    return message[first_label.end() : second_label.start()], message[second_label.end() :]
+
+
+def _with_true_kind(signature: Signature, message: str) -> Signature:
+    """Corrects the kind. numpy checks shapes, dtypes and NaNs before it compares, all under the same heading."""
     if shapes := search(rf"\(shapes ({_SHAPE}), ({_SHAPE}) mismatch\)", message):
         details = {"desired_shape": shapes[2]}
         return replace(signature, kind=Kind.SHAPE, shape=shapes[1], actual=(), desired=(), details=details)
@@ -84,6 +103,8 @@ def _with_cause(signature: Signature, message: str) -> Signature:
         return replace(signature, kind=Kind.OTHER, dtype=dtypes[1], details={"desired_dtype": dtypes[2]})
     if search(r"(?:nan|inf|NaT) (?:location|values) mismatch", message):
         return replace(signature, kind=Kind.NAN)
-    if signature.max_abs is None and math.inf in map(values.gap, signature.actual, signature.desired):
-        return signature if signature.family == "numpy.assert_array_less" else replace(signature, kind=Kind.NAN)
+    if signature.max_abs is not None or signature.family == _BOUND_CHECK:
+        return signature
+    if math.inf in map(values.gap, signature.actual, signature.desired):
+        return replace(signature, kind=Kind.NAN)
     return signature

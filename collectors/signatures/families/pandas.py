@@ -6,7 +6,9 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError
-from collectors.signatures.patterns import NUMBER, number, search, text_of
+from collectors.signatures.patterns import number, search, text_of
+
+CUES = (" are different", " but got ")
 
 _FAMILY = "pandas.assert_equal"
 
@@ -15,11 +17,15 @@ def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     scalars = r"expected <number> but got <number>, with (?:rtol=<number>, atol=<number>|decimal <count>)"
     if found := search(scalars, message):
-        signature = values.of_pair(Kind.TOLERANCE, "pandas.assert_almost_equal", found[2], found[1])
-        return replace(signature, rtol=float(found[3]), atol=float(found[4])) if found[3] else signature
-    if " are different" not in message or not ("[left]:" in message or raised.passed_through("pandas")):
+        desired, actual, rtol, atol, _ = found.groups()
+        signature = values.of_pair(Kind.TOLERANCE, "pandas.assert_almost_equal", actual, desired)
+        return replace(signature, rtol=float(rtol), atol=float(atol)) if rtol else signature
+    if " are different" not in message:
+        return None
+    if "[left]:" not in message and not raised.passed_through("pandas"):
         return _heading_alone(message)
-    left, _, right = message.partition("[left]:")[2].partition("[right]:")
+    both_sides = message.partition("[left]:")[2]
+    left, _, right = both_sides.partition("[right]:")
     right = right.strip().partition("\nAt positional")[0].partition(" At positional")[0]
     if search(r"shape mismatch|(?:length|shapes|levels) are different", message):
         return values.wrong_shape(_FAMILY, _size(left), _size(right))
@@ -33,14 +39,15 @@ def _size(side: str) -> str | None:
 
 
 def _heading_alone(message: str) -> Signature | None:
-    """The short summary has only the first line, which does not say what differs."""
+    """Reads the first line, which is all that the short summary has, and which does not say what differs."""
     is_heading = search(r"\A(?:DataFrame|Series|Index|numpy array)\b[^\n]{0,200} are different", message)
     return Signature(Kind.OTHER, _FAMILY) if is_heading else None
 
 
 def _values(left: str, right: str, message: str) -> Signature:
-    """The message is the same whether or not the check was exact, so floating-point values count as approximate."""
-    actual, desired = values.elements(left), values.elements(right)
+    actual = values.elements(left)
+    desired = values.elements(right)
+    # The message is the same whether or not the check was exact, so floating-point values count as approximate.
     is_floating = bool(actual and desired and search(r"\d\.|\de[-+]\d", left + right))
     signature = values.with_details(
         Signature(Kind.TOLERANCE if is_floating else Kind.EXACT, _FAMILY, dtype=values.dtype_of(left)),
@@ -49,8 +56,9 @@ def _values(left: str, right: str, message: str) -> Signature:
     if len(actual) != len(desired):  # a missing value, such as <NA>, on one side
         return signature
     signature = values.with_samples(signature, actual, desired)
-    first = search(rf"first diff: ({NUMBER}) != ({NUMBER})\s*+$", message)
-    gaps = [*map(values.gap, actual, desired), *([values.gap(float(first[1]), float(first[2]))] if first else [])]
+    gaps = list(map(values.gap, actual, desired))
+    if first := search(r"first diff: <number> != <number>\s*+$", message):  # which may be out of sight
+        gaps.append(values.gap(float(first[1]), float(first[2])))
     if math.inf in gaps:
         return replace(signature, kind=Kind.NAN)
     return values.with_details(signature, largest_seen=max(gaps, default=0.0) or None)

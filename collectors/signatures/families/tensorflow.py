@@ -8,6 +8,8 @@ from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import numpy
 from collectors.signatures.patterns import search
 
+CUES = ("Mismatched value: ", " lhs = ", "Shape mismatch: ", " +/- ")
+
 _SHAPE = r"(\([\d, L]{0,200}\))"
 
 
@@ -30,5 +32,9 @@ def read(raised: RaisedError) -> Signature | None:
 
 
 def _listed(side: str, message: str) -> list[float]:
+    """The failing elements of one side."""
     found = search(rf"not (?:close|equal) {side} = +", message)
-    return values.elements(message[found.end() :].partition("not ")[0]) if found else []
+    if found is None:
+        return []
+    up_to_next_list = message[found.end() :].partition("not ")[0]
+    return values.elements(up_to_next_list)

@@ -1,12 +1,32 @@
 """`torch.testing.assert_close`, and what PyTorch's `assertEqual` and `assert_allclose` said before it."""
 
+from dataclasses import replace
+
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError
-from collectors.signatures.patterns import number, search
+from collectors.signatures.patterns import number, search, text_of
 
+CUES = (
+    " are not close",
+    " are not equal!",
+    " are not 'equal'",
+    "Greatest ",
+    "element(s)",
+    "Comparing ",
+    "either one is nan",
+    "Not within tolerance",
+    "sequences mismatch",
+    "must match",
+    ".Size(",
+)
+
+_ABSOLUTE = r"(?:Greatest a|A)bsolute difference: "
+_RELATIVE = r"(?:Greatest r|R)elative difference: "
 _ALLOWED = r"[^\n]{0,200}?\(up to <number> allowed\)"
 _SIZE = r"torch\.Size\(\[([\d, ]{0,200})\]\)"
+# An operator's test ends its message with the sample that failed.
+_DTYPE_OF_SAMPLE = r"SampleInput\(input=Tensor\[[^\n]{0,200}?dtype=torch\.(\w{1,24})"
 _SHAPES = (
     rf"attribute 'shape' do not match: {_SIZE} != {_SIZE}",
     rf"tensors with different sizes\. Got sizes {_SIZE} and {_SIZE}",
@@ -17,60 +37,67 @@ _SHAPES = (
 
 
 def read(raised: RaisedError) -> Signature | None:
-    message = raised.message
-    return _close(message) or _elements(message) or _scalars(message) or _location(message) or _shapes(message)
+    for read_wording in (_assert_close, _old_tensors, _old_scalars, _old_assert_allclose, _shapes):
+        if signature := read_wording(raised.message):
+            return signature
+    return None
 
 
-def _close(message: str) -> Signature | None:
+def _assert_close(message: str) -> Signature | None:
     heading = search(r" are not (close|equal|'equal')!|Greatest absolute difference", message)
     if not heading:
         return None
     counts = search(r"Mismatched elements: <count> / <count>", message)
-    absolute, relative = r"(?:Greatest a|A)bsolute difference: ", r"(?:Greatest r|R)elative difference: "
-    max_abs, atol = number(absolute + "<number>", message), number(absolute + _ALLOWED, message)
+    max_abs = number(_ABSOLUTE + "<number>", message)
+    atol = number(_ABSOLUTE + _ALLOWED, message)
     kind = Kind.TOLERANCE if heading[1] == "close" or atol is not None else Kind.EXACT
     signature = Signature(
-        kind if values.finite(max_abs) else Kind.NAN,
+        values.kind_by_size(max_abs, kind),
         "torch.assert_close",
-        rtol=number(relative + _ALLOWED, message),
+        rtol=number(_RELATIVE + _ALLOWED, message),
         atol=atol,
         max_abs=values.known(max_abs),
-        max_rel=values.known(number(relative + "<number>", message)),
+        max_rel=values.known(number(_RELATIVE + "<number>", message)),
         mismatched=int(counts[1]) if counts else None,
         total=int(counts[2]) if counts else None,
-        dtype=_sample_dtype(message),
+        dtype=text_of(_DTYPE_OF_SAMPLE, message),
     )
-    pair = search(r"Expected <number> but got <number>", message)
-    return values.with_failing_pairs(signature, [float(pair[2])], [float(pair[1])]) if pair else signature
+    if scalars := search(r"Expected <number> but got <number>", message):
+        desired, actual = map(float, scalars.groups())
+        signature = values.with_failing_pairs(signature, [actual], [desired])
+    return signature
 
 
-def _sample_dtype(message: str) -> str | None:
-    """An operator test ends its message with the sample that failed."""
-    found = search(r"SampleInput\(input=Tensor\[[^\n]{0,200}?dtype=torch\.(\w{1,24})", message)
-    return found[1] if found else None
-
-
-def _elements(message: str) -> Signature | None:
-    """PyTorch 1.6 to 1.10: floating-point tensors, then whole-number ones."""
+def _old_tensors(message: str) -> Signature | None:
+    """Reads `assertEqual` of tensors in PyTorch 1.6 to 1.10."""
     counts = search(r"[Ff]ound <count> (different )?element\(s\) \(out of <count>\)", message)
     if not counts:
         return None
-    worst = search(r"greatest difference (?:was|of) <number> \(<number> vs\. <number>\)", message)
-    has_nan = bool(number(r"including <count> nan comparisons", message))
-    rtol, atol = number(r"With rtol=<number>", message), number(r" and atol=<number>", message)
+    mismatched, of_whole_numbers, total = counts.groups()
+    if number(r"including <count> nan comparisons", message):
+        kind = Kind.NAN
+    elif of_whole_numbers:
+        kind = Kind.EXACT
+    else:
+        kind = Kind.TOLERANCE
     signature = Signature(
-        Kind.NAN if has_nan else Kind.EXACT if counts[2] else Kind.TOLERANCE,
+        kind,
         "torch.assertEqual",
-        rtol=rtol,
-        atol=atol,
-        max_abs=values.known(float(worst[1])) if worst else None,
-        mismatched=int(counts[1]),
-        total=int(counts[3]),
+        rtol=number(r"With rtol=<number>", message),
+        atol=number(r" and atol=<number>", message),
+        mismatched=int(mismatched),
+        total=int(total),
     )
-    return values.with_failing_pairs(signature, [float(worst[2])], [float(worst[3])]) if worst else signature
+    worst = search(r"greatest difference (?:was|of) <number> \(<number> vs\. <number>\)", message)
+    if worst is None:
+        return signature
+    difference, actual, desired = map(float, worst.groups())
+    signature = replace(signature, max_abs=values.known(difference))
+    return values.with_failing_pairs(signature, [actual], [desired])
 
 
-def _scalars(message: str) -> Signature | None:
+def _old_scalars(message: str) -> Signature | None:
+    """Reads `assertEqual` of numbers in the same versions."""
     if search(r"and either one is nan and the other isn't", message):
         return Signature(Kind.NAN, "torch.assertEqual")
     found = search(
@@ -85,8 +112,8 @@ def _scalars(message: str) -> Signature | None:
     return values.with_failing_pairs(signature, [actual], [desired])
 
 
-def _location(message: str) -> Signature | None:
-    """`torch.testing.assert_allclose` up to 1.5."""
+def _old_assert_allclose(message: str) -> Signature | None:
+    """Reads `torch.testing.assert_allclose` up to 1.5."""
     found = search(
         r"Not within tolerance rtol=<number> atol=<number> at input\[[\d, L]{0,200}\] "
         r"\(<number> vs\. <number>\) and <count> other",

@@ -6,6 +6,8 @@ from collectors.signatures.exception import RaisedError
 from collectors.signatures.gradients import with_gradients
 from collectors.signatures.patterns import compiled, number, search, text_of
 
+CUES = ("numerical grad", "distance ")
+
 _FAMILY = "tvm.check_numerical_grads"
 _POSITIONS_LISTED = 10
 
@@ -17,21 +19,25 @@ def read(raised: RaisedError) -> Signature | None:
     limit = search(r"distance <number> > <number> ?\* ?<number> \+ <number> ?\* ?<number>", message)
     if not limit:
         return Signature(Kind.GRADIENT, _FAMILY) if "Analytical and numerical grads" in message else None
-    distance, atol, root, rtol, norm = map(float, limit.groups())
-    details = {"distance": distance, "allowed_distance": atol * root + rtol * norm}
+    # Its check is `distance > atol*sqrt(n) + rtol*grad_norm`.
+    distance, atol, root_of_size, rtol, norm = map(float, limit.groups())
+    details = {"distance": distance, "allowed_distance": atol * root_of_size + rtol * norm}
     signature = Signature(Kind.GRADIENT, _FAMILY, rtol=rtol, atol=atol, details=details)
     _, _, gradients = message[: limit.start()].partition("analytical grad = ")
     analytical, _, numerical = gradients.partition("numerical grad = ")
-    return _with_positions(with_gradients(signature, analytical, numerical, rtol, atol), message, root * root)
+    signature = with_gradients(signature, analytical, numerical, rtol, atol)
+    return _with_positions(signature, message, size=root_of_size * root_of_size)
 
 
 def _with_positions(signature: Signature, message: str, size: float) -> Signature:
-    """Later versions list the first wrong positions, which holds even where the arrays are abridged."""
+    """Counts by the list of wrong positions that later versions print, which holds even for abridged arrays."""
     listed = text_of(r"wrong positions: \[([^\]\n]{0,2000})\]", message)
-    if listed is None or not size < 1e18:
+    is_believable = size < 1e18  # which a NaN is not
+    if listed is None or not is_believable:
         return signature
     differing = len(compiled(r"(?<![\w.])\(").findall(listed))
-    if differing >= _POSITIONS_LISTED:
-        share = min(number(r"<count>% of elements differ", message) or 0, 100) / 100
+    if differing >= _POSITIONS_LISTED:  # the list is full, so there may be more
+        percent = number(r"<count>% of elements differ", message) or 0
+        share = min(percent, 100) / 100
         differing = max(differing, round(share * size))
     return values.with_details(signature, differing=differing, compared=round(size), counted_all=True)

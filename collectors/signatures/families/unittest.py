@@ -7,20 +7,29 @@ from collectors.signatures import values
 from collectors.signatures.exception import RaisedError
 from collectors.signatures.patterns import match, search
 
+CUES = (" != ",)
+
 
 def read(raised: RaisedError) -> Signature | None:
     message = raised.message
     limit = search(r" within <wrapped> (places|delta)(?: \(<wrapped> difference\))?", message)
-    if not limit:
-        equal = match(r"(?:Scalars failed [^\n]{0,40}! )?<wrapped> != <wrapped>(?: :|$)", message)
-        return values.of_pair(Kind.EXACT, "unittest.assertEqual", equal[1], equal[2]) if equal else None
-    actual, unequal, desired = message[: limit.start()].rpartition("\n")[2].partition(" != ")
-    if not unequal:
-        return None
-    difference = float(limit[3]) if limit[3] else None
-    kind = Kind.TOLERANCE if values.finite(difference) else Kind.NAN
-    signature = values.of_pair(kind, "unittest.assertAlmostEqual", actual, desired)
+    if limit is None:
+        return _equal(message)
+    printed_limit, unit, printed_difference = limit.groups()
+    start_of_line = message[: limit.start()].rpartition("\n")[2]
+    actual, operator, desired = start_of_line.partition(" != ")
+    if not operator:
+        return None  # `assertNotAlmostEqual` has `==` there
+    difference = float(printed_difference) if printed_difference else None
+    signature = values.of_pair(values.kind_by_size(difference), "unittest.assertAlmostEqual", actual, desired)
     signature = replace(signature, max_abs=values.known(difference))
-    if limit[2] == "delta":
-        return replace(signature, atol=float(limit[1]))
-    return values.with_details(signature, places=float(limit[1]))
+    if unit == "delta":
+        return replace(signature, atol=float(printed_limit))
+    return values.with_details(signature, places=float(printed_limit))
+
+
+def _equal(message: str) -> Signature | None:
+    found = match(r"(?:Scalars failed [^\n]{0,40}! )?<wrapped> != <wrapped>(?: :|$)", message)
+    if found is None:
+        return None
+    return values.of_pair(Kind.EXACT, "unittest.assertEqual", found[1], found[2])

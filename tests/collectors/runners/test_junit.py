@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from collectors.records import Flaw
 from collectors.runners.junit import reader
-from collectors.runners.junit.reader import join_name, read_junit
+from collectors.runners.junit.names import join_name
+from collectors.runners.junit.reader import read_junit
 from collectors.signatures import error_size, fingerprint
 
 

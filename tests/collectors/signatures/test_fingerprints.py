@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collectors.records import Kind
-from collectors.signatures import MAX_EXCERPT, diagnose, error_size, fingerprint, read_failure, read_signature
+from collectors.signatures import diagnose, error_size, fingerprint, read_failure, read_signature
+from collectors.signatures.failures import MAX_EXCERPT
 
 CLOSE = "AssertionError: \nNot equal to tolerance rtol=1e-05, atol=0\nMax absolute difference: 3e-06"
 FROM = "\n\nThe above exception was the direct cause of the following exception:\n\n"
