@@ -19,6 +19,12 @@ E   Max absolute difference: 3.e-07
 E   Max relative difference: inf
 === 1 failed, 1 passed, 1 skipped in 1.00s ===
 """
+# `parse` runs inside users' CI jobs, so it has to start quickly.
+HEAVY = {"sqlalchemy", "numpy", "pandas", "scipy", "pydantic", "jinja2", "rich", "lxml", "requests", "bot.settings"}
+
+
+def imports_of(done):
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
 def test_json_from_standard_input_without_the_heavy_libraries(flakewarden):
@@ -28,9 +34,9 @@ def test_json_from_standard_input_without_the_heavy_libraries(flakewarden):
     assert [result["outcome"] for result in answer["results"]] == ["failed", "passed", "skipped"]
     signature = answer["results"][0]["signature"]
     assert (signature["kind"], signature["atol"], signature["max_rel"], signature["line"]) == ("tolerance", 0, "inf", 4)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    imported = imports_of(done)
     assert "collectors.reading" in imported
-    assert not imported & {"sqlalchemy", "pandas", "scipy", "rich", "lxml", "requests", "bot.settings"}
+    assert not imported & HEAVY
 
 
 def test_text_from_a_compressed_log_that_was_cut_short(flakewarden, tmp_path):
@@ -59,3 +65,12 @@ def test_bad_input_gets_a_message(flakewarden, tmp_path):
     (tmp_path / "cut.gz").write_bytes(gzip.compress(LOG.encode())[:40])
     assert "does not exist" in flakewarden("parse", "absent.log", status=2).stderr
     assert "cannot be read" in flakewarden("parse", "cut.gz", status=2).stderr
+
+
+def test_a_green_log_loads_no_signatures_and_no_other_command(flakewarden, tmp_path):
+    (tmp_path / "job.log").write_text("=== test session starts ===\na.py::test_a PASSED\n=== 1 passed in 1.00s ===\n")
+    done = flakewarden("parse", "job.log", PYTHONPROFILEIMPORTTIME=1)
+    imported = imports_of(done)
+    assert "collectors.runners.registry" in imported
+    assert not imported & {*HEAVY, "collectors.signatures"}
+    assert {name.split(".")[1] for name in imported if name.startswith("bot.")} <= {"cli", "support"}

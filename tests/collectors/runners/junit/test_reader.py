@@ -147,7 +147,10 @@ def test_ctest_gives_the_reason_in_the_output():
     )
     failed = case("a", f'<failure message="Failed"/>{output}', 'status="fail"')
     late = case("b", f'<failure message="Timeout"/>{output}', 'status="fail"')
-    assert [each.failures[0].signature.kind for each in read(suite(failed + late)).results] == ["tolerance", "timeout"]
+    assert [result.failures[0].signature.kind for result in read(suite(failed + late)).results] == [
+        "tolerance",
+        "timeout",
+    ]
 
 
 def test_a_file_cut_anywhere_is_marked_and_invents_no_pass():

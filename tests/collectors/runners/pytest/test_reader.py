@@ -180,7 +180,7 @@ def test_each_way_that_subtests_fail_is_kept(tmp_path, flags):
             with subtests.test(i=1): pass
     """
     report = read_text(pytest_output(write(tmp_path, {"test_s.py": source}), flags))
-    ways = {result.test: [each.signature.exception for each in result.failures] for result in report.results}
+    ways = {result.test: [failure.signature.exception for failure in result.failures] for result in report.results}
     assert ways == {"test_s.py::test_fixture": ["OSError", "KeyError"], "test_s.py::Old::test_method": ["TypeError"]}
     assert (passes(report), report.problems) == (1, ())
     assert all(result.outcome == "failed" and not result.passes for result in report.results)

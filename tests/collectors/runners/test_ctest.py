@@ -1,0 +1,33 @@
+"""CTest, really run."""
+
+import shutil
+
+import pytest
+
+from collectors.reading import read_text
+from tests.support.logs import failed, output_of, tries, write
+
+
+@pytest.mark.skipif(not shutil.which("ctest"), reason="needs CTest")
+def test_ctest(program, tmp_path):
+    tests = f"""
+        add_test(Ops.Fine {program} --gtest_filter=Ops.Fine)
+        add_test(near {program} --gtest_filter=Ops.Near)
+        add_test(once env ONCE=1 {program} --gtest_filter=Ops.Once)
+        add_test(hang env HANG=1 {program} --gtest_filter=Ops.Sudden)
+        add_test(script false)
+        set_tests_properties(hang PROPERTIES TIMEOUT 4)
+    """
+    write(tmp_path, {"CTestTestfile.cmake": tests})
+    report = read_text(output_of(tmp_path, "ctest", "-E", "hang"))
+    assert (failed(report).keys(), report.passed, report.problems) == ({"near", "once", "script"}, ("Ops::Fine",), ())
+
+    report = read_text(output_of(tmp_path, "ctest", "-V", "-j4"))
+    kinds = {test: said.kind for test, said in failed(report).items()}
+    assert kinds == {"Ops::Near": "tolerance", "Ops::Sudden": "timeout", "script": "other"}
+    assert set(report.runners) == {"gtest", "ctest"}
+
+    (tmp_path / "ran").unlink()
+    report = read_text(output_of(tmp_path, "ctest", "--output-on-failure", "--repeat", "until-pass:2", "-E", "hang"))
+    assert tries(report) == {"Ops::Near": ("failed", 2, 0), "Ops::Once": ("passed", 1, 1), "script": ("failed", 2, 0)}
+    assert report.problems == ()
