@@ -5,7 +5,7 @@ from collections.abc import Callable, Container
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.runners.core.reader import MAX_NAME_LENGTH
-from collectors.test_ids import file_of, without_parameters
+from collectors.test_ids import file_of, is_test_file, without_parameters
 
 _MAX_CUTS = 50  # places in one line that are tried as the end of an id
 _MAX_LABELS = 20  # places in one title that are tried as the start of a subtest's label
@@ -18,7 +18,6 @@ _FRAME = LazyPattern(
     r"\n(?:(?P<path>\S+\.py):\d+:(?: in (?P<function>\S+))?"
     r'| *File "(?P<native_path>[^"\n]+\.py)", line \d+,? in (?P<native_function>\S+))'
 )
-_TEST_FILE = LazyPattern(r"(?:^|[/\\])(?:test[^/\\]*|[^/\\]*_tests?)\.py$")
 
 
 def normal(node: str) -> str:
@@ -140,7 +139,7 @@ def running_test(dump: str, root: str) -> str | None:
 
 
 def _is_test_file(path: str) -> bool:
-    return _TEST_FILE.search(path[-300:]) is not None
+    return is_test_file(path[-300:].replace("\\", "/"))
 
 
 def _relative(path: str, root: str) -> str:
