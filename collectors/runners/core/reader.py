@@ -18,7 +18,8 @@ STEP_END = (
     r"##\[(?:group\]Run |error\](?:Process completed|The (?:operation|action|job|runner) ))"
     r"|Finished: (?:SUCCESS|FAILURE|UNSTABLE|ABORTED)$|Post job cleanup\.$"
 )
-# The first lines of the runners that announce themselves.
+# The first lines of the commonest runners, which end any run that was cut short before them. A new runner need not be
+# here. If it is added, its first character must be among the `first_characters` of each table that uses this.
 BANNERS = r"=+ test session starts =|\[==========\] Running |Running tests under Python |Test project "
 GATE = "flakewarden gate: "
 # Any line that shows that a run is over, for a runner that starts no others.
