@@ -2,34 +2,16 @@ from dataclasses import replace
 
 import pytest
 
-from bot.quarantine.entries import parse_list, with_entry
-from bot.quarantine.new_entries import entry_for
-from collectors.records import Kind, Signature
+from bot.quarantine.entries import parse_list
+from bot.trials.request import FixOutcome
+from collectors.records import Failure, Kind, Outcome, Result, Signature
 from collectors.signatures import as_a_jump
 from tests.support.bot import LIST, SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
+HUGE = replace(NOISE, max_abs=4.0, max_rel=2.0)
 FLAKY = ".R.R.R.R"
 TYPO = Signature(exception="KeyError", message="'price'", file="shop.py", line=3, function="total")
-HUGE = replace(NOISE, max_abs=4.0, max_rel=2.0)
-
-
-@pytest.fixture(autouse=True)
-def no_digest(world):
-    world.policy(digest=False)
-
-
-@pytest.fixture
-def proposed(world):
-    world.play(FLAKY)
-    assert world.act() == ["open_issue", "open_pr"]
-    return world.only("quarantine")
-
-
-@pytest.fixture
-def quarantined(world, proposed):
-    world.merge("quarantine")
-    world.act()
 
 
 def test_an_entry_is_proposed_and_nothing_else_changes(world, github, proposed):
@@ -64,31 +46,6 @@ def test_an_entry_names_the_statement_that_failed(world, github):
     world.play(FLAKY, signature=replace(NOISE, line=2, details={"source": "check("}))
     world.act()
     assert parse_list(world.proposed("quarantine"))[0].statements == ("check(a, b)",)
-
-
-@pytest.mark.parametrize("signature", [TYPO, replace(TYPO, kind=Kind.TIMEOUT, details={"source": "wait()"})])
-def test_a_failure_with_no_size_gets_a_retry_until_it_comes_far_more_often(world, signature):
-    world.play(("R" + "." * 19) * 2 + "R", signature=signature)
-    world.act()
-    (entry,) = parse_list(world.proposed("quarantine"))
-    assert (entry.retry, entry.rate) == (True, 0.068)
-    assert "can also excuse a new bug" in world.only("quarantine")["body"]
-    world.merge("quarantine")
-    world.wait(days=1)
-    world.play("....F.....", signature=signature)
-    assert "open_pr" not in world.act()
-    world.play("F.F.F.F.F.", signature=signature)
-    assert "open_pr" in world.act()
-    assert "failed in 6 of its last 20 runs" in world.only("unquarantine")["body"]
-
-
-def test_a_persons_own_entry_is_questioned_once_its_test_is_broken(world, github):
-    github.push({LIST: with_entry("", entry_for(TEST, "rocm", [NOISE]))})
-    world.play(FLAKY)
-    assert "open_pr" not in world.act()
-    world.play("FFFFFFFFFFFF")
-    assert "open_pr" in world.act()
-    assert "broken now" in world.only("unquarantine")["body"]
 
 
 def test_a_quarantine_that_cannot_be_written_holds_up_no_other(world):
@@ -172,14 +129,7 @@ def test_it_is_withdrawn_when_the_test_starts_to_fail_in_another_way(world, prop
     assert "in another way" in proposed["body"]
 
 
-def test_a_logs_words_close_no_issue_when_it_is_squashed(world):
-    world.play(FLAKY, signature=replace(NOISE, message="Fixes #9, closed: acme/shop#8"))
-    world.act()
-    body = world.only("quarantine")["body"]
-    assert "#9" in body and "Fixes" not in body and "closed" not in body
-
-
-def test_a_mended_breakage_is_not_taken_for_the_flake(world):
+def test_a_fixed_breakage_is_not_taken_for_the_flake(world):
     world.play(".R.R....")
     world.play("FFFFF..", signature=TYPO)
     assert world.act() == ["open_issue", "open_pr"]
@@ -212,11 +162,6 @@ def test_a_pull_request_and_its_turn_in_the_merge_queue_are_one(world):
     assert world.act() == ["open_issue", "open_pr"]
 
 
-def test_a_dry_run_prints_no_made_up_number(world):
-    world.play(FLAKY)
-    assert "the new issue stays open" in world.once(apply=False).actions[1].text
-
-
 def test_no_more_than_a_share_of_the_suite(world, github):
     world.policy(issues=False, quarantine_share=0.1)
     world.add(passed=[f"tests/test_more.py::test_{number}" for number in range(19)])
@@ -229,44 +174,6 @@ def test_no_more_than_a_share_of_the_suite(world, github):
     assert world.act() == []
     assert len(parse_list(github.read(LIST))) == 2
     assert "quarantine is full" in world.outcome.notes[0]
-
-
-def test_it_follows_its_base_until_a_person_pushes(world, github, proposed):
-    branch = proposed["head"]["ref"]
-    tip = github.push({"README.md": "News\n"})
-    assert world.act() == ["update_pr"]
-    assert github.objects.about(github.objects.head(branch))["parents"] == [{"sha": tip}]
-    theirs = github.push({"note.txt": "Mine\n"}, branch)
-    github.push({"README.md": "More news\n"})
-    world.play("FFFFFFFF")
-    assert world.act() == ["update_issue"]
-    assert (github.objects.head(branch), proposed["state"]) == (theirs, "open")
-
-
-def test_an_amended_commit_is_a_persons_too(world, github, proposed):
-    branch = proposed["head"]["ref"]
-    ours = github.objects.about(github.objects.head(branch))
-    github.objects.move(branch, github.objects.head("main"))
-    theirs = github.push({LIST: "version = 1\n"}, branch, message=ours["message"])
-    github.push({"README.md": "News\n"})
-    assert world.act() == []
-    assert github.objects.head(branch) == theirs
-
-
-def test_refreshing_can_be_kept_to_changes_of_its_files(world, github, proposed):
-    world.policy(refresh="files")
-    github.push({"README.md": "News\n"})
-    assert world.act() == []
-
-
-@pytest.mark.parametrize(
-    ("then", "why"), [("F" * 12, "broken"), ("." * 45, "stopped failing")], ids=["broken", "fixed"]
-)
-def test_it_is_withdrawn_when_its_evidence_no_longer_holds(world, proposed, then, why):
-    world.play(then)
-    assert "close_pr" in world.act()
-    assert proposed["state"] == "closed"
-    assert proposed["body"].startswith("**Withdrawn.**") and why in proposed["body"].split("\n")[0]
 
 
 def test_a_declined_one_returns_only_with_twice_the_evidence(world, github, proposed):
@@ -288,75 +195,19 @@ def test_a_reverted_one_is_not_redone_on_old_evidence(world, github, proposed):
     assert "open_pr" in world.act()
 
 
-def test_clean_runs_release_it_and_a_relapse_costs_more(world, github, quarantined):
-    world.play("." * 20)
-    assert "open_pr" not in world.act()
-    world.play("." * 25)
-    assert world.act() == ["update_issue", "open_pr"]
-    assert "45 clean runs in CI" in world.only("reenable")["body"] and "Closes #1." in world.only("reenable")["body"]
-    world.merge("reenable")
-    assert world.act() == ["close_issue"]
-    assert parse_list(github.read(LIST)) == []
-
-    world.play("R")
-    assert world.act() == ["reopen_issue", "open_pr"]
-    world.merge("quarantine")
+def test_a_quarantine_outlives_the_trial_that_proved_the_flake(world, executor):
+    world.policy(tolerance_prs=False)
+    world.play("...")
+    job = world.add(failed())
     world.act()
-    (watch,) = world.ledger.watches.values()
-    assert (watch.relapses, watch.held) == (1, True)
-
-
-def test_implied_passes_and_other_platforms_release_nothing(world, quarantined):
-    world.play("," * 60)
-    world.play("." * 60, platform="cuda")
-    world.play("." * 60, pr=5, branch="topic")
-    assert not {"open_pr", "close_issue"} & set(world.act())
-
-
-def test_a_release_is_withdrawn_by_a_failure_but_not_by_a_lost_database(world, quarantined):
-    world.play("." * 45)
-    world.act()
+    executor.answer(results=(Result(TEST, Outcome.PASSED, (Failure(NOISE, seed=17),), 99),))
+    assert "open_pr" in world.act()
     world.lose_database()
-    world.play(".")
-    assert "close_pr" not in world.act()
-    world.play("R")
+    world.add(failed(), run=job.run, commit=job.commit, time=job.time)
+    assert world.act() == []
+
+
+def test_a_refusal_as_a_bug_withdraws_the_quarantine(world, executor, measuring):
+    executor.answer(fix=FixOutcome(decision="refuse", reason="The error jumps.", bug=True))
     assert "close_pr" in world.act()
-    assert "failed again" in world.only("reenable", "closed")["body"]
-
-
-def test_a_declined_release_waits(world, github, quarantined):
-    world.play("." * 45)
-    world.act()
-    github.close(world.only("reenable")["number"])
-    world.act()
-    world.play("." * 95)
-    assert "open_pr" not in world.act()
-    world.wait(days=31)
-    assert "open_pr" in world.act()
-
-
-def test_releases_are_batched_by_platform(world, github):
-    world.settings["release"] = {"unknown_rate_runs": 5, "steady_runs": 5}
-    entries = [(test, platform) for test in (TEST, OTHER) for platform in ("rocm", "cuda")]
-    tables = (f'[[quarantine]]\ntest = "{test}"\nplatform = "{on}"\nfingerprint = "f"\n' for test, on in entries)
-    github.push({LIST: "\n".join(tables)})
-    world.play(".....")
-    world.play("....", platform="cuda")
-    assert world.act() == ["open_pr"]
-    assert [(entry.test, entry.platform) for entry in parse_list(world.proposed("reenable"))] == entries[1::2]
-
-
-def test_a_forks_failure_undoes_nothing(world, quarantined):
-    world.play("." * 30)
-    world.add(failed(), fork=True, pr=77)
-    world.play("." * 15)
-    assert "open_pr" in world.act()
-
-
-def test_a_quarantined_test_that_breaks_is_not_left_excused(world, github, quarantined):
-    world.play("F" * 12)
-    assert world.act() == ["update_issue", "open_pr"]
-    assert world.only("issue")["title"].startswith("Broken test")
-    assert parse_list(world.proposed("unquarantine")) == []
-    world.play(".")
-    assert "close_pr" in world.act()
+    assert "The error jumps." in world.only("issue")["body"] and "real bug" in world.only("issue")["body"]

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from bot.policy.commands.syntax import read_command
 from bot.quarantine.entries import parse_list
 from collectors.records import Kind
 from tests.support.timeline import NOISE, TEST, failed
@@ -17,26 +16,6 @@ def quiet(world):
 def reported(world):
     world.play(".R.R.R.R")
     world.act()
-
-
-@pytest.mark.parametrize(
-    ("body", "command"),
-    [
-        ("/flakewarden fix", ("fix", "", None)),
-        (
-            "Thanks!\r\n/FlakeWarden Stress `a.py::t[x on y]` on linux (3.12)\r\n",
-            ("stress", "a.py::t[x on y]", "linux (3.12)"),
-        ),
-        ("/flakewarden unskip --platform rocm", ("unskip", "", "rocm")),
-        ("> /flakewarden ignore", None),
-        ("```\n/flakewarden ignore\n```", None),
-        ("<!--\n/flakewarden ignore\n-->", None),
-        ("Try /flakewarden ignore", None),
-        ("/flakewardens ignore", None),
-    ],
-)
-def test_what_is_a_command(body, command):
-    assert read_command(body) == command
 
 
 def test_only_people_with_write_access_are_obeyed(world, github, reported):

@@ -146,7 +146,7 @@ def test_a_renamed_repository_is_still_served(world, github, monkeypatch):
     assert world.act() == ["open_issue", "open_pr"]
 
 
-def test_a_lease_holds_until_it_ends_or_its_process_does(world, github):
+def test_a_lock_holds_until_it_ends_or_its_process_does(world, github):
     def lease(machine, process):
         held = ledger.Lease(machine, process, world.now + timedelta(minutes=15))
         github.push({ledger.FILE: ledger.to_text(replace(world.ledger, lease=held))}, ledger.BRANCH)
