@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.policy.actions import Plan
 from bot.policy.forge import Pull
-from bot.policy.holds import find_held_tests, source_hash_of
+from bot.policy.holds import HeldTest, find_held_tests, source_hash_of
 from bot.policy.issues.causes import trusted_failures
 from bot.policy.issues.migration import migrate_cause_issues
 from bot.policy.issues.tracking import incident_records, match_issues, said_in
@@ -147,9 +147,7 @@ def _note_held_tests(situation: Situation) -> Ledger:
             tracked = replace(_newly_held(tracked), noticed=situation.now)
         if held.test:
             tracked = _note_failures(situation, tracked)
-        # Reading the source costs a request, and a person's skip has nothing to be forgiven until it has setbacks.
-        change_matters = held.test or tracked.setbacks
-        if change_matters and held.platform in situation.machines.platforms:
+        if _has_use_for_its_source(held, tracked) and held.platform in situation.machines.platforms:
             tracked = _note_source(tracked, source_hash_of(situation, held))
         tracked_tests[held.key] = tracked
 
@@ -158,6 +156,15 @@ def _note_held_tests(situation: Situation) -> Ledger:
         if tracked_tests[key].held and not is_skip_key(key):
             tracked_tests[key] = replace(tracked_tests[key], held=False, lifted=situation.latest, by_hand=True)
     return replace(situation.ledger, watches=tracked_tests)
+
+
+def _has_use_for_its_source(held: HeldTest, tracked: TrackedTest) -> bool:
+    """Reading a test's source costs a request, and a project may have thousands of skips."""
+    skip = held.persons_skip
+    if skip is None:
+        return True
+    # A change of its code forgives a skip's setbacks, which cost it something only if it is flaky.
+    return tracked.setbacks > 0 and (skip.flaky or tracked.unsteady)
 
 
 def _note_failures(situation: Situation, tracked: TrackedTest) -> TrackedTest:

@@ -8,12 +8,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bot.policy.actions import Action, Plan
+from bot.policy.holds import find_held_tests
 from bot.policy.issues.causes import trusted_failures
 from bot.policy.ledger import ActionKind, PendingTrial, TrackedTest, TrialPurpose
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials.budget import spend
 from bot.policy.trials.plan import title_of
+from bot.skips.release import setbacks_among
 from bot.support.formatting import counted
 from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialProgress, TrialResult
 from bot.trials.spread import in_processes
@@ -255,7 +257,14 @@ def _finding_for_skip(
 
 
 def _is_a_setback(situation: Situation, key: str, tracked: TrackedTest) -> bool:
-    return tracked.unsteady or bool(tracked.rate_floor)
+    """Whether a skip's failed trial adds to its setbacks, which the ledger counts one trial at a time."""
+    has_failed_before = tracked.since is not None
+    if has_failed_before or tracked.unsteady or tracked.rate_floor:
+        return True
+    for held in find_held_tests(situation):
+        if held.key == key and held.skip:
+            return setbacks_among(held.skip, failed_trials=1) > 0
+    return False
 
 
 def _with_clean_runs(trial: PendingTrial, tracked: TrackedTest, runs: int, processes: int) -> TrackedTest:
