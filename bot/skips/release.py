@@ -66,12 +66,6 @@ def setbacks_among(skip: Skip, failed_trials: int) -> int:
     return max(failed_trials - 1, 0)
 
 
-def runs_to_release(release: ReleaseSettings, *, flaky: bool, rate: float | None = None, setbacks: int = 0) -> int:
-    """Gives only the runs. New callers use `requirement_for_skip`, which also reads the skip's reason."""
-    runs = _runs_for_a_flake(release, rate) if flaky else release.steady_runs
-    return _requirement(release, runs, setbacks).runs
-
-
 def seeds_for_release(count: int, first_block: int, settings: Settings) -> list[int]:
     """Gives a trial's seeds. The runs that are enough for a steady failure each get a process and a hash seed."""
     hash_seeds = max(settings.release.steady_runs, settings.release.steady_processes)
