@@ -1,6 +1,5 @@
 """Which commit a log says was tested."""
 
-
 from collectors.lazy_pattern import LazyPattern
 
 _HASH = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
