@@ -11,7 +11,8 @@ from typing import Any, BinaryIO
 from bot.history.database import Database
 from bot.history.transfer import import_history
 from collectors.errors import UserError
-from collectors.sources.actions.api import PAGE_SIZE, GitHubApi
+from collectors.sources.actions.api import GitHubApi
+from collectors.sources.github_rest import PAGE_SIZE
 from collectors.sources.http import expected_shape
 from collectors.sources.local.archives import READ_ERRORS
 

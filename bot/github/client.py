@@ -11,10 +11,9 @@ from github import Auth, Github, GithubException
 from requests.utils import parse_header_links
 
 from bot.policy.actions import ForgeNoAnswer, ForgeRateLimited, ForgeRefused
+from collectors.sources.github_rest import API_VERSION, MAX_WAIT_SECONDS, rate_limit_wait
 
-API_VERSION = "2022-11-28"
 PAGE = 100
-LONGEST_WAIT = 65  # seconds; a limit that lasts longer is left to the next cycle
 PAUSES = (0.5, 2.0)  # before each new try
 
 
@@ -114,8 +113,8 @@ class GitHubClient:
                 problem = "not JSON, but perhaps a proxy's page to log in" if is_text else "an empty answer"
             except GithubException as error:
                 problem = f"{error.status} {_message(error)}"
-                if (wait := _limit_ends_in(error)) is not None:
-                    if pause is None or wait > LONGEST_WAIT:
+                if (wait := rate_limit_wait(error.status, error.headers or {}, _message(error))) is not None:
+                    if pause is None or wait > MAX_WAIT_SECONDS:
                         raise ForgeRateLimited(
                             f"GitHub's rate limit is used up. Try again in {wait:.0f} seconds."
                         ) from None
@@ -143,14 +142,3 @@ def _advice(error: GithubException) -> str:
     if error.status in (401, 403, 404):
         return ". Check the repository's name, and that the token may write its contents, issues and pull requests."
     return ""
-
-
-def _limit_ends_in(error: GithubException) -> float | None:
-    headers = error.headers or {}
-    if error.status not in (403, 429):
-        return None
-    if headers.get("retry-after", "").isdigit():
-        return float(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
-        return max(1.0, int(headers["x-ratelimit-reset"]) - time.time())
-    return 60.0 if error.status == 429 or "rate limit" in _message(error).lower() else None

@@ -1,97 +1,105 @@
-"""GitHub's REST API for one repository: its rate limits, pages and ETags."""
+"""The collector's client for one repository on GitHub.
+
+It is not PyGithub, which neither streams a log under a size cap nor asks for a list's pages by their ETags.
+"""
 
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import requests
 
 from collectors.errors import UserError
 from collectors.sources.credentials import GitHubAccess
+from collectors.sources.github_rest import (
+    API_VERSION,
+    MAX_WAIT_SECONDS,
+    PAGE_SIZE,
+    next_page_query,
+    rate_limit_wait,
+    requests_left,
+)
 from collectors.sources.http import HttpClient, OutOfQuota, ServiceError, expected_shape, shown
 from collectors.sources.selection import MAX_MEGABYTES
 
-PAGE_SIZE = 100
 MAX_PAGES = 100
-LONGEST_WAIT = 60  # seconds; for a longer one, stop and go on next time
+MAX_WAITS = 2  # for one request
+_REPOSITORY_NAME = re.compile(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+")
+_DAY_SECONDS = 86400
 
 
 class GitHubApi(HttpClient):
+    """An HTTP client that counts GitHub's quota, obeys its rate limits and follows its pages."""
+
     def __init__(
         self, access: GitHubAccess, repository: str, timeout: float = 60, max_megabytes: int = MAX_MEGABYTES
     ) -> None:
-        if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", repository):
+        if not _REPOSITORY_NAME.fullmatch(repository):
             raise UserError(f"{shown(repository)!r} is not a repository's name: write OWNER/NAME")
-        super().__init__(
-            access.api_url, lambda: (token := access.token()) and f"Bearer {token}", timeout, max_megabytes
-        )
-        self.access, self.repository = access, repository
+        super().__init__(access.api_url, self._bearer_token, timeout, max_megabytes)
+        self.access = access
+        self.repository = repository
         self.path = f"/repos/{repository}"
         self.advice = f"Set GITHUB_TOKEN to a token that may use the Actions of {repository}."
-        self.remaining: int | None = None  # None on a server without limits
-        self.first_remaining: int | None = None
+        self.remaining: int | None = None  # requests left this hour; None on a server without limits
+        self.first_remaining: int | None = None  # the most that were ever seen left
         self._refusal: OutOfQuota | None = None
-        self._turn = threading.Lock()
-        self._session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"})
+        self._one_at_a_time = threading.Lock()
+        self._session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION})
 
-    def items(self, url: str, key: str, **query: str | int) -> Iterator[dict[str, Any]]:
-        """A list's items, from all its pages."""
-        page: dict[str, str | int] | None = {**query, "per_page": PAGE_SIZE}
+    def items(self, url: str, key: str, **query: str | int) -> Iterator[Any]:
+        """Yields a list's items from all its pages. Each reply holds them under `key`."""
+        page_query: Mapping[str, str | int] | None = {**query, "per_page": PAGE_SIZE}
         for _ in range(MAX_PAGES):
-            reply = self.get(url, page)
+            reply = self.get(url, page_query)
             with expected_shape(url):
-                found = [dict(item) for item in self.decode(reply)[key]]
-            yield from found
-            if not (page := next_page(reply)):
+                page = [dict(item) for item in self.decode(reply)[key]]
+            yield from page
+            page_query = next_page_query(reply.headers)
+            if not page_query:
                 return
 
-    def _send(self, method: str, url: str, **options: Any) -> requests.Response:
-        """One at a time, as GitHub asks. The downloads that it redirects to do run side by side."""
-        with self._turn:
-            for tries_left in (2, 1, 0):
-                if self._refusal:  # asking on while limited can get a token banned
-                    raise self._refusal
-                reply = super()._send(method, url, **options)
-                self._count(reply)
-                if (wait := self._wait(reply)) is None:
-                    break
-                reply.close()
-                if wait >= LONGEST_WAIT or not tries_left:
-                    until = datetime.fromtimestamp(time.time() + min(wait, 86400), UTC)
-                    self._refusal = OutOfQuota(f"GitHub's rate limit is reached until {until:%H:%M} UTC", 429)
-                    raise self._refusal
-                time.sleep(wait)
-            return reply
+    def _bearer_token(self) -> str | None:
+        token = self.access.token()
+        return f"Bearer {token}" if token else None
 
-    def _count(self, reply: requests.Response) -> None:
-        if (remaining := _number(reply, "x-ratelimit-remaining")) is not None:
+    def _send(self, method: str, url: str, **options: Any) -> requests.Response:
+        """Sends one request at a time, as GitHub asks. The downloads that it redirects to do run side by side."""
+        with self._one_at_a_time:
+            waits = 0
+            while not self._refusal:  # asking on while limited can get a token banned
+                reply = super()._send(method, url, **options)
+                self._count_quota(reply)
+                wait = self._rate_limit_wait(reply)
+                if wait is None:
+                    return reply
+                if wait > MAX_WAIT_SECONDS or waits == MAX_WAITS:
+                    self._refusal = _out_of_quota(wait)
+                else:
+                    time.sleep(wait)
+                    waits += 1
+            raise self._refusal
+
+    def _count_quota(self, reply: requests.Response) -> None:
+        remaining = requests_left(reply.headers)
+        if remaining is not None:
             self.remaining = remaining
             self.first_remaining = max(self.first_remaining or 0, remaining)
 
-    def _wait(self, reply: requests.Response) -> float | None:
-        """Seconds until the request may be sent again, if it was a rate limit that refused it."""
+    def _rate_limit_wait(self, reply: requests.Response) -> float | None:
+        """Gives the seconds to wait, if a rate limit refused the request."""
         if reply.status_code not in (403, 429):
             return None
-        if (seconds := _number(reply, "retry-after")) is not None:
-            return seconds
-        if _number(reply, "x-ratelimit-remaining") == 0 and (reset := _number(reply, "x-ratelimit-reset")):
-            return max(reset - time.time(), 0) + 1
         complaint = self._complaint(reply)
-        if reply.status_code == 429 or "rate limit" in complaint.lower():
-            return LONGEST_WAIT
-        raise ServiceError(f"{shown(reply.url)} answered 403{complaint}. {self.advice}", 403)
+        wait = rate_limit_wait(reply.status_code, reply.headers, complaint)
+        if wait is None:  # raised here, since the reply's body can be read only once
+            raise ServiceError(f"{shown(reply.url)} answered 403{complaint}. {self.advice}", 403)
+        return wait
 
 
-def next_page(reply: requests.Response) -> dict[str, str | int] | None:
-    """Only the link's query is taken: behind a proxy, it names a host that has no claim to the token."""
-    link = reply.links.get("next")
-    return dict(parse_qsl(urlsplit(link["url"]).query)) if link else None
-
-
-def _number(reply: requests.Response, header: str) -> int | None:
-    value = reply.headers.get(header, "")
-    return int(value) if value.isdecimal() else None
+def _out_of_quota(wait: float) -> OutOfQuota:
+    until = datetime.fromtimestamp(time.time() + min(wait, _DAY_SECONDS), UTC)
+    return OutOfQuota(f"GitHub's rate limit is reached until {until:%H:%M} UTC", 429)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from collectors.sources.actions.api import MAX_PAGES, PAGE_SIZE, GitHubApi, next_page
+from collectors.sources.actions.api import MAX_PAGES, GitHubApi
+from collectors.sources.github_rest import PAGE_SIZE, next_page_query
 from collectors.sources.http import expected_shape
 
 CAP = 1000
@@ -68,7 +69,7 @@ class RunListing:
         with expected_shape(url):
             body = self.api.decode(reply)
             runs = [essentials(run) for run in body["workflow_runs"]]
-            page = {"total": int(body.get("total_count", len(runs))), "runs": runs, "next": next_page(reply)}
+            page = {"total": int(body.get("total_count", len(runs))), "runs": runs, "next": next_page_query(reply.headers)}
         if etag := reply.headers.get("ETag"):
             self.pages[key] = {**page, "etag": etag}
         return page
