@@ -1,78 +1,113 @@
-"""Files, commits and branches, through GitHub's git database."""
+"""Reads and writes files, commits and branches through GitHub's git database, with no clone."""
 
 import base64
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote
 
-from bot.github.client import GitHubClient
+from github.ContentFile import ContentFile
+from github.GitCommit import GitCommit
+from github.GithubObject import NotSet
+from github.GitRef import GitRef
+from github.GitTree import GitTree
+from github.GitTreeElement import GitTreeElement
+from github.InputGitTreeElement import InputGitTreeElement
+
+from bot.github.client import GitHubClient, unless_missing
 from bot.policy.actions import ForgeNoAnswer, ForgeRefused
 from collectors.errors import UserError
 
+_PLAIN_FILE = "100644"
+_EXECUTABLE_FILE = "100755"
+
 
 def head_of(client: GitHubClient, branch: str) -> str | None:
-    ref = client.find(f"git/ref/heads/{quote(branch)}")
-    return str(ref["object"]["sha"]) if ref else None
+    """Gives the commit that a branch is at, or None if there is no such branch."""
+    with unless_missing():
+        return client.repository.get_git_ref(f"heads/{branch}").object.sha
+    return None
 
 
 def read_file(client: GitHubClient, path: str, commit: str) -> bytes | None:
-    found = client.find(f"contents/{quote(path, errors='replace')}", ref=commit)
-    if not isinstance(found, dict) or found.get("type", "file") != "file":
+    """Gives a file's content at a commit, or None if no file has that path."""
+    path = path.encode(errors="replace").decode()  # a path from a log can hold bytes that are not UTF-8
+    found = None
+    with unless_missing():
+        found = client.repository.get_contents(path, ref=commit)
+    if not isinstance(found, ContentFile) or found.type != "file":  # a folder comes as a list
         return None
-    if not found.get("content") and found.get("size"):  # there is no inline content above 1 MB
-        found = client.get(f"git/blobs/{found['sha']}")
-    return base64.b64decode(found.get("content") or "")
+    content = found.content
+    if not content and found.size:  # there is no inline content above 1 MB
+        content = client.repository.get_git_blob(found.sha).content
+    return base64.b64decode(content or "")
 
 
-def write_tree(client: GitHubClient, files: Mapping[str, bytes], on_commit: str | None) -> str:
-    """A tree with these files, and with all the others of `on_commit`."""
-    base = client.get(f"git/commits/{on_commit}")["tree"]["sha"] if on_commit else None
-    listings: dict[str, dict[str, Any]] = {}
-    entries = [
-        {"path": path, "type": "blob", "mode": _mode(client, base, path, listings), **_content(client, data)}
-        for path, data in sorted(files.items())
-    ]
-    body = {"tree": entries, **({"base_tree": base} if base else {})}
-    return str(client.send("POST", "git/trees", body, repeatable=True)["sha"])
+def write_tree(client: GitHubClient, files: Mapping[str, bytes], on_commit: str | None) -> GitTree:
+    """Makes a tree with these files, and with all the other files of `on_commit`."""
+    base = client.repository.get_git_commit(on_commit).tree if on_commit else None
+    modes = _FileModes(client, base.sha if base else None)
+    elements = [_tree_element(client, path, modes.of(path), data) for path, data in sorted(files.items())]
+    return client.repository.create_git_tree(elements, base_tree=base or NotSet)
 
 
-def write_commit(client: GitHubClient, message: str, tree: str, parent: str | None) -> str:
-    body = {"message": message, "tree": tree, "parents": [parent] if parent else []}
-    return str(client.send("POST", "git/commits", body, repeatable=True)["sha"])
+def write_commit(client: GitHubClient, message: str, tree: GitTree, parent: str | None) -> str:
+    """Makes a commit that is on no branch yet, and gives its hash."""
+    # Only the parent's hash is sent, and `get_git_commit` would spend a request on the rest.
+    parents = [GitCommit(client.requester, attributes={"sha": parent})] if parent else []
+    return client.repository.create_git_commit(message, tree, parents).sha
 
 
 def move_branch(client: GitHubClient, branch: str, old: str | None, new: str, *, force: bool = False) -> bool:
-    """False if someone else moved it first."""
+    """Moves a branch from `old` to `new`, or creates it if `old` is None. Gives False if someone else was first."""
     try:
         if old is None:
-            client.send("POST", "git/refs", {"ref": f"refs/heads/{branch}", "sha": new}, repeatable=True)
+            client.repository.create_git_ref(f"refs/heads/{branch}", new)
         else:
-            client.send("PATCH", f"git/refs/heads/{quote(branch)}", {"sha": new, "force": force}, repeatable=not force)
+            # A ref is read at git/ref and written at git/refs. The lazy object of `get_git_ref` knows only the first.
+            ref = GitRef(client.requester, url=f"{client.repository.url}/git/refs/heads/{quote(branch)}")
+            ref.edit(new, force=force)
     except (ForgeRefused, ForgeNoAnswer):
-        now = head_of(client, branch)
-        if now == old:
+        current = head_of(client, branch)
+        if current == old:  # nobody has moved it, so the failure has another cause
             raise
-        return now == new
+        return current == new  # our own move, if only its answer was lost
     return True
 
 
-def _content(client: GitHubClient, data: bytes) -> dict[str, str]:
+def _tree_element(client: GitHubClient, path: str, mode: str, data: bytes) -> InputGitTreeElement:
     try:
-        return {"content": data.decode()}
-    except UnicodeDecodeError:
-        blob = {"content": base64.b64encode(data).decode(), "encoding": "base64"}
-        return {"sha": client.send("POST", "git/blobs", blob, repeatable=True)["sha"]}
+        text = data.decode()
+    except UnicodeDecodeError:  # a tree can carry only text, so other bytes need a blob first
+        blob = client.repository.create_git_blob(base64.b64encode(data).decode(), "base64")
+        return InputGitTreeElement(path, mode, "blob", sha=blob.sha)
+    return InputGitTreeElement(path, mode, "blob", content=text)
 
 
-def _mode(client: GitHubClient, tree: str | None, path: str, listings: dict[str, dict[str, Any]]) -> str:
-    """An executable test stays one."""
-    mode = "100644"
-    for name in path.split("/"):
-        if tree and tree not in listings:
-            listings[tree] = {one["path"]: one for one in (client.find(f"git/trees/{tree}") or {}).get("tree", ())}
-        if not tree or name not in listings[tree]:
-            return "100644"
-        mode, tree = listings[tree][name]["mode"], listings[tree][name]["sha"]
-    if mode not in ("100644", "100755"):
-        raise UserError(f"{path} is not a plain file in the repository: make this change by hand")
-    return mode
+class _FileModes:
+    """Looks up the modes of a tree's files, so that an executable test stays one. Each folder is read once."""
+
+    def __init__(self, client: GitHubClient, root_tree: str | None) -> None:
+        self._client = client
+        self._root_tree = root_tree
+        self._folders: dict[str, dict[str, GitTreeElement]] = {}
+
+    def of(self, path: str) -> str:
+        if self._root_tree is None:
+            return _PLAIN_FILE
+        sha = self._root_tree
+        for name in path.split("/"):
+            element = self._folder(sha).get(name)
+            if element is None:  # the file is new
+                return _PLAIN_FILE
+            sha = element.sha
+            mode = element.mode
+        if mode not in (_PLAIN_FILE, _EXECUTABLE_FILE):
+            raise UserError(f"{path} is not a plain file in the repository: make this change by hand")
+        return mode
+
+    def _folder(self, sha: str) -> dict[str, GitTreeElement]:
+        if sha not in self._folders:
+            elements = []
+            with unless_missing():
+                elements = self._client.repository.get_git_tree(sha).tree
+            self._folders[sha] = {element.path: element for element in elements}
+        return self._folders[sha]

@@ -1,4 +1,4 @@
-"""A stand-in for GitHub's issues, pull requests and git database, on top of the one for Actions.
+"""A stand-in for GitHub's issues, pull requests and git database, on top of the item for Actions.
 
     with GitHub(folder, {"tests/test_a.py": "..."}) as github:
         flakewarden("act", "--apply", **github.environment)
@@ -6,6 +6,8 @@
 
 Its repository is a real, bare one at `folder`, and git itself makes the merges. Unlike the emulator it refuses what
 GitHub refuses: a second pull request for a branch, an oversized body, a branch that moves backwards.
+
+Its issues and comments have no `url`. So where PyGithub would spend a request on completing one, it fails instead.
 """
 
 import base64
@@ -131,7 +133,8 @@ class GitHub(Actions):
         number = len(self.threads) + 1
         self.threads[number] = {
             "number": number, "title": title, "body": body, "user": {"login": login}, "state": "open",
-            "created_at": stamp(self.clock()), "html_url": f"{self.origin}/{self.repository}/issues/{number}", **more,
+            "created_at": stamp(self.clock()), "html_url": f"{self.origin}/{self.repository}/issues/{number}",
+            "closed_at": None, "locked": False, **more,
         }  # fmt: skip
         return self.threads[number]
 
@@ -139,10 +142,11 @@ class GitHub(Actions):
         if not self.objects.head(branch):
             self.push({"change.txt": branch}, branch)
         head = {"ref": branch, "repo": {"full_name": fork or self.repository}}
-        return self._shape(self.open_issue(title, body, login, head=head, pull_request={"url": "here"}))
+        return self._shape(self.open_issue(title, body, login, head=head, pull_request={"url": "here"}, merged_at=None))
 
     def comment(self, number, body, login=PERSON):
         made = {"id": len(self.requests) + next(self._ids), "body": body, "user": {"login": login}}
+        made["html_url"] = f"{self.origin}/{self.repository}/issues/{number}#issuecomment-{made['id']}"
         self.comments.append(made | {"issue_url": f"{self.url}/issues/{number}", "created_at": stamp(self.clock())})
         return self.comments[-1]
 
@@ -160,15 +164,15 @@ class GitHub(Actions):
 
     def ours(self, kind, state=None):
         """The bot's issues or pull requests of a kind."""
-        threads = (one for one in self.threads.values() if one["user"]["login"] == self.login)
-        return [one for one in threads if f'"kind":"{kind}"' in one["body"] and state in (None, one["state"])]
+        threads = (item for item in self.threads.values() if item["user"]["login"] == self.login)
+        return [item for item in threads if f'"kind":"{kind}"' in item["body"] and state in (None, item["state"])]
 
     def said(self, number):
-        mine = (one for one in self.comments if one["user"]["login"] == self.login)
-        return [one["body"] for one in mine if one["issue_url"].endswith(f"/{number}")]
+        mine = (item for item in self.comments if item["user"]["login"] == self.login)
+        return [item["body"] for item in mine if item["issue_url"].endswith(f"/{number}")]
 
     def writes(self):
-        return [one for one in self.requests if one.method != "GET" and one.path != "/graphql"]
+        return [item for item in self.requests if item.method != "GET" and item.path != "/graphql"]
 
     # Routes
 
@@ -190,12 +194,12 @@ class GitHub(Actions):
     def list_threads(self, request, kind):
         query, owner = request.query, self.repository.split("/")[0]
         found = [
-            one
-            for one in reversed(self.threads.values())
+            item
+            for item in reversed(self.threads.values())
             if (kind == "issues" or "head" in one)
-            and query.get("state", "open") in ("all", one["state"])
-            and query.get("creator") in (None, one["user"]["login"])
-            and query.get("head") in (None, f"{owner}:{one.get('head', {}).get('ref')}")
+            and query.get("state", "open") in ("all", item["state"])
+            and query.get("creator") in (None, item["user"]["login"])
+            and query.get("head") in (None, f"{owner}:{item.get('head', {}).get('ref')}")
         ]
         return self.page(request, None, found, self._shape)
 
@@ -215,7 +219,7 @@ class GitHub(Actions):
     def post_pull(self, request):
         new = request.json
         if any(
-            one["state"] == "open" and one.get("head", {}).get("ref") == new["head"] for one in self.threads.values()
+            item["state"] == "open" and item.get("head", {}).get("ref") == new["head"] for item in self.threads.values()
         ):
             return refused(f"A pull request already exists for {new['head']}.")
         if not self.objects.head(new["head"]):
@@ -233,9 +237,9 @@ class GitHub(Actions):
 
     @route("GET", REPO + r"/issues(?:/(\d+))?/comments")
     def list_comments(self, request, number):
-        found = [one for one in self.comments if not number or one["issue_url"].endswith(f"/{number}")]
+        found = [item for item in self.comments if not number or item["issue_url"].endswith(f"/{number}")]
         return self.page(
-            request, None, [one for one in found if one["created_at"] >= request.query.get("since", "")], dict
+            request, None, [item for item in found if item["created_at"] >= request.query.get("since", "")], dict
         )
 
     @route("POST", REPO + r"/issues/(\d+)/comments")
@@ -244,7 +248,7 @@ class GitHub(Actions):
 
     @route("PATCH", REPO + r"/issues/comments/(\d+)")
     def patch_comment(self, request, comment):
-        found = next(one for one in self.comments if one["id"] == int(comment))
+        found = next(item for item in self.comments if item["id"] == int(comment))
         return _too_long(request.json) or found.update(request.json) or found
 
     @route("GET", REPO + "/contents/(.+)")
@@ -283,9 +287,9 @@ class GitHub(Actions):
     @route("POST", REPO + "/git/trees")
     def post_tree(self, request):
         tree = request.json.get("base_tree")
-        for one in request.json["tree"]:
-            blob = one.get("sha") or self.objects.put("blob", one["content"].encode())
-            tree = self.objects.tree_with(tree, one["path"], one["mode"], blob)
+        for item in request.json["tree"]:
+            blob = item.get("sha") or self.objects.put("blob", item["content"].encode())
+            tree = self.objects.tree_with(tree, item["path"], item["mode"], blob)
         return Reply({"sha": tree}, 201)
 
     @route("POST", REPO + "/git/commits")
