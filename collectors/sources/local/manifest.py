@@ -1,25 +1,25 @@
-"""The manifest of `ingest`: a line of JSON for each file, with the facts of its job."""
+"""Reads the manifest of `ingest`: a line of JSON for each file, with the facts of its job."""
 
 import json
 import os
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from collectors.errors import UserError
-from collectors.records import YEARS, latest_believable_time
+from collectors.sources.local.dates import parse_time
 
 MAX_LINE = 100_000  # characters
 MAX_VALUE = 2_000
+_LINE_ADVICE = 'Write one object on each line, such as {"file": "logs/812.log"}.'
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Facts:
-    """What is known of a file's job. None is "not said"."""
+    """What is known of a file's job. None means that nothing was said."""
 
     commit: str | None = None
     branch: str | None = None
@@ -35,108 +35,82 @@ class Facts:
 
 def read_manifest(path: str | os.PathLike[str]) -> list[tuple[Path, Facts]]:
     """Checks every line before it gives any, so that a mistake in the last leaves the history as it was."""
-    path, entries = Path(path), []
+    path = Path(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
-                try:
-                    entries += [_entry(line, path.parent)] if line.strip() else []
-                except UserError as error:
-                    raise UserError(f"{path}, line {number}: {error}") from None
+            return _read_lines(file, path)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise UserError(f"The manifest {path} cannot be read: {error.strerror}. Check its path.") from None
+
+
+def _read_lines(file: TextIO, path: Path) -> list[tuple[Path, Facts]]:
+    entries = []
+    number = 0
+    while line := file.readline(MAX_LINE + 1):
+        number += 1
+        if not line.strip():
+            continue
+        try:
+            entries.append(_entry(line, path.parent))
+        except UserError as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
     return entries
 
 
-def parse_time(text: str) -> datetime:
-    """A date in any spelling that has one meaning, or seconds since 1970. With no zone it is UTC."""
-    text = text.strip()
-    try:
-        if re.fullmatch(r"\d{9,10}(?:\.\d+)?|\d{13}", text):
-            time = datetime.fromtimestamp(float(text) / (1000 if len(text) == 13 and text.isdigit() else 1), UTC)
-        else:
-            time = _iso_time(text) or _spelt_time(text)
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, ArithmeticError, Warning):
-        raise UserError(f"{text[:60]!r} is not a full date with a known zone. {_TIME_ADVICE}") from None
-    if time.year not in YEARS:
-        raise UserError(f"{text[:60]!r} is not in the years {YEARS[0]} to {YEARS[-1]}. {_TIME_ADVICE}")
-    if time > latest_believable_time():
-        raise UserError(f"{text[:60]!r} is in the future. Give the time at which the job ran.")
-    return time
-
-
-_TIME_ADVICE = "Write it like 2026-03-04T10:00:00Z."
-
-
-def _iso_time(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        return None
-
-
-def _spelt_time(text: str) -> datetime:
-    from dateutil import parser  # late: it is slow to import, and nearly every date is ISO
-
-    # dateutil reads `GMT+2` as POSIX does, two hours west.
-    spelt = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)", "", text[:100])
-    year_first = bool(re.match(r"\d{4}\D", spelt))
-    with warnings.catch_warnings(action="error"):  # a zone's name that it does not know is only a warning
-        # Two defaults show up a missing part, and two orders an ambiguous one.
-        one = parser.parse(spelt, default=datetime(2000, 1, 1))
-        if one != parser.parse(spelt, default=datetime(2004, 3, 3)):
-            raise ValueError("a part is missing")
-        other = parser.parse(spelt, dayfirst=not year_first, yearfirst=not re.search(r"(?<![-+\d] )\d{4}", spelt))
-    if one != other:
-        raise UserError(f"{text!r} could be {one:%Y-%m-%d} or {other:%Y-%m-%d}. {_TIME_ADVICE}")
-    return one
-
-
 def _entry(line: str, folder: Path) -> tuple[Path, Facts]:
-    given = _object(line)
-    facts: dict[str, Any] = {}
+    given = _json_object(line)
+    values: dict[str, Any] = {}
     for key, value in given.items():
         # Refused, not passed over: a misspelt "fork" would make a stranger's run trusted.
-        if key not in _READERS:
-            raise UserError(f"{key[:60]!r} is not a key of a manifest. Use only {', '.join(_READERS)}.")
-        is_blank = value is None or (isinstance(value, str) and not value.strip())
+        if key not in _VALUE_READERS:
+            raise UserError(f"{key[:60]!r} is not a key of a manifest. Use only {', '.join(_VALUE_READERS)}.")
+        # For the same reason, a pull request's "fork" may not be blank.
+        may_be_blank = not (key == "fork" and given.get("pr"))
+        if may_be_blank and _is_blank(value):
+            continue
         try:
-            if not is_blank or (key == "fork" and given.get("pr")):
-                facts[key] = _READERS[key](value)
+            values[key] = _VALUE_READERS[key](value)
         except UserError as error:
             raise UserError(f'"{key}": {error}') from None
-    if "file" not in facts:
+    if "file" not in values:
         raise UserError('"file" is missing. Give the path of a log, relative to the manifest.')
-    return _existing(folder, facts.pop("file")), Facts(**facts)
+    path = _existing_path(folder, values.pop("file"))
+    return path, Facts(**values)
 
 
-def _object(line: str) -> dict[str, Any]:
-    advice = 'Write one object on each line, such as {"file": "logs/812.log"}.'
+def _json_object(line: str) -> dict[str, Any]:
     if len(line) > MAX_LINE:
-        raise UserError(f"it is longer than {MAX_LINE:,} characters. {advice}")
+        raise UserError(f"it is longer than {MAX_LINE:,} characters. {_LINE_ADVICE}")
     try:
-        value = json.loads(line, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"it is not JSON ({getattr(error, 'msg', 'too large')}). {advice}") from None
+        value = json.loads(line, object_pairs_hook=_with_plain_keys)
+    except json.JSONDecodeError as error:
+        raise UserError(f"it is not JSON ({error.msg}). {_LINE_ADVICE}") from None
+    except (ValueError, RecursionError):  # a number too long, or nesting too deep
+        raise UserError(f"it is not JSON (too large). {_LINE_ADVICE}") from None
     if not isinstance(value, dict):
-        raise UserError(f"it is not a JSON object. {advice}")
+        raise UserError(f"it is not a JSON object. {_LINE_ADVICE}")
     return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for spelt, value in pairs:
-        if (key := spelt.strip().lower()) in found:
+def _with_plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Puts an object's keys in lower case, and refuses one that comes twice."""
+    values: dict[str, Any] = {}
+    for spelling, value in pairs:
+        key = spelling.strip().lower()
+        if key in values:
             raise UserError(f"{key[:60]!r} is given twice. Keep one.")
-        found[key] = value
-    return found
+        values[key] = value
+    return values
 
 
-def _existing(folder: Path, name: str) -> Path:
-    for spelling in (name, name.replace("\\", "/")):
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _existing_path(folder: Path, name: str) -> Path:
+    for spelling in (name, name.replace("\\", "/")):  # the manifest may have been written on Windows
         if os.path.exists(folder / spelling):
             return folder / spelling
     raise UserError(f'"file": {folder / name} does not exist. Give its path relative to the manifest.')
@@ -148,7 +122,7 @@ def _shown(value: object) -> str:
 
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        value = int(value)  # a data frame with a gap in a column writes 812.0
+        value = int(value)  # a data frame with an empty cell in a column writes 812.0
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise UserError(f"{_shown(value)} is not text. Put it in double quotes.")
     text = str(value).strip()
@@ -159,10 +133,19 @@ def _text(value: object) -> str:
 
 def _commit(value: object) -> str:
     text = _text(value)
-    return text.lower() if re.fullmatch(r"[0-9A-Fa-f]{7,64}", text) else text
+    is_hash = re.fullmatch(r"[0-9A-Fa-f]{7,64}", text)
+    return text.lower() if is_hash else text
 
 
-def _positive(value: object) -> int:
+def _branch(value: object) -> str:
+    return _text(value).removeprefix("refs/heads/")
+
+
+def _time(value: object) -> datetime:
+    return parse_time(str(value))
+
+
+def _positive_number(value: object) -> int:
     found = re.fullmatch(r"#?0*([1-9]\d{0,8})(?:\.0)?", str(value).strip())
     if not found:
         raise UserError(f"{_shown(value)} is not a whole number from 1 up. Correct it, or leave the key out.")
@@ -171,21 +154,23 @@ def _positive(value: object) -> int:
 
 def _flag(value: object) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "1", "false", "no", "0"):
-        raise UserError(f"{_shown(value)} is neither true nor false. Write true if the run's code came from a fork.")
-    return word in ("true", "yes", "1")
+    if word in ("true", "yes", "1"):
+        return True
+    if word in ("false", "no", "0"):
+        return False
+    raise UserError(f"{_shown(value)} is neither true nor false. Write true if the run's code came from a fork.")
 
 
-_READERS: dict[str, Callable[[Any], object]] = {
+_VALUE_READERS: dict[str, Callable[[object], object]] = {
     "file": _text,
     "commit": _commit,
-    "branch": lambda value: _text(value).removeprefix("refs/heads/"),
+    "branch": _branch,
     "platform": _text,
     "run": _text,
-    "attempt": _positive,
+    "attempt": _positive_number,
     "job": _text,
-    "time": lambda value: parse_time(str(value)),
-    "pr": _positive,
+    "time": _time,
+    "pr": _positive_number,
     "fork": _flag,
     "url": _text,
 }

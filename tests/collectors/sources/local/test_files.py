@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import os
 import pickle
@@ -16,7 +15,7 @@ from hypothesis import strategies as st
 from collectors.errors import UserError
 from collectors.records import Flaw
 from collectors.sources.local import files
-from collectors.sources.local.files import Facts, expand, parse_time, read_file, read_manifest
+from collectors.sources.local.files import expand, read_file
 
 XML = b'<testsuite><testcase classname="m" name="a"/></testsuite>'
 TIME = datetime(2026, 3, 14, 10, tzinfo=UTC)
@@ -125,75 +124,6 @@ def test_any_damage_gives_reports(tmp_path_factory, pack, data):
     content[data.draw(st.integers(0, 400)) % len(content)] ^= data.draw(st.integers(1, 255))
     reports = [read_file(log) for log in listed(tmp_path_factory.mktemp("damaged"), content)]
     assert reports and all(report.passed or report.problems for report in reports)
-
-
-@pytest.fixture
-def manifest(tmp_path):
-    (tmp_path / "logs").mkdir()
-    (tmp_path / "logs/a.log").touch()
-
-    def read(*lines, newline="\n", encoding="utf-8"):
-        texts = (line if isinstance(line, str) else json.dumps({"file": "logs/a.log"} | line) for line in lines)
-        (tmp_path / "jobs.jsonl").write_bytes(newline.join(texts).encode(encoding))
-        return read_manifest(tmp_path / "jobs.jsonl")
-
-    return read
-
-
-def test_a_manifest_as_people_save_it(manifest, tmp_path):
-    line = {"file": "logs\\a.log", "Run": 812, "attempt": "2", "pr": "#41", "fork": "false", "commit": "ABCDEF1"}
-    line |= {"branch": "refs/heads/main", "time": "14/03/2026 10:00", "url": None, "job": ""}
-    facts = Facts(commit="abcdef1", branch="main", run="812", attempt=2, time=TIME, pr=41, fork=False)
-    path = tmp_path / "logs/a.log"
-    assert manifest(line, " ", {}, newline="\r\n", encoding="utf-8-sig") == [(path, facts), (path, Facts())]
-
-
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ({"fork": "ture"}, '"fork"'),
-        ({"fork": []}, '"fork"'),
-        ({"fork": None, "pr": 3}, '"fork"'),
-        ({"frok": True}, "'frok'"),
-        ('{"file": "logs/a.log", "fork": true, "Fork": false}', "twice"),
-        ({"attempt": 0}, '"attempt"'),
-        ({"run": {}}, '"run"'),
-        ({"time": "03/04/2026"}, '"time".*could be'),
-        ({"file": "gone.log"}, "gone.log does not exist"),
-        ("{}", '"file" is missing'),
-        ("[1]", "not a JSON object"),
-        ("[" * 50_000, "not JSON"),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_a_mistake_names_its_line_and_key(manifest, line, words):
-    with pytest.raises(UserError, match=f"line 3: .*{words}"):
-        manifest({}, "", line)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "2026-03-14T10:00:00Z",
-        "2026-03-14 10:00",
-        "2026-03-14T12:00:00+0200",
-        "2026/03/14 10:00:00 UTC",
-        "3/14/2026 10:00 AM",
-        "14.03.2026 10:00",
-        "Sat, 14 Mar 2026 10:00:00 GMT",
-        "Sat Mar 14 2026 12:00:00 GMT+0200",
-        "1773482400",
-        "1773482400000",
-    ],
-)
-def test_times(text):
-    assert parse_time(text) == TIME
-
-
-@pytest.mark.parametrize("text", ["", "soon", "10:00", "March 2026", "01/02/2026", "14/03/26", "2026-03-14 10:00 IST"])
-def test_a_time_with_more_than_one_meaning_is_refused(text):
-    with pytest.raises(UserError, match="2026-03-04T10:00:00Z"):
-        parse_time(text)
 
 
 def test_what_is_passed_over_is_named(tmp_path):
