@@ -5,62 +5,71 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import NamedTuple
 
-from bot.history.notes import RunNote, collected_runs, listed_pages
+from bot.history.notes import RunNote, collected_runs
 from bot.history.store import History
 from bot.settings.load import Settings
 from collectors.masking.text import mask_name
 from collectors.records import EVERY_PLATFORM, Job
-from collectors.sources.actions.api import GitHubApi
-from collectors.sources.actions.listing import RunListing
 from collectors.sources.source import CiRun, Download, FetchedJob
 
 LOG_DAYS = 90  # for which GitHub keeps logs, unless it is told otherwise
+# The settings that decide what is read of a run. When they change, what gave nothing before is asked for again.
 _CHOICES = {"jobs", "branches", "pull_requests", "artifacts", "max_megabytes"}
 
 
+class _StoredJob(NamedTuple):
+    platform: str
+    gap: str | None
+
+
 class Checkpoints:
-    def __init__(self, history: History, settings: Settings, source: str, since: datetime, only: str | None = None):
+    """One source's notes and gaps in the history. Everything that a collection stores goes through here.
+
+    Until a run has been read to the end, one gap on every platform stands for it.
+    """
+
+    def __init__(
+        self, history: History, settings: Settings, source: str, since: datetime, only_run: str | None = None
+    ) -> None:
         self._history = history
-        self._kind = collected_runs(source)
+        self._note_kind = collected_runs(source)
+        self._keep_notes_for = timedelta(days=settings.keep_days or LOG_DAYS)
         self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
-        stored = {only: self._kind.read(history, only)} if only else self._kind.read_all(history)
-        self._notes = {run: self._current(note) for run, note in stored.items() if note}
+        self._notes = self._load_notes(only_run)
+
         states = history.job_states(since)
         # Not by platform: the settings may have renamed it since, and it is still the same job.
-        self._jobs = {(key[0], key[1], key[3]): (key[2], gap) for key, gap in states.items()}
-        self._run_gaps = _run_gaps(states, since)
-        self._kept = timedelta(days=settings.keep_days or LOG_DAYS)
+        self._stored_jobs = {
+            (run, attempt, name): _StoredJob(platform, gap) for (run, attempt, platform, name), gap in states.items()
+        }
+        self._run_gaps = _gaps_of_whole_runs(states, since)
 
     def note(self, run: CiRun) -> RunNote:
-        return self._notes.setdefault(run.job.run, RunNote(self._choices, run.job.time.timestamp()))
+        """Gives the run's note, for the caller to change and then to `save`."""
+        return self._notes.setdefault(run.job.run, RunNote(choices=self._choices, time=run.job.time.timestamp()))
 
-    def left_to_do(self, run: CiRun, steps: list[Download]) -> list[Download]:
+    def save(self, run: CiRun) -> None:
+        self._note_kind.write(self._history, run.job.run, self.note(run))
+
+    def left_to_do(self, run: CiRun, downloads: list[Download]) -> list[Download]:
         note = self.note(run)
-        left = [step for step in steps if step.key not in note.read and step.key not in note.passed_over]
-        if note.read or note.failures or not all(step.job for step in left):
+        left = self._not_yet_done(run, downloads)
+        if note.read or note.failures:  # a collection has been at this run, so the note is the whole story
             return left
-        # A pasted link or a killed collection has stored some jobs, and no step needs to learn from their logs.
-        return [step for step in left if step.job and not self._is_stored(step.job)]
+        if any(download.job is None for download in left):  # an artifact needs to learn from all the logs
+            return left
+        # A pasted link or a killed collection may have stored some of its jobs.
+        return [download for download in left if download.job and not self._was_read(download.job)]
 
-    def _is_stored(self, job: Job) -> bool:
-        stored = self._jobs.get(_identity(job))
-        return bool(stored and stored[1] is None)
-
-    def as_stored(self, job: Job) -> Job:
-        if not (stored := self._jobs.get(_identity(job))):
-            return job
-        platform, gap = stored
-        # What its log said of the code stands, when an artifact comes in a later collection.
-        return replace(job, platform=platform) if gap else Job(job.run, job.time, job.attempt, platform, job.name)
-
-    def store(self, reading: FetchedJob) -> int:
-        job = self.as_stored(reading.job)
-        if reading.gap:
-            self._history.add_gap(job, reading.gap)
+    def store(self, fetched: FetchedJob) -> int:
+        """Stores a job or its gap, and gives the number of new files."""
+        job = self._as_stored(fetched.job)
+        if fetched.gap:
+            self._history.add_gap(job, fetched.gap)
             return 0
-        return self._history.add(job, reading.reports, reading.workflow)
+        return self._history.add(job, fetched.reports, fetched.workflow)
 
     def open_gap(self, run: CiRun) -> None:
         if not self._run_gaps[run.job.run]:
@@ -71,48 +80,60 @@ class Checkpoints:
         for gap in self._run_gaps.pop(run.job.run, ()):
             self._history.drop_gap(gap)
 
-    def save(self, run: CiRun) -> None:
-        self._kind.write(self._history, run.job.run, self.note(run))
-
     def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
-        """Runs that were deleted, skipped or are no longer chosen leave no gap; those that aged out do."""
-        for run, gaps in _run_gaps(self._history.job_states(since), since).items():
-            for gap in gaps if is_gone(run) else ():
-                self._history.drop_gap(gap)
-        oldest = min(since, datetime.now(UTC) - self._kept).timestamp()
+        """Drops the gaps of runs that were deleted, skipped or are no longer chosen, and the oldest notes.
+
+        A run from before `since` keeps its gap: it only aged out before it could be read.
+        """
+        for run, gaps in _gaps_of_whole_runs(self._history.job_states(since), since).items():
+            if is_gone(run):
+                for gap in gaps:
+                    self._history.drop_gap(gap)
+        oldest = min(since, datetime.now(UTC) - self._keep_notes_for).timestamp()
         for run, note in self._notes.items():
             if note.time < oldest and is_gone(run):
-                self._kind.drop(self._history, run)
+                self._note_kind.drop(self._history, run)
 
-    def _current(self, note: RunNote) -> RunNote:
+    def _load_notes(self, only_run: str | None) -> dict[str, RunNote]:
+        if only_run:
+            note = self._note_kind.read(self._history, only_run)
+            stored = {only_run: note} if note else {}
+        else:
+            stored = self._note_kind.read_all(self._history)
+        return {run: self._under_present_choices(note) for run, note in stored.items()}
+
+    def _under_present_choices(self, note: RunNote) -> RunNote:
         if note.choices == self._choices:
             return note
-        return RunNote(self._choices, note.time, read=note.read, learnt=note.learnt)
+        return RunNote(choices=self._choices, time=note.time, read=note.read, learnt=note.learnt)
+
+    def _not_yet_done(self, run: CiRun, downloads: list[Download]) -> list[Download]:
+        note = self.note(run)
+        done = {*note.read, *note.passed_over}
+        return [download for download in downloads if download.key not in done]
+
+    def _find_stored(self, job: Job) -> _StoredJob | None:
+        return self._stored_jobs.get((job.run, job.attempt, mask_name(job.name)))
+
+    def _was_read(self, job: Job) -> bool:
+        stored = self._find_stored(job)
+        return stored is not None and stored.gap is None
+
+    def _as_stored(self, job: Job) -> Job:
+        """Gives a job the platform under which the history has it."""
+        stored = self._find_stored(job)
+        if stored is None:
+            return job
+        if stored.gap:
+            return replace(job, platform=stored.platform)
+        # With no other facts: what its log said of the code stands, when an artifact comes in a later collection.
+        return Job(run=job.run, time=job.time, attempt=job.attempt, platform=stored.platform, name=job.name)
 
 
-def _identity(job: Job) -> tuple[str, int, str]:
-    return job.run, job.attempt, mask_name(job.name)
-
-
-def _run_gaps(keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:
+def _gaps_of_whole_runs(job_keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:
+    """Gives them by run, as jobs that have the right key and any time."""
     gaps = defaultdict(list)
-    for run, attempt, platform, name in keys:
+    for run, attempt, platform, name in job_keys:
         if platform == EVERY_PLATFORM:
-            gaps[run].append(Job(run, since, attempt, platform, name))
+            gaps[run].append(Job(run=run, time=since, attempt=attempt, platform=platform, name=name))
     return gaps
-
-
-def load_listing(history: History, api: GitHubApi) -> RunListing:
-    notes = listed_pages(api.repository).read_all(history)
-    return RunListing(api, notes.pop("cuts", {}).get("cuts"), notes)
-
-
-def save_listing(history: History, listing: RunListing, before: dict[str, Any]) -> None:
-    kind = listed_pages(listing.api.repository)
-    for key in before.keys() - listing.pages.keys():
-        kind.drop(history, key)
-    for key, page in listing.pages.items():
-        if page is not before.get(key):
-            kind.write(history, key, page)
-    if listing.cuts or before:
-        kind.write(history, "cuts", {"cuts": listing.cuts})

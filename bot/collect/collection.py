@@ -1,6 +1,10 @@
-"""Reading one source's runs: whole runs, newest first, with downloads side by side.
+"""Reads one source's runs: whole runs, newest first, with downloads side by side.
 
 Runs are never picked by their outcome: reading only the red ones would make a flake look broken.
+
+- A log that has expired or is too large is a gap, and is not asked for again.
+- After any other failure the job is a gap for now, and the next collection tries its run after the new ones.
+- Many failures in a row, refused credentials or a used-up quota stop the source. What was read is kept.
 """
 
 from collections import defaultdict, deque
@@ -8,177 +12,220 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.collect.checkpoints import Checkpoints
 from bot.collect.summary import SourceSummary
 from collectors.masking.text import mask
+from collectors.records import JobKey
 from collectors.sources.http import Gone, OutOfQuota, ServiceError, TooLarge, Unauthorized
 from collectors.sources.source import CiRun, CiSource, Download, FetchedJob, holds_tests
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+Advance = Callable[[int], None]
+Progress = Callable[[str, int], AbstractContextManager[Advance]]  # takes a title and a total
 
-FAILURES_IN_A_ROW = 10  # then it is the service that is failing, and not some jobs
+MAX_FAILURES_IN_A_ROW = 10  # then it is the service that is failing, and not some jobs
 PATIENCE = 3  # collections for which a run's artifacts wait for a log that cannot be read
 
 
 @contextmanager
-def no_progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
-    yield lambda steps: None
+def no_progress(title: str, total: int) -> Iterator[Advance]:
+    yield lambda count: None
 
 
 @dataclass
 class _OpenRun:
+    """A run that is being read."""
+
     run: CiRun
-    steps_left: int
+    downloads_left: int = 0
     failed: bool = False
     lacks_a_log: bool = False
 
 
+class _Pending(NamedTuple):
+    """A download that has been started, and not yet settled."""
+
+    open_run: _OpenRun
+    download: Download
+    result: AsyncResult[Any]
+
+
 class Collection:
-    def __init__(self, source: CiSource, memory: Checkpoints, summary: SourceSummary, downloads: int) -> None:
-        self._source, self._memory, self._summary, self._downloads = source, memory, summary, downloads
-        self._flying: deque[tuple[_OpenRun, Download, AsyncResult[Any]]] = deque()
+    """One pass over a source's runs. Threads only fetch: all else happens in the caller's thread, in order."""
+
+    def __init__(self, source: CiSource, checkpoints: Checkpoints, summary: SourceSummary, threads: int) -> None:
+        self._source = source
+        self._checkpoints = checkpoints
+        self._summary = summary
+        self._threads = threads
+        self._pending: deque[_Pending] = deque()
         self._failures_in_a_row = 0
-        self._forbidden: ServiceError | None = None
-        self._jobs: set[object] = set()
-        self._groups: dict[str, dict[str, set[object]]] = defaultdict(lambda: defaultdict(set))
+        self._last_forbidden: ServiceError | None = None
+        self._jobs_read: set[JobKey] = set()
+        # By platform, and then by workflow or Jenkins project.
+        self._jobs_with_tests: dict[str, dict[str, set[JobKey]]] = defaultdict(lambda: defaultdict(set))
 
     def read(self, runs: Sequence[CiRun], progress: Progress = no_progress) -> None:
-        memory, summary = self._memory, self._summary
-        new = [run for run in runs if memory.note(run).complete < run.job.attempt]
-        for run in new:  # first, so that even a kill leaves no hole unmarked
-            memory.open_gap(run)
-        # What failed before goes last, where it cannot hold up the rest.
-        ready = [run for run in new if run.finished]
-        ready.sort(key=lambda run: (memory.note(run).failures, -run.job.time.timestamp()))
-        summary.listed, summary.running, summary.unread = len(runs), len(new) - len(ready), len(ready)
+        unread = [run for run in runs if self._checkpoints.note(run).complete < run.job.attempt]
+        for run in unread:  # first, so that even a kill leaves no unread run unmarked
+            self._checkpoints.open_gap(run)
+        finished = sorted((run for run in unread if run.finished), key=self._place_in_queue)
+        self._summary.listed = len(runs)
+        self._summary.running = len(unread) - len(finished)
+        self._summary.unread = len(finished)
         try:
             # Its threads are daemons, so Ctrl-C does not wait for a download that hangs.
-            with ThreadPool(self._downloads) as pool, progress(self._source.name, len(ready)) as advance:
-                self._read_all(ready, pool, advance)
+            with ThreadPool(self._threads) as pool, progress(self._source.name, len(finished)) as advance:
+                self._read_runs(finished, pool, advance)
         finally:
-            self._wind_up()
+            self._save_interrupted_runs()
+            self._complete_summary()
 
-    def _read_all(self, runs: Sequence[CiRun], pool: "ThreadPool", advance: Callable[[int], None]) -> None:
-        stop: ServiceError | None = None
+    def _place_in_queue(self, run: CiRun) -> tuple[int, float]:
+        """Puts the newest first. But what failed before goes last, where it cannot hold up the rest."""
+        return self._checkpoints.note(run).failures, -run.job.time.timestamp()
+
+    def _read_runs(self, runs: Sequence[CiRun], pool: ThreadPool, advance: Advance) -> None:
+        errors: list[ServiceError] = []
         try:
             for run in runs:
-                self._begin(run, pool)
+                self._start_run(run, pool)
                 advance(1)
         except ServiceError as error:
-            stop = error
-        while self._flying:  # what is on its way has been paid for
+            errors.append(error)
+        while self._pending:  # what is on its way has been paid for
             try:
                 self._settle_next()
             except ServiceError as error:
-                stop = stop or error
-        if stop:
-            raise stop
-        if self._forbidden and not self._jobs:  # not one bad job, then, but a permission that is missing
-            raise self._forbidden
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        if self._last_forbidden and not self._jobs_read:  # not one bad job, then, but a permission that is missing
+            raise self._last_forbidden
 
-    def _begin(self, run: CiRun, pool: "ThreadPool") -> None:
-        self._afford(run.job.attempt + 2)
+    def _start_run(self, run: CiRun, pool: ThreadPool) -> None:
+        open_run = _OpenRun(run)
+        self._require_quota(run.job.attempt + 2)  # to list each attempt's jobs and the artifacts, and a pull request
         try:
-            steps = self._source.steps(replace(run, learnt=self._memory.note(run).learnt))
+            downloads = self._source.steps(replace(run, learnt=self._checkpoints.note(run).learnt))
         except ServiceError as error:
-            self._fail(_OpenRun(run, 0), None, error)
+            self._fail(open_run, None, error)
             return
-        steps = self._memory.left_to_do(run, steps)
-        self._afford(len(steps))
-        opened = _OpenRun(run, len(steps))
-        if not steps:
-            self._finish(opened)
-        for step in steps:
-            while len(self._flying) >= 2 * self._downloads:
+        downloads = self._checkpoints.left_to_do(run, downloads)
+        self._require_quota(len(downloads))
+        open_run.downloads_left = len(downloads)
+        if not downloads:
+            self._finish_run(open_run)
+        for download in downloads:
+            while len(self._pending) >= 2 * self._threads:
                 self._settle_next()
-            self._flying.append((opened, step, pool.apply_async(step.fetch)))
+            self._pending.append(_Pending(open_run, download, pool.apply_async(download.fetch)))
 
-    def _afford(self, requests: int) -> None:
-        """A run that is larger than the whole quota is read in parts, when it is the first."""
-        on_their_way = sum(not result.ready() for _, _, result in self._flying)
-        if not self._source.affords(requests + on_their_way):
-            while self._flying:
-                self._settle_next()
-            if not self._source.affords(requests if self._summary.runs else 1):
-                raise OutOfQuota("the hour's quota of requests is nearly used up")
+    def _require_quota(self, requests: int) -> None:
+        on_their_way = sum(not pending.result.ready() for pending in self._pending)
+        if self._source.affords(requests + on_their_way):
+            return
+        while self._pending:  # after which the quota is known exactly
+            self._settle_next()
+        if self._summary.runs == 0:
+            requests = 1  # a run that is larger than the whole quota is read in parts, when it is the first
+        if not self._source.affords(requests):
+            raise OutOfQuota("the hour's quota of requests is nearly used up")
 
     def _settle_next(self) -> None:
-        opened, step, result = self._flying[0]
-        result.wait()
-        self._flying.popleft()
-        opened.steps_left -= 1
-        note = self._memory.note(opened.run)
-        if not step.job and opened.lacks_a_log and note.failures <= PATIENCE:
-            self._memory.save(opened.run)  # without that log, an artifact could be given to the wrong job for good
+        """Waits for the oldest pending download, and stores what it gave."""
+        open_run, download, result = self._pending[0]
+        result.wait()  # while it is still pending, so that its run's note is saved after Ctrl-C
+        self._pending.popleft()
+        open_run.downloads_left -= 1
+        note = self._checkpoints.note(open_run.run)
+
+        if download.job is None and open_run.lacks_a_log and note.failures <= PATIENCE:
+            # Without that log, an artifact could be given to the wrong job for good.
+            self._checkpoints.save(open_run.run)
             return
         try:
-            readings = step.settle(result.get())
+            fetched_jobs = download.settle(result.get())
         except (Gone, TooLarge) as error:
-            readings = [FetchedJob(step.job or opened.run.job, gap=str(error))] if step.job else []
-            self._summary.warn(f"{_name(opened.run, step)}: {error}")
+            fetched_jobs = [FetchedJob(download.job, gap=str(error))] if download.job else []
+            self._summary.warn(f"{_subject(open_run.run, download)}: {error}")
         except ServiceError as error:
-            self._fail(opened, step, error)
+            self._fail(open_run, download, error)
             return
-        self._failures_in_a_row = 0
-        for reading in readings:
-            self._store(reading)
-        (note.read if any(not reading.gap for reading in readings) else note.passed_over).append(step.key)
-        if not opened.steps_left:
-            self._finish(opened)
 
-    def _store(self, reading: FetchedJob) -> None:
-        self._summary.files += self._memory.store(reading)
-        if reading.gap:
+        self._failures_in_a_row = 0
+        for fetched in fetched_jobs:
+            self._store(fetched)
+        if all(fetched.gap for fetched in fetched_jobs):
+            note.passed_over.append(download.key)
+        else:
+            note.read.append(download.key)
+        if open_run.downloads_left == 0:
+            self._finish_run(open_run)
+
+    def _store(self, fetched: FetchedJob) -> None:
+        self._summary.files += self._checkpoints.store(fetched)
+        if fetched.gap:
             self._summary.gaps += 1
             return
-        self._jobs.add(reading.job.key)
-        if any(map(holds_tests, reading.reports)):
-            self._groups[reading.job.platform][reading.group].add(reading.job.key)
+        job = fetched.job
+        self._jobs_read.add(job.key)
+        if any(map(holds_tests, fetched.reports)):
+            self._jobs_with_tests[job.platform][fetched.group].add(job.key)
 
-    def _fail(self, opened: _OpenRun, step: Download | None, error: ServiceError) -> None:
-        """One bad job does not stop the rest. It is a gap, and is tried again next time."""
-        note, was_whole, opened.failed = self._memory.note(opened.run), not opened.failed, True
-        opened.lacks_a_log |= bool(step and step.job)
-        ends_it_all = isinstance(error, OutOfQuota | Unauthorized)
-        note.failures += was_whole and not ends_it_all
-        self._memory.save(opened.run)
-        if ends_it_all:
+    def _fail(self, open_run: _OpenRun, download: Download | None, error: ServiceError) -> None:
+        """Leaves a run for the next collection. One bad job does not stop the rest."""
+        job = download.job if download else None
+        stops_the_source = isinstance(error, OutOfQuota | Unauthorized)
+        if not open_run.failed and not stops_the_source:  # counted once in a collection, and only if it is this run's
+            self._checkpoints.note(open_run.run).failures += 1
+        open_run.failed = True
+        if job:
+            open_run.lacks_a_log = True
+        self._checkpoints.save(open_run.run)
+        if stops_the_source:
             raise error
-        if step and step.job:
-            self._store(FetchedJob(step.job, gap=mask(str(error))))
-        self._summary.warn(f"{_name(opened.run, step)} will be tried again: {error}")
-        self._failures_in_a_row += 1
-        if error.status == 403:
-            self._forbidden = error
-        if self._failures_in_a_row >= FAILURES_IN_A_ROW:
-            raise ServiceError(f"stopped after {FAILURES_IN_A_ROW} failures in a row. The last: {error}")
-        if step and step.job and not opened.steps_left:
-            self._finish(opened)
 
-    def _finish(self, opened: _OpenRun) -> None:
-        if not opened.failed:
-            self._memory.close_gap(opened.run)
-            self._memory.note(opened.run).complete = opened.run.job.attempt
+        if job:
+            self._store(FetchedJob(job, gap=mask(str(error))))
+        self._summary.warn(f"{_subject(open_run.run, download)} will be tried again: {error}")
+        if error.status == 403:
+            self._last_forbidden = error
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise ServiceError(f"stopped after {MAX_FAILURES_IN_A_ROW} failures in a row. The last: {error}")
+
+    def _finish_run(self, open_run: _OpenRun) -> None:
+        run = open_run.run
+        if not open_run.failed:
+            self._checkpoints.close_gap(run)
+            self._checkpoints.note(run).complete = run.job.attempt
             self._summary.runs += 1
             self._summary.unread -= 1
-        self._memory.save(opened.run)
+        self._checkpoints.save(run)
 
-    def _wind_up(self) -> None:
-        for run in {opened.run.job.run: opened.run for opened, _, _ in self._flying}.values():
-            self._memory.save(run)
-        self._summary.jobs = len(self._jobs)
-        self._summary.jobs_with_tests = sum(len(jobs) for groups in self._groups.values() for jobs in groups.values())
+    def _save_interrupted_runs(self) -> None:
+        runs = {pending.open_run.run.job.run: pending.open_run.run for pending in self._pending}
+        for run in runs.values():
+            self._checkpoints.save(run)
+
+    def _complete_summary(self) -> None:
+        summary = self._summary
+        summary.jobs = len(self._jobs_read)
         for warning in self._source.warnings:
-            self._summary.warn(warning)
-        for platform, groups in self._groups.items():
+            summary.warn(warning)
+        for platform, jobs_by_group in self._jobs_with_tests.items():
+            summary.jobs_with_tests += sum(map(len, jobs_by_group.values()))
+            groups = sorted(jobs_by_group)
             if len(groups) > 1:
-                self._summary.warn(
-                    f"The jobs of {' and '.join(sorted(groups))} count as one platform, {platform}. If their machines "
-                    f'differ, give each its own under [platforms], with jobs = ["{min(groups)} / *"].'
+                summary.warn(
+                    f"The jobs of {' and '.join(groups)} count as one platform, {platform}. If their machines "
+                    f'differ, give each its own under [platforms], with jobs = ["{groups[0]} / *"].'
                 )
 
 
-def _name(run: CiRun, step: Download | None) -> str:
-    return f"Job {step.job.name} of run {run.job.run}" if step and step.job else f"Run {run.job.run}"
+def _subject(run: CiRun, download: Download | None) -> str:
+    if download and download.job:
+        return f"Job {download.job.name} of run {run.job.run}"
+    return f"Run {run.job.run}"

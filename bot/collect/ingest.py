@@ -1,114 +1,178 @@
-"""Files, folders, archives and links into the history. Files are read on every core, and stored by one."""
+"""Adds files, folders, archives and links to the history. Files are read on every core, and stored by one.
+
+Each job is stored whole or not at all, and a file that its job already has adds nothing.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from bot.collect.packing import PackedFile, pack, unpack
 from bot.support.environment import usable_cores
 from bot.support.parallel import in_workers
 from collectors.errors import UserError
 from collectors.masking.text import mask_name
 from collectors.records import Flaw, Job, Outcome, ParsedFile, Problem, latest_believable_time
-from collectors.sources.local.files import Facts, LogFile, read_file
+from collectors.sources.local.files import LogFile, read_file
+from collectors.sources.local.manifest import Facts
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these are slow to import, so `ingest` does it while its workers are already reading
     from bot.history.store import History
     from bot.settings.load import Settings
 
 PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
-RUSH = timedelta(seconds=1)
+MAX_WORKERS = 32
+MAX_COPYING_PAUSE = timedelta(seconds=1)  # files written this soon after one another were copied together
 
 
 @dataclass(frozen=True)
 class JobFiles:
+    """The files of one job, and what was said of it."""
+
     facts: Facts
     files: tuple[LogFile, ...]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class IngestSummary:
+    """What an `ingest` read and stored."""
+
     jobs: int = 0
     files: int = 0
     new_files: int = 0
     passed: int = 0
     failed: int = 0
     skipped: int = 0
-    problems: list[tuple[str, Problem]] = field(default_factory=list)
+    problems: list[tuple[str, Problem]] = field(default_factory=list)  # each with its file's name
     loose_times: Counter[tuple[str, datetime]] = field(default_factory=Counter)  # of files with no run, by platform
     in_the_future: int = 0  # jobs
 
-    def store(self, history: "History", job: Job, reports: Sequence[ParsedFile]) -> None:
-        self.new_files += history.add(job, reports)
+    def count(self, job: Job, files: Sequence[ParsedFile], new_files: int) -> None:
         self.jobs += 1
+        self.files += len(files)
+        self.new_files += new_files
         if job.is_loose_file:
             self.loose_times[job.platform, job.time] += 1
         if job.time > latest_believable_time():
             self.in_the_future += 1
-        self.files += len(reports)
-        for report in reports:
-            outcomes = [result.outcome for result in report.results]
-            self.passed += len(report.passed) + report.unnamed_passed + outcomes.count(Outcome.PASSED)
-            self.failed += report.unnamed_failed + outcomes.count(Outcome.FAILED)
-            self.skipped += len(report.skipped) + report.unnamed_skipped + outcomes.count(Outcome.SKIPPED)
-            self.problems += [(mask_name(report.name), problem) for problem in report.problems]
+        for file in files:
+            outcomes = [result.outcome for result in file.results]
+            self.passed += len(file.passed) + file.unnamed_passed + outcomes.count(Outcome.PASSED)
+            self.failed += file.unnamed_failed + outcomes.count(Outcome.FAILED)
+            self.skipped += len(file.skipped) + file.unnamed_skipped + outcomes.count(Outcome.SKIPPED)
+            if file.problems:
+                name = mask_name(file.name)
+                self.problems += [(name, problem) for problem in file.problems]
 
     @property
     def nothing_was_readable(self) -> bool:
-        return sum(problem.flaw is Flaw.UNREADABLE for _, problem in self.problems) >= self.files > 0 and not (
-            self.passed + self.failed + self.skipped
-        )
+        if self.files == 0 or self.passed + self.failed + self.skipped > 0:
+            return False
+        unreadable = sum(problem.flaw is Flaw.UNREADABLE for _, problem in self.problems)
+        return unreadable >= self.files
+
+
+def ingest(
+    groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]
+) -> IngestSummary:
+    """Stores the jobs of the files and the links. `advance` is told how many more files or links are done."""
+    summary = IngestSummary()
+    with in_workers(_read_in_worker, (group.files for group in groups), _workers_for(groups)) as results:
+        from bot.history.store import open_history
+        from bot.settings.load import load_settings
+
+        settings = load_settings()
+        with open_history() as history:
+            if settings.github_repository:
+                history.claim(settings.github_repository)
+            for group, packed_files in zip(groups, results, strict=True):
+                files = [unpack(packed) for packed in packed_files]
+                job = _job_of(group, files, settings)
+                summary.count(job, files, new_files=history.add(job, files))
+                advance(len(files))
+            for link in links:
+                _ingest_link(link, given, settings, history, summary)
+                advance(1)
+    return summary
 
 
 def group_by_job(files: Sequence[tuple[LogFile, Facts]]) -> list[JobFiles]:
-    """Files that name one run, attempt, platform and job belong together, and are stored together or not at all."""
-    groups: dict[object, list[tuple[LogFile, Facts]]] = {}
+    """Groups the files that name one run, attempt, platform and job. A file with no run is a job of its own."""
     times = _times_of_copying({file.modified for file, _ in files})
-    for number, (file, facts) in enumerate(files):
-        file = replace(file, modified=times[file.modified])
-        key = (facts.run, facts.attempt or 1, facts.platform, facts.job) if facts.run else number
-        groups.setdefault(key, []).append((file, facts))
-    return [
-        JobFiles(_joint([facts for _, facts in group]), tuple(file for file, _ in group)) for group in groups.values()
-    ]
+    groups: dict[object, list[tuple[LogFile, Facts]]] = {}
+    for position, (file, facts) in enumerate(files):
+        key = (facts.run, facts.attempt or 1, facts.platform, facts.job) if facts.run else position
+        groups.setdefault(key, []).append((replace(file, modified=times[file.modified]), facts))
+
+    jobs = []
+    for group in groups.values():
+        joint_facts = _joint_facts([facts for _, facts in group])
+        jobs.append(JobFiles(joint_facts, tuple(file for file, _ in group)))
+    return jobs
+
+
+def overlay(base: Facts, given: Facts) -> Facts:
+    """Gives the facts that `given` states, and those of `base` for the rest. If either says fork, it is one."""
+    values = {fact.name: getattr(given, fact.name) for fact in fields(Facts)}
+    stated = {name: value for name, value in values.items() if value is not None}
+    stated["fork"] = base.fork or given.fork
+    return replace(base, **stated)
 
 
 def _times_of_copying(modified: set[datetime]) -> dict[datetime, datetime]:
-    """One time for files that were written in a rush: the order in which they were copied is not that of their jobs."""
+    """Gives one time to files that were copied together: the order of copying is not that of their jobs."""
     times: dict[datetime, datetime] = {}
     previous = None
     for time in sorted(modified):
-        times[time] = times[previous] if previous and time - previous < RUSH else time
+        if previous and time - previous < MAX_COPYING_PAUSE:
+            times[time] = times[previous]
+        else:
+            times[time] = time
         previous = time
     return times
 
 
-def _joint(told: list[Facts]) -> Facts:
-    facts = told[0]
-    for other in told[1:]:
-        if facts.commit and other.commit and facts.commit != other.commit:
+def _joint_facts(facts_of_files: list[Facts]) -> Facts:
+    """Merges what a job's files were given with. The first to state a fact wins, but the time is the earliest."""
+    joint = facts_of_files[0]
+    for facts in facts_of_files[1:]:
+        if joint.commit and facts.commit and joint.commit != facts.commit:
             raise UserError(
-                f"run {facts.run} has two commits, {facts.commit} and {other.commit}: give each its own run"
+                f"run {joint.run} has two commits, {joint.commit} and {facts.commit}: give each its own run"
             )
-        facts = overlay(other, facts)
-    return replace(facts, time=min((each.time for each in told if each.time), default=None))
+        joint = overlay(facts, joint)
+    times = [facts.time for facts in facts_of_files if facts.time]
+    return replace(joint, time=min(times, default=None))
 
 
-def overlay(base: Facts, given: Facts) -> Facts:
-    """The given facts, and the base's for the rest. Once called a fork, always one."""
-    stated = {name: value for name in Facts.__dataclass_fields__ if (value := getattr(given, name)) is not None}
-    return replace(replace(base, **stated), fork=base.fork or given.fork)
+def _workers_for(groups: Sequence[JobFiles]) -> int:
+    total_bytes = sum(file.size for group in groups for file in group.files)
+    if total_bytes < PARALLEL_BYTES:
+        return 1
+    return min(usable_cores(), len(groups), MAX_WORKERS)
 
 
-def job_of(group: JobFiles, reports: Sequence[ParsedFile], settings: "Settings") -> Job:
+def _read_in_worker(files: Sequence[LogFile]) -> list[PackedFile]:
+    packed_files = []
+    for file in files:
+        parsed = read_file(file)
+        if not parsed.digest:  # it could not be read, so its name has to tell it from its job's other files
+            parsed = replace(parsed, digest=f"unread:{ascii(mask_name(parsed.name))[-200:]}")
+        packed_files.append(pack(parsed))
+    return packed_files
+
+
+def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: "Settings") -> Job:
+    from bot.history.loose_files import run_of_loose_file
+
     facts = group.facts
-    latest = latest_believable_time()  # a test machine's clock can be years off, and a log can claim any date
-    stated = [report.time for report in reports if report.time and report.time <= latest]
+    run = facts.run or run_of_loose_file(files[0].digest, facts.commit, facts.branch, facts.time, facts.pr, facts.url)
+    durations = [file.seconds for file in files if file.seconds]
     return Job(
-        run=facts.run or _own_run(facts, reports[0]),
-        time=facts.time or min(stated or [file.modified for file in group.files]),
+        run=run,
+        time=facts.time or _time_of(group, files),
         attempt=facts.attempt or 1,
         platform=facts.platform or settings.platform_of(facts.job or ""),
         name=facts.job or "",
@@ -117,63 +181,30 @@ def job_of(group: JobFiles, reports: Sequence[ParsedFile], settings: "Settings")
         pr=facts.pr,
         fork=bool(facts.fork),
         url=facts.url,
-        seconds=max((report.seconds for report in reports if report.seconds), default=None),
+        seconds=max(durations, default=None),
     )
 
 
-def _own_run(facts: Facts, report: ParsedFile) -> str:
-    from bot.history.loose_files import run_of_loose_file  # late, as in `ingest`
-
-    return run_of_loose_file(report.digest, facts.commit, facts.branch, facts.time, facts.pr, facts.url)
-
-
-def _read_job(files: Sequence[LogFile]) -> list[tuple[ParsedFile, str]]:
-    """Each report, with its passes apart as one text: that crosses between processes far quicker."""
-    packed = []
-    for report in map(read_file, files):
-        report = replace(report, digest=report.digest or f"unread:{ascii(mask_name(report.name))[-200:]}")
-        passes = "\0".join(report.passed)
-        is_safe = bool(passes) and passes.count("\0") == len(report.passed) - 1
-        packed.append((replace(report, passed=()), passes) if is_safe else (report, ""))
-    return packed
+def _time_of(group: JobFiles, files: Sequence[ParsedFile]) -> datetime:
+    """Gives the earliest time that the files state, or else the earliest at which one was written."""
+    latest = latest_believable_time()  # a test machine's clock can be years off, and a log can claim any date
+    if stated := [file.time for file in files if file.time and file.time <= latest]:
+        return min(stated)
+    return min(file.modified for file in group.files)
 
 
-@lru_cache(maxsize=2)  # one job often passes just what the one before did
-def _unpack(passes: str) -> tuple[str, ...]:
-    return tuple(passes.split("\0"))
+def _ingest_link(link: str, given: Facts, settings: "Settings", history: "History", summary: IngestSummary) -> None:
+    from bot.collect.reused_numbers import with_unique_runs
+    from collectors.sources.links import read_link  # it brings in the network's libraries
 
-
-def ingest(
-    groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]
-) -> IngestSummary:
-    summary = IngestSummary()
-    is_large = sum(file.size for group in groups for file in group.files) >= PARALLEL_BYTES
-    workers = min(usable_cores(), len(groups), 32) if is_large else 1
-    with in_workers(_read_job, (group.files for group in groups), workers) as read:
-        from bot.history.store import open_history  # slow imports, made while the workers are already reading
-        from bot.settings.load import load_settings
-
-        settings = load_settings()
-        with open_history() as history:
-            if settings.github_repository:
-                history.claim(settings.github_repository)
-            for group, packed in zip(groups, read, strict=True):
-                reports = [replace(report, passed=_unpack(passes)) if passes else report for report, passes in packed]
-                summary.store(history, job_of(group, reports, settings), reports)
-                advance(len(reports))
-            for link in links:
-                from bot.collect.reused_numbers import apart_from_namesakes  # it brings in the network's libraries
-
-                for job, reports in _read_link(link, given, settings):
-                    (job,) = apart_from_namesakes(history, [job])
-                    summary.store(history, job, reports)
-                advance(1)
-    return summary
-
-
-def _read_link(link: str, given: Facts, settings: "Settings") -> Iterator[tuple[Job, list[ParsedFile]]]:
-    from collectors.sources.links import read_link
-
-    for job, reports in read_link(link, settings.platform_of, settings.github_repository):
-        stated = {name: value for name in ("platform", "commit", "branch", "pr") if (value := getattr(given, name))}
-        yield replace(job, **stated, fork=job.fork or bool(given.fork)), reports
+    for linked_job, files in read_link(link, settings.platform_of, settings.github_repository):
+        job = replace(
+            linked_job,
+            platform=given.platform or linked_job.platform,
+            commit=given.commit or linked_job.commit,
+            branch=given.branch or linked_job.branch,
+            pr=given.pr or linked_job.pr,
+            fork=linked_job.fork or bool(given.fork),
+        )
+        (job,) = with_unique_runs(history, [job])
+        summary.count(job, files, new_files=history.add(job, files))

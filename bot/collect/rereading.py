@@ -17,33 +17,32 @@ from collectors.sources.source import CiRun, CiSource, Download, FetchedJob
 def reread_logs(
     history: History, settings: Settings, source: CiSource, runs: Sequence[CiRun], since: datetime, progress: Progress
 ) -> list[str]:
-    """Gives warnings. What the quota leaves undone is taken up by the next collection."""
+    """Reads the outdated logs of these runs again, and gives any warnings."""
     outdated = history.outdated_runs(since)
     wanted = [run for run in runs if run.job.run in outdated]
-    memory = _Rereading(history, settings, f"{source.name} again for reading {READING}", since)
-    memory.keep_only({run.job.run for run in wanted})
+    checkpoints = _RereadingCheckpoints(history, settings, f"{source.name} again for reading {READING}", since)
+    checkpoints.keep_notes_of({run.job.run for run in wanted})
     if not wanted:
         return []
     try:
-        Collection(source, memory, SourceSummary(source.name), settings.collect.downloads).read(wanted, progress)
-    except OutOfQuota:
+        Collection(source, checkpoints, SourceSummary(source.name), settings.collect.downloads).read(wanted, progress)
+    except OutOfQuota:  # the next collection takes up the rest
         return []
     except ServiceError as error:
         return [f"Logs that an older flakewarden stored could not be read again: {error}"]
     return []
 
 
-class _Rereading(Checkpoints):
-    """It adds no job, file or gap, whatever has become of a run since: it only replaces files by the same bytes."""
+class _RereadingCheckpoints(Checkpoints):
+    """Adds no job, file or gap, whatever has become of a run since. It only replaces a file by the same bytes."""
 
-    def left_to_do(self, run: CiRun, steps: list[Download]) -> list[Download]:
-        done = {*self.note(run).read, *self.note(run).passed_over}
-        return [step for step in steps if step.has_logs and step.key not in done]
+    def left_to_do(self, run: CiRun, downloads: list[Download]) -> list[Download]:
+        return [download for download in self._not_yet_done(run, downloads) if download.has_logs]
 
-    def store(self, reading: FetchedJob) -> int:
-        if reading.reports:
-            job = replace(self.as_stored(reading.job), fork=reading.job.fork)  # an older release trusted more
-            self._history.refresh(job, reading.reports, reading.workflow)
+    def store(self, fetched: FetchedJob) -> int:
+        if fetched.reports:
+            job = replace(self._as_stored(fetched.job), fork=fetched.job.fork)  # an older release trusted more
+            self._history.refresh(job, fetched.reports, fetched.workflow)
         return 0
 
     def open_gap(self, run: CiRun) -> None:
@@ -52,6 +51,7 @@ class _Rereading(Checkpoints):
     def close_gap(self, run: CiRun) -> None:
         pass
 
-    def keep_only(self, runs: set[str]) -> None:
+    def keep_notes_of(self, runs: set[str]) -> None:
+        """Drops the notes of all other runs."""
         for run in self._notes.keys() - runs:
-            self._kind.drop(self._history, run)
+            self._note_kind.drop(self._history, run)

@@ -1,24 +1,24 @@
-"""Filling the history from CI."""
+"""Fills the history from CI: lists each source's runs, and hands them to a `Collection`."""
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.collect.checkpoints import Checkpoints, load_listing, save_listing
+from bot.collect.checkpoints import Checkpoints
 from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.rereading import reread_logs
-from bot.collect.reused_numbers import apart_from_namesakes
-from bot.collect.sources import actions_source, has_sources, jenkins_source, sources_of
-from bot.collect.summary import CollectSummary, SourceSummary, record
+from bot.collect.reused_numbers import with_unique_runs
+from bot.collect.sources import actions_source, jenkins_source, sources_of
+from bot.collect.sources import has_sources as has_sources
+from bot.collect.stored_listing import stored_listing
+from bot.collect.summary import CollectSummary, SourceSummary, record_collection
 from bot.history.store import History
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.http import OutOfQuota, shown
 from collectors.sources.source import CiRun, CiSource
-
-__all__ = ["CollectSummary", "collect", "collect_run", "has_sources"]
 
 
 def collect(
@@ -32,92 +32,101 @@ def collect(
 
     A source that fails does not stop the others: its error is in the summary.
     """
-    repository, jobs = sources_of(settings, github, jenkins)
-    since = datetime.now(UTC) - timedelta(days=min(settings.collect.days, settings.keep_days or settings.collect.days))
-    parts = []
+    repository, jenkins_urls = sources_of(settings, github, jenkins)
+    days = settings.collect.days
+    if settings.keep_days:  # anything older would only be pruned again
+        days = min(days, settings.keep_days)
+    collector = _Collector(settings, history, datetime.now(UTC) - timedelta(days=days), progress)
+
+    summaries = []
     if repository:
-        parts.append(part := SourceSummary(repository))
-        with part.catching():
-            _collect_actions(settings, history, repository, since, part, progress)
-    for url in jobs:
-        parts.append(part := SourceSummary(shown(url)))
-        with part.catching():
-            source = jenkins_source(settings, url, jenkins, repository)
-            _collect(settings, history, source, settings.github_repository, since, part, progress)
+        summary = SourceSummary(repository)
+        summaries.append(summary)
+        with summary.catching_errors():
+            collector.collect_actions(actions_source(settings, repository), summary)
+    for url in jenkins_urls:
+        summary = SourceSummary(shown(url))
+        summaries.append(summary)
+        with summary.catching_errors():
+            source = jenkins_source(settings, url, own_jobs=jenkins, repository=repository)
+            collector.collect(source, settings.github_repository, summary)
+
     if settings.keep_days:
         history.prune(settings.keep_days)
-    return record(history, CollectSummary.of(parts))
+    total = CollectSummary.of(summaries)
+    record_collection(history, total)
+    return total
 
 
 def collect_run(settings: Settings, history: History, run_id: int, github: str | None = None) -> CollectSummary:
-    """One Actions run at once, as when a webhook says that it has ended."""
+    """Adds one Actions run at once, as when a webhook says that it has ended."""
     repository = github or settings.github_repository
     if not repository:
         raise UserError("which repository's run? Give --github OWNER/NAME, or set `repository` in flakewarden.toml")
-    part = SourceSummary(repository)
-    with part.catching():
+    summary = SourceSummary(repository)
+    with summary.catching_errors():
         source = actions_source(settings, repository)
         with closing(source.client):
             run = source.run(run_id)
             _claim(history, source, repository)
             if source.wants(run):
-                memory = Checkpoints(history, settings, source.name, _created(run), only=run.job.run)
-                Collection(source, memory, part, settings.collect.downloads).read([run])
-    return CollectSummary.of([part])
+                checkpoints = Checkpoints(history, settings, source.name, _time_before(run), only_run=run.job.run)
+                Collection(source, checkpoints, summary, settings.collect.downloads).read([run])
+    return CollectSummary.of([summary])
 
 
-def _collect_actions(
-    settings: Settings, history: History, repository: str, since: datetime, part: SourceSummary, progress: Progress
-) -> None:
-    source = actions_source(settings, repository)
-    source.listing = load_listing(history, source.api)
-    before = dict(source.listing.pages)
-    try:
-        _collect(settings, history, source, repository, since, part, progress)
-    finally:
-        save_listing(history, source.listing, before)
-    if not source.listing.complete:
-        part.stopped = part.stopped or "the quota left no room to list the oldest runs"
+@dataclass(frozen=True)
+class _Collector:
+    """What the sources of one collection share."""
 
+    settings: Settings
+    history: History
+    since: datetime
+    progress: Progress
 
-def _collect(
-    settings: Settings,
-    history: History,
-    source: CiSource,
-    repository: str | None,
-    since: datetime,
-    part: SourceSummary,
-    progress: Progress,
-) -> None:
-    with closing(source.client):
-        runs: dict[str, CiRun] = {}
+    def collect_actions(self, source: ActionsSource, summary: SourceSummary) -> None:
+        with stored_listing(self.history, source.listing):
+            self.collect(source, source.name, summary)
+        if not source.listing.complete and not summary.stopped:
+            summary.stopped = "the quota left no room to list the oldest runs"
+
+    def collect(self, source: CiSource, repository: str | None, summary: SourceSummary) -> None:
+        with closing(source.client):
+            runs = self._list_runs(source, summary)
+            _claim(self.history, source, repository)  # only now, or a mistyped name would own the history
+            oldest = min(map(_time_before, runs), default=self.since)
+            checkpoints = Checkpoints(self.history, self.settings, source.name, oldest)
+            if not summary.stopped:
+                listed = {run.job.run for run in runs}
+                checkpoints.forget(is_gone=lambda run: run not in listed and source.has_listed(run), since=self.since)
+            Collection(source, checkpoints, summary, self.settings.collect.downloads).read(runs, self.progress)
+            if not summary.stopped:
+                for warning in reread_logs(self.history, self.settings, source, runs, oldest, self.progress):
+                    summary.warn(warning)
+
+    def _list_runs(self, source: CiSource, summary: SourceSummary) -> list[CiRun]:
+        """Lists each run once, as far as the quota goes."""
+        by_name: dict[str, CiRun] = {}
         try:
-            for run in source.runs(since):
-                runs[run.job.run] = run
+            for run in source.runs(self.since):
+                by_name[run.job.run] = run
         except OutOfQuota as error:
-            if not runs:
+            if not by_name:
                 raise
-            part.stopped = str(error)
-        own = apart_from_namesakes(history, [run.job for run in runs.values()])
-        runs = {job.run: replace(run, job=job) for job, run in zip(own, runs.values(), strict=True)}
-        _claim(history, source, repository)  # only now, or a mistyped name would own the history
-        oldest = min(map(_created, runs.values()), default=since)
-        memory = Checkpoints(history, settings, source.name, oldest)
-        if not part.stopped:
-            memory.forget(lambda run: run not in runs and source.has_listed(run), since)
-        Collection(source, memory, part, settings.collect.downloads).read(list(runs.values()), progress)
-        if not part.stopped:
-            for warning in reread_logs(history, settings, source, list(runs.values()), oldest, progress):
-                part.warn(warning)
+            summary.stopped = str(error)
+        runs = list(by_name.values())
+        jobs = with_unique_runs(self.history, [run.job for run in runs])
+        return [replace(run, job=job) for run, job in zip(runs, jobs, strict=True)]
 
 
 def _claim(history: History, source: CiSource, repository: str | None) -> None:
+    """Binds the history to the repository, and tells it the default branch if the source knows that."""
     if repository:
         history.claim(repository)
     if isinstance(source, ActionsSource) and source.default_branch:
         history.set_default_branch(source.default_branch)
 
 
-def _created(run: CiRun) -> datetime:
-    """No job of the run is older."""
+def _time_before(run: CiRun) -> datetime:
+    """Gives a time that is before the start of all the run's jobs."""
     return (run.created or run.job.time) - timedelta(days=1)

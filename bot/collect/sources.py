@@ -1,4 +1,4 @@
-"""From the settings to the sources."""
+"""Makes the CI sources, and their clients, from the settings."""
 
 from collections.abc import Sequence
 
@@ -8,27 +8,47 @@ from collectors.errors import UserError
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import github_access
-from collectors.sources.jenkins.api import jenkins_client, job_address
+from collectors.sources.jenkins.api import job_address
+from collectors.sources.jenkins.client import jenkins_client
 from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import JobFilter
 
 
 def has_sources(settings: Settings) -> bool:
-    return bool(settings.collect.jenkins or (settings.collect.github and settings.github_repository))
+    return bool(settings.collect.jenkins or _actions_repository(settings))
 
 
 def sources_of(settings: Settings, github: str | None, jenkins: Sequence[str]) -> tuple[str | None, list[str]]:
-    """A repository and Jenkins jobs: those that are given, or else those of the settings."""
+    """Gives a repository and the URLs of Jenkins jobs: those that are given, or else those of the settings."""
     if github or jenkins:
-        return github and _repository_in(github), list(dict.fromkeys(jenkins))
+        repository = _repository_named_by(github) if github else None
+        return repository, list(dict.fromkeys(jenkins))
     if not has_sources(settings):
         raise UserError(
             "nothing to collect from. Give --github OWNER/NAME or --jenkins JOB_URL, or run `flakewarden init`"
         )
-    return settings.github_repository if settings.collect.github else None, settings.collect.jenkins
+    return _actions_repository(settings), settings.collect.jenkins
 
 
-def selection_of(settings: Settings, repository: str | None = None) -> JobFilter:
+def github_api(settings: Settings, repository: str) -> GitHubApi:
+    limits = settings.collect
+    return GitHubApi(github_access(repository), repository, limits.timeout_seconds, limits.max_megabytes)
+
+
+def actions_source(settings: Settings, repository: str) -> ActionsSource:
+    api = github_api(settings, repository)
+    return ActionsSource(api, _job_filter(settings, repository), rerun_days=settings.collect.rerun_days)
+
+
+def jenkins_source(settings: Settings, url: str, own_jobs: Sequence[str], repository: str | None) -> JenkinsSource:
+    """Makes the source for a job's URL. `own_jobs` are the URLs from the command line, which may get credentials."""
+    address = job_address(url)
+    limits = settings.collect
+    client = jenkins_client(address.root, own_jobs, limits.timeout_seconds, limits.max_megabytes)
+    return JenkinsSource(client, address, _job_filter(settings, repository))
+
+
+def _job_filter(settings: Settings, repository: str | None) -> JobFilter:
     chosen = settings.collect
     return JobFilter(
         platform_of=settings.platform_of,
@@ -44,20 +64,8 @@ def selection_of(settings: Settings, repository: str | None = None) -> JobFilter
     )
 
 
-def github_api(settings: Settings, repository: str) -> GitHubApi:
-    limits = settings.collect
-    return GitHubApi(github_access(repository), repository, limits.timeout_seconds, limits.max_megabytes)
-
-
-def actions_source(settings: Settings, repository: str) -> ActionsSource:
-    api = github_api(settings, repository)
-    return ActionsSource(api, selection_of(settings, repository), rerun_days=settings.collect.rerun_days)
-
-
-def jenkins_source(settings: Settings, url: str, own_jobs: Sequence[str], repository: str | None) -> JenkinsSource:
-    address, limits = job_address(url), settings.collect
-    client = jenkins_client(address.root, own_jobs, limits.timeout_seconds, limits.max_megabytes)
-    return JenkinsSource(client, address, selection_of(settings, repository))
+def _actions_repository(settings: Settings) -> str | None:
+    return settings.github_repository if settings.collect.github else None
 
 
 def _remote_repository() -> str | None:
@@ -65,5 +73,5 @@ def _remote_repository() -> str | None:
     return remote.repository if remote else None
 
 
-def _repository_in(name_or_url: str) -> str:
+def _repository_named_by(name_or_url: str) -> str:
     return repository_in(name_or_url) or name_or_url.strip().rstrip("/")

@@ -1,8 +1,8 @@
-"""What a collection did."""
+"""What a collection did. The fields here are the keys of `collect --json`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 
 from bot.history.notes import LAST_COLLECTION, CollectionNote
@@ -16,7 +16,10 @@ MAX_WARNINGS = 20
 
 @dataclass
 class SourceSummary:
+    """What a collection did with one source."""
+
     source: str
+    _: KW_ONLY
     listed: int = 0  # runs or builds in the window
     runs: int = 0  # of them, read to the end this time
     running: int = 0
@@ -30,11 +33,15 @@ class SourceSummary:
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, text: str) -> None:
-        if len(self.warnings) < MAX_WARNINGS and (text := mask(text)) not in self.warnings:
+        if len(self.warnings) >= MAX_WARNINGS:
+            return
+        text = mask(text)
+        if text not in self.warnings:
             self.warnings.append(text)
 
     @contextmanager
-    def catching(self) -> Iterator[None]:
+    def catching_errors(self) -> Iterator[None]:
+        """Notes here what stops this source, so that the other sources still get their turn."""
         try:
             yield
         except OutOfQuota as error:
@@ -43,8 +50,10 @@ class SourceSummary:
             self.error = mask(str(error))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CollectSummary:
+    """What a collection did with all its sources."""
+
     jobs: int
     files: int
     gaps: int
@@ -55,20 +64,23 @@ class CollectSummary:
 
     @classmethod
     def of(cls, parts: Sequence[SourceSummary]) -> "CollectSummary":
-        stops = [f"{part.source}: {part.stopped}. The next collection goes on." for part in parts if part.stopped]
+        warnings = [warning for part in parts for warning in part.warnings]
+        for part in parts:
+            if part.stopped:
+                warnings.append(f"{part.source}: {part.stopped}. The next collection goes on.")
         return cls(
             jobs=sum(part.jobs for part in parts),
             files=sum(part.files for part in parts),
             gaps=sum(part.gaps for part in parts),
             unread=sum(part.unread for part in parts),
             errors=[part.error for part in parts if part.error],
-            warnings=[*(warning for part in parts for warning in part.warnings), *stops],
+            warnings=warnings,
             sources=parts,
         )
 
 
-def record(history: History, summary: CollectSummary) -> CollectSummary:
-    """For `/healthz` and the digest, which warn when data has stopped coming."""
+def record_collection(history: History, summary: CollectSummary) -> None:
+    """Leaves a note for `/healthz` and the digest, which warn when data has stopped coming."""
     now = datetime.now(UTC).isoformat()
     last_success: str | None = now
     if summary.errors:
@@ -83,4 +95,3 @@ def record(history: History, summary: CollectSummary) -> CollectSummary:
         last_success=last_success,
     )
     LAST_COLLECTION.write(history, note)
-    return summary

@@ -1,19 +1,19 @@
-"""Trials on the project's own CI machines."""
+"""Reaches the project's own CI machines: chooses the executor for remote trials, and reruns a failed job."""
 
 from contextlib import closing
 
 from bot.collect.sources import github_api
 from bot.executors.actions import ActionsExecutor
 from bot.executors.jenkins import JenkinsExecutor
+from bot.policy.actions import can_rerun
 from bot.settings.load import Settings
 from bot.trials.request import Executor
 from collectors.errors import UserError
 from collectors.records import Job
-from collectors.sources.actions.runs import SOURCE
 
 
 def executor_for(settings: Settings) -> Executor | None:
-    """None where trials do not run on CI."""
+    """Gives the executor that the settings name, or None if trials do not run on CI."""
     if settings.trials.executor == "github":
         return ActionsExecutor(github_api(settings, _repository(settings)), settings.trials.workflow)
     if settings.trials.executor == "jenkins":
@@ -23,13 +23,8 @@ def executor_for(settings: Settings) -> Executor | None:
     return None
 
 
-def can_rerun(job: Job) -> bool:
-    """Not on Jenkins, whose API can start only a new build, of the branch's newest commit."""
-    return job.source == SOURCE and job.source_id.isdecimal()
-
-
 def rerun_failed_job(settings: Settings, job: Job) -> None:
-    """Sent once. Collect the run first: a rerun can make its artifacts vanish."""
+    """Asks Actions, once, to rerun a job. Collect the run first: a rerun can make its artifacts vanish."""
     if not can_rerun(job):
         raise UserError(f"only Actions jobs can be rerun. Start {job.url or job.run} again by hand")
     with closing(github_api(settings, _repository(settings))) as api:

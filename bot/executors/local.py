@@ -1,5 +1,6 @@
-"""Which executor runs each platform's trials, and the one that runs them on this machine."""
+"""Says which executor runs each platform's trials, and holds the one that runs them on this machine."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from bot.policy.situation import Situation, TrialMachines
@@ -17,9 +18,9 @@ class LocalExecutor:
         self._results: dict[str, TrialResult] = {}
 
     def start(self, request: TrialRequest) -> None:
-        from bot.executors.shard import perform
+        from bot.executors.shard import perform  # slow to import, and most cycles start no trial
 
-        self._results[request.nonce] = perform(request, 1, self._folder, None)
+        self._results[request.nonce] = perform(request, shard=1, folder=self._folder, python=None)
 
     def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         if result := self._results.get(request.nonce):
@@ -28,37 +29,65 @@ class LocalExecutor:
 
 
 def find_executors(situation: Situation, checkout: Path | None) -> tuple[TrialMachines, dict[str, Executor]]:
-    settings, assessment = situation.settings, situation.assessment
+    """Gives where trials can run, and the executor for each of those platforms."""
+    settings = situation.settings
     if settings.trials.executor == "none":
         return TrialMachines(), {}
-    commit = _trusted_commit(checkout, assessment.default_branch, situation.repository.base) if checkout else None
-    seen = {
-        one.job.platform
-        for one in assessment.jobs
-        if one.on_default_branch and one.job.origin is Origin.CI and one.passed + one.failed
-    }
-    seen = seen or {watch.platform for watch in situation.ledger.watches.values()} - {"all"}  # the database was lost
+    commit = None
+    if checkout:
+        commit = _trusted_commit(checkout, situation.assessment.default_branch, situation.repository.base)
+
+    executors: dict[str, Executor] = {}
     if settings.trials.executor == "local":
         # A pass here says nothing about another platform, so the machine has to say which one it is.
         platform = named_platform() or NO_PLATFORM
-        return TrialMachines(local=platform, checkout=commit), {platform: LocalExecutor(checkout)} if checkout else {}
-    from bot.executors.choose import executor_for
+        if checkout:
+            executors[platform] = LocalExecutor(checkout)
+        return TrialMachines(local=platform, checkout=commit), executors
 
-    executor = executor_for(settings)
-    # With no table, every trial lands on the same machines, and passes there say nothing of another platform.
-    platforms = [name for name, about in settings.platforms.items() if about.runner] or (seen if len(seen) == 1 else ())
-    executors = dict.fromkeys(platforms, executor) if executor else {}
+    from bot.executors.choose import executor_for  # it brings in the network's libraries, which a replay never needs
+
+    if executor := executor_for(settings):
+        executors = dict.fromkeys(_remote_platforms(situation), executor)
     return TrialMachines(remote=frozenset(executors), checkout=commit), executors
 
 
+def _remote_platforms(situation: Situation) -> Collection[str]:
+    if with_runners := [name for name, platform in situation.settings.platforms.items() if platform.runner]:
+        return with_runners
+    # With no runners named, every trial lands on the same machines, and passes there say nothing of another platform.
+    known = _known_platforms(situation)
+    return known if len(known) == 1 else ()
+
+
+def _known_platforms(situation: Situation) -> set[str]:
+    """Gives the platforms on which CI runs tests of the default branch."""
+    platforms = set()
+    for summary in situation.assessment.jobs:
+        ran_tests = summary.passed + summary.failed > 0
+        if ran_tests and summary.on_default_branch and summary.job.origin is Origin.CI:
+            platforms.add(summary.job.platform)
+    if platforms:
+        return platforms
+    # The database was lost, but the ledger still names them.
+    return {tracked.platform for tracked in situation.ledger.watches.values()} - {"all"}
+
+
 def _trusted_commit(checkout: Path, default_branch: str, tip: str) -> str | None:
-    """The checkout's, if it is the default branch with nothing edited: it could as well be a fork's."""
+    """Gives the checkout's commit, if it is the default branch's and nothing is edited. It could be a fork's."""
     try:
         head = git(checkout, "rev-parse", "HEAD")
-        ours = head == tip or (
-            git(checkout, "branch", "--show-current") == default_branch
-            and git(checkout, "branch", "--remotes", "--contains", head, f"*/{default_branch}")
-        )
-        return head if ours and not git(checkout, "status", "--porcelain", "--untracked-files=no") else None
+        if head != tip and not _is_on_default_branch(checkout, head, default_branch):
+            return None
+        if git(checkout, "status", "--porcelain", "--untracked-files=no"):
+            return None
     except GitError:
         return None
+    return head
+
+
+def _is_on_default_branch(checkout: Path, head: str, default_branch: str) -> bool:
+    """Whether the default branch is checked out, at a commit that a remote's default branch has too."""
+    if git(checkout, "branch", "--show-current") != default_branch:
+        return False
+    return bool(git(checkout, "branch", "--remotes", "--contains", head, f"*/{default_branch}"))

@@ -1,4 +1,4 @@
-"""What a remote trial's files add up to."""
+"""Turns the result files of a remote trial's shards into the trial's outcome."""
 
 from collections.abc import Callable
 
@@ -7,25 +7,32 @@ from collectors.errors import UserError
 
 
 def result_name(shard: int) -> str:
-    """Of its artifact on Actions, and with `.json` of its file."""
+    """Gives the name of a shard's artifact on Actions. With `.json` it is that of its file on Jenkins."""
     return f"flakewarden-trial-{shard}"
 
 
-def ended(request: TrialRequest, progress: TrialProgress, read: Callable[[int], bytes | None]) -> TrialProgress:
-    """All shards or none: a missing one may have been killed by the very failure that the others did not see."""
+def with_results(
+    progress: TrialProgress, request: TrialRequest, read_shard: Callable[[int], bytes | None]
+) -> TrialProgress:
+    """Ends a trial with the results of all its shards, or with none.
+
+    A shard that left no result may have been killed by the very failure that the others did not see.
+    """
     results = []
     for shard in range(1, request.shards + 1):
-        if (content := read(shard)) is None:
-            return lost(progress, f"shard {shard} left no result")
+        content = read_shard(shard)
+        if content is None:
+            return as_lost(progress, f"shard {shard} left no result")
         try:
             result = TrialResult.from_json(content)
         except UserError as error:
-            return lost(progress, f"shard {shard}'s file is {error}")
+            return as_lost(progress, f"shard {shard}'s file is {error}")
         if not result.answers(request) or result.shard != shard:
-            return lost(progress, f"shard {shard}'s result is for another trial, commit or shard")
+            return as_lost(progress, f"shard {shard}'s result is for another trial, commit or shard")
         results.append(result)
     return progress.model_copy(update={"over": True, "results": tuple(results)})
 
 
-def lost(progress: TrialProgress, why: str) -> TrialProgress:
-    return progress.model_copy(update={"over": True, "problem": why})
+def as_lost(progress: TrialProgress, reason: str) -> TrialProgress:
+    """Ends a trial with no evidence."""
+    return progress.model_copy(update={"over": True, "problem": reason})

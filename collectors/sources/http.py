@@ -1,12 +1,14 @@
-"""HTTP as both services need it: retries, timeouts, size caps, and credentials that stay on their own host."""
+"""HTTP as both CI services need it: retries, timeouts, size caps, and credentials that stay on their own host.
 
-import io
+Credentials go only to the scheme, host and port that they were set for, and never along a redirect.
+"""
+
 import json
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -16,14 +18,19 @@ from urllib3.util import Retry
 from collectors.errors import UserError
 from collectors.masking.text import mask_link
 from collectors.sources.selection import MAX_MEGABYTES
+from collectors.streams import stream_of
 
-T = TypeVar("T")
-Tap = Callable[[bytes], object]
+Result = TypeVar("Result")
+Tap = Callable[[bytes], object]  # is shown each block of a download
+JsonObject = dict[str, Any]
 
 BACKOFF_SECONDS = 0.3
-DOWNLOAD_SECONDS = 1800
+MAX_RETRIES = 2
+MAX_DOWNLOAD_SECONDS = 1800
 MAX_REDIRECTS = 5
+MAX_CONNECTIONS = 33  # to one host: the most downloads that the settings allow, and one for listing
 MAX_JSON_MEGABYTES = 256  # it is held in memory, unlike a log
+_BLOCK_BYTES = 64 * 1024
 _WEB_PAGE = re.compile(rb"\s*(?:<!doctype html|<html)", re.IGNORECASE)
 
 
@@ -36,11 +43,11 @@ class ServiceError(UserError):
 
 
 class Gone(ServiceError):
-    """It is not there: 404 or 410."""
+    """The thing is not there: 404 or 410."""
 
 
 class TooLarge(ServiceError):
-    pass
+    """The reply is over a size cap."""
 
 
 class Unauthorized(ServiceError):
@@ -48,25 +55,33 @@ class Unauthorized(ServiceError):
 
 
 class OutOfQuota(ServiceError):
-    pass
+    """A rate limit is reached, so the rest is left for the next collection."""
 
 
-def origin(url: str) -> tuple[str, str | None, int]:
+class Server(NamedTuple):
+    scheme: str
+    host: str | None
+    port: int
+
+
+def origin(url: str) -> Server:
+    """Gives the server that a URL names, and refuses a URL that cannot be split."""
     try:
         parts = urlsplit(url)
-        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+        usual_port = 443 if parts.scheme == "https" else 80
+        return Server(parts.scheme, parts.hostname, parts.port or usual_port)
     except ValueError as error:
         raise ServiceError(f"not a valid URL: {error}") from error
 
 
 def shown(url: str) -> str:
-    """A URL for messages: a download link's query is a credential."""
+    """Makes a URL fit for a message. A download link's query is a credential."""
     return mask_link(url.partition("?")[0])
 
 
 @contextmanager
 def expected_shape(what: str) -> Iterator[None]:
-    """Around code that picks a reply apart, so that an odd reply is the service's error and not a traceback."""
+    """Goes around code that picks a reply apart, so that an odd reply is the service's error and not a traceback."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -74,7 +89,9 @@ def expected_shape(what: str) -> Iterator[None]:
 
 
 class HttpClient:
-    advice = ""  # what to do about a refusal
+    """A client for one service. A URL that starts with `/` lies under `base`. Every failure is a `ServiceError`."""
+
+    advice = ""  # what the user can do about a refusal
 
     def __init__(
         self,
@@ -88,25 +105,27 @@ class HttpClient:
         self.max_megabytes = max_megabytes
         self.closed = False
         self._authorization = authorization
-        self._session = _session()
-        self._stranger = _session()  # for wherever a redirect leads: it has none of the service's cookies
+        self._session = _new_session()
+        self._redirect_session = _new_session()  # it has none of the service's cookies
 
     def close(self) -> None:
-        """Downloads in other threads stop at their next block."""
+        """Closes the connections. Downloads in other threads stop at their next block."""
         self.closed = True
         self._session.close()
-        self._stranger.close()
+        self._redirect_session.close()
 
     def json(self, url: str, **query: str | int) -> Any:
         return self.decode(self.get(url, query))
 
     def optional_json(self, url: str, **query: str | int) -> Any:
+        """Like `json`, but gives None for what is not there."""
         try:
             return self.json(url, **query)
         except Gone:
             return None
 
     def decode(self, reply: requests.Response) -> Any:
+        """Reads a reply's body as JSON, and closes the reply."""
         with reply:
             content = b"".join(self._blocks(reply, min(self.max_megabytes, MAX_JSON_MEGABYTES)))
         try:
@@ -114,60 +133,80 @@ class HttpClient:
         except (ValueError, RecursionError) as error:
             raise ServiceError(f"{shown(reply.url)} did not answer in JSON: check the URL") from error
 
-    def download(self, url: str, read: Callable[[BinaryIO], T], *taps: Tap) -> T:
-        """What `read` makes of the body, which it gets as it arrives. Each tap sees each block too."""
+    def download(self, url: str, read: Callable[[BinaryIO], Result], *taps: Tap) -> Result:
+        """Hands the body to `read` as it arrives, and gives its result. Each tap sees each block too."""
         with self.get(url) as reply:
-            if reply.headers.get("X-More-Data") == "true":
+            if reply.headers.get("X-More-Data") == "true":  # Jenkins' word for a log that is not complete
                 raise ServiceError(f"{shown(url)} is still being written")
-            return read(io.BufferedReader(_Body(self._blocks(reply, self.max_megabytes), taps)))
+            blocks = self._blocks(reply, self.max_megabytes)
+            return read(stream_of(_tapped(blocks, taps)))
 
     def get(
         self, url: str, query: Mapping[str, str | int] | None = None, headers: Mapping[str, str] | None = None
     ) -> requests.Response:
-        url = self._whole(url)
+        url = self._absolute(url)
         reply = self._send("GET", url, params=query, headers=headers)
-        if not reply.is_redirect:
-            return self.checked(reply)
-        for _ in range(MAX_REDIRECTS):
-            reply.close()
-            target = urljoin(reply.url, reply.headers["Location"])
-            reply = self._request(self._stranger, None, "GET", target)
-            if not reply.is_redirect:
-                break
-        if reply.status_code == 200:
-            return reply
-        reply.close()
-        kind = Gone if reply.status_code in (404, 410) else ServiceError
-        raise kind(f"{shown(url)} led to {shown(target)}, which answered {reply.status_code}", reply.status_code)
+        if reply.is_redirect:
+            return self._follow_redirects(url, reply)
+        return self._checked(reply)
 
     def post(self, url: str, **options: Any) -> requests.Response:
-        """Sent once, and never along a redirect: the caller finds out whether a write that failed took effect."""
-        reply = self.checked(self._send("POST", self._whole(url), **options))
+        """Sends a write once, and never along a redirect. The caller finds out whether one that failed took effect."""
+        reply = self._checked(self._send("POST", self._absolute(url), **options))
         if reply.status_code in (301, 307, 308):  # nothing was done
             reply.close()
             raise ServiceError(f"{shown(reply.url)} has moved: give the new name or URL", reply.status_code)
         return reply
 
-    def checked(self, reply: requests.Response) -> requests.Response:
+    def _follow_redirects(self, url: str, reply: requests.Response) -> requests.Response:
+        for _ in range(MAX_REDIRECTS):
+            reply.close()
+            target = urljoin(reply.url, reply.headers["Location"])
+            reply = self._request(self._redirect_session, None, "GET", target)
+            if not reply.is_redirect:
+                break
+        status = reply.status_code
+        if status == 200:
+            return reply
+        reply.close()
+        message = f"{shown(url)} led to {shown(target)}, which answered {status}"
+        if status in (404, 410):
+            raise Gone(message, status)
+        raise ServiceError(message, status)
+
+    def _checked(self, reply: requests.Response) -> requests.Response:
         status = reply.status_code
         if status < 400:
             return reply
         message = f"{shown(reply.url)} answered {status}{self._complaint(reply)}"
-        if status in (401, 403):
-            raise (Unauthorized if status == 401 else ServiceError)(f"{message}. {self.advice}".strip(), status)
-        raise {404: Gone, 410: Gone, 429: OutOfQuota}.get(status, ServiceError)(message, status)
+        match status:
+            case 401:
+                raise Unauthorized(self._with_advice(message), status)
+            case 403:
+                raise ServiceError(self._with_advice(message), status)
+            case 404 | 410:
+                raise Gone(message, status)
+            case 429:
+                raise OutOfQuota(message, status)
+            case _:
+                raise ServiceError(message, status)
 
     def _complaint(self, reply: requests.Response) -> str:
+        """Gives the service's own words for a refusal, in brackets, or nothing."""
         try:
             return f" ({self.decode(reply)['message']:.200})"
         except (ServiceError, LookupError, TypeError, ValueError):
             return ""
 
-    def _whole(self, url: str) -> str:
+    def _with_advice(self, message: str) -> str:
+        return f"{message}. {self.advice}".strip()
+
+    def _absolute(self, url: str) -> str:
         return self.base + url if url.startswith("/") else url
 
     def _send(self, method: str, url: str, **options: Any) -> requests.Response:
-        authorization = self._authorization() if origin(url) == origin(self.base) else None
+        is_own_server = origin(url) == origin(self.base)
+        authorization = self._authorization() if is_own_server else None
         return self._request(self._session, authorization, method, url, **options)
 
     def _request(
@@ -185,64 +224,43 @@ class HttpClient:
                 method, url, auth=sign, allow_redirects=False, stream=True, timeout=self.timeout, **options
             )
         except (requests.RequestException, ValueError) as error:
-            raise ServiceError(f"cannot reach {shown(url)}: {_cause(error)}") from error
+            raise ServiceError(f"cannot reach {shown(url)}: {_root_cause(error)}") from error
 
-    def _blocks(self, reply: requests.Response, megabytes: int) -> Iterator[bytes]:
-        limit, size, deadline = megabytes << 20, 0, time.monotonic() + DOWNLOAD_SECONDS
-        too_large = TooLarge(f"{shown(reply.url)} is over the limit of {megabytes} MB (see collect.max_megabytes)")
-        if (stated := reply.headers.get("Content-Length", "")).isdecimal() and int(stated) > limit:
+    def _blocks(self, reply: requests.Response, max_megabytes: int) -> Iterator[bytes]:
+        """Yields a reply's body, within the limits of size and time."""
+        url = shown(reply.url)
+        max_bytes = max_megabytes * 2**20
+        too_large = TooLarge(f"{url} is over the limit of {max_megabytes} MB (see collect.max_megabytes)")
+        stated_size = reply.headers.get("Content-Length", "")
+        if stated_size.isdecimal() and int(stated_size) > max_bytes:
             raise too_large
+
+        deadline = time.monotonic() + MAX_DOWNLOAD_SECONDS
+        size = 0
         try:
-            for block in reply.iter_content(1 << 16):
-                if not size and _WEB_PAGE.match(block):
-                    page = f"{shown(reply.url)} answered with a web page, probably to log in. {self.advice}"
-                    raise ServiceError(page.strip())
-                if (size := size + len(block)) > limit:
+            for block in reply.iter_content(_BLOCK_BYTES):
+                if size == 0 and _WEB_PAGE.match(block):
+                    raise ServiceError(self._with_advice(f"{url} answered with a web page, probably to log in"))
+                size += len(block)
+                if size > max_bytes:
                     raise too_large
                 if self.closed or time.monotonic() > deadline:
-                    raise ServiceError(f"{shown(reply.url)} took too long")
+                    raise ServiceError(f"{url} took too long")
                 yield block
         except requests.RequestException as error:
-            raise ServiceError(f"the reply from {shown(reply.url)} was cut short: {_cause(error)}") from error
+            raise ServiceError(f"the reply from {url} was cut short: {_root_cause(error)}") from error
 
 
-class _Body(io.RawIOBase):
-    def __init__(self, blocks: Iterator[bytes], taps: tuple[Tap, ...]) -> None:
-        self._blocks, self._taps, self._rest = blocks, taps, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._rest:
-            block = next(self._blocks, b"")
-            for tap in self._taps:
-                tap(block)
-            self._rest = memoryview(block)
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
+def _tapped(blocks: Iterable[bytes], taps: tuple[Tap, ...]) -> Iterator[bytes]:
+    for block in blocks:
+        for tap in taps:
+            tap(block)
+        yield block
 
 
-class MatchCollector:
-    """A tap that keeps the first matches of a short pattern, also those that straddle two blocks."""
-
-    def __init__(self, pattern: re.Pattern[bytes], limit: int = 1000) -> None:
-        self.found: list[tuple[str, ...]] = []
-        self._pattern, self._limit, self._tail = pattern, limit, b""
-
-    def __call__(self, block: bytes) -> None:
-        text, end = self._tail + block, 0
-        for match in self._pattern.finditer(text):
-            end = match.end()
-            if len(self.found) < self._limit:
-                self.found.append(tuple(group.decode(errors="replace") for group in match.groups(b"")))
-        self._tail = text[max(end, len(text) - 512) :]
-
-
-def _session() -> requests.Session:
+def _new_session() -> requests.Session:
     retry = Retry(
-        total=2,
+        total=MAX_RETRIES,
         backoff_factor=BACKOFF_SECONDS,
         status_forcelist=(500, 502, 503, 504),
         allowed_methods=("GET",),
@@ -252,12 +270,12 @@ def _session() -> requests.Session:
     session = requests.Session()
     session.headers["User-Agent"] = "flakewarden"
     for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(max_retries=retry, pool_maxsize=33))
+        session.mount(scheme, HTTPAdapter(max_retries=retry, pool_maxsize=MAX_CONNECTIONS))
     return session
 
 
-def _cause(error: BaseException) -> str:
-    """The innermost error's words. Those around it repeat the URL, query and all."""
+def _root_cause(error: BaseException) -> str:
+    """Gives the innermost error's words. Those around it repeat the URL, query and all."""
     while inner := error.__cause__ or error.__context__:
         error = inner
     return shown(str(error))[:200] or type(error).__name__

@@ -1,7 +1,13 @@
-"""Reading a link that someone pasted: an Actions run or job, a Jenkins build, a Blue Ocean page, or any log's URL."""
+"""Reads a link that someone pasted, and gives the same jobs as a collection would.
+
+- An Actions run gives all its jobs, or those of the attempt in the link. A job's page or API URL gives that job.
+- Any page of a Jenkins build, Blue Ocean's too, gives the build. With a node in the link, and a plugin to read it, it
+  gives that parallel branch.
+- Any other URL is read as a log, without credentials.
+"""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,18 +17,20 @@ from urllib.parse import urlsplit
 from collectors.errors import UserError
 from collectors.platforms import without_shard
 from collectors.reading import read_report
-from collectors.records import Job, ParsedFile
+from collectors.records import Job, JobKey, ParsedFile
 from collectors.sources.actions.api import GitHubApi
-from collectors.sources.actions.runs import execution_of
+from collectors.sources.actions.replies import JobReply
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import PUBLIC_API, GitHubAccess, github_access, github_api_url
 from collectors.sources.http import Gone, HttpClient, expected_shape, origin, shown
-from collectors.sources.jenkins.api import JenkinsLink, jenkins_client, parse_jenkins_link
+from collectors.sources.jenkins.api import JenkinsLink, parse_jenkins_link
+from collectors.sources.jenkins.client import jenkins_client
 from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import JobFilter
 from collectors.sources.source import CiRun, FetchedJob
 
-_ACTIONS = re.compile(
+MAX_ID_DIGITS = 20
+_ACTIONS_PATH = re.compile(
     r"""(?:(?:/api/v3)?/repos)?/(?P<repository>[\w.-]+/[\w.-]+)/(?:
           actions/runs/(?P<run>\d+)(?:/attempts/(?P<attempt>\d+))?(?:/jobs?/(?P<job>\d+))?
         | (?:actions/jobs|runs|commit/\w+/checks)/(?P<check>\d+)
@@ -34,6 +42,8 @@ _ACTIONS = re.compile(
 
 @dataclass(frozen=True)
 class ActionsLink:
+    """What a link to GitHub Actions names: a run, a job, or both."""
+
     repository: str
     run: int | None = None
     attempt: int | None = None
@@ -43,74 +53,104 @@ class ActionsLink:
 def read_link(
     url: str, platform_of: Callable[[str], str] = without_shard, repository: str | None = None
 ) -> list[tuple[Job, list[ParsedFile]]]:
-    """The jobs that the link stands for, just as `collect` would store them."""
-    url, selection = url.strip(), JobFilter(platform_of, repository=repository)
-    if actions := parse_actions_link(url):
-        readings = _read_actions(url, actions, selection)
-    elif jenkins := parse_jenkins_link(url):
-        readings = _read_jenkins(jenkins, selection)
+    """Gives the jobs that the link stands for, each with its files."""
+    url = url.strip()
+    selection = JobFilter(platform_of=platform_of, repository=repository)
+    if actions_link := parse_actions_link(url):
+        fetched_jobs = _read_actions(url, actions_link, selection)
+    elif jenkins_link := parse_jenkins_link(url):
+        fetched_jobs = _read_jenkins(jenkins_link, selection)
     else:
-        readings = _read_file(url)
-    jobs: dict[object, tuple[Job, list[ParsedFile]]] = {}
-    for reading in readings:
-        if not reading.gap:
-            jobs.setdefault(reading.job.key, (reading.job, []))[1].extend(reading.reports)
+        fetched_jobs = [_read_plain_log(url)]
+
+    jobs: dict[JobKey, tuple[Job, list[ParsedFile]]] = {}
+    for fetched in fetched_jobs:
+        if not fetched.gap:
+            _, files = jobs.setdefault(fetched.job.key, (fetched.job, []))
+            files.extend(fetched.reports)
     if not jobs:
-        why = next((reading.gap for reading in readings), "it has no finished job with a log")
-        raise UserError(f"nothing to read at {shown(url)}: {why}")
+        reason = fetched_jobs[0].gap if fetched_jobs else "it has no finished job with a log"
+        raise UserError(f"nothing to read at {shown(url)}: {reason}")
     return list(jobs.values())
 
 
 def parse_actions_link(url: str) -> ActionsLink | None:
     origin(url)  # refuses one that cannot be split
     parts = urlsplit(url)
-    found = _ACTIONS.fullmatch(f"{parts.path}?{parts.query}")
+    found = _ACTIONS_PATH.fullmatch(f"{parts.path}?{parts.query}")
     if not found:
         return None
-    numbers = (found["run"], found["attempt"], found["job"] or found["check"] or found["tab"])
-    return ActionsLink(found["repository"], *(int(number[:20]) if number else None for number in numbers))
+    return ActionsLink(
+        repository=found["repository"],
+        run=_number(found["run"]),
+        attempt=_number(found["attempt"]),
+        job=_number(found["job"] or found["check"] or found["tab"]),  # a job and its check have one id
+    )
+
+
+def _number(digits: str | None) -> int | None:
+    return int(digits[:MAX_ID_DIGITS]) if digits else None
 
 
 def access_for_link(url: str, repository: str) -> GitHubAccess:
-    """The credentials are for GITHUB_API_URL. A link to any other GitHub is read without them."""
-    api, (scheme, host, port) = github_api_url(), origin(url)
-    if host in ("github.com", "www.github.com", "api.github.com"):
-        is_enterprise = api.endswith(("/api/v3", ".ghe.com"))  # any other is github.com, or a proxy for it
-        return GitHubAccess(PUBLIC_API) if is_enterprise else github_access(repository)
-    if origin(api) in ((scheme, host, port), (scheme, f"api.{host}", port)):
+    """Chooses the API for a link. The credentials are for GITHUB_API_URL, so any other GitHub is read without them."""
+    api_url = github_api_url()
+    server = origin(url)
+    if server.host in ("github.com", "www.github.com", "api.github.com"):
+        if api_url.endswith(("/api/v3", ".ghe.com")):  # Enterprise; any other is github.com, or a proxy for it
+            return GitHubAccess(PUBLIC_API)
         return github_access(repository)
-    return GitHubAccess(f"{scheme}://{urlsplit(url).netloc.rpartition('@')[2]}/api/v3")
+    if origin(api_url) in (server, (server.scheme, f"api.{server.host}", server.port)):
+        return github_access(repository)
+    host_and_port = urlsplit(url).netloc.rpartition("@")[2]
+    return GitHubAccess(f"{server.scheme}://{host_and_port}/api/v3")
 
 
 def _read_actions(url: str, link: ActionsLink, selection: JobFilter) -> list[FetchedJob]:
-    with closing(GitHubApi(access_for_link(url, link.repository), link.repository)) as api:
-        if api.access.api_url != github_api_url():
-            api.advice = f"Set GITHUB_API_URL={api.access.api_url} and a GITHUB_TOKEN for that server."
+    access = access_for_link(url, link.repository)
+    with closing(GitHubApi(access, link.repository)) as api:
+        if access.api_url != github_api_url():
+            api.advice = f"Set GITHUB_API_URL={access.api_url} and a GITHUB_TOKEN for that server."
         source = ActionsSource(api, selection)
         try:
             with expected_shape(shown(url)):
-                run = source.run(link.run or int(api.json(f"{api.path}/actions/jobs/{link.job}")["run_id"]))
-                return _read_run(source, run, link)
+                run_id = link.run or int(_linked_job(api, link)["run_id"])
+                return _read_run(source, source.run(run_id), link)
         except Gone as error:
             raise UserError(f"{error}. Check the link. If the repository is private: {api.advice}") from error
 
 
 def _read_run(source: ActionsSource, run: CiRun, link: ActionsLink) -> list[FetchedJob]:
-    steps = source.steps(run)
-    jobs = [step.job for step in steps if step.job and link.attempt in (None, step.job.attempt)]
-    if link.job:
-        jobs = [step.job for step in steps if step.job and step.job.source_id == str(link.job)]
-        jobs = jobs or _original(source, link.job, (step.job for step in steps if step.job))
-    keys = {job.key for job in jobs}
-    wanted = [step for step in steps if keys and (not step.job or step.job.key in keys)]
-    readings = [reading for step in wanted for reading in step.settle(step.fetch())]
-    return [reading for reading in readings if reading.job.key in keys or not (link.job or link.attempt)]
+    downloads = source.steps(run)
+    all_jobs = [download.job for download in downloads if download.job]
+    wanted = {job.key for job in _jobs_meant_by(link, all_jobs, source.api)}
+    if not wanted:
+        return []
+    fetched_jobs: list[FetchedJob] = []
+    for download in downloads:
+        if download.job is None or download.job.key in wanted:  # an artifact can be any job's
+            fetched_jobs += download.settle(download.fetch())
+    if link.job or link.attempt:
+        return [fetched for fetched in fetched_jobs if fetched.job.key in wanted]
+    return fetched_jobs
 
 
-def _original(source: ActionsSource, job_id: int, jobs: Iterable[Job]) -> list[Job]:
-    """The job that really ran, for a link to the copy of it that a partial rerun lists."""
-    name, started, _ = execution_of(source.api.json(f"{source.api.path}/actions/jobs/{job_id}"))
-    return [job for job in jobs if started and (job.name, job.time) == (name, datetime.fromisoformat(started))]
+def _jobs_meant_by(link: ActionsLink, jobs: Sequence[Job], api: GitHubApi) -> list[Job]:
+    if not link.job:
+        return [job for job in jobs if link.attempt in (None, job.attempt)]
+    if with_that_id := [job for job in jobs if job.source_id == str(link.job)]:
+        return with_that_id
+    # The link is to the copy of a job that a partial rerun lists. The job that really ran has its name and time.
+    copy = _linked_job(api, link)
+    started = copy.get("started_at")
+    if not started:
+        return []
+    return [job for job in jobs if job.name == copy["name"] and job.time == datetime.fromisoformat(started)]
+
+
+def _linked_job(api: GitHubApi, link: ActionsLink) -> JobReply:
+    reply: JobReply = api.json(f"{api.path}/actions/jobs/{link.job}")
+    return reply
 
 
 def _read_jenkins(link: JenkinsLink, selection: JobFilter) -> list[FetchedJob]:
@@ -129,8 +169,9 @@ def _read_jenkins(link: JenkinsLink, selection: JobFilter) -> list[FetchedJob]:
         return source.read(run, link.node, link.axes)
 
 
-def _read_file(url: str) -> list[FetchedJob]:
+def _read_plain_log(url: str) -> FetchedJob:
     with closing(HttpClient(url)) as client:
         client.advice = "Give the link of an Actions run or job, of a Jenkins build, or of a plain log."
-        report = client.download(url, partial(read_report, name=shown(url)))
-    return [FetchedJob(Job(run=report.digest[:16], time=report.time or datetime.now(UTC), url=shown(url)), (report,))]
+        log = client.download(url, partial(read_report, name=shown(url)))
+    job = Job(run=log.digest[:16], time=log.time or datetime.now(UTC), url=shown(url))
+    return FetchedJob(job, (log,))

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from collectors.platforms import without_shard
+from collectors.records import NO_PLATFORM
 
 ARTIFACTS = ("*junit*", "*xunit*", "*surefire*", "*test*", "*report*", "*result*", "*xml*")
 MAX_MEGABYTES = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobFilter:
+    """The `[collect]` settings, as the sources need them. A job's `group` is its workflow or Jenkins project."""
+
     platform_of: Callable[[str], str] = without_shard
     workflows: Sequence[str] = ()
     jobs: Sequence[str] = ()
@@ -24,28 +27,36 @@ class JobFilter:
     repository: str | None = None  # tells the project's checkout from a shared library's
 
     def platform(self, group: str, job: str) -> str:
-        """A pattern may be for `workflow / job`, which tells apart the like-named jobs of two workflows."""
-        qualified = f"{group} / {job}"
-        if (platform := self.platform_of(qualified)) != without_shard(qualified):
+        """Gives a job's platform. A pattern for `workflow / job` tells apart the like-named jobs of two workflows."""
+        qualified_name = f"{group} / {job}"
+        platform = self.platform_of(qualified_name)
+        if platform != without_shard(qualified_name):  # a pattern in the settings has matched it
             return platform
-        return self.platform_of(job) or "default"
+        return self.platform_of(job) or NO_PLATFORM
 
     def wants_job(self, group: str, job: str) -> bool:
         return matches(self.jobs, job, f"{group} / {job}")
 
     def wants_branch(self, branch: str | None, is_pull_request: bool) -> bool:
-        return self.pull_requests if is_pull_request else branch is None or matches(self.branches, branch)
+        if is_pull_request:
+            return self.pull_requests
+        return branch is None or matches(self.branches, branch)
 
     def wants_artifact(self, name: str) -> bool:
-        return bool(self.artifacts) and matches(self.artifacts, name)
+        return bool(self.artifacts) and matches(self.artifacts, name)  # here an empty list chooses none
 
 
 def matches(patterns: Sequence[str], *names: str) -> bool:
-    """Whether a thing that goes by these names is chosen. With no pattern that chooses, everything is."""
+    """Whether shell-style patterns choose a thing that goes by these names, without regard to case.
+
+    A pattern that starts with `!` leaves out. With no other pattern, everything else is chosen.
+    """
 
     def fits(pattern: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
+    excluding = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+    if any(map(fits, excluding)):
+        return False
     choosing = [pattern for pattern in patterns if not pattern.startswith("!")]
-    left_out = any(fits(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
-    return not left_out and (not choosing or any(map(fits, choosing)))
+    return not choosing or any(map(fits, choosing))

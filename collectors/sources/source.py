@@ -1,12 +1,17 @@
-"""What a CI service offers to a collection: runs, each of which is read in steps."""
+"""What a CI service offers to a collection: runs, each of which is read in downloads.
+
+To add a CI service, write a class that fits `CiSource`, and make it in `bot/collect/sources.py`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from collectors.records import Job, ParsedFile
 from collectors.sources.http import HttpClient
+
+Fetched = TypeVar("Fetched")
 
 
 @dataclass(frozen=True)
@@ -20,56 +25,56 @@ class FetchedJob:
     workflow: str | None = None  # the name of its file, which stays the same whatever a run is called
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CiRun:
-    """A workflow run with all its attempts, or a build."""
+    """A workflow run with all its attempts, or a build. Each source has a subclass with what else it needs."""
 
     job: Job  # what its jobs have in common; `attempt` is the latest
     finished: bool
-    facts: Any = None  # whatever else its source needs to read it
     created: datetime | None = None  # when its first attempt began, if it can have several
-    learnt: dict[str, Any] = field(default_factory=dict)  # JSON that its steps leave for those of a later collection
+    learnt: dict[str, Any] = field(default_factory=dict)  # JSON that its downloads leave for a later collection
 
 
-@dataclass(frozen=True)
-class Download:
-    """One download. `fetch` runs in any thread. `settle` takes its value, in the order of the run's steps."""
+@dataclass(frozen=True, kw_only=True)
+class DownloadOf(Generic[Fetched]):
+    """One piece of a run to fetch, such as a log or an artifact.
+
+    `fetch` can run in any thread. `settle` turns its result into jobs, in one thread and in the order of the run's
+    downloads, so it can use what the earlier ones found.
+    """
 
     key: str  # within the run, to remember that it has been done
-    fetch: Callable[[], Any]
-    settle: Callable[[Any], Sequence[FetchedJob]] = list
-    job: Job | None = None  # which is a gap until this step is done; with none, it builds on earlier steps
+    fetch: Callable[[], Fetched]
+    settle: Callable[[Fetched], Sequence[FetchedJob]]
+    job: Job | None = None  # which is a gap until this is done; with none, it builds on earlier downloads
     has_logs: bool = True
 
 
+Download = DownloadOf[Any]  # the downloads of one run fetch things of different types
+
+
 class CiSource(Protocol):
+    """One repository on GitHub Actions, or one job or folder on Jenkins."""
+
     name: str
     client: HttpClient
     warnings: list[str]
 
     def runs(self, since: datetime) -> Iterator[CiRun]:
-        """The chosen runs that started, or started again, since then."""
+        """Yields the chosen runs that started, or started again, since then."""
 
-    def steps(self, run: CiRun) -> list[Download]: ...
+    def steps(self, run: CiRun) -> list[Download]:
+        """Lists the downloads that read one of this source's runs."""
 
     def has_listed(self, run: str) -> bool:
-        """Whether `runs` would have given this one, had it still been there and chosen."""
+        """Whether `runs` would have given this run, had it still been there and chosen."""
 
     def affords(self, requests: int) -> bool:
-        """Whether the quota has room for so many more."""
+        """Whether the quota has room for so many more requests."""
 
 
-T = TypeVar("T")
-
-
-def narrow(candidates: Sequence[T], *scores: Callable[[T], Any]) -> Sequence[T]:
-    """Those that score best by the first measure, and among them by the next, and so on."""
-    for score in scores:
-        best = max(map(score, candidates), default=None)
-        candidates = [candidate for candidate in candidates if score(candidate) == best]
-    return candidates
-
-
-def holds_tests(report: ParsedFile) -> bool:
-    counted = report.unnamed_passed + report.unnamed_skipped + report.unnamed_failed
-    return bool(report.passed or report.skipped or report.results or counted)
+def holds_tests(file: ParsedFile) -> bool:
+    """Whether a file names or counts any test."""
+    if file.passed or file.skipped or file.results:
+        return True
+    return file.unnamed_passed + file.unnamed_skipped + file.unnamed_failed > 0

@@ -1,107 +1,129 @@
-"""Listing a repository's runs: past the cap of 1,000 on a query, and for free where nothing has changed."""
+"""Lists a repository's runs: past GitHub's cap of 1,000 on a query, and for free where nothing has changed.
 
-from collections.abc import Iterator
+Pages are asked for with their ETags, and one that has not changed costs no quota. An ETag holds only for the token
+that got it, so with a workflow's or an App's token, which is new in each cycle, every page counts.
+"""
+
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from collectors.sources.actions.api import MAX_PAGES, GitHubApi
+from collectors.sources.actions.replies import RunFacts, facts_of
 from collectors.sources.github_rest import PAGE_SIZE, next_page_query
 from collectors.sources.http import expected_shape
 
-CAP = 1000
-ROOMY = 900  # neighbouring windows are joined up to this many runs
-DAY = 86400
-_KEPT = ("id", "name", "path", "display_title", "event", "status", "conclusion", "run_attempt", "html_url")
-_KEPT_TOO = ("head_branch", "head_sha", "created_at", "run_started_at")
+MAX_RUNS_IN_A_QUERY = 1000
+MAX_RUNS_IN_JOINED_WINDOWS = 900  # which leaves a window room to grow
+_DAY = 86400
+
+
+class Page(TypedDict):
+    """One page of a window's runs."""
+
+    total: int  # of the whole window
+    runs: list[RunFacts]
+    next: dict[str, str] | None  # the query for the next page
+    etag: NotRequired[str]
 
 
 class RunListing:
-    """Time is cut into windows of under 1,000 runs. The cuts are kept, so that the old windows' ETags hold.
+    """Cuts time into windows of under 1,000 runs, and lists each. Times are whole seconds since 1970.
 
-    `cuts` and `pages` are plain JSON, for the caller to store and to hand back next time.
+    `cuts` and `pages` are plain JSON, for the caller to store and to hand back next time. The cuts are kept so that
+    the old windows stay the same, and their ETags hold.
     """
 
-    def __init__(self, api: GitHubApi, cuts: list[int] | None = None, pages: dict[str, Any] | None = None) -> None:
+    def __init__(self, api: GitHubApi, cuts: list[int] | None = None, pages: dict[str, Page] | None = None) -> None:
         self.api = api
         self.cuts = cuts or []  # each is the first second of a window
         self.pages = pages or {}
         self.complete = False
-        self._seen: set[str] = set()
+        self._asked: set[str] = set()  # keys of pages
 
-    def runs(self, since: datetime, now: datetime) -> Iterator[dict[str, Any]]:
-        """Newest window first. A run can come twice, since pages shift as runs start."""
-        first, last = int(since.timestamp()) // DAY * DAY, (int(now.timestamp()) // DAY + 2) * DAY - 1
-        starts = [first, *sorted(cut for cut in self.cuts if first < cut <= last)]
-        counts: dict[int, int] = {}
-        while starts and not self._has_had_its_share():
+    def runs(self, since: datetime, now: datetime) -> Iterator[RunFacts]:
+        """Yields the runs, newest window first. A run can come twice, since pages shift as runs start."""
+        # The outer ends are whole days, so that the queries stay the same from one collection to the next.
+        present = int(now.timestamp())
+        first = _start_of_day(int(since.timestamp()))
+        end = _start_of_day(present) + 2 * _DAY - 1
+        starts = [first, *sorted(cut for cut in self.cuts if first < cut <= end)]  # of the windows still to list
+        run_counts: dict[int, int] = {}  # by a listed window's start
+
+        while starts and not self._has_used_its_share():
             start = starts[-1]
-            created = f"{_stamp(start)}..{_stamp(last)}"
-            page = self._page({"created": created, "per_page": PAGE_SIZE})
-            if page["total"] >= CAP and start < last:
-                starts.append((start + max(start, min(last, int(now.timestamp())))) // 2 + 1)
-                self.cuts.append(starts[-1])
+            page = self._page({"created": f"{_timestamp(start)}..{_timestamp(end)}", "per_page": PAGE_SIZE})
+            if page["total"] >= MAX_RUNS_IN_A_QUERY and start < end:
+                cut = _middle(start, min(end, present))
+                starts.append(cut)
+                self.cuts.append(cut)
                 continue
-            counts[start] = page["total"]
-            yield from page["runs"]
-            for _ in range(MAX_PAGES):
-                if not page["next"] or not page["runs"]:
-                    break
-                page = self._page(page["next"])
-                yield from page["runs"]
-            last = starts.pop() - 1
+            run_counts[start] = page["total"]
+            yield from self._runs_from(page)
+            starts.pop()
+            end = start - 1
+
+        # The very first start is no cut: it moves on with `since`.
+        self.cuts = [*starts, *_joined_windows(run_counts)][1:]
         self.complete = not starts
-        self.cuts = _joined(counts)[1:] if self.complete else [*starts[1:], *_joined(counts)]
         if self.complete:
-            self.pages = {key: self.pages[key] for key in self._seen if key in self.pages}
+            self.pages = {key: page for key, page in self.pages.items() if key in self._asked}
 
-    def _has_had_its_share(self) -> bool:
-        """Half the quota is left for reading. With the same token these pages are free next time, and it goes on."""
-        return bool(self._seen) and (self.api.remaining or 0) < (self.api.first_remaining or 0) / 2
+    def _has_used_its_share(self) -> bool:
+        """Whether half the quota is gone. The rest is for reading logs, and the next collection lists on from here."""
+        if not self._asked or self.api.remaining is None or self.api.first_remaining is None:
+            return False
+        return self.api.remaining < self.api.first_remaining / 2
 
-    def _page(self, query: dict[str, Any]) -> dict[str, Any]:
+    def _runs_from(self, page: Page) -> Iterator[RunFacts]:
+        yield from page["runs"]
+        for _ in range(MAX_PAGES):
+            if not page["next"] or not page["runs"]:
+                return
+            page = self._page(page["next"])
+            yield from page["runs"]
+
+    def _page(self, query: Mapping[str, str | int]) -> Page:
         key = f"{query.get('created')} {query.get('page', 1)}"
-        self._seen.add(key)
-        stored: dict[str, Any] = self.pages.get(key, {})
+        self._asked.add(key)
+        stored = self.pages.get(key)
         url = f"{self.api.path}/actions/runs"
-        reply = self.api.get(url, query, {"If-None-Match": stored["etag"]} if stored else None)
-        if reply.status_code == 304:
+        headers = {"If-None-Match": stored["etag"]} if stored else None
+        reply = self.api.get(url, query, headers)
+        if stored and reply.status_code == 304:
             return stored
         with expected_shape(url):
             body = self.api.decode(reply)
-            runs = [essentials(run) for run in body["workflow_runs"]]
-            page = {"total": int(body.get("total_count", len(runs))), "runs": runs, "next": next_page_query(reply.headers)}
+            runs = [facts_of(run) for run in body["workflow_runs"]]
+            page = Page(total=int(body.get("total_count", len(runs))), runs=runs, next=next_page_query(reply.headers))
         if etag := reply.headers.get("ETag"):
-            self.pages[key] = {**page, "etag": etag}
+            page["etag"] = etag
+            self.pages[key] = page
         return page
 
 
-def essentials(run: dict[str, Any]) -> dict[str, Any]:
-    """The few hundred bytes that we use, of the 15 KB that GitHub says about a run."""
-    base, head = run.get("repository") or {}, run.get("head_repository") or {}
-    return {
-        **{key: run[key] for key in (*_KEPT, *_KEPT_TOO) if run.get(key) is not None},
-        "repository": base.get("full_name"),
-        "head_repository": head.get("full_name"),
-        "by_a_bot": (run.get("actor") or {}).get("type") == "Bot",
-        # The list also has pull requests into other repositories, from this one's branch.
-        "pull_requests": [
-            pull["number"]
-            for pull in run.get("pull_requests") or ()
-            if "id" not in base or pull.get("base", {}).get("repo", {}).get("id", base["id"]) == base["id"]
-        ],
-    }
-
-
-def _joined(counts: dict[int, int]) -> list[int]:
+def _joined_windows(run_counts: dict[int, int]) -> list[int]:
+    """Gives the windows' starts, oldest first, after joining neighbours that have few runs between them."""
     starts: list[int] = []
     total = 0
-    for start, count in sorted(counts.items()):
-        if not starts or (total and count and total + count > ROOMY):
+    for start, count in sorted(run_counts.items()):
+        # An empty window can always be joined to a neighbour, however full that is.
+        would_overflow = total > 0 and count > 0 and total + count > MAX_RUNS_IN_JOINED_WINDOWS
+        if not starts or would_overflow:
             starts.append(start)
             total = 0
         total += count
     return starts
 
 
-def _stamp(seconds: int) -> str:
+def _middle(start: int, end: int) -> int:
+    """Gives the first second of a window's later half. It is after `start`, even if `end` is not."""
+    return (start + max(start, end)) // 2 + 1
+
+
+def _start_of_day(seconds: int) -> int:
+    return seconds // _DAY * _DAY
+
+
+def _timestamp(seconds: int) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"

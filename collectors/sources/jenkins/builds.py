@@ -1,33 +1,48 @@
-"""One Jenkins build's files, as one job for each parallel branch or matrix configuration."""
+"""Reads one Jenkins build's files, as one job for each parallel branch or matrix configuration.
+
+Stages that follow one another are one job. What a parallel branch gets depends on the first of these that is there:
+
+1. A plugin that lists the stages: the branch's own log, and its part of the test report.
+2. A console with `[branch] ` prefixes: its own lines, and its part of the test report.
+3. A test report from `junit` steps inside the branches: its part of that. One that dies before that step is unseen.
+4. None of these: nothing. The build is one job, and a failure and a pass within it do not prove a flake.
+"""
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from collectors.reading import read_report
 from collectors.records import Job, ParsedFile
-from collectors.sources.http import Gone, HttpClient, MatchCollector, TooLarge
-from collectors.sources.jenkins import reports as jenkins_reports
-from collectors.sources.jenkins.reports import BRANCH_START, SUITE_FIELDS, Lane
-from collectors.sources.jenkins.stages import Stage
+from collectors.sources.http import Gone, HttpClient, JsonObject, Tap, TooLarge
+from collectors.sources.jenkins.console import BRANCH_START, split_console, without_retries
+from collectors.sources.jenkins.reports import SUITE_FIELDS, ReportedSuite, reports_by_lane
+from collectors.sources.jenkins.stages import OUTSIDE_BRANCHES, Lane, Stage
+from collectors.sources.match_collector import MatchCollector
 from collectors.sources.selection import JobFilter
 from collectors.sources.source import FetchedJob, holds_tests
 
 MAX_ARTIFACTS = 200
-_WORST_FIRST = ("failure", "aborted", "unstable", "success")
+_RESULTS_WORST_FIRST = ("failure", "aborted", "unstable", "success")
+
+_FilesByLane = dict[Lane, list[ParsedFile]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Build:
+    """A build, or one configuration of a matrix build."""
+
     url: str
-    facts: Any
-    job: Job
+    facts: JsonObject  # what its `api/json` says
+    job: Job  # what its jobs have in common
     project: str
     name: str  # of the job for whatever is in no parallel branch
+
+    def job_name(self, lane: Lane) -> str:
+        return " / ".join(lane) or self.name
 
 
 @dataclass(frozen=True)
@@ -36,114 +51,147 @@ class BuildReader:
     selection: JobFilter
     warnings: list[str]
 
-    def matrix(self, parent: Build, only: str | None) -> list[FetchedJob]:
-        readings = []
-        for run in parent.facts["runs"]:
-            axes = unquote(urlsplit(run["url"]).path.rstrip("/").split("/")[-2]) if run else ""
-            # A configuration that was not built this time is listed with an earlier build's run.
-            if not run or run["number"] != parent.facts["number"] or only not in (None, axes):
-                continue
-            if self.selection.wants_job(parent.project, axes):
-                url = f"{parent.job.source}/{quote(axes, safe='=,')}/{run['number']}"
-                facts = self.client.optional_json(f"{url}/api/json", tree="result,duration,artifacts[relativePath]")
-                job = replace(parent.job, url=f"{url}/")
-                if facts and facts.get("result"):
-                    job = replace(job, conclusion=facts["result"].lower(), seconds=facts.get("duration", 0) / 1000)
-                suites = self._suites(url) or self._suites_of_child(parent.url, run["url"])
-                readings += self._read(Build(url, facts or {}, job, parent.project, axes), suites, (), None)
-        return readings
-
     def read(self, build: Build, stages: Sequence[Stage], node: str | None) -> list[FetchedJob]:
+        """Gives a build's jobs, or only that of the branch which holds `node`."""
         return self._read(build, self._suites(build.url), stages, node)
 
-    def _read(self, build: Build, suites: list[Any], stages: Sequence[Stage], node: str | None) -> list[FetchedJob]:
-        lanes = {stage.lane for stage in stages}
-        published = jenkins_reports.reports_by_lane(suites, lanes if stages else None)
-        if any(lanes):
-            lanes = {stage.lane for stage in stages if node in stage.ids and stage.lane} or lanes
-            files = self._stage_logs(build, [stage for stage in stages if stage.lane in lanes])
-            published = {lane: report for lane, report in published.items() if lane in lanes or not node}
-        else:
-            files = self._console(build, published)
-        for lane, report in published.items():
-            files[lane].append(report)
-        if not suites and set(files) <= {()} and self._wants(build, ()):
-            files[()] += self._artifacts(build)
-        if any(files) and not any(map(holds_tests, files[()])):
-            del files[()]  # the checkout and the build: nothing that could be a platform
-        return [self._reading(build, lane, files[lane], stages) for lane in files if self._wants(build, lane)]
+    def read_matrix(self, parent: Build, only_axes: str | None) -> list[FetchedJob]:
+        """Gives a job for each configuration of a matrix build, or only for the one with these axes."""
+        jobs = []
+        for run in parent.facts["runs"]:
+            # A configuration that was not built this time is listed with an earlier build's run.
+            if not run or run["number"] != parent.facts["number"]:
+                continue
+            axes = _axes_in(run["url"])
+            if only_axes in (None, axes) and self.selection.wants_job(parent.project, axes):
+                build = self._configuration(parent, axes)
+                suites = self._suites(build.url) or self._suites_of_child(parent.url, run["url"])
+                jobs += self._read(build, suites, stages=(), node=None)
+        return jobs
 
-    def _reading(self, build: Build, lane: Lane, reports: list[ParsedFile], stages: Sequence[Stage]) -> FetchedJob:
-        name = _name(build, lane)
+    def _configuration(self, parent: Build, axes: str) -> Build:
+        url = f"{parent.job.source}/{quote(axes, safe='=,')}/{parent.facts['number']}"
+        facts = self.client.optional_json(f"{url}/api/json", tree="result,duration,artifacts[relativePath]") or {}
+        job = replace(parent.job, url=f"{url}/")
+        if facts.get("result"):
+            job = replace(job, conclusion=facts["result"].lower(), seconds=facts.get("duration", 0) / 1000)
+        return Build(url=url, facts=facts, job=job, project=parent.project, name=axes)
+
+    def _read(
+        self, build: Build, suites: list[ReportedSuite], stages: Sequence[Stage], node: str | None
+    ) -> list[FetchedJob]:
+        lanes = {stage.lane for stage in stages}
+        reports = reports_by_lane(suites, lanes if stages else None)
+        files: _FilesByLane = defaultdict(list)
+        if _has_branches(lanes):
+            if node:
+                lanes = _branches_around(node, stages) or lanes
+                reports = {lane: report for lane, report in reports.items() if lane in lanes}
+            files.update(self._stage_logs(build, [stage for stage in stages if stage.lane in lanes]))
+        else:
+            files.update(self._console_logs(build, reports))
+        for lane, report in reports.items():
+            files[lane].append(report)
+
+        if _has_branches(files):
+            if not any(map(holds_tests, files[OUTSIDE_BRANCHES])):
+                del files[OUTSIDE_BRANCHES]  # the checkout and the build: nothing that could be a platform
+        elif not suites and self._wants(build, OUTSIDE_BRANCHES):
+            files[OUTSIDE_BRANCHES] += self._archived_junit_files(build)
+        return [self._job(build, lane, files[lane], stages) for lane in files if self._wants(build, lane)]
+
+    def _job(self, build: Build, lane: Lane, files: list[ParsedFile], stages: Sequence[Stage]) -> FetchedJob:
+        name = build.job_name(lane)
         job = replace(build.job, name=name, platform=self.selection.platform(build.project, name))
-        if lane and (own := [stage for stage in stages if stage.lane == lane]):
-            conclusion = next((word for word in _WORST_FIRST if any(stage.result == word for stage in own)), None)
-            seconds = sum(stage.seconds or 0 for stage in own)
-            job = replace(job, conclusion=conclusion or job.conclusion, seconds=seconds or job.seconds)
-        return FetchedJob(job, tuple(reports), None if reports else "its log is gone or too large", build.project)
+        if lane != OUTSIDE_BRANCHES:
+            job = _with_outcome_of(job, [stage for stage in stages if stage.lane == lane])
+        gap = None if files else "its log is gone or too large"
+        return FetchedJob(job, tuple(files), gap=gap, group=build.project)
 
     def _wants(self, build: Build, lane: Lane) -> bool:
-        return self.selection.wants_job(build.project, _name(build, lane))
+        return self.selection.wants_job(build.project, build.job_name(lane))
 
-    def _suites(self, url: str) -> list[Any]:
+    def _suites(self, url: str) -> list[ReportedSuite]:
         try:
-            report = self.client.optional_json(f"{url}/testReport/api/json", tree=SUITE_FIELDS)
+            report = self.client.optional_json(f"{url}/testReport/api/json", tree=SUITE_FIELDS) or {}
         except TooLarge as error:
             self.warnings.append(str(error))
             return []
-        return list((report or {}).get("suites") or ())
+        return list(report.get("suites") or ())
 
-    def _suites_of_child(self, parent_url: str, child_url: str) -> list[Any]:
+    def _suites_of_child(self, parent_url: str, child_url: str) -> list[ReportedSuite]:
+        """Gives one configuration's suites from the report of the whole matrix."""
         tree = f"childReports[child[number,url],result[{SUITE_FIELDS}]]"
         report = self.client.optional_json(f"{parent_url}/testReport/api/json", tree=tree) or {}
-        own = [each for each in report.get("childReports", ()) if each["child"]["url"] == child_url]
-        return [suite for each in own for suite in each["result"]["suites"]]
+        suites = []
+        for child_report in report.get("childReports", ()):
+            if child_report["child"]["url"] == child_url:
+                suites += child_report["result"]["suites"]
+        return suites
 
-    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> dict[Lane, list[ParsedFile]]:
-        files: dict[Lane, list[ParsedFile]] = defaultdict(list)
+    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> _FilesByLane:
+        files: _FilesByLane = {}
         for stage in stages:
             if self._wants(build, stage.lane):
-                files[stage.lane] += self._file(stage.log_url, f"stage {stage.ids[-1]}")
+                logs = files.setdefault(stage.lane, [])
+                if log := self._file(stage.log_url, f"stage {stage.ids[-1]}"):
+                    logs.append(log)
         return files
 
-    def _console(self, build: Build, published: dict[Lane, ParsedFile]) -> dict[Lane, list[ParsedFile]]:
-        """Without a plugin, parallel branches can be told apart only in the test report, or by old-style prefixes."""
-        files: dict[Lane, list[ParsedFile]] = defaultdict(list)
-        starts = MatchCollector(BRANCH_START)
+    def _console_logs(self, build: Build, reports: dict[Lane, ParsedFile]) -> _FilesByLane:
+        """Reads the console of a build for which no plugin lists parallel branches."""
+        branch_starts = MatchCollector(BRANCH_START)
         with tempfile.TemporaryFile() as copy:
-            whole = self._file(f"{build.url}/consoleText", "console", starts, copy.write)
-            if prefixed := {branch for prefix, branch in starts.found if prefix}:
+            console = self._file(f"{build.url}/consoleText", "console", branch_starts, copy.write)
+            prefixed_branches = {branch for prefix, branch in branch_starts.found if prefix}
+            if prefixed_branches:
                 copy.seek(0)
-                files.update((lane, [part]) for lane, part in jenkins_reports.split_console(copy, prefixed).items())
-            elif any(published):
-                pass  # its tests would count a second time, on no platform
-            elif len(starts.found) > 1:
-                files[()] = [jenkins_reports.without_retries(report) for report in whole]
-                self.warnings.append(
-                    f"{build.project}'s parallel branches count as one platform: "
-                    "publish test reports with the junit step, or install the Pipeline Graph View plugin."
-                )
-            else:
-                files[()] = whole
-        return files
+                return {lane: [log] for lane, log in split_console(copy, prefixed_branches).items()}
+        if _has_branches(reports):
+            return {}  # the console's tests would count a second time, on no platform
+        logs = [console] if console else []
+        if len(branch_starts.found) > 1:
+            self.warnings.append(
+                f"{build.project}'s parallel branches count as one platform: "
+                "publish test reports with the junit step, or install the Pipeline Graph View plugin."
+            )
+            logs = [without_retries(log) for log in logs]
+        return {OUTSIDE_BRANCHES: logs}
 
-    def _artifacts(self, build: Build) -> list[ParsedFile]:
-        paths = [artifact["relativePath"] for artifact in build.facts.get("artifacts") or ()]
-        paths = [path for path in paths if path.lower().endswith(".xml") and self.selection.wants_artifact(path)]
+    def _archived_junit_files(self, build: Build) -> list[ParsedFile]:
+        archived = [artifact["relativePath"] for artifact in build.facts.get("artifacts") or ()]
+        paths = [path for path in archived if path.lower().endswith(".xml") and self.selection.wants_artifact(path)]
         if len(paths) > MAX_ARTIFACTS:
             self.warnings.append(f"Only {MAX_ARTIFACTS} of {build.project}'s XML files are read: add a junit step.")
-        found = (self._file(f"{build.url}/artifact/{quote(path)}", path) for path in paths[:MAX_ARTIFACTS])
-        return [report for reports in found for report in reports if holds_tests(report)]
+        files = [self._file(f"{build.url}/artifact/{quote(path)}", path) for path in paths[:MAX_ARTIFACTS]]
+        return [file for file in files if file and holds_tests(file)]
 
-    def _file(self, url: str, name: str, *taps: Any) -> list[ParsedFile]:
+    def _file(self, url: str, name: str, *taps: Tap) -> ParsedFile | None:
         try:
-            return [self.client.download(url, partial(read_report, name=name), *taps)]
+            return self.client.download(url, partial(read_report, name=name), *taps)
         except Gone:
-            return []
+            return None
         except TooLarge as error:
             self.warnings.append(str(error))
-            return []
+            return None
 
 
-def _name(build: Build, lane: Lane) -> str:
-    return " / ".join(lane) or build.name
+def _has_branches(lanes: Iterable[Lane]) -> bool:
+    return any(lane != OUTSIDE_BRANCHES for lane in lanes)
+
+
+def _branches_around(node: str, stages: Sequence[Stage]) -> set[Lane]:
+    return {stage.lane for stage in stages if node in stage.ids} - {OUTSIDE_BRANCHES}
+
+
+def _with_outcome_of(job: Job, stages: Sequence[Stage]) -> Job:
+    """Gives a parallel branch's job the worst result and the total time of its stages, where they state any."""
+    results = [result for result in _RESULTS_WORST_FIRST if any(stage.result == result for stage in stages)]
+    conclusion = results[0] if results else job.conclusion
+    seconds = sum(stage.seconds or 0 for stage in stages)
+    return replace(job, conclusion=conclusion, seconds=seconds or job.seconds)
+
+
+def _axes_in(run_url: str) -> str:
+    """Gives `os=linux` from `.../job/shop/os=linux/12/`."""
+    return unquote(urlsplit(run_url).path.rstrip("/").split("/")[-2])

@@ -1,104 +1,127 @@
-"""A pipeline's stages and their logs, from whichever plugin the server has.
+"""Finds a pipeline's stages and their logs, with the Pipeline Graph View or the Blue Ocean plugin.
 
-Stage View (wfapi) is never used: it gives only the last 10 KiB of a step's log.
+Stage View (wfapi) is never used: it gives only the last 10 KiB of a step's log. Steps outside every stage and branch
+are in no stage's log. Nor, with Blue Ocean, are the steps of a stage beside its `parallel`.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 from urllib.parse import quote
 
-from collectors.sources.http import HttpClient
+from collectors.sources.http import HttpClient, JsonObject
 from collectors.sources.jenkins.api import JobAddress
 
-_PAGE_SIZE = 100
-_MAX_NODES = 10_000
+PAGE_SIZE = 100
+MAX_NODES = 10_000
+
+Lane = tuple[str, ...]  # the names of the parallel branches around something, outermost first
+OUTSIDE_BRANCHES: Lane = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stage:
     """A stage or parallel branch. Its log has its own steps, and not those of the stages inside it."""
 
     ids: tuple[str, ...]  # its own, last, and those of the branches around it
-    lane: tuple[str, ...]  # the names of the parallel branches that it is in, outermost first
+    lane: Lane
     log_url: str
-    result: str | None = None
-    seconds: float | None = None
+    result: str | None
+    seconds: float | None
 
 
-_Plugin = Callable[[JobAddress, int, bool], list[Stage] | None]
+_Plugin = Callable[[JobAddress, int, bool], list[Stage] | None]  # gives None if it is not installed
 
 
 class StageFinder:
-    """Asks each plugin until one answers, and then only that one."""
+    """Asks each plugin until one answers, and from then on only that one."""
 
     def __init__(self, client: HttpClient) -> None:
         self._client = client
         self._plugins: dict[JobAddress, list[_Plugin]] = {}
 
     def stages(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage]:
-        every: list[_Plugin] = [
-            partial(self._graph_view, "stages"),
-            partial(self._graph_view, "pipeline-overview"),
-            self._blue_ocean,
+        all_plugins: list[_Plugin] = [
+            partial(self._ask_graph_view, "stages"),
+            partial(self._ask_graph_view, "pipeline-overview"),
+            self._ask_blue_ocean,
         ]
-        for plugin in self._plugins.get(job, every):
-            if (stages := plugin(job, number, is_branch)) is not None:
+        for plugin in self._plugins.get(job, all_plugins):
+            stages = plugin(job, number, is_branch)
+            if stages is not None:
                 self._plugins[job] = [plugin]
                 return stages
         self._plugins.setdefault(job, [])
         return []
 
-    def _graph_view(self, prefix: str, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
-        url = f"{job.url}/{number}/{prefix}"
+    def _ask_graph_view(self, page: str, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
+        url = f"{job.url}/{number}/{page}"
         tree = self._client.optional_json(f"{url}/tree")
-        return None if tree is None else list(_graph_stages(tree["data"]["stages"], url, (), ()))
+        if tree is None:
+            return None
+        return list(_graph_view_stages(tree["data"]["stages"], url, (), OUTSIDE_BRANCHES))
 
-    def _blue_ocean(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
+    def _ask_blue_ocean(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
         names = [quote(name, safe="") for name in job.names]
         branch = f"/branches/{names.pop()}" if is_branch else ""
         project = "/pipelines/".join(names)
         url = f"{job.root}/blue/rest/organizations/jenkins/pipelines/{project}{branch}/runs/{number}/nodes/"
-        nodes: dict[str, Any] = {}
-        for start in range(0, _MAX_NODES, _PAGE_SIZE):  # it always says that there is a next page
-            page = self._client.optional_json(url, start=start, limit=_PAGE_SIZE)
+        nodes: dict[str, JsonObject] = {}
+        for start in range(0, MAX_NODES, PAGE_SIZE):  # it always says that there is a next page
+            page = self._client.optional_json(url, start=start, limit=PAGE_SIZE)
             if page is None:
                 return None
             nodes.update((str(node["id"]), node) for node in page)
-            if len(page) != _PAGE_SIZE:
+            if len(page) != PAGE_SIZE:
                 break
-        return _blue_stages(nodes, url)
+        return _blue_ocean_stages(nodes, url)
 
 
-def _graph_stages(nodes: Sequence[Any], url: str, ids: tuple[str, ...], lane: tuple[str, ...]) -> Iterator[Stage]:
+def _graph_view_stages(
+    nodes: Sequence[JsonObject], url: str, outer_ids: tuple[str, ...], outer_lane: Lane
+) -> Iterator[Stage]:
+    """Walks Graph View's tree of stages."""
     for node in nodes:
-        inside = (*lane, str(node["name"])) if node.get("type") == "PARALLEL" else lane
-        path = (*ids, str(node["id"]))
+        ids = (*outer_ids, str(node["id"]))
+        lane = (*outer_lane, str(node["name"])) if node.get("type") == "PARALLEL" else outer_lane
         children = node.get("children") or ()
-        if (state := str(node.get("state", "")).lower()) not in ("skipped", "not_built"):
-            seconds = None if children else _seconds(node.get("totalDurationMillis"))
-            yield Stage(path, inside, f"{url}/log?nodeId={node['id']}", state or None, seconds)
-        yield from _graph_stages(children, url, path if inside else (), inside)
+        state = str(node.get("state", "")).lower()
+        if state not in ("skipped", "not_built"):
+            seconds = None if children else _seconds(node.get("totalDurationMillis"))  # which includes the children's
+            log_url = f"{url}/log?nodeId={node['id']}"
+            yield Stage(ids=ids, lane=lane, log_url=log_url, result=state or None, seconds=seconds)
+        ids_inside_branches = ids if lane else ()
+        yield from _graph_view_stages(children, url, ids_inside_branches, lane)
 
 
-def _blue_stages(nodes: dict[str, Any], url: str) -> list[Stage]:
-    """The list is flat. A stage that follows one branch alone is inside it; one that joins several is not."""
-    arrivals = Counter(str(edge["id"]) for node in nodes.values() for edge in node.get("edges") or ())
+def _blue_ocean_stages(nodes: dict[str, JsonObject], url: str) -> list[Stage]:
+    """Reads Blue Ocean's flat list. A stage after one branch alone is inside it; one that joins several is not."""
+    predecessor_counts = Counter(str(edge["id"]) for node in nodes.values() for edge in node.get("edges") or ())
     stages: dict[str, Stage] = {}
+    parents_of_branches = set()
     for node_id, node in nodes.items():
-        stage = Stage((node_id,), (), f"{url}{node_id}/log/")
-        before = stages.get(str(node.get("firstParent")))
+        parent_id = str(node.get("firstParent"))
+        parent = stages.get(parent_id)
+        ids: tuple[str, ...] = (node_id,)
+        lane = OUTSIDE_BRANCHES
         if node.get("type") == "PARALLEL":
-            stage = replace(stage, lane=(str(node["displayName"]),))
-        elif before and before.lane and arrivals[node_id] == 1:
-            stage = replace(stage, ids=(before.ids[0], node_id), lane=before.lane)
-        result = str(node.get("result") or "").lower() or None
-        stages[node_id] = replace(stage, result=result, seconds=_seconds(node.get("durationInMillis")))
-    around = {str(node.get("firstParent")) for node in nodes.values() if node.get("type") == "PARALLEL"}
-    return [stage for node_id, stage in stages.items() if node_id not in around and stage.result != "not_built"]
+            lane = (str(node["displayName"]),)
+            parents_of_branches.add(parent_id)
+        elif parent and parent.lane and predecessor_counts[node_id] == 1:
+            ids = (parent.ids[0], node_id)
+            lane = parent.lane
+        stages[node_id] = Stage(
+            ids=ids,
+            lane=lane,
+            log_url=f"{url}{node_id}/log/",
+            result=str(node["result"]).lower() if node.get("result") else None,
+            seconds=_seconds(node.get("durationInMillis")),
+        )
+    return [
+        stage for node_id, stage in stages.items() if node_id not in parents_of_branches and stage.result != "not_built"
+    ]
 
 
-def _seconds(milliseconds: Any) -> float | None:
+def _seconds(milliseconds: object) -> float | None:
     return milliseconds / 1000 if isinstance(milliseconds, int | float) else None

@@ -15,16 +15,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
+MEGABYTE = 2**20
 MAX_RATIO = 500  # real logs pack 5 to 50 times
-ALWAYS_ALLOWED = 256 * 2**20  # bytes that a file on disk may unpack to, however small it is
-MAX_INNER_ZIP = 128 * 2**20  # a zip is read from its end, so one inside another archive is held in memory
-MAX_TAR_HEADER = 2**20  # as are a tar member's long name and its extended attributes
+ALWAYS_ALLOWED = 256 * MEGABYTE  # what a file on disk may unpack to, however small it is
+MAX_INNER_ZIP = 128 * MEGABYTE  # a zip is read from its end, so one inside another archive is held in memory
+MAX_TAR_HEADER = MEGABYTE  # as are a tar member's long name and its extended attributes
 
 
 class PastLimit(OSError):
-    pass
+    """An archive is too large, too deep or too tightly packed to be read safely."""
 
 
 # zipfile raises RuntimeError for an encrypted member, and its subclass NotImplementedError for an unknown method.
@@ -50,80 +51,108 @@ class Layer:
     size: int = 0  # a member's size, or the most that a decompressor may give
 
 
-Route = tuple[Layer, ...]
+Route = tuple[Layer, ...]  # outermost first
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ArchiveMember:
+    """A file in an archive, and the layer that leads from the archive to it."""
+
     name: str
     modified: datetime | None
-    packed: int
-    step: Layer
+    packed_size: int
+    layer: Layer
 
 
 class _TarHeader(tarfile.TarInfo):
+    """Refuses a long name or extended attributes that are too large to hold in memory."""
+
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
         """The hook that tarfile has for subclasses, called with each header before what follows it is read."""
-        if self.type in b"KLXgx" and not 0 <= self.size <= MAX_TAR_HEADER:
-            raise PastLimit(f"one of its headers is larger than {MAX_TAR_HEADER // 2**20} MB")
+        describes_next_member = self.type in b"KLXgx"
+        if describes_next_member and not 0 <= self.size <= MAX_TAR_HEADER:
+            raise PastLimit(f"one of its headers is larger than {MAX_TAR_HEADER // MEGABYTE} MB")
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def members(path: Path, route: Route, format: str) -> Iterator[ArchiveMember]:
-    """The regular files in the archive that `route` leads to."""
-    if format == "zip":
-        for index, entry in enumerate(_archive(path, route, format).infolist()):
-            if not entry.filename.endswith("/"):
-                yield ArchiveMember(
-                    entry.filename, _zip_time(entry), entry.compress_size, Layer("zip", index, entry.file_size)
-                )
-        return
-    with open_route(path, route) as stream, tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader) as archive:
-        for info in archive:
-            if info.isreg() and not info.issparse():
-                modified = datetime.fromtimestamp(info.mtime, UTC) if 0 < info.mtime < 2**33 else None
-                yield ArchiveMember(info.name, modified, info.size, Layer("tar", info.offset_data, info.size))
+    """Lists the regular files in the zip or tar archive that `route` leads to."""
+    return _zip_members(path, route) if format == "zip" else _tar_members(path, route)
+
+
+def _zip_members(path: Path, route: Route) -> Iterator[ArchiveMember]:
+    archive: zipfile.ZipFile = _cached_archive(path, route, "zip")
+    for index, entry in enumerate(archive.infolist()):
+        if not entry.filename.endswith("/"):
+            layer = Layer("zip", position=index, size=entry.file_size)
+            yield ArchiveMember(
+                name=entry.filename, modified=_zip_time(entry), packed_size=entry.compress_size, layer=layer
+            )
+
+
+def _tar_members(path: Path, route: Route) -> Iterator[ArchiveMember]:
+    with open_route(path, route) as stream, _open_tar(stream) as archive:
+        for entry in archive:
+            if entry.isreg() and not entry.issparse():
+                layer = Layer("tar", position=entry.offset_data, size=entry.size)
+                yield ArchiveMember(name=entry.name, modified=_tar_time(entry), packed_size=entry.size, layer=layer)
 
 
 def _zip_time(entry: zipfile.ZipInfo) -> datetime | None:
-    """A zip has no time zones, and 1980 stands for no date."""
+    if entry.date_time[0] <= 1980:  # which stands for no date
+        return None
     try:
-        return datetime(*entry.date_time, tzinfo=UTC) if entry.date_time[0] > 1980 else None
+        return datetime(*entry.date_time, tzinfo=UTC)  # a zip has no time zones
     except ValueError:
         return None
 
 
+def _tar_time(entry: tarfile.TarInfo) -> datetime | None:
+    is_believable = 0 < entry.mtime < 2**33
+    return datetime.fromtimestamp(entry.mtime, UTC) if is_believable else None
+
+
 @contextmanager
 def open_route(path: Path, route: Route) -> Iterator[BinaryIO]:
+    """Opens what lies at the end of a route into a file."""
     if not route:
         with path.open("rb") as file:
             yield file
         return
-    outer, step = route[:-1], route[-1]
-    if step.format in DECOMPRESSORS:
-        with open_route(path, outer) as packed, DECOMPRESSORS[step.format](packed) as unpacked:
-            yield cast(BinaryIO, io.BufferedReader(_Limited(unpacked, step.size, packed)))
+    outer_route = route[:-1]
+    layer = route[-1]
+    if layer.format in DECOMPRESSORS:
+        with open_route(path, outer_route) as packed, DECOMPRESSORS[layer.format](packed) as unpacked:
+            yield cast(BinaryIO, io.BufferedReader(_LimitedStream(unpacked, layer.size, packed)))
         return
-    archive = _archive(path, outer, step.format)
-    if step.format == "zip":
-        entry = archive.infolist()[step.position]
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # Of the other methods, zipfile unpacks all that a block holds at once, whatever size the index states.
-            raise PastLimit("it is not packed with deflate, the usual method of zip")
-        member = archive.open(entry)
-    else:
-        info = tarfile.TarInfo()
-        info.offset_data, info.size = step.position, step.size
-        member = archive.extractfile(info)
-    with member:
+    archive = _cached_archive(path, outer_route, layer.format)
+    open_member = _open_zip_member if layer.format == "zip" else _open_tar_member
+    with open_member(archive, layer) as member:
         yield member
 
 
-class _Limited(io.RawIOBase):
+def _open_zip_member(archive: zipfile.ZipFile, layer: Layer) -> BinaryIO:
+    entry = archive.infolist()[layer.position]
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # Of the other methods, zipfile unpacks all that a block holds at once, whatever size the index states.
+        raise PastLimit("it is not packed with deflate, the usual method of zip")
+    return cast(BinaryIO, archive.open(entry))
+
+
+def _open_tar_member(archive: tarfile.TarFile, layer: Layer) -> BinaryIO:
+    entry = tarfile.TarInfo()
+    entry.offset_data = layer.position
+    entry.size = layer.size
+    return cast(BinaryIO, archive.extractfile(entry))
+
+
+class _LimitedStream(io.RawIOBase):
     """A decompressed stream that ends in an error once it has given too much."""
 
     def __init__(self, stream: io.BufferedIOBase, limit: int, packed: BinaryIO) -> None:
-        self._stream, self._limit, self._packed = stream, limit, packed
+        self._stream = stream
+        self._limit = limit
+        self._packed = packed
 
     def readable(self) -> bool:
         return True
@@ -149,50 +178,63 @@ class _Limited(io.RawIOBase):
 
     def _check(self, position: int) -> None:
         if position > self._limit:
-            raise PastLimit(f"it unpacks to more than {self._limit // 2**20} MB, too much for its size")
+            raise PastLimit(f"it unpacks to more than {self._limit // MEGABYTE} MB, too much for its size")
 
 
-class _Recent(threading.local):
-    """The archives that this thread last read, outermost first.
+class _OpenArchive(NamedTuple):
+    identity: tuple[object, ...]
+    archive: zipfile.ZipFile | tarfile.TarFile
+    resources: ExitStack
+
+
+class _ArchiveCache(threading.local):
+    """The archive that this thread last read, at each depth of nesting.
 
     Opening a zip reads its whole index, and reaching a member of a tar.gz decompresses all before it. Done afresh for
     each member, either takes quadratic time.
     """
 
     def __init__(self) -> None:
-        self.open: dict[int, tuple[object, Any, ExitStack]] = {}
+        self.by_depth: dict[int, _OpenArchive] = {}
 
-    def close_from(self, depth: int) -> None:
-        for level in sorted(self.open, reverse=True):
-            if level >= depth:
-                self.open.pop(level)[2].close()
-
-
-_recent = _Recent()
-atexit.register(_recent.close_from, 0)
+    def close_from(self, min_depth: int) -> None:
+        for depth in sorted(self.by_depth, reverse=True):
+            if depth >= min_depth:
+                self.by_depth.pop(depth).resources.close()
 
 
-def _archive(path: Path, route: Route, format: str) -> Any:
+_cache = _ArchiveCache()
+atexit.register(_cache.close_from, 0)
+
+
+def _cached_archive(path: Path, route: Route, format: str) -> Any:
+    """Gives the open ZipFile or TarFile, as `format` says, that a route leads to."""
     status = path.stat()
     # A forked worker shares its parent's file offsets, so it opens its own.
-    key = (os.getpid(), status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size, route)
+    identity = (os.getpid(), status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size, route)
     depth = len(route)
-    if depth not in _recent.open or _recent.open[depth][0] != key:
-        _recent.close_from(depth)
-        with ExitStack() as stack:
-            # Unbuffered, as closing a buffered file would move the offset that a forked worker's parent relies on.
-            stream = stack.enter_context(open_route(path, route) if route else path.open("rb", buffering=0))
-            archive = stack.enter_context(_opened(stream, format, inner=bool(route)))
-            _recent.open[depth] = (key, archive, stack.pop_all())
-    return _recent.open[depth][1]
+    cached = _cache.by_depth.get(depth)
+    if cached and cached.identity == identity:
+        return cached.archive
+
+    _cache.close_from(depth)
+    with ExitStack() as stack:
+        # Unbuffered, as closing a buffered file would move the offset that a forked worker's parent relies on.
+        stream = stack.enter_context(open_route(path, route) if route else path.open("rb", buffering=0))
+        archive = _open_tar(stream) if format == "tar" else _open_zip(stream, is_inner=bool(route))
+        stack.enter_context(archive)
+        _cache.by_depth[depth] = _OpenArchive(identity, archive, stack.pop_all())
+    return archive
 
 
-def _opened(stream: BinaryIO, format: str, inner: bool) -> zipfile.ZipFile | tarfile.TarFile:
-    if format == "tar":
-        return tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader)
-    if not inner:
+def _open_tar(stream: BinaryIO) -> tarfile.TarFile:
+    return tarfile.open(fileobj=stream, mode="r:", tarinfo=_TarHeader)
+
+
+def _open_zip(stream: BinaryIO, is_inner: bool) -> zipfile.ZipFile:
+    if not is_inner:
         return zipfile.ZipFile(stream)
     content = stream.read(MAX_INNER_ZIP + 1)
     if len(content) > MAX_INNER_ZIP:
-        raise PastLimit(f"it is a zip of more than {MAX_INNER_ZIP // 2**20} MB inside another archive")
+        raise PastLimit(f"it is a zip of more than {MAX_INNER_ZIP // MEGABYTE} MB inside another archive")
     return zipfile.ZipFile(io.BytesIO(content))

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collectors.sources.actions import api
-from collectors.sources.actions.artifacts import UPLOADED
+from collectors.sources.actions.uploaders import UPLOADED
 from collectors.sources.credentials import github_access
-from collectors.sources.http import MatchCollector
+from collectors.sources.match_collector import MatchCollector
 from tests.support.logs import pytest_log
 from tests.support.standin import Reply
 

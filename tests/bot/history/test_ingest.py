@@ -6,12 +6,14 @@ import zipfile
 import pytest
 
 from bot.collect import ingest
+from bot.collect.packing import pack, unpack
 from bot.history.store import open_history
 from bot.settings.load import load_settings
 from collectors.errors import UserError
 from collectors.platforms import without_shard
 from collectors.records import ParsedFile
-from collectors.sources.local.files import Facts, expand
+from collectors.sources.local.files import expand
+from collectors.sources.local.manifest import Facts
 
 FAILURE = """\
 === FAILURES ===
@@ -101,10 +103,8 @@ def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("names", [(), ("",), ("a::x", "a::y[\n]"), ("a::x[\0]", "a::y")])
-def test_any_names_cross_from_a_worker_unchanged(monkeypatch, names):
-    monkeypatch.setattr(ingest, "read_file", lambda file: ParsedFile(passed=names))
-    ((report, passes),) = ingest._read_job([None])
-    assert (ingest._unpack(passes) if passes else report.passed) == names
+def test_any_names_cross_from_a_worker_unchanged(names):
+    assert unpack(pack(ParsedFile(passed=names))).passed == names
 
 
 @pytest.mark.parametrize(
