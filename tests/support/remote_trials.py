@@ -1,7 +1,8 @@
-"""Hooks that make the stand-ins really run a trial: a fresh clone at the commit, then `flakewarden trial`.
+"""Requests, results and executors for remote trials, and hooks that make the stand-ins really run one.
 
+A hook makes a fresh clone at the commit, and runs `flakewarden trial` in it.
 `repository` is a git repository's folder. `variables` are added to the trial's environment, as a runner's would be.
-They run before the dispatch is answered, so the first poll finds the trial over.
+Hooks run before the dispatch is answered, so the first poll finds the trial over.
 """
 
 import json
@@ -11,7 +12,30 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bot.executors.choose import executor_for
+from bot.settings.load import Settings
+from bot.trials.request import TrialRequest, TrialResult
+from tests.support.logs import sha
+
+TEST = "test_shop.py::test_a"
 FLAKEWARDEN = Path(sys.executable).with_name("flakewarden")
+
+
+def request(**changes):
+    fields = {"nonce": "abcd1234", "kind": "confirm", "commit": sha(1), "platform": "rocm", "tests": [TEST], "runs": 6}
+    return TrialRequest(**fields | changes)
+
+
+def result(shard=1, **changes):
+    return TrialResult(**{"nonce": "abcd1234", "commit": sha(1), "shard": shard} | changes).to_json()
+
+
+def on_actions():
+    return executor_for(Settings(trials={"executor": "github"}))
+
+
+def on_jenkins(jenkins):
+    return executor_for(Settings(trials={"executor": "jenkins", "jenkins_job": jenkins.add_trial_job()}))
 
 
 def run_shard(repository, commit, platform, request, shard, variables):

@@ -9,7 +9,7 @@ from openapi_schema_validator import OAS30Validator
 
 from tests.support.logs import pytest_log
 
-DESCRIPTION = Path(__file__).parents[3] / ".tools/node_modules/@octokit/openapi/generated/api.github.com.json"
+DESCRIPTION = Path(__file__).parents[4] / ".tools/node_modules/@octokit/openapi/generated/api.github.com.json"
 
 
 def allow_null(schema):

@@ -6,12 +6,7 @@ import zipfile
 import pytest
 
 from bot.collect import ingest
-from bot.collect.packing import pack, unpack
 from bot.history.store import open_history
-from bot.settings.load import load_settings
-from collectors.errors import UserError
-from collectors.platforms import without_shard
-from collectors.records import ParsedFile
 from collectors.sources.local.files import expand
 from collectors.sources.local.manifest import Facts
 
@@ -100,47 +95,6 @@ def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
     with open_history() as history:
         jobs = history.snapshot().jobs
     assert [(each.job.time.timestamp(), each.job.seconds) for each in jobs] == [(n, n + 1) for n in range(40)]
-
-
-@pytest.mark.parametrize("names", [(), ("",), ("a::x", "a::y[\n]"), ("a::x[\0]", "a::y")])
-def test_any_names_cross_from_a_worker_unchanged(names):
-    assert unpack(pack(ParsedFile(passed=names))).passed == names
-
-
-@pytest.mark.parametrize(
-    ("job", "platform"),
-    [
-        ("test (rocm, 2/4)", "test (rocm)"),
-        ("linux / test (default, 1, 5, linux.2xlarge)", "linux / test (default, linux.2xlarge)"),
-        ("unit-shard-3", "unit"),
-        ("gpu 2 of 4", "gpu"),
-        ("test (ubuntu, 3.11)", "test (ubuntu, 3.11)"),
-        ("py3.9/3.10", "py3.9/3.10"),
-    ],
-)
-def test_a_platform_is_the_jobs_name_less_its_shard(job, platform):
-    assert without_shard(job) == platform
-
-
-def test_settings_are_found_from_below_and_map_platforms(tmp_path):
-    text = '\ufeff[tool.flakewarden.platforms.rocm]\r\njobs = ["*ROCm*"]\r\n'
-    (tmp_path / "pyproject.toml").write_bytes(text.encode())
-    (tmp_path / "tests").mkdir()
-    assert load_settings(tmp_path / "tests").platform_of("linux-rocm / test (1/2)") == "rocm"
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("[verdicts]\nbroken_afer = 3", "unknown key verdicts.broken_afer"),
-        ("[verdicts]\noutage_share = 30", "verdicts.outage_share = 30"),
-        ("repository = shop", "not valid TOML.*line 1"),
-    ],
-)
-def test_a_wrong_setting_is_named(tmp_path, text, words):
-    (tmp_path / "flakewarden.toml").write_text(text)
-    with pytest.raises(UserError, match=words):
-        load_settings(tmp_path)
 
 
 def test_show_keeps_the_message_in_sight_above_many_locals(tmp_path, flakewarden):
