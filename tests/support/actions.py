@@ -5,7 +5,7 @@
         github.rerun(run, {"test (linux)": pytest_log()})
         flakewarden("collect", **github.environment)
 
-For more routes, subclass it and use `@route`. With `upstream`, it passes on what it has no route for.
+For more routes, subclass it and use `@route`.
 For trials, set `on_dispatch = run_trial_on_actions(folder)` (tests.support.remote_trials).
 """
 
@@ -21,7 +21,6 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 import jwt
-import requests
 
 from tests.support import actions_shapes as shapes
 from tests.support.actions_shapes import stamp
@@ -81,7 +80,8 @@ class Blobs(StandIn):
         self.links = {}
 
     def redirect(self, name, content):
-        self.links[signature := sha(len(self.requests) + time.time_ns())] = content
+        signature = sha(len(self.requests) + time.time_ns())
+        self.links[signature] = content
         return Reply(status=302, headers={"Location": f"{self.origin}/{name}?sig={signature}"})
 
     @route("GET", r"/.*")
@@ -92,9 +92,9 @@ class Blobs(StandIn):
 
 
 class Actions(StandIn):
-    def __init__(self, repository="acme/shop", token="stand-in-token", enterprise=False, upstream=None):
+    def __init__(self, repository="acme/shop", token="stand-in-token", enterprise=False):
         super().__init__()
-        self.repository, self.token, self.enterprise, self.upstream = repository, token, enterprise, upstream
+        self.repository, self.token, self.enterprise = repository, token, enterprise
         self.prefix = "/api/v3" if enterprise else ""
         self.url = self.origin + self.prefix
         self.blobs = Blobs()
@@ -138,8 +138,12 @@ class Actions(StandIn):
     def make_jobs(self, jobs, started):
         made = []
         for name, log in jobs.items():
-            log, conclusion = log if isinstance(log, tuple) else (log, "failure" if _is_red(log) else "success")
-            made.append(FakeJob(next(self._ids), name, log, conclusion, started, started + 2 * MINUTE))
+            if isinstance(log, tuple):
+                log, conclusion = log
+            else:
+                conclusion = "failure" if _is_red(log) else "success"
+            times = {"started": started, "completed": started + 2 * MINUTE}
+            made.append(FakeJob(id=next(self._ids), name=name, log=log, conclusion=conclusion, **times))
         return made
 
     def add_artifact(self, run, name, files, created=None):
@@ -168,7 +172,8 @@ class Actions(StandIn):
             return super().answer(request) if self._is_app(credential) else Reply({"message": "Bad JWT"}, 401)
         if credential and credential not in (self.token, *self.app_tokens):
             return Reply({"message": "Bad credentials"}, 401)
-        if (named := re.match(REPO, request.path)) and named[0].lower() != f"/repos/{self.repository}".lower():
+        named = re.match(REPO, request.path)
+        if named and named[0].lower() != f"/repos/{self.repository}".lower():
             return Reply({"message": "Not Found"}, 404)
         if not credential and (request.method != "GET" or request.path.endswith(("/logs", "/zip"))):
             return Reply({"message": "Must have admin rights to Repository."}, 403)
@@ -178,36 +183,28 @@ class Actions(StandIn):
             if request.headers.get("If-None-Match") == etag:
                 reply = Reply(status=304, headers={"ETag": etag})
         if self.quota is not None:
-            self.quota -= bool(self.quota) and reply.status != 304
+            if self.quota > 0 and reply.status != 304:
+                self.quota -= 1
             reply.headers |= {"X-RateLimit-Remaining": self.quota, "X-RateLimit-Reset": int(time.time()) + 1800}
         return reply
 
-    def not_found(self, request):
-        if not self.upstream or "/actions/" in request.path:
-            return super().not_found(request)
-        headers = {name: request.headers[name] for name in ("Authorization", "Accept", "Content-Type")}
-        url = self.upstream + request.path
-        reply = requests.request(request.method, url, params=request.query, data=request.body, headers=headers)
-        kept = {name: reply.headers[name] for name in ("Content-Type", "Link") if name in reply.headers}
-        kept = {name: value.replace(self.upstream, self.url) for name, value in kept.items()}
-        return Reply(reply.content.replace(self.upstream.encode(), self.url.encode()), reply.status_code, kept)
-
     def page(self, request, key, items, shape, cap=None):
-        size, number = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-        chosen, headers = [shape(item) for item in items[:cap][(number - 1) * size : number * size]], {}
-        if number * size < len(items[:cap]):
-            headers["Link"] = (
-                f'<{self.url}{request.path}?{urlencode(request.query | {"page": number + 1})}>; rel="next"'
-            )
+        """One page of a list, under `key` if there is one. Only the first `cap` items can be reached."""
+        size = min(int(request.query.get("per_page", 30)), 100)
+        number = int(request.query.get("page", 1))
+        reachable = items[:cap]
+        chosen = [shape(item) for item in reachable[(number - 1) * size : number * size]]
+        headers = {}
+        if number * size < len(reachable):
+            next_query = urlencode(request.query | {"page": number + 1})
+            headers["Link"] = f'<{self.url}{request.path}?{next_query}>; rel="next"'
         return Reply({"total_count": len(items), key: chosen} if key else chosen, headers=headers)
 
     # Reading
 
     @route("GET", REPO)
     def get_repository(self, request):
-        if not self.upstream:
-            return shapes.full_repository(self.url, self.origin, self.repository, self.default_branch)
-        return None
+        return shapes.full_repository(self.url, self.origin, self.repository, self.default_branch)
 
     @route("GET", REPO + r"/pulls/(\d+)")
     def get_pull(self, request, number):
@@ -217,7 +214,7 @@ class Actions(StandIn):
     def list_pulls(self, request):
         pulls = [pull for pull in self.pulls if request.query.get("head") in (None, pull["head"]["label"])]
         pulls = [pull for pull in pulls if request.query.get("state") == "all" or not pull["closed_at"]]
-        return None if self.upstream and not pulls else self.page(request, None, pulls, dict)
+        return self.page(request, None, pulls, dict)
 
     @route("GET", REPO + "/actions/runs")
     def list_runs(self, request):
@@ -233,51 +230,61 @@ class Actions(StandIn):
 
     @route("GET", REPO + r"/actions/runs/(\d+)")
     def get_run(self, request, run_id):
-        return (run := self.runs.get(int(run_id))) and self.run_shape(run)
+        run = self.runs.get(int(run_id))
+        return self.run_shape(run) if run else None
 
     @route("GET", REPO + r"/actions/runs/(\d+)(?:/attempts/(\d+))?/jobs")
     def list_jobs(self, request, run_id, attempt):
-        if not (run := self.runs.get(int(run_id))) or int(attempt or 1) > len(run.attempts):
+        run = self.runs.get(int(run_id))
+        if not run or int(attempt or 1) > len(run.attempts):
             return None
-        first = int(attempt or (1 if request.query.get("filter") == "all" else len(run.attempts)))
-        jobs = [
-            (run, n, job) for n in range(first, int(attempt or len(run.attempts)) + 1) for job in run.attempts[n - 1]
-        ]
+        if attempt:
+            numbers = [int(attempt)]
+        elif request.query.get("filter") == "all":
+            numbers = range(1, len(run.attempts) + 1)
+        else:
+            numbers = [len(run.attempts)]
+        jobs = [(run, number, job) for number in numbers for job in run.attempts[number - 1]]
         return self.page(request, "jobs", jobs, self.job_shape)
 
     @route("GET", REPO + r"/actions/jobs/(\d+)")
     def get_job(self, request, job_id):
-        return (found := self._find_job(job_id)) and self.job_shape(found)
+        found = self._find_job(job_id)
+        return self.job_shape(found) if found else None
 
     @route("GET", REPO + r"/actions/jobs/(\d+)/logs")
     def get_log(self, request, job_id):
-        if not (found := self._find_job(job_id)):
+        found = self._find_job(job_id)
+        if not found:
             return None
-        job = found[2]
+        _, _, job = found
         if isinstance(job.log, int):
             return Reply({"message": "The log is not available"}, job.log)
         return self.blobs.redirect(f"logs/{job_id}", job.log if isinstance(job.log, bytes) else _stamped(job))
 
     @route("GET", REPO + r"/actions/runs/(\d+)/artifacts")
     def list_artifacts(self, request, run_id):
-        return (run := self.runs.get(int(run_id))) and self.page(request, "artifacts", run.artifacts, self.zip_shape)
+        run = self.runs.get(int(run_id))
+        return self.page(request, "artifacts", run.artifacts, self.zip_shape) if run else None
 
     @route("GET", REPO + r"/actions/artifacts/(\d+)/zip")
     def get_artifact(self, request, artifact_id):
-        for artifact in (each for run in self.runs.values() for each in run.artifacts if each.id == int(artifact_id)):
-            if artifact.expired:
-                return Reply({"message": "Artifact has expired"}, 410)
-            return self.blobs.redirect(f"artifacts/{artifact_id}", artifact.content)
-        return None
+        artifacts = {artifact.id: artifact for run in self.runs.values() for artifact in run.artifacts}
+        artifact = artifacts.get(int(artifact_id))
+        if not artifact:
+            return None
+        if artifact.expired:
+            return Reply({"message": "Artifact has expired"}, 410)
+        return self.blobs.redirect(f"artifacts/{artifact_id}", artifact.content)
 
     @route("GET", REPO + r"/actions/workflows/([^/]+)")
     def get_workflow(self, request, file):
+        if file not in self.workflows:
+            return None
         url = f"{self.url}{request.path}"
         about = {"name": file, "path": f".github/workflows/{file}", "state": "active", "url": url}
         times = dict.fromkeys(["created_at", "updated_at"], stamp(self._epoch))
-        return (
-            shapes.identity(file) | about | times | shapes.links(url, "html badge") if file in self.workflows else None
-        )
+        return shapes.identity(file) | about | times | shapes.links(url, "html badge")
 
     # Writing
 
@@ -300,9 +307,12 @@ class Actions(StandIn):
 
     @route("POST", REPO + r"/actions/jobs/(\d+)/rerun")
     def rerun_job(self, request, job_id):
-        if found := self._find_job(job_id):
-            self.reruns.append(found[2])
-        return found and Reply({}, 201)
+        found = self._find_job(job_id)
+        if not found:
+            return None
+        _, _, job = found
+        self.reruns.append(job)
+        return Reply({}, 201)
 
     # As an App
 
@@ -332,7 +342,6 @@ class Actions(StandIn):
             "head": shapes.pull_side(self.url, self.repository, run.branch, run.commit),
             "base": shapes.pull_side(self.url, self.repository, self.default_branch, sha("base")),
         }
-        red = any(job.conclusion == "failure" for job in run.attempts[-1])
         return {
             "id": run.id,
             "node_id": "run",
@@ -355,7 +364,7 @@ class Actions(StandIn):
             **shapes.links(url, "jobs logs check_suite cancel rerun artifacts workflow"),
             "html_url": self.link(run),
             "status": run.status,
-            "conclusion": (run.conclusion or ("failure" if red else "success")) if run.status == "completed" else None,
+            "conclusion": _conclusion_of(run),
             "repository": shapes.repository(self.url, self.origin, self.repository),
             "head_repository": shapes.repository(self.url, self.origin, head) if head else None,
             "pull_requests": [{"id": run.pr, "number": run.pr, "url": url, **sides}] if run.pr else [],
@@ -402,8 +411,21 @@ class Actions(StandIn):
         }
 
     def _find_job(self, job_id):
-        numbered = ((run, n, jobs) for run in self.runs.values() for n, jobs in enumerate(run.attempts, 1))
-        return next(((run, n, job) for run, n, jobs in numbered for job in jobs if job.id == int(job_id)), None)
+        """The job's run, the number of its attempt, and the job."""
+        for run in self.runs.values():
+            for attempt, jobs in enumerate(run.attempts, 1):
+                for job in jobs:
+                    if job.id == int(job_id):
+                        return run, attempt, job
+        return None
+
+
+def _conclusion_of(run):
+    if run.status != "completed":
+        return None
+    if run.conclusion:
+        return run.conclusion
+    return "failure" if any(job.conclusion == "failure" for job in run.attempts[-1]) else "success"
 
 
 def _is_red(log):

@@ -66,8 +66,8 @@ class Collector:
 
     @property
     def files(self):
-        stored = (each for each in self.history.snapshot().jobs if not each.gap)
-        return {(each.job.attempt, each.job.name): sorted(file.name for file in each.files) for each in stored}
+        read = (stored for stored in self.history.snapshot().jobs if not stored.gap)
+        return {(stored.job.attempt, stored.job.name): sorted(file.name for file in stored.files) for stored in read}
 
     @property
     def verdicts(self):

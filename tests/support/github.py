@@ -22,6 +22,7 @@ from tests.support.actions_shapes import stamp
 from tests.support.standin import Reply, route
 
 PERSON = "maintainer"
+FOLDER = "40000"  # git's mode for one
 
 
 def refused(message):
@@ -58,22 +59,30 @@ class Objects:
         return self._known[sha]
 
     def entries(self, tree):
-        content, found = self.get(tree) if tree else b"", {}
+        """A tree's mode and hash for each name."""
+        content = self.get(tree) if tree else b""
+        found = {}
         while content:
             head, _, content = content.partition(b"\0")
             mode, name = head.decode().split(" ", 1)
-            found[name], content = (mode, content[:20].hex()), content[20:]
+            found[name] = (mode, content[:20].hex())
+            content = content[20:]
         return found
 
     def tree_with(self, tree, path, mode, blob):
         entries = self.entries(tree)
         name, _, rest = path.partition("/")
-        inner = entries.get(name, (None, None))[1]
-        entries[name] = ("40000", self.tree_with(inner, rest, mode, blob)) if rest else (mode, blob)
-        ordered = sorted(entries.items(), key=lambda item: item[0] + "/" * (item[1][0] == "40000"))
-        return self.put(
-            "tree", b"".join(f"{mode} {name}\0".encode() + bytes.fromhex(sha) for name, (mode, sha) in ordered)
-        )
+        _, inner_tree = entries.get(name, (None, None))
+        entries[name] = (FOLDER, self.tree_with(inner_tree, rest, mode, blob)) if rest else (mode, blob)
+
+        def git_order(name):
+            return f"{name}/" if entries[name][0] == FOLDER else name
+
+        content = b""
+        for name in sorted(entries, key=git_order):
+            mode, sha = entries[name]
+            content += f"{mode} {name}\0".encode() + bytes.fromhex(sha)
+        return self.put("tree", content)
 
     def commit(self, tree, parents, message, time):
         who = f"test <test@example.org> {int(time.timestamp())} +0000"
@@ -87,11 +96,15 @@ class Objects:
         return {"sha": commit, "tree": {"sha": fields[0][1]}, "parents": parents, "message": message}
 
     def find(self, commit, path):
-        entry = ("40000", self.about(commit)["tree"]["sha"])
+        """The mode and hash of what has that path, or None."""
+        mode = FOLDER
+        sha = self.about(commit)["tree"]["sha"]
         for name in path.split("/"):
-            if entry[0] != "40000" or not (entry := self.entries(entry[1]).get(name)):
+            entries = self.entries(sha) if mode == FOLDER else {}
+            if name not in entries:
                 return None
-        return entry
+            mode, sha = entries[name]
+        return mode, sha
 
     def descends(self, commit, ancestor):
         parents = self.about(commit)["parents"]
@@ -102,14 +115,18 @@ class Objects:
         return path.read_text().strip() if path.is_file() else None
 
     def move(self, branch, commit):
-        (path := self.folder / "refs/heads" / branch).parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / "refs/heads" / branch
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(commit + "\n")
 
 
 class GitHub(Actions):
     def __init__(self, folder, files=None, login="warden", **options):
         super().__init__(**options)
-        self.folder, self.objects, self.login, self.quota = folder, Objects(folder), login, None
+        self.folder = folder
+        self.objects = Objects(folder)
+        self.login = login
+        self.quota = None
         self.clock = lambda: datetime.now(UTC)
         self.threads, self.comments, self.writers = {}, [], {PERSON}
         self.push(files or {"README.md": "A shop\n"})
@@ -122,7 +139,8 @@ class GitHub(Actions):
         for path, text in files.items():
             blob = self.objects.put("blob", text if isinstance(text, bytes) else text.encode())
             tree = self.objects.tree_with(tree, path, mode, blob)
-        self.objects.move(branch, commit := self.objects.commit(tree, filter(None, [parent]), message, self.clock()))
+        commit = self.objects.commit(tree, [parent] if parent else [], message, self.clock())
+        self.objects.move(branch, commit)
         return commit
 
     def read(self, path, branch="main"):
@@ -154,7 +172,8 @@ class GitHub(Actions):
         self.threads[number].update(state="closed", closed_at=stamp(self.clock()), state_reason=reason)
 
     def merge(self, number):
-        base, head = self.objects.head("main"), self.objects.head(self.threads[number]["head"]["ref"])
+        base = self.objects.head("main")
+        head = self.objects.head(self.threads[number]["head"]["ref"])
         tree = self.objects.git("merge-tree", "--write-tree", base, head).decode().strip()
         self.objects.move("main", self.objects.commit(tree, [base, head], f"Merge #{number}", self.clock()))
         self.close(number)
@@ -164,15 +183,18 @@ class GitHub(Actions):
 
     def ours(self, kind, state=None):
         """The bot's issues or pull requests of a kind."""
-        threads = (item for item in self.threads.values() if item["user"]["login"] == self.login)
-        return [item for item in threads if f'"kind":"{kind}"' in item["body"] and state in (None, item["state"])]
+        threads = [thread for thread in self.threads.values() if thread["user"]["login"] == self.login]
+        return [
+            thread for thread in threads if f'"kind":"{kind}"' in thread["body"] and state in (None, thread["state"])
+        ]
 
     def said(self, number):
-        mine = (item for item in self.comments if item["user"]["login"] == self.login)
-        return [item["body"] for item in mine if item["issue_url"].endswith(f"/{number}")]
+        """The texts of the bot's comments on an issue or a pull request."""
+        own = [comment for comment in self.comments if comment["user"]["login"] == self.login]
+        return [comment["body"] for comment in own if comment["issue_url"].endswith(f"/{number}")]
 
     def writes(self):
-        return [item for item in self.requests if item.method != "GET" and item.path != "/graphql"]
+        return [request for request in self.requests if request.method != "GET" and request.path != "/graphql"]
 
     # Routes
 
@@ -192,16 +214,19 @@ class GitHub(Actions):
 
     @route("GET", REPO + "/(issues|pulls)")
     def list_threads(self, request, kind):
-        query, owner = request.query, self.repository.split("/")[0]
-        found = [
-            item
-            for item in reversed(self.threads.values())
-            if (kind == "issues" or "head" in one)
-            and query.get("state", "open") in ("all", item["state"])
-            and query.get("creator") in (None, item["user"]["login"])
-            and query.get("head") in (None, f"{owner}:{item.get('head', {}).get('ref')}")
-        ]
-        return self.page(request, None, found, self._shape)
+        query = request.query
+        owner = self.repository.split("/")[0]
+
+        def fits(thread):
+            if kind == "pulls" and "head" not in thread:
+                return False
+            if query.get("state", "open") not in ("all", thread["state"]):
+                return False
+            if query.get("creator") not in (None, thread["user"]["login"]):
+                return False
+            return query.get("head") in (None, f"{owner}:{thread.get('head', {}).get('ref')}")
+
+        return self.page(request, None, list(filter(fits, reversed(self.threads.values()))), self._shape)
 
     @route("GET", REPO + r"/(issues|pulls)/(\d+)")
     def get_thread(self, request, kind, number):
@@ -218,9 +243,8 @@ class GitHub(Actions):
     @route("POST", REPO + "/pulls")
     def post_pull(self, request):
         new = request.json
-        if any(
-            item["state"] == "open" and item.get("head", {}).get("ref") == new["head"] for item in self.threads.values()
-        ):
+        open_threads = [thread for thread in self.threads.values() if thread["state"] == "open"]
+        if any(thread.get("head", {}).get("ref") == new["head"] for thread in open_threads):
             return refused(f"A pull request already exists for {new['head']}.")
         if not self.objects.head(new["head"]):
             return refused("head is invalid")
@@ -237,19 +261,22 @@ class GitHub(Actions):
 
     @route("GET", REPO + r"/issues(?:/(\d+))?/comments")
     def list_comments(self, request, number):
-        found = [item for item in self.comments if not number or item["issue_url"].endswith(f"/{number}")]
-        return self.page(
-            request, None, [item for item in found if item["created_at"] >= request.query.get("since", "")], dict
-        )
+        comments = [comment for comment in self.comments if comment["created_at"] >= request.query.get("since", "")]
+        if number:
+            comments = [comment for comment in comments if comment["issue_url"].endswith(f"/{number}")]
+        return self.page(request, None, comments, dict)
 
     @route("POST", REPO + r"/issues/(\d+)/comments")
     def post_comment(self, request, number):
         return _too_long(request.json) or Reply(self.comment(int(number), request.json["body"], self.login), 201)
 
     @route("PATCH", REPO + r"/issues/comments/(\d+)")
-    def patch_comment(self, request, comment):
-        found = next(item for item in self.comments if item["id"] == int(comment))
-        return _too_long(request.json) or found.update(request.json) or found
+    def patch_comment(self, request, comment_id):
+        if problem := _too_long(request.json):
+            return problem
+        comment = next(comment for comment in self.comments if comment["id"] == int(comment_id))
+        comment.update(request.json)
+        return comment
 
     @route("GET", REPO + "/contents/(.+)")
     def get_contents(self, request, path):
@@ -257,10 +284,15 @@ class GitHub(Actions):
             found = self.objects.find(request.query["ref"], unquote(path))
         except FileNotFoundError:  # no such commit
             found = None
-        if not found or found[0] == "40000":
-            return found and []
-        blob = self.get_blob(request, found[1])
-        return blob | {"type": "file"} | ({"content": "", "encoding": "none"} if blob["size"] > 2**20 else {})
+        if not found:
+            return None
+        mode, sha = found
+        if mode == FOLDER:
+            return []
+        file = self.get_blob(request, sha) | {"type": "file"}
+        if file["size"] > 2**20:
+            file |= {"content": "", "encoding": "none"}
+        return file
 
     @route("GET", REPO + r"/git/blobs/(\w+)")
     def get_blob(self, request, sha):
@@ -278,7 +310,8 @@ class GitHub(Actions):
 
     @route("GET", REPO + "/git/ref/heads/(.+)")
     def get_ref(self, request, branch):
-        return (sha := self.objects.head(branch)) and {"ref": f"refs/heads/{branch}", "object": {"sha": sha}}
+        sha = self.objects.head(branch)
+        return {"ref": f"refs/heads/{branch}", "object": {"sha": sha}} if sha else None
 
     @route("POST", REPO + "/git/blobs")
     def post_blob(self, request):
@@ -287,9 +320,9 @@ class GitHub(Actions):
     @route("POST", REPO + "/git/trees")
     def post_tree(self, request):
         tree = request.json.get("base_tree")
-        for item in request.json["tree"]:
-            blob = item.get("sha") or self.objects.put("blob", item["content"].encode())
-            tree = self.objects.tree_with(tree, item["path"], item["mode"], blob)
+        for element in request.json["tree"]:
+            blob = element.get("sha") or self.objects.put("blob", element["content"].encode())
+            tree = self.objects.tree_with(tree, element["path"], element["mode"], blob)
         return Reply({"sha": tree}, 201)
 
     @route("POST", REPO + "/git/commits")

@@ -135,16 +135,14 @@ class Jenkins(StandIn):
             return Reply(LOGIN_PAGE, 401)
         if not login and (request.method != "GET" or not self.anonymous):
             return Reply(LOGIN_PAGE, 403)
-        has_crumb = request.headers.get("Jenkins-Crumb") == "c0ffee" and "session=1" in request.headers.get(
-            "Cookie", ""
-        )
+        has_session = "session=1" in request.headers.get("Cookie", "")
+        has_crumb = has_session and request.headers.get("Jenkins-Crumb") == "c0ffee"
         if request.method == "POST" and login.endswith(self.password) and not has_crumb:
             return Reply("No valid crumb was included in the request", 403)
         reply = super().answer(request)
         if reply.status == 200 and request.path.endswith("/api/json"):
-            reply.body = (
-                _pick(reply.body, _parse_tree(request.query["tree"])) if "tree" in request.query else reply.body
-            )
+            if "tree" in request.query:
+                reply.body = _pick(reply.body, _parse_tree(request.query["tree"]))
             reply.headers["X-Jenkins"] = "2.579"
         return reply
 
@@ -155,11 +153,16 @@ class Jenkins(StandIn):
 
     @route("GET", JOB + "/api/json")
     def get_item(self, request, job):
-        if not (item := self.items.get(path := _item_path(job))):
+        path = _item_path(job)
+        item = self.items.get(path)
+        if not item:
             return None
         if item.builds is None:
-            inside = [(name, each) for name, each in self.items.items() if name.rpartition("/")[0] == path]
-            jobs = [{"_class": each.kind, "name": name.rpartition("/")[2], "url": _url(name)} for name, each in inside]
+            jobs = []
+            for child_path, child in self.items.items():
+                parent, _, name = child_path.rpartition("/")
+                if parent == path:
+                    jobs.append({"_class": child.kind, "name": name, "url": _url(child_path)})
             return {"_class": item.kind, "jobs": jobs}
         builds = [self._build_shape(path, build) for _, build in sorted(item.builds.items(), reverse=True)]
         declared = [{}, {"parameterDefinitions": [{"name": name} for name in item.parameters]}]
@@ -168,28 +171,35 @@ class Jenkins(StandIn):
 
     @route("GET", BUILD + "/api/json")
     def get_build(self, request, job, axes, number):
-        return (build := self._build(job, axes, number)) and self._build_shape(_item_path(job), build)
+        build = self._build(job, axes, number)
+        return self._build_shape(_item_path(job), build) if build else None
 
     @route("GET", BUILD + "/consoleText")
     def get_console(self, request, *address):
-        return (build := self._build(*address)) and build.console
+        build = self._build(*address)
+        return build.console if build else None
 
     @route("GET", BUILD + "/testReport/api/json")
     def get_report(self, request, job, axes, number):
-        if (build := self._build(job, axes, number)) and build.runs:
+        build = self._build(job, axes, number)
+        if not build:
+            return None
+        if build.runs:
             runs = [(run, _run_shape(_item_path(job), axes, run)) for axes, run in build.runs.items() if run.suites]
             return {"childReports": [{"child": shape, "result": {"suites": run.suites}} for run, shape in runs]}
-        return build and build.suites and {"_class": "hudson.tasks.junit.TestResult", "suites": build.suites}
+        return {"_class": "hudson.tasks.junit.TestResult", "suites": build.suites} if build.suites else None
 
     @route("GET", BUILD + "/artifact/(.+)")
     def get_artifact(self, request, job, axes, number, path):
-        return (build := self._build(job, axes, number)) and build.artifacts.get(unquote(path))
+        build = self._build(job, axes, number)
+        return build.artifacts.get(unquote(path)) if build else None
 
     # Plugins
 
     @route("GET", BUILD + "/(stages|pipeline-overview)/(tree|log)")
     def graph_view(self, request, job, axes, number, prefix, what):
-        if prefix not in self.plugins or not (build := self._build(job, axes, number)):
+        build = self._build(job, axes, number)
+        if prefix not in self.plugins or not build:
             return None
         if what == "log":
             return next(stage.log for stage in _walk(build.stages) if stage.id == request.query["nodeId"])
@@ -204,7 +214,8 @@ class Jenkins(StandIn):
             return None
         if node:
             return next(stage.log for stage in _walk(build.stages) if stage.id == node).replace("\n", "\r\n")
-        start, limit = int(request.query.get("start", 0)), int(request.query.get("limit", 100))
+        start = int(request.query.get("start", 0))
+        limit = int(request.query.get("limit", 100))
         link = f'<{request.path}?start={start + limit}&limit={limit}>; rel="next"'
         return Reply(_blue_nodes(build.stages)[start : start + limit], headers={"Link": link})
 
@@ -221,27 +232,34 @@ class Jenkins(StandIn):
 
     @route("POST", JOB + "/buildWithParameters")
     def enqueue(self, request, job):
-        if not (item := self.items.get(path := _item_path(job))):
+        path = _item_path(job)
+        item = self.items.get(path)
+        if not item:
             return None
-        if item.disabled or not item.parameters:
-            return Reply("", 409 if item.disabled else 400)
+        if item.disabled:
+            return Reply("", 409)
+        if not item.parameters:
+            return Reply("", 400)
         values = {name: re.sub(r"\$\{?\w+\}?", "expanded", request.form.get(name, "")) for name in item.parameters}
         waiting = {"job": path, "values": values, "build": None, "cancelled": False}
-        equal = next((number for number, each in self.queue.items() if each == waiting), None)
-        self.queue[number := equal or 300 + len(self.requests)] = waiting
-        for build in self.start_queued() if self.on_build else ():
-            self.on_build(self, build)
+        equal = next((number for number, queued in self.queue.items() if queued == waiting), None)
+        number = equal or 300 + len(self.requests)
+        self.queue[number] = waiting
+        if self.on_build:
+            for build in self.start_queued():
+                self.on_build(self, build)
         return Reply("", 303 if equal else 201, {"Location": f"{ELSEWHERE}/queue/item/{number}/"})
 
     @route("GET", r"/queue/item/(\d+)/api/json")
     def get_queue_item(self, request, number):
-        if not (item := self.queue.get(int(number))):
+        item = self.queue.get(int(number))
+        if not item:
             return None
-        started = item["build"] and {"number": item["build"].number, "url": _url(item["job"])}
         shape = {"id": int(number), "actions": [_parameters(item["values"])]}
-        return (
-            shape | {"cancelled": item["cancelled"], "executable": started} if started or item["cancelled"] else shape
-        )
+        if item["build"] or item["cancelled"]:  # it has left the queue
+            shape["cancelled"] = item["cancelled"]
+            shape["executable"] = {"number": item["build"].number, "url": _url(item["job"])} if item["build"] else None
+        return shape
 
     @route("GET", "/queue/api/json")
     def get_queue(self, request):
@@ -310,7 +328,8 @@ def _blue_nodes(stages):
         return nodes[-1]
 
     for stage in stages:
-        node, ends = add(stage, ends), []
+        node = add(stage, ends)
+        ends = []
         for branch in stage.children:
             last = add(branch, [node])
             for inner in branch.children:

@@ -38,8 +38,10 @@ class Reply:
 
     @property
     def content(self):
-        body = self.body
-        return body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+        if isinstance(self.body, bytes):
+            return self.body
+        text = self.body if isinstance(self.body, str) else json.dumps(self.body)
+        return text.encode()
 
 
 @dataclass
@@ -98,15 +100,20 @@ class StandIn:
         self.faults.append(Fault(pattern, how, times, method))
 
     def asked(self, pattern="", method=None):
-        return [each for each in self.requests if re.search(pattern, each.path) and method in (None, each.method)]
+        """The requests so far whose path has `pattern`."""
+        with_method = [request for request in self.requests if method in (None, request.method)]
+        return [request for request in with_method if re.search(pattern, request.path)]
 
     def answer(self, request):
         """Override it for what all routes share, such as authentication."""
         for method, pattern, handler in self._routes:
-            if method == request.method and (found := pattern.fullmatch(request.path)):
-                if (reply := handler(request, *found.groups())) is None:
-                    break
-                return reply if isinstance(reply, Reply) else Reply(reply)
+            found = pattern.fullmatch(request.path) if method == request.method else None
+            if not found:
+                continue
+            reply = handler(request, *found.groups())
+            if reply is None:
+                break
+            return reply if isinstance(reply, Reply) else Reply(reply)
         return self.not_found(request)
 
     def not_found(self, request):
@@ -129,8 +136,10 @@ class StandIn:
             return None, how
         if how == "login":
             return Reply(LOGIN_PAGE, headers={"Content-Type": "text/html"}), how
-        if isinstance(how, int | Reply):
-            return how if isinstance(how, Reply) else Reply({"message": "Injected fault"}, how), how
+        if isinstance(how, Reply):
+            return how, how
+        if isinstance(how, int):
+            return Reply({"message": "Injected fault"}, how), how
         try:
             with self.lock:
                 return self.answer(request), how
@@ -159,7 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = how in ("drop", "hang", "lose", "cut")
         if reply is None or how == "lose":
             return
-        request.status, content = reply.status, reply.content
+        request.status = reply.status
+        content = reply.content
         kind = "text/plain; charset=utf-8" if isinstance(reply.body, bytes | str) else "application/json"
         self.send_response(reply.status)
         for name, value in {"Content-Type": kind, "Content-Length": len(content), **reply.headers}.items():

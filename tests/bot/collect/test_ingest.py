@@ -94,7 +94,7 @@ def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
     assert ingest.ingest(groups, [], Facts(), lambda steps: None).failed == 20
     with open_history() as history:
         jobs = history.snapshot().jobs
-    assert [(each.job.time.timestamp(), each.job.seconds) for each in jobs] == [(n, n + 1) for n in range(40)]
+    assert [(stored.job.time.timestamp(), stored.job.seconds) for stored in jobs] == [(n, n + 1) for n in range(40)]
 
 
 def test_show_keeps_the_message_in_sight_above_many_locals(tmp_path, flakewarden):

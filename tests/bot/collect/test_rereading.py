@@ -36,7 +36,9 @@ def test_it_adds_the_environment_and_counts_nothing_twice(request, collector, se
     assert (collector.verdicts, collector.files, collector.gaps) == (*before, {})
     asked = len(server.requests)
     collector(*sources)
-    assert not any(word in one.path for one in server.requests[asked:] for word in ("logs", "consoleText", "zip"))
+    assert not any(
+        word in asked_for.path for asked_for in server.requests[asked:] for word in ("logs", "consoleText", "zip")
+    )
 
 
 @pytest.mark.parametrize("log", [410, RED + "One more line\n"])

@@ -34,8 +34,8 @@ class TestOnJenkins:
         handle = executor.start(request())
         jenkins.queue[int(handle.split()[1])]["cancelled"] = True
         jenkins.add_build("flakewarden-trial", result="ABORTED", artifacts={"flakewarden-trial-1.json": result()})
-        for each in (handle, "build 1", "build 2"):
-            progress = executor.poll(request(), each)
+        for known_as in (handle, "build 1", "build 2"):
+            progress = executor.poll(request(), known_as)
             assert (progress.over, progress.results, bool(progress.problem)) == (True, (), True)
 
     def test_a_lost_reply_is_found_by_its_nonce(self, jenkins):

@@ -29,7 +29,7 @@ def test_a_trial_really_runs_in_shards_and_is_never_collected(github, jenkins, p
     progress = executor.poll(asked, executor.start(asked))
 
     assert (progress.over, progress.problem) == (True, None)
-    assert sum(each.passes for shard in progress.results for each in shard.results) == 6
+    assert sum(tested.passes for shard in progress.results for tested in shard.results) == 6
     assert progress.ci_seconds == (240 if service == "github" else 90)
     collector(*[jenkins.link("flakewarden-trial")] * (service == "jenkins"))
     assert (collector.jobs, collector.gaps) == ([], {})

@@ -16,7 +16,9 @@ class TestCredentials:
         github.add_run({"a": GREEN, "b": GREEN})
         github.fail("/logs", Reply(status=302, headers={"Location": "/moved"}), times=1)
         collector()
-        assert [each.headers["Authorization"] for each in github.asked("/moved") + github.blobs.requests] == [None] * 2
+        assert [request.headers["Authorization"] for request in github.asked("/moved") + github.blobs.requests] == [
+            None
+        ] * 2
 
     def test_netrc_does_not_replace_the_token(self, github, collector, tmp_path, monkeypatch):
         (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password other\n")
@@ -48,7 +50,7 @@ class TestCredentials:
         github.add_run({"test": GREEN})
         assert collector().jobs == 1
         assert github.asked("/logs")[0].headers["Authorization"] == "Bearer installation-token-0"
-        assert [each.json for each in github.asked("access_tokens")] == [{"permissions": github.permissions}]
+        assert [request.json for request in github.asked("access_tokens")] == [{"permissions": github.permissions}]
 
     def test_an_app_renews_a_token_that_is_about_to_expire(self, github, key, monkeypatch):
         monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", key)

@@ -105,7 +105,7 @@ def test_a_run_an_attempt_and_a_job_give_what_collect_stores(github, collector):
 def test_a_link_to_another_server_is_read_without_the_token(github):
     with Actions(enterprise=True) as other, pytest.raises(UserError, match=f"Set GITHUB_API_URL={other.url}"):
         read_link(other.link(other.add_run({"test": GREEN})))
-    assert {each.headers["Authorization"] for each in other.requests} == {None}
+    assert {request.headers["Authorization"] for request in other.requests} == {None}
 
 
 def test_a_link_with_nothing_behind_it_says_why(github, jenkins):

@@ -84,7 +84,7 @@ class TestParallelStages:
         jenkins.add_build("shop", stages=skipped + parallel_stages())
         collector(jenkins.link("shop"))
         assert [job.platform for job in collector.jobs] == ["linux", "mac"]
-        assert [each.query["start"] for each in jenkins.asked("/nodes/$")] == ["0", "100", "200"]
+        assert [request.query["start"] for request in jenkins.asked("/nodes/$")] == ["0", "100", "200"]
 
     def test_a_log_that_is_still_being_written_is_read_later(self, jenkins, collector):
         jenkins.plugins = {"blue"}

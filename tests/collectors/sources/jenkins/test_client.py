@@ -20,19 +20,19 @@ class TestAccess:
         with Jenkins() as other:
             other.add_build("shop", GREEN)
             assert f"Set JENKINS_URL={other.url}" in collector(other.link("shop"), errors=True).errors[0]
-        assert [each.headers["Authorization"] for each in other.requests] == [None]
+        assert [request.headers["Authorization"] for request in other.requests] == [None]
 
     def test_the_settings_alone_cannot_choose_where_they_go(self, jenkins, collector, monkeypatch):
         monkeypatch.delenv("JENKINS_URL")
         summary = collect(Settings(collect={"jenkins": [jenkins.link("shop")]}), collector.history)
         assert "Set JENKINS_URL" in summary.errors[0]
-        assert [each.headers["Authorization"] for each in jenkins.requests] == [None]
+        assert [request.headers["Authorization"] for request in jenkins.requests] == [None]
 
     def test_with_two_servers_and_no_jenkins_url_neither_gets_them(self, jenkins, collector, monkeypatch):
         monkeypatch.delenv("JENKINS_URL")
         with Jenkins() as other:
             collector(jenkins.link("shop"), other.link("shop"), errors=True)
-        assert [each.headers["Authorization"] for each in jenkins.requests + other.requests] == [None, None]
+        assert [request.headers["Authorization"] for request in jenkins.requests + other.requests] == [None, None]
 
     @pytest.mark.parametrize(
         ("how", "words"), [(401, "JENKINS_TOKEN"), (404, "Check the job's URL"), ("login", "log in")]
