@@ -33,7 +33,7 @@ class StateBranch:
 
     def save(self, ledger: Ledger, message: str, hold_until: datetime | None) -> None:
         """Commits the ledger, locked against other bots until `hold_until`, or unlocked if that is None."""
-        lock = Lease(machine=_this_machine(), process=os.getpid(), until=hold_until) if hold_until else None
+        lock = Lease(machine=_machine(), process=os.getpid(), until=hold_until) if hold_until else None
         text = to_text(replace(ledger, lease=lock))
         tree = git_objects.write_tree(self._client, {FILE: text.encode()}, on_commit=None)
         commit = git_objects.write_commit(self._client, f"{message} [skip ci]", tree, parent=self._head)
@@ -47,14 +47,14 @@ def require_free(ledger: Ledger, now: datetime) -> None:
     lock = ledger.lease
     if lock is None or lock.until <= now:
         return
-    if lock.machine == _this_machine() and _has_ended(lock.process):  # it was killed before it could unlock
+    if lock.machine == _machine() and _has_ended(lock.process):  # it was killed before it could unlock
         return
     raise LedgerBusy(
         f"another flakewarden is acting, until {lock.until:%H:%M} UTC at the latest. Run this again later."
     )
 
 
-def _this_machine() -> str:
+def _machine() -> str:
     # Hosted runners share their names. The hash keeps a host's name out of a public repository.
     return short_hash(socket.gethostname(), os.environ.get("GITHUB_RUN_ID"), os.environ.get("BUILD_TAG"))
 
