@@ -151,8 +151,7 @@ class GitHub(Actions):
         number = len(self.threads) + 1
         self.threads[number] = {
             "number": number, "title": title, "body": body, "user": {"login": login}, "state": "open",
-            "created_at": stamp(self.clock()), "html_url": f"{self.origin}/{self.repository}/issues/{number}",
-            "closed_at": None, "locked": False, **more,
+            "created_at": stamp(self.clock()), "html_url": f"{self.origin}/{self.repository}/issues/{number}", **more,
         }  # fmt: skip
         return self.threads[number]
 
@@ -160,7 +159,7 @@ class GitHub(Actions):
         if not self.objects.head(branch):
             self.push({"change.txt": branch}, branch)
         head = {"ref": branch, "repo": {"full_name": fork or self.repository}}
-        return self._shape(self.open_issue(title, body, login, head=head, pull_request={"url": "here"}, merged_at=None))
+        return self._shape(self.open_issue(title, body, login, head=head, pull_request={"url": "here"}))
 
     def comment(self, number, body, login=PERSON):
         made = {"id": len(self.requests) + next(self._ids), "body": body, "user": {"login": login}}
@@ -237,7 +236,7 @@ class GitHub(Actions):
     def post_issue(self, request):
         new = request.json
         return _too_long(new) or Reply(
-            self.open_issue(new["title"], new["body"], self.login, labels=new["labels"]), 201
+            self._shape(self.open_issue(new["title"], new["body"], self.login, labels=new["labels"])), 201
         )
 
     @route("POST", REPO + "/pulls")
@@ -264,7 +263,7 @@ class GitHub(Actions):
         comments = [comment for comment in self.comments if comment["created_at"] >= request.query.get("since", "")]
         if number:
             comments = [comment for comment in comments if comment["issue_url"].endswith(f"/{number}")]
-        return self.page(request, None, comments, dict)
+        return self.page(request, None, comments, lambda comment: {"html_url": None} | comment)
 
     @route("POST", REPO + r"/issues/(\d+)/comments")
     def post_comment(self, request, number):
@@ -346,7 +345,11 @@ class GitHub(Actions):
         return self.get_ref(request, branch)
 
     def _shape(self, thread):
+        """Adds the fields that GitHub always sends, which a thread from an older release's files lacks too."""
+        thread.setdefault("closed_at", None)
+        thread.setdefault("locked", False)
         if "head" in thread:
+            thread.setdefault("merged_at", None)
             thread["head"]["sha"] = self.objects.head(thread["head"]["ref"]) or thread["head"]["sha"]
         return thread
 

@@ -36,7 +36,7 @@ def test_a_list_costs_one_request_for_each_page(github, forge):
 
 
 def test_the_next_page_is_asked_of_the_same_server_with_the_same_filter(github, forge):
-    issue = github.open_issue("An issue")
+    issue = github.open_issue("An issue", locked=False)
     link = f'<{github.blobs.origin}/repositories/1/issues?after=abc>; rel="next"'
     github.fail("/issues$", Reply([issue], headers={"Link": link}), times=1)
     forge.open_issues()
