@@ -4,7 +4,7 @@
 - `idioms/` has one module for each way of writing a skip.
 - `analysis/` says what a condition, a decorator or a call means, and whether dropping it is safe.
 - `edit/` removes and adds skips.
-- `trial/` runs tests without their skip, and `release` says when that is enough to re-enable them.
+- `trial/` runs tests without their skip, and adds up the evidence that re-enables them.
 
 To teach flakewarden a new idiom:
 

@@ -2,6 +2,8 @@
 
 Each skip has processes of its own. If one of its tests fails, its other methods or types are then tried without that
 one. Seeds that once failed are replayed, and counted once.
+
+The tests run under pytest or unittest, not the project's own runner. One whole run of them must fit in the budget.
 """
 
 import ast
