@@ -132,6 +132,13 @@ def number(constant_name):
     return f"{resolve_name(constant_name):,}"
 
 
+def maximum(model_name, field_name):
+    """Writes the upper bound of a pydantic model's field."""
+    constraints = resolve_name(model_name).model_fields[field_name].metadata
+    (bound,) = [constraint.le for constraint in constraints if hasattr(constraint, "le")]
+    return f"{bound:,}"
+
+
 def size(constant_name):
     """Writes a number of bytes as whole megabytes, of whichever kind the constant was counted in."""
     count = resolve_name(constant_name)
@@ -153,13 +160,15 @@ def duration(constant_name):
 
 def from_template(name):
     template = jinja2.Template((FOLDER / name).read_text(), keep_trailing_newline=True)
-    return "\n" + template.render(keys=keys, values=values, number=number, size=size, duration=duration)
+    helpers = {helper.__name__: helper for helper in (keys, values, number, maximum, size, duration)}
+    return "\n" + template.render(helpers, value=resolve_name)
 
 
 PAGES = {
     "commands.md": commands,
     "settings.md": settings,
     "json.md": partial(from_template, "json.jinja"),
+    "limits.md": partial(from_template, "limits.jinja"),
 }
 
 
