@@ -1,4 +1,4 @@
-"""Telling the project's own code from its libraries' and from ours, in stacks and tracebacks."""
+"""Tells the project's own code from its libraries' and from the probe's, in stacks and tracebacks."""
 
 from __future__ import annotations
 
@@ -8,84 +8,115 @@ import re
 import sys
 import traceback
 from types import CodeType, FrameType
-from typing import Any
 
-_OURS = os.path.dirname(os.path.abspath(__file__)) + os.sep
+from .protocol import Frame
+
+_PROBE_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _LIBRARY = re.compile(r"(?:^|/)(?:(?:site|dist)-packages|lib/python3[.\d]*t?)/")
 _RUNNER = re.compile(r"/(?:_pytest|pluggy)/|/unittest/(?:case|suite)\.py$|^<frozen importlib|/importlib/__init__\.py$")
-_LONGEST_FAILURE = 20_000
+_MAX_FAILURE_LENGTH = 20_000
 
 
 def caller() -> FrameType:
-    """The nearest frame that is neither ours nor `random`'s."""
+    """Returns the nearest frame that is neither the probe's nor in the module `random`."""
     frame = sys._getframe(1)
-    while frame.f_back and (frame.f_code.co_filename.startswith(_OURS) or frame.f_globals.get("__name__") == "random"):
+    while frame.f_back:
+        in_probe = frame.f_code.co_filename.startswith(_PROBE_FOLDER)
+        if not in_probe and frame.f_globals.get("__name__") != "random":
+            break
         frame = frame.f_back
     return frame
 
 
-class Places:
+class ProjectCode:
+    """Knows which files are the project's. Every assertion asks about its whole stack, so the answers are cached."""
+
     def __init__(self, root: str) -> None:
         self._root = os.path.join(os.path.realpath(root), "")
         self._folder = os.getcwd()  # tests may change it
-        self._own: dict[str, str | None] = {}
-        self._frames: dict[tuple[int, int], tuple[CodeType, tuple[Any, ...]]] = {}
+        self._own_paths: dict[str, str | None] = {}
+        self._described: dict[tuple[int, int], tuple[CodeType, Frame]] = {}
 
     def relative(self, path: str) -> str:
+        """Returns the path from the folder that the trial runs in."""
         return os.path.relpath(os.path.join(self._folder, path), self._folder)
 
     def adopt(self, path: str) -> None:
-        """A file of tests is the project's wherever it lies, even in site-packages."""
-        self._own[path] = self.own(path) or self.relative(path)
+        """Counts a file of tests as the project's wherever it lies, even in site-packages."""
+        self._own_paths[path] = self.own_path(path) or self.relative(path)
 
-    def own(self, path: str) -> str | None:
-        """A file's relative path if it is the project's, else None."""
-        if path not in self._own:
-            real = os.path.realpath(os.path.join(self._folder, path))
-            inside = real.startswith(self._root) and not _LIBRARY.search(real[len(self._root) :])
-            self._own[path] = self.relative(real) if inside and not path.startswith(("<", _OURS)) else None
-        return self._own[path]
+    def own_path(self, path: str) -> str | None:
+        """Returns a file's relative path if it is the project's, and else None."""
+        if path not in self._own_paths:
+            self._own_paths[path] = self._find_own_path(path)
+        return self._own_paths[path]
+
+    def _find_own_path(self, path: str) -> str | None:
+        if path.startswith(("<", _PROBE_FOLDER)):
+            return None
+        real = os.path.realpath(os.path.join(self._folder, path))
+        if not real.startswith(self._root):
+            return None
+        if _LIBRARY.search(real[len(self._root) :]):  # a virtual environment inside the project
+            return None
+        return self.relative(real)
 
     def stack(self, test_function: str) -> list[FrameType]:
-        """The project's frames that led here, from the test down. Empty while pytest explains a failure."""
+        """Returns the project's frames that led here, from the test's down."""
         frames: list[FrameType] = []
         frame: FrameType | None = sys._getframe(1)
         while frame:
-            if self.own(frame.f_code.co_filename):
+            if self.own_path(frame.f_code.co_filename):
                 frames.append(frame)
             elif not frames and frame.f_code.co_name == "_call_reprcompare":
-                return []
+                return []  # pytest is comparing again, to explain a failure
             frame = frame.f_back
         frames.reverse()
         names = [frame.f_code.co_name for frame in frames]
-        return frames[names.index(test_function) :] if test_function in names else frames
+        if test_function in names:
+            return frames[names.index(test_function) :]
+        return frames
 
-    def describe(self, frame: FrameType) -> tuple[Any, ...]:
-        """File, line, function, end line, column and end column."""
+    def describe(self, frame: FrameType) -> Frame:
+        """Says where one of the project's frames has got to."""
         code = frame.f_code
         key = (id(code), frame.f_lasti)
-        if key not in self._frames:
-            span: tuple[int | None, ...] = (None, None, None)
-            if sys.version_info >= (3, 11):
-                span = next(itertools.islice(code.co_positions(), frame.f_lasti // 2, None))[1:]
+        if key not in self._described:
+            file = self.own_path(code.co_filename) or code.co_filename
             # The code is kept, so that its id is never reused.
-            self._frames[key] = code, (self.own(code.co_filename), frame.f_lineno, code.co_name, *span)
-        return self._frames[key][1]
+            self._described[key] = code, (file, frame.f_lineno, code.co_name, *_end_line_and_columns(frame))
+        return self._described[key][1]
 
-    def format(self, error: BaseException) -> str:
-        """Python's traceback, without the runner's frames or ours."""
-        summary = traceback.TracebackException(type(error), error, error.__traceback__)
-        waiting = [summary]
+    def format_error(self, error: BaseException) -> str:
+        """Returns Python's traceback, without the runner's frames or the probe's."""
+        whole = traceback.TracebackException(type(error), error, error.__traceback__)
+        waiting = [whole]
         while waiting:
-            each = waiting.pop()
-            each.stack = traceback.StackSummary.from_list(
-                [
-                    (self.own(frame.filename) or frame.filename, frame.lineno or 0, frame.name, frame.line)
-                    for frame in each.stack
-                    if not frame.filename.startswith(_OURS) and not _RUNNER.search(frame.filename)
-                ]
-            )
-            waiting += filter(None, (each.__cause__, each.__context__, *(getattr(each, "exceptions", None) or ())))
-        text = "".join(summary.format())
-        half = _LONGEST_FAILURE // 2
-        return text if len(text) <= _LONGEST_FAILURE else text[:half] + "\n...\n" + text[-half:]
+            exception = waiting.pop()
+            exception.stack = self._without_runner(exception.stack)
+            grouped = getattr(exception, "exceptions", None) or ()
+            for linked in (exception.__cause__, exception.__context__, *grouped):
+                if linked:
+                    waiting.append(linked)
+        text = "".join(whole.format())
+        if len(text) <= _MAX_FAILURE_LENGTH:
+            return text
+        half = _MAX_FAILURE_LENGTH // 2
+        return text[:half] + "\n...\n" + text[-half:]
+
+    def _without_runner(self, stack: traceback.StackSummary) -> traceback.StackSummary:
+        kept = []
+        for frame in stack:
+            if frame.filename.startswith(_PROBE_FOLDER) or _RUNNER.search(frame.filename):
+                continue
+            file = self.own_path(frame.filename) or frame.filename
+            kept.append((file, frame.lineno or 0, frame.name, frame.line))
+        return traceback.StackSummary.from_list(kept)
+
+
+def _end_line_and_columns(frame: FrameType) -> tuple[int | None, int | None, int | None]:
+    if sys.version_info < (3, 11):
+        return None, None, None
+    instruction = frame.f_lasti // 2  # each takes two bytes
+    position = next(itertools.islice(frame.f_code.co_positions(), instruction, None))
+    return position[1:]

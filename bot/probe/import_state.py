@@ -1,4 +1,4 @@
-"""Randomness that is set up when the tests are imported.
+"""Puts back, before each run, the randomness that was set up when the tests were imported.
 
 A module is imported once and its tests run many times, yet each run must start as it would in a process of its own.
 So the seeds that a module sets, and the generators that it makes, are put back before every run. Numbers that it has
@@ -8,50 +8,60 @@ already drawn cannot be: if they ought to differ from run to run, the module `dr
 from __future__ import annotations
 
 import os
-import random
 import sys
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
 from .frames import caller
-from .seeding import Seeder, comparable
+from .generators import comparable, get_state, set_state
+from .seeding import Seeder
 
-_APART = 0x9E3779B9  # a module's numbers must not be the same as its test's
+_IMPORT_SALT = 0x9E3779B9  # a module's numbers must not be the same as its test's
 
 
 class _Scope:
-    """One file of tests, or all that is imported outside them, such as conftest.py."""
+    """What one file of tests did when it was imported. One more scope has all else, such as conftest.py."""
 
     def __init__(self) -> None:
-        self.seeds: dict[str, Any] = {}
-        self.states: dict[str, Any] = {}  # of the streams that it seeded and then drew from
+        self.seeds: dict[str, Any] = {}  # that it gave to global generators, by library
+        self.states: dict[str, Any] = {}  # of the global generators that it seeded and then drew from
         self.own_seed = False
         self.draws = False
 
 
-class _Generator:
-    def __init__(self, made: Any, make: Callable[[Any], Any], seed: Any) -> None:
-        self.made, self.make, self.seed = made, make, seed
-        place = caller()
-        self.place = f"{os.path.basename(place.f_code.co_filename)}:{place.f_lineno}"
-        self.state = _get_state(made)
-        self.drawn = False
+class _ModuleGenerator:
+    """A generator that the project made at import, such as `RNG = np.random.default_rng()`."""
+
+    def __init__(self, generator: Any, make: Callable[[Any], Any], seed: Any) -> None:
+        self.generator = generator
+        self.make = make  # makes another of its kind from a seed
+        self.seed = seed
+        frame = caller()
+        self.made_at = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+        self.state = get_state(generator)
+        self.drawn = False  # whether the import drew from it
 
 
 class ImportState:
+    """Follows the seeder while the tests are imported, and starts each run from where their imports left off."""
+
     def __init__(self, seeder: Seeder, seed: int) -> None:
         self._seeder = seeder
         self._seed = seed
-        self._shared = self._scope = _Scope()
-        self._scopes: dict[str, _Scope] = {}
-        self._marks: dict[str, Any] = {}  # each stream's state when it was last seeded
-        self._new: list[_Generator] = []
-        self._generators: list[_Generator] = []
-        seeder.on_stream, seeder.on_seed, seeder.on_generator = self._mark, self._seeded, self._made
+        self._shared = _Scope()
+        self._current = self._shared
+        self._scopes: dict[str, _Scope] = {}  # by the file's path
+        self._seeded_states: dict[str, Any] = {}  # each global generator's state when it was last seeded
+        self._new_generators: list[_ModuleGenerator] = []  # of the current scope
+        self._generators: list[_ModuleGenerator] = []
+        seeder.on_library_seed = self._remember_state
+        seeder.on_seed = self._note_seed
+        seeder.on_generator = self._note_generator
         self._enter(self._shared)
 
     @contextmanager
-    def of(self, path: str) -> Iterator[None]:
+    def importing(self, path: str) -> Iterator[None]:
+        """Credits all that happens inside it to this file of tests."""
         self._leave()
         self._enter(self._scopes.setdefault(path, _Scope()))
         try:
@@ -61,93 +71,89 @@ class ImportState:
             self._enter(self._shared)
 
     def close(self) -> None:
+        """Ends the time of imports."""
         self._leave()
         self._seeder.importing = False
 
     def draws(self, path: str) -> bool:
+        """Says whether this file's tests rest on numbers that were drawn at import, and differ with the seed."""
         return self._shared.draws or self._scopes.get(path, self._shared).draws
 
     def begin_run(self, path: str, seed: int) -> None:
-        seeder = self._seeder
-        seeder.begin(seed, shift=seed)
+        """Seeds everything for a run of a test in this file."""
+        self._seeder.begin(seed, shift=seed)
         for scope in (self._shared, self._scopes.get(path, _Scope())):
             self._restore(scope)
-            seeder.own_seed |= scope.own_seed
-        for each in self._generators:
-            if each.drawn:
-                _set_state(each.made, each.state)
-            else:
-                value = seeder.entropy(each.place, 32) if each.seed is None else seeder.shifted(each.seed)
-                _set_state(each.made, _get_state(each.make(value)))
+            self._seeder.own_seed |= scope.own_seed
+        for made in self._generators:
+            set_state(made.generator, self._state_for_run(made))
+
+    def _state_for_run(self, made: _ModuleGenerator) -> Any:
+        if made.drawn:
+            return made.state
+        if made.seed is None:
+            return get_state(made.make(self._seeder.entropy(made.made_at, bits=32)))
+        return get_state(made.make(self._seeder.shifted(made.seed)))
 
     def _restore(self, scope: _Scope) -> None:
-        for name, value in scope.seeds.items():
-            stream = self._seeder.streams[name]
-            stream.seed(self._seeder.shifted(value))  # which reaches torch's GPUs too
-            if name in scope.states:
-                stream.set_state(scope.states[name])
+        for library, seed in scope.seeds.items():
+            generator = self._seeder.global_generators[library]
+            generator.seed(self._seeder.shifted(seed))  # which reaches torch's GPUs too
+            if library in scope.states:
+                generator.set_state(scope.states[library])
 
     def _enter(self, scope: _Scope) -> None:
-        self._scope = scope
-        self._seeder.begin(self._seed ^ _APART, shift=self._seed)
+        self._current = scope
+        self._seeder.begin(self._seed ^ _IMPORT_SALT, shift=self._seed)
         self._restore(self._shared)
-        for name in self._seeder.streams:
-            self._mark(name)
+        for library in self._seeder.global_generators:
+            self._remember_state(library)
 
     def _leave(self) -> None:
-        self._scope.own_seed |= self._seeder.own_seed
-        for name in self._seeder.streams:
-            self._note_draws(name)
-        for each in self._new:
-            before, each.state = each.state, _get_state(each.made)
-            each.drawn = comparable(before) != comparable(each.state)
-            self._scope.draws |= each.drawn and (each.seed is None or self._seeder.offset)
-            if sys.getrefcount(each.made) > 2:  # else only we still hold it
-                self._generators.append(each)
-        self._new = []
+        self._current.own_seed |= self._seeder.own_seed
+        for library in self._seeder.global_generators:
+            self._note_global_draws(library)
+        for made in self._new_generators:
+            self._note_draws(made)
+            if sys.getrefcount(made.generator) > 2:  # else only `made` and this call still hold it
+                self._generators.append(made)
+        self._new_generators = []
 
-    def _note_draws(self, name: str) -> None:
-        state = self._seeder.streams[name].get_state()
-        if comparable(state) != self._marks[name]:
-            fixed = name in self._scope.seeds or name in self._shared.seeds
-            self._scope.draws |= self._seeder.offset or not fixed
-            if fixed:
-                self._scope.seeds.setdefault(name, self._shared.seeds.get(name))
-                self._scope.states[name] = state
+    def _note_draws(self, made: _ModuleGenerator) -> None:
+        state = get_state(made.generator)
+        made.drawn = comparable(state) != comparable(made.state)
+        made.state = state
+        varies_with_seed = made.seed is None or self._seeder.offset
+        if made.drawn and varies_with_seed:
+            self._current.draws = True
 
-    def _mark(self, name: str) -> None:
+    def _note_global_draws(self, library: str) -> None:
+        state = self._seeder.global_generators[library].get_state()
+        if comparable(state) == self._seeded_states[library]:
+            return
+        has_fixed_seed = library in self._current.seeds or library in self._shared.seeds
+        if self._seeder.offset or not has_fixed_seed:
+            self._current.draws = True
+        if has_fixed_seed:
+            self._current.seeds.setdefault(library, self._shared.seeds.get(library))
+            self._current.states[library] = state
+
+    def _remember_state(self, library: str) -> None:
         if self._seeder.importing:
-            self._marks[name] = comparable(self._seeder.streams[name].get_state())
+            self._seeded_states[library] = comparable(self._seeder.global_generators[library].get_state())
 
-    def _seeded(self, name: str, value: Any, apply: Callable[[], Any]) -> Any:
+    def _note_seed(self, library: str, seed: Any, apply_seed: Callable[[], Any]) -> Any:
         if not self._seeder.importing:
-            return apply()
-        self._note_draws(name)
-        result = apply()
-        self._mark(name)
-        self._scope.states.pop(name, None)
-        self._scope.seeds.pop(name, None)
-        if value is not None:
-            self._scope.seeds[name] = value
+            return apply_seed()
+        self._note_global_draws(library)  # the new seed is about to hide them
+        result = apply_seed()
+        self._remember_state(library)
+        self._current.states.pop(library, None)
+        self._current.seeds.pop(library, None)
+        if seed is not None:
+            self._current.seeds[library] = seed
         return result
 
-    def _made(self, made: Any, make: Callable[[Any], Any], value: Any) -> None:
+    def _note_generator(self, generator: Any, make: Callable[[Any], Any], seed: Any) -> None:
         if self._seeder.importing:
-            self._new.append(_Generator(made, make, value))
-
-
-def _get_state(generator: Any) -> Any:
-    if isinstance(generator, random.Random):
-        return generator.getstate()
-    if hasattr(generator, "get_state"):
-        return generator.get_state()
-    return getattr(generator, "bit_generator", generator).state
-
-
-def _set_state(generator: Any, state: Any) -> None:
-    if isinstance(generator, random.Random):
-        generator.setstate(state)
-    elif hasattr(generator, "set_state"):
-        generator.set_state(state)
-    else:
-        getattr(generator, "bit_generator", generator).state = state
+            self._new_generators.append(_ModuleGenerator(generator, make, seed))

@@ -1,90 +1,41 @@
-"""Import hooks: edited and instrumented source under its real path, and patches to libraries as they arrive."""
+"""Patches a library at the moment that the tests import it. The probe imports no library itself."""
 
 from __future__ import annotations
 
-import ast
-import importlib.util
-import linecache
-import os
-import re
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import CodeType
+from importlib.machinery import ModuleSpec
 from typing import Any, Callable
 
-from .frames import Places
-from .measuring.instrument import instrument
-
-_MAY_COMPARE = re.compile(rb"allclose|isclose|abs(?:olute)?\s*\(")
+Patch = Callable[[Any], None]  # is given the module
 
 
-class EditedSources:
-    """Compiles the files that must not be run as they are on disk."""
-
-    def __init__(self, places: Places, orders: dict[str, Any], confirm: Callable[[str], None]) -> None:
-        self._places = places
-        self._edits: dict[str, str] = orders["edits"]  # real path -> the file that holds its new text
-        self._names = {os.path.basename(path) for path in self._edits}
-        self._probe: bool = orders["probe"]
-        self._confirm = confirm
-        # On the class, because editable installs and `spec_from_file_location` get past any finder.
-        usual = SourceFileLoader.get_code
-
-        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
-            source = self.special(loader.path)
-            return usual(loader, fullname) if source is None else self.compile(loader.path, source)
-
-        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
-
-    def special(self, path: str) -> bytes | None:
-        """The text to compile in place of the file and its cached bytecode, if any."""
-        if os.path.basename(path) in self._names and os.path.realpath(path) in self._edits:
-            source = _read(self._edits[os.path.realpath(path)])
-            # With no modification time, the entry is never refreshed from the disk.
-            linecache.cache[path] = (len(source), None, _lines(source), path)
-            self._confirm(os.path.realpath(path))
-            return source
-        if self._probe and "test" in path.lower() and "test" in (self._places.own(path) or "").lower():
-            source = _read(path)
-            return source if _MAY_COMPARE.search(source) else None
-        return None
-
-    def compile(self, path: str, source: bytes, rewrite: Callable[[ast.Module], None] | None = None) -> CodeType:
-        tree = ast.parse(source, path)
-        if self._probe:
-            instrument(tree)
-        if rewrite:
-            rewrite(tree)
-        return compile(tree, path, "exec", dont_inherit=True)
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as stream:
-        return stream.read()
-
-
-def _lines(source: bytes) -> list[str]:
-    return [line + "\n" for line in importlib.util.decode_source(source).split("\n")]
-
-
-class _Watcher:
+class _PatchingFinder:
     """A finder that finds nothing itself: it has a module patched before whoever imports it can see it."""
 
     def __init__(self) -> None:
-        self.patches: dict[str, list[Callable[[Any], None]]] = {}
+        self.patches: dict[str, list[Patch]] = {}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self.patches:
             return None
-        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        spec = self._ask_other_finders(name, path, target)
         if spec and spec.loader:
-            spec.loader = _Patching(spec.loader, self.patches[name])  # type: ignore[assignment]
+            spec.loader = _PatchingLoader(spec.loader, self.patches[name])  # type: ignore[assignment]
         return spec
 
+    def _ask_other_finders(self, name: str, path: Any, target: Any) -> ModuleSpec | None:
+        for finder in sys.meta_path:
+            if finder is self or not hasattr(finder, "find_spec"):
+                continue
+            if spec := finder.find_spec(name, path, target):
+                return spec
+        return None
 
-class _Patching:
-    def __init__(self, loader: Any, patches: list[Callable[[Any], None]]) -> None:
+
+class _PatchingLoader:
+    """Stands in for a module's loader until the module is run, and then applies the patches."""
+
+    def __init__(self, loader: Any, patches: list[Patch]) -> None:
         self._loader = loader
         self._patches = patches
 
@@ -98,17 +49,19 @@ class _Patching:
             patch(module)
 
 
-_watcher = _Watcher()
+_finder = _PatchingFinder()
 
 
-def when_imported(name: str, patch: Callable[[Any], None]) -> None:
-    """Calls `patch` with the module: now, or when it is imported. The probe imports no library itself."""
+def when_imported(name: str, patch: Patch) -> None:
+    """Calls `patch` with the module: now if it is loaded, and else when it is imported."""
     if name in sys.modules:
         patch(sys.modules[name])
         return
-    _watcher.patches.setdefault(name, []).append(patch)
+    _finder.patches.setdefault(name, []).append(patch)
     stay_first()
 
 
 def stay_first() -> None:
-    sys.meta_path[:] = [_watcher, *(finder for finder in sys.meta_path if finder is not _watcher)]
+    """Puts our finder ahead of all others. Call it again after anything that adds a finder, as pytest does."""
+    others = [finder for finder in sys.meta_path if finder is not _finder]
+    sys.meta_path[:] = [_finder, *others]

@@ -1,4 +1,4 @@
-"""A worker's start: read its orders, put the hooks in place, and hand over to the test runner."""
+"""Starts a worker: reads its instructions, puts the hooks in place, and hands over to the test runner."""
 
 from __future__ import annotations
 
@@ -10,38 +10,56 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING, Callable
 
 from .compiled import SharedCode
 
+if TYPE_CHECKING:
+    from .protocol import Instructions
+    from .worker import Worker
 
-def main(orders_file: str) -> None:
-    with open(orders_file, encoding="utf-8") as stream:
-        orders = json.load(stream)
-    SharedCode(orders["compiled"]).use_for_imports()
-    # Only now, so that the probe's own code is shared too.
+
+def main(instructions_file: str) -> None:
+    with open(instructions_file, encoding="utf-8") as stream:
+        instructions: Instructions = json.load(stream)
+    SharedCode(instructions["compiled"]).use_for_imports()
+    # The rest of the probe is imported only now, so that its compiled code is shared too.
     from .stopping import Stopped
     from .worker import Worker
 
-    worker = Worker(orders, _report_crashes())
-    if orders["runner"] == "pytest" or (orders["runner"] == "auto" and importlib.util.find_spec("pytest")):
-        gc.disable()  # pytest starts a fifth sooner; its plugin turns this back on before the project is imported
-        from .runners.pytest_runner import run
-    else:
-        from .runners.unittest_runner import run
-
-        if orders["runner"] == "auto":
-            worker.send("note", text=f"{sys.executable} has no pytest, so only unittest classes were looked for.")
+    worker = Worker(instructions, log=_report_crashes())
+    run = _choose_runner(worker)
     sys.path.insert(0, os.getcwd())  # as `python -m` does
     status = 0
     with suppress(Stopped):
         status = run(worker)
-    worker.send("done")
+    worker.send({"event": "done"})
     sys.exit(status)
 
 
+def _choose_runner(worker: Worker) -> Callable[[Worker], int]:
+    """Imports only the runner that is needed: the tests' interpreter may have no pytest."""
+    name = worker.instructions["runner"]
+    if name == "auto" and importlib.util.find_spec("pytest"):
+        name = "pytest"
+    if name == "pytest":
+        gc.disable()  # pytest starts a fifth sooner; our plugin turns this back on before the project is imported
+        from .runners import pytest_runner
+
+        return pytest_runner.run
+
+    from .runners import unittest_runner
+
+    if name == "auto":
+        text = f"{sys.executable} has no pytest, so only unittest classes were looked for."
+        worker.send({"event": "note", "text": text})
+    return unittest_runner.run
+
+
 def _report_crashes() -> int:
-    """A crash leaves its stack in the log and no core file in the project. Returns a descriptor of that log."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    """Makes a crash leave its stack in the log, and no core file in the project. Returns a descriptor of the log."""
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
     log = os.dup(2)
     faulthandler.enable(log)
     return log

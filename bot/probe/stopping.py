@@ -1,4 +1,4 @@
-"""Ending a worker early, in such a way that its fixtures are still torn down.
+"""Ends a worker early, in such a way that its fixtures are still torn down.
 
 flakewarden first asks with one signal, which interrupts only a test's own body: a fixture that is being set up or torn
 down gets to finish. If that is not enough, or if the run has hung, it insists with another, which interrupts anything.
@@ -18,9 +18,11 @@ class Stopped(BaseException):
 
 
 class Stopper:
-    def __init__(self, ask: int, insist: int, log: int, on_insist: Callable[[], None]) -> None:
-        self.wanted = False
-        self.collecting = True
+    """Handles the two signals. The worker keeps it told of what is running."""
+
+    def __init__(self, *, ask: int, insist: int, log: int, on_insist: Callable[[], None]) -> None:
+        self.wanted = False  # whether the worker has been told to stop
+        self.collecting = True  # whether it is still importing the tests
         self.test_function: str | None = None  # the name of the one that is running
         self._pid = os.getpid()
         self._on_insist = on_insist
@@ -30,7 +32,7 @@ class Stopper:
         faulthandler.register(insist, log, chain=True)
 
     def _asked(self, number: int, frame: FrameType | None) -> None:
-        if os.getpid() != self._pid:
+        if os.getpid() != self._pid:  # a child that a test forked
             return
         self.wanted = True
         if self.collecting:
@@ -43,7 +45,9 @@ class Stopper:
     def _insisted(self, number: int, frame: FrameType | None) -> None:
         self.wanted = True
         self._on_insist()
-        raise KeyboardInterrupt if self.collecting else Stopped
+        if self.collecting:
+            raise KeyboardInterrupt
+        raise Stopped
 
     def _is_in_test(self, frame: FrameType | None) -> bool:
         while frame is not None:

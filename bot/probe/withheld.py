@@ -1,4 +1,4 @@
-"""Noticing when the tests ask for an environment variable that flakewarden kept from them."""
+"""Notices when the tests ask for an environment variable that flakewarden kept from them."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import os
 import sys
 from typing import Any
 
-from .frames import Places
+from .frames import ProjectCode
+
+_LOOKUP_MODULES = ("os", "collections.abc", "_collections_abc")  # between the asker and `os.environ[name]`
 
 
 class WithheldVariables:
-    def __init__(self, places: Places, names: list[str]) -> None:
-        self._places = places
+    """Watches `os.environ` for these names."""
+
+    def __init__(self, project: ProjectCode, names: list[str]) -> None:
+        self._project = project
         self._names = frozenset(names)
         self._importing = True
         self._asked_at_import: set[str] = set()
@@ -24,10 +28,11 @@ class WithheldVariables:
         self._asked_in_run = set()
 
     def asked_for(self) -> list[str]:
+        """Returns the names that were asked for in this run, or when the tests were imported."""
         return sorted(self._asked_at_import | self._asked_in_run)
 
     def _watch_lookups(self) -> None:
-        """`os.getenv`, `os.environ.get` and `in` all end in this one method."""
+        # `os.getenv`, `os.environ.get` and `in` all end in this one method.
         environ_class = type(os.environ)
         look_up = environ_class.__getitem__
 
@@ -49,7 +54,7 @@ class WithheldVariables:
             self._asked_at_import.add(name)
 
     def _project_is_asking(self) -> bool:
-        frame = sys._getframe(3)
-        while frame.f_back and frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
+        frame = sys._getframe(3)  # past this method, `_note` and `watched`
+        while frame.f_back and frame.f_globals.get("__name__") in _LOOKUP_MODULES:
             frame = frame.f_back
-        return self._places.own(frame.f_code.co_filename) is not None
+        return self._project.own_path(frame.f_code.co_filename) is not None

@@ -1,4 +1,8 @@
-"""What a worker does whatever its test runner: take orders, bracket each run, and report in lines of JSON."""
+"""What a worker does whatever its test runner: it takes requests, prepares each run, and reports what happened.
+
+A runner's `run(worker)` imports each file of tests inside `worker.importing`, hands the tests to `worker.rounds`, and
+runs each test that it is given inside `worker.run`.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +12,26 @@ import os
 import sys
 import time
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
-from .frames import Places
+from .edited_sources import EditedSources
+from .frames import ProjectCode
 from .import_state import ImportState
-from .loading import EditedSources
 from .measuring import assertions
 from .measuring.recorder import Recorder
+from .protocol import Event, Instructions, RoundsRequest
 from .runners.hypothesis_runs import HypothesisRuns
 from .seeding import Seeder
 from .stopping import Stopped, Stopper
 from .withheld import WithheldVariables
+
+
+class FoundTest(NamedTuple):
+    """A test that the runner has collected."""
+
+    id: str
+    path: str  # of its file
+    item: Any  # the runner's own object for it
 
 
 class RunOutcome:
@@ -32,106 +45,136 @@ class RunOutcome:
 
     def fail(self, text: str, error: BaseException | None = None, status: str = "failed") -> None:
         if self.failure is None:
-            self.status, self.failure, self.error = status, text, error
+            self.status = status
+            self.failure = text
+            self.error = error
 
     def excuse(self, status: str, reason: str) -> None:
+        """Notes that the test was skipped, or is marked as expected to fail."""
         if self.failure is None:
-            self.status, self.reason = status, reason
+            self.status = status
+            self.reason = reason
 
 
 class Worker:
-    def __init__(self, orders: dict[str, Any], log: int) -> None:
-        self.orders = orders
-        self._pid = os.getpid()
-        for descriptor in orders["pipes"]:
-            os.set_inheritable(descriptor, False)
-        self._requests = os.fdopen(orders["pipes"][0], "rb")
-        self._events = os.fdopen(orders["pipes"][1], "wb")
-        self._log = os.fdopen(log, "ab", buffering=0, closefd=False)
-        self.stopper = Stopper(orders["ask_signal"], orders["insist_signal"], log, lambda: self.send("stopping"))
-        self.places = Places(orders["root"])
-        self.seeder = Seeder(self.places, orders["offset_seeds"])
-        self.imports = ImportState(self.seeder, orders["import_seed"])
-        self.withheld = WithheldVariables(self.places, orders["withheld"])
-        self.hypothesis = HypothesisRuns()
-        self.recorder = Recorder(self.places, orders)
-        self.sources = EditedSources(self.places, orders, lambda path: self.send("loaded", path=path))
-        if orders["probe"]:
-            assertions.install(self.recorder)
+    """Holds all of the probe's hooks, and its end of the pipes to flakewarden."""
 
-    def send(self, event: str, **facts: Any) -> None:
+    def __init__(self, instructions: Instructions, log: int) -> None:
+        self.instructions = instructions
+        self._pid = os.getpid()
+        os.set_inheritable(instructions["requests_pipe"], False)
+        os.set_inheritable(instructions["events_pipe"], False)
+        self._requests = os.fdopen(instructions["requests_pipe"], "rb")
+        self._events = os.fdopen(instructions["events_pipe"], "wb")
+        self._log = os.fdopen(log, "ab", buffering=0, closefd=False)
+        self.stopper = Stopper(
+            ask=instructions["ask_signal"],
+            insist=instructions["insist_signal"],
+            log=log,
+            on_insist=lambda: self.send({"event": "stopping"}),
+        )
+        self.project = ProjectCode(instructions["root"])
+        self.seeder = Seeder(self.project, instructions["offset_seeds"])
+        self._imports = ImportState(self.seeder, instructions["import_seed"])
+        self._withheld = WithheldVariables(self.project, instructions["withheld"])
+        self._hypothesis = HypothesisRuns()
+        self._recorder = Recorder(self.project, instructions)
+        self.sources = EditedSources(self.project, instructions, self._report_loaded_edit)
+        if instructions["probe"]:
+            assertions.install(self._recorder)
+
+    def send(self, event: Event) -> None:
         if os.getpid() != self._pid:
             os._exit(0)  # a test forked, and its child fell through to here
         try:
-            self._events.write(json.dumps({"event": event, **facts}).encode() + b"\n")
+            self._events.write(json.dumps(event).encode() + b"\n")
             self._events.flush()
         except BrokenPipeError:  # flakewarden was killed
             self.stopper.wanted = True
 
+    def _report_loaded_edit(self, path: str) -> None:
+        self.send({"event": "loaded", "path": path})
+
     @contextmanager
     def importing(self, path: str) -> Iterator[None]:
-        self.places.adopt(path)
-        self.send("importing", file=self.places.relative(path))
-        with self.imports.of(path):
+        """Brackets the import of a file of tests, so that flakewarden knows which file to blame for a crash."""
+        self.project.adopt(path)
+        self.send({"event": "importing", "file": self.project.relative(path)})
+        with self._imports.importing(path):
             yield
-        self.send("importing", file=None)
+        self.send({"event": "importing", "file": None})
 
-    def rounds(self, tests: list[tuple[str, str, Any]]) -> Iterator[tuple[list[Any], int]]:
-        """Announces the (id, path, test) that were found. Then yields the tests and the seed of each round."""
-        self.imports.close()
+    def rounds(self, tests: list[FoundTest]) -> Iterator[tuple[list[Any], int]]:
+        """Announces the tests that were found. Then yields the items and the seed of each round that is asked for."""
+        self._imports.close()
         _parse_absl_flags()
         self.stopper.collecting = False
         folder = os.getcwd()
-        names = [name for name, _, _ in tests]
-        drawing = [name for name, path, _ in tests if self.imports.draws(path)]
-        self.send("collected", tests=names, drawing=drawing)
+        ids = [test.id for test in tests]
+        drawing = [test.id for test in tests if self._imports.draws(test.path)]
+        self.send({"event": "collected", "tests": ids, "drawing": drawing})
         for line in self._requests:
-            request = json.loads(line)
-            chosen = [tests[position][2] for position in request["positions"]]
+            request: RoundsRequest = json.loads(line)
+            items = [tests[position].item for position in request["positions"]]
             for seed in request["seeds"]:
-                yield chosen, seed
+                yield items, seed
                 with suppress(OSError):
                     os.chdir(folder)  # a test may have left it
 
     @contextmanager
-    def run(self, path: str, function: str, case: type | None, seed: int) -> Iterator[RunOutcome]:
-        """Raises Stopped, and reports nothing, once the worker has been told to stop."""
+    def run(self, path: str, function: str, test_class: type | None, seed: int) -> Iterator[RunOutcome]:
+        """Brackets one run of a test. The runner fills in the outcome, which is then reported.
+
+        Once the worker has been told to stop, this raises Stopped and reports nothing.
+        """
         if self.stopper.wanted:
             raise Stopped
-        verdict = RunOutcome()
-        os.environ["FLAKEWARDEN_SEED"] = str(seed)
-        self._log.truncate(0)  # it is only read after a crash, for the last run's output
-        if self.orders["probe"] and case is not None:
-            assertions.watch_methods(self.recorder, case)
-        self.hypothesis.begin_run(seed, inspect.getattr_static(case, function, None))
-        self.withheld.begin_run()
-        self.imports.begin_run(path, seed)
-        self.recorder.begin(function)
+        self._prepare_run(path, function, test_class, seed)
+        outcome = RunOutcome()
         started = time.perf_counter()
         self.stopper.test_function = function
-        yield verdict
+        yield outcome
         self.stopper.test_function = None
         if self.stopper.wanted:
             raise Stopped
-        seconds = time.perf_counter() - started
-        facts = self.recorder.end(verdict.error)
-        if self.recorder.carried and verdict.failure is None and verdict.status != "xfailed":
-            facts["ended_by"], text = self.recorder.carried
-            verdict.fail(text)
+        self._report_run(outcome, time.perf_counter() - started)
+
+    def _prepare_run(self, path: str, function: str, test_class: type | None, seed: int) -> None:
+        os.environ["FLAKEWARDEN_SEED"] = str(seed)
+        self._log.truncate(0)  # it is only read after a crash, for the last run's output
+        if self.instructions["probe"] and test_class is not None:
+            assertions.watch_methods(self._recorder, test_class)
+        self._hypothesis.begin_run(seed, inspect.getattr_static(test_class, function, None))
+        self._withheld.begin_run()
+        self._imports.begin_run(path, seed)
+        self._recorder.begin(function)
+
+    def _report_run(self, outcome: RunOutcome, seconds: float) -> None:
+        recording = self._recorder.end(outcome.error)
+        ended_by = recording.ended_by
+        carried = recording.carried
+        # The runner never saw a failure that the test was carried past, yet the run has failed.
+        if carried and outcome.failure is None and outcome.status != "xfailed":
+            ended_by = carried.site_number
+            outcome.fail(carried.traceback)
         self.send(
-            "run",
-            status=verdict.status,
-            failure=verdict.failure,
-            reason=verdict.reason,
-            seconds=seconds,
-            own_seed=self.seeder.own_seed,
-            withheld=self.withheld.asked_for(),
-            **facts,
+            {
+                "event": "run",
+                "status": outcome.status,
+                "failure": outcome.failure,
+                "reason": outcome.reason,
+                "seconds": seconds,
+                "own_seed": self.seeder.own_seed,
+                "withheld": self._withheld.asked_for(),
+                "sites": recording.new_sites,
+                "readings": recording.readings,
+                "ended_by": ended_by,
+            }
         )
 
 
 def _parse_absl_flags() -> None:
-    """`absltest.main` would have, and `create_tempdir` and the like fail until it is done."""
+    """Marks absl's flags as parsed, as `absltest.main` would. `create_tempdir` and the like fail until that is done."""
     flags = sys.modules.get("absl.flags")
     if flags and not flags.FLAGS.is_parsed():
         flags.FLAGS.mark_as_parsed()

@@ -1,1 +1,1 @@
-"""`stress`: run tests many times, and explain what was seen."""
+"""`flakewarden stress`: runs tests many times in a trial, and explains what was seen. It starts in `running.py`."""

@@ -1,7 +1,8 @@
-"""What a test's failures depend on, found by running them again in new processes."""
+"""Finds what a test's failures depend on, by running them again in new processes."""
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import cycle, islice
@@ -18,94 +19,112 @@ _OFTEN = 0.1  # a failure that is commoner than this could repeat three times by
 
 
 class DependenceKind(StrEnum):
-    ALWAYS = "always"
+    """What decides whether a test fails."""
+
+    ALWAYS = "always"  # nothing: it is broken
     SEED = "seed"
     UNSEEDED = "unseeded"  # timing, threads, or randomness that no seed reaches
-    AFTER_OTHERS = "after_others"
-    HASH_ORDER = "hash_order"
+    AFTER_OTHERS = "after_others"  # the state that earlier tests leave
+    HASH_ORDER = "hash_order"  # PYTHONHASHSEED
 
 
 @dataclass(frozen=True, slots=True)
 class Dependence:
-    pattern: DependenceKind
+    """What one test's failures depend on."""
+
+    kind: DependenceKind
     after: tuple[str, ...] = ()  # the tests that have to run first
 
 
 class _OutOfTime(Exception):
-    pass
+    """No time is left for more replays."""
 
 
-def find_patterns(outcome: TrialOutcome, trial: Trial, project: Project, seconds: float) -> dict[str, Dependence]:
-    """For as many of the tests that failed as there is time for."""
-    detective = _Diagnoser(outcome, trial, project, time.monotonic() + seconds)
-    findings = {}
-    try:
+def find_dependences(outcome: TrialOutcome, trial: Trial, project: Project, seconds: float) -> dict[str, Dependence]:
+    """Explains as many of the tests that failed as there is time for."""
+    diagnoser = _Diagnoser(outcome, trial, project, deadline=time.monotonic() + seconds)
+    dependences = {}
+    # Whatever ends this early, the runs themselves are still worth having.
+    with suppress(_OutOfTime, KeyboardInterrupt, UserError):
         for test, runs in outcome.by_test().items():
             if any(run.failed for run in runs):
-                findings[test] = detective.explain(runs)
-    except (_OutOfTime, KeyboardInterrupt, UserError):
-        pass  # the runs themselves are still worth having
-    return findings
+                dependences[test] = diagnoser.explain(runs)
+    return dependences
 
 
 class _Diagnoser:
+    """Replays the runs of one trial, each in a small trial of its own."""
+
     def __init__(self, outcome: TrialOutcome, trial: Trial, project: Project, deadline: float) -> None:
-        self._outcome, self._trial, self._project, self._deadline = outcome, trial, project, deadline
+        self._tests = outcome.tests
+        self._trial = trial
+        self._project = project
+        self._deadline = deadline
 
     def explain(self, runs: Sequence[TrialRun]) -> Dependence:
+        """Explains the runs of one test, of which at least one has failed."""
         test = runs[0].test
         failing = [run for run in runs if run.failed]
         passing = [run for run in runs if run.passed]
-        if self._trial.fresh and not passing:
+        if self._trial.fresh and not passing:  # each run was alone in a new process already
             return Dependence(DependenceKind.ALWAYS)
-        again = [self._fails([test], run.seed) for run in islice(cycle(failing), _REPLAYS)]
-        if not any(again) and not self._trial.fresh:
+
+        to_replay = islice(cycle(failing), _REPLAYS)
+        failed_again = [self._fails([test], run.seed) for run in to_replay]
+        if not any(failed_again) and not self._trial.fresh:
             return self._explain_by_order(failing[0])
-        if not all(again):
+        if not all(failed_again):
             return Dependence(DependenceKind.UNSEEDED)
         if self._follows_hash_seed(failing, passing):
             return Dependence(DependenceKind.HASH_ORDER)
         if not passing:
             return Dependence(DependenceKind.ALWAYS)
-        if len(failing) > _OFTEN * len(runs) and any(self._fails([test], run.seed) for run in passing[:_REPLAYS]):
+
+        # A common failure may have come back by chance, so the seeds that passed have to pass again too.
+        is_common = len(failing) > _OFTEN * len(runs)
+        if is_common and any(self._fails([test], run.seed) for run in passing[:_REPLAYS]):
             return Dependence(DependenceKind.UNSEEDED)
         return Dependence(DependenceKind.SEED)
 
     def _follows_hash_seed(self, failing: Sequence[TrialRun], passing: Sequence[TrialRun]) -> bool:
-        """Whether a seed that fails passes under another hash seed."""
-        test, seed = failing[0].test, failing[0].seed
-        if failing[0].hash_seed is None:
+        """Says whether a seed that fails passes under another hash seed."""
+        failed = failing[0]
+        if failed.hash_seed is None:  # the user's environment pins it
             return False
         if not passing:
-            if count_hash_seeds(failing) >= len(_HASH_SEEDS):
+            if count_hash_seeds(failing) >= len(_HASH_SEEDS):  # the trial has tried enough of them
                 return False
-            return not all(self._fails([test], seed, hash_seed) for hash_seed in _HASH_SEEDS)
-        if {run.hash_seed for run in failing} & {run.hash_seed for run in passing}:
+            return not all(self._fails([failed.test], failed.seed, hash_seed) for hash_seed in _HASH_SEEDS)
+        failing_hash_seeds = {run.hash_seed for run in failing}
+        if any(run.hash_seed in failing_hash_seeds for run in passing):  # one hash seed gave both
             return False
-        return not any(self._fails([test], seed, passing[0].hash_seed) for _ in range(_REPLAYS))
+        return not any(self._fails([failed.test], failed.seed, passing[0].hash_seed) for _ in range(_REPLAYS))
 
     def _explain_by_order(self, failed: TrialRun) -> Dependence:
-        """The failure needs the tests before it, if it comes back each time that they run first."""
-        test, seed = failed.test, failed.seed
-        others = self._outcome.tests[: self._outcome.tests.index(test)]
-        if not others or not all(self._fails([*others, test], seed) for _ in range(_REPLAYS)):
+        """Explains a failure that does not come back alone. It may need the tests that run before it."""
+
+        def fails_after(others: Sequence[str]) -> bool:
+            return self._fails([*others, failed.test], failed.seed)
+
+        suspects = self._tests[: self._tests.index(failed.test)]
+        if not suspects or not all(fails_after(suspects) for _ in range(_REPLAYS)):
             return Dependence(DependenceKind.UNSEEDED)
-        while len(others) > 1:
-            middle = len(others) // 2
-            if self._fails([*others[:middle], test], seed):
-                others = others[:middle]
-            elif self._fails([*others[middle:], test], seed):
-                others = others[middle:]
-            else:
+        while len(suspects) > 1:
+            middle = len(suspects) // 2
+            if fails_after(suspects[:middle]):
+                suspects = suspects[:middle]
+            elif fails_after(suspects[middle:]):
+                suspects = suspects[middle:]
+            else:  # it needs tests from both halves
                 break
-        return Dependence(DependenceKind.AFTER_OTHERS, after=others)
+        return Dependence(DependenceKind.AFTER_OTHERS, after=suspects)
 
     def _fails(self, tests: Sequence[str], seed: int, hash_seed: int | None = None) -> bool:
-        """Whether the last of these tests does, in a new process with nothing beside it."""
-        left = self._deadline - time.monotonic()
-        if left <= 0:
+        """Runs these tests in a new process with nothing beside it, and says whether the last of them fails."""
+        seconds_left = self._deadline - time.monotonic()
+        if seconds_left <= 0:
             raise _OutOfTime
-        trial = replace(self._trial, tests=tests, seeds=[seed], hash_seed=hash_seed, budget=left, vetted=False)
+        trial = replace(self._trial, tests=tests, seeds=[seed], hash_seed=hash_seed, budget=seconds_left, vetted=False)
         outcome = run_trial(trial, self._project)
         if outcome.out_of_time:
             raise _OutOfTime

@@ -1,93 +1,112 @@
-"""One call of `stress`: choose the tests, run them, explain the failures and keep the results."""
+"""One call of `stress`: it chooses the tests, runs them, explains the failures and keeps the results."""
 
 import shlex
-import threading
 import time
 from dataclasses import dataclass, replace
-from importlib import import_module
 
-from bot.stress.changes import changed_files
-from bot.stress.diagnose import find_patterns
+from bot.stress.changed_files import changed_files
+from bot.stress.diagnose import Dependence, find_dependences
 from bot.stress.store import store_outcome
 from bot.stress.summary import RepeatCommand, StressedTest, summarize
 from bot.trials.local import list_tests, require_tests, run_trial
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
 from bot.trials.runner import Progress
-from bot.trials.selection import file_of, normalize, select
+from bot.trials.selection import normalize, select
+from collectors.test_ids import file_of
 
 _MIN_SECONDS_TO_EXPLAIN = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Stress:
+    """The result of `stress`."""
+
     outcome: TrialOutcome
-    tests: tuple[StressedTest, ...] = ()
+    tests: tuple[StressedTest, ...] = ()  # the highest failure rate first
 
     @property
     def failed(self) -> bool:
-        """Also where a failure could be neither confirmed nor put down to the trial."""
-        return bool(self.outcome.errors or self.outcome.unsettled) or any(test.failures for test in self.tests)
+        """Whether anything failed. A failure that could be neither confirmed nor put down to the trial counts too."""
+        if self.outcome.errors or self.outcome.unsettled:
+            return True
+        return any(test.failures for test in self.tests)
 
 
 def stress(trial: Trial, project: Project, base: str | None, options: list[str], progress: Progress) -> Stress:
-    """`base` narrows it to the tests that changed since. `options` are those that a repeat of a run needs."""
+    """Runs the trial, and explains its failures.
+
+    With a `base`, only the tests that have changed since are run. `options` are those that a repeat of a run needs.
+    """
     started = time.monotonic()
-    listed = TrialOutcome()
-    if base is not None:
-        trial = replace(trial, budget=trial.budget or project.settings.changed_budget)
-        listed = _changed_tests(trial, project, base)
+    if base is None:
+        outcome = run_trial(trial, project, progress, keep_partial=True)
+        require_tests(outcome)
+    else:
+        budget = trial.budget or project.settings.changed_budget
+        trial = replace(trial, budget=budget)
+        listed = _list_changed_tests(trial, project, base)
         if not listed.tests:
             return Stress(listed)
-    # SQLAlchemy takes long to import, and this process has little to do while the tests run.
-    loading = threading.Thread(target=import_module, args=["bot.history.store"])
-    loading.start()
-    budget = trial.budget and trial.budget - listed.seconds
-    outcome = run_trial(
-        replace(trial, tests=listed.tests or trial.tests, budget=budget), project, progress, keep_partial=True
-    )
-    loading.join()
-    if base is None:
-        require_tests(outcome)
-    outcome = replace(
-        outcome,
-        tests=outcome.tests or listed.tests,
-        errors={**listed.errors, **outcome.errors},
-        skipped_files={**listed.skipped_files, **outcome.skipped_files},
-    )
-    findings = {}
-    if not trial.command and len(outcome.runs) > 1 and not outcome.interrupted:
-        seconds = max(outcome.seconds, _MIN_SECONDS_TO_EXPLAIN)
-        left = trial.budget - (time.monotonic() - started) if trial.budget else seconds
-        findings = find_patterns(outcome, trial, project, min(seconds, left))
-    repeater = RepeatCommand(options, shlex.join(trial.command))
+        narrowed = replace(trial, tests=listed.tests, budget=budget - listed.seconds)
+        outcome = _with_listing(run_trial(narrowed, project, progress, keep_partial=True), listed)
+
+    dependences = _explain_failures(outcome, trial, project, started)
+    repeat = RepeatCommand(options, whole_command=shlex.join(trial.command))
     tests = [
-        summarize(test, runs, findings.get(test), outcome.doubts.get(test), repeater)
+        summarize(test, runs, dependences.get(test), outcome.doubts.get(test), repeat)
         for test, runs in outcome.by_test().items()
     ]
-    return Stress(outcome, tuple(sorted(tests, key=lambda test: -(test.rate or 0))))
+    tests.sort(key=lambda test: test.rate or 0, reverse=True)
+    return Stress(outcome, tuple(tests))
 
 
-def _changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
+def _list_changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
+    """Imports the changed files, and lists the changed tests in them. The trial's own names narrow both."""
     changes = changed_files(project.folder, base)
     names = [normalize(name, project.folder) for name in trial.tests]
     files, _ = select([file_of(name) for name in names], list(changes))
     if not files:
         return TrialOutcome()
     listed = list_tests(files, project, budget=trial.budget)
-    tests = (test for test in select(names, listed.tests)[0] if changes[file_of(test)].touches(test))
-    return replace(listed, tests=tuple(tests), missing=())
+    named, _ = select(names, listed.tests)
+    changed = [test for test in named if changes[file_of(test)].touches(test)]
+    return replace(listed, tests=tuple(changed), missing=())
 
 
-def keep(done: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
-    """Stores it in the history."""
+def _with_listing(outcome: TrialOutcome, listed: TrialOutcome) -> TrialOutcome:
+    """Adds what only the listing saw, such as a changed file that cannot be imported and so has no test to run."""
+    return replace(
+        outcome,
+        tests=outcome.tests or listed.tests,
+        errors={**listed.errors, **outcome.errors},
+        skipped_files={**listed.skipped_files, **outcome.skipped_files},
+    )
+
+
+def _explain_failures(outcome: TrialOutcome, trial: Trial, project: Project, started: float) -> dict[str, Dependence]:
+    """Looks into the failures for as long as the trial took, or for a minute, but within the budget."""
+    if trial.command:  # the program chooses its own tests, so none can be run alone
+        return {}
+    if len(outcome.runs) <= 1 or outcome.interrupted:  # a single run is itself the repeat of a failure
+        return {}
+    seconds = max(outcome.seconds, _MIN_SECONDS_TO_EXPLAIN)
+    if trial.budget:
+        seconds = min(seconds, trial.budget - (time.monotonic() - started))
+    return find_dependences(outcome, trial, project, seconds)
+
+
+def keep(result: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
+    """Stores the runs, and the headroom of their assertions, in the history."""
+    # SQLAlchemy takes long to import, so that waits until the result has been printed. --no-store never needs it.
     from bot.history.store import open_history
     from bot.tolerances.audit.headroom import headroom_rows, store_headroom
 
-    outcome = done.outcome
-    if outcome.runs:
-        with open_history() as history:
-            store_outcome(history, outcome, project, platform=platform, code=code)
-            # One repeated failure must not replace what a thousand runs measured.
-            if len(outcome.runs) > len(outcome.tests):
-                store_headroom(history, platform, headroom_rows(outcome))
+    outcome = result.outcome
+    if not outcome.runs:
+        return
+    with open_history() as history:
+        store_outcome(history, outcome, project, platform=platform, code=code)
+        # One repeated failure must not replace what a thousand runs measured.
+        if len(outcome.runs) > len(outcome.tests):
+            store_headroom(history, platform, headroom_rows(outcome))

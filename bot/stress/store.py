@@ -1,4 +1,4 @@
-"""A trial's outcome, as the history keeps it."""
+"""Turns a trial's outcome into the records that the history keeps."""
 
 import os
 import uuid
@@ -13,32 +13,37 @@ from bot.tolerances.decide.jumps import with_jumps_marked
 from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.project import Project
 from collectors.records import Job, Origin, Outcome, ParsedFile, Result
+from collectors.test_ids import file_of, has_path
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # SQLAlchemy takes long to import, and a trial that is not stored needs none of it
     from bot.history.store import History
 
-_EXCERPTS = 20  # for each test: later failures keep only their signature and seed
+_MAX_EXCERPTS = 20  # for each test: later failures keep only their signature and seed
 
 
 def report_of(outcome: TrialOutcome) -> ParsedFile:
-    """A Result for each test that really ran. A void trial says nothing."""
+    """Returns the outcome as if it were read from a log. An invalid trial says nothing, nor does a set-aside test."""
     if outcome.void:
         return ParsedFile()
-    results, skipped = [], []
+    set_aside = outcome.unsettled
+    results = []
+    skipped = []
     for test, runs in outcome.by_test().items():
-        if real := [run for run in runs if run.passed or run.failed]:
-            results.append(_result(test, real))
-        elif runs and test not in outcome.unsettled:
+        counted = [run for run in runs if run.conclusive]
+        if counted:
+            results.append(_result(test, counted))
+        elif runs and test not in set_aside:
             skipped.append(test)
     return ParsedFile(skipped=tuple(skipped), results=tuple(results), seconds=outcome.seconds, name="trial")
 
 
 def _result(test: str, runs: Sequence[TrialRun]) -> Result:
     failures = [run.failure for run in with_jumps_marked(runs) if run.failure]
+    shortened = [replace(failure, excerpt="") for failure in failures[_MAX_EXCERPTS:]]
     return Result(
-        test,
-        Outcome.FAILED if runs[-1].failed else Outcome.PASSED,
-        (*failures[:_EXCERPTS], *(replace(failure, excerpt="") for failure in failures[_EXCERPTS:])),
+        test=test,
+        outcome=Outcome.FAILED if runs[-1].failed else Outcome.PASSED,
+        failures=(*failures[:_MAX_EXCERPTS], *shortened),
         passes=len(runs) - len(failures),
         seconds=sum(run.seconds for run in runs) / len(runs),
     )
@@ -47,14 +52,14 @@ def _result(test: str, runs: Sequence[TrialRun]) -> Result:
 def store_outcome(
     history: "History", outcome: TrialOutcome, project: Project, platform: str, code: tuple[str | None, str]
 ) -> None:
-    """Adds it as one job, unless it says nothing. Give as `code` what `code_of` said before the trial began."""
-    report = report_of(outcome)
-    if not report.results and not report.skipped:
+    """Adds a trial as one job, unless it says nothing. Give as `code` what `code_of` said before the trial began."""
+    parsed = report_of(outcome)
+    if not parsed.results and not parsed.skipped:
         return
     commit, edit = code
-    name = uuid.uuid4().hex
+    unique_id = uuid.uuid4().hex
     job = Job(
-        run=f"{Origin.LOCAL}-{name}",
+        run=f"{Origin.LOCAL}-{unique_id}",
         time=datetime.now(UTC),
         platform=platform,
         name="trial",
@@ -64,9 +69,9 @@ def store_outcome(
         origin=Origin.LOCAL,
         seconds=outcome.seconds,
     )
-    results = tuple(replace(result, test=_from_root(result.test, project)) for result in report.results)
-    skipped = tuple(_from_root(test, project) for test in report.skipped)
-    history.add(job, [replace(report, results=results, skipped=skipped, digest=name)])
+    results = tuple(replace(result, test=_from_root(result.test, project)) for result in parsed.results)
+    skipped = tuple(_from_root(test, project) for test in parsed.skipped)
+    history.add(job, [replace(parsed, results=results, skipped=skipped, digest=unique_id)])
 
 
 def _branch(project: Project) -> str | None:
@@ -77,8 +82,8 @@ def _branch(project: Project) -> str | None:
 
 
 def _from_root(test: str, project: Project) -> str:
-    """One spelling, whichever folder the trial ran in."""
-    file, separator, rest = test.partition("::")
-    if not separator or not file.endswith(".py"):
+    """Spells a test's path from the project's root, so that it has one id whichever folder the trial ran in."""
+    file = file_of(test)
+    if file == test or not has_path(test):  # a whole command, or another program's test
         return test
-    return os.path.relpath(project.folder / file, project_root(project.folder)) + separator + rest
+    return os.path.relpath(project.folder / file, project_root(project.folder)) + test.removeprefix(file)

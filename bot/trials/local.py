@@ -1,14 +1,15 @@
-"""The executor that runs a trial on this machine."""
+"""Runs a trial on this machine."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot.support.environment import usable_cores
 from bot.trials.checkout import move_to_checkout, needs_checkout
 from bot.trials.model import MAX_SEED, Trial, TrialOutcome
 from bot.trials.project import Project
-from bot.trials.python_tests import PythonRunner, RunnerDidNotStart
+from bot.trials.python_tests import INTERPRETER_ADVICE, PythonRunner, RunnerDidNotStart
 from bot.trials.runner import Batch, Progress, TrialRunner
 from bot.trials.sandbox import Sandbox, TrialOver, open_sandbox
 from bot.trials.vetting import vet
@@ -16,21 +17,21 @@ from bot.trials.withheld import account_for_withheld
 from collectors.errors import UserError
 
 _MAX_THREADED_WORKERS = 8  # each may start a thread for every core
-_ONE_AT_A_TIME = "The tests could not be loaded by several processes at once, so one ran at a time."
 _SHARE_FOR_VETTING = 0.25  # of a budget, once a run has failed
+_ONE_AT_A_TIME = "The tests could not be loaded by several processes at once, so one ran at a time."
 
 
 def run_trial(
     trial: Trial, project: Project, progress: Progress | None = None, *, keep_partial: bool = False
 ) -> TrialOutcome:
-    """Runs it, writing nothing in the project. With `keep_partial`, Ctrl-C gives the runs so far."""
+    """Runs a trial, writing nothing in the project. With `keep_partial`, Ctrl-C gives the runs so far."""
     seeds = trial.all_seeds
-    if seeds and not 0 <= min(seeds) <= max(seeds) <= MAX_SEED:
+    if seeds and (min(seeds) < 0 or max(seeds) > MAX_SEED):
         raise UserError(f"seeds go from 0 to {MAX_SEED}: start from a smaller one")
     started = time.monotonic()
     with open_sandbox(project.settings, trial.budget) as sandbox:
         try:
-            outcome = _run_in(sandbox, trial, project, progress)
+            outcome = _run_in_sandbox(trial, project, sandbox, progress)
         except TrialOver:  # during the build
             outcome = TrialOutcome(unloaded=tuple(trial.edits), out_of_time=True)
     if sandbox.interrupted and not keep_partial:
@@ -49,17 +50,18 @@ def require_tests(outcome: TrialOutcome) -> None:
     """Raises unless every name was found, and there was something to run."""
     if outcome.errors and (outcome.missing or not outcome.tests):
         file, failure = next(iter(outcome.errors.items()))
-        advice = "Mend that, or give the interpreter of the tests' environment with --python PATH"
-        lines = [f"{file} cannot be imported:", failure.excerpt.rstrip(), *outcome.notes, advice]
+        lines = [f"{file} cannot be imported:", failure.excerpt.rstrip(), *outcome.notes, INTERPRETER_ADVICE]
         raise UserError("\n".join(lines))
     advice = " ".join([*outcome.notes, "Name a file, a folder or FILE::Class::test, from the current folder"])
     if outcome.missing:
         raise UserError(f"no test matches {', '.join(outcome.missing)}. {advice}")
-    if not (outcome.tests or outcome.skipped_files or outcome.out_of_time or outcome.interrupted):
+    if outcome.out_of_time or outcome.interrupted:  # the tests may not have been reached
+        return
+    if not outcome.tests and not outcome.skipped_files:
         raise UserError(f"no tests were found. {advice}")
 
 
-def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress | None) -> TrialOutcome:
+def _run_in_sandbox(trial: Trial, project: Project, sandbox: Sandbox, progress: Progress | None) -> TrialOutcome:
     if needs_checkout(trial):
         trial, project = move_to_checkout(trial, project, sandbox)
     needs_vetting = trial.vetted and len(trial.all_seeds) > 1
@@ -75,22 +77,25 @@ def _run_in(sandbox: Sandbox, trial: Trial, project: Project, progress: Progress
         on_failure=save_time_for_vetting,
         progress=progress,
     )
-    runner = _runner_for(trial, project, sandbox)
-    outcome = _unless_imports_clash(runner, batch, lambda: _runner_for(trial, project, sandbox), sandbox)
+    new_runner = partial(_new_runner, trial, project, sandbox)
+    runner = new_runner()
+    outcome = _run_unless_imports_clash(runner, batch, new_runner, sandbox)
     if outcome is None:
-        runner, batch = _runner_for(trial, project, sandbox), replace(batch, workers=1)
+        runner = new_runner()
+        batch = replace(batch, workers=1)
         outcome = runner.outcome(runner.run(batch))
         outcome = replace(outcome, notes=(*outcome.notes, _ONE_AT_A_TIME))
-    outcome = account_for_withheld(replace(outcome, out_of_time=sandbox.out_of_time), sandbox.withheld)
+    outcome = replace(outcome, out_of_time=sandbox.out_of_time)
+    outcome = account_for_withheld(outcome, sandbox.withheld)
     if trial.vetted:
         outcome = vet(outcome, batch, runner, sandbox)
     return outcome
 
 
-def _unless_imports_clash(
+def _run_unless_imports_clash(
     runner: TrialRunner, batch: Batch, new_runner: Callable[[], TrialRunner], sandbox: Sandbox
 ) -> TrialOutcome | None:
-    """The batch's outcome. None if tests failed to load that a lone process can load, as when they take a port."""
+    """Runs the batch. Returns None if tests failed to load that a lone process can load, as when they take a port."""
     if batch.workers == 1:
         return runner.outcome(runner.run(batch))
     try:
@@ -100,16 +105,21 @@ def _unless_imports_clash(
         return None  # a lone process either starts, or raises this again
     if not outcome.errors or sandbox.over:
         return outcome
-    alone = new_runner()
-    alone.run(Batch(seeds=()))
-    if sandbox.over or outcome.errors.keys() <= alone.outcome(()).errors.keys():
+
+    lone_runner = new_runner()
+    lone_runner.run(Batch(seeds=()))  # which only imports the tests
+    if sandbox.over:
+        return outcome
+    errors_alone = lone_runner.outcome(()).errors
+    if all(file in errors_alone for file in outcome.errors):
         return outcome
     return None
 
 
-def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> TrialRunner:
+def _new_runner(trial: Trial, project: Project, sandbox: Sandbox) -> TrialRunner:
     if trial.command:
-        from bot.trials.command import CommandRunner  # only this needs the log readers
+        # Only this runner needs the log readers, and a short trial of Python tests should not wait for their import.
+        from bot.trials.command import CommandRunner
 
         return CommandRunner(trial, project, sandbox)
     return PythonRunner(trial, project, sandbox)
@@ -117,6 +127,12 @@ def _runner_for(trial: Trial, project: Project, sandbox: Sandbox) -> TrialRunner
 
 def _count_workers(trial: Trial, project: Project) -> int:
     settings = project.settings
-    by_cores = usable_cores() // settings.threads if settings.threads else min(usable_cores(), _MAX_THREADED_WORKERS)
-    workers = trial.workers or settings.workers or by_cores
+    if trial.workers:
+        workers = trial.workers
+    elif settings.workers:
+        workers = settings.workers
+    elif settings.threads:
+        workers = usable_cores() // settings.threads
+    else:
+        workers = min(usable_cores(), _MAX_THREADED_WORKERS)
     return max(min(workers, len(trial.all_seeds)), 1)

@@ -1,7 +1,7 @@
 """A trial and its outcome, as plain values. Paths and test ids are relative to the folder that it runs in."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 
 from collectors.records import Failure
@@ -10,6 +10,8 @@ MAX_SEED = 2**32 - 1  # the most that numpy's global generator takes
 
 
 class RunStatus(StrEnum):
+    """How one run of a test ended."""
+
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -17,7 +19,7 @@ class RunStatus(StrEnum):
     XPASSED = "xpassed"  # has a failure too if the mark is strict
     CRASHED = "crashed"
     HUNG = "hung"
-    SET_ASIDE = "set_aside"  # neither a pass nor a failure: see Doubt
+    SET_ASIDE = "set_aside"  # neither a pass nor a failure: see UnreliableRuns
 
 
 class TrialEffect(StrEnum):
@@ -42,7 +44,7 @@ class PlantedFault(StrEnum):
     """A bug planted in a copy of `actual`."""
 
     SCALE_1 = "scale_1"  # everything 1% larger
-    SCALE_10 = "scale_10"
+    SCALE_10 = "scale_10"  # everything 10% larger
     ZERO = "zero"  # an element of the median size set to zero
 
 
@@ -62,11 +64,8 @@ class StackFrame:
 class AssertionSite:
     """An approximate assertion, and the way that the test came to it.
 
-    `family` is one of: numpy.assert_allclose, numpy.assert_almost_equal, numpy.assert_array_almost_equal,
-    numpy.assert_approx_equal, numpy.allclose, numpy.isclose, torch.assert_close, torch.assertEqual, torch.allclose,
-    torch.isclose, assertAllClose, pytest.approx, math.isclose, unittest.assertAlmostEqual, pandas.assert_series_equal,
-    pandas.assert_frame_equal, and abs (`assert abs(a - b) < limit`). A wrapper is no family: it shows in `frames`, or
-    not at all if it is a library's.
+    `family` is a name from bot/probe/measuring/families.py, such as "numpy.assert_allclose", or "abs" for
+    `assert abs(a - b) < limit`. A wrapper is no family: it shows in `frames`, or not at all if it is a library's.
     """
 
     family: str
@@ -75,9 +74,13 @@ class AssertionSite:
 
     @property
     def frame(self) -> StackFrame:
-        """The line that a maintainer knows it by: not the one inside a shared wrapper such as `xp_assert_close`."""
-        home = self.frames[0].file
-        return next(one for one in reversed(self.frames) if one.file == home or "assert" not in one.function)
+        """The frame that a maintainer knows it by: not the one inside a shared wrapper such as `xp_assert_close`."""
+        test_frame = self.frames[0]
+        for frame in reversed(self.frames):
+            in_shared_wrapper = frame.file != test_frame.file and "assert" in frame.function
+            if not in_shared_wrapper:
+                return frame
+        return test_frame
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,8 @@ class SourcePlace:
 
 @dataclass(frozen=True, slots=True)
 class Element:
+    """One element of the two arrays that an assertion compared."""
+
     index: tuple[int, ...]
     actual: float  # of a complex number, the part that differs more
     desired: float
@@ -97,46 +102,56 @@ class Element:
 
 @dataclass(frozen=True, slots=True)
 class AssertionSample:
-    """What the probe saw in one run at one (site, dtype, rtol, atol); over several calls, the maximum of each value.
+    """What the probe saw in one run at one site, with one dtype, rtol and atol.
 
-    Errors are worked out in float64, on the elements that are finite on both sides.
+    Over several calls, each number is the largest that was seen. Errors are worked out in float64, on the elements
+    that are finite on both sides. The probe sends these fields by name, as a *reading*.
     """
 
     site: AssertionSite
+    _: KW_ONLY
     dtype: str  # the coarser of the two sides: "float32", "bfloat16", "int64"; Python's floats are "float64"
     rtol: float  # those in effect, defaults too; `decimal` and `places` are given as the atol that they mean
     atol: float
     calls: int = 1
     failures: int = 0  # calls that the real assertion failed, also those that the test caught on purpose
-    max_abs: float = 0.0  # E
-    max_rel: float = 0.0  # R, over the elements whose desired value is not 0
-    scale: float = 0.0  # S: the largest |desired|
-    least_scale: float = 0.0  # of several calls that compare arrays, the smallest S; else 0
-    typical: float = 0.0  # M: the median nonzero |desired|, or 0 if there is none
+
+    # The sizes of the errors and of the values.
+    max_abs: float = 0.0  # the largest |actual - desired|
+    max_rel: float = 0.0  # the largest error as a share of |desired|, over the elements where that is not 0
+    scale: float = 0.0  # the largest |desired|
+    least_scale: float = 0.0  # of several calls that compare arrays, the smallest `scale`; else 0
+    typical: float = 0.0  # the median nonzero |desired|, or 0 if there is none
     eps: float = 0.0  # of `dtype`; 0 for integers
+
+    # The errors against the tolerances.
     share: float = 0.0  # of the allowance that the worst element used: over 1 fails; inf where none is allowed
     needed_atol: float = 0.0  # the smallest that passes, with rtol left as it is
-    needed_rtol: float = 0.0  # likewise; inf if no rtol would do
+    needed_rtol: float = 0.0  # the smallest that passes, with atol left as it is; inf if no rtol would do
     mismatched: int = 0  # elements over their allowance
-    total: int = 0
+    total: int = 0  # elements that were compared
     worst: Element | None = None  # the unmatched NaN or inf if there is one, else the one with the largest share
     # Packed by the probe: some elements of the call with the largest absolute error, and then of the call
     # with the largest relative error if that is another. Empty if nothing was compared.
     elements: Sequence[str] = field(default=(), hash=False)
-    # Of the arrays in the test's variables, where over half of the allowance was used: the most terms that a sum of
-    # them could have, and the largest value.
-    input_length: int = 0
-    input_scale: float = 0.0
-    # Of those that are not compared: the largest one's size and standard deviation, and the precision of the coarsest.
-    sample_size: int = 0
-    sample_spread: float = 0.0
-    input_bits: int = 0
+
+    # The arrays in the test's variables. They are looked at only where over half of the allowance was used.
+    input_length: int = 0  # the most terms that a sum of them could have
+    input_scale: float = 0.0  # their largest value
+    sample_size: int = 0  # the elements in the largest of those that are not compared
+    sample_spread: float = 0.0  # the standard deviation of that one
+    input_bits: int = 0  # the precision of the coarsest of those that are not compared
+
+    # Signs that no tolerance is the answer.
     integers: bool = False  # both sides are
     shape_mismatch: bool = False
     non_finite: bool = False  # a NaN or inf that the other side does not match
     unexplained: bool = False  # it failed with the numbers well within tolerance: a dtype or device check, say
-    caught: frozenset[PlantedFault] = frozenset()  # planted faults that the real assertion caught in every call
-    missed: frozenset[PlantedFault] = frozenset()  # ... let through in some call. In neither: `actual` is all zeros
+
+    # With `Trial.faults_at`. A fault is in neither set if `actual` is all zeros.
+    caught: frozenset[PlantedFault] = frozenset()  # the real assertion caught these in every call
+    missed: frozenset[PlantedFault] = frozenset()  # it let these through in some call
+
     # With `Trial.record_locals`, for each of the site's frames: each simple variable that was the same in all of these
     # calls. None, numbers, short strings and tuples are given by their repr; dtypes as "numpy.float16" or
     # "torch.float16"; functions, classes and enum members by name; and `self` under the key "type(self).__name__".
@@ -145,16 +160,17 @@ class AssertionSample:
 
 @dataclass(frozen=True, slots=True)
 class TrialRun:
+    """One run of one test."""
+
     test: str
     seed: int
     status: RunStatus
     failure: Failure | None = None
+    _: KW_ONLY
     process: int = 0  # numbered within the trial
     seconds: float = 0.0
     readings: tuple[AssertionSample, ...] = ()
-    ended_by: AssertionSite | None = (
-        None  # the assertion that failed the run; None if it passed, or something else failed it
-    )
+    ended_by: AssertionSite | None = None  # the assertion that failed the run, if it was one that the probe watches
     own_seed: bool = False  # the test, its fixtures or its module set a fixed seed
     reason: str = ""  # for a skip, an expected failure or a run that was set aside
     hash_seed: int | None = None  # None where the user's environment pins it
@@ -163,18 +179,37 @@ class TrialRun:
 
     @property
     def failed(self) -> bool:
-        """Crashes and hangs too."""
+        """Whether it failed in any way, by a crash or a hang too."""
         return self.failure is not None
 
     @property
     def marked_xfail(self) -> bool:
-        """Such a test's failures are not recorded, so its other runs are no fair sample of its errors."""
+        """Whether it is expected to fail. Such failures are not recorded, so its other runs are no fair sample."""
         return self.status in (RunStatus.XFAILED, RunStatus.XPASSED)
 
     @property
     def passed(self) -> bool:
-        """It really ran, and the runner called it a success."""
+        """Whether it really ran, and the runner called it a success."""
         return self.status in (RunStatus.PASSED, RunStatus.XPASSED) and not self.failed
+
+    @property
+    def conclusive(self) -> bool:
+        """Whether it passed or failed. A skip, an expected failure and a run that was set aside are no evidence."""
+        return self.passed or self.failed
+
+    @property
+    def rough_cause(self) -> Hashable:
+        """The kind and the place of its failure, or None. It tells failures apart even if they have no fingerprint."""
+        if self.failure is None:
+            return None
+        signature = self.failure.signature
+        return signature.kind, signature.exception, signature.file, signature.line
+
+    @property
+    def input_trace(self) -> Hashable:
+        """All that is known of the run's inputs. Runs in which it is equal have probably drawn the same numbers."""
+        sizes = [(sample.max_abs, sample.scale) for sample in self.readings]
+        return self.failed, *sizes
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,13 +224,16 @@ class UnreliableRuns:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """Which tests to run, how often, and with which edits."""
+
     tests: Sequence[str] = ()  # node ids (with no [parameters]: all of them), classes, files, folders; none: all
     runs: int = 1  # of each test, with the seeds first_seed, first_seed + 1, ...
+    _: KW_ONLY
     first_seed: int = 1
     seeds: Sequence[int] | None = None  # in place of `runs` and `first_seed`
     edits: Mapping[str, str | bytes] = field(default_factory=dict)  # path -> all of its new text
     command: Sequence[str] = ()  # run this for each seed and read its output; `tests` then filters the names in it
-    probe: bool = False
+    probe: bool = False  # measure the approximate assertions
     timeout: float | None = None  # seconds for one run; by default the settings'
     budget: float | None = None  # seconds for the whole trial; tests take turns, so each gets some of it
     workers: int | None = None  # processes at once; by default the settings'
@@ -208,15 +246,19 @@ class Trial:
     # unless something else went on to end it.
     carry_past: Sequence[AssertionSite] = ()
     faults_at: Sequence[SourcePlace] = ()  # where to plant faults, in calls that passed
-    record_locals: bool = False
+    record_locals: bool = False  # see `AssertionSample.locals`
 
     @property
     def all_seeds(self) -> Sequence[int]:
-        return range(self.first_seed, self.first_seed + self.runs) if self.seeds is None else self.seeds
+        if self.seeds is not None:
+            return self.seeds
+        return range(self.first_seed, self.first_seed + self.runs)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class TrialOutcome:
+    """All that a trial found."""
+
     tests: tuple[str, ...] = ()  # all that were selected, in the runner's order, even if the budget left them no run
     runs: tuple[TrialRun, ...] = ()  # those of one process are in the order that they ran
     missing: tuple[str, ...] = ()  # what `Trial.tests` named that matched no test
@@ -231,28 +273,29 @@ class TrialOutcome:
 
     @property
     def void(self) -> bool:
-        """The code that ran was not the code asked for, so the runs say nothing about the edit."""
+        """Whether the trial is invalid: an edit was never loaded, so the runs say nothing about it."""
         return bool(self.unloaded)
 
     @property
     def unsettled(self) -> dict[str, str]:
         """The tests that the trial makes no claim about, and why."""
-        return {test: doubt.reason for test, doubt in self.doubts.items() if not doubt.settled}
+        return {test: unreliable.reason for test, unreliable in self.doubts.items() if not unreliable.settled}
 
-    def with_doubts(
-        self, doubts: Mapping[str, UnreliableRuns], redone: Mapping[str, Sequence[TrialRun]]
+    def with_unreliable_runs(
+        self, by_test: Mapping[str, UnreliableRuns], redone: Mapping[str, Sequence[TrialRun]]
     ) -> "TrialOutcome":
-        """Doubted runs give way to those that were made again, or else are set aside."""
-        runs = [run for run in self.runs if run.test not in doubts]
-        for test, doubt in doubts.items():
-            if doubt.settled:
+        """Returns the outcome with these runs replaced by those that were made again, or else set aside."""
+        runs = [run for run in self.runs if run.test not in by_test]
+        for test, unreliable in by_test.items():
+            if unreliable.settled:
                 runs += redone[test]
-            else:
-                runs += [TrialRun(test, run.seed, RunStatus.SET_ASIDE, reason=doubt.reason) for run in doubt.runs]
-        return replace(self, runs=tuple(runs), doubts={**self.doubts, **doubts})
+                continue
+            for run in unreliable.runs:
+                runs.append(TrialRun(test, run.seed, RunStatus.SET_ASIDE, reason=unreliable.reason))
+        return replace(self, runs=tuple(runs), doubts={**self.doubts, **by_test})
 
     def by_test(self) -> dict[str, list[TrialRun]]:
-        """Every selected test's runs, in the order of their seeds."""
+        """Returns every selected test's runs, in the order of their seeds."""
         grouped: dict[str, list[TrialRun]] = {test: [] for test in self.tests}
         for run in sorted(self.runs, key=lambda run: run.seed):
             grouped[run.test].append(run)

@@ -1,4 +1,4 @@
-"""A trial of Python tests: workers that import them once, and then run whatever the schedule hands them."""
+"""Runs a trial of Python tests, in workers that import them once and then run whatever the queue hands them."""
 
 import os
 import threading
@@ -7,22 +7,27 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
+from bot.probe.protocol import Assignment, CollectedEvent, TrialInstructions
 from bot.settings.load import project_root
 from bot.trials.batches import BatchQueue, Share, shares_of
 from bot.trials.model import Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project, as_bytes
 from bot.trials.runner import Batch, in_parallel
 from bot.trials.sandbox import Sandbox, TrialOver
-from bot.trials.selection import file_of, normalize, positions, select
+from bot.trials.selection import normalize, positions, select
 from bot.trials.spread import hash_seed_of
 from bot.trials.withheld import withheld_note
-from bot.trials.worker import WorkerLost, WorkerProcess, WorkerReports
+from bot.trials.worker import WorkerLost, WorkerProcess
+from bot.trials.worker_events import WorkerReports
 from collectors.errors import UserError
 from collectors.masking.text import mask
+from collectors.test_ids import file_of
+
+INTERPRETER_ADVICE = "Fix that, or give the interpreter of the tests' environment with --python PATH"
 
 _SECONDS_TO_HAND_OUT = 0.15  # of work at once
+_MAX_QUOTED_LINES = 25  # of a runner that did not start
 
 
 class RunnerDidNotStart(UserError):
@@ -30,93 +35,121 @@ class RunnerDidNotStart(UserError):
 
 
 @dataclass(slots=True)
-class _Underway:
-    """A batch, while it runs."""
+class _RunningBatch:
+    """A batch, with what is left of it and what it has given so far."""
 
     batch: Batch
-    schedule: BatchQueue
+    queue: BatchQueue
     runs: list[TrialRun] = field(default_factory=list)
     stopped: set[str] = field(default_factory=set)  # tests that get no more runs
 
 
+@dataclass(frozen=True, slots=True)
+class _ReadyWorker:
+    """A worker that has imported its tests."""
+
+    process: WorkerProcess
+    share: Share
+    positions: dict[str, int]  # where each test is in this worker's own list
+
+
 class PythonRunner:
+    """The `TrialRunner` for pytest and unittest. One thread drives each worker."""
+
     def __init__(self, trial: Trial, project: Project, sandbox: Sandbox) -> None:
-        self._trial, self._project, self._sandbox = trial, project, sandbox
-        self._findings = WorkerReports()
+        self._trial = trial
+        self._project = project
+        self._sandbox = sandbox
+        self._reports = WorkerReports()
         self._names = list(dict.fromkeys(normalize(name, project.folder) for name in trial.tests))
-        self._paths = [
-            path for path in dict.fromkeys(map(file_of, self._names)) if os.path.exists(project.folder / path)
-        ]
-        self._edits = {os.path.realpath(project.folder / path): path for path in trial.edits}
-        self._orders = self._write_orders()
+        self._paths = [path for path in _files_of(self._names) if os.path.exists(project.folder / path)]
+        self._edited_paths = {os.path.realpath(project.folder / path): path for path in trial.edits}  # by real path
+        self._instructions = self._make_instructions()
+        self._fatal_files: set[str] = set()  # whose import takes the process with it
         self._lock = threading.Lock()
-        self._found: list[str] | None = None  # by the first worker to get that far
-        self._tests: list[str] = []
+
+        # The first worker to import the tests settles these.
+        self._found: list[str] | None = None
+        self._tests: list[str] = []  # those of them that the trial names
         self._missing: list[str] = []
         self._drawing: set[str] = set()  # tests whose module draws random numbers when it is imported
-        self._fatal: set[str] = set()  # files whose import takes the process with it
 
     def run(self, batch: Batch) -> list[TrialRun]:
-        if self._names and not self._paths:
+        if self._names and not self._paths:  # given no path, the runner would look for all tests
             self._missing = self._names
             return []
-        if not batch.seeds:  # only to list the tests
-            with suppress(TrialOver), self._worker(Share(0, deque()), seed=0):
-                pass
+        if not batch.seeds:
+            self._list_tests()
             return []
         runs = self._run_batch(batch)
-        if self._findings.failed_teardowns and self._orders["keep_costly_fixtures"]:
+        failed_teardowns = self._reports.failed_teardowns
+        if failed_teardowns and self._instructions["keep_costly_fixtures"]:
             # pytest would have failed a test for that in every round, so these runs passed too easily.
-            self._orders["keep_costly_fixtures"] = False
+            self._instructions["keep_costly_fixtures"] = False
             if self._sandbox.over:
-                return [run for run in runs if run.test not in self._findings.failed_teardowns]
+                return [run for run in runs if run.test not in failed_teardowns]
             return self._run_batch(batch)
         return runs
+
+    def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
+        reports = self._reports
+        explained_files = reports.errors.keys() | reports.skipped_files.keys()
+        missing = [name for name in self._missing if file_of(name) not in explained_files]
+        unloaded = [path for real_path, path in self._edited_paths.items() if real_path not in reports.loaded_edits]
+        return TrialOutcome(
+            tests=tuple(self._tests),
+            runs=tuple(runs),
+            missing=tuple(missing),
+            errors=reports.errors,
+            skipped_files=reports.skipped_files,
+            unloaded=tuple(unloaded),
+            notes=tuple(reports.notes),
+        )
+
+    def _make_instructions(self) -> TrialInstructions:
+        trial = self._trial
+        edits = {}
+        for number, (real_path, path) in enumerate(self._edited_paths.items()):
+            copy = self._sandbox.scratch / f"edit-{number}"
+            copy.write_bytes(as_bytes(trial.edits[path]))
+            edits[real_path] = str(copy)
+        compiled = self._sandbox.scratch / "compiled"
+        compiled.mkdir(exist_ok=True)
+        carry_past = []
+        for site in trial.carry_past:
+            carry_past.append((site.family, [(frame.file, frame.line) for frame in site.frames]))
+        return TrialInstructions(
+            root=str(project_root(self._project.folder)),
+            runner=self._project.settings.runner,
+            pytest_args=self._project.settings.pytest_args,
+            keep_costly_fixtures=True,
+            compiled=str(compiled),
+            edits=edits,
+            probe=trial.probe,
+            offset_seeds=trial.offset_seeds,
+            record_locals=trial.record_locals,
+            carry_past=carry_past,
+            faults_at=[(place.file, place.line) for place in trial.faults_at],
+        )
+
+    # Sharing the work out.
+
+    def _list_tests(self) -> None:
+        """Starts one worker, which only imports the tests."""
+        with suppress(TrialOver), self._start_worker(Share(hash_seed=0, seeds=deque()), seed=0):
+            pass
 
     def _run_batch(self, batch: Batch) -> list[TrialRun]:
         if batch.process_for_each_seed or self._trial.fresh:
             shares = [self._share_of_one(seed, batch.tests) for seed in batch.seeds]
         else:
             shares = shares_of(batch.seeds, self._hash_seed_of, batch.tests)
-        underway = _Underway(batch, BatchQueue(shares, batch.workers, self._sandbox))
-        in_parallel(lambda: self._drive(underway), batch.workers, self._sandbox)
-        return underway.runs
+        running = _RunningBatch(batch, BatchQueue(shares, batch.workers, self._sandbox))
+        in_parallel(lambda: self._drive(running), batch.workers, self._sandbox)
+        return running.runs
 
-    def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
-        findings = self._findings
-        accounted_for = findings.errors.keys() | findings.skipped_files.keys()
-        return TrialOutcome(
-            tests=tuple(self._tests),
-            runs=tuple(runs),
-            missing=tuple(name for name in self._missing if file_of(name) not in accounted_for),
-            errors=findings.errors,
-            skipped_files=findings.skipped_files,
-            unloaded=tuple(path for real, path in self._edits.items() if real not in findings.loaded),
-            notes=tuple(findings.notes),
-        )
-
-    def _write_orders(self) -> dict[str, Any]:
-        trial, settings = self._trial, self._project.settings
-        edits = {}
-        for number, (real, path) in enumerate(self._edits.items()):
-            copy = self._sandbox.scratch / f"edit-{number}"
-            copy.write_bytes(as_bytes(trial.edits[path]))
-            edits[real] = str(copy)
-        compiled = self._sandbox.scratch / "compiled"
-        compiled.mkdir(exist_ok=True)
-        return {
-            "keep_costly_fixtures": True,
-            "compiled": str(compiled),
-            "root": str(project_root(self._project.folder)),
-            "runner": settings.runner,
-            "pytest_args": settings.pytest_args,
-            "edits": edits,
-            "probe": trial.probe,
-            "offset_seeds": trial.offset_seeds,
-            "record_locals": trial.record_locals,
-            "carry_past": [(site.family, [(at.file, at.line) for at in site.frames]) for site in trial.carry_past],
-            "faults_at": [(place.file, place.line) for place in trial.faults_at],
-        }
+    def _share_of_one(self, seed: int, tests: Sequence[str] | None) -> Share:
+        return Share(hash_seed=self._hash_seed_of(seed), seeds=deque([seed]), tests=tests)
 
     def _hash_seed_of(self, seed: int) -> int:
         if self._trial.hash_seed is not None:
@@ -125,128 +158,163 @@ class PythonRunner:
             return seed
         return hash_seed_of(seed, self._project.settings.hash_seeds)
 
-    def _share_of_one(self, seed: int, tests: Sequence[str] | None) -> Share:
-        return Share(self._hash_seed_of(seed), deque([seed]), tests)
-
-    def _drive(self, underway: _Underway) -> None:
+    def _drive(self, running: _RunningBatch) -> None:
         """Keeps one worker at a time busy, until nothing is left to run."""
-        schedule = underway.schedule
-        while joined := schedule.join():
-            share, seed = joined
+        queue = running.queue
+        while joined := queue.join():
+            share, first_seed = joined
             try:
                 started = time.monotonic()
-                with self._worker(share, seed) as (worker, index):
-                    schedule.note_startup(time.monotonic() - started)
-                    if worker:
-                        self._serve(underway, share, seed, worker, index)
-                    else:
+                with self._start_worker(share, first_seed) as worker:
+                    queue.note_startup(time.monotonic() - started)
+                    if worker is None:
                         share.seeds.clear()
-                if underway.stopped.issuperset(underway.batch.tests or self._tests):
-                    schedule.cancel()
+                    else:
+                        self._keep_busy(running, worker, first_seed)
+                if running.stopped.issuperset(running.batch.tests or self._tests):
+                    queue.cancel()
             finally:
-                schedule.leave(share)
+                queue.leave(share)
+
+    # Starting a worker.
 
     @contextmanager
-    def _worker(self, share: Share, seed: int) -> Iterator[tuple[WorkerProcess | None, dict[str, int]]]:
-        """A worker that has imported its tests, and where each is in its list. None if every file was fatal."""
-        paths = self._paths if share.tests is None else list(dict.fromkeys(map(file_of, share.tests)))
+    def _start_worker(self, share: Share, seed: int) -> Iterator[_ReadyWorker | None]:
+        """Starts a worker, and closes it afterwards. Gives None if every file takes its process with it.
+
+        When the import of a file crashes or hangs, another worker is started without that file.
+        """
+        paths = self._paths if share.tests is None else _files_of(share.tests)
         while True:
-            fatal = set(self._fatal)
+            fatal_files = set(self._fatal_files)
             # "./" keeps a name that starts with "-" or "@" from being read as an option.
-            usable = [os.path.join(".", path) for path in paths if path not in fatal]
+            usable = [os.path.join(".", path) for path in paths if path not in fatal_files]
             if paths and not usable:
-                self._plan([], [])
-                yield None, {}
+                self._settle_tests(CollectedEvent(event="collected", tests=[], drawing=[]))
+                yield None
                 return
-            orders = self._orders | {"paths": usable, "ignore": sorted(fatal), "import_seed": seed}
-            with closing(
-                WorkerProcess(self._sandbox, self._project, orders, share.hash_seed, self._findings)
-            ) as worker:
+            process = WorkerProcess(
+                sandbox=self._sandbox,
+                project=self._project,
+                instructions=self._instructions,
+                assignment=Assignment(paths=usable, ignore=sorted(fatal_files), import_seed=seed),
+                hash_seed=share.hash_seed,
+                reports=self._reports,
+            )
+            with closing(process):
                 try:
-                    found, drawing = worker.collect(self._project.settings.startup_timeout)
+                    collected = process.collect(self._project.settings.startup_timeout)
                 except WorkerLost as lost:
-                    self._blame_import(worker.importing, lost, fatal)
+                    self._blame_import(process.importing, lost, fatal_files)
                     continue
-                yield worker, positions(self._plan(found, drawing), found)
+                found_first = self._settle_tests(collected)
+                yield _ReadyWorker(process, share, positions(found_first, collected["tests"]))
                 return
 
-    def _blame_import(self, file: str | None, lost: WorkerLost, known: set[str]) -> None:
-        if file is None or file in known:
-            lines = [f"the test runner did not start in {self._project.python}:"]
-            lines += mask(lost.text).strip().splitlines()[-25:]
-            if named := [name for name in self._sandbox.withheld if name in lost.text]:
-                lines.append(withheld_note(named))
-            lines.append("Mend that, or give the interpreter of the tests' environment with --python PATH")
-            raise RunnerDidNotStart("\n".join(lines))
-        self._findings.errors[file] = lost.failure()
-        self._fatal.add(file)
+    def _blame_import(self, file: str | None, lost: WorkerLost, left_out: set[str]) -> None:
+        """Records the file that a worker was lost in. Raises if leaving that file out cannot help."""
+        if file is None or file in left_out:
+            raise RunnerDidNotStart(self._explain_failed_start(lost))
+        self._reports.errors[file] = lost.failure()
+        self._fatal_files.add(file)
 
-    def _plan(self, found: list[str], drawing: Sequence[str]) -> list[str]:
+    def _explain_failed_start(self, lost: WorkerLost) -> str:
+        lines = [f"the test runner did not start in {self._project.python}:"]
+        lines += mask(lost.text).strip().splitlines()[-_MAX_QUOTED_LINES:]
+        if mentioned := [name for name in self._sandbox.withheld if name in lost.text]:
+            lines.append(withheld_note(mentioned))
+        lines.append(INTERPRETER_ADVICE)
+        return "\n".join(lines)
+
+    def _settle_tests(self, collected: CollectedEvent) -> list[str]:
+        """Lets the first worker's list decide which tests the trial has, and returns that list."""
         with self._lock:
-            if self._found is None:
-                self._found = found
-                self._tests, self._missing = select(self._names, found)
-                self._drawing = set(drawing).intersection(self._tests)
-                for file in sorted(set(map(file_of, self._drawing))) if not self._trial.fresh else ():
-                    self._note(f"Importing {file} draws random numbers, so each seed needed a process of its own.")
+            if self._found is not None:
+                return self._found
+            self._found = collected["tests"]
+            self._tests, self._missing = select(self._names, self._found)
+            self._drawing = set(collected["drawing"]).intersection(self._tests)
+            if not self._trial.fresh:
+                for file in sorted({file_of(test) for test in self._drawing}):
+                    self._reports.add_note(
+                        f"Importing {file} draws random numbers, so each seed needed a process of its own."
+                    )
             return self._found
 
-    def _serve(
-        self, underway: _Underway, share: Share, first_seed: int, worker: WorkerProcess, index: dict[str, int]
-    ) -> None:
-        schedule = underway.schedule
-        end_of_turn = schedule.end_of_turn()
-        tests = self._found_again(self._tests if share.tests is None else share.tests, index)
+    # Running rounds in a worker.
+
+    def _keep_busy(self, running: _RunningBatch, worker: _ReadyWorker, first_seed: int) -> None:
+        """Hands a worker seeds until its share has none left, its turn is over, or it is lost."""
+        queue = running.queue
+        end_of_turn = queue.end_of_turn()
+        tests = self._tests_in(worker)
         if self._trial.fresh:
-            tests = [test for test in tests if test not in underway.stopped]
+            # This process gets one test, and each of the others gets a process of its own.
+            tests = [test for test in tests if test not in running.stopped]
             for test in tests[1:]:
-                schedule.add(self._share_of_one(first_seed, [test]))
+                queue.add(self._share_of_one(first_seed, [test]))
             tests = tests[:1]
-        self._run_rounds(underway, share, worker, {test: index[test] for test in tests}, [first_seed])
-        # What these tests' modules drew at import belongs to the first seed.
+        self._run_rounds(running, worker, tests, [first_seed])
+
+        # What these tests' modules drew at import belongs to the first seed, so other seeds need other processes.
         drawing = [test for test in tests if test in self._drawing]
-        repeatable = {test: index[test] for test in tests if test not in self._drawing}
-        while worker.ready and not self._sandbox.over and (end_of_turn is None or time.monotonic() < end_of_turn):
-            seeds = schedule.take(share, 0 if underway.batch.stop_at_failure else _SECONDS_TO_HAND_OUT)
+        repeatable = [test for test in tests if test not in self._drawing]
+        seconds_at_once = 0 if running.batch.stop_at_failure else _SECONDS_TO_HAND_OUT
+        while worker.process.ready and not self._sandbox.over:
+            if end_of_turn is not None and time.monotonic() >= end_of_turn:
+                return
+            seeds = queue.take(worker.share, seconds_at_once)
             if not seeds:
                 return
-            begun = self._run_rounds(underway, share, worker, repeatable, seeds)
-            if not underway.stopped.issuperset(drawing):
+            begun = self._run_rounds(running, worker, repeatable, seeds)
+            if any(test not in running.stopped for test in drawing):
                 for seed in begun:
-                    schedule.add(self._share_of_one(seed, drawing))
+                    queue.add(self._share_of_one(seed, drawing))
 
-    def _found_again(self, tests: Sequence[str], index: dict[str, int]) -> list[str]:
-        for test in tests:
-            if test not in index:
-                self._note(f"{test} was not found in every process, so it had fewer runs.")
-        return [test for test in tests if test in index]
+    def _tests_in(self, worker: _ReadyWorker) -> list[str]:
+        """Returns those of its share's tests that this worker has found too."""
+        wanted = self._tests if worker.share.tests is None else worker.share.tests
+        found = []
+        for test in wanted:
+            if test in worker.positions:
+                found.append(test)
+            else:
+                self._reports.add_note(f"{test} was not found in every process, so it had fewer runs.")
+        return found
 
     def _run_rounds(
-        self, underway: _Underway, share: Share, worker: WorkerProcess, index: dict[str, int], seeds: list[int]
+        self, running: _RunningBatch, worker: _ReadyWorker, tests: list[str], seeds: list[int]
     ) -> list[int]:
         """Returns the seeds that it began. After a crash or a hang, other processes take over what is left."""
-        index = {test: position for test, position in index.items() if test not in underway.stopped}
-        if not index:
+        wanted = {test: worker.positions[test] for test in tests if test not in running.stopped}
+        if not wanted:
             return seeds
-        started, done = time.monotonic(), 0
-        for run in worker.run(index, seeds, self._trial.timeout or self._project.settings.timeout):
-            self._record(underway, run)
-            done += 1
-        rounds, done_of_last = divmod(done, len(index))
-        if done_of_last:
-            underway.schedule.add(self._share_of_one(seeds[rounds], list(index)[done_of_last:]))
-            rounds += 1
-        underway.schedule.note_round((time.monotonic() - started) / rounds)
-        underway.schedule.give_back(share, seeds[rounds:])
-        return seeds[:rounds]
+        timeout = self._trial.timeout or self._project.settings.timeout
+        started = time.monotonic()
+        runs_done = 0
+        for run in worker.process.run(wanted, seeds, timeout):
+            self._record(running, run)
+            runs_done += 1
 
-    def _record(self, underway: _Underway, run: TrialRun) -> None:
-        batch = underway.batch
+        rounds_begun, runs_of_broken_round = divmod(runs_done, len(wanted))
+        if runs_of_broken_round:
+            tests_left = list(wanted)[runs_of_broken_round:]
+            running.queue.add(self._share_of_one(seeds[rounds_begun], tests_left))
+            rounds_begun += 1
+        running.queue.note_round((time.monotonic() - started) / rounds_begun)
+        running.queue.give_back(worker.share, seeds[rounds_begun:])
+        return seeds[:rounds_begun]
+
+    def _record(self, running: _RunningBatch, run: TrialRun) -> None:
+        batch = running.batch
         with self._lock:
-            underway.runs.append(run)
+            running.runs.append(run)
             if run.failed and batch.stop_at_failure:
-                underway.stopped.add(run.test)
-            batch.report([run], len(underway.runs), len(batch.tests or self._tests) * len(batch.seeds))
+                running.stopped.add(run.test)
+            total = len(batch.tests or self._tests) * len(batch.seeds)
+            batch.report([run], len(running.runs), total)
 
-    def _note(self, sentence: str) -> None:
-        self._findings.notes[sentence] = None
+
+def _files_of(tests: Sequence[str]) -> list[str]:
+    """Returns each file or folder once, in the order of the tests."""
+    return list(dict.fromkeys(file_of(test) for test in tests))

@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Iterable
 
 SECONDS_TO_STOP = 10
 
@@ -22,25 +23,36 @@ def exists(process: int) -> bool:
     return True
 
 
-def main(scratch: str) -> None:
-    groups: dict[int, int] = {}
-    for line in sys.stdin:
+def groups_left(lines: Iterable[str]) -> dict[int, int]:
+    """Reads to the end, and returns the stop signal of each group that was added and never removed."""
+    stop_signals = {}
+    for line in lines:
         numbers = [int(word) for word in line[1:].split()]
-        if line[0] == "+":
-            groups[numbers[0]] = numbers[1]
+        group = numbers[0]
+        if line.startswith("+"):
+            stop_signals[group] = numbers[1]
         else:
-            groups.pop(numbers[0], None)
-    for leader, stop_signal in groups.items():
+            stop_signals.pop(group, None)
+    return stop_signals
+
+
+def end_groups(stop_signals: dict[int, int]) -> None:
+    # A group has the id of its leader.
+    for leader, stop_signal in stop_signals.items():
         with contextlib.suppress(OSError):
             os.kill(leader, stop_signal)
     deadline = time.monotonic() + SECONDS_TO_STOP
-    while any(map(exists, groups)) and time.monotonic() < deadline:
+    while any(exists(leader) for leader in stop_signals) and time.monotonic() < deadline:
         time.sleep(0.05)
-    for group in groups:
+    for group in stop_signals:
         with contextlib.suppress(OSError):
             os.killpg(group, signal.SIGKILL)
-    if groups:
-        time.sleep(0.2)  # for their last writes to land
+    time.sleep(0.2)  # for their last writes to land
+
+
+def main(scratch: str) -> None:
+    if stop_signals := groups_left(sys.stdin):
+        end_groups(stop_signals)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -1,4 +1,8 @@
-"""What the bot asks of a trial and what it gets back: data only, never a command or a patch to apply."""
+"""What the bot asks of a trial and what it gets back: data only, never a command or a patch to apply.
+
+These are stored formats. The ledger keeps them, and a trial's workflow may run another release than the bot does. So
+no field may be renamed, and since unknown keys are refused, a new one must be sent only where it is used.
+"""
 
 import re
 from enum import StrEnum
@@ -10,6 +14,7 @@ from bot.settings.errors import explain
 from bot.support.strict_json import to_json
 from collectors.errors import UserError
 from collectors.records import Result, Signature
+from collectors.test_ids import file_of, without_parameters
 
 MAX_REQUEST = 60_000  # a workflow's inputs hold 65,535 characters in all
 MAX_RESULT = 20_000_000
@@ -17,9 +22,12 @@ _COMMIT = r"^[0-9a-f]{40}([0-9a-f]{24})?$"
 
 
 def _inside_project(name: str) -> str:
-    """A name goes on a test runner's command line: it may be neither an option nor a path out of the project."""
-    path = name.split("::")[0].split("[")[0].replace("\\", "/")
-    if name[0] in "-@" or path.startswith("/") or path[1:2] == ":" or ".." in path.split("/"):
+    """Checks a name that goes on a test runner's command line: it may be no option, and no path out of the project."""
+    path = without_parameters(file_of(name)).replace("\\", "/")
+    is_option = name.startswith(("-", "@"))  # "@" names a file of further arguments
+    has_drive_letter = path[1:2] == ":"
+    is_absolute = path.startswith("/") or has_drive_letter
+    if is_option or is_absolute or ".." in path.split("/"):
         raise ValueError("must name something inside the project")
     return name
 
@@ -32,6 +40,7 @@ Count = Annotated[int, Field(ge=0, le=100_000_000)]
 
 
 def can_request(test: str) -> bool:
+    """Says whether a request may carry this name of a test or a file."""
     try:
         SkipPlace(file=test, line=1)
     except ValidationError:
@@ -40,16 +49,21 @@ def can_request(test: str) -> bool:
 
 
 def is_commit(text: str | None) -> bool:
+    """Says whether it is the whole hash of a commit."""
     return re.fullmatch(_COMMIT, text or "") is not None
 
 
 class TrialKind(StrEnum):
+    """What a trial is to do."""
+
     CONFIRM = "confirm"  # run the tests as they are
     FIX = "fix"  # measure one test, and verify a tolerance for it
     SKIPS = "skips"  # run the tests that these skips hold back
 
 
 class TrialData(BaseModel):
+    """The base of all that travels between the bot and a trial."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def to_json(self) -> str:
@@ -66,12 +80,16 @@ class TrialData(BaseModel):
 
 
 class SkipPlace(TrialData):
+    """A skip to try, by where it stands in the source."""
+
     file: Name
     line: int = Field(ge=1)
     passes: Count = 0  # so far, so that this trial takes other seeds
 
 
 class TrialRequest(TrialData):
+    """One trial, which each of its shards gets whole."""
+
     version: Literal[1] = 1
     nonce: Nonce
     kind: TrialKind
@@ -87,9 +105,13 @@ class TrialRequest(TrialData):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if (self.kind is TrialKind.SKIPS) != bool(self.skips) or bool(self.skips) == bool(self.tests):
+        if self.kind is TrialKind.SKIPS:
+            names_fit = bool(self.skips) and not self.tests
+        else:
+            names_fit = bool(self.tests) and not self.skips
+        if not names_fit:
             raise ValueError("a skips trial names skips, and any other names tests")
-        if self.kind is TrialKind.FIX and (len(self.tests), self.shards) != (1, 1):
+        if self.kind is TrialKind.FIX and (len(self.tests) != 1 or self.shards != 1):
             raise ValueError("a fix trial has one test and one shard")
         if len(self.to_json()) > MAX_REQUEST:
             raise ValueError(f"it is longer than {MAX_REQUEST:,} characters")
@@ -97,6 +119,8 @@ class TrialRequest(TrialData):
 
 
 class FixOutcome(TrialData):
+    """What `fix` decided in a trial."""
+
     decision: Literal["patch", "refuse", "none"]
     reason: str
     evidence: tuple[str, ...] = ()
@@ -106,10 +130,12 @@ class FixOutcome(TrialData):
 
 
 class SkipOutcome(TrialData):
+    """What happened when the tests that one skip affects were run again."""
+
     file: Name
     line: int
-    tests: tuple[str, ...] = ()  # that it wakes
-    passes: Count = 0  # of the woken test that passed least often
+    tests: tuple[str, ...] = ()  # that it affects
+    passes: Count = 0  # of the affected test that passed least often
     processes: Count = 0
     failure: str | None = None  # why it must stay
     problem: str | None = None  # why the trial says nothing of it
@@ -125,7 +151,7 @@ class TrialResult(TrialData):
     commit: Commit
     shard: int = Field(ge=1)
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
-    void: str | None = None  # why it is no evidence
+    void: str | None = None  # why it is invalid, and so no evidence
     results: tuple[Result, ...] = ()  # of the code as it is at the commit
     processes: dict[str, Count] = Field(default_factory=dict)  # for each of `results`; older releases do not say
     unsettled: dict[str, str] = Field(default_factory=dict)  # tests that it makes no claim about, and why
@@ -133,7 +159,8 @@ class TrialResult(TrialData):
     skips: tuple[SkipOutcome, ...] = ()
 
     def answers(self, request: TrialRequest) -> bool:
-        return (self.nonce, self.commit) == (request.nonce, request.commit) and self.shard <= request.shards
+        """Says whether this is the result of one of that request's shards."""
+        return self.nonce == request.nonce and self.commit == request.commit and self.shard <= request.shards
 
 
 class TrialProgress(TrialData):
@@ -149,10 +176,10 @@ class TrialProgress(TrialData):
 
 
 class Executor(Protocol):
-    """Each method raises UserError when its service is out of reach or refuses."""
+    """A place where trials run. Each method raises UserError when its service is out of reach or refuses."""
 
     def start(self, request: TrialRequest) -> str | None:
-        """Send the request once, with no retry. The handle is None where the CI did not give one."""
+        """Sends the request once, with no retry. The handle is None where the CI did not give one."""
 
     def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
-        """Never waits. With no handle, the trial is looked for by its nonce."""
+        """Says where the trial stands, and never waits. With no handle, the trial is looked for by its nonce."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Protocol
 
 from bot.trials.model import TrialOutcome, TrialRun
@@ -17,6 +17,7 @@ class Batch:
 
     seeds: Sequence[int]
     tests: Sequence[str] | None = None  # None: all that the trial selects
+    _: KW_ONLY
     workers: int = 1
     process_for_each_seed: bool = False
     stop_at_failure: bool = False
@@ -32,15 +33,17 @@ class Batch:
 
 
 class TrialRunner(Protocol):
+    """Makes the runs of one trial. `_new_runner` in local.py chooses among the classes that do."""
+
     def run(self, batch: Batch) -> list[TrialRun]:
-        """As many of the runs as the sandbox has time for. Those of one process are in the order that they ran."""
+        """Makes as many of the runs as the sandbox has time for. Those of one process are returned in their order."""
 
     def outcome(self, runs: Sequence[TrialRun]) -> TrialOutcome:
-        """With all else that it has learnt of the tests."""
+        """Returns these runs, with all else that it has learnt of the tests."""
 
 
 def in_parallel(work: Callable[[], None], workers: int, sandbox: Sandbox) -> None:
-    """An error in one thread stops the others."""
+    """Calls `work` once in each of so many threads. An error in one thread stops the others, and is raised here."""
 
     def guarded() -> None:
         try:
@@ -52,5 +55,6 @@ def in_parallel(work: Callable[[], None], workers: int, sandbox: Sandbox) -> Non
             raise
 
     with ThreadPoolExecutor(workers) as pool:
-        for future in [pool.submit(guarded) for _ in range(workers)]:
+        futures = [pool.submit(guarded) for _ in range(workers)]
+        for future in futures:
             future.result()

@@ -12,38 +12,41 @@ from bot.support.formatting import percent
 from bot.trials.model import MAX_SEED, TrialRun
 from bot.verdicts.statistics import rate_ruled_out
 
-BLOCK = 1000
+BLOCK = 1000  # seeds
 
 
 def hash_seed_of(seed: int, per_block: int) -> int:
+    """Returns the PYTHONHASHSEED of the run with this seed. `per_block` is the setting `hash_seeds`."""
     if seed == 0:
         return 0
-    block, place = divmod(seed - 1, BLOCK)
-    return (block * per_block + place % per_block + 1) % (MAX_SEED + 1)
+    block, position = divmod(seed - 1, BLOCK)
+    hash_seed = block * per_block + position % per_block + 1
+    return hash_seed % (MAX_SEED + 1)
 
 
 def pinned_hash_seed() -> str | None:
-    """The one that the user's environment sets for every process."""
+    """Returns the PYTHONHASHSEED that the user's environment sets, which every process then gets."""
     value = os.environ.get("PYTHONHASHSEED", "")
     return None if value in ("", "random") else value
 
 
 def spread_seeds(count: int, hash_seeds: int, per_block: int, first_block: int) -> list[int]:
-    """So many seeds, which take turns among at least so many hash seeds. They use at most `count` blocks."""
+    """Returns so many seeds, which take turns among at least so many hash seeds. They use at most `count` blocks."""
     rounds_in_a_block = BLOCK // per_block
     hash_seeds = max(hash_seeds, math.ceil(count / rounds_in_a_block))
     seeds = []
     for number in range(count):
         round_number, turn = divmod(number, hash_seeds)
-        block, place = divmod(turn, per_block)
-        block = (first_block + block) % (MAX_SEED // BLOCK)
-        seeds.append(block * BLOCK + round_number * per_block + place + 1)
+        blocks_further, position = divmod(turn, per_block)
+        block = (first_block + blocks_further) % (MAX_SEED // BLOCK)
+        seeds.append(block * BLOCK + round_number * per_block + position + 1)
     return seeds
 
 
 def count_processes(runs: Iterable[TrialRun]) -> int:
-    """A process that takes over from another, with the same hash seed, is no new sample."""
-    hash_seeds, pinned_processes = set(), set()
+    """Counts the processes that made these runs. One that takes over another's hash seed is no new sample."""
+    hash_seeds = set()
+    pinned_processes = set()
     for run in runs:
         if run.hash_seed is None:
             pinned_processes.add(run.process)
@@ -61,9 +64,10 @@ def in_processes(processes: int) -> str:
 
 
 def what_is_ruled_out(clean_runs: int, processes: int) -> str:
-    """The end of a sentence. What is settled when a process starts has been drawn only once for each process."""
+    """Says what failure rates so many clean runs rule out, as the end of a sentence."""
     claim = f"rules out a failure rate above {percent(rate_ruled_out(clean_runs))}"
     if processes >= clean_runs:
         return claim
+    # What is settled when a process starts has been drawn only once for each process.
     by_process = percent(rate_ruled_out(processes))
     return f"{claim}, or {by_process} for a cause that is fixed in each process, such as the order of a set"

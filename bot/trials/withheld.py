@@ -1,4 +1,4 @@
-"""Saying so when a test may have failed for want of an environment variable that it was not given."""
+"""Says so when a test may have failed for lack of an environment variable that it was not given."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,28 +8,34 @@ from bot.trials.model import TrialEffect, TrialOutcome, UnreliableRuns
 
 
 def account_for_withheld(outcome: TrialOutcome, withheld: Collection[str]) -> TrialOutcome:
-    """A test that asked for one and never passed is set aside: its own runner would have given it the variable."""
-    doubts = {}
+    """Sets aside each test that asked for a withheld variable and never passed: its own runner would have given it.
+
+    Where a withheld variable is only a possible reason for a failure or a skip, a note names it.
+    """
     # Native code and other processes read the environment unseen, so any of these may be to blame.
-    possible = [name for name in withheld if not is_own_secret(name)]
-    suspects = set(possible if outcome.errors or outcome.skipped_files else ())
+    possibly_needed = [name for name in withheld if not is_own_secret(name)]
+    to_mention: set[str] = set()
+    if outcome.errors or outcome.skipped_files:
+        to_mention.update(possibly_needed)
+    unreliable = {}
     for test, runs in outcome.by_test().items():
         if any(run.passed for run in runs):
             continue
-        asked = {name for run in runs for name in run.withheld}
+        asked_for = {name for run in runs for name in run.withheld}
         if not any(run.failed for run in runs):
-            suspects.update(asked)  # it may have been skipped for want of one
-        elif asked:
-            reason = f"It never passed, and it asked for a variable that it was not given. {withheld_note(asked)}"
-            doubts[test] = UnreliableRuns(TrialEffect.WITHHELD, reason, tuple(runs))
+            to_mention.update(asked_for)  # it may have been skipped for lack of one
+        elif asked_for:
+            reason = f"It never passed, and it asked for a variable that it was not given. {withheld_note(asked_for)}"
+            unreliable[test] = UnreliableRuns(TrialEffect.WITHHELD, reason, tuple(runs))
         else:
-            suspects.update(possible)
-    if suspects:
-        outcome = replace(outcome, notes=(*outcome.notes, withheld_note(suspects)))
-    return outcome.with_doubts(doubts, {})
+            to_mention.update(possibly_needed)
+    if to_mention:
+        outcome = replace(outcome, notes=(*outcome.notes, withheld_note(to_mention)))
+    return outcome.with_unreliable_runs(unreliable, redone={})
 
 
 def withheld_note(names: Collection[str]) -> str:
+    """Returns the sentences that name these variables, and say how to give them to the tests."""
     own = sorted(name for name in names if is_own_secret(name))
     others = sorted(name for name in names if not is_own_secret(name))
     sentences = []

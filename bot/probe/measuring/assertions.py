@@ -1,4 +1,4 @@
-"""Putting the recorder between the tests and their approximate assertions."""
+"""Puts the recorder between the tests and their approximate assertions."""
 
 from __future__ import annotations
 
@@ -11,34 +11,39 @@ from typing import Any, Callable
 
 from ..loading import when_imported
 from . import families
+from .calls import AssertionCall, Span
 from .families import MeasuredFamily
 from .instrument import HOOK
-from .recorder import AssertionCall, Recorder, Span
+from .recorder import Recorder
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest
 
 
 def install(recorder: Recorder) -> None:
+    """Has each library's assertions wrapped when it is imported, and gives instrumented source its hook."""
     for (module, attribute), family in families.WRAPPED.items():
         when_imported(module, functools.partial(_wrap, recorder, attribute, family))
-    for pair in ("TensorLikePair", "NumberPair"):
-        when_imported(
-            "torch.testing._comparison", functools.partial(_wrap, recorder, pair + ".compare", families.TORCH_PAIR)
-        )
+    for method in ("TensorLikePair.compare", "NumberPair.compare"):
+        when_imported("torch.testing._comparison", functools.partial(_wrap, recorder, method, families.TORCH_PAIR))
     when_imported("pytest", functools.partial(_wrap_approx, recorder))
     setattr(builtins, HOOK, _Hook(recorder))
 
 
-def watch_methods(recorder: Recorder, case: type) -> None:
-    """`assertAllClose` has no one home, so it is looked for on each class of tests."""
-    owner = next((base for base in case.__mro__ if "assertAllClose" in vars(base)), None)
-    method = vars(owner)["assertAllClose"] if owner else None
-    if inspect.isfunction(method) and not hasattr(method, HOOK):
-        _wrap(recorder, "assertAllClose", families.all_close_method(method), owner)
+def watch_methods(recorder: Recorder, test_class: type) -> None:
+    """Wraps `assertAllClose`. It has no one home, so it is looked for on each class of tests."""
+    for base in test_class.__mro__:
+        if "assertAllClose" not in vars(base):
+            continue
+        method = vars(base)["assertAllClose"]
+        is_wrapped = hasattr(method, HOOK)
+        if inspect.isfunction(method) and not is_wrapped:
+            _wrap(recorder, "assertAllClose", families.all_close_method(method), base)
+        return
 
 
 def _wrap(recorder: Recorder, attribute: str, family: MeasuredFamily, owner: Any) -> None:
+    """Replaces an assertion in a module or a class. The attribute may be dotted, as `TestCase.assertEqual` is."""
     *path, name = attribute.split(".")
     for step in path:
         owner = getattr(owner, step, None)
@@ -55,51 +60,66 @@ def _wrap(recorder: Recorder, attribute: str, family: MeasuredFamily, owner: Any
 
 
 def _wrap_approx(recorder: Recorder, pytest: Any) -> None:
-    base: Any = type(pytest.approx(0.0)).__mro__[1]
-    for kind in (base, *base.__subclasses__()):
-        if "__eq__" in vars(kind):
-            _wrap(recorder, "__eq__", families.APPROX, kind)
-    differs = base.__ne__
+    approx_base: Any = type(pytest.approx(0.0)).__mro__[1]
+    for approx_class in (approx_base, *approx_base.__subclasses__()):
+        if "__eq__" in vars(approx_class):
+            _wrap(recorder, "__eq__", families.APPROX, approx_class)
+    differs = approx_base.__ne__
 
     def unwatched(approx: Any, actual: Any) -> Any:
         with recorder.inside():  # `!=` is built on `==`, but asserts the opposite
             return differs(approx, actual)
 
-    base.__ne__ = unwatched
+    approx_base.__ne__ = unwatched
 
 
-class _Predicate:
+class _WatchedPredicate:
+    """Stands in for `np.allclose` or the like, at one place where the source asserts it."""
+
     def __init__(self, recorder: Recorder, family: MeasuredFamily, real: Callable[..., Any], span: Span) -> None:
-        self._recorder, self._family, self._real, self._span = recorder, family, real, span
+        self._recorder = recorder
+        self._family = family
+        self._real = real
+        self._span = span
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         return self._recorder.observe(AssertionCall(self._family, self._real, args, keywords, self._span))
 
     def __repr__(self) -> str:
-        return repr(self._real)
+        return repr(self._real)  # pytest shows it in a failure's message
 
 
 class _Hook(threading.local):
-    """What instrumented source calls."""
+    """The object that instrumented source calls: see instrument.py."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._operands: dict[Span, dict[str, Any]] = {}
+        self._operands: dict[Span, dict[str, Any]] = {}  # of each `abs(actual - desired) < limit` that is under way
 
     def __getitem__(self, tap: tuple[str, Span, Any]) -> Any:
         role, span, value = tap
-        if role != "predicate":
-            self._operands.setdefault(span, {})[role] = value
-            return value
-        for (module, name), family in families.PREDICATES.items():
-            if id(value) == id(getattr(sys.modules.get(module), name, self)):
-                return _Predicate(self._recorder, family, value, span)
+        if role == "predicate":
+            return self._watch_predicate(value, span)
+        self._operands.setdefault(span, {})[role] = value
         return value
 
+    def _watch_predicate(self, function: Any, span: Span) -> Any:
+        for (module, name), family in families.PREDICATES.items():
+            known = getattr(sys.modules.get(module), name, None)
+            if known is not None and function is known:
+                return _WatchedPredicate(self._recorder, family, function, span)
+        return function  # it only has the same name
+
     def passed(self, span: Span, check: Callable[..., Any]) -> None:
-        self._recorder.settle(AssertionCall(families.DISTANCE, check, (), self._operands.pop(span, {}), span), True)
+        """Records a distance that was within its limit. `check` makes the same comparison of other operands."""
+        self._recorder.record(self._distance_call(span, check), passed=True)
 
     def failed(self, span: Span) -> bool:
-        """Whether the test is to carry on."""
-        call = AssertionCall(families.DISTANCE, bool, (), self._operands.pop(span, {}), span)
-        return self._recorder.settle(call, False, sys.exc_info()[1])
+        """Records a distance that was over its limit, and says whether the test is to carry on."""
+        # Faults are planted only in calls that passed, so this call's check is never used.
+        call = self._distance_call(span, check=bool)
+        return self._recorder.record(call, passed=False, error=sys.exc_info()[1])
+
+    def _distance_call(self, span: Span, check: Callable[..., Any]) -> AssertionCall:
+        operands = self._operands.pop(span, {})
+        return AssertionCall(families.DISTANCE, check, (), operands, span)

@@ -1,4 +1,4 @@
-"""Copies of a result with a bug planted in them, which a tolerance worth having still catches."""
+"""Plants bugs in copies of a result, and sees whether the assertion catches them, as any useful tolerance does."""
 
 from __future__ import annotations
 
@@ -7,47 +7,87 @@ import sys
 from contextlib import nullcontext
 from typing import Any, Callable, Iterator
 
+from .calls import AssertionCall, holds
 from .to_numbers import as_array, as_list
 
 
-def faulted(actual: Any, typical: float) -> list[tuple[str, Any]]:
-    """Each fault's name with its copy. There are none of a result that is all zeros, or not numbers.
+def plant_faults(call: AssertionCall, typical: float) -> tuple[list[str], list[str]]:
+    """Returns the faults that the real assertion catches, and those that it misses.
 
     `typical` is the size of an expected element. The result's own median may be the noise around an expected 0.
     """
-    np = sys.modules.get("numpy")
+    caught = []
+    missed = []
+    for fault, wrong_result in _faulty_copies(call.actual(), typical).items():
+        try:
+            passes = _passes(call.with_actual(wrong_result))
+        except Exception:  # it balked at the copy, which says nothing of its tolerance
+            continue
+        if passes:
+            missed.append(fault)
+        else:
+            caught.append(fault)
+    return caught, missed
+
+
+def _passes(call: AssertionCall) -> bool:
     try:
-        with np.errstate(all="ignore") if np else nullcontext():
+        result = call.real(*call.args, **call.keywords)
+    except AssertionError:
+        return False
+    if call.family.predicate:
+        return bool(holds(result))
+    return True
+
+
+def _faulty_copies(actual: Any, typical: float) -> dict[str, Any]:
+    """Returns a copy for each `bot.trials.model.PlantedFault`, or none if the result is all zeros or not numbers."""
+    np = sys.modules.get("numpy")
+    no_warnings = np.errstate(all="ignore") if np else nullcontext()
+    try:
+        with no_warnings:
             sizes = [size for size in _sizes(actual, np) if 0 < size < math.inf]
             if not sizes:
-                return []
-            zeroed = min(sizes, key=lambda size: abs(size - typical))
-            return [
-                ("scale_1", _map(actual, lambda leaf: leaf * 1.01)),
-                ("scale_10", _map(actual, lambda leaf: leaf * 1.1)),
-                ("zero", _map(actual, lambda leaf: leaf * (abs(leaf) != zeroed))),
-            ]
+                return {}
+            size_to_zero = min(sizes, key=lambda size: abs(size - typical))
+            return {
+                "scale_1": _changed(actual, lambda values: values * 1.01),
+                "scale_10": _changed(actual, lambda values: values * 1.1),
+                # Multiplying by a mask works alike on a number, an array and a tensor.
+                "zero": _changed(actual, lambda values: values * (abs(values) != size_to_zero)),
+            }
     except (TypeError, ValueError, RuntimeError):
-        return []
+        return {}
 
 
 def _sizes(value: Any, np: Any) -> Iterator[float]:
-    if isinstance(value, (list, tuple, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _sizes(item, np)
-    else:
-        # `abs` comes first, so that a size is exactly what it gives in the value's own precision.
-        yield from as_array(abs(value), np).numbers.ravel().tolist() if np else as_list(abs(value)).numbers
-
-
-def _map(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Yields the absolute value of every number, however they are nested."""
     if isinstance(value, dict):
-        return {key: _map(item, change) for key, item in value.items()}
+        value = list(value.values())
     if isinstance(value, (list, tuple)):
-        items = [_map(item, change) for item in value]
-        return items if isinstance(value, list) else tuple(items)
+        for item in value:
+            yield from _sizes(item, np)
+        return
+    # `abs` comes first, so that a size is exactly what it gives in the value's own precision.
+    sizes = abs(value)
+    if np:
+        yield from as_array(sizes, np).numbers.ravel().tolist()
+    else:
+        yield from as_list(sizes).numbers
+
+
+def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Returns a copy in which each number, array or tensor has been changed."""
+    if isinstance(value, dict):
+        return {key: _changed(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_changed(item, change) for item in value]
+    if isinstance(value, tuple):
+        return tuple(_changed(item, change) for item in value)
     changed = change(value)
+    if not hasattr(value, "dtype") or changed.dtype == value.dtype:
+        return changed
     # A change of dtype must not be what gets the fault caught.
-    if hasattr(value, "dtype") and changed.dtype != value.dtype:
-        return changed.astype(value.dtype) if hasattr(changed, "astype") else changed.to(value.dtype)
-    return changed
+    if hasattr(changed, "astype"):
+        return changed.astype(value.dtype)
+    return changed.to(value.dtype)

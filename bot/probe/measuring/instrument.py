@@ -1,10 +1,13 @@
 """Rewrites the assertions that cannot be watched by wrapping a function.
 
 `abs(a - b) < limit` has no function. `np.allclose` and its kin have, but they are used for much besides asserting, and
-JIT compilers and array libraries know them by identity. So these are changed in the source, only where asserted.
+JIT compilers and array libraries know them by identity. So these are changed in the source, only where asserted:
 
-A watched value becomes `_flakewarden[role, span, value]`. pytest shows a subscript as just its value, where it would
-spell a call out, so failure messages keep their form.
+- a predicate in `assert`, `assertTrue`, `if not ...: raise` and `return allclose(...)`;
+- a distance in `assert`, `assertTrue`, `assertLess` and `assertLessEqual`.
+
+A watched value is *tapped*: it becomes `_flakewarden[role, span, value]`. pytest shows a subscript as just its value,
+where it would spell a call out, so failure messages keep their form. The hook itself is in assertions.py.
 """
 
 from __future__ import annotations
@@ -12,169 +15,163 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from typing import Any, Iterator
+from typing import Any
+
+from .conditions import DistanceCheck, find_distance_check, last_name, parts_of_and, required_predicates
 
 HOOK = "_flakewarden"
 
-_PREDICATES = ("allclose", "isclose")
-_ABS = ("abs", "fabs", "absolute")
-_MAX = ("max", "amax", "float", "item")
-_ALL = ("all", "bool", "item")
-_TRUE = ("assertTrue", "assert_", "assert_true")
-_LESS: dict[str, ast.cmpop] = {"assertLess": ast.Lt(), "assertLessEqual": ast.LtE()}
-_COMPILED = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|tf\b.*function")
+_ASSERT_TRUE = ("assertTrue", "assert_", "assert_true")
+_ASSERT_LESS: dict[str, ast.cmpop] = {"assertLess": ast.Lt(), "assertLessEqual": ast.LtE()}
+_COMPILING_DECORATOR = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|tf\b.*function")
+
+# What goes around the assertion of a distance. The assertion replaces `pass`, and its condition replaces the 0.
+_GUARD = """\
+try:
+    pass
+except AssertionError:
+    if not {hook}.failed({span}):
+        raise
+else:
+    {hook}.passed({span}, lambda actual, desired, limit: 0)
+"""
 
 
 def instrument(tree: ast.Module) -> None:
+    """Changes the module's tree in place. Every statement keeps its line."""
     _Instrumenter().visit(tree)
     ast.fix_missing_locations(tree)
 
 
 class _Instrumenter(ast.NodeTransformer):
+    """Walks the statements, and never the expressions inside them."""
+
     def __init__(self) -> None:
         self._assigned: dict[str, ast.expr] = {}  # by the statements just above, for `error = abs(a - b)`
 
     def visit(self, node: ast.AST) -> Any:
-        if not isinstance(node, (ast.mod, ast.stmt, ast.excepthandler)) and type(node).__name__ != "match_case":
+        if not _is_statement_or_block(node):
             return node
         if isinstance(node, ast.Assign) and all(isinstance(target, ast.Name) for target in node.targets):
-            self._assigned.update({_name(target): node.value for target in node.targets[:1]})
+            self._assigned[last_name(node.targets[0])] = node.value
             return node
         return super().visit(node)
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
-        """Any other statement may change a value, and a block may not be run: assignments reach past neither."""
+        # Any other statement may change a value, and a block may not be run: assignments reach past neither.
         self._assigned.clear()
         for field, block in ast.iter_fields(node):
             if isinstance(block, list) and block and isinstance(block[0], ast.AST):
-                visited = [self.visit(each) for each in block]
-                setattr(node, field, [new for each in visited for new in (each if isinstance(each, list) else [each])])
+                setattr(node, field, self._visit_block(block))
                 self._assigned.clear()
         return node
 
+    def _visit_block(self, block: list[ast.AST]) -> list[ast.AST]:
+        new_block = []
+        for node in block:
+            replacement = self.visit(node)
+            if isinstance(replacement, list):
+                new_block.extend(replacement)
+            else:
+                new_block.append(replacement)
+        return new_block
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
-        decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-        return node if any(_COMPILED.search(_dotted(each)) for each in decorators) else self.generic_visit(node)
+        if _is_compiled(node):  # the compiler would not know the hook
+            return node
+        return self.generic_visit(node)
 
     def visit_Assert(self, node: ast.Assert) -> Any:
-        parts = node.test.values if isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And) else []
-        if any(_distance_limit(part, self._assigned) for part in parts):
-            return [self.visit(ast.copy_location(ast.Assert(part, copy.deepcopy(node.msg)), node)) for part in parts]
-        return _watch(node, node.test, self._assigned)
+        parts = parts_of_and(node.test)
+        if not any(find_distance_check(part, self._assigned) for part in parts):
+            return self._watch(node, node.test)
+        # A distance needs a statement of its own, so `assert a and b` becomes two.
+        statements = []
+        for part in parts:
+            statement = ast.copy_location(ast.Assert(part, copy.deepcopy(node.msg)), node)
+            statements.append(self.visit(statement))
+        return statements
 
     def visit_Expr(self, node: ast.Expr) -> Any:
         call = node.value
-        if isinstance(call, ast.Call) and call.args and _name(call.func) in _TRUE:
-            return _watch(node, call.args[0], self._assigned)
-        if isinstance(call, ast.Call) and len(call.args) > 1 and _name(call.func) in _LESS:
-            # Watched as the comparison that it stands for, whose sides then go back into the call.
-            compare = ast.copy_location(ast.Compare(call.args[0], [_LESS[_name(call.func)]], [call.args[1]]), call)
-            watched = _watch(node, compare, self._assigned)
+        if not isinstance(call, ast.Call):
+            return node
+        name = last_name(call.func)
+        if name in _ASSERT_TRUE and call.args:
+            return self._watch(node, call.args[0])
+        if name in _ASSERT_LESS and len(call.args) > 1:
+            # It is watched as the comparison that it stands for, whose sides then go back into the call.
+            compare = ast.copy_location(ast.Compare(call.args[0], [_ASSERT_LESS[name]], [call.args[1]]), call)
+            watched = self._watch(node, compare)
             call.args[:2] = compare.left, compare.comparators[0]
             return watched
         return node
 
     def visit_Return(self, node: ast.Return) -> Any:
-        if isinstance(node.value, ast.Call) and _name(node.value.func) == "allclose":
-            _watch_predicates(node.value)
+        if isinstance(node.value, ast.Call) and last_name(node.value.func) == "allclose":
+            _tap_predicates(node.value)
         return node
 
     def visit_If(self, node: ast.If) -> Any:
         test = node.test
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) and isinstance(node.body[-1], ast.Raise):
-            _watch_predicates(test.operand)
+            _tap_predicates(test.operand)
         return self.generic_visit(node)
 
+    def _watch(self, statement: ast.stmt, condition: ast.expr) -> ast.stmt:
+        """Returns what to put in place of a statement that asserts this condition."""
+        check = find_distance_check(condition, self._assigned)
+        if check is None:
+            _tap_predicates(condition)
+            return statement
+        span = _span(check.compare)
+        operands = check.operands()
 
-def _watch(statement: ast.stmt, condition: ast.expr, assigned: dict[str, ast.expr]) -> ast.stmt:
-    found = _distance_limit(condition, assigned)
-    if not found:
-        _watch_predicates(condition)
-        return statement
-    compare, difference, limit_first, variable = found
-    span = _span(compare)
-    operands = {"actual": difference.left, "desired": difference.right}
-    operands["limit"] = compare.left if limit_first else compare.comparators[0]
+        # For a moment the operands are the guard's parameters, so that a copy of the condition can try planted faults.
+        check.set_operands({role: ast.Name(role, ast.Load()) for role in operands})
+        repeatable = self._copy_condition(statement, condition, check)
+        check.set_operands({role: _tap(role, span, operand) for role, operand in operands.items()})
 
-    def put(nodes: dict[str, ast.expr]) -> None:
-        difference.left, difference.right = nodes["actual"], nodes["desired"]
-        if limit_first:
-            compare.left = nodes["limit"]
-        else:
-            compare.comparators[0] = nodes["limit"]
+        guard = _parse(_GUARD.format(hook=HOOK, span=span), statement)
+        guard.body = [statement]
+        call_of_passed = guard.orelse[0].value
+        call_of_passed.args[1].body = repeatable
+        return guard  # type: ignore[no-any-return]
 
-    put({role: ast.Name(role, ast.Load()) for role in operands})
-    again: Any = copy.deepcopy(condition)  # to try planted faults with
-    if variable:
-        again = _parse(f"(lambda {variable}: 0)(0)", statement).value
-        again.func.body, again.args = copy.deepcopy((condition, [assigned.pop(variable)]))
-    put({role: _tap(role, span, node) for role, node in operands.items()})
-    guard: Any = _parse(
-        f"try: pass\nexcept AssertionError:\n if not {HOOK}.failed({span}): raise\n"
-        f"else: {HOOK}.passed({span}, lambda actual, desired, limit: 0)",
-        statement,
-    )
-    guard.body = [statement]
-    guard.orelse[0].value.args[1].body = again
-    return guard  # type: ignore[no-any-return]
+    def _copy_condition(self, statement: ast.stmt, condition: ast.expr, check: DistanceCheck) -> Any:
+        if check.variable is None:
+            return copy.deepcopy(condition)
+        # The copy works the variable out for itself: `(lambda error: CONDITION)(VALUE)`.
+        value = self._assigned.pop(check.variable)
+        call = _parse(f"(lambda {check.variable}: 0)(0)", statement).value
+        call.func.body = copy.deepcopy(condition)
+        call.args = [copy.deepcopy(value)]
+        return call
 
 
-def _watch_predicates(condition: ast.expr) -> None:
-    for node in _required(condition):
-        if isinstance(node, ast.Call) and _name(node.func) in _PREDICATES:
-            node.func = _tap("predicate", _span(node), node.func)
+def _is_statement_or_block(node: ast.AST) -> bool:
+    if isinstance(node, (ast.mod, ast.stmt, ast.excepthandler)):
+        return True
+    return type(node).__name__ == "match_case"  # Python 3.8 has no such class
 
 
-def _required(condition: ast.expr) -> Iterator[ast.expr]:
-    """The parts of a condition that must all be true: none under `not`, `or` or `any`."""
-    inner = _unwrap(condition, _ALL)
-    if isinstance(inner, ast.BoolOp) and isinstance(inner.op, ast.And):
-        for part in inner.values:
-            yield from _required(part)
-    elif isinstance(inner, (ast.GeneratorExp, ast.ListComp)):
-        yield from _required(inner.elt)
-    else:
-        yield inner
+def _is_compiled(function: ast.FunctionDef) -> bool:
+    for decorator in function.decorator_list:
+        name = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if _COMPILING_DECORATOR.search(_dotted_name(name)):
+            return True
+    return False
 
 
-def _distance_limit(
-    condition: ast.expr, assigned: dict[str, ast.expr]
-) -> tuple[ast.Compare, ast.BinOp, bool, str] | None:
-    """The comparison, the subtraction, whether the limit comes first, and the variable that holds the distance."""
-    compare = _unwrap(condition, _ALL)
-    if not isinstance(compare, ast.Compare) or len(compare.ops) != 1:
-        return None
-    limit_first = isinstance(compare.ops[0], (ast.Gt, ast.GtE))
-    if not limit_first and not isinstance(compare.ops[0], (ast.Lt, ast.LtE)):
-        return None
-    distance = _unwrap(compare.comparators[0] if limit_first else compare.left, _MAX)
-    variable = distance.id if isinstance(distance, ast.Name) and distance.id in assigned else ""
-    if variable:
-        distance = _unwrap(assigned[variable], _MAX)
-    difference = _unwrap(distance, _ABS)
-    if difference is not distance and isinstance(difference, ast.BinOp) and isinstance(difference.op, ast.Sub):
-        return compare, difference, limit_first, variable
-    return None
+def _dotted_name(node: ast.expr) -> str:
+    if isinstance(node, ast.Attribute):
+        return f"{_dotted_name(node.value)}.{node.attr}"
+    return last_name(node)
 
 
-def _unwrap(node: ast.expr, names: tuple[str, ...]) -> ast.expr:
-    """The x of `f(x)`, `np.f(x)` or `x.f()`, through any number of such calls."""
-    while isinstance(node, ast.Call) and _name(node.func) in names and not node.keywords:
-        if len(node.args) == 1:
-            node = node.args[0]
-        elif not node.args and isinstance(node.func, ast.Attribute):
-            node = node.func.value
-        else:
-            break
-    return node
-
-
-def _name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
-
-
-def _dotted(node: ast.expr) -> str:
-    return f"{_dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else _name(node)
+def _tap_predicates(condition: ast.expr) -> None:
+    for call in required_predicates(condition):
+        call.func = _tap("predicate", _span(call), call.func)
 
 
 def _span(node: ast.expr) -> tuple[int | None, ...]:
@@ -183,12 +180,15 @@ def _span(node: ast.expr) -> tuple[int | None, ...]:
 
 def _tap(role: str, span: tuple[int | None, ...], value: ast.expr) -> ast.expr:
     tap: ast.expr = _parse(f"{HOOK}[{role!r}, {span}, 0]", value).value
-    next(node for node in ast.walk(tap) if isinstance(node, ast.Tuple)).elts[2] = value
+    # The tuple is searched for, because Python 3.8 has one more node around it.
+    subscript = next(node for node in ast.walk(tap) if isinstance(node, ast.Tuple))
+    subscript.elts[2] = value
     return tap
 
 
-def _parse(source: str, place: ast.AST) -> Any:
+def _parse(source: str, origin: ast.AST) -> Any:
+    """Parses one statement, and gives all of its nodes the position of `origin`."""
     statement = ast.parse(source).body[0]
     for node in ast.walk(statement):
-        ast.copy_location(node, place)
+        ast.copy_location(node, origin)
     return statement

@@ -1,27 +1,32 @@
-"""How near a comparison came to failing. The keys of a reading are the fields of `bot.trials.model.AssertionSample`."""
+"""Turns a comparison into a reading, which says how near it came to failing, and merges the readings of one site."""
 
 from __future__ import annotations
 
-import cmath
-import math
 import sys
-from typing import Any
+from typing import Any, Dict
 
-from .elements import pick_from_arrays, pick_from_pairs
+from .errors import errors_of_arrays, errors_of_lists
 from .families import Comparison
-from .to_numbers import Values, as_array, as_list
+from .to_numbers import as_array, as_list
 
-_PLAIN = (float, int, complex)
-_LARGEST = ("max_abs", "max_rel", "scale", "typical", "share", "needed_atol", "needed_rtol", "mismatched", "total")
-_SEVERAL = 4  # elements
-_EITHER = ("shape_mismatch", "non_finite", "unexplained")
+Reading = Dict[str, Any]  # the keys are fields of `bot.trials.model.AssertionSample`, which says what each means
+
+_PLAIN_NUMBERS = (float, int, complex)
+_MIN_ELEMENTS_FOR_LEAST_SCALE = 4  # a handful of values can all be near zero by chance
+
+# The keys of a reading, by how two calls are merged: the larger counts, either counts, or they are added.
+_MAXIMA = ("max_abs", "max_rel", "scale", "typical", "share", "needed_atol", "needed_rtol", "mismatched", "total")
+_FLAGS = ("shape_mismatch", "non_finite", "unexplained")
+_COUNTS = ("calls", "failures")
 
 
-def measure(comparison: Comparison, rule: str, passed: bool) -> dict[str, Any] | None:
-    """None for what is not numbers."""
+def measure(comparison: Comparison, rule: str, passed: bool) -> Reading | None:
+    """Returns None if what was compared is not numbers. `passed` is the real assertion's verdict."""
     np = sys.modules.get("numpy")
+    operands = comparison[:4]  # both sides and both tolerances
     try:
-        if np is None or all(type(part) in _PLAIN for part in comparison[:4]):
+        # Plain numbers are measured faster without numpy.
+        if np is None or all(type(operand) in _PLAIN_NUMBERS for operand in operands):
             return _measure(comparison, rule, passed, None)
         with np.errstate(all="ignore"):
             return _measure(comparison, rule, passed, np)
@@ -29,166 +34,99 @@ def measure(comparison: Comparison, rule: str, passed: bool) -> dict[str, Any] |
         return None
 
 
-def _measure(comparison: Comparison, rule: str, passed: bool, np: Any) -> dict[str, Any]:
-    actual, desired, rtol, atol = (as_array(part, np) if np else as_list(part) for part in comparison[:4])
+def _measure(comparison: Comparison, rule: str, passed: bool, np: Any) -> Reading:
+    operands = comparison[:4]
+    if np:
+        actual, desired, rtol, atol = [as_array(operand, np) for operand in operands]
+        largest_rtol = float(rtol.numbers.max())
+        largest_atol = float(atol.numbers.max())
+    else:
+        actual, desired, rtol, atol = [as_list(operand) for operand in operands]
+        largest_rtol = float(max(rtol.numbers))
+        largest_atol = float(max(atol.numbers))
     coarser = actual if actual.eps >= desired.eps else desired
-    reading: dict[str, Any] = {
+    reading: Reading = {
         "dtype": coarser.dtype,
-        "rtol": float(rtol.numbers.max() if np else max(rtol.numbers)),
-        "atol": float(atol.numbers.max() if np else max(atol.numbers)),
+        "rtol": largest_rtol,
+        "atol": largest_atol,
         "eps": coarser.eps,
         "integers": not coarser.eps,
         "calls": 1,
         "failures": 0,
         "worst": None,
         "elements": [],
-        **dict.fromkeys(_LARGEST, 0),
-        **dict.fromkeys(_EITHER, False),
+        **dict.fromkeys(_MAXIMA, 0),
+        **dict.fromkeys(_FLAGS, False),
     }
-    if not _shapes_fit(actual.shape, desired.shape, comparison.broadcasts or passed):
+    # An assertion that passed has accepted the shapes, and any NaN or inf, whatever we make of them.
+    if not _shapes_fit(actual.shape, desired.shape, broadcasts=comparison.broadcasts or passed):
         reading["shape_mismatch"] = not passed
     elif np:
-        reading.update(_of_arrays(actual, desired, rtol.numbers, atol.numbers, rule, comparison.equal_nan, np))
+        reading.update(errors_of_arrays(actual, desired, rtol.numbers, atol.numbers, rule, comparison.equal_nan, np))
     else:
-        reading.update(_of_lists(actual, desired, reading["rtol"], reading["atol"], rule, comparison.equal_nan))
-    reading["non_finite"] &= not passed
+        reading.update(errors_of_lists(actual, desired, largest_rtol, largest_atol, rule, comparison.equal_nan))
+    if passed:
+        reading["non_finite"] = False
     return reading
 
 
-def _shapes_fit(one: tuple[int, ...], other: tuple[int, ...], broadcasts: bool) -> bool:
-    if one == other or () in (one, other):
+def _shapes_fit(first: tuple[int, ...], second: tuple[int, ...], broadcasts: bool) -> bool:
+    if first == second:
         return True
-    return broadcasts and all(a == b or 1 in (a, b) for a, b in zip(reversed(one), reversed(other)))
+    if not first or not second:  # a scalar fits anything
+        return True
+    if not broadcasts:
+        return False
+    axes = zip(reversed(first), reversed(second))
+    return all(length == other or 1 in (length, other) for length, other in axes)
 
 
-def _of_arrays(
-    actual: Values, desired: Values, rtol: Any, atol: Any, rule: str, equal_nan: bool, np: Any
-) -> dict[str, Any]:
-    a, d = actual.numbers, desired.numbers
-    if a.shape != d.shape or rtol.ndim or atol.ndim:
-        a, d, rtol, atol = np.broadcast_arrays(a, d, rtol, atol)
-        rtol, atol = rtol.ravel(), atol.ravel()
-    shape, a, d = a.shape, a.ravel(), d.ravel()
-    if not a.size:
-        return {}
-    error, size = abs(a - d), abs(d)
-    ignored = ~np.isfinite(error)
-    unmatched = ignored & (a != d) & ~(np.isnan(a) & np.isnan(d) & equal_nan) if ignored.any() else ignored
-    for mask in (actual.mask, desired.mask):
-        if mask is not None:
-            hidden = np.broadcast_to(mask, shape).ravel()
-            ignored, unmatched = ignored | hidden, unmatched & ~hidden
-    base = np.maximum(abs(a), size) if rule == "symmetric" else size
-    error[ignored] = size[ignored] = base[ignored] = 0
-    relative = rtol * base
-    share = np.where(error > 0, error / (atol + relative if rule == "sum" else np.maximum(atol, relative)), 0)
-    if rule == "sum":
-        needed_atol, beyond_atol = (error - relative).max(), error - atol
-    else:
-        needed_atol, beyond_atol = np.where(error > relative, error, 0).max(), np.where(error > atol, error, 0)
-    nonzero = size[size > 0]
-    relative_error = np.where(size > 0, error / size, 0)
-    worst = int(unmatched.argmax() if unmatched.any() else share.argmax())
-    return {
-        "max_abs": float(error.max()),
-        "max_rel": float(relative_error.max()),
-        "scale": float(size.max()),
-        "typical": float(np.partition(nonzero, nonzero.size // 2)[nonzero.size // 2]) if nonzero.size else 0.0,
-        "share": float(share.max()),
-        "needed_atol": max(float(needed_atol), 0.0),
-        "needed_rtol": float(np.where(beyond_atol > 0, beyond_atol / base, 0).max()),
-        "mismatched": int(np.count_nonzero((share > 1) | unmatched)),
-        "total": a.size,
-        "non_finite": bool(unmatched.any()),
-        "worst": _element(worst, shape, a[worst].item(), d[worst].item()),
-        "elements": [pick_from_arrays(a, d, error, relative_error, ignored)],
-    }
-
-
-def _of_lists(actual: Values, desired: Values, rtol: float, atol: float, rule: str, equal_nan: bool) -> dict[str, Any]:
-    count = max(len(actual.numbers), len(desired.numbers))
-    if not actual.numbers or not desired.numbers:
-        return {}
-    pairs = list(zip(*(side.numbers * (count // len(side.numbers)) for side in (actual, desired))))
-    rows = [_of_pair(a, d, rtol, atol, rule, equal_nan) for a, d in pairs]
-    unmatched, share, error, relative, size, needed_atol, needed_rtol = map(max, zip(*rows))
-    nonzero = sorted(row[4] for row in rows if row[4])
-    worst = max(range(count), key=lambda index: rows[index][:2])
-    finite = [(a, d) if cmath.isfinite(a - d) else (type(a)(0), type(d)(0)) for a, d in pairs]
-    return {
-        "max_abs": error,
-        "max_rel": relative,
-        "scale": size,
-        "typical": nonzero[len(nonzero) // 2] if nonzero else 0.0,
-        "share": share,
-        "needed_atol": needed_atol,
-        "needed_rtol": needed_rtol,
-        "mismatched": sum(row[0] or row[1] > 1 for row in rows),
-        "total": count,
-        "non_finite": bool(unmatched),
-        "worst": _element(worst, max(actual.shape, desired.shape, key=len), *pairs[worst]),
-        "elements": [pick_from_pairs(finite, [row[2] for row in rows], [row[3] for row in rows])],
-    }
-
-
-def _of_pair(a: complex, d: complex, rtol: float, atol: float, rule: str, equal_nan: bool) -> tuple[float, ...]:
-    if not cmath.isfinite(a - d):
-        return (a != d and not (equal_nan and cmath.isnan(a) and cmath.isnan(d)), *[0.0] * 6)
-    error, size = abs(a - d), abs(d)
-    base = max(abs(a), size) if rule == "symmetric" else size
-    relative = rtol * base
-    if rule == "sum":
-        allowance, needed_atol, beyond_atol = atol + relative, max(error - relative, 0.0), max(error - atol, 0.0)
-    else:
-        allowance, needed_atol, beyond_atol = max(atol, relative), error * (error > relative), error * (error > atol)
-    share, needed_rtol = _ratio(error, allowance), _ratio(beyond_atol, base)
-    return False, share, error, error / size if size else 0.0, size, needed_atol, needed_rtol
-
-
-def _ratio(part: float, whole: float) -> float:
-    return 0.0 if not part else part / whole if whole else math.inf
-
-
-def _element(position: int, shape: tuple[int, ...], actual: complex, desired: complex) -> list[Any]:
-    index: list[int] = []
-    for length in reversed(shape):
-        position, rest = divmod(position, length)
-        index.insert(0, rest)
-    difference = actual - desired
-    if abs(difference.imag) > abs(difference.real) or math.isnan(difference.imag):
-        return [index, actual.imag, desired.imag]
-    return [index, actual.real, desired.real]
-
-
-def merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
-    """Two calls at one site, as one reading."""
-    merged = dict(max(earlier, later, key=lambda reading: (reading["non_finite"], reading["share"])))
-    merged.update({key: max(earlier[key], later[key]) for key in _LARGEST})
-    merged.update({key: earlier[key] or later[key] for key in _EITHER})
-    merged.update({key: earlier[key] + later[key] for key in ("calls", "failures")})
-    merged["least_scale"] = min(filter(None, map(_least_scale, (earlier, later))), default=0.0)
+def merge(earlier: Reading, later: Reading) -> Reading:
+    """Returns one reading for two calls at one site. What has no rule of its own comes from the worse call."""
+    merged = dict(max(earlier, later, key=_badness))
+    for key in _MAXIMA:
+        merged[key] = max(earlier[key], later[key])
+    for key in _FLAGS:
+        merged[key] = earlier[key] or later[key]
+    for key in _COUNTS:
+        merged[key] = earlier[key] + later[key]
+    least_scales = [_least_scale(earlier), _least_scale(later)]
+    merged["least_scale"] = min((scale for scale in least_scales if scale), default=0.0)
     merged["elements"] = _elements_of_worst_calls(earlier, later)
     if "missed" in earlier or "missed" in later:
+        # A fault counts as caught only if every call caught it.
         missed = {*earlier.get("missed", ()), *later.get("missed", ())}
         caught = {*earlier.get("caught", ()), *later.get("caught", ())} - missed
         merged.update(caught=sorted(caught), missed=sorted(missed))
-    if "locals" in earlier:
-        pairs = zip(earlier["locals"], later.get("locals", earlier["locals"]))
-        merged["locals"] = [dict(one.items() & other.items()) for one, other in pairs]
+    if "locals" in earlier and "locals" in later:
+        # Of each frame, the variables that were the same in both calls are kept.
+        frames = zip(earlier["locals"], later["locals"])
+        merged["locals"] = [dict(before.items() & after.items()) for before, after in frames]
+    elif "locals" in earlier:
+        merged["locals"] = earlier["locals"]
     return merged
 
 
-def _least_scale(reading: dict[str, Any]) -> float:
-    # A handful of values can all be near zero by chance.
-    own = reading["scale"] if reading["total"] >= _SEVERAL else 0.0
-    return float(reading.get("least_scale", own))
+def _badness(reading: Reading) -> tuple[bool, float]:
+    return reading["non_finite"], reading["share"]
 
 
-def _elements_of_worst_calls(earlier: dict[str, Any], later: dict[str, Any]) -> list[str]:
-    """Those of the call with the largest absolute error, and then of the one with the largest relative error."""
+def _least_scale(reading: Reading) -> float:
+    """Returns 0 where the reading has no say in it."""
+    if "least_scale" in reading:  # it is of several calls already
+        return float(reading["least_scale"])
+    if reading["total"] < _MIN_ELEMENTS_FOR_LEAST_SCALE:
+        return 0.0
+    return float(reading["scale"])
+
+
+def _elements_of_worst_calls(earlier: Reading, later: Reading) -> list[str]:
+    """Returns the elements of the call with the largest absolute error, and of that with the largest relative error."""
     measured = [reading for reading in (earlier, later) if reading["elements"]]
     if not measured:
         return []
     absolute = max(measured, key=lambda reading: reading["max_abs"])["elements"][0]
     relative = max(measured, key=lambda reading: reading["max_rel"])["elements"][-1]
-    return [absolute] if absolute == relative else [absolute, relative]
+    if absolute == relative:
+        return [absolute]
+    return [absolute, relative]

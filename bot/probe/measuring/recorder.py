@@ -1,4 +1,4 @@
-"""Recording each call of an approximate assertion. The real assertion alone gives the verdict."""
+"""Records each call of an approximate assertion. The real assertion alone gives the verdict."""
 
 from __future__ import annotations
 
@@ -7,234 +7,278 @@ import threading
 import traceback
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import Any, Callable, Iterator, NamedTuple, Tuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
-from ..frames import Places
+from ..frames import ProjectCode
+from ..protocol import Instructions, Site
+from .calls import AssertionCall, holds
 from .case_variables import simple_locals
-from .families import Comparison, MeasuredFamily
-from .faults import faulted
+from .families import Comparison
+from .faults import plant_faults
 from .inputs import describe_inputs, describe_other_inputs, held_values
-from .measure import measure, merge
+from .measure import Reading, measure, merge
 
-__unittest = True
-__tracebackhide__ = True
+__unittest = True  # unittest leaves this module's frames out of its tracebacks
+__tracebackhide__ = True  # and so does pytest
 
-Span = Tuple[int, int, int, int]
-_Site = Tuple[str, Tuple[Tuple[Any, ...], ...], str]  # family, frames, rule
-
-_ACTUAL_NAMES = ("actual", "a", "x", "first", "input", "left")
-_CALLS_WITH_LOCALS = 20
-_LINES_IN_A_STATEMENT = 10
+_MAX_CALLS_WITH_LOCALS = 20  # at one site in one run, but for those that fail
+_MAX_LINES_IN_A_STATEMENT = 10
 _NEAR_ITS_LIMIT = 0.5  # of the allowance
+_MIN_SHARE_TO_BLAME = 0.9  # the real assertion rounds in the values' own precision, so a share just under 1 can fail
 
 
-class AssertionCall(NamedTuple):
-    family: MeasuredFamily
-    real: Callable[..., Any]
-    args: tuple[Any, ...]
-    keywords: Any
-    span: Span | None = None
+class CarriedFailure(NamedTuple):
+    """A failed assertion that the test was carried past, as the trial asked."""
 
-    def comparisons(self) -> list[Comparison]:
-        try:
-            return list(self.family.read(*self.args, **self.keywords))
-        except Exception:  # bad arguments are the real assertion's to complain of
-            return []
+    site_number: int
+    traceback: str
 
 
-class _Thread(threading.local):
-    inner: list[AssertionCall] | None = None  # the assertions that the outermost one has called so far
+class Recording(NamedTuple):
+    """What was recorded of one run. Sites are named by number, and each is spelt out only once."""
+
+    new_sites: list[Site]
+    readings: list[Reading]
+    ended_by: int | None  # the site whose failure ended the test
+    carried: CarriedFailure | None  # the first
+
+
+class _ThreadState(threading.local):
+    inner_calls: list[AssertionCall] | None = None  # inside an assertion: those that it has called so far
 
 
 class Recorder:
-    def __init__(self, places: Places, orders: dict[str, Any]) -> None:
-        self._places = places
-        self._carry_past = {(family, tuple(map(tuple, lines))) for family, lines in orders["carry_past"]}
-        self._faults_at = set(map(tuple, orders["faults_at"]))
-        self._record_locals: bool = orders["record_locals"]
-        self._thread = _Thread()
+    """Collects one reading for each site, dtype and pair of tolerances, between `begin` and `end`."""
+
+    def __init__(self, project: ProjectCode, instructions: Instructions) -> None:
+        self._project = project
+        # JSON has turned the tuples into lists, which cannot be hashed.
+        self._carry_past = {(family, tuple(map(tuple, lines))) for family, lines in instructions["carry_past"]}
+        self._faults_at = {(file, line) for file, line in instructions["faults_at"]}
+        self._record_locals = instructions["record_locals"]
+        self._thread = _ThreadState()
         self._lock = threading.RLock()
-        self._function: str | None = None  # the test's, while one runs
-        self._numbers: dict[_Site, int] = {}
-        self._unsent: list[_Site] = []
-        self._readings: dict[tuple[Any, ...], dict[str, Any]] = {}
-        self._last_failure: tuple[_Site, BaseException | None] | None = None
-        self.carried: tuple[int, str] | None = None  # the first failure that the run was carried past
+        self._site_numbers: dict[Site, int] = {}
+        self._new_sites: list[Site] = []
 
-    def begin(self, function: str) -> None:
-        self._function, self._readings, self._last_failure, self.carried = function, {}, None, None
+        # Of the present run:
+        self._test_function: str | None = None  # None between runs
+        self._readings: dict[tuple[Any, ...], Reading] = {}
+        self._last_failure: tuple[Site, BaseException | None] | None = None  # a predicate fails with no error
+        self._carried: CarriedFailure | None = None
 
-    def end(self, error: BaseException | None) -> dict[str, Any]:
-        """The run's readings. They name sites by number, and each site is spelt out only once."""
+    def begin(self, test_function: str) -> None:
+        self._test_function = test_function
+        self._readings = {}
+        self._last_failure = None
+        self._carried = None
+
+    def end(self, error: BaseException | None) -> Recording:
+        """Ends a run. `error` is what the test raised, if anything."""
         with self._lock:
-            self._function = None
-            sites, self._unsent = self._unsent, []
-            return {"sites": sites, "readings": list(self._readings.values()), "ended_by": self._culprit(error)}
+            self._test_function = None
+            recording = Recording(
+                new_sites=self._new_sites,
+                readings=list(self._readings.values()),
+                ended_by=self._site_that_raised(error),
+                carried=self._carried,
+            )
+            self._new_sites = []
+            self._last_failure = None
+            return recording
 
     @contextmanager
     def inside(self) -> Iterator[list[AssertionCall]]:
-        """Assertions that are called in here are no sites of their own."""
-        outer = self._thread.inner
-        inner: list[AssertionCall] = []
-        self._thread.inner = inner
+        """Collects the assertions that are called inside it, which are then no sites of their own."""
+        outer_calls = self._thread.inner_calls
+        inner_calls: list[AssertionCall] = []
+        self._thread.inner_calls = inner_calls
         try:
-            yield inner
+            yield inner_calls
         finally:
-            self._thread.inner = outer
+            self._thread.inner_calls = outer_calls
 
     def observe(self, call: AssertionCall) -> Any:
-        if self._function is None or self._thread.inner is not None:
-            if self._thread.inner is not None:
-                self._thread.inner.append(call)
+        """Makes the call and records it. Returns or raises what it does, unless the test is carried past it."""
+        if self._thread.inner_calls is not None:  # another assertion is calling this one
+            self._thread.inner_calls.append(call)
+            return call.real(*call.args, **call.keywords)
+        if self._test_function is None:
             return call.real(*call.args, **call.keywords)
         try:
-            with self.inside() as inner:
+            with self.inside() as inner_calls:
                 result = call.real(*call.args, **call.keywords)
         except Exception as error:
-            if self.settle(call, False, error, inner):
+            carry_on = self.record(call, passed=False, error=error, inner_calls=inner_calls)
+            if carry_on:
                 return None
             raise
-        passed = _holds(result) if call.family.predicate else True
-        if passed is not None and self.settle(call, passed, None, inner):
-            return result | True
+        passed = holds(result) if call.family.predicate else True
+        if passed is None:
+            return result
+        carry_on = self.record(call, passed=passed, inner_calls=inner_calls)
+        if carry_on:
+            return result | True  # true throughout, in the result's own type and shape
         return result
 
-    def settle(
+    def record(
         self,
         call: AssertionCall,
+        *,
         passed: bool,
         error: BaseException | None = None,
-        inner: list[AssertionCall] | None = None,
+        inner_calls: Sequence[AssertionCall] = (),
     ) -> bool:
-        """Records a call, and says whether the test is to be carried past its failure."""
-        if self._function is None or self._thread.inner is not None:
+        """Records a call that has been made, and says whether the test is to be carried past its failure."""
+        if self._test_function is None or self._thread.inner_calls is not None:
             return False
         # Whatever was compared, a failure to measure it must not become the test's.
         with suppress(Exception), self.inside():
-            return self._record(call, passed, error, inner or [])
+            return self._record(call, passed, error, inner_calls)
         return False
 
     def _record(
-        self, call: AssertionCall, passed: bool, error: BaseException | None, inner: list[AssertionCall]
+        self, call: AssertionCall, passed: bool, error: BaseException | None, inner_calls: Sequence[AssertionCall]
     ) -> bool:
-        stack = self._places.stack(self._function or "")
-        delegated = [each for one in inner for each in one.comparisons()] if call.family.delegates else []
-        comparisons = (delegated or call.comparisons()) if stack else []
-        readings = list(filter(None, (measure(each, call.family.rule, passed) for each in comparisons)))
+        stack = self._project.stack(self._test_function or "")
+        if not stack:
+            return False
+        comparisons = _comparisons_of(call, inner_calls)
+        measured = [measure(comparison, call.family.rule, passed) for comparison in comparisons]
+        readings = [reading for reading in measured if reading]
         if not readings:
             return False
-        site = self._site(call, stack)
+        site = self._site_of(call, stack)
         if not passed:
             _blame(readings)
-        elif any((frame[0], line) in self._faults_at for frame in site[1] for line in (frame[1], None)):
-            caught, missed = _plant_faults(call, max(reading["typical"] for reading in readings))
-            for reading in readings:
-                reading.update(caught=caught, missed=missed)
-        # Only where a patch may follow: looking at a frame's variables takes time, and keeps them alive for longer.
-        near_their_limit = [reading for reading in readings if reading["share"] > _NEAR_ITS_LIMIT]
-        if near_their_limit:
-            with suppress(Exception):  # a tensor may have no values
-                _describe_held_arrays(near_their_limit, comparisons, stack)
+        elif self._wants_faults(site):
+            _try_faults(call, readings)
+        with suppress(Exception):  # a tensor may have no values
+            _describe_held_arrays(readings, comparisons, stack)
         with self._lock:
             for reading in readings:
                 self._keep(site, reading, stack)
-            return not passed and self._note_failure(site, error)
+            if passed:
+                return False
+            return self._note_failure(site, error)
 
-    def _site(self, call: AssertionCall, stack: list[FrameType]) -> _Site:
-        frames = [self._places.describe(frame) for frame in stack]
+    def _site_of(self, call: AssertionCall, stack: list[FrameType]) -> Site:
+        frames = [self._project.describe(frame) for frame in stack]
         if call.span:
-            frames[-1] = (frames[-1][0], call.span[0], frames[-1][2], *call.span[1:])
+            file, _, function, *_ = frames[-1]
+            line, end_line, column, end_column = call.span
+            frames[-1] = (file, line, function, end_line, column, end_column)
         return call.family.name, tuple(frames), call.family.rule
 
-    def _keep(self, site: _Site, reading: dict[str, Any], stack: list[FrameType]) -> None:
-        if site not in self._numbers:
-            self._numbers[site] = len(self._numbers)
-            self._unsent.append(site)
-        reading["site"] = self._numbers[site]
+    def _wants_faults(self, site: Site) -> bool:
+        if not self._faults_at:
+            return False
+        _, frames, _ = site
+        return any((file, line) in self._faults_at or (file, None) in self._faults_at for file, line, *_ in frames)
+
+    def _keep(self, site: Site, reading: Reading, stack: list[FrameType]) -> None:
+        if site not in self._site_numbers:
+            self._site_numbers[site] = len(self._site_numbers)
+            self._new_sites.append(site)
+        reading["site"] = self._site_numbers[site]
         key = (reading["site"], reading["dtype"], reading["rtol"], reading["atol"])
         earlier = self._readings.get(key)
-        if self._record_locals and (not earlier or earlier["calls"] < _CALLS_WITH_LOCALS or reading["failures"]):
-            reading["locals"] = [simple_locals(frame) for frame in stack]
+        if self._record_locals:
+            earlier_calls = earlier["calls"] if earlier else 0
+            if earlier_calls < _MAX_CALLS_WITH_LOCALS or reading["failures"]:
+                reading["locals"] = [simple_locals(frame) for frame in stack]
         self._readings[key] = merge(earlier, reading) if earlier else reading
 
-    def _note_failure(self, site: _Site, error: BaseException | None) -> bool:
+    def _note_failure(self, site: Site, error: BaseException | None) -> bool:
+        """Remembers a failed call, and says whether the test is to be carried past it."""
         family, frames, _ = site
-        wanted = (family, tuple(frame[:2] for frame in frames)) in self._carry_past
-        if not wanted or not (error is None or isinstance(error, AssertionError)):
+        lines = tuple((file, line) for file, line, *_ in frames)
+        is_mismatch = error is None or isinstance(error, AssertionError)
+        if not is_mismatch or (family, lines) not in self._carry_past:
             self._last_failure = site, error
             return False
-        self.carried = self.carried or (self._numbers[site], _traceback_of(site, error))
+        if self._carried is None:
+            self._carried = CarriedFailure(self._site_numbers[site], _traceback_of(site, error))
         return True
 
-    def _culprit(self, error: BaseException | None) -> int | None:
-        """The site whose failure is the one that ended the test, and not one that the test expected."""
-        last, self._last_failure = self._last_failure, None
-        if error is None or last is None:
+    def _site_that_raised(self, error: BaseException | None) -> int | None:
+        """Returns the site whose failure is the one that ended the test, and not one that the test expected."""
+        if error is None or self._last_failure is None:
             return None
-        site, raised = last
-        if raised is not None:
+        site, raised = self._last_failure
+        if raised is None:
+            # A predicate only returned False: the error has to come from the statement that it is in.
+            is_cause = isinstance(error, AssertionError) and self._was_raised_at(site, error)
+        elif raised is error:
+            is_cause = True
+        else:
             # A wrapper may raise its own error in place of the assertion's.
-            same = raised is error or (isinstance(error, AssertionError) and raised is error.__context__)
-            return self._numbers[site] if same else None
-        # A predicate only returned False: the error has to come from the statement that it is in.
-        steps = traceback.walk_tb(error.__traceback__)
-        own = [(frame.f_code, line) for frame, line in steps if self._places.own(frame.f_code.co_filename)]
-        if not own or not isinstance(error, AssertionError):
-            return None
-        code, line = own[-1]
-        place = (self._places.own(code.co_filename), code.co_name)
-        near = any((each[0], each[2]) == place and -_LINES_IN_A_STATEMENT <= line - each[1] <= 1 for each in site[1])
-        return self._numbers[site] if near else None
+            is_cause = isinstance(error, AssertionError) and raised is error.__context__
+        return self._site_numbers[site] if is_cause else None
+
+    def _was_raised_at(self, site: Site, error: BaseException) -> bool:
+        """Says whether the project's last frame in the traceback is in a statement that the site goes through."""
+        own_steps = [
+            (frame.f_code, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if self._project.own_path(frame.f_code.co_filename)
+        ]
+        if not own_steps:
+            return False
+        code, error_line = own_steps[-1]
+        error_file = self._project.own_path(code.co_filename)
+        _, frames, _ = site
+        for file, line, function, *_ in frames:
+            # The statement may begin some lines above the call. In `if not ...: raise`, the error is one line below.
+            is_near = line - _MAX_LINES_IN_A_STATEMENT <= error_line <= line + 1
+            if is_near and file == error_file and function == code.co_name:
+                return True
+        return False
 
 
-def _holds(result: Any) -> bool | None:
-    try:
-        return bool(result.all() if hasattr(result, "all") else result)
-    except Exception:  # a traced or fake tensor has no value yet
-        return None
+def _comparisons_of(call: AssertionCall, inner_calls: Sequence[AssertionCall]) -> list[Comparison]:
+    if call.family.delegates:
+        delegated = [comparison for inner in inner_calls for comparison in inner.comparisons()]
+        if delegated:
+            return delegated
+    return call.comparisons()
 
 
-def _describe_held_arrays(
-    readings: list[dict[str, Any]], comparisons: list[Comparison], stack: list[FrameType]
-) -> None:
-    held = list(held_values(stack))
+def _blame(readings: list[Reading]) -> None:
+    """Gives a call's failure to the readings that explain it, or else to all. One call may compare several pairs."""
+    explaining = [reading for reading in readings if _explains_failure(reading)]
+    for reading in explaining or readings:
+        reading.update(failures=1, unexplained=not explaining)
+
+
+def _explains_failure(reading: Reading) -> bool:
+    return bool(reading["share"] > _MIN_SHARE_TO_BLAME or reading["shape_mismatch"] or reading["non_finite"])
+
+
+def _try_faults(call: AssertionCall, readings: list[Reading]) -> None:
+    caught, missed = plant_faults(call, typical=max(reading["typical"] for reading in readings))
     for reading in readings:
+        reading.update(caught=caught, missed=missed)
+
+
+def _describe_held_arrays(readings: list[Reading], comparisons: list[Comparison], stack: list[FrameType]) -> None:
+    # Only where a patch may follow: looking at a frame's variables takes time, and keeps them alive for longer.
+    near_their_limit = [reading for reading in readings if reading["share"] > _NEAR_ITS_LIMIT]
+    if not near_their_limit:
+        return
+    held = list(held_values(stack))
+    for reading in near_their_limit:
         reading.update(describe_inputs(held, reading["total"]))
     compared = [side for comparison in comparisons for side in (comparison.actual, comparison.desired)]
-    of_the_others = describe_other_inputs(held, compared)
-    for reading in readings:
-        reading.update(of_the_others)
+    other_inputs = describe_other_inputs(held, compared)
+    for reading in near_their_limit:
+        reading.update(other_inputs)
 
 
-def _blame(readings: list[dict[str, Any]]) -> None:
-    """One call may compare several pairs: its failure goes to those that explain it."""
-    # The real assertion rounds in the values' own precision, so a share just under 1 can fail.
-    guilty = [each for each in readings if each["share"] > 0.9 or each["shape_mismatch"] or each["non_finite"]]
-    for reading in guilty or readings:
-        reading.update(failures=1, unexplained=not guilty)
-
-
-def _plant_faults(call: AssertionCall, typical: float) -> tuple[list[str], list[str]]:
-    """The faults that the real assertion catches, and those that it misses."""
-    at = call.family.actual_at
-    name = None if len(call.args) > at else next(name for name in _ACTUAL_NAMES if name in call.keywords)
-    caught: list[str] = []
-    missed: list[str] = []
-    for fault, wrong in faulted(call.keywords[name] if name else call.args[at], typical):
-        args = call.args if name else (*call.args[:at], wrong, *call.args[at + 1 :])
-        try:
-            result = call.real(*args, **({**call.keywords, name: wrong} if name else call.keywords))
-        except AssertionError:
-            caught.append(fault)
-        except Exception:  # it balked at the copy, which says nothing of its tolerance
-            continue
-        else:
-            (missed if not call.family.predicate or _holds(result) else caught).append(fault)
-    return caught, missed
-
-
-def _traceback_of(site: _Site, error: BaseException | None) -> str:
-    steps = [(file, line, function, linecache.getline(file, line).strip()) for file, line, function, *_ in site[1]]
-    error = error or AssertionError(f"{site[0]} is false")
-    lines = (*traceback.format_list(steps), *traceback.format_exception_only(type(error), error))
+def _traceback_of(site: Site, error: BaseException | None) -> str:
+    """Writes the traceback that the failure would have had, if it had ended the test."""
+    family, frames, _ = site
+    steps = [(file, line, function, linecache.getline(file, line).strip()) for file, line, function, *_ in frames]
+    error = error or AssertionError(f"{family} is false")
+    lines = traceback.format_list(steps) + traceback.format_exception_only(type(error), error)
     return "Traceback (most recent call last):\n" + "".join(lines)

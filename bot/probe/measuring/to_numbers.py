@@ -1,4 +1,4 @@
-"""Turning whatever was compared into numbers: numpy arrays where the tests have numpy, else lists."""
+"""Turns whatever was compared into numbers: numpy arrays where the tests have numpy, and else lists."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numbers
 import sys
 from typing import Any, NamedTuple
 
-DOUBLE = 2.0**-52
+_DOUBLE_EPS = 2.0**-52
 _EPS = {
     "float16": 2.0**-10,
     "bfloat16": 2.0**-7,
@@ -17,36 +17,39 @@ _EPS = {
 
 
 class Values(NamedTuple):
+    """One side of a comparison, or a tolerance."""
+
     numbers: Any  # a float64 or complex128 array, or a flat list
     shape: tuple[int, ...]
-    dtype: str
-    eps: float  # 0 for integers
-    mask: Any = None
+    dtype: str  # that the test had them in
+    eps: float  # of that dtype; 0 for integers
+    mask: Any = None  # of a masked array
 
 
 def as_array(value: Any, np: Any) -> Values:
-    """Raises if it is not numbers."""
+    """Converts a value with numpy. Raises if it is not numbers."""
     dtype = None
     if is_tensor(value):
-        value, dtype = _from_torch(value)
-        value = value.numpy()
-    elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+        tensor, dtype = _from_torch(value)
+        value = tensor.numpy()
+    elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):  # CuPy's
         value = value.get()
     mask = np.ma.getmaskarray(value) if is_masked_array(value) else None
     array = np.asarray(value)
     dtype = dtype or array.dtype.name
+    # A type from outside numpy, such as bfloat16, is known only by its name.
     if array.dtype.kind not in "biufc" and "float" not in dtype:
         raise TypeError(dtype)
-    wide = array.astype(complex if array.dtype.kind == "c" else float, copy=False)
-    return Values(wide, array.shape, dtype, _eps(dtype), mask)
+    wide_type = complex if array.dtype.kind == "c" else float
+    return Values(array.astype(wide_type, copy=False), array.shape, dtype, _eps(dtype), mask)
 
 
 def as_list(value: Any) -> Values:
-    """Raises if it is not numbers."""
+    """Converts a value without numpy. Raises if it is not numbers."""
     dtype = None
     if is_tensor(value):
-        value, dtype = _from_torch(value)
-        value = value.tolist()
+        tensor, dtype = _from_torch(value)
+        value = tensor.tolist()
     shape: tuple[int, ...] = ()
     flat = [value]
     while flat and isinstance(flat[0], (list, tuple)):
@@ -55,8 +58,10 @@ def as_list(value: Any) -> Values:
     if not all(isinstance(item, numbers.Number) for item in flat):
         raise TypeError("not numbers")
     if any(isinstance(item, complex) for item in flat):
-        return Values(list(map(complex, flat)), shape, dtype or "complex128", _eps(dtype or "complex128"))
-    dtype = dtype or ("int64" if all(isinstance(item, int) for item in flat) else "float64")
+        dtype = dtype or "complex128"
+        return Values(list(map(complex, flat)), shape, dtype, _eps(dtype))
+    if dtype is None:
+        dtype = "int64" if all(isinstance(item, int) for item in flat) else "float64"
     return Values(list(map(float, flat)), shape, dtype, _eps(dtype))
 
 
@@ -65,21 +70,29 @@ def is_masked_array(value: Any) -> bool:
 
 
 def is_tensor(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+    tensor_class = getattr(sys.modules.get("torch"), "Tensor", None)
+    return tensor_class is not None and isinstance(value, tensor_class)
 
 
 def _from_torch(tensor: Any) -> tuple[Any, str]:
+    """Returns a dense copy on the CPU in double precision, and the name of the original's dtype."""
     torch = sys.modules["torch"]
-    if getattr(torch._C, "_len_torch_dispatch_stack", int)():
+    count_dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", None)
+    if count_dispatch_modes and count_dispatch_modes():
         raise TypeError("a dispatch mode would see the probe's operations as the test's")
     dtype = str(tensor.dtype).rpartition(".")[2]
     tensor = tensor.detach().cpu()
     if tensor.layout != torch.strided:
         tensor = tensor.to_dense()
-    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=True), dtype
+    wide_type = torch.complex128 if tensor.is_complex() else torch.float64
+    return tensor.to(wide_type, copy=True), dtype
 
 
 def _eps(dtype: str) -> float:
+    if dtype in _EPS:
+        return _EPS[dtype]
     if dtype.startswith("float8"):
-        return 0.25 if "m2" in dtype else 0.125
-    return _EPS.get(dtype, DOUBLE if dtype.startswith(("float", "complex", "long", "clong")) else 0.0)
+        return 0.25 if "m2" in dtype else 0.125  # with two bits of mantissa, or three
+    if dtype.startswith(("float", "complex", "long", "clong")):
+        return _DOUBLE_EPS
+    return 0.0

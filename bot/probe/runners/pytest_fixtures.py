@@ -1,4 +1,4 @@
-"""What becomes of pytest's fixtures and folders between one round of the tests and the next."""
+"""Decides what becomes of pytest's fixtures and folders between one round of the tests and the next."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ import pytest
 
 from ..seeding import RandomState, Seeder
 
-_COSTLY_SECONDS = 0.1
+_MAX_CHEAP_SECONDS = 0.1  # to set up and tear down the shared fixtures of one round
 
 
 class _RandomFixture(NamedTuple):
+    """A shared fixture whose set-up used randomness."""
+
     definition: Any
     request: Any
-    generators: RandomState  # as its set-up left them
+    random_state: RandomState  # as its set-up left it
 
 
 class SharedFixtures:
@@ -32,7 +34,7 @@ class SharedFixtures:
         self._seeder = seeder
         self._seconds = 0.0  # spent on them in this round
         self._random: list[_RandomFixture] = []
-        self._failed: list[tuple[Any, Any]] = []
+        self._failed: list[tuple[Any, Any]] = []  # the definition and the request of each
         self._tmp_paths: list[Any] = []
 
     @pytest.hookimpl(hookwrapper=True)
@@ -42,32 +44,34 @@ class SharedFixtures:
             if fixturedef.argname == "tmp_path" and not outcome.excinfo:
                 self._tmp_paths.append(outcome.get_result())
             return
-        before = self._seeder.fingerprint()
+        usage_before = self._seeder.usage()
         started = time.perf_counter()
         outcome = yield
         self.add_cost(time.perf_counter() - started)
         if outcome.excinfo:
             self._failed.append((fixturedef, request))
-        elif self._seeder.fingerprint() != before:
-            self._random = [one for one in self._random if one.definition is not fixturedef]
+        elif self._seeder.usage() != usage_before:
+            self._random = [fixture for fixture in self._random if fixture.definition is not fixturedef]
             self._random.append(_RandomFixture(fixturedef, request, self._seeder.snapshot()))
 
     def add_cost(self, seconds: float) -> None:
         self._seconds += seconds
-        if self._seconds > _COSTLY_SECONDS:
+        if self._seconds > _MAX_CHEAP_SECONDS:
             self.costly = True
 
     def resume_generators(self, item: Any) -> None:
         """Gives a test the random numbers that it would get alone, when its fixtures would be set up just for it."""
-        cases = item.callspec.indices if hasattr(item, "callspec") else {}
+        parameter_indices = item.callspec.indices if hasattr(item, "callspec") else {}
         for fixture in reversed(self._random):
             name = fixture.definition.argname
-            is_used = fixture.definition.cached_result is not None and name in getattr(item, "fixturenames", ())
-            if is_used and cases.get(name, 0) == fixture.request.param_index:
-                self._seeder.restore(fixture.generators)
+            is_set_up = fixture.definition.cached_result is not None
+            is_used = name in getattr(item, "fixturenames", ())
+            if is_set_up and is_used and parameter_indices.get(name, 0) == fixture.request.param_index:
+                self._seeder.restore(fixture.random_state)
                 return
 
-    def finish_those_of_this_seed(self) -> None:
+    def tear_down_those_of_this_seed(self) -> None:
+        """Tears down the fixtures that used randomness or failed, where the others are kept."""
         while self._random:
             fixture = self._random.pop()
             fixture.definition.finish(fixture.request)
@@ -75,16 +79,17 @@ class SharedFixtures:
             definition, request = self._failed.pop()
             definition.finish(request)
 
-    def end_round(self, config: Any, all_torn_down: bool, scratch: str) -> None:
+    def end_round(self, config: Any, scratch: str, *, all_torn_down: bool) -> None:
         """Empties the folders that a new CI machine would not have."""
         self._seconds = 0.0
         for path in self._tmp_paths:
             if str(path).startswith(scratch):  # a project may have a fixture of its own by that name
                 shutil.rmtree(path, ignore_errors=True)
         self._tmp_paths = []
-        if not all_torn_down:
+        if not all_torn_down:  # the fixtures that are kept may need the rest
             return
-        self._random, self._failed = [], []
+        self._random = []
+        self._failed = []
         if hasattr(config, "_tmp_path_factory"):
             config._tmp_path_factory._basetemp = None  # pytest empties it when it is next asked for
         shutil.rmtree(os.path.join(scratch, "cache"), ignore_errors=True)

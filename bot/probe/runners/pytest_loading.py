@@ -1,4 +1,4 @@
-"""pytest compiles test modules and plugins itself, to rewrite their assertions. This hooks into that."""
+"""Hooks into pytest's own compiling of test modules and plugins, which it does to rewrite their assertions."""
 
 from __future__ import annotations
 
@@ -11,34 +11,36 @@ from typing import Any
 from _pytest.assertion import rewrite
 
 from ..compiled import SharedCode
-from ..loading import EditedSources
+from ..edited_sources import EditedSources
 
 
 def load_through(sources: EditedSources, shared: SharedCode) -> None:
-    """Edited and instrumented files bypass pytest's cache, which goes by what is on the disk."""
+    """Makes pytest compile the edited and instrumented text of its modules, and share the code with other workers."""
     module: Any = rewrite
-    usual_rewrite, usual_read = module._rewrite_test, module._read_pyc
+    original_rewrite_test = module._rewrite_test
+    original_read_pyc = module._read_pyc
 
-    def compile_test(path: Any, config: Any, special: bytes | None) -> Any:
-        if special is None:
-            return usual_rewrite(path, config)[1]
+    def compile_test(path: Any, config: Any, replacement: bytes | None) -> Any:
+        if replacement is None:
+            _, code = original_rewrite_test(path, config)
+            return code
 
         def rewrite_asserts(tree: ast.Module) -> None:
-            rewrite.rewrite_asserts(tree, special, str(path), config)
+            rewrite.rewrite_asserts(tree, replacement, str(path), config)
 
-        return sources.compile(str(path), special, rewrite_asserts)
+        return sources.compile(str(path), replacement, rewrite_asserts)
 
     def rewrite_test(path: Any, config: Any) -> Any:
-        special = sources.special(str(path))
-        source = Path(path).read_bytes() if special is None else special
-        code = shared.get("pytest", str(path), source, lambda: compile_test(path, config, special))
+        replacement = sources.source_for(str(path))
+        source = Path(path).read_bytes() if replacement is None else replacement
+        code = shared.get("pytest", str(path), source, lambda: compile_test(path, config, replacement))
         return importlib.util.source_hash(source), code
 
-    def read_cache(path: Any, *rest: Any) -> Any:
-        if sources.special(str(path)) is not None:
+    def read_pyc(path: Any, *rest: Any) -> Any:
+        if sources.source_for(str(path)) is not None:  # pytest's cache goes by what is on the disk
             return None
-        return usual_read(path, *rest)
+        return original_read_pyc(path, *rest)
 
     module._rewrite_test = rewrite_test
-    module._read_pyc = read_cache
+    module._read_pyc = read_pyc
     sys.dont_write_bytecode = True

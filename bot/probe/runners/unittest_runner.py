@@ -1,44 +1,20 @@
-"""Running unittest and absl tests without pytest."""
+"""Runs unittest's and absl's tests without pytest."""
 
 from __future__ import annotations
 
 import copy
-import importlib
-import os
 import sys
 import unittest
 import warnings
-from collections import Counter
-from fnmatch import fnmatch
-from typing import Any, Iterator, NamedTuple
+from typing import Any
 
 from ..seeding import RandomState
 from ..worker import RunOutcome, Worker
-
-
-class _Test(NamedTuple):
-    path: str
-    case: unittest.TestCase  # as it was loaded; it is never run itself
-    from_load_tests: bool
-
-    def new_case(self) -> unittest.TestCase:
-        if self.from_load_tests:  # only that function knows how the case was made
-            return copy.copy(self.case)
-        return type(self.case)(self.case._testMethodName)
+from .unittest_loading import LoadedTest, find_tests
 
 
 def run(worker: Worker) -> int:
-    found = []
-    seen: Counter[str] = Counter()
-    for path in dict.fromkeys(_files(worker.orders["paths"] or ["."])):
-        file = worker.places.relative(path)
-        if file in worker.orders["ignore"]:
-            continue
-        for test in _load(worker, path):
-            name = f"{file}::{_name_of(test.case)}"
-            seen[name] += 1
-            found.append((name if seen[name] == 1 else f"{name}[{seen[name]}]", path, test))
-    for tests, seed in worker.rounds(found):
+    for tests, seed in worker.rounds(find_tests(worker)):
         with warnings.catch_warnings():
             if not sys.warnoptions:
                 warnings.simplefilter("default")  # as `python -m unittest` does
@@ -46,80 +22,31 @@ def run(worker: Worker) -> int:
     return 0
 
 
-def _name_of(case: unittest.TestCase) -> str:
-    if type(case).__module__ in ("doctest", "unittest.case"):  # these wrap a docstring or a function
-        return case.id()
-    return f"{type(case).__name__}::{case._testMethodName}"
-
-
-def _files(paths: list[str]) -> Iterator[str]:
-    for path in map(os.path.abspath, paths):
-        if os.path.isfile(path):
-            yield path
-        for folder, folders, names in os.walk(path):
-            folders[:] = sorted(name for name in folders if _may_hold_tests(os.path.join(folder, name)))
-            for name in sorted(names):
-                if fnmatch(name, "test*.py") or fnmatch(name, "*_test.py"):
-                    yield os.path.join(folder, name)
-
-
-def _may_hold_tests(folder: str) -> bool:
-    return not os.path.basename(folder).startswith(".") and not os.path.exists(os.path.join(folder, "pyvenv.cfg"))
-
-
-def _load(worker: Worker, path: str) -> list[_Test]:
-    file = worker.places.relative(path)
-    try:
-        with worker.importing(path):
-            module = _import(path)
-            cases = _flatten(unittest.defaultTestLoader.loadTestsFromModule(module))
-            return [_Test(path, case, hasattr(module, "load_tests")) for case in cases]
-    except unittest.SkipTest as skip:
-        worker.send("skipped", file=file, reason=str(skip))
-    except Exception as error:
-        worker.send("error", file=file, text=worker.places.format(error))
-    return []
-
-
-def _import(path: str) -> Any:
-    folder, name = os.path.split(os.path.splitext(path)[0])
-    while os.path.exists(os.path.join(folder, "__init__.py")):
-        folder, package = os.path.split(folder)
-        name = f"{package}.{name}"
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    module = importlib.import_module(name)
-    if not os.path.samefile(module.__file__ or "", path):
-        raise ImportError(f"the name {name} is taken by {module.__file__}: add an __init__.py beside each")
-    return module
-
-
-def _flatten(suite: Any) -> Iterator[unittest.TestCase]:
-    for test in suite:
-        yield from _flatten(test) if isinstance(test, unittest.TestSuite) else [test]
-
-
 class _Round(unittest.TestResult):
     """Runs tests as one suite would: a class or a module is set up for its first test, and torn down after its last."""
 
     def __init__(self, worker: Worker, seed: int) -> None:
         super().__init__()
-        self._worker, self._seed = worker, seed
-        self._places = worker.places
-        self._verdict = RunOutcome()
+        self._worker = worker
+        self._seed = seed
+        self._outcome = RunOutcome()  # of the present run
+        self._started = False  # whether the present test got past its class's and module's set-up
+        self._outcome_of_set_up = RunOutcome()  # of the last one that failed or skipped
+        self._after_set_up: RandomState | None = None  # as the present class's set-up left it
+
+        # unittest's suites keep their own state in these two.
         self._testRunEntered = True  # tells a suite that it is part of a larger one, so it tears nothing down
         self._previousTestClass: type | None = None
-        self._started = False  # whether the current test got past its class's and module's set-up
-        self._failed_set_up = RunOutcome()
-        self._after_set_up: RandomState | None = None  # the generators, as the current class's set-up left them
 
-    def run(self, tests: list[_Test]) -> None:
+    def run(self, tests: list[LoadedTest]) -> None:
+        following_cases = [test.case for test in tests[1:]]
         try:
-            for test, following in zip(tests, [*tests[1:], None]):
+            for test, following in zip(tests, [*following_cases, None]):
                 case = test.new_case()
-                with self._worker.run(test.path, case._testMethodName, type(case), self._seed) as self._verdict:
+                with self._worker.run(test.path, case._testMethodName, type(case), self._seed) as outcome:
+                    self._outcome = outcome
                     self._run_case(case)
-                    self._tear_down_for(following.case if following else None)
+                    self._tear_down_for(following)
         finally:
             self._tear_down_for(None)
 
@@ -130,26 +57,30 @@ class _Round(unittest.TestResult):
         unittest.TestSuite([case]).run(self)
         if self._started:
             return
-        # unittest reports a set-up that failed or skipped only once, and passes over the tests that needed it.
-        if self._verdict.status == "passed":
-            vars(self._verdict).update(vars(self._failed_set_up))
-        self._failed_set_up = copy.copy(self._verdict)
+        # unittest reports a set-up that failed or skipped only once, and passes over the other tests that needed it.
+        # Those end as the first did.
+        if self._outcome.status == "passed":
+            vars(self._outcome).update(vars(self._outcome_of_set_up))
+        self._outcome_of_set_up = copy.copy(self._outcome)
 
     def _tear_down_for(self, following: unittest.TestCase | None) -> None:
-        previous = self._previousTestClass
-        if previous is None or type(following) is previous:
+        """Tears down the class and the module, unless the following test is in them too."""
+        previous_class = self._previousTestClass
+        if previous_class is None or type(following) is previous_class:
             return
         suite: Any = unittest.TestSuite()
         suite._tearDownPreviousClass(None, self)
-        if following is not None and type(following).__module__ == previous.__module__:
+        if following is not None and type(following).__module__ == previous_class.__module__:
             # A class with nothing to tear down stands for the module, which is still set up.
-            self._previousTestClass = type("Module", (), {"__module__": previous.__module__})
+            self._previousTestClass = type("Module", (), {"__module__": previous_class.__module__})
             return
         suite._handleModuleTearDown(self)
         self._previousTestClass = None
 
+    # unittest calls the rest.
+
     def startTest(self, test: Any) -> None:
-        """Each test of a class gets the random numbers that it would get alone, just after `setUpClass`."""
+        """Gives each test of a class the random numbers that it would get alone, just after `setUpClass`."""
         self._started = True
         if self._after_set_up is None:
             self._after_set_up = self._worker.seeder.snapshot()
@@ -157,7 +88,8 @@ class _Round(unittest.TestResult):
             self._worker.seeder.restore(self._after_set_up)
 
     def addError(self, test: Any, err: Any) -> None:
-        self._verdict.fail(self._places.format(err[1]), err[1])
+        _, error, _ = err
+        self._outcome.fail(self._worker.project.format_error(error), error)
 
     addFailure = addError
 
@@ -166,10 +98,10 @@ class _Round(unittest.TestResult):
             self.addError(test, err)
 
     def addSkip(self, test: Any, reason: str) -> None:
-        self._verdict.excuse("skipped", reason)
+        self._outcome.excuse("skipped", reason)
 
     def addExpectedFailure(self, test: Any, err: Any) -> None:
-        self._verdict.excuse("xfailed", "")
+        self._outcome.excuse("xfailed", "")
 
     def addUnexpectedSuccess(self, test: Any) -> None:
-        self._verdict.fail("Unexpected success", status="xpassed")
+        self._outcome.fail("Unexpected success", status="xpassed")

@@ -211,7 +211,7 @@ def test_the_share_and_the_needed_atol_agree_with_numpy(pairs, rtol, atol):
 def test_instrumented_source_does_what_the_original_does(source):
     tree = ast.parse(source)
     instrument(tree)
-    original, watched = {}, {HOOK: _Hook(SimpleNamespace(settle=lambda *_: False))}
+    original, watched = {}, {HOOK: _Hook(SimpleNamespace(record=lambda *_, **__: False))}
     exec(source, original)
     exec(compile(tree, "<watched>", "exec"), watched)
     assert HOOK in ast.unparse(tree) and watched.get("seen") == original.get("seen")

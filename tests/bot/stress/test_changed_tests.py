@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from bot.stress.changes import changed_files, compare
+from bot.stress.changed_files import changed_files
+from bot.stress.changed_tests import compare
 from collectors.errors import UserError
 
 SOURCE = '''"""Tests."""

@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from bot.trials.project import code_of, find_python
+from bot.trials.interpreter import find_python
+from bot.trials.project import code_of
 from bot.trials.selection import normalize, select
 from collectors.errors import UserError
 

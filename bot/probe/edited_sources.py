@@ -1,0 +1,86 @@
+"""Imports edited and instrumented source in place of the file on disk, under that file's real path.
+
+So a trial of an edit changes nothing in the project. A process that a test starts does not see the edit.
+"""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import linecache
+import os
+import re
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Callable
+
+from .frames import ProjectCode
+from .measuring.instrument import instrument
+from .protocol import Instructions
+
+_MAY_COMPARE = re.compile(rb"allclose|isclose|abs(?:olute)?\s*\(")
+
+
+class EditedSources:
+    """Compiles the files that must not be run as they are on disk."""
+
+    def __init__(self, project: ProjectCode, instructions: Instructions, on_edit_loaded: Callable[[str], None]) -> None:
+        self._project = project
+        self._edits = instructions["edits"]
+        self._edited_names = {os.path.basename(path) for path in self._edits}
+        self._measuring = instructions["probe"]
+        self._on_edit_loaded = on_edit_loaded
+        self._hook_loader()
+
+    def _hook_loader(self) -> None:
+        # The hook is on the class, because editable installs and `spec_from_file_location` get past any finder.
+        original = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+            source = self.source_for(loader.path)
+            if source is None:
+                return original(loader, fullname)
+            return self.compile(loader.path, source)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def source_for(self, path: str) -> bytes | None:
+        """Returns the text to compile in place of the file and its cached bytecode, or None to import it as usual."""
+        # Every import comes here, so the cheap look at a name goes before each look at the disk.
+        if os.path.basename(path) in self._edited_names and os.path.realpath(path) in self._edits:
+            return self._load_edit(path)
+        if self._measuring and self._is_test_code(path):
+            source = _read(path)
+            if _MAY_COMPARE.search(source):
+                return source
+        return None
+
+    def _load_edit(self, path: str) -> bytes:
+        real_path = os.path.realpath(path)
+        source = _read(self._edits[real_path])
+        lines = [line + "\n" for line in importlib.util.decode_source(source).split("\n")]
+        # Tracebacks must quote the edited text. With no modification time, the entry is never refreshed from the disk.
+        linecache.cache[path] = (len(source), None, lines, path)
+        self._on_edit_loaded(real_path)
+        return source
+
+    def _is_test_code(self, path: str) -> bool:
+        """Says whether it is one of the project's files with "test" in its path, which includes the tests' helpers."""
+        if "test" not in path.lower():
+            return False
+        own_path = self._project.own_path(path)
+        return own_path is not None and "test" in own_path.lower()
+
+    def compile(self, path: str, source: bytes, rewrite: Callable[[ast.Module], None] | None = None) -> CodeType:
+        """Compiles what `source_for` gave. `rewrite` is the runner's own change to the tree, which comes last."""
+        tree = ast.parse(source, path)
+        if self._measuring:
+            instrument(tree)
+        if rewrite:
+            rewrite(tree)
+        return compile(tree, path, "exec", dont_inherit=True)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read()
