@@ -1,6 +1,6 @@
 """`flakewarden stress` beside pytest-repeat: 1,000 runs of one test, start-up and storing included.
 
-Needs numpy and pytest-repeat (the `benchmarks` group). Each figure is the best of three turns.
+Needs numpy and pytest-repeat (the `benchmarks` group). Each figure is the best of three tries.
 """
 
 import os
@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 RUNS = 1000
+TRIES = 3
 TEST = """import numpy as np
 
 def test_spread():
@@ -25,8 +26,9 @@ def cpu_seconds() -> float:
 
 
 def timed(command: list[str], folder: str) -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    wall, cpu = time.perf_counter(), cpu_seconds()
+    """Runs a command, and returns its wall and CPU seconds."""
+    wall = time.perf_counter()
+    cpu = cpu_seconds()
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return time.perf_counter() - wall, cpu_seconds() - cpu
 
@@ -41,13 +43,18 @@ def main() -> None:
     }
     print(f"{os.cpu_count()} cores")
     for size in (1_000, 250_000):
+        times = {name: [] for name in commands}
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "test_spread.py").write_text(TEST.format(size=size))
-            turns = [{name: timed(command, folder) for name, command in commands.items()} for _ in range(3)]
-        best = {name: min(turn[name] for turn in turns) for name in commands}
+            # The commands take turns, so that a slow moment of the machine's hits them all alike.
+            for _ in range(TRIES):
+                for name, command in commands.items():
+                    times[name].append(timed(command, folder))
+        best = {name: min(times[name]) for name in commands}
+        peer_wall, _ = best["pytest-repeat"]
         print(f"A test that draws {size:,} numbers")
         for name, (wall, cpu) in best.items():
-            print(f"  {name:18} {wall:5.2f} s, {cpu:5.2f} s of CPU, {best['pytest-repeat'][0] / wall:.2f}x")
+            print(f"  {name:18} {wall:5.2f} s, {cpu:5.2f} s of CPU, {peer_wall / wall:.2f}x")
 
 
 if __name__ == "__main__":
