@@ -1,3 +1,5 @@
+"""Every run has a seed of its own, which alone repeats it."""
+
 import pytest
 
 from tests.support.trial_project import Sample, by_name, said

@@ -3,10 +3,14 @@
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import fisher_exact
 
 from bot.stress.store import report_of
 from bot.trials.local import run_trial
 from bot.trials.model import Trial, TrialEffect
+from bot.verdicts.statistics import chance_of_so_many
 from tests.support.trial_project import Sample
 
 
@@ -136,3 +140,10 @@ def test_runs_are_spread_over_hash_seeds_and_a_seed_alone_gets_its_own_again(tmp
     assert hashes([5]) == {5: spread[5]}
     monkeypatch.setenv("PYTHONHASHSEED", "9")
     assert len(set(hashes([1, 2]).values())) == 1
+
+
+@given(*[st.integers(0, 300)] * 4)
+def test_the_chance_of_a_difference_is_fishers(failures, passes, other_failures, other_passes):
+    expected = fisher_exact([[failures, passes], [other_failures, other_passes]], "greater").pvalue
+    chance = chance_of_so_many(failures, failures + passes, other_failures, other_failures + other_passes)
+    assert chance == pytest.approx(expected, rel=1e-6, abs=1e-200)

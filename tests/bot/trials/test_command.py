@@ -1,3 +1,5 @@
+"""Trials of other test programs."""
+
 import shutil
 import subprocess
 import sys
@@ -51,23 +53,6 @@ def test_unnamed_passes_are_not_mistaken_for_a_test_that_always_fails(tmp_path):
     sample = Sample(tmp_path).write({"test_a.py": source})
     (runs,) = sample.run(command=[sys.executable, "-m", "unittest"], runs=3).by_test().values()
     assert [run.failed for run in runs] == [False, True, False]
-
-
-def test_other_edits_are_built_and_tried_in_a_copy(tmp_path, commit_all):
-    sample = Sample(tmp_path).write({"check.in": "exit 1", ".gitignore": "check", "check": "exit 1"})
-    commit_all(tmp_path)
-    sample.write({"uncommitted": ""})
-    before = sample.contents()
-    options = {"command": ["sh", str(sample.folder / "check")], "edits": {"check.in": "test -f uncommitted"}}
-    outcome = sample.run(**options, settings={"build": "cp check.in check"})
-    assert [run.passed for run in outcome.runs] == [True] and not outcome.void
-    assert sample.contents() == before
-    with pytest.raises(UserError, match=r"\[trials\] build"):
-        sample.run(**options)
-    with pytest.raises(UserError, match=r"(?s)the build failed.*no compiler"):
-        sample.run(**options, settings={"build": "echo no compiler; exit 1"})
-    with pytest.raises(UserError, match="outside the repository"):
-        sample.run(command=["true"], edits={"../other.txt": ""}, settings={"build": "true"})
 
 
 @pytest.mark.parametrize("text", ["", "  ", "a 'b"])

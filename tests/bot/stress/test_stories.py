@@ -1,3 +1,5 @@
+"""`flakewarden stress` as a maintainer uses it."""
+
 import json
 import os
 import shlex

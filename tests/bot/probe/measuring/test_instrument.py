@@ -1,0 +1,28 @@
+"""Rewriting an assertion changes nothing that the test can see."""
+
+import ast
+from types import SimpleNamespace
+
+import pytest
+
+from bot.probe.measuring.assertions import _Hook
+from bot.probe.measuring.instrument import HOOK, instrument
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(*, a=1, b): assert abs(a - b) < 1\nf(b=1.5)",
+        "for x in [1]:\n try: assert abs(x - 3) < 1, 'far'\n except AssertionError as error: seen = str(error)",
+        "match 1:\n case int(x): assert x and abs(x - 1) < 1",
+        "seen = []\ndef note(x): seen.append(x); return x\nassert note(5) > abs(note(1) - note(2))",
+        "class C:\n error = abs(1 - 2)\n assert error < 2\nseen = C.error",
+    ],
+)
+def test_instrumented_source_does_what_the_original_does(source):
+    tree = ast.parse(source)
+    instrument(tree)
+    original, watched = {}, {HOOK: _Hook(SimpleNamespace(record=lambda *_, **__: False))}
+    exec(source, original)
+    exec(compile(tree, "<watched>", "exec"), watched)
+    assert HOOK in ast.unparse(tree) and watched.get("seen") == original.get("seen")
