@@ -5,13 +5,16 @@ from __future__ import annotations
 import copy
 import importlib
 import os
+import re
 import sys
 import unittest
 from collections import Counter
-from fnmatch import fnmatch
 from typing import Any, Iterator, NamedTuple
 
 from ..worker import FoundTest, Worker
+
+# The rule of `collectors.test_ids.is_test_file`, which the probe cannot import. A test holds the two together.
+_TEST_FILE = re.compile(r"(?:test.*|.*_(?:unit)?tests?)\.py")
 
 
 class LoadedTest(NamedTuple):
@@ -46,7 +49,8 @@ def find_tests(worker: Worker) -> list[FoundTest]:
 
 
 def is_test_file(name: str) -> bool:
-    return fnmatch(name, "test*.py") or fnmatch(name, "*_test.py")
+    """Says whether a file is named as tests are: `test_a.py`, `a_test.py`, `a_tests.py` or `a_unittest.py`."""
+    return _TEST_FILE.fullmatch(name) is not None
 
 
 def _test_files(paths: list[str]) -> Iterator[str]:
