@@ -22,3 +22,8 @@ def test_names_as_people_type_them(tmp_path, typed, chosen):
     found = [f"tests/test_a.py::{rest}" for rest in ("test_x", "T::test_y[a/b.c]", "T::test_y[2]")] + ["tests2/b.py::t"]
     tests, missing = select([normalize(typed.format(folder=tmp_path), tmp_path)], found)
     assert tests == [found[number] for number in chosen] and bool(missing) == (not chosen)
+
+
+def test_a_bracket_in_a_folders_name_begins_no_parameters():
+    found = ["[id]/test_a.py::test_x[1]", "[id]/test_a.py::test_y"]
+    assert select(["[id]/test_a.py::test_x"], found) == (found[:1], [])
