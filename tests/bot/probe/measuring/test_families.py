@@ -46,58 +46,9 @@ METHOD = """\
 """
 FAMILIES = HEAD + "".join(METHOD.format(number=n, statement=statement) for n, statement in enumerate(HALF_USED))
 
-DETAILS = {
-    "helpers.py": """
-        import numpy as np
 
-        def check(actual, desired, rtol=1e-3):
-            np.testing.assert_allclose(actual, desired, rtol=rtol)
-    """,
-    "test_b.py": """
-        import gc, weakref
-        import numpy as np, pytest
-        from helpers import check
-
-        def test_loop():
-            for dtype in (np.float16, np.float32):
-                for step in range(3):
-                    check(np.array([1, 2, 4], dtype), [1, 2, 4 + step / 1000])
-
-        def test_expected_failure():
-            with pytest.raises(AssertionError):
-                check(1.0, 2.0)
-            assert False
-
-        def test_opposites():
-            assert not np.allclose(1, 2) and 1 != pytest.approx(2)
-            error = abs(1 - 2); error /= 10; assert error < 0.5
-            assert np.allclose(1, 2) or np.allclose(1, 1)
-            assert np.isclose([1, 2], [1, 3]).any()
-
-        def test_nan(): check([1, np.nan, np.inf], [1, 2, np.inf])
-        def test_shape(): check(np.ones((2, 1)), np.ones(2))
-        def test_integers(): check([1, 2], [1, 3])
-        def test_masked(): check(np.ma.array([1.0, 9.0], mask=[0, 1]), [1.0, 2.0])
-        def test_decimals(): np.testing.assert_almost_equal(np.array([1j]), np.array([1.0075j]), decimal=2)
-        def test_not_numbers(): assert ["a", None] == pytest.approx(["a", None])
-        def test_too_loose(): check([1.0, 2.0], [1.0, 2.0], rtol=0.05)
-
-        def test_nothing_is_kept_alive():
-            array = np.ones(2)
-            check(array, array)
-            alive = weakref.ref(array)
-            del array
-            assert alive() is None
-    """,
-}
-
-
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    return Sample(tmp_path_factory.mktemp("probe")).write({"test_a.py": FAMILIES, **DETAILS})
-
-
-def test_each_family_is_measured_faulted_and_carried_past(sample):
+def test_each_family_is_measured_faulted_and_carried_past(tmp_path):
+    sample = Sample(tmp_path).write({"test_a.py": FAMILIES})
     runs = by_name(sample.run("test_a.py", seeds=[1, 8], probe=True, faults_at=[SourcePlace("test_a.py")]))
     for number, (statement, family) in enumerate(HALF_USED.items()):
         near, far = runs[f"test_{number}"]

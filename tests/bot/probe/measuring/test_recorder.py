@@ -5,45 +5,6 @@ import pytest
 from bot.trials.model import Element, PlantedFault, SourcePlace
 from tests.support.trial_project import Sample, by_name
 
-# With an error of 0.25 on a desired value of 100, each of these uses half of its allowance.
-HALF_USED = {
-    "np.testing.assert_allclose(a, d, 0.005)": "numpy.assert_allclose",
-    "close(actual=a, desired=d, rtol=0, atol=0.5)": "numpy.assert_allclose",
-    "assert np.allclose(a, d, rtol=0, atol=0.5), 'far'": "numpy.allclose",
-    "assert np.isclose(a, d, 0, 0.5).all()": "numpy.isclose",
-    "self.assertTrue(np.allclose(a, d, 0, 0.5))": "numpy.allclose",
-    "assert a == pytest.approx(d, rel=0.005)": "pytest.approx",
-    "assert {'k': a[0]} == pytest.approx({'k': 100}, abs=0.5)": "pytest.approx",
-    "assert math.isclose(a[0], 100, abs_tol=0.5)": "math.isclose",
-    "self.assertAlmostEqual(a[0], 100, places=0)": "unittest.assertAlmostEqual",
-    "self.assertAllClose(a, d)": "assertAllClose",
-    "assert a.size and abs(a[0] - 100) < 0.5": "abs",
-    "assert 0.5 >= np.abs(a - d).max()": "abs",
-    "assert np.all(abs(a - d) < 0.5)": "abs",
-    "error = np.abs(a - d).max(); limit = 0.5; assert error < limit, error": "abs",
-    "self.assertLess(np.max(np.abs(a - d)), 0.5)": "abs",
-}
-HEAD = """\
-import math, os, unittest
-import numpy as np, pytest
-from numpy.testing import assert_allclose as close
-
-d = np.array([100.0, 50.0, 100.0])
-
-class Base(unittest.TestCase):
-    def assertAllClose(self, a, b, rtol=0, atol=0.5):
-        assert (abs(a - b) <= atol).all()
-
-class Case(Base):
-"""
-METHOD = """\
-    def test_{number}(self):
-        a = d + [0.25 * int(os.environ["FLAKEWARDEN_SEED"]), 0, 0]
-        {statement}
-        raise KeyError if a[0] > 101 else unittest.SkipTest("reached the end")
-"""
-FAMILIES = HEAD + "".join(METHOD.format(number=n, statement=statement) for n, statement in enumerate(HALF_USED))
-
 DETAILS = {
     "helpers.py": """
         import numpy as np
@@ -92,7 +53,7 @@ DETAILS = {
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
-    return Sample(tmp_path_factory.mktemp("probe")).write({"test_a.py": FAMILIES, **DETAILS})
+    return Sample(tmp_path_factory.mktemp("probe")).write(DETAILS)
 
 
 @pytest.fixture(scope="module")
