@@ -50,14 +50,14 @@ class Project:
         return run_gated(command or self.pytest, self.entries, None, self.folder)
 
     def is_green(self, *command, fault=""):
-        ruling = self.gate(*command, fault=fault)
-        assert (ruling.status, ruling.objections) == (0, ())
-        return bool(ruling.excuses)
+        result = self.gate(*command, fault=fault)
+        assert (result.status, result.objections) == (0, ())
+        return bool(result.excuses)
 
     def why_red(self, *command, fault=""):
-        ruling = self.gate(*command, fault=fault)
-        assert ruling.status != 0
-        return " | ".join(ruling.objections)
+        result = self.gate(*command, fault=fault)
+        assert result.status != 0
+        return " | ".join(result.objections)
 
 
 @pytest.fixture

@@ -27,8 +27,8 @@ def suite(*tests):
     return START + "".join(map(textwrap.dedent, tests))
 
 
-def reasons(ruling):
-    return dict(objection.partition("::")[2].split(": ", 1) for objection in ruling.objections)
+def reasons(result):
+    return dict(objection.partition("::")[2].split(": ", 1) for objection in result.objections)
 
 
 def test_a_nan_or_a_large_error_that_the_message_leaves_out(project):
