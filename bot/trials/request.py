@@ -23,7 +23,9 @@ _COMMIT = r"^[0-9a-f]{40}([0-9a-f]{24})?$"
 
 def _inside_project(name: str) -> str:
     """Checks a name that goes on a test runner's command line: it may be no option, and no path out of the project."""
-    path = without_parameters(file_of(name)).replace("\\", "/")
+    path = file_of(name).replace("\\", "/")
+    if path.endswith("]"):  # a bare test's parameters may hold anything, but a bracket in a folder's name hides nothing
+        path = without_parameters(path)
     is_option = name.startswith(("-", "@"))  # "@" names a file of further arguments
     has_drive_letter = path[1:2] == ":"
     is_absolute = path.startswith("/") or has_drive_letter

@@ -15,6 +15,7 @@ REQUEST = {"nonce": "abcdef012345", "kind": "confirm", "commit": "a" * 40, "plat
     [
         {"tests": ["--pdb"]},
         {"tests": ["../t.py"]},
+        {"tests": ["a[/../../t.py::test_a[1]"]},
         {"tests": ["/t.py"]},
         {"tests": []},
         {"commit": "main"},
