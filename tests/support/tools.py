@@ -16,6 +16,13 @@ def tool(name):
     return shutil.which(name, path=f"{TOOLS / name / 'bin'}:{os.environ['PATH']}") or pytest.skip(f"needs {name}")
 
 
+def python_of(environment):
+    python = TOOLS / environment / "bin" / "python"
+    if not python.exists():
+        pytest.skip(f"needs .tools/{environment}, which .ci/tools installs")
+    return python
+
+
 def stub_programs(folder, pinned, **more):
     """For CI files: a `uv` that installs this flakewarden if asked for that pin, and a `python` with no pip."""
     programs = {

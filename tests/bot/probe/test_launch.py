@@ -1,14 +1,12 @@
 """The probe starts in an old Python that has nothing installed."""
 
 import ast
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import bot.probe
+from tests.support.tools import python_of
 from tests.support.trial_project import Sample
 
 
@@ -17,14 +15,12 @@ def test_the_probe_is_python_3_8_and_imports_no_library():
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 8))):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
-            allowed = {"pytest", "_pytest"} if path.name.startswith("pytest_") else set()
+            allowed = {"pytest", "_pytest", "pluggy"} if path.name.startswith("pytest_") else set()
             assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names | allowed, path
 
 
 def test_python_3_8_with_nothing_installed(tmp_path):
-    found = [*Path.home().glob(".pyenv/versions/3.8*/bin/python"), shutil.which("python3.8")]
-    if not found[0] or subprocess.run([found[0], "-m", "venv", "--without-pip", tmp_path / "env"]).returncode:
-        pytest.skip("no Python 3.8")
+    subprocess.run([python_of("python3.8"), "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     source = """
         import math, random, unittest
 

@@ -1,10 +1,9 @@
 """Each family of assertions is measured in a real trial."""
 
-import importlib.util
-
 import pytest
 
 from bot.trials.model import PlantedFault, SourcePlace
+from tests.support.tools import python_of
 from tests.support.trial_project import Sample, by_name
 
 # With an error of 0.25 on a desired value of 100, each of these uses half of its allowance.
@@ -68,7 +67,6 @@ def test_each_family_is_measured_faulted_and_carried_past(tmp_path):
         assert (run.failure.signature.exception, run.ended_by) == expected, run.test
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
 def test_torch(tmp_path):
     source = """
         import torch
@@ -83,7 +81,7 @@ def test_torch(tmp_path):
             torch.manual_seed(0)
             torch.testing.assert_close(torch.rand(1), torch.zeros(1), rtol=0, atol=1)
     """
-    sample = Sample(tmp_path).write({"test_a.py": source})
+    sample = Sample(tmp_path, python_of("torch")).write({"test_a.py": source})
     runs = by_name(sample.run(runs=2, probe=True, offset_seeds=True, faults_at=[SourcePlace("test_a.py")]))
     bfloat, allclose, wrong_dtype = runs["test_close"][0].readings
     assert (bfloat.dtype, bfloat.rtol, bfloat.atol, bfloat.missed) == ("bfloat16", 0.016, 1e-5, {PlantedFault.SCALE_1})
