@@ -66,9 +66,6 @@ class Cuts:
             end = series.items[-1][1]
             self.replace(end, end, ",")
 
-    def line_of(self, offset: int) -> int:
-        return self.source.line_at(offset)
-
     def starts_line(self, offset: int) -> bool:
         return not self.text[self._line_start(offset) : offset].strip()
 
