@@ -36,9 +36,7 @@ class Measurement:
     runs: tuple[TrialRun, ...]  # that passed or failed
     _: KW_ONLY
     original: TrialRun | None = None  # with the test's own seed, where `runs` have that seed varied
-    ending: frozenset[AssertionSite] = (
-        frozenset()
-    )  # assertions that end the test by failing, which these runs went past
+    ending: frozenset[AssertionSite] = frozenset()  # assertions that end the test by failing; these runs went on
     skipped: str = ""  # why nothing ran
     set_aside: str = ""  # why the trial makes no claim about the test
     note: str = ""
