@@ -1,29 +1,39 @@
-"""Who owns a file, by GitHub's rules: the last pattern that matches wins."""
+"""Says who owns a file. The `codeowners` library does the matching, in which the last rule that fits wins.
 
-from fnmatch import fnmatchcase
-from re import findall, sub
+This module keeps from it what it would read otherwise than GitHub does, and what it would take too long over.
+"""
+
+import re
+
+from codeowners import CodeOwners
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 
+# The library matches with a regular expression that backtracks. At worst, that takes the path's length to the power of
+# the rule's wildcards. So a rule with more is ignored, and a longer path has no owner.
+MAX_WILDCARDS = 4
+MAX_PATH = 200  # characters
+
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_BRACKET = re.compile(r"\\?\[")
+_SPACE = "\0"  # stands in for a space, which the library would take for the end of a folder's name
+
 
 def owners_of(path: str, codeowners: str) -> list[str]:
-    for line in reversed(codeowners.splitlines()):
-        words = findall(r"(?:\\.|\S)+", sub(r"(?:^|\s)#.*", "", line))
-        if words and _matches(words[0].replace("\\", ""), path.split("/")):
-            return words[1:]
-    return []
+    if len(path) > MAX_PATH:
+        return []
+    rules = [_for_the_library(line) for line in codeowners.splitlines()]
+    usable = [rule for rule in rules if rule and _wildcards_in(rule) <= MAX_WILDCARDS]
+    owners = CodeOwners("\n".join(usable)).of(path.replace(" ", _SPACE))
+    return [name for _kind, name in owners]
 
 
-def _matches(pattern: str, path: list[str]) -> bool:
-    steps = pattern.replace("[", "[[]").strip("/").split("/")  # GitHub has no character ranges
-    if "/" not in pattern.rstrip("/"):
-        steps.insert(0, "**")
-    depths = {0}  # how much of the path the steps so far can have matched
-    for step in steps:
-        if step == "**":
-            depths = set(range(min(depths), len(path) + 1)) if depths else set()
-        else:
-            depths = {depth + 1 for depth in depths if depth < len(path) and fnmatchcase(path[depth], step)}
-    if pattern.endswith("/"):
-        return any(depth < len(path) for depth in depths)
-    return len(path) in depths if pattern.endswith("/*") else bool(depths)
+def _for_the_library(line: str) -> str:
+    rule = _COMMENT.sub("", line)  # or it would take a name in a comment for an owner
+    rule = _BRACKET.sub(r"\\[", rule)  # GitHub has no character ranges
+    return rule.replace("\\ ", _SPACE).strip()
+
+
+def _wildcards_in(rule: str) -> int:
+    steps = rule.split()[0].split("/")
+    return sum(1 if step == "**" else step.count("*") for step in steps)
