@@ -149,7 +149,7 @@ def trial(
 ) -> None:
     """Run the tests that skips hold back, and print one diff of the skips that can go."""
     from bot.history.store import open_history
-    from bot.skips.trial.record import released, try_and_remember
+    from bot.skips.trial.record import reenabling_edits, try_and_remember
     from bot.trials.model import Trial
 
     platform = named_platform(platform)
@@ -182,4 +182,4 @@ def trial(
         document = None
         print_trials(project.root, results, not_tried)
         say(f"Tried {len(results):,} of {len(choice.listing.skips):,} {platform} skips.\n")
-    deliver(project.root, released(project, results), write, document)
+    deliver(project.root, reenabling_edits(project, results), write, document)

@@ -25,7 +25,7 @@ Advance = Callable[[int], None]
 Progress = Callable[[str, int], AbstractContextManager[Advance]]  # takes a title and a total
 
 MAX_FAILURES_IN_A_ROW = 10  # then it is the service that is failing, and not some jobs
-PATIENCE = 3  # collections for which a run's artifacts wait for a log that cannot be read
+MAX_WAITS_FOR_A_LOG = 3  # collections for which a run's artifacts wait for a log that cannot be read
 
 
 @contextmanager
@@ -141,7 +141,7 @@ class Collection:
         open_run.downloads_left -= 1
         note = self._checkpoints.note(open_run.run)
 
-        if download.job is None and open_run.lacks_a_log and note.failures <= PATIENCE:
+        if download.job is None and open_run.lacks_a_log and note.failures <= MAX_WAITS_FOR_A_LOG:
             # Without that log, an artifact could be given to the wrong job for good.
             self._checkpoints.save(open_run.run)
             return

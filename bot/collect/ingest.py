@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # these are slow to import, so `ingest` does it while its wor
     from bot.history.store import History
     from bot.settings.load import Settings
 
-PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
+MIN_PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
 MAX_WORKERS = 32
 MAX_COPYING_PAUSE = timedelta(seconds=1)  # files written this soon after one another were copied together
 
@@ -149,7 +149,7 @@ def _joint_facts(facts_of_files: list[Facts]) -> Facts:
 
 def _workers_for(groups: Sequence[JobFiles]) -> int:
     total_bytes = sum(file.size for group in groups for file in group.files)
-    if total_bytes < PARALLEL_BYTES:
+    if total_bytes < MIN_PARALLEL_BYTES:
         return 1
     return min(usable_cores(), len(groups), MAX_WORKERS)
 

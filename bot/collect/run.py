@@ -10,7 +10,6 @@ from bot.collect.collection import Collection, Progress, no_progress
 from bot.collect.rereading import reread_logs
 from bot.collect.reused_numbers import with_unique_runs
 from bot.collect.sources import actions_source, jenkins_source, sources_of
-from bot.collect.sources import has_sources as has_sources
 from bot.collect.stored_listing import stored_listing
 from bot.collect.summary import CollectSummary, SourceSummary, record_collection
 from bot.history.store import History

@@ -8,7 +8,7 @@ from collectors.errors import UserError
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import github_access
-from collectors.sources.jenkins.api import job_address
+from collectors.sources.jenkins.addresses import job_address
 from collectors.sources.jenkins.client import jenkins_client
 from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import JobFilter

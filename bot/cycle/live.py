@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from bot.cycle.performers import StartedTrial, Written
 from bot.cycle.webhook import post_to_webhook
 from bot.executors.choose import rerun_failed_job
-from bot.github.ledger_branch import StateBranch
+from bot.github.ledger_branch import LedgerBranch
 from bot.github.reader import GitHubForge
 from bot.github.writer import write_to_github
 from bot.policy.actions import Notify, RerunJob, StartTrial, Write
@@ -25,7 +25,7 @@ class LivePerformer:
     def __init__(
         self,
         forge: GitHubForge,
-        ledger_branch: StateBranch,
+        ledger_branch: LedgerBranch,
         executors: Mapping[str, Executor],
         settings: Settings,
         now: datetime,

@@ -17,7 +17,7 @@ from bot.cycle.stress_check import read_stress_check
 from bot.executors.local import find_executors
 from bot.github import git_objects
 from bot.github.client import GitHubClient
-from bot.github.ledger_branch import StateBranch, require_free
+from bot.github.ledger_branch import LedgerBranch, require_free
 from bot.github.reader import GitHubForge
 from bot.history.store import History
 from bot.policy.actions import ForgeError
@@ -39,7 +39,7 @@ def run_online(
     """Runs a cycle on the repository of that name."""
     with _ONE_AT_A_TIME, _as_user_errors(), GitHubClient(access.api_url, name, access.token) as client:
         # The ledger is read first: if it has not moved when this cycle writes, no bot has acted since GitHub was read.
-        ledger_branch = StateBranch(client)
+        ledger_branch = LedgerBranch(client)
         ledger = ledger_branch.load()
         if options.apply:
             require_free(ledger, now)

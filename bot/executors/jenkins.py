@@ -6,7 +6,7 @@ from bot.executors.shard_results import as_lost, result_name, with_results
 from bot.settings.load import Settings
 from bot.trials.request import MAX_RESULT, TrialProgress, TrialRequest
 from collectors.sources.http import Gone, JsonObject, ServiceError, TooLarge, expected_shape
-from collectors.sources.jenkins.api import job_address
+from collectors.sources.jenkins.addresses import job_address
 from collectors.sources.jenkins.client import jenkins_client
 from collectors.sources.jenkins.commits import actions_of, parameter
 from collectors.sources.jenkins.source import TRIAL_PARAMETER

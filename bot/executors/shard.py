@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from bot.settings.load import Settings, load_settings
-from bot.skips.release import seeds_for_release
+from bot.skips.reenabling import seeds_for_reenabling
 from bot.stress.store import report_of
 from bot.support.formatting import cut_end, short_commit
 from bot.support.git import git
@@ -52,7 +52,7 @@ def seeds_of(request: TrialRequest, shard: int, settings: Settings) -> list[int]
     """
     first_block = random.Random(f"{request.nonce} {shard}").randrange(MAX_SEED // BLOCK)
     runs = len(range(shard - 1, request.runs, request.shards))  # this shard's share
-    seeds = seeds_for_release(runs, first_block, settings)
+    seeds = seeds_for_reenabling(runs, first_block, settings)
     if shard == 1:
         replayed = [seed for seed in request.seeds if seed <= MAX_SEED]
         seeds = replayed + seeds

@@ -10,12 +10,12 @@ from datetime import datetime
 
 from bot.github import git_objects
 from bot.github.client import GitHubClient
-from bot.policy.ledger import BRANCH, FILE, Lease, Ledger, LedgerBusy, from_text, to_text
+from bot.policy.ledger import BRANCH, FILE, Ledger, LedgerBusy, LedgerLock, from_text, to_text
 from bot.policy.markers import short_hash
 from collectors.errors import UserError
 
 
-class StateBranch:
+class LedgerBranch:
     """Loads and saves the ledger, and remembers which commit it last saw."""
 
     def __init__(self, client: GitHubClient) -> None:
@@ -33,7 +33,7 @@ class StateBranch:
 
     def save(self, ledger: Ledger, message: str, hold_until: datetime | None) -> None:
         """Commits the ledger, locked against other bots until `hold_until`, or unlocked if that is None."""
-        lock = Lease(machine=_machine(), process=os.getpid(), until=hold_until) if hold_until else None
+        lock = LedgerLock(machine=_machine(), process=os.getpid(), until=hold_until) if hold_until else None
         text = to_text(replace(ledger, lease=lock))
         tree = git_objects.write_tree(self._client, {FILE: text.encode()}, on_commit=None)
         commit = git_objects.write_commit(self._client, f"{message} [skip ci]", tree, parent=self._head)

@@ -14,7 +14,7 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.quarantine.entries import QuarantineEntry
 from bot.skips.model import EVERYWHERE, Skip
-from bot.skips.release import Requirement, requirement_for_entry, requirement_for_skip
+from bot.skips.reenabling import Requirement, requirement_for_entry, requirement_for_skip
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.model import Verdict
 from collectors.test_ids import function_name, same_test

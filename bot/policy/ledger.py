@@ -37,7 +37,7 @@ class LedgerBusy(UserError):
 
 
 @dataclass(frozen=True, slots=True)
-class Lease:
+class LedgerLock:
     """The lock that keeps other bots out while a cycle acts."""
 
     machine: str
@@ -226,7 +226,7 @@ class CommentCommand:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ledger:
     started: Time | None = None  # the bot's first cycle
-    lease: Lease | None = None
+    lease: LedgerLock | None = None
     logins: tuple[str, ...] = ()  # that the bot has written as
     issues: Mapping[str, IssueRecord] = field(default_factory=dict)  # by the key in its marker
     pulls: Mapping[int, PullRecord] = field(default_factory=dict)  # by number

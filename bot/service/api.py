@@ -15,8 +15,8 @@ from bot.verdicts.views.json_views import (
     Document,
     cause_document,
     job_document,
+    occurrence_document,
     outage_document,
-    sighting_document,
     verdict_document,
 )
 
@@ -156,7 +156,7 @@ def _test_document(site: ReportSite, test: str) -> Document:
         "test": test,
         "verdicts": [verdict_document(verdict) for verdict in verdicts],
         "causes": [_cause_row(site, cause) for cause in group_causes(counted)[:MAX_CAUSES_OF_A_TEST]],
-        "failures": [sighting_document(failure) for failure in newest_first[:MAX_FAILURES_OF_A_TEST]],
+        "failures": [occurrence_document(failure) for failure in newest_first[:MAX_FAILURES_OF_A_TEST]],
     }
 
 

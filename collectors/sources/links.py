@@ -23,7 +23,7 @@ from collectors.sources.actions.replies import JobReply
 from collectors.sources.actions.source import ActionsSource
 from collectors.sources.credentials import PUBLIC_API, GitHubAccess, github_access, github_api_url
 from collectors.sources.http import Gone, HttpClient, expected_shape, origin, shown
-from collectors.sources.jenkins.api import JenkinsLink, parse_jenkins_link
+from collectors.sources.jenkins.addresses import JenkinsLink, parse_jenkins_link
 from collectors.sources.jenkins.client import jenkins_client
 from collectors.sources.jenkins.source import JenkinsSource
 from collectors.sources.selection import JobFilter

@@ -20,7 +20,7 @@ from bot.tolerances.model import ToleranceChange
 from bot.tolerances.patch.edits import apply_changes
 from collectors.errors import UserError
 from collectors.reading import read_text
-from collectors.sources.jenkins.api import parse_jenkins_link
+from collectors.sources.jenkins.addresses import parse_jenkins_link
 from collectors.sources.links import parse_actions_link
 from collectors.sources.local.manifest import read_manifest
 from tests.support.fuzzing import ABSURD, damaged, samples, with_absurd_numbers

@@ -74,7 +74,7 @@ def test_artifacts_do_not_wait_for_ever_for_a_log(warm):
         scene.services[0].fail("/jobs/1007/logs", 500)
         read = []
         for _ in range(2):
-            scene.run(constants={"bot.collect.collection:PATIENCE": 1})
+            scene.run(constants={"bot.collect.collection:MAX_WAITS_FOR_A_LOG": 1})
             read.append("junit-a/a.xml" in str(scene.state()))
     assert read == [False, True]
 

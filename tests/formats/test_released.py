@@ -18,7 +18,7 @@ from bot.settings.load import Settings
 from bot.support.strict_json import plain
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.model import cause_key
-from bot.verdicts.views.json_views import sighting_document
+from bot.verdicts.views.json_views import occurrence_document
 from collectors.errors import UserError
 from collectors.reading import read_text
 from collectors.records import Selection
@@ -33,7 +33,7 @@ def assert_whole(history):
     assert len(assessment.jobs) == 13
     for test, shown in SHOWN.items():
         failures = [one for verdict in assessment.verdicts_of(test) for one in (*verdict.sightings, *verdict.excused)]
-        assert sorted(plain(list(map(sighting_document, failures))), key=str) == sorted(shown["failed_in"], key=str)
+        assert sorted(plain(list(map(occurrence_document, failures))), key=str) == sorted(shown["failed_in"], key=str)
         excerpts = history.excerpts(one.failure_id for one in failures)
         kept = {(cause_key(one), excerpts[one.failure_id]) for one in failures}
         assert {(cause["key"], cause["excerpt"]) for cause in shown["causes"]} <= kept

@@ -10,7 +10,13 @@ from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import command_to_repeat
 from bot.verdicts.incidents.wording import cost_in_words, since_in_words
 from bot.verdicts.model import Occurrence
-from bot.verdicts.views.json_views import Document, incident_document, job_document, sighting_document, verdict_document
+from bot.verdicts.views.json_views import (
+    Document,
+    incident_document,
+    job_document,
+    occurrence_document,
+    verdict_document,
+)
 from collectors.signatures import diagnose
 
 MAX_FUNCTIONS_SHOWN = 20
@@ -50,7 +56,7 @@ def _document(incident: Incident, assessment: Assessment, excerpts: dict[int, st
 def _failure_document(failure: Occurrence | None, excerpts: dict[int, str]) -> Document | None:
     if failure is None:
         return None
-    return sighting_document(failure) | {"test": failure.test, "excerpt": excerpts.get(failure.failure_id, "")}
+    return occurrence_document(failure) | {"test": failure.test, "excerpt": excerpts.get(failure.failure_id, "")}
 
 
 def _print_jobs(incident: Incident, assessment: Assessment) -> None:

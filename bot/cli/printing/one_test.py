@@ -7,7 +7,7 @@ from bot.history.store import History
 from bot.support.formatting import counted, short_commit
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.model import Cause, JobMark, Occurrence, Verdict, diagnosis_of, group_causes
-from bot.verdicts.views.json_views import cause_document, sighting_document, verdict_document
+from bot.verdicts.views.json_views import cause_document, occurrence_document, verdict_document
 from collectors.records import Origin
 
 MAX_RUNS_SHOWN = 60
@@ -41,7 +41,7 @@ def _causes_of(verdicts: list[Verdict]) -> list[Cause]:
 
 
 def _platform_document(verdict: Verdict) -> dict[str, object]:
-    return verdict_document(verdict) | {"failed_in": map(sighting_document, _newest_first(verdict))}
+    return verdict_document(verdict) | {"failed_in": map(occurrence_document, _newest_first(verdict))}
 
 
 def _newest_first(verdict: Verdict) -> list[Occurrence]:

@@ -15,7 +15,7 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials.budget import spend
 from bot.policy.trials.plan import title_of
-from bot.skips.release import setbacks_among
+from bot.skips.reenabling import setbacks_among
 from bot.support.formatting import counted
 from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialProgress, TrialResult
 from bot.trials.spread import in_processes

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.model import Skip
-from bot.skips.release import Requirement, requirement_for_skip, setbacks_among
+from bot.skips.reenabling import Requirement, requirement_for_skip, setbacks_among
 
 MAX_REPLAYED_SEEDS = 20
 

@@ -135,7 +135,7 @@ def _stored_evidence(history: History, platform: str, skips: Sequence[Skip]) -> 
     return evidence
 
 
-def released(project: SkipProject, results: Sequence[SkipTrialResult]) -> dict[str, str]:
+def reenabling_edits(project: SkipProject, results: Sequence[SkipTrialResult]) -> dict[str, str]:
     """Gives the edits that take out every skip, or part of one, that can go."""
     going = []
     parts = {}

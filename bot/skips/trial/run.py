@@ -18,7 +18,7 @@ from bot.settings.load import Settings
 from bot.skips.edit.removal import Remover
 from bot.skips.model import Idiom, Skip
 from bot.skips.project import SkipProject
-from bot.skips.release import seeds_for_release
+from bot.skips.reenabling import seeds_for_reenabling
 from bot.skips.trial.affected_tests import HELD, AffectedTests, NoEvidence, OutOfTime, SkipProber, why_set_aside
 from bot.skips.trial.progress import MAX_REPLAYED_SEEDS, SkipEvidence, add_up, can_go, requirement
 from bot.sourcecode.python import Definition
@@ -141,7 +141,7 @@ class _SkipTrials:
 
     def _new_seeds(self, candidate: _Candidate, count: int) -> list[int]:
         # No earlier call can have reached this block of seeds, so this one's runs and hash seeds are all new.
-        return seeds_for_release(count, candidate.earlier_passes, self.settings)
+        return seeds_for_reenabling(count, candidate.earlier_passes, self.settings)
 
     def _finish(self, candidate: _Candidate) -> None:
         if candidate.evidence is None:

@@ -60,7 +60,7 @@ def outage_document(summary: JobSummary) -> Document:
     return job_document(summary.job) | {"passed": summary.passed, "failed": summary.failed}
 
 
-def sighting_document(failure: Occurrence) -> Document:
+def occurrence_document(failure: Occurrence) -> Document:
     return job_document(failure.job) | {
         "failures": failure.failures,
         "passes": failure.passes,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from collectors.sources.http import HttpClient, JsonObject, ServiceError, expected_shape
-from collectors.sources.jenkins.api import JobAddress
+from collectors.sources.jenkins.addresses import JobAddress
 
 MAX_DEPTH = 10
 _PULL_REQUEST_BRANCHES = (

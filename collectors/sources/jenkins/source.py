@@ -20,7 +20,7 @@ from collectors.sources.http import (
     expected_shape,
 )
 from collectors.sources.jenkins import commits
-from collectors.sources.jenkins.api import JobAddress
+from collectors.sources.jenkins.addresses import JobAddress
 from collectors.sources.jenkins.builds import Build, BuildReader
 from collectors.sources.jenkins.projects import JenkinsProject, ProjectFinder, pull_request_number
 from collectors.sources.jenkins.stages import StageFinder

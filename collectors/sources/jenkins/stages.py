@@ -11,7 +11,7 @@ from functools import partial
 from urllib.parse import quote
 
 from collectors.sources.http import HttpClient, JsonObject
-from collectors.sources.jenkins.api import JobAddress
+from collectors.sources.jenkins.addresses import JobAddress
 
 PAGE_SIZE = 100
 MAX_NODES = 10_000

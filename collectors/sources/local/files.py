@@ -25,9 +25,6 @@ from collectors.sources.local.archives import (
     members,
     open_route,
 )
-from collectors.sources.local.dates import parse_time as parse_time
-from collectors.sources.local.manifest import Facts as Facts
-from collectors.sources.local.manifest import read_manifest as read_manifest
 
 MAX_LAYERS = 5  # a tar.gz is two
 MAX_MEMBERS = 200_000

@@ -104,13 +104,13 @@ def test_a_read_that_keeps_failing_is_never_taken_for_an_empty_answer(make_world
 def test_of_two_bots_that_read_the_same_ledger_only_one_acts(world, github, monkeypatch):
     world.act()
     world.play("RR")
-    save = ledger_branch.StateBranch.save
+    save = ledger_branch.LedgerBranch.save
 
     def overtaken(self, *arguments):
         github.push({"ledger.json": github.read("ledger.json", ledger.BRANCH) + "\n"}, ledger.BRANCH)
         save(self, *arguments)
 
-    monkeypatch.setattr(ledger_branch.StateBranch, "save", overtaken)
+    monkeypatch.setattr(ledger_branch.LedgerBranch, "save", overtaken)
     with pytest.raises(LedgerBusy):
         world.once()
     assert github.threads == {}
@@ -122,7 +122,7 @@ def test_a_comment_waits_for_another_bot_but_not_for_ever(world, github, monkeyp
 
     pull, waits = github.open_pull("topic")["number"], []
     world.add(failed(), pr=pull, branch="topic")
-    hold(ledger.Lease("elsewhere", 1, world.now + timedelta(minutes=15)))
+    hold(ledger.LedgerLock("elsewhere", 1, world.now + timedelta(minutes=15)))
     monkeypatch.setattr(act, "time", SimpleNamespace(sleep=waits.append))
     with pytest.raises(LedgerBusy):
         world.once(pull_request=pull)
@@ -148,7 +148,7 @@ def test_a_renamed_repository_is_still_served(world, github, monkeypatch):
 
 def test_a_lock_holds_until_it_ends_or_its_process_does(world, github):
     def lease(machine, process):
-        held = ledger.Lease(machine, process, world.now + timedelta(minutes=15))
+        held = ledger.LedgerLock(machine, process, world.now + timedelta(minutes=15))
         github.push({ledger.FILE: ledger.to_text(replace(world.ledger, lease=held))}, ledger.BRANCH)
 
     world.act()

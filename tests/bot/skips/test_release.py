@@ -3,7 +3,7 @@
 import pytest
 
 from bot.settings.verdicts import ReleaseSettings
-from bot.skips.release import Requirement, requirement_for_skip, setbacks_among
+from bot.skips.reenabling import Requirement, requirement_for_skip, setbacks_among
 from tests.support.skips import Project
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collectors.errors import UserError
-from collectors.sources.jenkins.api import JobAddress, parse_jenkins_link
+from collectors.sources.jenkins.addresses import JobAddress, parse_jenkins_link
 from collectors.sources.links import ActionsLink, access_for_link, parse_actions_link, read_link
 from tests.support.actions import Actions
 from tests.support.jenkins import FakeStage
