@@ -139,7 +139,7 @@ def main() -> None:
             print(f"  {test}: {plain.get(test, 'not found')} in the plain run; {dict(endings)} in the trial {said}")
     for file, failure in outcome.errors.items():
         print(f"  {file} could not be imported: {failure.signature.message}")
-    redone = Counter(doubt.artifact.value for doubt in outcome.doubts.values())
+    redone = Counter(doubt.effect.value for doubt in outcome.unreliable.values())
     print(f"{len(tests) - differing:,} of {len(tests):,} tests agree. Run again or set aside: {dict(redone)}")
     sys.exit(1 if differing else 0)
 

@@ -10,7 +10,9 @@ from bot.collect.ingest import IngestSummary, group_by_job, overlay
 from bot.collect.ingest import ingest as ingest_jobs
 from bot.support.formatting import counted
 from collectors.errors import UserError
-from collectors.sources.local.files import Facts, LogFile, expand, is_link, parse_time, read_manifest
+from collectors.sources.local.dates import parse_time
+from collectors.sources.local.files import LogFile, expand, is_link
+from collectors.sources.local.manifest import Facts, read_manifest
 
 app = typer.Typer()
 

@@ -74,7 +74,7 @@ def remove(
     from bot.skips.edit.removal import Remover
 
     choice = choose(places, platform)
-    root = choice.tree.root
+    root = choice.project.root
     skips = list(choice.listing.skips)
     if choice.listing.unread and not skips:
         unread = choice.listing.unread[0]
@@ -84,7 +84,7 @@ def remove(
     if names:
         parts = parts_named(skips, names)
         skips = [skip for skip in skips if skip.key in parts]
-    edits, skips = Remover(choice.tree).what_can_go(skips, parts)
+    edits, skips = Remover(choice.project).what_can_go(skips, parts)
     warn_unread(choice)
     removed = [skip for skip in skips if skip.editable]
     refused = [skip for skip in skips if not skip.editable]
@@ -156,7 +156,7 @@ def trial(
     if not platform:
         raise UserError("say which platform this machine is, with --platform or FLAKEWARDEN_PLATFORM")
     choice = choose(places or ["."], platform)
-    project = choice.tree
+    project = choice.project
     check_machine(choice, platform)
     warn_unread(choice)
     not_tried = {}

@@ -69,7 +69,7 @@ class Checkpoints:
         if fetched.gap:
             self._history.add_gap(job, fetched.gap)
             return 0
-        return self._history.add(job, fetched.reports, fetched.workflow)
+        return self._history.add(job, fetched.files, fetched.workflow)
 
     def open_gap(self, run: CiRun) -> None:
         if not self._run_gaps[run.job.run]:

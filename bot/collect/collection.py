@@ -108,7 +108,7 @@ class Collection:
         open_run = _OpenRun(run)
         self._require_quota(run.job.attempt + 2)  # to list each attempt's jobs and the artifacts, and a pull request
         try:
-            downloads = self._source.steps(replace(run, learnt=self._checkpoints.note(run).learnt))
+            downloads = self._source.downloads(replace(run, learnt=self._checkpoints.note(run).learnt))
         except ServiceError as error:
             self._fail(open_run, None, error)
             return
@@ -171,7 +171,7 @@ class Collection:
             return
         job = fetched.job
         self._jobs_read.add(job.key)
-        if any(map(holds_tests, fetched.reports)):
+        if any(map(holds_tests, fetched.files)):
             self._jobs_with_tests[job.platform][fetched.group].add(job.key)
 
     def _fail(self, open_run: _OpenRun, download: Download | None, error: ServiceError) -> None:

@@ -40,9 +40,9 @@ class _RereadingCheckpoints(Checkpoints):
         return [download for download in self._not_yet_done(run, downloads) if download.has_logs]
 
     def store(self, fetched: FetchedJob) -> int:
-        if fetched.reports:
+        if fetched.files:
             job = replace(self._as_stored(fetched.job), fork=fetched.job.fork)  # an older release trusted more
-            self._history.refresh(job, fetched.reports, fetched.workflow)
+            self._history.refresh(job, fetched.files, fetched.workflow)
         return 0
 
     def open_gap(self, run: CiRun) -> None:

@@ -145,7 +145,7 @@ def _check_recent_logs(service: str, source: CiSource, days: int) -> Iterator[Ch
 def _downloads_to_sample(source: CiSource, runs: list[CiRun]) -> Iterator[Download]:
     # A large run has hundreds of jobs, so start with those that are likely to run tests.
     for run in runs:
-        downloads = sorted(source.steps(run), key=_is_named_for_tests, reverse=True)
+        downloads = sorted(source.downloads(run), key=_is_named_for_tests, reverse=True)
         yield from downloads[:MAX_SAMPLED_DOWNLOADS_OF_A_RUN]
 
 
@@ -159,7 +159,7 @@ def _look_for_tests(name: str, downloads: Iterable[Download]) -> Check:
     lost = 0
     for download in downloads:
         for fetched in download.settle(download.fetch()):
-            if any(holds_tests(file) for file in fetched.reports):
+            if any(holds_tests(file) for file in fetched.files):
                 job = fetched.job
                 return Check(name, CheckStatus.OK, f"job {job.name} holds tests, for platform {job.platform}")
             if fetched.gap:

@@ -63,7 +63,7 @@ def report_templates(settings: Settings) -> jinja2.Environment:
 class ReportSite:
     """The report at one moment."""
 
-    findings: Overview
+    overview: Overview
     notes: SideData
     history: History
     templates: jinja2.Environment
@@ -76,18 +76,18 @@ class ReportSite:
         return self.notes.settings.github_repository
 
     def is_quarantined(self, row: Row) -> bool:
-        entries = self.notes.quarantine_of(self.findings.test_by_id[row.page])
+        entries = self.notes.quarantine_of(self.overview.test_by_id[row.page])
         return any(entry.holds_on(row.platform) for entry in entries)
 
     def names(self) -> list[str]:
         """Return every file's name. The front page comes last, so that it links to no page that is not written yet."""
-        tests = [f"tests/{page}.html" for page in self.findings.test_by_id]
-        causes = [f"causes/{page}.html" for page in self.findings.shared_causes]
+        tests = [f"tests/{page}.html" for page in self.overview.test_by_id]
+        causes = [f"causes/{page}.html" for page in self.overview.shared_causes]
         return [*ASSETS, *tests, *causes, DATA, CSV, *reversed(all_pages())]
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Yield every file with its name. Workers make the tests' pages while this process makes the rest."""
-        tests = list(self.findings.tests)
+        tests = list(self.overview.tests)
 
         def pages_from(start: int) -> list[tuple[str, bytes]]:
             limits = FULL if start < FULL_PAGES else BRIEF
@@ -109,20 +109,20 @@ class ReportSite:
     def file(self, name: str) -> bytes | None:
         """Return the file of that name, or None if the report has none."""
         if name in all_pages():
-            return self.render(name, **all_pages()[name].values(self.findings, self.notes))
+            return self.render(name, **all_pages()[name].values(self.overview, self.notes))
         if name in ASSETS:
             return self.render(name)
         if name == DATA:
             return self._data()
         if name == CSV:
-            return self.findings.csv
+            return self.overview.csv
         if not name.endswith(".html"):
             return None
         folder, _, page = name.removesuffix(".html").partition("/")
-        if folder == "tests" and page in self.findings.test_by_id:
-            [(_, content)] = self._test_pages([self.findings.test_by_id[page]], FULL)
+        if folder == "tests" and page in self.overview.test_by_id:
+            [(_, content)] = self._test_pages([self.overview.test_by_id[page]], FULL)
             return content
-        if folder == "causes" and page in self.findings.shared_causes:
+        if folder == "causes" and page in self.overview.shared_causes:
             return self._cause_page(page)
         return None
 
@@ -132,7 +132,7 @@ class ReportSite:
             "root": "",  # the way up to the report's own folder
             "section": template,  # the page that the navigation bar marks
             "site": self,
-            "overview": self.findings,
+            "findings": self.overview,  # users' own copies of the templates know it by this name
             "notes": self.notes,
             "policy": POLICY.format("'self'" if self.live else "'self' file:"),
         }
@@ -143,20 +143,20 @@ class ReportSite:
         return text.encode(errors="replace")
 
     def _test_pages(self, tests: list[str], limits: Limits) -> list[tuple[str, bytes]]:
-        batch = [details_of_test(self.findings, test, limits) for test in tests]
+        batch = [details_of_test(self.overview, test, limits) for test in tests]
         excerpts = self.history.excerpts(cause.newest.failure_id for details in batch for cause in details.causes)
         pages = []
         for details in batch:
             content = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)
-            pages.append((f"tests/{self.findings.ids[details.test]}.html", content))
+            pages.append((f"tests/{self.overview.ids[details.test]}.html", content))
         return pages
 
     def _cause_page(self, page: str) -> bytes:
-        details = details_of_cause(self.findings, page)
+        details = details_of_cause(self.overview, page)
         excerpts = self.history.excerpts([details.failures[0].failure_id])
         return self.render("cause.html", root="../", section="causes.html", details=details, excerpts=excerpts)
 
     def _data(self) -> bytes:
         """Return the list of tests as a script, since a page opened from a file may not fetch JSON."""
-        quarantined = [position for position, row in enumerate(self.findings.rows) if self.is_quarantined(row)]
-        return f"flakewarden.list({self.findings.rows_as_json},{json.dumps(quarantined)});\n".encode()
+        quarantined = [position for position, row in enumerate(self.overview.rows) if self.is_quarantined(row)]
+        return f"flakewarden.list({self.overview.rows_as_json},{json.dumps(quarantined)});\n".encode()

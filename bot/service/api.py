@@ -48,7 +48,7 @@ def api_routes(live: LiveReport) -> Blueprint:
     @routes.get("/tests/<page_id>")
     def test(page_id: str) -> Response:
         site = live.site()
-        name = site.findings.test_by_id.get(page_id)
+        name = site.overview.test_by_id.get(page_id)
         if not name:
             abort(404, "No test has that id.")
         return _answer(site, _test_document(site, name))
@@ -56,17 +56,17 @@ def api_routes(live: LiveReport) -> Blueprint:
     @routes.get("/causes")
     def causes() -> Response:
         site = live.site()
-        return _page_of(site, "causes", site.findings.assessment.causes, partial(_cause_row, site))
+        return _page_of(site, "causes", site.overview.assessment.causes, partial(_cause_row, site))
 
     @routes.get("/weeks")
     def weeks() -> Response:
         site = live.site()
-        return _page_of(site, "weeks", site.findings.weeks)
+        return _page_of(site, "weeks", site.overview.weeks)
 
     @routes.get("/unread")
     def unread() -> Response:
         site = live.site()
-        return _page_of(site, "unread", site.findings.unread, _unread_row)
+        return _page_of(site, "unread", site.overview.unread, _unread_row)
 
     @routes.get("/quarantine")
     def quarantine() -> Response:
@@ -95,7 +95,7 @@ def api_routes(live: LiveReport) -> Blueprint:
 
 def _answer(site: ReportSite, document: Document) -> Response:
     """Adds what every answer has: the time of the newest job, and the alerts."""
-    assessment = site.findings.assessment
+    assessment = site.overview.assessment
     as_of = assessment.as_of if assessment.jobs else None
     return json_response({"as_of": as_of, "alerts": site.alerts, **document})
 
@@ -122,7 +122,7 @@ def _filtered_verdicts(site: ReportSite) -> list[Verdict]:
     if not asked <= set(State):
         abort(400, f"verdict must be one of: {', '.join(State)}.")
     states = asked or set(State) - {State.STABLE}
-    verdicts = [verdict for verdict in site.findings.verdicts if verdict.state in states]
+    verdicts = [verdict for verdict in site.overview.verdicts if verdict.state in states]
     platform = request.args.get("platform")
     if platform is not None:
         verdicts = [verdict for verdict in verdicts if verdict.platform == platform]
@@ -131,7 +131,7 @@ def _filtered_verdicts(site: ReportSite) -> list[Verdict]:
 
 
 def _summary_document(site: ReportSite) -> Document:
-    overview = site.findings
+    overview = site.overview
     return {
         "repository": site.repository,
         "jobs": len(overview.assessment.jobs),
@@ -144,11 +144,11 @@ def _summary_document(site: ReportSite) -> Document:
 
 
 def _test_row(site: ReportSite, verdict: Verdict) -> Document:
-    return {"id": site.findings.ids[verdict.test], **verdict_document(verdict)}
+    return {"id": site.overview.ids[verdict.test], **verdict_document(verdict)}
 
 
 def _test_document(site: ReportSite, test: str) -> Document:
-    verdicts = site.findings.tests[test]
+    verdicts = site.overview.tests[test]
     counted = [failure for verdict in verdicts for failure in verdict.sightings]
     excused = [failure for verdict in verdicts for failure in verdict.excused]
     newest_first = sorted(counted + excused, key=lambda failure: failure.job.time, reverse=True)

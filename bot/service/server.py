@@ -11,7 +11,7 @@ from pathlib import Path
 from flask import Flask
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
-from bot.collect.run import has_sources
+from bot.collect.sources import has_sources
 from bot.history.store import History
 from bot.service.access import Access, secret_from
 from bot.service.live import LiveReport

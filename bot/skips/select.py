@@ -26,7 +26,7 @@ _PATH_AND_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,9})")
 
 @dataclass(frozen=True)
 class ChosenSkips:
-    tree: SkipProject
+    project: SkipProject
     listing: SkipListing  # only the skips that were meant
     named: frozenset[str]  # the keys of those that were named by their line
 
@@ -119,7 +119,7 @@ def _skips_at(listing: SkipListing, file: str, line: int) -> list[Skip]:
 
 def check_machine(choice: ChosenSkips, platform: str) -> None:
     """Refuses a trial for a platform that FLAKEWARDEN_PLATFORM says this machine is not."""
-    vocabulary = choice.tree.vocabulary
+    vocabulary = choice.project.vocabulary
     machine = named_platform()
     family = vocabulary.family(platform)
     if not machine or not vocabulary.knows(family):
@@ -159,9 +159,9 @@ def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[s
 def oldest_first(choice: ChosenSkips, whole: bool) -> list[Skip]:
     """Gives the skips with their ages. `whole` says that they are all the project's, and so worth storing."""
     now = datetime.now(UTC)
-    skips = with_ages(choice.tree.root, choice.listing.skips)
+    skips = with_ages(choice.project.root, choice.listing.skips)
     skips.sort(key=lambda skip: skip.since or now)
-    if whole and Path.cwd() == choice.tree.root:
+    if whole and Path.cwd() == choice.project.root:
         _store_listing(skips, now)
     return skips
 

@@ -54,7 +54,7 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
     dependences = _explain_failures(outcome, trial, project, started)
     repeat = RepeatCommand(options, whole_command=shlex.join(trial.command))
     tests = [
-        summarize(test, runs, dependences.get(test), outcome.doubts.get(test), repeat)
+        summarize(test, runs, dependences.get(test), outcome.unreliable.get(test), repeat)
         for test, runs in outcome.by_test().items()
     ]
     tests.sort(key=lambda test: test.rate or 0, reverse=True)

@@ -23,7 +23,7 @@ _MAX_EXCERPTS = 20  # for each test: later failures keep only their signature an
 
 def report_of(outcome: TrialOutcome) -> ParsedFile:
     """Returns the outcome as if it were read from a log. An invalid trial says nothing, nor does a set-aside test."""
-    if outcome.void:
+    if outcome.invalid:
         return ParsedFile()
     set_aside = outcome.unsettled
     results = []

@@ -164,7 +164,7 @@ def _pattern(dependence: Dependence | None, unreliable: UnreliableRuns | None) -
     if dependence:
         return dependence.kind
     if unreliable:
-        return unreliable.artifact
+        return unreliable.effect
     return None
 
 

@@ -216,7 +216,7 @@ class TrialRun:
 class UnreliableRuns:
     """Runs of a test that are no evidence, because the trial itself may have decided how they ended."""
 
-    artifact: TrialEffect
+    effect: TrialEffect
     reason: str  # for people
     runs: tuple[TrialRun, ...]
     settled: bool = False  # they were made again in a fairer way, and those runs count
@@ -266,20 +266,20 @@ class TrialOutcome:
     skipped_files: Mapping[str, str] = field(default_factory=dict)  # files that skip themselves whole, and why
     unloaded: tuple[str, ...] = ()  # edits that no process loaded
     notes: tuple[str, ...] = ()  # for people
-    doubts: Mapping[str, UnreliableRuns] = field(default_factory=dict)  # by test
+    unreliable: Mapping[str, UnreliableRuns] = field(default_factory=dict)  # by test
     out_of_time: bool = False
     interrupted: bool = False  # by Ctrl-C; only with `run_trial(keep_partial=True)`
     seconds: float = 0.0
 
     @property
-    def void(self) -> bool:
+    def invalid(self) -> bool:
         """Whether the trial is invalid: an edit was never loaded, so the runs say nothing about it."""
         return bool(self.unloaded)
 
     @property
     def unsettled(self) -> dict[str, str]:
         """The tests that the trial makes no claim about, and why."""
-        return {test: unreliable.reason for test, unreliable in self.doubts.items() if not unreliable.settled}
+        return {test: unreliable.reason for test, unreliable in self.unreliable.items() if not unreliable.settled}
 
     def with_unreliable_runs(
         self, by_test: Mapping[str, UnreliableRuns], redone: Mapping[str, Sequence[TrialRun]]
@@ -292,7 +292,7 @@ class TrialOutcome:
                 continue
             for run in unreliable.runs:
                 runs.append(TrialRun(test, run.seed, RunStatus.SET_ASIDE, reason=unreliable.reason))
-        return replace(self, runs=tuple(runs), doubts={**self.doubts, **by_test})
+        return replace(self, runs=tuple(runs), unreliable={**self.unreliable, **by_test})
 
     def by_test(self) -> dict[str, list[TrialRun]]:
         """Returns every selected test's runs, in the order of their seeds."""

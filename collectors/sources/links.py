@@ -67,7 +67,7 @@ def read_link(
     for fetched in fetched_jobs:
         if not fetched.gap:
             _, files = jobs.setdefault(fetched.job.key, (fetched.job, []))
-            files.extend(fetched.reports)
+            files.extend(fetched.files)
     if not jobs:
         reason = fetched_jobs[0].gap if fetched_jobs else "it has no finished job with a log"
         raise UserError(f"nothing to read at {shown(url)}: {reason}")
@@ -121,7 +121,7 @@ def _read_actions(url: str, link: ActionsLink, selection: JobFilter) -> list[Fet
 
 
 def _read_run(source: ActionsSource, run: CiRun, link: ActionsLink) -> list[FetchedJob]:
-    downloads = source.steps(run)
+    downloads = source.downloads(run)
     all_jobs = [download.job for download in downloads if download.job]
     wanted = {job.key for job in _jobs_meant_by(link, all_jobs, source.api)}
     if not wanted:

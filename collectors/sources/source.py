@@ -19,7 +19,7 @@ class FetchedJob:
     """A job with some of its files, or with the reason that it has none."""
 
     job: Job
-    reports: tuple[ParsedFile, ...] = ()
+    files: tuple[ParsedFile, ...] = ()
     gap: str | None = None
     group: str = ""  # its workflow, or Jenkins project
     workflow: str | None = None  # the name of its file, which stays the same whatever a run is called
@@ -63,7 +63,7 @@ class CiSource(Protocol):
     def runs(self, since: datetime) -> Iterator[CiRun]:
         """Yields the chosen runs that started, or started again, since then."""
 
-    def steps(self, run: CiRun) -> list[Download]:
+    def downloads(self, run: CiRun) -> list[Download]:
         """Lists the downloads that read one of this source's runs."""
 
     def has_listed(self, run: str) -> bool:

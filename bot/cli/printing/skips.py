@@ -22,7 +22,7 @@ MAX_REASON_LENGTH = 120
 
 
 def listing_document(choice: ChosenSkips, skips: Sequence[Skip]) -> dict[str, Any]:
-    root = choice.tree.root
+    root = choice.project.root
     return {
         "skips": [document_of(root, skip) for skip in skips if skip.editable],
         "by_hand": [document_of(root, skip) for skip in skips if not skip.editable],
@@ -32,7 +32,7 @@ def listing_document(choice: ChosenSkips, skips: Sequence[Skip]) -> dict[str, An
 
 
 def print_listing(choice: ChosenSkips, skips: Sequence[Skip], with_age: bool) -> None:
-    root = choice.tree.root
+    root = choice.project.root
     if skips:
         rows = [_row(root, skip, with_age) for skip in skips]
         print_table(list(rows[0]), [list(row.values()) for row in rows])
@@ -98,7 +98,7 @@ def deliver(root: Path, edits: Mapping[str, str], write: bool, document: dict[st
 
 def warn_unread(choice: ChosenSkips) -> None:
     for unread in choice.listing.unread:
-        warn(f"Could not read {from_here(choice.tree.root, unread.file)}: {unread.reason}")
+        warn(f"Could not read {from_here(choice.project.root, unread.file)}: {unread.reason}")
 
 
 def _days(skip: Skip) -> int | None:

@@ -125,7 +125,7 @@ class SkipProber:
                 edited_outcome = self.run(edited)
                 if edited_outcome.out_of_time:
                     raise OutOfTime
-                if not edited_outcome.void:  # else nothing read the list, and the first run stands
+                if not edited_outcome.invalid:  # else nothing read the list, and the first run stands
                     trial, outcome = edited, edited_outcome
             elif not any(run.failed for run in outcome.runs):
                 raise NoEvidence(_LIST_MAY_APPLY)
@@ -163,7 +163,7 @@ class SkipProber:
         outcome = self.run(trial)
         if outcome.out_of_time:
             raise OutOfTime
-        if outcome.void and trial.runs and trial.edits:
+        if outcome.invalid and trial.runs and trial.edits:
             raise NoEvidence(f"the tests did not load the edited {outcome.unloaded[0]}: is another copy installed?")
         return outcome
 

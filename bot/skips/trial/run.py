@@ -198,7 +198,7 @@ class _SkipTrials:
         if outcome.unsettled:
             self._record_problem(candidate, why_set_aside(outcome), started)
             return
-        runs = () if outcome.void else outcome.runs
+        runs = () if outcome.invalid else outcome.runs
         if candidate.earlier_passes:
             # The replayed seeds have been counted once, so only their failures matter now.
             runs = tuple(run for run in runs if run.failed or run.seed not in replayed)

@@ -182,7 +182,7 @@ def _verify(
     failed = [run for run in outcome.runs if run.failed]
     passed = sum(run.passed for run in outcome.runs)
     ran_no_fresh_seed = passed <= len(failed_seeds)
-    if failed or outcome.void or ran_no_fresh_seed:
+    if failed or outcome.invalid or ran_no_fresh_seed:
         reason = f"A patch was built, but did not hold: {len(failed):,} runs failed and {passed:,} passed."
         step = "Check that the command runs what `build` builds, by a relative path. Then try more --runs."
         seed = failed[0].seed if failed else None

@@ -97,7 +97,7 @@ class Verifier:
             raise NotVerified(f"{file} cannot be imported with the patch: {failure.signature.message}")
         for test, reason in outcome.unsettled.items():
             raise NotVerified(f"no claim can be made about {test} ({reason})")
-        if outcome.void:
+        if outcome.invalid:
             raise NotVerified(f"the tests never loaded the patched {', '.join(outcome.unloaded)}")
         return outcome
 

@@ -76,7 +76,7 @@ class ActionsSource:
             return False
         return self._selection.wants_branch(facts.get("head_branch"), is_pull_request(facts))
 
-    def steps(self, run: CiRun) -> list[Download]:
+    def downloads(self, run: CiRun) -> list[Download]:
         assert isinstance(run, ActionsRun)
         with expected_shape(f"run {run.job.run}"):
             run = replace(run, job=self._pull_requests.with_number(run))

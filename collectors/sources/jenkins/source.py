@@ -74,7 +74,7 @@ class JenkinsSource:
             summary = self.client.json(url, tree=_SUMMARY_FIELDS)
             return self._describe(self._projects.project_at(self._address), summary)
 
-    def steps(self, run: CiRun) -> list[Download]:
+    def downloads(self, run: CiRun) -> list[Download]:
         assert isinstance(run, JenkinsRun)
         # Which jobs a build has is known only from reading it, so it is one download.
         return [DownloadOf(key="build", fetch=partial(self.read, run), settle=list)]

@@ -34,7 +34,7 @@ def test_edits_are_loaded_under_their_real_paths(sample):
     }
     outcome = sample.run("test_a.py", edits=edits)
     (run,) = outcome.runs
-    assert not outcome.void
+    assert not outcome.invalid
     assert 'File "test_a.py", line 4, in test_new\n    assert ops.one() == 2' in run.failure.excerpt
     assert "assert 1 == 2" in run.failure.excerpt
     listed = list_tests(["test_a.py"], sample.project(), edits | {"unused.py": "x = 1"})
@@ -63,5 +63,5 @@ def test_an_editable_install_with_an_ignored_built_module_and_tests_inside(tmp_p
     options = {"settings": {"pytest_args": ["--disable-plugin-autoload"]}, "probe": True}
     assert [run.passed for run in sample.run("src/bot/tests", **options).runs] == [True]
     edited = sample.run("src/bot/tests", edits={"src/bot/ops.py": "def scaled(x): return 3"}, **options)
-    assert [run.failed for run in edited.runs] == [True] and not edited.void
+    assert [run.failed for run in edited.runs] == [True] and not edited.invalid
     assert sample.contents() == before

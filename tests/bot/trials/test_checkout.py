@@ -13,7 +13,7 @@ def test_other_edits_are_built_and_tried_in_a_copy(tmp_path, commit_all):
     before = sample.contents()
     options = {"command": ["sh", str(sample.folder / "check")], "edits": {"check.in": "test -f uncommitted"}}
     outcome = sample.run(**options, settings={"build": "cp check.in check"})
-    assert [run.passed for run in outcome.runs] == [True] and not outcome.void
+    assert [run.passed for run in outcome.runs] == [True] and not outcome.invalid
     assert sample.contents() == before
     with pytest.raises(UserError, match=r"\[trials\] build"):
         sample.run(**options)

@@ -26,7 +26,7 @@ class Case(unittest.TestCase):
 """
     settings = {"runner": "unittest", "hash_seeds": hash_seeds, "workers": workers}
     outcome = Sample(folder).write({"test_a.py": source}).run("test_a.py", runs=runs, settings=settings, **options)
-    return outcome, outcome.doubts.get("test_a.py::Case::test_a")
+    return outcome, outcome.unreliable.get("test_a.py::Case::test_a")
 
 
 def failing_seeds(outcome):
@@ -46,7 +46,7 @@ def colliding(seeds):
 
 def test_failures_beside_a_copy_give_way_to_lone_runs_which_keep_a_real_flake(tmp_path):
     outcome, doubt = trial_of(tmp_path, [*colliding(range(3, 40)), "assert seed != 7"], runs=40, workers=2)
-    assert (doubt.artifact, doubt.settled) == (TrialEffect.SIDE_BY_SIDE, True)
+    assert (doubt.effect, doubt.settled) == (TrialEffect.SIDE_BY_SIDE, True)
     assert (len(outcome.runs), failing_seeds(outcome)) == (40, [7])
 
 
@@ -66,7 +66,7 @@ def test_a_programs_clash_with_its_copy_is_no_evidence_either(tmp_path):
     sample = Sample(tmp_path).write({"program.py": source})
     outcome = sample.run(command=[sys.executable, "-S", "program.py"], runs=12, workers=2)
     assert [run.passed for run in outcome.runs] == [True] * 12
-    assert [doubt.artifact for doubt in outcome.doubts.values()] == [TrialEffect.SIDE_BY_SIDE]
+    assert [doubt.effect for doubt in outcome.unreliable.values()] == [TrialEffect.SIDE_BY_SIDE]
 
 
 @pytest.mark.parametrize(
@@ -80,13 +80,13 @@ def test_a_programs_clash_with_its_copy_is_no_evidence_either(tmp_path):
 )
 def test_state_that_carries_over_gives_way_to_runs_in_new_processes(tmp_path, check, failing):
     outcome, doubt = trial_of(tmp_path, [check], runs=8)
-    assert (doubt.artifact, doubt.settled) == (TrialEffect.REPEATED, True)
+    assert (doubt.effect, doubt.settled) == (TrialEffect.REPEATED, True)
     assert (len({run.process for run in outcome.runs}), failing_seeds(outcome)) == (8, failing)
 
 
 def test_cached_random_inputs_are_one_sample_in_each_process(tmp_path):
     outcome, doubt = trial_of(tmp_path, ["self.assertAlmostEqual(CALLS[0] * 1e-9, 0)"], runs=6, probe=True)
-    assert (doubt.artifact, doubt.settled) == (TrialEffect.REPEATED, True)
+    assert (doubt.effect, doubt.settled) == (TrialEffect.REPEATED, True)
     assert len({run.readings[0].max_abs for run in outcome.runs}) == 6
 
 
@@ -102,7 +102,7 @@ def test_tests_that_only_one_process_can_load_run_one_at_a_time(tmp_path, file):
 
 def test_a_test_that_spoils_its_folder_is_not_flaky(tmp_path):
     outcome, doubt = trial_of(tmp_path, ["os.mkdir('output')"], runs=6)
-    assert (doubt.artifact, doubt.settled) == (TrialEffect.LEFTOVERS, False)
+    assert (doubt.effect, doubt.settled) == (TrialEffect.LEFTOVERS, False)
     assert not report_of(outcome).results
 
 
@@ -123,7 +123,7 @@ def test_a_failure_that_there_was_no_time_to_check_is_set_aside(tmp_path, monkey
     monkeypatch.setattr("bot.trials.vetting.MIN_SECONDS", 0)
     monkeypatch.setattr("bot.trials.sandbox.Sandbox.seconds_left_of_budget", 0)
     outcome, doubt = trial_of(tmp_path, ["assert seed != 4"], runs=4)
-    assert (doubt.artifact, doubt.settled, failing_seeds(outcome)) == (TrialEffect.UNCHECKED, False, [])
+    assert (doubt.effect, doubt.settled, failing_seeds(outcome)) == (TrialEffect.UNCHECKED, False, [])
 
 
 def test_runs_are_spread_over_hash_seeds_and_a_seed_alone_gets_its_own_again(tmp_path, monkeypatch):
