@@ -19,7 +19,7 @@ _STEPS = (
     ("Tell the flaky test from the broken one.", "cpu", "status"),
     ("See why it fails.", "cpu", "show test_matmul --platform cpu"),
     ("Write a page for the team.", "cpu", "report --out report"),
-    ("Try the ROCm skip without it, and lift it.", "rocm", "skips trial --platform rocm --write"),
+    ("Run the skipped test on ROCm, and re-enable it.", "rocm", "skips trial --platform rocm --write"),
     ("A real bug gets no looser tolerance.", "cpu", "fix tests/test_kernels.py::test_variance --runs 100"),
     ("Rounding noise gets a measured one.", "cpu", "fix tests/test_kernels.py::test_matmul --write"),
 )

@@ -97,7 +97,7 @@ class SkipProber:
         if before.errors and (self._from_folder(skip.file) in before.errors or not after.tests):
             file, failure = next(iter(before.errors.items()))
             raise NoEvidence(f"{file} cannot be imported even with the skip: {failure.signature.message}")
-        if after.void:
+        if after.invalid:
             raise NoEvidence(f"no test loads {skip.file}: name the tests that use it with --tests")
 
         collected_before = set(before.tests)
