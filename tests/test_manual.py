@@ -73,6 +73,7 @@ def test_the_examples_use_commands_and_options_that_exist(page):
     assert unknown == []
 
 
+@pytest.mark.slow
 def test_the_pages_that_code_and_templates_point_to_exist():
     pointed_to = set()
     for folder in ("bot", "collectors", "templates", "deploy"):

@@ -13,7 +13,7 @@ from bot.tolerances.cpp import fixing as cpp
 from bot.tolerances.decide.decision import judge, refuse_too_few_runs
 from bot.tolerances.decide.estimate import Estimate
 from bot.tolerances.measure.runs import (
-    MAX_ROUNDS,
+    MAX_RUNS_FACTOR,
     MIN_RUNS,
     Measurement,
     measure,
@@ -114,7 +114,7 @@ class Fixer:
 
     def fix(self, tests: Sequence[str], seeds: Sequence[int] = ()) -> FixProposal:
         measurements = self._measure(tests, seeds)
-        first_fresh_seed = max(MAX_ROUNDS * self.session.runs, MIN_RUNS) + 1
+        first_fresh_seed = max(MAX_RUNS_FACTOR * self.session.runs, MIN_RUNS) + 1
         attempt = self._attempt(measurements, first_fresh_seed)
         if attempt.failed_seeds:
             # Fresh runs showed something new. It is evidence like the rest, and may well be a jump.

@@ -45,6 +45,7 @@ OTHERS = [
 ]
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.sampled_from(PYTEST + GTEST + UNITTEST + OTHERS * 2) | st.text(max_size=9), min_size=30, max_size=90)
 )

@@ -26,6 +26,9 @@ from collectors.sources.local.manifest import read_manifest
 from tests.support.fuzzing import ABSURD, damaged, samples, with_absurd_numbers
 from tests.support.logs import junit_xml
 
+pytestmark = pytest.mark.slow
+
+
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 LINKS = (
     "https://github.com/acme/shop/actions/runs/12/attempts/2/job/34?pr=5#step:3:1",

@@ -22,6 +22,7 @@ from tests.support.scenes import GREEN, RED
 CASES = {name: rest for name, *rest in hostile.cases()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_a_result_or_a_refusal(call, tmp_path, monkeypatch, name):
     file, make, commands = CASES[name]
@@ -112,6 +113,7 @@ def numeric_settings(section=Settings, path=()):
             yield ".".join((*path, name))
 
 
+@pytest.mark.slow
 def test_huge_numbers_in_the_settings(call, tmp_path):
     write(tmp_path, {"red.log": RED, "green.log": GREEN})
     for run_id, log in enumerate(["red.log", "green.log"]):

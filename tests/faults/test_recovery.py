@@ -8,6 +8,9 @@ import pytest
 from tests.support.disturbing import Disturber
 from tests.support.scenes import Act, Collect, Fix, ImportOld, Ingest, Migrate, Upgrade, contents
 
+pytestmark = pytest.mark.slow
+
+
 disturber_of = cache(Disturber)
 
 

@@ -10,6 +10,9 @@ import pytest
 from tests.support.logs import write
 from tests.support.scenes import RED, Ingest
 
+pytestmark = pytest.mark.slow
+
+
 SKIPPED = "import pytest\n\n\n@pytest.mark.skipif(IS_ROCM, reason='slow')\ndef test_a():\n    pass\n" + "# more\n" * 500
 REMOVE = ("skips", "remove", "test_a.py", "--platform", "rocm", "--write")
 

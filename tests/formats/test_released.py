@@ -25,6 +25,9 @@ from collectors.records import Selection
 from tests.support.released import RELEASED, restore_database, restore_repository
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
+pytestmark = pytest.mark.slow
+
+
 SHOWN = json.loads((RELEASED / "shown.json").read_text())
 
 

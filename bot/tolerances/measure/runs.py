@@ -15,7 +15,7 @@ from collectors.errors import UserError
 PILOT_RUNS = 5  # that show whether a test runs at all, and whether its inputs vary
 MAX_TESTS = 64
 XFAIL = "it is marked as an expected failure"
-MAX_ROUNDS = 10  # times the usual runs, for a quick test that has not failed yet
+MAX_RUNS_FACTOR = 10  # times the usual runs, for a quick test that has not failed yet
 MIN_RUNS = 300  # before a patch, however few were asked for: fewer say too little of how the errors are spread
 _MAX_PATIENT_SECONDS = 30.0
 _MIN_RUN_SECONDS = 1e-4
@@ -107,7 +107,7 @@ def wait_for_failure(session: MeasuringSession, measurement: Measurement) -> Mea
         seconds = min(seconds, _PATIENT_SHARE * session.seconds_left)
     seconds_per_run = max(fmean(run.seconds for run in measurement.runs), _MIN_RUN_SECONDS)
     affordable_rounds = int(seconds / seconds_per_run) // session.runs
-    last_seed = min(MAX_ROUNDS, 1 + affordable_rounds) * session.runs
+    last_seed = min(MAX_RUNS_FACTOR, 1 + affordable_rounds) * session.runs
     if last_seed <= session.runs:
         return measurement
     return with_seeds(session, measurement, range(session.runs + 1, last_seed + 1))

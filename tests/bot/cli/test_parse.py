@@ -2,6 +2,8 @@ import gzip
 import json
 import zipfile
 
+import pytest
+
 LOG = """=== test session starts ===
 collecting ... collected 3 items
 a.py::test_a PASSED [ 33%]
@@ -27,6 +29,7 @@ def imports_of(done):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_json_from_standard_input_without_the_heavy_libraries(flakewarden):
     done = flakewarden("parse", "-", "--json", input=LOG, PYTHONPROFILEIMPORTTIME=1)
     answer = json.loads(done.stdout)
@@ -61,6 +64,7 @@ def test_an_archive_is_added_up(flakewarden, tmp_path):
     assert [(problem["file"], problem["flaw"]) for problem in answer["problems"]] == [("run.zip/lint.txt", "no_tests")]
 
 
+@pytest.mark.slow
 def test_bad_input_gets_a_message(flakewarden, tmp_path):
     (tmp_path / "cut.gz").write_bytes(gzip.compress(LOG.encode())[:40])
     assert "does not exist" in flakewarden("parse", "absent.log", status=2).stderr

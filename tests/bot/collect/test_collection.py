@@ -21,6 +21,7 @@ def wait_for(condition):
 
 
 class TestQuota:
+    @pytest.mark.slow
     def test_whole_runs_newest_first_and_the_rest_next_time(self, github, collector):
         runs = [str(github.add_run({"a": GREEN, "b": GREEN, "c": GREEN}).id) for _ in range(8)]
         github.quota = 22
@@ -39,6 +40,7 @@ class TestQuota:
         collector()
         assert (len(collector.jobs), collector.gaps, len(github.asked("/logs"))) == (24, {}, 24)
 
+    @pytest.mark.slow
     def test_a_run_larger_than_the_quota_is_read_in_parts(self, github, collector):
         github.add_run({f"job {letter}": GREEN for letter in "abcdefghijkl"})
         for _ in range(3):
@@ -46,6 +48,7 @@ class TestQuota:
             collector()
         assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (12, {}, 12)
 
+    @pytest.mark.slow
     def test_a_listing_leaves_quota_for_reading(self, github, collector):
         for days in [25, 2] * 600:
             github.add_run(conclusion="skipped", created=datetime.now(UTC) - timedelta(days=days))
@@ -77,6 +80,7 @@ class TestQuota:
         assert len(github.asked("/logs")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "words"),
     [(500, "500"), (403, "403"), ("login", "web page"), ("drop", "cannot reach")],
@@ -120,6 +124,7 @@ def test_a_passing_server_error_is_retried(github, collector):
     assert collector().jobs == 1
 
 
+@pytest.mark.slow
 def test_a_service_that_fails_throughout_is_given_up_and_what_failed_then_goes_last(github, collector):
     good = github.add_run({"test": GREEN})
     for _ in range(24):
@@ -154,6 +159,7 @@ def test_a_listing_that_fails_is_an_error_in_the_record(github, collector, how, 
     assert last["last_success"] < last["time"]
 
 
+@pytest.mark.slow
 def test_one_bad_source_does_not_stop_another(github, jenkins, flakewarden):
     jenkins.add_build("shop", GREEN)
     sources = ("--github", "acme/shop", "--jenkins", jenkins.link("shop"))
@@ -164,6 +170,7 @@ def test_one_bad_source_does_not_stop_another(github, jenkins, flakewarden):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_log_over_the_cap_is_a_gap_until_the_cap_is_raised(github, collector):
     github.add_run({"test": b"x" * 80 + b"\n" * (1 << 20)})
     assert "max_megabytes" in collector(max_megabytes=1).warnings[0]
@@ -172,6 +179,7 @@ def test_a_log_over_the_cap_is_a_gap_until_the_cap_is_raised(github, collector):
     assert collector(max_megabytes=2).jobs == 1
 
 
+@pytest.mark.slow
 def test_downloads_run_side_by_side_and_ctrl_c_loses_nothing(github, flakewarden, collector, monkeypatch):
     monkeypatch.setenv("FLAKEWARDEN_DB", "history.db")
     slow = github.add_run({"a": GREEN, "b": GREEN})

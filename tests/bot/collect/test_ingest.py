@@ -10,6 +10,9 @@ from bot.history.store import open_history
 from collectors.sources.local.files import expand
 from collectors.sources.local.manifest import Facts
 
+pytestmark = pytest.mark.slow
+
+
 FAILURE = """\
 === FAILURES ===
 ___ test_matmul ___

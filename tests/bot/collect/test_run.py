@@ -1,3 +1,5 @@
+import pytest
+
 from bot.collect.run import collect_run
 from bot.settings.load import Settings
 from tests.support.logs import pytest_log
@@ -5,6 +7,7 @@ from tests.support.logs import pytest_log
 GREEN, RED = pytest_log(), pytest_log(passed=(), failed=["test_a"])
 
 
+@pytest.mark.slow
 def test_a_repository_name_and_a_token_give_verdicts(github, flakewarden, collector):
     run = github.add_run({"test (linux, 1/2)": RED, "lint": "All checks passed"})
     github.rerun(run, {"test (linux, 1/2)": GREEN})

@@ -9,6 +9,8 @@ from collectors.errors import UserError
 from tests.support.logs import pytest_log
 from tests.support.timeline import TEST, failed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def call(world, monkeypatch):

@@ -20,6 +20,9 @@ from tests.support.bot import LIST
 from tests.support.standin import Reply
 from tests.support.timeline import NOISE, failed
 
+pytestmark = pytest.mark.slow
+
+
 ADOPTED = "tests/test_ops.py::test_adopted"
 
 

@@ -14,6 +14,9 @@ from tests.support.bot import LIST
 from tests.support.jenkins import Jenkins
 from tests.support.remote_trials import FLAKEWARDEN, run_trial_on_actions, run_trial_on_jenkins
 
+pytestmark = pytest.mark.slow
+
+
 MATMUL = {
     "conftest.py": """\
 import os

@@ -5,6 +5,8 @@ from bot.settings.load import Settings
 from collectors.errors import UserError
 from tests.support.logs import pytest_log
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_failed_job_is_rerun_on_actions_only(github, jenkins, collector):
     run = github.add_run({"test": pytest_log(failed=["test_b"])})

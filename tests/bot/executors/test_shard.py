@@ -11,6 +11,8 @@ from tests.support.remote_trials import (
     run_trial_on_jenkins,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path, commit_all):

@@ -15,6 +15,8 @@ from tests.support.emulator import TOKENS, running_emulator
 from tests.support.logs import pytest_log
 from tests.support.timeline import failed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def key():

@@ -19,6 +19,7 @@ JOB = Job("7", START, platform="rocm", name="test (1/2)", commit="a" * 40, url="
 REPORT = ParsedFile(passed=("a.py::test_one",), skipped=("a.py::test_two",), results=(failed(),), digest="log")
 
 
+@pytest.mark.slow
 def test_several_collectors_can_start_and_write_at_once(where):
     def collect(worker):
         with open_history(where) as own:
@@ -35,6 +36,7 @@ def test_several_collectors_can_start_and_write_at_once(where):
     assert sorted(snapshot.spellings) == list(range(1, 15))
 
 
+@pytest.mark.slow
 def test_the_migrations_make_the_schema(history):
     with history.database.writing() as connection:
         schema.metadata.drop_all(connection)
@@ -46,6 +48,7 @@ def test_the_migrations_make_the_schema(history):
     assert Timeline(history).play(".F.").verdict().runs == 3
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_named_and_left_alone(history, where):
     with history.database.writing() as connection:
         connection.execute(schema.version.update().values(version_num="9000"))

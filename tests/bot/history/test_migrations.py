@@ -85,6 +85,7 @@ def test_0002_stores_each_signature_once_with_its_fingerprint(connection):
     assert excerpts(connection) == ["E  too far", f"E  sent {SECRET}"]
 
 
+@pytest.mark.slow
 def test_0003_masks_each_kind_of_text(connection):
     migrate(connection, "0003")
     assert select(connection, "name FROM test") == [("a.py::test_login[***a9df18]",)]

@@ -27,6 +27,8 @@ from collectors.signatures.former_fingerprints import had_fingerprint
 from tests.support import secrets
 from tests.support.timeline import START, Timeline, failed
 
+pytestmark = pytest.mark.slow
+
 
 class Planter:
     def __init__(self, seed):

@@ -37,6 +37,7 @@ def test_a_job_comes_back_as_it_went_in(history):
     assert history.excerpts([failure.id]) == {failure.id: "E  the excerpt"}
 
 
+@pytest.mark.slow
 def test_adding_a_job_again_changes_nothing(history):
     assert history.add(JOB, [REPORT, REPORT]) == 1
     before = history.snapshot(), history.version()
@@ -44,6 +45,7 @@ def test_adding_a_job_again_changes_nothing(history):
     assert (history.snapshot(), history.version()) == before
 
 
+@pytest.mark.slow
 def test_a_job_that_fails_half_way_leaves_nothing_and_can_be_added_later(history, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(writing, "put_results", lambda *arguments: 1 / 0)
@@ -91,6 +93,7 @@ def test_a_rare_nan_among_small_errors_keeps_its_own_row(history):
     ]
 
 
+@pytest.mark.slow
 def test_one_database_serves_one_repository(history):
     history.claim("acme/shop")
     history.claim("Acme/Shop")
@@ -142,6 +145,7 @@ def test_removing_a_job_leaves_what_others_share_with_it(history):
     assert history.excerpts([failure.id]) == {failure.id: "E  the excerpt"}
 
 
+@pytest.mark.slow
 def test_a_breakage_costs_little_room_and_every_cause_keeps_an_excerpt(tmp_path):
     excerpt = "\n".join(f"    line {number} of a long traceback" for number in range(100))
     alike = [Result(f"a::t[{case}]", Outcome.FAILED, (Failure(NOISE, f"{case}\n{excerpt}"),)) for case in range(300)]

@@ -11,6 +11,9 @@ from collectors.errors import UserError
 from collectors.records import Job, ParsedFile
 from tests.support.timeline import START, Timeline, failed
 
+pytestmark = pytest.mark.slow
+
+
 JOB = Job("7", START, platform="rocm", name="test (1/2)", commit="a" * 40, url="https://ci.example.org/7")
 REPORT = ParsedFile(passed=("a.py::test_one",), skipped=("a.py::test_two",), results=(failed(),), digest="log")
 

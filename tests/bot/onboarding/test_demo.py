@@ -1,6 +1,10 @@
 import subprocess
 
+import pytest
+
 from tests.support.walkthrough import follow_the_walkthrough
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_tells_the_whole_story_and_the_walkthrough_goes_on_from_it(flakewarden, tmp_path):

@@ -10,6 +10,9 @@ import pytest
 
 from tests.support.tools import TOOLS, tool
 
+pytestmark = pytest.mark.slow
+
+
 DEPLOY = Path(__file__).parents[3] / "deploy"
 DESCRIPTION = TOOLS / "node_modules/@octokit/openapi/generated/api.github.com.json"
 

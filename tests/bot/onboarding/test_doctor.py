@@ -36,6 +36,7 @@ def checks(**sources):
     return {check.name: (check.status, check.detail) for check in examine(**sources)}
 
 
+@pytest.mark.slow
 def test_a_sound_set_up(github, jenkins, flakewarden, tmp_path):
     github.add_run({"lint": "fine", "test (linux)": pytest_log()})
     jenkins.add_build("shop", pytest_log())
@@ -54,6 +55,7 @@ def test_a_sound_set_up(github, jenkins, flakewarden, tmp_path):
     assert len(github.asked("/logs")) == 1
 
 
+@pytest.mark.slow
 def test_with_nothing_set_up_it_says_where_to_start():
     done = CliRunner().invoke(app)
     assert done.exit_code == 1

@@ -45,6 +45,7 @@ def test_every_commented_setting_is_a_real_one(project, jenkins):
     assert settings.platform_of("linux-rocm") == "rocm"
 
 
+@pytest.mark.slow
 def test_init_replaces_nothing_unasked_and_never_the_settings(project, flakewarden):
     assert flakewarden.json("init")["written"] == ["flakewarden.toml"]
     (project / "flakewarden.toml").write_text("keep_days = 9\n")

@@ -14,6 +14,9 @@ from tests.support.jenkins import Jenkins
 from tests.support.logs import pytest_log, write
 from tests.support.tools import stub_programs, tool
 
+pytestmark = pytest.mark.slow
+
+
 PIN = Pin("https://git.example.org/flakewarden", "a" * 40)
 STEPS = """
 def given = new groovy.json.JsonSlurper().parseText(System.getenv('GIVEN'))

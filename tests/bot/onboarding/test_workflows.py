@@ -139,6 +139,7 @@ def test_no_workflow_that_runs_a_pull_requests_code_can_write_and_none_pastes_te
     assert parsed["flakewarden-comment"][1][True]["workflow_run"]["workflows"] == [r"C\+\+ tests", "flakewarden stress"]
 
 
+@pytest.mark.slow
 def test_a_cycle_files_the_flake_and_hands_its_history_to_the_comment_workflow(act, github):
     for _ in range(2):
         run = github.add_run({"test": pytest_log(failed=["test_b"])})
@@ -173,6 +174,7 @@ def test_a_members_command_starts_a_cycle(act, github, association, cycles):
     assert [request.status for request in github.asked("dispatches")] == [204] * cycles
 
 
+@pytest.mark.slow
 def test_the_stress_check_fails_on_a_new_flaky_test(act, tmp_path, commit_all):
     commit_all(
         write(
@@ -185,6 +187,7 @@ def test_the_stress_check_fails_on_a_new_flaky_test(act, tmp_path, commit_all):
     assert (result["test"], 0 < result["failures"] < result["runs"]) == ("test_new.py::test_new", True)
 
 
+@pytest.mark.slow
 def test_only_our_own_cycles_artifact_is_restored_and_a_fault_is_not_taken_for_none(github, tmp_path):
     def upload(letters, **facts):
         with open_history(tmp_path / f"{letters}.db") as old:

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.standin import StandIn, route
 from tests.support.timeline import failed
 
@@ -10,6 +12,7 @@ class Chat(StandIn):
         return "ok"
 
 
+@pytest.mark.slow
 def test_one_issue_gets_a_digest_each_week(world, github, monkeypatch):
     with Chat() as chat:
         monkeypatch.setenv("FLAKEWARDEN_DIGEST_WEBHOOK", f"{chat.origin}/secret-path")

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -12,6 +13,7 @@ PIECES = [*"`\n\r *_[]()<>!\\|#@&-~a1", "```", "<!-- flakewarden end -->", "<b>"
 hostile = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 
 
+@pytest.mark.slow
 @given(hostile, hostile, hostile, hostile)
 def test_a_logs_text_stays_text(name, sentence, quoting, excerpt):
     line = f"- It {markdown.code(name)} said {markdown.escaped(sentence)} and {markdown.prose(quoting)} then."

@@ -17,6 +17,9 @@ from tests.support import secrets
 from tests.support.released import RELEASED, restore_repository
 from tests.support.timeline import NOISE, TEST
 
+pytestmark = pytest.mark.slow
+
+
 SECRET = secrets.long_secret(Random(1))
 CASE = f"[postgresql://ci:{SECRET}@db/shop]"
 LINK = f"https://ci:{SECRET}@ci.example.org/1?token={SECRET}"

@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
 def test_a_users_template_overrides_ours_and_is_escaped_too(world, tmp_path):
     (folder := tmp_path / "mine/github").mkdir(parents=True)
     (folder / "issue.md").write_text("Ours: {{ tests[0][0].test }}")

@@ -9,6 +9,8 @@ import pytest
 from bot.trials.local import list_tests
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

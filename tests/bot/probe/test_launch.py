@@ -5,9 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import bot.probe
 from tests.support.tools import python_of
 from tests.support.trial_project import Sample
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_probe_is_python_3_8_and_imports_no_library():

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.trial_project import Sample, by_name, said
 
+pytestmark = pytest.mark.slow
+
+
 FILES = {
     "test_unseeded.py": """
         import random

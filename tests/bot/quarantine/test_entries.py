@@ -82,6 +82,7 @@ def test_a_bug_that_fails_more_often_than_the_noise_does_not_set_the_limit():
     assert entry_for(TEST, None, [replace(NOISE, max_abs=size) for size in sizes]).max_error == 4e-6
 
 
+@pytest.mark.slow
 def test_what_looks_like_a_bug_is_added_only_by_force(tmp_path, flakewarden, monkeypatch):
     monkeypatch.setenv("FLAKEWARDEN_DB", str(tmp_path / "history.db"))
     with open_history(str(tmp_path / "history.db")) as history:
@@ -91,6 +92,7 @@ def test_what_looks_like_a_bug_is_added_only_by_force(tmp_path, flakewarden, mon
     assert "max_error = 0.6" in flakewarden("quarantine", "add", TEST, "--force").stdout
 
 
+@pytest.mark.slow
 def test_a_failure_with_no_size_needs_a_retry(tmp_path, flakewarden, monkeypatch):
     monkeypatch.setenv("FLAKEWARDEN_DB", str(tmp_path / "history.db"))
     race = Signature(exception="KeyError", message="'price'", file="shop.py", line=3)
@@ -139,6 +141,7 @@ def test_removing_an_entry_takes_its_comment_and_leaves_the_others():
     assert with_entry(with_entry("", ENTRY), ENTRY) == with_entry("", ENTRY)
 
 
+@pytest.mark.slow
 @given(
     st.text(min_size=1).filter(lambda name: name == name.strip()),
     st.text(),
@@ -165,6 +168,7 @@ def test_a_bad_list_is_named(text, words):
         parse_list(text)
 
 
+@pytest.mark.slow
 def test_a_broken_test_is_not_taken_from_the_history(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with open_history() as history:

@@ -6,6 +6,9 @@ import pytest
 
 from collectors.reading import read_text
 
+pytestmark = pytest.mark.slow
+
+
 SUITE = """\
 import os
 

@@ -5,6 +5,9 @@ import textwrap
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 START = """
 import os, unittest
 import numpy as np, pytest

@@ -54,6 +54,7 @@ def replay(project, log, status, name="program"):
     return project.script(name, f"cat log\nexit {status}")
 
 
+@pytest.mark.slow
 def test_gtest_alone_and_under_ctest(project, monkeypatch):
     write(project.folder, {"ops.cc": SOURCE, "CTestTestfile.cmake": f"add_test(ops {project.folder}/ops)\n"})
     output_of(project.folder, tool("g++"), "ops.cc", "-o", "ops", "-lgtest", "-pthread")
@@ -86,6 +87,7 @@ def test_gtest_alone_and_under_ctest(project, monkeypatch):
     assert 'failures="1"' in (project.folder / "out.xml").read_text()
 
 
+@pytest.mark.slow
 def test_ctest_that_stopped_early_or_whose_program_hung_at_its_end(project):
     project.quarantine_from(KNOWN).write({"log": KNOWN})
     project.script("hangs", 'cat log\ntest "$FAULT" && exec sleep 60\nexit 1')
@@ -99,6 +101,7 @@ def test_ctest_that_stopped_early_or_whose_program_hung_at_its_end(project):
         assert "CTest's test a is" in project.write({"CTestTestfile.cmake": f"add_test(a {test})\n"}).why_red(*command)
 
 
+@pytest.mark.slow
 def test_pytest_under_ctest_is_watched_too(project):
     suite = "import pytest\ndef test_a():\n    assert [1.00002, 2] == pytest.approx([1, 2], rel=1e-5)\n"
     project.write({"test_a.py": suite, "CTestTestfile.cmake": f"add_test(a {' '.join(project.pytest)})\n"}).quarantine()

@@ -2,10 +2,15 @@
 
 from random import Random
 
+import pytest
+
 from bot.quarantine.entries import parse_list, without
 from collectors.masking import text
 from collectors.signatures import fingerprint, read_signature
 from tests.support import secrets
+
+pytestmark = pytest.mark.slow
+
 
 SECRET = secrets.password(Random(1))
 TEST = f"test_a.py::test_upload[password={SECRET}]"

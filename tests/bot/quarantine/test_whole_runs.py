@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 PYTHON = sys.executable
 KNOWN = """
 import os, pytest

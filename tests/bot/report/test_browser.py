@@ -12,6 +12,8 @@ from tests.support import sample_history as sample
 from tests.support.browser import assert_nothing_was_injected, chromium, crawl, watched_page
 from tests.support.sample_history import CONV, DOWNLOAD, MATMUL, OWN_FAULT, SOFTMAX
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def browser():

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from tests.support import sample_history as sample
 from tests.support.sample_history import SOFTMAX
 
 
+@pytest.mark.slow
 def test_the_csv_has_the_verdicts_and_no_formula(history, write, tmp_path):
     sample.fill(history)
     sample.add_hostile(history, tmp_path)

@@ -7,6 +7,8 @@ from tests.support import sample_history as sample
 from tests.support.report_pages import page, page_of, rows, text
 from tests.support.sample_history import CONV, MATMUL, OWN_FAULT, SOFTMAX, add, failed, near_zero
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_tests_page_has_its_runs_errors_diagnosis_and_logs(history, write):
     sample.fill(history)

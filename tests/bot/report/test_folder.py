@@ -9,6 +9,7 @@ from collectors.errors import UserError
 from tests.support.sample_history import CONV, MATMUL, add, failed, near_zero
 
 
+@pytest.mark.slow
 def test_it_removes_its_own_stale_pages_and_nothing_else(history, write):
     add(history, 0, [failed(MATMUL, near_zero()), failed(CONV, near_zero())])
     site = write()
@@ -48,6 +49,7 @@ def test_out_must_be_a_folder(write, tmp_path):
         write()
 
 
+@pytest.mark.slow
 def test_the_command(flakewarden, history, tmp_path):
     add(history, 0, [failed(MATMUL, near_zero())])
     answer = flakewarden.json("report", "--out", "a b/site", FLAKEWARDEN_DB="history.db")

@@ -1,8 +1,12 @@
 """What the pages show beside the verdicts."""
 
+import pytest
+
 from tests.support import sample_history as sample
 from tests.support.report_pages import page, page_of, rows, text
 from tests.support.sample_history import MATMUL
+
+pytestmark = pytest.mark.slow
 
 
 def test_skips_quarantine_and_actions(history, write, tmp_path):

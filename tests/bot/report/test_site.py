@@ -8,6 +8,8 @@ from tests.support import sample_history as sample
 from tests.support.report_pages import page, page_of, text
 from tests.support.sample_history import MATMUL
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_page_of_an_empty_history_says_what_to_do(write):
     pages = list(write().glob("*.html"))

@@ -21,6 +21,7 @@ def test_the_password_is_also_a_token(start, token):
     assert start(Access(token)).get("/api/v1/summary", headers={"Authorization": f"Bearer {token}"}).status_code == 200
 
 
+@pytest.mark.slow
 def test_with_no_password_it_answers_only_to_the_names_of_loopback(start):
     hosts = ["localhost:8080", "127.0.0.1", "[::1]:8080", "127.0.0.1.example.test", "ci.example.test", "["]
     assert [start().get("/", headers={"Host": host}).status_code for host in hosts] == [200] * 3 + [403] * 3

@@ -6,6 +6,7 @@ from tests.support import sample_history as sample
 from tests.support.sample_history import CONV, MATMUL, OWN_FAULT, SOFTMAX
 
 
+@pytest.mark.slow
 def test_the_api(start, history, tmp_path):
     sample.fill(history)
     sample.add_notes(history, tmp_path)

@@ -1,7 +1,11 @@
+import pytest
+
 from bot.service import live as live_module
 from tests.support import sample_history as sample
 from tests.support.sample_history import MATMUL
 from tests.support.service import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def test_verdicts_are_judged_again_only_when_the_jobs_change(start, history, monkeypatch):

@@ -17,6 +17,8 @@ from tests.support.github import GitHub
 from tests.support.logs import pytest_log
 from tests.support.service import SECRET, SETTINGS, delivery, eventually, finished_run, serving
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_live_pages_in_a_browser_from_no_settings_to_hostile_logs(history, tmp_path):
     login = {"username": "me", "password": "open sesame"}

@@ -1,8 +1,12 @@
 import sys
 import threading
 
+import pytest
+
 from bot.service.subprocesses import Subprocesses
 from tests.support.service import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def running(script, **options):

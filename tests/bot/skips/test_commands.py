@@ -6,6 +6,9 @@ import pytest
 
 from tests.support.skips import Project
 
+pytestmark = pytest.mark.slow
+
+
 TEXT = """
     from common import skipIfRocm
 

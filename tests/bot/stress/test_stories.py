@@ -16,6 +16,9 @@ from bot.stress.wording import describe
 from bot.trials.model import Trial
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
+
 SETTINGS = f"[trials]\npython = {json.dumps(sys.executable)}\nworkers = 1\nrunner = 'unittest'\nhash_seeds = 2"
 NOISY = """
     import random, unittest

@@ -10,6 +10,9 @@ from bot.tolerances.model import RefusalKind
 from tests.support.jenkins import Jenkins
 from tests.support.tolerances import PRODUCT, added, fix, write
 
+pytestmark = pytest.mark.slow
+
+
 QUICK = ("--python", sys.executable, "-j", 1)
 
 TVM = """\

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,8 @@ from bot.settings.trials import TrialSettings
 from bot.trials.batches import BatchQueue, shares_of
 from bot.trials.sandbox import Sandbox
 from bot.trials.spread import hash_seed_of
+
+pytestmark = pytest.mark.slow
 
 
 @given(st.integers(1, 60), st.integers(1, 9), st.randoms(use_true_random=False))

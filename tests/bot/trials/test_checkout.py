@@ -5,6 +5,8 @@ import pytest
 from collectors.errors import UserError
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 def test_other_edits_are_built_and_tried_in_a_copy(tmp_path, commit_all):
     sample = Sample(tmp_path).write({"check.in": "exit 1", ".gitignore": "check", "check": "exit 1"})

@@ -22,6 +22,7 @@ GTEST = """
 """
 
 
+@pytest.mark.slow
 def test_a_googletest_binary(tmp_path):
     if not shutil.which("g++") or not Path("/usr/include/gtest/gtest.h").exists():
         pytest.skip("needs g++ and GoogleTest")
@@ -42,6 +43,7 @@ def test_a_program_that_names_no_tests_is_judged_by_its_status(tmp_path):
         Sample(tmp_path).run(command=["./gone"])
 
 
+@pytest.mark.slow
 def test_unnamed_passes_are_not_mistaken_for_a_test_that_always_fails(tmp_path):
     source = """
         import os, unittest

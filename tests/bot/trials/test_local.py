@@ -8,6 +8,8 @@ from bot.trials.local import require_tests
 from collectors.errors import UserError
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

@@ -7,6 +7,8 @@ from bot.trials.model import Trial
 from collectors.records import Kind
 from tests.support.trial_project import Sample, by_name, said
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

@@ -30,6 +30,7 @@ def test_a_program_gets_to_clean_up_when_time_runs_out(sample, monkeypatch):
     assert (sample.folder / "cleaned").exists()
 
 
+@pytest.mark.slow
 def test_tokens_never_reach_the_tests(sample, monkeypatch):
     secret = ("GITHUB_TOKEN", "JENKINS_TOKEN", "FLAKEWARDEN_DB", "GITHUB_APP_PRIVATE_KEY", "AWS_SECRET_ACCESS_KEY")
     for name in (*secret, "HF_TOKEN", "TOKENIZERS_PARALLELISM"):

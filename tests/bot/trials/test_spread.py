@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ from bot.trials.model import MAX_SEED, RunStatus, TrialRun
 from bot.trials.spread import count_processes, hash_seed_of, spread_seeds
 
 
+@pytest.mark.slow
 @given(st.integers(1, 3000), st.integers(1, 40), st.sampled_from([1, 3, 8, 1000]), st.integers(0, 10**7))
 def test_spread_seeds_differ_and_a_later_call_shares_no_hash_seed(count, hash_seeds, per_block, first_block):
     seeds = spread_seeds(count, hash_seeds, per_block, first_block)

@@ -13,6 +13,8 @@ from bot.trials.model import Trial, TrialEffect
 from bot.verdicts.statistics import chance_of_so_many
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 def trial_of(folder, body, runs, workers=1, hash_seeds=2, **options):
     lines = "\n".join("        " + line for line in body)

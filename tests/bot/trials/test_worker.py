@@ -8,6 +8,8 @@ from bot.trials.model import RunStatus
 from bot.trials.worker import WorkerProcess
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

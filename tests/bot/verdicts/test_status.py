@@ -8,6 +8,9 @@ import pytest
 from tests.support.logs import pytest_output, write
 from tests.support.timeline import START, failed
 
+pytestmark = pytest.mark.slow
+
+
 PROJECT = {
     "pytest.ini": "[pytest]\nmarkers = slow\n",
     "test_ops.py": """\

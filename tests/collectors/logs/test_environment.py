@@ -44,6 +44,7 @@ def test_what_is_kept(printed, kept, stamp):
     assert read_text(log).environment == kept
 
 
+@pytest.mark.slow
 def test_pytests_header_is_kept_but_not_what_a_test_prints(tmp_path):
     conftest = "def pytest_report_header():\n    return 'blas: 0.3.27'\n"
     write(tmp_path, {"conftest.py": conftest, "test_a.py": "def test_a():\n    print('\\nblas: 9.9')\n"})

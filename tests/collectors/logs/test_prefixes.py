@@ -33,6 +33,7 @@ def test_framing_changes_nothing(frame):
     assert story(read_text("".join(map(frame.format, lines)))) == story(plain)
 
 
+@pytest.mark.slow
 @given(st.integers(40, 400), st.sampled_from([FRAMES[0], FRAMES[1], "{}\r\n"]))
 def test_where_blocks_end_changes_nothing(size, frame):
     text = "".join(map(frame.format, PYTEST + GTEST + UNITTEST))

@@ -56,6 +56,7 @@ def test_ordinary_text_stays(text):
     assert mask(text) == text
 
 
+@pytest.mark.slow
 @given(st.text(), st.text())
 def test_a_token_goes_wherever_it_stands(before, after):
     assert BODY not in mask(f"{before} ghp_{BODY} {after}")
@@ -130,6 +131,7 @@ def test_an_ordinary_link_stays():
     assert mask_link(link) == link
 
 
+@pytest.mark.slow
 def test_masking_twice_changes_nothing_whatever_the_text():
     random = Random(3)
     parts = [*secrets.FORMS, *"'\"\\[](), :=@-&\n", "***", "::", "password", "token", "--", "://"]

@@ -7,6 +7,8 @@ import pytest
 from collectors.reading import read_text
 from tests.support.logs import failed, output_of, tries, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not shutil.which("ctest"), reason="needs CTest")
 def test_ctest(program, tmp_path):

@@ -6,6 +6,7 @@ from tests.support.logs import failed, flaws, output_of, passes, read, skips, tr
 
 
 # One test, because every worker that gets one has to build the program.
+@pytest.mark.slow
 def test_gtest(program, tmp_path):
     for flags in ("--gtest_color=yes", "--gtest_print_time=0", "--gtest_brief=1"):
         report = read_text(output_of(tmp_path, program, flags))

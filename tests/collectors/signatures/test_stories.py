@@ -4,9 +4,14 @@ import io
 import subprocess
 import sys
 
+import pytest
+
 from collectors.reading import read_text
 from collectors.runners.junit.reader import read_junit
 from collectors.signatures import error_size, fingerprint
+
+pytestmark = pytest.mark.slow
+
 
 PROJECT = """\
 import numpy as np

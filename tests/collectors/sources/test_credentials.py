@@ -42,6 +42,7 @@ class TestCredentials:
         monkeypatch.setenv("GITHUB_APP_ID", "7")
         return key.private_bytes(*form, serialization.NoEncryption()).decode()
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("form", ["text", "one line", "file"])
     def test_an_app_mints_one_token(self, github, collector, key, form, tmp_path, monkeypatch):
         (tmp_path / "app.pem").write_bytes(key.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -52,6 +53,7 @@ class TestCredentials:
         assert github.asked("/logs")[0].headers["Authorization"] == "Bearer installation-token-0"
         assert [request.json for request in github.asked("access_tokens")] == [{"permissions": github.permissions}]
 
+    @pytest.mark.slow
     def test_an_app_renews_a_token_that_is_about_to_expire(self, github, key, monkeypatch):
         monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", key)
         monkeypatch.setenv("GITHUB_APP_INSTALLATION_ID", "70")

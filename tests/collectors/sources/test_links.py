@@ -86,6 +86,7 @@ def test_the_token_is_only_for_the_server_that_it_was_set_for(monkeypatch, confi
     assert (access.api_url, bool(access.token())) == (api, has_token)
 
 
+@pytest.mark.slow
 def test_a_run_an_attempt_and_a_job_give_what_collect_stores(github, collector):
     run = github.add_run({"linux 1/2": RED, "mac": GREEN})
     github.add_artifact(run, "junit-mac", {"r.xml": junit_xml()})
@@ -122,6 +123,7 @@ def test_a_link_with_nothing_behind_it_says_why(github, jenkins):
             read_link(url)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plugins", [{"blue"}, set()])
 def test_a_blue_ocean_link_gives_what_collect_stores(jenkins, collector, plugins):
     jenkins.plugins = plugins
@@ -146,6 +148,7 @@ def test_any_other_link_is_read_as_a_log_without_credentials(github):
     assert github.requests[0].headers["Authorization"] is None
 
 
+@pytest.mark.slow
 def test_parse_and_ingest_take_links_and_collect_does_not_fetch_them_again(github, flakewarden, collector):
     run = github.add_run({"test": RED})
     assert flakewarden.json("parse", github.link(run, run.attempts[0][0]))["totals"]["failed"] == 1

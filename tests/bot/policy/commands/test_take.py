@@ -6,6 +6,8 @@ from bot.quarantine.entries import parse_list
 from collectors.records import Kind
 from tests.support.timeline import NOISE, TEST, failed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quiet(world):

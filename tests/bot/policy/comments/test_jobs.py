@@ -6,6 +6,8 @@ from collectors.records import Flaw, Problem
 from tests.support.bot_pulls import WRONG, run
 from tests.support.timeline import TEST, failed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("more", [{"problems": (Problem(Flaw.CUT_SHORT, "killed"),)}, {"unnamed_failed": 2}])
 def test_a_known_flake_does_not_explain_the_rest_of_its_job(world, github, pull, more):

@@ -2,8 +2,12 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from tests.support.bot_pulls import WRONG, run
 from tests.support.timeline import OTHER, TEST, failed
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_first_run_leaves_dormant_pull_requests_alone(world, github, pull):

@@ -8,6 +8,7 @@ FLAKY = ".R.R.R.R"
 pytestmark = pytest.mark.usefixtures("only_issues")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "title", ["[Flaky Test] `test_matmul`", "DISABLED test_matmul (__main__.test_ops)", f"[CI][Flaky] {TEST} fails"]
 )

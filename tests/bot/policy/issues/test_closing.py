@@ -9,7 +9,7 @@ from tests.support.timeline import NOISE, failed
 FLAKY = ".R.R.R.R"
 
 
-pytestmark = pytest.mark.usefixtures("only_issues")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("only_issues")]
 
 
 def test_implied_passes_close_an_issue_which_says_so(world):

@@ -7,7 +7,7 @@ from tests.support.timeline import OTHER, TEST, failed
 FLAKY = ".R.R.R.R"
 
 
-pytestmark = pytest.mark.usefixtures("only_issues")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("only_issues")]
 
 
 def test_it_is_edited_closed_and_reopened(world, github):

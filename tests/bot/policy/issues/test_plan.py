@@ -9,7 +9,7 @@ from tests.support.timeline import NOISE, TEST, failed
 FLAKY = ".R.R.R.R"
 
 
-pytestmark = pytest.mark.usefixtures("only_issues")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("only_issues")]
 
 
 def another(number):

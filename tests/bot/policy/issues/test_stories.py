@@ -7,7 +7,7 @@ from bot.settings.load import Settings
 from tests.support.bot_incidents import CASES, HELPER, LARGE, PRICE, halt, run
 from tests.support.timeline import failed
 
-pytestmark = pytest.mark.usefixtures("only_issues")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("only_issues")]
 
 
 def test_one_issue_tells_of_all_the_cases_with_one_example_until_the_last_is_fixed(world, github):

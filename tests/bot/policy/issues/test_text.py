@@ -31,6 +31,7 @@ def test_another_runners_test_is_not_reproduced_with_pytest(world):
     assert "--command TEST_PROGRAM" in world.only("issue")["body"]
 
 
+@pytest.mark.slow
 def test_titles_are_short_and_distinct_whatever_the_names(world, github):
     tests = [f"tests/{folder}/test_a.py::Test{'Long' * 30}::test_{'x' * 90}" for folder in "abc"]
     run(world, tests, 3, signature=replace(HELPER, kind=Kind.GRADIENT), platform="linux-" * 4)
@@ -39,6 +40,7 @@ def test_titles_are_short_and_distinct_whatever_the_names(world, github):
     assert len(set(titles)) == 3 and max(map(len, titles)) <= 120
 
 
+@pytest.mark.slow
 def test_what_is_meant_to_be_copied_is_exact(world, github):
     tests = [f"tests/test_a.py::test_x[{case}]" for case in ("@home", "a@b.org-#1", "http://x/<!--y", "a @b fixes #2")]
     run(world, tests, 3, signature=replace(PRICE, message="ask @someone, fixes #1"))

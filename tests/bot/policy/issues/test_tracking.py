@@ -10,7 +10,7 @@ from tests.support.timeline import NOISE, TEST, failed
 FLAKY = ".R.R.R.R"
 
 
-pytestmark = pytest.mark.usefixtures("only_issues")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("only_issues")]
 
 
 def test_a_fuller_spelling_does_not_make_a_second_issue(world, github):

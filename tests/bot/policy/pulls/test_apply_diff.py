@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ texts = st.lists(st.sampled_from(["a\n", "b\r\n", "\n", "-- a/x\n", "@@ -1 +1 @@
 )
 
 
+@pytest.mark.slow
 @given(texts, texts)
 def test_a_diff_gives_back_the_new_text(old, new):
     expected = {"f.py": new.encode()} if old != new else None

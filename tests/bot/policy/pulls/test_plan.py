@@ -5,6 +5,9 @@ import pytest
 from tests.support.bot import LIST
 from tests.support.timeline import NOISE
 
+pytestmark = pytest.mark.slow
+
+
 FLAKY = ".R.R.R.R"
 
 

@@ -9,6 +9,9 @@ from collectors.signatures import as_a_jump
 from tests.support.bot import LIST, SOURCE
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
+pytestmark = pytest.mark.slow
+
+
 HUGE = replace(NOISE, max_abs=4.0, max_rel=2.0)
 FLAKY = ".R.R.R.R"
 TYPO = Signature(exception="KeyError", message="'price'", file="shop.py", line=3, function="total")

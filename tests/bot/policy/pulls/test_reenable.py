@@ -1,6 +1,10 @@
+import pytest
+
 from bot.quarantine.entries import parse_list
 from tests.support.bot import LIST
 from tests.support.timeline import OTHER, TEST, failed
+
+pytestmark = pytest.mark.slow
 
 
 def test_clean_runs_reenable_it_and_a_relapse_costs_more(world, github, quarantined):

@@ -5,6 +5,9 @@ import pytest
 from bot.trials.request import FixOutcome
 from tests.support.bot import SOURCE
 
+pytestmark = pytest.mark.slow
+
+
 CHANGE = {
     "file": "tests/test_ops.py",
     "line": 5,

@@ -9,6 +9,9 @@ from collectors.records import Kind, Signature
 from tests.support.bot import LIST
 from tests.support.timeline import NOISE, TEST
 
+pytestmark = pytest.mark.slow
+
+
 TYPO = Signature(exception="KeyError", message="'price'", file="shop.py", line=3, function="total")
 FLAKY = ".R.R.R.R"
 

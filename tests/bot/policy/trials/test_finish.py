@@ -5,6 +5,8 @@ from collectors.records import Failure, Kind, Outcome, Result, Signature
 from tests.support.bot import SOURCE
 from tests.support.timeline import NOISE, TEST
 
+pytestmark = pytest.mark.slow
+
 
 def clean(runs, test=TEST):
     return (Result(test, Outcome.PASSED, passes=runs),)

@@ -5,6 +5,9 @@ import pytest
 from collectors.records import Failure, Origin, Outcome, Result, Signature
 from tests.support.timeline import NOISE, OTHER, TEST, failed
 
+pytestmark = pytest.mark.slow
+
+
 GOOGLETEST = """\
 #!/bin/sh
 echo "[==========] Running 1 test from 1 test suite."

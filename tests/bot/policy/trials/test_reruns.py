@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.timeline import NOISE, TEST
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_digest(world):

@@ -3,11 +3,15 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.probe.measuring import measure as measuring
 from bot.probe.measuring.families import Comparison
+
+pytestmark = pytest.mark.slow
+
 
 VALUES = st.floats(-1e6, 1e6, allow_subnormal=False) | st.sampled_from([0.0, math.inf, math.nan])
 PAIRS = st.lists(st.tuples(VALUES, VALUES), min_size=1, max_size=5)

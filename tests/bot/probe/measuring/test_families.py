@@ -6,6 +6,9 @@ from bot.trials.model import PlantedFault, SourcePlace
 from tests.support.tools import python_of
 from tests.support.trial_project import Sample, by_name
 
+pytestmark = pytest.mark.slow
+
+
 # With an error of 0.25 on a desired value of 100, each of these uses half of its allowance.
 HALF_USED = {
     "np.testing.assert_allclose(a, d, 0.005)": "numpy.assert_allclose",

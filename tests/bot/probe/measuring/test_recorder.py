@@ -62,6 +62,7 @@ def details(sample):
     return {name: run for name, (run,) in by_name(outcome).items()}
 
 
+@pytest.mark.slow
 def test_the_probe_changes_no_verdict(sample, details):
     unwatched = by_name(sample.run("test_b.py"))
     assert {name: run.status for name, run in details.items()} == {
@@ -87,6 +88,7 @@ def test_only_the_assertion_that_ended_the_test_is_blamed(details):
     assert details["test_opposites"].readings == details["test_not_numbers"].readings == ()
 
 
+@pytest.mark.slow
 def test_what_no_tolerance_mends_is_flagged(details):
     reading = {name: run.readings[0] for name, run in details.items() if run.readings}
     assert reading["test_nan"].non_finite and reading["test_nan"].worst.index == (1,)

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

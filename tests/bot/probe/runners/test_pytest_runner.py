@@ -5,6 +5,8 @@ import pytest
 from bot.trials.model import RunStatus
 from tests.support.trial_project import Sample, by_name
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sample(tmp_path):

@@ -1,11 +1,14 @@
 """The pages, on what the other commands really store."""
 
+import pytest
 from lxml import html
 
 from bot.report.write import write_report
 from bot.settings.load import Settings
 from tests.support.bot import FILES, World
 from tests.support.github import GitHub
+
+pytestmark = pytest.mark.slow
 
 
 def shown(history, folder, name):

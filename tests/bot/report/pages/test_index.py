@@ -1,9 +1,13 @@
 """The front page and its list of tests."""
 
+import pytest
+
 from collectors.records import Failure, Origin, Outcome, Result
 from tests.support import sample_history as sample
 from tests.support.report_pages import page, page_of, rows, text
 from tests.support.sample_history import CONV, DOWNLOAD, MATMUL, SOFTMAX, add, failed, near_zero
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_front_page_lists_the_worst_first_and_says_what_was_not_read(history, write):

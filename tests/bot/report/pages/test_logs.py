@@ -1,9 +1,13 @@
 """Outages and logs that were not read."""
 
+import pytest
+
 from collectors.records import Flaw, Problem
 from tests.support import sample_history as sample
 from tests.support.report_pages import page, rows, text
 from tests.support.sample_history import add
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_outage_or_an_unread_log_is_never_good_news(history, write):

@@ -1,7 +1,11 @@
 """The map of failure rates."""
 
+import pytest
+
 from tests.support import sample_history as sample
 from tests.support.report_pages import rows
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_map_has_a_cell_for_each_test_and_platform(history, write):

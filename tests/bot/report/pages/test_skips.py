@@ -2,9 +2,13 @@
 
 import os
 
+import pytest
+
 from tests.support import sample_history as sample
 from tests.support.report_pages import page, rows, text
 from tests.support.sample_history import NOW
+
+pytestmark = pytest.mark.slow
 
 
 def test_skips_are_read_from_the_checkout_with_their_ages(write, tmp_path, commit_all, monkeypatch):

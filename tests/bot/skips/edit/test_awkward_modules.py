@@ -12,6 +12,9 @@ from bot.skips.edit.addition import Narrowing
 from bot.sourcecode.errors import CannotEdit
 from tests.support.skips import Project
 
+pytestmark = pytest.mark.slow
+
+
 MODULES = 60  # for each seed
 NEIGHBOURS = {
     "common.py": "import sys\nIS_WINDOWS = sys.platform == 'win32'\n",

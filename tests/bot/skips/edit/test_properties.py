@@ -6,6 +6,7 @@ import unittest
 from itertools import product
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +16,9 @@ from bot.skips.edit.addition import Narrowing
 from bot.skips.edit.python_removal import prune
 from bot.sourcecode.text import SourceFile
 from tests.support.skips import Project
+
+pytestmark = pytest.mark.slow
+
 
 GAPS = st.sampled_from([" ", " ", "\n  ", "  # note, (or\n  "])
 CONDITIONS = st.recursive(

@@ -75,6 +75,7 @@ def test_a_class_skip_is_not_moved_down_past_tests_that_it_cannot_reach(tmp_path
         Project(tmp_path, {"test_a.py": text}).remove(parts=["test_a"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("member", "why"),
     [("IS_ROCM = True", "means something else inside"), ("test_c = test_a", "are assigned")],

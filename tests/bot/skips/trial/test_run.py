@@ -10,6 +10,9 @@ from bot.skips.trial.progress import decide
 from bot.skips.trial.run import try_skips
 from tests.support.skips import Project
 
+pytestmark = pytest.mark.slow
+
+
 COMMON = """
     import os
     import unittest

@@ -7,6 +7,9 @@ import pytest
 
 from tests.support.trial_project import Sample
 
+pytestmark = pytest.mark.slow
+
+
 SETTINGS = f"[trials]\npython = {json.dumps(sys.executable)}\nworkers = 1\nrunner = 'unittest'\nhash_seeds = 2"
 HEAD = "import os, random, unittest\nclass Case(unittest.TestCase):\n"
 FINE = "    def test_fine(self): self.assertAlmostEqual(1 + random.random() * 1e-9, 1, delta=1e-6)\n"

@@ -1,7 +1,12 @@
 import sys
 
+import pytest
+
 from bot.history.store import open_history
 from tests.support.tolerances import added, write
+
+pytestmark = pytest.mark.slow
+
 
 QUICK = ("--python", sys.executable, "-j", 1)
 

@@ -216,6 +216,7 @@ def test_audit_lists_them(tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_the_gemm_story(tmp_path, flakewarden, commit_all):
     build, test = "g++ GEMM.cpp -o gemm", "CL/GEMM/FP32/RunLarge@K=512:DataType=F32"

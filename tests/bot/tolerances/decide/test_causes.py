@@ -35,11 +35,13 @@ def plus(error):
     return compute
 
 
+@pytest.mark.slow
 def test_most_generated_harmless_tests_are_patched():
     refusals = [first_flaky(numerics.harmless_test, seed, RUNS)[1] for seed in range(12)]
     assert refusals.count(None) >= 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bug", [bug for bug in numerics.BUGS if bug is not numerics.more_noise])
 def test_a_generated_bug_of_each_kind_is_refused(bug):
     subject, refusal = first_flaky(numerics.buggy_test, list(bug.__name__.encode()), RUNS, 10, bug)
@@ -51,6 +53,7 @@ def through_float32(rng):
     return actual / 3 + (2 * actual / 3).astype(f32), exact.astype(float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compute", "kind"),
     [

@@ -52,6 +52,7 @@ def monte_carlo(rng):
     return 4 * np.mean((rng.random((400, 2)) ** 2).sum(axis=1) < 1), np.pi
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compute", "rtol", "atol", "tolerance", "most"),
     [
@@ -70,6 +71,7 @@ def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, ato
     assert not measured(compute, estimate.new("rtol"), estimate.new("atol"), seed=1).failures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compute", "rtol", "atol", "kind", "advice"),
     [
@@ -148,6 +150,7 @@ def test_a_failure_that_the_test_expects_is_left_alone(flaky):
     assert decided(replace(flaky, runs=caught)) == []
 
 
+@pytest.mark.slow
 def test_large_elements_that_pass_by_rtol_do_not_set_the_atol():
     def mixed(rng):
         small, large = dot(rng), dot(rng, 1e5)

@@ -50,6 +50,7 @@ def test_one_breakage_on_platforms_that_run_other_commits_is_one_incident(ci):
     assert (incident.platforms, incident.onset.first_bad.commit) == (["cuda", "rocm"], "commit6")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_every_broken_and_flaky_test_is_in_just_one_incident(tmp_path, seed):
     chance = random.Random(seed)

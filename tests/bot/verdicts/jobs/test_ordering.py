@@ -21,6 +21,7 @@ def test_the_default_branch_can_be_set(ci):
     assert (ci.verdict().state, ci.verdict(default_branch="develop").state) == ("suspect", "broken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_the_order_of_arrival_changes_no_verdict(tmp_path, seed):
     chance, maker = random.Random(seed), Timeline(None)

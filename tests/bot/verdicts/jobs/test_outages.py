@@ -165,5 +165,6 @@ def test_nor_is_another_jobs_log_of_dots(ci):
     assert ci.play(".", platform="cuda", time=START + timedelta(days=15)).assessment().ongoing_outages == []
 
 
+@pytest.mark.slow
 def test_an_outage_just_after_a_breakage_is_one_all_the_same(ci):
     assert outcomes(play(ci, 0, 0, 25, 100, 25, 25)) == "..lol."

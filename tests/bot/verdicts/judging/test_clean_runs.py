@@ -20,6 +20,7 @@ def trial(failures, passes):
     }
 
 
+@pytest.mark.slow
 def test_a_fixed_breakage_does_not_hasten_a_flakes_fix(ci):
     verdict = ci.play((CALM + "F") * 3 + CALM + "F" * 40 + CALM).verdict()
     assert verdict.state == "flaky"

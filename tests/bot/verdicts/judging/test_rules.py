@@ -21,6 +21,7 @@ def trial(failures, passes):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("letters", "state"),
     [
@@ -83,6 +84,7 @@ def test_a_reason_gives_the_counts(ci):
     assert "3 of the 14 runs are implied passes" in verdict.reason
 
 
+@pytest.mark.slow
 def test_three_different_mistakes_are_no_flake(ci):
     for exception in ("ImportError", "TypeError", "NameError"):
         ci.play(CALM).add({"results": (failed(signature=Signature(exception=exception)),)})

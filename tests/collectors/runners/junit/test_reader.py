@@ -91,6 +91,7 @@ def test_surefires_reruns_are_tries():
     assert "noise" not in report.results[0].failures[0].excerpt
 
 
+@pytest.mark.slow
 def test_real_pytest_with_reruns(tmp_path):
     (tmp_path / "test_a.py").write_text(
         "import itertools\ncount = itertools.count()\n"
@@ -204,6 +205,7 @@ def test_bytes_that_xml_forbids_lose_nothing():
     assert report.results[0].failures[0].excerpt.startswith("KeyError: <")
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.text(st.characters(exclude_categories=["C"]), min_size=1), st.booleans(), min_size=1))
 def test_any_names_come_back(tests):
     cases = (

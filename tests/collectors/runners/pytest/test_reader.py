@@ -6,6 +6,9 @@ from collectors.reading import read_text
 from collectors.records import WHOLE_SUITE, Flaw, Selection
 from tests.support.logs import failed, flaws, passes, pytest_output, skips, tries, write
 
+pytestmark = pytest.mark.slow
+
+
 AWKWARD = ["a - b", "x] PASSED [y", "[1, [2]]", "a::b c", "u]"]
 MIXED = {
     "tests/test_a.py": f"""

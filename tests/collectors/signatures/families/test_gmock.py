@@ -39,6 +39,7 @@ GMOCK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++") or not Path("/usr/include/gmock").exists(), reason="needs g++ and gMock")
 def test_gmock(tmp_path):
     head = "#include <gmock/gmock.h>\n#include <cmath>\nusing namespace testing; using V = std::vector<double>;\n"

@@ -52,6 +52,7 @@ TEST(A, Memory) { throw std::bad_alloc(); }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_googletest(tmp_path):
     (tmp_path / "ops.cc").write_text(GTEST)

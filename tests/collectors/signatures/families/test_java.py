@@ -45,6 +45,7 @@ CHECKS = {
 JARS = [Path("/usr/share/java", f"{name}.jar") for name in ("assertj-core", "testng", "hamcrest")]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("javac") or not all(map(Path.exists, JARS)), reason="needs a JDK and three jars")
 def test_java(tmp_path):
     tries = (

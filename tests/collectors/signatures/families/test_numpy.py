@@ -83,6 +83,7 @@ def test_assert_allclose_keeps_its_numbers_and_place():
     assert diagnose(signature).text.startswith("atol is 0, and the failing values are near zero")
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=1200),
     st.floats(1e-3, 1e3),

@@ -1,8 +1,13 @@
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import pytest
+
 from collectors.sources.actions import source
 from tests.support.logs import pytest_log
+
+pytestmark = pytest.mark.slow
+
 
 GREEN, RED = pytest_log(), pytest_log(passed=(), failed=["test_a"])
 

@@ -27,6 +27,7 @@ class TestPullRequests:
         ]
         assert collector.verdicts[("test_a", "test")][0] != "flaky"
 
+    @pytest.mark.slow
     def test_with_no_merge_line_only_a_rerun_is_the_same_code(self, github, collector):
         facts = {"commit": sha("head"), "event": "pull_request", "branch": "fix", "pr": 7}
         run = github.add_run({"test": RED}, **facts)
@@ -37,6 +38,7 @@ class TestPullRequests:
         collector()
         assert collector.verdicts[("test_a", "test")][0] == "flaky"
 
+    @pytest.mark.slow
     def test_a_fork_is_untrusted_and_matched_by_its_head(self, github, collector):
         github.add_pull(3, "guest/shop", "main", sha("older"), closed=ago(days=5))
         github.add_pull(8, "guest/shop", "main", sha("pushed since"))
@@ -49,6 +51,7 @@ class TestPullRequests:
             (True, None, ":main"),
         ]
 
+    @pytest.mark.slow
     def test_a_forks_code_that_is_pushed_to_our_own_branch_is_untrusted(self, github, collector):
         github.add_pull(7, "guest/shop", "fix", sha("newer"))
         github.add_pull(8, "acme/shop", "fix", sha("ours"))

@@ -24,6 +24,7 @@ def test_a_job_has_all_its_facts(github, collector):
     assert {request.headers["X-GitHub-Api-Version"] for request in github.requests} == {"2022-11-28"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [404, 410])
 def test_a_lost_log_is_a_gap_that_is_asked_for_once(github, collector, status):
     run = github.add_run({"linux": status, "mac": GREEN})
@@ -41,6 +42,7 @@ def test_a_log_that_is_missing_just_after_its_job_is_tried_again(github, collect
     assert (len(collector.jobs), collector.gaps) == (1, {})
 
 
+@pytest.mark.slow
 def test_marks_colours_and_lines_without_a_time_do_not_hide_tests(github, collector):
     lines = ["##[group]Run pytest", "##[endgroup]", *RED.replace("FAILED", "\x1b[31mFAILED\x1b[0m").splitlines()]
     raw = "".join(f"\ufeff2026-03-01T10:15:02.1234567Z {line}\r\n" for line in lines) + "no time here\r\n"

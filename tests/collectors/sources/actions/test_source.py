@@ -1,6 +1,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from bot.cycle.stress_check import stress_result
 from bot.settings.load import Settings
 from tests.support.logs import pytest_log, sha
@@ -21,6 +23,7 @@ class TestChoosing:
         collector(workflows=["ci.yml"], jobs=["TEST*", "!*docs"], branches=["main"], pull_requests=False)
         assert [job.name for job in collector.jobs] == ["test"]
 
+    @pytest.mark.slow
     def test_wider_settings_read_the_rest_and_a_renamed_platform_counts_nothing_twice(self, github, collector):
         github.add_run({"linux": GREEN, "mac": GREEN})
         collector(jobs=["linux"])
@@ -28,6 +31,7 @@ class TestChoosing:
         assert [(job.name, job.platform) for job in collector.jobs] == [("linux", "linux"), ("mac", "unix")]
         assert len(github.asked("/logs")) == 2
 
+    @pytest.mark.slow
     def test_a_shorter_window_forgets_nothing(self, github, collector):
         github.add_run({"test": GREEN}, created=ago(days=9))
         for days in (30, 1, 30):
@@ -39,6 +43,7 @@ class TestChoosing:
             github.add_run({"test": GREEN}, workflow=workflow)
         assert 'jobs = ["CUDA / *"]' in collector().warnings[0]
 
+    @pytest.mark.slow
     def test_a_pass_in_another_workflow_does_not_make_a_breakage_flaky(self, github, collector):
         for commit in range(4):
             github.add_run({"test": GREEN}, commit=sha(commit))

@@ -9,6 +9,9 @@ from openapi_schema_validator import OAS30Validator
 
 from tests.support.logs import pytest_log
 
+pytestmark = pytest.mark.slow
+
+
 DESCRIPTION = Path(__file__).parents[4] / ".tools/node_modules/@octokit/openapi/generated/api.github.com.json"
 
 

@@ -86,6 +86,7 @@ class TestParallelStages:
         assert [job.platform for job in collector.jobs] == ["linux", "mac"]
         assert [request.query["start"] for request in jenkins.asked("/nodes/$")] == ["0", "100", "200"]
 
+    @pytest.mark.slow
     def test_a_log_that_is_still_being_written_is_read_later(self, jenkins, collector):
         jenkins.plugins = {"blue"}
         jenkins.add_build("shop", stages=parallel_stages())

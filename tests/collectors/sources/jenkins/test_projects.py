@@ -3,6 +3,9 @@ import pytest
 from tests.support.jenkins import checkout
 from tests.support.logs import pytest_log, sha
 
+pytestmark = pytest.mark.slow
+
+
 GREEN, RED = pytest_log(), pytest_log(passed=(), failed=["test_a"])
 
 

@@ -1,7 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.support.jenkins import Jenkins, checkout
 from tests.support.logs import pytest_log, sha
+
+pytestmark = pytest.mark.slow
+
 
 GREEN, RED = pytest_log(), pytest_log(passed=(), failed=["test_a"])
 

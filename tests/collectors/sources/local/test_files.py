@@ -117,6 +117,7 @@ def test_a_corrupt_archive_or_a_bomb_is_a_problem(tmp_path, monkeypatch, content
     assert problem.flaw is Flaw.UNREADABLE and words in problem.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", [zipped, tarred])
 @given(data=st.data())
 def test_any_damage_gives_reports(tmp_path_factory, pack, data):
