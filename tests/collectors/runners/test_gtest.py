@@ -1,5 +1,7 @@
 """GoogleTest, really run."""
 
+import pytest
+
 from collectors.reading import read_text
 from collectors.records import Flaw
 from tests.support.logs import failed, flaws, output_of, passes, read, skips, tries
