@@ -91,7 +91,8 @@ class GitHubForge(Forge):
             # Only a repository that has turned its issues off may lack this list.
             if self.has_issues or error.status not in (404, 410):
                 raise
-            comments = []
+            # Its pull requests can still hold commands.
+            comments = [comment for number in self.pulls for comment in self.comments(number)]
         # The list also has older comments that were edited since.
         new_comments = [comment for comment in comments if comment.created >= since]
         self.recent = sorted(new_comments, key=lambda comment: comment.id)

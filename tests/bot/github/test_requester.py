@@ -1,4 +1,5 @@
 import logging
+from datetime import timedelta
 
 import pytest
 
@@ -56,6 +57,17 @@ def test_a_missing_list_of_comments_never_passes_for_an_empty_one(github, forge)
     github.fail("/issues/comments$", 404)
     with pytest.raises(ForgeRefused):
         forge.read_recent_comments(github.clock())
+
+
+def test_with_issues_off_and_no_list_of_comments_each_pull_request_is_read(github, forge):
+    number = github.open_pull("topic")["number"]
+    since = github.clock() - timedelta(minutes=1)
+    github.comment(number, "/flakewarden ignore")
+    github.fail("/issues/comments$", 410)
+    forge.has_issues = False
+    forge.read_pulls(Ledger())
+    forge.read_recent_comments(since)
+    assert [(comment.thread, comment.body) for comment in forge.recent] == [(number, "/flakewarden ignore")]
 
 
 def test_a_write_reads_nothing_first_and_sends_only_what_changes(github, forge):
