@@ -35,7 +35,7 @@ def test_it_follows_its_base_until_a_person_pushes(world, github, proposed):
     assert (github.objects.head(branch), proposed["state"]) == (theirs, "open")
 
 
-def test_an_afixed_commit_is_a_persons_too(world, github, proposed):
+def test_an_amended_commit_is_a_persons_too(world, github, proposed):
     branch = proposed["head"]["ref"]
     ours = github.objects.about(github.objects.head(branch))
     github.objects.move(branch, github.objects.head("main"))
