@@ -18,6 +18,15 @@ def failed_tests_in(log: str, settings: Settings) -> list[Result]:
     return [result for parsed in _read(log, settings) for result in parsed.results if result.failures]
 
 
+def shown_log(log: str) -> str:
+    """A log's path or URL, fit for a message."""
+    if not is_link(log):
+        return log
+    from collectors.sources.http import shown  # it brings in requests
+
+    return shown(log)
+
+
 def assess_history(settings: Settings) -> "Assessment":
     """The verdicts on every test in the project's history."""
     from bot.history.store import open_history  # slow to import, and a log needs no database

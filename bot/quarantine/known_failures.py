@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bot.history.known_failures import assess_history, failed_tests_in
+from bot.history.known_failures import assess_history, failed_tests_in, shown_log
 from bot.settings.load import Settings
 from bot.verdicts.model import State, group_causes
 from collectors.errors import UserError
@@ -29,12 +29,13 @@ def from_log(test: str, log: str, settings: Settings) -> KnownFailures:
         found = [result for result in failed if same_test(result.test, test)]
     if not found:
         others = sorted({result.test for result in failed})[:_MAX_OTHERS_NAMED]
-        raise UserError(f"{log} shows no failure of {test}. The tests that failed there: {', '.join(others) or 'none'}")
+        listed = ", ".join(others) or "none"
+        raise UserError(f"{shown_log(log)} shows no failure of {test}. The tests that failed there: {listed}")
 
     fullest = max((result.test for result in found), key=len)
     if not all(same_test(result.test, fullest) for result in found):
         choices = ", ".join(sorted({result.test for result in found}))
-        raise UserError(f"{test} fits several tests in {log}. Name one: {choices}")
+        raise UserError(f"{test} fits several tests in {shown_log(log)}. Name one: {choices}")
     return KnownFailures(fullest, [failure.signature for result in found for failure in result.failures])
 
 

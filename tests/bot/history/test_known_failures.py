@@ -1,6 +1,9 @@
+import pytest
+
 from bot.quarantine.known_failures import from_log
 from bot.settings.load import Settings
 from bot.tolerances.measure.known_failures import from_logs
+from collectors.errors import UserError
 from tests.support.jenkins import Jenkins
 
 LOG = """\
@@ -26,3 +29,14 @@ def test_both_commands_read_the_same_failure_from_a_file_and_from_a_url(tmp_path
         for log in (str(tmp_path / "ci.log"), f"{jenkins.url}/job/fit/1/"):
             assert from_logs([log], "Fit::Slope", Settings()) == [signature]
             assert from_log("Fit::Slope", log, Settings()).signatures == [signature]
+
+
+def test_quarantine_names_a_url_without_its_query(monkeypatch):
+    with Jenkins() as jenkins:
+        for name, value in jenkins.environment.items():
+            monkeypatch.setenv(name, value)
+        jenkins.add_build("fit", LOG)
+        url = f"{jenkins.url}/job/fit/1/"
+        with pytest.raises(UserError) as refusal:
+            from_log("Fit::Other", f"{url}?t=letmein", Settings())
+    assert str(refusal.value).startswith(f"{url} shows no failure of Fit::Other.")
