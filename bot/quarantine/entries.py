@@ -18,7 +18,7 @@ from bot.support.toml import parse_toml, read_toml_text
 from collectors.errors import UserError
 from collectors.masking.text import mask_name, mask_test_id
 from collectors.records import Kind, Signature
-from collectors.signatures import HEADROOM, fingerprint, is_a_jump
+from collectors.signatures import NOISE_FACTOR, fingerprint, is_a_jump
 from collectors.signatures.former_fingerprints import had_fingerprint
 from collectors.test_ids import parts
 
@@ -37,6 +37,8 @@ _NEVER_EXCUSED = {
     Kind.SHAPE: "a wrong shape is a bug, not noise",
     Kind.CRASH: "a crash can take other tests with it",
 }
+# As a word of its own, and not in `np.inf`, `META-INF` or `nan.csv`.
+_NOT_FINITE = re.compile(r"(?<![\w./\\])(?<!\w-)(?:nans?|inf|infinity)(?![\w/\\]|\.\w)", re.IGNORECASE)
 _Word = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 
 
@@ -118,7 +120,7 @@ class _List(SettingsTable):
 def is_far_stricter(failure: Signature, other: Signature | QuarantineEntry) -> bool:
     """In a loop over dtypes, float32's noise must not excuse a float64 bug of the same size."""
     pairs = ((failure.rtol, other.rtol), (failure.atol, other.atol))
-    return any(own is not None and known is not None and HEADROOM * own < known for own, known in pairs)
+    return any(own is not None and known is not None and NOISE_FACTOR * own < known for own, known in pairs)
 
 
 def known_fingerprint(signature: Signature) -> str | None:
@@ -131,6 +133,9 @@ def known_fingerprint(signature: Signature) -> str | None:
 def why_never_excused(signature: Signature) -> str | None:
     if signature.kind in _NEVER_EXCUSED:
         return _NEVER_EXCUSED[signature.kind]
+    # A fingerprint takes "got nan" for "got 3", so the words of a hand-made check have to be read.
+    if signature.kind is Kind.OTHER and _NOT_FINITE.search(signature.message):
+        return _NEVER_EXCUSED[Kind.NAN]
     if is_a_jump(signature):
         return "a trial found its error far apart from those of its other runs, which is a bug's doing"
     if known_fingerprint(signature) is None:

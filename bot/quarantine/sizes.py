@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bot.probe.witness.operands import WRONG_ANSWER
 from collectors.records import Kind, Signature
-from collectors.signatures import HEADROOM, absolute_limit, error_size, noise_limit, shows_its_worst_error
+from collectors.signatures import NOISE_FACTOR, absolute_limit, error_size, noise_limit, shows_its_worst_error
 
 # Shares of the size of the values that are compared.
 ROUNDING = 0.01  # ten times an error of rounding stays below this
@@ -15,7 +15,7 @@ MAX_ROOM = 0.1
 FAR_MISS = 0.25  # a statistic that misses its bound by more is not merely unlucky
 
 # The same noise is a larger share of a smaller value. It passes this factor in about one failure of a hundred.
-RELATIVE_HEADROOM = 100
+RELATIVE_NOISE_FACTOR = 100
 
 
 def size_of(signature: Signature) -> float | None:
@@ -70,7 +70,7 @@ def largest_share_to_excuse(alike: Sequence[Signature]) -> float | None:
     if _compares_single_numbers(alike[-1]) or _has_a_wide_rtol(alike[-1]):
         limits.append(max(2 * share, WRONG_ANSWER))
     if not any(map(_failed_near_zero, alike)):
-        limits.append(RELATIVE_HEADROOM * share)
+        limits.append(RELATIVE_NOISE_FACTOR * share)
     return _rounded(min(limits)) if limits else None
 
 
@@ -89,7 +89,7 @@ def _failed_near_zero(signature: Signature) -> bool:
     if not size or not share:
         return True
     failing_value = size / share
-    return HEADROOM * failing_value < float(signature.details.get("scale", 0))
+    return NOISE_FACTOR * failing_value < float(signature.details.get("scale", 0))
 
 
 def failing_column(signature: Signature) -> str | None:
@@ -104,8 +104,8 @@ def most_differing_to_excuse(alike: Sequence[Signature]) -> int | None:
         return None
     known = alike[-1]
     if _counts_whole_things(known) and known.total:  # every label can be wrong by no more than the known one
-        return min(HEADROOM * most, max(most, known.total // 4))
-    return HEADROOM * most
+        return min(NOISE_FACTOR * most, max(most, known.total // 4))
+    return NOISE_FACTOR * most
 
 
 def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
@@ -120,7 +120,7 @@ def largest_to_excuse(alike: Sequence[Signature]) -> float | None:
     limit = noise_limit(alike)
     if limit is None:
         return None
-    largest = limit / HEADROOM
+    largest = limit / NOISE_FACTOR
     if _counts_whole_things(known):
         return _rounded(largest)
     scale = _scale_of(known)
@@ -135,7 +135,7 @@ def is_larger_than_rounding(signature: Signature) -> bool:
     if signature.limit is not None:
         return True
     size = error_size(signature)
-    return size is not None and not _is_mere_rounding(signature, HEADROOM * size, _scale_of(signature))
+    return size is not None and not _is_mere_rounding(signature, NOISE_FACTOR * size, _scale_of(signature))
 
 
 def _is_mere_rounding(known: Signature, tenfold: float, scale: float | None) -> bool:
@@ -144,7 +144,7 @@ def _is_mere_rounding(known: Signature, tenfold: float, scale: float | None) -> 
     if scale is not None:
         return tenfold <= ROUNDING * scale
     # With no values in sight, an error just past an absolute limit may be as large as they are.
-    is_past_an_absolute_limit = tenfold <= HEADROOM * HEADROOM * (absolute_limit(known) or 0)
+    is_past_an_absolute_limit = tenfold <= NOISE_FACTOR * NOISE_FACTOR * (absolute_limit(known) or 0)
     return tenfold <= ROUNDING and not is_past_an_absolute_limit
 
 
@@ -155,11 +155,11 @@ def _largest_miss(misses: list[float], bound: float) -> float:
     """
     typical = misses[(len(misses) - 1) // 4]
     if bound == 0:
-        return _rounded(2 * max(miss for miss in misses if miss <= HEADROOM * typical))
+        return _rounded(2 * max(miss for miss in misses if miss <= NOISE_FACTOR * typical))
     largest = max(miss for miss in misses if miss <= typical + MAX_ROOM * bound)
     room = min(max(largest, MIN_ROOM * bound), MAX_ROOM * bound)
     if largest:  # a deadline is a huge number, and says nothing of how much its time may vary
-        room = min(room, 2 * HEADROOM * largest)
+        room = min(room, 2 * NOISE_FACTOR * largest)
     return _rounded(largest + room)
 
 

@@ -12,7 +12,7 @@ from bot.report.times import day
 from bot.support.formatting import counted, percent
 from bot.verdicts.model import Occurrence, Verdict, diagnosis_of
 from collectors.records import Signature
-from collectors.signatures import HEADROOM, error_size
+from collectors.signatures import NOISE_FACTOR, error_size
 
 RECENT = timedelta(days=7)
 MAX_DIAGNOSED = 50  # of a test's newest failures
@@ -99,6 +99,6 @@ def _most_telling(failures: Sequence[Occurrence], as_of: datetime) -> tuple[Sign
     newest = recent[-1].signature
     errors = [error_size(failure.signature) for failure in recent]
     sizes = [size for size in errors if size]
-    if sizes and max(sizes) > HEADROOM * min(sizes):  # one may stand out from the others
+    if sizes and max(sizes) > NOISE_FACTOR * min(sizes):  # one may stand out from the others
         return newest, as_hint(diagnosis_of(recent))
     return newest, hint(newest)

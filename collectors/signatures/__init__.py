@@ -9,8 +9,8 @@ from collectors.signatures.error_sizes import error_size, shows_its_worst_error
 from collectors.signatures.failures import MAX_TEXT, read_failure, read_signature
 from collectors.signatures.fingerprints import fingerprint, steady_words, telling_words
 from collectors.signatures.likely_bugs import (
-    HEADROOM,
     LIKELY_BUGS,
+    NOISE_FACTOR,
     a_suspected_bug,
     as_a_jump,
     diagnose_together,
@@ -24,9 +24,9 @@ from collectors.signatures.locating import STACK_SEPARATOR
 from collectors.signatures.measured_error import absolute_limit
 
 __all__ = [
-    "HEADROOM",
     "LIKELY_BUGS",
     "MAX_TEXT",
+    "NOISE_FACTOR",
     "STACK_SEPARATOR",
     "Diagnosis",
     "DiagnosisCode",

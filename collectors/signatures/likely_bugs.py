@@ -15,7 +15,7 @@ from collectors.signatures.fingerprints import fingerprint
 from collectors.signatures.measured_error import is_far_past_its_limit
 from collectors.signatures.values import with_details
 
-HEADROOM = 10  # rounding noise varies a few times from run to run; a bug is far larger
+NOISE_FACTOR = 10  # rounding noise varies a few times from run to run; a bug is far larger
 # The diagnoses that point to a real bug and not to noise.
 LIKELY_BUGS = frozenset(
     {DiagnosisCode.NOT_FINITE, DiagnosisCode.WRONG_SHAPE, DiagnosisCode.TOO_LARGE, DiagnosisCode.WRONG_GRADIENT}
@@ -50,8 +50,8 @@ def noise_limit(alike: Sequence[Signature]) -> float | None:
     if not sizes:
         return None
     lower_quartile = sizes[(len(sizes) - 1) // 4]
-    largest_usual = max(size for size in sizes if size <= HEADROOM * lower_quartile)
-    return float(f"{HEADROOM * largest_usual:.2g}")
+    largest_usual = max(size for size in sizes if size <= NOISE_FACTOR * lower_quartile)
+    return float(f"{NOISE_FACTOR * largest_usual:.2g}")
 
 
 def suspected_bugs(signatures: Sequence[Signature]) -> list[Signature]:
@@ -79,7 +79,7 @@ def _is_above(signature: Signature, limit: float | None) -> bool:
 def a_suspected_bug(signatures: Sequence[Signature]) -> Signature | None:
     """Finds one failure that looks like a bug. It is quick enough for a list of thousands of tests."""
     sizes = [size for size in _error_sizes(signatures) if size]
-    if sizes and max(sizes) > HEADROOM * min(sizes):
+    if sizes and max(sizes) > NOISE_FACTOR * min(sizes):
         suspected = suspected_bugs(signatures)
         return suspected[-1] if suspected else None
     # The errors are all alike, so the worst of each kind and line speaks for the rest.

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bot.history.store import open_history
 from bot.quarantine.entries import HEADER, parse_list, with_entry, without
 from bot.quarantine.known_failures import KnownFailures, from_history
-from bot.quarantine.new_entries import CannotQuarantine, entry_for
+from bot.quarantine.new_entries import CannotQuarantine, entry_for, with_retry
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from collectors.records import Kind, Signature
@@ -50,6 +50,24 @@ def test_a_list_in_the_first_format_is_read_and_still_excuses_its_failure():
 )
 def test_an_entry_excuses_no_other_failure(change):
     assert not ENTRY.excuses(replace(NOISE, **change))
+
+
+def hand_made(message):
+    return Signature(exception="Failed", message=message, file="test_a.py", details={"source": "pytest.fail(why)"})
+
+
+@pytest.mark.parametrize("got", ["nan", "NaN", "-inf", "[1.0, inf]", "Infinity"])
+def test_a_nan_in_a_failures_own_words_is_never_excused(got):
+    entry = with_retry(entry_for("test_a.py::test_a", None, [hand_made("got 3, want 1")]), None)
+    assert entry.excuses(hand_made("got 4, want 1"))
+    assert "NaN" in entry.objection(hand_made(f"got {got}, want 1"))
+    with pytest.raises(UserError, match="NaN"):
+        entry_for("test_a.py::test_a", None, [hand_made(f"got {got}, want 1")])
+
+
+@pytest.mark.parametrize("message", ["no META-INF here", "nan.csv is empty", "over np.inf", "has_nan is unset"])
+def test_a_name_that_holds_nan_or_inf_is_no_nan(message):
+    assert entry_for("test_a.py::test_a", None, [hand_made(message)]).fingerprint
 
 
 @pytest.mark.parametrize(
