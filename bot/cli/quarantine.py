@@ -122,7 +122,8 @@ def _warn_of_what_stays_red(entry: quarantine.QuarantineEntry, known: Signature)
     if not entry.retry and needs_a_retry(known):
         warn(
             "No size tells this failure from a new bug, so it stays red under this entry. "
-            "With --retry, gate excuses it if the test passes when it is run again."
+            "With --retry, gate excuses it if the test passes when it is run again. "
+            "That needs pytest, unittest, CTest or GoogleTest."
         )
     if not entry.statements and (known.file or "").endswith(".py"):
         warn(

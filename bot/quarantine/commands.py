@@ -58,15 +58,20 @@ class Command:
         return next((name for name in self.names if name in ("pytest", "py.test", "unittest")), None)
 
     def starts_only(self, script: str) -> bool:
-        """Whether it just starts this Python script or runner, by way of launchers at most."""
+        """Whether it just starts this Python script or runner: `uv run pytest` does, and `tox -- pytest` does not."""
         runner = self.python_runner or program_name(script)
         if runner not in self.names:
             return False
-        before = self.words[: self.names.index(runner)]
-        programs = [word for last, word in pairwise(("", *before)) if _is_a_program(word, last)]
-        return all(name in _LAUNCHERS or _PYTHON.fullmatch(name) for name in map(program_name, programs))
+        before_runner = self.words[: self.names.index(runner)]
+        for word_before, word in pairwise(("", *before_runner)):
+            name = program_name(word)
+            is_launcher = name in _LAUNCHERS or _PYTHON.fullmatch(name)
+            if not is_launcher and _is_a_program(word, word_before):
+                return False
+        return True
 
     def runs_as_a_script(self, script: str) -> bool:
+        """Whether it names this script, as in `python run.py`, or its package, as in `python -m suite`."""
         name = program_name(script)
         is_module = name == "__main__.py" and Path(script).parent.name in set(self.names) - _LAUNCHERS
         return is_module or (name in self.names and name not in _LAUNCHERS)
@@ -120,16 +125,20 @@ def read_command(words: Sequence[str], depth: int = 0) -> Command:
 
 
 def _read_shell(words: Sequence[str], position: int, depth: int) -> Command:
+    """Reads `bash -ec 'LINE'` or `bash SCRIPT`, where `position` is that of the shell."""
     operands = [index for index in range(position + 1, len(words)) if not _is_shell_option(words, index)]
     if not operands:
         return Command(tuple(words), is_several_in_a_line=True)  # it reads its commands from standard input
-    is_line = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[position : operands[0]])
+    before_shell = words[:position]
+    options = words[position + 1 : operands[0]]
+    line_or_script, *arguments = words[operands[0] :]
+    is_line = any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options)
     if not is_line:
-        return _read_script([*words[:position], *words[operands[0] :]], position, depth)
-    programs = _programs_in(words[operands[0]])
+        return _read_script([*before_shell, line_or_script, *arguments], position, depth)
+    programs = _programs_in(line_or_script)
     if len(programs) != 1 or depth >= MAX_NESTING:
         return Command(tuple(words), is_several_in_a_line=True)
-    return read_command([*words[:position], *programs[0], *words[operands[0] + 1 :]], depth + 1)
+    return read_command([*before_shell, *programs[0], *arguments], depth + 1)
 
 
 def _is_shell_option(words: Sequence[str], index: int) -> bool:

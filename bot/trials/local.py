@@ -54,7 +54,8 @@ def require_tests(outcome: TrialOutcome) -> None:
         raise UserError("\n".join(lines))
     advice = " ".join([*outcome.notes, "Name a file, a folder or FILE::Class::test, from the current folder"])
     if outcome.missing:
-        raise UserError(f"no test matches {', '.join(outcome.missing)}. {advice}")
+        other_runners = "For tests that are not Python, use `flakewarden stress --command`"
+        raise UserError(f"no test matches {', '.join(outcome.missing)}. {advice}. {other_runners}")
     if outcome.out_of_time or outcome.interrupted:  # the tests may not have been reached
         return
     if not outcome.tests and not outcome.skipped_files:

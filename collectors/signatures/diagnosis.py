@@ -150,7 +150,7 @@ def _near_zero(signature: Signature, error: MeasuredError) -> Diagnosis:
     else:
         start = f"atol is only {signature.atol:g}"
     what = f"{start}, and the failing values are near zero"
-    why = f"a relative tolerance allows them almost no error. The largest seen, {error.absolute:.3g}, is small"
+    why = f"a relative tolerance allows them almost no error. This failure's largest, {error.absolute:.3g}, is small"
     beside = f"beside values of {error.scale:.3g}" if error.scale else "if values are usually about 1 here"
     return Diagnosis(DiagnosisCode.NEAR_ZERO, f"{what}: {why} {beside}. {_MEASURE}")
 

@@ -46,7 +46,8 @@ class DownloadOf(Generic[Fetched]):
     key: str  # within the run, to remember that it has been done
     fetch: Callable[[], Fetched]
     settle: Callable[[Fetched], Sequence[FetchedJob]]
-    job: Job | None = None  # which is a gap until this is done; with none, it builds on earlier downloads
+    # This job is a gap until the download is done. A download with no job builds on the run's earlier ones.
+    job: Job | None = None
     has_logs: bool = True
 
 

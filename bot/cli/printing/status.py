@@ -51,7 +51,7 @@ def print_one_screen(assessment: Assessment, incidents: list[Incident], verdicts
     _print_paragraph(lines)
     if incidents:
         more = f"{len(incidents) - shown:,} more: add --tests. " if len(incidents) > shown else ""
-        say(f"{more}Red jobs are since {assessment.recent_since:%Y-%m-%d}. For one: flakewarden show ID")
+        say(f"{more}Red jobs are counted since {assessment.recent_since:%Y-%m-%d}. Details: flakewarden show ID")
     say(_totals(assessment, verdicts))
 
 
@@ -115,6 +115,8 @@ def _totals(assessment: Assessment, verdicts: list[Verdict]) -> str:
     if verdicts:
         counts = Counter(verdict.state for verdict in verdicts)
         found = ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        if len({verdict.test for verdict in verdicts}) < len(verdicts):
+            found += " (a test counts once for each platform)"
     elif assessment.ongoing_outages or assessment.incidents:
         found = "No test to list"
     else:

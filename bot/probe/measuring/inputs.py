@@ -29,7 +29,8 @@ def describe_inputs(values: Iterable[Any], total: int) -> dict[str, Any]:
         shape, first_elements = _shape_and_first_elements(value)
         if not first_elements:
             continue
-        # A sum runs along one axis, or over all the elements that go into one of the result's.
+        # A sum runs along one axis, or over all the elements that go into one of the result's. So a
+        # product of a 4x100 and a 100x4 matrix sums 100 terms, and the mean of either sums 400.
         elements_for_each_result = math.prod(shape) // max(total, 1)
         most_terms = max(most_terms, *shape, elements_for_each_result)
         sizes = [abs(number) for number in first_elements if abs(number) < math.inf]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.history.known_failures import assess_history, failed_tests_in
+from bot.history.known_failures import assess_history, failed_tests_in, shown_log
 from bot.settings.load import Settings, project_root
 from bot.tolerances.cpp.fixing import as_parsed, is_from_cpp
 from bot.verdicts.model import State
@@ -31,7 +31,7 @@ def from_logs(logs: Sequence[str], test: str, settings: Settings) -> list[Signat
         failed = failed_tests_in(log, settings)
         own = [result for result in failed if _is_meant(test, result.test)]
         if not own:
-            message = f"{log} shows no failure of {test}."
+            message = f"{shown_log(log)} shows no failure of {test}."
             if failed:
                 others = ", ".join(result.test for result in failed[:_MAX_OTHERS_NAMED])
                 message += f" It shows failures of: {others}"

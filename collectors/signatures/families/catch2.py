@@ -11,6 +11,7 @@ from collectors.signatures.places import tidy_path
 
 CUES = ("FAILED:",)
 
+# `<count>` and `<number>` are placeholders, which `patterns.py` expands.
 _FILE = r"((?:[A-Za-z]:)?[^\s:][^:\n]{0,500}?)[:(]<count>\)?"
 _HEADING = rf"^(?:{_FILE}:\s{{1,40}}+)?FAILED:(?: *+$| (?=explicitly|due to))"
 _FLOAT = r"<number>f?"

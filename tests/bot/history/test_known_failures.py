@@ -31,7 +31,7 @@ def test_both_commands_read_the_same_failure_from_a_file_and_from_a_url(tmp_path
             assert from_log("Fit::Slope", log, Settings()).signatures == [signature]
 
 
-def test_quarantine_names_a_url_without_its_query(monkeypatch):
+def test_a_refusal_names_a_url_without_its_query(monkeypatch):
     with Jenkins() as jenkins:
         for name, value in jenkins.environment.items():
             monkeypatch.setenv(name, value)
@@ -39,4 +39,7 @@ def test_quarantine_names_a_url_without_its_query(monkeypatch):
         url = f"{jenkins.url}/job/fit/1/"
         with pytest.raises(UserError) as refusal:
             from_log("Fit::Other", f"{url}?t=letmein", Settings())
+        with pytest.raises(UserError) as refusal_to_fix:
+            from_logs([f"{url}?t=letmein"], "Fit::Other", Settings())
     assert str(refusal.value).startswith(f"{url} shows no failure of Fit::Other.")
+    assert str(refusal_to_fix.value).startswith(f"{url} shows no failure of Fit::Other.")
