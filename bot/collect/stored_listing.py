@@ -6,7 +6,7 @@ from typing import cast
 
 from bot.history.notes import listed_pages
 from bot.history.store import History
-from collectors.sources.actions.listing import Page, RunListing
+from collectors.sources.actions.listing import ListingPage, RunListing
 
 _CUTS = "cuts"  # the key of the one note that is no page
 
@@ -17,7 +17,7 @@ def stored_listing(history: History, listing: RunListing) -> Iterator[None]:
     notes = listed_pages(listing.api.repository)
     stored = notes.read_all(history)
     listing.cuts = stored.pop(_CUTS, {}).get("cuts") or []
-    old_pages = cast(dict[str, Page], stored)
+    old_pages = cast(dict[str, ListingPage], stored)
     listing.pages = dict(old_pages)
     try:
         yield

@@ -94,7 +94,7 @@ def _rerun_tests(request: TrialRequest, shard: int, folder: Path, python: str | 
     runs_by_test = outcome.by_test()
     processes = {}
     for result in results:
-        counted_runs = [run for run in runs_by_test[result.test] if run.passed or run.failed]
+        counted_runs = [run for run in runs_by_test[result.test] if run.conclusive]
         processes[result.test] = count_processes(counted_runs)
     return _Findings(results=results, processes=processes, unsettled=dict(outcome.unsettled))
 

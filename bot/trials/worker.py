@@ -23,7 +23,7 @@ from bot.trials.model import RunStatus, TrialRun
 from bot.trials.project import Project
 from bot.trials.sandbox import POLL_SECONDS, TEARDOWN_SECONDS, Sandbox, TrialOver, describe_exit, tail
 from bot.trials.spread import pinned_hash_seed
-from bot.trials.worker_events import RunReader, WorkerReports
+from bot.trials.worker_events import EventReader, WorkerReports
 from collectors.records import Failure, Kind
 from collectors.signatures import read_failure
 
@@ -71,7 +71,7 @@ class WorkerProcess:
         number, self._folder = sandbox.new_folder()
         self._log = self._folder / "log"
         self._captured = [self._folder / "stdout", self._folder / "stderr"]
-        self._reader = RunReader(process=number, hash_seed=None if pinned_hash_seed() else hash_seed)
+        self._reader = EventReader(process=number, hash_seed=None if pinned_hash_seed() else hash_seed)
         self._unread_lines: deque[bytes] = deque()
         self._partial_line = bytearray()
         self._closing_events: set[str] = set()  # "stopping" and "done", once they have come

@@ -48,7 +48,7 @@ class WorkerReports:
             self.add_note(f"A shared fixture failed to tear down after {event['test']}: {last_line}")
 
 
-class RunReader:
+class EventReader:
     """Reads the runs of one worker. It remembers that worker's sites, which are spelt out once and then numbered."""
 
     def __init__(self, process: int, hash_seed: int | None) -> None:

@@ -19,15 +19,15 @@ _STRING_FUNCTIONS = frozenset(("format", "join", "dedent", "strip", "str"))
 
 
 @dataclass(frozen=True)
-class Reason:
+class StatedReason:
     text: str = ""
     is_computed: bool = False  # a function gives the reason, so it cannot be read
 
 
-NO_REASON = Reason()
+NO_REASON = StatedReason()
 
 
-def read_reason(node: ast.expr | None, module: Module, modules: Modules) -> Reason:
+def read_reason(node: ast.expr | None, module: Module, modules: Modules) -> StatedReason:
     """Joins the string literals of a reason, in the order of the text."""
     if node is None:
         return NO_REASON
@@ -39,7 +39,7 @@ def read_reason(node: ast.expr | None, module: Module, modules: Modules) -> Reas
             return NO_REASON
         node = definition
     if isinstance(node, ast.Call) and name_or_callee(node) not in _STRING_FUNCTIONS:
-        return Reason(is_computed=True)
+        return StatedReason(is_computed=True)
     if isinstance(node, Elements | ast.Subscript):
         return NO_REASON
 
@@ -48,7 +48,7 @@ def read_reason(node: ast.expr | None, module: Module, modules: Modules) -> Reas
     words = []
     for constant in constants:
         words += (text_of(constant) or "").split()
-    return Reason(" ".join(words))
+    return StatedReason(" ".join(words))
 
 
 def conditions_and_reason(call: ast.Call, module: Module) -> tuple[list[ast.expr], ast.expr | None]:

@@ -10,7 +10,7 @@ from posixpath import dirname
 
 from bot.skips.analysis.condition_edits import ConditionEdit, Platforms, joined, through_alias, uncertain
 from bot.skips.analysis.conditions import Conditions
-from bot.skips.analysis.mark_arguments import NO_REASON, Reason, conditions_and_reason, read_reason
+from bot.skips.analysis.mark_arguments import NO_REASON, StatedReason, conditions_and_reason, read_reason
 from bot.skips.analysis.stops import stop_in_statement
 from bot.skips.analysis.syntax import (
     REASON_KEYWORDS,
@@ -52,7 +52,7 @@ class SkipMark:
     form: MarkForm
     effect: Effect
     platforms: Platforms  # empty: it skips everywhere but on some platform
-    reason: Reason = NO_REASON
+    reason: StatedReason = NO_REASON
 
 
 class Marks:
@@ -74,7 +74,7 @@ class Marks:
             return self._read_call(node, name, module, hops)
         return self._read_name(node, name, module, hops)
 
-    def reason(self, node: ast.expr | None, module: Module) -> Reason:
+    def reason(self, node: ast.expr | None, module: Module) -> StatedReason:
         return read_reason(node, module, self.modules)
 
     def platforms_or_elsewhere(self, condition: ast.expr, value: bool, module: Module) -> Platforms:
@@ -133,7 +133,7 @@ class Marks:
         # What a function works out for `skipIfRocmVersionLessThan(...)` is a version, and no reason.
         takes_a_version = any(edit.is_capability for edit in mark.platforms.values())
         is_computed = reason.is_computed and not takes_a_version
-        return replace(mark, reason=Reason(reason.text or mark.reason.text, is_computed))
+        return replace(mark, reason=StatedReason(reason.text or mark.reason.text, is_computed))
 
     def _read_name(self, node: ast.expr, name: str, module: Module, hops: int) -> SkipMark | None:
         """Reads a mark by what its name says and by its definitions."""
@@ -274,7 +274,7 @@ class Marks:
         # With no platform in it, the condition is an argument, and the body says nothing of this use.
         if mark is None or EVERYWHERE in mark.platforms:
             return None
-        return replace(mark, form=MarkForm.NAMED, reason=Reason(mark.reason.text))
+        return replace(mark, form=MarkForm.NAMED, reason=StatedReason(mark.reason.text))
 
     def _of_wrapper(self, function: Function, module: Module) -> SkipMark | None:
         """Reads a decorator whose wrapper first raises SkipTest on some platform, and else only passes the call on."""
@@ -290,7 +290,7 @@ class Marks:
         platforms = self.conditions.platforms_in(check.test, True, module)
         if not platforms:
             return None
-        return SkipMark(MarkForm.NAMED, stop.effect, platforms, Reason(self.reason(stop.reason, module).text))
+        return SkipMark(MarkForm.NAMED, stop.effect, platforms, StatedReason(self.reason(stop.reason, module).text))
 
 
 def _by_name(name: str, named: DecoratorName, defined: SkipMark | None) -> SkipMark:
@@ -316,7 +316,7 @@ def _by_name(name: str, named: DecoratorName, defined: SkipMark | None) -> SkipM
     if in_definition and in_definition.keys().isdisjoint(platforms):
         # The name says one platform, and its definition another.
         platforms = uncertain(platforms | in_definition, name)
-    return SkipMark(MarkForm.NAMED, named.effect, platforms, Reason(defined.reason.text))
+    return SkipMark(MarkForm.NAMED, named.effect, platforms, StatedReason(defined.reason.text))
 
 
 def _is_parameter(node: ast.expr, module: Module) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from bot.skips.analysis.condition_edits import ConditionEdit, Platforms
 from bot.skips.analysis.locations import Scope, SkipLocation
-from bot.skips.analysis.mark_arguments import Reason
+from bot.skips.analysis.mark_arguments import StatedReason
 from bot.skips.analysis.marks import MarkForm, SkipMark
 from bot.skips.analysis.stops import Stop, stop_in_call, stop_in_statement
 from bot.skips.analysis.syntax import (
@@ -169,7 +169,7 @@ class UnknownSkips(PythonIdiom):
         if self.module.real_name(call.func) == "importorskip":
             needed = text_of(argument(call, 0, "modname")) or "a module"
             platforms = {ELSEWHERE: ConditionEdit(is_capability=True)}
-            return SkipMark(MarkForm.PLAIN, Effect.SKIP, platforms, Reason(f"needs {needed}"))
+            return SkipMark(MarkForm.PLAIN, Effect.SKIP, platforms, StatedReason(f"needs {needed}"))
         return None
 
     def _stop_in_helper(self, call: ast.Call) -> Stop | None:

@@ -50,7 +50,7 @@ class Audit:
 
     @property
     def is_whole(self) -> bool:
-        ran = any(run.passed or run.failed for run in self.outcome.runs)
+        ran = any(run.conclusive for run in self.outcome.runs)
         return ran and not self.unmeasured
 
 

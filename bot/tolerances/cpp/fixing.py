@@ -74,7 +74,7 @@ def fix_by_running(
     trial = Trial([as_parsed(test)], runs=session.runs, command=command)
     outcome = session.run("Measuring", trial, _MEASURING_SHARE)
     require_tests(outcome)
-    runs = [run for run in outcome.runs if run.passed or run.failed]
+    runs = [run for run in outcome.runs if run.conclusive]
     failed = [_FailedRun(run.seed, run.failure.signature) for run in runs if run.failure]
 
     if not failed:

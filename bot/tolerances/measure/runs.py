@@ -209,7 +209,7 @@ def _measurement_of(test: str, runs: Sequence[TrialRun]) -> Measurement:
 
 
 def _passed_or_failed(runs: Sequence[TrialRun]) -> tuple[TrialRun, ...]:
-    return tuple(run for run in runs if run.passed or run.failed)
+    return tuple(run for run in runs if run.conclusive)
 
 
 def _with_seed_varied(pilot: Measurement, varied: Measurement) -> Measurement:

@@ -14,7 +14,7 @@ _MARK_LINE = LazyPattern(rf"(?:(?P<file>\S.*?\.\w+) )??(?P<marks>{MARK}*+)(?P<en
 _FILE_LINE = LazyPattern(r"([\w./\\-]+\.py) ")
 
 
-class Marks:
+class ProgressMarks:
     """The marks that were read, and the files in which they stand."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.crashes import MAX_DUMPS, stack_dumps
 from collectors.runners.core.reader import MAX_NAME_LENGTH
 from collectors.runners.core.session import MAX_FAILURES, RunnerSession
-from collectors.runners.pytest.marks import METER, Marks
+from collectors.runners.pytest.marks import METER, ProgressMarks
 from collectors.runners.pytest.names import normal, split_node, subtest_node
 from collectors.test_ids import file_of
 
@@ -67,7 +67,7 @@ class PytestProgress:
     def __init__(self, run: RunnerSession) -> None:
         self._run = run
         self.events: list[FailureEvent] = []
-        self.marks = Marks()
+        self.marks = ProgressMarks()
         self.lost_verdicts = 0  # tests whose verdict was lost in their own output
         self.has_meter = False
         self.is_complete = False  # the meter reached 100%

@@ -18,7 +18,7 @@ MAX_RUNS_IN_JOINED_WINDOWS = 900  # which leaves a window room to grow
 _DAY = 86400
 
 
-class Page(TypedDict):
+class ListingPage(TypedDict):
     """One page of a window's runs."""
 
     total: int  # of the whole window
@@ -34,7 +34,9 @@ class RunListing:
     the old windows stay the same, and their ETags hold.
     """
 
-    def __init__(self, api: GitHubApi, cuts: list[int] | None = None, pages: dict[str, Page] | None = None) -> None:
+    def __init__(
+        self, api: GitHubApi, cuts: list[int] | None = None, pages: dict[str, ListingPage] | None = None
+    ) -> None:
         self.api = api
         self.cuts = cuts or []  # each is the first second of a window
         self.pages = pages or {}
@@ -75,7 +77,7 @@ class RunListing:
             return False
         return self.api.remaining < self.api.first_remaining / 2
 
-    def _runs_from(self, page: Page) -> Iterator[RunFacts]:
+    def _runs_from(self, page: ListingPage) -> Iterator[RunFacts]:
         yield from page["runs"]
         for _ in range(MAX_PAGES):
             if not page["next"] or not page["runs"]:
@@ -83,7 +85,7 @@ class RunListing:
             page = self._page(page["next"])
             yield from page["runs"]
 
-    def _page(self, query: Mapping[str, str | int]) -> Page:
+    def _page(self, query: Mapping[str, str | int]) -> ListingPage:
         key = f"{query.get('created')} {query.get('page', 1)}"
         self._asked.add(key)
         stored = self.pages.get(key)
@@ -95,7 +97,9 @@ class RunListing:
         with expected_shape(url):
             body = self.api.decode(reply)
             runs = [facts_of(run) for run in body["workflow_runs"]]
-            page = Page(total=int(body.get("total_count", len(runs))), runs=runs, next=next_page_query(reply.headers))
+            page = ListingPage(
+                total=int(body.get("total_count", len(runs))), runs=runs, next=next_page_query(reply.headers)
+            )
         if etag := reply.headers.get("ETag"):
             page["etag"] = etag
             self.pages[key] = page

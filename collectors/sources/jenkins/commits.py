@@ -17,7 +17,7 @@ _LIBRARY_NAME = re.compile(r"jenkins|pipeline|shared|librar|(?<![a-z])libs?(?![a
 _REF_PREFIX = re.compile(r"^(?:refs/heads/|refs/remotes/[^/]+/|(?:remotes/)?origin\d*/)")
 
 
-class Checkout(NamedTuple):
+class BuildCheckout(NamedTuple):
     commit: str | None
     branch: str | None
 
@@ -45,7 +45,7 @@ def parameter(actions: Sequence[JsonObject], name: str) -> str | None:
 
 def own_checkout(
     actions: Sequence[JsonObject], repository: str | None, job_names: Sequence[str], branch: str | None
-) -> Checkout:
+) -> BuildCheckout:
     """Finds the project's checkout. Where several fit as well, the commit is unknown: a guess would fake a flake."""
     names = {name.lower() for name in job_names}
     words = {word for name in names for word in re.split(r"[\W_]+", name)}
@@ -57,7 +57,7 @@ def own_checkout(
         lambda checkout: _repository_name(checkout) in words,
         lambda checkout: branch is not None and _branch(checkout) == branch,
     )
-    return Checkout(
+    return BuildCheckout(
         commit=_only({str(checkout["lastBuiltRevision"]["SHA1"]) for checkout in likeliest}),
         branch=_only({_branch(checkout) for checkout in likeliest}),
     )

@@ -6,35 +6,7 @@ import pytest
 
 from bot.stress.changed_files import changed_files
 from collectors.errors import UserError
-
-SOURCE = '''"""Tests."""
-import pytest
-from ops import add
-
-LIMIT = 1e-5
-
-def check(x): assert x < LIMIT
-
-@pytest.fixture
-def data(): return 7
-
-def test_add(): check(add(1, 2))
-def test_add_twice(data): pass
-
-class Base:
-    def setUp(self): self.size = 3
-    def test_inherited(self): return 4
-
-class TestOps(Base):
-    def helper(self): return 5
-    def test_sum(self): self.helper()
-    def test_mean(self): return 6
-
-class TestOther:
-    def test_sum(self): return 8
-
-instantiate(TestOps)
-'''
+from tests.support.changed_module import SOURCE
 
 
 def test_files_are_compared_with_where_the_branch_left_its_base(tmp_path, commit_all):
