@@ -1,4 +1,4 @@
-"""Kills, interrupts, failed requests, a full disk and two runs at once: the next run must mend them all.
+"""Kills, interrupts, failed requests, a full disk and two runs at once: the next run must recover from them all.
 
     python -m benchmarks.faults [--kills N] [--seed S] [--postgres] [SCENE...]
     .ci/postgres python -m benchmarks.faults --postgres
@@ -54,15 +54,15 @@ def main():
     options, wrong = parser.parse_args(), 0
     with Warm() as warm:
         for name in options.scenes:
-            disturber, tried, mended = Disturber(SCENES[name], warm, options.postgres), Counter(), Counter()
+            disturber, tried, recovered = Disturber(SCENES[name], warm, options.postgres), Counter(), Counter()
             for kind, what, disturb in disturbances(disturber, options):
                 if complaint := disturb():
-                    print(f"NOT MENDED: {name}, {kind}, {what}\n{complaint[-1500:]}\n", flush=True)
+                    print(f"NOT RECOVERED: {name}, {kind}, {what}\n{complaint[-1500:]}\n", flush=True)
                 tried[kind] += 1
-                mended[kind] += not complaint
-            counts = "; ".join(f"{kind} {mended[kind]} of {count}" for kind, count in tried.items())
-            print(f"{name} ({len(disturber.points)} points) mended: {counts}", flush=True)
-            wrong += tried.total() - mended.total()
+                recovered[kind] += not complaint
+            counts = "; ".join(f"{kind} {recovered[kind]} of {count}" for kind, count in tried.items())
+            print(f"{name} ({len(disturber.points)} points) recovered: {counts}", flush=True)
+            wrong += tried.total() - recovered.total()
     return int(wrong > 0)
 
 
