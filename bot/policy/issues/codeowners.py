@@ -4,6 +4,7 @@ This module keeps from it what it would read otherwise than GitHub does, and wha
 """
 
 import re
+from functools import lru_cache
 
 from codeowners import CodeOwners
 
@@ -22,10 +23,15 @@ _SPACE = "\0"  # stands in for a space, which the library would take for the end
 def owners_of(path: str, codeowners: str) -> list[str]:
     if len(path) > MAX_PATH:
         return []
+    owners = _parsed(codeowners).of(path.replace(" ", _SPACE))
+    return [name for _kind, name in owners]
+
+
+@lru_cache(maxsize=1)  # a cycle asks the same file about each test of each issue
+def _parsed(codeowners: str) -> CodeOwners:
     rules = [_for_the_library(line) for line in codeowners.splitlines()]
     usable = [rule for rule in rules if rule and _wildcards_in(rule) <= MAX_WILDCARDS]
-    owners = CodeOwners("\n".join(usable)).of(path.replace(" ", _SPACE))
-    return [name for _kind, name in owners]
+    return CodeOwners("\n".join(usable))
 
 
 def _for_the_library(line: str) -> str:
