@@ -33,3 +33,8 @@ def plain(value: Any) -> Any:
 
 def to_json(value: object) -> str:
     return json.dumps(plain(value), allow_nan=False)
+
+
+def known_fields(record: object) -> dict[str, object]:
+    """Gives a record's fields as plain values, without the empty ones, such as those that a failure did not print."""
+    return {name: value for name, value in plain(record).items() if value not in (None, "", [], {})}

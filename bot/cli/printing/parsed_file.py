@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.support.strict_json import plain
+from bot.support.strict_json import known_fields, plain
 from collectors.records import Failure, Outcome, ParsedFile, Result, Signature
 
 
@@ -64,7 +64,7 @@ def _results(parsed: ParsedFile) -> Iterator[Mapping[str, object]]:
             "outcome": result.outcome,
             **(_failure(failure) if failure else {}),
             "passes": result.passes,
-            "failures": [_known_fields(failed_try.signature) for failed_try in result.failures],
+            "failures": [known_fields(failed_try.signature) for failed_try in result.failures],
             "seconds": result.seconds,
         }
     yield from ({"test": test, "outcome": "passed"} for test in parsed.passed)
@@ -83,16 +83,12 @@ def _failure(failure: Failure) -> dict[str, object]:
     from collectors.signatures import diagnose, fingerprint  # a log with no failure never loads these
 
     return {
-        "signature": _known_fields(failure.signature),
+        "signature": known_fields(failure.signature),
         "fingerprint": fingerprint(failure.signature),
         "diagnosis": diagnose(failure.signature),
         "excerpt": failure.excerpt,
         "seed": failure.seed,
     }
-
-
-def _known_fields(signature: Signature) -> dict[str, object]:
-    return {key: value for key, value in plain(signature).items() if value not in (None, "", [], {})}
 
 
 def describe(parsed: ParsedFile, everything: bool = False) -> Iterator[str]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bot.support.strict_json import plain
+from bot.support.strict_json import known_fields, plain
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, JobSummary, Occurrence, Verdict, diagnosis_of
-from collectors.records import Job, Signature
+from collectors.records import Job
 
 Document = dict[str, Any]
 
@@ -66,7 +66,7 @@ def occurrence_document(failure: Occurrence) -> Document:
         "passes": failure.passes,
         "seeds": failure.seeds,
         "excuse": failure.excuse,
-        "signature": _known_fields(failure.signature),
+        "signature": known_fields(failure.signature),
     }
 
 
@@ -75,12 +75,7 @@ def cause_document(cause: Cause, excerpt: str) -> Document:
         "key": cause.key,
         "generic": cause.generic,
         "failures": sum(failure.failures for failure in cause.sightings),
-        "signature": _known_fields(cause.signature),
+        "signature": known_fields(cause.signature),
         "diagnosis": diagnosis_of(cause.sightings),
         "excerpt": excerpt,
     }
-
-
-def _known_fields(signature: Signature) -> Document:
-    """Return the signature without the fields that its failure did not print."""
-    return {name: value for name, value in plain(signature).items() if value not in (None, "", [], {})}
