@@ -5,14 +5,13 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 import requests
 
 from tests.support.standin import Reply, StandIn, route
+from tests.support.tools import TOOLS
 
-TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 NODE, PROGRAM = TOOLS / "node24/bin/node", TOOLS / "node_modules/emulate/dist/index.js"
 TOKENS = {"warden": "warden-token", "maintainer": "maintainer-token", "stranger": "stranger-token"}
 

@@ -1,8 +1,5 @@
 import json
-import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
@@ -18,9 +15,9 @@ from tests.support.remote_trials import (
     request,
     result,
 )
+from tests.support.tools import tool
 
 PLATFORMS = {"rocm": {"runner": ["self-hosted", "rocm"]}, "it's cpu": {"runner": "ubuntu-latest"}, "mac": {}}
-ACTIONLINT = shutil.which("actionlint", path=f"{Path(__file__).parents[3]}/.tools/actionlint/bin:{os.environ['PATH']}")
 
 
 class TestOnActions:
@@ -93,9 +90,8 @@ def test_the_workflow_takes_what_is_sent_and_keeps_it_out_of_scripts(github):
     assert not [step for step in job["steps"] if "${{" in step.get("run", "")]
 
 
-@pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint, on PATH or in .tools/actionlint/bin")
 @pytest.mark.parametrize("platforms", [PLATFORMS, {}])
 def test_the_workflow_passes_actionlint(platforms):
     text = render("flakewarden-trial.yml", platforms)
-    done = subprocess.run([ACTIONLINT, "-"], input=text, capture_output=True, text=True)
+    done = subprocess.run([tool("actionlint"), "-"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

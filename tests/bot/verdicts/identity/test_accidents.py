@@ -2,9 +2,8 @@
 
 import pytest
 
+from tests.support.named_runs import play
 from tests.support.timeline import failed
-
-OTHERS = tuple(f"tests/test_rest.py::test_{number}" for number in range(5))
 
 
 @pytest.mark.parametrize(
@@ -36,16 +35,6 @@ def test_fixed_values_that_look_like_accidents_stay_apart(ci, side_by_side):
     for test in (one, one, other, other):
         ci.add({"results": (failed(test),), "passed": tuple({one, other} - {test}) if side_by_side else ()})
     assert {verdict.test for verdict in ci.assessment().verdicts} == {one, other}
-
-
-def play(ci, test, letters, others=OTHERS, dots=False, **facts):
-    for letter in letters:
-        report = {"results": (failed(test),) if letter == "F" else ()}
-        if dots:
-            report |= {"unnamed_passed": 9, "covered": (test.partition("::")[0], "tests/test_rest.py")}
-        else:
-            report |= {"passed": others if letter == "F" else (test, *others)}
-        ci.add(report, **facts)
 
 
 def test_forks_do_not_keep_a_changing_id_apart(ci):

@@ -1,18 +1,18 @@
 """The Actions stand-in's replies, against GitHub's own description of its API."""
 
 import json
-from pathlib import Path
 
 import pytest
 import requests
 from openapi_schema_validator import OAS30Validator
 
 from tests.support.logs import pytest_log
+from tests.support.tools import TOOLS
 
 pytestmark = pytest.mark.slow
 
 
-DESCRIPTION = Path(__file__).parents[4] / ".tools/node_modules/@octokit/openapi/generated/api.github.com.json"
+DESCRIPTION = TOOLS / "node_modules/@octokit/openapi/generated/api.github.com.json"
 
 
 def allow_null(schema):
