@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
+from bot.audit.headroom import store_headroom
+from bot.audit.listing import list_assertions
+from bot.audit.run import Audit, Patches, measure_suite, patch_at_risk
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
 from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, warn
 from bot.cli.printing.tolerances import print_assertions, print_audit, warn_of_unmeasured
+from bot.fix.changes import diff_of
+from bot.fix.measure.session import MeasuringSession
+from bot.fix.model import FixDecision
+from bot.fix.writing import write_patch
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
-from bot.tolerances.audit.headroom import store_headroom
-from bot.tolerances.audit.listing import list_assertions
-from bot.tolerances.audit.run import Audit, Patches, measure_suite, patch_at_risk
-from bot.tolerances.measure.session import MeasuringSession
-from bot.tolerances.model import FixDecision
-from bot.tolerances.patch.edits import diff_of
-from bot.tolerances.patch.writing import write_patch
 from bot.trials.project import open_project, this_platform
 from collectors.test_ids import without_parameters
 

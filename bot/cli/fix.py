@@ -16,12 +16,12 @@ from bot.cli.options import (
 )
 from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, say_patch
 from bot.cli.printing.tolerances import print_proposal
+from bot.fix.fixing import FixRequest, fix_test
+from bot.fix.measure import known_failures
+from bot.fix.model import FixDecision
+from bot.fix.writing import write_patch
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
-from bot.tolerances.fixing import FixRequest, fix_test
-from bot.tolerances.measure import known_failures
-from bot.tolerances.model import FixDecision
-from bot.tolerances.patch.writing import write_patch
 
 app = typer.Typer()
 

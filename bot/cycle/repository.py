@@ -99,7 +99,7 @@ class RepositoryFiles:
             return self._checked(root, remove_skips(root, skips, self._settings), {})
 
     def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
-        from bot.tolerances.patch.edits import apply_changes, diff_of, parse_changes
+        from bot.fix.changes import apply_changes, diff_of, parse_changes
 
         def read(path: str) -> bytes:
             data = self.read(path, commit)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from bot.fix.fixing import FixRequest, fix_test
 from bot.settings.load import Settings
-from bot.tolerances.fixing import FixRequest, fix_test
 from bot.trials.request import FixOutcome, TrialRequest
 from collectors.masking.text import mask
 

@@ -13,10 +13,10 @@ from __future__ import annotations
 
 from typing import Any, Literal, Optional, Tuple, TypedDict, Union
 
-# The fields of `bot.trials.model.StackFrame`: file, line, function, end line, column and end column.
+# The fields of `bot.trials.readings.StackFrame`: file, line, function, end line, column and end column.
 Frame = Tuple[str, int, str, Optional[int], Optional[int], Optional[int]]
 
-# The fields of `bot.trials.model.AssertionSite`: family, frames and rule. Both are tuples, since they serve as keys.
+# The fields of `bot.trials.readings.AssertionSite`: family, frames and rule. Both are tuples, since they serve as keys.
 Site = Tuple[str, Tuple[Frame, ...], str]
 
 
@@ -32,6 +32,7 @@ class TrialInstructions(TypedDict):
     probe: bool  # whether to measure assertions
     offset_seeds: bool
     record_locals: bool
+    observers: dict[str, Any]  # by name, each with its options
     carry_past: list[tuple[str, list[tuple[str, int]]]]  # of each site: its family, and its frames' files and lines
     faults_at: list[tuple[str, int | None]]  # a file, and a line or None for all of its lines
 
@@ -112,8 +113,10 @@ class RunEvent(TypedDict):
     own_seed: bool
     withheld: list[str]  # the withheld variables that the test asked for
     sites: list[Site]  # those that are new in this worker: all are numbered from 0, in the order that they are sent
-    readings: list[dict[str, Any]]  # the keys are fields of `bot.trials.model.AssertionSample`; `site` is a number
+    readings: list[dict[str, Any]]  # the keys are fields of `bot.trials.readings.AssertionSample`; `site` is a number
+    bounds: list[dict[str, Any]]  # likewise, of `BoundSample`
     ended_by: int | None  # the number of the site that failed the run
+    observed: dict[str, Any]  # by the observer's name
 
 
 class FailedTeardownEvent(TypedDict):

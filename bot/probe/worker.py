@@ -19,6 +19,7 @@ from .frames import ProjectCode
 from .import_state import ImportState
 from .measuring import assertions
 from .measuring.recorder import Recorder
+from .observers import ObservedTest, start_observers
 from .protocol import Event, Instructions, RoundsRequest
 from .runners.hypothesis_runs import HypothesisRuns
 from .seeding import Seeder
@@ -82,6 +83,7 @@ class Worker:
         self.sources = EditedSources(self.project, instructions, self._report_loaded_edit)
         if instructions["probe"]:
             assertions.install(self._recorder)
+        self._observers = start_observers(instructions["observers"], self.project, self.seeder)
 
     def send(self, event: Event) -> None:
         if os.getpid() != self._pid:
@@ -122,34 +124,37 @@ class Worker:
                     os.chdir(folder)  # a test may have left it
 
     @contextmanager
-    def run(self, path: str, function: str, test_class: type | None, seed: int) -> Iterator[RunOutcome]:
+    def run(self, test: ObservedTest, seed: int) -> Iterator[RunOutcome]:
         """Brackets one run of a test. The runner fills in the outcome, which is then reported.
 
         Once the worker has been told to stop, this raises Stopped and reports nothing.
         """
         if self.stopper.wanted:
             raise Stopped
-        self._prepare_run(path, function, test_class, seed)
+        self._prepare_run(test, seed)
         outcome = RunOutcome()
         started = time.perf_counter()
-        self.stopper.test_function = function
+        self.stopper.test_function = test.function
         yield outcome
         self.stopper.test_function = None
         if self.stopper.wanted:
             raise Stopped
         self._report_run(outcome, time.perf_counter() - started)
 
-    def _prepare_run(self, path: str, function: str, test_class: type | None, seed: int) -> None:
+    def _prepare_run(self, test: ObservedTest, seed: int) -> None:
         os.environ["FLAKEWARDEN_SEED"] = str(seed)
         self._log.truncate(0)  # it is only read after a crash, for the last run's output
-        if self.instructions["probe"] and test_class is not None:
-            assertions.watch_methods(self._recorder, test_class)
-        self._hypothesis.begin_run(seed, inspect.getattr_static(test_class, function, None))
+        if self.instructions["probe"] and test.test_class is not None:
+            assertions.watch_methods(self._recorder, test.test_class)
+        self._hypothesis.begin_run(seed, inspect.getattr_static(test.test_class, test.function, None))
         self._withheld.begin_run()
-        self._imports.begin_run(path, seed)
-        self._recorder.begin(function)
+        self._imports.begin_run(test.path, seed)
+        self._recorder.begin(test.function)
+        for observer in self._observers.values():
+            observer.begin(test)
 
     def _report_run(self, outcome: RunOutcome, seconds: float) -> None:
+        observed = {name: observer.end(outcome.error) for name, observer in self._observers.items()}
         recording = self._recorder.end(outcome.error)
         ended_by = recording.ended_by
         carried = recording.carried
@@ -168,7 +173,9 @@ class Worker:
                 "withheld": self._withheld.asked_for(),
                 "sites": recording.new_sites,
                 "readings": recording.readings,
+                "bounds": recording.bounds,
                 "ended_by": ended_by,
+                "observed": observed,
             }
         )
 

@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass, replace
 
 from bot.stress.changed_files import changed_files
-from bot.stress.diagnose import Dependence, find_dependences
 from bot.stress.store import store_outcome
 from bot.stress.summary import RepeatCommand, StressedTest, summarize
+from bot.trials.dependence import Dependence, find_dependences
 from bot.trials.local import list_tests, require_tests, run_trial
 from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
@@ -99,8 +99,8 @@ def _explain_failures(outcome: TrialOutcome, trial: Trial, project: Project, sta
 def keep(result: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
     """Stores the runs, and the headroom of their assertions, in the history."""
     # SQLAlchemy takes long to import, so that waits until the result has been printed. --no-store never needs it.
+    from bot.audit.headroom import headroom_rows, store_headroom
     from bot.history.store import open_history
-    from bot.tolerances.audit.headroom import headroom_rows, store_headroom
 
     outcome = result.outcome
     if not outcome.runs:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from bot.fix.tolerances.decide.jumps import with_jumps_marked
 from bot.settings.load import project_root
 from bot.support.git import GitError, git
-from bot.tolerances.decide.jumps import with_jumps_marked
 from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.project import Project
 from collectors.records import Job, Origin, Outcome, ParsedFile, Result

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from bot.stress.diagnose import Dependence, DependenceKind
-from bot.tolerances.decide.jumps import with_jumps_marked
-from bot.trials.model import AssertionSample, AssertionSite, RunStatus, TrialEffect, TrialRun, UnreliableRuns
+from bot.fix.tolerances.decide.jumps import with_jumps_marked
+from bot.trials.dependence import Dependence, DependenceKind
+from bot.trials.model import RunStatus, TrialEffect, TrialRun, UnreliableRuns
+from bot.trials.readings import AssertionSample, AssertionSite
 from bot.trials.spread import count_hash_seeds, count_processes
 from bot.verdicts.statistics import rate_interval
 from collectors.records import Failure, Signature

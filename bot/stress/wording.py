@@ -5,10 +5,10 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from bot.stress.diagnose import DependenceKind
 from bot.stress.running import Stress
 from bot.stress.summary import EXPECTED, Nearness, StressCause, StressedTest
 from bot.support.formatting import counted, percent
+from bot.trials.dependence import DependenceKind
 from bot.trials.spread import in_processes, what_is_ruled_out
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug

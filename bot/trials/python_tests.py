@@ -128,6 +128,7 @@ class PythonRunner:
             probe=trial.probe,
             offset_seeds=trial.offset_seeds,
             record_locals=trial.record_locals,
+            observers=dict(trial.observers),
             carry_past=carry_past,
             faults_at=[(place.file, place.line) for place in trial.faults_at],
         )

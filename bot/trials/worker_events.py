@@ -4,15 +4,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.probe.protocol import Event, RunEvent, Site
-from bot.trials.model import (
+from bot.trials.model import RunStatus, TrialRun
+from bot.trials.readings import (
     AssertionSample,
     AssertionSite,
+    BoundSample,
     Element,
     PlantedFault,
-    RunStatus,
     StackFrame,
     ToleranceRule,
-    TrialRun,
 )
 from collectors.masking.text import mask
 from collectors.records import Failure
@@ -78,12 +78,14 @@ class EventReader:
             process=self._process,
             seconds=event["seconds"],
             readings=tuple(map(self._read_sample, event["readings"])),
+            bounds=tuple(map(self._read_bound, event["bounds"])),
             ended_by=ended_by,
             own_seed=event["own_seed"],
             reason=mask(event["reason"]) if event["reason"] else "",  # most runs have none, and masking takes time
             hash_seed=self._hash_seed,
             repeated=self._repeated,
             withheld=tuple(event["withheld"]),
+            observed=event["observed"],
         )
 
     def lost_run(self, test: str, seed: int, status: RunStatus, failure: Failure, seconds: float) -> TrialRun:
@@ -110,6 +112,11 @@ class EventReader:
                 reading[key] = frozenset(map(PlantedFault, reading[key]))
         reading["locals"] = tuple(reading.get("locals", ()))
         return AssertionSample(**reading)
+
+    def _read_bound(self, bound: dict[str, Any]) -> BoundSample:
+        bound["site"] = self._sites[bound["site"]]
+        bound["locals"] = tuple(bound.get("locals", ()))
+        return BoundSample(**bound)
 
 
 def _read_site(site: Site) -> AssertionSite:

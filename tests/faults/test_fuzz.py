@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bot.audit.listing import list_assertions
 from bot.cli.printing.parsed_file import describe, document
+from bot.fix.changes import apply_changes
+from bot.fix.tolerances.model import ToleranceChange
 from bot.settings.load import Settings
 from bot.skips.edit.addition import add_skip
 from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
 from bot.support.strict_json import to_json
-from bot.tolerances.audit.listing import list_assertions
-from bot.tolerances.model import ToleranceChange
-from bot.tolerances.patch.edits import apply_changes
 from collectors.errors import UserError
 from collectors.reading import read_text
 from collectors.sources.jenkins.addresses import parse_jenkins_link

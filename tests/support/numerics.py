@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bot.fix.measure.runs import Measurement
+from bot.fix.model import Refusal
+from bot.fix.tolerances.decide.decision import judge
+from bot.fix.tolerances.find.families import NUMPY
 from bot.probe.measuring.inputs import describe_inputs, describe_other_inputs
-from bot.tolerances.decide.decision import judge
-from bot.tolerances.find.families import NUMPY
-from bot.tolerances.measure.runs import Measurement
-from bot.tolerances.model import Refusal
 from collectors.records import Kind, Signature
 from tests.support.tolerances import reading_of, run_of
 

@@ -6,12 +6,13 @@ from textwrap import dedent
 
 import numpy as np
 
+from bot.fix.fixing import FixRequest, fix_test
+from bot.fix.measure.runs import Measurement
 from bot.probe.measuring.families import Comparison
 from bot.probe.measuring.measure import measure, merge
 from bot.settings.load import Settings
-from bot.tolerances.fixing import FixRequest, fix_test
-from bot.tolerances.measure.runs import Measurement
-from bot.trials.model import AssertionSample, AssertionSite, Element, RunStatus, StackFrame, TrialRun
+from bot.trials.model import RunStatus, TrialRun
+from bot.trials.readings import AssertionSample, AssertionSite, Element, StackFrame
 from collectors.records import Failure
 
 SITE = AssertionSite("numpy.assert_allclose", (StackFrame("test_a.py", 7, "test_a"),))

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from bot.audit.headroom import Headroom, Risk
+from bot.audit.listing import Listed, Tolerance
+from bot.audit.run import Audit, Patches
 from bot.cli.printing.console import print_table, say, say_patch, warn
-from bot.tolerances.audit.headroom import Headroom, Risk
-from bot.tolerances.audit.listing import Listed, Tolerance
-from bot.tolerances.audit.run import Audit, Patches
-from bot.tolerances.decide.round_numbers import spell
-from bot.tolerances.model import FixDecision, FixProposal
+from bot.fix.model import FixDecision, FixProposal
+from bot.fix.tolerances.decide.round_numbers import spell
 
 MAX_SAFE_ROWS = 10
 MAX_UNMEASURED = 20

@@ -1,7 +1,7 @@
-"""Works out the errors of a comparison, in float64. The keys are fields of `bot.trials.model.AssertionSample`.
+"""Works out the errors of a comparison, in float64. The keys are fields of `bot.trials.readings.AssertionSample`.
 
 It is written twice: for numpy's arrays, and for lists, where the tests have no numpy or compare plain numbers. A test
-holds the two to the same answers. A `rule` is the value of a `bot.trials.model.ToleranceRule`.
+holds the two to the same answers. A `rule` is the value of a `bot.trials.readings.ToleranceRule`.
 """
 
 from __future__ import annotations
@@ -186,7 +186,7 @@ def _ratio(part: float, whole: float) -> float:
 
 
 def _describe_element(position: int, shape: tuple[int, ...], actual: complex, desired: complex) -> list[Any]:
-    """Returns the fields of a `bot.trials.model.Element`, for the element at this position of the flattened values."""
+    """Returns the fields of a `bot.trials.readings.Element`, for this position of the flattened values."""
     index: list[int] = []
     for length in reversed(shape):
         position, along_axis = divmod(position, length)

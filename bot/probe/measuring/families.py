@@ -14,7 +14,7 @@ To add a family:
 4. Add a statement that uses it to `HALF_USED` in tests/bot/probe/measuring/test_families.py.
 
 `stress` and `audit --measure` then report it. For `fix` to patch it, add a row with the same family name to
-bot/tolerances/find/families.py.
+bot/fix/tolerances/find/families.py.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class MeasuredFamily(NamedTuple):
 
     name: str
     read: Callable[..., Iterable[Comparison]]
-    rule: str = "sum"  # the value of a `bot.trials.model.ToleranceRule`
+    rule: str = "sum"  # the value of a `bot.trials.readings.ToleranceRule`
     actual_at: int = 0  # the position of the result under test among the arguments, counting `self`
     predicate: bool = False  # it returns its verdict
     delegates: bool = False  # the assertions that it calls know its tolerances best

@@ -41,7 +41,7 @@ def _passes(call: AssertionCall) -> bool:
 
 
 def _faulty_copies(actual: Any, typical: float) -> dict[str, Any]:
-    """Returns a copy for each `bot.trials.model.PlantedFault`, or none if the result is all zeros or not numbers."""
+    """Returns a copy for each `bot.trials.readings.PlantedFault`, or none if the result is all zeros or not numbers."""
     np = sys.modules.get("numpy")
     no_warnings = np.errstate(all="ignore") if np else nullcontext()
     try:

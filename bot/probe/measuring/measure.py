@@ -9,7 +9,7 @@ from .errors import errors_of_arrays, errors_of_lists
 from .families import Comparison
 from .to_numbers import as_array, as_list
 
-Reading = Dict[str, Any]  # the keys are fields of `bot.trials.model.AssertionSample`, which says what each means
+Reading = Dict[str, Any]  # the keys are fields of `bot.trials.readings.AssertionSample`, which says what each means
 
 _PLAIN_NUMBERS = (float, int, complex)
 _MIN_ELEMENTS_FOR_LEAST_SCALE = 4  # a handful of values can all be near zero by chance

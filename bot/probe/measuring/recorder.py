@@ -39,6 +39,7 @@ class Recording(NamedTuple):
 
     new_sites: list[Site]
     readings: list[Reading]
+    bounds: list[Reading]
     ended_by: int | None  # the site whose failure ended the test
     carried: CarriedFailure | None  # the first
 
@@ -80,6 +81,7 @@ class Recorder:
             recording = Recording(
                 new_sites=self._new_sites,
                 readings=list(self._readings.values()),
+                bounds=[],
                 ended_by=self._site_that_raised(error),
                 carried=self._carried,
             )

@@ -16,6 +16,7 @@ from _pytest.runner import call_and_report
 
 from ..compiled import SharedCode
 from ..loading import stay_first
+from ..observers import ObservedTest
 from ..stopping import Stopped
 from ..worker import FoundTest, RunOutcome, Worker
 from .pytest_fixtures import SharedFixtures
@@ -150,7 +151,8 @@ class _TrialPlugin:
     def _run_item(self, item: Any, following: Any, seed: int) -> None:
         test_class = getattr(item, "cls", None)
         function = getattr(item, "originalname", None) or item.name
-        with self._worker.run(_path_of(item), function, test_class, seed) as outcome:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        with self._worker.run(ObservedTest(_path_of(item), function, test_class, parameters), seed) as outcome:
             self._outcome = outcome
             self._last_item = item
             if test_class is not None:

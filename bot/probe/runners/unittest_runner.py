@@ -8,6 +8,7 @@ import unittest
 import warnings
 from typing import Any
 
+from ..observers import ObservedTest
 from ..seeding import RandomState
 from ..worker import RunOutcome, Worker
 from .unittest_loading import LoadedTest, find_tests
@@ -43,7 +44,8 @@ class _Round(unittest.TestResult):
         try:
             for test, following in zip(tests, [*following_cases, None]):
                 case = test.new_case()
-                with self._worker.run(test.path, case._testMethodName, type(case), self._seed) as outcome:
+                observed = ObservedTest(test.path, case._testMethodName, type(case), parameters={})
+                with self._worker.run(observed, self._seed) as outcome:
                     self._outcome = outcome
                     self._run_case(case)
                     self._tear_down_for(following)

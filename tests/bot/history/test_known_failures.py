@@ -1,8 +1,8 @@
 import pytest
 
+from bot.fix.measure.known_failures import from_logs
 from bot.quarantine.known_failures import from_log
 from bot.settings.load import Settings
-from bot.tolerances.measure.known_failures import from_logs
 from collectors.errors import UserError
 from tests.support.jenkins import Jenkins
 

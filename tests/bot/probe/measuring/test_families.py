@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.trials.model import PlantedFault, SourcePlace
+from bot.trials.readings import PlantedFault, SourcePlace
 from tests.support.tools import python_of
 from tests.support.trial_project import Sample, by_name
 

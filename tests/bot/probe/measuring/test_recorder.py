@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.trials.model import Element, PlantedFault, SourcePlace
+from bot.trials.readings import Element, PlantedFault, SourcePlace
 from tests.support.trial_project import Sample, by_name
 
 DETAILS = {

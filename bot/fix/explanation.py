@@ -1,0 +1,159 @@
+"""What `fix` says of a Python test: its evidence, its reason, and the command that repeats a failure."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.fix.measure.runs import XFAIL, Measurement
+from bot.fix.model import ORIGINAL_SEED, FixProposal, Refusal, RefusalKind, nothing_to_patch
+from bot.fix.tolerances.decide.estimate import Estimate
+from bot.fix.tolerances.decide.round_numbers import roughly, spell
+from bot.fix.tolerances.decide.wording import ERROR_KINDS
+from bot.fix.tolerances.patch.comment import RaisedBefore
+from bot.fix.tolerances.patch.planning import Loosening
+from bot.fix.tolerances.verifying import NotVerified
+from bot.sourcecode.errors import CannotEdit
+from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
+from collectors.records import Kind, Signature
+from collectors.signatures import error_size
+
+_NEAR_ZERO = 0.3  # of a typical value
+
+
+def with_counts(proposal: FixProposal, measurements: Sequence[Measurement]) -> FixProposal:
+    """Puts how often each test failed at the head of the evidence."""
+    counts = []
+    for measurement in measurements:
+        if not measurement.runs:
+            continue
+        if measurement.note:
+            counts.append(measurement.note)
+        if measurement.fails_with_own_seed:
+            counts.append("With its own seed it fails.")
+        subject = measurement.test if len(measurements) > 1 else "It"
+        counts.append(f"{subject} failed {len(measurement.failures):,} of {len(measurement.runs):,} runs.")
+    return replace(
+        proposal,
+        evidence=(*counts, *proposal.evidence),
+        runs=sum(len(measurement.runs) for measurement in measurements),
+        failures=sum(len(measurement.failures) for measurement in measurements),
+    )
+
+
+def with_repeat_command(proposal: FixProposal, measurement: Measurement) -> FixProposal:
+    """Adds the command that repeats the proposal's run or, if it names none, one that failed."""
+    if proposal.seed is not None:
+        seed = proposal.seed
+    elif measurement.fails_with_own_seed:
+        seed = ORIGINAL_SEED
+    elif measurement.failures:
+        seed = measurement.failures[0].seed
+    else:
+        return proposal
+
+    option = ""
+    if measurement.original:
+        if seed == ORIGINAL_SEED:
+            seed = measurement.original.seed
+        else:
+            option = " --offset-seeds"
+    command = f"flakewarden stress {shlex.quote(measurement.test)} -n 1 --seed {seed}{option}"
+    return replace(proposal, seed=seed, repeat=command)
+
+
+def describe_errors(loosenings: Sequence[Loosening], logged: Sequence[Signature]) -> list[str]:
+    """How large the errors are at each assertion, and in CI."""
+    sentences = [_measured_errors(loosening.estimate) for loosening in loosenings]
+    numerical = [signature for signature in logged if signature.kind is Kind.TOLERANCE]
+    if not numerical:
+        return sentences
+    largest = max(error_size(signature) or 0 for signature in numerical)
+    size = f"Their largest error is {roughly(largest)}." if largest else "None shows the size of its error."
+    return [*sentences, f"Failures that CI logged: {len(numerical)}. {size}"]
+
+
+def why_patched(loosenings: Sequence[Loosening]) -> str:
+    sentences = []
+    for loosening in loosenings:
+        estimate = loosening.estimate
+        sentences.append(_why_it_fails(estimate))
+        sentences.append(f"{estimate.as_argument} at {estimate.series.location} covers it with a margin.")
+    return " ".join(dict.fromkeys(sentences))
+
+
+def not_edited(error: CannotEdit, loosenings: Sequence[Loosening]) -> Refusal:
+    if isinstance(error, RaisedBefore):
+        step = "Find out what made them grow. To have it measured afresh, delete flakewarden's comment there."
+        return error.as_refusal(step)
+    reason = f"The errors look like noise, but the source cannot be edited safely: {error}."
+    return Refusal(RefusalKind.CANNOT_EDIT, reason, f"By hand, set {_values_to_set(loosenings)}.")
+
+
+def not_verified(error: NotVerified, loosenings: Sequence[Loosening]) -> Refusal:
+    step = f"Try more --runs, or by hand set {_values_to_set(loosenings)}, and check it with `flakewarden stress`."
+    return Refusal(RefusalKind.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step)
+
+
+def not_reproduced(name: str, measurements: Sequence[Measurement], logged: Sequence[Signature]) -> FixProposal:
+    """The answer where there is nothing to loosen and nothing to refuse."""
+    for measurement in measurements:
+        if measurement.set_aside:
+            reason = f"No claim is made about the test. {measurement.set_aside}"
+            return nothing_to_patch(name, reason, "Fix that, and run `flakewarden fix` again.")
+
+    ran = [measurement for measurement in measurements if measurement.runs]
+    if not ran:
+        return _not_run(name, measurements)
+
+    if any(measurement.is_one_sample for measurement in ran):
+        reason = "Not reproduced: it passes here, with the same inputs in every run."
+    else:
+        runs = min(len(measurement.runs) for measurement in ran)
+        processes = min(count_processes(measurement.runs) for measurement in ran)
+        reason = f"Not reproduced in {runs:,} runs {in_processes(processes)}. "
+        reason += f"Here, that {what_is_ruled_out(runs, processes)}."
+    if any(signature.kind is Kind.TOLERANCE for signature in logged):
+        reason += " CI's failures would pass now, or cannot be tied to one assertion."
+    step = "Try more --runs, run it on the platform that failed, or pass that job's log with --log."
+    return nothing_to_patch(name, reason, step)
+
+
+def _not_run(name: str, measurements: Sequence[Measurement]) -> FixProposal:
+    if any(measurement.skipped == XFAIL for measurement in measurements):
+        reason = f"The test cannot be measured: {XFAIL}, so its failing runs are not seen."
+        return nothing_to_patch(name, reason, "Take the mark off, and run `flakewarden fix` again.")
+    why = measurements[0].skipped if measurements else "it is skipped"
+    reason = f"The test does not run on this machine ({why})."
+    return nothing_to_patch(name, reason, "Run `flakewarden fix` where it does.")
+
+
+def _measured_errors(estimate: Estimate) -> str:
+    series = estimate.series
+    case = f"{series.first.dtype}, rtol={spell(series.old('rtol'))}, atol={spell(series.old('atol'))}"
+    return (
+        f"At {series.location} ({case}) the {ERROR_KINDS[estimate.tolerance]} error is usually "
+        f"{roughly(series.usual(estimate.tolerance))} and at most {roughly(estimate.largest)}, "
+        f"on values up to about {roughly(series.scale)}."
+    )
+
+
+def _why_it_fails(estimate: Estimate) -> str:
+    series = estimate.series
+    old = series.old(estimate.tolerance)
+    if estimate.tolerance == "rtol":
+        return f"The error grows with the values, and rtol={spell(old)} is inside that noise."
+    element = series.worst("atol").reading.worst
+    if series.old("rtol") and element and abs(element.desired) < _NEAR_ZERO * series.typical:
+        amount = "too little" if old else "almost no"
+        return f"With atol={spell(old)}, an output near zero is allowed {amount} error."
+    return "The limit is inside the ordinary noise of the computation."
+
+
+def _values_to_set(loosenings: Sequence[Loosening]) -> str:
+    values = []
+    for measurement, estimate in loosenings:
+        series = estimate.series
+        values.append(
+            f"{estimate.as_argument} at {series.location}, for {series.first.dtype} in {measurement.test} only"
+        )
+    return "; ".join(values)

@@ -1,0 +1,208 @@
+"""From new tolerances to changes that reach the failing case, and no other."""
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.fix.measure.runs import Measurement
+from bot.fix.measure.samples import AssertionSeries
+from bot.fix.measure.session import MeasuringSession
+from bot.fix.measure.sibling_cases import Sibling, siblings_of, tell_apart
+from bot.fix.tolerances.decide.estimate import Estimate
+from bot.fix.tolerances.find.indexed_modules import IndexedModule
+from bot.fix.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, ToleranceChange
+from bot.fix.tolerances.patch.call_path import CallPath, path_to
+from bot.fix.tolerances.patch.case_condition import Clue, name_clue
+from bot.sourcecode.errors import CannotEdit
+from bot.sourcecode.python import last_name, names_in, parameter_names
+from collectors.test_ids import classes_of, file_of
+
+MAX_CASES = 4  # at one call: more would make it unreadable
+_MAX_TIMES_OWN_VALUE = 2.5  # for a value that serves all of a test's cases
+
+
+class Loosening(NamedTuple):
+    """A new tolerance that one test needs at one assertion."""
+
+    measurement: Measurement
+    estimate: Estimate
+
+
+@dataclass
+class ChangePlan:
+    changes: list[ToleranceChange] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)  # each with the value that it will really get
+    siblings: dict[str, Sibling] = field(default_factory=dict)  # other cases, which must keep their tolerances
+    notes: list[str] = field(default_factory=list)  # for the evidence
+
+
+def plan_changes(session: MeasuringSession, loosenings: Sequence[Loosening], platform: str | None) -> ChangePlan:
+    """Decides at which call each value goes, and under which condition. It raises CannotEdit if there is none."""
+    platform_settings = session.settings.platforms.get(platform or "")
+    only_on = platform if platform_settings and platform_settings.condition else None
+    all_estimates = [loosening.estimate for loosening in loosenings]
+
+    plan = ChangePlan()
+    for measurement, estimate in loosenings:
+        path = path_to(estimate.series, session.finder)
+        plan.notes += _notes_on_tables(path, estimate.series)
+        siblings = siblings_of(session, measurement.test, path)
+        siblings = [sibling for sibling in siblings if sibling not in measurement.other_seed_cases]
+        common = _common_estimate(estimate, siblings, all_estimates)
+        if common and common is not estimate:
+            plan.estimates.append(replace(estimate, value=common.value))
+            continue  # the change for that case serves this one too
+        if common:
+            siblings = []  # they all get this value, so none needs telling apart
+        plan.estimates.append(estimate)
+
+        distinction = tell_apart(session, measurement, estimate, path, siblings)
+        plan.siblings |= distinction.siblings
+        calls = _calls(path, _subclass_clues(measurement.test, path) + distinction.clues)
+        callers_have_conditions = any(call.when for call in calls[1:])
+        if not callers_have_conditions and _serves_one_test(session.project.folder, path, estimate):
+            calls = calls[:1]
+        plan.changes.append(_change(estimate, calls, only_on, len(measurement.runs)))
+
+    _refuse_too_many_cases(plan.changes)
+    return plan
+
+
+def _refuse_too_many_cases(changes: Sequence[ToleranceChange]) -> None:
+    edited_calls = [change.callers[-1] if change.callers else change for change in changes]
+    cases = Counter(f"{call.file}:{call.line}" for call in edited_calls)
+    for location, count in cases.items():
+        if count > MAX_CASES:
+            raise CannotEdit(f"more than {MAX_CASES} cases at {location} each need a value of their own")
+
+
+def _subclass_clues(test: str, path: CallPath) -> list[Clue]:
+    """The name of the test's class, if it inherits the test from another file: that may have heirs in any file."""
+    classes = classes_of(test)
+    is_inherited = file_of(test) != path.test_module.file
+    if classes and is_inherited and path.test_is_method:
+        return [name_clue(path.test_hop, CLASS_NAME, classes[-1])]
+    return []
+
+
+def _common_estimate(estimate: Estimate, siblings: Sequence[str], all_estimates: Sequence[Estimate]) -> Estimate | None:
+    """The largest estimate, where all of a test's cases need much the same. It serves them with no condition."""
+    if not siblings:
+        return None
+    alike = [other for other in all_estimates if _is_for_the_same_argument(other, estimate)]
+    if sorted(other.series.test for other in alike) != sorted([estimate.series.test, *siblings]):
+        return None
+    largest = max(alike, key=lambda other: other.value)
+    for other in alike:
+        if largest.value > _MAX_TIMES_OWN_VALUE * other.value:
+            return None
+        if replace(other, value=largest.value).hidden_faults():
+            return None
+    return largest
+
+
+def _is_for_the_same_argument(first: Estimate, second: Estimate) -> bool:
+    return (
+        first.series.site == second.series.site
+        and first.series.first.dtype == second.series.first.dtype
+        and first.tolerance == second.tolerance
+    )
+
+
+def _calls(path: CallPath, clues: Sequence[Clue]) -> list[CallPlace]:
+    """Each hop of a path, with the conditions that are tested there."""
+    calls = []
+    for index, hop in enumerate(path.hops):
+        conditions = tuple(dict.fromkeys(clue.case for clue in clues if clue.hop == index))
+        calls.append(CallPlace(file=hop.module.file, line=hop.node.lineno, column=hop.node.col_offset, when=conditions))
+    return calls
+
+
+def _change(estimate: Estimate, calls: Sequence[CallPlace], platform: str | None, runs: int) -> ToleranceChange:
+    series = estimate.series
+    assertion, *callers = calls
+    return ToleranceChange(
+        file=assertion.file,
+        line=assertion.line,
+        column=assertion.column,
+        when=assertion.when,
+        atol=estimate.value if estimate.tolerance == "atol" else None,
+        rtol=estimate.value if estimate.tolerance == "rtol" else None,
+        old_atol=series.old("atol"),
+        old_rtol=series.old("rtol"),
+        callers=tuple(callers),
+        platform=platform,
+        dtype=series.first.dtype if series.first.dtype.isidentifier() else "",
+        varying=series.varying,
+        largest=estimate.largest,
+        runs=runs,
+        cause=estimate.cause,
+    )
+
+
+def _serves_one_test(folder: Path, path: CallPath, estimate: Estimate) -> bool:
+    """Whether each helper on the path has one caller, so that the assertion itself can be edited."""
+    if _caller_has_a_say(path, estimate):
+        return False
+    module = path.test_module
+    helpers = [hop.function.name for hop in path.hops[:-1] if hop.function]
+    if not helpers or any(hop.module is not module for hop in path.hops):
+        return False
+    mentions = Counter(last_name(node) for node in ast.walk(module.tree))
+    if any(mentions[helper] != 1 for helper in helpers):
+        return False
+    return not _may_be_imported(folder / module.file)
+
+
+def _caller_has_a_say(path: CallPath, estimate: Estimate) -> bool:
+    """Whether the tolerance depends on the arguments of the function around the assertion."""
+    if path.assertion.may_be_unpacked(estimate.tolerance):
+        return True
+    written = path.assertion.argument(estimate.tolerance)
+    function = path.hops[0].function
+    if not written or not function:
+        return False
+    return not names_in(written).isdisjoint(parameter_names(function))
+
+
+def _may_be_imported(file: Path) -> bool:
+    """Whether any Python file beside or below this one has its name in it."""
+    for other in file.parent.rglob("*.py"):
+        if other != file and other.is_file() and file.stem.encode() in other.read_bytes():
+            return True
+    return False
+
+
+def _notes_on_tables(path: CallPath, series: AssertionSeries) -> list[str]:
+    """Says of each table that a tolerance is looked up in why it is not edited."""
+    module = path.assertion.module
+    notes = []
+    for tolerance in TOLERANCE_NAMES:
+        written = path.assertion.argument(tolerance)
+        if not written:
+            continue
+        lookup = module.value_of(written)
+        if not _is_lookup(lookup):
+            continue
+        code = " ".join(module.source.code(lookup).split())
+        if not series.old("rtol") and not series.old("atol"):
+            raise CannotEdit(f"{code} is 0 for this case, which may be a deliberate claim that the result is exact")
+        table = code.partition("[")[0].partition(".get(")[0]
+        lines = ", ".join(str(line) for line in _lines_that_read(module, table))
+        notes.append(f"{code} is left as it is: {module.file} reads that table on line {lines}.")
+    return notes
+
+
+def _lines_that_read(module: IndexedModule, table: str) -> list[int]:
+    lines = set()
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.expr) and _is_lookup(node) and module.source.code(node).startswith(table):
+            lines.add(node.lineno)
+    return sorted(lines)
+
+
+def _is_lookup(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and last_name(node.func) == "get")

@@ -1,0 +1,1 @@
+"""`flakewarden verify`: judges anybody's fix of a flaky test. Start at `verifying.py`."""
