@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import TypeAdapter, ValidationError
 
+from bot.fix.layout import fit_to_project
 from bot.fix.model import Change
+from bot.fix.order.edits import RestoreChange, apply_restores
 from bot.fix.tolerances.cpp.edits import apply_cpp_changes
 from bot.fix.tolerances.find.indexed_modules import IndexedModules, Reader
 from bot.fix.tolerances.model import ToleranceChange
@@ -38,6 +40,7 @@ def parse_changes(records: object) -> tuple[ToleranceChange, ...]:
 def apply_changes(read: Reader, changes: Sequence[Change], settings: Settings) -> dict[str, bytes]:
     """The changed files, whole."""
     tolerances = [change for change in changes if isinstance(change, ToleranceChange)]
+    restores = [change for change in changes if isinstance(change, RestoreChange)]
     in_cpp = [change for change in tolerances if is_cpp(change.file)]
     in_python = [change for change in tolerances if not is_cpp(change.file)]
     draft = PatchDraft(IndexedModules(read), settings)
@@ -45,7 +48,8 @@ def apply_changes(read: Reader, changes: Sequence[Change], settings: Settings) -
         # A later case goes in front of the earlier ones at its call, which it can only if it is no tighter.
         for change in sorted(in_python, key=lambda change: change.value):
             draft.apply(change)
-        return draft.files() | apply_cpp_changes(read, in_cpp)
+        texts = draft.files() | apply_restores(read, restores)
+        return fit_to_project(read, texts) | apply_cpp_changes(read, in_cpp)
     except (OSError, KeyError) as error:
         raise CannotEdit(f"a file to be changed cannot be read: {error}") from error
 
