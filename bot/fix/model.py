@@ -52,7 +52,8 @@ class RefusalKind(StrEnum):
     NOT_VERIFIED = "not_verified"
     HASH_ORDER = "hash_order"
     CLOCK = "clock"
-    RACE = "race"
+    RACE = "race"  # one seed gives both right and wrong numbers
+    UNREPEATABLE = "unrepeatable"  # one seed both passes and fails, in some other way
     IGNORED_SEED = "ignored_seed"
     LEAKED_STATE = "leaked_state"  # that no patch can put back
     NEEDS_OTHER_TEST = "needs_other_test"  # it fails alone, and passes after another
@@ -73,7 +74,19 @@ _SIGNS_OF_A_BUG = (
     RefusalKind.CONFINED,
     RefusalKind.IMPRECISE,
     RefusalKind.IGNORED_SEED,
+    RefusalKind.RACE,
 )
+# The other kinds say nothing of the cause by themselves.
+_CAUSES = dict.fromkeys(_SIGNS_OF_A_BUG, FlakeCause.BUG) | {
+    RefusalKind.GRADIENT: FlakeCause.INPUT,
+    RefusalKind.HEAVY_TAIL: FlakeCause.INPUT,
+    RefusalKind.HASH_ORDER: FlakeCause.HASH_ORDER,
+    RefusalKind.CLOCK: FlakeCause.TIMING,
+    RefusalKind.RACE: FlakeCause.TIMING,
+    RefusalKind.UNREPEATABLE: FlakeCause.TIMING,
+    RefusalKind.LEAKED_STATE: FlakeCause.ORDER,
+    RefusalKind.NEEDS_OTHER_TEST: FlakeCause.ORDER,
+}
 
 
 @dataclass(frozen=True)
@@ -121,6 +134,7 @@ class FixProposal:
     runs: int = 0  # before the patch
     failures: int = 0
     seed: int | None = None  # of a run that failed
+    offset_seeds: bool = False  # in that run, the seeds that the test sets were shifted
     repeat: str | None = None  # the command that repeats that run
     after: tuple[str, ...] = ()  # the tests that make it fail, if they run first
 
@@ -131,14 +145,15 @@ class FixProposal:
 
 
 def refused(test: str, refusal: Refusal) -> FixProposal:
+    cause = refusal.cause or _CAUSES.get(refusal.kind)
     return FixProposal(
         test=test,
         decision=FixDecision.REFUSE,
         reason=refusal.reason,
-        cause=refusal.cause,
+        cause=cause,
         next_step=refusal.next_step,
         ground=refusal.kind,
-        bug=refusal.kind.suggests_bug,
+        bug=refusal.kind.suggests_bug or cause is FlakeCause.BUG,
         seed=refusal.seed,
     )
 
