@@ -1,9 +1,11 @@
 """From change records to new source files. Nothing is written, and nothing else in a file is touched."""
 
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Discriminator, Tag, TypeAdapter, ValidationError
 
+from bot.fix.bounds.model import BoundChange
 from bot.fix.layout import fit_to_project
 from bot.fix.model import Change
 from bot.fix.order.edits import RestoreChange, apply_restores
@@ -21,15 +23,28 @@ from collectors.errors import UserError
 MAX_CHANGES = 1000
 
 
-def parse_changes(records: object) -> tuple[ToleranceChange, ...]:
-    """Checks change records as they come out of JSON."""
+def _kind_of(record: object) -> object:
+    """A record without a kind is from a release that had only tolerances."""
+    return record.get("kind", "tolerance") if isinstance(record, Mapping) else None
+
+
+_AnyChange = Annotated[
+    Annotated[ToleranceChange, Tag("tolerance")]
+    | Annotated[BoundChange, Tag("bound")]
+    | Annotated[RestoreChange, Tag("restore")],
+    Discriminator(_kind_of, custom_error_type="kind", custom_error_message="no such kind of change"),
+]
+
+
+def parse_changes(records: object) -> tuple[Change, ...]:
+    """Checks change records of any kind, as they come out of JSON."""
     if isinstance(records, Sequence) and len(records) > MAX_CHANGES:
         raise UserError(f"a patch may have at most {MAX_CHANGES} changes")
     try:
-        changes = TypeAdapter(tuple[ToleranceChange, ...]).validate_python(records)
+        changes = TypeAdapter(tuple[_AnyChange, ...]).validate_python(records)
     except ValidationError as error:
-        raise UserError(f"not a list of tolerance changes: {explain(error)}") from error
-    if any(change.cause is None for change in changes):
+        raise UserError(f"not a list of changes: {explain(error)}") from error
+    if any(isinstance(change, ToleranceChange) and change.cause is None for change in changes):
         raise UserError(
             "it was measured by an older flakewarden, which could take a small bug for rounding. "
             "Upgrade flakewarden where the trials run"

@@ -294,13 +294,16 @@ def test_changes_survive_json():
         {"old_atol": 1e-3},
         {"dtype": "a b"},
         {"diff": "anything"},
+        {"kind": "shell"},
+        {"kind": ["bound"]},
+        {"kind": "bound"},
         {"when": [{"variable": "f()", "value": "1"}]},
         {"when": [{"variable": "n", "value": "print(1)"}]},
     ],
 )
 def test_a_record_that_is_more_than_data_is_refused(wrong):
     assert parse_changes([RECORD])
-    with pytest.raises(UserError, match="not a list of tolerance changes"):
+    with pytest.raises(UserError, match="not a list of changes"):
         parse_changes([RECORD | wrong])
 
 
