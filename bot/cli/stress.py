@@ -36,6 +36,9 @@ def stress(
         typer.Option(help="Run this program for each seed, and read its output. {seed} stands for the seed."),
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="A new process for each run.")] = False,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="Run the tests in the order given, with no reseeding between them.")
+    ] = False,
     offset_seeds: Annotated[bool, typer.Option("--offset-seeds", help="Vary the seeds that the tests set.")] = False,
     fail_fast: Annotated[bool, typer.Option("--fail-fast", "-x", help="Stop each test at its first failure.")] = False,
     probe: Annotated[bool, typer.Option(help="Measure how near each assertion comes to its limit.")] = True,
@@ -52,6 +55,10 @@ def stress(
         raise UserError("name the tests to stress (. for all of them), or give --changed BASE or --command PROGRAM")
     if command is not None and (changed is not None or offset_seeds):
         raise UserError("--changed and --offset-seeds are for Python tests: leave them out with --command")
+    if in_order and (changed is not None or command is not None or fresh):
+        raise UserError(
+            "--in-order runs the Python tests that you name in one process: leave out --changed, --command and --fresh"
+        )
     project = open_project(python=python)
     trial = Trial(
         tests=tests or (),
@@ -63,6 +70,7 @@ def stress(
         budget=budget,
         workers=workers,
         fresh=fresh,
+        in_order=in_order,
         stop_at_failure=fail_fast,
         offset_seeds=offset_seeds,
     )
@@ -73,8 +81,8 @@ def stress(
         print_json(_document(result, this_platform(platform), code))
     else:
         say("\n".join(describe(result)) or f"No test was added or changed since {changed}.")
-    # With other seeds it is not the test that CI runs, so its failures are no evidence against that.
-    if store and not offset_seeds:
+    # With other seeds or in another order it is not what CI runs, so its failures are no evidence against that.
+    if store and not offset_seeds and not in_order:
         running.keep(result, project, this_platform(platform), code)
     if result.outcome.interrupted:
         raise typer.Exit(130)

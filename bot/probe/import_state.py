@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 from .frames import caller
 from .generators import comparable, get_state, set_state
@@ -157,3 +157,47 @@ class ImportState:
     def _note_generator(self, generator: Any, make: Callable[[Any], Any], seed: Any) -> None:
         if self._seeder.importing:
             self._new_generators.append(_ModuleGenerator(generator, make, seed))
+
+
+class ReplayedState:
+    """Takes the place of `ImportState` in a replay, where each test starts from what the one before it left.
+
+    A global generator that nobody has given a fixed seed could be in any state. So the replay's last test, which is
+    the one in question, finds it as it would alone. Chance is then the same with the other tests and without them.
+    """
+
+    def __init__(self, seeder: Seeder, seed: int) -> None:
+        self._seeder = seeder
+        self._fixed: set[str] = set()  # the libraries whose global generator the project has seeded
+        self._is_in_question: Iterator[bool] = iter(())  # for each run that is still to come
+        seeder.on_seed = self._note_seed
+        seeder.begin(seed ^ _IMPORT_SALT, shift=seed)
+
+    @contextmanager
+    def importing(self, path: str) -> Iterator[None]:
+        yield
+
+    def close(self) -> None:
+        self._seeder.importing = False
+
+    def draws(self, path: str) -> bool:
+        return False  # each seed has a process of its own anyway
+
+    def begin_round(self, positions: Sequence[int]) -> None:
+        self._is_in_question = (position == positions[-1] for position in positions)
+
+    def begin_run(self, path: str, seed: int) -> None:
+        if not next(self._is_in_question):
+            return
+        generators = self._seeder.global_generators
+        left_behind = {library: generators[library].get_state() for library in self._fixed}
+        self._seeder.begin(seed, shift=seed)
+        for library, state in left_behind.items():
+            generators[library].set_state(state)
+
+    def _note_seed(self, library: str, seed: Any, apply_seed: Callable[[], Any]) -> Any:
+        if seed is None:
+            self._fixed.discard(library)
+        else:
+            self._fixed.add(library)
+        return apply_seed()

@@ -31,6 +31,7 @@ class TrialInstructions(TypedDict):
     edits: dict[str, str]  # a file's real path -> the file that holds its new text
     probe: bool  # whether to measure assertions
     offset_seeds: bool
+    in_order: bool  # see `bot.trials.model.Trial`
     record_locals: bool
     observers: dict[str, Any]  # by name, each with its options
     carry_past: list[tuple[str, list[tuple[str, int]]]]  # of each site: its family, and its frames' files and lines

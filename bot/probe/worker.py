@@ -15,8 +15,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, Iterator, NamedTuple
 
 from .edited_sources import EditedSources
+from .file_journal import FileJournal
 from .frames import ProjectCode
-from .import_state import ImportState
+from .import_state import ImportState, ReplayedState
 from .measuring import assertions
 from .measuring.recorder import Recorder
 from .observers import ObservedTest, start_observers
@@ -76,7 +77,12 @@ class Worker:
         )
         self.project = ProjectCode(instructions["root"])
         self.seeder = Seeder(self.project, instructions["offset_seeds"])
-        self._imports = ImportState(self.seeder, instructions["import_seed"])
+        self._imports: ImportState | ReplayedState
+        if instructions["in_order"]:
+            self._imports = ReplayedState(self.seeder, instructions["import_seed"])
+            FileJournal(instructions["scratch"], instructions["root"]).start()
+        else:
+            self._imports = ImportState(self.seeder, instructions["import_seed"])
         self._withheld = WithheldVariables(self.project, instructions["withheld"])
         self._hypothesis = HypothesisRuns()
         self._recorder = Recorder(self.project, instructions)
@@ -119,6 +125,8 @@ class Worker:
             request: RoundsRequest = json.loads(line)
             items = [tests[position].item for position in request["positions"]]
             for seed in request["seeds"]:
+                if isinstance(self._imports, ReplayedState):
+                    self._imports.begin_round(request["positions"])
                 yield items, seed
                 with suppress(OSError):
                     os.chdir(folder)  # a test may have left it

@@ -52,7 +52,9 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
         outcome = _with_listing(run_trial(narrowed, project, progress, keep_partial=True), listed)
 
     dependences = _explain_failures(outcome, trial, project, started)
-    repeat = RepeatCommand(options, whole_command=shlex.join(trial.command))
+    repeat = RepeatCommand(
+        options, whole_command=shlex.join(trial.command), replayed=trial.tests if trial.in_order else ()
+    )
     tests = [
         summarize(test, runs, dependences.get(test), outcome.unreliable.get(test), repeat)
         for test, runs in outcome.by_test().items()
@@ -87,6 +89,8 @@ def _with_listing(outcome: TrialOutcome, listed: TrialOutcome) -> TrialOutcome:
 def _explain_failures(outcome: TrialOutcome, trial: Trial, project: Project, started: float) -> dict[str, Dependence]:
     """Looks into the failures for as long as the trial took, or for a minute, but within the budget."""
     if trial.command:  # the program chooses its own tests, so none can be run alone
+        return {}
+    if trial.in_order:  # a replay is itself the repeat of a failure
         return {}
     if len(outcome.runs) <= 1 or outcome.interrupted:  # a single run is itself the repeat of a failure
         return {}

@@ -89,13 +89,17 @@ class RepeatCommand:
 
     options: Sequence[str] = ()  # those of this call that it needs too
     whole_command: str | None = None  # a name that stands for all of a --command
+    replayed: Sequence[str] = ()  # the names that were given with --in-order
 
     def for_run(self, run: TrialRun, after: Sequence[str]) -> str:
         """`after` are the tests that have to run first."""
         tests = list(after)
         if run.test != self.whole_command:
             tests.append(run.test)
-        return shlex.join(["flakewarden", "stress", *tests, "-n", "1", "--seed", str(run.seed), *self.options])
+        if self.replayed:
+            tests = list(self.replayed)
+        options = ["--in-order", *self.options] if after or self.replayed else self.options
+        return shlex.join(["flakewarden", "stress", *tests, "-n", "1", "--seed", str(run.seed), *options])
 
 
 def summarize(

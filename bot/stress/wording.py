@@ -34,7 +34,7 @@ def describe(result: Stress) -> Iterator[str]:
     """Yields the lines to print: each test, then the files that had no tests to run, the notes, and a total."""
     outcome = result.outcome
     brief = len(result.tests) > _MAX_TESTS_IN_FULL
-    is_single_run = len(outcome.runs) == 1
+    is_single_run = len({run.seed for run in outcome.runs}) == 1 and sum(run.failed for run in outcome.runs) <= 1
     for test in result.tests:
         yield f"{test.test}: {_headline(test)}"
         details = list(_details(test, brief=brief, is_single_run=is_single_run))

@@ -9,7 +9,9 @@ from itertools import cycle, islice
 
 from bot.trials.local import run_trial
 from bot.trials.model import Trial, TrialOutcome, TrialRun
+from bot.trials.polluters import PolluterSearch
 from bot.trials.project import Project
+from bot.trials.replays import OutOfReplayTime, Replays
 from bot.trials.spread import count_hash_seeds
 from collectors.errors import UserError
 
@@ -36,16 +38,12 @@ class Dependence:
     after: tuple[str, ...] = ()  # the tests that have to run first
 
 
-class _OutOfTime(Exception):
-    """No time is left for more replays."""
-
-
 def find_dependences(outcome: TrialOutcome, trial: Trial, project: Project, seconds: float) -> dict[str, Dependence]:
     """Explains as many of the tests that failed as there is time for."""
     diagnoser = _Diagnoser(outcome, trial, project, deadline=time.monotonic() + seconds)
     dependences = {}
     # Whatever ends this early, the runs themselves are still worth having.
-    with suppress(_OutOfTime, KeyboardInterrupt, UserError):
+    with suppress(OutOfReplayTime, KeyboardInterrupt, UserError):
         for test, runs in outcome.by_test().items():
             if any(run.failed for run in runs):
                 dependences[test] = diagnoser.explain(runs)
@@ -70,7 +68,7 @@ class _Diagnoser:
             return Dependence(DependenceKind.ALWAYS)
 
         to_replay = islice(cycle(failing), _REPLAYS)
-        failed_again = [self._fails([test], run.seed) for run in to_replay]
+        failed_again = [self._fails(test, run.seed) for run in to_replay]
         if not any(failed_again) and not self._trial.fresh:
             return self._explain_by_order(failing[0])
         if not all(failed_again):
@@ -82,7 +80,7 @@ class _Diagnoser:
 
         # A common failure may have come back by chance, so the seeds that passed have to pass again too.
         is_common = len(failing) > _OFTEN * len(runs)
-        if is_common and any(self._fails([test], run.seed) for run in passing[:_REPLAYS]):
+        if is_common and any(self._fails(test, run.seed) for run in passing[:_REPLAYS]):
             return Dependence(DependenceKind.UNSEEDED)
         return Dependence(DependenceKind.SEED)
 
@@ -94,38 +92,29 @@ class _Diagnoser:
         if not passing:
             if count_hash_seeds(failing) >= len(_HASH_SEEDS):  # the trial has tried enough of them
                 return False
-            return not all(self._fails([failed.test], failed.seed, hash_seed) for hash_seed in _HASH_SEEDS)
+            return not all(self._fails(failed.test, failed.seed, hash_seed) for hash_seed in _HASH_SEEDS)
         failing_hash_seeds = {run.hash_seed for run in failing}
         if any(run.hash_seed in failing_hash_seeds for run in passing):  # one hash seed gave both
             return False
-        return not any(self._fails([failed.test], failed.seed, passing[0].hash_seed) for _ in range(_REPLAYS))
+        return not any(self._fails(failed.test, failed.seed, passing[0].hash_seed) for _ in range(_REPLAYS))
 
     def _explain_by_order(self, failed: TrialRun) -> Dependence:
-        """Explains a failure that does not come back alone. It may need the tests that run before it."""
+        """Explains a failure that does not come back alone. It may need other tests to run first."""
+        replays = Replays(self._project, failed.test, self._deadline - time.monotonic(), self._trial)
+        finding = PolluterSearch(replays, failed.seed).find(among=self._tests)
+        if finding:
+            return Dependence(DependenceKind.AFTER_OTHERS, after=finding.after)
+        if replays.seconds_left <= 0:
+            raise OutOfReplayTime
+        return Dependence(DependenceKind.UNSEEDED)
 
-        def fails_after(others: Sequence[str]) -> bool:
-            return self._fails([*others, failed.test], failed.seed)
-
-        suspects = self._tests[: self._tests.index(failed.test)]
-        if not suspects or not all(fails_after(suspects) for _ in range(_REPLAYS)):
-            return Dependence(DependenceKind.UNSEEDED)
-        while len(suspects) > 1:
-            middle = len(suspects) // 2
-            if fails_after(suspects[:middle]):
-                suspects = suspects[:middle]
-            elif fails_after(suspects[middle:]):
-                suspects = suspects[middle:]
-            else:  # it needs tests from both halves
-                break
-        return Dependence(DependenceKind.AFTER_OTHERS, after=suspects)
-
-    def _fails(self, tests: Sequence[str], seed: int, hash_seed: int | None = None) -> bool:
-        """Runs these tests in a new process with nothing beside it, and says whether the last of them fails."""
+    def _fails(self, test: str, seed: int, hash_seed: int | None = None) -> bool:
+        """Runs a test in a new process with nothing beside it, and says whether it fails."""
         seconds_left = self._deadline - time.monotonic()
         if seconds_left <= 0:
-            raise _OutOfTime
-        trial = replace(self._trial, tests=tests, seeds=[seed], hash_seed=hash_seed, budget=seconds_left, vetted=False)
+            raise OutOfReplayTime
+        trial = replace(self._trial, tests=[test], seeds=[seed], hash_seed=hash_seed, budget=seconds_left, vetted=False)
         outcome = run_trial(trial, self._project)
         if outcome.out_of_time:
-            raise _OutOfTime
-        return any(run.failed for run in outcome.runs if run.test == tests[-1])
+            raise OutOfReplayTime
+        return any(run.failed for run in outcome.runs if run.test == test)

@@ -65,7 +65,8 @@ def require_tests(outcome: TrialOutcome) -> None:
 def _run_in_sandbox(trial: Trial, project: Project, sandbox: Sandbox, progress: Progress | None) -> TrialOutcome:
     if needs_checkout(trial):
         trial, project = move_to_checkout(trial, project, sandbox)
-    needs_vetting = trial.vetted and len(trial.all_seeds) > 1
+    is_vetted = trial.vetted and not trial.in_order  # a replay is already run as CI would run it
+    needs_vetting = is_vetted and len(trial.all_seeds) > 1
 
     def save_time_for_vetting() -> None:
         if needs_vetting and trial.budget:
@@ -88,7 +89,7 @@ def _run_in_sandbox(trial: Trial, project: Project, sandbox: Sandbox, progress: 
         outcome = replace(outcome, notes=(*outcome.notes, _ONE_AT_A_TIME))
     outcome = replace(outcome, out_of_time=sandbox.out_of_time)
     outcome = account_for_withheld(outcome, sandbox.withheld)
-    if trial.vetted:
+    if is_vetted:
         outcome = vet(outcome, batch, runner, sandbox)
     return outcome
 
@@ -128,7 +129,9 @@ def _new_runner(trial: Trial, project: Project, sandbox: Sandbox) -> TrialRunner
 
 def _count_workers(trial: Trial, project: Project) -> int:
     settings = project.settings
-    if trial.workers:
+    if trial.in_order:  # one replay must not see the files of another
+        workers = 1
+    elif trial.workers:
         workers = trial.workers
     elif settings.workers:
         workers = settings.workers

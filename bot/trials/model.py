@@ -117,9 +117,13 @@ class Trial:
     budget: float | None = None  # seconds for the whole trial; tests take turns, so each gets some of it
     workers: int | None = None  # processes at once; by default the settings'
     fresh: bool = False  # a new process for each run
+    # A replay: each seed gets a new process, in which `tests` run in the order given and as often as they are named.
+    # As in CI, a seed that one of them sets stays in force. What they write in the project is undone afterwards.
+    in_order: bool = False
+    imported_first: Sequence[str] = ()  # files of tests that a replay imports without running them
     hash_seed: int | None = None  # PYTHONHASHSEED; by default it follows from each run's seed
     vetted: bool = True  # check that failures are not the trial's own doing
-    stop_at_failure: bool = False  # no more runs of a test that has failed
+    stop_at_failure: bool = False  # no more runs of a test that has failed; a replay ends if its last test has
     offset_seeds: bool = False  # shift the seeds that the tests set themselves, differently in each run
     # A failure at these sites does not end the test. The run still counts as failed: `ended_by` is the first of them,
     # unless something else went on to end it.

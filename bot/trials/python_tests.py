@@ -15,7 +15,7 @@ from bot.trials.model import Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project, as_bytes
 from bot.trials.runner import Batch, in_parallel
 from bot.trials.sandbox import Sandbox, TrialOver
-from bot.trials.selection import normalize, positions, select
+from bot.trials.selection import in_given_order, normalize, positions, select
 from bot.trials.spread import hash_seed_of
 from bot.trials.withheld import withheld_note
 from bot.trials.worker import WorkerLost, WorkerProcess
@@ -61,8 +61,10 @@ class PythonRunner:
         self._project = project
         self._sandbox = sandbox
         self._reports = WorkerReports()
-        self._names = list(dict.fromkeys(normalize(name, project.folder) for name in trial.tests))
-        self._paths = [path for path in _files_of(self._names) if os.path.exists(project.folder / path)]
+        self._names_as_given = [normalize(name, project.folder) for name in trial.tests]
+        self._names = list(dict.fromkeys(self._names_as_given))
+        paths = _files_of([*trial.imported_first, *self._names])
+        self._paths = [path for path in paths if os.path.exists(project.folder / path)]
         self._edited_paths = {os.path.realpath(project.folder / path): path for path in trial.edits}  # by real path
         self._instructions = self._make_instructions()
         self._fatal_files: set[str] = set()  # whose import takes the process with it
@@ -122,11 +124,12 @@ class PythonRunner:
             root=str(project_root(self._project.folder)),
             runner=self._project.settings.runner,
             pytest_args=self._project.settings.pytest_args,
-            keep_costly_fixtures=True,
+            keep_costly_fixtures=not trial.in_order,
             compiled=str(compiled),
             edits=edits,
             probe=trial.probe,
             offset_seeds=trial.offset_seeds,
+            in_order=trial.in_order,
             record_locals=trial.record_locals,
             observers=dict(trial.observers),
             carry_past=carry_past,
@@ -141,7 +144,7 @@ class PythonRunner:
             pass
 
     def _run_batch(self, batch: Batch) -> list[TrialRun]:
-        if batch.process_for_each_seed or self._trial.fresh:
+        if batch.process_for_each_seed or self._trial.fresh or self._trial.in_order:
             shares = [self._share_of_one(seed, batch.tests) for seed in batch.seeds]
         else:
             shares = shares_of(batch.seeds, self._hash_seed_of, batch.tests)
@@ -170,6 +173,8 @@ class PythonRunner:
                     queue.note_startup(time.monotonic() - started)
                     if worker is None:
                         share.seeds.clear()
+                    elif self._trial.in_order:
+                        self._replay(running, worker, first_seed)
                     else:
                         self._keep_busy(running, worker, first_seed)
                 if running.stopped.issuperset(running.batch.tests or self._tests):
@@ -235,7 +240,7 @@ class PythonRunner:
             self._found = collected["tests"]
             self._tests, self._missing = select(self._names, self._found)
             self._drawing = set(collected["drawing"]).intersection(self._tests)
-            if not self._trial.fresh:
+            if not self._trial.fresh and not self._trial.in_order:
                 for file in sorted({file_of(test) for test in self._drawing}):
                     self._reports.add_note(
                         f"Importing {file} draws random numbers, so each seed needed a process of its own."
@@ -243,6 +248,18 @@ class PythonRunner:
             return self._found
 
     # Running rounds in a worker.
+
+    def _replay(self, running: _RunningBatch, worker: _ReadyWorker, seed: int) -> None:
+        """Runs the tests in the order that they were named. A crash or a hang ends the replay."""
+        tests = in_given_order(self._names_as_given or ["."], self._tests_in(worker))
+        if not tests:
+            return
+        timeout = self._trial.timeout or self._project.settings.timeout
+        for run in worker.process.run([(test, worker.positions[test]) for test in tests], [seed], timeout):
+            self._record(running, run)
+            if running.batch.stop_at_failure and run.failed and run.test == tests[-1]:
+                running.queue.cancel()
+                return
 
     def _keep_busy(self, running: _RunningBatch, worker: _ReadyWorker, first_seed: int) -> None:
         """Hands a worker seeds until its share has none left, its turn is over, or it is lost."""
@@ -293,7 +310,7 @@ class PythonRunner:
         timeout = self._trial.timeout or self._project.settings.timeout
         started = time.monotonic()
         runs_done = 0
-        for run in worker.process.run(wanted, seeds, timeout):
+        for run in worker.process.run(list(wanted.items()), seeds, timeout):
             self._record(running, run)
             runs_done += 1
 

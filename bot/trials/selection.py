@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 from collectors.test_ids import file_of, without_parameters
@@ -45,6 +46,16 @@ def select(names: Sequence[str], found: Sequence[str]) -> tuple[list[str], list[
             chosen.append(test)
             used_names |= matching
     return chosen, [name for name in names if name not in used_names]
+
+
+def in_given_order(names: Sequence[str], found: Sequence[str]) -> list[str]:
+    """Returns the tests of each name in turn. A test that is named twice comes twice, but never twice in a row."""
+    known = set(found)
+    tests = []
+    for name in names:
+        tests += [name] if name in known else select([name], found)[0]
+    # pytest would not tear a test down if the next one were the same.
+    return [test for test, _ in groupby(tests)]
 
 
 def _names_of(test: str) -> set[str]:

@@ -13,11 +13,12 @@ import shutil
 import signal
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bot.probe import file_journal
 from bot.probe.protocol import Assignment, CollectedEvent, Event, Instructions, RoundsRequest, TrialInstructions
 from bot.trials.model import RunStatus, TrialRun
 from bot.trials.project import Project
@@ -68,6 +69,7 @@ class WorkerProcess:
         self._lost = False
         self._sandbox = sandbox
         self._reports = reports
+        self._is_replay = instructions["in_order"]
         number, self._folder = sandbox.new_folder()
         self._log = self._folder / "log"
         self._captured = [self._folder / "stdout", self._folder / "stderr"]
@@ -106,12 +108,17 @@ class WorkerProcess:
 
     def _variables(self, hash_seed: int) -> dict[str, str]:
         """Returns the variables that give the worker its hash seed, and keep its files out of the project."""
-        return self._sandbox.thread_settings | {
+        variables = self._sandbox.thread_settings | {
             "PYTHONHASHSEED": pinned_hash_seed() or str(hash_seed),
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self._folder / "hypothesis"),
             "COVERAGE_FILE": str(self._folder / "coverage"),
             "TEST_TMPDIR": str(self._folder / "absl"),
         }
+        if self._is_replay:  # the next replay must not find this one's temporary files
+            temporary = self._folder / "temp"
+            temporary.mkdir()
+            variables["TMPDIR"] = str(temporary)
+        return variables
 
     def collect(self, timeout: float) -> CollectedEvent:
         """Waits until it has imported the tests. The timeout is for each file. Raises WorkerLost or TrialOver."""
@@ -120,15 +127,18 @@ class WorkerProcess:
         self.ready = True
         return event
 
-    def run(self, positions: Mapping[str, int], seeds: Sequence[int], timeout: float) -> Iterator[TrialRun]:
-        """Runs a round of these tests for each seed. A crash or a hang is the worker's last run."""
+    def run(self, tests: Sequence[tuple[str, int]], seeds: Sequence[int], timeout: float) -> Iterator[TrialRun]:
+        """Runs a round of these tests, given with their positions, for each seed.
+
+        A crash or a hang is the worker's last run.
+        """
         self.ready = False
-        request = RoundsRequest(positions=list(positions.values()), seeds=list(seeds))
+        request = RoundsRequest(positions=[position for _, position in tests], seeds=list(seeds))
         # If the worker has died, the wait for its first run says how.
         with suppress(BrokenPipeError), open(self._requests, "wb", closefd=False) as requests:
             requests.write(json.dumps(request).encode() + b"\n")
         for seed in seeds:
-            for test in positions:
+            for test, _ in tests:
                 yield self._await_run(test, seed, timeout)
                 if self._lost:
                     return
@@ -144,6 +154,8 @@ class WorkerProcess:
             self._sandbox.wait_for_clean_up(self._process, _EXIT_SECONDS)
         self._sandbox.end(self._process)
         os.close(self._events)
+        for problem in file_journal.undo_all(str(self._folder)):
+            self._reports.add_note(problem)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _ask_to_stop(self) -> None:

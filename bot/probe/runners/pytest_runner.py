@@ -157,7 +157,8 @@ class _TrialPlugin:
             self._last_item = item
             if test_class is not None:
                 getattr(item, "instance", None)  # made now: pytest's teardown expects one even if the set-up fails
-            self._fixtures.resume_generators(item)
+            if not self._worker.instructions["in_order"]:
+                self._fixtures.resume_generators(item)
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             fixtures_are_kept = self._last_item is not None
             if following is None and fixtures_are_kept:

@@ -84,6 +84,8 @@ class _Round(unittest.TestResult):
     def startTest(self, test: Any) -> None:
         """Gives each test of a class the random numbers that it would get alone, just after `setUpClass`."""
         self._started = True
+        if self._worker.instructions["in_order"]:
+            return
         if self._after_set_up is None:
             self._after_set_up = self._worker.seeder.snapshot()
         else:
