@@ -9,16 +9,13 @@ import ast
 import importlib.util
 import linecache
 import os
-import re
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Callable
 
 from .frames import ProjectCode
-from .measuring.instrument import instrument
+from .measuring.instrument import instrument, may_compare
 from .protocol import Instructions
-
-_MAY_COMPARE = re.compile(rb"allclose|isclose|abs(?:olute)?\s*\(")
 
 
 class EditedSources:
@@ -51,7 +48,7 @@ class EditedSources:
             return self._load_edit(path)
         if self._measuring and self._is_test_code(path):
             source = _read(path)
-            if _MAY_COMPARE.search(source):
+            if may_compare(source):
                 return source
         return None
 
@@ -72,11 +69,11 @@ class EditedSources:
         return own_path is not None and "test" in own_path.lower()
 
     def compile(self, path: str, source: bytes, rewrite: Callable[[ast.Module], None] | None = None) -> CodeType:
-        """Compiles what `source_for` gave. `rewrite` is the runner's own change to the tree, which comes last."""
+        """Compiles what `source_for` gave. `rewrite` is the runner's own change to the tree."""
         tree = ast.parse(source, path)
         if self._measuring:
-            instrument(tree)
-        if rewrite:
+            instrument(tree, rewrite)
+        elif rewrite:
             rewrite(tree)
         return compile(tree, path, "exec", dont_inherit=True)
 

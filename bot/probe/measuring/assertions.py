@@ -5,19 +5,24 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
+import operator
 import sys
 import threading
 from typing import Any, Callable
 
 from ..loading import when_imported
 from . import families
+from .bounds import is_numeric
 from .calls import AssertionCall, Span
 from .families import MeasuredFamily
 from .instrument import HOOK
+from .orderings import Ordering
 from .recorder import Recorder
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest
+
+_OPERATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def install(recorder: Recorder) -> None:
@@ -89,6 +94,30 @@ class _WatchedPredicate:
         return repr(self._real)  # pytest shows it in a failure's message
 
 
+class _LeftSide:
+    """Stands in for the left side of an ordering. Python asks it first, so it sees both sides and the result."""
+
+    __slots__ = ("_ordering", "_recorder", "_value")
+
+    def __init__(self, recorder: Recorder, ordering: Ordering, value: Any) -> None:
+        self._recorder = recorder
+        self._ordering = ordering
+        self._value = value
+
+    def _compare(self, right: Any) -> Any:
+        if type(right) is _LeftSide:  # the middle of `low < x < high`
+            right = right._value
+        result = _OPERATIONS[self._ordering.operator](self._value, right)
+        if not is_numeric(self._value) or not is_numeric(right):
+            return result
+        carry_on = self._recorder.record_bound(self._ordering, self._value, right, result)
+        if carry_on:
+            return result | True  # true throughout, in the result's own type and shape
+        return result
+
+    __lt__ = __le__ = __gt__ = __ge__ = _compare
+
+
 class _Hook(threading.local):
     """The object that instrumented source calls: see instrument.py."""
 
@@ -102,6 +131,29 @@ class _Hook(threading.local):
             return self._watch_predicate(value, span)
         self._operands.setdefault(span, {})[role] = value
         return value
+
+    def left_side(self, ordering: tuple[Any, ...], value: Any) -> _LeftSide:
+        return _LeftSide(self._recorder, Ordering(*ordering), value)
+
+    def ordering_assertion(self, ordering: tuple[Any, ...], real: Callable[..., Any]) -> Callable[..., Any]:
+        """Returns what to call in place of `assertLess` or one of its kin."""
+
+        def watched(left: Any, right: Any, /, *args: Any, **keywords: Any) -> Any:
+            takes_lists = getattr(real, "__name__", "") == "assert_array_less"
+            if not takes_lists and not (is_numeric(left) and is_numeric(right)):
+                return real(left, right, *args, **keywords)
+            try:
+                with self._recorder.inside():
+                    result = real(left, right, *args, **keywords)
+            except AssertionError as error:
+                carry_on = self._recorder.record_bound(Ordering(*ordering), left, right, False, error)
+                if carry_on:
+                    return None
+                raise
+            self._recorder.record_bound(Ordering(*ordering), left, right, True)
+            return result
+
+        return watched
 
     def _watch_predicate(self, function: Any, span: Span) -> Any:
         for (module, name), family in families.PREDICATES.items():

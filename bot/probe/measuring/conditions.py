@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from typing import Iterator, NamedTuple
 
+from .calls import Span
+
 _PREDICATES = ("allclose", "isclose")
 
 # Calls that are looked through, as in `np.all(np.abs(a - b).max() < limit)`.
@@ -61,16 +63,33 @@ def find_distance_check(condition: ast.expr, assigned: dict[str, ast.expr]) -> D
     return DistanceCheck(compare=compare, difference=difference, limit_first=limit_first, variable=variable)
 
 
-def required_predicates(condition: ast.expr) -> Iterator[ast.Call]:
-    """Yields the calls of `allclose` and its kin that must all be true: none under `not`, `or` or `any`."""
+def required_parts(condition: ast.expr) -> Iterator[ast.expr]:
+    """Yields the smallest parts of a condition that must all be true: none under `not`, `or` or `any`."""
     inner = _unwrap(condition, _ALL)
-    if parts := parts_of_and(inner):
-        for part in parts:
-            yield from required_predicates(part)
-    elif isinstance(inner, (ast.GeneratorExp, ast.ListComp)):
-        yield from required_predicates(inner.elt)
-    elif isinstance(inner, ast.Call) and last_name(inner.func) in _PREDICATES:
+    parts = parts_of_and(inner)
+    if isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.BitAnd):
+        parts = [inner.left, inner.right]
+    elif isinstance(inner, ast.Call) and last_name(inner.func) == "logical_and":
+        parts = inner.args[:2]
+    elif inner is not condition and isinstance(inner, (ast.GeneratorExp, ast.ListComp)):
+        parts = [inner.elt]
+    elif inner is not condition and isinstance(inner, (ast.List, ast.Tuple)):
+        parts = inner.elts
+    if not parts:
         yield inner
+    for part in parts:
+        yield from required_parts(part)
+
+
+def required_predicates(condition: ast.expr) -> Iterator[ast.Call]:
+    """Yields the calls of `allclose` and its kin that must all be true."""
+    for part in required_parts(condition):
+        if isinstance(part, ast.Call) and last_name(part.func) in _PREDICATES:
+            yield part
+
+
+def span_of(node: ast.expr) -> Span:
+    return node.lineno, node.end_lineno or node.lineno, node.col_offset, node.end_col_offset or 0
 
 
 def parts_of_and(condition: ast.expr) -> list[ast.expr]:

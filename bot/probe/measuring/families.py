@@ -9,7 +9,7 @@ To add a family:
      watched everywhere, also through wrappers, and the gate's witness can measure its failures.
    - `PREDICATES` is for a function that returns its verdict. It is watched only where the source asserts it. Unless it
      is called `allclose` or `isclose`, add its name to `_PREDICATES` in conditions.py and to `_MAY_COMPARE` in
-     ../edited_sources.py.
+     instrument.py.
 3. If the result under test can be passed by a keyword that is new, add that to `_NAMES_OF_ACTUAL` in calls.py.
 4. Add a statement that uses it to `HALF_USED` in tests/bot/probe/measuring/test_families.py.
 

@@ -4,7 +4,8 @@
 JIT compilers and array libraries know them by identity. So these are changed in the source, only where asserted:
 
 - a predicate in `assert`, `assertTrue`, `if not ...: raise` and `return allclose(...)`;
-- a distance in `assert`, `assertTrue`, `assertLess` and `assertLessEqual`.
+- a distance in `assert`, `assertTrue`, `assertLess` and `assertLessEqual`;
+- any other ordering, such as `score > 0.9`, in `assert`, `assertTrue`, `assertLess` and their kin.
 
 A watched value is *tapped*: it becomes `_flakewarden[role, span, value]`. pytest shows a subscript as just its value,
 where it would spell a call out, so failure messages keep their form. The hook itself is in assertions.py.
@@ -15,15 +16,25 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from typing import Any
+from typing import Any, Callable
 
-from .conditions import DistanceCheck, find_distance_check, last_name, parts_of_and, required_predicates
+from .conditions import (
+    DistanceCheck,
+    find_distance_check,
+    last_name,
+    parts_of_and,
+    required_parts,
+    required_predicates,
+    span_of,
+)
+from .foreign_code import handed_over, has_compiling_decorator
+from .orderings import Ordering, ordering_of_call, orderings_in
 
 HOOK = "_flakewarden"
 
+_MAY_COMPARE = re.compile(rb"allclose|isclose|assert\w*(?:[lL]ess|[gG]reater)|<|[^->]>[^>]")
 _ASSERT_TRUE = ("assertTrue", "assert_", "assert_true")
 _ASSERT_LESS: dict[str, ast.cmpop] = {"assertLess": ast.Lt(), "assertLessEqual": ast.LtE()}
-_COMPILING_DECORATOR = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|tf\b.*function")
 
 # What goes around the assertion of a distance. The assertion replaces `pass`, and its condition replaces the 0.
 _GUARD = """\
@@ -37,17 +48,47 @@ else:
 """
 
 
-def instrument(tree: ast.Module) -> None:
-    """Changes the module's tree in place. Every statement keeps its line."""
-    _Instrumenter().visit(tree)
+def may_compare(source: bytes) -> bool:
+    """Says, without parsing it, whether a file could have anything for `instrument` to change."""
+    return _MAY_COMPARE.search(source) is not None
+
+
+def instrument(tree: ast.Module, rewrite: Callable[[ast.Module], None] | None = None) -> None:
+    """Changes the module's tree in place. Every statement keeps its line. `rewrite` is the runner's own change."""
+    instrumenter = _Instrumenter(handed_over(tree))
+    instrumenter.visit(tree)
     ast.fix_missing_locations(tree)
+    if rewrite:
+        rewrite(tree)
+    # Orderings are tapped last, so that pytest explains their failures from the source as it was written.
+    if instrumenter.orderings:
+        _tap_orderings(tree, instrumenter.orderings)
+
+
+def _tap_orderings(tree: ast.Module, orderings: dict[ast.cmpop, Ordering]) -> None:
+    """Wraps the left side of each marked operator. pytest builds new comparisons, but it keeps their operators."""
+    compares = [node for node in ast.walk(tree) if isinstance(node, ast.Compare) and node.ops[0] in orderings]
+    for compare in compares:
+        sides = [compare.left, *compare.comparators]
+        for position, operator in enumerate(compare.ops):
+            sides[position] = _call_hook("left_side", orderings[operator], sides[position], compare)
+        compare.left, *compare.comparators = sides
+
+
+def _call_hook(method: str, ordering: Ordering, value: ast.expr, origin: ast.expr) -> ast.expr:
+    call: ast.Call = _parse(f"{HOOK}.{method}({tuple(ordering)})", origin).value
+    call.args.append(value)
+    return call
 
 
 class _Instrumenter(ast.NodeTransformer):
     """Walks the statements, and never the expressions inside them."""
 
-    def __init__(self) -> None:
+    def __init__(self, handed_over: set[ast.AST]) -> None:
+        self._handed_over = handed_over
+        self._in_handed_over = False  # there an ordering is mostly a check of arguments, and not worth the risk
         self._assigned: dict[str, ast.expr] = {}  # by the statements just above, for `error = abs(a - b)`
+        self.orderings: dict[ast.cmpop, Ordering] = {}  # by their operators
 
     def visit(self, node: ast.AST) -> Any:
         if not _is_statement_or_block(node):
@@ -55,7 +96,11 @@ class _Instrumenter(ast.NodeTransformer):
         if isinstance(node, ast.Assign) and all(isinstance(target, ast.Name) for target in node.targets):
             self._assigned[last_name(node.targets[0])] = node.value
             return node
-        return super().visit(node)
+        was_in_handed_over = self._in_handed_over
+        self._in_handed_over = was_in_handed_over or node in self._handed_over
+        replacement = super().visit(node)
+        self._in_handed_over = was_in_handed_over
+        return replacement
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         # Any other statement may change a value, and a block may not be run: assignments reach past neither.
@@ -77,7 +122,7 @@ class _Instrumenter(ast.NodeTransformer):
         return new_block
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
-        if _is_compiled(node):  # the compiler would not know the hook
+        if has_compiling_decorator(node):  # the compiler would not know the hook
             return node
         return self.generic_visit(node)
 
@@ -102,9 +147,13 @@ class _Instrumenter(ast.NodeTransformer):
         if name in _ASSERT_LESS and len(call.args) > 1:
             # It is watched as the comparison that it stands for, whose sides then go back into the call.
             compare = ast.copy_location(ast.Compare(call.args[0], [_ASSERT_LESS[name]], [call.args[1]]), call)
-            watched = self._watch(node, compare)
-            call.args[:2] = compare.left, compare.comparators[0]
-            return watched
+            if find_distance_check(compare, self._assigned):
+                watched = self._watch(node, compare)
+                call.args[:2] = compare.left, compare.comparators[0]
+                return watched
+        ordering = ordering_of_call(call)
+        if ordering and not self._in_handed_over:
+            call.func = _call_hook("ordering_assertion", ordering, call.func, call.func)
         return node
 
     def visit_Return(self, node: ast.Return) -> Any:
@@ -123,8 +172,9 @@ class _Instrumenter(ast.NodeTransformer):
         check = find_distance_check(condition, self._assigned)
         if check is None:
             _tap_predicates(condition)
+            self._mark_orderings(condition)
             return statement
-        span = _span(check.compare)
+        span = span_of(check.compare)
         operands = check.operands()
 
         # For a moment the operands are the guard's parameters, so that a copy of the condition can try planted faults.
@@ -137,6 +187,17 @@ class _Instrumenter(ast.NodeTransformer):
         call_of_passed = guard.orelse[0].value
         call_of_passed.args[1].body = repeatable
         return guard  # type: ignore[no-any-return]
+
+    def _mark_orderings(self, condition: ast.expr) -> None:
+        if self._in_handed_over:
+            return
+        for part in required_parts(condition):
+            if not isinstance(part, ast.Compare):
+                continue
+            for position, ordering in enumerate(list(orderings_in(part))):
+                operator = type(part.ops[position])()  # the parser shares one node among all operators of a kind
+                part.ops[position] = operator
+                self.orderings[operator] = ordering
 
     def _copy_condition(self, statement: ast.stmt, condition: ast.expr, check: DistanceCheck) -> Any:
         if check.variable is None:
@@ -155,27 +216,9 @@ def _is_statement_or_block(node: ast.AST) -> bool:
     return type(node).__name__ == "match_case"  # Python 3.8 has no such class
 
 
-def _is_compiled(function: ast.FunctionDef) -> bool:
-    for decorator in function.decorator_list:
-        name = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if _COMPILING_DECORATOR.search(_dotted_name(name)):
-            return True
-    return False
-
-
-def _dotted_name(node: ast.expr) -> str:
-    if isinstance(node, ast.Attribute):
-        return f"{_dotted_name(node.value)}.{node.attr}"
-    return last_name(node)
-
-
 def _tap_predicates(condition: ast.expr) -> None:
     for call in required_predicates(condition):
-        call.func = _tap("predicate", _span(call), call.func)
-
-
-def _span(node: ast.expr) -> tuple[int | None, ...]:
-    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+        call.func = _tap("predicate", span_of(call), call.func)
 
 
 def _tap(role: str, span: tuple[int | None, ...], value: ast.expr) -> ast.expr:

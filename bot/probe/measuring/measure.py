@@ -98,13 +98,18 @@ def merge(earlier: Reading, later: Reading) -> Reading:
         missed = {*earlier.get("missed", ()), *later.get("missed", ())}
         caught = {*earlier.get("caught", ()), *later.get("caught", ())} - missed
         merged.update(caught=sorted(caught), missed=sorted(missed))
-    if "locals" in earlier and "locals" in later:
-        # Of each frame, the variables that were the same in both calls are kept.
-        frames = zip(earlier["locals"], later["locals"])
-        merged["locals"] = [dict(before.items() & after.items()) for before, after in frames]
-    elif "locals" in earlier:
-        merged["locals"] = earlier["locals"]
+    merged.update(merge_locals(earlier, later))
     return merged
+
+
+def merge_locals(earlier: Reading, later: Reading) -> Reading:
+    """Returns the key `locals`, if there is one: of each frame, the variables that were the same in both calls."""
+    if "locals" not in earlier:
+        return {}
+    if "locals" not in later:
+        return {"locals": earlier["locals"]}
+    frames = zip(earlier["locals"], later["locals"])
+    return {"locals": [dict(before.items() & after.items()) for before, after in frames]}
 
 
 def _badness(reading: Reading) -> tuple[bool, float]:

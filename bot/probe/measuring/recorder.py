@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import sys
 import threading
 import traceback
 from contextlib import contextmanager, suppress
@@ -11,12 +12,14 @@ from typing import Any, Iterator, NamedTuple, Sequence
 
 from ..frames import ProjectCode
 from ..protocol import Instructions, Site
-from .calls import AssertionCall, holds
+from .bounds import adds_nothing, measure_bound, merge_bounds
+from .calls import AssertionCall, Span, holds
 from .case_variables import simple_locals
 from .families import Comparison
 from .faults import plant_faults
 from .inputs import describe_inputs, describe_other_inputs, held_values
 from .measure import Reading, measure, merge
+from .orderings import Ordering
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest
@@ -65,12 +68,16 @@ class Recorder:
         # Of the present run:
         self._test_function: str | None = None  # None between runs
         self._readings: dict[tuple[Any, ...], Reading] = {}
+        self._bounds: dict[Site, Reading] = {}
+        self._bound_sites: dict[tuple[Any, ...], Site] = {}  # by `_route_to`
         self._last_failure: tuple[Site, BaseException | None] | None = None  # a predicate fails with no error
         self._carried: CarriedFailure | None = None
 
     def begin(self, test_function: str) -> None:
         self._test_function = test_function
         self._readings = {}
+        self._bounds = {}
+        self._bound_sites = {}
         self._last_failure = None
         self._carried = None
 
@@ -81,7 +88,7 @@ class Recorder:
             recording = Recording(
                 new_sites=self._new_sites,
                 readings=list(self._readings.values()),
-                bounds=[],
+                bounds=list(self._bounds.values()),
                 ended_by=self._site_that_raised(error),
                 carried=self._carried,
             )
@@ -150,7 +157,7 @@ class Recorder:
         readings = [reading for reading in measured if reading]
         if not readings:
             return False
-        site = self._site_of(call, stack)
+        site = self._site_of(call.family.name, call.family.rule, call.span, stack)
         if not passed:
             _blame(readings)
         elif self._wants_faults(site):
@@ -164,13 +171,63 @@ class Recorder:
                 return False
             return self._note_failure(site, error)
 
-    def _site_of(self, call: AssertionCall, stack: list[FrameType]) -> Site:
+    def record_bound(
+        self, ordering: Ordering, left: Any, right: Any, result: Any, error: BaseException | None = None
+    ) -> bool:
+        """Records an ordering that gave this result, and says whether the test is to be carried past its failure."""
+        if self._test_function is None or self._thread.inner_calls is not None:
+            return False
+        value, limit = (right, left) if ordering.limit_first else (left, right)
+        try:
+            return self._record_bound(ordering, value, limit, result, error)
+        except Exception:  # whatever was compared, a failure to measure it must not become the test's
+            return False
+
+    def _record_bound(
+        self, ordering: Ordering, value: Any, limit: Any, result: Any, error: BaseException | None
+    ) -> bool:
+        # A bound may be in a loop over a million numbers, so the calls that bring no news are only counted.
+        route = self._route_to(ordering)
+        if route in self._bound_sites:
+            earlier = self._bounds[self._bound_sites[route]]
+            if earlier["calls"] >= _MAX_CALLS_WITH_LOCALS and adds_nothing(earlier, value, limit) and result:
+                earlier["calls"] += 1
+                return False
+
+        stack = self._project.stack(self._test_function or "")
+        with self.inside():
+            reading = measure_bound(ordering, value, limit)
+            passed = holds(result)
+        if not stack or not reading or passed is None:
+            return False
+        reading["failures"] = int(not passed)
+        site = self._site_of("bound", "sum", ordering.span, stack)
+        with self._lock:
+            self._complete(reading, site, self._bounds.get(site), stack)
+            self._bounds[site] = merge_bounds(self._bounds[site], reading) if site in self._bounds else reading
+            self._bound_sites[route] = site
+            if passed:
+                return False
+            return self._note_failure(site, error)
+
+    def _route_to(self, ordering: Ordering) -> tuple[Any, ...]:
+        """Returns a key for the way that the test came to this ordering. It is quicker to make than the site."""
+        steps: list[Any] = [ordering]
+        frame: FrameType | None = sys._getframe(4)  # the one that asserts it
+        while frame:
+            steps += id(frame.f_code), frame.f_lasti
+            if frame.f_code.co_name == self._test_function:
+                break
+            frame = frame.f_back
+        return tuple(steps)
+
+    def _site_of(self, family: str, rule: str, span: Span | None, stack: list[FrameType]) -> Site:
         frames = [self._project.describe(frame) for frame in stack]
-        if call.span:
+        if span:
             file, _, function, *_ = frames[-1]
-            line, end_line, column, end_column = call.span
+            line, end_line, column, end_column = span
             frames[-1] = (file, line, function, end_line, column, end_column)
-        return call.family.name, tuple(frames), call.family.rule
+        return family, tuple(frames), rule
 
     def _wants_faults(self, site: Site) -> bool:
         if not self._faults_at:
@@ -179,17 +236,21 @@ class Recorder:
         return any((file, line) in self._faults_at or (file, None) in self._faults_at for file, line, *_ in frames)
 
     def _keep(self, site: Site, reading: Reading, stack: list[FrameType]) -> None:
+        key = (site, reading["dtype"], reading["rtol"], reading["atol"])
+        earlier = self._readings.get(key)
+        self._complete(reading, site, earlier, stack)
+        self._readings[key] = merge(earlier, reading) if earlier else reading
+
+    def _complete(self, reading: Reading, site: Site, earlier: Reading | None, stack: list[FrameType]) -> None:
+        """Gives a reading the number of its site, and the frames' variables if the trial asked for them."""
         if site not in self._site_numbers:
             self._site_numbers[site] = len(self._site_numbers)
             self._new_sites.append(site)
         reading["site"] = self._site_numbers[site]
-        key = (reading["site"], reading["dtype"], reading["rtol"], reading["atol"])
-        earlier = self._readings.get(key)
         if self._record_locals:
             earlier_calls = earlier["calls"] if earlier else 0
             if earlier_calls < _MAX_CALLS_WITH_LOCALS or reading["failures"]:
                 reading["locals"] = [simple_locals(frame) for frame in stack]
-        self._readings[key] = merge(earlier, reading) if earlier else reading
 
     def _note_failure(self, site: Site, error: BaseException | None) -> bool:
         """Remembers a failed call, and says whether the test is to be carried past it."""
