@@ -3,6 +3,7 @@
 import ast
 import sys
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from bot.sourcecode.python import Import, is_docstring
@@ -61,8 +62,10 @@ def among_imports(source: SourceFile, imports: list[Import], wanted: Import) -> 
     section = [node for node in imports if _order(node).section == order.section]
     earlier = [node for node in imports if _order(node) < order]
     if section:
-        following = next((node for node in section if _order(node) > order), None)
-        index = following.lineno - 1 if following else _index_after(section[-1])
+        group = _group_for(source, section, wanted)
+        key = _by_module if _mixes_kinds(source, section) else _order
+        following = next((node for node in group if key(node) > key(wanted)), None)
+        index = following.lineno - 1 if following else _index_after(group[-1])
     elif earlier:
         index = _index_after(earlier[-1])
         if _is_blank(source, index):
@@ -97,6 +100,37 @@ def at_top(source: SourceFile, body: list[ast.stmt], wanted: Import) -> Splice:
     if offset == 0:
         blank_lines = 2  # nothing stands above to go by
     return _insert(offset, ast.unparse(wanted) + source.newline * (1 + blank_lines))
+
+
+def _groups(source: SourceFile, section: list[Import]) -> list[list[Import]]:
+    """The runs of imports that blank lines set apart, as they do the project's own from those of libraries."""
+    groups = [[section[0]]]
+    for previous, node in pairwise(section):
+        if any(line.isspace() for line in source.lines[_index_after(previous) : node.lineno - 1]):
+            groups.append([])
+        groups[-1].append(node)
+    return groups
+
+
+def _group_for(source: SourceFile, section: list[Import], wanted: Import) -> list[Import]:
+    """The group that imports the same package already, or else the first, which isort gives to libraries."""
+    groups = _groups(source, section)
+    package = module_of(wanted).partition(".")[0]
+    for group in groups:
+        if any(module_of(node).partition(".")[0] == package for node in group):
+            return group
+    return groups[0]
+
+
+def _mixes_kinds(source: SourceFile, section: list[Import]) -> bool:
+    """Whether `import` and `from` lines are sorted together, as by isort's `force_sort_within_sections`."""
+    groups = _groups(source, section)
+    is_sorted_by_module = all(group == sorted(group, key=_by_module) for group in groups)
+    return is_sorted_by_module and any(group != sorted(group, key=_order) for group in groups)
+
+
+def _by_module(node: Import) -> _Order:
+    return _order(node)._replace(is_from=False)
 
 
 def _order(node: Import) -> _Order:

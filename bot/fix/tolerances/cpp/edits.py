@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from bot.fix.layout.config_files import ConfigFiles
 from bot.fix.tolerances.cpp.calls import NUMBER, CppCall, CppFile
+from bot.fix.tolerances.cpp.column_limit import column_limit, within_limit
 from bot.fix.tolerances.decide.round_numbers import round_up_to_two_digits, spell
 from bot.fix.tolerances.find.indexed_modules import Reader
 from bot.fix.tolerances.model import ToleranceChange
-from bot.fix.tolerances.patch.comment import SIGN, note_for, refuse_if_raised
+from bot.fix.tolerances.patch.comment import SIGN, comments_above, note_for, refuse_if_raised
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import Splice, splice
 
@@ -20,11 +22,16 @@ def apply_cpp_changes(read: Reader, changes: Sequence[ToleranceChange]) -> dict[
     texts = {}
     for name in dict.fromkeys(change.file for change in changes):
         own_changes = [change for change in changes if change.file == name]
-        texts[name] = _changed(CppFile(read(name)), own_changes)
+        file = CppFile(read(name))
+        text = _changed(file, own_changes)
+        limit = column_limit(ConfigFiles(read, name))
+        if limit:
+            text = within_limit(file.text, text, limit)
+        texts[name] = text.encode("latin-1")
     return texts
 
 
-def _changed(file: CppFile, changes: Sequence[ToleranceChange]) -> bytes:
+def _changed(file: CppFile, changes: Sequence[ToleranceChange]) -> str:
     unchanged_calls = {(call.line, call.column): call for call in file.assertions}
     taken_names = set(file.words)
     splices = []
@@ -34,13 +41,19 @@ def _changed(file: CppFile, changes: Sequence[ToleranceChange]) -> bytes:
             raise CannotEdit(
                 f"there is no EXPECT_NEAR or validate() to be given an atol at {change.file}:{change.line}"
             )
-        refuse_if_raised(file.text[file.line_start(call.start) : file.line_end(call.end)], change)
+        refuse_if_raised(_lines_around(file, call.start, call.end), change)
         if call.is_near:
             new_limit = _new_limit(file.code(call.tolerance), change)
             splices += [Splice(*call.tolerance, new_limit), _comment(file, call.end, change)]
         else:
             splices += _add_fallback(file, call, change, taken_names)
-    return splice(file.text, splices).encode("latin-1")
+    return splice(file.text, splices)
+
+
+def _lines_around(file: CppFile, start: int, end: int) -> str:
+    """All the lines on which a comment about this code may be."""
+    lines = file.text[: file.line_start(start)].split("\n")
+    return comments_above(lines, len(lines), "//") + file.text[file.line_start(start) : file.line_end(end)]
 
 
 def _new_limit(code: str, change: ToleranceChange) -> str:
@@ -71,8 +84,7 @@ def _add_fallback(file: CppFile, call: CppCall, change: ToleranceChange, taken_n
         raise CannotEdit(f"{relative} is not declared in {change.file}, so a new constant has no place beside it")
     old_constant = file.declaration(file.code(call.fallback)) if call.fallback else None
     if old_constant:
-        start, end = old_constant
-        refuse_if_raised(file.text[start : file.line_end(end)], change)
+        refuse_if_raised(_lines_around(file, *old_constant), change)
 
     name = _unused_name("abs_" + relative.removeprefix("rel_"), call, taken_names)
     taken_names.add(name)
