@@ -1,13 +1,23 @@
 """What all the tests share: seeded property tests, a clean environment, and the real command."""
 
+import gc
 import json
 import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.warm import Warm
+
+gc.set_threshold(100_000, 50)  # as flakewarden does: the default scans every collected test over and over
+
+# The tests start Python thousands of times, and that is where most of their time goes.
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "support" / "startup")
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # or numpy's idle threads spin for a while after its import
 
 settings.register_profile(
     "seeded",
@@ -56,23 +66,35 @@ def clean_environment(monkeypatch, refusing_url):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
 
 
+@pytest.fixture(scope="session")
+def warm():
+    with Warm() as started:
+        yield started
+
+
 class Command:
     """Runs the real `flakewarden` in a folder, and insists on its exit status."""
 
     path = os.path.join(os.path.dirname(sys.executable), "flakewarden")
 
-    def __init__(self, folder):
+    # These are called so often that they run in a fork of a process that has imported them. The demo, the
+    # walkthrough and the workflows' tests start each of them from the executable.
+    forked = ("collect", "gate", "history", "ingest", "parse", "quarantine", "show", "skips", "status", "stress")
+
+    def __init__(self, folder, warm):
         self.folder = folder
+        self._warm = warm
 
     def __call__(self, *arguments, status=0, cwd=None, input=None, **variables):
-        done = subprocess.run(
-            [self.path, *map(str, arguments)],
-            cwd=cwd or self.folder,
-            env=os.environ | {name: str(value) for name, value in variables.items()},
-            input=input,
-            capture_output=True,
-            text=True,
-        )
+        command = [self.path, *map(str, arguments)]
+        folder = os.path.abspath(cwd or self.folder)
+        environment = os.environ | {name: str(value) for name, value in variables.items()}
+        sets_up_python = any(name.startswith(("PYTHON", "LANG", "LC_", "TZ")) for name in variables)
+        if arguments and arguments[0] in self.forked and input is None and not sets_up_python:
+            ended = self._warm.run_undisturbed(command[1:], folder, environment)
+            done = subprocess.CompletedProcess(command, ended.status, ended.stdout, ended.stderr)
+        else:
+            done = subprocess.run(command, cwd=folder, env=environment, input=input, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
@@ -81,8 +103,8 @@ class Command:
 
 
 @pytest.fixture
-def flakewarden(tmp_path):
-    return Command(tmp_path)
+def flakewarden(tmp_path, warm):
+    return Command(tmp_path, warm)
 
 
 @pytest.fixture

@@ -3,13 +3,6 @@ from typer.testing import CliRunner
 
 from bot.cli.app import build_app
 from collectors.errors import UserError
-from tests.support.warm import Warm
-
-
-@pytest.fixture(scope="session")
-def warm():
-    with Warm() as started:
-        yield started
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ class Warm:
         self._unheard.close()
 
     def start(self, arguments, folder, variables=None, **trouble):
-        """Gives the function that waits for its end. `_run_command` lists the kinds of trouble."""
+        """Gives the function that waits for its end. `_prepare_trouble` lists the kinds of trouble."""
         records = Path(tempfile.mkdtemp(dir=self._scratch.name))
         order = {"arguments": arguments, "folder": folder, "variables": variables or {}, "records": records}
         process = self._ask(order | trouble)
@@ -80,18 +80,24 @@ class Warm:
     def run(self, *arguments, **trouble):
         return self.start(*arguments, **trouble)()
 
+    def run_undisturbed(self, arguments, folder, environment):
+        """As the executable would run: with just this environment, with its own constants, and unwatched."""
+        return self.run(arguments, folder, environment, undisturbed=True)
+
     def _ask(self, question):
         print(json.dumps(question, default=str), file=self._server.stdin, flush=True)
         return json.loads(self._server.stdout.readline())
 
 
 def _serve():
+    gc.disable()  # only until the imports are done
     from bot.cli.app import build_app
 
     build_app("")
     for name in _LATE_IMPORTS + _LATE_LIBRARIES:
         import_module(name)
     gc.freeze()
+    gc.enable()
     for question in map(json.loads, sys.stdin):
         if isinstance(question, int):
             _, status, usage = os.wait4(question, 0)
@@ -114,31 +120,37 @@ def _exit_status(order):
     return 1
 
 
-def _run_command(
-    arguments,
-    folder,
-    variables,
-    records,
+def _run_command(arguments, folder, variables, records, undisturbed=False, **trouble):
+    from bot.cli import main
+
+    os.setsid()
+    os.chdir(folder)
+    if undisturbed:
+        os.environ.clear()
+    os.environ.update({name: str(value) for name, value in variables.items()})
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for number in (1, 2):
+        os.dup2(os.open(f"{records}/{number}", os.O_WRONLY | os.O_CREAT), number)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    points = os.open(f"{records}/points", os.O_WRONLY | os.O_CREAT)
+    if not undisturbed:
+        _prepare_trouble(points, **trouble)
+    sys.argv = ["flakewarden", *map(str, arguments)]
+    main()
+
+
+def _prepare_trouble(
+    points,
     stop_at=None,  # the index of a point
     stop_with=signal.SIGKILL,
     largest_file=None,  # in bytes: a write past it fails, as on a full disk
     unprivileged=False,  # so that root too obeys the modes of files
     constants=None,  # by "module:NAME"; a length of time is given in seconds
 ):
-    from bot.cli import main
-
-    os.setsid()
-    os.chdir(folder)
-    os.environ.update({name: str(value) for name, value in variables.items()})
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    for number in (1, 2):
-        os.dup2(os.open(f"{records}/{number}", os.O_WRONLY | os.O_CREAT), number)
     for name, value in (WITHOUT_PAUSES | (constants or {})).items():
         module, _, constant = name.partition(":")
         is_time = isinstance(getattr(import_module(module), constant), timedelta)
         setattr(import_module(module), constant, timedelta(seconds=value) if is_time else value)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    points = os.open(f"{records}/points", os.O_WRONLY | os.O_CREAT)
     if largest_file is None:
         _watch(_Points(points, stop_at, stop_with))
     else:
@@ -146,8 +158,6 @@ def _run_command(
     if unprivileged and os.getuid() == 0:
         header, no_capabilities = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
         assert ctypes.CDLL(None).capset(header, no_capabilities) == 0
-    sys.argv = ["flakewarden", *map(str, arguments)]
-    main()
 
 
 class _Points:

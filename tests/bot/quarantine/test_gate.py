@@ -40,7 +40,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
-def test_a_known_failure_is_excused_until_it_is_released(flakewarden, tmp_path):
+def test_a_known_failure_is_excused_until_it_is_released(flakewarden, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")  # most jobs have none
     (tmp_path / "ci.log").write_text(flakewarden("gate", "--", *PYTEST, status=1).stdout)
     add = ("quarantine", "add", "test_noisy", "--log", "ci.log", "--platform", "rocm", "--issue", "<b>12</b>")
     assert '+test = "test_ops.py::test_noisy"' in flakewarden(*add).stdout
