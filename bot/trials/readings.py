@@ -37,8 +37,9 @@ class StackFrame:
 class AssertionSite:
     """An approximate assertion, and the way that the test came to it.
 
-    `family` is a name from bot/probe/measuring/families.py, such as "numpy.assert_allclose", or "abs" for
-    `assert abs(a - b) < limit`. A wrapper is no family: it shows in `frames`, or not at all if it is a library's.
+    `family` is a name from bot/probe/measuring/families.py, such as "numpy.assert_allclose", or "abs" for a distance
+    such as `assert norm(a - b) < limit`, or "bound".
+    A wrapper is no family: it shows in `frames`, or not at all if it is a library's.
     """
 
     family: str
@@ -79,6 +80,9 @@ class AssertionSample:
 
     Over several calls, each number is the largest that was seen. Errors are worked out in float64, on the elements
     that are finite on both sides. The probe sends these fields by name, as a *reading*.
+
+    Of a distance such as `norm(a - b) / norm(b) < limit`, `atol` is the limit, and `max_abs`, `needed_atol`, `scale`
+    and `typical` are in the limit's unit. `worst` and `elements` are still those of the two arrays.
     """
 
     site: AssertionSite

@@ -10,7 +10,7 @@ import numpy as np
 from _pytest.assertion.rewrite import rewrite_asserts
 
 from bot.probe.frames import ProjectCode
-from bot.probe.measuring.assertions import _Hook
+from bot.probe.measuring.hook import Hook
 from bot.probe.measuring.instrument import HOOK, instrument
 from bot.probe.measuring.recorder import Recorder
 from bot.trials.worker_events import EventReader
@@ -35,7 +35,7 @@ class Probed:
         options = {"carry_past": carried, "faults_at": [(FILE, None)] * faults, "record_locals": True}
         self._recorder = Recorder(project, options)
         self._reader = EventReader(0, None)
-        self.names = {"np": np, "math": math, HOOK: _Hook(self._recorder)}
+        self.names = {"np": np, "math": math, HOOK: Hook(self._recorder)}
         exec(compile(tree, os.path.abspath(FILE), "exec"), self.names)
 
     def run(self, seed=1):

@@ -19,6 +19,7 @@ class AssertionCall(NamedTuple):
     args: tuple[Any, ...]
     keywords: Any
     span: Span | None = None  # in instrumented source, where the frame's own position is that of the hook
+    restate: Callable[[dict[str, Any], bool], None] | None = None  # changes its reading: see distance_calls.py
 
     def comparisons(self) -> list[Comparison]:
         try:

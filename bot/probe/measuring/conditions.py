@@ -1,73 +1,24 @@
-"""Recognises approximate comparisons in the syntax tree of an asserted condition."""
+"""Takes the syntax tree of an asserted condition apart."""
 
 from __future__ import annotations
 
 import ast
-from typing import Iterator, NamedTuple
+from typing import Iterator
 
 from .calls import Span
 
 _PREDICATES = ("allclose", "isclose")
 
-# Calls that are looked through, as in `np.all(np.abs(a - b).max() < limit)`.
-_ABS = ("abs", "fabs", "absolute")
-_MAX = ("max", "amax", "float", "item")
-_ALL = ("all", "bool", "item")
-
-
-class DistanceCheck(NamedTuple):
-    """The nodes of `abs(actual - desired) < limit`, however it is spelt."""
-
-    compare: ast.Compare
-    difference: ast.BinOp
-    limit_first: bool  # as in `limit > abs(actual - desired)`
-    variable: str | None  # that holds the distance, as in `error = abs(actual - desired); assert error < limit`
-
-    def operands(self) -> dict[str, ast.expr]:
-        """Returns the three expressions by their roles."""
-        limit = self.compare.left if self.limit_first else self.compare.comparators[0]
-        return {"actual": self.difference.left, "desired": self.difference.right, "limit": limit}
-
-    def set_operands(self, operands: dict[str, ast.expr]) -> None:
-        """Puts other expressions in their places, in the tree itself."""
-        self.difference.left = operands["actual"]
-        self.difference.right = operands["desired"]
-        if self.limit_first:
-            self.compare.left = operands["limit"]
-        else:
-            self.compare.comparators[0] = operands["limit"]
-
-
-def find_distance_check(condition: ast.expr, assigned: dict[str, ast.expr]) -> DistanceCheck | None:
-    """Recognises a condition that limits a distance. `assigned` has the values of the variables set just above it."""
-    compare = _unwrap(condition, _ALL)
-    if not isinstance(compare, ast.Compare) or len(compare.ops) != 1:
-        return None
-    operator = compare.ops[0]
-    if not isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
-        return None
-    limit_first = isinstance(operator, (ast.Gt, ast.GtE))
-    smaller_side = compare.comparators[0] if limit_first else compare.left
-
-    distance = _unwrap(smaller_side, _MAX)
-    variable = None
-    if isinstance(distance, ast.Name) and distance.id in assigned:
-        variable = distance.id
-        distance = _unwrap(assigned[variable], _MAX)
-
-    difference = _unwrap(distance, _ABS)
-    if difference is distance:  # there is no `abs`
-        return None
-    if not isinstance(difference, ast.BinOp) or not isinstance(difference.op, ast.Sub):
-        return None
-    return DistanceCheck(compare=compare, difference=difference, limit_first=limit_first, variable=variable)
+_ALL = ("all", "bool", "item")  # calls that are looked through, as in `np.all(a < b)`
 
 
 def required_parts(condition: ast.expr) -> Iterator[ast.expr]:
     """Yields the smallest parts of a condition that must all be true: none under `not`, `or` or `any`."""
     inner = _unwrap(condition, _ALL)
-    parts = parts_of_and(inner)
-    if isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.BitAnd):
+    parts: list[ast.expr] = []
+    if isinstance(inner, ast.BoolOp) and isinstance(inner.op, ast.And):
+        parts = inner.values
+    elif isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.BitAnd):
         parts = [inner.left, inner.right]
     elif isinstance(inner, ast.Call) and last_name(inner.func) == "logical_and":
         parts = inner.args[:2]
@@ -90,13 +41,6 @@ def required_predicates(condition: ast.expr) -> Iterator[ast.Call]:
 
 def span_of(node: ast.expr) -> Span:
     return node.lineno, node.end_lineno or node.lineno, node.col_offset, node.end_col_offset or 0
-
-
-def parts_of_and(condition: ast.expr) -> list[ast.expr]:
-    """Returns the parts of `a and b and c`, and none for any other condition."""
-    if isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And):
-        return condition.values
-    return []
 
 
 def last_name(node: ast.expr) -> str:

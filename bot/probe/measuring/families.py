@@ -151,7 +151,7 @@ def all_close_method(method: Callable[..., Any]) -> MeasuredFamily:
     return MeasuredFamily("assertAllClose", read, actual_at=1, delegates=True)
 
 
-# These three are each put in place in a way of their own, in assertions.py.
+# These three are each put in place in a way of their own, in hook.py and assertions.py.
 DISTANCE = MeasuredFamily("abs", _read_distance, predicate=True)  # abs(a - b) < limit
 APPROX = MeasuredFamily("pytest.approx", _read_approx, rule="max", actual_at=1, predicate=True)
 TORCH_PAIR = MeasuredFamily("torch.assert_close", _read_torch_pair)

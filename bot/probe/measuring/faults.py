@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from contextlib import nullcontext
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 from .calls import AssertionCall, holds
 from .to_numbers import as_array, as_list
@@ -46,44 +46,50 @@ def _faulty_copies(actual: Any, typical: float) -> dict[str, Any]:
     no_warnings = np.errstate(all="ignore") if np else nullcontext()
     try:
         with no_warnings:
-            sizes = [size for size in _sizes(actual, np) if 0 < size < math.inf]
-            if not sizes:
+            if _nearest_size(actual, typical) is None:
                 return {}
-            size_to_zero = min(sizes, key=lambda size: abs(size - typical))
             return {
-                "scale_1": _changed(actual, lambda values: values * 1.01),
-                "scale_10": _changed(actual, lambda values: values * 1.1),
-                # Multiplying by a mask works alike on a number, an array and a tensor.
-                "zero": _changed(actual, lambda values: values * (abs(values) != size_to_zero)),
+                "scale_1": changed_copy(actual, lambda values: values * 1.01),
+                "scale_10": changed_copy(actual, lambda values: values * 1.1),
+                "zero": with_one_zeroed(actual, typical),
             }
     except (TypeError, ValueError, RuntimeError):
         return {}
 
 
-def _sizes(value: Any, np: Any) -> Iterator[float]:
-    """Yields the absolute value of every number, however they are nested."""
+def with_one_zeroed(actual: Any, typical: float) -> Any:
+    """Returns a copy in which the element that is nearest to this size is 0."""
+    size_to_zero = _nearest_size(actual, typical) or 0
+    # Multiplying by a mask works alike on a number, an array and a tensor.
+    return changed_copy(actual, lambda values: values * (abs(values) != size_to_zero))
+
+
+def _nearest_size(value: Any, typical: float) -> float | None:
+    """Returns the absolute value that is nearest to `typical`, however the numbers are nested. 0 does not count."""
+    np = sys.modules.get("numpy")
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, (list, tuple)):
-        for item in value:
-            yield from _sizes(item, np)
-        return
-    # `abs` comes first, so that a size is exactly what it gives in the value's own precision.
-    sizes = abs(value)
-    if np:
-        yield from as_array(sizes, np).numbers.ravel().tolist()
+        sizes = [_nearest_size(item, typical) for item in value]
+    elif np:
+        # `abs` comes first, so that a size is exactly what it gives in the value's own precision.
+        array = as_array(abs(value), np).numbers
+        array = array[(array > 0) & (array < math.inf)]
+        return float(array[abs(array - typical).argmin()]) if array.size else None
     else:
-        yield from as_list(sizes).numbers
+        sizes = as_list(abs(value)).numbers
+    usable = [size for size in sizes if size and size < math.inf]
+    return min(usable, key=lambda size: abs(size - typical), default=None)
 
 
-def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
+def changed_copy(value: Any, change: Callable[[Any], Any]) -> Any:
     """Returns a copy in which each number, array or tensor has been changed."""
     if isinstance(value, dict):
-        return {key: _changed(item, change) for key, item in value.items()}
+        return {key: changed_copy(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [_changed(item, change) for item in value]
+        return [changed_copy(item, change) for item in value]
     if isinstance(value, tuple):
-        return tuple(_changed(item, change) for item in value)
+        return tuple(changed_copy(item, change) for item in value)
     changed = change(value)
     if not hasattr(value, "dtype") or changed.dtype == value.dtype:
         return changed

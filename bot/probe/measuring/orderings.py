@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import Iterator, NamedTuple
+from typing import NamedTuple, Sequence
 
 from .calls import Span
 from .conditions import last_name, span_of
+from .distances import Distance, find_distance
 
-OPERATORS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-ORDERING_CALLS = {
+_OPERATORS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_ORDERING_CALLS = {
     "assertLess": "<",
     "assertLessEqual": "<=",
     "assertGreater": ">",
@@ -43,30 +44,55 @@ class Ordering(NamedTuple):
         return not self.operator.endswith("=")
 
 
-def orderings_in(compare: ast.Compare) -> Iterator[Ordering]:
-    """Yields an ordering for each operator, or none if any operator is of another kind."""
-    if not all(type(operator) in OPERATORS for operator in compare.ops):
-        return
+class AssertedOrdering(NamedTuple):
+    """An ordering, with its nodes."""
+
+    ordering: Ordering
+    node: ast.Compare | ast.Call
+    position: int  # among the operators of a chain
+    limit: ast.expr
+    distance: Distance | None  # that the smaller side is; without one, the ordering is a bound
+
+
+def may_be_an_ordering(node: ast.Compare | ast.Call) -> bool:
+    if isinstance(node, ast.Call):
+        return last_name(node.func) in _ORDERING_CALLS
+    return all(type(operator) in _OPERATORS for operator in node.ops)
+
+
+def orderings_in(compare: ast.Compare, earlier: Sequence[ast.stmt]) -> list[AssertedOrdering]:
+    """Returns an ordering for each operator. `earlier` are the statements above it in its block."""
+    if not may_be_an_ordering(compare):
+        return []
     sides = [compare.left, *compare.comparators]
-    for position, operator in enumerate(compare.ops):
-        opens_a_chain = position == 0 and len(compare.ops) > 1  # the limits of `low < x < high` are on the outside
-        yield _ordering(sides[position], OPERATORS[type(operator)], sides[position + 1], prefer_left=opens_a_chain)
+    return [
+        _asserted(compare, sides, position, _OPERATORS[type(operator)], earlier)
+        for position, operator in enumerate(compare.ops)
+    ]
 
 
-def ordering_of_call(call: ast.Call) -> Ordering | None:
-    """Recognises `assertLess(a, b)` and its kin."""
-    operator = ORDERING_CALLS.get(last_name(call.func))
+def ordering_of_call(call: ast.Call, earlier: Sequence[ast.stmt]) -> list[AssertedOrdering]:
+    """Returns the ordering of `assertLess(a, b)` or one of its kin, and none for any other call."""
     sides = call.args[:2]
-    if operator is None or len(sides) < 2 or any(isinstance(side, ast.Starred) for side in sides):
-        return None
-    return _ordering(sides[0], operator, sides[1], prefer_left=False)
+    if not may_be_an_ordering(call) or len(sides) < 2 or any(isinstance(side, ast.Starred) for side in sides):
+        return []
+    return [_asserted(call, sides, 0, _ORDERING_CALLS[last_name(call.func)], earlier)]
 
 
-def _ordering(left: ast.expr, operator: str, right: ast.expr, prefer_left: bool) -> Ordering:
-    limit_first = prefer_left
-    if _likeness_to_a_limit(left) != _likeness_to_a_limit(right):
+def _asserted(
+    node: ast.Compare | ast.Call, sides: list[ast.expr], position: int, operator: str, earlier: Sequence[ast.stmt]
+) -> AssertedOrdering:
+    left, right = sides[position : position + 2]
+    larger_first = operator.startswith(">")
+    distance = find_distance(right if larger_first else left, earlier)
+    if distance:
+        limit_first = larger_first
+    elif _likeness_to_a_limit(left) != _likeness_to_a_limit(right):
         limit_first = _likeness_to_a_limit(left) > _likeness_to_a_limit(right)
-    return Ordering(operator, limit_first, span_of(left if limit_first else right))
+    else:
+        limit_first = position == 0 and len(sides) > 2  # the limits of `low < x < high` are on the outside
+    limit = left if limit_first else right
+    return AssertedOrdering(Ordering(operator, limit_first, span_of(limit)), node, position, limit, distance)
 
 
 def _likeness_to_a_limit(node: ast.expr) -> int:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import linecache
-import sys
 import threading
 import traceback
 from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from ..frames import ProjectCode
+from ..frames import ProjectCode, caller
 from ..protocol import Instructions, Site
 from .bounds import adds_nothing, measure_bound, merge_bounds
 from .calls import AssertionCall, Span, holds
@@ -50,6 +49,9 @@ class Recording(NamedTuple):
 class _ThreadState(threading.local):
     inner_calls: list[AssertionCall] | None = None  # inside an assertion: those that it has called so far
 
+    def __init__(self) -> None:
+        self.operands: dict[Span, dict[str, Any]] = {}
+
 
 class Recorder:
     """Collects one reading for each site, dtype and pair of tolerances, between `begin` and `end`."""
@@ -77,6 +79,7 @@ class Recorder:
         self._test_function = test_function
         self._readings = {}
         self._bounds = {}
+        self._thread.operands = {}
         self._bound_sites = {}
         self._last_failure = None
         self._carried = None
@@ -95,6 +98,11 @@ class Recorder:
             self._new_sites = []
             self._last_failure = None
             return recording
+
+    @property
+    def waiting_operands(self) -> dict[Span, dict[str, Any]]:
+        """The values of each distance that this thread has worked out in this run, and has yet to compare."""
+        return self._thread.operands
 
     @contextmanager
     def inside(self) -> Iterator[list[AssertionCall]]:
@@ -157,11 +165,14 @@ class Recorder:
         readings = [reading for reading in measured if reading]
         if not readings:
             return False
+        typical_element = max(reading["typical"] for reading in readings)
+        if call.restate:
+            call.restate(readings[0], passed)
         site = self._site_of(call.family.name, call.family.rule, call.span, stack)
         if not passed:
             _blame(readings)
         elif self._wants_faults(site):
-            _try_faults(call, readings)
+            _try_faults(call, readings, typical_element)
         with suppress(Exception):  # a tensor may have no values
             _describe_held_arrays(readings, comparisons, stack)
         with self._lock:
@@ -172,12 +183,11 @@ class Recorder:
             return self._note_failure(site, error)
 
     def record_bound(
-        self, ordering: Ordering, left: Any, right: Any, result: Any, error: BaseException | None = None
+        self, ordering: Ordering, value: Any, limit: Any, result: Any, error: BaseException | None = None
     ) -> bool:
         """Records an ordering that gave this result, and says whether the test is to be carried past its failure."""
         if self._test_function is None or self._thread.inner_calls is not None:
             return False
-        value, limit = (right, left) if ordering.limit_first else (left, right)
         try:
             return self._record_bound(ordering, value, limit, result, error)
         except Exception:  # whatever was compared, a failure to measure it must not become the test's
@@ -213,7 +223,7 @@ class Recorder:
     def _route_to(self, ordering: Ordering) -> tuple[Any, ...]:
         """Returns a key for the way that the test came to this ordering. It is quicker to make than the site."""
         steps: list[Any] = [ordering]
-        frame: FrameType | None = sys._getframe(4)  # the one that asserts it
+        frame: FrameType | None = caller()
         while frame:
             steps += id(frame.f_code), frame.f_lasti
             if frame.f_code.co_name == self._test_function:
@@ -318,8 +328,8 @@ def _explains_failure(reading: Reading) -> bool:
     return bool(reading["share"] > _MIN_SHARE_TO_BLAME or reading["shape_mismatch"] or reading["non_finite"])
 
 
-def _try_faults(call: AssertionCall, readings: list[Reading]) -> None:
-    caught, missed = plant_faults(call, typical=max(reading["typical"] for reading in readings))
+def _try_faults(call: AssertionCall, readings: list[Reading], typical_element: float) -> None:
+    caught, missed = plant_faults(call, typical_element)
     for reading in readings:
         reading.update(caught=caught, missed=missed)
 

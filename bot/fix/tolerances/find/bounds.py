@@ -1,50 +1,34 @@
-"""Recognising `abs(a - b) < limit`, in any of its spellings."""
+"""Recognising a distance that is held to a limit, such as `abs(a - b) < limit`, just as the probe does."""
 
 import ast
 
 from bot.fix.tolerances.find.indexed_modules import Check, IndexedModule
-from bot.sourcecode.python import last_name
-
-_ASSERTS_LESS = {"assertLess", "assertLessEqual", "assert_array_less"}
-_DISTANCES = {"abs", "fabs", "absolute", "norm"}
+from bot.probe.measuring.distances import find_distance
+from bot.probe.measuring.orderings import may_be_an_ordering, ordering_of_call, orderings_in
 
 
 def limit_of(module: IndexedModule, node: Check) -> ast.expr | None:
-    """The limit that a comparison holds a distance to, if it does."""
-    sides = _smaller_and_larger(node)
-    if not sides:
+    """The limit that a comparison holds a distance to, if it does. Another distance is no limit."""
+    if not may_be_an_ordering(node):
         return None
-    error, limit = sides
-    if _is_distance(module, error) and not _is_distance(module, limit):
-        return limit
+    earlier = _statements_above(module, node)
+    orderings = ordering_of_call(node, earlier) if isinstance(node, ast.Call) else orderings_in(node, earlier)
+    for ordering in orderings:
+        if ordering.distance and not _is_only_a_distance(ordering.limit, earlier):
+            return ordering.limit
     return None
 
 
-def _smaller_and_larger(node: Check) -> tuple[ast.expr, ast.expr] | None:
-    if isinstance(node, ast.Call):
-        if last_name(node.func) in _ASSERTS_LESS and len(node.args) >= 2:
-            return node.args[0], node.args[1]
-        return None
-    if len(node.ops) != 1:
-        return None
-    if isinstance(node.ops[0], ast.Lt | ast.LtE):
-        return node.left, node.comparators[0]
-    if isinstance(node.ops[0], ast.Gt | ast.GtE):
-        return node.comparators[0], node.left
-    return None
+def _is_only_a_distance(node: ast.expr, earlier: list[ast.stmt]) -> bool:
+    """False for `0.01 * abs(high - low)`, whose factor can be edited."""
+    distance = find_distance(node, earlier)
+    return distance is not None and len(distance.operands) == 2
 
 
-def _is_distance(module: IndexedModule, node: ast.expr) -> bool:
-    """Whether an expression, or the value of a variable, has `abs(a - b)` or `(a - b).abs()` in it."""
-    for call in ast.walk(module.value_of(node)):
-        if not isinstance(call, ast.Call) or last_name(call.func) not in _DISTANCES:
-            continue
-        if call.args and _is_difference(call.args[0]):
-            return True
-        if isinstance(call.func, ast.Attribute) and _is_difference(call.func.value):
-            return True
-    return False
-
-
-def _is_difference(node: ast.expr) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub)
+def _statements_above(module: IndexedModule, node: Check) -> list[ast.stmt]:
+    """The statements before a node's own, in the same block."""
+    statement = module.statement_around(node)
+    for _, block in ast.iter_fields(module.parents[statement]):
+        if isinstance(block, list) and statement in block:
+            return block[: block.index(statement)]
+    return []

@@ -5,8 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.probe.measuring.assertions import _Hook
+from bot.probe.measuring.hook import Hook
 from bot.probe.measuring.instrument import HOOK, instrument
+
+
+def never(*_, **__):
+    return False
 
 
 @pytest.mark.parametrize(
@@ -22,7 +26,7 @@ from bot.probe.measuring.instrument import HOOK, instrument
 def test_instrumented_source_does_what_the_original_does(source):
     tree = ast.parse(source)
     instrument(tree)
-    original, watched = {}, {HOOK: _Hook(SimpleNamespace(record=lambda *_, **__: False))}
+    original, watched = {}, {HOOK: Hook(SimpleNamespace(record=never, record_bound=never, waiting_operands={}))}
     exec(source, original)
     exec(compile(tree, "<watched>", "exec"), watched)
     assert HOOK in ast.unparse(tree) and watched.get("seen") == original.get("seen")
