@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from bot.fix.bounds.series import BoundSeries
 from bot.fix.measure.samples import AssertionSeries
 from bot.fix.tolerances.decide.causes import BEYOND_RERUNS
 from bot.fix.tolerances.decide.error_table import ErrorTable
 from bot.fix.tolerances.decide.outliers import allowed_at_size
-from bot.trials.readings import ToleranceRule
+from bot.trials.readings import AssertionSite, ToleranceRule
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
 _MORE_MISMATCHED = 3  # times the elements that failed in any rerun
+_PRINTED = 1e-5  # of a number: what printing it may change
 
 
 def failures_that_still_count(
@@ -31,6 +33,27 @@ def failures_that_still_count(
             if _would_still_fail(signature, series):
                 counted[index].append(signature)
     return counted
+
+
+def values_past_bounds(logged: Sequence[Signature], all_series: Sequence[BoundSeries]) -> list[list[float]]:
+    """For each bound, the values that CI logged and that would still fail it."""
+    counted: list[list[float]] = [[] for _ in all_series]
+    for signature in logged:
+        # Lines may have moved since, so a limit alone will do. Among equal limits, the line and a failure here decide.
+        values = {index: _value_past(signature, series) for index, series in enumerate(all_series)}
+        candidates = {index: value for index, value in values.items() if value is not None}
+        fits = {index: (_is_at(signature, all_series[index].site), bool(all_series[index].failures)) for index in candidates}
+        best = [index for index, fit in fits.items() if fit == max(fits.values())]
+        for index in best:
+            if len(best) == 1 or all_series[index].failures:
+                counted[index].append(candidates[index])
+    return counted
+
+
+def values_past_tolerance(logged: Sequence[Signature], series: AssertionSeries) -> list[float]:
+    """The errors that CI logged for `abs(a - b) < limit`, which prints as a bound does."""
+    values = (_value_against(signature, series.old("atol")) for signature in logged)
+    return [value for value in values if value is not None and value >= series.old("atol")]
 
 
 def needed_atol(signature: Signature, rtol: float, rule: ToleranceRule = ToleranceRule.SUM) -> float | None:
@@ -74,6 +97,27 @@ def is_unlike_reruns(signature: Signature, series: AssertionSeries, table: Error
     return absolute > allowed_at_size(table, size_of_the_value)
 
 
+def _value_against(signature: Signature, limit: float) -> float | None:
+    """The value of a logged bound that has this limit. A log does not always tell which side is which."""
+    if signature.kind is not Kind.BOUND or signature.value is None or signature.limit is None:
+        return None
+    if math.isclose(signature.limit, limit, rel_tol=_PRINTED):
+        return signature.value
+    return signature.limit if math.isclose(signature.value, limit, rel_tol=_PRINTED) else None
+
+
+def _value_past(signature: Signature, series: BoundSeries) -> float | None:
+    bound = series.first
+    value = _value_against(signature, bound.limit)
+    if value is None and signature.kind is Kind.BOUND and _is_at(signature, series.site):
+        value = signature.value  # the limit has changed since, or varies
+    if value is None:
+        return None
+    if value == bound.limit:
+        return value if bound.is_strict else None
+    return value if (value > bound.limit) == bound.is_upper else None
+
+
 def _would_still_fail(signature: Signature, series: AssertionSeries) -> bool:
     """False for a failure from before the tolerance was last changed, which would pass now."""
     covered = is_covered(signature, series, series.old("rtol"), series.old("atol"))
@@ -92,7 +136,7 @@ def _candidates(signature: Signature, all_series: Sequence[AssertionSeries]) -> 
     def clues(series: AssertionSeries) -> tuple[bool, ...]:
         return (
             _has_same_tolerances(signature, series),
-            _is_at(signature, series),
+            _is_at(signature, series.site),
             series.first.dtype == dtype,
             series.first.total == signature.total,
             bool(series.failures),
@@ -103,10 +147,10 @@ def _candidates(signature: Signature, all_series: Sequence[AssertionSeries]) -> 
     return [index for index, fit in enumerate(fits) if fit == best]
 
 
-def _is_at(signature: Signature, series: AssertionSeries) -> bool:
+def _is_at(signature: Signature, site: AssertionSite) -> bool:
     name = PurePosixPath((signature.file or "").replace("\\", "/")).name
     line = signature.line or 0
-    for frame in series.site.frames:
+    for frame in site.frames:
         last_line = frame.end_line or frame.line
         if PurePosixPath(frame.file).name == name and frame.line <= line <= last_line:
             return True

@@ -11,6 +11,7 @@ from collectors.records import Kind, Signature
 from collectors.signatures import DiagnosisCode, diagnose
 
 LOOK_AT_THE_RUN = "Repeat that run, and look for the cause in the code."
+AVOID_THE_NAN = "Look for a division by zero, a log of zero or an overflow, or keep the inputs away from it."
 
 _NEVER_NOISE = {Kind.NAN: RefusalKind.NAN, Kind.SHAPE: RefusalKind.SHAPE, Kind.GRADIENT: RefusalKind.GRADIENT}
 
@@ -60,8 +61,7 @@ def _refuse_sample(sample: Sample, location: str) -> Refusal | None:
         return Refusal(RefusalKind.SHAPE, reason, "Find out why the size depends on the inputs.", sample.seed)
     if reading.non_finite:
         reason = f"One side has a NaN or infinity that the other lacks at {location}{worst_element(reading)}."
-        step = "Look for a division by zero, a log of zero or an overflow, or keep the inputs away from it."
-        return Refusal(RefusalKind.NAN, reason, step, sample.seed)
+        return Refusal(RefusalKind.NAN, reason, AVOID_THE_NAN, sample.seed)
     if reading.integers:
         reason = f"Integers differ at {location}{worst_element(reading)}. That is not rounding noise."
         step = "If they are indices or counts, avoid ties and boundaries in the inputs. Otherwise look for the bug."
