@@ -129,7 +129,9 @@ def twice_the_largest(values, is_upper):
     """The peer. The error of a positive value under a ceiling is that value, if it comes near 0."""
     median = np.median(values)
     origin = 0 if is_upper and 0 <= values.min() < median / 2 else median
-    return origin + round_up(2 * (values.max() - origin)) if is_upper else origin - round_up(2 * (origin - values.min()))
+    return (
+        origin + round_up(2 * (values.max() - origin)) if is_upper else origin - round_up(2 * (origin - values.min()))
+    )
 
 
 def try_kind(name, is_upper, draw, options):
@@ -144,7 +146,7 @@ def try_kind(name, is_upper, draw, options):
         if isinstance(decision, Refusal):
             refusals[decision.kind.value] += 1
         elif decision:
-            limits.append(decision[0].limit)
+            limits.append(decision[0].value)
         else:
             continue  # no run failed
         peers.append(twice_the_largest(values[np.isfinite(values)], is_upper))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Discriminator, Tag, TypeAdapter, ValidationError
 
+from bot.fix.bounds.edits import move_bound
 from bot.fix.bounds.model import BoundChange
 from bot.fix.layout import fit_to_project
 from bot.fix.model import Change
@@ -13,6 +14,7 @@ from bot.fix.tolerances.cpp.edits import apply_cpp_changes
 from bot.fix.tolerances.find.indexed_modules import IndexedModules, Reader
 from bot.fix.tolerances.model import ToleranceChange
 from bot.fix.tolerances.patch.draft import PatchDraft
+from bot.fix.tolerances.patch.edited_files import EditedFiles
 from bot.settings.errors import explain
 from bot.settings.load import Settings
 from bot.sourcecode.cpp import is_cpp
@@ -55,15 +57,19 @@ def parse_changes(records: object) -> tuple[Change, ...]:
 def apply_changes(read: Reader, changes: Sequence[Change], settings: Settings) -> dict[str, bytes]:
     """The changed files, whole."""
     tolerances = [change for change in changes if isinstance(change, ToleranceChange)]
+    bounds = [change for change in changes if isinstance(change, BoundChange)]
     restores = [change for change in changes if isinstance(change, RestoreChange)]
     in_cpp = [change for change in tolerances if is_cpp(change.file)]
     in_python = [change for change in tolerances if not is_cpp(change.file)]
-    draft = PatchDraft(IndexedModules(read), settings)
+    files = EditedFiles(IndexedModules(read), settings)
+    draft = PatchDraft(files, settings)
     try:
         # A later case goes in front of the earlier ones at its call, which it can only if it is no tighter.
         for change in sorted(in_python, key=lambda change: change.value):
             draft.apply(change)
-        texts = draft.files() | apply_restores(read, restores)
+        for bound in sorted(bounds, key=lambda bound: bound.limit if bound.is_upper else -bound.limit):
+            move_bound(files, bound)
+        texts = files.texts() | apply_restores(read, restores)
         return fit_to_project(read, texts) | apply_cpp_changes(read, in_cpp)
     except (OSError, KeyError) as error:
         raise CannotEdit(f"a file to be changed cannot be read: {error}") from error

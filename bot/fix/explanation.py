@@ -4,20 +4,23 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.fix.bounds.decision import BoundEstimate
+from bot.fix.bounds.limits import EXTRAPOLATION, show, spell_limit
 from bot.fix.measure.runs import XFAIL, Measurement
-from bot.fix.model import ORIGINAL_SEED, FixProposal, Refusal, RefusalKind, nothing_to_patch
+from bot.fix.model import ORIGINAL_SEED, FixProposal, FlakeCause, Refusal, RefusalKind, nothing_to_patch
 from bot.fix.tolerances.decide.estimate import Estimate
 from bot.fix.tolerances.decide.round_numbers import roughly, spell
 from bot.fix.tolerances.decide.wording import ERROR_KINDS
 from bot.fix.tolerances.patch.comment import RaisedBefore
-from bot.fix.tolerances.patch.planning import Loosening
-from bot.fix.tolerances.verifying import NotVerified
+from bot.fix.tolerances.patch.planning import AnyEstimate, Loosening
+from bot.fix.tolerances.patched_runs import NotRepeatable, NotVerified
 from bot.sourcecode.errors import CannotEdit
 from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
 _NEAR_ZERO = 0.3  # of a typical value
+_SCATTERS = "The limit is inside the ordinary scatter of a statistic."
 
 
 def with_counts(proposal: FixProposal, measurements: Sequence[Measurement]) -> FixProposal:
@@ -58,12 +61,15 @@ def with_repeat_command(proposal: FixProposal, measurement: Measurement) -> FixP
         else:
             option = " --offset-seeds"
     command = f"flakewarden stress {shlex.quote(measurement.test)} -n 1 --seed {seed}{option}"
-    return replace(proposal, seed=seed, repeat=command)
+    return replace(proposal, seed=seed, offset_seeds=bool(option), repeat=command)
 
 
 def describe_errors(loosenings: Sequence[Loosening], logged: Sequence[Signature]) -> list[str]:
     """How large the errors are at each assertion, and in CI."""
     sentences = [_measured_errors(loosening.estimate) for loosening in loosenings]
+    bounds = [signature for signature in logged if signature.kind is Kind.BOUND]
+    if bounds:
+        sentences.append(f"Failures of a bound that CI logged: {len(bounds)}.")
     numerical = [signature for signature in logged if signature.kind is Kind.TOLERANCE]
     if not numerical:
         return sentences
@@ -76,9 +82,23 @@ def why_patched(loosenings: Sequence[Loosening]) -> str:
     sentences = []
     for loosening in loosenings:
         estimate = loosening.estimate
-        sentences.append(_why_it_fails(estimate))
-        sentences.append(f"{estimate.as_argument} at {estimate.series.location} covers it with a margin.")
+        location = estimate.series.location
+        if isinstance(estimate, BoundEstimate):
+            old, new = spell_limit(estimate.old_limit), spell_limit(estimate.value)
+            sentences += [_SCATTERS, f"The limit at {location} goes from {old} to {new}, just past the fitted tail."]
+        elif estimate.cause is FlakeCause.SAMPLING:
+            sentences += [_SCATTERS, f"{estimate.as_argument} at {location} is just past the fitted tail."]
+        else:
+            sentences += [_why_it_fails(estimate), f"{estimate.as_argument} at {location} covers it with a margin."]
+    if cause_of(loosenings) is FlakeCause.SAMPLING:
+        sentences.append(EXTRAPOLATION)
     return " ".join(dict.fromkeys(sentences))
+
+
+def cause_of(loosenings: Sequence[Loosening]) -> FlakeCause:
+    """The cause of the whole test. Where it has both, the one whose patch a reviewer should look at harder."""
+    causes = {loosening.estimate.cause for loosening in loosenings}
+    return FlakeCause.SAMPLING if FlakeCause.SAMPLING in causes else FlakeCause.ROUNDING
 
 
 def not_edited(error: CannotEdit, loosenings: Sequence[Loosening]) -> Refusal:
@@ -86,12 +106,20 @@ def not_edited(error: CannotEdit, loosenings: Sequence[Loosening]) -> Refusal:
         step = "Find out what made them grow. To have it measured afresh, delete flakewarden's comment there."
         return error.as_refusal(step)
     reason = f"The errors look like noise, but the source cannot be edited safely: {error}."
-    return Refusal(RefusalKind.CANNOT_EDIT, reason, f"By hand, set {_values_to_set(loosenings)}.")
+    return Refusal(
+        RefusalKind.CANNOT_EDIT, reason, f"By hand, set {_values_to_set(loosenings)}.", cause=cause_of(loosenings)
+    )
 
 
 def not_verified(error: NotVerified, loosenings: Sequence[Loosening]) -> Refusal:
+    if isinstance(error, NotRepeatable):
+        reason = f"No limit is moved, because {error}. Something other than its inputs decides."
+        step = "Look for a race, a clock, or a generator that no seed reaches."
+        return Refusal(RefusalKind.UNREPEATABLE, reason, step)
     step = f"Try more --runs, or by hand set {_values_to_set(loosenings)}, and check it with `flakewarden stress`."
-    return Refusal(RefusalKind.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step)
+    return Refusal(
+        RefusalKind.NOT_VERIFIED, f"A patch was made, but did not hold: {error}.", step, cause=cause_of(loosenings)
+    )
 
 
 def not_reproduced(name: str, measurements: Sequence[Measurement], logged: Sequence[Signature]) -> FixProposal:
@@ -112,7 +140,7 @@ def not_reproduced(name: str, measurements: Sequence[Measurement], logged: Seque
         processes = min(count_processes(measurement.runs) for measurement in ran)
         reason = f"Not reproduced in {runs:,} runs {in_processes(processes)}. "
         reason += f"Here, that {what_is_ruled_out(runs, processes)}."
-    if any(signature.kind is Kind.TOLERANCE for signature in logged):
+    if any(signature.kind in (Kind.TOLERANCE, Kind.BOUND) for signature in logged):
         reason += " CI's failures would pass now, or cannot be tied to one assertion."
     step = "Try more --runs, run it on the platform that failed, or pass that job's log with --log."
     return nothing_to_patch(name, reason, step)
@@ -127,7 +155,13 @@ def _not_run(name: str, measurements: Sequence[Measurement]) -> FixProposal:
     return nothing_to_patch(name, reason, "Run `flakewarden fix` where it does.")
 
 
-def _measured_errors(estimate: Estimate) -> str:
+def _measured_errors(estimate: AnyEstimate) -> str:
+    if isinstance(estimate, BoundEstimate):
+        scatter = estimate.series.scatter
+        return (
+            f"At {estimate.series.location} the value is usually {show(scatter.usual)}, give or take "
+            f"{roughly(scatter.spread)}, and at worst {show(estimate.series.worst.reading.value)}."
+        )
     series = estimate.series
     case = f"{series.first.dtype}, rtol={spell(series.old('rtol'))}, atol={spell(series.old('atol'))}"
     return (
@@ -153,7 +187,6 @@ def _values_to_set(loosenings: Sequence[Loosening]) -> str:
     values = []
     for measurement, estimate in loosenings:
         series = estimate.series
-        values.append(
-            f"{estimate.as_argument} at {series.location}, for {series.first.dtype} in {measurement.test} only"
-        )
+        case = f"for {series.first.dtype} in" if isinstance(estimate, Estimate) else "for"
+        values.append(f"{estimate.as_argument} at {series.location}, {case} {measurement.test} only")
     return "; ".join(values)

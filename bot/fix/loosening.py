@@ -16,10 +16,10 @@ from bot.fix.measure.runs import (
 from bot.fix.measure.session import MeasuringSession
 from bot.fix.model import FixDecision, FixProposal, Refusal, RefusalKind, refused
 from bot.fix.tolerances.decide.decision import judge, refuse_too_few_runs
-from bot.fix.tolerances.decide.estimate import Estimate
 from bot.fix.tolerances.patch.call_path import family_of
-from bot.fix.tolerances.patch.planning import Loosening, plan_changes
-from bot.fix.tolerances.verifying import NotVerified, Verifier
+from bot.fix.tolerances.patch.planning import AnyEstimate, Loosening, plan_changes
+from bot.fix.tolerances.patched_runs import NotVerified
+from bot.fix.tolerances.verifying import Verifier
 from bot.sourcecode.errors import CannotEdit
 from collectors.records import Signature
 
@@ -99,7 +99,7 @@ class Loosener:
 
     # Step 2: decide.
 
-    def _decide(self, measurement: Measurement, is_only_test: bool) -> list[Estimate] | Refusal:
+    def _decide(self, measurement: Measurement, is_only_test: bool) -> list[AnyEstimate] | Refusal:
         if not measurement.runs:
             return []
         # A log cannot be set against a case that it may not be about.
@@ -109,7 +109,7 @@ class Loosener:
             return decision
         return refuse_too_few_runs(measurement) or decision
 
-    def _judge(self, measurement: Measurement, logged: Sequence[Signature]) -> list[Estimate] | Refusal:
+    def _judge(self, measurement: Measurement, logged: Sequence[Signature]) -> list[AnyEstimate] | Refusal:
         return judge(measurement, logged, partial(family_of, finder=self.session.finder), at_risk=self.at_risk)
 
     def _refuse(self, measurement: Measurement, refusal: Refusal, evidence: Sequence[str] = ()) -> FixProposal:
@@ -141,7 +141,7 @@ class Loosener:
             test=self.name,
             decision=FixDecision.PATCH,
             reason=explanation.why_patched(loosenings),
-            cause=loosenings[0].estimate.cause,
+            cause=explanation.cause_of(loosenings),
             verified=True,
             evidence=(*evidence, *dict.fromkeys(plan.notes)),
             changes=tuple(plan.changes),

@@ -4,12 +4,10 @@ The first refusal that applies is the answer, so their order matters.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from statistics import median_high
 
 from bot.fix.bounds.limits import refuse_missed_shift, refuse_tail, round_limits, show, spell_limit
-from bot.fix.bounds.p_values import PValues
 from bot.fix.bounds.series import BoundSeries
 from bot.fix.bounds.tail import Tail
 from bot.fix.model import ORIGINAL_SEED, FlakeCause, Refusal, RefusalKind
@@ -28,11 +26,30 @@ class BoundEstimate:
     """A new limit for one bound."""
 
     series: BoundSeries
-    limit: float
+    value: float
+    cause: FlakeCause = FlakeCause.SAMPLING
 
     @property
     def old_limit(self) -> float:
         return self.series.first.limit
+
+    @property
+    def as_argument(self) -> str:
+        return f"a limit of {spell_limit(self.value)}"
+
+    @property
+    def looseness(self) -> float:
+        """A number that is larger for a looser limit."""
+        return self.series.scatter.sign * self.value
+
+    @property
+    def argument_key(self) -> Hashable:
+        """What is equal for the estimates of several cases, if one edit can serve them all."""
+        return self.series.site, self.series.first.is_upper, self.old_limit
+
+    def could_be(self, value: float) -> bool:
+        """Whether a looser limit, that another case needs, would do for this one too."""
+        return not self.series.scatter.missed_shift(self.old_limit, value)
 
 
 def judge_bounds(all_series: Sequence[BoundSeries], logged: Sequence[Signature] = ()) -> list[BoundEstimate] | Refusal:
@@ -135,13 +152,11 @@ def _limits_past_the_tail(series: BoundSeries) -> list[float] | Refusal:
         step = "Look for what was special about the run or the platform that failed."
         return Refusal(RefusalKind.JUMP if series.failures else RefusalKind.CI_WORSE, reason, step)
 
-    comparisons = median_high(sample.reading.calls * sample.reading.total for sample in series.fair_samples)
-    p_values = PValues(scatter, comparisons)
-    if p_values.fit(series.first.limit):
+    if p_values := series.p_values:
         return _refuse_small_p_values(series) if p_values.are_too_small else [p_values.limit()]
 
     tail = Tail(scatter)
-    if refusal := refuse_tail(tail, series.location, series.worst.seed):
+    if refusal := refuse_tail(tail, f"The value at {series.location}", series.worst.seed):
         return refusal
     limits = round_limits(scatter, tail.reach())
     return _refuse_rounding(series, limits[0]) or limits
@@ -225,5 +240,5 @@ def _estimate_other_end(series: BoundSeries) -> list[BoundEstimate]:
         return []
     sign = series.scatter.sign
     is_likely_to_fail = sign * Tail(series.scatter).reach(_LIKELY_RATE) > sign * series.first.limit
-    is_looser = sign * decision.limit > sign * series.first.limit
+    is_looser = sign * decision.value > sign * series.first.limit
     return [decision] if is_likely_to_fail and is_looser else []

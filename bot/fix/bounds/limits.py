@@ -1,7 +1,7 @@
 """From a statistic's values to a limit just past their tail, or a refusal. For bounds and wide tolerances. Pure."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from bot.fix.bounds.shifts import Scatter
@@ -15,10 +15,10 @@ EXTRAPOLATION = "It should then fail about once in 100,000 runs, which is an ext
 _ROUNDING_SHARES = (0.12, 0.03)
 
 
-def refuse_tail(tail: Tail, location: str, worst_seed: int) -> Refusal | None:
-    """Refuses values that are more than one smooth spread with a light tail."""
+def refuse_tail(tail: Tail, subject: str, worst_seed: int) -> Refusal | None:
+    """Refuses values that are more than one smooth spread with a light tail. `subject` names them."""
     scatter = tail.scatter
-    facts = f"The value at {location} is usually {show(scatter.usual)} and at worst {show(scatter.worst)}."
+    facts = f"{subject} is usually {show(scatter.usual)} and at worst {show(scatter.worst)}."
     step = "Repeat that run, and look for what goes differently in it, such as a fit that does not converge."
     if not tail.can_be_fitted:
         reason = f"{facts} It takes too few different values to be a statistic's scatter, so that is a jump."
@@ -45,14 +45,14 @@ def round_limits(scatter: Scatter, reach: float) -> list[float]:
     return list(dict.fromkeys(limits))
 
 
-def refuse_missed_shift(missed: str, needed: str, times_more: int | None, seed: int, hints: Sequence[str] = ()) -> Refusal:
+def refuse_missed_shift(missed: str, needed: str, times_more: int | None, seed: int) -> Refusal:
     """The refusal for a test that is too weak to be both steady and of use. `needed` says what would steady it."""
     reason = f"{needed} That would miss {missed}, which the test is there to catch."
     if times_more:
         step = f"Keep the limit, and draw a larger sample: about {max(times_more, 2):,} times as many values."
     else:
         step = "The usual value is on the limit, so no larger sample would help. Check what the test should expect."
-    return Refusal(RefusalKind.HIDES_FAULT, reason, " ".join([step, *hints]), seed, FlakeCause.SAMPLING)
+    return Refusal(RefusalKind.HIDES_FAULT, reason, step, seed, FlakeCause.SAMPLING)
 
 
 def show(value: float) -> str:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_high
 
+from bot.fix.bounds.p_values import PValues
 from bot.fix.bounds.shifts import Scatter
 from bot.trials.model import TrialRun
 from bot.trials.readings import AssertionSite, BoundSample
@@ -52,6 +54,13 @@ class BoundSeries:
     @cached_property
     def scatter(self) -> Scatter:
         return Scatter([sample.reading.value for sample in self.fair_samples], self.first.is_upper)
+
+    @cached_property
+    def p_values(self) -> PValues | None:
+        """The values as p-values, if that is what they look like."""
+        comparisons = median_high(sample.reading.calls * sample.reading.total for sample in self.fair_samples)
+        p_values = PValues(self.scatter, comparisons)
+        return p_values if p_values.fit(self.first.limit) else None
 
     @property
     def worst(self) -> BoundRun:

@@ -28,6 +28,7 @@ class Scatter:
 
     values: Sequence[float]
     is_upper: bool
+    of_errors: bool = False  # they are known to be the sizes of differences, as under a tolerance
 
     @property
     def sign(self) -> int:
@@ -55,6 +56,8 @@ class Scatter:
     @cached_property
     def is_distance(self) -> bool:
         """Whether it is the size of an error that is all noise. A fault takes the place of that, and does not add."""
+        if self.of_errors:
+            return True
         return self.is_upper and min(self.values) >= 0 and self.usual < _MAX_SPREADS_FROM_ZERO * self.spread
 
     @property
@@ -97,6 +100,8 @@ class Scatter:
         return float(abs(lucky - self.usual))
 
     def _landmarks(self, old_limit: float) -> list[float]:
+        if self.of_errors:
+            return []  # the expected value says what a collapse is, and planted faults try that
         if self.is_distance:
             # A distance has any unit. But one that never passes 1 may be unable to, or be a relative error.
             return [1.0] if self.is_share and old_limit < 1 else []

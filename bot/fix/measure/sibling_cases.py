@@ -7,6 +7,7 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.fix.bounds.series import BoundSeries
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AssertionSeries
 from bot.fix.measure.session import MeasuringSession
@@ -19,7 +20,7 @@ from bot.fix.tolerances.patch.case_condition import Clue, Variables, clues_in, f
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Function, last_name, parameter_names
 from bot.trials.model import Trial, TrialRun
-from bot.trials.readings import AssertionSample
+from bot.trials.readings import AssertionSample, BoundSample
 from collectors.test_ids import classes_of, file_of, function_name, parameters_of, without_parameters
 
 MAX_SIBLINGS = 100  # that are run, to learn how they differ and that they keep their tolerances
@@ -84,8 +85,24 @@ def tell_apart(
 
     clues = _among_siblings(candidates, measurement.test, path, siblings, runs)
     clues += _among_rivals(candidates, series, path, rivals, readings)
-    seen = {test: Sibling(run, measurement.seed_varied) for test, run in runs.items() if test != measurement.test}
-    return Distinction(list(dict.fromkeys(clues)), seen)
+    return Distinction(list(dict.fromkeys(clues)), _siblings_in(runs, measurement))
+
+
+def tell_bound_apart(
+    session: MeasuringSession, measurement: Measurement, series: BoundSeries, path: CallPath, siblings: Sequence[str]
+) -> Distinction:
+    """Does for a bound what `tell_apart` does for a tolerance. The turns of a loop share one limit."""
+    if not siblings:
+        return Distinction([], {})
+    runs = _survey(session, measurement, siblings, series.samples[0].seed)
+    readings = runs[measurement.test].bounds if measurement.test in runs else ()
+    candidates = _candidate_clues(path, next((reading for reading in readings if series.holds(reading)), None))
+    clues = _among_siblings(candidates, measurement.test, path, siblings, runs)
+    return Distinction(clues, _siblings_in(runs, measurement))
+
+
+def _siblings_in(runs: dict[str, TrialRun], measurement: Measurement) -> dict[str, Sibling]:
+    return {test: Sibling(run, measurement.seed_varied) for test, run in runs.items() if test != measurement.test}
 
 
 def _is_only_case(test: str, module: IndexedModule, function: Function) -> bool:
@@ -130,7 +147,7 @@ def _reading_of(series: AssertionSeries, readings: Sequence[AssertionSample]) ->
     return next((reading for reading in readings if series.holds(reading)), None)
 
 
-def _candidate_clues(path: CallPath, reading: AssertionSample | None) -> list[Clue]:
+def _candidate_clues(path: CallPath, reading: AssertionSample | BoundSample | None) -> list[Clue]:
     """The variables of the failing case, from the test's own inwards."""
     if not reading:
         return []
@@ -217,7 +234,8 @@ def _arguments(run: TrialRun | None, function: Function) -> Variables:
     """The variables of a function in a run, as its first assertion saw them."""
     if not run:
         return {}
-    for reading in run.readings:
+    readings: list[AssertionSample | BoundSample] = [*run.readings, *run.bounds]
+    for reading in readings:
         for frame, variables in zip(reading.site.frames, reading.locals, strict=True):
             if frame.function == function.name:
                 return variables

@@ -9,6 +9,9 @@ from bot.trials.readings import AssertionSite
 
 Identity = tuple[str, tuple[tuple[str, int], ...]]  # the family, and each frame's file and position
 
+# A patch of a statistic's tolerance replaces the assertions that count decimals.
+_REWRITTEN_AS = dict.fromkeys(("numpy.assert_almost_equal", "numpy.assert_array_almost_equal"), "numpy.assert_allclose")
+
 
 class SiteIdentities:
     """Names the sites in one version of the files, so that the names are the same before a patch and after it.
@@ -22,7 +25,9 @@ class SiteIdentities:
         self._positions: dict[tuple[str, int], int] = {}
 
     def of(self, site: AssertionSite) -> Identity:
-        return site.family, tuple((frame.file, self._position(frame.file, frame.line)) for frame in site.frames)
+        return _REWRITTEN_AS.get(site.family, site.family), tuple(
+            (frame.file, self._position(frame.file, frame.line)) for frame in site.frames
+        )
 
     def _position(self, file: str, line: int) -> int:
         if file not in self._edited:

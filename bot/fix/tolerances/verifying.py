@@ -4,32 +4,25 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bot.fix.bounds.decision import BoundEstimate
+from bot.fix.bounds.verifying import BoundChecks
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AssertionSeries, series_of
 from bot.fix.measure.session import MeasuringSession
-from bot.fix.measure.site_identity import SiteIdentities
 from bot.fix.model import FlakeCause
 from bot.fix.tolerances.decide.estimate import Estimate
 from bot.fix.tolerances.decide.jumps import MIN_RUNS_FOR_JUMPS
 from bot.fix.tolerances.decide.round_numbers import MAX_ROUNDING_UP, roughly, spell
 from bot.fix.tolerances.decide.wording import in_words, name_faults
-from bot.fix.tolerances.find.indexed_modules import IndexedModules
 from bot.fix.tolerances.patch.planning import ChangePlan
-from bot.trials.model import Trial, TrialOutcome, TrialRun
+from bot.fix.tolerances.patched_runs import NotRepeatable, NotVerified, PatchedRuns, failure_message
+from bot.trials.model import Trial, TrialRun
 from bot.trials.readings import AssertionSample, SourcePlace
 from bot.trials.spread import count_processes, in_processes
 
 FAULT_RUNS = 20  # that had passed, and are repeated with planted faults
 _OWN_SEED_RUNS = 3
 _COMES_BACK = 0.9  # of an error, when its seed is run again
-
-
-class NotVerified(Exception):
-    """The patch did not hold. The message says how."""
-
-    def __init__(self, reason: str, seeds: Sequence[int] = ()) -> None:
-        super().__init__(reason)
-        self.seeds = seeds  # fresh ones that failed
 
 
 class Verifier:
@@ -39,13 +32,13 @@ class Verifier:
         self._session = session
         self._plan = plan
         self._texts = texts
-        patched = IndexedModules(lambda file: texts.get(file) or session.read(file))
-        self._before = SiteIdentities(session.finder.modules, texts)
-        self._after = SiteIdentities(patched, texts)
+        self._runs = PatchedRuns(session, texts)
+        self._bounds = BoundChecks(self._runs, [move for move in plan.estimates if isinstance(move, BoundEstimate)])
 
     def check_test(self, measurement: Measurement, first_fresh_seed: int, share: float) -> list[str]:
         """Checks one patched test, in at most this share of the time that is left."""
-        estimates = [estimate for estimate in self._plan.estimates if estimate.series.test == measurement.test]
+        of_test = [estimate for estimate in self._plan.estimates if estimate.series.test == measurement.test]
+        estimates = [estimate for estimate in of_test if isinstance(estimate, Estimate)]
         trial = Trial([measurement.test], edits=self._texts, offset_seeds=measurement.seed_varied)
 
         # The short trial goes first: it shows a patch that does not work at all.
@@ -55,18 +48,20 @@ class Verifier:
             self._check_that_seeds_decide(estimate, replayed)
         replayed_series = series_of(replayed)
         about_faults = [self._check_faults(estimate, replayed_series) for estimate in estimates]
+        about_faults += [_about_shifts(estimate) for estimate in estimates if estimate.cause is FlakeCause.SAMPLING]
+        about_faults += self._bounds.check_test(measurement, trial, replayed)
 
         if measurement.seed_varied:
-            self._require_passes(replace(trial, runs=_OWN_SEED_RUNS, offset_seeds=False), "its own seed")
+            self._runs.require_passes(replace(trial, runs=_OWN_SEED_RUNS, offset_seeds=False), "its own seed")
 
         fresh_trial = replace(trial, runs=self._session.runs, first_seed=first_fresh_seed)
-        fresh = self._require_passes(fresh_trial, "a fresh seed", share)
+        fresh = self._runs.require_passes(fresh_trial, "a fresh seed", share)
         if len(fresh) < min(MIN_RUNS_FOR_JUMPS, self._session.runs, len(measurement.runs)):
             raise NotVerified(f"there was time for only {len(fresh)} fresh runs")
-        return [_what_passed(measurement, fresh), *dict.fromkeys(about_faults)]
+        return [_what_passed(measurement, fresh), *dict.fromkeys(filter(None, about_faults))]
 
     def check_siblings(self) -> list[str]:
-        """Checks that the other cases of the patched functions still run, with the tolerances that they had."""
+        """Checks that the other cases of the patched functions still run, with the limits that they had."""
         patched_tests = {estimate.series.test for estimate in self._plan.estimates}
         before = {}
         by_seed = defaultdict(list)
@@ -79,43 +74,25 @@ class Verifier:
 
         for (seed, seed_varied), tests in by_seed.items():
             trial = Trial(tests, seeds=[seed], edits=self._texts, offset_seeds=seed_varied)
-            for run in self._run(trial).runs:
+            for run in self._runs.run(trial).runs:
                 if run.failed and not run.ended_by:
-                    raise NotVerified(f"{run.test} breaks with the patch: {_message(run)}")
+                    raise NotVerified(f"{run.test} breaks with the patch: {failure_message(run)}")
                 self._check_tolerances([before[run.test]], [run], [])
-        return [f"Other cases of the test function that were run and keep their tolerances: {len(before)}."]
+                self._bounds.check_limits(before[run.test], run)
+        return [f"Other cases of the test function that were run and keep their limits: {len(before)}."]
 
     def _replay(self, trial: Trial, measurement: Measurement) -> list[TrialRun]:
         """Repeats the runs that failed and a few that passed, and plants faults in them."""
         seeds = [run.seed for run in measurement.failures]
         seeds += [run.seed for run in measurement.runs[:FAULT_RUNS] if run.passed]
         patched_files = [SourcePlace(change.file) for change in self._plan.changes]
-        return self._require_passes(replace(trial, seeds=seeds, faults_at=patched_files), "a seed that was measured")
-
-    def _run(self, trial: Trial, share: float | None = None) -> TrialOutcome:
-        outcome = self._session.run("Verifying", trial, share)
-        for file, failure in outcome.errors.items():
-            raise NotVerified(f"{file} cannot be imported with the patch: {failure.signature.message}")
-        for test, reason in outcome.unsettled.items():
-            raise NotVerified(f"no claim can be made about {test} ({reason})")
-        if outcome.invalid:
-            raise NotVerified(f"the tests never loaded the patched {', '.join(outcome.unloaded)}")
-        return outcome
-
-    def _require_passes(self, trial: Trial, which_seed: str, share: float | None = None) -> list[TrialRun]:
-        runs = self._run(trial, share).runs
-        if failed := [run for run in runs if run.failed]:
-            reason = f"it still fails with {which_seed} ({failed[0].seed}): {_message(failed[0])}"
-            is_fresh = share is not None  # only the trial of fresh seeds is long enough to have a share
-            raise NotVerified(reason, [run.seed for run in failed] if is_fresh else ())
-        passed = [run for run in runs if run.passed]
-        if not passed:
-            raise NotVerified("it no longer runs")
-        return passed
+        return self._runs.require_passes(
+            replace(trial, seeds=seeds, faults_at=patched_files), "a seed that was measured"
+        )
 
     def _is_same_check(self, old: AssertionSample, new: AssertionSample) -> bool:
         """Whether a reading from before the patch and one from after it are of one assertion and one dtype."""
-        return old.dtype == new.dtype and self._before.of(old.site) == self._after.of(new.site)
+        return old.dtype == new.dtype and self._runs.before.of(old.site) == self._runs.after.of(new.site)
 
     def _check_tolerances(
         self, before: Sequence[TrialRun], after: Sequence[TrialRun], estimates: Sequence[Estimate]
@@ -136,23 +113,25 @@ class Verifier:
         """Checks that a statistic's error comes back with its seed. One that does not may be a race's."""
         if estimate.cause is not FlakeCause.SAMPLING or estimate.series.varying:
             return
-        identity = self._before.of(estimate.series.site)
+        identity = self._runs.before.of(estimate.series.site)
         first_errors = {sample.seed: sample.reading.max_abs for sample in estimate.series.failures}
         for run in replayed:
-            errors = [reading.max_abs for reading in run.readings if self._after.of(reading.site) == identity]
+            errors = [reading.max_abs for reading in run.readings if self._runs.after.of(reading.site) == identity]
             if run.seed not in first_errors or not errors:
                 continue
             if max(errors) < _COMES_BACK * first_errors[run.seed]:
-                raise NotVerified(
+                raise NotRepeatable(
                     f"seed {run.seed} gave an error of {roughly(first_errors[run.seed])} and then one of "
-                    f"{roughly(max(errors))}. Something other than its inputs decides, such as a race or a clock"
+                    f"{roughly(max(errors))}"
                 )
 
     def _check_faults(self, estimate: Estimate, replayed: Sequence[AssertionSeries]) -> str:
         """Checks that the patched assertion catches the planted faults that the old one did."""
         series = estimate.series
         location = series.location
-        expected = series.caught_before
+        expected = estimate.faults_to_catch
+        if not expected and estimate.cause is FlakeCause.SAMPLING:
+            return ""  # the shift that it catches is its guard
         if not series.scale:
             return f"The patch at {location} is unguarded: the expected value is 0, so no fault can be planted."
         if not expected:
@@ -163,8 +142,8 @@ class Verifier:
             raise NotVerified(f"the patched assertion at {location} was not seen to run")
         if not series.varying:
             as_written = replace(estimate, value=patched[0].old(estimate.tolerance))
-            if hidden := as_written.hidden_faults():
-                raise NotVerified(f"as it is written, it would hide {name_faults(hidden)}")
+            if missed := as_written.missed():
+                raise NotVerified(f"as it is written, it would hide {missed}")
 
         readings = [sample.reading for other in patched for sample in other.samples]
         times_caught = {fault: sum(fault in reading.caught for reading in readings) for fault in expected}
@@ -195,6 +174,15 @@ def _what_passed(measurement: Measurement, fresh: Sequence[TrialRun]) -> str:
     return f"With the patch, {in_words(passes)} passed."
 
 
+def _about_shifts(estimate: Estimate) -> str:
+    before, after = (roughly(estimate.scatter.shift_caught(allowance)) for allowance in estimate.allowances)
+    kind = "relative shift" if estimate.tolerance == "rtol" else "shift"
+    return (
+        f"By its formula, the assertion at {estimate.series.location} catches a {kind} of {after} in nine runs of ten. "
+        f"Before, it caught {before}."
+    )
+
+
 def _is_as_planned(old: AssertionSample, new: AssertionSample, estimates: Sequence[Estimate]) -> bool:
     estimate = next((estimate for estimate in estimates if estimate.series.holds(old)), None)
     if not estimate:
@@ -213,10 +201,3 @@ def _planned_value(estimate: Estimate, old_in_this_run: float) -> float:
 
 def _is_near(value: float, wanted: float) -> bool:
     return 0.999 * wanted <= value <= MAX_ROUNDING_UP * wanted
-
-
-def _message(run: TrialRun) -> str:
-    if not run.failure:
-        return ""
-    signature = run.failure.signature
-    return signature.message or signature.exception or signature.kind.value

@@ -1,12 +1,15 @@
-"""The decision on one test: new tolerances for its assertions, or the reason for none. Pure.
+"""The decision on one test: new tolerances and limits for its assertions, or the reason for none. Pure.
 
-`judge` has the refusals that are about the whole test, and `estimate.py` those about one assertion. The first refusal
-that applies is the answer, so their order matters.
+`judge` has the refusals that are about the whole test, `estimate.py` those about one tolerance, and
+`bot/fix/bounds/decision.py` those about one bound. The first refusal that applies is the answer.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from bot.fix.bounds.decision import BoundEstimate, judge_bounds, refuse_non_finite
+from bot.fix.bounds.limits import show, spell_limit
+from bot.fix.bounds.series import BoundSeries, bound_series_of
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AT_RISK, AssertionSeries, series_of
 from bot.fix.model import ORIGINAL_SEED, Refusal, RefusalKind
@@ -15,6 +18,7 @@ from bot.fix.tolerances.decide.jumps import MIN_RUNS_FOR_JUMPS
 from bot.fix.tolerances.decide.match_ci_failures import failures_that_still_count
 from bot.fix.tolerances.decide.not_noise import (
     LOOK_AT_THE_RUN,
+    may_be_random_counts,
     refuse_logged,
     refuse_other_failures,
     refuse_what_is_not_noise,
@@ -33,13 +37,14 @@ def judge(
     family_of: Callable[[AssertionSeries], EditableFamily],
     *,
     at_risk: bool = False,
-) -> list[Estimate] | Refusal:
-    """Gives a new tolerance for each assertion that failed, here or in CI. One refused assertion refuses the test.
+) -> list[Estimate | BoundEstimate] | Refusal:
+    """Gives a new value for each assertion that failed, here or in CI. One refused assertion refuses the test.
 
     With `at_risk`, an assertion that came near its limit is treated like one that failed.
     """
     all_series = _all_series(measurement)
-    refusal = _refuse_outright(measurement, all_series) or refuse_logged(logged)
+    all_bounds = _all_bounds(measurement)
+    refusal = _refuse_outright(measurement, all_series, all_bounds) or refuse_logged(logged)
     if refusal:
         return refusal
 
@@ -52,7 +57,9 @@ def judge(
         if isinstance(decision, Refusal):
             return decision
         estimates.append(decision)
-    return estimates
+
+    moves = judge_bounds(all_bounds, logged)
+    return moves if isinstance(moves, Refusal) else [*estimates, *moves]
 
 
 def refuse_too_few_runs(measurement: Measurement) -> Refusal | None:
@@ -80,36 +87,53 @@ def _all_series(measurement: Measurement) -> list[AssertionSeries]:
     return [replace(series, replayed=replayed) for series in all_series]
 
 
+def _all_bounds(measurement: Measurement) -> list[BoundSeries]:
+    runs = [*measurement.runs, *_original_runs(measurement)]
+    return bound_series_of(runs, measurement.ending, measurement.replayed | {ORIGINAL_SEED})
+
+
 def _is_at_risk(series: AssertionSeries) -> bool:
     return AT_RISK < series.used <= 1 and not series.first.integers
 
 
-def _refuse_outright(measurement: Measurement, all_series: Sequence[AssertionSeries]) -> Refusal | None:
+def _refuse_outright(
+    measurement: Measurement, all_series: Sequence[AssertionSeries], all_bounds: Sequence[BoundSeries]
+) -> Refusal | None:
     for series in all_series:
         if refusal := refuse_what_is_not_noise(series):
+            return refusal
+    for bound in all_bounds:
+        if refusal := refuse_non_finite(bound):
             return refusal
     runs = [*_original_runs(measurement), *measurement.runs]
     if failed_elsewhere := [run for run in runs if run.failed and not run.ended_by]:
         return refuse_other_failures(failed_elsewhere)
     if measurement.mostly_fails:
-        return _refuse_broken_test(measurement, all_series)
+        return _refuse_broken_test(measurement, [*all_series, *all_bounds])
     return None
 
 
-def _refuse_broken_test(measurement: Measurement, all_series: Sequence[AssertionSeries]) -> Refusal:
+def _refuse_broken_test(measurement: Measurement, all_series: Sequence[AssertionSeries | BoundSeries]) -> Refusal:
     fails_most = max(all_series, key=lambda series: len(series.failures))
-    worst = fails_most.worst("atol")
+    if isinstance(fails_most, BoundSeries):
+        run = fails_most.worst
+        seed = run.seed
+        example = f": one value is {show(run.reading.value)} where the limit is {spell_limit(run.reading.limit)}"
+    else:
+        worst = fails_most.worst("atol")
+        seed = worst.seed
+        example = worst_element(worst.reading)
     reason = (
-        f"It fails {len(measurement.failures):,} of {len(measurement.runs):,} runs{worst_element(worst.reading)}. "
+        f"It fails {len(measurement.failures):,} of {len(measurement.runs):,} runs{example}. "
         "That is a broken test, not a flaky one."
     )
-    return Refusal(RefusalKind.BROKEN, reason, "Look for the bug in the code or in the expected values.", worst.seed)
+    return Refusal(RefusalKind.BROKEN, reason, "Look for the bug in the code or in the expected values.", seed)
 
 
 def _judge_assertion(
     series: AssertionSeries, in_ci: Sequence[Signature], family: EditableFamily, is_one_sample: bool
 ) -> Estimate | Refusal:
-    if series.first.integers:
+    if series.first.integers and not may_be_random_counts(series.first):
         reason = f"CI logged integers that differ at {series.location}."
         return Refusal(RefusalKind.INTEGERS, reason, "Look for the bug.")
     decision = estimate_tolerance(series, family, in_ci)

@@ -1,27 +1,33 @@
 """From the errors measured at one assertion to a tolerance, or a refusal. Pure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.fix.measure.samples import AssertionSeries
+from bot.fix.bounds.limits import refuse_missed_shift, refuse_tail, round_limits
+from bot.fix.bounds.shifts import Scatter
+from bot.fix.bounds.tail import Tail
+from bot.fix.measure.samples import AssertionSeries, error_of
 from bot.fix.model import FlakeCause, Refusal, RefusalKind
 from bot.fix.tolerances.decide import match_ci_failures as ci
 from bot.fix.tolerances.decide.causes import BugSign, find_bug_sign, noise_cause
 from bot.fix.tolerances.decide.error_table import ErrorTable, table_of
 from bot.fix.tolerances.decide.jumps import has_jump, is_spread_out, stands_apart
-from bot.fix.tolerances.decide.not_noise import refuse_what_is_not_noise
+from bot.fix.tolerances.decide.not_noise import refuse_integers, refuse_what_is_not_noise
+from bot.fix.tolerances.decide.precision import DOUBLE
 from bot.fix.tolerances.decide.round_numbers import decimals_for, roughly, round_up, round_up_to_two_digits, spell
 from bot.fix.tolerances.decide.wording import ERROR_KINDS, by_hand, name_faults, worst_element
 from bot.fix.tolerances.find.families import EditableFamily
 from bot.fix.tolerances.model import ToleranceName
-from bot.trials.readings import PlantedFault
+from bot.trials.readings import PlantedFault, ToleranceRule
 from collectors.records import Signature
 from collectors.signatures import error_size
 
 MARGIN = 2  # times the largest error
 NARROW_MARGIN = 1.25  # where MARGIN would hide a fault, as it often does in float16 and bfloat16
 MAX_TIMES_NEEDED = 100  # times the largest atol that any run needed
+_PAST_THE_LARGEST = 1.02  # times the largest error of a statistic
+_MAX_TIMES_OWN_VALUE = 2.5  # for a value that serves all of a test's cases
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +48,54 @@ class Estimate:
         """The value of either tolerance once this one is in."""
         return self.value if tolerance == self.tolerance else self.series.old(tolerance)
 
-    def hidden_faults(self) -> list[PlantedFault]:
-        """The faults that the assertion catches now, and would not with this value."""
+    @property
+    def looseness(self) -> float:
+        """A number that is larger for a looser value."""
+        return self.value
+
+    @property
+    def argument_key(self) -> Hashable:
+        """What is equal for the estimates of several cases, if one edit can serve them all."""
+        return self.series.site, self.series.first.dtype, self.tolerance
+
+    def could_be(self, value: float) -> bool:
+        """Whether a looser value, that another case needs, would do for this one too."""
+        return value <= _MAX_TIMES_OWN_VALUE * self.value and not replace(self, value=value).missed()
+
+    @property
+    def scatter(self) -> Scatter:
+        return _scatter_of(self.series, self.tolerance)
+
+    @property
+    def allowances(self) -> tuple[float, float]:
+        """The error that a typical element may have, before and after: absolute or relative, as the tolerance is."""
+        series = self.series
+        if self.tolerance == "atol":
+            by_the_other = series.old("rtol") * series.typical
+        else:
+            by_the_other = series.old("atol") / series.typical if series.typical else 0
+        combine = sum if series.site.rule is ToleranceRule.SUM else max
+        return combine((series.old(self.tolerance), by_the_other)), combine((self.value, by_the_other))
+
+    @property
+    def faults_to_catch(self) -> list[PlantedFault]:
+        """The planted faults that the assertion catches now, and is there to catch."""
+        if self.cause is FlakeCause.SAMPLING:
+            # A scaling may be just outside a statistic's scatter, where any looser tolerance would miss it.
+            return [fault for fault in self.series.caught_before if fault is PlantedFault.ZERO]
+        return self.series.caught_before
+
+    def missed(self) -> str | None:
+        """In words, what the assertion is there to catch, and would not with this value."""
+        if hidden := self._hidden_faults():
+            return name_faults(hidden)
+        return self.scatter.missed_shift(*self.allowances) if self.cause is FlakeCause.SAMPLING else None
+
+    def _hidden_faults(self) -> list[PlantedFault]:
         series = self.series
         still_caught = series.caught(self.new("rtol"), self.new("atol"))
-        if hidden := [fault for fault in series.caught_before if fault not in still_caught]:
+        hidden = [fault for fault in self.faults_to_catch if fault not in still_caught]
+        if hidden or self.cause is FlakeCause.SAMPLING:
             return hidden
         # In a loop, the turn with the smallest values must not go blind either.
         checked_before = series.checks_smallest_call(series.old("rtol"), series.old("atol"))
@@ -66,6 +115,10 @@ def estimate_tolerance(
     if not table or not all(sample.reading.elements for sample in series.failures):
         reason = f"No fresh run recorded the values at {series.location}, so rounding cannot be told from a bug."
         return Refusal(RefusalKind.TOO_FEW_RUNS, reason, "Give it more --runs.")
+    if series.first.integers:
+        table = replace(table, eps=DOUBLE)
+        if not table.is_sampling:
+            return refuse_integers(series.worst("atol"), series.location)
     series = replace(series, cast_from=table.eps)
 
     # 2. Which tolerance?
@@ -78,16 +131,29 @@ def estimate_tolerance(
     # 4. Do they look like rounding, or like a statistic's scatter?
     if tolerance == "rtol":
         table = table_of(series, "rtol") or table
+        table = replace(table, eps=table.eps or DOUBLE)
     unit = family.atol.unit if family.atol else None
     if sign := find_bug_sign(series, table):
         value = _ways_to_write(_target(series, tolerance, logged), unit)[0]
         return _refuse_bug_sign(sign, series, tolerance, value)
 
     # 5. Which value covers them, and still catches the faults that the old one did?
-    if _target(series, tolerance, logged) <= series.old(tolerance):
+    cause = noise_cause(table)
+    if cause is FlakeCause.SAMPLING:
+        values = _values_past_the_tail(series, tolerance)
+    else:
+        values = _values_with_a_margin(series, tolerance, unit, logged)
+    if isinstance(values, Refusal):
+        return values
+    largest = max(series.errors(tolerance))
+    candidates = [
+        Estimate(series=series, tolerance=tolerance, value=value, largest=largest, cause=cause)
+        for value in values
+        if value > series.old(tolerance)
+    ]
+    if not candidates:
         return _refuse_small_errors(series, tolerance)
-    candidates = _candidates(series, tolerance, unit, logged, noise_cause(table))
-    estimate = next((candidate for candidate in candidates if not candidate.hidden_faults()), None)
+    estimate = next((candidate for candidate in candidates if not candidate.missed()), None)
     if not estimate:
         return _refuse_hidden_fault(candidates[-1])
 
@@ -138,24 +204,30 @@ def _ways_to_write(target: float, unit: float | None) -> list[float]:
     return [float(f"{unit}e{-decimals_for(target, unit)}")]
 
 
-def _candidates(
-    series: AssertionSeries,
-    tolerance: ToleranceName,
-    unit: float | None,
-    logged: Sequence[Signature],
-    cause: FlakeCause,
-) -> list[Estimate]:
-    """The values to try, from the loosest to the tightest."""
-    values = _ways_to_write(_target(series, tolerance, logged), unit)
-    if cause is FlakeCause.ROUNDING:
-        narrow_target = _target(series, tolerance, logged, NARROW_MARGIN)
-        values.append(_ways_to_write(narrow_target, unit)[-1])
-    largest = max(series.errors(tolerance))
-    return [
-        Estimate(series=series, tolerance=tolerance, value=value, largest=largest, cause=cause)
-        for value in values
-        if value > series.old(tolerance)
-    ]
+def _values_with_a_margin(
+    series: AssertionSeries, tolerance: ToleranceName, unit: float | None, logged: Sequence[Signature]
+) -> list[float]:
+    """The values to try for rounding errors, from the loosest to the tightest."""
+    target = _target(series, tolerance, logged)
+    if target <= series.old(tolerance):
+        return []
+    narrow_target = _target(series, tolerance, logged, NARROW_MARGIN)
+    return [*_ways_to_write(target, unit), _ways_to_write(narrow_target, unit)[-1]]
+
+
+def _values_past_the_tail(series: AssertionSeries, tolerance: ToleranceName) -> list[float] | Refusal:
+    """The values to try for a statistic's scatter, from the loosest to the tightest. Doubling would blind the test."""
+    tail = Tail(_scatter_of(series, tolerance))
+    if refusal := refuse_tail(tail, f"The error at {series.location}", series.worst(tolerance).seed):
+        return refusal
+    # A seed that once failed may be a little worse than the fresh ones. `find_bug_sign` refuses one that is far worse.
+    reach = max(tail.reach(), _PAST_THE_LARGEST * max(series.errors(tolerance)))
+    return round_limits(tail.scatter, reach)
+
+
+def _scatter_of(series: AssertionSeries, tolerance: ToleranceName) -> Scatter:
+    errors = [error_of(sample.reading, tolerance) for sample in series.fair_samples]
+    return Scatter(errors, is_upper=True, of_errors=True)
 
 
 def _refuse_spread(series: AssertionSeries, tolerance: ToleranceName) -> Refusal:
@@ -188,7 +260,7 @@ def _refuse_bug_sign(sign: BugSign, series: AssertionSeries, tolerance: Toleranc
 
 def _refuse_small_errors(series: AssertionSeries, tolerance: ToleranceName) -> Refusal:
     reason = (
-        f"The errors at {series.location} stay under half of its {tolerance} here, so they give no ground to raise it."
+        f"The errors at {series.location} stay well under its {tolerance} here, so they give no ground to raise it."
     )
     return Refusal(RefusalKind.CI_WORSE, reason, "Run `flakewarden fix` on the platform where the test fails.")
 
@@ -196,14 +268,15 @@ def _refuse_small_errors(series: AssertionSeries, tolerance: ToleranceName) -> R
 def _refuse_hidden_fault(estimate: Estimate) -> Refusal:
     series = estimate.series
     worst = series.worst(estimate.tolerance)
-    reason = (
-        f"The errors at {series.location} would need {estimate.as_argument}{worst_element(worst.reading)}. "
-        f"That would hide {name_faults(estimate.hidden_faults())}, which the test catches now."
-    )
-    step = "Make the comparison more precise: a wider dtype, a better reference or narrower inputs."
+    needed = f"The errors at {series.location} would need {estimate.as_argument}{worst_element(worst.reading)}."
+    missed = estimate.missed() or ""
     if estimate.cause is FlakeCause.SAMPLING:
-        step += " If this is a Monte Carlo estimate, draw a larger sample."
-    return Refusal(RefusalKind.HIDES_FAULT, reason, step, worst.seed)
+        return refuse_missed_shift(
+            missed, needed, estimate.scatter.times_more_samples(*estimate.allowances), worst.seed
+        )
+    reason = f"{needed} That would hide {missed}, which the test catches now."
+    step = "Make the comparison more precise: a wider dtype, a better reference or narrower inputs."
+    return Refusal(RefusalKind.HIDES_FAULT, reason, step, worst.seed, estimate.cause)
 
 
 def _refuse_what_ci_saw(estimate: Estimate, table: ErrorTable, logged: Sequence[Signature]) -> Refusal | None:
@@ -216,5 +289,5 @@ def _refuse_what_ci_saw(estimate: Estimate, table: ErrorTable, logged: Sequence[
                 f"reruns, which support only {estimate.as_argument}. They missed what CI saw."
             )
             step = "Run `flakewarden fix` on the platform that failed, or look for a bug."
-            return Refusal(RefusalKind.CI_WORSE, reason, step)
+            return Refusal(RefusalKind.CI_WORSE, reason, step, cause=estimate.cause)
     return None

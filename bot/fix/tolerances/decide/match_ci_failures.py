@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from bot.fix.bounds.series import BoundSeries
@@ -22,7 +23,8 @@ def failures_that_still_count(
 ) -> list[list[Signature]]:
     """For each assertion, CI's tolerance failures that would still fail it."""
     counted: list[list[Signature]] = [[] for _ in all_series]
-    for signature in logged:
+    for as_logged in logged:
+        signature = _as_tolerance_failure(as_logged, all_series)
         if signature.kind is not Kind.TOLERANCE:
             continue
         candidates = _candidates(signature, all_series)
@@ -42,18 +44,14 @@ def values_past_bounds(logged: Sequence[Signature], all_series: Sequence[BoundSe
         # Lines may have moved since, so a limit alone will do. Among equal limits, the line and a failure here decide.
         values = {index: _value_past(signature, series) for index, series in enumerate(all_series)}
         candidates = {index: value for index, value in values.items() if value is not None}
-        fits = {index: (_is_at(signature, all_series[index].site), bool(all_series[index].failures)) for index in candidates}
+        fits = {
+            index: (_is_at(signature, all_series[index].site), bool(all_series[index].failures)) for index in candidates
+        }
         best = [index for index, fit in fits.items() if fit == max(fits.values())]
         for index in best:
             if len(best) == 1 or all_series[index].failures:
                 counted[index].append(candidates[index])
     return counted
-
-
-def values_past_tolerance(logged: Sequence[Signature], series: AssertionSeries) -> list[float]:
-    """The errors that CI logged for `abs(a - b) < limit`, which prints as a bound does."""
-    values = (_value_against(signature, series.old("atol")) for signature in logged)
-    return [value for value in values if value is not None and value >= series.old("atol")]
 
 
 def needed_atol(signature: Signature, rtol: float, rule: ToleranceRule = ToleranceRule.SUM) -> float | None:
@@ -95,6 +93,15 @@ def is_unlike_reruns(signature: Signature, series: AssertionSeries, table: Error
         return False
     size_of_the_value = absolute / relative
     return absolute > allowed_at_size(table, size_of_the_value)
+
+
+def _as_tolerance_failure(signature: Signature, all_series: Sequence[AssertionSeries]) -> Signature:
+    """A log shows `abs(a - b) < limit` as it does any bound. This gives it the numbers of a tolerance."""
+    for series in all_series:
+        error = _value_against(signature, series.old("atol"))
+        if error is not None and series.site.family == "abs":
+            return replace(signature, kind=Kind.TOLERANCE, max_abs=error, atol=series.old("atol"))
+    return signature
 
 
 def _value_against(signature: Signature, limit: float) -> float | None:

@@ -7,12 +7,14 @@ from bot.fix.measure.samples import AssertionSeries, Sample
 from bot.fix.model import Refusal, RefusalKind
 from bot.fix.tolerances.decide.wording import worst_element
 from bot.trials.model import TrialRun
+from bot.trials.readings import AssertionSample
 from collectors.records import Kind, Signature
 from collectors.signatures import DiagnosisCode, diagnose
 
 LOOK_AT_THE_RUN = "Repeat that run, and look for the cause in the code."
 AVOID_THE_NAN = "Look for a division by zero, a log of zero or an overflow, or keep the inputs away from it."
 
+_MIN_ROOM_FOR_COUNTS = 4
 _NEVER_NOISE = {Kind.NAN: RefusalKind.NAN, Kind.SHAPE: RefusalKind.SHAPE, Kind.GRADIENT: RefusalKind.GRADIENT}
 
 
@@ -54,6 +56,17 @@ def refuse_other_failures(runs: Sequence[TrialRun]) -> Refusal:
     return Refusal(_NEVER_NOISE.get(signature.kind, RefusalKind.EXCEPTION), reason, LOOK_AT_THE_RUN, seed)
 
 
+def may_be_random_counts(reading: AssertionSample) -> bool:
+    """Whether the assertion leaves integers room to scatter, as `abs(heads - 500) < 40` does."""
+    return reading.atol + reading.rtol * reading.typical >= _MIN_ROOM_FOR_COUNTS
+
+
+def refuse_integers(sample: Sample, location: str) -> Refusal:
+    reason = f"Integers differ at {location}{worst_element(sample.reading)}. That is not rounding noise."
+    step = "If they are indices or counts, avoid ties and boundaries in the inputs. Otherwise look for the bug."
+    return Refusal(RefusalKind.INTEGERS, reason, step, sample.seed)
+
+
 def _refuse_sample(sample: Sample, location: str) -> Refusal | None:
     reading = sample.reading
     if reading.shape_mismatch:
@@ -62,10 +75,8 @@ def _refuse_sample(sample: Sample, location: str) -> Refusal | None:
     if reading.non_finite:
         reason = f"One side has a NaN or infinity that the other lacks at {location}{worst_element(reading)}."
         return Refusal(RefusalKind.NAN, reason, AVOID_THE_NAN, sample.seed)
-    if reading.integers:
-        reason = f"Integers differ at {location}{worst_element(reading)}. That is not rounding noise."
-        step = "If they are indices or counts, avoid ties and boundaries in the inputs. Otherwise look for the bug."
-        return Refusal(RefusalKind.INTEGERS, reason, step, sample.seed)
+    if reading.integers and not may_be_random_counts(reading):
+        return refuse_integers(sample, location)
     if reading.unexplained:
         reason = f"The assertion at {location} failed with its numbers within tolerance."
         step = "Compare the two sides' dtypes, devices and labels."

@@ -167,8 +167,10 @@ def _times_passed_on(function: Function, name: str) -> int:
     for node in ast.walk(function):
         if isinstance(node, ast.Call) and last_name(node.func) not in _ONLY_SHOW_A_VALUE:
             given = [*node.args, *(keyword.value for keyword in node.keywords)]
-        elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Lt | ast.LtE):
-            given = node.comparators[:1]
+        elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+            given = [node.left, *node.comparators]
+            if len(given) == 2 and any(isinstance(side, ast.Constant) for side in given):
+                continue  # as in `if tol > 0`
         else:
             continue
         if any(dotted(value) == name for value in given):

@@ -4,6 +4,8 @@ import ast
 from dataclasses import dataclass
 from itertools import takewhile
 
+from bot.fix.bounds.limit_source import bound_at
+from bot.fix.bounds.series import BoundSeries
 from bot.fix.measure.samples import AssertionSeries
 from bot.fix.tolerances.find import families
 from bot.fix.tolerances.find.assertions import Assertion, may_take_tolerances
@@ -19,6 +21,7 @@ from collectors.errors import UserError
 from collectors.test_ids import classes_of, file_of, function_name
 
 _ABSOLUTE_ONLY = ("abs", "unittest.assertAlmostEqual")  # as the probe names them
+_COMPREHENSIONS = ("<genexpr>", "<listcomp>")
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,12 @@ class CallPath:
         return parameter_names(self.test)[:1] == ["self"]
 
 
-def path_to(series: AssertionSeries, finder: Finder) -> CallPath:
+def path_to(series: AssertionSeries | BoundSeries, finder: Finder) -> CallPath:
     """Finds the calls that a series' stack stands for, or raises CannotEdit."""
     try:
-        return _path_to_decorator(series, finder) or _path_by_calls(series, finder)
+        if isinstance(series, BoundSeries):
+            return _path_by_calls(series, *_bound_to_edit(series, finder.modules), finder)
+        return _path_to_decorator(series, finder) or _path_by_calls(series, *_assertion_to_edit(series, finder), finder)
     except (UserError, OSError) as error:  # a file on the way has syntax too new for us, say
         raise CannotEdit(str(error)) from error
 
@@ -108,8 +113,18 @@ def _unknown_assertion_at(frame: StackFrame, modules: IndexedModules) -> list[As
     return []
 
 
-def _path_by_calls(series: AssertionSeries, finder: Finder) -> CallPath:
-    assertion, frame = _assertion_to_edit(series, finder)
+def _bound_to_edit(series: BoundSeries, modules: IndexedModules) -> tuple[Assertion, int]:
+    """The comparison to be edited, and the index of the frame of the function that it is in."""
+    frames = series.site.frames
+    if not all(can_request(frame.file) for frame in frames):
+        raise CannotEdit("the assertion is outside the current folder: run this from the project's root")
+    index = len(frames) - 1
+    while index and frames[index].function in _COMPREHENSIONS:
+        index -= 1
+    return bound_at(modules.load(frames[-1].file), frames[-1]), index
+
+
+def _path_by_calls(series: AssertionSeries | BoundSeries, assertion: Assertion, frame: int, finder: Finder) -> CallPath:
     hops = [Hop(assertion.module, assertion.node, frame)]
     while True:
         hop = hops[-1]
@@ -135,7 +150,7 @@ def _is_test(function: Function, test: str) -> bool:
     return name == function.name or is_generated_from_it
 
 
-def _caller(series: AssertionSeries, hop: Hop, helper: str, modules: IndexedModules) -> Hop | None:
+def _caller(series: AssertionSeries | BoundSeries, hop: Hop, helper: str, modules: IndexedModules) -> Hop | None:
     """The call of the helper that a hop is in. Frames in between belong to comprehensions and decorators."""
     for index in reversed(range(hop.frame)):
         frame = series.site.frames[index]

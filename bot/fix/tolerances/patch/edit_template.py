@@ -71,7 +71,7 @@ def template_for(argument: ToleranceArgument, value: float, dtype: str, *, condi
     """Chooses how the tolerance `value` goes into an argument."""
     written = argument.written
     if written is None:
-        return _new_argument(argument)
+        return new_argument(argument)
     if isinstance(written, ast.Dict):
         return _in_table(argument, written, value, dtype, conditional)
 
@@ -114,7 +114,7 @@ def _around_expression(argument: ToleranceArgument, written: ast.expr) -> EditTe
     return EditTemplate(argument, neutral="0", replaces=written, before=f"max({code}, ", after=")")
 
 
-def _new_argument(argument: ToleranceArgument) -> EditTemplate:
+def new_argument(argument: ToleranceArgument) -> EditTemplate:
     parameter = argument.parameter
     call = argument.node
     assert isinstance(call, ast.Call)
@@ -153,7 +153,9 @@ def _library_of_keys(table: ast.Dict) -> str:
 
 
 def _coefficient(node: ast.expr) -> ast.expr | None:
-    """The 5 of `5 * eps`, `eps * 5` and `5 * n * eps`."""
+    """The 5 of `5 * eps`, `eps * 5`, `5 * n * eps` and `5 * sigma / sqrt(n)`."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        return node.left if (number(node.left) or 0) > 0 else _coefficient(node.left)
     if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult):
         return None
     for side in (node.left, node.right):

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.fix.bounds.decision import BoundEstimate
+from bot.fix.bounds.limit_source import operands_of, refuse_a_result_as_limit
+from bot.fix.bounds.model import BoundChange
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AssertionSeries
 from bot.fix.measure.session import MeasuringSession
-from bot.fix.measure.sibling_cases import Sibling, siblings_of, tell_apart
+from bot.fix.measure.sibling_cases import Sibling, siblings_of, tell_apart, tell_bound_apart
 from bot.fix.tolerances.decide.estimate import Estimate
 from bot.fix.tolerances.find.indexed_modules import IndexedModule
-from bot.fix.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, ToleranceChange
+from bot.fix.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, ToleranceChange, ToleranceName
 from bot.fix.tolerances.patch.call_path import CallPath, path_to
 from bot.fix.tolerances.patch.case_condition import Clue, name_clue
 from bot.sourcecode.errors import CannotEdit
@@ -21,20 +24,21 @@ from bot.sourcecode.python import last_name, names_in, parameter_names
 from collectors.test_ids import classes_of, file_of
 
 MAX_CASES = 4  # at one call: more would make it unreadable
-_MAX_TIMES_OWN_VALUE = 2.5  # for a value that serves all of a test's cases
+
+AnyEstimate = Estimate | BoundEstimate
 
 
 class Loosening(NamedTuple):
-    """A new tolerance that one test needs at one assertion."""
+    """A new tolerance or limit that one test needs at one assertion."""
 
     measurement: Measurement
-    estimate: Estimate
+    estimate: AnyEstimate
 
 
 @dataclass
 class ChangePlan:
-    changes: list[ToleranceChange] = field(default_factory=list)
-    estimates: list[Estimate] = field(default_factory=list)  # each with the value that it will really get
+    changes: list[ToleranceChange | BoundChange] = field(default_factory=list)
+    estimates: list[AnyEstimate] = field(default_factory=list)  # each with the value that it will really get
     siblings: dict[str, Sibling] = field(default_factory=dict)  # other cases, which must keep their tolerances
     notes: list[str] = field(default_factory=list)  # for the evidence
 
@@ -48,7 +52,10 @@ def plan_changes(session: MeasuringSession, loosenings: Sequence[Loosening], pla
     plan = ChangePlan()
     for measurement, estimate in loosenings:
         path = path_to(estimate.series, session.finder)
-        plan.notes += _notes_on_tables(path, estimate.series)
+        if isinstance(estimate, Estimate):
+            plan.notes += _notes_on_tables(path, estimate.series)
+        else:
+            refuse_a_result_as_limit(path.assertion)
         siblings = siblings_of(session, measurement.test, path)
         siblings = [sibling for sibling in siblings if sibling not in measurement.other_seed_cases]
         common = _common_estimate(estimate, siblings, all_estimates)
@@ -59,19 +66,25 @@ def plan_changes(session: MeasuringSession, loosenings: Sequence[Loosening], pla
             siblings = []  # they all get this value, so none needs telling apart
         plan.estimates.append(estimate)
 
-        distinction = tell_apart(session, measurement, estimate, path, siblings)
+        if isinstance(estimate, Estimate):
+            distinction = tell_apart(session, measurement, estimate, path, siblings)
+        else:
+            distinction = tell_bound_apart(session, measurement, estimate.series, path, siblings)
         plan.siblings |= distinction.siblings
         calls = _calls(path, _subclass_clues(measurement.test, path) + distinction.clues)
         callers_have_conditions = any(call.when for call in calls[1:])
         if not callers_have_conditions and _serves_one_test(session.project.folder, path, estimate):
             calls = calls[:1]
-        plan.changes.append(_change(estimate, calls, only_on, len(measurement.runs)))
+        if isinstance(estimate, Estimate):
+            plan.changes.append(_change(estimate, calls, only_on, len(measurement.runs)))
+        else:
+            plan.changes.append(_bound_change(estimate, path, calls, only_on, len(measurement.runs)))
 
     _refuse_too_many_cases(plan.changes)
     return plan
 
 
-def _refuse_too_many_cases(changes: Sequence[ToleranceChange]) -> None:
+def _refuse_too_many_cases(changes: Sequence[ToleranceChange | BoundChange]) -> None:
     edited_calls = [change.callers[-1] if change.callers else change for change in changes]
     cases = Counter(f"{call.file}:{call.line}" for call in edited_calls)
     for location, count in cases.items():
@@ -88,28 +101,17 @@ def _subclass_clues(test: str, path: CallPath) -> list[Clue]:
     return []
 
 
-def _common_estimate(estimate: Estimate, siblings: Sequence[str], all_estimates: Sequence[Estimate]) -> Estimate | None:
-    """The largest estimate, where all of a test's cases need much the same. It serves them with no condition."""
+def _common_estimate(
+    estimate: AnyEstimate, siblings: Sequence[str], all_estimates: Sequence[AnyEstimate]
+) -> AnyEstimate | None:
+    """The loosest estimate, where all of a test's cases need much the same. It serves them with no condition."""
     if not siblings:
         return None
-    alike = [other for other in all_estimates if _is_for_the_same_argument(other, estimate)]
+    alike = [other for other in all_estimates if other.argument_key == estimate.argument_key]
     if sorted(other.series.test for other in alike) != sorted([estimate.series.test, *siblings]):
         return None
-    largest = max(alike, key=lambda other: other.value)
-    for other in alike:
-        if largest.value > _MAX_TIMES_OWN_VALUE * other.value:
-            return None
-        if replace(other, value=largest.value).hidden_faults():
-            return None
-    return largest
-
-
-def _is_for_the_same_argument(first: Estimate, second: Estimate) -> bool:
-    return (
-        first.series.site == second.series.site
-        and first.series.first.dtype == second.series.first.dtype
-        and first.tolerance == second.tolerance
-    )
+    loosest = max(alike, key=lambda other: other.looseness)
+    return loosest if all(other.could_be(loosest.value) for other in alike) else None
 
 
 def _calls(path: CallPath, clues: Sequence[Clue]) -> list[CallPlace]:
@@ -143,9 +145,31 @@ def _change(estimate: Estimate, calls: Sequence[CallPlace], platform: str | None
     )
 
 
-def _serves_one_test(folder: Path, path: CallPath, estimate: Estimate) -> bool:
+def _bound_change(
+    estimate: BoundEstimate, path: CallPath, calls: Sequence[CallPlace], platform: str | None, runs: int
+) -> BoundChange:
+    assertion, *callers = calls
+    assert path.assertion.limit
+    return BoundChange(
+        file=assertion.file,
+        line=assertion.line,
+        column=assertion.column,
+        when=assertion.when,
+        operand=operands_of(path.assertion.node).index(path.assertion.limit),
+        is_upper=estimate.series.first.is_upper,
+        limit=estimate.value,
+        old_limit=estimate.old_limit,
+        callers=tuple(callers),
+        platform=platform,
+        worst=estimate.series.worst.reading.value,
+        runs=runs,
+    )
+
+
+def _serves_one_test(folder: Path, path: CallPath, estimate: AnyEstimate) -> bool:
     """Whether each helper on the path has one caller, so that the assertion itself can be edited."""
-    if _caller_has_a_say(path, estimate):
+    # The limit of a bound is found where that of `abs(a - b) < limit` is.
+    if _caller_has_a_say(path, estimate.tolerance if isinstance(estimate, Estimate) else "atol"):
         return False
     module = path.test_module
     helpers = [hop.function.name for hop in path.hops[:-1] if hop.function]
@@ -157,11 +181,11 @@ def _serves_one_test(folder: Path, path: CallPath, estimate: Estimate) -> bool:
     return not _may_be_imported(folder / module.file)
 
 
-def _caller_has_a_say(path: CallPath, estimate: Estimate) -> bool:
+def _caller_has_a_say(path: CallPath, tolerance: ToleranceName) -> bool:
     """Whether the tolerance depends on the arguments of the function around the assertion."""
-    if path.assertion.may_be_unpacked(estimate.tolerance):
+    if path.assertion.may_be_unpacked(tolerance):
         return True
-    written = path.assertion.argument(estimate.tolerance)
+    written = path.assertion.argument(tolerance)
     function = path.hops[0].function
     if not written or not function:
         return False

@@ -79,7 +79,7 @@ def test_noise_gets_a_tolerance_that_lasts_and_fits_its_scale(compute, rtol, ato
         (rarely(np.negative, 0.002), 1e-5, 0, RefusalKind.JUMP, "Repeat that run"),
         (rarely(lambda x: x * f32(1.001), 0.7), 1e-5, 0, RefusalKind.BROKEN, "bug"),
         (near_a_pole, 1e-3, 0, RefusalKind.HEAVY_TAIL, "Narrow the input range"),
-        (monte_carlo, 0, 0.18, RefusalKind.HIDES_FAULT, "larger sample"),
+        (monte_carlo, 0, 0.08, RefusalKind.HIDES_FAULT, "larger sample"),
         (lambda rng: (np.array([1000 + (rng.random() < 0.02)]), [1000]), 1e-7, 0, RefusalKind.INTEGERS, "ties"),
     ],
 )
