@@ -37,10 +37,15 @@ def change_for(text, last_when=(), **fields):
     return ToleranceChange(**first | values | fields)
 
 
+def reader(data):
+    """Reads a project that has one file, and allows lines of any length."""
+    return {"t.py": data, ".editorconfig": b"[*]\nmax_line_length = off\n"}.__getitem__
+
+
 def patched(body, head=HEAD, settings=None, **fields):
     text = head + dedent(body)
-    files = {"t.py": text.replace("¶", "").encode()}
-    new = apply_changes(files.__getitem__, [change_for(text, **fields)], settings or Settings())["t.py"].decode()
+    read = reader(text.replace("¶", "").encode())
+    new = apply_changes(read, [change_for(text, **fields)], settings or Settings())["t.py"].decode()
     return new.removeprefix(head)
 
 
@@ -218,7 +223,7 @@ def test_two_cases_of_one_call_each_get_their_value():
     text = HEAD + "¶close(a, b)\n"
     single = [{"variable": "dtype", "value": "'f4'"}]
     changes = [change_for(text, when=HALF, atol=0.002), change_for(text, when=single)]
-    new = apply_changes(lambda name: text.replace("¶", "").encode(), changes, Settings())["t.py"].decode()
+    new = apply_changes(reader(text.replace("¶", "").encode()), changes, Settings())["t.py"].decode()
     assert bare(new).endswith('close(a, b, atol=0.002 if dtype == np.float16 else 2e-6 if dtype == "f4" else 0)\n')
     assert new.count("flakewarden") == 1
 
@@ -254,7 +259,7 @@ def test_a_tolerance_is_never_raised_twice():
 def test_line_ends_marks_and_encodings_stay(start, encoding, newline):
     text = start + HEAD + "é = 1; ¶close(\n    a,\n    'é',\n)\n"
     data = text.replace("¶", "").replace("\n", newline).encode(encoding)
-    texts = apply_changes(lambda name: data, [change_for(text)], Settings())
+    texts = apply_changes(reader(data), [change_for(text)], Settings())
     assert texts["t.py"].replace(f"    atol=2e-6,{NOTE}{newline}".encode(), b"", 1) == data != texts["t.py"]
     assert "atol=2e-6" in diff_of(lambda name: data, texts)
 
