@@ -26,10 +26,10 @@ def operands_of(node: Check) -> list[ast.expr]:
 def ordering_with_limit(module: IndexedModule, node: Check, limit: ast.expr) -> Ordering | None:
     """The asserted ordering of a comparison or call that has this limit, as the probe reads it."""
     if isinstance(node, ast.Call):
-        orderings = [ordering_of_call(node)]
+        orderings = ordering_of_call(node, earlier=())
     else:
-        orderings = list(orderings_in(node)) if _is_asserted(module, node) else []
-    return next((ordering for ordering in orderings if ordering and ordering.span == span_of(limit)), None)
+        orderings = orderings_in(node, earlier=()) if _is_asserted(module, node) else []
+    return next((asserted.ordering for asserted in orderings if asserted.limit is limit), None)
 
 
 def bound_at(module: IndexedModule, frame: StackFrame) -> Assertion:

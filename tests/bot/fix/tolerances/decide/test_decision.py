@@ -162,8 +162,12 @@ def test_large_elements_that_pass_by_rtol_do_not_set_the_atol():
 
 
 def test_two_digits_are_used_where_a_round_number_would_hide_a_fault():
-    (estimate,) = decided(measured(lambda rng: (1 + rng.uniform(-0.003, 0.003), 1.0), 0, 0.0029))
-    assert estimate.value == 0.006  # 0.01 would let a 1% scaling through
+    def in_half_precision(rng):
+        exact = rng.uniform(0.6, 1.2)
+        return np.float16(exact + rng.normal(0, 0.0009)), exact
+
+    (estimate,) = decided(measured(in_half_precision, 0, 0.002))
+    assert 0.005 < estimate.value < 0.009  # 0.01 would let a 1% scaling through
 
 
 def test_decimals_go_in_steps_of_ten():
@@ -218,3 +222,27 @@ def test_a_seeded_failure_must_lie_within_the_spread_of_other_seeds(flaky):
     outlier = run_of(1, reading_of(actual + f32(4e-6), desired, 1e-5, 0.0))
     assert outlier.failed
     assert decided(replace(flaky, original=outlier)).kind is RefusalKind.BROKEN
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("compute", "rtol", "atol", "true_tail"),
+    [
+        (monte_carlo, 0, 0.18, 0.37),
+        (lambda rng: (rng.normal(0, 2, 200).std(), 2.0), 0.12, 0, 0.23),
+        (lambda rng: (np.array(rng.binomial(1000, 0.5)), np.array(500)), 0, 38, 70),
+    ],
+)
+def test_a_statistics_tolerance_goes_just_past_its_tail(compute, rtol, atol, true_tail):
+    (estimate,) = decided(measured(compute, rtol, atol))
+    assert estimate.cause == "sampling"
+    assert 0.95 * true_tail < estimate.value < 1.35 * true_tail
+
+
+@pytest.mark.slow
+def test_integers_that_follow_the_inputs_are_no_counts_of_a_sample():
+    def pixels(rng):
+        exact = rng.integers(0, 250, 8)
+        return exact + rng.binomial(6, 0.2, 8), exact
+
+    assert decided(measured(pixels, 0, 4, runs=300)).kind is RefusalKind.INTEGERS
