@@ -10,7 +10,7 @@ from bot.fix.measure.runs import MAX_RUNS_FACTOR, Measurement
 from bot.fix.measure.session import MeasuringSession
 from bot.fix.model import FixDecision, FixProposal, FlakeCause, RefusalKind
 from bot.fix.pinning.edits import with_seed
-from bot.fix.tolerances.verifying import NotVerified
+from bot.fix.tolerances.patched_runs import NotVerified
 from bot.sourcecode.errors import CannotEdit
 from bot.trials.model import Trial, TrialRun
 from bot.trials.spread import count_processes, in_processes
