@@ -1,4 +1,4 @@
-"""`flakewarden fix`: a verified tolerance for one flaky test, or the reason for none."""
+"""`flakewarden fix`: the cause of one test's flakiness, and a verified patch or the reason for none."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,6 +34,12 @@ def fix(
         int | None, typer.Option("--runs", "-n", min=20, max=MAX_RUNS, help="Runs to measure, and again to verify.")
     ] = None,
     log: Annotated[list[str] | None, typer.Option(help="A log, or the URL of a job, in which it failed.")] = None,
+    offset_seeds: Annotated[
+        bool, typer.Option("--offset-seeds", help="Vary the seeds that the test sets itself, even if it passes.")
+    ] = False,
+    pin_seed: Annotated[
+        bool, typer.Option("--pin-seed", help="Fix the test's seed instead, which only hides the flake.")
+    ] = False,
     command: Annotated[str | None, typer.Option(help="C++: the command that runs the test.")] = None,
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="C++: the test's file, if it is not found.")
@@ -45,7 +51,7 @@ def fix(
     budget: BudgetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure a flaky test's errors, then propose a verified tolerance, or refuse to."""
+    """Find why a test is flaky, then propose a verified patch, or refuse to."""
     settings = load_settings()
     platform = named_platform(platform)
     known = known_failures.from_history(test, platform, settings)
@@ -58,6 +64,8 @@ def fix(
         logged=(*known.signatures, *known_failures.from_logs(log or (), test, settings)),
         seeds=known.seeds,
         broken=known.broken,
+        offset_seeds=offset_seeds,
+        pin_seed=pin_seed,
         command=split_command(command) if command is not None else None,
         source=source,
         budget=budget,

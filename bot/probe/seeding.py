@@ -1,9 +1,9 @@
 """Gives each run one seed: for `random`, numpy and torch, and for every generator that is made without a seed.
 
 A seed that the tests set themselves is kept, unless the trial *offsets* seeds. Then the integers that are given to
-`random.seed`, `random.Random`, `np.random.seed`, `default_rng`, `RandomState`, numpy's bit generators and
-`torch.manual_seed` are shifted, by another amount in each run. The run with seed 0 shifts nothing. Offsetting does not
-reach `torch.Generator`, `SeedSequence`, or JAX's and TensorFlow's seeds.
+`random.seed`, `random.Random`, `np.random.seed`, `default_rng`, `RandomState`, numpy's bit generators,
+`torch.manual_seed` and JAX's keys are shifted, by another amount in each run. The run with seed 0 shifts nothing.
+Offsetting does not reach `torch.Generator`, `SeedSequence` or TensorFlow's seeds.
 """
 
 from __future__ import annotations
@@ -39,6 +39,8 @@ class Seeder:
         self.offset = offset
         self.global_generators: dict[str, GlobalGenerator] = {}  # by the name of the library's module
         self.own_seed = False  # whether the tests have set one since `begin`
+        self.given_seeds: set[int] = set()  # those of them that are integers
+        self.global_seedings = 0  # how often the tests have seeded a global generator
         self.importing = True
 
         # `ImportState` replaces these three, to follow what the tests' modules do when they are imported.
@@ -57,12 +59,14 @@ class Seeder:
         self._patch_random()
         when_imported("numpy.random", self._patch_numpy)
         when_imported("torch", self._patch_torch)
+        when_imported("jax.random", self._patch_jax)
 
     def begin(self, seed: int, shift: int) -> None:
         """Seeds everything. When offsetting, the tests' own seeds move by `shift` strides."""
         self._seed = seed
         self._shift = shift
         self.own_seed = False
+        self.given_seeds.clear()
         self._entropy_requests.clear()
         for generator in self.global_generators.values():
             generator.seed(seed)
@@ -115,6 +119,8 @@ class Seeder:
         self._uses += 1
         if isinstance(seed, (numbers.Integral, list, tuple, str)):
             self.own_seed = True
+        if isinstance(seed, numbers.Integral):
+            self.given_seeds.add(int(seed))
         return self.shifted(seed)
 
     def _add_global_generator(self, library: str, generator: GlobalGenerator) -> Callable[..., Any]:
@@ -130,6 +136,7 @@ class Seeder:
                 result = generator.seed(*args, **keywords)
                 self.on_library_seed(library)
                 return result
+            self.global_seedings += 1
             given = arguments[0] if arguments else None
             used = self.entropy(bits=32) if given is None else self._accept_seed(given)
             return self.on_seed(library, given, lambda: generator.seed(used))
@@ -200,6 +207,18 @@ class Seeder:
             return
         global_generator = GlobalGenerator(module.manual_seed, module.get_rng_state, module.set_rng_state)
         module.manual_seed = module.random.manual_seed = self._add_global_generator("torch", global_generator)
+
+    def _patch_jax(self, module: Any) -> None:
+        for name in ("PRNGKey", "key"):
+            if hasattr(module, name):
+                setattr(module, name, self._with_seed_accepted(getattr(module, name)))
+
+    def _with_seed_accepted(self, make_key: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(make_key)
+        def key(seed: Any, *args: Any, **keywords: Any) -> Any:
+            return make_key(self._accept_seed(seed), *args, **keywords)
+
+        return key
 
 
 def _stand_in_for(real: type, make: Callable[..., Any]) -> type:

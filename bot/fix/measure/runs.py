@@ -1,16 +1,19 @@
 """Many runs of a test as it is, each with other inputs, and each seen through to its last assertion."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 from bot.fix.measure.samples import AssertionSeries, series_of
+from bot.fix.measure.seed_parameter import OBSERVERS, SeedCases, find_seed_cases
 from bot.fix.measure.session import MeasuringSession
 from bot.fix.tolerances.decide.not_noise import refuse_what_is_not_noise
 from bot.trials.local import require_tests
 from bot.trials.model import RunStatus, Trial, TrialRun
 from bot.trials.readings import AssertionSite
+from bot.trials.spread import BLOCK, count_hash_seeds, pinned_hash_seed, spread_seeds
 from collectors.errors import UserError
 
 PILOT_RUNS = 5  # that show whether a test runs at all, and whether its inputs vary
@@ -18,6 +21,7 @@ MAX_TESTS = 64
 XFAIL = "it is marked as an expected failure"
 MAX_RUNS_FACTOR = 10  # times the usual runs, for a quick test that has not failed yet
 MIN_RUNS = 300  # before a patch, however few were asked for: fewer say too little of how the errors are spread
+_HASH_SEEDS_FACTOR = 4  # times the usual hash seeds, for a test that has always passed or always failed
 _MAX_PATIENT_SECONDS = 30.0
 _MIN_RUN_SECONDS = 1e-4
 _MAX_ROUNDS = 8  # of carrying on past assertions that failed
@@ -42,7 +46,8 @@ class Measurement:
     set_aside: str = ""  # why the trial makes no claim about the test
     note: str = ""
     replayed: frozenset[int] = frozenset()  # seeds that were run only because they once failed
-    other_seed_cases: frozenset[str] = frozenset()  # tests that differ from this one only in a seed parameter
+    seed_cases: SeedCases | None = None  # that it stands for, if it has a seed for a parameter
+    other_seed_cases: frozenset[str] = frozenset()  # its function's cases for which others stand: they are no siblings
 
     @property
     def seed_varied(self) -> bool:
@@ -57,6 +62,27 @@ class Measurement:
     def failures(self) -> list[TrialRun]:
         return [run for run in self.runs if run.failed]
 
+    @property
+    def all_failures(self) -> list[TrialRun]:
+        """The failures, with that of its own seed first."""
+        if self.original and self.original.failed:
+            return [self.original, *self.failures]
+        return self.failures
+
+    @property
+    def fails_as_written(self) -> bool:
+        """Whether it fails here as its own runner would run it, and not only with its seed varied."""
+        return self.fails_with_own_seed if self.seed_varied else bool(self.failures)
+
+    @cached_property
+    def bound_sites(self) -> list[AssertionSite]:
+        """The bounds whose value differs from run to run."""
+        values = defaultdict(set)
+        for run in self.runs:
+            for bound in run.bounds:
+                values[bound.site].add(bound.value - bound.limit)
+        return [site for site, seen in values.items() if len(seen) > 1]
+
     @cached_property
     def series(self) -> list[AssertionSeries]:
         return series_of(self.runs, self.ending)
@@ -68,14 +94,23 @@ class Measurement:
     @property
     def is_one_sample(self) -> bool:
         """Whether every run gave the same errors. A fixed seed is not enough: kernels and threads can still differ."""
-        if not self.series:
+        if failing := [series for series in self.series if series.failures]:
+            return all(len(series.samples) > 1 and series.identical for series in failing)
+        outcomes = {run.failed for run in self.runs}
+        if self.bound_sites or len(outcomes) > 1 or len(self.runs) < 2:
             return False
-        failing = [series for series in self.series if series.failures]
-        return all(len(series.samples) > 1 and series.identical for series in failing or self.series)
+        if not self.series:
+            return any(run.bounds for run in self.runs)
+        return all(len(series.samples) > 1 and series.identical for series in self.series)
 
 
-def measure(session: MeasuringSession, names: Sequence[str], seeds: Sequence[int] = ()) -> list[Measurement]:
-    """Measures each test that the names stand for. `seeds` are ones that once failed."""
+def measure(
+    session: MeasuringSession, names: Sequence[str], seeds: Sequence[int] = (), *, offset_seeds: bool = False
+) -> list[Measurement]:
+    """Measures each test that the names stand for. `seeds` are ones that once failed.
+
+    A seed that a test sets itself is varied if all its runs are alike, and with `offset_seeds` in any case.
+    """
     pilots = _run_pilot(session, names)
     replayed = frozenset(seed for seed in seeds if seed > session.runs)
     later_seeds = [*range(PILOT_RUNS + 1, session.runs + 1), *sorted(replayed)]
@@ -83,7 +118,8 @@ def measure(session: MeasuringSession, names: Sequence[str], seeds: Sequence[int
     with_fixed_inputs = []
     with_random_inputs = []
     for test, pilot in pilots.items():
-        if pilot.is_one_sample:
+        sets_own_seed = any(run.own_seed for run in pilot.runs)
+        if pilot.is_one_sample or (sets_own_seed and (offset_seeds or pilot.seed_cases)):
             with_fixed_inputs.append(test)
         elif pilot.runs and not _is_hopeless(pilot):
             with_random_inputs.append(test)
@@ -97,12 +133,21 @@ def measure(session: MeasuringSession, names: Sequence[str], seeds: Sequence[int
         trial = Trial(with_fixed_inputs, seeds=[*range(1, PILOT_RUNS + 1), *later_seeds], offset_seeds=True)
         for test, runs in session.run("Measuring with other seeds", trial, _MEASURING_SHARE).by_test().items():
             measurements[test] = _with_seed_varied(pilots[test], _measurement_of(test, runs))
-    return [_carry_on(session, replace(measurement, replayed=replayed)) for measurement in measurements.values()]
+
+    finished = []
+    for test, measurement in measurements.items():
+        pilot = pilots[test]
+        measurement = replace(
+            measurement, replayed=replayed, seed_cases=pilot.seed_cases, other_seed_cases=pilot.other_seed_cases
+        )
+        finished.append(_carry_on(session, measurement))
+    return finished
 
 
 def wait_for_failure(session: MeasuringSession, measurement: Measurement) -> Measurement:
     """Adds runs to a quick test that has not failed yet, as many real flakes fail once in several thousand."""
-    if measurement.failures or not measurement.series or measurement.is_one_sample:
+    is_measured = measurement.series or measurement.bound_sites
+    if measurement.failures or not is_measured or measurement.is_one_sample:
         return measurement
     seconds = _MAX_PATIENT_SECONDS
     if session.seconds_left is not None:
@@ -113,6 +158,19 @@ def wait_for_failure(session: MeasuringSession, measurement: Measurement) -> Mea
     if last_seed <= session.runs:
         return measurement
     return with_seeds(session, measurement, range(session.runs + 1, last_seed + 1))
+
+
+def with_more_hash_seeds(session: MeasuringSession, measurement: Measurement) -> Measurement:
+    """Adds runs under other hash seeds to a test whose runs all ended alike. A few may agree by chance."""
+    outcomes = {run.status for run in measurement.runs}
+    if outcomes not in ({RunStatus.PASSED}, {RunStatus.FAILED}) or pinned_hash_seed():
+        return measurement
+    per_block = session.settings.trials.hash_seeds
+    missing = _HASH_SEEDS_FACTOR * per_block - count_hash_seeds(measurement.runs)
+    if missing <= 0:
+        return measurement
+    seeds = spread_seeds(missing, missing, per_block, first_block=1 + session.runs // BLOCK)
+    return with_seeds(session, measurement, seeds, _PATIENT_SHARE)
 
 
 def with_least_runs(session: MeasuringSession, measurement: Measurement) -> Measurement:
@@ -135,12 +193,21 @@ def with_seeds(
 
 
 def _run_pilot(session: MeasuringSession, names: Sequence[str]) -> dict[str, Measurement]:
-    outcome = session.run("Starting", Trial(names, runs=PILOT_RUNS, workers=1), _PILOT_SHARE)
+    outcome = session.run("Starting", Trial(names, runs=PILOT_RUNS, workers=1, observers=OBSERVERS), _PILOT_SHARE)
     require_tests(outcome)
-    count = len(outcome.tests)
-    if count > MAX_TESTS:
-        raise UserError(f"that names {count} tests. Name one, or use `flakewarden audit --measure` for many")
-    return {test: _measurement_of(test, runs) for test, runs in outcome.by_test().items()}
+    runs_by_test = outcome.by_test()
+    groups = find_seed_cases(session, [runs[0] for runs in runs_by_test.values() if runs])
+    by_chosen = {cases.chosen: cases for cases in groups}
+    represented = frozenset(test for cases in groups for test in cases.tests if test != cases.chosen)
+
+    pilots = {}
+    for test, runs in runs_by_test.items():
+        if test not in represented:
+            pilot = _measurement_of(test, runs)
+            pilots[test] = replace(pilot, seed_cases=by_chosen.get(test), other_seed_cases=represented)
+    if len(pilots) > MAX_TESTS:
+        raise UserError(f"that names {len(pilots)} tests. Name one, or use `flakewarden audit --measure` for many")
+    return pilots
 
 
 def _carry_on(session: MeasuringSession, measurement: Measurement) -> Measurement:
@@ -183,7 +250,9 @@ def _fuller(first: TrialRun, again: TrialRun | None) -> TrialRun:
 
     def failing_error(run: TrialRun) -> float:
         failing = [reading for reading in run.readings if reading.failures and reading.site == first.ended_by]
-        return max((reading.max_abs for reading in failing), default=-1)
+        broken = [bound for bound in run.bounds if bound.failures and bound.site == first.ended_by]
+        errors = [reading.max_abs for reading in failing] + [abs(bound.value - bound.limit) for bound in broken]
+        return max(errors, default=-1)
 
     if again and again.failed and failing_error(again) >= failing_error(first):
         return again
@@ -224,5 +293,16 @@ def _with_seed_varied(pilot: Measurement, varied: Measurement) -> Measurement:
     if varied.mostly_fails and not pilot.failures:
         note = "It sets its own seed and fails with most others, so its expected values belong to that seed."
         return replace(pilot, note=note)
-    note = "It sets its own seed, so every run gave the same error. That seed was varied to measure."
-    return replace(varied, original=pilot.runs[0], note=note)
+    original = (pilot.failures or pilot.runs)[0]
+    return replace(varied, original=original, note=_why_seed_was_varied(pilot))
+
+
+def _why_seed_was_varied(pilot: Measurement) -> str:
+    if cases := pilot.seed_cases:
+        return (
+            f"It fails with {cases.failures:,} of the {len(cases.tests):,} values of {cases.parameter}. "
+            "They were measured as one test, with other seeds."
+        )
+    if pilot.is_one_sample:
+        return "It sets its own seed, so every run gave the same error. That seed was varied to measure."
+    return "It sets its own seed, which was varied to measure."

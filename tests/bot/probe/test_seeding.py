@@ -27,8 +27,10 @@ FILES = {
         def test_module_generator(): raise ValueError(RNG.random())
         def test_wide_fixture(weights): raise ValueError(weights, np.random.rand())
     """,
+    "jax/random.py": "def PRNGKey(seed): return seed",  # a stand-in: the real one is large, and slow to import
     "test_seeded.py": """
         import random
+        import jax.random
         import numpy as np
         from numpy.random import RandomState
 
@@ -40,6 +42,7 @@ FILES = {
         def test_own_rng(): raise ValueError(np.random.default_rng(seed=0).random())
         def test_own_state(): raise ValueError(RandomState(0).rand())
         def test_own_bits(): raise ValueError(np.random.Generator(np.random.PCG64(0)).random())
+        def test_own_key(): raise ValueError(jax.random.PRNGKey(0))
         def test_own_random():
             random.seed(0)
             raise ValueError(random.random())
