@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Iterator, NamedTuple
 
 from .edited_sources import EditedSources
@@ -108,7 +108,10 @@ class Worker:
         """Brackets the import of a file of tests, so that flakewarden knows which file to blame for a crash."""
         self.project.adopt(path)
         self.send({"event": "importing", "file": self.project.relative(path)})
-        with self._imports.importing(path):
+        with self._imports.importing(path), ExitStack() as watching:
+            for observer in self._observers.values():
+                if hasattr(observer, "importing"):  # few observers look at imports
+                    watching.enter_context(observer.importing(self.project.relative(path)))
             yield
         self.send({"event": "importing", "file": None})
 

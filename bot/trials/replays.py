@@ -1,7 +1,8 @@
 """Runs "these tests, then this one" as CI would: in one new process, with nothing reset in between."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +30,23 @@ class Replays:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Gives the replays inside it at most this long."""
+        deadline = self.deadline
+        self.deadline = min(deadline, time.monotonic() + seconds)
+        try:
+            yield
+        finally:
+            self.deadline = deadline
+
+    def with_edits(self, edits: Mapping[str, str | bytes], seconds: float) -> "Replays":
+        """Returns the same replays for edited files, which must hold the same tests."""
+        edited = Replays(self.project, self.test, seconds, replace(self._template, edits=edits))
+        edited._fatal = self._fatal
+        edited._listed = self._listed
+        return edited
 
     def run(self, tests: Sequence[str], seeds: Sequence[int], **options: Any) -> TrialOutcome:
         """Runs these tests in this order, once for each seed. `options` are fields of `Trial`.

@@ -1,0 +1,13 @@
+"""Snapshots of the state that tests share. Each can say what has changed since it was taken, and put that back."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+
+class Difference(NamedTuple):
+    """One piece of state that is no longer as it was."""
+
+    key: str  # the same in every process
+    facts: dict[str, Any]  # the fields of `bot.fix.order.leaks.ChangedState`; never a value, which may be a secret
+    put_back: Callable[[], Any]
