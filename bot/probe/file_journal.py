@@ -1,7 +1,8 @@
 """Keeps a copy of each file in the project that a replay's tests are about to change, so that it can be put back.
 
 Python's audit events say what the tests themselves touch. A file that a person saves meanwhile is therefore never taken
-for a test's. Native code raises no such event, and of another program only the paths in its command are known.
+for a test's. Native code and other programs raise no such event: of those, only the new files are known whose
+names stand in a command or in a file of tests.
 flakewarden reads the journal once the worker has ended, so a crash loses nothing.
 """
 
@@ -19,6 +20,7 @@ from typing import Any, Iterator, NamedTuple
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WORD = re.compile(r"""[^\s<>|;&="'(),]+""")
+_QUOTED_FILE_NAME = re.compile(rb"""["']([\w./-]{1,200}\.\w{1,12})["']""")
 
 # Of each event: where its arguments have a path that it changes, and the descriptor of the folder that this starts in.
 _CHANGED_NAMES = {
@@ -83,6 +85,14 @@ class FileJournal:
     def start(self) -> None:
         os.mkdir(os.path.join(self._scratch, "saved"))
         sys.addaudithook(self._on_event)
+
+    def expect_files_named_in(self, file_of_tests: str) -> None:
+        """Notes the files that are named there and do not exist yet, as in `torch.save(model, "model.pt")`."""
+        with suppress(OSError), open(file_of_tests, "rb") as stream:
+            for name in map(os.fsdecode, _QUOTED_FILE_NAME.findall(stream.read())):
+                for path in (name, os.path.join(os.path.dirname(file_of_tests), name)):
+                    if not os.path.lexists(path):
+                        self._remember(_located(path))
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS:

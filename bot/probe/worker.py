@@ -80,7 +80,8 @@ class Worker:
         self._imports: ImportState | ReplayedState
         if instructions["in_order"]:
             self._imports = ReplayedState(self.seeder, instructions["import_seed"])
-            FileJournal(instructions["scratch"], instructions["root"]).start()
+            self._journal = FileJournal(instructions["scratch"], instructions["root"])
+            self._journal.start()
         else:
             self._imports = ImportState(self.seeder, instructions["import_seed"])
         self._withheld = WithheldVariables(self.project, instructions["withheld"])
@@ -107,6 +108,8 @@ class Worker:
     def importing(self, path: str) -> Iterator[None]:
         """Brackets the import of a file of tests, so that flakewarden knows which file to blame for a crash."""
         self.project.adopt(path)
+        if self.instructions["in_order"]:
+            self._journal.expect_files_named_in(path)
         self.send({"event": "importing", "file": self.project.relative(path)})
         with self._imports.importing(path), ExitStack() as watching:
             for observer in self._observers.values():

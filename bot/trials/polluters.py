@@ -10,12 +10,13 @@ from bot.support.formatting import counted
 from bot.trials.model import TrialRun
 from bot.trials.replays import OutOfReplayTime, Replays
 from bot.verdicts.statistics import DOUBT, chance_of_so_many
-from collectors.test_ids import file_of, without_parameters
+from collectors.test_ids import file_of, holder_of
 
 _MIN_PAIRS = 3  # of runs with and without the others; if all three differ, the order decides
 _MAX_PAIRS = 10
 _SHARE_FOR_REPEATS = 0.25  # of the time that is left, for the test's own runs between the others
 _MAX_TRIED_SINGLY = 30
+_MAX_SEEDS_ALONE = 3
 
 Item = TypeVar("Item")
 
@@ -26,7 +27,6 @@ class OrderFinding:
 
     after: tuple[str, ...]
     run: TrialRun  # of the test, after them
-    alone: TrialRun  # with the same seed
     pairs: int  # of replays with and without them, which confirmed it
     changed: int  # of those, how often it ended otherwise after them
     changed_alone: int = 0  # and how often it did so without them
@@ -54,11 +54,13 @@ def narrow(items: Sequence[Item], is_enough: Callable[[Sequence[Item]], bool]) -
 class PolluterSearch:
     """One search, nearest tests first. For a test that fails alone, it looks for those that make it pass."""
 
-    def __init__(self, replays: Replays, seed: int = 1, *, fails_alone: bool = False) -> None:
+    def __init__(self, replays: Replays, seed: int = 1, *, fails_alone: bool = False, more_seeds: int = 0) -> None:
+        """`more_seeds` are tried at the end, for state that only makes a failure more likely."""
         self._replays = replays
         self._test = replays.test
         self._seed = seed
         self._fails_alone = fails_alone
+        self._more_seeds = 0 if fails_alone else more_seeds
         self._alone: TrialRun | None = None
         self._can_repeat = not fails_alone  # whether it may run several times in one process
         self._tried: set[str] = set()
@@ -86,17 +88,25 @@ class PolluterSearch:
         """Searches these tests, or else the suite. Once a change is seen, it may take `seconds_once_seen` longer."""
         replays = self._replays
         try:
-            self._alone = replays.after([], self._seed)
-            if not self._is_as_usual(self._alone):
+            if not self._find_usual_seed():
                 return None
             for suspects in self._suspicious_orders(among):
                 replays.deadline += seconds_once_seen
-                if finding := self._pin_down(suspects, self._alone):
+                if finding := self._pin_down(suspects):
                     return finding
                 replays.deadline -= seconds_once_seen
         except OutOfReplayTime:
             return None
         return None
+
+    def _find_usual_seed(self) -> bool:
+        """Moves on to a seed with which it ends alone as it usually does, since it may be randomly flaky too."""
+        for _ in range(_MAX_SEEDS_ALONE):
+            self._alone = self._replays.after([], self._seed)
+            if not self._is_changed(self._alone):
+                return self._is_as_usual(self._alone)
+            self._seed += 1
+        return False
 
     def _is_as_usual(self, run: TrialRun) -> bool:
         return run.failed if self._fails_alone else run.passed
@@ -127,13 +137,16 @@ class PolluterSearch:
         if not self._can_repeat and not self._fails_alone:
             nearest_first = sorted(others, key=lambda test: -len(posixpath.commonprefix([test, self._test])))
             yield from ([test] for test in nearest_first[:_MAX_TRIED_SINGLY] if self._changes([test]))
+        for _ in range(self._more_seeds if others else 0):
+            self._seed += 1
+            if self._changes(others) and not self._changes([]):
+                yield others
 
     def _circles(self) -> Iterator[Sequence[str]]:
         """Yields the tests of its class, its file, its folder and the suite."""
         file = file_of(self._test)
         in_file = self._replays.tests_in([file])
-        holder = (file + without_parameters(self._test.removeprefix(file))).rpartition("::")[0]
-        yield [test for test in in_file if test.startswith(f"{holder}::")]
+        yield [test for test in in_file if test.startswith(f"{holder_of(self._test)}::")]
         yield in_file
         if folder := posixpath.dirname(file):
             yield self._replays.tests_in([folder])
@@ -175,7 +188,7 @@ class PolluterSearch:
 
     # Step 2: narrow the order down, and rule chance out.
 
-    def _pin_down(self, suspects: Sequence[str], alone: TrialRun) -> OrderFinding | None:
+    def _pin_down(self, suspects: Sequence[str]) -> OrderFinding | None:
         if len(suspects) > 1 and not any(self._changes(suspects) for _ in range(2)):
             return None  # narrowing down a chance failure would end with the whole list, and take long
         after = narrow(suspects, self._changes)
@@ -193,5 +206,5 @@ class PolluterSearch:
                 return None
             # Two more runs have already ended so: the first one alone, and the one that raised the suspicion.
             if chance_of_so_many(len(changed) + 1, pairs + 1, changed_alone, pairs + 1) < 2 * DOUBT:
-                return OrderFinding(tuple(after), changed[0], alone, pairs, len(changed), changed_alone)
+                return OrderFinding(tuple(after), changed[0], pairs, len(changed), changed_alone)
         return None

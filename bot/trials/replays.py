@@ -22,7 +22,6 @@ class Replays:
         self.project = project
         self.test = test
         self.deadline = time.monotonic() + seconds
-        self.notes: dict[str, None] = {}  # an ordered set
         self._template = replace(template or Trial(), in_order=True, fresh=False, stop_at_failure=False)
         self._fatal: set[str] = set()  # other tests that crash or hang, and so end a replay early
         self._listed: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -59,7 +58,6 @@ class Replays:
             usable = [test for test in tests if test not in self._fatal]
             trial = replace(self._template, tests=usable, seeds=seeds, budget=self.seconds_left, **options)
             outcome = run_trial(trial, self.project)
-            self.notes |= dict.fromkeys(outcome.notes)
             lost = {run.test for run in outcome.runs if run.status in (RunStatus.CRASHED, RunStatus.HUNG)}
             newly_fatal = lost - self._fatal - {self.test}
             if not newly_fatal:

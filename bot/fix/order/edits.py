@@ -14,7 +14,17 @@ from bot.fix.order.statements import indent_of, with_context_manager, with_monke
 from bot.fix.tolerances.find.indexed_modules import Reader
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.imports import CannotImport, add_import
-from bot.sourcecode.python import Definition, Function, first_line, is_docstring, last_name, names_in, parameter_names, parse
+from bot.sourcecode.python import (
+    Definition,
+    Function,
+    dotted,
+    first_line,
+    is_docstring,
+    last_name,
+    names_in,
+    parameter_names,
+    parse,
+)
 from bot.sourcecode.scopes import statements
 from bot.sourcecode.soundness import harm_done
 from bot.sourcecode.text import SourceFile, Splice, decode_source, splice
@@ -193,7 +203,8 @@ class _RestoreEdit:
             return [self._add_cleanups(existing, adder)]
 
         body = self._cleanup_lines(f"{receiver}.{adder}")
-        body.append(f"super().{name}()")
+        if [dotted(base) for base in owner.bases] not in (["TestCase"], ["unittest.TestCase"]):
+            body.append(f"super().{name}()")
         decorators = ["@classmethod"] if scope is RestoreScope.CLASS else []
         lines = [*decorators, f"def {name}({receiver}):", *(self._step() + line for line in body)]
         return [self._add_definition(owner, lines)]
@@ -231,7 +242,9 @@ class _RestoreEdit:
         if not following:
             raise CannotEdit("there is no definition to put it beside")
         blank_lines = ["", ""] if isinstance(owner, ast.Module) else [""]
-        return self._insert(self._line_above(following[0]), indent_of(self._source, following[0]), [*lines, *blank_lines])
+        return self._insert(
+            self._line_above(following[0]), indent_of(self._source, following[0]), [*lines, *blank_lines]
+        )
 
     def _line_above(self, statement: ast.stmt) -> int:
         """Returns the line at which a statement begins, with the comments that belong to it."""

@@ -149,7 +149,9 @@ class LeakFinder:
     def _traced(self, after: Sequence[str], keys: Sequence[str]) -> Leak:
         """Watches just this state, to see which test changes it, and in which function."""
         has_files = any(key.startswith("file:") for key in keys)
-        runs = self._observe(after, StateOptions() if has_files else StateOptions(only=list(keys), trace=True))[: len(after)]
+        runs = self._observe(after, StateOptions() if has_files else StateOptions(only=list(keys), trace=True))[
+            : len(after)
+        ]
         changing = [run for run in runs if not _changes_in(run).keys().isdisjoint(keys)]
         if not changing:
             return Leak(after=tuple(after), polluter=after[-1])

@@ -1,6 +1,7 @@
 """The code that saves each kind of state and puts it back, in the names that one file uses."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import Import
 from bot.sourcecode.scopes import imported
 
+_CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]")
 _USUAL_IMPORTS = {"numpy": ("import numpy as np", "np"), "unittest.mock": ("from unittest import mock", "mock")}
 
 # Of each setting: a word for it, its module, the call that reads it, and the function that writes it.
@@ -39,6 +41,9 @@ class Speller:
         """`rest` follows the module's name."""
         if known := self.known(module, rest):
             return known
+        if _CLASS_NAME.match(rest):
+            self.missing_imports[f"from {module} import {rest.partition('.')[0]}"] = None
+            return rest
         package, _, name = module.rpartition(".")
         statement = f"from {package} import {name}" if package else f"import {name}"
         statement, name = _USUAL_IMPORTS.get(module, (statement, name))
@@ -132,7 +137,9 @@ def _for_contents(state: RestoredState, speller: Speller) -> Recipe:
     word = state.path[-1].strip("_").lower()
     variable = speller.spell(".".join(state.module), ".".join(state.path))
     if state.container is Container.CACHE:
-        return Recipe(word=f"{word}_cache", restore=(f"{variable}.cache_clear()",), cleanups=(f"{variable}.cache_clear",))
+        return Recipe(
+            word=f"{word}_cache", restore=(f"{variable}.cache_clear()",), cleanups=(f"{variable}.cache_clear",)
+        )
     if state.container is Container.DICT and not state.nested:
         return Recipe(word=word, context=f"{speller.spell('unittest.mock', 'patch.dict')}({variable})")
 

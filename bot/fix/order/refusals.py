@@ -54,7 +54,11 @@ def refuse_leak_of_code_under_test(leak: Leak, read: Reader) -> Refusal | None:
             continue
         file, line, function = state.changed_in
         why = f"The change is made by the code under test, in {function} ({file}:{line}), so it may be a real bug."
-        return leaked_state(leak, why, f"Make {function} leave {state.name} as it found it. If the change is meant, undo it in {leak.polluter}.")
+        return leaked_state(
+            leak,
+            why,
+            f"Make {function} leave {state.name} as it found it. If the change is meant, undo it in {leak.polluter}.",
+        )
     return None
 
 
@@ -94,14 +98,18 @@ def refuse_what_is_not_plain(leak: Leak) -> Refusal | None:
         return leaked_state(leak, "That happens before any test runs, so no test can put it back.", next_step)
     if not leak.states:
         why = "Putting back the variables, settings and files that changed did not cure it."
-        next_step = f"Look for what else {polluter} leaves: a thread, a closure, native state, or data outside the project."
+        next_step = (
+            f"Look for what else {polluter} leaves: a thread, a closure, native state, or data outside the project."
+        )
         return leaked_state(leak, why, next_step)
     for state in leak.states:
         if state.kind is StateKind.FILE:
             return leaked_state(leak, "", f"Make {polluter} work in a temporary folder, such as pytest's tmp_path.")
         if state.kind.is_generator and not state.seeded:
             why = "It relies on a seed that is set once for several tests, so any test that draws changes its inputs."
-            return leaked_state(leak, why, "Give it a generator of its own, and then run `flakewarden fix --offset-seeds` on it.")
+            return leaked_state(
+                leak, why, "Give it a generator of its own, and then run `flakewarden fix --offset-seeds` on it."
+            )
         if state.added or state.descriptor:
             why = "That is a new attribute or a replaced method, which one assignment cannot put back."
             return leaked_state(leak, why, f"Set it with monkeypatch.setattr or mock.patch.object in {polluter}.")

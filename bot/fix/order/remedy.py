@@ -16,7 +16,8 @@ from bot.fix.order.planning import alternatives
 from bot.fix.order.refusals import in_a_list
 from bot.fix.order.verifying import PatchFailed, RestoreVerifier
 from bot.sourcecode.errors import CannotEdit
-from bot.support.formatting import counted
+from bot.support.formatting import printable
+from bot.support.git import GitError, git
 from bot.trials.model import Trial
 from bot.trials.polluters import OrderFinding, PolluterSearch
 from bot.trials.replays import OutOfReplayTime, Replays
@@ -28,6 +29,8 @@ _SEARCH_SECONDS_IF_FAILED_IN_CI = 300
 _SEARCH_SECONDS_IF_FAILS_ALONE = 20
 _SECONDS_ONCE_SEEN = 1200  # for all the rest, once another test is known to matter
 _MAX_SECONDS_FOR_MORE_POLLUTERS = 180
+_MORE_SEEDS = 2
+_MORE_SEEDS_IF_FAILED_IN_CI = 10
 _MAX_ROUNDS = 3  # of searching again with the patch in place
 
 
@@ -46,11 +49,14 @@ def fix_order(
     """
     seconds, seconds_once_seen = _time_allowed(session.seconds_left, fails_alone, failed_in_ci)
     replays = Replays(session.project, test, seconds, Trial(timeout=session.timeout))
-    search = PolluterSearch(replays, fails_alone=fails_alone)
+    changed_before = _uncommitted(session)
+    search = PolluterSearch(
+        replays, fails_alone=fails_alone, more_seeds=_MORE_SEEDS_IF_FAILED_IN_CI if failed_in_ci else _MORE_SEEDS
+    )
     with session.progress("Running it after other tests"):
         finding = search.find(seconds_once_seen=seconds_once_seen)
     if finding is None:
-        on_ruled_out(search.extent)
+        on_ruled_out(" ".join([search.extent, *_left_over(session, changed_before)]))
         return None
 
     if fails_alone:
@@ -61,10 +67,11 @@ def fix_order(
             proposal = _Restorer(session, replays, name, finding).propose()
         failing_order = [*(proposal.after or finding.after), test]
     seed = finding.run.seed
+    left_over = _left_over(session, changed_before)
     return replace(
         proposal,
         cause=FlakeCause.ORDER,
-        evidence=(_how_confirmed(finding, fails_alone), *proposal.evidence),
+        evidence=(_how_confirmed(finding, fails_alone), *proposal.evidence, *left_over),
         after=tuple(failing_order[:-1]),
         runs=finding.pairs,
         failures=finding.pairs - finding.changed_alone if fails_alone else finding.changed,
@@ -86,6 +93,21 @@ def _time_allowed(budget_left: float | None, fails_alone: bool, failed_in_ci: bo
     if budget_left is None:
         return seconds, _SECONDS_ONCE_SEEN
     return min(seconds, budget_left), max(budget_left - seconds, 0)
+
+
+def _uncommitted(session: MeasuringSession) -> set[str]:
+    with suppress(GitError):
+        options = ("--modified", "--others", "--exclude-standard", "--exclude=.flakewarden", "-z")
+        return set(git(session.project.folder, "ls-files", *options).split("\0")) - {""}
+    return set()
+
+
+def _left_over(session: MeasuringSession, changed_before: set[str]) -> list[str]:
+    """Names the files that the replays could not put back, since they may as well be a person's."""
+    names = sorted(printable(name) for name in _uncommitted(session) - changed_before)
+    if not names:
+        return []
+    return [f"While the tests ran, {in_a_list(names)} changed. No test was seen to do that, so it was not undone."]
 
 
 def _needs_other_test(finding: OrderFinding) -> Refusal:
@@ -136,7 +158,10 @@ class _Restorer:
                 return self._verified(changes, texts)
             after = finding.after
         self._current = Leak(after=after, polluter=after[-1])
-        return self._refuse("Other polluters were found before this one, with state of their own.", "Reset the shared state in a fixture for the whole suite.")
+        return self._refuse(
+            "Other polluters were found before this one, with state of their own.",
+            "Reset the shared state in a fixture for the whole suite.",
+        )
 
     def _add(self, leaks: Sequence[Leak]) -> FixProposal | None:
         """Takes these leaks into the patch, or returns the refusal of the first that can have none."""
@@ -159,7 +184,7 @@ class _Restorer:
         with replays.within(min(_MAX_SECONDS_FOR_MORE_POLLUTERS, replays.seconds_left / 3)):
             with suppress(OutOfReplayTime), replays.within(replays.seconds_left / 4):
                 file = file_of(self._current.polluter)
-                for names in ([file], [posixpath.dirname(file) or "."], []):
+                for names in ([file], [posixpath.dirname(file) or file], []):
                     tests += replays.tests_in(names)
             return self._finder.others_like(self._leaks, list(dict.fromkeys(tests)))
 
@@ -176,7 +201,9 @@ class _Restorer:
         problem: Exception = CannotEdit("the state has no name that the test's file could use")
         for changes in alternatives(self._session.read, leaks):
             try:
-                RestoreVerifier(self._replays, self._seed, self._apply([*earlier, *changes])).check_cure(leaks)
+                verifier = RestoreVerifier(self._replays, self._seed, self._apply([*earlier, *changes]))
+                verifier.check_cure(leaks)
+                verifier.check_tests_in([changes[0].file])
                 return changes
             except PatchFailed as error:
                 problem = error
@@ -201,8 +228,8 @@ class _Restorer:
         states = in_a_list([state.name for state in first.states])
         evidence = [f"It passed when nothing but {states} was put back in between.", *verifier.check_victim(first)]
         if others := [leak.polluter for leak in self._leaks[1:]]:
-            evidence.append(f"It also failed after {counted(len(others), 'more test')}, and now passes after each: {in_a_list(others)}.")
-        evidence.append(verifier.check_other_tests())
+            evidence.append(f"It also failed after {in_a_list(others)}, and with the patch it passes there too.")
+        evidence.append(verifier.check_suite())
         return FixProposal(
             test=self._name,
             decision=FixDecision.PATCH,

@@ -11,7 +11,7 @@ from bot.trials.replays import OutOfReplayTime, Replays
 from collectors.test_ids import file_of
 
 _FRESH_SEEDS = 5
-_MAX_SECONDS_FOR_SUITE = 60  # for its run without the patch; the one with it takes as long
+_MAX_SECONDS_FOR_SUITE = 120  # for its runs with and without the patch
 
 
 class PatchFailed(Exception):
@@ -66,33 +66,29 @@ class RestoreVerifier:
             evidence.append("Its assertions caught the planted faults that they catch when it runs alone.")
         return evidence
 
-    def check_other_tests(self) -> str:
-        """Compares runs with and without the patch: of the suite if that is affordable, else of the files concerned."""
-        where = "the suite"
-        names: Sequence[str] = ()
-        before = None
-        seconds = min(_MAX_SECONDS_FOR_SUITE, self._replays.seconds_left / 4)
+    def check_suite(self) -> str:
+        """Checks the other tests of the suite, if that is affordable. `check_tests_in` has seen to the patched files."""
+        seconds = min(_MAX_SECONDS_FOR_SUITE, self._replays.seconds_left / 2)
         with suppress(OutOfReplayTime), self._replays.within(seconds):
-            before = self._replays.run_whole(self._replays.tests_in(names), [self._seed])
-        if before is None:
-            where = "the files concerned (the whole suite takes too long)"
-            names = sorted({*self._texts, file_of(self._victim)})
-            before = self._replays.run_whole(self._replays.tests_in(names), [self._seed])
+            return f"The {counted(self.check_tests_in([]), 'test')} that passed in the suite still pass."
+        passed = self.check_tests_in(sorted({*self._texts, file_of(self._victim)}))
+        return f"The {counted(passed, 'test')} that passed in the files concerned still pass. The suite takes too long."
 
+    def check_tests_in(self, names: Sequence[str]) -> int:
+        """Checks that all the tests which pass there without the patch pass with it, and counts them."""
         tests = self._replays.tests_in(names)
-        # An id with an address in it is in no other process's list.
-        passed = {run.test for run in before.runs if run.passed}
-        lost = passed - self._passing(tests)
-        if lost:  # a test that is flaky itself gets a second chance, on both sides
-            lost -= self._passing(tests)
+        passed = self._passing(tests, edits={})
+        lost = passed - self._passing(tests, self._texts)
+        if lost:  # a test that is flaky itself gets a second run on both sides
+            lost -= self._passing(tests, self._texts)
         if lost:
-            lost &= {run.test for run in self._replays.run_whole(tests, [self._seed]).runs if run.passed}
+            lost &= self._passing(tests, edits={})
         if lost:
             raise PatchFailed(f"{min(lost)} no longer passes, so it may rely on the leak")
-        return f"The {counted(len(passed), 'test')} that passed in {where} still pass."
+        return len(passed)
 
-    def _passing(self, tests: Sequence[str]) -> set[str]:
-        return {run.test for run in self._patched(tests, [self._seed]).runs if run.passed}
+    def _passing(self, tests: Sequence[str], edits: Mapping[str, bytes]) -> set[str]:
+        return {run.test for run in self._replays.run_whole(tests, [self._seed], edits=edits).runs if run.passed}
 
     def _patched(self, tests: Sequence[str], seeds: Sequence[int], **options: object) -> TrialOutcome:
         outcome = self._replays.run_whole(tests, seeds, edits=self._texts, **options)

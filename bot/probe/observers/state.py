@@ -156,8 +156,12 @@ class StateObserver:
             if self._traced_calls <= _MAX_TRACED_CALLS:
                 self._call = frame, self._changed_keys()
         elif event == "return" and self._call is not None and self._call[0] is frame:
-            for key in self._changed_keys() - self._call[1]:
+            changed_before = self._call[1]
+            changed = self._changed_keys()
+            for key in changed - changed_before:
                 self._changed_in[key] = self._place_of(frame)
+            for key in changed_before - changed:  # as when a context manager ends
+                self._changed_in.pop(key, None)
             self._call = None
 
     def _changed_keys(self) -> set[str]:

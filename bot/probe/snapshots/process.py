@@ -38,16 +38,35 @@ def _without_flags(context: decimal.Context) -> Any:
 # The names are the values of `bot.fix.order.model.StateKind`.
 _SETTINGS = {
     "folder": _Setting("os", _working_folder, lambda os, saved: os.chdir(saved)),
-    "recursion_limit": _Setting("sys", lambda sys: sys.getrecursionlimit(), lambda sys, saved: sys.setrecursionlimit(saved)),
-    "logging": _Setting("logging", lambda logging: logging.root.manager.disable, lambda logging, saved: logging.disable(saved)),
-    "decimal": _Setting("decimal", lambda decimal: decimal.getcontext().copy(), lambda decimal, saved: decimal.setcontext(saved.copy()), _without_flags),
+    "recursion_limit": _Setting(
+        "sys", lambda sys: sys.getrecursionlimit(), lambda sys, saved: sys.setrecursionlimit(saved)
+    ),
+    "logging": _Setting(
+        "logging", lambda logging: logging.root.manager.disable, lambda logging, saved: logging.disable(saved)
+    ),
+    "decimal": _Setting(
+        "decimal",
+        lambda decimal: decimal.getcontext().copy(),
+        lambda decimal, saved: decimal.setcontext(saved.copy()),
+        _without_flags,
+    ),
     "errstate": _Setting("numpy", lambda np: np.geterr(), lambda np, saved: np.seterr(**saved)),
     "printoptions": _Setting("numpy", lambda np: np.get_printoptions(), lambda np, saved: np.set_printoptions(**saved)),
-    "default_dtype": _Setting("torch", lambda torch: torch.get_default_dtype(), lambda torch, saved: torch.set_default_dtype(saved)),
-    "grad_mode": _Setting("torch", lambda torch: torch.is_grad_enabled(), lambda torch, saved: torch.set_grad_enabled(saved)),
-    "python_generator": _Setting("random", lambda random: random.getstate(), lambda random, saved: random.setstate(saved)),
-    "numpy_generator": _Setting("numpy", lambda np: np.random.get_state(), lambda np, saved: np.random.set_state(saved)),
-    "torch_generator": _Setting("torch", lambda torch: torch.get_rng_state(), lambda torch, saved: torch.set_rng_state(saved)),
+    "default_dtype": _Setting(
+        "torch", lambda torch: torch.get_default_dtype(), lambda torch, saved: torch.set_default_dtype(saved)
+    ),
+    "grad_mode": _Setting(
+        "torch", lambda torch: torch.is_grad_enabled(), lambda torch, saved: torch.set_grad_enabled(saved)
+    ),
+    "python_generator": _Setting(
+        "random", lambda random: random.getstate(), lambda random, saved: random.setstate(saved)
+    ),
+    "numpy_generator": _Setting(
+        "numpy", lambda np: np.random.get_state(), lambda np, saved: np.random.set_state(saved)
+    ),
+    "torch_generator": _Setting(
+        "torch", lambda torch: torch.get_rng_state(), lambda torch, saved: torch.set_rng_state(saved)
+    ),
 }
 
 

@@ -21,7 +21,18 @@ _MAX_ARRAY_BYTES = 20_000_000
 _ABSENT = object()
 _PLAIN_VALUES = (bool, int, float, complex, str, bytes)
 _CACHED_FUNCTION = type(functools.lru_cache(maxsize=None)(len))
-_RUNNERS = ("_pytest", "pytest", "pluggy", "py", "unittest", "importlib", "sys", "os", "__main__", __name__.split(".")[0])
+_RUNNERS = (
+    "_pytest",
+    "pytest",
+    "pluggy",
+    "py",
+    "unittest",
+    "importlib",
+    "sys",
+    "os",
+    "__main__",
+    __name__.split(".")[0],
+)
 _ALWAYS_WATCHED = (("sys", "path"), ("sys", "argv"), ("warnings", "filters"))
 
 
@@ -134,7 +145,9 @@ class _Namespace:
         self.contents: dict[str, list[_Contents]] = {}
 
     def _read(self) -> dict[str, Any]:
-        values = dict(vars(self.owner) if issubclass(type(self.owner), type) else object.__getattribute__(self.owner, "__dict__"))
+        values = dict(
+            vars(self.owner) if issubclass(type(self.owner), type) else object.__getattribute__(self.owner, "__dict__")
+        )
         if self._only:
             return {name: value for name, value in values.items() if name == self._only}
         hidden = "_" if self._is_public else "__"
