@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 from pydantic import Field
@@ -66,7 +67,7 @@ def apply_restores(read: Reader, changes: Sequence[RestoreChange]) -> dict[str, 
         try:
             for change in changes_in_file:
                 text = _RestoreEdit(SourceFile(text), change).apply()
-        except (CannotImport, SyntaxError) as error:
+        except SyntaxError as error:
             raise CannotEdit(f"{file} cannot be edited: {error}") from error
         if harm := harm_done(source.text, text):
             raise CannotEdit(f"{file} cannot be edited: {harm}")
@@ -96,7 +97,8 @@ def _named(body: list[ast.stmt], name: str) -> Definition | None:
 class _RestoreEdit:
     """One change to one text."""
 
-    def __init__(self, source: SourceFile, change: RestoreChange) -> None:
+    def __init__(self, source: SourceFile, change: RestoreChange, late_imports: Sequence[str] = ()) -> None:
+        self._late_imports = late_imports  # that go inside the new code, since the file's own are put off too
         self._source = source
         self._change = change
         self._tree = parse(source.text)
@@ -115,8 +117,13 @@ class _RestoreEdit:
         text = splice(self._source.text, splices)
         used_names = names_in(parse(text))
         for statement in self._speller.missing_imports:
-            if statement.split()[-1] in used_names:  # else only a recipe's other forms need it
+            is_used = statement.split()[-1] in used_names  # or only a recipe's other forms need it
+            if not is_used or statement in self._late_imports:
+                continue
+            try:
                 text = add_import(text, statement)
+            except CannotImport:
+                return _RestoreEdit(self._source, change, [*self._late_imports, statement]).apply()
         return text
 
     def _recipes(self) -> list[Recipe]:
@@ -174,7 +181,7 @@ class _RestoreEdit:
         if _named(owner.body, name):
             raise CannotEdit(f"the name {name} is taken")
         step = self._step()
-        body = [line for recipe in recipes for line in recipe.save]
+        body = [*self._late_imports, *(line for recipe in recipes for line in recipe.save)]
         if contexts := [recipe.context for recipe in recipes if recipe.context]:
             body += [f"with {', '.join(contexts)}:", f"{step}yield"]
         else:
@@ -202,7 +209,7 @@ class _RestoreEdit:
         if isinstance(existing, Function):
             return [self._add_cleanups(existing, adder)]
 
-        body = self._cleanup_lines(f"{receiver}.{adder}")
+        body = [*self._late_imports, *self._cleanup_lines(f"{receiver}.{adder}")]
         if [dotted(base) for base in owner.bases] not in (["TestCase"], ["unittest.TestCase"]):
             body.append(f"super().{name}()")
         decorators = ["@classmethod"] if scope is RestoreScope.CLASS else []
@@ -230,8 +237,9 @@ class _RestoreEdit:
         if self._source.lines[first.lineno - 1][: first.col_offset].strip():
             raise CannotEdit(f"{function.name} is written on one line")
         line = self._line_above(first)
-        if is_docstring(first) and len(function.body) > 1:
-            line = (first.end_lineno or first.lineno) + 1
+        for statement in takewhile(_must_come_first, function.body):
+            line = (statement.end_lineno or statement.lineno) + 1
+        lines = [*self._late_imports, *lines]
         return self._insert(line, indent_of(self._source, first), lines)
 
     def _add_definition(self, owner: ast.Module | Definition, lines: Sequence[str]) -> Splice:
@@ -264,6 +272,10 @@ class _RestoreEdit:
             if isinstance(node, Definition) and (indent := indent_of(self._source, node.body[0])):
                 return indent
         return "    "
+
+
+def _must_come_first(statement: ast.stmt) -> bool:
+    return is_docstring(statement) or isinstance(statement, ast.Global)
 
 
 def _may_hold_tests(node: Definition) -> bool:

@@ -44,7 +44,7 @@ class ChangedState:
         elif self.kind is StateKind.ENVIRONMENT:
             name = f"the environment variable {self.path[0]}"
         elif self.kind is StateKind.FILE:
-            name = f"the file {self.path[0]}"
+            name = f'the file or folder "{self.path[0]}"'
         elif self.kind.is_generator and not self.seeded:
             name = KIND_NAMES[self.kind].replace("the seed", "the position")
         else:

@@ -120,9 +120,17 @@ def _for_rebinding(state: RestoredState, speller: Speller) -> Recipe:
     *owners, name = state.path
     word = name.strip("_").lower()
     owner = speller.spell(".".join(state.module), ".".join(owners))
-    value = f"{owner}.{name}" if state.module or owners else name
+    is_own_global = not state.module and not owners
+    value = name if is_own_global else f"{owner}.{name}"
     if state.container:
         value = _copy_of(value, state, speller)
+    if is_own_global:
+        return Recipe(
+            word=word,
+            save=(f"global {name}", f"saved_{word} = {value}"),
+            restore=(f"{name} = saved_{word}",),
+            cleanups=(f'setattr, {owner}, "{name}", {value}',),
+        )
     return Recipe(
         word=word,
         save=(f"saved_{word} = {value}",),
