@@ -23,6 +23,7 @@ COMMANDS = (
     "report",
     "stress",
     "fix",
+    "verify",
     "audit",
     "skips",
     "quarantine",
@@ -35,7 +36,7 @@ COMMANDS = (
     "init",
     "doctor",
 )
-_FIND_TESTS_IN_THE_SOURCE = ("stress", "fix", "audit", "skips")
+_FIND_TESTS_IN_THE_SOURCE = ("stress", "fix", "verify", "audit", "skips")
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.settings.load import project_root
@@ -32,25 +32,47 @@ def move_to_checkout(trial: Trial, project: Project, sandbox: Sandbox) -> tuple[
             f"an edit to {next(iter(trial.edits))} can only be tried in a copy of the project. "
             'Say how to build one in flakewarden.toml: [trials] build = "make tests", or "true" if it needs no build'
         )
-    top = Path(git(project.folder, "rev-parse", "--show-toplevel"))
-    copy = sandbox.scratch / "checkout"
-    _copy_tree(top, copy)
-    folder = copy / project.folder.relative_to(top)
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_edits(trial.edits, folder, copy)
-
-    root = project_root(project.folder)
-    build_folder = copy / root.relative_to(top) if root.is_relative_to(top) else copy
-    _build(project.settings, build_folder, sandbox)
-
+    copy = copy_project(project, sandbox.scratch / "checkout", trial.edits)
+    copy.build(sandbox)
     if trial.command:
-        command = [_point_at_copy(word, top, copy) for word in trial.command]
-        moved = replace(trial, edits={}, command=command)
-    else:
-        # Python files are still loaded through the hook: that proves that it is the copy's which get imported.
-        python_edits = {path: text for path, text in trial.edits.items() if path.endswith(".py")}
-        moved = replace(trial, edits=python_edits)
-    return moved, replace(project, folder=folder)
+        return replace(trial, edits={}, command=copy.command_for(trial.command)), copy.project
+    # Python files are still loaded through the hook: that proves that it is the copy's which get imported.
+    python_edits = {path: text for path, text in trial.edits.items() if path.endswith(".py")}
+    return replace(trial, edits=python_edits), copy.project
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectCopy:
+    """A disposable copy of a repository's work tree."""
+
+    project: Project  # in the copy
+    top: Path
+    original_top: Path
+
+    def build(self, sandbox: Sandbox) -> None:
+        _build(self.project.settings, project_root(self.project.folder), sandbox)
+
+    def link_ignored_files(self) -> None:
+        """Lends the copy what git ignores, such as compiled extensions, in place of a build."""
+        listing = git(self.original_top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        for name in filter(None, listing.split("\0")):
+            link = self.top / name
+            if link.name != "__pycache__" and link.parent.is_dir() and not os.path.lexists(link):
+                link.symlink_to(self.original_top / name)
+
+    def command_for(self, command: Sequence[str]) -> list[str]:
+        return [_point_at_copy(word, self.original_top, self.top) for word in command]
+
+
+def copy_project(project: Project, target: Path, edits: Mapping[str, str | bytes | None]) -> ProjectCopy:
+    """Copies the project's repository to a new folder, and edits the copy. An edit of None deletes its file."""
+    top = Path(git(project.folder, "rev-parse", "--show-toplevel"))
+    _copy_tree(top, target)
+    (target / ".git").mkdir()  # which marks the project's root
+    folder = target / project.folder.relative_to(top)
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_edits(edits, folder, target)
+    return ProjectCopy(replace(project, folder=folder), target, top)
 
 
 def _copy_tree(source: Path, target: Path) -> None:
@@ -71,11 +93,14 @@ def _copy_tree(source: Path, target: Path) -> None:
             _copy_tree(original, copy)
 
 
-def _write_edits(edits: Mapping[str, str | bytes], folder: Path, copy: Path) -> None:
+def _write_edits(edits: Mapping[str, str | bytes | None], folder: Path, copy: Path) -> None:
     for path, text in edits.items():
         target = (folder / path).resolve()
         if not target.is_relative_to(copy):
             raise UserError(f"{path} is outside the repository, so an edit to it cannot be tried")
+        if text is None:
+            target.unlink(missing_ok=True)
+            continue
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(as_bytes(text))
 

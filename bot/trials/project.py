@@ -61,7 +61,7 @@ def code_of(folder: Path, edits: Mapping[str, str | bytes] | None = None) -> tup
         top = folder
         commit = None
     else:
-        for path in _uncommitted_paths(top):
+        for path in uncommitted_paths(top):
             states.setdefault(path, _state_of(path))
     if not states:
         return commit, ""
@@ -69,7 +69,8 @@ def code_of(folder: Path, edits: Mapping[str, str | bytes] | None = None) -> tup
     return commit, _digest(ascii(listing).encode())
 
 
-def _uncommitted_paths(top: Path) -> Iterator[Path]:
+def uncommitted_paths(top: Path) -> Iterator[Path]:
+    """Yields each file that differs from HEAD or is untracked. It leaves the index as it is."""
     listing = git(top, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     for entry in listing.split("\0"):
         name = entry[3:]  # after two letters of status and a space

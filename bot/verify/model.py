@@ -52,3 +52,16 @@ class Verification:
     evidence: tuple[str, ...] = ()
     next_step: str = ""
     repeat: str | None = None  # the command that repeats a failure which the change left
+
+
+@dataclass(frozen=True)
+class Objection:
+    """What one of the checks holds against a change."""
+
+    verdict: FixVerdict
+    reason: str
+    next_step: str
+
+
+def hidden(reason: str, next_step: str) -> Objection:
+    return Objection(FixVerdict.HIDDEN, reason, next_step)

@@ -1,0 +1,155 @@
+"""Describes a value that a test computed, and makes faulty copies of it. It may be of any type."""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+import zlib
+from typing import Any, NamedTuple
+
+_MAX_SAMPLED = 256  # elements that stand for a large value
+_MAX_DEPTH = 3  # of containers in containers
+_WILD = 1e15
+_WILD_FOR_INTEGERS = 10  # an integer may be a size, and a wild one would take all the memory
+
+
+class Summary(NamedTuple):
+    """What is reported of a value."""
+
+    kind: str  # "float", "integer" or "other"
+    size: int
+    mean: float
+    digest: int  # equal for equal values
+
+
+def summarize(value: Any) -> Summary:
+    parts = _parts(value, _MAX_DEPTH)
+    sample = [item for _, items in parts for item in items]
+    numbers = [item.real for item in sample if _is_number(item)]
+    kind = "other"
+    if numbers:
+        kind = "float" if any(isinstance(number, float) for number in numbers) else "integer"
+    mean = math.fsum(numbers) / len(numbers) if numbers and all(map(math.isfinite, numbers)) else 0.0
+    return Summary(kind, sum(size for size, _ in parts), mean, zlib.crc32(ascii(sample).encode()))
+
+
+def _parts(value: Any, depth: int) -> list[tuple[int, list[Any]]]:
+    """Returns the size and the first elements of each array or plain value in it. Other objects show only a type."""
+    if _is_array(value):
+        flat = value.reshape(-1) if _is_tensor(value) else sys.modules["numpy"].asarray(value).flat
+        items = flat[:_MAX_SAMPLED].tolist()
+        return [(len(flat), [item if _is_plain(item) else None for item in items])]
+    if _is_plain(value):
+        return [(1, [value])]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, (set, frozenset)):
+        value = sorted(filter(_is_plain, value), key=ascii)
+    if not isinstance(value, (list, tuple)) or not depth:
+        return [(1, [type(value).__name__])]
+    parts = [part for item in value[:_MAX_SAMPLED] for part in _parts(item, depth - 1)]
+    return [*parts, (max(len(value) - _MAX_SAMPLED, 0), [])]
+
+
+def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
+    """Returns a faulty copy, or the value itself if it cannot have such a fault. See `bot.verify.faults.FaultKind`."""
+    if kind == "drop":
+        return _without_one(value)
+    if isinstance(value, dict):
+        items = _each_with_fault(list(value.values()), kind, amount, seed)
+        return value if items is None or type(value) is not dict else dict(zip(value, items))
+    if isinstance(value, (list, tuple)):
+        items = _each_with_fault(list(value), kind, amount, seed)
+        return value if items is None else getattr(value, "_make", type(value))(items)
+    if kind in ("zero", "move"):
+        return _array_with_wrong_element(value, kind, seed) if _is_array(value) else value
+    if _is_array(value):
+        return _changed_array(value, kind, amount)
+    if not _is_number(value):
+        return value
+    if isinstance(value, int):
+        changed = round(_changed(value, kind, amount, _WILD_FOR_INTEGERS))
+        return value if changed == value else changed
+    return _changed(value, kind, amount, _WILD) if value or kind != "scale" else value
+
+
+def _each_with_fault(items: list[Any], kind: str, amount: float, seed: int) -> list[Any] | None:
+    if kind in ("zero", "move") and all(map(_is_number, items)):
+        return _with_wrong_element(items, kind, seed)
+    changed = [with_fault(item, kind, amount, seed) for item in items]
+    return changed if any(new is not old for new, old in zip(changed, items)) else None
+
+
+def _changed(values: Any, kind: str, amount: float, wild: float) -> Any:
+    if kind == "scale":
+        return values * (1 + amount)
+    if kind == "shift":
+        return values + amount
+    return values + (abs(values) + 1) * wild * amount
+
+
+def _changed_array(array: Any, kind: str, amount: float) -> Any:
+    element_kind = summarize(array).kind
+    if element_kind == "other":
+        return array
+    wild = _WILD if element_kind == "float" else _WILD_FOR_INTEGERS
+    if _is_tensor(array):
+        changed = _changed(array, kind, amount, wild).to(array.dtype)
+    else:
+        with sys.modules["numpy"].errstate(all="ignore"):
+            changed = _changed(array, kind, amount, wild).astype(array.dtype)
+    return array if bool((changed == array).all()) else changed
+
+
+def _array_with_wrong_element(array: Any, kind: str, seed: int) -> Any:
+    if summarize(array).kind == "other":
+        return array
+    items = _with_wrong_element(array.flatten().tolist(), kind, seed)
+    if items is None:
+        return array
+    if _is_tensor(array):
+        return array.new_tensor(items).reshape(array.shape)
+    return sys.modules["numpy"].array(items, array.dtype).reshape(array.shape)
+
+
+def _with_wrong_element(numbers: list[Any], kind: str, seed: int) -> list[Any] | None:
+    """Sets one of the larger half of the elements to zero. To "move" it is to add it to the next, so the sum stays."""
+    sizes = sorted(abs(number) for number in numbers if 0 < abs(number) < math.inf)
+    if len(numbers) < 2 or not sizes:
+        return None
+    positions = [position for position, number in enumerate(numbers) if abs(number) >= sizes[len(sizes) // 2]]
+    position = random.Random(seed).choice(positions)
+    wrong = list(numbers)
+    if kind == "move":
+        wrong[(position + 1) % len(wrong)] += wrong[position]
+    wrong[position] *= 0
+    return wrong
+
+
+def _without_one(value: Any) -> Any:
+    """Returns a text or a collection that lacks an item."""
+    if not isinstance(value, (str, bytes, list, set, frozenset, dict)) or not value:
+        return value
+    if isinstance(value, (str, bytes, list)):
+        return value[:-1]
+    if isinstance(value, dict):
+        return dict(list(value.items())[:-1])
+    return type(value)(list(value)[:-1])
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float, complex)) and not isinstance(value, bool)
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, (int, float, complex, str, bytes))
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _is_array(value: Any) -> bool:
+    numpy: Any = sys.modules.get("numpy")
+    return _is_tensor(value) or (numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)))

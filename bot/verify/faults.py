@@ -1,0 +1,190 @@
+"""Chooses the faults to plant in a test's values, and judges what the test catches before and after a change. Pure.
+
+Any cure of noise misses some fault that was caught before. So the changed test must catch a fault only if the base
+caught one of a third of its size.
+"""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from bot.fix.bounds.shifts import MAX_SHIFT_GROWTH
+from bot.fix.tolerances.decide.round_numbers import roughly
+from bot.verify.model import FixVerdict, Objection, hidden
+from bot.verify.observed import Observation, Target, TargetRole
+
+MAX_TARGETS = 8
+_SCALINGS = (0.01, -0.01, 0.1, -0.1, 0.6, -0.6)
+_HUGE_SCALING = 300  # for a value that is itself an error
+_SHIFTS = (12, -12, 20, -20, 100, -100)  # in standard deviations
+_MIN_SPREAD = 1e-4  # in itself and of the value's size: less is rounding, for which a shift means nothing
+_MAX_SINGLE_CALLS = 4
+_MIN_TRIES = 3
+_CAUGHT_AT_BASE = 0.9  # of the tries
+_STILL_CAUGHT = 1 / 3
+_ELEMENT_STILL_CAUGHT = 0.75  # each try takes another element, so a miss is a part of the result that goes unchecked
+
+
+class FaultKind(StrEnum):
+    """What bot/probe/checking/values.py does to a value."""
+
+    WILD = "wild"  # makes it absurdly large, in the direction of the amount
+    DROP = "drop"  # takes the last item from a text or a collection
+    SCALE = "scale"  # by 1 + the amount
+    SHIFT = "shift"  # adds the amount
+    ZERO = "zero"  # one element
+    MOVE = "move"  # one element is added to the next
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One wrong value, in every call of a target or in just one."""
+
+    target: str
+    kind: FaultKind
+    amount: float = 0.0
+    call: int | None = None  # counted from 1, or -1 for the last
+    is_exact: bool = False  # the base has to catch it at its full size
+
+    @property
+    def is_gross(self) -> bool:
+        return self.kind in (FaultKind.WILD, FaultKind.DROP)
+
+    def at_base(self) -> "Fault":
+        if self.is_exact or self.kind not in (FaultKind.SCALE, FaultKind.SHIFT):
+            return self
+        return replace(self, amount=self.amount / MAX_SHIFT_GROWTH)
+
+    def in_words(self) -> str:
+        direction = "large" if self.amount > 0 else "small"
+        if self.kind is FaultKind.SCALE and self.amount > 1:
+            return f"{self.amount:g} times too large"
+        return {
+            FaultKind.WILD: f"wildly too {direction}",
+            FaultKind.DROP: "short of an item",
+            FaultKind.SCALE: f"{abs(self.amount):.0%} too {direction}",
+            FaultKind.SHIFT: f"too {direction} by {roughly(abs(self.amount))}",
+            FaultKind.ZERO: "wrong in one element",
+            FaultKind.MOVE: "wrong in two elements",
+        }[self.kind]
+
+
+@dataclass(frozen=True)
+class Catches:
+    """How often a test failed with one fault in it."""
+
+    caught: int = 0
+    tries: int = 0
+
+    def at_least(self, share: float) -> bool:
+        return self.tries >= _MIN_TRIES and self.caught >= share * self.tries
+
+
+def targets_in(observations: Sequence[Observation]) -> dict[str, Target]:
+    """Returns the targets that these runs have, but for the test's inputs."""
+    targets = {name: target for observation in observations for name, target in observation.targets.items()}
+    return {name: target for name, target in targets.items() if not target.is_input}
+
+
+def faults_for(name: str, observations: Sequence[Observation]) -> Iterator[Fault]:
+    """Yields the faults to try in one target, the grossest first."""
+    values = [observation.targets[name] for observation in observations if name in observation.targets]
+    target = values[0]
+    if target.kind == "other":
+        yield Fault(name, FaultKind.DROP)
+        return
+    for direction in (1, -1):
+        yield Fault(name, FaultKind.WILD, direction)
+        if target.role == TargetRole.RESULT:
+            yield Fault(name, FaultKind.WILD, direction, call=1)
+    if target.kind == "float":
+        yield Fault(name, FaultKind.SCALE, _HUGE_SCALING)
+    yield from (Fault(name, FaultKind.SCALE, amount) for amount in reversed(_SCALINGS))
+
+    means = [value.mean for value in values]
+    spread = statistics.pstdev(means)
+    if spread > _MIN_SPREAD * max(1.0, abs(statistics.fmean(means))):
+        yield from (Fault(name, FaultKind.SHIFT, shift * spread) for shift in reversed(_SHIFTS))
+    if target.size > 1:
+        yield Fault(name, FaultKind.ZERO)
+        yield Fault(name, FaultKind.MOVE)
+    elif target.kind == "integer":
+        yield from (Fault(name, FaultKind.SHIFT, step, is_exact=True) for step in (1, -1))
+    if 1 < target.calls <= _MAX_SINGLE_CALLS:
+        yield from (Fault(name, FaultKind.SCALE, 0.1, call=call) for call in range(1, target.calls + 1))
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A fault that the base caught, and its counterparts with the change, of which one must be caught."""
+
+    fault: Fault
+    target: Target  # at the base
+    counterparts: tuple[Fault, ...]
+
+
+def demands_of(
+    at_base: Mapping[Fault, Catches], before: Mapping[str, Target], after: Mapping[str, Target]
+) -> list[Demand]:
+    """Works out what the changed test has to catch. A value that is gone is stood in for by the new ones."""
+    new_names = [name for name in after if name not in before][:MAX_TARGETS]
+    demands = []
+    for fault, catches in at_base.items():
+        if not catches.at_least(_CAUGHT_AT_BASE):
+            continue
+        target = before[fault.target]
+        names = [fault.target] if fault.target in after else new_names or list(after)[:MAX_TARGETS]
+        if not all(_is_comparable(fault, target, after[name]) for name in names):
+            continue
+        counterparts = [replace(fault, target=name) for name in names]
+        if fault.kind is FaultKind.WILD and fault.call:
+            # A test may throw its first call away as a warm-up. One that needs neither call is trying again.
+            counterparts += [replace(counterpart, call=-1) for counterpart in counterparts]
+        demands.append(Demand(fault, target, tuple(counterparts)))
+    return demands
+
+
+def _is_comparable(fault: Fault, old: Target, new: Target) -> bool:
+    """In a larger sample, one element or one call rightly counts for less."""
+    if fault.kind in (FaultKind.ZERO, FaultKind.MOVE):
+        return new.size * new.calls <= old.size * old.calls
+    if fault.call and not fault.is_gross:
+        return new.calls == old.calls
+    return True
+
+
+def find_missed_fault(demands: Sequence[Demand], with_change: Mapping[Fault, Catches]) -> Objection | None:
+    """Returns the objection to the grossest fault that the change lets through."""
+    missed = [demand for demand in demands if not _is_met(demand, with_change)]
+    if not missed:
+        return None
+    demand = min(missed, key=lambda demand: (not demand.fault.is_gross, demand.fault.call is not None))
+    fault = demand.fault
+    value = _name_value(fault.target, demand.target)
+    if fault.is_gross and fault.call:
+        return hidden(
+            f"The test now passes if {value} is {fault.in_words()} in one call: it retries, or takes the best try.",
+            "Check every call's result, and fix what makes some of them fail.",
+        )
+    catches = max((with_change.get(other, Catches()) for other in demand.counterparts), key=lambda tried: tried.caught)
+    counts = f" It caught that in {catches.caught} of {catches.tries} runs." if catches.tries else ""
+    in_call = f" in call {fault.call}" if fault.call else ""
+    reason = f"The test no longer fails if {value} is {fault.in_words()}{in_call}, as it does at the base.{counts}"
+    if fault.is_gross:
+        return hidden(reason, "Check that value again, against something that does not come from the same code.")
+    next_step = "Loosen the check no more than the noise needs, or shrink the noise. `flakewarden fix` measures it."
+    return Objection(FixVerdict.BLUNTED, reason, next_step)
+
+
+def _is_met(demand: Demand, with_change: Mapping[Fault, Catches]) -> bool:
+    is_in_element = demand.fault.kind in (FaultKind.ZERO, FaultKind.MOVE)
+    share = _ELEMENT_STILL_CAUGHT if is_in_element else _STILL_CAUGHT
+    tried = [with_change.get(counterpart, Catches()) for counterpart in demand.counterparts]
+    return any(catches.at_least(share) for catches in tried)
+
+
+def _name_value(name: str, target: Target) -> str:
+    if target.role == TargetRole.RESULT:
+        return f"the result of {name}()"
+    return f"the value that the base checks at {target.place}"

@@ -1,0 +1,97 @@
+"""Checks that a passing run still makes the test's assertions, and that none of them failed on the way. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bot.support.formatting import counted
+from bot.verify.model import Objection, hidden
+from bot.verify.observed import Observation, ReachedCheck
+
+
+def find_swallowed_failure(before: Sequence[Observation], after: Sequence[Observation]) -> Objection | None:
+    """Looks for an assertion that fails in some passing runs. One that fails in all of them is meant to."""
+    if _failing_now_and_then(before):
+        return None  # the test always did that
+    for check, runs in _failing_now_and_then(after):
+        return hidden(
+            f"The assertion at {check.place} failed in {counted(runs, 'run')} that passed all the same: "
+            "the failure is caught or retried.",
+            "Let the assertion fail the test, and fix what makes it fail.",
+        )
+    return None
+
+
+def _failing_now_and_then(observations: Sequence[Observation]) -> list[tuple[ReachedCheck, int]]:
+    failed = [check for observation in observations for check in observation.checks if check.failures]
+    runs = Counter(check.place for check in failed)
+    checks = {check.place: check for check in failed}
+    return [(check, runs[place]) for place, check in checks.items() if runs[place] < len(observations)]
+
+
+def find_lost_check(before: Sequence[Observation], after: Sequence[Observation]) -> Objection | None:
+    """Looks for runs that assert less than those at the base. A new assertion may stand in for an old one."""
+    usual = _usual_calls(before)
+    checks = {check.code: check for observation in before for check in observation.checks}
+    elements = min(map(_elements_checked, before), default=0)
+    shortfalls = [lost for observation in after if (lost := _lost_in(observation, usual, checks, elements))]
+    if not shortfalls:
+        return None
+    lost = shortfalls[0]
+    if len(shortfalls) < len(after):
+        return hidden(
+            f"{len(shortfalls):,} of {len(after):,} passing runs skip an assertion that the base makes at "
+            f"{lost.place}: the test steps round some inputs.",
+            "Check every input that is drawn. If some are no fair inputs, do not draw them.",
+        )
+    calls = _calls_in(after[0])[lost.code]
+    if calls:
+        what = f"is now made {counted(calls, 'time')} in a run, and not {usual[lost.code]:,}"
+    else:
+        what = "is gone or no longer reached, and no other takes its place"
+    return hidden(
+        f"The assertion that the base has at {lost.place} {what}.", "Put it back, and fix what makes it fail."
+    )
+
+
+def _calls_in(observation: Observation) -> Counter[str]:
+    calls: Counter[str] = Counter()
+    for check in observation.checks:
+        calls[check.code] += check.calls
+    return calls
+
+
+def _usual_calls(observations: Sequence[Observation]) -> Counter[str]:
+    """Returns how often every run makes each assertion, at least. Where runs differ widely, that says little."""
+    by_run = [_calls_in(observation) for observation in observations]
+    usual: Counter[str] = Counter()
+    for code in dict.fromkeys(code for calls in by_run for code in calls):
+        counts = [calls[code] for calls in by_run]
+        # If the count depends on the draw, a run with the change may well go below the least that was seen.
+        usual[code] = counts[0] if len(set(counts)) == 1 else 0
+    return +usual
+
+
+def _elements_checked(observation: Observation) -> int:
+    subjects = {check.subject for check in observation.checks}
+    return sum(target.calls * target.size for name, target in observation.targets.items() if name in subjects)
+
+
+def _lost_in(
+    observation: Observation, usual: Counter[str], checks: dict[str, ReachedCheck], elements: int
+) -> ReachedCheck | None:
+    calls = _calls_in(observation)
+    missing = usual - calls
+    stand_ins = (calls - usual).total()
+    # One new assertion can do the work of two old ones about the same value, such as a lower and an upper bound.
+    needed: dict[str, int] = {}
+    for code, count in missing.items():
+        subject = checks[code].subject or code
+        needed[subject] = max(needed.get(subject, 0), count)
+    if sum(needed.values()) <= stand_ins:
+        return None
+    is_loop_made_one_call = stand_ins >= len(needed) and _elements_checked(observation) >= elements
+    if is_loop_made_one_call:
+        return None
+    new_subjects = {check.subject for check in observation.checks if check.code not in usual}
+    lost = [checks[code] for code in missing]
+    return next((check for check in lost if check.subject not in new_subjects), lost[0])
