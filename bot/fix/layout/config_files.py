@@ -99,7 +99,7 @@ class ConfigFiles:
         """The sections. What stands before the first is under the name of one space."""
         parser = configparser.RawConfigParser(strict=False, allow_no_value=True, inline_comment_prefixes=("#", ";"))
         try:
-            parser.read_string("[ ]\n" + self._text(path))
+            parser.read_file(["[ ]", *self._text(path).splitlines()])
         except (configparser.Error, AttributeError):  # the second is for an indented line below a key with no value
             return {}
         return {name: _flattened({key: value or "" for key, value in parser.items(name)}) for name in parser.sections()}
@@ -119,9 +119,10 @@ def table(value: object) -> Options:
 
 def line_length(value: object) -> int | None:
     """A line length, from a number or from its digits. None for anything that cannot be one."""
-    if not isinstance(value, int | str) or not re.fullmatch(r"[0-9]{1,6}", str(value)):
+    digits = str(value).strip("'\"") if isinstance(value, int | str) else ""
+    if not re.fullmatch(r"[0-9]{1,6}", digits):
         return None
-    return int(value) if int(value) >= MIN_LINE_LENGTH else None
+    return int(digits) if int(digits) >= MIN_LINE_LENGTH else None
 
 
 def _flattened(options: Options) -> Options:

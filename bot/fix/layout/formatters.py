@@ -8,7 +8,6 @@ from ruff import find_ruff_bin
 from bot.fix.layout.config_files import Options, line_length
 
 DEFAULT_WIDTH = 88
-_MAX_SECONDS = 60
 _OLDEST_MINOR_VERSION = 8  # of the Pythons that tests run in
 
 
@@ -37,7 +36,7 @@ class Ruff:
         """The formatted text, or None if ruff cannot read it."""
         command = [find_ruff_bin(), "format", "--isolated", "--no-cache", f"--line-length={self.width}"]
         command += [f"--config={setting}" for setting in self.settings]
-        done = subprocess.run([*command, "-"], input=text.encode(), capture_output=True, timeout=_MAX_SECONDS)
+        done = subprocess.run([*command, "-"], input=text.encode(), capture_output=True)
         return done.stdout.decode() if done.returncode == 0 else None
 
 

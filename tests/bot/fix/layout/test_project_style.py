@@ -29,6 +29,7 @@ def hook(text):
         ({"a/.ruff.toml": "extend = '../base.toml'\n", "base.toml": "line-length = 72\nextend = 'base.toml'\n"}, 72),
         ({"ruff.toml": "extend = '../outside.toml'\n", "../outside.toml": "line-length = 72\n"}, 88),
         ({"setup.cfg": "[metadata]\n", "tox.ini": "\ufeff[flake8]\r\nmax_line_length: 90  # why\r\n"}, 90),
+        ({".flake8": "[flake8]\rmax-line-length = '98'\r"}, 98),
         ({".pylintrc": "[FORMAT]\n"}, 100),
         ({".style.yapf": "[style]\nbased_on_style = google\n"}, 80),
         ({"setup.cfg": "[yapf]\nCOLUMN_LIMIT = 91\n"}, 91),
