@@ -14,7 +14,7 @@ import hashlib
 import re
 from typing import Any
 
-from ..measuring.conditions import last_name, parts_of_and
+from ..measuring.conditions import last_name
 from .subjects import Subjects, without_literals
 
 HOOK = "_flakewarden_checks"
@@ -68,7 +68,7 @@ class _AssertionFinder(ast.NodeVisitor):
             self._assigned.pop(last_name(node) if isinstance(node, ast.Name) else "", None)
 
     def visit_Assert(self, node: ast.Assert) -> None:
-        for part in parts_of_and(node.test) or [node.test]:
+        for part in _parts_of(node.test):
             self._note(node, part, Subjects(self._assigned).sides(part))
 
     def visit_Expr(self, node: ast.Expr) -> None:
@@ -143,6 +143,13 @@ class _Tapper(ast.NodeTransformer):
             block.body = [node]
             return block
         return node
+
+
+def _parts_of(condition: ast.expr) -> list[ast.expr]:
+    """`assert a and b` is two assertions."""
+    if isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And):
+        return condition.values
+    return [condition]
 
 
 def _fails_the_test(statement: ast.stmt) -> bool:
