@@ -33,9 +33,9 @@ def kolmogorov(rng, size):
     return np.interp(rng.random(size), below, grid) / np.sqrt(500)
 
 
-def f1_score(rng, size):
-    found, false_alarms = rng.binomial(100, 0.92, size), rng.binomial(100, 0.06, size)
-    return 2 * found / (100 + found + false_alarms)
+def f1_score(rng, size, count=100):
+    found, false_alarms = rng.binomial(count, 0.92, size), rng.binomial(count, 0.06, size)
+    return 2 * found / (count + found + false_alarms)
 
 
 def worst_of(count, draw):
@@ -52,6 +52,7 @@ HARMLESS = {
     "accuracy of 50": (FLOOR, lambda rng, size: rng.binomial(50, 0.97, size) / 50),
     "accuracy of 2,000": (FLOOR, lambda rng, size: rng.binomial(2000, 0.8, size) / 2000),
     "F1 score": (FLOOR, f1_score),
+    "F1 score of 30": (FLOOR, lambda rng, size: f1_score(rng, size, 30)),
     "R squared": (FLOOR, lambda rng, size: rng.beta(90, 6, size)),
     "correlation": (FLOOR, lambda rng, size: np.tanh(rng.normal(1.5, 0.1, size))),
     "count": (CEILING, lambda rng, size: rng.poisson(40, size)),
@@ -89,8 +90,12 @@ BUGGY = {
     "0.5% fall by 10 sd": sometimes(0.005, 10),
     "1% fall by 6 sd": sometimes(0.01, 6),
     "5% fall by 6 sd": sometimes(0.05, 6),
+    "15% fall by 5 sd": sometimes(0.15, 5, width=0),
+    "30% fall by 4 sd": sometimes(0.3, 4, width=0),
     "30% fall by 8 sd": sometimes(0.3, 8),
     "3% fall by any amount": sometimes(0.03, 8, width=5),
+    "range too wide": (CEILING, lambda rng, size: rng.uniform(2, 3, size)),
+    "index off by one": (CEILING, lambda rng, size: rng.integers(0, 41, size)),
     "1% NaN": (CEILING, lambda rng, size: np.where(rng.random(size) < 0.01, np.nan, rng.normal(5, 0.1, size))),
     "ratio near a pole": (CEILING, lambda rng, size: np.abs(rng.standard_cauchy(size))),
     "power-law tail": (CEILING, lambda rng, size: 2 + rng.pareto(3, size)),
@@ -98,9 +103,10 @@ BUGGY = {
     "biased p-value": (FLOOR, biased_p_value),
     "rounding-sized error": (CEILING, lambda rng, size: np.abs(rng.normal(0, 1e-7, size))),
 }
-# These are not in the totals. The first two overlap the sound runs, and the tails of the others thicken far out.
+# These are not in the totals. The first three overlap the sound runs, and the tails of the others thicken far out.
 BORDERLINE = {
     "1% fall by 4 sd": sometimes(0.01, 4),
+    "5% fall by 4 sd": sometimes(0.05, 4, width=0),
     "10% fall by 3 sd": sometimes(0.1, 3),
     "log-normal, 0.5": (CEILING, lambda rng, size: rng.lognormal(-3, 0.5, size)),
     "t, 8 values": (CEILING, lambda rng, size: np.abs(rng.standard_t(7, size))),

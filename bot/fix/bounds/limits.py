@@ -27,6 +27,10 @@ def refuse_tail(tail: Tail, subject: str, worst_seed: int) -> Refusal | None:
         runs = "run stands" if tail.runs_apart == 1 else f"{tail.runs_apart:,} runs stand"
         reason = f"{facts} The worst {runs} apart from the rest: probably a bug, not chance."
         return Refusal(RefusalKind.JUMP, reason, step, worst_seed)
+    if tail.ends_abruptly:
+        reason = f"{facts} It fills a range and stops at its edge, where a statistic would thin out."
+        step = "The code's range is wider than the test allows. Look for a wrong end, or one that is off by one."
+        return Refusal(RefusalKind.BROKEN, reason, step, worst_seed)
     if tail.is_heavy:
         reason = f"{facts} It has a heavy tail, from a singularity or a rare bug, so no limit would last."
         step += " If nothing does, assert on a steadier statistic, such as the median of several runs."

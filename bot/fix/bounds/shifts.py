@@ -18,7 +18,7 @@ from bot.fix.tolerances.decide.round_numbers import roughly, spell
 
 MAX_SHIFT_GROWTH = 3  # times the smallest shift that the old limit caught
 _MISSED_SHARE = 0.1  # of the runs, with a shift that counts as caught
-_MAX_SPREADS_FROM_ZERO = 5  # for a statistic to count as a distance
+_MAX_SPREADS_FROM_ZERO = 4  # for a statistic to count as a distance
 _SPREADS_IN_MIDDLE = 2.563  # standard deviations of a bell curve, between its 10th and 90th percentiles
 
 
@@ -29,6 +29,7 @@ class Scatter:
     values: Sequence[float]
     is_upper: bool
     of_errors: bool = False  # they are known to be the sizes of differences, as under a tolerance
+    expected_size: float = 0  # of what those are the errors of: a result of 0 would be off by so much
 
     @property
     def sign(self) -> int:
@@ -80,7 +81,7 @@ class Scatter:
             is_crossed = self.sign * old_limit <= self.sign * landmark <= self.sign * new_limit
             is_lost = self.shift_caught(old_limit) <= shift < self.shift_caught(new_limit)
             if new_limit != old_limit and (is_crossed or is_lost):
-                return f"a {'rise' if self.is_upper else 'fall'} to {spell(landmark)}"
+                return self._collapse_to(landmark)
         if self.shift_caught(new_limit) > self.shift_to_catch(old_limit):
             return f"a shift of {roughly(self.shift_to_catch(old_limit))}"
         return None
@@ -99,9 +100,14 @@ class Scatter:
         lucky = np.quantile(self.values, _MISSED_SHARE if self.is_upper else 1 - _MISSED_SHARE)
         return float(abs(lucky - self.usual))
 
+    def _collapse_to(self, landmark: float) -> str:
+        if self.of_errors:
+            return "a result of 0"
+        return f"a {'rise' if self.is_upper else 'fall'} to {spell(landmark)}"
+
     def _landmarks(self, old_limit: float) -> list[float]:
         if self.of_errors:
-            return []  # the expected value says what a collapse is, and planted faults try that
+            return [self.expected_size] if self.expected_size else []
         if self.is_distance:
             # A distance has any unit. But one that never passes 1 may be unable to, or be a relative error.
             return [1.0] if self.is_share and old_limit < 1 else []

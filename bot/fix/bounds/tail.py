@@ -23,10 +23,17 @@ _FITTED_SHARE = 0.4  # of the runs
 _ANCHOR_SHARE = 0.02  # of the runs: the fit is carried on from the value that so many exceed
 _POWERS = np.linspace(0.4, 2.5, 106)
 _CAUTION = 1.0  # standard errors that are added to the power
+_MAX_STRETCH = 1.3  # times the reach of an exponential tail through the worst run
 _WINDOWS = (1, 2, 4, 8, 16, 32)  # gaps that are judged together
 _MIN_PEERS = 60  # gaps that a window is set against
 _BY_CHANCE = 3e-4  # for a window at the very top; one further down is one of more, so it must be rarer
 _MIN_JUMP = 0.75  # spreads: smaller gaps are the clumps of a statistic that is made of counts
+_EDGE_SHARE = 0.03  # of the runs
+_MIN_EDGE_RUNS = 12
+_MAX_EDGE_GAPS = 0.14  # times the gaps further in: a bell curve has 0.43, and an even spread 0.05
+_SMOOTHING = 0.25  # spreads
+_GRID_POINTS = 100
+_MIN_VALLEY = 3.0  # standard errors under the humps on both sides of it
 
 Floats = NDArray[np.float64]
 
@@ -46,6 +53,13 @@ class Tail:
         """Whether it thins out so slowly that no extrapolation can be trusted."""
         return bool(_POWERS[self._likelihoods.argmax()] > MAX_POWER)
 
+    @property
+    def ends_abruptly(self) -> bool:
+        """Whether the values stop at an edge without thinning out, as an index does that is drawn from a range."""
+        outermost = self._gaps[: max(int(_EDGE_SHARE * len(self._ordered)), _MIN_EDGE_RUNS)]
+        innermost = self._gaps[len(self._gaps) // 2 :]
+        return bool(outermost.mean() < _MAX_EDGE_GAPS * innermost.mean())
+
     def reach(self, rate: float = TARGET_RATE) -> float:
         """The value that only this share of the runs would pass, by extrapolation."""
         is_plausible = self._likelihoods >= self._likelihoods.max() - _CAUTION**2 / 2
@@ -53,13 +67,37 @@ class Tail:
         anchor = int(_ANCHOR_SHARE * len(self._ordered))
         growth = math.log(1 / rate) ** power - self._depths[anchor] ** power
         fitted = self._ordered[anchor] + self._scale(power) * growth / power
+        # A shoulder near the middle makes the fit far too wide, and the worst runs show that.
+        median = self.scatter.sign * self.scatter.usual
+        stretch = _MAX_STRETCH * math.log(1 / rate) / self._depths[0]
+        fitted = min(fitted, median + stretch * (self._ordered[0] - median))
         # The worst run may have been unlucky, but it did happen.
         past_the_worst = self._ordered[0] + self._scale(power) * self._depths[0] ** (power - 1)
         return self.scatter.sign * float(max(fitted, past_the_worst) + self._step / 2)
 
     @cached_property
     def runs_apart(self) -> int:
-        """How many of the worst runs lie beyond gaps that are too wide for the runs below them. Mostly 0."""
+        """How many of the worst runs do not belong with the others. Mostly 0."""
+        return self._runs_beyond_a_gap() or self._runs_beyond_a_valley()
+
+    def _runs_beyond_a_valley(self) -> int:
+        """Finds a second hump, which is too full to leave a gap between itself and the first."""
+        ordered = self._ordered
+        width = max(_SMOOTHING * self.scatter.spread, self._step)
+        # With no gap before them, the very worst runs can form no hump, and they would stretch the grid.
+        grid = np.linspace(ordered[len(ordered) * 3 // 4], ordered[2], _GRID_POINTS)
+        crowds = np.exp(-0.5 * ((grid[:, None] - ordered) / width) ** 2).sum(axis=1)
+        fullest_before = np.maximum.accumulate(crowds)
+        fullest_beyond = np.maximum.accumulate(crowds[::-1])[::-1]
+        humps = np.minimum(fullest_before, fullest_beyond)
+        # The variance of such a smoothed count is its mean over the root of 2.
+        depths = (humps - crowds) / np.sqrt((humps + crowds) / math.sqrt(2))
+        if depths.max() < _MIN_VALLEY:
+            return 0
+        return int(np.count_nonzero(ordered > grid[depths.argmax()]))
+
+    def _runs_beyond_a_gap(self) -> int:
+        """Finds gaps that are too wide for the runs below them."""
         # Imported here, as it takes a while and few commands need it.
         from scipy.special import fdtrc
 

@@ -79,23 +79,22 @@ class Estimate:
 
     @property
     def faults_to_catch(self) -> list[PlantedFault]:
-        """The planted faults that the assertion catches now, and is there to catch."""
+        """The planted faults that the patched assertion must be seen to catch."""
         if self.cause is FlakeCause.SAMPLING:
-            # A scaling may be just outside a statistic's scatter, where any looser tolerance would miss it.
-            return [fault for fault in self.series.caught_before if fault is PlantedFault.ZERO]
+            # A fault may be just outside a statistic's scatter, where any looser tolerance would miss it.
+            return self.series.caught(self.new("rtol"), self.new("atol"))
         return self.series.caught_before
 
     def missed(self) -> str | None:
         """In words, what the assertion is there to catch, and would not with this value."""
-        if hidden := self._hidden_faults():
-            return name_faults(hidden)
-        return self.scatter.missed_shift(*self.allowances) if self.cause is FlakeCause.SAMPLING else None
+        if self.cause is FlakeCause.SAMPLING:
+            return self.scatter.missed_shift(*self.allowances)
+        return name_faults(self._hidden_faults()) or None
 
     def _hidden_faults(self) -> list[PlantedFault]:
         series = self.series
         still_caught = series.caught(self.new("rtol"), self.new("atol"))
-        hidden = [fault for fault in self.faults_to_catch if fault not in still_caught]
-        if hidden or self.cause is FlakeCause.SAMPLING:
+        if hidden := [fault for fault in series.caught_before if fault not in still_caught]:
             return hidden
         # In a loop, the turn with the smallest values must not go blind either.
         checked_before = series.checks_smallest_call(series.old("rtol"), series.old("atol"))
@@ -227,7 +226,8 @@ def _values_past_the_tail(series: AssertionSeries, tolerance: ToleranceName) -> 
 
 def _scatter_of(series: AssertionSeries, tolerance: ToleranceName) -> Scatter:
     errors = [error_of(sample.reading, tolerance) for sample in series.fair_samples]
-    return Scatter(errors, is_upper=True, of_errors=True)
+    expected_size = series.scale if tolerance == "atol" else 1.0
+    return Scatter(errors, is_upper=True, of_errors=True, expected_size=expected_size)
 
 
 def _refuse_spread(series: AssertionSeries, tolerance: ToleranceName) -> Refusal:
