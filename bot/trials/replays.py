@@ -56,6 +56,8 @@ class Replays:
             if self.seconds_left <= 0:
                 raise OutOfReplayTime
             usable = [test for test in tests if test not in self._fatal]
+            if tests and not usable:  # a trial with no names would run the whole suite
+                return TrialOutcome()
             trial = replace(self._template, tests=usable, seeds=seeds, budget=self.seconds_left, **options)
             outcome = run_trial(trial, self.project)
             lost = {run.test for run in outcome.runs if run.status in (RunStatus.CRASHED, RunStatus.HUNG)}

@@ -72,7 +72,7 @@ class RestoreVerifier:
         with suppress(OutOfReplayTime), self._replays.within(seconds):
             return f"The {counted(self.check_tests_in([]), 'test')} that passed in the suite still pass."
         passed = self.check_tests_in(sorted({*self._texts, file_of(self._victim)}))
-        return f"The {counted(passed, 'test')} that passed in the files concerned still pass; the suite is too slow."
+        return f"The {counted(passed, 'test')} that passed in these files still pass; the suite is too slow."
 
     def check_tests_in(self, names: Sequence[str]) -> int:
         """Checks that all the tests which pass there without the patch pass with it, and counts them."""
