@@ -31,6 +31,7 @@ COMMANDS = (
     "act",
     "run",
     "trial",
+    "review",
     "serve",
     "history",
     "init",

@@ -17,7 +17,7 @@ from bot.policy.commands.replies import plan_replies
 from bot.policy.commands.take import take_commands
 from bot.policy.comments.plan import plan_comments
 from bot.policy.digest import plan_digest
-from bot.policy.forge import Branch, Comment
+from bot.policy.forge import Branch, Comment, Pull
 from bot.policy.issues.plan import plan_issues
 from bot.policy.ledger import MAX_LOG_ENTRIES, ActionKind, Ledger, LedgerBusy, LogEntry, PendingTrial
 from bot.policy.markdown import one_line
@@ -29,6 +29,8 @@ from bot.policy.situation import Situation
 from bot.policy.trials.finish import finish_trial, has_ended, jobs_of
 from bot.policy.trials.plan import plan_trial
 from bot.policy.trials.reruns import plan_reruns
+from bot.policy.verification.checks import check_pull, pulls_to_check
+from bot.policy.verification.open_flakes import note_open_flakes
 from bot.policy.wording import MAX_TITLE
 from bot.trials.request import Executor, TrialProgress
 from bot.verdicts.assessment import Assessment
@@ -36,6 +38,7 @@ from collectors.errors import UserError
 from collectors.records import Job, ParsedFile
 
 MAX_PROBLEMS = 5  # after which GitHub is taken to be down
+MAX_UNREADABLE_PULLS = 2  # after which no other is tried in that cycle
 MAX_ROUNDS = 4  # of issues and pull requests
 MAX_LOGGED_REASON = 600  # characters
 MAX_LOGGED_TESTS = 10
@@ -97,6 +100,7 @@ class Cycle:
         self._has_lock = situation.ledger.lease is not None  # one that a killed cycle left is ours to end
         self._failed: set[_Identity] = set()
         self._in_doubt: set[ActionKind] = set()  # of actions that got no answer
+        self._unreadable_pulls: set[int] = set()
 
     @property
     def ledger(self) -> Ledger:
@@ -108,6 +112,8 @@ class Cycle:
             if options.pull_request is None:
                 self._run_all_steps(options)
             else:
+                if pull := self.situation.forge.pulls.get(options.pull_request):
+                    self._check_pull(pull, asked=True)
                 self._step(partial(plan_comments, only=options.pull_request))
         except LedgerBusy:
             raise  # the lock is another bot's
@@ -134,6 +140,7 @@ class Cycle:
         self._step(plan_replies)
 
         self._finish_trials(list(self.ledger.trials.values()))
+        self._check_pulls()
         self._start_trials(options)
         if options.trials:
             self._step(plan_reruns)
@@ -150,6 +157,8 @@ class Cycle:
             if self._failed:
                 break  # the caps cannot be counted again while an issue or a pull request may exist unseen
 
+        if self._check_pulls():  # an issue that was just opened may be about a test that one of them touches
+            self._start_trials(options)
         self._step(plan_comments)
         self._step(plan_replies)
         if options.digest is not False:
@@ -208,6 +217,26 @@ class Cycle:
         self._set_ledger(record_post(self.ledger, written))
         number = written.thread if isinstance(written, Comment) else written.number
         return replace(entry, number=number, url=written.url)
+
+    def _check_pulls(self) -> bool:
+        """Looks for pull requests to verify. Says whether it learnt anything."""
+        before = self.ledger.checked_pulls
+        self._step(note_open_flakes)
+        for pull in pulls_to_check(self.situation):
+            self._check_pull(pull)
+        return self.ledger.checked_pulls != before
+
+    def _check_pull(self, pull: Pull, *, asked: bool = False) -> None:
+        """One pull request that cannot be read must not stop the issues and the quarantines."""
+        if pull.number in self._unreadable_pulls or len(self._unreadable_pulls) >= MAX_UNREADABLE_PULLS:
+            return
+        try:
+            self._step(partial(check_pull, pull=pull, asked=asked))
+        except ForgeRateLimited:
+            raise
+        except ForgeError as problem:
+            self._unreadable_pulls.add(pull.number)
+            self._result.problems.append(f"pull request {pull.number}: {problem}")
 
     def _start_trials(self, options: CycleOptions) -> None:
         plan_next_trial = partial(plan_trial, only_asked=not options.trials)

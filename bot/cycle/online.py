@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from bot.cycle.live import LivePerformer
 from bot.cycle.loop import Cycle, CycleOptions, CycleResult
@@ -13,7 +13,7 @@ from bot.cycle.performers import DryRunPerformer
 from bot.cycle.report_notes import leave_notes_for_the_report
 from bot.cycle.repository import RepositoryFiles
 from bot.cycle.situation import find_checkout, situation_of
-from bot.cycle.stress_check import read_stress_check
+from bot.cycle.stress_check import read_own_run, read_stress_check
 from bot.executors.local import find_executors
 from bot.github import git_objects
 from bot.github.client import GitHubClient
@@ -59,7 +59,12 @@ def run_online(
         snapshot = _snapshot(history, forge)
         situation = situation_of(history, snapshot, settings, ledger=ledger, forge=forge, files=files, now=now)
         machines, executors = find_executors(situation, checkout)
-        situation = replace(situation, machines=machines, stress_check=partial(read_stress_check, settings))
+        situation = replace(
+            situation,
+            machines=machines,
+            stress_check=partial(read_stress_check, settings),
+            own_run=cache(partial(read_own_run, settings)),
+        )
         if not options.apply:
             return Cycle(situation, DryRunPerformer(forge), executors).run(options)
 

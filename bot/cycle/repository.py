@@ -6,10 +6,13 @@ A checkout is used only to find people's old skips, and to see what the files th
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from bot.cycle.locating import id_within, possible_files
+from bot.cycle.touching import touches
+from bot.policy.forge import Comparison
+from bot.policy.ledger import OpenFlake
 from bot.policy.situation import Files
 from bot.quarantine.entries import QuarantineEntry, parse_list
 from bot.settings.load import Settings
@@ -98,7 +101,7 @@ class RepositoryFiles:
         with self._workspace(sorted({skip.file for skip in skips}), {}) as root:
             return self._checked(root, remove_skips(root, skips, self._settings), {})
 
-    def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
+    def patch_diff(self, changes: Sequence[object], commit: str) -> str:
         from bot.fix.changes import apply_changes, diff_of, parse_changes
 
         def read(path: str) -> bytes:
@@ -109,6 +112,11 @@ class RepositoryFiles:
 
         diff = diff_of(read, apply_changes(read, parse_changes(changes), self._settings))
         return diff.encode(errors="replace").decode()  # the ledger is UTF-8
+
+    def touches(self, flake: OpenFlake, comparison: Comparison, head: str) -> bool:
+        return touches(
+            flake, comparison.paths, partial(self.read, commit=comparison.base), partial(self.read, commit=head)
+        )
 
     @cached_property
     def _entries(self) -> list[QuarantineEntry]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from bot.policy.situation import Situation, TrialMachines
 from bot.support.environment import named_platform
 from bot.support.git import GitError, git
-from bot.trials.request import Executor, TrialProgress, TrialRequest, TrialResult
+from bot.trials.request import Executor, TrialKind, TrialProgress, TrialRequest, TrialResult
 from collectors.records import NO_PLATFORM, Origin
 
 
@@ -20,7 +20,12 @@ class LocalExecutor:
     def start(self, request: TrialRequest) -> None:
         from bot.executors.shard import perform  # slow to import, and most cycles start no trial
 
-        self._results[request.nonce] = perform(request, shard=1, folder=self._folder, python=None)
+        if request.kind is TrialKind.VERIFY:
+            from bot.executors.local_head import perform_at_head
+
+            self._results[request.nonce] = perform_at_head(request, self._folder)
+        else:
+            self._results[request.nonce] = perform(request, shard=1, folder=self._folder, python=None)
 
     def poll(self, request: TrialRequest, handle: str | None) -> TrialProgress:
         if result := self._results.get(request.nonce):

@@ -13,7 +13,7 @@ from bot.support.git import git
 from bot.trials.local import run_trial
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import open_project
-from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult
+from bot.trials.request import FixOutcome, SkipOutcome, TrialKind, TrialRequest, TrialResult, VerifyOutcome
 from bot.trials.spread import BLOCK, count_processes
 from collectors.errors import UserError
 from collectors.masking.text import mask
@@ -32,6 +32,7 @@ class _Findings(TypedDict, total=False):
     unsettled: dict[str, str]
     fix: FixOutcome
     skips: tuple[SkipOutcome, ...]
+    verification: VerifyOutcome
 
 
 def perform(request: TrialRequest, shard: int, folder: Path, python: str | None) -> TrialResult:
@@ -42,7 +43,9 @@ def perform(request: TrialRequest, shard: int, folder: Path, python: str | None)
     except UserError as problem:
         findings = _Findings(void=cut_end(mask(str(problem)), MAX_REASON_LENGTH))
     seconds = round(time.monotonic() - started, 1)
-    return TrialResult(nonce=request.nonce, commit=request.commit, shard=shard, seconds=seconds, **findings)
+    result = TrialResult(nonce=request.nonce, commit=request.commit, shard=shard, seconds=seconds, **findings)
+    has_later_keys = result.later_keys_in_use() or (result.fix and result.fix.later_keys_in_use())
+    return result.model_copy(update={"needs_a_newer_bot": bool(has_later_keys)})
 
 
 def seeds_of(request: TrialRequest, shard: int, settings: Settings) -> list[int]:
@@ -64,7 +67,7 @@ def _run_shard(request: TrialRequest, shard: int, folder: Path, python: str | No
     if head != request.commit:
         raise UserError(f"the checkout is at {short_commit(head)}, not at {short_commit(request.commit)}")
     settings = load_settings(folder)
-    # The last two kinds bring in large packages, which are slow to import and which the first does not need.
+    # The other kinds bring in large packages, which are slow to import and which the first does not need.
     match request.kind:
         case TrialKind.CONFIRM:
             return _rerun_tests(request, shard, folder, python, settings)
@@ -72,6 +75,12 @@ def _run_shard(request: TrialRequest, shard: int, folder: Path, python: str | No
             from bot.executors.shard_fix import try_fix
 
             return _Findings(fix=try_fix(request, folder, python, settings, _test_program(request, settings)))
+        case TrialKind.VERIFY:
+            from bot.executors.shard_verify import try_verify
+
+            return _Findings(
+                verification=try_verify(request, folder, python, settings, _test_program(request, settings))
+            )
         case TrialKind.SKIPS:
             from bot.executors.shard_skips import try_requested_skips
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from bot.trials.request import TrialProgress, TrialRequest, TrialResult
 from collectors.errors import UserError
 
+_UPGRADE_TRIALS = "upgrade flakewarden where the trials run"
+
 
 def result_name(shard: int) -> str:
     """Gives the name of a shard's artifact on Actions. With `.json` it is that of its file on Jenkins."""
@@ -22,7 +24,8 @@ def with_results(
     for shard in range(1, request.shards + 1):
         content = read_shard(shard)
         if content is None:
-            return as_lost(progress, f"shard {shard} left no result")
+            advice = f". If it refused the request, {_UPGRADE_TRIALS}" if request.needs_a_newer_trial else ""
+            return as_lost(progress, f"shard {shard} left no result{advice}")
         try:
             result = TrialResult.from_json(content)
         except UserError as error:

@@ -18,7 +18,7 @@ from github.PullRequest import PullRequest as GitHubPull
 from bot.github import git_objects
 from bot.github.client import GitHubClient, unless_missing
 from bot.policy.actions import ForgeRefused
-from bot.policy.forge import Branch, Comment, Forge, Issue, Pull
+from bot.policy.forge import Branch, Comment, Comparison, Forge, Issue, Pull
 from bot.policy.ledger import Ledger, PullState
 from bot.policy.markers import Marked, read_marked
 
@@ -140,6 +140,22 @@ class GitHubForge(Forge):
             return Branch(name=name, head=head, base=commit.parents[0].sha, change=found[1])
         return Branch(name=name, head=head)
 
+    def comparison(self, pull: Pull) -> Comparison | None:
+        # A raw request, to ask for one commit in the place of 250. The first page lists up to 300 files all the same.
+        url = f"{self.client.repository.url}/compare/{quote(pull.base_branch)}...{pull.head}"
+        try:
+            _, answer = self.client.requester.requestJsonAndCheck("GET", url, {"per_page": 1})
+        except ForgeRefused as error:
+            if error.status in (404, 422):  # they have no commit in common, or the difference is too large
+                return None
+            raise
+        paths = []
+        for file in answer.get("files") or ():
+            paths.append(file["filename"])
+            if file.get("previous_filename"):
+                paths.append(file["previous_filename"])
+        return Comparison(base=answer["merge_base_commit"]["sha"], paths=tuple(paths))
+
     def can_write(self, login: str) -> bool:
         if login not in self._can_write:
             self._can_write[login] = not _WRITING_ROLES.isdisjoint(self._roles_of(login))
@@ -164,6 +180,9 @@ class GitHubForge(Forge):
             head=head.sha,
             fork=head_repository.lower() != self.full_name.lower(),
             merged=found.merged_at is not None,  # lists have no `merged`
+            base_branch=found.base.ref,
+            description=found.body or "",
+            updated=found.updated_at,
         )
 
     def to_comment(self, found: GitHubComment, thread: int | None = None) -> Comment:

@@ -31,6 +31,17 @@ class Pull(Thread):
     head: str
     fork: bool = False
     merged: bool = False
+    base_branch: str = ""  # that it is to be merged into
+    description: str = ""
+    updated: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """What a pull request changes."""
+
+    base: str  # the commit at which its branch left the other
+    paths: tuple[str, ...]  # a renamed file has both of its names here
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +92,10 @@ class Forge:
 
     def branch(self, name: str) -> Branch | None:
         return self.branches.get(name)
+
+    def comparison(self, pull: Pull) -> Comparison | None:
+        """Gives None if the pull request cannot be compared with its base."""
+        return None
 
     def can_write(self, login: str) -> bool:
         return False

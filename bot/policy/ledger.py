@@ -13,23 +13,25 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import AwareDatetime as Time
 from pydantic import TypeAdapter, ValidationError
 
 from bot.policy.keys import Target
 from bot.settings.errors import explain
-from bot.trials.request import FixOutcome, TrialRequest
+from bot.trials.request import FixOutcome, TrialRequest, VerifyOutcome
 from bot.verdicts.model import State
 from collectors.errors import UserError
 
-VERSION = 3
+VERSION = 4
 BRANCH = "flakewarden-state"
 FILE = "ledger.json"
 DIGEST = "digest"  # the key of the digest's issue
 MAX_LOG_ENTRIES = 1000  # older ones stay in the branch's commits
 MAX_SEEDS = 20  # of one tracked test
+
+PatchKind = Literal["tolerance", "bound", "restore"]  # the kind of a patch's changes, which names its templates
 
 
 class LedgerBusy(UserError):
@@ -96,7 +98,7 @@ class IssueRecord:
 class Remedy(StrEnum):
     """What one of the bot's pull requests does."""
 
-    TOLERANCE = "tolerance"
+    TOLERANCE = "tolerance"  # any patch that `fix` measured: a tolerance, a bound, or state that is put back
     QUARANTINE = "quarantine"  # adds an entry or a source skip
     REENABLE = "reenable"
     UNQUARANTINE = "unquarantine"  # of a test that has turned out to have a bug
@@ -161,6 +163,7 @@ class TrackedTest:
     # 4. What `fix` measured. `pulls.tolerance` proposes it.
     fix: FixOutcome | None = None
     diff: str = ""  # made from its changes; empty once people have merged or declined it
+    patch_kind: PatchKind = "tolerance"
     fixed_at: Time | None = None  # when it was measured
     is_patch_outdated: bool = False  # it was measured by a release that could take a small bug for rounding
 
@@ -182,6 +185,7 @@ class TrialPurpose(StrEnum):
     CONFIRM = "confirm"  # to tell whether a suspect is flaky
     FIX = "fix"
     REENABLE = "release"
+    VERIFY = "verify"  # to judge a pull request
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -190,12 +194,50 @@ class PendingTrial:
 
     request: TrialRequest
     purpose: TrialPurpose
-    about: tuple[str, ...]  # the key of each test or skip of the request
+    about: tuple[str, ...]  # the key of each test or skip of the request; none to verify, which holds no test up
     started: Time
     minutes: float  # reserved from that day's budget
     handle: str | None = None  # by which its executor finds it again
     order: int | None = None  # the id of the comment that asked for it
     pr: int | None = None  # whose head it runs
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenFlake:
+    """A test with an open issue, and what `verify` needs to know of it. A pull request's own run reads these."""
+
+    test: str
+    platform: str
+    issue: int
+    failed_in: str | None = None  # the path that its newest failure printed
+    seeds: tuple[int, ...] = ()
+    after: tuple[str, ...] = ()
+    offset_seeds: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FixCheck:
+    """What `verify` says of one test in one pull request. It is shown in the comment, and decides nothing."""
+
+    flake: OpenFlake
+    claimed: bool = False  # the pull request says that it fixes the issue
+    outcome: VerifyOutcome | None = None
+    judged: str | None = None  # the head that the outcome is for, which may be an earlier one
+    by_own_run: bool = False  # the outcome is the word of the pull request's own run, and not a trial's
+    url: str | None = None  # of that run or trial
+    lost: int = 0  # trials of the present head that gave no verdict
+    problem: str | None = None  # why the present head has none
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckedPull:
+    """A pull request that the bot has searched for changes to tests with an open issue."""
+
+    head: str
+    facts: str  # a hash of all that the search depended on
+    base: str | None = None  # where its branch left the one that it is to be merged into
+    checks: tuple[FixCheck, ...] = ()
+    left_out: int = 0  # further tests, which are not verified
 
 
 class CommandVerb(StrEnum):
@@ -232,6 +274,8 @@ class Ledger:
     pulls: Mapping[int, PullRecord] = field(default_factory=dict)  # by number
     comments: Mapping[int, str] = field(default_factory=dict)  # by pull request: a hash of the facts last told
     watches: Mapping[str, TrackedTest] = field(default_factory=dict)  # by a key of `bot.policy.keys`
+    open_flakes: tuple[OpenFlake, ...] = ()
+    checked_pulls: Mapping[int, CheckedPull] = field(default_factory=dict)  # by number, while they are open
     trials: Mapping[str, PendingTrial] = field(default_factory=dict)  # by nonce
     trial_count: int = 0
     spent: Mapping[date, float] = field(default_factory=dict)  # CI minutes
@@ -248,6 +292,9 @@ class Ledger:
 
     def with_pull(self, number: int, record: PullRecord) -> "Ledger":
         return replace(self, pulls={**self.pulls, number: record})
+
+    def with_checked_pull(self, number: int, checked: CheckedPull) -> "Ledger":
+        return replace(self, checked_pulls={**self.checked_pulls, number: checked})
 
     def tracked_among(self, keys: tuple[str, ...]) -> list[TrackedTest]:
         return [self.watches[key] for key in keys if key in self.watches]
@@ -318,4 +365,9 @@ def _from_version_2(ledger: Ledger) -> Ledger:
     return replace(ledger, watches=marked)
 
 
-_MIGRATIONS = (_from_version_1, _from_version_2)  # each gives the next version
+def _from_version_3(ledger: Ledger) -> Ledger:
+    """Up to version 3 every patch was a tolerance and no pull request was verified, which is what the defaults say."""
+    return ledger
+
+
+_MIGRATIONS = (_from_version_1, _from_version_2, _from_version_3)  # each gives the next version

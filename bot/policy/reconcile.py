@@ -203,6 +203,7 @@ def _forget_the_old(situation: Situation) -> Ledger:
         ledger,
         started=ledger.started or situation.now,
         comments={number: facts for number, facts in ledger.comments.items() if number in still_open},
+        checked_pulls={number: checked for number, checked in ledger.checked_pulls.items() if number in still_open},
         spent={day: minutes for day, minutes in ledger.spent.items() if day >= oldest.date()},
         reruns={run: time for run, time in ledger.reruns.items() if time >= oldest},
         orders={comment_id: command for comment_id, command in ledger.orders.items() if command.time >= oldest},

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from typing import Protocol
 
 from bot.policy.comments.stress_check import StressCheck
-from bot.policy.forge import Forge, Pull, Thread
+from bot.policy.forge import Comparison, Forge, Pull, Thread
 from bot.policy.issues.causes import ActionableCause, find_causes
 from bot.policy.issues.topics import Topics
 from bot.policy.keys import tracking_key
-from bot.policy.ledger import CommandVerb, CommentCommand, Ledger, PullRecord, PullState, Remedy, TrackedTest
+from bot.policy.ledger import CommandVerb, CommentCommand, Ledger, OpenFlake, PullRecord, PullState, Remedy, TrackedTest
 from bot.policy.markers import Marked
+from bot.policy.verification.own_run import OwnRun
 from bot.policy.wording import Wording
 from bot.quarantine.entries import QuarantineEntry
 from bot.settings.load import Settings
@@ -54,8 +55,11 @@ class Repository(Protocol):
     def without_skips(self, skips: Sequence[Skip]) -> Files:
         """Removes each skip whole. Raises UserError where that is not safe."""
 
-    def tolerance_diff(self, changes: Sequence[object], commit: str) -> str:
+    def patch_diff(self, changes: Sequence[object], commit: str) -> str:
         """Makes a diff against the files as they were at that commit. Raises UserError if the changes do not fit."""
+
+    def touches(self, flake: OpenFlake, comparison: Comparison, head: str) -> bool:
+        """Whether a pull request changes that test, or one that makes it fail."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +100,7 @@ class Situation:
     machines: TrialMachines = field(default_factory=TrialMachines)
     excerpts: Callable[[Iterable[int]], Mapping[int, str]] = lambda failure_ids: {}
     stress_check: Callable[[Pull], StressCheck | None] = lambda pull: None
+    own_run: Callable[[Pull], OwnRun | None] = lambda pull: None
 
     @property
     def policy(self) -> PolicySettings:

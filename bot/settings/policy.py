@@ -30,11 +30,13 @@ class PolicySettings(SettingsTable):
     """Comment on red pull requests."""
     comments_per_day: NonNegativeInt = 100
     """New comments."""
+    verify_prs: bool = True
+    """Run `verify` on pull requests that touch a test with an open issue, and give the verdict in the comment."""
     commands: bool = True
     """Obey `/flakewarden` commands in comments."""
 
     tolerance_prs: bool = True
-    """Propose tolerances."""
+    """Send flaky tests to `fix`, and propose its patches: tolerances, bounds, and state that is put back."""
     quarantine_prs: bool = True
     """Propose quarantines."""
     reenable_prs: bool = True
@@ -53,7 +55,7 @@ class PolicySettings(SettingsTable):
     trial_minutes: int = Field(10, ge=1, le=330)
     """The length of one shard."""
     trial_runs: int = Field(1000, ge=1, le=1_000_000)
-    """Runs to confirm or measure a test."""
+    """Runs to confirm, measure or verify a test."""
     trial_shards: int = Field(2, ge=1, le=256)
     """The most shards of a remote trial."""
     trials_at_once: PositiveInt = 4

@@ -33,7 +33,7 @@ class TrialSettings(SettingsTable):
     build_timeout: float = Field(3600, gt=0, allow_inf_nan=False)
     """Seconds for that build."""
     changed_budget: float = Field(600, gt=0, allow_inf_nan=False)
-    """The default of `--budget` for `stress --changed`."""
+    """The default of `--budget` for `stress --changed`, and the seconds for each test of `review`."""
     executor: Literal["none", "local", "github", "jenkins"] = "none"
     """Where the bot's trials run."""
     workflow: str = "flakewarden-trial.yml"

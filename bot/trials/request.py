@@ -6,18 +6,33 @@ no field may be renamed, and since unknown keys are refused, a new one must be s
 
 import re
 from enum import StrEnum
-from typing import Annotated, Literal, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_serializer,
+    model_serializer,
+    model_validator,
+)
 
 from bot.settings.errors import explain
-from bot.support.strict_json import to_json
+from bot.support.strict_json import plain, to_json
+from bot.trials.model import MAX_SEED
 from collectors.errors import UserError
-from collectors.records import Result, Signature
+from collectors.records import Kind, Result, Signature
 from collectors.test_ids import file_of, without_parameters
 
 MAX_REQUEST = 60_000  # a workflow's inputs hold 65,535 characters in all
 MAX_RESULT = 20_000_000
+MAX_POLLUTERS = 20  # tests that have to run before one that fails
+MAX_SENTENCE = 1000  # characters, in a verdict
+MAX_EVIDENCE = 5  # lines of a verdict
 _COMMIT = r"^[0-9a-f]{40}([0-9a-f]{24})?$"
 
 
@@ -39,6 +54,11 @@ Name = Annotated[Line, AfterValidator(_inside_project)]
 Nonce = Annotated[str, Field(pattern=r"^[0-9a-z]{8,64}$")]
 Commit = Annotated[str, Field(pattern=_COMMIT)]
 Count = Annotated[int, Field(ge=0, le=100_000_000)]
+Polluters = Annotated[tuple[Name, ...], Field(max_length=MAX_POLLUTERS)]
+Sentence = Annotated[str, Field(max_length=MAX_SENTENCE)]
+# The values of `FlakeCause` and `FixVerdict`, whose packages stand above this one.
+CauseName = Literal["rounding", "sampling", "order", "hash_order", "timing", "input", "bug"]
+VerdictName = Literal["cured", "still_flaky", "hidden", "blunted", "unknown"]
 
 
 def can_request(test: str) -> bool:
@@ -59,7 +79,8 @@ class TrialKind(StrEnum):
     """What a trial is to do."""
 
     CONFIRM = "confirm"  # run the tests as they are
-    FIX = "fix"  # measure one test, and verify a tolerance for it
+    FIX = "fix"  # find why one test is flaky, and verify a patch where there is one
+    VERIFY = "verify"  # judge what the commit does to one flaky test
     SKIPS = "skips"  # run the tests that these skips hold back
 
 
@@ -67,6 +88,19 @@ class TrialData(BaseModel):
     """The base of all that travels between the bot and a trial."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    later_keys: ClassVar[tuple[str, ...]] = ()  # that release 0.1 refuses, so they are left out where they are unused
+
+    @model_serializer(mode="wrap")
+    def _without_unused_later_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        unused = set(self.later_keys) - self.later_keys_in_use()
+        return {key: value for key, value in serialize(self).items() if key not in unused}
+
+    def later_keys_in_use(self) -> set[str]:
+        fields = type(self).model_fields
+        return {
+            key for key in self.later_keys if getattr(self, key) != fields[key].get_default(call_default_factory=True)
+        }
 
     def to_json(self) -> str:
         return to_json(self.model_dump())
@@ -92,6 +126,8 @@ class SkipPlace(TrialData):
 class TrialRequest(TrialData):
     """One trial, which each of its shards gets whole."""
 
+    later_keys = ("base", "after", "offset_seeds")
+
     version: Literal[1] = 1
     nonce: Nonce
     kind: TrialKind
@@ -101,9 +137,26 @@ class TrialRequest(TrialData):
     skips: tuple[SkipPlace, ...] = ()
     runs: int = Field(1000, ge=1, le=1_000_000)  # of each test, over all shards
     seeds: tuple[Annotated[int, Field(ge=0)], ...] = ()  # that once failed: replayed by shard 1
-    logged: tuple[Signature, ...] = ()  # what CI saw: a tolerance has to cover it
+    logged: tuple[Signature, ...] = ()  # what CI saw: a patch has to account for it
     shards: int = Field(1, ge=1, le=256)  # numbered from 1
     seconds: int = Field(600, ge=1, le=6 * 3600)  # each shard's budget
+    # Only for `verify`:
+    base: Commit | None = None  # where the branch of `commit` left the one that it is to be merged into
+    after: Polluters = ()
+    offset_seeds: bool = False
+
+    @property
+    def needs_a_newer_trial(self) -> bool:
+        """Whether release 0.1 refuses this request."""
+        return bool(self.later_keys_in_use()) or any(signature.kind is Kind.BOUND for signature in self.logged)
+
+    @field_serializer("logged")
+    def _without_unused_bounds(self, logged: tuple[Signature, ...]) -> list[dict[str, Any]]:
+        records = plain(logged)
+        for record in records:
+            if record["value"] is None and record["limit"] is None:
+                del record["value"], record["limit"]
+        return list(records)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -113,8 +166,12 @@ class TrialRequest(TrialData):
             names_fit = bool(self.tests) and not self.skips
         if not names_fit:
             raise ValueError("a skips trial names skips, and any other names tests")
-        if self.kind is TrialKind.FIX and (len(self.tests) != 1 or self.shards != 1):
-            raise ValueError("a fix trial has one test and one shard")
+        if self.kind in (TrialKind.FIX, TrialKind.VERIFY) and (len(self.tests) != 1 or self.shards != 1):
+            raise ValueError(f"a {self.kind} trial has one test and one shard")
+        if self.kind is TrialKind.VERIFY and self.base is None:
+            raise ValueError("a verify trial has a base")
+        if self.kind is not TrialKind.VERIFY and self.later_keys_in_use():
+            raise ValueError("base, after and offset_seeds are only for a verify trial")
         if len(self.to_json()) > MAX_REQUEST:
             raise ValueError(f"it is longer than {MAX_REQUEST:,} characters")
         return self
@@ -123,12 +180,32 @@ class TrialRequest(TrialData):
 class FixOutcome(TrialData):
     """What `fix` decided in a trial."""
 
+    later_keys = ("cause", "seed", "offset_seeds", "after")
+
     decision: Literal["patch", "refuse", "none"]
     reason: str
     evidence: tuple[str, ...] = ()
-    changes: tuple[dict[str, JsonValue], ...] = ()  # which tolerance gets which value: the bot writes the patch itself
+    changes: tuple[dict[str, JsonValue], ...] = ()  # names and numbers, from which the bot writes the patch itself
     verified: bool = False
     bug: bool = False  # refused because the failure looks like a fault in the code, not like noise
+    cause: CauseName | None = None
+    # What repeats a failure. The bot writes the command itself.
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
+    offset_seeds: bool = False
+    after: Polluters = ()
+
+
+class VerifyOutcome(TrialData):
+    """What `verify` decided, in a trial or in a pull request's own run."""
+
+    verdict: VerdictName
+    reason: Sentence
+    next_step: Sentence = ""
+    evidence: tuple[Sentence, ...] = Field((), max_length=MAX_EVIDENCE)
+    runs_before: Count = 0
+    failures_before: Count = 0
+    runs_after: Count = 0
+    failures_after: Count = 0
 
 
 class SkipOutcome(TrialData):
@@ -148,6 +225,10 @@ class SkipOutcome(TrialData):
 class TrialResult(TrialData):
     """One shard's answer."""
 
+    later_keys = ("needs_a_newer_bot", "processes", "unsettled", "verification")
+
+    # Release 0.1 names the keys that it does not know, so this one's name tells its user what to do.
+    needs_a_newer_bot: bool = False
     version: Literal[1] = 1
     nonce: Nonce
     commit: Commit
@@ -159,6 +240,7 @@ class TrialResult(TrialData):
     unsettled: dict[str, str] = Field(default_factory=dict)  # tests that it makes no claim about, and why
     fix: FixOutcome | None = None
     skips: tuple[SkipOutcome, ...] = ()
+    verification: VerifyOutcome | None = None
 
     def answers(self, request: TrialRequest) -> bool:
         """Says whether this is the result of one of that request's shards."""

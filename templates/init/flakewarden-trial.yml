@@ -48,6 +48,14 @@ jobs:
     env:
       FLAKEWARDEN_PLATFORM: ${{ inputs.platform }}
     steps:
+      - name: Fetch the files of the base, to verify a pull request # the clone cannot fetch them once the token is gone
+        if: fromJSON(inputs.request).base
+        uses: actions/checkout@v5
+        with:
+          ref: ${{ fromJSON(inputs.request).base }}
+          fetch-depth: 0
+          filter: blob:none
+          persist-credentials: false
       - uses: actions/checkout@v5
         with:
           ref: ${{ inputs.commit }}

@@ -110,6 +110,19 @@ class Objects:
         parents = self.about(commit)["parents"]
         return commit == ancestor or any(self.descends(parent["sha"], ancestor) for parent in parents)
 
+    def merge_base(self, first, second):
+        """The newest commit on the second one's own line that the first comes from."""
+        while not self.descends(first, second):
+            second = self.about(second)["parents"][0]["sha"]
+        return second
+
+    def files(self, tree, folder=""):
+        """The hash of each file, by its path."""
+        found = {}
+        for name, (mode, sha) in self.entries(tree).items():
+            found |= self.files(sha, f"{folder}{name}/") if mode == FOLDER else {folder + name: sha}
+        return found
+
     def head(self, branch):
         path = self.folder / "refs/heads" / branch
         return path.read_text().strip() if path.is_file() else None
@@ -280,7 +293,8 @@ class GitHub(Actions):
     @route("GET", REPO + "/contents/(.+)")
     def get_contents(self, request, path):
         try:
-            found = self.objects.find(request.query["ref"], unquote(path))
+            ref = request.query["ref"]
+            found = self.objects.find(self.objects.head(ref) or ref, unquote(path))
         except FileNotFoundError:  # no such commit
             found = None
         if not found:
@@ -288,10 +302,23 @@ class GitHub(Actions):
         mode, sha = found
         if mode == FOLDER:
             return []
+        if request.headers.get("Accept") == "application/vnd.github.raw+json":
+            return Reply(self.objects.get(sha))
         file = self.get_blob(request, sha) | {"type": "file"}
         if file["size"] > 2**20:
             file |= {"content": "", "encoding": "none"}
         return file
+
+    @route("GET", REPO + r"/compare/(.+)\.\.\.(\w+)")
+    def compare(self, request, branch, head):
+        objects = self.objects
+        try:
+            base = objects.merge_base(objects.head(unquote(branch)), head)
+        except FileNotFoundError:  # no such commit
+            return None
+        old, new = (objects.files(objects.about(commit)["tree"]["sha"]) for commit in (base, head))
+        files = [{"filename": path} for path in sorted(old | new) if old.get(path) != new.get(path)]
+        return {"merge_base_commit": {"sha": base}, "files": files}
 
     @route("GET", REPO + r"/git/blobs/(\w+)")
     def get_blob(self, request, sha):
@@ -350,7 +377,12 @@ class GitHub(Actions):
         thread.setdefault("locked", False)
         if "head" in thread:
             thread.setdefault("merged_at", None)
-            thread["head"]["sha"] = self.objects.head(thread["head"]["ref"]) or thread["head"]["sha"]
+            thread.setdefault("base", {"ref": "main"})
+            thread.setdefault("updated_at", thread["created_at"])
+            head = self.objects.head(thread["head"]["ref"]) or thread["head"]["sha"]
+            if head != thread["head"].get("sha", head):
+                thread["updated_at"] = stamp(self.clock())
+            thread["head"]["sha"] = head
         return thread
 
 

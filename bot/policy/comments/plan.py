@@ -22,6 +22,7 @@ from bot.policy.issues.tracking import IssueNumbers, issue_numbers
 from bot.policy.ledger import ActionKind
 from bot.policy.markers import Marked, Marker, MarkerKind, mark, short_hash
 from bot.policy.situation import Situation
+from bot.policy.verification.text import is_worth_a_comment, verdict_facts, verdicts_text
 from bot.support.formatting import counted, short_commit
 from bot.verdicts.model import JobSummary, State
 
@@ -31,12 +32,13 @@ MAX_DORMANCY = timedelta(days=3)  # an older run gets no first comment, unless i
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _PullResults:
-    """What CI says of one pull request."""
+    """What CI and `verify` say of one pull request."""
 
     pull: Pull
     jobs: list[JobSummary]  # on any of its heads, oldest first
     current: list[JobSummary]
     answers: list[Answer]  # one for each failure in the current jobs
+    verdict_facts: str
 
     @property
     def last_run(self) -> datetime | None:
@@ -44,10 +46,11 @@ class _PullResults:
 
     @property
     def facts(self) -> str:
-        """A hash that changes when CI has news."""
+        """A hash that changes when CI or `verify` has news."""
         jobs = [(summary.job.key, summary.passed, summary.failed) for summary in self.current]
         answers = [(answer.sighting.test, answer.why.value, answer.issue) for answer in self.answers]
-        return short_hash(jobs, answers)
+        ci_facts = short_hash(jobs, answers)
+        return f"{ci_facts}-{self.verdict_facts}" if self.verdict_facts else ci_facts
 
     def by_blame(self) -> dict[Blame, list[Answer]]:
         groups = {blame: [answer for answer in self.answers if answer.blame is blame] for blame in Blame}
@@ -71,7 +74,8 @@ def plan_comments(situation: Situation, only: int | None = None) -> Plan:
     for pull in _pulls_to_look_at(situation, jobs, only):
         own_jobs = jobs.get(pull.number, [])
         was_red = pull.number in told or any(is_red(summary) or summary.job.key in failures for summary in own_jobs)
-        if pull.locked or not (asked or was_red):
+        is_of_interest = was_red or is_worth_a_comment(situation, pull)
+        if pull.locked or not (asked or is_of_interest):
             continue
         results = _results_of(situation, pull, own_jobs, failures, issues)
         has_news = told.get(pull.number) != results.facts
@@ -80,7 +84,7 @@ def plan_comments(situation: Situation, only: int | None = None) -> Plan:
 
         action = _comment(situation, results, asked)
         if action is None:
-            if was_red:
+            if is_of_interest:
                 told[pull.number] = results.facts
         elif action.kind is ActionKind.UPDATE_COMMENT:
             actions.append(action)
@@ -96,7 +100,9 @@ def _pulls_to_look_at(situation: Situation, jobs: dict[int, list[JobSummary]], o
     pulls = situation.forge.pulls
     if only is None:
         newest_first = sorted(jobs, key=lambda number: jobs[number][-1].job.time, reverse=True)
-        return [pulls[number] for number in newest_first]
+        # A pull request can have a verdict, or have had one, before CI has said anything.
+        numbers = dict.fromkeys([*newest_first, *situation.ledger.checked_pulls])
+        return [pulls[number] for number in numbers if number in pulls and not pulls[number].closed]
     if only in pulls and not pulls[only].closed:
         return [pulls[only]]
     return []
@@ -110,7 +116,9 @@ def _results_of(
     for summary in current:
         for failure in failures.get(summary.job.key, ()):
             answers.append(answer_for(situation, failure, pull.number, jobs, issues))
-    return _PullResults(pull=pull, jobs=jobs, current=current, answers=answers)
+    return _PullResults(
+        pull=pull, jobs=jobs, current=current, answers=answers, verdict_facts=verdict_facts(situation, pull)
+    )
 
 
 def _comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
@@ -127,13 +135,14 @@ def _comment(situation: Situation, results: _PullResults, asked: bool) -> Action
 
 
 def _first_comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
+    has_a_verdict = is_worth_a_comment(situation, results.pull)
     is_dormant = results.last_run and results.last_run < situation.assessment.as_of - MAX_DORMANCY
-    if is_dormant and not asked:
+    if is_dormant and not asked and not has_a_verdict:
         return None
     stress = situation.stress_check(results.pull)
     fails_in_ci = results.answers or any(summary.failed for summary in results.current)
     fails_under_stress = stress and any(result.failures for result in stress.results)
-    if not fails_in_ci and not fails_under_stress:
+    if not fails_in_ci and not fails_under_stress and not has_a_verdict:
         return None
     body = mark(_marker(results, situation.now), _render(situation, results, stress))
     return _action(ActionKind.COMMENT, results, NewComment(results.pull.number, body))
@@ -144,7 +153,8 @@ def _must_stay(situation: Situation, results: _PullResults, old: Marked) -> bool
     seen = old.marker.seen
     if seen is not None and (results.last_run is None or results.last_run < seen):
         return True  # a history that is being rebuilt knows less than the comment does
-    if results.last_run != seen:
+    _, _, told_verdicts = old.marker.facts.partition("-")
+    if results.last_run != seen or results.verdict_facts != told_verdicts:
         return False
     # An answer about an old run stays as it was once a person has reworded it, or its test is fixed.
     if old.edited:
@@ -157,6 +167,16 @@ def _must_stay(situation: Situation, results: _PullResults, old: Marked) -> bool
 
 
 def _render(situation: Situation, results: _PullResults, stress: StressCheck | None) -> str:
+    # The verdicts have a template of their own, so that a user's override of `comment.md` does not hide them.
+    verdicts = verdicts_text(situation, results.pull)
+    if not verdicts:
+        return _render_failures(situation, results, stress)
+    if not results.current and not stress:
+        return verdicts
+    return f"{verdicts}\n\n{_render_failures(situation, results, stress)}"
+
+
+def _render_failures(situation: Situation, results: _PullResults, stress: StressCheck | None) -> str:
     current = results.current
     head = head_of(current[0].job) if current else results.pull.head
     failing_tests = {(answer.sighting.job.key, answer.sighting.test) for answer in results.answers}
@@ -189,6 +209,8 @@ def _action(kind: ActionKind, results: _PullResults, write: Write) -> Action:
     if results.answers:
         counts = ", ".join(f"{len(answers)} {blame}" for blame, answers in results.by_blame().items())
         reason = f"{counted(len(results.answers), 'failure')}: {counts}."
+    elif results.verdict_facts:
+        reason = "It touches a test with an open issue, or says that it fixes one."
     else:
         reason = "No failure is named on its newest head."
     return Action(

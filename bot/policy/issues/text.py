@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from bot.policy.issues.causes import shows_a_bug
 from bot.policy.issues.closing import has_long_been_quiet, is_fixed, is_on_a_retired_platform
 from bot.policy.issues.codeowners import CODEOWNERS_PATHS, owners_of
+from bot.policy.issues.commands import commands_for
 from bot.policy.issues.topics import MAX_MARKED_CAUSES, MAX_MARKED_KEYS
-from bot.policy.ledger import IssueRecord
+from bot.policy.ledger import IssueRecord, TrackedTest
 from bot.policy.markers import Marker, MarkerKind, short_hash
 from bot.policy.situation import Repository, Situation
 from bot.support.formatting import cut_end, short_commit
@@ -96,6 +97,8 @@ def _facts_of(situation: Situation, incident: Incident, is_over: bool) -> str:
         rough_runs = round(8 * math.log1p(verdict.runs + verdict.trial_runs))  # a few more passes are no news
         facts += [verdict.test, verdict.platform, verdict.state.value, len(verdict.sightings), rough_runs]
         facts += [tracked.held, tracked.fix.reason if tracked.fix else None]
+        if tracked.fix and tracked.fix.cause:
+            facts += [tracked.fix.cause, tracked.fix.seed, tracked.fix.after, tracked.fix.offset_seeds]
     return short_hash(facts)
 
 
@@ -111,6 +114,12 @@ def text_of(situation: Situation, incident: Incident, *, is_over: bool) -> str:
     alike = _failures_like(example, incident)
     example_last = [*(failure for failure in alike if failure is not example), example]
     logs = _failure_of_each_job(incident)
+    repeated = failure_to_repeat(incident)
+    subject = _best_understood([tracked for _, tracked in tests]) or situation.tracked(
+        repeated.test, repeated.job.platform
+    )
+    commands = commands_for(situation, subject)
+    replay = commands.replay if incident.state is not State.BROKEN else None  # what was measured was its flake
     return situation.wording.render(
         "issue.md",
         incident=incident,
@@ -129,11 +138,20 @@ def text_of(situation: Situation, incident: Incident, *, is_over: bool) -> str:
         bug=shows_a_bug(alike) or measured_a_bug,
         failures=len(logs),
         sightings=logs[:MAX_LOGS],
-        command=command_to_repeat(incident),
-        command_platform=failure_to_repeat(incident).job.platform,
+        command=replay or command_to_repeat(incident),
+        command_platform=subject.platform if replay else repeated.job.platform,
+        verify_command=commands.verify,
         owners=_owners(situation.repository, leads),
         mention_owners=situation.policy.mention_owners,
     )
+
+
+def _best_understood(tests: Sequence[TrackedTest]) -> TrackedTest | None:
+    """Picks the first test of which `fix` found the cause, or a seed that fails."""
+    for tracked in tests:
+        if tracked.fix and (tracked.fix.cause or tracked.fix.seed is not None):
+            return tracked
+    return None
 
 
 def _failures_like(example: Occurrence, incident: Incident) -> list[Occurrence]:

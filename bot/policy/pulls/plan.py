@@ -170,7 +170,7 @@ def _branch_for(situation: Situation, proposal: PullProposal) -> str:
     records = situation.ledger.pulls.values()
     earlier = sum(record.remedy is proposal.remedy and record.key == proposal.key for record in records)
     name = re.sub(r"[^A-Za-z0-9_]+", "-", proposal.name)[:MAX_NAME_IN_BRANCH].strip("-") or "test"
-    return f"flakewarden/{proposal.remedy}-{name}-{short_hash(proposal.key, earlier)[:7]}"
+    return f"flakewarden/{proposal.kind or proposal.remedy}-{name}-{short_hash(proposal.key, earlier)[:7]}"
 
 
 def _new_description(situation: Situation, pull: Pull, record: PullRecord, draft: PullDraft) -> EditPull | None:

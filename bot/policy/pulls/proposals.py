@@ -27,6 +27,7 @@ class PullProposal:
     remedy: Remedy
     key: str
     name: str  # for its branch
+    kind: str = ""  # for its branch too, where the remedy is of several kinds
     about: tuple[str, ...]  # the keys of tracked tests
     platform: str | None
     reason: str

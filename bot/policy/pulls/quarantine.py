@@ -179,7 +179,7 @@ def _objection_to_the_bot(situation: Situation, cause: ActionableCause, verdict:
         if not comes_and_goes(situation.causes[key].failures_of(verdict)):
             return "The test now fails on the default branch in another way."
     if objection_to_patch(situation, tracked) is None:
-        return "A verified tolerance patch takes its place."
+        return "A verified patch takes its place."
     return None
 
 
@@ -208,7 +208,7 @@ def _is_due(situation: Situation, cause: ActionableCause, verdict: Verdict) -> b
 
 
 def _has_failed_since_its_fix(situation: Situation, verdict: Verdict, failures: list[Occurrence]) -> bool:
-    """A test that was re-enabled, or given a new tolerance, must first fail again on the default branch."""
+    """A test that was re-enabled, or patched, must first fail again on the default branch."""
     tracked = situation.tracked(verdict.test, verdict.platform)
     merged = situation.pulls_about(key_of(verdict), Remedy.TOLERANCE, PullState.MERGED)
     fix_times = [record.ended for record in merged if record.ended]

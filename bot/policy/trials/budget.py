@@ -14,6 +14,12 @@ def minutes_left(ledger: Ledger, policy: PolicySettings, now: datetime) -> float
     return policy.daily_minutes - ledger.spent.get(now.astimezone(UTC).date(), 0)
 
 
+def has_room_to_spare(ledger: Ledger, policy: PolicySettings, now: datetime) -> bool:
+    """Whether a trial that can wait may start. Half of the day's minutes, and the last place, are kept for others."""
+    has_a_spare_place = len(ledger.trials) < max(policy.trials_at_once - 1, 1)
+    return has_a_spare_place and minutes_left(ledger, policy, now) > policy.daily_minutes / 2
+
+
 def spend(ledger: Ledger, when: datetime, minutes: float) -> Ledger:
     """Charges minutes to that day. A negative number gives some back."""
     day = when.astimezone(UTC).date()

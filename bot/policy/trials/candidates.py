@@ -7,30 +7,35 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from bot.policy.holds import HeldTest, ReenablingProgress, find_held_tests, progress_of
-from bot.policy.issues.causes import ActionableCause, in_ci_after, is_established, trusted_failures
+from bot.policy.issues.causes import ActionableCause, has_gone_quiet, in_ci_after, is_established, trusted_failures
 from bot.policy.issues.tracking import record_of
 from bot.policy.keys import Target, key_of
-from bot.policy.ledger import CommandVerb, CommentCommand, PullState, Remedy, TrackedTest, TrialPurpose
+from bot.policy.ledger import CommandVerb, CommentCommand, OpenFlake, PullState, Remedy, TrackedTest, TrialPurpose
 from bot.policy.pulls.quarantine import has_new_evidence
 from bot.policy.pulls.reenable import command_for
 from bot.policy.pulls.tolerance import objection_to_patch
 from bot.policy.situation import Situation
+from bot.policy.trials.budget import has_room_to_spare
+from bot.policy.verification.checks import needs_a_trial
 from bot.skips.model import Skip
 from bot.support.formatting import counted
 from bot.trials.request import can_request, is_commit
 from bot.verdicts.identity.accidents import changes_each_run
+from bot.verdicts.incidents.repeat_command import is_python
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.model import State, Verdict
+from bot.verdicts.model import Occurrence, State, Verdict
 from collectors.masking.text import is_masked
 from collectors.records import Kind, Origin, Signature
 from collectors.signatures import error_size
 
 MAX_TESTS = 10  # in one trial
 MAX_SKIPS = 50
-MAX_LOGGED_ERRORS = 5
+MAX_LOGGED_ERRORS = 5  # of each kind
+MAX_DIAGNOSED_TESTS = 3  # of those that fail in one way
 MAX_SUSPECT_AGE = timedelta(days=14)  # an older suspect is left to CI's own runs
 MIN_QUIET_TIME = timedelta(days=3)  # with no failure, before an unchanged test is tried for re-enabling
 MIN_MEASURING_INTERVAL = timedelta(days=7)
+_NUMERICAL_KINDS = (Kind.TOLERANCE, Kind.BOUND)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,16 +47,20 @@ class TrialCandidate:
     reason: str
     skips: Sequence[Skip] = ()  # one for each of those, in a trial of skips
     runs: int | None = None  # None: as the settings say
-    logged: Sequence[Signature] = ()  # CI's failures, which a tolerance patch has to account for
+    logged: Sequence[Signature] = ()  # CI's failures, which a patch has to account for
     comment_id: int | None = None  # of the command that asked for it
     pr: int | None = None  # whose head it runs
+    flake: OpenFlake | None = None  # to verify, in the place of `tracked`
+    base: str | None = None  # to verify it against
 
 
 def all_candidates(situation: Situation) -> Iterator[TrialCandidate]:
     yield from asked_for(situation)
     yield from _to_confirm(situation)
+    yield from _to_verify(situation)
     yield from _to_measure(situation)
     yield from _to_reenable(situation)
+    yield from _to_diagnose(situation)
 
 
 def _commit_to_run(situation: Situation, platform: str, wanted: str | None = None) -> str | None:
@@ -100,7 +109,8 @@ def _candidate_for(
     if command.verb is CommandVerb.FIX:
         purpose = TrialPurpose.FIX
         targets = [first]  # `fix` measures one test at a time
-        logged = _logged_failures(situation.assessment.verdict(first.name, first.platform))
+        verdict = situation.assessment.verdict(first.name, first.platform)
+        logged = _logged_failures(verdict, trusted_failures(verdict))
     return TrialCandidate(
         purpose=purpose,
         platform=first.platform,
@@ -164,28 +174,81 @@ def _to_confirm(situation: Situation) -> Iterator[TrialCandidate]:
         )
 
 
-# 3. Flaky tolerances, which `fix` measures and verifies
+# 3. Pull requests that touch a test with an open issue
+
+
+def _to_verify(situation: Situation) -> Iterator[TrialCandidate]:
+    if not situation.policy.verify_prs or not situation.policy.comments:
+        return
+    running = [trial for trial in situation.ledger.trials.values() if trial.purpose is TrialPurpose.VERIFY]
+    for number, checked in situation.ledger.checked_pulls.items():
+        pull = situation.forge.pulls.get(number)
+        if pull is None or pull.closed or pull.head != checked.head or not is_commit(checked.base):
+            continue
+        requests = [trial.request for trial in running if trial.pr == number]
+        if any(request.commit != pull.head for request in requests):
+            continue  # so that a run of pushes does not fill every place
+        for check in checked.checks:
+            is_running = any(check.flake.test in request.tests for request in requests)
+            if not is_running and needs_a_trial(situation, pull, check):
+                yield TrialCandidate(
+                    purpose=TrialPurpose.VERIFY,
+                    platform=check.flake.platform,
+                    commit=pull.head,
+                    tracked=(),
+                    reason=f"Pull request {number} may fix a test that has an open issue.",
+                    pr=number,
+                    flake=check.flake,
+                    base=checked.base,
+                )
+
+
+# 4. Flaky tests, of which `fix` finds the cause
 
 
 def _to_measure(situation: Situation) -> Iterator[TrialCandidate]:
-    if not situation.policy.tolerance_prs:
+    """Gives the flaky tolerances and bounds, which are the likeliest to get a patch."""
+    for cause in situation.causes.values():
+        if cause.failures[-1].signature.kind in _NUMERICAL_KINDS:
+            yield from _to_fix(situation, cause, cause.due, "A tolerance or a bound may be too tight.")
+
+
+def _to_diagnose(situation: Situation) -> Iterator[TrialCandidate]:
+    """Gives all other flakes. They must not hold up tomorrow's suspect, whose quarantine waits for its trial."""
+    if not has_room_to_spare(situation.ledger, situation.policy, situation.now):
         return
     for cause in situation.causes.values():
-        if not cause.due or cause.failures[-1].signature.kind is not Kind.TOLERANCE:
+        signature = cause.failures[-1].signature
+        if signature.kind in _NUMERICAL_KINDS:
             continue
-        if _was_closed(situation, cause) or _is_being_fixed(situation, cause):
-            continue
-        for verdict in cause.due:
-            commit = _commit_to_run(situation, verdict.platform)
-            if commit and _needs_measuring(situation, cause, verdict):
-                yield TrialCandidate(
-                    purpose=TrialPurpose.FIX,
-                    platform=verdict.platform,
-                    commit=commit,
-                    tracked=[(key_of(verdict), situation.tracked(verdict.test, verdict.platform))],
-                    reason=f"A tolerance may be too tight. {verdict.reason}",
-                    logged=_logged_failures(verdict),
-                )
+        verdicts = [verdict for verdict in cause.due if _can_be_diagnosed(situation, verdict, signature)]
+        yield from _to_fix(situation, cause, verdicts[:MAX_DIAGNOSED_TESTS], "The cause of the flake is to be found.")
+
+
+def _can_be_diagnosed(situation: Situation, verdict: Verdict, signature: Signature) -> bool:
+    if not is_python(verdict.test, signature.file):
+        return False  # in other languages, `fix` knows only tolerances
+    return verdict.platform in situation.machines.platforms and not has_gone_quiet(verdict, situation.assessment.as_of)
+
+
+def _to_fix(
+    situation: Situation, cause: ActionableCause, verdicts: Sequence[Verdict], reason: str
+) -> Iterator[TrialCandidate]:
+    if not verdicts or not situation.policy.tolerance_prs:
+        return
+    if _was_closed(situation, cause) or _is_being_fixed(situation, cause):
+        return
+    for verdict in verdicts:
+        commit = _commit_to_run(situation, verdict.platform)
+        if commit and _needs_measuring(situation, cause, verdict):
+            yield TrialCandidate(
+                purpose=TrialPurpose.FIX,
+                platform=verdict.platform,
+                commit=commit,
+                tracked=[(key_of(verdict), situation.tracked(verdict.test, verdict.platform))],
+                reason=f"{reason} {verdict.reason}",
+                logged=_logged_failures(verdict, cause.failures_of(verdict)),
+            )
 
 
 def _was_closed(situation: Situation, cause: ActionableCause) -> bool:
@@ -208,7 +271,11 @@ def _needs_measuring(situation: Situation, cause: ActionableCause, verdict: Verd
     tracked = situation.tracked(verdict.test, verdict.platform)
     if verdict.state is not State.FLAKY or not _may_be_tried(situation, key, tracked, verdict.test):
         return False
+    if tracked.held and situation.repository.skip_of(verdict.test, verdict.platform, tracked.file):
+        return False  # it would not run
     failures = cause.failures_of(verdict)
+    if tracked.lifted and not tracked.by_hand and not in_ci_after(failures, tracked.lifted):
+        return False  # it has earned its way out of quarantine
     if tracked.fixed_at and not tracked.is_patch_outdated:
         still_fails = in_ci_after(failures, tracked.fixed_at + MIN_MEASURING_INTERVAL)
         if not still_fails:
@@ -217,16 +284,32 @@ def _needs_measuring(situation: Situation, cause: ActionableCause, verdict: Verd
     return has_new_evidence(failures, reviewed)
 
 
-def _logged_failures(verdict: Verdict | None) -> list[Signature]:
-    """Gives what a patch has to account for: CI's newest NaN or wrong shape, and its largest errors."""
-    in_ci = [failure.signature for failure in trusted_failures(verdict) if failure.job.origin is Origin.CI]
+def _logged_failures(verdict: Verdict | None, to_explain: Sequence[Occurrence]) -> list[Signature]:
+    """Gives CI's newest NaN or wrong shape, its worst numbers, and the newest of the failures to explain."""
+    in_ci = _signatures_in_ci(trusted_failures(verdict))
     bugs = [signature for signature in in_ci if signature.kind in (Kind.NAN, Kind.SHAPE)]
     errors = [signature for signature in in_ci if signature.kind is Kind.TOLERANCE]
     errors.sort(key=lambda signature: -(error_size(signature) or 0))
-    return bugs[-1:] + errors[:MAX_LOGGED_ERRORS]
+    bounds = [signature for signature in in_ci if signature.kind is Kind.BOUND]
+    bounds.sort(key=lambda signature: -_distance_past_the_bound(signature))
+    logged = bugs[-1:] + errors[:MAX_LOGGED_ERRORS] + bounds[:MAX_LOGGED_ERRORS]
+    newest = _signatures_in_ci(to_explain)[-1:]
+    return logged + [
+        signature for signature in newest if signature.kind not in _NUMERICAL_KINDS and signature not in logged
+    ]
 
 
-# 4. Held tests, to re-enable them
+def _signatures_in_ci(failures: Sequence[Occurrence]) -> list[Signature]:
+    return [failure.signature for failure in failures if failure.job.origin is Origin.CI]
+
+
+def _distance_past_the_bound(signature: Signature) -> float:
+    if signature.value is None or signature.limit is None:
+        return 0
+    return abs(signature.value - signature.limit)
+
+
+# 5. Held tests, to re-enable them
 
 
 class _Batch(NamedTuple):

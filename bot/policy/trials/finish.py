@@ -10,11 +10,12 @@ from typing import NamedTuple
 from bot.policy.actions import Action, Plan
 from bot.policy.holds import find_held_tests
 from bot.policy.issues.causes import trusted_failures
-from bot.policy.ledger import ActionKind, PendingTrial, TrackedTest, TrialPurpose
+from bot.policy.ledger import ActionKind, Ledger, PatchKind, PendingTrial, TrackedTest, TrialPurpose
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials.budget import spend
 from bot.policy.trials.plan import title_of
+from bot.policy.verification.finish import with_no_verdict, with_verdict
 from bot.skips.reenabling import setbacks_among
 from bot.support.formatting import counted
 from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialProgress, TrialResult
@@ -72,6 +73,42 @@ def jobs_of(trial: PendingTrial, progress: TrialProgress) -> list[tuple[Job, Par
 
 def finish_trial(situation: Situation, trial: PendingTrial, progress: TrialProgress) -> Plan:
     request = trial.request
+    if trial.purpose is TrialPurpose.VERIFY:
+        ledger, sentences = _take_in_verdict(situation.ledger, trial, progress)
+    else:
+        ledger, sentences = _take_in_findings(situation, trial, progress)
+
+    ledger = spend(ledger, trial.started, _minutes_used(trial, progress) - trial.minutes)
+    still_pending = {nonce: other for nonce, other in ledger.trials.items() if nonce != request.nonce}
+    ledger = replace(ledger, trials=still_pending)
+    if trial.order is not None and trial.order in ledger.orders:
+        command = ledger.orders[trial.order]
+        findings = tuple(f"On {request.platform}, {sentence}" for sentence in sentences)
+        ledger = ledger.with_command(trial.order, replace(command, findings=command.findings + findings))
+    action = Action(
+        kind=ActionKind.FINISH_TRIAL,
+        title=title_of(trial),
+        reason=" ".join(sentences[:MAX_FINDINGS]),
+        tests=request.tests,
+        platform=request.platform,
+    )
+    return Plan(ledger, [action])
+
+
+def _take_in_verdict(ledger: Ledger, trial: PendingTrial, progress: TrialProgress) -> tuple[Ledger, list[str]]:
+    shards = _valid_shards(trial, progress)
+    subject = f"{trial.request.tests[0]} in pull request {trial.pr}"
+    outcome = shards[0].verification if shards else None
+    if outcome:
+        return with_verdict(ledger, trial, outcome, progress.url), [f"{subject}: {outcome.verdict}. {outcome.reason}"]
+    problem = _safe_to_store(_why_nothing_ran(progress, shards))
+    ledger = with_no_verdict(ledger, trial, problem, is_final=bool(progress.results))
+    return ledger, [f"{subject}: no verdict ({problem})."]
+
+
+def _take_in_findings(situation: Situation, trial: PendingTrial, progress: TrialProgress) -> tuple[Ledger, list[str]]:
+    """Gives the ledger with what the trial showed of each test or skip, and a sentence on each."""
+    request = trial.request
     shards = _valid_shards(trial, progress)
     tracked_tests = dict(situation.ledger.watches)
     sentences = []
@@ -95,22 +132,7 @@ def finish_trial(situation: Situation, trial: PendingTrial, progress: TrialProgr
         else:
             tracked_tests[key] = replace(finding.tracked, lost=0, tried=trial.started, trial_url=progress.url)
         sentences.append(f"{tracked.name}: {finding.sentence}")
-
-    ledger = spend(situation.ledger, trial.started, _minutes_used(trial, progress) - trial.minutes)
-    still_pending = {nonce: other for nonce, other in ledger.trials.items() if nonce != request.nonce}
-    ledger = replace(ledger, watches=tracked_tests, trials=still_pending)
-    if trial.order is not None and trial.order in ledger.orders:
-        command = ledger.orders[trial.order]
-        findings = tuple(f"On {request.platform}, {sentence}" for sentence in sentences)
-        ledger = ledger.with_command(trial.order, replace(command, findings=command.findings + findings))
-    action = Action(
-        kind=ActionKind.FINISH_TRIAL,
-        title=title_of(trial),
-        reason=" ".join(sentences[:MAX_FINDINGS]),
-        tests=request.tests,
-        platform=request.platform,
-    )
-    return Plan(ledger, [action])
+    return replace(situation.ledger, watches=tracked_tests), sentences
 
 
 def _valid_shards(trial: PendingTrial, progress: TrialProgress) -> list[TrialResult]:
@@ -225,17 +247,34 @@ def _confirmed(situation: Situation, trial: PendingTrial, tracked: TrackedTest) 
 
 
 def _finding_for_fix(situation: Situation, trial: PendingTrial, tracked: TrackedTest, fix: FixOutcome) -> _Finding:
-    """The trial sends only numbers and places, and the bot writes the edit."""
+    """The trial sends only names, numbers and places, and the bot writes the edit."""
     diff = ""
     reason = fix.reason
     if fix.changes:
         try:
-            diff = situation.repository.tolerance_diff(fix.changes, trial.request.commit)
+            diff = situation.repository.patch_diff(fix.changes, trial.request.commit)
         except UserError as problem:
             reason += f" The patch could not be written: {problem}"
-    kept = fix.model_copy(update={"changes": (), "reason": reason[:MAX_FIX_REASON]})
-    tracked = replace(tracked, fix=kept, diff=diff, fixed_at=trial.started, is_patch_outdated=False)
-    return _Finding(tracked, kept.reason)
+    is_a_bug = fix.bug or fix.cause == "bug"
+    kept = fix.model_copy(update={"changes": (), "reason": reason[:MAX_FIX_REASON], "bug": is_a_bug})
+    tracked = replace(
+        tracked,
+        fix=kept,
+        diff="" if is_a_bug else diff,
+        patch_kind=_kind_of_patch(fix),
+        fixed_at=trial.started,
+        is_patch_outdated=False,
+    )
+    return _Finding(tracked, f"its cause is `{fix.cause}`. {kept.reason}" if fix.cause else kept.reason)
+
+
+def _kind_of_patch(fix: FixOutcome) -> PatchKind:
+    kinds = [change.get("kind") for change in fix.changes]
+    if "restore" in kinds:
+        return "restore"
+    if "bound" in kinds:
+        return "bound"
+    return "tolerance"
 
 
 def _finding_for_skip(

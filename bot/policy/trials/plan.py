@@ -62,7 +62,8 @@ def title_of(trial: PendingTrial) -> str:
 
 
 def _useful_shards(situation: Situation, candidate: TrialCandidate) -> int:
-    if candidate.platform not in situation.machines.remote or candidate.purpose is TrialPurpose.FIX:
+    is_one_piece = candidate.purpose in (TrialPurpose.FIX, TrialPurpose.VERIFY)
+    if is_one_piece or candidate.platform not in situation.machines.remote:
         return 1
     if candidate.skips:  # they are shared out by file
         return min(situation.policy.trial_shards, len({skip.file for skip in candidate.skips}))
@@ -71,7 +72,13 @@ def _useful_shards(situation: Situation, candidate: TrialCandidate) -> int:
 
 def _request(situation: Situation, candidate: TrialCandidate, shards: int, seconds: int) -> TrialRequest:
     tracked_tests = [tracked for _, tracked in candidate.tracked]
-    seeds = dict.fromkeys(seed for tracked in tracked_tests for seed in tracked.seeds if seed >= 0)
+    flake = candidate.flake
+    if flake:
+        tests = [flake.test]
+        seeds = list(flake.seeds)
+    else:
+        tests = [tracked.name for tracked in tracked_tests]
+        seeds = [seed for tracked in tracked_tests for seed in tracked.seeds if seed >= 0]
     skips = [
         SkipPlace(file=skip.file, line=skip.line, passes=tracked.clean_runs)
         for skip, tracked in zip(candidate.skips, tracked_tests, strict=False)
@@ -85,13 +92,16 @@ def _request(situation: Situation, candidate: TrialCandidate, shards: int, secon
         kind=_kind_of(candidate),
         commit=candidate.commit,
         platform=candidate.platform,
-        tests=() if skips else tuple(tracked.name for tracked in tracked_tests),
+        tests=() if skips else tuple(tests),
         skips=tuple(skips),
         runs=min(candidate.runs or situation.policy.trial_runs, MAX_RUNS),
-        seeds=tuple(seeds)[:MAX_REPLAYED_SEEDS],
+        seeds=tuple(dict.fromkeys(seeds))[:MAX_REPLAYED_SEEDS],
         logged=tuple(logged),
         shards=shards,
         seconds=seconds,
+        base=candidate.base,
+        after=flake.after if flake else (),
+        offset_seeds=bool(flake and flake.offset_seeds),
     )
 
 
@@ -100,6 +110,8 @@ def _kind_of(candidate: TrialCandidate) -> TrialKind:
         return TrialKind.SKIPS
     if candidate.purpose is TrialPurpose.FIX:
         return TrialKind.FIX
+    if candidate.purpose is TrialPurpose.VERIFY:
+        return TrialKind.VERIFY
     return TrialKind.CONFIRM
 
 

@@ -1,6 +1,7 @@
-"""The command that repeats an incident's failure."""
+"""The commands that repeat a failure, and that say whether it is cured."""
 
 import shlex
+from collections.abc import Sequence
 
 from bot.verdicts.identity.accidents import changes_each_run
 from bot.verdicts.identity.functions import function_of
@@ -23,21 +24,49 @@ def failure_to_repeat(incident: Incident) -> Occurrence:
 
 def command_to_repeat(incident: Incident) -> str:
     failure = failure_to_repeat(incident)
-    test = failure.test
-    if changes_each_run(test) or is_masked(test):
-        test = function_of(test)  # no runner knows the case by that id
     if failure.seeds:
         options = ["-n", "1", "--seed", str(failure.seeds[0])]
     elif incident.state is State.BROKEN:
         options = ["-n", "1"]
     else:
         options = ["-n", str(RUNS_FOR_A_FLAKE)]
-    if not _is_python(test, failure.signature.file):
-        options += ["--command", "TEST_PROGRAM"]
-    return f"flakewarden stress {_quoted(test)} {shlex.join(options)}"
+    return _command("stress", [failure.test], failure.signature.file, options)
 
 
-def _is_python(test: str, failed_in: str | None) -> bool:
+def command_to_replay(test: str, failed_in: str | None, seed: int, *, after: Sequence[str], offset_seeds: bool) -> str:
+    """Return the command that repeats one run, in which the tests in `after` come first."""
+    options = ["-n", "1", "--seed", str(seed)]
+    if after:
+        options.append("--in-order")
+    if offset_seeds:
+        options.append("--offset-seeds")
+    return _command("stress", [*after, test], failed_in, options)
+
+
+def command_to_verify(test: str, failed_in: str | None, base: str, *, after: Sequence[str], offset_seeds: bool) -> str:
+    options = ["--base", base]
+    for polluter in after:
+        options += ["--after", _runnable(polluter)]
+    if offset_seeds:
+        options.append("--offset-seeds")
+    return _command("verify", [test], failed_in, options)
+
+
+def _command(verb: str, tests: Sequence[str], failed_in: str | None, options: list[str]) -> str:
+    """The last of the tests is the one that failed."""
+    words = ["flakewarden", verb, *map(_runnable, tests), *options]
+    if not is_python(_runnable(tests[-1]), failed_in):
+        words += ["--command", "TEST_PROGRAM"]
+    return " ".join(map(_quoted, words))
+
+
+def _runnable(test: str) -> str:
+    if changes_each_run(test) or is_masked(test):
+        return function_of(test)  # no runner knows the case by that id
+    return test
+
+
+def is_python(test: str, failed_in: str | None) -> bool:
     """Guess from its id, and from the file in which it failed, whether a test is written in Python."""
     if has_path(test):
         return True

@@ -199,6 +199,25 @@ def test_rocm_skips_that_are_no_longer_needed_are_taken_out(make_world, monkeypa
         assert world.act() == []  # though the checkout still has the skip
 
 
+def test_a_skip_is_found_out_on_this_machine_and_the_checkout_is_left_as_it_was(make_world, monkeypatch):
+    source = "import random\n\nimport pytest\n\n\ndef test_matmul():\n    assert random.random() > 0.3\n"
+    files = {"tests/test_ops.py": source, "flakewarden.toml": "[trials]\nhash_seeds = 1\nworkers = 1\n"}
+    world = start(make_world, files, "rocm")
+    world.settings["trials"] = {"executor": "local"}
+    world.policy(tolerance_prs=False, quarantine_prs=False, trial_runs=20)
+    monkeypatch.setenv("FLAKEWARDEN_PLATFORM", "rocm")
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    world.play(".R.R")
+    world.github.push({"tests/test_ops.py": source.replace("def test", "@pytest.mark.skip\ndef test")}, "topic")
+    number = world.github.open_pull("topic")["number"]
+    refs = git(world.folder, "show-ref", "--head")
+
+    assert world.act() == ["open_issue", "start_trial", "finish_trial", "comment"]
+    assert "**Hidden, not fixed:**" in world.github.said(number)[0]
+    assert git(world.folder, "show-ref", "--head") == refs
+    assert len(git(world.folder, "worktree", "list").splitlines()) == 1
+
+
 def test_a_tracking_issue_stays_open_while_another_platforms_skip_cites_it(make_world):
     tests = """\
 import sys

@@ -12,6 +12,7 @@ from bot.collect.restore import restore_history
 from bot.history.store import open_history
 from bot.history.transfer import export_history
 from bot.onboarding.init import Pin, plan_files
+from bot.policy import ledger
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from collectors.sources.actions.api import GitHubApi
@@ -175,14 +176,18 @@ def test_a_members_command_starts_a_cycle(act, github, association, cycles):
 
 
 @pytest.mark.slow
-def test_the_stress_check_fails_on_a_new_flaky_test(act, tmp_path, commit_all):
+def test_the_stress_check_fails_on_a_new_flaky_test_and_reviews_a_claimed_fix(act, github, tmp_path, commit_all):
+    flake = ledger.OpenFlake(test="test_gone.py::test_a", platform="cpu", issue=7)
+    github.push({ledger.FILE: ledger.to_text(ledger.Ledger(open_flakes=(flake,)))}, ledger.BRANCH)
     commit_all(
         write(
             tmp_path / "project",
             {"test_new.py": "import random\n\ndef test_new():\n    assert random.random() > 0.01\n"},
         )
     )
-    uploads = act("stress", "pull_request", status=1, pull_request={"number": 1})
+    uploads = act("stress", "pull_request", status=1, pull_request={"number": 1, "title": "T", "body": "Fixes #7"})
+    (reviewed,) = json.loads((uploads / "flakewarden-review").read_text())["tests"]
+    assert (reviewed["test"], reviewed["outcome"], "test_gone.py" in reviewed["problem"]) == (flake.test, None, True)
     (result,) = json.loads((uploads / "flakewarden-stress").read_text())["tests"]
     assert (result["test"], 0 < result["failures"] < result["runs"]) == ("test_new.py::test_new", True)
 

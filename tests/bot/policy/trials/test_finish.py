@@ -75,11 +75,12 @@ def test_a_reenabling_needs_several_processes_and_nothing_set_aside(world, execu
 def test_the_bots_own_skip_is_tried_and_taken_out_again(world, github, executor):
     world.play(".R.R.R.R", signature=Signature(Kind.CRASH, message="Segmentation fault"))
     world.act()
+    executor.answer(void="the device was lost")
     world.merge("quarantine")
     world.act()
     world.wait(days=4)
     assert world.act() == ["start_trial"]
-    request = executor.started[0]
+    (request,) = executor.pending()
     (place,) = request.skips
     assert "flakewarden" in github.read(place.file).split("\n")[place.line - 1]
     executor.answer(
