@@ -1,23 +1,26 @@
 """How near each assertion came to its limit."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bot.audit.bound_room import is_steady, only_checks_a_range, room_used
+from bot.audit.other_seeds import belongs_to_its_seed
+from bot.fix.bounds.series import BoundSeries, bound_series_of
 from bot.fix.measure.samples import AT_RISK, AssertionSeries, series_of
 from bot.history.notes import HEADROOM, HeadroomNote, headroom_key
 from bot.support.strict_json import plain
 from bot.trials.model import TrialOutcome, TrialRun
-from bot.trials.readings import PlantedFault
+from bot.trials.readings import AssertionSite, PlantedFault, StackFrame
 from bot.trials.spread import count_processes
 
 if TYPE_CHECKING:
     from bot.history.store import History
 
 MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
-_BOUND_TO_ITS_SEED = 0.8  # of the runs with other seeds fail
 _MIN_TIMES_THE_ERROR = 100  # for an expected value to be more than rounding noise
 
 
@@ -33,7 +36,7 @@ class Risk(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Headroom:
-    """One assertion in one test, with one dtype."""
+    """One assertion in one test, with one dtype. A bound has no tolerances and no error, which are then 0."""
 
     test: str
     file: str
@@ -44,39 +47,59 @@ class Headroom:
     atol: float
     runs: int
     failures: int
-    used: float  # the largest share of its allowance that any run used
+    used: float  # the largest share of its allowance that any run used; of a bound, see `room_used`
     max_abs: float
     processes: int  # that the runs were spread over
     identical: bool  # every run gave the same error
     seed_varied: bool  # the test sets its own seed, and these runs had others
     risk: Risk
+    bound: str | None = None  # what a bound asks, such as "> 0.9"
+    worst: float | None = None  # the value that came nearest to that
 
     @property
     def needs_attention(self) -> bool:
         return self.risk in (Risk.FAILED, Risk.AT_RISK)
 
 
-def headroom_rows(outcome: TrialOutcome, varied: TrialOutcome | None = None) -> list[Headroom]:
-    """A row for each assertion, the least headroom first. `varied` has some tests with their own seeds changed."""
+class MeasuredRow(NamedTuple):
+    """A row, with the runs that it sums up."""
+
+    row: Headroom
+    series: AssertionSeries | BoundSeries
+
+    @property
+    def site(self) -> AssertionSite:
+        return self.series.site
+
+
+def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
+    """A row for each assertion, the least headroom first."""
+    return [measured.row for measured in measured_rows(outcome, None)]
+
+
+def measured_rows(outcome: TrialOutcome, varied: TrialOutcome | None) -> list[MeasuredRow]:
+    """Gives the rows, the least headroom first. `varied` has some tests with their own seeds changed."""
     varied_runs = varied.by_test() if varied else {}
     rows = []
     for test, runs in outcome.by_test().items():
         if _is_expected_to_fail(runs):
             continue
         with_other_seeds = _rows_with_other_seeds(varied_runs.get(test, []))
-        for series in _real_series(runs):
-            row = None
-            if _is_one_passing_sample(series):
-                row = next((row for other, row in with_other_seeds if other.holds(series.first)), None)
-            rows.append(row or _row(series, runs))
-    return sorted(rows, key=lambda row: (row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test))
+        for own in _rows_of_test(runs):
+            other = next((other for other in with_other_seeds[own.site] if _says_more(other, own)), None)
+            rows.append(other or own)
+    return sorted(filter(_is_worth_a_row, rows), key=lambda measured: _urgency(measured.row))
 
 
 def needs_other_seeds(runs: Sequence[TrialRun]) -> bool:
-    """Whether a test sets its own seed, and so passed some assertion with the same error in every run."""
+    """Whether a test sets its own seed, and so passed some assertion of real numbers alike in every run."""
     if _is_expected_to_fail(runs) or not any(run.own_seed for run in runs):
         return False
-    return any(_is_one_passing_sample(series) for series in _real_series(runs))
+    for row, series in _rows_of_test(runs):
+        is_about_a_count = isinstance(series, BoundSeries) and not series.first.eps
+        if row.identical and not row.failures and not is_about_a_count:
+            return True
+    return False
 
 
 def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) -> None:
@@ -96,60 +119,104 @@ def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) 
         HEADROOM.write(history, key, note)
 
 
-def _rows_with_other_seeds(runs: Sequence[TrialRun]) -> list[tuple[AssertionSeries, Headroom]]:
-    rows = []
-    for series in _real_series(runs):
-        if series.identical:
+def _urgency(row: Headroom) -> tuple[bool, float, str, int, str]:
+    return row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test
+
+
+def _rows_with_other_seeds(runs: Sequence[TrialRun]) -> dict[AssertionSite, list[MeasuredRow]]:
+    rows = defaultdict(list)
+    for row, series in _rows_of_test(runs):
+        if row.identical:
             continue  # the seed does not reach its inputs
-        if len(series.failures) > _BOUND_TO_ITS_SEED * len(series.samples):
-            continue  # its expected values belong to the test's own seed
-        row = replace(_row(series, runs), seed_varied=True)
-        if row.risk is Risk.FAILED:
-            row = replace(row, risk=Risk.AT_RISK)  # CI runs the test with its own seed, with which it passes
-        rows.append((series, row))
+        if belongs_to_its_seed(row.failures, row.runs):
+            continue
+        # CI runs the test with its own seed, with which it passes.
+        risk = Risk.AT_RISK if row.risk is Risk.FAILED else row.risk
+        rows[series.site].append(MeasuredRow(replace(row, seed_varied=True, risk=risk), series))
     return rows
+
+
+def _says_more(varied: MeasuredRow, own: MeasuredRow) -> bool:
+    """Whether a row of one site with other seeds is to stand in for the row with the test's own."""
+    if own.row.failures or not (own.row.identical or varied.row.runs > own.row.runs):
+        return False
+    if isinstance(varied.series, AssertionSeries) and isinstance(own.series, AssertionSeries):
+        return varied.series.holds(own.series.first)
+    return True
+
+
+def _is_worth_a_row(measured: MeasuredRow) -> bool:
+    """False for the likes of `assert len(x) > 0`, which would flood the table."""
+    row, series = measured
+    if isinstance(series, AssertionSeries) or row.failures:
+        return True
+    return not row.identical and not only_checks_a_range(series)
 
 
 def _is_expected_to_fail(runs: Sequence[TrialRun]) -> bool:
     return any(run.marked_xfail for run in runs)
 
 
-def _is_one_passing_sample(series: AssertionSeries) -> bool:
-    return series.identical and not series.failures
-
-
-def _real_series(runs: Sequence[TrialRun]) -> list[AssertionSeries]:
-    """The series of a test, but for assertions whose failures it catches on purpose."""
-    real = []
-    for series in series_of(runs):
+def _rows_of_test(runs: Sequence[TrialRun]) -> list[MeasuredRow]:
+    """The rows of one test, but for assertions whose failures it catches on purpose."""
+    all_series: list[AssertionSeries | BoundSeries] = [*series_of(runs), *bound_series_of(runs)]
+    rows = []
+    for series in all_series:
         ever_fails = any(sample.reading.failures for sample in series.samples)
         if series.failures or not ever_fails:
-            real.append(series)
-    return real
+            rows.append(MeasuredRow(_row(series, runs), series))
+    return rows
 
 
-def _row(series: AssertionSeries, runs: Sequence[TrialRun]) -> Headroom:
+def _row(series: AssertionSeries | BoundSeries, runs: Sequence[TrialRun]) -> Headroom:
     seeds = {sample.seed for sample in series.samples}
-    # The line that a maintainer knows is the one in the test's file, not the one inside a library's wrapper.
-    frames = series.site.frames
-    frame = next(frame for frame in reversed(frames) if frame.file == frames[0].file)
+    frame = _frame_in_test_file(series.site)
+    figures = _figures_of_bound(series) if isinstance(series, BoundSeries) else _figures_of_tolerance(series)
     return Headroom(
         test=series.test,
         file=frame.file,
         line=frame.line,
         function=series.site.family,
         dtype=series.first.dtype,
-        rtol=series.old("rtol"),
-        atol=series.old("atol"),
         runs=len(series.samples),
         failures=len(series.failures),
-        used=series.used,
-        max_abs=max(series.errors("atol")),
         processes=count_processes(run for run in runs if run.seed in seeds),
-        identical=series.identical,
         seed_varied=False,
-        risk=_risk(series),
+        **figures,
     )
+
+
+def _frame_in_test_file(site: AssertionSite) -> StackFrame:
+    """The line that a maintainer knows is the one in the test's file, not the one inside a library's wrapper."""
+    return next(frame for frame in reversed(site.frames) if frame.file == site.frames[0].file)
+
+
+def _figures_of_tolerance(series: AssertionSeries) -> dict[str, Any]:
+    return {
+        "rtol": series.old("rtol"),
+        "atol": series.old("atol"),
+        "used": series.used,
+        "max_abs": max(series.errors("atol")),
+        "identical": series.identical,
+        "risk": _risk(series),
+    }
+
+
+def _figures_of_bound(series: BoundSeries) -> dict[str, Any]:
+    worst = series.worst.reading
+    used = room_used(series)
+    risk = Risk.AT_RISK if used > AT_RISK else Risk.OK
+    operator = ("<" if worst.is_upper else ">") + ("" if worst.is_strict else "=")
+    return {
+        "rtol": 0.0,
+        "atol": 0.0,
+        "used": used,
+        "max_abs": 0.0,
+        "identical": is_steady(series),
+        "risk": Risk.FAILED if series.failures else risk,
+        "bound": f"{operator} {worst.limit:g}",
+        "worst": worst.value,
+    }
 
 
 def _risk(series: AssertionSeries) -> Risk:

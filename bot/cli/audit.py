@@ -8,7 +8,8 @@ import typer
 
 from bot.audit.headroom import store_headroom
 from bot.audit.listing import list_assertions
-from bot.audit.run import Audit, Patches, measure_suite, patch_at_risk
+from bot.audit.patching import Patches, patch_at_risk
+from bot.audit.run import Audit, measure_suite
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
 from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, warn
 from bot.cli.printing.tolerances import print_assertions, print_audit, warn_of_unmeasured
@@ -18,6 +19,7 @@ from bot.fix.model import FixDecision
 from bot.fix.writing import write_patch
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
+from bot.trials.model import Trial
 from bot.trials.project import open_project, this_platform
 from collectors.test_ids import without_parameters
 
@@ -36,6 +38,9 @@ def audit(
         typer.Option("--check", help="Exit with 1 if one has no atol or, when measuring, is at risk or unmeasured."),
     ] = False,
     runs: Annotated[int | None, typer.Option("--runs", "-n", min=1, max=MAX_RUNS, help="Runs of each test.")] = None,
+    offset_seeds: Annotated[
+        bool, typer.Option("--offset-seeds", help="Measure, with other seeds for every test that sets its own.")
+    ] = False,
     platform: LoosenedPlatformOption = None,
     python: PythonOption = None,
     workers: WorkersOption = None,
@@ -51,7 +56,7 @@ def audit(
         warn(f"Not read: {file.file}: {file.reason}")
     without_atol = sum(assertion.has_atol is False for assertion in assertions)
     document: dict[str, object] = {"assertions": assertions, "without_atol": without_atol, "unread": unread}
-    if measure or write:
+    if measure or write or offset_seeds:
         session = MeasuringSession(
             project=open_project(None, python, settings),
             settings=settings,
@@ -63,7 +68,8 @@ def audit(
         )
         names = [os.path.relpath(path) for path in paths or ()]
         share = _MEASURING_SHARE if write else 1
-        measured = measure_suite(session, names, runs or settings.tolerances.audit_runs, share)
+        trial = Trial(names, runs=runs or settings.tolerances.audit_runs, offset_seeds=offset_seeds)
+        measured = measure_suite(session, trial, assertions, share)
         warn_of_unmeasured(measured)
         _store(measured, platform)
         patches = patch_at_risk(session, measured.outcome, measured.rows, platform) if write else Patches()
@@ -98,6 +104,8 @@ def _measured_document(measured: Audit, patches: Patches, diff: str) -> dict[str
         "fixes": [proposal.document() for proposal in patches.proposals],
         "diff": diff,
         "unmeasured": measured.unmeasured,
+        "unmeasured_assertions": measured.gaps,
+        "lucky": measured.lucky,
         "skipped": measured.skipped,
     }
 

@@ -107,6 +107,7 @@ class AssertionSample:
     needed_rtol: float = 0.0  # the smallest that passes, with atol left as it is; inf if no rtol would do
     mismatched: int = 0  # elements over their allowance
     total: int = 0  # elements that were compared
+    is_summary: bool = False  # the limit is on one number that is made of all their errors, such as a norm or a mean
     worst: Element | None = None  # the unmatched NaN or inf if there is one, else the one with the largest share
     # Packed by the probe: some elements of the call with the largest absolute error, and then of the call
     # with the largest relative error if that is another. Empty if nothing was compared.

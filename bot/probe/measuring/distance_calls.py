@@ -85,6 +85,7 @@ def _restate(
             size = 0.0
         share = _share(value, limit, size, atol)
         reading.update(atol=atol, max_abs=size, needed_atol=size, share=share, mismatched=int(not passed))
+        reading["is_summary"] = reading["total"] > 1 and not getattr(value, "shape", None)
         reading.update(_sizes_of_faults(distance, operands, reading["typical"]))
 
 

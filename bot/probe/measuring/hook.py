@@ -25,7 +25,7 @@ class Hook:
     """instrument.py writes the calls of its methods."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+        self.recorder = recorder
 
     def __getitem__(self, tap: tuple[Span, Any]) -> Any:
         """Returns what to call in place of `allclose` or one of its kin."""
@@ -33,12 +33,12 @@ class Hook:
         for (module, name), family in families.PREDICATES.items():
             known = getattr(sys.modules.get(module), name, None)
             if known is not None and function is known:
-                return _WatchedPredicate(self._recorder, family, function, span)
+                return _WatchedPredicate(self.recorder, family, function, span)
         return function  # it only has the same name
 
     def operand(self, span: Span, name: str, is_repeated: bool, value: Any) -> Any:
         """Keeps a value that a distance is worked out from."""
-        operands = self._recorder.waiting_operands.setdefault(span, {})
+        operands = self.recorder.waiting_operands.setdefault(span, {})
         if is_repeated:
             operands.setdefault(name, []).append(value)
         else:
@@ -57,7 +57,7 @@ class Hook:
                 self.forget(distance)
                 return real(left, right, *args, **keywords)
             try:
-                with self._recorder.inside():
+                with self.recorder.inside():
                     result = real(left, right, *args, **keywords)
             except AssertionError as error:
                 carry_on = self.record(Ordering(*ordering), distance, left, right, False, error)
@@ -70,8 +70,10 @@ class Hook:
         return watched
 
     def forget(self, distance: Any) -> None:
+        """Lets go of a distance that turned out to be no number."""
         if distance:
-            self._recorder.waiting_operands.pop(WatchedDistance(*distance).span, None)
+            self.recorder.waiting_operands.pop(WatchedDistance(*distance).span, None)
+            self.recorder.note_no_numbers()
 
     def record(
         self, ordering: Ordering, distance: Any, left: Any, right: Any, result: Any, error: BaseException | None = None
@@ -81,13 +83,13 @@ class Hook:
         call = None
         if distance:
             watched = WatchedDistance(*distance)
-            operands = self._recorder.waiting_operands.pop(watched.span, {})
+            operands = self.recorder.waiting_operands.pop(watched.span, {})
             with suppress(Exception):  # whatever was compared, our trouble with it must not become the test's
                 call = distance_call(watched, operands, value, limit, ordering.is_strict)
         if call is None:
-            return self._recorder.record_bound(ordering, value, limit, result, error)
+            return self.recorder.record_bound(ordering, value, limit, result, error)
         passed = holds(result)
-        return passed is not None and self._recorder.record(call, passed=passed, error=error)
+        return passed is not None and self.recorder.record(call, passed=passed, error=error)
 
 
 class _LeftSide:

@@ -103,6 +103,11 @@ def _likeness_to_a_limit(node: ast.expr) -> int:
         return _likeness_to_a_limit(node.operand)
     if isinstance(node, ast.BinOp):
         return min(_likeness_to_a_limit(node.left), _likeness_to_a_limit(node.right))
+    # `fix` writes these two forms when it moves a limit.
+    if isinstance(node, ast.IfExp):
+        return max(_likeness_to_a_limit(node.body), _likeness_to_a_limit(node.orelse))
+    if isinstance(node, ast.Call) and last_name(node.func) in ("min", "max") and len(node.args) == 2:
+        return min(_likeness_to_a_limit(argument) for argument in node.args)
     name = last_name(node)
     if len(name) > 1 and name.isupper():  # one capital, as in `X` or `x.T`, is a matrix
         return 2

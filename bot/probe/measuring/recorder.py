@@ -69,6 +69,7 @@ class Recorder:
 
         # Of the present run:
         self._test_function: str | None = None  # None between runs
+        self.lines_without_numbers: set[tuple[str, int]] = set()  # on the way to assertions that gave no reading
         self._readings: dict[tuple[Any, ...], Reading] = {}
         self._bounds: dict[Site, Reading] = {}
         self._bound_sites: dict[tuple[Any, ...], Site] = {}  # by `_route_to`
@@ -78,6 +79,7 @@ class Recorder:
     def begin(self, test_function: str) -> None:
         self._test_function = test_function
         self._readings = {}
+        self.lines_without_numbers = set()
         self._bounds = {}
         self._thread.operands = {}
         self._bound_sites = {}
@@ -164,6 +166,7 @@ class Recorder:
         measured = [measure(comparison, call.family.rule, passed) for comparison in comparisons]
         readings = [reading for reading in measured if reading]
         if not readings:
+            self.note_no_numbers()
             return False
         typical_element = max(reading["typical"] for reading in readings)
         if call.restate:
@@ -181,6 +184,11 @@ class Recorder:
             if passed:
                 return False
             return self._note_failure(site, error)
+
+    def note_no_numbers(self) -> None:
+        """Notes that the assertion which is being made compares something else."""
+        for frame in self._project.stack(self._test_function or ""):
+            self.lines_without_numbers.add(self._project.describe(frame)[:2])
 
     def record_bound(
         self, ordering: Ordering, value: Any, limit: Any, result: Any, error: BaseException | None = None

@@ -39,6 +39,7 @@ def test_buggy():
 
 def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakewarden):
     write(tmp_path, {"test_suite.py": SUITE, "flakewarden.toml": "[tolerances]\nruns = 60\n[trials]\nhash_seeds = 2\n"})
+    write(tmp_path, {".editorconfig": "[*]\nmax_line_length = off\n"})
     answer = flakewarden.json("audit", "--write", "--check", "--platform", "cpu", *QUICK, status=1)
     assert [(row["line"], row["risk"]) for row in answer["headroom"]] == [
         (22, "failed"),

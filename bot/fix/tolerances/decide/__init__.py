@@ -5,7 +5,7 @@ every element of every run, and under the size that the dtype explains; and one 
 
 What is refused though it is harmless: inputs that vary in scale by decades from run to run; near-zero outputs in rows
 of very different scale; ill-conditioned float32 problems; a very long sum whose terms the test does not hold in a
-variable; and a norm of the error that is compared with 0.
+variable; and `assert_allclose(norm(a - b), 0)`, which shows the probe only the norm.
 
 `python -m benchmarks.tolerances` measures both. Run it after changing any threshold here.
 """

@@ -39,6 +39,7 @@ _EXACT = 8  # times the errors: a side that lies on a coarser grid, as whole num
 _MIN_SAMPLE = 30  # values
 _STEADY = 0.15  # of the scatter of a sample's mean
 _SHARED = 0.6  # of one side's scatter; that of the difference of two independent sides is larger than either's
+_IN_PROPORTION = 0.9  # the cosine of the angle between the errors and the values
 _BY_CHANCE = 4  # standard errors of a correlation
 _SMALLEST = float(np.finfo(float).tiny)
 
@@ -172,9 +173,22 @@ class ErrorTable:
     @cached_property
     def is_sampling(self) -> bool:
         """Whether the errors are a statistic's scatter: too large for rounding, and all that the values vary by."""
+        if self._is_a_score:
+            return True
         if self.follows_inputs or not self._is_too_large_for_rounding:
             return False
         return not self._sides_share_their_data and not self._is_too_steady_for_a_statistic
+
+    @property
+    def _is_a_score(self) -> bool:
+        """Whether it is a norm or a mean of errors that no format's rounding comes near, such as a model's loss."""
+        if not self.samples[0].reading.is_summary or not self._is_too_large_for_rounding:
+            return False
+        if _movement(self.differences).mean() <= _COARSEST_ROUNDING * self.typical:
+            return False
+        # Errors that are in proportion to the values are those of a wrong factor.
+        errors, values = self.differences[:, 1:], self.desired[:, 1:]
+        return bool(abs(np.vdot(errors, values)) <= _IN_PROPORTION * np.linalg.norm(errors) * np.linalg.norm(values))
 
     @cached_property
     def _scatter(self) -> float:

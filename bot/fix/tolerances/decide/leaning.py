@@ -161,11 +161,14 @@ def _may_be_a_long_sum(table: ErrorTable) -> bool:
 
 
 def _lean_of_statistic(table: ErrorTable) -> Lean | None:
+    # An absolute tolerance is set by the element that scatters most. The lean of a far steadier one, such as the
+    # smallest of some sorted draws, neither fails the test nor was ever caught by it.
+    widest = float(table.differences[:, 1:].std(axis=0).max()) if table.tolerance == "atol" else 0.0
     for column in range(1, table.differences.shape[1]):
         errors = table.differences[table.present[:, column], column]
         if errors.size < _MIN_ERRORS:
             continue
         times = max(LEAN_OF_A_STATISTIC, _CHANCE / math.sqrt(errors.size))
-        if abs(errors.mean()) > times * errors.std():
+        if abs(errors.mean()) > times * max(errors.std(), widest):
             return Lean("The errors", float(abs(errors.mean())))
     return None
