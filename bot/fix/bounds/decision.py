@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from bot.fix.bounds.limits import refuse_missed_shift, refuse_tail, round_limits, show, spell_limit
+from bot.fix.bounds.limits import limits_past, refuse_missed_shift, refuse_tail, show, spell_limit
 from bot.fix.bounds.series import BoundSeries
 from bot.fix.bounds.tail import Tail
 from bot.fix.model import ORIGINAL_SEED, FlakeCause, Refusal, RefusalKind
@@ -158,7 +158,7 @@ def _limits_past_the_tail(series: BoundSeries) -> list[float] | Refusal:
     tail = Tail(scatter)
     if refusal := refuse_tail(tail, f"The value at {series.location}", series.worst.seed):
         return refusal
-    limits = round_limits(scatter, tail.reach())
+    limits = limits_past(tail)
     return _refuse_rounding(series, limits[0]) or limits
 
 

@@ -13,7 +13,7 @@ import ast
 import math
 from dataclasses import replace
 
-from bot.fix.bounds.limit_source import operands_of, ordering_with_limit, own_assignment
+from bot.fix.bounds.limit_source import can_be_limit, operands_of, own_assignment
 from bot.fix.bounds.limits import spell_limit
 from bot.fix.bounds.model import BoundChange
 from bot.fix.tolerances.find.assertions import argument_of
@@ -24,7 +24,7 @@ from bot.fix.tolerances.patch.comment import lines_around, note_for_bound, refus
 from bot.fix.tolerances.patch.edit_template import EditTemplate, new_argument
 from bot.fix.tolerances.patch.edited_files import EditedFiles
 from bot.sourcecode.errors import CannotEdit
-from bot.sourcecode.python import Function, is_none, number
+from bot.sourcecode.python import Function, dotted, is_none, number
 
 _MIN_DIGITS = 3  # of the worst value, in the comment
 
@@ -55,13 +55,9 @@ def _limit_argument(files: EditedFiles, change: BoundChange) -> ToleranceArgumen
     """The limit as the bound itself has it, once the source shows that it is what the change says."""
     original = files.originals.load(change.file)
     for position, node in enumerate(files.original_nodes(change)):
-        operands = operands_of(node)
-        if change.operand >= len(operands):
+        if not can_be_limit(original, node, change.operand, change.is_upper):
             continue
-        ordering = ordering_with_limit(original, node, operands[change.operand])
-        if not ordering or ordering.is_upper != change.is_upper:
-            continue
-        if assignment := own_assignment(original, operands[change.operand]):
+        if assignment := own_assignment(original, operands_of(node)[change.operand]):
             refuse_if_moved(lines_around(original, assignment.value), change, change.old_limit)
         current = files.current_nodes(change)[position]
         return ToleranceArgument(
@@ -104,7 +100,7 @@ def _write(files: EditedFiles, argument: ToleranceArgument, change: BoundChange,
         files.write_assignment(argument.module, assignment, code, note)
         return
 
-    if written and not _can_be_replaced(written, change, bool(condition)):
+    if written and not _is_pinned(written, call) and not _can_be_replaced(written, change, bool(condition)):
         # Its definition may serve other tests, and be looser on other platforms.
         code = f"{_looser_of(change)}({_without_earlier_cases(argument, written, change)}, {code})"
     files.write(argument, _in_place(argument, change).fill(code, condition), call, note)
@@ -127,6 +123,11 @@ def _refuse_another_number(argument: ToleranceArgument, written: ast.expr, chang
     literal = number(written)
     if literal is not None and not math.isclose(literal, change.old_limit, rel_tol=1e-6):
         raise CannotEdit(f"the limit written at {argument.location} is not the {change.old_limit:g} that was measured")
+
+
+def _is_pinned(written: ast.expr, call: CallPlace) -> bool:
+    """Whether the condition names the limit's own value, as `floor == 0.9` does."""
+    return any(case.variable == dotted(written) for case in call.when)
 
 
 def _can_be_replaced(written: ast.expr, change: BoundChange, is_conditional: bool) -> bool:

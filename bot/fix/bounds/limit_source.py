@@ -5,8 +5,7 @@ import ast
 from bot.fix.tolerances.find import families
 from bot.fix.tolerances.find.assertions import Assertion
 from bot.fix.tolerances.find.indexed_modules import Check, IndexedModule
-from bot.probe.measuring.conditions import span_of
-from bot.probe.measuring.orderings import Ordering, ordering_of_call, orderings_in
+from bot.probe.measuring.orderings import AssertedOrdering, ordering_of_call, orderings_in
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import last_name, number, parameter_names
 from bot.trials.readings import StackFrame
@@ -23,22 +22,22 @@ def operands_of(node: Check) -> list[ast.expr]:
     return [node.left, *node.comparators] if isinstance(node, ast.Compare) else node.args
 
 
-def ordering_with_limit(module: IndexedModule, node: Check, limit: ast.expr) -> Ordering | None:
-    """The asserted ordering of a comparison or call that has this limit, as the probe reads it."""
-    if isinstance(node, ast.Call):
-        orderings = ordering_of_call(node, earlier=())
-    else:
-        orderings = orderings_in(node, earlier=()) if _is_asserted(module, node) else []
-    return next((asserted.ordering for asserted in orderings if asserted.limit is limit), None)
+def can_be_limit(module: IndexedModule, node: Check, operand: int, is_upper: bool) -> bool:
+    """Whether a comparison or call is asserted, and holds a value on that side of one of its operands."""
+    for asserted in _orderings_of(module, node):
+        is_larger_on_the_right = asserted.ordering.operator.startswith("<")
+        if operand == asserted.position + (is_larger_on_the_right == is_upper):
+            return True
+    return False
 
 
-def bound_at(module: IndexedModule, frame: StackFrame) -> Assertion:
-    """The bound whose limit a frame spans."""
+def bound_at(module: IndexedModule, frame: StackFrame, is_turned: bool) -> Assertion:
+    """The bound whose limit a frame spans or, if the bound was turned round, whose value."""
     for node in module.checks:
-        for operand in operands_of(node):
-            is_there = span_of(operand) == (frame.line, frame.end_line, frame.column, frame.end_column)
-            if is_there and ordering_with_limit(module, node, operand):
-                return Assertion(module, node, families.BOUND, operand)
+        for asserted in _orderings_of(module, node):
+            if asserted.ordering.span == (frame.line, frame.end_line, frame.column, frame.end_column):
+                is_on_the_right = asserted.ordering.limit_first == is_turned
+                return Assertion(module, node, families.BOUND, operands_of(node)[asserted.position + is_on_the_right])
     raise CannotEdit(f"there is no bound at {frame.file}:{frame.line}")
 
 
@@ -66,6 +65,12 @@ def own_assignment(module: IndexedModule, limit: ast.expr) -> ast.Assign | None:
     uses = [node for node in mentions if not isinstance(module.parents[node], ast.FormattedValue)]
     is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(function))
     return assignment if len(uses) == 2 and not is_shared else None
+
+
+def _orderings_of(module: IndexedModule, node: Check) -> list[AssertedOrdering]:
+    if isinstance(node, ast.Call):
+        return ordering_of_call(node, earlier=())
+    return orderings_in(node, earlier=()) if _is_asserted(module, node) else []
 
 
 def _is_asserted(module: IndexedModule, node: ast.Compare) -> bool:

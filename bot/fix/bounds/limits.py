@@ -13,6 +13,7 @@ EXTRAPOLATION = "It should then fail about once in 100,000 runs, which is an ext
 
 # What rounding may add to a limit's distance from the usual value. The first that hides no shift is taken.
 _ROUNDING_SHARES = (0.12, 0.03)
+_MAX_RATE = 3e-5  # of failures, where the usual target would hide a shift. The fit is cautious by about as much.
 
 
 def refuse_tail(tail: Tail, subject: str, worst_seed: int) -> Refusal | None:
@@ -36,6 +37,13 @@ def refuse_tail(tail: Tail, subject: str, worst_seed: int) -> Refusal | None:
         step += " If nothing does, assert on a steadier statistic, such as the median of several runs."
         return Refusal(RefusalKind.HEAVY_TAIL, reason, step, worst_seed)
     return None
+
+
+def limits_past(tail: Tail) -> list[float]:
+    """Limits that would steady the test, from the easiest to read down to the tightest that will do."""
+    usual_limits = round_limits(tail.scatter, tail.reach())
+    tightest = round_limits(tail.scatter, tail.reach(_MAX_RATE))[-1]
+    return list(dict.fromkeys([*usual_limits, tightest]))
 
 
 def round_limits(scatter: Scatter, reach: float) -> list[float]:

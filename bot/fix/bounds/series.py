@@ -1,13 +1,15 @@
 """The probe's readings of bounds, gathered by bound."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median_high
 
 from bot.fix.bounds.p_values import PValues
 from bot.fix.bounds.shifts import Scatter
+from bot.fix.tolerances.decide.precision import DOUBLE
 from bot.trials.model import TrialRun
 from bot.trials.readings import AssertionSite, BoundSample
 
@@ -28,6 +30,7 @@ class BoundSeries:
     test: str
     samples: tuple[BoundRun, ...]
     replayed: frozenset[int] = frozenset()  # seeds that were not drawn at random
+    is_turned: bool = False  # the probe took the value for the limit, and the samples have them the right way round
 
     @property
     def first(self) -> BoundSample:
@@ -74,7 +77,7 @@ class BoundSeries:
 
     def holds(self, reading: BoundSample) -> bool:
         """Whether a reading from some other run is of this bound."""
-        return reading.site == self.site and reading.is_upper == self.first.is_upper
+        return reading.site == self.site and (reading.is_upper == self.first.is_upper) != self.is_turned
 
 
 def bound_series_of(
@@ -87,4 +90,26 @@ def bound_series_of(
         for reading in run.bounds:
             failed = run.failed and reading.failures > 0 and reading.site in ending
             grouped[reading.site, reading.is_upper].append(BoundRun(run.seed, reading, failed))
-    return [BoundSeries(runs[0].test, tuple(samples), replayed) for samples in grouped.values()]
+    return [_the_right_way_round(BoundSeries(runs[0].test, tuple(samples), replayed)) for samples in grouped.values()]
+
+
+def _the_right_way_round(series: BoundSeries) -> BoundSeries:
+    """Nothing in `expected < score` says which side is the limit. The runs do: it is the one that never changes."""
+    values = {sample.reading.value for sample in series.samples}
+    limits = {sample.reading.limit for sample in series.samples}
+    if len(values) > 1 or len(limits) == 1:
+        return series
+    samples = tuple(replace(sample, reading=_turned(sample.reading)) for sample in series.samples)
+    return replace(series, samples=samples, is_turned=True)
+
+
+def _turned(reading: BoundSample) -> BoundSample:
+    return replace(
+        reading,
+        value=reading.limit,
+        limit=reading.value,
+        is_upper=not reading.is_upper,
+        eps=DOUBLE,  # only the dtype of the other side is known
+        non_finite=not math.isfinite(reading.limit),
+        limit_varies=False,
+    )

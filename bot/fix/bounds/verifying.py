@@ -43,14 +43,14 @@ class BoundChecks:
         """Checks that the limits in effect are the old ones, but for those that were to move."""
         for old in before.bounds:
             identity = self._runs.before.of(old.site)
-            if identity[1][-1] not in self._edited or old.limit_varies:
+            if identity[1][-1] not in self._edited:
                 continue
             moves = (move for move in self._moves if move.series.test == before.test and move.series.holds(old))
             planned = next((move.value for move in moves), old.limit)
             readings = [new for new in after.bounds if self._runs.after.of(new.site) == identity]
             if readings and not any(_has_limit(new, planned) for new in readings):
                 frame = old.site.frame
-                raise NotVerified(f"{after.test} does not get the limit {show(planned)} at {frame.file}:{frame.line}")
+                raise NotVerified(f"{after.test} does not get the limit that was planned at {frame.file}:{frame.line}")
 
     def _patched_reading(self, move: BoundEstimate, run: TrialRun) -> BoundSample | None:
         identity = self._runs.before.of(move.series.site)

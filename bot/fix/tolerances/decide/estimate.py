@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.fix.bounds.limits import refuse_missed_shift, refuse_tail, round_limits
+from bot.fix.bounds.limits import limits_past, refuse_missed_shift, refuse_tail
 from bot.fix.bounds.shifts import Scatter
 from bot.fix.bounds.tail import Tail
 from bot.fix.measure.samples import AssertionSeries, error_of
@@ -220,8 +220,8 @@ def _values_past_the_tail(series: AssertionSeries, tolerance: ToleranceName) -> 
     if refusal := refuse_tail(tail, f"The error at {series.location}", series.worst(tolerance).seed):
         return refusal
     # A seed that once failed may be a little worse than the fresh ones. `find_bug_sign` refuses one that is far worse.
-    reach = max(tail.reach(), _PAST_THE_LARGEST * max(series.errors(tolerance)))
-    return round_limits(tail.scatter, reach)
+    least = round_up_to_two_digits(_PAST_THE_LARGEST * max(series.errors(tolerance)))
+    return [max(limit, least) for limit in limits_past(tail)]
 
 
 def _scatter_of(series: AssertionSeries, tolerance: ToleranceName) -> Scatter:

@@ -121,7 +121,7 @@ def _bound_to_edit(series: BoundSeries, modules: IndexedModules) -> tuple[Assert
     index = len(frames) - 1
     while index and frames[index].function in _COMPREHENSIONS:
         index -= 1
-    return bound_at(modules.load(frames[-1].file), frames[-1]), index
+    return bound_at(modules.load(frames[-1].file), frames[-1], series.is_turned), index
 
 
 def _path_by_calls(series: AssertionSeries | BoundSeries, assertion: Assertion, frame: int, finder: Finder) -> CallPath:

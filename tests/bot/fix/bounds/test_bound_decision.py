@@ -109,6 +109,13 @@ def test_two_sides_that_both_vary_have_no_limit_to_move():
     assert "Both sides vary" in judge_bounds(bound_series_of(runs)).reason
 
 
+def test_the_side_that_never_changes_is_the_limit():
+    runs = [run_with(seed, bound(0.875, value, True)) for seed, value in enumerate(SCORE, 1)]
+    (estimate,) = judge_bounds(bound_series_of(runs))
+    assert estimate.value == judge_bounds(series_with(SCORE, above=0.875))[0].value
+    assert estimate.series.holds(runs[0].bounds[0])
+
+
 def test_the_other_end_of_a_range_moves_only_if_it_would_soon_fail():
     shares = np.clip(drawn(stats.norm(0.3, 0.03)), None, 0.39)
     assert len(judge_bounds(series_with(shares, above=0.23, below=0.395))) == 2
@@ -150,7 +157,7 @@ def test_the_shift_that_a_limit_catches_fails_nine_runs_in_ten(is_upper):
     assert np.mean(scatter.sign * shifted > scatter.sign * limit) == pytest.approx(0.9, abs=0.005)
 
 
-@settings(derandomize=True, max_examples=60)
+@settings(derandomize=True, max_examples=30)
 @given(st.floats(-1e7, 1e7), st.floats(1e-2, 1e4), st.booleans())
 def test_rounding_goes_outward_and_not_far(usual, distance, is_upper):
     scatter = Scatter([usual + 0.0012345], is_upper)

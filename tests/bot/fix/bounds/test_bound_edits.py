@@ -43,6 +43,7 @@ def patched(text, **fields):
     [
         ("assert ¶score > 0.9, 'é'", "assert score > 0.85, 'é'", {}),
         ("assert ¶0.9 <= score", "assert 0.85 <= score", {"operand": 0}),
+        ("assert ¶least < score", "assert min(least, 0.85) < score", {"operand": 0}),
         ("assert ¶0.9 < score < 1", "assert 0.85 < score < 1", {"operand": 0}),
         ("assert ¶0 < loss < 0.1", "assert 0 < loss < 0.2", CEILING | {"operand": 2}),
         ("assert ¶x > -3", "assert x > -4.5", {"old_limit": -3, "limit": -4.5}),
@@ -53,6 +54,7 @@ def patched(text, **fields):
         ("assert ¶loss < 1 / n", "assert loss < max(1 / n, 0.2)", CEILING),
         ("assert ¶score > 0.9", 'assert score > (0.85 if solver == "sag" else 0.9)', {"when": SAG}),
         ("assert ¶score > floor", 'assert score > (min(floor, 0.85) if solver == "sag" else floor)', {"when": SAG}),
+        ("assert ¶s > f", "assert s > (0.85 if f == 0.9 else f)", {"when": [{"variable": "f", "value": "0.9"}]}),
         ("def t():\n f = 0.9\n assert ¶s > f, f'{f}'", "def t():\n f = 0.85\n assert s > f, f'{f}'", {}),
         ("def t():\n f = 0.9\n assert ¶s > f\n g(f)", "def t():\n f = 0.9\n assert s > min(f, 0.85)\n g(f)", {}),
     ],

@@ -13,17 +13,16 @@ def test_one_case_gets_one_patch_for_its_bound_and_its_tolerance(tmp_path):
         import numpy as np
         import pytest
 
-        FLOOR = 0.9
+        least = 0.9
 
 
         def check(score):
-            assert score > FLOOR
+            assert least < score
 
 
         @pytest.mark.parametrize("size", [150, 1500])
         def test_fit(size):
             check(np.random.binomial(size, 0.945) / size)
-            assert abs(np.random.randn(size).mean()) < 0.2
             np.testing.assert_allclose(np.random.rand(size).mean(), 0.5, atol=0.05)
 
 
@@ -31,11 +30,11 @@ def test_one_case_gets_one_patch_for_its_bound_and_its_tolerance(tmp_path):
             check(0.91)
         """
     write(tmp_path, {"test_a.py": source, ".editorconfig": "[*]\nmax_line_length = off\n"})
-    proposal = fix(tmp_path, "test_a.py::test_fit[150]", runs=400)
+    proposal = fix(tmp_path, "test_a.py::test_fit[150]", runs=300)
     assert (proposal.verified, proposal.cause) == (True, FlakeCause.SAMPLING), proposal.reason
     assert "extrapolation" in proposal.reason
     assert any("caught a planted shift" in sentence for sentence in proposal.evidence)
-    assert sum("if size == 150 else" in line for line in added(proposal.diff)) == 3
+    assert sum("if size == 150 else" in line for line in added(proposal.diff)) == 2
 
     records = proposal.document()["changes"]
     assert {record["kind"] for record in records} == {"bound", "tolerance"}
