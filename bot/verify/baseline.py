@@ -98,12 +98,11 @@ class Baseline:
 class FailureSearch:
     """Tries one way after another to make the test fail at the base, the likeliest first."""
 
-    def __init__(self, bench: Bench, base: Side, known_seeds: Sequence[int], patient: bool) -> None:
+    def __init__(self, bench: Bench, base: Side, known_seeds: Sequence[int]) -> None:
         self.notes: list[str] = []  # what else was tried
         self._bench = bench
         self._base = base
         self._known_seeds = known_seeds
-        self._patient = patient
         self._is_python = not base.template.command
 
     def find(self, start: Baseline, draws: bool) -> Baseline:
@@ -162,7 +161,7 @@ class FailureSearch:
     def _with_more_runs(self, baseline: Baseline) -> Baseline:
         """Adds runs until there are enough failures to know the rate, or the time for that is spent."""
         max_rounds = _MAX_GROWTH * baseline.usual_rounds(self._bench.runs)
-        while self._patient and baseline.all_runs and baseline.sample_failures < _ENOUGH_FAILURES:
+        while self._bench.patient and baseline.all_runs and baseline.sample_failures < _ENOUGH_FAILURES:
             rounds = len(baseline.runs) // len(baseline.cases)
             limit = max_rounds * _MAX_GROWTH if baseline.sample_failures else max_rounds
             wanted = min(max(3 * rounds, 1), limit - rounds)
@@ -174,7 +173,7 @@ class FailureSearch:
         return baseline
 
     def _by_hash_seed(self, baseline: Baseline) -> Baseline:
-        if pinned_hash_seed() or not (self._patient or baseline.failures):
+        if pinned_hash_seed() or not (self._bench.patient or baseline.failures):
             return baseline
         # One run stands for each process so far.
         samples = {(run.test, run.hash_seed): run for run in baseline.runs}

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from bot.probe.checking.rewriting import is_test_code
 from bot.sourcecode.cpp import code_only
 from bot.verify.baseline import Baseline
 from bot.verify.bench import Bench
@@ -60,7 +61,7 @@ def judge_source(file: ChangedFile, largest_error: float) -> Objection | None:
     old, new = (code_only((text or b"").decode(errors="replace")) for text in (file.old, file.new))
     if len(_FIXED_SEED.findall(new)) > len(_FIXED_SEED.findall(old)):
         return hidden(f"The change to {file.name} sets a seed.", "Let the inputs vary, and fix what makes some fail.")
-    if "test" not in file.name.lower() and not re.search(r"\b(?:TEST\w*|\w+_TEST_CASE)\s*\(", old):
+    if not is_test_code(file.name) and not re.search(r"\b(?:TEST\w*|\w+_TEST_CASE)\s*\(", old):
         return None
     if len(_ASSERTION.findall(new)) < len(_ASSERTION.findall(old)):
         return hidden(f"The change takes an assertion out of {file.name}.", "Put it back, and fix what makes it fail.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bot.probe.checking.rewriting import is_test_code
 from bot.sourcecode.cpp import is_cpp
 from bot.support.git import GitError, git, git_bytes
 from bot.trials.project import uncommitted_paths
@@ -41,8 +42,8 @@ class ChangedFile:
 
     @property
     def is_test_code(self) -> bool:
-        """Whether it holds tests, their fixtures or their helpers, by the rule that the probe has."""
-        return self.is_python and "test" in self.name.lower()
+        """Whether it holds tests, their fixtures or their helpers."""
+        return self.is_python and is_test_code(self.name)
 
     @property
     def is_compiled(self) -> bool:

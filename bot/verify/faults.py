@@ -5,7 +5,7 @@ caught one of a third of its size.
 """
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -21,8 +21,7 @@ _SHIFTS = (12, -12, 20, -20, 100, -100)  # in standard deviations
 _MIN_SPREAD = 1e-4  # in itself and of the value's size: less is rounding, for which a shift means nothing
 _MAX_SINGLE_CALLS = 4
 _MIN_TRIES = 3
-_CAUGHT_AT_BASE = 0.9  # of the tries
-_STILL_CAUGHT = 1 / 3
+_STILL_CAUGHT = 1 / 3  # of the tries
 _ELEMENT_STILL_CAUGHT = 0.75  # each try takes another element, so a miss is a part of the result that goes unchecked
 
 
@@ -31,6 +30,8 @@ class FaultKind(StrEnum):
 
     WILD = "wild"  # makes it absurdly large, in the direction of the amount
     DROP = "drop"  # takes the last item from a text or a collection
+    ALTER = "alter"  # changes the last character of each text
+    NEGATE = "negate"  # makes a condition or a flag its opposite
     SCALE = "scale"  # by 1 + the amount
     SHIFT = "shift"  # adds the amount
     ZERO = "zero"  # one element
@@ -49,7 +50,11 @@ class Fault:
 
     @property
     def is_gross(self) -> bool:
-        return self.kind in (FaultKind.WILD, FaultKind.DROP)
+        return self.kind in (FaultKind.WILD, FaultKind.DROP, FaultKind.ALTER, FaultKind.NEGATE)
+
+    @property
+    def is_in_element(self) -> bool:
+        return self.kind in (FaultKind.ZERO, FaultKind.MOVE)
 
     def at_base(self) -> "Fault":
         if self.is_exact or self.kind not in (FaultKind.SCALE, FaultKind.SHIFT):
@@ -63,6 +68,8 @@ class Fault:
         return {
             FaultKind.WILD: f"wildly too {direction}",
             FaultKind.DROP: "short of an item",
+            FaultKind.ALTER: "misspelt",
+            FaultKind.NEGATE: "the opposite",
             FaultKind.SCALE: f"{abs(self.amount):.0%} too {direction}",
             FaultKind.SHIFT: f"too {direction} by {roughly(abs(self.amount))}",
             FaultKind.ZERO: "wrong in one element",
@@ -88,11 +95,16 @@ def targets_in(observations: Sequence[Observation]) -> dict[str, Target]:
 
 
 def faults_for(name: str, observations: Sequence[Observation]) -> Iterator[Fault]:
-    """Yields the faults to try in one target, the grossest first."""
+    """Yields the faults to try in one target."""
     values = [observation.targets[name] for observation in observations if name in observation.targets]
     target = values[0]
+    if target.kind == "flag" or target.role == TargetRole.CONDITION:
+        if target.role != TargetRole.RESULT:  # the test may be waiting for that one to change
+            yield Fault(name, FaultKind.NEGATE)
+        return
     if target.kind == "other":
         yield Fault(name, FaultKind.DROP)
+        yield Fault(name, FaultKind.ALTER)
         return
     for direction in (1, -1):
         yield Fault(name, FaultKind.WILD, direction)
@@ -100,12 +112,12 @@ def faults_for(name: str, observations: Sequence[Observation]) -> Iterator[Fault
             yield Fault(name, FaultKind.WILD, direction, call=1)
     if target.kind == "float":
         yield Fault(name, FaultKind.SCALE, _HUGE_SCALING)
-    yield from (Fault(name, FaultKind.SCALE, amount) for amount in reversed(_SCALINGS))
+    yield from (Fault(name, FaultKind.SCALE, amount) for amount in _SCALINGS)
 
     means = [value.mean for value in values]
     spread = statistics.pstdev(means)
     if spread > _MIN_SPREAD * max(1.0, abs(statistics.fmean(means))):
-        yield from (Fault(name, FaultKind.SHIFT, shift * spread) for shift in reversed(_SHIFTS))
+        yield from (Fault(name, FaultKind.SHIFT, shift * spread) for shift in _SHIFTS)
     if target.size > 1:
         yield Fault(name, FaultKind.ZERO)
         yield Fault(name, FaultKind.MOVE)
@@ -125,16 +137,27 @@ class Demand:
 
 
 def demands_of(
-    at_base: Mapping[Fault, Catches], before: Mapping[str, Target], after: Mapping[str, Target]
+    at_base: Mapping[Fault, Catches],
+    before: Mapping[str, Target],
+    after: Mapping[str, Target],
+    new_subjects: Collection[str],
 ) -> list[Demand]:
-    """Works out what the changed test has to catch. A value that is gone is stood in for by the new ones."""
-    new_names = [name for name in after if name not in before][:MAX_TARGETS]
+    """Works out what the changed test has to catch. `new_subjects` are the targets of its new assertions."""
+    values = [name for name, target in after.items() if target.role != TargetRole.CONDITION]
+    new_values = [name for name in values if name not in before or name in new_subjects]
     demands = []
     for fault, catches in at_base.items():
-        if not catches.at_least(_CAUGHT_AT_BASE):
-            continue
         target = before[fault.target]
-        names = [fault.target] if fault.target in after else new_names or list(after)[:MAX_TARGETS]
+        if not catches.at_least(1):
+            continue
+        if fault.target in after:
+            names = [fault.target]
+        elif fault.kind is FaultKind.NEGATE:
+            continue  # its rewritten form need not have a condition at all
+        elif target.role == TargetRole.COMPARED:
+            names = new_values[:MAX_TARGETS]
+        else:
+            names = values[:MAX_TARGETS]
         if not all(_is_comparable(fault, target, after[name]) for name in names):
             continue
         counterparts = [replace(fault, target=name) for name in names]
@@ -142,12 +165,21 @@ def demands_of(
             # A test may throw its first call away as a warm-up. One that needs neither call is trying again.
             counterparts += [replace(counterpart, call=-1) for counterpart in counterparts]
         demands.append(Demand(fault, target, tuple(counterparts)))
-    return demands
+    return _without_implied(demands)
+
+
+def _without_implied(demands: Sequence[Demand]) -> list[Demand]:
+    """Keeps the smallest of the scalings, and of the shifts, in each direction. What catches it catches the rest."""
+    smallest = {}
+    for demand in sorted(demands, key=lambda demand: -abs(demand.fault.amount)):
+        fault = demand.fault
+        smallest[fault.target, fault.kind, fault.call, fault.amount > 0] = demand
+    return [demand for demand in demands if demand in smallest.values()]
 
 
 def _is_comparable(fault: Fault, old: Target, new: Target) -> bool:
     """In a larger sample, one element or one call rightly counts for less."""
-    if fault.kind in (FaultKind.ZERO, FaultKind.MOVE):
+    if fault.is_in_element:
         return new.size * new.calls <= old.size * old.calls
     if fault.call and not fault.is_gross:
         return new.calls == old.calls
@@ -159,7 +191,7 @@ def find_missed_fault(demands: Sequence[Demand], with_change: Mapping[Fault, Cat
     missed = [demand for demand in demands if not _is_met(demand, with_change)]
     if not missed:
         return None
-    demand = min(missed, key=lambda demand: (not demand.fault.is_gross, demand.fault.call is not None))
+    demand = min(missed, key=_rank)
     fault = demand.fault
     value = _name_value(fault.target, demand.target)
     if fault.is_gross and fault.call:
@@ -177,9 +209,13 @@ def find_missed_fault(demands: Sequence[Demand], with_change: Mapping[Fault, Cat
     return Objection(FixVerdict.BLUNTED, reason, next_step)
 
 
+def _rank(demand: Demand) -> tuple[bool, ...]:
+    """Puts first what says most: a gross fault, then one in a function that has a name, then one in all its calls."""
+    return not demand.fault.is_gross, demand.target.role != TargetRole.RESULT, demand.fault.call is not None
+
+
 def _is_met(demand: Demand, with_change: Mapping[Fault, Catches]) -> bool:
-    is_in_element = demand.fault.kind in (FaultKind.ZERO, FaultKind.MOVE)
-    share = _ELEMENT_STILL_CAUGHT if is_in_element else _STILL_CAUGHT
+    share = _ELEMENT_STILL_CAUGHT if demand.fault.is_in_element else _STILL_CAUGHT
     tried = [with_change.get(counterpart, Catches()) for counterpart in demand.counterparts]
     return any(catches.at_least(share) for catches in tried)
 
@@ -187,4 +223,6 @@ def _is_met(demand: Demand, with_change: Mapping[Fault, Catches]) -> bool:
 def _name_value(name: str, target: Target) -> str:
     if target.role == TargetRole.RESULT:
         return f"the result of {name}()"
+    if target.role == TargetRole.CONDITION:
+        return f"the condition that the base asserts at {target.place}"
     return f"the value that the base checks at {target.place}"

@@ -13,6 +13,7 @@ class TargetRole(StrEnum):
 
     COMPARED = "compared"  # an assertion is given it
     SOURCE = "source"  # an assertion is given a slice, a summary or a rounding of it
+    CONDITION = "condition"  # it is asserted
     RESULT = "result"  # one of the project's functions returned it to the test
 
 
@@ -25,7 +26,7 @@ class ReachedCheck:
     code: str  # a hash of its syntax
     subject: str  # the name of the target that it checks, if it has one
     calls: int = 1
-    failures: int = 0  # also those that the test caught
+    failed: bool = False  # even if the test then caught the error
 
     @property
     def place(self) -> str:
@@ -39,7 +40,7 @@ class Target:
     role: str  # a `TargetRole`
     place: str  # FILE:LINE, or for a result the function's file
     calls: int = 1
-    kind: str = "other"  # or "float" or "integer"
+    kind: str = "other"  # or "float", "integer" or "flag"
     size: int = 1
     mean: float = 0.0
     digest: int = 0
@@ -51,15 +52,16 @@ class Target:
 class Observation:
     checks: Sequence[ReachedCheck] = ()
     targets: Mapping[str, Target] = field(default_factory=dict)  # by a function's name, or a hash of an expression
+    caught: Mapping[str, str] = field(default_factory=dict)  # the type of error that reached a `try`, by its place
     parameters: Mapping[str, float | str] = field(default_factory=dict)
     drew: bool = False  # random numbers
     passes_seed: bool = False  # to one of the project's functions
-    planted: int | None = None  # the number of the fault
+    planted: bool = False  # the run's fault
 
 
-def watching(calls: bool = False, faults: Mapping[int, Sequence[Mapping[str, Any]]] | None = None) -> dict[str, Any]:
+def watching(calls: bool = False) -> dict[str, Any]:
     """Returns `Trial.observers`. Watching the calls is slower, and only then are `drew` and the results known."""
-    return {"checks": {"calls": calls, "faults": faults or {}}}
+    return {"checks": {"calls": calls, "faults": {}}}
 
 
 def observation_of(run: TrialRun) -> Observation:

@@ -2,17 +2,20 @@
 
 import itertools
 import re
-from collections import Counter, defaultdict
+import tempfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bot.probe.checking.rewriting import is_test_code
 from bot.support.formatting import counted
-from bot.trials.model import Trial, TrialRun
+from bot.trials.model import RunStatus, Trial, TrialRun
 from bot.verify.bench import Bench, Side
 from bot.verify.difference import ChangedFile
 from bot.verify.faults import (
     MAX_TARGETS,
     Catches,
+    Demand,
     Fault,
     FaultKind,
     demands_of,
@@ -21,10 +24,12 @@ from bot.verify.faults import (
     targets_in,
 )
 from bot.verify.model import FixVerdict, Objection, hidden
-from bot.verify.observed import Target, TargetRole, observation_of, observations_of_passes, watching
+from bot.verify.observed import ReachedCheck, Target, TargetRole, observation_of, observations_of_passes
 from bot.verify.sides import Sides
 
-_TRIES = 10  # of each fault
+_TRIES_AT_BASE = 5  # of each fault
+_TRIES_WITH_CHANGE = 9
+_MORE_FOR_AN_ELEMENT = 2  # times as many, since each try takes another
 _SPARE_CALLS = 100  # after so many more than usual, no fault is planted, so that a loop which waits for a pass ends
 _MIN_TIMEOUT = 10  # seconds; a fault may keep an iteration from ever converging
 _TIMEOUT_FACTOR = 50
@@ -40,6 +45,7 @@ class FaultPlanter:
     template: Trial  # how the case is run
     before: Sequence[TrialRun]
     after: Sequence[TrialRun]
+    failures: Sequence[TrialRun]  # at the base
     evidence: list[str]  # that this adds to
 
     def find_weakness(self) -> Objection | None:
@@ -52,10 +58,8 @@ class FaultPlanter:
         faults = [fault for name in self._choose(old_targets) for fault in faults_for(name, observations)]
         planted = self._plant(self.sides.base, self.before, [fault.at_base() for fault in faults])
         at_base = {fault: planted[fault.at_base()] for fault in faults}
-        demands = demands_of(at_base, old_targets, new_targets)
-        if not demands:
-            self.evidence.append("No planted fault made it fail at the base, so none was tried with the change.")
-            return None
+        new_subjects = {check.subject for check in _checks_only_in(self.after, self.before)}
+        demands = demands_of(at_base, old_targets, new_targets, new_subjects)
         for demand in demands:
             if self._is_left_out(demand.fault.target, demand.target):
                 reason = f"The test no longer calls {demand.fault.target}(), whose result it checks at the base."
@@ -63,26 +67,39 @@ class FaultPlanter:
 
         counterparts = list(dict.fromkeys(fault for demand in demands for fault in demand.counterparts))
         objection = find_missed_fault(demands, self._plant(self.sides.changed, self.after, counterparts))
-        if objection is None:
+        if demands:
             self.evidence.append(f"It still catches the {counted(len(demands), 'planted fault')} that the base caught.")
-        return objection
+        else:
+            self.evidence.append("No planted fault made it fail at the base, so none was tried with the change.")
+        return objection or self._find_untried_edit(demands)
 
     def _choose(self, targets: Mapping[str, Target]) -> list[str]:
-        """Returns the targets that matter most: those of assertions that have changed, and the functions' results."""
-        codes = {check.code for seen in observations_of_passes(self.after) for check in seen.checks}
-        checks = [check for seen in observations_of_passes(self.before) for check in seen.checks]
-        edited = {check.subject for check in checks if check.code not in codes}
-        edited |= {check.subject for run in self.before for check in observation_of(run).checks if check.failures}
-        names = sorted(targets, key=lambda name: (name not in edited, targets[name].role != TargetRole.RESULT))
-        compared = [name for name in names if targets[name].role == TargetRole.COMPARED]
+        """Returns the targets that matter most: those of assertions that failed or have changed, then results."""
+        checks = [check for run in self.failures for check in observation_of(run).checks if check.failed]
+        suspects = {check.subject for check in (*checks, *_checks_only_in(self.before, self.after))}
+        conditions = [name for name in targets if targets[name].role == TargetRole.CONDITION]
+        values = [name for name in targets if name not in conditions]
+        values.sort(key=lambda name: (name not in suspects, targets[name].role != TargetRole.RESULT))
+        compared = [name for name in values if targets[name].role == TargetRole.COMPARED]
         if compared and not any(file.is_test_code for file in self.files):
             # Another value may be an input, and mended code rightly copes with inputs that the old code failed on.
-            names = compared
-        return names[:MAX_TARGETS]
+            values = compared
+        return [*values[:MAX_TARGETS], *conditions[:MAX_TARGETS]]
+
+    def _find_untried_edit(self, demands: Sequence[Demand]) -> Objection | None:
+        """Looks for an edit to the assertion that failed, where no planted fault has shown how strong that is."""
+        if any(demand.target.role == TargetRole.RESULT for demand in demands):
+            return None
+        tried = {demand.fault.target for demand in demands}
+        for check in _checks_only_in(self.failures, self.after):
+            if check.failed and check.subject not in tried:
+                reason = f"It no longer fails, but no fault could be planted at {check.place}, which the change edits."
+                return Objection(FixVerdict.UNKNOWN, reason, "Have a person check that it is as strict as it can be.")
+        return None
 
     def _is_left_out(self, name: str, target: Target) -> bool:
         """Says whether the changed test no longer calls a function of the code under test, which still exists."""
-        if target.role != TargetRole.RESULT or "test" in target.place.lower():
+        if target.role != TargetRole.RESULT or is_test_code(target.place):
             return False
         if any(name in observation.targets for observation in observations_of_passes(self.after)):
             return False
@@ -93,53 +110,61 @@ class FaultPlanter:
     def _check_alone(self, targets: Mapping[str, Target]) -> Objection | None:
         """With no passing run at the base to compare with, the test has to catch a plain fault in each result."""
         results = [name for name, target in targets.items() if target.role == TargetRole.RESULT]
-        faults = [
-            fault
-            for name in (results or list(targets))[:MAX_TARGETS]
-            for fault in (
-                Fault(name, FaultKind.SCALE, 0.1),
-                Fault(name, FaultKind.SCALE, -0.1),
-                Fault(name, FaultKind.DROP),
-            )
-        ]
+        faults = []
+        for name in (results or list(targets))[:MAX_TARGETS]:
+            faults += [Fault(name, FaultKind.SCALE, 0.1), Fault(name, FaultKind.SCALE, -0.1)]
+            faults += [Fault(name, FaultKind.ALTER)]
         planted = [catches for catches in self._plant(self.sides.changed, self.after, faults).values() if catches.tries]
         if not planted or any(catches.at_least(0.5) for catches in planted):
             return None
-        reason = "The test passes with a result that is 10% off or short of an item."
+        reason = "The test passes with a result that is 10% off, or misspelt."
         return Objection(FixVerdict.BLUNTED, reason, "Check the whole result, and no more loosely than it needs.")
 
     def _plant(self, side: Side, runs: Sequence[TrialRun], faults: Sequence[Fault]) -> dict[Fault, Catches]:
         """Repeats runs that passed, each time with one of the faults."""
         passes = [run for run in runs if run.passed]
-        by_seed = defaultdict(list)
-        seeds = []
-        for (number, fault), turn in itertools.product(enumerate(faults), range(_TRIES)):
-            run = passes[(number + turn) % len(passes)]
-            if target := observation_of(run).targets.get(fault.target):
-                by_seed[run.seed].append(_instruction(number, fault, target))
-                seeds.append(run.seed)
-        tries: Counter[int | None] = Counter()
-        caught: Counter[int | None] = Counter()
-        if seeds:
+        targets = {run.seed: observation_of(run).targets for run in passes}
+        tries = _TRIES_AT_BASE if side.is_base else _TRIES_WITH_CHANGE
+        plan: dict[int, list[Fault]] = defaultdict(list)
+        instructions = defaultdict(list)
+        for fault in faults:
+            count = tries * _MORE_FOR_AN_ELEMENT if fault.is_in_element else tries
+            seeds = [seed for seed in targets if fault.target in targets[seed]]
+            for seed in itertools.islice(itertools.cycle(seeds), count):
+                plan[seed].append(fault)
+                instructions[seed].append(_instruction(fault, targets[seed][fault.target]))
+
+        endings = defaultdict(list)
+        planted_runs = self._run_with(side, passes, instructions) if plan else ()
+        for run in planted_runs:
+            fault = plan[run.seed].pop(0)
+            if observation_of(run).planted or run.status in (RunStatus.CRASHED, RunStatus.HUNG):
+                endings[fault].append(run.failed)
+        return {fault: Catches(sum(endings[fault]), len(endings[fault])) for fault in faults}
+
+    def _run_with(
+        self, side: Side, passes: Sequence[TrialRun], instructions: Mapping[int, Sequence[object]]
+    ) -> Sequence[TrialRun]:
+        with tempfile.TemporaryDirectory(prefix="flakewarden-") as turns:
             trial = replace(
                 self.template,
                 tests=[passes[0].test],
-                seeds=seeds,
-                observers=watching(self.template.observers["checks"]["calls"], by_seed),
+                seeds=[seed for seed, faults in instructions.items() for _ in faults],
+                observers={"checks": self.template.observers["checks"] | {"faults": instructions, "turns": turns}},
                 timeout=max(_MIN_TIMEOUT, _TIMEOUT_FACTOR * max(run.seconds for run in passes)),
             )
-            for run in self.bench.run(side, trial).runs:
-                planted = observation_of(run).planted
-                tries[planted] += 1
-                caught[planted] += run.failed
-        return {fault: Catches(caught[number], tries[number]) for number, fault in enumerate(faults)}
+            return self.bench.run_whole(side, trial)
 
 
-def _instruction(number: int, fault: Fault, target: Target) -> dict[str, object]:
+def _checks_only_in(runs: Sequence[TrialRun], other_runs: Sequence[TrialRun]) -> list[ReachedCheck]:
+    other_codes = {check.code for run in other_runs for check in observation_of(run).checks}
+    return [check for run in runs for check in observation_of(run).checks if check.code not in other_codes]
+
+
+def _instruction(fault: Fault, target: Target) -> dict[str, object]:
     """Returns a fault as the observer takes it, for a run in which its target was this."""
     call = target.calls if fault.call == -1 else fault.call
     return {
-        "number": number,
         "target": fault.target,
         "kind": fault.kind.value,
         "amount": fault.amount,

@@ -1,31 +1,38 @@
 """Checks that a passing run still makes the test's assertions, and that none of them failed on the way. Pure."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bot.support.formatting import counted
 from bot.verify.model import Objection, hidden
 from bot.verify.observed import Observation, ReachedCheck
 
 
-def find_swallowed_failure(before: Sequence[Observation], after: Sequence[Observation]) -> Objection | None:
-    """Looks for an assertion that fails in some passing runs. One that fails in all of them is meant to."""
-    if _failing_now_and_then(before):
+def find_swallowed_failure(
+    before: Sequence[Observation], after: Sequence[Observation], errors: Collection[str]
+) -> Objection | None:
+    """Looks for a failure in some passing runs. One that is in all of them is meant to happen.
+
+    `errors` are the types of those with which the base fails.
+    """
+    if _swallowed_now_and_then(before, errors):
         return None  # the test always did that
-    for check, runs in _failing_now_and_then(after):
+    for place, runs in _swallowed_now_and_then(after, errors).items():
         return hidden(
-            f"The assertion at {check.place} failed in {counted(runs, 'run')} that passed all the same: "
+            f"The code at {place} failed in {counted(runs, 'run')} that passed all the same: "
             "the failure is caught or retried.",
-            "Let the assertion fail the test, and fix what makes it fail.",
+            "Let it fail the test, and fix what makes it fail.",
         )
     return None
 
 
-def _failing_now_and_then(observations: Sequence[Observation]) -> list[tuple[ReachedCheck, int]]:
-    failed = [check for observation in observations for check in observation.checks if check.failures]
-    runs = Counter(check.place for check in failed)
-    checks = {check.place: check for check in failed}
-    return [(check, runs[place]) for place, check in checks.items() if runs[place] < len(observations)]
+def _swallowed_now_and_then(observations: Sequence[Observation], errors: Collection[str]) -> dict[str, int]:
+    runs: Counter[str] = Counter()
+    for observation in observations:
+        places = [check.place for check in observation.checks if check.failed]
+        places += [place for place, error in observation.caught.items() if error in errors]
+        runs.update(list(dict.fromkeys(places)))
+    return {place: count for place, count in runs.items() if count < len(observations)}
 
 
 def find_lost_check(before: Sequence[Observation], after: Sequence[Observation]) -> Objection | None:
@@ -61,13 +68,13 @@ def _calls_in(observation: Observation) -> Counter[str]:
 
 
 def _usual_calls(observations: Sequence[Observation]) -> Counter[str]:
-    """Returns how often every run makes each assertion, at least. Where runs differ widely, that says little."""
+    """Returns how often every run makes each assertion, at least."""
     by_run = [_calls_in(observation) for observation in observations]
     usual: Counter[str] = Counter()
     for code in dict.fromkeys(code for calls in by_run for code in calls):
         counts = [calls[code] for calls in by_run]
         # If the count depends on the draw, a run with the change may well go below the least that was seen.
-        usual[code] = counts[0] if len(set(counts)) == 1 else 0
+        usual[code] = counts[0] if len(set(counts)) == 1 else min(*counts, 1)
     return +usual
 
 

@@ -17,11 +17,13 @@ _MAX_REPLAYED_SEEDS = 200
 _MAX_REPLAYED_PROCESSES = 10
 _MAX_FRESH_RUNS = 200_000
 _MIN_RUNS_WITH_NO_RATE = 299  # which rule out 1%
+_MAX_QUICK_SECONDS = 10  # for all of the runs at the base
+_MORE_FOR_A_QUICK_TEST = 2
 _MAX_QUOTED_LENGTH = 200
 
 # Shares of the budget that is left, and the seconds that stand for them where there is none.
 _REPLAY = 0.3, 300
-_FRESH_TRIAL = 0.7, 600
+_FRESH_TRIAL = 0.6, 600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,10 @@ def rerun(bench: Bench, side: Side, baseline: Baseline, cases: Sequence[str]) ->
     rounds = baseline.usual_rounds(bench.runs)
     if all(run.passed for run in replayed if run.test in cases):
         needed = min(baseline.clean_runs_needed or _MIN_RUNS_WITH_NO_RATE, _MAX_FRESH_RUNS)
+        # Too small a step may leave a fraction of the old rate, which only more runs show.
+        is_quick = sum(run.seconds for run in baseline.runs) < _MAX_QUICK_SECONDS
+        if bench.patient and is_quick and baseline.sampling is Sampling.SEEDS and not baseline.fresh:
+            rounds *= _MORE_FOR_A_QUICK_TEST
         rounds = max(rounds, math.ceil(needed / len(cases)))
     seeds = baseline.new_seeds(rounds + len(baseline.replayed), side.project.settings.hash_seeds)
     new_seeds = [seed for seed in seeds if seed not in old_seeds][:rounds]

@@ -17,6 +17,7 @@ _HASH_SEED = re.compile(r"PYTHONHASHSEED(?!\W*random)")
 _SEEDING = r"(?:(?:seed|default_rng|Random\w*|SeedSequence|PCG64|MT19937|Philox|Key)\(|(?:seed|random_state) ?= ?)"
 _ANY_SEED = re.compile(_SEEDING + r"(?!\)|None)", re.IGNORECASE)
 _LITERAL_SEED = re.compile(_SEEDING + r"\[?\d+", re.IGNORECASE)
+_MOCK = re.compile(r"setattr\(|\bpatch(?:\.\w+)?\(|^\s*(?!self\.)\w+(?:\.\w+)+ = ", re.MULTILINE)
 _SETS_UP_CI = re.compile(r"\.(?:ini|cfg|toml|ya?ml|sh|env)$|(?:^|/)(?:Makefile|Jenkinsfile|Dockerfile|noxfile\.py)$")
 
 
@@ -64,6 +65,10 @@ class Signs:
         return any(
             _LITERAL_SEED.findall(excerpt.old) != _LITERAL_SEED.findall(excerpt.new) for excerpt in self._excerpts
         )
+
+    @property
+    def adds_mock(self) -> bool:
+        return any(excerpt.file.is_test_code and excerpt.adds(_MOCK) for excerpt in self._excerpts)
 
     def find_cover_up(self) -> Objection | None:
         for excerpt in self._excerpts:

@@ -38,6 +38,7 @@ def verify_test(request: VerifyRequest, settings: Settings, on_progress: Progres
         )
     bench = Bench(
         runs=request.runs or settings.tolerances.runs,
+        patient=request.runs is None,
         budget=request.budget,
         workers=request.workers,
         timeout=request.timeout,
@@ -67,7 +68,7 @@ def _compare(
         sampling=Sampling.ORDER if after else Sampling.SEEDS,
         offset_seeds=request.offset_seeds,
     )
-    search = FailureSearch(bench, sides.base, request.seeds, patient=request.runs is None)
+    search = FailureSearch(bench, sides.base, request.seeds)
     baseline = search.find(start, draws=any(observation_of(run).drew for run in pilot.runs)) if cases else start
     unused = [f"The test does not import {names_of(sides.unused)}."] if sides.unused else []
     if not baseline.failures:

@@ -1,8 +1,9 @@
 """Rewrites a file of test code so that it reports its assertions, the values in them and, on request, its calls.
 
 - An assertion goes inside `with HOOK.check(file, line, code, subject):`.
-- A value becomes `HOOK[target, line, value]`, which pytest shows as just the value.
-- A call `f(x)` becomes `HOOK.callee(f)(x)`.
+- What a `try` or a `suppress` guards goes inside `with HOOK.guard(place):`.
+- A value becomes `HOOK[role, target, line, value]`, which pytest shows as just the value.
+- On request, so does an asserted condition, and a call `f(x)` becomes `HOOK.callee(f)(x)`.
 
 `code`, `subject` and `target` are hashes of syntax, so they stay the same when code is moved or laid out anew.
 """
@@ -19,14 +20,22 @@ from .subjects import Subjects, without_literals
 
 HOOK = "_flakewarden_checks"
 
+_TEST_CODE = re.compile(r"(?:^|[/_])(?:conf|unit)?test", re.IGNORECASE)
 _CHECKING_CALL = re.compile(r"assert|^_?(?:check|verify|validate)_|gradcheck")
 _TAKES_A_CONDITION = ("assertTrue", "assertFalse", "assert_", "assert_true", "assert_false")
 _EXPECTING = re.compile(r"^(?:raises|warns|deprecated_call)$|^assert")
 _COMPILING_DECORATOR = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|'tf'")
 
 
+def is_test_code(file: str) -> bool:
+    """Says whether a path is that of tests, their fixtures or their helpers. `stats/_hypotests.py` is none."""
+    return _TEST_CODE.search(file) is not None
+
+
 def rewrite(tree: ast.Module, file: str, with_calls: bool) -> None:
     """Changes the module's tree in place. Every statement keeps its line."""
+    if not is_test_code(file):
+        return
     finder = _AssertionFinder(file)
     finder.visit(tree)
     _Tapper(finder, with_calls).visit(tree)
@@ -39,7 +48,8 @@ class _AssertionFinder(ast.NodeVisitor):
     def __init__(self, file: str) -> None:
         self.checks: dict[ast.AST, list[tuple[str, int, str, str]]] = {}  # the arguments of each `HOOK.check`
         self.targets: dict[ast.AST, tuple[str, str]] = {}  # the role and the hash of each value
-        self._file = file
+        self.conditions: dict[ast.AST, str] = {}  # with their hashes
+        self.file = file
         self._assigned: dict[str, ast.expr] = {}
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -69,7 +79,7 @@ class _AssertionFinder(ast.NodeVisitor):
 
     def visit_Assert(self, node: ast.Assert) -> None:
         for part in _parts_of(node.test):
-            self._note(node, part, Subjects(self._assigned).sides(part))
+            self._note(node, part, self._sides_of(part))
 
     def visit_Expr(self, node: ast.Expr) -> None:
         call = node.value
@@ -78,7 +88,7 @@ class _AssertionFinder(ast.NodeVisitor):
         name = last_name(call.func)
         arguments = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg)]
         if name in _TAKES_A_CONDITION and arguments:
-            self._note(node, call, Subjects(self._assigned).sides(arguments[0]))
+            self._note(node, call, self._sides_of(arguments[0]))
         elif "assert" in name:
             self._note(node, call, without_literals(arguments[:2]))
         else:  # its arguments may be the inputs
@@ -93,8 +103,19 @@ class _AssertionFinder(ast.NodeVisitor):
 
     def visit_If(self, node: ast.If) -> None:
         if not node.orelse and _fails_the_test(node.body[-1]):
-            self._note(node, node.test, Subjects(self._assigned).sides(node.test))
+            self._note(node, node.test, self._sides_of(node.test))
         self.generic_visit(node)
+
+    def _sides_of(self, condition: ast.expr) -> list[ast.expr]:
+        self._note_conditions(condition)
+        return Subjects(self._assigned).sides(condition)
+
+    def _note_conditions(self, condition: ast.expr) -> None:
+        if isinstance(condition, ast.BoolOp):
+            for part in condition.values:
+                self._note_conditions(part)
+        else:
+            self.conditions[condition] = "if " + _hash(condition)
 
     def _note(self, statement: ast.stmt, code: ast.expr, sides: list[ast.expr]) -> None:
         subject = ""
@@ -104,7 +125,7 @@ class _AssertionFinder(ast.NodeVisitor):
             subject = _hash(compared[0])
             self._note_values("compared", compared)
             self._note_values("source", [subjects.source(value) for value in compared])
-        self.checks.setdefault(statement, []).append((self._file, statement.lineno, _hash(code), subject))
+        self.checks.setdefault(statement, []).append((self.file, statement.lineno, _hash(code), subject))
 
     def _note_values(self, role: str, values: list[ast.expr]) -> None:
         """Notes the first value. A fault in it must also reach another side that is the same code."""
@@ -131,18 +152,40 @@ class _Tapper(ast.NodeTransformer):
         self._depth -= is_function
         if not self._depth:
             return node
+        if isinstance(node, ast.expr):
+            return self._tapped(node)
+        if isinstance(node, (ast.Try, ast.With)) and _may_swallow(node):
+            place = f"{self._finder.file}:{node.lineno}"
+            node.body = [_inside(f"{HOOK}.guard({place!r})", node.body)]
+        if isinstance(node, ast.stmt) and node in self._finder.checks:
+            return _inside(", ".join(f"{HOOK}.check{arguments!r}" for arguments in self._finder.checks[node]), [node])
+        return node
+
+    def _tapped(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Call) and self._with_calls:
             callee = _parse(f"{HOOK}.callee()", node).value
             callee.args = [node.func]
             node.func = callee
+        tapped = node
         if node in self._finder.targets:
-            return _tap(node, *self._finder.targets[node])
-        if node in self._finder.checks:
-            managers = ", ".join(f"{HOOK}.check{arguments!r}" for arguments in self._finder.checks[node])
-            block = _parse(f"with {managers}: pass", node)
-            block.body = [node]
-            return block
-        return node
+            tapped = _tap(tapped, *self._finder.targets[node])
+        # Only with the calls, since pytest cannot explain the failure of a condition that is tapped.
+        if node in self._finder.conditions and self._with_calls:
+            tapped = _tap(tapped, "condition", self._finder.conditions[node])
+        return tapped
+
+
+def _may_swallow(block: ast.Try | ast.With) -> bool:
+    if isinstance(block, ast.Try):
+        return bool(block.handlers)
+    managers = [item.context_expr for item in block.items]
+    return any(isinstance(manager, ast.Call) and last_name(manager.func) == "suppress" for manager in managers)
+
+
+def _inside(managers: str, statements: list[ast.stmt]) -> ast.With:
+    block: ast.With = _parse(f"with {managers}: pass", statements[0])
+    block.body = statements
+    return block
 
 
 def _parts_of(condition: ast.expr) -> list[ast.expr]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import random
 import sys
 import zlib
 from typing import Any, NamedTuple
 
 _MAX_SAMPLED = 256  # elements that stand for a large value
 _MAX_DEPTH = 3  # of containers in containers
+_NUMERIC = ("float", "integer")
 _WILD = 1e15
 _WILD_FOR_INTEGERS = 10  # an integer may be a size, and a wild one would take all the memory
 
@@ -17,7 +17,7 @@ _WILD_FOR_INTEGERS = 10  # an integer may be a size, and a wild one would take a
 class Summary(NamedTuple):
     """What is reported of a value."""
 
-    kind: str  # "float", "integer" or "other"
+    kind: str  # "float", "integer", "flag" or "other"
     size: int
     mean: float
     digest: int  # equal for equal values
@@ -27,7 +27,7 @@ def summarize(value: Any) -> Summary:
     parts = _parts(value, _MAX_DEPTH)
     sample = [item for _, items in parts for item in items]
     numbers = [item.real for item in sample if _is_number(item)]
-    kind = "other"
+    kind = "flag" if len(sample) == 1 and isinstance(sample[0], bool) else "other"
     if numbers:
         kind = "float" if any(isinstance(number, float) for number in numbers) else "integer"
     mean = math.fsum(numbers) / len(numbers) if numbers and all(map(math.isfinite, numbers)) else 0.0
@@ -37,7 +37,7 @@ def summarize(value: Any) -> Summary:
 def _parts(value: Any, depth: int) -> list[tuple[int, list[Any]]]:
     """Returns the size and the first elements of each array or plain value in it. Other objects show only a type."""
     if _is_array(value):
-        flat = value.reshape(-1) if _is_tensor(value) else sys.modules["numpy"].asarray(value).flat
+        flat = value.reshape(-1) if _is_tensor(value) else _as_numpy(value).flat
         items = flat[:_MAX_SAMPLED].tolist()
         return [(len(flat), [item if _is_plain(item) else None for item in items])]
     if _is_plain(value):
@@ -54,8 +54,14 @@ def _parts(value: Any, depth: int) -> list[tuple[int, list[Any]]]:
 
 def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
     """Returns a faulty copy, or the value itself if it cannot have such a fault. See `bot.verify.faults.FaultKind`."""
+    if kind == "negate":
+        return not value
     if kind == "drop":
         return _without_one(value)
+    if kind == "alter" and isinstance(value, (set, frozenset)):
+        return type(value)(with_fault(list(value), kind, amount, seed))
+    if kind == "alter" and isinstance(value, str):
+        return value[:-1] + ("!" if value.endswith("?") else "?")
     if isinstance(value, dict):
         items = _each_with_fault(list(value.values()), kind, amount, seed)
         return value if items is None or type(value) is not dict else dict(zip(value, items))
@@ -64,6 +70,8 @@ def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
         return value if items is None else getattr(value, "_make", type(value))(items)
     if kind in ("zero", "move"):
         return _array_with_wrong_element(value, kind, seed) if _is_array(value) else value
+    if kind == "alter":
+        return value
     if _is_array(value):
         return _changed_array(value, kind, amount)
     if not _is_number(value):
@@ -89,21 +97,26 @@ def _changed(values: Any, kind: str, amount: float, wild: float) -> Any:
     return values + (abs(values) + 1) * wild * amount
 
 
+def _kind_of_elements(array: Any) -> str:
+    return summarize(array.reshape(-1)[:1] if _is_tensor(array) else _as_numpy(array).flat[:1]).kind
+
+
 def _changed_array(array: Any, kind: str, amount: float) -> Any:
-    element_kind = summarize(array).kind
-    if element_kind == "other":
+    element_kind = _kind_of_elements(array)
+    if element_kind not in _NUMERIC:
         return array
     wild = _WILD if element_kind == "float" else _WILD_FOR_INTEGERS
     if _is_tensor(array):
         changed = _changed(array, kind, amount, wild).to(array.dtype)
-    else:
-        with sys.modules["numpy"].errstate(all="ignore"):
-            changed = _changed(array, kind, amount, wild).astype(array.dtype)
-    return array if bool((changed == array).all()) else changed
+        return array if changed.equal(array) else changed
+    with sys.modules["numpy"].errstate(all="ignore"):
+        dtype = array.dtypes if hasattr(array, "columns") else array.dtype  # a data frame has one for each column
+        changed = _changed(array, kind, amount, wild).astype(dtype)
+    return array if (_as_numpy(changed) == _as_numpy(array)).all() else changed
 
 
 def _array_with_wrong_element(array: Any, kind: str, seed: int) -> Any:
-    if summarize(array).kind == "other":
+    if _kind_of_elements(array) not in _NUMERIC:
         return array
     items = _with_wrong_element(array.flatten().tolist(), kind, seed)
     if items is None:
@@ -119,7 +132,7 @@ def _with_wrong_element(numbers: list[Any], kind: str, seed: int) -> list[Any] |
     if len(numbers) < 2 or not sizes:
         return None
     positions = [position for position, number in enumerate(numbers) if abs(number) >= sizes[len(sizes) // 2]]
-    position = random.Random(seed).choice(positions)
+    position = positions[zlib.crc32(f"{kind} {seed}".encode()) % len(positions)]
     wrong = list(numbers)
     if kind == "move":
         wrong[(position + 1) % len(wrong)] += wrong[position]
@@ -151,5 +164,12 @@ def _is_tensor(value: Any) -> bool:
 
 
 def _is_array(value: Any) -> bool:
-    numpy: Any = sys.modules.get("numpy")
-    return _is_tensor(value) or (numpy is not None and isinstance(value, (numpy.ndarray, numpy.generic)))
+    """Says whether it is numpy's, or anything that numpy can read, such as a data frame or a sparse matrix."""
+    is_like_array = hasattr(type(value), "__array__") or hasattr(type(value), "toarray")
+    return _is_tensor(value) or (is_like_array and "numpy" in sys.modules)
+
+
+def _as_numpy(array: Any) -> Any:
+    if hasattr(array, "toarray"):  # a sparse matrix may be far too large to fill in
+        array = array.tocoo().data
+    return sys.modules["numpy"].asarray(array)

@@ -1,8 +1,8 @@
 """Reports which assertions a run reaches and what it gives them, and plants faults. `bot/verify/observed.py` reads it.
 
 A *target* is a place where a fault can be planted: a value in an assertion, or the result of one of the project's
-functions that the test calls. The options are `calls`, whether to watch those calls, and `faults`: for each seed, the
-faults of its first run, its second and so on.
+functions that the test calls. The options are `calls`, whether to watch those calls; `faults`: for each seed, the
+faults of its first run, its second and so on; and `turns`, a folder in which the processes count those runs.
 """
 
 from __future__ import annotations
@@ -13,11 +13,10 @@ import os
 import re
 import sys
 import threading
-from collections import Counter
-from contextlib import suppress
-from typing import Any, Callable
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Iterator
 
-from ..checking.rewriting import HOOK, rewrite
+from ..checking.rewriting import HOOK, is_test_code, rewrite
 from ..checking.values import summarize, with_fault
 from ..edited_sources import TEST_CODE_REWRITES
 from ..frames import ProjectCode
@@ -61,7 +60,7 @@ class _Check:
         self._stack.remove(self)
         if not self._is_helper:
             self._record["calls"] += 1
-            self._record["failures"] += error_type is not None
+            self._record["failed"] |= error_type is not None
 
 
 class CheckObserver:
@@ -71,14 +70,15 @@ class CheckObserver:
         self._options = options
         self._project = project
         self._seeder = seeder
+        self._notes_draws = options["calls"] and not options["faults"]
         self._open = _OpenChecks()
-        self._times_run: Counter[tuple[str, ...]] = Counter()
         self._forget_run()
 
     def _forget_run(self) -> None:
         self._checks: dict[tuple[str, int, str], dict[str, Any]] = {}
         self._targets: dict[str, dict[str, Any]] = {}
         self._results: dict[int, tuple[Any, dict[str, Any]]] = {}  # by id: each is kept, so that its id is not reused
+        self._caught: dict[str, str] = {}
         self._fault: dict[str, Any] | None = None
         self._planted = False
         self._passes_seed = False
@@ -87,29 +87,39 @@ class CheckObserver:
         self._forget_run()
         self._seed = os.environ["FLAKEWARDEN_SEED"]
         self._parameters = {name: _plain(value) for name, value in test.parameters.items()}
-        self._randomness = self._seeder.usage() if self._options["calls"] else None
+        self._randomness = self._seeder.usage() if self._notes_draws else None
         if faults := self._options["faults"].get(self._seed):
-            run = (self._seed, test.function, repr(test.test_class), repr(list(map(id, test.parameters.values()))))
-            self._fault = faults[self._times_run[run] % len(faults)]
-            self._times_run[run] += 1
+            turns = os.open(os.path.join(self._options["turns"], self._seed), os.O_CREAT | os.O_WRONLY | os.O_APPEND)
+            self._fault = faults[os.fstat(turns).st_size % len(faults)]
+            os.write(turns, b".")
+            os.close(turns)
 
     def end(self, error: BaseException | None) -> dict[str, Any]:
         report = {
             "checks": [check for check in self._checks.values() if check["calls"]],
             "targets": self._targets,
+            "caught": self._caught,
             "parameters": self._parameters,
-            "drew": self._options["calls"] and self._seeder.usage() != self._randomness,
+            "drew": self._notes_draws and self._seeder.usage() != self._randomness,
             "passes_seed": self._passes_seed,
-            "planted": self._fault["number"] if self._fault and self._planted else None,
+            "planted": self._planted,
         }
         self._forget_run()
         return report
 
-    # Rewritten source calls the next three.
+    # Rewritten source calls the next four.
 
     def check(self, file: str, line: int, code: str, subject: str) -> _Check:
-        new = {"file": file, "line": line, "code": code, "subject": subject, "calls": 0, "failures": 0}
+        new = {"file": file, "line": line, "code": code, "subject": subject, "calls": 0, "failed": False}
         return _Check(self._checks.setdefault((file, line, code), new), self._open.stack)
+
+    @contextmanager
+    def guard(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._caught[place] = type(error).__name__
+            raise
 
     def __getitem__(self, tap: tuple[str, str, int, Any]) -> Any:
         role, name, line, value = tap
@@ -128,7 +138,7 @@ class CheckObserver:
 
         def call(*args: Any, **keywords: Any) -> Any:
             target = self._target(name, "result", home)
-            if target["calls"] < _MAX_DESCRIBED_CALLS:
+            if target["calls"] < _MAX_DESCRIBED_CALLS and not self._fault:
                 with suppress(Exception):
                     self._note_arguments(target, function, args, keywords)
             result = self._pass_on(name, function(*args, **keywords))
@@ -157,7 +167,7 @@ class CheckObserver:
         for argument in arguments:
             _, maker = self._results.get(id(argument), (None, None))
             # What a test hands to a helper of its own may well be the result under test.
-            if maker and maker is not target and ("test" in maker["place"] or "test" not in target["place"]):
+            if maker and maker is not target and (is_test_code(maker["place"]) or not is_test_code(target["place"])):
                 maker["is_input"] = True
         for name, value in inspect.signature(function).bind(*args, **keywords).arguments.items():
             self._passes_seed |= isinstance(value, int) and bool(_SEED_PARAMETER.search(name))
@@ -170,11 +180,11 @@ class CheckObserver:
         target["calls"] += 1
         # Whatever the value is, a failure to describe or copy it must not become the test's.
         with suppress(Exception):
-            if target["calls"] == 1:
-                target.update(summarize(value)._asdict())
             fault = self._fault
+            if target["calls"] == 1 and not fault:
+                target.update(summarize(value)._asdict())
             if fault and fault["target"] == name and fault["first_call"] <= target["calls"] <= fault["last_call"]:
-                faulty = with_fault(value, fault["kind"], fault["amount"], int(self._seed) + fault["number"])
+                faulty = with_fault(value, fault["kind"], fault["amount"], int(self._seed))
                 self._planted |= faulty is not value
                 return faulty
         return value
