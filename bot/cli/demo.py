@@ -3,25 +3,40 @@
 import shlex
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
 from bot.cli.printing.console import progress, say
-from bot.onboarding.demo import COMMITS, MANIFEST, environment, make_project
+from bot.onboarding.demo import COMMITS, MANIFEST, environment, huge_tolerance, make_project
 
 app = typer.Typer()
 
-# What each step is for, the platform that it runs on, and its command.
+_MATMUL = "tests/test_kernels.py::test_matmul"
+_VERIFY = f"verify {_MATMUL} --base HEAD --runs 100"
+
+
+class _Step(NamedTuple):
+    """One command of the story."""
+
+    why: str
+    command: str
+    platform: str = "cpu"
+    with_huge_tolerance: bool = False  # for this step only, which must then exit with 1
+
+
 _STEPS = (
-    ("Read the logs.", "cpu", f"ingest --manifest {MANIFEST}"),
-    ("Tell the flaky test from the broken one.", "cpu", "status"),
-    ("See why it fails.", "cpu", "show test_matmul --platform cpu"),
-    ("Write a page for the team.", "cpu", "report --out report"),
-    ("Run the skipped test on ROCm, and re-enable it.", "rocm", "skips trial --platform rocm --write"),
-    ("A real bug gets no looser tolerance.", "cpu", "fix tests/test_kernels.py::test_variance --runs 100"),
-    ("Rounding noise gets a measured one.", "cpu", "fix tests/test_kernels.py::test_matmul --write"),
+    _Step("Read the logs.", f"ingest --manifest {MANIFEST}"),
+    _Step("Tell the flaky test from the broken one.", "status"),
+    _Step("See why it fails.", "show test_matmul --platform cpu"),
+    _Step("Write a page for the team.", "report --out report"),
+    _Step("Run the skipped test on ROCm, and re-enable it.", "skips trial --platform rocm --write", platform="rocm"),
+    _Step("A real bug gets no looser tolerance.", "fix tests/test_kernels.py::test_variance --runs 100"),
+    _Step("Somebody turns the flaky test green with atol=1. That is no cure.", _VERIFY, with_huge_tolerance=True),
+    _Step("Rounding noise gets a measured tolerance.", f"fix {_MATMUL} --write"),
+    _Step("That is a cure.", _VERIFY),
 )
 
 
@@ -33,12 +48,13 @@ def demo(
     with progress("Running the sample project's CI", COMMITS) as advance:
         jobs = make_project(out, advance)
     say(f"Made a small numpy project in {out}, and ran its tests {jobs} times over {COMMITS} commits.")
-    for why, platform, command in _STEPS:
-        print(f"\n# {why}\n$ flakewarden {command}", flush=True)
-        variables = environment(platform) | {"VIRTUAL_ENV": sys.prefix}  # the sample's tests run in our own Python
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "bot", *shlex.split(command)], cwd=out, env=variables, check=False
-        )
-        if done.returncode:
-            raise typer.Exit(done.returncode)
+    for step in _STEPS:
+        print(f"\n# {step.why}\n$ flakewarden {step.command}", flush=True)
+        variables = environment(step.platform) | {"VIRTUAL_ENV": sys.prefix}  # the sample's tests run in our own Python
+        command = [sys.executable, "-P", "-m", "bot", *shlex.split(step.command)]
+        with huge_tolerance(out) if step.with_huge_tolerance else nullcontext():
+            status = subprocess.run(command, cwd=out, env=variables, check=False).returncode
+        expected_status = 1 if step.with_huge_tolerance else 0
+        if status != expected_status:
+            raise typer.Exit(status or 1)
     say(f"\nThe report is at {(out / 'report' / 'index.html').resolve().as_uri()}")

@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -69,6 +70,18 @@ def make_project(folder: Path, advance: Callable[[int], None]) -> int:
             advance(1)
     (folder / MANIFEST).write_text("".join(json.dumps(job) + "\n" for job in jobs))
     return len(jobs)
+
+
+@contextmanager
+def huge_tolerance(folder: Path) -> Iterator[None]:
+    """Makes the flaky test green in the easy way, and takes that back afterwards."""
+    tests = folder / "tests" / "test_kernels.py"
+    text = tests.read_text()
+    tests.write_text(text.replace("exact, rtol=1e-5", "exact, rtol=1e-5, atol=1"))
+    try:
+        yield
+    finally:
+        tests.write_text(text)
 
 
 def _lay_out(folder: Path) -> None:

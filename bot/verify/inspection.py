@@ -12,9 +12,9 @@ from bot.verify.bench import Bench, OutOfVerifyTime
 from bot.verify.difference import ChangedFile
 from bot.verify.limits import find_moved_bound
 from bot.verify.model import FixVerdict, Objection, hidden
-from bot.verify.observed import observation_of, observations_of_passes, watching
+from bot.verify.observed import Observation, observation_of, observations_of_passes, watching
 from bot.verify.planting import FaultPlanter
-from bot.verify.reach import find_lost_check
+from bot.verify.reach import find_accepted_failure, find_lost_check
 from bot.verify.rerun import Rerun, message_of, rerun
 from bot.verify.sides import Sides
 from bot.verify.signs import Signs
@@ -72,6 +72,7 @@ class CaseInspection:
         if self.signs.adds_mock:
             yield self._find_mocked_function(trial)
 
+        failures = [run for run in self.baseline.failures if run.test == self.case]
         planter = FaultPlanter(
             bench=self.bench,
             sides=self.sides,
@@ -79,10 +80,10 @@ class CaseInspection:
             template=trial,
             before=old_runs,
             after=new_runs,
-            failures=[run for run in self.baseline.failures if run.test == self.case],
+            failures=failures,
             evidence=self.evidence,
         )
-        weakness = planter.find_weakness()
+        weakness = planter.find_weakness() or self._find_accepted_failure(before, failures)
         if weakness is None and any(observation.drew for observation in before):
             weakness = self._find_moved_bound(trial)
         yield weakness
@@ -141,6 +142,11 @@ class CaseInspection:
                 reason = f"The change replaces code, and the test no longer comes to {name}() in {file}."
                 return hidden(reason, "Test the real code, and neither a mock nor a copy of it.")
         return None
+
+    def _find_accepted_failure(self, watched: Sequence[Observation], failures: Sequence[TrialRun]) -> Objection | None:
+        passes = observations_of_passes(run for run in self.baseline.runs if run.test == self.case)
+        after = observations_of_passes(run for run in self.runs.runs if run.test == self.new_case)
+        return find_accepted_failure([*passes, *watched], list(map(observation_of, failures)), after)
 
     def _find_moved_bound(self, template: Trial) -> Objection | None:
         trial = replace(template, probe=True, observers={})

@@ -44,6 +44,7 @@ class Target:
     size: int = 1
     mean: float = 0.0
     digest: int = 0
+    unordered: int = 0  # a digest that ignores order; 0 for floats
     arguments: int = 0  # a digest of what the function was given
     is_input: bool = False  # the result went on to the code under test
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from bot.support.formatting import counted
-from bot.verify.model import Objection, hidden
+from bot.verify.model import FixVerdict, Objection, hidden
 from bot.verify.observed import Observation, ReachedCheck
 
 
@@ -33,6 +33,31 @@ def _swallowed_now_and_then(observations: Sequence[Observation], errors: Collect
         places += [place for place, error in observation.caught.items() if error in errors]
         runs.update(list(dict.fromkeys(places)))
     return {place: count for place, count in runs.items() if count < len(observations)}
+
+
+def find_accepted_failure(
+    passes: Sequence[Observation], failures: Sequence[Observation], after: Sequence[Observation]
+) -> Objection | None:
+    """Looks for an assertion that wanted one exact value, and now also takes the one that it failed on.
+
+    The same items in another order are no other value. All that ran `after` the change passed.
+    """
+    for failure in failures:
+        for check in failure.checks:
+            rejected = _unordered_values(check.subject, [failure]) if check.failed else set()
+            wanted = _unordered_values(check.subject, passes)
+            # Where the right value is the same in every run, no reference of the test's own can have been at fault.
+            if len(wanted) == 1 and (rejected - wanted) & _unordered_values(check.subject, after):
+                return Objection(
+                    FixVerdict.BLUNTED,
+                    f"The value that the base rejects at {check.place} still comes up, and the test now accepts it.",
+                    "Fix what gives that value. If it is right too, have a person say so.",
+                )
+    return None
+
+
+def _unordered_values(name: str, observations: Sequence[Observation]) -> set[int]:
+    return {observation.targets[name].unordered for observation in observations if name in observation.targets}
 
 
 def find_lost_check(before: Sequence[Observation], after: Sequence[Observation]) -> Objection | None:

@@ -21,6 +21,7 @@ class Summary(NamedTuple):
     size: int
     mean: float
     digest: int  # equal for equal values
+    unordered: int  # equal also if items or characters are in another order; 0 for floats
 
 
 def summarize(value: Any) -> Summary:
@@ -31,7 +32,9 @@ def summarize(value: Any) -> Summary:
     if numbers:
         kind = "float" if any(isinstance(number, float) for number in numbers) else "integer"
     mean = math.fsum(numbers) / len(numbers) if numbers and all(map(math.isfinite, numbers)) else 0.0
-    return Summary(kind, sum(size for size, _ in parts), mean, zlib.crc32(ascii(sample).encode()))
+    text = ascii(sample).encode()
+    unordered = 0 if kind == "float" else zlib.crc32(bytes(sorted(text)))
+    return Summary(kind, sum(size for size, _ in parts), mean, zlib.crc32(text), unordered)
 
 
 def _parts(value: Any, depth: int) -> list[tuple[int, list[Any]]]:

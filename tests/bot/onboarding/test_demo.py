@@ -22,6 +22,7 @@ def test_the_demo_tells_the_whole_story_and_the_walkthrough_goes_on_from_it(flak
     )
     assert "test_variance: refused" in done.stdout
     assert "test_matmul: patch, verified" in done.stdout
+    assert done.stdout.index("test_matmul: blunted") < done.stdout.index("test_matmul: cured")
     patched = (project / "tests/test_kernels.py").read_text()
     assert (patched.count("atol="), "skipIfRocm" in patched) == (1, False)
     assert (project / "report/index.html").exists()

@@ -78,6 +78,7 @@ def test_a_change_to_a_test_of_sampling(tmp_path, verdict, body, ops):
 # Plain assertions, and an input that the code rejects.
 NAMES = "def names(): return ['b', 'a'] if default_rng().random() < 0.2 else ['a', 'b']"
 SAME_NAMES = "self.assertEqual(ops.names(), ['a', 'b'])"
+MODE = "def mode(): return 'no' if default_rng().random() < 0.2 else 'up'"
 INVERSE = "def inverse(n): return 1 / n"
 N = "n = int(default_rng().integers(4))\n"
 INVERTS = "assert ops.inverse(n) * n == 1"
@@ -87,6 +88,8 @@ TWO = N + "assert n < 9\n" + INVERTS
 PLAIN = {
     "sorting": ("cured", NAMES, SAME_NAMES, "assert sorted(ops.names()) == ['a', 'b']", None),
     "only the length": ("hidden", NAMES, SAME_NAMES, "assert len(ops.names()) == 2", None),
+    "any order": ("cured", NAMES, SAME_NAMES, SAME_NAMES.replace("assertEqual", "assertCountEqual"), None),
+    "the wrong value too": ("blunted", MODE, "assert ops.mode() == 'up'", "assert ops.mode() in ('up', 'no')", None),
     "no degenerate draw": ("cured", INVERSE, N + INVERTS, N.replace("(4)", "(1, 5)") + INVERTS, None),
     "a mended function": ("cured", INVERSE, N + "ops.inverse(n)", None, "def inverse(n): return n and 1 / n"),
     "a swallowed error": (
