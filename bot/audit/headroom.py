@@ -74,12 +74,12 @@ class MeasuredRow(NamedTuple):
 
 def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
     """A row for each assertion, the least headroom first."""
-    return [measured.row for measured in measured_rows(outcome, None)]
+    return [measured.row for measured in measured_rows(outcome, TrialOutcome())]
 
 
-def measured_rows(outcome: TrialOutcome, varied: TrialOutcome | None) -> list[MeasuredRow]:
+def measured_rows(outcome: TrialOutcome, varied: TrialOutcome) -> list[MeasuredRow]:
     """Gives the rows, the least headroom first. `varied` has some tests with their own seeds changed."""
-    varied_runs = varied.by_test() if varied else {}
+    varied_runs = varied.by_test()
     rows = []
     for test, runs in outcome.by_test().items():
         if _is_expected_to_fail(runs):
@@ -178,8 +178,8 @@ def _row(series: AssertionSeries | BoundSeries, runs: Sequence[TrialRun]) -> Hea
         line=frame.line,
         function=series.site.family,
         dtype=series.first.dtype,
-        runs=len(series.samples),
-        failures=len(series.failures),
+        runs=len(seeds),
+        failures=len({sample.seed for sample in series.failures}),
         processes=count_processes(run for run in runs if run.seed in seeds),
         seed_varied=False,
         **figures,

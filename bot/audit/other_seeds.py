@@ -24,13 +24,13 @@ def belongs_to_its_seed(failures: int, runs: int) -> bool:
     return failures > _BOUND_TO_ITS_SEED * runs
 
 
-def lucky_tests(outcome: TrialOutcome, varied: TrialOutcome | None) -> Sequence[LuckyTest]:
+def lucky_tests(outcome: TrialOutcome, varied: TrialOutcome) -> Sequence[LuckyTest]:
     """The rarest failures come first: a test that fails often is more likely to count on its inputs."""
-    failing_anyway = {run.test for run in outcome.runs if run.failed}
+    passing = {run.test for run in outcome.runs if run.passed} - {run.test for run in outcome.runs if run.failed}
     found = []
-    for test, runs in (varied.by_test() if varied else {}).items():
+    for test, runs in varied.by_test().items():
         failures = [(run.seed, run.failure.signature) for run in runs if run.failure]
-        if not failures or test in failing_anyway or belongs_to_its_seed(len(failures), len(runs)):
+        if not failures or test not in passing or belongs_to_its_seed(len(failures), len(runs)):
             continue
         seed, signature = failures[0]
         message = signature.message or signature.exception or signature.kind

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bot.audit.gaps import NOT_NUMBERS_OBSERVER, UnmeasuredAssertion, find_gaps
 from bot.audit.headroom import Headroom, Risk, measured_rows, needs_other_seeds
@@ -13,8 +14,11 @@ from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.withheld import withheld_note
 from collectors.errors import UserError
 
-_FIRST_SHARE = 0.7  # of the time; the rest is for tests that set their own seed
-_SHARE_WITH_ALL_VARIED = 0.8
+# Of the time, for the runs with the tests' own seeds. The rest is for those with others.
+_SHARE_FOR_ALL_RUNS = 0.7
+_SHARE_FOR_ONE_RUN = 0.5
+
+_WITH_OTHER_SEEDS = "Measuring with other seeds"
 
 
 @dataclass(frozen=True)
@@ -46,49 +50,66 @@ class Audit:
 def measure_suite(session: MeasuringSession, trial: Trial, listed: Sequence[Listed], share: float) -> Audit:
     """Makes a trial of a suite in at most this share of the time, and sets its readings against what was listed."""
     trial = replace(trial, observers={NOT_NUMBERS_OBSERVER: None})
-    first = session.run("Measuring", trial, share * (_SHARE_WITH_ALL_VARIED if trial.offset_seeds else _FIRST_SHARE))
-    if not first.tests:
-        raise UserError(f"no Python test could be collected there. Check the path and --python.{_why_none(first)}")
-    add_other_runs = _add_own_seeds if trial.offset_seeds else _add_other_seeds
-    outcome, varied = add_other_runs(session, trial, first, share)
+    run_both_ways = _run_with_all_seeds_varied if trial.offset_seeds else _run_with_some_seeds_varied
+    outcome, varied = run_both_ways(session, trial, share)
 
     measured = measured_rows(outcome, varied)
     rows = [row for row, _ in measured]
-    run_counts = Counter(run.test for run in first.runs)
+    all_runs = [*outcome.runs, *varied.runs]
     return Audit(
         outcome=outcome,
-        runs=len(outcome.runs) + (len(varied.runs) if varied else 0),
+        runs=len(all_runs),
         rows=rows,
         gaps=find_gaps(listed, measured, outcome, session.finder.modules),
         lucky=lucky_tests(outcome, varied),
-        unmeasured=_unmeasured(outcome, rows, run_counts, trial.runs),
+        unmeasured=_unmeasured(outcome, rows, _count_seeds(all_runs), trial.runs),
         skipped=_skipped(outcome),
     )
 
 
-def _add_other_seeds(
-    session: MeasuringSession, trial: Trial, own: TrialOutcome, share: float
-) -> tuple[TrialOutcome, TrialOutcome | None]:
-    """Returns the runs as the tests are, and runs with other seeds of those whose own seed gave only one sample."""
+class _BothWays(NamedTuple):
+    own: TrialOutcome  # of all tests, as they are
+    varied: TrialOutcome  # of tests that set their own seed, with others
+
+
+def _run_with_some_seeds_varied(session: MeasuringSession, trial: Trial, share: float) -> _BothWays:
+    """Gives other seeds only to the tests whose own seed gave one sample."""
+    own = _first_run(session, trial, share * _SHARE_FOR_ALL_RUNS)
     self_seeded = [test for test, runs in own.by_test().items() if needs_other_seeds(runs)]
     if not self_seeded or trial.runs == 1:
-        return own, None
-    return own, session.run("Measuring with other seeds", replace(trial, tests=self_seeded, offset_seeds=True), share)
+        return _BothWays(own, TrialOutcome())
+    return _BothWays(own, session.run(_WITH_OTHER_SEEDS, replace(trial, tests=self_seeded, offset_seeds=True), share))
 
 
-def _add_own_seeds(
-    session: MeasuringSession, trial: Trial, varied: TrialOutcome, share: float
-) -> tuple[TrialOutcome, TrialOutcome | None]:
-    """Returns the same pair after a trial that varied all seeds. One run shows how a test does with its own."""
-    self_seeded = dict.fromkeys(run.test for run in varied.runs if run.own_seed)
-    if not self_seeded:
-        return varied, None
-    own_trial = replace(trial, tests=list(self_seeded), runs=1, offset_seeds=False)
-    own = session.run("Measuring with their own seeds", own_trial, share)
-    runs_as_they_are = [run for run in varied.runs if run.test not in self_seeded]
-    runs_as_they_are += [run for run in own.runs if run.test in self_seeded]
-    runs_with_other_seeds = tuple(run for run in varied.runs if run.test in self_seeded)
-    return replace(varied, runs=tuple(runs_as_they_are)), replace(varied, runs=runs_with_other_seeds)
+def _run_with_all_seeds_varied(session: MeasuringSession, trial: Trial, share: float) -> _BothWays:
+    """Runs each test only once as it is. For one that sets no seed, the runs with offset seeds are as it is too."""
+    once = _first_run(session, replace(trial, runs=1, offset_seeds=False), share * _SHARE_FOR_ONE_RUN)
+    offset = session.run(_WITH_OTHER_SEEDS, trial, share)
+    self_seeded = {run.test for run in (*once.runs, *offset.runs) if run.own_seed}
+    unseeded = {run.test for run in offset.runs} - self_seeded
+    own_runs = [run for run in once.runs if run.test not in unseeded]
+    own_runs += [run for run in offset.runs if run.test in unseeded]
+    own = replace(
+        once,
+        tests=tuple(dict.fromkeys([*once.tests, *offset.tests])),  # an id may have a random number in it
+        runs=tuple(own_runs),
+        notes=tuple(dict.fromkeys([*once.notes, *offset.notes])),
+        unreliable={**once.unreliable, **offset.unreliable},
+        out_of_time=once.out_of_time or offset.out_of_time,
+    )
+    return _BothWays(own, replace(offset, runs=tuple(run for run in offset.runs if run.test in self_seeded)))
+
+
+def _first_run(session: MeasuringSession, trial: Trial, share: float) -> TrialOutcome:
+    outcome = session.run("Measuring", trial, share)
+    if not outcome.tests:
+        raise UserError(f"no Python test could be collected there. Check the path and --python.{_why_none(outcome)}")
+    return outcome
+
+
+def _count_seeds(runs: Sequence[TrialRun]) -> Counter[str]:
+    """How many different seeds each test was run with."""
+    return Counter(test for test, _ in {(run.test, run.seed) for run in runs})
 
 
 def _why_none(outcome: TrialOutcome) -> str:
