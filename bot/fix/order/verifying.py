@@ -67,12 +67,12 @@ class RestoreVerifier:
         return evidence
 
     def check_suite(self) -> str:
-        """Checks the other tests of the suite, if that is affordable. `check_tests_in` has seen to the patched files."""
+        """Checks the other tests of the suite, or where that is not affordable, those of the files concerned."""
         seconds = min(_MAX_SECONDS_FOR_SUITE, self._replays.seconds_left / 2)
         with suppress(OutOfReplayTime), self._replays.within(seconds):
             return f"The {counted(self.check_tests_in([]), 'test')} that passed in the suite still pass."
         passed = self.check_tests_in(sorted({*self._texts, file_of(self._victim)}))
-        return f"The {counted(passed, 'test')} that passed in these files still pass; the suite is too slow."
+        return f"The {counted(passed, 'test')} that passed in the files concerned still pass; the suite is slow."
 
     def check_tests_in(self, names: Sequence[str]) -> int:
         """Checks that all the tests which pass there without the patch pass with it, and counts them."""
