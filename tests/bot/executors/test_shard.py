@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from bot.executors.shard import perform
 from tests.support.remote_trials import (
     on_actions,
     on_jenkins,
@@ -35,6 +36,21 @@ def test_a_trial_really_runs_in_shards_and_is_never_collected(github, jenkins, p
     assert progress.ci_seconds == (240 if service == "github" else 90)
     collector(*[jenkins.link("flakewarden-trial")] * (service == "jenkins"))
     assert (collector.jobs, collector.gaps) == ([], {})
+
+
+def test_a_verify_trial_needs_a_base_that_its_commit_comes_from_and_that_bases_files(project, commit_all, tmp_path):
+    folder, base = project
+    (folder / "test_shop.py").write_text("def test_a():\n    assert 1\n")
+    head = commit_all(folder)
+    subprocess.run(["git", "config", "uploadpack.allowFilter", "true"], cwd=folder, check=True)
+    subprocess.run(["git", "clone", "-q", "--filter=blob:none", folder.as_uri(), tmp_path / "clone"], check=True)
+    folder.rename(tmp_path / "out of reach")
+
+    def why_void(base):
+        return perform(request(kind="verify", commit=head, base=base), 1, tmp_path / "clone", None).void
+
+    assert "does not come from" in why_void("b" * 40)
+    assert "check out the base first" in why_void(base)
 
 
 def test_the_command_takes_only_data_for_a_commit_on_a_branch(flakewarden, project, commit_all):
