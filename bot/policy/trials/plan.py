@@ -7,7 +7,8 @@ from bot.policy.ledger import ActionKind, Ledger, PendingTrial, TrialPurpose
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.trials.budget import minutes_left, spend
-from bot.policy.trials.candidates import TrialCandidate, all_candidates, asked_for
+from bot.policy.trials.candidate import TrialCandidate
+from bot.policy.trials.candidates import all_candidates, asked_for
 from bot.support.formatting import counted
 from bot.trials.request import SkipPlace, TrialKind, TrialRequest
 
