@@ -9,14 +9,11 @@ from typing import Iterator
 from .conditions import last_name
 
 _COMPILER = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|tf\b.*function")
+_RUNS_IT_IN_PLACE = re.compile(r"given|settings|example|patch|\bmark\.|errstate|no_grad")
 
 
 def has_compiling_decorator(function: ast.FunctionDef) -> bool:
-    for decorator in function.decorator_list:
-        name = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if _COMPILER.search(_dotted_name(name)):
-            return True
-    return False
+    return any(_COMPILER.search(_callee_name(decorator)) for decorator in function.decorator_list)
 
 
 def handed_over(tree: ast.Module) -> set[ast.AST]:
@@ -26,7 +23,7 @@ def handed_over(tree: ast.Module) -> set[ast.AST]:
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             functions.append(node)
-        elif isinstance(node, ast.Call) and _COMPILER.search(_compiler_name(node)):
+        elif isinstance(node, ast.Call) and _COMPILER.search(_callee_name(node)):
             given_to_compilers.update(last_name(argument) for argument in node.args)
 
     found: set[ast.AST] = set()
@@ -40,21 +37,28 @@ def handed_over(tree: ast.Module) -> set[ast.AST]:
 def _escaping_definitions(function: ast.FunctionDef) -> Iterator[ast.AST]:
     """Yields the classes inside a function, and the functions inside it that it does anything with but call."""
     nodes = [node for statement in function.body for node in ast.walk(statement)]
+    definitions = [node for node in nodes if isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.Lambda))]
+    if not definitions:
+        return
+    # A call from another inner function is made wherever that one is sent.
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    used_as_values = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
-    for node in nodes:
+    called -= {node for definition in definitions for node in ast.walk(definition)}
+    used_otherwise = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+    for node in definitions:
         if isinstance(node, ast.ClassDef):
             yield node
-        if isinstance(node, ast.FunctionDef) and node.name in used_as_values:
+        if isinstance(node, ast.FunctionDef) and (node.name in used_otherwise or _has_unknown_decorator(node)):
             yield node
 
 
-def _compiler_name(call: ast.Call) -> str:
-    """Returns "numba.njit" for both `numba.njit(f)` and `numba.njit(cache=True)(f)`."""
-    return _dotted_name(call.func.func if isinstance(call.func, ast.Call) else call.func)
+def _has_unknown_decorator(function: ast.FunctionDef) -> bool:
+    return any(not _RUNS_IT_IN_PLACE.search(_callee_name(decorator)) for decorator in function.decorator_list)
 
 
-def _dotted_name(node: ast.expr) -> str:
+def _callee_name(node: ast.expr) -> str:
+    """Returns "numba.njit" for `numba.njit`, for `numba.njit(f)` and for `numba.njit(cache=True)(f)`."""
+    if isinstance(node, ast.Call):
+        return _callee_name(node.func)
     if isinstance(node, ast.Attribute):
-        return f"{_dotted_name(node.value)}.{node.attr}"
+        return f"{_callee_name(node.value)}.{node.attr}"
     return last_name(node)

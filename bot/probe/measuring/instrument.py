@@ -62,19 +62,18 @@ class _Instrumenter:
         self._handed_over = handed_over(tree)
         self._orderings: dict[ast.AST, AssertedOrdering] = {}  # by their operators
         self._operands: dict[ast.AST, list[_OperandMark]] = defaultdict(list)  # likewise
-        self._visit_blocks(tree, wants_bounds=True)
+        self._visit_blocks(tree, is_handed_over=False)
 
-    def _visit_blocks(self, owner: ast.AST, wants_bounds: bool) -> None:
+    def _visit_blocks(self, owner: ast.AST, is_handed_over: bool) -> None:
         if isinstance(owner, ast.FunctionDef) and has_compiling_decorator(owner):
             return
-        # In code that is handed over, a bound is mostly a check of arguments, and not worth the risk.
-        wants_bounds = wants_bounds and owner not in self._handed_over
+        is_handed_over = is_handed_over or owner in self._handed_over
         for field in ("body", "orelse", "finalbody", "handlers", "cases"):
             block = getattr(owner, field, ())
             for position, statement in enumerate(block):
                 for ordering in self._visit(statement, block, position):
-                    self._watch(ordering, wants_bounds)
-                self._visit_blocks(statement, wants_bounds)
+                    self._watch(ordering, is_handed_over)
+                self._visit_blocks(statement, is_handed_over)
 
     def _visit(self, statement: ast.AST, block: Sequence[ast.stmt], position: int) -> list[AssertedOrdering]:
         """Taps the predicates that a statement asserts, and returns its orderings."""
@@ -109,10 +108,12 @@ class _Instrumenter:
             subscript.elts[1] = call.func
             call.func = tap
 
-    def _watch(self, asserted: AssertedOrdering, wants_bounds: bool) -> None:
+    def _watch(self, asserted: AssertedOrdering, is_handed_over: bool) -> None:
         node = asserted.node
+        # Code that is handed over may run where there is no hook. Only `abs(a - b) < limit` is worth that risk.
         is_chain = isinstance(node, ast.Compare) and len(node.ops) > 1  # it is tapped whole, or not at all
-        if not wants_bounds and (is_chain or not asserted.distance):
+        is_plain_distance = asserted.distance is not None and asserted.distance.is_largest_error
+        if is_handed_over and (is_chain or not is_plain_distance):
             return
         self.lines.add(node.lineno)
         if isinstance(node, ast.Call):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import linecache
 import threading
-import traceback
 from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, Iterator, NamedTuple, Sequence
@@ -12,11 +10,10 @@ from typing import Any, Iterator, NamedTuple, Sequence
 from ..frames import ProjectCode, caller
 from ..protocol import Instructions, Site
 from .bounds import adds_nothing, measure_bound, merge_bounds
+from .call_details import blame, comparisons_of, describe_held_arrays, try_faults
 from .calls import AssertionCall, Span, holds
 from .case_variables import simple_locals
-from .families import Comparison
-from .faults import plant_faults
-from .inputs import describe_inputs, describe_other_inputs, held_values
+from .failed_sites import CarriedFailure, FailedSites
 from .measure import Reading, measure, merge
 from .orderings import Ordering
 
@@ -24,16 +21,6 @@ __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest
 
 _MAX_CALLS_WITH_LOCALS = 20  # at one site in one run, but for those that fail
-_MAX_LINES_IN_A_STATEMENT = 10
-_NEAR_ITS_LIMIT = 0.5  # of the allowance
-_MIN_SHARE_TO_BLAME = 0.9  # the real assertion rounds in the values' own precision, so a share just under 1 can fail
-
-
-class CarriedFailure(NamedTuple):
-    """A failed assertion that the test was carried past, as the trial asked."""
-
-    site_number: int
-    traceback: str
 
 
 class Recording(NamedTuple):
@@ -58,14 +45,13 @@ class Recorder:
 
     def __init__(self, project: ProjectCode, instructions: Instructions) -> None:
         self._project = project
-        # JSON has turned the tuples into lists, which cannot be hashed.
-        self._carry_past = {(family, tuple(map(tuple, lines))) for family, lines in instructions["carry_past"]}
         self._faults_at = {(file, line) for file, line in instructions["faults_at"]}
         self._record_locals = instructions["record_locals"]
         self._thread = _ThreadState()
         self._lock = threading.RLock()
         self._site_numbers: dict[Site, int] = {}
         self._new_sites: list[Site] = []
+        self._failed = FailedSites(project, instructions, self._site_numbers)
 
         # Of the present run:
         self._test_function: str | None = None  # None between runs
@@ -73,8 +59,6 @@ class Recorder:
         self._readings: dict[tuple[Any, ...], Reading] = {}
         self._bounds: dict[Site, Reading] = {}
         self._bound_sites: dict[tuple[Any, ...], Site] = {}  # by `_route_to`
-        self._last_failure: tuple[Site, BaseException | None] | None = None  # a predicate fails with no error
-        self._carried: CarriedFailure | None = None
 
     def begin(self, test_function: str) -> None:
         self._test_function = test_function
@@ -83,8 +67,7 @@ class Recorder:
         self._bounds = {}
         self._thread.operands = {}
         self._bound_sites = {}
-        self._last_failure = None
-        self._carried = None
+        self._failed.clear()
 
     def end(self, error: BaseException | None) -> Recording:
         """Ends a run. `error` is what the test raised, if anything."""
@@ -94,11 +77,11 @@ class Recorder:
                 new_sites=self._new_sites,
                 readings=list(self._readings.values()),
                 bounds=list(self._bounds.values()),
-                ended_by=self._site_that_raised(error),
-                carried=self._carried,
+                ended_by=self._failed.site_that_raised(error),
+                carried=self._failed.carried,
             )
             self._new_sites = []
-            self._last_failure = None
+            self._failed.clear()  # an error keeps all of its frames alive
             return recording
 
     @property
@@ -162,7 +145,7 @@ class Recorder:
         stack = self._project.stack(self._test_function or "")
         if not stack:
             return False
-        comparisons = _comparisons_of(call, inner_calls)
+        comparisons = comparisons_of(call, inner_calls)
         measured = [measure(comparison, call.family.rule, passed) for comparison in comparisons]
         readings = [reading for reading in measured if reading]
         if not readings:
@@ -173,17 +156,17 @@ class Recorder:
             call.restate(readings[0], passed)
         site = self._site_of(call.family.name, call.family.rule, call.span, stack)
         if not passed:
-            _blame(readings)
+            blame(readings)
         elif self._wants_faults(site):
-            _try_faults(call, readings, typical_element)
+            try_faults(call, readings, typical_element)
         with suppress(Exception):  # a tensor may have no values
-            _describe_held_arrays(readings, comparisons, stack)
+            describe_held_arrays(readings, comparisons, stack)
         with self._lock:
             for reading in readings:
                 self._keep(site, reading, stack)
             if passed:
                 return False
-            return self._note_failure(site, error)
+            return self._failed.note(site, error)
 
     def note_no_numbers(self) -> None:
         """Notes that the assertion which is being made compares something else."""
@@ -226,7 +209,7 @@ class Recorder:
             self._bound_sites[route] = site
             if passed:
                 return False
-            return self._note_failure(site, error)
+            return self._failed.note(site, error)
 
     def _route_to(self, ordering: Ordering) -> tuple[Any, ...]:
         """Returns a key for the way that the test came to this ordering. It is quicker to make than the site."""
@@ -269,97 +252,3 @@ class Recorder:
             earlier_calls = earlier["calls"] if earlier else 0
             if earlier_calls < _MAX_CALLS_WITH_LOCALS or reading["failures"]:
                 reading["locals"] = [simple_locals(frame) for frame in stack]
-
-    def _note_failure(self, site: Site, error: BaseException | None) -> bool:
-        """Remembers a failed call, and says whether the test is to be carried past it."""
-        family, frames, _ = site
-        lines = tuple((file, line) for file, line, *_ in frames)
-        is_mismatch = error is None or isinstance(error, AssertionError)
-        if not is_mismatch or (family, lines) not in self._carry_past:
-            self._last_failure = site, error
-            return False
-        if self._carried is None:
-            self._carried = CarriedFailure(self._site_numbers[site], _traceback_of(site, error))
-        return True
-
-    def _site_that_raised(self, error: BaseException | None) -> int | None:
-        """Returns the site whose failure is the one that ended the test, and not one that the test expected."""
-        if error is None or self._last_failure is None:
-            return None
-        site, raised = self._last_failure
-        if raised is None:
-            # A predicate only returned False: the error has to come from the statement that it is in.
-            is_cause = isinstance(error, AssertionError) and self._was_raised_at(site, error)
-        elif raised is error:
-            is_cause = True
-        else:
-            # A wrapper may raise its own error in place of the assertion's.
-            is_cause = isinstance(error, AssertionError) and raised is error.__context__
-        return self._site_numbers[site] if is_cause else None
-
-    def _was_raised_at(self, site: Site, error: BaseException) -> bool:
-        """Says whether the project's last frame in the traceback is in a statement that the site goes through."""
-        own_steps = [
-            (frame.f_code, line)
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if self._project.own_path(frame.f_code.co_filename)
-        ]
-        if not own_steps:
-            return False
-        code, error_line = own_steps[-1]
-        error_file = self._project.own_path(code.co_filename)
-        _, frames, _ = site
-        for file, line, function, *_ in frames:
-            # The statement may begin some lines above the call. In `if not ...: raise`, the error is one line below.
-            is_near = line - _MAX_LINES_IN_A_STATEMENT <= error_line <= line + 1
-            if is_near and file == error_file and function == code.co_name:
-                return True
-        return False
-
-
-def _comparisons_of(call: AssertionCall, inner_calls: Sequence[AssertionCall]) -> list[Comparison]:
-    if call.family.delegates:
-        delegated = [comparison for inner in inner_calls for comparison in inner.comparisons()]
-        if delegated:
-            return delegated
-    return call.comparisons()
-
-
-def _blame(readings: list[Reading]) -> None:
-    """Gives a call's failure to the readings that explain it, or else to all. One call may compare several pairs."""
-    explaining = [reading for reading in readings if _explains_failure(reading)]
-    for reading in explaining or readings:
-        reading.update(failures=1, unexplained=not explaining)
-
-
-def _explains_failure(reading: Reading) -> bool:
-    return bool(reading["share"] > _MIN_SHARE_TO_BLAME or reading["shape_mismatch"] or reading["non_finite"])
-
-
-def _try_faults(call: AssertionCall, readings: list[Reading], typical_element: float) -> None:
-    caught, missed = plant_faults(call, typical_element)
-    for reading in readings:
-        reading.update(caught=caught, missed=missed)
-
-
-def _describe_held_arrays(readings: list[Reading], comparisons: list[Comparison], stack: list[FrameType]) -> None:
-    # Only where a patch may follow: looking at a frame's variables takes time, and keeps them alive for longer.
-    near_their_limit = [reading for reading in readings if reading["share"] > _NEAR_ITS_LIMIT]
-    if not near_their_limit:
-        return
-    held = list(held_values(stack))
-    for reading in near_their_limit:
-        reading.update(describe_inputs(held, reading["total"]))
-    compared = [side for comparison in comparisons for side in (comparison.actual, comparison.desired)]
-    other_inputs = describe_other_inputs(held, compared)
-    for reading in near_their_limit:
-        reading.update(other_inputs)
-
-
-def _traceback_of(site: Site, error: BaseException | None) -> str:
-    """Writes the traceback that the failure would have had, if it had ended the test."""
-    family, frames, _ = site
-    steps = [(file, line, function, linecache.getline(file, line).strip()) for file, line, function, *_ in frames]
-    error = error or AssertionError(f"{family} is false")
-    lines = traceback.format_list(steps) + traceback.format_exception_only(type(error), error)
-    return "Traceback (most recent call last):\n" + "".join(lines)

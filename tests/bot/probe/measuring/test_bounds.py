@@ -42,6 +42,9 @@ def described(test):
         ("assert np.all(x[:0] < 0)", []),
         ("assert abs(score - 1) < 0.5", []),
         ("def sent(n): assert n > 0\nlist(map(sent, [1]))", []),
+        ("def sent(n): assert np.linalg.norm(n - x) < 9\nlist(map(lambda n: sent(n), [1]))", []),
+        ("def kept(n): assert n > 0\nkept(1)", ["1 > 0"]),
+        ("assert (0.5 if tol else 0.6) < score", ["0.75 > 0.5 if tol else 0.6"]),
     ],
 )
 def test_each_spelling_gives_its_bounds(statement, bounds, by_pytest):
