@@ -57,8 +57,6 @@ def _limit_argument(files: EditedFiles, change: BoundChange) -> ToleranceArgumen
     for position, node in enumerate(files.original_nodes(change)):
         if not can_be_limit(original, node, change.operand, change.is_upper):
             continue
-        if assignment := own_assignment(original, operands_of(node)[change.operand]):
-            refuse_if_moved(lines_around(original, assignment.value), change, change.old_limit)
         current = files.current_nodes(change)[position]
         return ToleranceArgument(
             module=files.current(change.file),
@@ -96,6 +94,7 @@ def _write(files: EditedFiles, argument: ToleranceArgument, change: BoundChange,
     written = argument.written
     assignment = own_assignment(argument.module, written) if written and not condition else None
     if assignment:
+        refuse_if_moved(lines_around(argument.module, assignment.value), change, change.old_limit)
         _refuse_another_number(argument, assignment.value, change)
         files.write_assignment(argument.module, assignment, code, note)
         return

@@ -58,7 +58,7 @@ class Tail:
         """Whether the values stop at an edge without thinning out, as an index does that is drawn from a range."""
         outermost = self._gaps[: max(int(_EDGE_SHARE * len(self._ordered)), _MIN_EDGE_RUNS)]
         innermost = self._gaps[len(self._gaps) // 2 :]
-        return bool(outermost.mean() < _MAX_EDGE_GAPS * innermost.mean())
+        return bool(outermost.mean() <= _MAX_EDGE_GAPS * innermost.mean())
 
     def reach(self, rate: float = TARGET_RATE) -> float:
         """The value that only this share of the runs would pass, by extrapolation."""

@@ -71,7 +71,8 @@ class BoundChecks:
         """Plants the shift that the old limit was there to catch. The real assertion must then fail the test."""
         series = move.series
         scatter = series.scatter
-        reached = {run.seed: reading for run in replayed if (reading := self._patched_reading(move, run))}
+        readings = {run.seed: self._patched_reading(move, run) for run in replayed}
+        reached = {seed: reading for seed, reading in readings.items() if reading}
         if not reached:
             raise NotVerified(f"the patched bound at {series.location} was not seen to run")
         # The lowest seeds are a fair sample, and those that failed are not.
@@ -84,9 +85,8 @@ class BoundChecks:
         caught = sum(run.ended_by is not None for run in runs)
         if not caught or caught < _MIN_CAUGHT * len(runs):
             raise NotVerified(f"the patched bound at {series.location} lets a shift of {roughly(shift)} through")
-        evidence = f"The bound at {series.location} caught a planted shift in {caught} of {len(runs)} runs."
-        if series.p_values:
-            return evidence
+        if series.p_values:  # the size of a shift says nothing of a p-value
+            return f"The bound at {series.location} caught a planted shift in {caught} of {len(runs)} runs."
         before, after = (roughly(scatter.shift_caught(limit)) for limit in (move.old_limit, move.value))
         return (
             f"The bound at {series.location} caught a planted shift of {roughly(shift)} in {caught} of {len(runs)} "

@@ -4,10 +4,10 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.fix.bounds.limits import limits_past, refuse_missed_shift, refuse_tail
+from bot.fix.bounds.limits import refuse_missed_shift
 from bot.fix.bounds.shifts import Scatter
-from bot.fix.bounds.tail import Tail
-from bot.fix.measure.samples import AssertionSeries, error_of
+from bot.fix.bounds.wide_tolerances import scatter_of, values_past_the_tail
+from bot.fix.measure.samples import AssertionSeries
 from bot.fix.model import FlakeCause, Refusal, RefusalKind
 from bot.fix.tolerances.decide import match_ci_failures as ci
 from bot.fix.tolerances.decide.causes import BugSign, find_bug_sign, noise_cause
@@ -26,7 +26,6 @@ from collectors.signatures import error_size
 MARGIN = 2  # times the largest error
 NARROW_MARGIN = 1.25  # where MARGIN would hide a fault, as it often does in float16 and bfloat16
 MAX_TIMES_NEEDED = 100  # times the largest atol that any run needed
-_PAST_THE_LARGEST = 1.02  # times the largest error of a statistic
 _MAX_TIMES_OWN_VALUE = 2.5  # for a value that serves all of a test's cases
 
 
@@ -64,7 +63,7 @@ class Estimate:
 
     @property
     def scatter(self) -> Scatter:
-        return _scatter_of(self.series, self.tolerance)
+        return scatter_of(self.series, self.tolerance)
 
     @property
     def allowances(self) -> tuple[float, float]:
@@ -139,7 +138,7 @@ def estimate_tolerance(
     # 5. Which value covers them, and still catches the faults that the old one did?
     cause = noise_cause(table)
     if cause is FlakeCause.SAMPLING:
-        values = _values_past_the_tail(series, tolerance)
+        values = values_past_the_tail(series, tolerance)
     else:
         values = _values_with_a_margin(series, tolerance, unit, logged)
     if isinstance(values, Refusal):
@@ -212,22 +211,6 @@ def _values_with_a_margin(
         return []
     narrow_target = _target(series, tolerance, logged, NARROW_MARGIN)
     return [*_ways_to_write(target, unit), _ways_to_write(narrow_target, unit)[-1]]
-
-
-def _values_past_the_tail(series: AssertionSeries, tolerance: ToleranceName) -> list[float] | Refusal:
-    """The values to try for a statistic's scatter, from the loosest to the tightest. Doubling would blind the test."""
-    tail = Tail(_scatter_of(series, tolerance))
-    if refusal := refuse_tail(tail, f"The error at {series.location}", series.worst(tolerance).seed):
-        return refusal
-    # A seed that once failed may be a little worse than the fresh ones. `find_bug_sign` refuses one that is far worse.
-    least = round_up_to_two_digits(_PAST_THE_LARGEST * max(series.errors(tolerance)))
-    return [max(limit, least) for limit in limits_past(tail)]
-
-
-def _scatter_of(series: AssertionSeries, tolerance: ToleranceName) -> Scatter:
-    errors = [error_of(sample.reading, tolerance) for sample in series.fair_samples]
-    expected_size = series.scale if tolerance == "atol" else 1.0
-    return Scatter(errors, is_upper=True, of_errors=True, expected_size=expected_size)
 
 
 def _refuse_spread(series: AssertionSeries, tolerance: ToleranceName) -> Refusal:
