@@ -122,6 +122,9 @@ def _for_rebinding(state: RestoredState, speller: Speller) -> Recipe:
     owner = speller.spell(".".join(state.module), ".".join(owners))
     is_own_global = not state.module and not owners
     value = name if is_own_global else f"{owner}.{name}"
+    is_private = name.startswith("__")  # inside a class, Python would put that class's name in front of it
+    if is_private:
+        value = f'getattr({owner}, "{name}")'
     if state.container:
         value = _copy_of(value, state, speller)
     if is_own_global:
@@ -134,7 +137,7 @@ def _for_rebinding(state: RestoredState, speller: Speller) -> Recipe:
     return Recipe(
         word=word,
         save=(f"saved_{word} = {value}",),
-        restore=(f"{owner}.{name} = saved_{word}",),
+        restore=(f'setattr({owner}, "{name}", saved_{word})' if is_private else f"{owner}.{name} = saved_{word}",),
         cleanups=(f'setattr, {owner}, "{name}", {value}',),
         monkeypatch=f'monkeypatch.setattr({owner}, "{name}", {value})',
     )

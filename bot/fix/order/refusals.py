@@ -64,7 +64,8 @@ def refuse_leak_of_code_under_test(leak: Leak, read: Reader) -> Refusal | None:
 
 def _is_meant_to_change(state: ChangedState, read: Reader) -> bool:
     assert state.changed_in
-    _, _, function = state.changed_in
+    _, _, qualified_name = state.changed_in
+    function = qualified_name.rpartition(".")[2]
     if _SETTER.search(_in_snake_case(function)) and function != "__init__":
         return True
     if state.file is None:  # the process's, or a library's

@@ -174,4 +174,8 @@ class StateObserver:
 
     def _place_of(self, frame: FrameType) -> list[Any]:
         code = frame.f_code
-        return [self._project.own_path(code.co_filename), code.co_firstlineno, code.co_name]
+        return [
+            self._project.own_path(code.co_filename),
+            code.co_firstlineno,
+            getattr(code, "co_qualname", code.co_name),
+        ]

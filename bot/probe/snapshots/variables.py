@@ -10,7 +10,7 @@ import sys
 from collections import deque
 from contextlib import suppress
 from types import FunctionType, MethodType, ModuleType
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from ..frames import ProjectCode
 from . import Difference
@@ -112,14 +112,14 @@ class _Contents:
             fill(self.items)
 
 
-def _all_contents(container: Any, kind: str, is_deep: bool) -> list[_Contents]:
-    """Returns the container's own contents first, and then those of all that is in it."""
+def _all_contents(container: Any, kind: str, named: set[int]) -> list[_Contents]:
+    """Returns the container's own contents first, and then those of all in it that has no name of its own."""
     found = [_Contents(container, kind)]
     seen = {id(container)}
-    waiting = deque(found[0].items if is_deep else ())
+    waiting = deque(found[0].items)
     while waiting and len(seen) < _MAX_NESTED:
         item = waiting.popleft()
-        if type(item) in _PLAIN_VALUES or id(item) in seen:
+        if type(item) in _PLAIN_VALUES or id(item) in seen or id(item) in named:
             continue
         seen.add(id(item))
         if type(item) is tuple:
@@ -135,23 +135,35 @@ def _all_contents(container: Any, kind: str, is_deep: bool) -> list[_Contents]:
 class _Namespace:
     """The variables of one module, class or object."""
 
-    def __init__(self, owner: Any, module: str, path: tuple[str, ...], only: str | None, is_public: bool) -> None:
+    def __init__(
+        self, owner: Any, module: str, path: tuple[str, ...], only: str | None = None, is_library: bool = False
+    ) -> None:
         self.owner = owner
         self.module = module
         self.path = path
+        self.is_library = is_library
         self._only = only  # the one name to follow
-        self._is_public = is_public  # a library's private names are mostly its caches
         self.values = self._read()
         self.contents: dict[str, list[_Contents]] = {}
 
     def _read(self) -> dict[str, Any]:
-        values = dict(
-            vars(self.owner) if issubclass(type(self.owner), type) else object.__getattribute__(self.owner, "__dict__")
-        )
+        is_class = issubclass(type(self.owner), type)
+        values = dict(vars(self.owner) if is_class else object.__getattribute__(self.owner, "__dict__"))
+        return {name: value for name, value in values.items() if type(name) is str and self._follows(name)}
+
+    def _follows(self, name: str) -> bool:
         if self._only:
-            return {name: value for name, value in values.items() if name == self._only}
-        hidden = "_" if self._is_public else "__"
-        return {name: value for name, value in values.items() if type(name) is str and not name.startswith(hidden)}
+            return name == self._only
+        if self.is_library:  # its private names are mostly its caches
+            return not name.startswith("_")
+        return not (name.startswith("__") and name.endswith("__"))
+
+    def inside(self, name: str) -> _Namespace | None:
+        """Returns the variables of the class or object that has this name, if those are followed too."""
+        max_depth = 1 if self.is_library else _MAX_DEPTH
+        if self._only or len(self.path) >= max_depth or not _has_variables(self.values[name], self.module):
+            return None
+        return _Namespace(self.values[name], self.module, (*self.path, name), is_library=self.is_library)
 
     def differences(self) -> Iterator[Difference]:
         now = self._read()
@@ -206,47 +218,54 @@ class VariablesSnapshot:
     """The variables of the project's modules, or with `only`, just those of these keys."""
 
     def __init__(self, project: ProjectCode, only: set[str] | None, with_libraries: bool) -> None:
-        self._namespaces: list[_Namespace] = []
-        self._seen: set[int] = set()  # an object goes by the first name that it is found under
-        if only is not None:
-            for kind, *names in (key.split(":") for key in sorted(only)):
-                if kind == "variable":
-                    self._add_variable(*names)
-            return
-        for module_name, name in _ALWAYS_WATCHED:
-            self._add_variable(module_name, name)
-        # A module comes after those that it imports, so an object is found where it is defined.
-        for name, module in list(sys.modules.items()):
-            if not issubclass(type(module), ModuleType) or name.split(".")[0] in _RUNNERS:
-                continue
-            if own_file(project, module):
-                self._add(module, name, (), is_library=False)
-            elif with_libraries and not any(part.startswith("_") for part in name.split(".")):
-                self._add(module, name, (), is_library=True)
+        if only is None:
+            self._namespaces = [*_of_variables(_ALWAYS_WATCHED), *_of_modules(project, with_libraries)]
+        else:
+            keys = [key.split(":") for key in sorted(only)]
+            self._namespaces = list(_of_variables(names for kind, *names in keys if kind == "variable"))
+
+        # The list grows as it is read, so an object goes by its shortest name.
+        named: set[int] = set()
+        containers = []
+        for namespace in self._namespaces:
+            for name, value in namespace.values.items():
+                if id(value) in named:
+                    continue
+                if kind := _container_kind(value):
+                    named.add(id(value))
+                    containers.append((namespace, name, kind))
+                elif inner := namespace.inside(name):
+                    named.add(id(value))
+                    self._namespaces.append(inner)
+        for namespace, name, kind in containers:
+            value = namespace.values[name]
+            is_shallow = namespace.is_library
+            namespace.contents[name] = [_Contents(value, kind)] if is_shallow else _all_contents(value, kind, named)
 
     def differences(self) -> Iterator[Difference]:
         for namespace in self._namespaces:
             yield from namespace.differences()
 
-    def _add_variable(self, module: str, *path: str) -> None:
-        with suppress(KeyError, TypeError):  # the tests of this replay may not have made it
-            owner = sys.modules[module]
-            for name in path[:-1]:
-                owner = vars(owner)[name]
-            self._add(owner, module, path[:-1], is_library=False, only=path[-1])
 
-    def _add(self, owner: Any, module: str, path: tuple[str, ...], is_library: bool, only: str | None = None) -> None:
-        namespace = _Namespace(owner, module, path, only, is_public=is_library)
-        self._namespaces.append(namespace)
-        for name, value in namespace.values.items():
-            if id(value) in self._seen:
-                continue
-            if kind := _container_kind(value):
-                self._seen.add(id(value))
-                namespace.contents[name] = _all_contents(value, kind, is_deep=not is_library)
-            elif not only and len(path) < (1 if is_library else _MAX_DEPTH) and _has_variables(value, module):
-                self._seen.add(id(value))
-                self._add(value, module, (*path, name), is_library)
+def _of_modules(project: ProjectCode, with_libraries: bool) -> Iterator[_Namespace]:
+    # A module comes after those that it imports, so an object is found where it is defined.
+    for name, module in list(sys.modules.items()):
+        if not issubclass(type(module), ModuleType) or name.split(".")[0] in _RUNNERS:
+            continue
+        if own_file(project, module):
+            yield _Namespace(module, name, ())
+        elif with_libraries and not any(part.startswith("_") for part in name.split(".")):
+            yield _Namespace(module, name, (), is_library=True)
+
+
+def _of_variables(variables: Iterable[Sequence[str]]) -> Iterator[_Namespace]:
+    """Each variable is given as its module and the path from there."""
+    for module, *path, name in variables:
+        with suppress(KeyError, TypeError, AttributeError):  # the tests of this replay may not have made it
+            owner = sys.modules[module]
+            for step in path:
+                owner = vars(owner)[step]
+            yield _Namespace(owner, module, tuple(path), only=name)
 
 
 def _has_variables(value: Any, module: str) -> bool:
