@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,13 +95,15 @@ def names_of(files: Iterable[ChangedFile], limit: int = 3) -> str:
 
 
 def _commit_of(top: Path, base: str) -> str:
-    try:
-        return git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
-    except (GitError, ValueError) as error:
+    commit = ""
+    with suppress(GitError):
+        commit = git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
+    if not commit.isalnum():  # git answers `^HEAD` too, with a `^`
         raise UserError(
             f"--base: {base!r} names no commit of this repository. Give a branch, a tag or a commit; "
             "a shallow clone may need more history (git fetch, or fetch-depth: 0 on Actions)"
-        ) from error
+        )
+    return commit
 
 
 def _modes_at(top: Path, commit: str) -> dict[str, str]:

@@ -130,6 +130,12 @@ def test_code_that_now_heeds_the_tests_seed_is_a_cure(tmp_path):
     assert verify_change(tmp_path, "assert ops.roll(seed=1) < 0.7", None, ignores_seed, heeds_seed).verdict == "cured"
 
 
+def test_a_failure_that_is_left_comes_with_its_command(tmp_path):
+    answer = verify_change(tmp_path, NEAR_PI, NEAR_PI + "\npass", ESTIMATE)
+    assert answer.repeat.startswith("flakewarden stress test_it.py::test_it -n 1 --seed ")
+    assert answer.after.failures > answer.before.failures > 0
+
+
 def test_inline_code_is_judged_by_the_values_in_its_assertion(tmp_path):
     body = DRAW + EXACT + "got = a @ b\nassert np.allclose(got, exact, rtol=3e-6, atol=0)"
     assert verify_change(tmp_path, body, body.replace("atol=0", "atol=1e-5")).verdict == "cured"

@@ -26,7 +26,10 @@ def never(*_, **__):
 def test_instrumented_source_does_what_the_original_does(source):
     tree = ast.parse(source)
     instrument(tree)
-    original, watched = {}, {HOOK: Hook(SimpleNamespace(record=never, record_bound=never, waiting_operands={}, note_no_numbers=never))}
+    original, watched = (
+        {},
+        {HOOK: Hook(SimpleNamespace(record=never, record_bound=never, waiting_operands={}, note_no_numbers=never))},
+    )
     exec(source, original)
     exec(compile(tree, "<watched>", "exec"), watched)
     assert HOOK in ast.unparse(tree) and watched.get("seen") == original.get("seen")
