@@ -12,8 +12,8 @@ from bot.trials.replays import OutOfReplayTime, Replays
 from bot.verdicts.statistics import DOUBT, chance_of_so_many
 from collectors.test_ids import file_of, holder_of
 
-_MIN_PAIRS = 3  # of runs with and without the others; if all three differ, the order decides
-_MAX_PAIRS = 10
+_MIN_PAIRS = 3  # of runs with and without the others
+_MAX_PAIRS = 20
 _SHARE_FOR_REPEATS = 0.25  # of the time that is left, for the test's own runs between the others
 _MAX_TRIED_SINGLY = 30
 _MAX_SEEDS_ALONE = 3
@@ -65,6 +65,7 @@ class PolluterSearch:
         self._can_repeat = not fails_alone  # whether it may run several times in one process
         self._tried: set[str] = set()
         self._is_complete = False
+        self._false_alarms = 0  # changes that no other test was shown to cause
 
     @property
     def extent(self) -> str:
@@ -94,6 +95,7 @@ class PolluterSearch:
                 replays.deadline += seconds_once_seen
                 if finding := self._pin_down(suspects):
                     return finding
+                self._false_alarms += 1
                 replays.deadline -= seconds_once_seen
         except OutOfReplayTime:
             return None
@@ -105,6 +107,7 @@ class PolluterSearch:
             self._alone = self._replays.after([], self._seed)
             if not self._is_changed(self._alone):
                 return self._is_as_usual(self._alone)
+            self._false_alarms += 1
             self._seed += 1
         return False
 
@@ -184,6 +187,8 @@ class PolluterSearch:
             yield latest
         elif cleared and self._changes([*cleared, *latest]):
             yield [*cleared, *latest]
+        else:
+            self._false_alarms += 1
         self._can_repeat = False  # its own earlier runs may have failed it
 
     # Step 2: narrow the order down, and rule chance out.
@@ -191,20 +196,30 @@ class PolluterSearch:
     def _pin_down(self, suspects: Sequence[str]) -> OrderFinding | None:
         if len(suspects) > 1 and not any(self._changes(suspects) for _ in range(2)):
             return None  # narrowing down a chance failure would end with the whole list, and take long
-        after = narrow(suspects, self._changes)
+        return self._confirm(narrow(suspects, self._changes))
 
+    def _confirm(self, after: Sequence[str]) -> OrderFinding | None:
+        """Replays it with and without these tests. The runs that led to them are no evidence: they were picked."""
         changed: list[TrialRun] = []
         changed_alone = 0
         for pairs in range(1, _MAX_PAIRS + 1):
             run = self._replays.after(after, self._seed)
             if self._is_changed(run):
                 changed.append(run)
-            changed_alone += self._is_changed(self._replays.after([], self._seed))
+            if self._changes([]):
+                changed_alone += 1
             if pairs < _MIN_PAIRS:
                 continue
             if len(changed) <= changed_alone:
                 return None
-            # Two more runs have already ended so: the first one alone, and the one that raised the suspicion.
-            if chance_of_so_many(len(changed) + 1, pairs + 1, changed_alone, pairs + 1) < 2 * DOUBT:
+            if self._is_beyond_chance(pairs, len(changed), changed_alone):
                 return OrderFinding(tuple(after), changed[0], pairs, len(changed), changed_alone)
         return None
+
+    def _is_beyond_chance(self, pairs: int, changed: int, changed_alone: int) -> bool:
+        # Most victims leave nothing to chance, and are not worth more replays than these.
+        if not self._false_alarms and changed == pairs and not changed_alone:
+            return True
+        # Each suspect is another opening for chance. These shares of the doubt add up to less than the whole.
+        doubt = DOUBT / 2 / (1 + self._false_alarms) ** 2
+        return chance_of_so_many(changed, pairs, changed_alone, pairs) < doubt

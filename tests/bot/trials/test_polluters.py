@@ -95,11 +95,21 @@ def test_a_seed_that_fails_alone_is_passed_over():
     assert polluters(lambda before, seed: seed == 1 or SUITE[0] in before) == [SUITE[0]]
 
 
-@pytest.mark.parametrize("rate", [0.05, 0.2])
+@pytest.mark.parametrize("rate", [0.05, 0.2, 0.5])
 def test_a_victim_that_fails_by_chance_is_rarely_given_a_polluter(rate):
     chance = random.Random(0)
     findings = [polluters(lambda before, seed: chance.random() < rate) for _ in range(50)]
     assert sum(finding is not None for finding in findings) <= 1
+
+
+def test_a_polluter_is_found_although_the_victim_also_fails_by_chance():
+    chance = random.Random(0)
+    findings = [polluters(lambda before, seed: SUITE[10] in before or chance.random() < 0.1) for _ in range(20)]
+    assert all(SUITE[10] in finding for finding in findings)
+
+
+def test_a_victim_that_leaves_nothing_to_chance_is_confirmed_in_three_pairs():
+    assert PolluterSearch(ModelReplays(lambda before, seed: SUITE[10] in before)).find().pairs == 3
 
 
 def test_a_test_that_fails_alone_gets_the_one_that_it_needs():
