@@ -235,6 +235,8 @@ class HeadroomNote(TypedDict):
     identical: bool
     seed_varied: bool
     risk: str  # the value of a `Risk`
+    bound: NotRequired[str | None]
+    worst: NotRequired[float | str | None]
 
 
 HEADROOM = NoteKind[HeadroomNote]("headroom")

@@ -68,4 +68,5 @@ def fix(folder, test, settings=None, runs=100, **more):
 def added(diff):
     """A diff's new lines, less their indentation and our comment."""
     lines = (line[1:] for line in diff.splitlines() if line.startswith("+") and not line.startswith("+++"))
-    return [line.partition("  # flakewarden")[0].strip() for line in lines]
+    without_comments = (line.partition("# flakewarden")[0].strip() for line in lines)
+    return [line for line in without_comments if line]

@@ -109,7 +109,7 @@ def test_the_math_ops_story(tmp_path):
     evidence = " ".join(proposal.evidence)
     assert "seed was varied" in evidence
     assert "the run with its own seed" in evidence
-    assert "keep their tolerances: 3" in evidence
+    assert "keep their limits: 3" in evidence
     assert (tmp_path / "math_ops_test.py").read_text() == MATH_OPS
 
 
@@ -165,10 +165,9 @@ def test_cases(make):
 
 def test_bug_behind_noise():
     actual, expected = product()
-    if actual[0, 0] > 1.5:
-        actual, expected = np.zeros(1), np.full(1, 1e-9)
     assert_allclose(actual, expected, rtol=2e-6)
-    assert actual.size > 1
+    if np.any(abs(actual - expected) > 2e-6 * abs(expected)):
+        raise RuntimeError("only the runs that failed above get here")
 
 
 def test_plain():
@@ -192,18 +191,18 @@ def cases(tmp_path):
 
 
 def test_only_the_failing_dtype_of_the_failing_case_is_loosened(cases):
-    signature, line = added(fix(cases, "test_a.py::test_cases[long]").diff)
+    signature, *statement = added(fix(cases, "test_a.py::test_cases[long]").diff)
     assert signature == "def test_cases(make, request):"  # no variable names the case, so its id does
-    assert line.endswith('e-6 if request.node.callspec.id == "long" and dtype == np.float32 else None)')
+    assert 'e-6 if request.node.callspec.id == "long" and dtype == np.float32 else None' in " ".join(statement)
 
 
 def test_a_failure_hidden_behind_the_flaky_assertion_refuses(cases):
     proposal = fix(cases, "test_a.py::test_bug_behind_noise")
     assert proposal.ground is RefusalKind.EXCEPTION
-    assert "1 > 1" in proposal.reason
+    assert "only the runs that failed above" in proposal.reason
 
 
-@pytest.mark.parametrize(("test", "reason"), [("test_steady", "Not reproduced in 200"), ("test_elsewhere", "a GPU")])
+@pytest.mark.parametrize(("test", "reason"), [("test_steady", "Not reproduced in 203"), ("test_elsewhere", "a GPU")])
 def test_no_failure_even_in_ten_times_the_runs_is_no_patch(cases, test, reason):
     proposal = fix(cases, f"test_a.py::{test}", Settings(tolerances={"runs": 20}), runs=None)
     assert proposal.decision == "none"
@@ -317,4 +316,4 @@ def test_total():
 def test_a_large_error_that_its_seed_does_not_bring_back_is_not_patched(tmp_path):
     write(tmp_path, {"test_a.py": UNREPEATABLE})
     proposal = fix(tmp_path, "test_a.py::test_total")
-    assert (proposal.ground, "such as a race" in proposal.reason) == (RefusalKind.NOT_VERIFIED, True), proposal
+    assert (proposal.ground, proposal.cause, proposal.changes) == (RefusalKind.RACE, "timing", ()), proposal
