@@ -9,31 +9,23 @@ flakewarden reads the journal once the worker has ended, so a crash loses nothin
 from __future__ import annotations
 
 import filecmp
-import json
 import os
-import re
 import shutil
+import stat
 import sys
+import tempfile
 import threading
 from contextlib import suppress
+
+# The journal is written in the middle of a test, which may have mocked `open` or `os.path.isdir`. These stay real.
+from io import BufferedWriter, FileIO
+from json import dumps, loads
+from os import getpid, lstat, readlink
+from os.path import dirname, join
+from shutil import copyfileobj
 from typing import Any, Iterator, NamedTuple
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_WORD = re.compile(r"""[^\s<>|;&="'(),]+""")
-_QUOTED_FILE_NAME = re.compile(rb"""["']([\w./-]{1,200}\.\w{1,12})["']""")
-
-# Of each event: where its arguments have a path that it changes, and the descriptor of the folder that this starts in.
-_CHANGED_NAMES = {
-    "os.remove": [(0, 1)],
-    "os.rmdir": [(0, 1)],
-    "os.mkdir": [(0, 2)],
-    "os.rename": [(0, 2), (1, 3)],
-    "os.link": [(1, 3)],
-    "os.symlink": [(1, 2)],
-}
-_CHANGED_CONTENTS = ("os.truncate", "os.chmod", "sqlite3.connect")
-_COMMANDS = {"os.system": 0, "subprocess.Popen": 1}  # where the arguments have the command
-_EVENTS = {"open", "shutil.rmtree", *_CHANGED_NAMES, *_CHANGED_CONTENTS, *_COMMANDS}
+from .touched_paths import EVENTS, Touch, kind_of, named_in_source, touched_by
 
 
 class JournalEntry(NamedTuple):
@@ -41,35 +33,46 @@ class JournalEntry(NamedTuple):
 
     path: str
     was: str  # "absent", "folder", "file" or "link"
+    is_seen: bool  # a test was seen to touch it; otherwise it was only named, and has no copy
     saved: str = ""  # a file's copy, or a link's target
+    mode: int = 0
+    modified_ns: int = 0
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.is_seen or self.was == "absent"
 
     def is_changed(self) -> bool:
-        if _kind_of(self.path) != self.was:
+        if kind_of(self.path) != self.was:
             return True
+        if self.was == "absent" or not self.is_seen:
+            return False
         if self.was == "link":
-            return os.readlink(self.path) != self.saved
-        if self.was == "file":
-            is_same_mode = os.stat(self.path).st_mode == os.stat(self.saved).st_mode
-            return not is_same_mode or not filecmp.cmp(self.path, self.saved, shallow=False)
-        return False
+            return readlink(self.path) != self.saved
+        if stat.S_IMODE(lstat(self.path).st_mode) != self.mode:
+            return True
+        return self.was == "file" and not filecmp.cmp(self.path, self.saved, shallow=False)
 
     def undo(self) -> None:
         if not self.is_changed():
             return
-        now = _kind_of(self.path)
-        if now == "folder":
+        now = kind_of(self.path)
+        if now == "folder" and self.was != "folder":
             shutil.rmtree(self.path)
-        elif now != "absent" and (now, self.was) != ("file", "file"):
+        elif now == "link" or now not in ("absent", self.was):
             os.remove(self.path)
 
-        if self.was == "folder":
-            os.makedirs(self.path)
-        elif self.was == "link":
+        if self.was == "link":
             os.symlink(self.saved, self.path)
+        elif self.was == "folder":
+            os.makedirs(self.path, exist_ok=True)
+            os.chmod(self.path, self.mode)
         elif self.was == "file":
             if now == "file":
                 os.chmod(self.path, 0o600)  # a test may have made it read-only
-            shutil.copy2(self.saved, self.path)
+            shutil.copyfile(self.saved, self.path)
+            os.chmod(self.path, self.mode)
+            os.utime(self.path, ns=(self.modified_ns, self.modified_ns))
 
 
 class FileJournal:
@@ -77,137 +80,132 @@ class FileJournal:
 
     def __init__(self, scratch: str, root: str) -> None:
         self._scratch = scratch
-        self._watched = (os.path.join(os.path.realpath(root), ""), os.path.join(scratch, "temp", ""))
-        self._trial_scratch = os.path.join(os.path.dirname(scratch), "")
-        self._seen: set[str] = set()
+        self._project = join(os.path.realpath(root), "")
+        self._temporary = join(scratch, "temp", "")
+        self._trial_scratch = join(dirname(scratch), "")
+        self._recorded: set[Touch] = set()
         self._lock = threading.RLock()
+        os.mkdir(join(scratch, "saved"))
 
     def start(self) -> None:
-        os.mkdir(os.path.join(self._scratch, "saved"))
-        sys.addaudithook(self._on_event)
+        sys.addaudithook(self.on_event)
 
     def expect_files_named_in(self, file_of_tests: str) -> None:
-        """Notes the files that are named there and do not exist yet, as in `torch.save(model, "model.pt")`."""
-        with suppress(OSError), open(file_of_tests, "rb") as stream:
-            for name in map(os.fsdecode, _QUOTED_FILE_NAME.findall(stream.read())):
-                for path in (name, os.path.join(os.path.dirname(file_of_tests), name)):
-                    if not os.path.lexists(path):
-                        self._remember(_located(path))
+        for touch in named_in_source(file_of_tests):
+            self._record(touch)
 
-    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS:
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in EVENTS:
             return
         # The test's own call reports a bad argument, or a working folder that is gone.
         with suppress(TypeError, ValueError, FileNotFoundError):
-            for path in _touched_by(event, arguments):
+            for touch in touched_by(event, arguments):
                 with self._lock:
-                    self._remember(path)
+                    self._record(touch)
 
-    def _remember(self, path: str) -> None:
-        if path in self._seen or not self._is_watched(path):
+    def _record(self, touch: Touch) -> None:
+        if touch in self._recorded or not self._is_watched(touch.path):
             return
-        self._seen.add(path)
-        was = _kind_of(path)
-        saved = ""
-        if was == "link":
-            saved = os.readlink(path)
-        elif was == "file":
-            saved = os.path.join(self._scratch, "saved", f"{os.getpid()}-{len(self._seen)}")
-            shutil.copy2(path, saved)
-        elif was == "other":
+        if kind_of(touch.path) == "other":  # such as a socket
             return
-        with open(_journal_in(self._scratch), "a", encoding="utf-8") as journal:
-            journal.write(json.dumps([path, was, saved]) + "\n")
+        entry = self._save(touch)
+        with FileIO(_journal_in(self._scratch), "a") as journal:
+            journal.write(f"{dumps(entry)}\n".encode())
+        self._recorded.add(touch)
+
+    def _save(self, touch: Touch) -> JournalEntry:
+        path = touch.path
+        entry = JournalEntry(path, kind_of(path), touch.is_seen)
+        if entry.was == "absent" or not touch.is_seen:
+            return entry
+        if entry.was == "link":
+            return entry._replace(saved=readlink(path))
+        status = lstat(path)
+        entry = entry._replace(mode=stat.S_IMODE(status.st_mode), modified_ns=status.st_mtime_ns)
+        if entry.was == "folder":
+            return entry
+        copy = join(self._scratch, "saved", f"{getpid()}-{len(self._recorded)}")
+        with FileIO(path) as source, BufferedWriter(FileIO(copy, "w")) as target:
+            copyfileobj(source, target)
+        return entry._replace(saved=copy)
 
     def _is_watched(self, path: str) -> bool:
-        project, temporary = self._watched
-        if path.startswith(temporary):
+        if path.startswith(self._temporary):
             return True
         # The trial's own folder may lie in the project, and a copy of the project in the trial's folder.
-        if path.startswith(self._trial_scratch) and not project.startswith(self._trial_scratch):
+        if path.startswith(self._trial_scratch) and not self._project.startswith(self._trial_scratch):
             return False
-        return path.startswith(project)
-
-
-def _touched_by(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
-    if event == "open":
-        path, _mode, flags = arguments
-        if flags & _WRITING:
-            yield os.path.realpath(os.fsdecode(path))
-    elif event in _CHANGED_CONTENTS:
-        yield os.path.realpath(os.fsdecode(arguments[0]))
-    elif event == "shutil.rmtree":
-        yield from _with_contents(_located(arguments[0]))
-    elif event in _COMMANDS:
-        yield from _new_paths_in(arguments[_COMMANDS[event]])
-    else:
-        for path_at, folder_at in _CHANGED_NAMES[event]:
-            if arguments[folder_at] not in (None, -1):  # as inside `rmtree`, which has an event of its own
-                continue
-            path = _located(arguments[path_at])
-            yield from _with_contents(path) if event == "os.rename" else [path]
-
-
-def _located(path: Any) -> str:
-    """Returns the real path of a name, which may itself be a link."""
-    folder, name = os.path.split(os.path.abspath(os.fsdecode(path)))
-    return os.path.join(os.path.realpath(folder), name)
-
-
-def _with_contents(path: str) -> Iterator[str]:
-    yield path
-    if _kind_of(path) == "folder":
-        for name in os.listdir(path):
-            yield from _with_contents(os.path.join(path, name))
-
-
-def _new_paths_in(command: Any) -> Iterator[str]:
-    """Yields the words of a command that name no file yet. If one does afterwards, the command has made it."""
-    parts = command if isinstance(command, (list, tuple)) else [command]
-    for part in parts:
-        for word in _WORD.findall(os.fsdecode(part)):
-            if not os.path.lexists(word):
-                yield _located(word)
-
-
-def _kind_of(path: str) -> str:
-    if os.path.islink(path):
-        return "link"
-    if os.path.isdir(path):
-        return "folder"
-    if os.path.isfile(path):
-        return "file"
-    return "other" if os.path.exists(path) else "absent"
+        return path.startswith(self._project)
 
 
 def _journal_in(scratch: str) -> str:
-    return os.path.join(scratch, "journal")
+    return join(scratch, "journal")
+
+
+def _all_entries(scratch: str) -> list[JournalEntry]:
+    with suppress(FileNotFoundError), FileIO(_journal_in(scratch)) as journal:
+        return [JournalEntry(*loads(line)) for line in journal.readall().splitlines()]
+    return []
 
 
 def read_journal(scratch: str) -> list[JournalEntry]:
-    """Returns the first entry for each path, with a folder before what is in it."""
+    """Returns the first entry for each path that can be put back, with a folder before what is in it."""
     entries: dict[str, JournalEntry] = {}
-    with suppress(FileNotFoundError), open(_journal_in(scratch), encoding="utf-8") as journal:
-        for line in journal:
-            entry = JournalEntry(*json.loads(line))
+    for entry in _all_entries(scratch):
+        if entry.can_be_undone:
             entries.setdefault(entry.path, entry)
     # Whatever is in a folder that the tests made, or moved here, goes with that folder.
-    new_paths = {entry.path for entry in entries.values() if entry.was == "absent"}
-    return sorted(entry for entry in entries.values() if new_paths.isdisjoint(_folders_above(entry.path)))
+    not_folders = {entry.path for entry in entries.values() if entry.was != "folder"}
+    return sorted(entry for entry in entries.values() if not_folders.isdisjoint(_folders_above(entry.path)))
 
 
 def _folders_above(path: str) -> Iterator[str]:
-    while path != os.path.dirname(path):
-        path = os.path.dirname(path)
+    while path != dirname(path):
+        path = dirname(path)
         yield path
 
 
 def undo_all(scratch: str) -> list[str]:
     """Puts back all that is in a worker's journal. Returns a sentence for each path where that failed."""
+    entries = read_journal(scratch)
     problems = []
-    for entry in read_journal(scratch):
+    if lost := _removed_unseen(_all_entries(scratch)):
+        # After `mv` or `gzip`, a new file is all that is left of the old one.
+        entries = [entry for entry in entries if entry.was != "absent"]
+        problems.append(f"{lost[0]} was removed while the tests ran, so the files that they made were left in place.")
+    for entry in entries:
         try:
             entry.undo()
         except OSError as error:
-            problems.append(f"A test changed {entry.path}, which could not be put back: {error.strerror}.")
+            problems.append(_keep_copy(entry, error))
     return problems
+
+
+def _removed_unseen(entries: list[JournalEntry]) -> list[str]:
+    """Returns the paths that were named, and that vanished before any copy was made."""
+    first: dict[str, JournalEntry] = {}
+    first_undoable: dict[str, JournalEntry] = {}
+    for entry in entries:
+        first.setdefault(entry.path, entry)
+        if entry.can_be_undone:
+            first_undoable.setdefault(entry.path, entry)
+    new_paths = {path for path, entry in first.items() if entry.was == "absent"}
+
+    removed = []
+    for path, entry in first.items():
+        if entry.can_be_undone or not new_paths.isdisjoint(_folders_above(path)):
+            continue
+        next_kind = first_undoable[path].was if path in first_undoable else kind_of(path)
+        if next_kind == "absent":
+            removed.append(path)
+    return removed
+
+
+def _keep_copy(entry: JournalEntry, error: OSError) -> str:
+    """Moves a file's copy out of the worker's folder, which is about to be deleted, and says what happened."""
+    problem = f"A test changed {entry.path}, which could not be put back: {error.strerror}."
+    if entry.was != "file":
+        return problem
+    kept = join(tempfile.mkdtemp(prefix="flakewarden-kept-"), os.path.basename(entry.path))
+    shutil.move(entry.saved, kept)
+    return f"{problem} Its copy is {kept}."
