@@ -9,7 +9,8 @@ from bot.fix.bounds.edits import move_bound
 from bot.fix.bounds.model import BoundChange
 from bot.fix.layout import fit_to_project
 from bot.fix.model import Change
-from bot.fix.order.edits import RestoreChange, apply_restores
+from bot.fix.order.edits import apply_restores
+from bot.fix.order.model import RestoreChange
 from bot.fix.tolerances.cpp.edits import apply_cpp_changes
 from bot.fix.tolerances.find.indexed_modules import IndexedModules, Reader
 from bot.fix.tolerances.model import ToleranceChange

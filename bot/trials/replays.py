@@ -22,6 +22,7 @@ class Replays:
         self.project = project
         self.test = test
         self.deadline = time.monotonic() + seconds
+        self.notes: dict[str, None] = {}  # an ordered set, such as of the files that could not be put back
         self._template = replace(template or Trial(), in_order=True, fresh=False, stop_at_failure=False)
         self._fatal: set[str] = set()  # other tests that crash or hang, and so end a replay early
         self._listed: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -43,6 +44,7 @@ class Replays:
     def with_edits(self, edits: Mapping[str, str | bytes], seconds: float) -> "Replays":
         """Returns the same replays for edited files, which must hold the same tests."""
         edited = Replays(self.project, self.test, seconds, replace(self._template, edits=edits))
+        edited.notes = self.notes
         edited._fatal = self._fatal
         edited._listed = self._listed
         return edited
@@ -60,6 +62,7 @@ class Replays:
                 return TrialOutcome()
             trial = replace(self._template, tests=usable, seeds=seeds, budget=self.seconds_left, **options)
             outcome = run_trial(trial, self.project)
+            self.notes.update(dict.fromkeys(outcome.notes))
             lost = {run.test for run in outcome.runs if run.status in (RunStatus.CRASHED, RunStatus.HUNG)}
             newly_fatal = lost - self._fatal - {self.test}
             if not newly_fatal:

@@ -2,11 +2,11 @@
 
 import keyword
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from bot.fix.model import ChangeRecord
+from bot.fix.model import Change, ChangeRecord
 
 
 def _as_identifier(name: str) -> str:
@@ -99,3 +99,18 @@ class RestoredState(ChangeRecord):
     @property
     def name(self) -> str:
         return KIND_NAMES.get(self.kind) or ".".join([*self.module, *self.path])
+
+
+class RestoreChange(Change):
+    """The state that one test, or all the tests of a class or a file, are to put back. `line` is only for people."""
+
+    kind: Literal["restore"] = "restore"
+    states: tuple[RestoredState, ...] = Field(min_length=1, max_length=20)
+    scope: RestoreScope
+    classes: DottedName = ()  # the outermost first
+    function: Identifier | None = None  # for the scopes of one test
+    unittest: bool = False  # the class is a TestCase
+
+    @property
+    def state_name(self) -> str:
+        return " and ".join(dict.fromkeys(state.name for state in self.states))

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from bot.fix.order.edits import RestoreChange, find_definition
 from bot.fix.order.leaks import ChangedState, Leak
-from bot.fix.order.model import RestoredState, RestoreScope, StateKind
+from bot.fix.order.model import RestoreChange, RestoredState, RestoreScope, StateKind
+from bot.fix.order.polluter_file import find_definition
 from bot.fix.tolerances.find.indexed_modules import Reader
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import parse

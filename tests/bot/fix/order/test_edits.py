@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from bot.fix.changes import parse_changes
-from bot.fix.order.edits import RestoreChange, apply_restores
-from bot.fix.order.model import StateKind
+from bot.fix.order.edits import apply_restores
+from bot.fix.order.model import RestoreChange, StateKind
 from bot.sourcecode.errors import CannotEdit
 
 LIMIT = {"kind": "variable", "module": ["pkg", "config"], "path": ["LIMIT"], "rebound": True}
