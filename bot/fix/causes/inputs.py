@@ -12,7 +12,7 @@ from bot.trials.model import RunStatus, TrialRun
 from collectors.masking.text import mask
 
 _MAX_VALUES_LENGTH = 600  # of one frame
-_INPUT_STEP = "If the code should cope with these values, fix it. If not, draw inputs that cannot be like them."
+_INPUT_STEP = "If the code should cope with that run's inputs, fix it. If not, draw inputs that cannot be like them."
 
 
 def with_offending_values(

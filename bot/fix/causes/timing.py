@@ -21,7 +21,10 @@ _CLOCK_STEP = (
     "Give the code a clock that the test controls, or wait for the event itself. "
     "Check speed in a benchmark, not in a test."
 )
-_RACE_STEP = "Look for threads or processes that share data, a sleep or a timeout, or randomness that no seed reaches."
+_RACE_STEP = (
+    "Look for threads or processes that share data, a sleep or a timeout, or randomness that no seed reaches: "
+    "uuid4, secrets, os.urandom, or the order of a set of objects."
+)
 
 
 def refuse_clock(replayer: Replayer, sites: Iterable[AssertionSite]) -> Refusal | None:

@@ -28,7 +28,7 @@ class ChangedState:
     kind: StateKind
     module: str = ""
     file: str | None = None  # of the module, if it is the project's
-    path: Sequence[str] = ()  # to a variable; or the name of an environment variable or a file
+    path: Sequence[str] = ()  # to a variable; or the name of an environment variable, a file, a mock or a logger
     rebound: bool = False
     container: Container | None = None
     nested: bool = False
@@ -39,12 +39,19 @@ class ChangedState:
 
     @property
     def name(self) -> str:
-        if self.kind is StateKind.VARIABLE:
+        if self.container is Container.DEFAULTS:
+            name = f"a default argument of {'.'.join([self.module, *self.path])}"
+        elif self.kind is StateKind.VARIABLE:
             name = ".".join([self.module, *self.path])
         elif self.kind is StateKind.ENVIRONMENT:
             name = f"the environment variable {self.path[0]}"
         elif self.kind is StateKind.FILE:
             name = f'the file or folder "{self.path[0]}"'
+        elif self.kind is StateKind.MOCK:
+            name = f"the mocked attribute {self.path[0]}"
+        elif self.kind in (StateKind.LOG_LEVEL, StateKind.LOGGER):
+            logger = f'the logger "{".".join(self.path)}"' if self.path else "the root logger"
+            name = KIND_NAMES[self.kind].replace("a logger", logger)
         elif self.kind.is_generator and not self.seeded:
             name = KIND_NAMES[self.kind].replace("the seed", "the position")
         else:
@@ -149,9 +156,8 @@ class LeakFinder:
     def _traced(self, after: Sequence[str], keys: Sequence[str]) -> Leak:
         """Watches just this state, to see which test changes it, and in which function."""
         has_files = any(key.startswith("file:") for key in keys)
-        runs = self._observe(after, StateOptions() if has_files else StateOptions(only=list(keys), trace=True))[
-            : len(after)
-        ]
+        options = StateOptions() if has_files else StateOptions(only=list(keys), trace=True)
+        runs = self._observe(after, options)[: len(after)]
         changing = [run for run in runs if not _changes_in(run).keys().isdisjoint(keys)]
         if not changing:
             return Leak(after=tuple(after), polluter=after[-1])

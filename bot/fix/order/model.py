@@ -27,7 +27,10 @@ class StateKind(StrEnum):
     FOLDER = "folder"
     FILE = "file"
     RECURSION_LIMIT = "recursion_limit"
+    MOCK = "mock"  # that was started and never stopped
     LOGGING = "logging"
+    LOG_LEVEL = "log_level"  # of one logger
+    LOGGER = "logger"  # its handlers, filters and switches
     DECIMAL = "decimal"
     ERRSTATE = "errstate"
     PRINTOPTIONS = "printoptions"
@@ -47,6 +50,9 @@ KIND_NAMES = {
     StateKind.FOLDER: "the working folder",
     StateKind.FILE: "a file",
     StateKind.RECURSION_LIMIT: "the recursion limit",
+    StateKind.MOCK: "a mock",
+    StateKind.LOG_LEVEL: "the level of a logger",
+    StateKind.LOGGER: "the set-up of a logger",
     StateKind.LOGGING: "the level of logging.disable",
     StateKind.DECIMAL: "the decimal context",
     StateKind.ERRSTATE: "numpy's errstate",
@@ -67,6 +73,7 @@ class Container(StrEnum):
     SET = "set"
     ARRAY = "array"
     CACHE = "cache"  # a function with `lru_cache`
+    DEFAULTS = "defaults"  # a function with a list, a dict or a set as a default argument
 
 
 class RestoreScope(StrEnum):
@@ -80,11 +87,11 @@ class RestoreScope(StrEnum):
 
 
 class RestoredState(ChangeRecord):
-    """One piece of state. All but `kind` is about a variable."""
+    """One piece of state. All but `kind` and `path` is about a variable."""
 
     kind: StateKind
     module: DottedName = ()  # empty for the edited file itself
-    path: DottedName = ()  # from the module to the variable
+    path: DottedName = ()  # from the module to the variable, or a logger's name
     rebound: bool = False  # it was given another value
     container: Container | None = None
     nested: bool = False  # something inside its contents was changed

@@ -20,7 +20,9 @@ def alternatives(read: Reader, leaks: Sequence[Leak]) -> Iterator[list[RestoreCh
     """Yields each way to patch these leaks, whose polluters are all in one file. Only a replay shows which works."""
     functions = {(*classes_of(leak.polluter), function_name(leak.polluter)) for leak in leaks}
     scopes = list(RestoreScope)
-    if len(functions) > _MAX_EDITED_TESTS:
+    # Mocks are usually started in a set-up, and stopped for all of its tests.
+    has_mocks = any(state.kind is StateKind.MOCK for leak in leaks for state in leak.states)
+    if has_mocks or len(functions) > _MAX_EDITED_TESTS:
         scopes = [RestoreScope.EACH_TEST, RestoreScope.TEST, RestoreScope.CLASS, RestoreScope.MODULE]
     for scope in scopes:
         # A test may be inherited or generated, and a variable may have a name that no source can spell.
@@ -64,6 +66,9 @@ def _merged(states: Sequence[ChangedState], file: str) -> tuple[RestoredState, .
     """One test may give a variable another value, and the next change its contents. The patch has to undo both."""
     merged = []
     for state in states:
+        if state.kind is StateKind.LOG_LEVEL:
+            merged.append(RestoredState(kind=state.kind, path=tuple(state.path)))
+            continue
         if state.kind is not StateKind.VARIABLE:
             merged.append(RestoredState(kind=state.kind))
             continue

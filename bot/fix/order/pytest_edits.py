@@ -81,6 +81,9 @@ def _add_fixture(file: PolluterFile, recipes: Sequence[Recipe], scope: RestoreSc
 
 
 def _fixture_body(recipes: Sequence[Recipe], step: str) -> list[str]:
+    saved_words = [recipe.word for recipe in recipes if recipe.save]
+    if len(set(saved_words)) < len(saved_words):  # one would be given the other's value
+        raise CannotEdit("two of the variables have one name")
     saving = [line for recipe in recipes for line in recipe.save]
     restoring = [line for recipe in recipes for line in recipe.restore]
     contexts = [recipe.context for recipe in recipes if recipe.context]

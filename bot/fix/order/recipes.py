@@ -90,8 +90,13 @@ def recipes_for(states: Sequence[RestoredState], speller: Speller) -> list[Recip
 
 
 def _recipe_for(state: RestoredState, speller: Speller) -> Recipe:
-    if state.kind is StateKind.FILE:
-        raise CannotEdit("no patch puts a file back")
+    if state.kind in (StateKind.FILE, StateKind.LOGGER) or state.container is Container.DEFAULTS:
+        raise CannotEdit(f"no patch puts {state.name} back")
+    if state.kind is StateKind.MOCK:
+        stop = speller.spell("unittest.mock", "patch.stopall")
+        return Recipe(word="mocks", restore=(f"{stop}()",), cleanups=(stop,))
+    if state.kind is StateKind.LOG_LEVEL:
+        return _for_log_level(state, speller)
     if state.kind is StateKind.ENVIRONMENT:
         patcher = f"{speller.spell('unittest.mock', 'patch.dict')}({speller.spell('os', 'environ')})"
         return Recipe(word="environ", context=patcher)
@@ -113,6 +118,18 @@ def _for_setting(kind: StateKind, speller: Speller) -> Recipe:
         restore=(f"{write}({stars}saved_{word})",),
         cleanups=(f"{write}, {stars}{value}",),
         monkeypatch=f"monkeypatch.chdir({value})" if kind is StateKind.FOLDER else None,
+    )
+
+
+def _for_log_level(state: RestoredState, speller: Speller) -> Recipe:
+    word = "_".join([*state.path[-1:], "log_level"])
+    argument = f'"{".".join(state.path)}"' if state.path else ""
+    logger = speller.spell("logging", f"getLogger({argument})")
+    return Recipe(
+        word=word,
+        save=(f"saved_{word} = {logger}.level",),
+        restore=(f"{logger}.setLevel(saved_{word})",),
+        cleanups=(f"{logger}.setLevel, {logger}.level",),
     )
 
 

@@ -13,6 +13,7 @@ from bot.fix.order.leaks import Leak, LeakFinder
 from bot.fix.order.model import RestoreChange
 from bot.fix.order.planning import alternatives
 from bot.fix.order.refusals import in_a_list
+from bot.fix.order.shared_set_up import shared_set_ups
 from bot.fix.order.verifying import PatchFailed, RestoreVerifier
 from bot.sourcecode.errors import CannotEdit
 from bot.trials.polluters import OrderFinding, PolluterSearch
@@ -70,7 +71,8 @@ class Restorer:
         for leak in leaks:
             if refusal := refusals.refuse_leak_of_code_under_test(leak, self._session.read):
                 return replace(refused(self._name, refusal), bug=True, after=leak.after)
-            if refusal := refusals.refuse_what_is_not_plain(leak):
+            shared = shared_set_ups(self._session.read, leak.polluter, self._replays.test)
+            if refusal := refusals.refuse_what_is_not_plain(leak, shared):
                 return replace(refused(self._name, refusal), after=leak.after)
             self._leaks.append(leak)
         return None
@@ -139,7 +141,7 @@ class Restorer:
         return FixProposal(
             test=self._name,
             decision=FixDecision.PATCH,
-            reason=f"{refusals.what_happens(first)} The patch puts that back.",
+            reason=f"{refusals.what_happens(first)} The patch puts that back. {refusals.caution(self._leaks)}".strip(),
             verified=True,
             evidence=tuple(evidence),
             changes=tuple(changes),

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from bot.fix.order.leaks import Leak
-from bot.support.formatting import counted
 from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.readings import SourcePlace
 from bot.trials.replays import OutOfReplayTime, Replays
@@ -70,9 +69,11 @@ class RestoreVerifier:
         """Checks the other tests of the suite, or where that is not affordable, those of the files concerned."""
         seconds = min(_MAX_SECONDS_FOR_SUITE, self._replays.seconds_left / 2)
         with suppress(OutOfReplayTime), self._replays.within(seconds):
-            return f"The {counted(self.check_tests_in([]), 'test')} that passed in the suite still pass."
+            return f"No test that passed in the suite ({self.check_tests_in([]):,} of them) fails with the patch."
         passed = self.check_tests_in(sorted({*self._texts, file_of(self._victim)}))
-        return f"The {counted(passed, 'test')} that passed in the files concerned still pass; the suite is slow."
+        return (
+            f"No test that passed in the files concerned ({passed:,} of them) fails with the patch; the suite is slow."
+        )
 
     def check_tests_in(self, names: Sequence[str]) -> int:
         """Checks that all the tests which pass there without the patch pass with it, and counts them."""

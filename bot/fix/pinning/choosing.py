@@ -47,12 +47,19 @@ def pin_seed(session: MeasuringSession, measurement: Measurement, proposal: FixP
         next_step="Other inputs still fail. Repeat a failure without this patch to look into it.",
         ground=None,
         verified=True,
-        evidence=(f"It failed {len(measurement.failures):,} of {len(measurement.runs):,} runs.", evidence),
+        evidence=(*_what_is_hidden(measurement, proposal), evidence),
         changes=(),
         diff=diff_of(session.read, texts),
         texts=texts,
         originals=session.originals,
     )
+
+
+def _what_is_hidden(measurement: Measurement, proposal: FixProposal) -> list[str]:
+    """Whoever reviews the seed has to see what fails, as it may be the code under test that raises."""
+    if proposal.decision is FixDecision.REFUSE:
+        return [proposal.reason, *proposal.evidence]
+    return [f"It failed {len(measurement.failures):,} of {len(measurement.runs):,} runs."]
 
 
 def _not_pinned(proposal: FixProposal, why: str, kind: RefusalKind = RefusalKind.CANNOT_EDIT) -> FixProposal:

@@ -6,18 +6,20 @@ import importlib
 import os
 import sys
 import unittest
+from collections import Counter
 from contextlib import contextmanager, suppress
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, TypedDict
 
 from ..frames import ProjectCode, caller
 from ..seeding import Seeder
-from ..snapshots import Difference
+from ..snapshots import Difference, Snapshot
 from ..snapshots.process import FilesSnapshot, ProcessSnapshot
+from ..snapshots.registries import LoggersSnapshot, MocksSnapshot, ModulesSnapshot
 from ..snapshots.variables import VariablesSnapshot, own_file
 from . import ObservedTest
 
-_MAX_TRACED_CALLS = 5000
+_MAX_TRACED_CALLS = 500  # of each function, so that a busy one leaves no other unwatched
 _GENERATORS = {"random": "python_generator", "numpy.random": "numpy_generator", "torch": "torch_generator"}
 _TEST_FOLDERS = {"test", "tests", "testing"}
 
@@ -53,14 +55,14 @@ class StateObserver:
         self._project = project
         self._only = set(options["only"]) if "only" in options else None
         self._temporary = os.environ["TMPDIR"]  # a replay's own
-        self._snapshots: list[ProcessSnapshot | VariablesSnapshot | FilesSnapshot] = []
+        self._snapshots: list[Snapshot] = []
         self._modules_before: set[str] = set()
         self._runs = 0
         self._is_unittest = False
         self._import_report: dict[str, Any] | None = None
         self._seeded: set[str] = set()  # the keys of the generators that were given a fixed seed
         self._changed_in: dict[str, list[Any]] = {}  # by key: the file, line and name of a function under test
-        self._traced_calls = 0
+        self._traced_calls: Counter[CodeType] = Counter()
         self._call: tuple[FrameType, set[str]] | None = None  # into the code under test, and the keys changed before it
 
         apply_seed = seeder.on_seed
@@ -99,15 +101,22 @@ class StateObserver:
             with suppress(Exception):  # only the test may know how to import it
                 importlib.import_module(name)
         self._modules_before = set(sys.modules)
+        # Where either of two changes explains a failure, the later one is named. So a mock comes after its variable.
         self._snapshots = [
             ProcessSnapshot(self._only),
             VariablesSnapshot(self._project, self._only, self._options.get("libraries", False)),
+            LoggersSnapshot(),
+            ModulesSnapshot(),
+            MocksSnapshot(),
         ]
         if self._only is None:
             self._snapshots.append(FilesSnapshot(self._temporary, self._project.relative))
 
     def _differences(self) -> list[Difference]:
-        return [difference for snapshot in self._snapshots for difference in snapshot.differences()]
+        differences = [difference for snapshot in self._snapshots for difference in snapshot.differences()]
+        if self._only is None:
+            return differences
+        return [difference for difference in differences if difference.key in self._only]
 
     def _compare(self, may_put_back: bool) -> dict[str, Any]:
         differences = self._differences()
@@ -152,8 +161,8 @@ class StateObserver:
     def _follow_calls(self, frame: FrameType, event: str, argument: Any) -> None:
         """Compares the state before and after each outermost call into the code under test."""
         if event == "call" and self._call is None and self._is_under_test(frame):
-            self._traced_calls += 1
-            if self._traced_calls <= _MAX_TRACED_CALLS:
+            self._traced_calls[frame.f_code] += 1
+            if self._traced_calls[frame.f_code] <= _MAX_TRACED_CALLS:
                 self._call = frame, self._changed_keys()
         elif event == "return" and self._call is not None and self._call[0] is frame:
             changed_before = self._call[1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple, Protocol
 
 
 class Difference(NamedTuple):
@@ -11,3 +11,9 @@ class Difference(NamedTuple):
     key: str  # the same in every process
     facts: dict[str, Any]  # the fields of `bot.fix.order.leaks.ChangedState`; never a value, which may be a secret
     put_back: Callable[[], Any]
+
+
+class Snapshot(Protocol):
+    """Some kind of state, as it was when this was made."""
+
+    def differences(self) -> Iterator[Difference]: ...

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import sys
 from collections import deque
 from contextlib import suppress
@@ -29,6 +30,8 @@ def attributes_of(value: Any) -> Mapping[str, Any] | None:
         return None
     if is_of_runner(str(kind.__module__)):
         return None
+    if issubclass(kind, logging.Logger):  # which have a snapshot of their own
+        return None
     with suppress(AttributeError, TypeError):
         attributes = object.__getattribute__(value, "__dict__")
         if type(attributes) is dict:
@@ -49,7 +52,13 @@ def container_kind(value: Any) -> str | None:
         return "cache"
     if kind is getattr(sys.modules.get("numpy"), "ndarray", None) and value.nbytes <= _MAX_ARRAY_BYTES:
         return "array"
+    if kind is FunctionType and any(type(default) in (list, dict, set) for default in _defaults_of(value)):
+        return "defaults"
     return None
+
+
+def _defaults_of(function: FunctionType) -> list[Any]:
+    return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
 def is_same(old: Any, new: Any) -> bool:
@@ -75,6 +84,8 @@ class Contents:
             return [container.cache_info().currsize]
         if self.kind == "array":
             return [container.tobytes()]
+        if self.kind == "defaults":
+            return _defaults_of(container)
         return list(container)
 
     def is_changed(self) -> bool:
@@ -94,10 +105,12 @@ class Contents:
             for key in [key for key in container if key not in saved]:
                 del container[key]
             container.update(saved)
-        else:
+        elif self.kind == "set":
             container.clear()
-            fill = container.update if self.kind == "set" else container.extend
-            fill(self.items)
+            container.update(self.items)
+        elif self.kind == "list":
+            container.clear()
+            container.extend(self.items)
 
 
 def all_contents(container: Any, kind: str, named: set[int]) -> list[Contents]:

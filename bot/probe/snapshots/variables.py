@@ -16,7 +16,7 @@ from . import Difference
 from .contents import Contents, all_contents, container_kind, is_of_runner
 from .namespaces import Namespace
 
-_ALWAYS_WATCHED = (("sys", "path"), ("sys", "argv"), ("warnings", "filters"))
+_ALWAYS_WATCHED = (("sys", "path"), ("sys", "argv"), ("sys", "stdin"), ("sys", "platform"), ("warnings", "filters"))
 
 
 class VariablesSnapshot:

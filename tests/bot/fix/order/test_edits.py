@@ -80,6 +80,24 @@ def test_two_tests_share_one_fixture():
     ]
 
 
+def test_a_mock_is_stopped_in_the_set_up():
+    source = "from unittest.mock import patch\n" + CASE
+    assert added(source, change("mock", "each_test", **IN_CLASS)) == [
+        "def setUp(self):",
+        "self.addCleanup(patch.stopall)",
+    ]
+
+
+def test_a_logger_gets_its_level_back_through_its_method_which_clears_its_cache():
+    lines = added(CASE, change({"kind": "log_level", "path": ["pkg", "io"]}, "module"))
+    assert lines[-1] == 'logging.getLogger("pkg.io").setLevel(saved_io_log_level)'
+
+
+def test_a_fixture_does_not_save_two_variables_under_one_name():
+    with pytest.raises(CannotEdit, match="one name"):
+        patched(CASE, change(LIMIT, "module", states=[LIMIT, LIMIT | {"module": ["other"]}]))
+
+
 def test_a_module_that_the_file_imports_late_is_imported_in_the_fixture():
     source = "import pytest\n\n\ndef test_p():\n    from pkg import config\n"
     assert added(source, change(LIMIT, "module"))[:4] == [
@@ -120,7 +138,7 @@ def test_a_failing_test_still_puts_the_same_object_back(scope, value, statement,
     assert repr(held_elsewhere) == value
 
 
-@pytest.mark.parametrize("kind", sorted(set(StateKind) - {"variable", "file"}))
+@pytest.mark.parametrize("kind", sorted(set(StateKind) - {"variable", "file", "logger"}))
 def test_no_patch_removes_a_line_or_adds_a_seed(kind):
     for text in (patched(CASE, change(kind, "test", **IN_CLASS)), patched(CASE, change(kind, "module"))):
         assert set(CASE.splitlines()) < set(text.splitlines())

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.fix.order.leaks import ChangedState, Leak
-from bot.fix.order.model import StateKind
-from bot.fix.order.refusals import refuse_leak_of_code_under_test, refuse_what_is_not_plain
+from bot.fix.order.model import Container, StateKind
+from bot.fix.order.refusals import caution, refuse_leak_of_code_under_test, refuse_what_is_not_plain
 
 FILES = {"lib.py": b"def reset():\n    Model.layers = []\n"}
 
@@ -25,6 +25,10 @@ def by(function):
         (ChangedState(key="", kind=StateKind.ERRSTATE, **by("solve")), True),
         (ChangedState(key="", kind=StateKind.NUMPY_GENERATOR, seeded=True, **by("Settings.sample")), True),
         (ChangedState(key="", kind=StateKind.NUMPY_GENERATOR, seeded=True, **by("set_seed")), False),
+        (ChangedState(key="", kind=StateKind.NUMPY_GENERATOR, seeded=True, **by("init_weights")), True),
+        (ChangedState(key="", kind=StateKind.FOLDER, **by("load_config")), True),
+        (ChangedState(key="", kind=StateKind.LOG_LEVEL, **by("init_logging")), False),
+        (variable("register", container=Container.DEFAULTS, **by("register")), True),
         (variable("TOLERANCE", **by("Solver.__init__")), True),
         (variable("TOLERANCE", **by("offset")), True),
         (variable("TOLERANCE", **by("setTolerance")), False),
@@ -44,6 +48,8 @@ def test_a_change_that_the_code_under_test_makes_in_passing_may_be_a_bug(state, 
     [
         (leak(), "did not cure it"),
         (leak(variable("X"), at_import=True), "once t.py has been imported, which leaves lib.X changed"),
+        (leak(variable("f", container=Container.DEFAULTS)), "a default argument of lib.f"),
+        (leak(ChangedState(key="", kind=StateKind.LOGGER, path=["a", "b"])), 'the set-up of the logger "a.b"'),
         (leak(variable("X", added=True)), "new attribute"),
         (leak(ChangedState(key="", kind=StateKind.FILE, path=["out\x1b"])), 'the file or folder "out\ufffd"'),
         (leak(ChangedState(key="", kind=StateKind.NUMPY_GENERATOR)), "the position of numpy's global generator"),
@@ -51,3 +57,9 @@ def test_a_change_that_the_code_under_test_makes_in_passing_may_be_a_bug(state, 
 )
 def test_state_that_no_patch_puts_back_is_named(refused, words):
     assert words in refuse_what_is_not_plain(refused).reason
+
+
+def test_a_patch_for_the_state_of_the_code_under_test_comes_with_a_caution():
+    assert "price (lib.py:7)" in caution([leak(variable("PRICES", **by("price")))])
+    assert "lib.py" in caution([leak(variable("DEFAULTS", container=Container.DICT))])
+    assert not caution([leak(variable("LIMIT", rebound=True))])

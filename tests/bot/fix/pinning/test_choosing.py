@@ -49,6 +49,7 @@ def test_the_first_seed_with_room_to_spare_is_pinned(tmp_path):
     assert answer.verified
     assert "+    random.seed(1)  # flakewarden: this seed hides a flake\n" in answer.diff
     assert "cures nothing" in answer.reason
+    assert "Why." in answer.evidence
 
 
 @pytest.mark.slow

@@ -25,6 +25,8 @@ SOURCE = """
     LIMIT = 1000.5
     __private = None
 
+    def collect(item, into=[]): into.append(item)
+
     @functools.lru_cache
     def load(): return 1
 """
@@ -51,6 +53,7 @@ def module(tmp_path, monkeypatch):
         ("Settings.shared.append(1)", "Settings.shared", {"container"}),
         ("ROWS[0]['name'] = 'b'", "ROWS", {"container", "nested"}),
         ("GRID[0] = 1", "GRID", {"container"}),
+        ("collect(1)", "collect", {"container", "nested"}),
         ("load()", "load", {"container"}),
     ],
 )
