@@ -72,8 +72,10 @@ def caution(leaks: Sequence[Leak]) -> str:
             file, line, function = state.changed_in
             return (
                 f"The change is made in {function} ({file}:{line}), which seems meant to keep state. "
-                "Merge this only if its users may see that state too: a cache with too short a key looks the same."
+                "Merge this only if its users may meet that state too."
             )
+        if state.container is Container.CACHE:
+            return "Merge this only if what the cached function reads cannot change in real use."
         if state.container and state.file and not is_test_code(state.file):
             return (
                 f"That state is in {state.file}. "
@@ -96,7 +98,11 @@ def _is_meant_to_change(state: ChangedState, read: Reader) -> bool:
         return False
     if is_test_code(state.file) or state.container is Container.CACHE:
         return True
-    return bool(_SHARED_ON_PURPOSE.search(state.path[-1].lower())) or _has_reset(read(state.file), state.path[-1])
+    if _SHARED_ON_PURPOSE.search(state.path[-1].lower()):
+        return True
+    if state.container is Container.DICT:  # a cache that gives one caller another's answer has too short a key
+        return False
+    return _has_reset(read(state.file), state.path[-1])
 
 
 def _in_snake_case(name: str) -> str:

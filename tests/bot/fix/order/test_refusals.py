@@ -34,6 +34,7 @@ def by(function):
         (variable("TOLERANCE", **by("setTolerance")), False),
         (variable("TOLERANCE"), False),
         (variable("layers", **by("build")), False),
+        (variable("layers", container=Container.DICT, **by("build")), True),
         (variable("_instance", **by("get")), False),
         (variable("ROWS", file="tests/data.py", **by("edit")), False),
     ],
