@@ -110,7 +110,11 @@ class RepositoryFiles:
                 raise KeyError(path)
             return data
 
-        diff = diff_of(read, apply_changes(read, parse_changes(changes), self._settings))
+        try:
+            texts = apply_changes(read, parse_changes(changes), self._settings)
+        except OverflowError as error:  # the result would be read again, and stop every later cycle too
+            raise CannotEdit("its numbers are too large") from error
+        diff = diff_of(read, texts)
         return diff.encode(errors="replace").decode()  # the ledger is UTF-8
 
     def touches(self, flake: OpenFlake, comparison: Comparison, head: str) -> bool:

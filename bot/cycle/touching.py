@@ -8,6 +8,7 @@ from bot.policy.ledger import OpenFlake
 from bot.stress.changed_tests import FileChange, compare
 
 MAX_FILE_BYTES = 5 << 20
+MAX_NAMESAKES = 4  # files that may hold one test: each costs two requests, and a fork can add hundreds
 _ALL_CHANGED = (FileChange(),)
 
 ReadFile = Callable[[str], bytes | None]
@@ -18,9 +19,10 @@ def touches(flake: OpenFlake, paths: Sequence[str], read_old: ReadFile, read_new
     hints = {flake.test: flake.failed_in} | dict.fromkeys(flake.after)
     for test, hint in hints.items():
         endings = tuple(f"/{name}" for name in possible_files(test, hint))
-        for path in paths:
-            if not f"/{path}".endswith(endings):
-                continue
+        namesakes = [path for path in paths if f"/{path}".endswith(endings)]
+        if len(namesakes) > MAX_NAMESAKES:
+            return True
+        for path in namesakes:
             changes = _changes_between(read_old(path) or b"", read_new(path) or b"")
             if any(change.touches(id_within(path, test)) for change in changes):
                 return True

@@ -7,10 +7,8 @@ from pydantic import JsonValue
 from bot.fix.fixing import FixRequest, fix_test
 from bot.fix.model import Change, FixProposal
 from bot.settings.load import Settings
-from bot.trials.request import MAX_POLLUTERS, FixOutcome, TrialRequest, can_request
+from bot.trials.request import MAX_FIX_EVIDENCE, MAX_POLLUTERS, FixOutcome, TrialRequest, can_request
 from collectors.masking.text import mask, mask_name
-
-MAX_EVIDENCE_LINES = 20
 
 
 def try_fix(
@@ -39,7 +37,7 @@ def fix_outcome_of(proposal: FixProposal) -> FixOutcome:
     return FixOutcome(
         decision=proposal.decision.value,
         reason=mask(f"{proposal.reason} {proposal.next_step}".strip()),
-        evidence=tuple(mask(line) for line in proposal.evidence[:MAX_EVIDENCE_LINES]),
+        evidence=tuple(mask(line) for line in proposal.evidence[:MAX_FIX_EVIDENCE]),
         changes=tuple(_record_of(change) for change in proposal.changes),
         verified=proposal.verified,
         bug=proposal.bug,

@@ -179,6 +179,7 @@ class GitHubForge(Forge):
             branch=head.ref,
             head=head.sha,
             fork=head_repository.lower() != self.full_name.lower(),
+            by_a_bot=_author(found).endswith("[bot]"),
             merged=found.merged_at is not None,  # lists have no `merged`
             base_branch=found.base.ref,
             description=found.body or "",

@@ -30,6 +30,7 @@ class Pull(Thread):
     branch: str
     head: str
     fork: bool = False
+    by_a_bot: bool = False
     merged: bool = False
     base_branch: str = ""  # that it is to be merged into
     description: str = ""

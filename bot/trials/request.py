@@ -33,6 +33,7 @@ MAX_RESULT = 20_000_000
 MAX_POLLUTERS = 20  # tests that have to run before one that fails
 MAX_SENTENCE = 1000  # characters, in a verdict
 MAX_EVIDENCE = 5  # lines of a verdict
+MAX_FIX_EVIDENCE = 20  # lines of what `fix` found
 _COMMIT = r"^[0-9a-f]{40}([0-9a-f]{24})?$"
 
 

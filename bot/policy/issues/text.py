@@ -8,6 +8,7 @@ from bot.policy.issues.causes import shows_a_bug
 from bot.policy.issues.closing import has_long_been_quiet, is_fixed, is_on_a_retired_platform
 from bot.policy.issues.codeowners import CODEOWNERS_PATHS, owners_of
 from bot.policy.issues.commands import commands_for
+from bot.policy.issues.measured import tracked_in
 from bot.policy.issues.topics import MAX_MARKED_CAUSES, MAX_MARKED_KEYS
 from bot.policy.ledger import IssueRecord, TrackedTest
 from bot.policy.markers import Marker, MarkerKind, short_hash
@@ -93,7 +94,7 @@ def _facts_of(situation: Situation, incident: Incident, is_over: bool) -> str:
         incident.newest_job.key,
     ]
     for verdict in incident.verdicts[:MAX_FUNCTIONS]:
-        tracked = situation.tracked(verdict.test, verdict.platform)
+        tracked = tracked_in(situation, incident, verdict.test, verdict.platform)
         rough_runs = round(8 * math.log1p(verdict.runs + verdict.trial_runs))  # a few more passes are no news
         facts += [verdict.test, verdict.platform, verdict.state.value, len(verdict.sightings), rough_runs]
         facts += [tracked.held, tracked.fix.reason if tracked.fix else None]
@@ -108,16 +109,15 @@ def text_of(situation: Situation, incident: Incident, *, is_over: bool) -> str:
     example = incident.example
     assert example
     functions = list(incident.functions.items())[:MAX_FUNCTIONS]
-    leads = [_lead_of(situation, verdicts) for _, verdicts in functions]
-    tests = [(verdict, situation.tracked(verdict.test, verdict.platform)) for verdict in leads]
+    leads = [_lead_of(situation, incident, verdicts) for _, verdicts in functions]
+    tests = [(verdict, tracked_in(situation, incident, verdict.test, verdict.platform)) for verdict in leads]
     measured_a_bug = any(tracked.fix and tracked.fix.bug for _, tracked in tests)
     alike = _failures_like(example, incident)
     example_last = [*(failure for failure in alike if failure is not example), example]
     logs = _failure_of_each_job(incident)
     repeated = failure_to_repeat(incident)
-    subject = _best_understood([tracked for _, tracked in tests]) or situation.tracked(
-        repeated.test, repeated.job.platform
-    )
+    understood = _best_understood([tracked for _, tracked in tests])
+    subject = understood or tracked_in(situation, incident, repeated.test, repeated.job.platform)
     commands = commands_for(situation, subject)
     replay = commands.replay if incident.state is not State.BROKEN else None  # what was measured was its flake
     return situation.wording.render(
@@ -179,10 +179,10 @@ def _file_and_line(failure: Occurrence) -> str | None:
     return f"{file}:{line}" if line else file
 
 
-def _lead_of(situation: Situation, verdicts: Sequence[Verdict]) -> Verdict:
+def _lead_of(situation: Situation, incident: Incident, verdicts: Sequence[Verdict]) -> Verdict:
     """Picks the case that speaks for its function: one that was measured, or else the worst."""
     for verdict in verdicts:
-        if situation.tracked(verdict.test, verdict.platform).fix:
+        if tracked_in(situation, incident, verdict.test, verdict.platform).fix:
             return verdict
     return verdicts[0]
 

@@ -57,13 +57,15 @@ def objection_to_patch(situation: Situation, tracked: TrackedTest) -> str | None
         return f"{situation.ledger.ignored[tracked.name]} asked to ignore the test."
 
     verdict = situation.assessment.verdict(tracked.name, tracked.platform)
-    if verdict and verdict.state is State.BROKEN:
+    # Leaked state can fail a test grossly, or in every run. To put it back loosens nothing, and so hides no bug.
+    loosens = tracked.patch_kind != "restore"
+    if loosens and verdict and verdict.state is State.BROKEN:
         return f"The test is broken now. {verdict.reason}"
     # An implied pass may have been a skip, so only real ones show that the patch is not needed.
     if verdict and verdict.state is State.FIXED and verdict.real_clean_runs == verdict.clean_runs:
         return f"The test has stopped failing without it. {verdict.reason}"
     later_failures = in_ci_after(trusted_failures(verdict), tracked.fixed_at)
-    if any(looks_like_a_bug(failure.signature) for failure in later_failures):
+    if loosens and any(looks_like_a_bug(failure.signature) for failure in later_failures):
         return "Since it was measured, the test has failed in a way that looks like a bug."
     if not apply_diff(tracked.diff, situation.repository.read):
         return "The lines that it changes have changed since it was measured."

@@ -18,7 +18,15 @@ from bot.policy.trials.plan import title_of
 from bot.policy.verification.finish import with_no_verdict, with_verdict
 from bot.skips.reenabling import setbacks_among
 from bot.support.formatting import counted
-from bot.trials.request import FixOutcome, SkipOutcome, SkipPlace, TrialProgress, TrialResult
+from bot.trials.request import (
+    MAX_FIX_EVIDENCE,
+    MAX_SENTENCE,
+    FixOutcome,
+    SkipOutcome,
+    SkipPlace,
+    TrialProgress,
+    TrialResult,
+)
 from bot.trials.spread import in_processes
 from collectors.errors import UserError
 from collectors.masking.text import mask
@@ -248,15 +256,20 @@ def _confirmed(situation: Situation, trial: PendingTrial, tracked: TrackedTest) 
 
 def _finding_for_fix(situation: Situation, trial: PendingTrial, tracked: TrackedTest, fix: FixOutcome) -> _Finding:
     """The trial sends only names, numbers and places, and the bot writes the edit."""
+    if _must_keep_the_bug(trial, tracked, fix):
+        return _Finding(replace(tracked, fixed_at=trial.started), "it did not show the bug that was found before.")
     diff = ""
     reason = fix.reason
-    if fix.changes:
+    if fix.decision == "patch" and fix.changes:
         try:
             diff = situation.repository.patch_diff(fix.changes, trial.request.commit)
         except UserError as problem:
             reason += f" The patch could not be written: {problem}"
     is_a_bug = fix.bug or fix.cause == "bug"
-    kept = fix.model_copy(update={"changes": (), "reason": reason[:MAX_FIX_REASON], "bug": is_a_bug})
+    evidence = tuple(line[:MAX_SENTENCE] for line in fix.evidence[:MAX_FIX_EVIDENCE])
+    kept = fix.model_copy(
+        update={"changes": (), "reason": reason[:MAX_FIX_REASON], "evidence": evidence, "bug": is_a_bug}
+    )
     tracked = replace(
         tracked,
         fix=kept,
@@ -266,6 +279,13 @@ def _finding_for_fix(situation: Situation, trial: PendingTrial, tracked: Tracked
         is_patch_outdated=False,
     )
     return _Finding(tracked, f"its cause is `{fix.cause}`. {kept.reason}" if fix.cause else kept.reason)
+
+
+def _must_keep_the_bug(trial: PendingTrial, tracked: TrackedTest, fix: FixOutcome) -> bool:
+    """A rare bug is easily missed, and to forget it would let the test be quarantined. A person may start afresh."""
+    was_asked_for = trial.order is not None
+    had_a_bug = tracked.fix is not None and tracked.fix.bug
+    return had_a_bug and fix.decision == "none" and not was_asked_for
 
 
 def _kind_of_patch(fix: FixOutcome) -> PatchKind:

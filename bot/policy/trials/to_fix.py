@@ -94,8 +94,9 @@ def _needs_measuring(situation: Situation, cause: ActionableCause, verdict: Verd
     if tracked.lifted and not tracked.by_hand and not in_ci_after(failures, tracked.lifted):
         return False  # it has earned its way out of quarantine
     if tracked.fixed_at and not tracked.is_patch_outdated:
+        fails_in_a_new_way = tracked.fixed_at < failures[0].job.time <= situation.now  # CI's clock may be ahead
         still_fails = in_ci_after(failures, tracked.fixed_at + MIN_MEASURING_INTERVAL)
-        if not still_fails:
+        if not fails_in_a_new_way and not still_fails:
             return False
     reviewed = situation.pulls_about(key, Remedy.TOLERANCE, PullState.MERGED, PullState.DECLINED)
     return has_new_evidence(failures, reviewed)

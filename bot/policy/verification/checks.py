@@ -1,6 +1,6 @@
 """Finds the pull requests that touch a test with an open issue, and takes in the verdicts of their own runs.
 
-A trial gives the verdict wherever one can run. A fork's commit never gets one, so its own run has to serve.
+A trial gives the verdict wherever one can run. A stranger's commit never gets one, so its own run has to serve.
 """
 
 from dataclasses import replace
@@ -14,13 +14,13 @@ from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
 from bot.policy.verification.choice import MAX_VERIFIED_TESTS, claimed_issues, concerned_flakes
 from bot.policy.verification.own_run import OwnRun
-from bot.trials.request import VerifyOutcome, is_commit
+from bot.policy.verification.trust import may_hold_a_strangers_code
+from bot.trials.request import TrialRequest, VerifyOutcome, is_commit
 
 MAX_PULLS = 30  # that are looked at in one go, since each costs requests
 MAX_IDLE_TIME = timedelta(days=3)  # a pull request that has not changed for longer is left alone
 MAX_LOST_TRIALS = 2  # of one test at one head
 MAX_TEXT = 600  # characters of each sentence that is kept
-_COPIES_OF_PULLS = ("pr/", "pull/", "PR-")  # a branch that is so named may hold a fork's code
 
 
 def pulls_to_check(situation: Situation) -> list[Pull]:
@@ -73,7 +73,7 @@ def checks_of(situation: Situation, pull: Pull) -> tuple[FixCheck, ...]:
 
 
 def needs_a_trial(situation: Situation, pull: Pull, check: FixCheck) -> bool:
-    if pull.fork or pull.branch.startswith(_COPIES_OF_PULLS):
+    if may_hold_a_strangers_code(situation, pull):
         return False
     if _has_a_trials_verdict(pull, check) or check.lost >= MAX_LOST_TRIALS:
         return False
@@ -128,10 +128,13 @@ def _search(situation: Situation, pull: Pull, old: CheckedPull | None, facts: st
     earlier = {check.flake.test: check for check in old.checks} if old else {}
     checks = []
     for flake in concerned[:MAX_VERIFIED_TESTS]:
-        check = earlier.pop(flake.test, FixCheck(flake=flake))
+        to_try = _where_it_can_be_tried(situation, flake)
+        check = earlier.pop(flake.test, None)
+        if check is None or lacked_what_is_known(check.outcome, check.flake, to_try):
+            check = FixCheck(flake=to_try)
         if old and old.head != pull.head:
             check = replace(check, lost=0, problem=None)
-        checks.append(replace(check, flake=_where_it_can_be_tried(situation, flake), claimed=flake.issue in claimed))
+        checks.append(replace(check, flake=to_try, claimed=flake.issue in claimed))
     # A verdict on this very commit still holds once the issue is closed, or the history is lost.
     checks += [check for check in earlier.values() if check.judged == pull.head]
     checked_tests = {check.flake.test for check in checks}
@@ -142,6 +145,13 @@ def _search(situation: Situation, pull: Pull, old: CheckedPull | None, facts: st
         checks=tuple(checks),
         left_out=sum(flake.test not in checked_tests for flake in concerned),
     )
+
+
+def lacked_what_is_known(outcome: VerifyOutcome | None, tried: OpenFlake | TrialRequest, flake: OpenFlake) -> bool:
+    """Whether `verify` could not tell, and `fix` has since found another way to make the test fail."""
+    if outcome is None or outcome.verdict != "unknown":
+        return False
+    return tried.after != flake.after or tried.offset_seeds != flake.offset_seeds
 
 
 def _where_it_can_be_tried(situation: Situation, flake: OpenFlake) -> OpenFlake:
@@ -157,7 +167,7 @@ def _with_own_run(check: FixCheck, own_run: OwnRun, head: str) -> FixCheck:
         problem = "The report of its own run cannot be read. Is flakewarden newer there than the bot is?"
         return replace(check, problem=problem)
     reviewed = next((reviewed for reviewed in own_run.report.tests if reviewed.test == check.flake.test), None)
-    if reviewed is None:
+    if reviewed is None or not (reviewed.outcome or reviewed.problem):
         return replace(check, problem=check.problem or "Its own run did not judge this test. A push starts another.")
     if reviewed.outcome is None:
         return replace(check, problem=_safe_to_store(f"Its own run reports: {reviewed.problem}"))

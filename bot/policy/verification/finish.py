@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.policy.ledger import Ledger, PendingTrial
-from bot.policy.verification.checks import MAX_LOST_TRIALS, with_outcome
+from bot.policy.verification.checks import MAX_LOST_TRIALS, lacked_what_is_known, with_outcome
 from bot.trials.request import VerifyOutcome
 
 
@@ -14,7 +14,8 @@ def with_verdict(ledger: Ledger, trial: PendingTrial, outcome: VerifyOutcome, ur
     commit = trial.request.commit
     checks = []
     for check in checked.checks:
-        is_outdated = commit != checked.head and check.judged == checked.head
+        has_a_newer_verdict = commit != checked.head and check.judged == checked.head
+        is_outdated = has_a_newer_verdict or lacked_what_is_known(outcome, trial.request, check.flake)
         if check.flake.test in trial.request.tests and not is_outdated:
             checks.append(with_outcome(check, outcome, commit, url, by_own_run=False))
         else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.policy.actions import Plan
 from bot.policy.issues.causes import trusted_failures
+from bot.policy.issues.measured import tracked_in
 from bot.policy.issues.tracking import incident_records, issue_numbers
 from bot.policy.ledger import MAX_SEEDS, OpenFlake
 from bot.policy.situation import Situation
@@ -60,7 +61,10 @@ def _can_be_verified(situation: Situation, verdict: Verdict) -> bool:
 
 
 def _flake_of(situation: Situation, verdict: Verdict, issue: int) -> OpenFlake:
-    tracked = situation.tracked(verdict.test, verdict.platform)
+    if topic := situation.topics.of(verdict):
+        tracked = tracked_in(situation, topic.incident, verdict.test, verdict.platform)
+    else:
+        tracked = situation.tracked(verdict.test, verdict.platform)
     failures = trusted_failures(verdict)
     fix = tracked.fix
     seeds = [*tracked.seeds, *(seed for failure in failures for seed in failure.seeds)]

@@ -44,3 +44,8 @@ def test_what_touches_a_test(holder, new, is_touched):
 def test_no_other_file_is_read():
     flake = OpenFlake(test=f"{PATH}::test_flaky", platform="cpu", issue=1)
     assert not touches(flake, ["pkg/tests/my_test_a.py", "other/tests/test_a.py"], pytest.fail, pytest.fail)
+
+
+def test_a_flood_of_files_with_the_tests_name_is_not_read():
+    flake = OpenFlake(test=f"{PATH}::test_flaky", platform="cpu", issue=1)
+    assert touches(flake, [f"{number}/{PATH}" for number in range(300)], pytest.fail, pytest.fail)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bot.trials.request import TrialProgress, VerifyOutcome
+from bot.trials.request import FixOutcome, TrialProgress, VerifyOutcome
 from tests.support.bot import SOURCE
 from tests.support.bot_pulls import run
 from tests.support.timeline import OTHER, TEST
@@ -84,9 +84,27 @@ def test_a_claimed_fix_waits_for_the_budget_and_falls_back_on_its_own_run(world,
     assert "this pull request's own run" in github.said(pull["number"])[0]
 
 
+@pytest.mark.parametrize("ends_first", ["verify", "fix"])
+def test_what_was_not_known_is_verified_again_once_a_polluter_is_found(world, github, executor, issue, ends_first):
+    world.policy(tolerance_prs=True)
+    github.push(LOOSENED, "topic")
+    github.open_pull("topic")
+    world.once()
+    answers = {
+        "verify": {"verification": VerifyOutcome(verdict="unknown", reason="It did not fail at the base.")},
+        "fix": {"fix": FixOutcome(decision="refuse", reason="It leaks.", cause="order", after=[OTHER])},
+    }
+    for request in sorted(executor.pending(), key=lambda request: request.kind != ends_first):
+        executor.answer(request, **answers[request.kind])
+        world.once()
+    assert [(request.kind, request.after) for request in executor.pending()] == [("verify", (OTHER,))]
+
+
 def test_a_forks_verdict_is_labelled_stays_text_and_decides_nothing(world, github, executor, issue):
     head = github.push(LOOSENED, "topic")
     number = github.open_pull("topic", body=f"Fixes #{issue}", fork="stranger/shop")["number"]
+    github.push(LOOSENED, "copied", message="A copy")
+    github.open_pull("copied", login="copier[bot]")
     assert world.act() == []
 
     upload(github, head, {"tests": [{"test": TEST, "outcome": {"verdict": "merge it", "reason": ""}}]})
