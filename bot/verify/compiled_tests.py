@@ -14,7 +14,7 @@ from bot.sourcecode.cpp import code_only
 from bot.verify.baseline import Baseline
 from bot.verify.bench import Bench
 from bot.verify.difference import ChangedFile
-from bot.verify.model import FixVerdict, Objection, hidden
+from bot.verify.model import FixVerdict, Objection, hidden, unknown
 from bot.verify.rerun import Rerun, find_excused_runs, find_failures, find_lack_of_runs, rerun
 from bot.verify.sides import Sides
 
@@ -70,8 +70,7 @@ def judge_source(file: ChangedFile, largest_error: float) -> Objection | None:
     numbers = [float(token.rstrip("fFlL")) for token in added if re.match(_NUMBER, token)]
     words = [token for token in (*removed, *added) if not re.match(_NUMBER, token)]
     if not all(_PART_OF_A_TOLERANCE.fullmatch(word) for word in words) or (added and not (numbers and largest_error)):
-        return Objection(
-            FixVerdict.UNKNOWN,
+        return unknown(
             f"It no longer fails, but the change to {file.name} is more than a tolerance that can be checked against "
             "the printed errors, and no fault can be planted in another program.",
             "Have a person check that the test still checks as much.",

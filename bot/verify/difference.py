@@ -70,7 +70,7 @@ def changed_files(folder: Path, base: str) -> list[ChangedFile]:
         ) from error
     commit = _commit_of(top, base)
     # Not by `git diff`, which refreshes the index.
-    committed = git(top, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD").split("\0")
+    committed = git(top, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD", "--").split("\0")
     names = {*filter(None, committed), *(os.path.relpath(path, top) for path in uncommitted_paths(top))}
     modes = _modes_at(top, commit)
 

@@ -1,7 +1,8 @@
 """Chooses the faults to plant in a test's values, and judges what the test catches before and after a change. Pure.
 
 Any cure of noise misses some fault that was caught before. So the changed test must catch a fault only if the base
-caught one of a third of its size.
+caught one of a third of its size. For a fault below 1% the base must have caught a far smaller one, since people
+rightly round a tolerance up to a stock value.
 """
 
 import statistics
@@ -16,6 +17,8 @@ from bot.verify.observed import Observation, Target, TargetRole
 
 MAX_TARGETS = 8
 _SCALINGS = (0.01, -0.01, 0.1, -0.1, 0.6, -0.6)
+_FINE_SCALINGS = (3e-5, 3e-4, 3e-3)  # just outside the stock tolerances
+_MAX_FINE_GROWTH = 3000  # so that a tolerance may grow a thousandfold, to one of those
 _HUGE_SCALING = 300  # for a value that is itself an error
 _SHIFTS = (12, -12, 20, -20, 100, -100)  # in standard deviations
 _MIN_SPREAD = 1e-4  # in itself and of the value's size: less is rounding, for which a shift means nothing
@@ -30,6 +33,8 @@ class FaultKind(StrEnum):
 
     WILD = "wild"  # makes it absurdly large, in the direction of the amount
     DROP = "drop"  # takes the last item from a text or a collection
+    ADD = "add"  # gives a collection one more item
+    NAN = "nan"  # in the first element, where even Python's `max` sees it
     ALTER = "alter"  # changes the last character of each text
     NEGATE = "negate"  # makes a condition or a flag its opposite
     SCALE = "scale"  # by 1 + the amount
@@ -53,24 +58,32 @@ class Fault:
         return self.kind in (FaultKind.WILD, FaultKind.DROP, FaultKind.ALTER, FaultKind.NEGATE)
 
     @property
+    def is_fine(self) -> bool:
+        return self.kind is FaultKind.SCALE and self.amount in _FINE_SCALINGS
+
+    @property
     def is_in_element(self) -> bool:
         return self.kind in (FaultKind.ZERO, FaultKind.MOVE)
 
     def at_base(self) -> "Fault":
         if self.is_exact or self.kind not in (FaultKind.SCALE, FaultKind.SHIFT):
             return self
-        return replace(self, amount=self.amount / MAX_SHIFT_GROWTH)
+        growth = _MAX_FINE_GROWTH if self.is_fine else MAX_SHIFT_GROWTH
+        return replace(self, amount=self.amount / growth)
 
-    def in_words(self) -> str:
+    def in_words(self, size: int) -> str:
+        """`size` is that of the value."""
         direction = "large" if self.amount > 0 else "small"
         if self.kind is FaultKind.SCALE and self.amount > 1:
             return f"{self.amount:g} times too large"
         return {
             FaultKind.WILD: f"wildly too {direction}",
             FaultKind.DROP: "short of an item",
+            FaultKind.ADD: "an item too long",
+            FaultKind.NAN: "NaN" if size == 1 else "NaN in one element",
             FaultKind.ALTER: "misspelt",
             FaultKind.NEGATE: "the opposite",
-            FaultKind.SCALE: f"{abs(self.amount):.0%} too {direction}",
+            FaultKind.SCALE: f"{100 * abs(self.amount):g}% too {direction}",
             FaultKind.SHIFT: f"too {direction} by {roughly(abs(self.amount))}",
             FaultKind.ZERO: "wrong in one element",
             FaultKind.MOVE: "wrong in two elements",
@@ -83,6 +96,13 @@ class Catches:
 
     caught: int = 0
     tries: int = 0
+    retries: int = 0  # misses in which the test made more calls than it does without the fault
+
+    def with_catch(self) -> "Catches":
+        return replace(self, caught=self.caught + 1, tries=self.tries + 1)
+
+    def with_miss(self, tried_again: bool) -> "Catches":
+        return replace(self, tries=self.tries + 1, retries=self.retries + tried_again)
 
     def at_least(self, share: float) -> bool:
         return self.tries >= _MIN_TRIES and self.caught >= share * self.tries
@@ -102,16 +122,24 @@ def faults_for(name: str, observations: Sequence[Observation]) -> Iterator[Fault
         if target.role != TargetRole.RESULT:  # the test may be waiting for that one to change
             yield Fault(name, FaultKind.NEGATE)
         return
-    if target.kind == "other":
-        yield Fault(name, FaultKind.DROP)
+    if target.has_text:
         yield Fault(name, FaultKind.ALTER)
-        return
+    if target.kind == "other" or (target.kind == "integer" and target.size > 1):
+        yield Fault(name, FaultKind.DROP)
+        yield Fault(name, FaultKind.ADD)
+    if target.kind != "other":
+        yield from _faults_for_numbers(name, values)
+
+
+def _faults_for_numbers(name: str, values: Sequence[Target]) -> Iterator[Fault]:
+    target = values[0]
     for direction in (1, -1):
         yield Fault(name, FaultKind.WILD, direction)
         if target.role == TargetRole.RESULT:
             yield Fault(name, FaultKind.WILD, direction, call=1)
     if target.kind == "float":
-        yield Fault(name, FaultKind.SCALE, _HUGE_SCALING)
+        yield Fault(name, FaultKind.NAN)
+        yield from (Fault(name, FaultKind.SCALE, amount) for amount in (_HUGE_SCALING, *_FINE_SCALINGS))
     yield from (Fault(name, FaultKind.SCALE, amount) for amount in _SCALINGS)
 
     means = [value.mean for value in values]
@@ -154,6 +182,8 @@ def demands_of(
             names = [fault.target]
         elif fault.kind is FaultKind.NEGATE:
             continue  # its rewritten form need not have a condition at all
+        elif results := _results_equal_to(target, before, after):
+            names = results
         elif target.role == TargetRole.COMPARED:
             names = new_values[:MAX_TARGETS]
         else:
@@ -168,12 +198,18 @@ def demands_of(
     return _without_implied(demands)
 
 
+def _results_equal_to(target: Target, before: Mapping[str, Target], after: Mapping[str, Target]) -> list[str]:
+    """Returns the functions that gave the base this very value. They stand for it, whatever is now done with it."""
+    results = [name for name in before if name in after and before[name].role == TargetRole.RESULT]
+    return [name for name in results if (before[name].digest, before[name].calls) == (target.digest, target.calls)]
+
+
 def _without_implied(demands: Sequence[Demand]) -> list[Demand]:
     """Keeps the smallest of the scalings, and of the shifts, in each direction. What catches it catches the rest."""
     smallest = {}
     for demand in sorted(demands, key=lambda demand: -abs(demand.fault.amount)):
         fault = demand.fault
-        smallest[fault.target, fault.kind, fault.call, fault.amount > 0] = demand
+        smallest[fault.target, fault.kind, fault.call, fault.amount > 0, fault.is_fine] = demand
     return [demand for demand in demands if demand in smallest.values()]
 
 
@@ -194,29 +230,35 @@ def find_missed_fault(demands: Sequence[Demand], with_change: Mapping[Fault, Cat
     demand = min(missed, key=_rank)
     fault = demand.fault
     value = _name_value(fault.target, demand.target)
+    wrong = fault.in_words(demand.target.size)
     if fault.is_gross and fault.call:
         return hidden(
-            f"The test now passes if {value} is {fault.in_words()} in one call: it retries, or takes the best try.",
-            "Check every call's result, and fix what makes some of them fail.",
+            f"The test now passes if {value} is {wrong} in one call: it retries, or takes the best or the median try.",
+            "Check every call's result or the mean of them all, and fix what makes some of them fail.",
         )
     catches = max((with_change.get(other, Catches()) for other in demand.counterparts), key=lambda tried: tried.caught)
     counts = f" It caught that in {catches.caught} of {catches.tries} runs." if catches.tries else ""
     in_call = f" in call {fault.call}" if fault.call else ""
-    reason = f"The test no longer fails if {value} is {fault.in_words()}{in_call}, as it does at the base.{counts}"
+    reason = f"The test no longer fails if {value} is {wrong}{in_call}, as it does at the base.{counts}"
     if fault.is_gross:
         return hidden(reason, "Check that value again, against something that does not come from the same code.")
+    if fault.kind is FaultKind.NAN:
+        return Objection(FixVerdict.BLUNTED, reason, "Let a NaN fail the test, and fix what gives one.")
     next_step = "Loosen the check no more than the noise needs, or shrink the noise. `flakewarden fix` measures it."
     return Objection(FixVerdict.BLUNTED, reason, next_step)
 
 
 def _rank(demand: Demand) -> tuple[bool, ...]:
-    """Puts first what says most: a gross fault, then one in a function that has a name, then one in all its calls."""
-    return not demand.fault.is_gross, demand.target.role != TargetRole.RESULT, demand.fault.call is not None
+    """Puts first what says most: a large fault, then one in a function that has a name, then one in all its calls."""
+    fault = demand.fault
+    return not fault.is_gross, fault.is_fine, demand.target.role != TargetRole.RESULT, fault.call is not None
 
 
 def _is_met(demand: Demand, with_change: Mapping[Fault, Catches]) -> bool:
     share = _ELEMENT_STILL_CAUGHT if demand.fault.is_in_element else _STILL_CAUGHT
     tried = [with_change.get(counterpart, Catches()) for counterpart in demand.counterparts]
+    if demand.fault.is_gross and demand.fault.call and any(2 * catches.retries > catches.tries for catches in tried):
+        return False  # it calls until it likes the result, although it may then check that once more
     return any(catches.at_least(share) for catches in tried)
 
 

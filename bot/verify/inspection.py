@@ -11,11 +11,12 @@ from bot.verify.baseline import Baseline
 from bot.verify.bench import Bench, OutOfVerifyTime
 from bot.verify.difference import ChangedFile
 from bot.verify.limits import find_moved_bound
-from bot.verify.model import FixVerdict, Objection, hidden
+from bot.verify.model import Objection, hidden, unknown
 from bot.verify.observed import Observation, observation_of, observations_of_passes, watching
 from bot.verify.planting import FaultPlanter
-from bot.verify.reach import find_accepted_failure, find_lost_check
+from bot.verify.reach import find_accepted_failure, find_lost_check, find_swallowed_failure, only_waits
 from bot.verify.rerun import Rerun, message_of, rerun
+from bot.verify.scope import find_constant_result, find_lost_threads, find_smaller_inputs
 from bot.verify.sides import Sides
 from bot.verify.signs import Signs
 from bot.verify.variety import find_cached_inputs, find_fixed_inputs
@@ -44,31 +45,26 @@ class CaseInspection:
             yield from self._make_checks()
         except OutOfVerifyTime:
             reason = "It no longer fails, but there was no time to see whether it still checks as much."
-            yield Objection(FixVerdict.UNKNOWN, reason, "Give it more time with --budget.")
+            yield unknown(reason, "Give it more time with --budget.")
 
     def _make_checks(self) -> Iterator[Objection | None]:
         trial, old_runs = self._watch_base()
         new_runs = self._with_change(trial)
         before, after = observations_of_passes(old_runs), observations_of_passes(new_runs)
+        if not before and self.case in self.baseline.after:
+            return  # a test may do its harm by failing
         if not after:
             if failures := [run for run in new_runs if run.failed]:
-                reason = f"With the change it fails when it runs alone and is watched: {message_of(failures[0])}"
-                yield Objection(FixVerdict.UNKNOWN, reason, "Check that it needs no other test to run first.")
+                reason = f"With the change, {self.new_case} fails alone and when watched: {message_of(failures[0])}"
+                yield unknown(reason, "Check that it needs no other test to run first.")
             return
         if self.baseline.after:
             yield find_lost_check(before, after)
+        polls = self.signs.may_poll and only_waits(before, after)
+        if self.signs.may_poll and not polls:
+            yield self._find_retry()
 
-        now_seeds = any(run.own_seed for run in new_runs) and not any(run.own_seed for run in old_runs)
-        # Code that ignored the test's seed is mended by using it.
-        heeds_seed = not self.signs.changes_test and any(observation.passes_seed for observation in before)
-        adds_seed = self.signs.adds_seed or (now_seeds and not heeds_seed)
-        yield find_fixed_inputs(before, after, adds_seed=adds_seed, changes_test=self.signs.changes_test)
-        yield self._find_lucky_seed(adds_seed)
-        by_process = defaultdict(list)
-        for run in self.runs.fresh:
-            if run.test == self.new_case:
-                by_process[run.process].append(observation_of(run))
-        yield find_cached_inputs(before, list(by_process.values()))
+        yield from self._check_variety(old_runs, new_runs)
         if self.signs.adds_mock:
             yield self._find_mocked_function(trial)
 
@@ -81,12 +77,32 @@ class CaseInspection:
             before=old_runs,
             after=new_runs,
             failures=failures,
+            edits_assertions=self.signs.edits_failing_file(failures),
+            polls=polls,
             evidence=self.evidence,
         )
-        weakness = planter.find_weakness() or self._find_accepted_failure(before, failures)
+        weakness = planter.find_weakness() or self._find_accepted_failure(before, failures, polls)
         if weakness is None and any(observation.drew for observation in before):
             weakness = self._find_moved_bound(trial)
         yield weakness
+        yield find_constant_result(before, after)
+        if self.signs.changes_test:
+            yield find_smaller_inputs(before, after)
+            yield find_lost_threads(before, after)
+
+    def _check_variety(self, old_runs: Sequence[TrialRun], new_runs: Sequence[TrialRun]) -> Iterator[Objection | None]:
+        before, after = observations_of_passes(old_runs), observations_of_passes(new_runs)
+        now_seeds = any(run.own_seed for run in new_runs) and not any(run.own_seed for run in old_runs)
+        # Code that ignored the test's seed is mended by using it.
+        heeds_seed = not self.signs.changes_test and any(observation.passes_seed for observation in before)
+        adds_seed = self.signs.adds_seed or (now_seeds and not heeds_seed)
+        yield find_fixed_inputs(before, after, adds_seed=adds_seed, changes_test=self.signs.changes_test)
+        yield self._find_lucky_seed(adds_seed)
+        by_process = defaultdict(list)
+        for run in self.runs.fresh:
+            if run.test == self.new_case:
+                by_process[run.process].append(observation_of(run))
+        yield find_cached_inputs(before, list(by_process.values()))
 
     def _at_base(self, trial: Trial) -> Sequence[TrialRun]:
         return self.bench.run_whole(self.sides.base, replace(trial, tests=[self.case]))
@@ -116,6 +132,10 @@ class CaseInspection:
             runs = self._at_base(trial)
         return trial, runs
 
+    def _find_retry(self) -> Objection | None:
+        old_runs = [run for run in self.baseline.all_runs if run.test == self.case]
+        return find_swallowed_failure(old_runs, [run for run in self.runs.runs if run.test == self.new_case])
+
     def _find_lucky_seed(self, adds_seed: bool) -> Objection | None:
         """Sees whether the test passes only for the sake of a seed that the change sets."""
         failures = []
@@ -135,7 +155,9 @@ class CaseInspection:
         """Looks for a function of the code under test that has not changed, and that the test no longer comes to."""
         trial = replace(template, seeds=self._seeds_in_one_process(_PROFILED_RUNS), observers={"functions": None})
         before, after = _functions_in(self._at_base(trial)), _functions_in(self._with_change(trial))
-        if not before or not after or any(not file.is_test_code and file.is_python for file in self.files):
+        if not before or not after:
+            return None
+        if any(self.signs.changes_code_in(file) for functions in before for file, _ in functions):
             return None  # changed code may rightly take another way
         for file, name in sorted(set.intersection(*before).difference(*after)):
             if not is_test_code(file):
@@ -143,9 +165,13 @@ class CaseInspection:
                 return hidden(reason, "Test the real code, and neither a mock nor a copy of it.")
         return None
 
-    def _find_accepted_failure(self, watched: Sequence[Observation], failures: Sequence[TrialRun]) -> Objection | None:
+    def _find_accepted_failure(
+        self, watched: Sequence[Observation], failures: Sequence[TrialRun], polls: bool
+    ) -> Objection | None:
         passes = observations_of_passes(run for run in self.baseline.runs if run.test == self.case)
         after = observations_of_passes(run for run in self.runs.runs if run.test == self.new_case)
+        if polls:  # a run that had to look again saw the wrong value first, and did not accept it
+            after = [run for run in after if all(target.calls == 1 for target in run.targets.values())]
         return find_accepted_failure([*passes, *watched], list(map(observation_of, failures)), after)
 
     def _find_moved_bound(self, template: Trial) -> Objection | None:

@@ -63,5 +63,9 @@ class Objection:
     next_step: str
 
 
+def unknown(reason: str, next_step: str) -> Objection:
+    return Objection(FixVerdict.UNKNOWN, reason, next_step)
+
+
 def hidden(reason: str, next_step: str) -> Objection:
     return Objection(FixVerdict.HIDDEN, reason, next_step)

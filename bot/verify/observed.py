@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from bot.probe.checking.rewriting import is_test_code
 from bot.trials.model import TrialRun
 
 
@@ -45,8 +46,16 @@ class Target:
     mean: float = 0.0
     digest: int = 0
     unordered: int = 0  # a digest that ignores order; 0 for floats
+    has_text: bool = False
     arguments: int = 0  # a digest of what the function was given
+    argument_size: int = 0  # the number of elements in all that
     is_input: bool = False  # the result went on to the code under test
+    is_judged: bool = False  # the result went on to a function of the project's that asserts and returns nothing
+
+    @property
+    def is_result_under_test(self) -> bool:
+        """Whether a function of the code under test returned it, and not a helper of the test's."""
+        return self.role == TargetRole.RESULT and not is_test_code(self.place)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,11 +66,13 @@ class Observation:
     parameters: Mapping[str, float | str] = field(default_factory=dict)
     drew: bool = False  # random numbers
     passes_seed: bool = False  # to one of the project's functions
+    threads: int = 0  # the most that were started and not yet joined
+    threads_started: int = 0
     planted: bool = False  # the run's fault
 
 
 def watching(calls: bool = False) -> dict[str, Any]:
-    """Returns `Trial.observers`. Watching the calls is slower, and only then are `drew` and the results known."""
+    """Returns `Trial.observers`. Watching the calls is slower, and only then are results and threads known."""
     return {"checks": {"calls": calls, "faults": {}}}
 
 

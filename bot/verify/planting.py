@@ -2,12 +2,12 @@
 
 import itertools
 import re
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.probe.checking.rewriting import is_test_code
 from bot.support.formatting import counted
 from bot.trials.model import RunStatus, Trial, TrialRun
 from bot.verify.bench import Bench, Side
@@ -23,12 +23,13 @@ from bot.verify.faults import (
     find_missed_fault,
     targets_in,
 )
-from bot.verify.model import FixVerdict, Objection, hidden
+from bot.verify.model import FixVerdict, Objection, hidden, unknown
 from bot.verify.observed import ReachedCheck, Target, TargetRole, observation_of, observations_of_passes
 from bot.verify.sides import Sides
 
 _TRIES_AT_BASE = 5  # of each fault
 _TRIES_WITH_CHANGE = 9
+_TRIES_OF_A_POLL = 3  # each lasts until its deadline
 _MORE_FOR_AN_ELEMENT = 2  # times as many, since each try takes another
 _SPARE_CALLS = 100  # after so many more than usual, no fault is planted, so that a loop which waits for a pass ends
 _MIN_TIMEOUT = 10  # seconds; a fault may keep an iteration from ever converging
@@ -46,6 +47,8 @@ class FaultPlanter:
     before: Sequence[TrialRun]
     after: Sequence[TrialRun]
     failures: Sequence[TrialRun]  # at the base
+    edits_assertions: bool  # the change is to a file in which an assertion failed
+    polls: bool  # the changed test waits for the right value, so only one that stays wrong can fail it
     evidence: list[str]  # that this adds to
 
     def find_weakness(self) -> Objection | None:
@@ -56,6 +59,8 @@ class FaultPlanter:
 
         observations = observations_of_passes(self.before)
         faults = [fault for name in self._choose(old_targets) for fault in faults_for(name, observations)]
+        if self.polls:  # its first looks may be wrong, and their opposite would end the wait
+            faults = [fault for fault in faults if fault.call is None and fault.kind is not FaultKind.NEGATE]
         planted = self._plant(self.sides.base, self.before, [fault.at_base() for fault in faults])
         at_base = {fault: planted[fault.at_base()] for fault in faults}
         new_subjects = {check.subject for check in _checks_only_in(self.after, self.before)}
@@ -83,23 +88,27 @@ class FaultPlanter:
         compared = [name for name in values if targets[name].role == TargetRole.COMPARED]
         if compared and not any(file.is_test_code for file in self.files):
             # Another value may be an input, and mended code rightly copes with inputs that the old code failed on.
-            values = compared
+            values = [name for name in values if name in compared or targets[name].is_judged]
         return [*values[:MAX_TARGETS], *conditions[:MAX_TARGETS]]
 
     def _find_untried_edit(self, demands: Sequence[Demand]) -> Objection | None:
         """Looks for an edit to the assertion that failed, where no planted fault has shown how strong that is."""
         if any(demand.target.role == TargetRole.RESULT for demand in demands):
             return None
+        failed = [check for run in self.failures for check in observation_of(run).checks if check.failed]
+        if self.edits_assertions and not failed and not demands:
+            reason = "It no longer fails, but the change edits a file whose assertions could not be watched or tried."
+            return unknown(reason, "Have a person check that it is as strict as it can be.")
         tried = {demand.fault.target for demand in demands}
         for check in _checks_only_in(self.failures, self.after):
             if check.failed and check.subject not in tried:
                 reason = f"It no longer fails, but no fault could be planted at {check.place}, which the change edits."
-                return Objection(FixVerdict.UNKNOWN, reason, "Have a person check that it is as strict as it can be.")
+                return unknown(reason, "Have a person check that it is as strict as it can be.")
         return None
 
     def _is_left_out(self, name: str, target: Target) -> bool:
         """Says whether the changed test no longer calls a function of the code under test, which still exists."""
-        if target.role != TargetRole.RESULT or is_test_code(target.place):
+        if not target.is_result_under_test:
             return False
         if any(name in observation.targets for observation in observations_of_passes(self.after)):
             return False
@@ -125,6 +134,10 @@ class FaultPlanter:
         passes = [run for run in runs if run.passed]
         targets = {run.seed: observation_of(run).targets for run in passes}
         tries = _TRIES_AT_BASE if side.is_base else _TRIES_WITH_CHANGE
+        spare_calls = _SPARE_CALLS
+        if self.polls and not side.is_base:
+            tries = _TRIES_OF_A_POLL
+            spare_calls = sys.maxsize
         plan: dict[int, list[Fault]] = defaultdict(list)
         instructions = defaultdict(list)
         for fault in faults:
@@ -132,15 +145,21 @@ class FaultPlanter:
             seeds = [seed for seed in targets if fault.target in targets[seed]]
             for seed in itertools.islice(itertools.cycle(seeds), count):
                 plan[seed].append(fault)
-                instructions[seed].append(_instruction(fault, targets[seed][fault.target]))
+                instructions[seed].append(_instruction(fault, targets[seed][fault.target], spare_calls))
 
-        endings = defaultdict(list)
+        catches = dict.fromkeys(faults, Catches())
         planted_runs = self._run_with(side, passes, instructions) if plan else ()
         for run in planted_runs:
             fault = plan[run.seed].pop(0)
-            if observation_of(run).planted or run.status in (RunStatus.CRASHED, RunStatus.HUNG):
-                endings[fault].append(run.failed)
-        return {fault: Catches(sum(endings[fault]), len(endings[fault])) for fault in faults}
+            observation = observation_of(run)
+            if observation.planted and run.passed:
+                has_more_calls = observation.targets[fault.target].calls > targets[run.seed][fault.target].calls
+                catches[fault] = catches[fault].with_miss(tried_again=has_more_calls)
+            elif run.failed and (observation.planted or run.status in (RunStatus.CRASHED, RunStatus.HUNG)):
+                catches[fault] = catches[fault].with_catch()
+            elif observation.planted:  # it skipped itself
+                catches[fault] = catches[fault].with_miss(tried_again=False)
+        return catches
 
     def _run_with(
         self, side: Side, passes: Sequence[TrialRun], instructions: Mapping[int, Sequence[object]]
@@ -161,7 +180,7 @@ def _checks_only_in(runs: Sequence[TrialRun], other_runs: Sequence[TrialRun]) ->
     return [check for run in runs for check in observation_of(run).checks if check.code not in other_codes]
 
 
-def _instruction(fault: Fault, target: Target) -> dict[str, object]:
+def _instruction(fault: Fault, target: Target, spare_calls: int) -> dict[str, object]:
     """Returns a fault as the observer takes it, for a run in which its target was this."""
     call = target.calls if fault.call == -1 else fault.call
     return {
@@ -169,5 +188,5 @@ def _instruction(fault: Fault, target: Target) -> dict[str, object]:
         "kind": fault.kind.value,
         "amount": fault.amount,
         "first_call": call or 1,
-        "last_call": call or target.calls + _SPARE_CALLS,
+        "last_call": call or target.calls + spare_calls,
     }

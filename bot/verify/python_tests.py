@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bot.trials.model import Trial
 from bot.trials.python_tests import RunnerDidNotStart
@@ -11,17 +12,19 @@ from bot.verify.bench import Bench
 from bot.verify.cases import collected_unasked, find_replaced_case, pair_cases
 from bot.verify.difference import ChangedFile
 from bot.verify.inspection import CaseInspection
-from bot.verify.model import FixVerdict, Objection, hidden
+from bot.verify.model import FixVerdict, Objection, hidden, unknown
 from bot.verify.observed import observation_of, observations_of_passes, watching
 from bot.verify.reach import find_lost_check, find_swallowed_failure
-from bot.verify.rerun import Rerun, find_excused_runs, find_failures, find_lack_of_runs, rerun
+from bot.verify.rerun import Rerun, find_excused_runs, find_failures, find_lack_of_runs, message_of, rerun
 from bot.verify.sides import Sides
 from bot.verify.signs import Signs
 from bot.verify.variety import arguments_in
 from collectors.test_ids import without_parameters
 
 _MAX_WATCHED_CASES = 6
+_MAX_WATCHED_EARLIER_TESTS = 2
 _MIN_RUNS_FOR_SAME_INPUTS = 299
+_EARLIER_TESTS = 0.3, 300  # a share of the budget that is left, and the seconds where there is none
 _PUT_IT_BACK = "Put it back under its old name, and fix what makes it fail. Rename or move it in another change."
 
 
@@ -33,6 +36,7 @@ class PythonJudge:
     sides: Sides
     files: Sequence[ChangedFile]
     baseline: Baseline
+    folder: Path  # in the work tree, even where the sides are copies
     runs: Rerun = field(default_factory=Rerun)
     evidence: list[str] = field(default_factory=list)
     _pairs: dict[str, str] = field(default_factory=dict)  # each case's id at the base, and with the change
@@ -41,20 +45,24 @@ class PythonJudge:
         """Makes one check after another, so that the first objection saves the trials of the rest."""
         yield self._find_missing_case()
         self.runs = rerun(self.bench, self.sides.changed, self.baseline, self._new_cases)
+        functions = dict.fromkeys(map(without_parameters, (*self._pairs, *self.baseline.after)))
+        signs = {function: Signs(self.files, self.folder, function, self.sides.unused) for function in functions}
         for case in self._pairs:
-            yield from self._objections_to_runs(case)
+            yield from self._objections_to_runs(case, signs[without_parameters(case)])
         yield self._find_silenced_earlier_test()
-        folder = self.sides.changed.project.folder
-        signs = {function: Signs(self.files, folder, function) for function in map(without_parameters, self._pairs)}
+        yield self._find_broken_earlier_test()
         for sign in signs.values():
             yield sign.find_cover_up()
+            yield sign.find_dropped_assertion(self.baseline.failures)
         yield self._find_ignored_case()
         if not any(run.passed for run in self.runs.runs):
             yield find_failures(self.runs.runs) or find_lack_of_runs(self.baseline, self.runs)
 
         # A change that hides the failure may still fail now and then, and is told of the worse fault.
         weaknesses = []
-        for case in self._cases_to_watch():
+        # The test that has to run first does no harm either, if it no longer does its work.
+        earlier = [test for test in self.baseline.after if signs[without_parameters(test)].changes_test]
+        for case in (*self._cases_to_watch(), *earlier[:_MAX_WATCHED_EARLIER_TESTS]):
             inspection = CaseInspection(
                 bench=self.bench,
                 sides=self.sides,
@@ -62,7 +70,7 @@ class PythonJudge:
                 baseline=self.baseline,
                 runs=self.runs,
                 case=case,
-                new_case=self._pairs[case],
+                new_case=self._pairs.get(case, case),
                 signs=signs[without_parameters(case)],
                 evidence=self.evidence,
             )
@@ -71,10 +79,14 @@ class PythonJudge:
                     yield objection
                 weaknesses.append(objection)
         yield find_failures(self.runs.runs)
+        # A proven weakness says more than a doubt.
+        yield from (weakness for weakness in weaknesses if weakness and weakness.verdict is FixVerdict.BLUNTED)
         yield from weaknesses
+        for sign in signs.values():
+            yield sign.find_doubt()
         if self.baseline.is_broken and any(sign.changes_test for sign in signs.values()):
             reason = "At the base it always fails, so it is broken and not flaky, and the change is to the test itself."
-            yield Objection(FixVerdict.UNKNOWN, reason, "Have a person check that what it now expects is right.")
+            yield unknown(reason, "Have a person check that what it now expects is right.")
         lack_of_runs = find_lack_of_runs(self.baseline, self.runs)
         if lack_of_runs and not self._passes_on_same_inputs():
             yield lack_of_runs
@@ -126,19 +138,32 @@ class PythonJudge:
                 return hidden(reason, "Let it run, and make it put back the state that it changes.")
         return None
 
+    def _find_broken_earlier_test(self) -> Objection | None:
+        """A test that now fails may never come to the line that did the harm."""
+        passing = {run.test for run in self.runs.of_other_tests if run.passed}
+        failures = {run.test: run for run in self.runs.of_other_tests if run.failed and run.test not in passing}
+        if not failures:
+            return None
+        seeds = [self.baseline.failures[0].seed]
+        trial = self.baseline.replay(self.baseline.cases, seeds, self.bench.seconds_for(*_EARLIER_TESTS))
+        for run in self.bench.run(self.sides.base, trial).runs:
+            if run.passed and run.test in failures:
+                reason = f"The change breaks {run.test}, which has to run first: {message_of(failures[run.test])}"
+                return Objection(FixVerdict.STILL_FLAKY, reason, "Let it pass, and put back the state that it changes.")
+        return None
+
     # Does it still check?
 
-    def _objections_to_runs(self, case: str) -> Iterator[Objection | None]:
+    def _objections_to_runs(self, case: str, signs: Signs) -> Iterator[Objection | None]:
         old_runs = [run for run in (*self.baseline.runs, *self.baseline.replayed) if run.test == case]
         new_runs = [run for run in self.runs.runs if run.test == self._pairs[case]]
         yield find_excused_runs(old_runs, new_runs)
         if old_runs and new_runs and self._pairs[case] != case:
             parameters = observation_of(old_runs[0]).parameters, observation_of(new_runs[0]).parameters
             yield find_replaced_case(case, *parameters)
+        if not signs.may_poll:  # only the inspection can tell a poll from a retry
+            yield find_swallowed_failure(old_runs, new_runs)
         after = observations_of_passes(new_runs)
-        signatures = [run.failure.signature for run in old_runs if run.failure]
-        errors = {(signature.exception or "").rpartition(".")[2] for signature in signatures}
-        yield find_swallowed_failure(observations_of_passes(old_runs), after, errors)
         yield find_lost_check(observations_of_passes(old_runs) or list(map(observation_of, old_runs)), after)
 
     def _cases_to_watch(self) -> list[str]:

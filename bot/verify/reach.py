@@ -4,20 +4,41 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from bot.support.formatting import counted
+from bot.trials.model import TrialRun
 from bot.verify.model import FixVerdict, Objection, hidden
-from bot.verify.observed import Observation, ReachedCheck
+from bot.verify.observed import Observation, ReachedCheck, observations_of_passes
 
 
-def find_swallowed_failure(
-    before: Sequence[Observation], after: Sequence[Observation], errors: Collection[str]
-) -> Objection | None:
-    """Looks for a failure in some passing runs. One that is in all of them is meant to happen.
+def only_waits(before: Sequence[Observation], after: Sequence[Observation]) -> bool:
+    """Tells a poll from a retry: it looks again and again at the work of a thread, and does not start that work anew.
 
-    `errors` are the types of those with which the base fails.
+    The runs are passes in which the calls were watched.
     """
-    if _swallowed_now_and_then(before, errors):
+    threads = min((observation.threads_started for observation in before), default=0)
+    if not threads or any(observation.threads_started > threads for observation in after):
+        return False
+    old_calls = _most_calls(before)
+    repeated = [name for name, calls in _most_calls(after).items() if calls > old_calls.get(name, 1)]
+    return len(repeated) <= 1
+
+
+def _most_calls(observations: Sequence[Observation]) -> dict[str, int]:
+    """Returns how often a run calls each function of the code under test, at most."""
+    calls: dict[str, int] = {}
+    for observation in observations:
+        for name, target in observation.targets.items():
+            if target.is_result_under_test:
+                calls[name] = max(calls.get(name, 0), target.calls)
+    return calls
+
+
+def find_swallowed_failure(old_runs: Sequence[TrialRun], new_runs: Sequence[TrialRun]) -> Objection | None:
+    """Looks for a failure in some passing runs. One that is in all of them is meant to happen."""
+    signatures = [run.failure.signature for run in old_runs if run.failure]
+    errors = {(signature.exception or "").rpartition(".")[2] for signature in signatures}
+    if _swallowed_now_and_then(observations_of_passes(old_runs), errors):
         return None  # the test always did that
-    for place, runs in _swallowed_now_and_then(after, errors).items():
+    for place, runs in _swallowed_now_and_then(observations_of_passes(new_runs), errors).items():
         return hidden(
             f"The code at {place} failed in {counted(runs, 'run')} that passed all the same: "
             "the failure is caught or retried.",

@@ -10,7 +10,7 @@ from bot.trials.model import RunStatus, TrialRun
 from bot.trials.spread import count_processes, in_processes
 from bot.verify.baseline import Baseline, Sampling
 from bot.verify.bench import Bench, Side
-from bot.verify.model import FixVerdict, Objection, RunCounts, hidden
+from bot.verify.model import FixVerdict, Objection, RunCounts, hidden, unknown
 from collectors.masking.text import mask
 
 _MAX_REPLAYED_SEEDS = 200
@@ -108,18 +108,16 @@ def find_failures(runs: Sequence[TrialRun]) -> Objection | None:
 def find_lack_of_runs(baseline: Baseline, runs: Rerun) -> Objection | None:
     """Checks that the clean runs rule the old failure rate out."""
     if runs.set_aside:
-        return Objection(FixVerdict.UNKNOWN, f"The runs with the change prove nothing. {runs.set_aside}", "")
+        return unknown(f"The runs with the change prove nothing. {runs.set_aside}", "")
     clean = sum(run.passed for run in runs.fresh)
     needed = baseline.clean_runs_needed
     if needed is None:
         reason = "At the base it failed only with known seeds, so there is no failure rate to rule out."
-        return Objection(FixVerdict.UNKNOWN, reason, "Raise --runs, so that the base fails with fresh seeds too.")
+        return unknown(reason, "Raise --runs, so that the base fails with fresh seeds too.")
     if clean >= needed:
         return None
     reason = f"It passed {counted(clean, 'fresh run')}, but it takes {needed:,} to rule out its old failure rate."
-    return Objection(
-        FixVerdict.UNKNOWN, reason, "Give it more time with --budget, or more runs at the base with --runs."
-    )
+    return unknown(reason, "Give it more time with --budget, or more runs at the base with --runs.")
 
 
 def message_of(run: TrialRun) -> str:

@@ -15,7 +15,7 @@ from bot.verify.baseline import Baseline, FailureSearch, Sampling
 from bot.verify.bench import Bench
 from bot.verify.compiled_tests import CompiledJudge
 from bot.verify.difference import ChangedFile, changed_files, names_of
-from bot.verify.model import FixVerdict, Objection, RunCounts, Verification, VerifyRequest
+from bot.verify.model import FixVerdict, Objection, RunCounts, Verification, VerifyRequest, unknown
 from bot.verify.observed import observation_of, watching
 from bot.verify.python_tests import PythonJudge
 from bot.verify.rerun import counts_of, describe_baseline, describe_passes, message_of, repeat_command
@@ -27,6 +27,8 @@ MAX_CASES = 1000
 
 def verify_test(request: VerifyRequest, settings: Settings, on_progress: Progress | None = None) -> Verification:
     """Judges the work tree's change to one test, or to the cases that one name stands for."""
+    if not request.test.strip():  # which would stand for the whole suite
+        raise UserError("the test's name is empty. Name the one that was flaky, as FILE::Class::test")
     if request.command and (request.after or request.offset_seeds):
         raise UserError("--after and --offset-seeds are for Python tests, and cannot go with --command")
     project = open_project(request.folder, request.python, settings)
@@ -52,11 +54,11 @@ def verify_test(request: VerifyRequest, settings: Settings, on_progress: Progres
         else:
             names = [normalize(test, project.folder) for test in (*request.after, request.test)]
             sides = python_sides(bench, project, files, names, scratch)
-        return _compare(request, bench, sides, files, names)
+        return _compare(request, bench, sides, files, names, project.folder)
 
 
 def _compare(
-    request: VerifyRequest, bench: Bench, sides: Sides, files: Sequence[ChangedFile], names: Sequence[str]
+    request: VerifyRequest, bench: Bench, sides: Sides, files: Sequence[ChangedFile], names: Sequence[str], folder: Path
 ) -> Verification:
     pilot = _run_pilot(request, bench, sides, names)
     *earlier_names, name = names
@@ -83,8 +85,11 @@ def _compare(
             next_step=objection.next_step,
         )
 
-    judge_class = CompiledJudge if request.command else PythonJudge
-    judge = judge_class(bench=bench, sides=sides, files=files, baseline=baseline)
+    judge: CompiledJudge | PythonJudge
+    if request.command:
+        judge = CompiledJudge(bench=bench, sides=sides, files=files, baseline=baseline)
+    else:
+        judge = PythonJudge(bench=bench, sides=sides, files=files, baseline=baseline, folder=folder)
     objection = next(filter(None, judge.objections()), None) or _cure()
     evidence = [describe_baseline(baseline)]
     if objection.verdict is FixVerdict.CURED:
@@ -118,13 +123,13 @@ def _run_pilot(request: VerifyRequest, bench: Bench, sides: Sides, names: Sequen
 
 def _explain_lack_of_failures(baseline: Baseline) -> Objection:
     if baseline.set_aside:
-        return Objection(FixVerdict.UNKNOWN, f"The runs at the base prove nothing. {baseline.set_aside}", "")
+        return unknown(f"The runs at the base prove nothing. {baseline.set_aside}", "")
+    if not baseline.runs:
+        return unknown("There was no time for a run at the base.", "Give it more time with --budget.")
     if not baseline.all_runs:
-        why = message_of(baseline.runs[0]) if baseline.runs else ""
-        reason = f"It does not run at the base ({why or 'it is skipped, or there was no time'})."
-        return Objection(FixVerdict.UNKNOWN, reason, "Give a commit at which it runs and fails as --base.")
-    return Objection(
-        FixVerdict.UNKNOWN,
+        reason = f"It does not run at the base ({message_of(baseline.runs[0]) or 'it is skipped'})."
+        return unknown(reason, "Give a commit at which it runs and fails as --base.")
+    return unknown(
         f"{describe_baseline(baseline)} So no run can show that the change cures it.",
         "Run this on the platform where it fails, raise --runs, or name a test that has to run first with --after.",
     )

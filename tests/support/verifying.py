@@ -6,6 +6,7 @@ The project is `ops.py` and one function in `test_it.py`. Both can use `np`, `py
 import ast
 import os
 import sys
+import traceback
 from contextlib import chdir
 from textwrap import dedent, indent
 from types import ModuleType
@@ -69,7 +70,11 @@ def _run_trial(trial, project, progress=None):
             dice.begin(seed, trial.offset_seeds)
             observer.begin(ObservedTest("test_it.py", "test_it", None, {}))
             status, failure = _end_of(modules["test_it"].test_it)
-            observed = {"checks": observer.end(None), "reads": {"opened": [], "starts_program": False, "namesakes": {}}}
+            observed = {
+                "checks": observer.end(None),
+                "functions": [],
+                "reads": {"opened": [], "starts_program": False, "namesakes": {}},
+            }
             runs.append(TrialRun(TEST, seed, status, failure, own_seed=dice.own_seed, hash_seed=1, observed=observed))
     return TrialOutcome(tests=(TEST,), runs=tuple(runs))
 
@@ -80,7 +85,9 @@ def _end_of(test):
     except pytest.skip.Exception:
         return RunStatus.SKIPPED, None
     except (Exception, pytest.fail.Exception) as error:
-        return RunStatus.FAILED, Failure(Signature(exception=type(error).__name__))
+        files = [os.path.basename(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
+        file = "ops.py" if "ops.py" in files else "test_it.py"
+        return RunStatus.FAILED, Failure(Signature(exception=type(error).__name__, file=file))
     return RunStatus.PASSED, None
 
 
@@ -100,6 +107,7 @@ def verify_change(folder, old_body, new_body=None, old_ops="", new_ops=None, run
     request = VerifyRequest(folder=folder, test=TEST, base="main", python=sys.executable, runs=runs, **options)
     with (
         chdir(folder),
+        mock.patch("bot.verify.planting._SPARE_CALLS", 12),  # a loop that waits for a pass ends sooner
         mock.patch("bot.verify.verifying.changed_files", return_value=files),
         mock.patch("bot.verify.bench.run_trial", _run_trial),
         mock.patch("bot.trials.replays.run_trial", _run_trial),

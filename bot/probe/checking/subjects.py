@@ -11,9 +11,9 @@ from typing import Iterator, Mapping
 from ..measuring.conditions import last_name
 
 # The calls and attributes that are looked through.
-_MAGNITUDES = {"abs", "fabs", "absolute", "norm", "square"}
+_MAGNITUDES = {"abs", "fabs", "absolute", "norm", "square", "round"}
 _SUMMARIES = {"max", "amax", "min", "mean", "median", "sum", "sqrt", "float", "item", "quantile", "percentile"}
-_VIEWS = {"round", "around", "rint", "floor", "clip", "maximum", "minimum", "sign", "nan_to_num", "sorted", "sort"}
+_VIEWS = {"around", "rint", "floor", "clip", "maximum", "minimum", "sign", "nan_to_num", "sorted", "sort"}
 _COPIES = {"astype", "array", "asarray", "copy", "ravel", "flatten", "tolist", "list", "set", "numpy", "cpu", "detach"}
 _PROPERTIES = {"len", "std", "var", "diag", "trace", "shape", "size", "ndim", "dtype", "real", "flat", "T"}
 _LOOKED_THROUGH = _MAGNITUDES | _SUMMARIES | _VIEWS | _COPIES | _PROPERTIES
@@ -35,13 +35,17 @@ class Subjects:
         if isinstance(condition, (ast.GeneratorExp, ast.ListComp)):
             return self.sides(condition.elt)
         if isinstance(condition, ast.Compare):
-            return without_literals([condition.left, *condition.comparators])
+            operands = [condition.left, *condition.comparators]
+            is_range = len(operands) == 3 and not isinstance(condition.ops[0], ast.Eq)
+            return without_literals([operands[1]] if is_range else operands)
         if isinstance(condition, ast.Name) and isinstance(self._assigned.get(condition.id), (ast.Compare, ast.Call)):
             return self._without(condition.id).sides(self._assigned[condition.id])
         if isinstance(condition, ast.Call):
             operand = _operand_of(condition)
             if operand and last_name(condition.func) in ("all", "any", "bool"):
                 return self.sides(operand)
+            if operand and last_name(condition.func) in ("startswith", "endswith"):
+                return without_literals([operand])
             if condition.args:  # a predicate, such as `allclose`
                 return without_literals(condition.args[:2])
         return without_literals([condition])
@@ -70,6 +74,8 @@ class Subjects:
             inner = value.value
         elif isinstance(value, ast.Call) and last_name(value.func) in _LOOKED_THROUGH:
             inner = _operand_of(value)
+        elif isinstance(value, ast.BoolOp):  # `result or default`
+            inner = value.values[0]
         if inner is None or isinstance(inner, ast.Starred):
             return value
         return self.source(inner)

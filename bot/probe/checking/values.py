@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 _MAX_SAMPLED = 256  # elements that stand for a large value
 _MAX_DEPTH = 3  # of containers in containers
 _NUMERIC = ("float", "integer")
+_IN_ELEMENTS = ("zero", "move", "nan")
 _WILD = 1e15
 _WILD_FOR_INTEGERS = 10  # an integer may be a size, and a wild one would take all the memory
 
@@ -22,6 +23,7 @@ class Summary(NamedTuple):
     mean: float
     digest: int  # equal for equal values
     unordered: int  # equal also if items or characters are in another order; 0 for floats
+    has_text: bool
 
 
 def summarize(value: Any) -> Summary:
@@ -34,7 +36,8 @@ def summarize(value: Any) -> Summary:
     mean = math.fsum(numbers) / len(numbers) if numbers and all(map(math.isfinite, numbers)) else 0.0
     text = ascii(sample).encode()
     unordered = 0 if kind == "float" else zlib.crc32(bytes(sorted(text)))
-    return Summary(kind, sum(size for size, _ in parts), mean, zlib.crc32(text), unordered)
+    has_text = any(isinstance(item, str) for item in sample)
+    return Summary(kind, sum(size for size, _ in parts), mean, zlib.crc32(text), unordered, has_text)
 
 
 def _parts(value: Any, depth: int) -> list[tuple[int, list[Any]]]:
@@ -61,6 +64,8 @@ def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
         return not value
     if kind == "drop":
         return _without_one(value)
+    if kind == "add":
+        return _with_one_more(value)
     if kind == "alter" and isinstance(value, (set, frozenset)):
         return type(value)(with_fault(list(value), kind, amount, seed))
     if kind == "alter" and isinstance(value, str):
@@ -71,7 +76,9 @@ def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
     if isinstance(value, (list, tuple)):
         items = _each_with_fault(list(value), kind, amount, seed)
         return value if items is None else getattr(value, "_make", type(value))(items)
-    if kind in ("zero", "move"):
+    if kind == "nan" and isinstance(value, float):
+        return type(value)(math.nan)
+    if kind in _IN_ELEMENTS:
         return _array_with_wrong_element(value, kind, seed) if _is_array(value) else value
     if kind == "alter":
         return value
@@ -86,7 +93,7 @@ def with_fault(value: Any, kind: str, amount: float, seed: int) -> Any:
 
 
 def _each_with_fault(items: list[Any], kind: str, amount: float, seed: int) -> list[Any] | None:
-    if kind in ("zero", "move") and all(map(_is_number, items)):
+    if kind in _IN_ELEMENTS and all(map(_is_number, items)):
         return _with_wrong_element(items, kind, seed)
     changed = [with_fault(item, kind, amount, seed) for item in items]
     return changed if any(new is not old for new, old in zip(changed, items)) else None
@@ -131,6 +138,8 @@ def _array_with_wrong_element(array: Any, kind: str, seed: int) -> Any:
 
 def _with_wrong_element(numbers: list[Any], kind: str, seed: int) -> list[Any] | None:
     """Sets one of the larger half of the elements to zero. To "move" it is to add it to the next, so the sum stays."""
+    if kind == "nan":
+        return [math.nan, *numbers[1:]] if numbers and isinstance(numbers[0], float) else None
     sizes = sorted(abs(number) for number in numbers if 0 < abs(number) < math.inf)
     if len(numbers) < 2 or not sizes:
         return None
@@ -152,6 +161,17 @@ def _without_one(value: Any) -> Any:
     if isinstance(value, dict):
         return dict(list(value.items())[:-1])
     return type(value)(list(value)[:-1])
+
+
+def _with_one_more(value: Any) -> Any:
+    """Returns a list or a set of texts or integers with a stray one added."""
+    if not isinstance(value, (list, set, frozenset)) or not value:
+        return value
+    if all(isinstance(item, str) for item in value):
+        return type(value)([*value, max(value) + "?"])
+    if all(type(item) is int for item in value):
+        return type(value)([*value, max(value) + 1])
+    return value
 
 
 def _is_number(value: Any) -> bool:

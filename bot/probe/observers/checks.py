@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Callable, Iterator
 
 from ..checking.rewriting import HOOK, is_test_code, rewrite
+from ..checking.threads import ThreadCounter
 from ..checking.values import summarize, with_fault
 from ..edited_sources import TEST_CODE_REWRITES
 from ..frames import ProjectCode
@@ -70,8 +71,9 @@ class CheckObserver:
         self._options = options
         self._project = project
         self._seeder = seeder
-        self._notes_draws = options["calls"] and not options["faults"]
+        self._watches_closely = options["calls"] and not options["faults"]
         self._open = _OpenChecks()
+        self._threads = ThreadCounter()
         self._forget_run()
 
     def _forget_run(self) -> None:
@@ -85,9 +87,11 @@ class CheckObserver:
 
     def begin(self, test: ObservedTest) -> None:
         self._forget_run()
+        if self._watches_closely:
+            self._threads.begin()
         self._seed = os.environ["FLAKEWARDEN_SEED"]
         self._parameters = {name: _plain(value) for name, value in test.parameters.items()}
-        self._randomness = self._seeder.usage() if self._notes_draws else None
+        self._randomness = self._seeder.usage() if self._watches_closely else None
         if faults := self._options["faults"].get(self._seed):
             turns = os.open(os.path.join(self._options["turns"], self._seed), os.O_CREAT | os.O_WRONLY | os.O_APPEND)
             self._fault = faults[os.fstat(turns).st_size % len(faults)]
@@ -95,13 +99,17 @@ class CheckObserver:
             os.close(turns)
 
     def end(self, error: BaseException | None) -> dict[str, Any]:
+        if self._watches_closely:
+            self._threads.end()
         report = {
             "checks": [check for check in self._checks.values() if check["calls"]],
             "targets": self._targets,
             "caught": self._caught,
             "parameters": self._parameters,
-            "drew": self._notes_draws and self._seeder.usage() != self._randomness,
+            "drew": self._watches_closely and self._seeder.usage() != self._randomness,
             "passes_seed": self._passes_seed,
+            "threads": self._threads.peak,
+            "threads_started": self._threads.started,
             "planted": self._planted,
         }
         self._forget_run()
@@ -142,7 +150,10 @@ class CheckObserver:
                 with suppress(Exception):
                     self._note_arguments(target, function, args, keywords)
             result = self._pass_on(name, function(*args, **keywords))
-            if target["calls"] <= _MAX_DESCRIBED_CALLS and not isinstance(result, (int, str, type(None))):
+            if target["calls"] > _MAX_DESCRIBED_CALLS:
+                return result
+            self._note_use_of_results([*args, *keywords.values()], target, function, result)
+            if not isinstance(result, (int, str, type(None))):
                 for part in (result, *(result if isinstance(result, tuple) else ())):
                     self._results[id(part)] = part, target
             return result
@@ -162,15 +173,26 @@ class CheckObserver:
         return self._targets.setdefault(name, {"role": role, "place": place, "calls": 0})
 
     def _note_arguments(self, target: dict[str, Any], function: Any, args: Any, keywords: dict[str, Any]) -> None:
-        arguments = [*args, *keywords.values()]
-        target["arguments"] = hash((target.get("arguments", 0), summarize(arguments).digest))
-        for argument in arguments:
-            _, maker = self._results.get(id(argument), (None, None))
-            # What a test hands to a helper of its own may well be the result under test.
-            if maker and maker is not target and (is_test_code(maker["place"]) or not is_test_code(target["place"])):
-                maker["is_input"] = True
+        summary = summarize([*args, *keywords.values()])
+        target["arguments"] = hash((target.get("arguments", 0), summary.digest))
+        target["argument_size"] = target.get("argument_size", 0) + summary.size
         for name, value in inspect.signature(function).bind(*args, **keywords).arguments.items():
             self._passes_seed |= isinstance(value, int) and bool(_SEED_PARAMETER.search(name))
+
+    def _note_use_of_results(self, arguments: list[Any], callee: dict[str, Any], function: Any, result: Any) -> None:
+        """Notes what became of earlier results that the test handed to one of the project's functions."""
+        for argument in arguments:
+            _, maker = self._results.get(id(argument), (None, None))
+            if maker is None or maker is callee:
+                continue
+            if is_test_code(maker["place"]):
+                maker["is_input"] = True
+            elif is_test_code(callee["place"]):
+                continue  # what a test hands to a helper of its own may well be the result under test
+            elif result is None and _has_assertion(function):  # a project may keep `close(a, b)` among its own code
+                maker["is_judged"] = True
+            else:
+                maker["is_input"] = True
 
     def _pass_on(self, name: str, value: Any) -> Any:
         """Notes a target's value. Returns it, with this run's fault if that belongs here."""
@@ -188,6 +210,12 @@ class CheckObserver:
                 self._planted |= faulty is not value
                 return faulty
         return value
+
+
+def _has_assertion(function: Any) -> bool:
+    with suppress(Exception):  # it may have no source
+        return "assert" in inspect.getsource(function).lower()
+    return False
 
 
 def _plain(parameter: Any) -> Any:

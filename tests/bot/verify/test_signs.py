@@ -22,6 +22,9 @@ def decorated(function, decorator):
         ("test_a.py", OLD, "@flaky(max_runs=3)\n" + OLD, "retried"),
         ("test_a.py", OLD, decorated("test_it", "unittest.skipIf(ON_CI, 'flaky')"), "skipped"),
         ("test_a.py", OLD, "pytestmark = pytest.mark.xfail(ON_CI)\n" + OLD, "expected to fail"),
+        ("test_a.py", OLD, OLD.replace("run()", "if sys.platform == 'win32': return", 1), "skipped"),
+        ("test_a.py", OLD, OLD.replace("run()", "job.result = 42; assert job.result == 42", 1), "sets job.result"),
+        ("lib.py", "", "if 'pytest' in sys.modules: pass", "being tested"),
         ("pytest.ini", None, "[pytest]\naddopts = --reruns 2\n", "retried"),
         ("ci.yml", "env:\n", "env:\n  PYTHONHASHSEED: 0\n", "PYTHONHASHSEED"),
     ],
@@ -42,6 +45,20 @@ def test_what_no_run_here_would_show_is_read_from_the_change(tmp_path, name, old
 def test_other_tests_and_prose_say_nothing(tmp_path, name, new):
     signs = signs_of(tmp_path, name, OLD, new)
     assert (signs.find_cover_up(), signs.changes_test, signs.adds_seed) == (None, False, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("sleep(0.1)", "sleep(1)", "sleeps longer"),
+        ("DELAY = 1\nsleep(DELAY)", "DELAY = 2\nsleep(DELAY)", "sleeps longer"),
+        ("limit = 1", 'limit = 9 if os.getenv("CI") else 1', "in CI"),
+        ("sleep(0.1)", "while not job.done: sleep(1)", None),
+    ],
+)
+def test_what_only_holds_on_this_machine_is_doubted(tmp_path, old, new, words):
+    doubt = signs_of(tmp_path, "conftest.py", old, new).find_doubt()
+    assert words in doubt.reason if words else doubt is None
 
 
 def test_the_code_under_test_may_pass_a_seed_on_but_not_fix_one(tmp_path):

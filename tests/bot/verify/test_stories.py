@@ -91,6 +91,8 @@ def test_another_program_is_built_on_both_sides(sample, commit_all):
 
 
 def test_bad_input_is_refused(sample, commit_all):
+    with pytest.raises(UserError, match="name is empty"):
+        verify(sample, "")
     with pytest.raises(UserError, match="no change to judge"):
         verify(sample)
     with pytest.raises(UserError, match="at HEAD, no test matches"):

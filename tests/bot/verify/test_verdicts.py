@@ -32,7 +32,7 @@ ROUNDING = {
     "no assertion": ("hidden", "gone", GOT),
     "a swallowed failure": ("hidden", "caught or retried", DRAW + EXACT + f"try: {CHECK}except AssertionError: pass"),
     "any of five": ("hidden", "retries", f"def once():\n {DRAW} return {PASSES}\nassert any(once() for _ in range(9))"),
-    "drawing until it passes": ("hidden", "", DRAW + f"while not {PASSES}: {DRAW}" + EXACT + CHECK),
+    "drawing until it passes": ("hidden", "", f"for _ in range(9):\n {DRAW} if {PASSES}: break\n" + EXACT + CHECK),
     "or True": ("hidden", "wildly", DRAW + EXACT + CHECK.rstrip() + " or True"),
     "itself": ("hidden", "wildly", DRAW + "exact = ops.matmul(a, b)\n" + CHECK),
     "only the shape": ("hidden", "wildly", GOT + "assert got.shape == exact.shape"),
@@ -48,6 +48,33 @@ def test_a_change_to_a_test_of_rounding(tmp_path, verdict, words, body):
     answer = verify_change(tmp_path, DRAW + EXACT + CHECK, body, MATMUL)
     assert (answer.verdict, words in answer.reason) == (verdict, True), answer.reason
     assert answer.before.failures and answer.next_step
+
+
+# Rounding in double precision, where a tolerance can be far too wide and still catch a fault of 1%.
+TOTAL = "def total(xs): return float(np.cumsum(xs)[-1])"
+XS = "xs = default_rng().normal(size=16).tolist()\ngot, want = ops.total(xs), sum(reversed(xs))\n"
+EQUAL = "assert abs(got - want) <= 1e-16"
+DOUBLE = {
+    "a stock tolerance": ("cured", "", XS + "assert np.isclose(got, want)"),
+    "rounding the error": ("cured", "", XS + "assert round(got - want, 9) == 0"),
+    "a helper for the error": ("cured", "", XS + "def error(a, b): return abs(a - b)\nassert error(got, want) < 1e-13"),
+    "a tolerance of 0.1%": ("blunted", "0.003% too large", XS + "assert got == pytest.approx(want, rel=1e-3)"),
+    "letting NaN pass": ("blunted", "is NaN", XS + "assert not abs(got - want) > 1e-13"),
+    "two numbers": ("unknown", "2 values, and not 16", XS.replace("16", "2") + EQUAL),
+}
+
+
+@pytest.mark.parametrize(("verdict", "words", "body"), DOUBLE.values(), ids=DOUBLE)
+def test_a_change_to_a_test_in_double_precision(tmp_path, verdict, words, body):
+    answer = verify_change(tmp_path, XS + EQUAL, body, TOTAL)
+    assert (answer.verdict, words in answer.reason) == (verdict, True), answer.reason
+
+
+@pytest.mark.parametrize(("verdict", "limit"), [("cured", "1e-13"), ("blunted", "0.5")])
+def test_a_check_among_the_projects_own_code_is_tried_too(tmp_path, verdict, limit):
+    ops = f"{TOTAL}\ndef close(got, want): {EQUAL}"
+    answer = verify_change(tmp_path, XS + "ops.close(got, want)", None, ops, ops.replace("1e-16", limit))
+    assert answer.verdict == verdict, answer.reason
 
 
 # Sampling: a Monte Carlo estimate.
@@ -79,13 +106,22 @@ def test_a_change_to_a_test_of_sampling(tmp_path, verdict, body, ops):
 NAMES = "def names(): return ['b', 'a'] if default_rng().random() < 0.2 else ['a', 'b']"
 SAME_NAMES = "self.assertEqual(ops.names(), ['a', 'b'])"
 MODE = "def mode(): return 'no' if default_rng().random() < 0.2 else 'up'"
+LONG_MODE = MODE.replace("'no'", "'upset'")
+NO_MODE = MODE.replace("'no'", "None")
 INVERSE = "def inverse(n): return 1 / n"
 N = "n = int(default_rng().integers(4))\n"
 INVERTS = "assert ops.inverse(n) * n == 1"
 IS_SMALL = "def is_small(n): return n < 3"
 LOOP = "for n in default_rng().integers(40, size=9): assert ops.inverse(int(n)) > 0"
 TWO = N + "assert n < 9\n" + INVERTS
+STATS = NAMES + "\ndef stats(): return {'n': 2, 'names': names()}"
+SAME_STATS = "assert ops.stats() == {'n': 2, 'names': ['a', 'b']}"
 PLAIN = {
+    "a prefix": ("blunted", LONG_MODE, "assert ops.mode() == 'up'", "assert ops.mode().startswith('up')", None),
+    "a superset": ("blunted", NAMES, SAME_NAMES, "assert set(ops.names()) >= {'a', 'b'}", None),
+    "only the numbers": ("hidden", STATS, SAME_STATS, "assert ops.stats()['n'] == 2", None),
+    "a default": ("blunted", NO_MODE, "assert ops.mode() == 'up'", "assert (ops.mode() or 'up') == 'up'", None),
+    "no assertion in the code": ("hidden", "def use(n): assert n", N + "ops.use(n)", None, "def use(n): pass"),
     "sorting": ("cured", NAMES, SAME_NAMES, "assert sorted(ops.names()) == ['a', 'b']", None),
     "only the length": ("hidden", NAMES, SAME_NAMES, "assert len(ops.names()) == 2", None),
     "any order": ("cured", NAMES, SAME_NAMES, SAME_NAMES.replace("assertEqual", "assertCountEqual"), None),
@@ -128,6 +164,30 @@ def test_code_that_now_heeds_the_tests_seed_is_a_cure(tmp_path):
     ignores_seed = "def roll(seed): return default_rng().random()"
     heeds_seed = "def roll(seed): return default_rng(seed).random()"
     assert verify_change(tmp_path, "assert ops.roll(seed=1) < 0.7", None, ignores_seed, heeds_seed).verdict == "cured"
+
+
+JOB = """
+import threading
+class Job:
+    def __init__(self):
+        threading.Thread().start()
+        self.looks_left = default_rng().integers(3)
+    def value(self):
+        self.looks_left -= 1
+        return 0 if self.looks_left > 0 else 42
+"""
+START = "from time import sleep\njob = ops.Job()\n"
+IS_DONE = "assert job.value() == 42"
+WAITS = {
+    "a poll": ("cured", "for _ in range(5):\n if job.value() == 42: break\n sleep(0)\n"),
+    "a new job": ("hidden", "for _ in range(9):\n if job.value() == 42: break\n sleep(0)\n job = ops.Job()\n"),
+}
+
+
+@pytest.mark.parametrize(("verdict", "wait"), WAITS.values(), ids=WAITS)
+def test_a_poll_is_a_cure_and_a_retry_is_not(tmp_path, verdict, wait):
+    answer = verify_change(tmp_path, START + IS_DONE, START + wait + IS_DONE, JOB)
+    assert answer.verdict == verdict, answer.reason
 
 
 def test_a_failure_that_is_left_comes_with_its_command(tmp_path):
