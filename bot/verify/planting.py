@@ -143,6 +143,9 @@ class FaultPlanter:
         for fault in faults:
             count = tries * _MORE_FOR_AN_ELEMENT if fault.is_in_element else tries
             seeds = [seed for seed in targets if fault.target in targets[seed]]
+            if fault.call:  # a run that tries again in any case would not show that the fault makes it do so
+                calls = {seed: targets[seed][fault.target].calls for seed in seeds}
+                seeds = [seed for seed in seeds if calls[seed] == min(calls.values())]
             for seed in itertools.islice(itertools.cycle(seeds), count):
                 plan[seed].append(fault)
                 instructions[seed].append(_instruction(fault, targets[seed][fault.target], spare_calls))

@@ -4,6 +4,7 @@ The project is `ops.py` and one function in `test_it.py`. Both can use `np`, `py
 """
 
 import ast
+import functools
 import os
 import sys
 import traceback
@@ -47,6 +48,13 @@ class _Dice:
         return np.random.default_rng([self._seed, self._uses] if seed is None else seed + self._shift)
 
 
+@functools.lru_cache
+def _compile(source, path, with_calls):
+    tree = ast.parse(source)
+    rewrite(tree, path.name, with_calls)
+    return compile(tree, path, "exec")
+
+
 def _run_trial(trial, project, progress=None):
     dice = _Dice()
     options = trial.observers.get("checks", {"calls": False, "faults": {}})
@@ -55,13 +63,11 @@ def _run_trial(trial, project, progress=None):
     modules = {}
     for name in ("ops", "test_it"):
         path = project.folder / f"{name}.py"
-        tree = ast.parse(trial.edits.get(str(path)) or path.read_bytes())
-        if name == "test_it":
-            rewrite(tree, path.name, options["calls"])
+        code = _compile(trial.edits.get(str(path)) or path.read_bytes(), path, options["calls"])
         module = modules[name] = ModuleType(name)
         vars(module).update(modules, __file__=str(path), np=np, pytest=pytest, default_rng=dice.default_rng)
         vars(module)[HOOK] = observer
-        exec(compile(tree, path, "exec"), vars(module))
+        exec(code, vars(module))
 
     runs = []
     with mock.patch.dict(sys.modules, modules), mock.patch.dict(os.environ):
@@ -107,7 +113,8 @@ def verify_change(folder, old_body, new_body=None, old_ops="", new_ops=None, run
     request = VerifyRequest(folder=folder, test=TEST, base="main", python=sys.executable, runs=runs, **options)
     with (
         chdir(folder),
-        mock.patch("bot.verify.planting._SPARE_CALLS", 12),  # a loop that waits for a pass ends sooner
+        # Most of the time goes on the runs with a fault, and these tests need fewer.
+        mock.patch.multiple("bot.verify.planting", _TRIES_AT_BASE=3, _TRIES_WITH_CHANGE=4, _SPARE_CALLS=12),
         mock.patch("bot.verify.verifying.changed_files", return_value=files),
         mock.patch("bot.verify.bench.run_trial", _run_trial),
         mock.patch("bot.trials.replays.run_trial", _run_trial),
