@@ -85,9 +85,11 @@ def measured_rows(outcome: TrialOutcome, varied: TrialOutcome) -> list[MeasuredR
         if _is_expected_to_fail(runs):
             continue
         with_other_seeds = _rows_with_other_seeds(varied_runs.get(test, []))
+        chosen: dict[Headroom, MeasuredRow] = {}  # one row with other seeds may stand in for several
         for own in _rows_of_test(runs):
-            other = next((other for other in with_other_seeds[own.site] if _says_more(other, own)), None)
-            rows.append(other or own)
+            better = next((other for other in with_other_seeds[own.site] if _says_more(other, own)), own)
+            chosen[better.row] = better
+        rows += chosen.values()
     return sorted(filter(_is_worth_a_row, rows), key=lambda measured: _urgency(measured.row))
 
 

@@ -15,6 +15,7 @@ from bot.fix.tolerances.patch.comment import RaisedBefore
 from bot.fix.tolerances.patch.planning import AnyEstimate, Loosening
 from bot.fix.tolerances.patched_runs import NotRepeatable, NotVerified
 from bot.sourcecode.errors import CannotEdit
+from bot.support.formatting import counted
 from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
@@ -25,22 +26,32 @@ _SCATTERS = "The limit is inside the ordinary scatter of a statistic."
 
 def with_counts(proposal: FixProposal, measurements: Sequence[Measurement]) -> FixProposal:
     """Puts how often each test failed at the head of the evidence."""
-    counts = []
-    for measurement in measurements:
-        if not measurement.runs:
-            continue
-        if measurement.note:
-            counts.append(measurement.note)
-        if measurement.fails_with_own_seed:
-            counts.append("With its own seed it fails.")
-        subject = measurement.test if len(measurements) > 1 else "It"
-        counts.append(f"{subject} failed {len(measurement.failures):,} of {len(measurement.runs):,} runs.")
+    ran = [measurement for measurement in measurements if measurement.runs]
+    notes = dict.fromkeys(measurement.note for measurement in ran if measurement.note)
+    counts = _counts_of_cases(ran) if len(measurements) > 1 else [_count(only, "It") for only in ran]
     return replace(
         proposal,
-        evidence=(*counts, *proposal.evidence),
+        evidence=(*notes, *counts, *proposal.evidence),
         runs=sum(len(measurement.runs) for measurement in measurements),
         failures=sum(len(measurement.failures) for measurement in measurements),
     )
+
+
+def _counts_of_cases(measurements: Sequence[Measurement]) -> list[str]:
+    """A sentence for each case that failed, and one for all the rest."""
+    sentences = [_count(measurement, measurement.test) for measurement in measurements if measurement.all_failures]
+    clean_runs = [len(measurement.runs) for measurement in measurements if not measurement.all_failures]
+    if clean_runs:
+        cases = counted(len(clean_runs), "other case" if sentences else "case")
+        sentences.append(f"{cases} never failed, in at least {counted(min(clean_runs), 'run')} each.")
+    return sentences
+
+
+def _count(measurement: Measurement, subject: str) -> str:
+    sentence = f"{subject} failed {len(measurement.failures):,} of {len(measurement.runs):,} runs."
+    if measurement.fails_with_own_seed:
+        return f"{sentence} With its own seed it fails."
+    return sentence
 
 
 def with_repeat_command(proposal: FixProposal, measurement: Measurement) -> FixProposal:
@@ -142,7 +153,9 @@ def not_reproduced(name: str, measurements: Sequence[Measurement], logged: Seque
         reason += f"Here, that {what_is_ruled_out(runs, processes)}."
     if any(signature.kind in (Kind.TOLERANCE, Kind.BOUND) for signature in logged):
         reason += " CI's failures would pass now, or cannot be tied to one assertion."
-    step = "Try more --runs, run it on the platform that failed, or pass that job's log with --log."
+    step = "Try more --runs or --budget, run it on the platform that failed, or pass that job's log with --log."
+    if len(ran) > 1:
+        step = f"Name the one case that failed, so that it gets all the time. {step}"
     return nothing_to_patch(name, reason, step)
 
 

@@ -52,9 +52,9 @@ class EditedSources:
         # Every import comes here, so the cheap look at a name goes before each look at the disk.
         if os.path.basename(path) in self._edited_names and os.path.realpath(path) in self._edits:
             return self._load_edit(path)
-        if TEST_CODE_REWRITES and self._is_test_code(path):
+        if TEST_CODE_REWRITES and self._project.is_test_code(path):
             return _read(path)
-        if self._measuring and self._is_test_code(path):
+        if self._measuring and self._project.is_test_code(path):
             source = _read(path)
             if may_compare(source):
                 return source
@@ -69,17 +69,10 @@ class EditedSources:
         self._on_edit_loaded(real_path)
         return source
 
-    def _is_test_code(self, path: str) -> bool:
-        """Says whether it is one of the project's files with "test" in its path, which includes the tests' helpers."""
-        if "test" not in path.lower():
-            return False
-        own_path = self._project.own_path(path)
-        return own_path is not None and "test" in own_path.lower()
-
     def compile(self, path: str, source: bytes, rewrite: Callable[[ast.Module], None] | None = None) -> CodeType:
         """Compiles what `source_for` gave. `rewrite` is the runner's own change to the tree."""
         tree = ast.parse(source, path)
-        if TEST_CODE_REWRITES and self._is_test_code(path):
+        if TEST_CODE_REWRITES and self._project.is_test_code(path):
             for rewrite_test_code in TEST_CODE_REWRITES:
                 rewrite_test_code(tree, self._project.own_path(path) or path)
         if self._measuring:

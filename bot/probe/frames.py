@@ -61,6 +61,22 @@ class ProjectCode:
             return None
         return self.relative(real)
 
+    def is_test_code(self, path: str) -> bool:
+        """Says whether it is one of the project's files with "test" in its path, which includes the tests' helpers."""
+        if "test" not in path.lower():
+            return False
+        own_path = self.own_path(path)
+        return own_path is not None and "test" in own_path.lower()
+
+    def is_loading_an_inner_module(self) -> bool:
+        """Says whether the code under test is importing a part of itself, and not a module that the tests asked for."""
+        codes = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+        loading = (code.co_filename for code in codes if code.co_name == "<module>")
+        module_and_importer = list(itertools.islice(loading, 2))
+        if len(module_and_importer) < 2:
+            return False
+        return all(self.own_path(path) and not self.is_test_code(path) for path in module_and_importer)
+
     def stack(self, test_function: str) -> list[FrameType]:
         """Returns the project's frames that led here, from the test's down."""
         frames: list[FrameType] = []

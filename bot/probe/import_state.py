@@ -3,6 +3,7 @@
 A module is imported once and its tests run many times, yet each run must start as it would in a process of its own.
 So the seeds that a module sets, and the generators that it makes, are put back before every run. Numbers that it has
 already drawn cannot be: if they ought to differ from run to run, the module `draws`, and needs a process for each seed.
+That price is not paid for what the code under test draws from generators of its own as it loads its inner modules.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from .frames import caller
 from .generators import comparable, get_state, set_state
-from .seeding import Seeder
+from .seeding import MadeGenerator, Seeder
 
 _IMPORT_SALT = 0x9E3779B9  # a module's numbers must not be the same as its test's
 
@@ -32,13 +33,11 @@ class _Scope:
 class _ModuleGenerator:
     """A generator that the project made at import, such as `RNG = np.random.default_rng()`."""
 
-    def __init__(self, generator: Any, make: Callable[[Any], Any], seed: Any) -> None:
-        self.generator = generator
-        self.make = make  # makes another of its kind from a seed
-        self.seed = seed
+    def __init__(self, made: MadeGenerator) -> None:
+        self.generator, self.make, self.seed, self.is_internal = made
         frame = caller()
         self.made_at = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
-        self.state = get_state(generator)
+        self.state = get_state(self.generator)
         self.drawn = False  # whether the import drew from it
 
 
@@ -117,6 +116,7 @@ class ImportState:
             self._note_draws(made)
             if sys.getrefcount(made.generator) > 2:  # else only `made` and this call still hold it
                 self._generators.append(made)
+                self._current.own_seed |= made.seed is not None and not made.drawn
         self._new_generators = []
 
     def _note_draws(self, made: _ModuleGenerator) -> None:
@@ -124,7 +124,7 @@ class ImportState:
         made.drawn = comparable(state) != comparable(made.state)
         made.state = state
         varies_with_seed = made.seed is None or self._seeder.offset
-        if made.drawn and varies_with_seed:
+        if made.drawn and varies_with_seed and not made.is_internal:
             self._current.draws = True
 
     def _note_global_draws(self, library: str) -> None:
@@ -154,9 +154,9 @@ class ImportState:
             self._current.seeds[library] = seed
         return result
 
-    def _note_generator(self, generator: Any, make: Callable[[Any], Any], seed: Any) -> None:
+    def _note_generator(self, made: MadeGenerator) -> None:
         if self._seeder.importing:
-            self._new_generators.append(_ModuleGenerator(generator, make, seed))
+            self._new_generators.append(_ModuleGenerator(made))
 
 
 class ReplayedState:

@@ -32,6 +32,15 @@ class RandomState(NamedTuple):
     own_seed: bool
 
 
+class MadeGenerator(NamedTuple):
+    """A generator that the project has made."""
+
+    generator: Any
+    make: Callable[[Any], Any]  # makes another of its kind from a seed
+    seed: Any
+    is_internal: bool  # to the code under test, which made it while it was loading
+
+
 class Seeder:
     """Patches the libraries' ways of seeding, so that all their randomness follows from the seed given to `begin`."""
 
@@ -49,7 +58,7 @@ class Seeder:
         # The project seeds a global generator. This has to call `apply_seed`, and return its result:
         self.on_seed: Callable[[str, Any, Callable[[], Any]], Any] = lambda library, seed, apply_seed: apply_seed()
         # The project has made a generator:
-        self.on_generator: Callable[[Any, Callable[[Any], Any], Any], None] = lambda generator, make, seed: None
+        self.on_generator: Callable[[MadeGenerator], None] = lambda made: None
 
         self._project = project
         self._seed = 0
@@ -114,6 +123,10 @@ class Seeder:
         """Says whether the call comes from a library's own set-up, which is no seed of the tests'."""
         return self.importing and not self._project_is_calling()
 
+    def _is_internal(self) -> bool:
+        """Says whether the code under test is setting itself up, as when it works out its docstrings' examples."""
+        return self.importing and self._project.is_loading_an_inner_module()
+
     def _accept_seed(self, seed: Any) -> Any:
         """Notes a seed that the tests gave, and returns the one to use."""
         self._uses += 1
@@ -152,10 +165,11 @@ class Seeder:
         if has_other_arguments or self._library_is_loading():
             return make(*args, **keywords)
         given = args[0] if args else keywords.get("seed")
-        generator = make(self._accept_seed(given))
+        is_internal = self._is_internal()
+        generator = make(given if is_internal else self._accept_seed(given))
         # Anything else is a seed sequence or another generator, from which this one cannot be made again.
         if given is None or isinstance(given, (numbers.Integral, list, tuple)):
-            self.on_generator(generator, make, given)
+            self.on_generator(MadeGenerator(generator, make, given, is_internal))
         return generator
 
     def _patch_random(self) -> None:
@@ -174,11 +188,12 @@ class Seeder:
             if not self._project_is_calling():
                 original(generator, a, version)
                 return
-            used = self._accept_seed(a)
+            is_internal = self._is_internal()
+            used = a if is_internal else self._accept_seed(a)
             if a is None:
                 used = self.entropy()
             original(generator, used, version)
-            self.on_generator(generator, make_unwatched, a)
+            self.on_generator(MadeGenerator(generator, make_unwatched, a, is_internal))
 
         random.Random.seed = seed  # type: ignore[method-assign,assignment]
 

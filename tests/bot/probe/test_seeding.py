@@ -1,5 +1,7 @@
 """Every run has a seed of its own, which alone repeats it."""
 
+import random
+
 import pytest
 
 from tests.support.trial_project import Sample, by_name, said
@@ -98,6 +100,19 @@ def test_numbers_drawn_at_import_need_a_process_for_each_seed(tmp_path):
     assert outcome.notes == ("Importing test_a.py draws random numbers, so each seed needed a process of its own.",)
     assert said(sample.run("test_a.py::test_a", seeds=[2]).runs) == drawn[1:]
     assert len(set(said(sample.run("test_b.py::test_a", runs=2, offset_seeds=True).runs))) == 2
+
+
+def test_what_the_code_under_test_draws_for_itself_as_it_loads_costs_no_processes_and_keeps_its_seed(tmp_path):
+    draws = "from random import Random\nTABLE = Random(7).random()\nEXAMPLE = Random().random()"
+    files = {"lib/__init__.py": "from .inner import TABLE", "lib/inner.py": draws, "data.py": draws}
+    test = "from {} import TABLE\ndef test_a(): raise ValueError(TABLE)"
+    sample = Sample(tmp_path).write(files | {"test_lib.py": test.format("lib"), "test_data.py": test.format("data")})
+    by_test = sample.run(".", runs=2, offset_seeds=True).by_test()
+    of_lib, of_data = by_test["test_lib.py::test_a"], by_test["test_data.py::test_a"]
+    assert len({run.process for run in of_lib}) == len(set(said(of_lib))) == 1
+    assert str(random.Random(7).random()) in said(of_lib)[0]
+    assert not any(run.own_seed for run in of_lib)
+    assert len(set(said(of_data))) == 2
 
 
 def test_numpys_classes_still_behave_as_classes(tmp_path):
