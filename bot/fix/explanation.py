@@ -17,6 +17,7 @@ from bot.fix.tolerances.patched_runs import NotRepeatable, NotVerified
 from bot.sourcecode.errors import CannotEdit
 from bot.support.formatting import counted
 from bot.trials.spread import count_processes, in_processes, what_is_ruled_out
+from bot.verdicts.statistics import runs_to_rule_out
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
@@ -71,8 +72,16 @@ def with_repeat_command(proposal: FixProposal, measurement: Measurement) -> FixP
             seed = measurement.original.seed
         else:
             option = " --offset-seeds"
-    command = f"flakewarden stress {shlex.quote(measurement.test)} -n 1 --seed {seed}{option}"
+    runs = _runs_to_repeat(proposal, measurement)
+    command = f"flakewarden stress {shlex.quote(measurement.test)} -n {runs} --seed {seed}{option}"
     return replace(proposal, seed=seed, offset_seeds=bool(option), repeat=command)
+
+
+def _runs_to_repeat(proposal: FixProposal, measurement: Measurement) -> int:
+    """No seed brings back a failure that time decides, so it takes enough runs to meet one."""
+    if proposal.cause is not FlakeCause.TIMING or not measurement.failures:
+        return 1
+    return runs_to_rule_out(len(measurement.failures) / len(measurement.runs))
 
 
 def describe_errors(loosenings: Sequence[Loosening], logged: Sequence[Signature]) -> list[str]:

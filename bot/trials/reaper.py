@@ -1,7 +1,8 @@
 """A script that outlives flakewarden by a moment, to clean up after a trial however it ended.
 
 It reads "+GROUP SIGNAL" and "-GROUP" lines. When its input closes, it asks the leader of each process group that is
-left to stop, with its signal. A little later it kills the groups, and deletes the scratch folder.
+left to stop, with its signal. A little later it kills the groups, puts back the files that a replay changed, and
+deletes the scratch folder.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 SECONDS_TO_STOP = 10
 
@@ -50,9 +52,19 @@ def end_groups(stop_signals: dict[int, int]) -> None:
     time.sleep(0.2)  # for their last writes to land
 
 
+def undo_replays(scratch: str) -> None:
+    """The only copies of the files that a replay changed are in the scratch folder."""
+    sys.path.insert(0, str(Path(__file__).parents[2]))  # this script runs with no path of its own
+    from bot.probe.file_journal import undo_all
+
+    for journal in Path(scratch).glob("*/journal"):
+        undo_all(str(journal.parent))
+
+
 def main(scratch: str) -> None:
     if stop_signals := groups_left(sys.stdin):
         end_groups(stop_signals)
+        undo_replays(scratch)
     shutil.rmtree(scratch, ignore_errors=True)
 
 
