@@ -80,7 +80,7 @@ def headroom_rows(outcome: TrialOutcome) -> list[Headroom]:
 def measured_rows(outcome: TrialOutcome, varied: TrialOutcome) -> list[MeasuredRow]:
     """Gives the rows, the least headroom first. `varied` has some tests with their own seeds changed."""
     varied_runs = varied.by_test()
-    rows = []
+    rows: list[MeasuredRow] = []
     for test, runs in outcome.by_test().items():
         if _is_expected_to_fail(runs):
             continue

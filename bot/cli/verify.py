@@ -10,6 +10,7 @@ from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
 from bot.fix.measure import known_failures
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
+from bot.trials.model import MAX_SEED
 from bot.verify.model import FixVerdict, Verification, VerifyRequest
 from bot.verify.verifying import verify_test
 
@@ -24,6 +25,9 @@ def verify(
         int | None,
         typer.Option("--runs", "-n", min=20, max=MAX_RUNS, help="Runs at the base, and at least as many after."),
     ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=MAX_SEED, help="A seed with which it is known to fail at the base.")
+    ] = None,
     after: Annotated[
         list[str] | None, typer.Option(metavar="TEST", help="A test that has to run first. Can be repeated.")
     ] = None,
@@ -37,13 +41,16 @@ def verify(
 ) -> None:
     """Judge whether the work tree cures a flaky test, or only hides its failures."""
     settings = load_settings()
+    seeds = list(known_failures.from_history(test, named_platform(None), settings).seeds)
+    if seed is not None and seed not in seeds:
+        seeds.append(seed)
     request = VerifyRequest(
         folder=Path.cwd(),
         test=test,
         base=base,
         python=python,
         runs=runs,
-        seeds=known_failures.from_history(test, named_platform(None), settings).seeds,
+        seeds=seeds,
         after=after or (),
         offset_seeds=offset_seeds,
         command=split_command(command) if command is not None else None,

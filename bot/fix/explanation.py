@@ -29,7 +29,11 @@ def with_counts(proposal: FixProposal, measurements: Sequence[Measurement]) -> F
     """Puts how often each test failed at the head of the evidence."""
     ran = [measurement for measurement in measurements if measurement.runs]
     notes = dict.fromkeys(measurement.note for measurement in ran if measurement.note)
-    counts = _counts_of_cases(ran) if len(measurements) > 1 else [_count(only, "It") for only in ran]
+    if len(measurements) > 1:
+        counts = _counts_of_cases(ran)
+    else:
+        subject = "Alone, it" if proposal.cause is FlakeCause.ORDER else "It"
+        counts = [_count(only, subject) for only in ran]
     return replace(
         proposal,
         evidence=(*notes, *counts, *proposal.evidence),

@@ -52,9 +52,9 @@ class EditedSources:
         # Every import comes here, so the cheap look at a name goes before each look at the disk.
         if os.path.basename(path) in self._edited_names and os.path.realpath(path) in self._edits:
             return self._load_edit(path)
-        if TEST_CODE_REWRITES and self._project.is_test_code(path):
+        if TEST_CODE_REWRITES and self._project.may_be_test_code(path):
             return _read(path)
-        if self._measuring and self._project.is_test_code(path):
+        if self._measuring and self._project.may_be_test_code(path):
             source = _read(path)
             if may_compare(source):
                 return source
@@ -72,7 +72,7 @@ class EditedSources:
     def compile(self, path: str, source: bytes, rewrite: Callable[[ast.Module], None] | None = None) -> CodeType:
         """Compiles what `source_for` gave. `rewrite` is the runner's own change to the tree."""
         tree = ast.parse(source, path)
-        if TEST_CODE_REWRITES and self._project.is_test_code(path):
+        if TEST_CODE_REWRITES and self._project.may_be_test_code(path):
             for rewrite_test_code in TEST_CODE_REWRITES:
                 rewrite_test_code(tree, self._project.own_path(path) or path)
         if self._measuring:

@@ -14,7 +14,13 @@ from .protocol import Frame
 _PROBE_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _LIBRARY = re.compile(r"(?:^|/)(?:(?:site|dist)-packages|lib/python3[.\d]*t?)/")
 _RUNNER = re.compile(r"/(?:_pytest|pluggy)/|/unittest/(?:case|suite)\.py$|^<frozen importlib|/importlib/__init__\.py$")
+_TEST_CODE = re.compile(r"(?:^|[/_])(?:conf|unit)?test", re.IGNORECASE)
 _MAX_FAILURE_LENGTH = 20_000
+
+
+def is_test_code(file: str) -> bool:
+    """Says whether a path is that of tests, their fixtures or their helpers. `stats/_hypotests.py` is none."""
+    return _TEST_CODE.search(file) is not None
 
 
 def caller() -> FrameType:
@@ -61,12 +67,14 @@ class ProjectCode:
             return None
         return self.relative(real)
 
-    def is_test_code(self, path: str) -> bool:
-        """Says whether it is one of the project's files with "test" in its path, which includes the tests' helpers."""
+    def may_be_test_code(self, path: str) -> bool:
+        """Says whether it is one of the project's files, with "test" anywhere in its path from the project's root."""
         if "test" not in path.lower():
             return False
         own_path = self.own_path(path)
-        return own_path is not None and "test" in own_path.lower()
+        if own_path is None:
+            return False
+        return "test" in os.path.relpath(os.path.join(self._folder, own_path), self._root).lower()
 
     def is_loading_an_inner_module(self) -> bool:
         """Says whether the code under test is importing a part of itself, and not a module that the tests asked for."""
@@ -75,7 +83,7 @@ class ProjectCode:
         module_and_importer = list(itertools.islice(loading, 2))
         if len(module_and_importer) < 2:
             return False
-        return all(self.own_path(path) and not self.is_test_code(path) for path in module_and_importer)
+        return all(self.own_path(path) and not self.may_be_test_code(path) for path in module_and_importer)
 
     def stack(self, test_function: str) -> list[FrameType]:
         """Returns the project's frames that led here, from the test's down."""

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from bot.probe.checking.rewriting import is_test_code
+from bot.probe.frames import is_test_code
 from bot.sourcecode.cpp import code_only
 from bot.verify.baseline import Baseline
 from bot.verify.bench import Bench

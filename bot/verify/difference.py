@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bot.probe.checking.rewriting import is_test_code
+from bot.probe.frames import is_test_code
 from bot.sourcecode.cpp import is_cpp
 from bot.support.git import GitError, git, git_bytes
 from bot.trials.project import uncommitted_paths
@@ -69,6 +69,8 @@ def changed_files(folder: Path, base: str) -> list[ChangedFile]:
             f"verify compares the work tree with a commit, so it needs a git repository. {error}"
         ) from error
     commit = _commit_of(top, base)
+    if not _has_a_commit(top):
+        raise UserError("this branch has no commit yet. Check out the branch that has the change")
     # Not by `git diff`, which refreshes the index.
     committed = git(top, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD", "--").split("\0")
     names = {*filter(None, committed), *(os.path.relpath(path, top) for path in uncommitted_paths(top))}
@@ -92,6 +94,14 @@ def names_of(files: Iterable[ChangedFile], limit: int = 3) -> str:
     names = [file.name for file in files]
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def _has_a_commit(top: Path) -> bool:
+    try:
+        git(top, "rev-parse", "--verify", "--quiet", "HEAD")
+    except GitError:
+        return False
+    return True
 
 
 def _commit_of(top: Path, base: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.probe.checking.rewriting import is_test_code
+from bot.probe.frames import is_test_code
 from bot.trials.model import Trial, TrialRun
 from bot.trials.spread import spread_seeds
 from bot.verify.baseline import Baseline

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from bot.probe.checking.rewriting import is_test_code
+from bot.probe.frames import is_test_code
 from bot.trials.model import TrialRun
 
 

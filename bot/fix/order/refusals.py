@@ -8,7 +8,7 @@ from bot.fix.model import Refusal, RefusalKind
 from bot.fix.order.leaks import ChangedState, Leak
 from bot.fix.order.model import Container, StateKind
 from bot.fix.tolerances.find.indexed_modules import Reader
-from bot.probe.observers.state import is_test_code
+from bot.probe.frames import is_test_code
 from bot.sourcecode.python import Function, last_name, parse
 from bot.support.formatting import counted
 from collectors.test_ids import file_of

@@ -26,5 +26,6 @@ def commands_for(situation: Situation, tracked: TrackedTest) -> FlakeCommands:
         seed = FIRST_SEED if fix.seed is None else fix.seed
         replay = command_to_replay(tracked.name, failed_in, seed, after=after, offset_seeds=offset_seeds)
     base = f"origin/{situation.assessment.default_branch}"
-    verify = command_to_verify(tracked.name, failed_in, base, after=after, offset_seeds=offset_seeds)
+    known_seed = fix.seed if fix else None
+    verify = command_to_verify(tracked.name, failed_in, base, seed=known_seed, after=after, offset_seeds=offset_seeds)
     return FlakeCommands(replay=replay, verify=verify)

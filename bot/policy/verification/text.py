@@ -42,4 +42,7 @@ def verdicts_text(situation: Situation, pull: Pull) -> str:
 
 def _command_for(check: FixCheck, base: str) -> str:
     flake = check.flake
-    return command_to_verify(flake.test, flake.failed_in, base, after=flake.after, offset_seeds=flake.offset_seeds)
+    seed = flake.seeds[0] if flake.seeds else None
+    return command_to_verify(
+        flake.test, flake.failed_in, base, seed=seed, after=flake.after, offset_seeds=flake.offset_seeds
+    )

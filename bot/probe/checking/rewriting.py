@@ -15,21 +15,16 @@ import hashlib
 import re
 from typing import Any
 
+from ..frames import is_test_code
 from ..measuring.conditions import last_name
 from .subjects import Subjects, without_literals
 
 HOOK = "_flakewarden_checks"
 
-_TEST_CODE = re.compile(r"(?:^|[/_])(?:conf|unit)?test", re.IGNORECASE)
 _CHECKING_CALL = re.compile(r"assert|^_?(?:check|verify|validate)_|gradcheck")
 _TAKES_A_CONDITION = ("assertTrue", "assertFalse", "assert_", "assert_true", "assert_false")
 _EXPECTING = re.compile(r"^(?:raises|warns|deprecated_call)$|^assert")
 _COMPILING_DECORATOR = re.compile(r"jit|script|compile|remote|prim_func|kernel|vectorize|'tf'")
-
-
-def is_test_code(file: str) -> bool:
-    """Says whether a path is that of tests, their fixtures or their helpers. `stats/_hypotests.py` is none."""
-    return _TEST_CODE.search(file) is not None
 
 
 def rewrite(tree: ast.Module, file: str, with_calls: bool) -> None:

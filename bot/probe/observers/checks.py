@@ -16,11 +16,11 @@ import threading
 from contextlib import contextmanager, suppress
 from typing import Any, Callable, Iterator
 
-from ..checking.rewriting import HOOK, is_test_code, rewrite
+from ..checking.rewriting import HOOK, rewrite
 from ..checking.threads import ThreadCounter
 from ..checking.values import summarize, with_fault
 from ..edited_sources import TEST_CODE_REWRITES
-from ..frames import ProjectCode
+from ..frames import ProjectCode, is_test_code
 from ..seeding import Seeder
 from . import ObservedTest
 

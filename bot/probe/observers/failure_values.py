@@ -33,10 +33,14 @@ class FailureValuesObserver:
 
     def end(self, error: BaseException | None) -> Any:
         steps = list(traceback.walk_tb(error.__traceback__)) if error else []
-        own_steps = [step for step in steps if self._project.own_path(step[0].f_code.co_filename)]
+        own_steps = [step for step in steps if self._is_of_interest(step[0])]
         of_the_test = [step for step in own_steps[:-1] if step[0].f_code.co_name == self._function]
         shown: set[int] = set()
         return [self._describe(frame, line, shown) for frame, line in own_steps[-1:] + of_the_test[:1]]
+
+    def _is_of_interest(self, frame: FrameType) -> bool:
+        is_assertion_helper = "__tracebackhide__" in frame.f_locals  # its variables are only its options
+        return bool(self._project.own_path(frame.f_code.co_filename)) and not is_assertion_helper
 
     def _describe(self, frame: FrameType, line: int, shown: set[int]) -> dict[str, Any]:
         """Leaves out the objects whose ids are in `shown`, and adds its own to them."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, TypedDict
 
-from ..frames import ProjectCode, caller
+from ..frames import ProjectCode, caller, is_test_code
 from ..seeding import Seeder
 from ..snapshots import Difference, Snapshot
 from ..snapshots.process import FilesSnapshot, ProcessSnapshot
@@ -21,7 +21,6 @@ from . import ObservedTest
 
 _MAX_TRACED_CALLS = 500  # of each function, so that a busy one leaves no other unwatched
 _GENERATORS = {"random": "python_generator", "numpy.random": "numpy_generator", "torch": "torch_generator"}
-_TEST_FOLDERS = {"test", "tests", "testing"}
 
 
 class StateOptions(TypedDict, total=False):
@@ -38,13 +37,6 @@ class StateOptions(TypedDict, total=False):
 
 def start(options: StateOptions, project: ProjectCode, seeder: Seeder) -> StateObserver:
     return StateObserver(options, project, seeder)
-
-
-def is_test_code(path: str) -> bool:
-    """Tells the project's tests and their helpers from its code under test."""
-    *folders, name = path.split(os.sep)
-    words = os.path.splitext(name)[0].split("_")
-    return name.startswith(("test", "conftest")) or not _TEST_FOLDERS.isdisjoint([*folders, *words])
 
 
 class StateObserver:

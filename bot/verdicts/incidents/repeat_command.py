@@ -43,8 +43,12 @@ def command_to_replay(test: str, failed_in: str | None, seed: int, *, after: Seq
     return _command("stress", [*after, test], failed_in, options)
 
 
-def command_to_verify(test: str, failed_in: str | None, base: str, *, after: Sequence[str], offset_seeds: bool) -> str:
+def command_to_verify(
+    test: str, failed_in: str | None, base: str, *, seed: int | None, after: Sequence[str], offset_seeds: bool
+) -> str:
     options = ["--base", base]
+    if seed is not None:
+        options += ["--seed", str(seed)]
     for polluter in after:
         options += ["--after", _runnable(polluter)]
     if offset_seeds:

@@ -217,3 +217,22 @@ def test_a_jump_among_harmless_failures_is_named_and_gets_no_quarantine_entry(sa
     assert "To measure a tolerance" not in said
     assert "looks like a real bug" in flakewarden("status").stdout
     assert "far apart" in flakewarden("quarantine", "add", "test_jump", status=2).stderr
+
+
+def test_a_file_that_a_replay_overwrote_is_put_back_even_after_a_kill(sample, flakewarden, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("scratch")
+    source = """
+        import pathlib, time, unittest
+
+        class Case(unittest.TestCase):
+            def test_overwrites(self):
+                pathlib.Path("mine").write_text("overwritten")
+                time.sleep(600)
+    """
+    sample.write({"test_a.py": source, "mine": "my work", "flakewarden.toml": SETTINGS})
+    command = [flakewarden.path, "stress", "test_a.py", "-n", "1", "--in-order"]
+    with subprocess.Popen(command, cwd=sample.folder, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+        eventually(lambda: (sample.folder / "mine").read_text() == "overwritten")
+        process.kill()
+    eventually(lambda: not list(scratch.iterdir()))
+    assert (sample.folder / "mine").read_text() == "my work"

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from bot.support.git import git
 from bot.verify.difference import ChangedFile, changed_files
 from collectors.errors import UserError
 from tests.support.trial_project import Sample
@@ -34,6 +35,11 @@ def test_a_base_must_be_a_commit(tmp_path, commit_all):
         with pytest.raises(UserError, match="names no commit"):
             changed_files(tmp_path, base)
     assert sorted(os.listdir(tmp_path)) == [".git", "a.py"]
+
+    base = git(tmp_path, "rev-parse", "HEAD")
+    git(tmp_path, "checkout", "--orphan", "empty")
+    with pytest.raises(UserError, match="has no commit yet"):
+        changed_files(tmp_path, base)
 
 
 def test_only_pytests_own_section_configures_it(tmp_path):

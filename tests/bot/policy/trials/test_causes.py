@@ -40,7 +40,7 @@ def test_the_issue_gets_the_cause_and_the_commands_and_the_quarantine_does_not_w
     body = world.only("issue")["body"]
     assert "**Cause: `order`**" in body and "It leaks a cache." in body and "See the measured cause" in body
     assert f"flakewarden stress '{polluter}' {TEST} -n 1 --seed 7 --in-order --offset-seeds\n" in body
-    assert f"flakewarden verify {TEST} --base origin/main --after '{polluter}' --offset-seeds\n" in body
+    assert f"flakewarden verify {TEST} --base origin/main --seed 7 --after '{polluter}' --offset-seeds\n" in body
 
     github.push({FILE: SOURCE.replace("1e-5", "1e-4")}, "topic")
     github.open_pull("topic")

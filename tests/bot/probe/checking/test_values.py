@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from bot.probe.checking.rewriting import is_test_code
 from bot.probe.checking.values import summarize, with_fault
+from bot.probe.frames import is_test_code
 
 Pair = namedtuple("Pair", "statistic name")
 
