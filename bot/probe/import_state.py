@@ -27,7 +27,8 @@ class _Scope:
         self.seeds: dict[str, Any] = {}  # that it gave to global generators, by library
         self.states: dict[str, Any] = {}  # of the global generators that it seeded and then drew from
         self.own_seed = False
-        self.draws = False
+        self.draws = False  # what any of its tests may rest on
+        self.draws_data = False  # from a seeded generator of its own, which only matters to a test that reads its data
 
 
 class _ModuleGenerator:
@@ -74,9 +75,12 @@ class ImportState:
         self._leave()
         self._seeder.importing = False
 
-    def draws(self, path: str) -> bool:
-        """Says whether this file's tests rest on numbers that were drawn at import, and differ with the seed."""
-        return self._shared.draws or self._scopes.get(path, self._shared).draws
+    def draws(self, path: str, may_read_module_data: Callable[[], bool]) -> bool:
+        """Says whether a test of this file rests on numbers that were drawn at import, and differ with the seed."""
+        scopes = (self._shared, self._scopes.get(path, self._shared))
+        if any(scope.draws for scope in scopes):
+            return True
+        return any(scope.draws_data for scope in scopes) and may_read_module_data()
 
     def begin_run(self, path: str, seed: int) -> None:
         """Seeds everything for a run of a test in this file."""
@@ -123,9 +127,12 @@ class ImportState:
         state = get_state(made.generator)
         made.drawn = comparable(state) != comparable(made.state)
         made.state = state
-        varies_with_seed = made.seed is None or self._seeder.offset
-        if made.drawn and varies_with_seed and not made.is_internal:
+        if not made.drawn or made.is_internal:
+            return
+        if made.seed is None:
             self._current.draws = True
+        elif self._seeder.offset:
+            self._current.draws_data = True
 
     def _note_global_draws(self, library: str) -> None:
         state = self._seeder.global_generators[library].get_state()
@@ -180,7 +187,7 @@ class ReplayedState:
     def close(self) -> None:
         self._seeder.importing = False
 
-    def draws(self, path: str) -> bool:
+    def draws(self, path: str, may_read_module_data: Callable[[], bool]) -> bool:
         return False  # each seed has a process of its own anyway
 
     def begin_round(self, positions: Sequence[int]) -> None:

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 from .edited_sources import EditedSources
 from .file_journal import FileJournal
@@ -20,6 +20,7 @@ from .frames import ProjectCode
 from .import_state import ImportState, ReplayedState
 from .measuring import assertions
 from .measuring.recorder import Recorder
+from .module_data import may_read_module_data
 from .observers import ObservedTest, start_observers
 from .protocol import Event, Instructions, RoundsRequest
 from .runners.hypothesis_runs import HypothesisRuns
@@ -34,6 +35,7 @@ class FoundTest(NamedTuple):
     id: str
     path: str  # of its file
     item: Any  # the runner's own object for it
+    parts: Callable[[], list[Any]]  # gives its function, its class, its fixtures and its parameters
 
 
 class RunOutcome:
@@ -118,6 +120,9 @@ class Worker:
             yield
         self.send({"event": "importing", "file": None})
 
+    def _rests_on_imported_draws(self, test: FoundTest) -> bool:
+        return self._imports.draws(test.path, lambda: may_read_module_data(test.parts(), self.project))
+
     def rounds(self, tests: list[FoundTest]) -> Iterator[tuple[list[Any], int]]:
         """Announces the tests that were found. Then yields the items and the seed of each round that is asked for."""
         self._imports.close()
@@ -125,7 +130,7 @@ class Worker:
         self.stopper.collecting = False
         folder = os.getcwd()
         ids = [test.id for test in tests]
-        drawing = [test.id for test in tests if self._imports.draws(test.path)]
+        drawing = [test.id for test in tests if self._rests_on_imported_draws(test)]
         self.send({"event": "collected", "tests": ids, "drawing": drawing})
         for line in self._requests:
             request: RoundsRequest = json.loads(line)

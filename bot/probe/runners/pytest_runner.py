@@ -9,6 +9,7 @@ import gc
 import os
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Generator, Iterator
 
 import pytest
@@ -16,6 +17,7 @@ from _pytest.runner import call_and_report
 
 from ..compiled import SharedCode
 from ..loading import stay_first
+from ..module_data import without_literals
 from ..observers import ObservedTest
 from ..stopping import Stopped
 from ..worker import FoundTest, RunOutcome, Worker
@@ -124,7 +126,7 @@ class _TrialPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
         _capture_in_named_files(session.config, self._worker.instructions["captured"])
-        tests = [FoundTest(id=self._id_of(item), path=_path_of(item), item=item) for item in session.items]
+        tests = [FoundTest(self._id_of(item), _path_of(item), item, partial(_parts_of, item)) for item in session.items]
         with suppress(Stopped):
             for items, seed in self._worker.rounds(tests):
                 self._run_round(session.config, items, seed)
@@ -244,6 +246,18 @@ def _restored_afterwards(item: Any) -> Iterator[None]:
     if getattr(item, "cls", None) is not None:
         vars(item).pop("_instance", None)
         item._obj = None
+
+
+def _parts_of(item: Any) -> list[Any]:
+    if not hasattr(item, "function"):
+        return [item]  # such as a doctest, which may read anything
+    fixtures = [
+        definition.func for definitions in item._fixtureinfo.name2fixturedefs.values() for definition in definitions
+    ]
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    set_ups = [getattr(item.module, name, None) for name in ("setup_module", "setUpModule", "setup_function")]
+    functions = [getattr(function, "__func__", function) for function in (item.function, *fixtures, *set_ups)]
+    return [*functions, item.cls, *without_literals(parameters)]
 
 
 def _path_of(node: Any) -> str:

@@ -24,6 +24,13 @@ class LoadedTest(NamedTuple):
     case: unittest.TestCase
     from_load_tests: bool
 
+    def parts(self) -> list[object]:
+        if self.from_load_tests:
+            return [self.case]  # which may hold anything
+        cls = type(self.case)
+        set_up_module = getattr(sys.modules.get(cls.__module__), "setUpModule", None)
+        return [cls, getattr(cls, self.case._testMethodName, self.case), set_up_module]
+
     def new_case(self) -> unittest.TestCase:
         if self.from_load_tests:  # only that function knows how the case was made
             return copy.copy(self.case)
@@ -44,7 +51,7 @@ def find_tests(worker: Worker) -> list[FoundTest]:
             times_seen[test_id] += 1
             if times_seen[test_id] > 1:  # `load_tests` may add one method several times
                 test_id += f"[{times_seen[test_id]}]"
-            found.append(FoundTest(id=test_id, path=path, item=test))
+            found.append(FoundTest(id=test_id, path=path, item=test, parts=test.parts))
     return found
 
 

@@ -115,6 +115,22 @@ def test_what_the_code_under_test_draws_for_itself_as_it_loads_costs_no_processe
     assert len(set(said(of_data))) == 2
 
 
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_only_the_tests_that_read_seeded_data_of_their_module_need_a_process_for_each_offset(tmp_path, runner):
+    source = """
+        import random, unittest
+        DATA = random.Random(0).random()
+
+        class Case(unittest.TestCase):
+            def test_reads(self): self.fail(DATA)
+            def test_own(self): self.fail(random.Random(1).random())
+    """
+    sample = Sample(tmp_path).write({"test_a.py": source})
+    runs = by_name(sample.run(".", runs=2, offset_seeds=True, settings={"runner": runner}))
+    assert len(set(said(runs["test_reads"]))) == len(set(said(runs["test_own"]))) == 2
+    assert len({run.process for run in runs["test_own"]}) == 1
+
+
 def test_numpys_classes_still_behave_as_classes(tmp_path):
     source = """
         import copy, pickle, tempfile
