@@ -116,7 +116,7 @@ class FailureSearch:
         if sets_own_seed:
             varied = self._sample(replace(start, offset_seeds=True))
             if 2 * len(varied.failures) >= len(varied.all_runs):
-                self.notes.append("It fails with most other seeds, so its expected values belong to its own.")
+                self.notes.append("It fails with most other seeds, so its expected values were made for its own.")
             elif varied.failures or first.failures:
                 return self._with_more_runs(varied)
             else:

@@ -18,7 +18,7 @@ from bot.fix.layout.logical_lines import (
 )
 from bot.fix.layout.notes import notes_can_stay_when_formatted, with_comments_wrapped, with_notes_above
 from bot.fix.layout.project_style import ProjectStyle, columns, is_exempt, style_of
-from bot.fix.layout.wrapping import in_block_style, is_aligned_style, realigned, wrapped
+from bot.fix.layout.wrapping import in_block_style, is_aligned_style, realigned, splits_an_item, wrapped
 from bot.fix.tolerances.find.indexed_modules import Reader
 from bot.sourcecode.text import SourceFile, decode_source
 
@@ -125,7 +125,8 @@ class _PatchedFile:
         has_blocks = any(line.code.partition("\n")[0].endswith("(") for line in self._old_lines)
         if has_blocks and not self._aligned_count and code.count("\n") == 1:
             ways.reverse()
-        return next((way for way in ways if way and self._fits(way)), code)
+        fitting = [way for way in ways if way and self._fits(way)]
+        return min(fitting, key=splits_an_item, default=code)
 
     def _with_comments_wrapped(self, lines: list[LogicalLine]) -> str:
         limit = self._style.limit

@@ -75,6 +75,12 @@ def is_aligned_style(code: str) -> bool:
     return code.count("\n") > 1 and bool(_aligned_starts(code_tokens(code)))
 
 
+def splits_an_item(code: str) -> bool:
+    """Whether a line is broken inside one argument, which reads worse than a break between two."""
+    first_words = [token.text for token in code_tokens(code)[1:] if token.starts_row]
+    return any(word in words for word in first_words for words in _BREAKS_BEFORE)
+
+
 def _aligned_starts(tokens: list[CodeToken]) -> list[CodeToken]:
     """The tokens that start a line, and belong under the first item of their bracket."""
     starts = [token for token in tokens if token.starts_row and token.brackets and token.text not in CLOSING]

@@ -291,7 +291,10 @@ def _with_seed_varied(pilot: Measurement, varied: Measurement) -> Measurement:
     if not any(run.own_seed for run in (*pilot.runs, *varied.runs)):
         return varied  # the first few were alike by chance
     if varied.mostly_fails and not pilot.failures:
-        note = "It sets its own seed and fails with most others, so its expected values belong to that seed."
+        note = (
+            f"It sets its own seed, and failed {len(varied.failures):,} of {len(varied.runs):,} runs with others. "
+            "So its expected values or its limits were made for that seed, and those runs were left out."
+        )
         return replace(pilot, note=note)
     original = (pilot.failures or pilot.runs)[0]
     return replace(varied, original=original, note=_why_seed_was_varied(pilot))

@@ -146,3 +146,11 @@ def test_a_wrapped_comment_above_guards_its_own_statement_and_no_other():
     loosen(0)
     loosen(2)
     assert files["t.py"].count(b"atol=2e-6") == 3
+
+
+def test_an_argument_is_kept_on_one_line_where_some_layout_allows_it():
+    aligned = "other(a,\n      b)\n"
+    before = f"{aligned}assert_results_close(actual, desired, rtol=1e-5)\n"
+    config = {"setup.cfg": "[flake8]\nmax-line-length = 60"}
+    after = with_atol(before, config, "2e-6 if order == 'xyz' and intrinsic else 0")
+    assert "    atol=2e-6 if order == 'xyz' and intrinsic else 0," in after.splitlines()
