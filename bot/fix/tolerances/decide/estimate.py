@@ -17,7 +17,7 @@ from bot.fix.tolerances.decide.not_noise import refuse_integers, refuse_what_is_
 from bot.fix.tolerances.decide.precision import DOUBLE
 from bot.fix.tolerances.decide.round_numbers import decimals_for, roughly, round_up, round_up_to_two_digits, spell
 from bot.fix.tolerances.decide.wording import ERROR_KINDS, by_hand, name_faults, worst_element
-from bot.fix.tolerances.find.families import EditableFamily
+from bot.fix.tolerances.find.families import BOUND, EditableFamily
 from bot.fix.tolerances.model import ToleranceName
 from bot.trials.readings import PlantedFault, ToleranceRule
 from collectors.records import Signature
@@ -132,8 +132,8 @@ def estimate_tolerance(
         table = replace(table, eps=table.eps or DOUBLE)
     unit = family.atol.unit if family.atol else None
     if sign := find_bug_sign(series, table):
-        value = _ways_to_write(_target(series, tolerance, logged), unit)[0]
-        return _refuse_bug_sign(sign, series, tolerance, value)
+        value = _value_to_set_by_hand(series, table, tolerance, unit, logged)
+        return _refuse_bug_sign(sign, series, family, tolerance, value)
 
     # 5. Which value covers them, and still catches the faults that the old one did?
     cause = noise_cause(table)
@@ -233,11 +233,37 @@ def _refuse_spread(series: AssertionSeries, tolerance: ToleranceName) -> Refusal
     return Refusal(RefusalKind.HEAVY_TAIL, reason, step, worst.seed)
 
 
-def _refuse_bug_sign(sign: BugSign, series: AssertionSeries, tolerance: ToleranceName, value: float) -> Refusal:
+def _value_to_set_by_hand(
+    series: AssertionSeries,
+    table: ErrorTable,
+    tolerance: ToleranceName,
+    unit: float | None,
+    logged: Sequence[Signature],
+) -> float | None:
+    """What would cover errors that look like a bug. None for a statistic whose tail no value would cover."""
+    if not table.is_sampling:
+        return _ways_to_write(_target(series, tolerance, logged), unit)[0]
+    values = values_past_the_tail(series, tolerance)
+    return None if isinstance(values, Refusal) else min(values)
+
+
+def _as_setting(family: EditableFamily, tolerance: ToleranceName, value: float) -> str:
+    """The value, under the name that the assertion has for it."""
+    if family is BOUND:
+        return f"the limit to {spell(value)}"
+    parameter = family.parameter(tolerance)
+    if not parameter or not parameter.name or parameter.unit:
+        return f"{tolerance}={spell(value)}"
+    return f"{parameter.name}={spell(value)}"
+
+
+def _refuse_bug_sign(
+    sign: BugSign, series: AssertionSeries, family: EditableFamily, tolerance: ToleranceName, value: float | None
+) -> Refusal:
     reason = f"{sign.finding} One run shows it{worst_element(sign.sample.reading)}."
     step = sign.next_step
-    if value > series.old(tolerance):
-        step += " " + by_hand(f"{tolerance}={spell(value)}", series.location)
+    if value is not None and value > series.old(tolerance):
+        step += " " + by_hand(_as_setting(family, tolerance, value), series.location)
     return Refusal(sign.kind, reason, step, sign.sample.seed)
 
 

@@ -8,7 +8,7 @@ import pytest
 from bot.fix.measure.runs import Measurement
 from bot.fix.model import FlakeCause, RefusalKind
 from bot.fix.tolerances.decide.decision import judge
-from bot.fix.tolerances.find.families import NUMPY
+from bot.fix.tolerances.find.families import APPROX, BOUND, NUMPY
 from bot.probe.measuring.inputs import describe_other_inputs
 from collectors.records import Kind, Signature
 from tests.support import numerics
@@ -115,6 +115,13 @@ def test_a_dtype_that_only_a_rare_branch_returns_is_a_broken_path():
 def test_a_monte_carlo_check_keeps_its_patch_unless_it_is_biased(shift, outcome):
     found = decided(measured(lambda rng: (rng.normal(shift, 1, 100).mean(), 0.0), 0, 0.25, runs=RUNS))
     assert (found[0].cause if isinstance(found, list) else found.kind) is outcome
+
+
+@pytest.mark.parametrize(("family", "setting"), [(NUMPY, "atol="), (APPROX, "abs="), (BOUND, "the limit to ")])
+def test_a_biased_statistic_is_offered_a_value_just_past_its_tail(family, setting):
+    measurement = measured(lambda rng: (rng.normal(0.1, 0.04), 0.0), 0, 0.17, runs=100)
+    step = judge(measurement, (), lambda series: family).next_step
+    assert 0.24 < float(step.split(f"set {setting}")[1].split()[0]) < 0.36  # the tail ends at 0.27
 
 
 def holding(measurement, *arrays):
