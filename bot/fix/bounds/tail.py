@@ -28,6 +28,8 @@ _WINDOWS = (1, 2, 4, 8, 16, 32)  # gaps that are judged together
 _MIN_PEERS = 60  # gaps that a window is set against
 _BY_CHANCE = 3e-4  # for a window at the very top; one further down is one of more, so it must be rarer
 _MIN_JUMP = 0.75  # spreads: smaller gaps are the clumps of a statistic that is made of counts
+_MIN_PILE = 4  # runs
+_MAX_STEPS_TO_A_PILE = 2.5  # a count may take only every other value
 _EDGE_SHARE = 0.03  # of the runs
 _MIN_EDGE_RUNS = 12
 _MAX_EDGE_GAPS = 0.14  # times the gaps further in: a bell curve has 0.43, and an even spread 0.05
@@ -78,7 +80,18 @@ class Tail:
     @cached_property
     def runs_apart(self) -> int:
         """How many of the worst runs do not belong with the others. Mostly 0."""
-        return self._runs_beyond_a_gap() or self._runs_beyond_a_valley()
+        return self._runs_beyond_a_gap() or self._runs_beyond_a_valley() or self._runs_in_a_pile()
+
+    def _runs_in_a_pile(self) -> int:
+        """Finds runs that share the worst value with none near it, as where code gives up and returns 0."""
+        scatter = self.scatter
+        distances = np.abs(np.array(scatter.values) - scatter.worst)
+        piled = int(np.count_nonzero(distances == 0))
+        if piled < _MIN_PILE:
+            return 0
+        gap = distances[distances > 0].min()
+        is_apart = gap > max(_MIN_JUMP * scatter.spread, _MAX_STEPS_TO_A_PILE * self._step)
+        return piled if is_apart else 0
 
     def _runs_beyond_a_valley(self) -> int:
         """Finds a second hump, which is too full to leave a gap between itself and the first."""

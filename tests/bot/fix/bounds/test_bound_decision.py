@@ -73,6 +73,7 @@ def test_the_smallest_of_many_p_values_gets_a_smaller_limit():
         (with_some(SCORE, 300, SCORE - 0.1), {"above": 0.875}, RefusalKind.JUMP, "300 runs stand apart"),
         (with_some(SCORE, 200, SCORE - 0.05), {"above": 0.84}, RefusalKind.JUMP, "runs stand apart"),
         (with_some(ACCURACY, 5, [0.5, 0.52]), {"above": 0.9}, RefusalKind.JUMP, "5 runs stand apart"),
+        (with_some(drawn(stats.binom(100, 0.12))[:300], 5, 0), {"above": 5}, RefusalKind.JUMP, "5 runs stand apart"),
         (with_some(np.ones(RUNS), 20, 0.75), {"above": 0.9}, RefusalKind.JUMP, "too few different values"),
         (drawn(stats.lognorm(0.9)), {"below": 7}, RefusalKind.HEAVY_TAIL, "heavy tail"),
         (SCORE, {"above": 0.901}, RefusalKind.BROKEN, "broken"),
