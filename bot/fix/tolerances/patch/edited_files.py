@@ -1,6 +1,7 @@
 """Python files under edit, and the steps that the edit of a tolerance and that of a bound share."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,13 +11,16 @@ from bot.fix.tolerances.patch.arguments import ToleranceArgument
 from bot.fix.tolerances.patch.case_condition import write_condition
 from bot.fix.tolerances.patch.comment import SIGN, has_note, lines_around
 from bot.fix.tolerances.patch.edit_template import EditTemplate
+from bot.fix.tolerances.patch.failure_message import update_message
 from bot.fix.tolerances.patch.insertion import add_parameter, end_of_line
 from bot.settings.load import Settings
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.imports import CannotImport, add_import
-from bot.sourcecode.python import Function, names_in, parameter_names
+from bot.sourcecode.python import Function, names_in, number, parameter_names
 from bot.sourcecode.text import SourceFile, Splice, splice
 from collectors.errors import UserError
+
+_PLAIN_NUMBER = re.compile(r"-?[\d.]+(?:e[-+]?\d+)?")
 
 
 class EditedFiles:
@@ -106,10 +110,12 @@ class EditedFiles:
         """Makes the edits that give an argument its value. The note goes on the line where the last of them ends."""
         splices = _add_request_fixture(argument, call) + splices
         edited = self.edit(argument.module, splices)
-        if note:
-            call_start, _ = argument.module.source.span(argument.node)
-            node = _nodes_at(edited, _shifted(call_start, splices))[0]
-            self._comment(edited, node, _end_of_last(splices), note)
+        if not note:
+            return
+        old_start, _ = argument.module.source.span(argument.node)
+        call_start = _shifted(old_start, splices)
+        self._comment(edited, _nodes_at(edited, call_start)[0], _end_of_last(splices), note)
+        self._update_message(argument, splices[-1], call_start)
 
     def write_assignment(self, module: IndexedModule, assignment: ast.Assign, code: str, note: str) -> None:
         """Gives a variable a new value."""
@@ -128,6 +134,16 @@ class EditedFiles:
         self._edited[module.file] = edited
         self._edits[module.file].append(splices)
         return edited
+
+    def _update_message(self, argument: ToleranceArgument, edit: Splice, call_start: int) -> None:
+        """Has the message follow, where one plain number took the place of another."""
+        written = argument.written
+        if written is None or number(written) is None or not _PLAIN_NUMBER.fullmatch(edit.new):
+            return
+        module = self.current(argument.module.file)
+        check = _nodes_at(module, call_start)[0]
+        if splices := update_message(module, check, argument.module.source.code(written), edit.new):
+            self.edit(module, splices)
 
     def _comment(self, module: IndexedModule, node: ast.AST, value_end: int, note: str) -> None:
         """Puts a note at the end of the line on which a new value ends."""

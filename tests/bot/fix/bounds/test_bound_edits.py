@@ -42,6 +42,10 @@ def patched(text, **fields):
     ("before", "after", "fields"),
     [
         ("assert ¶score > 0.9, 'é'", "assert score > 0.85, 'é'", {}),
+        ("assert ¶s > 0.9, f'{s:0.9} is under 0.9.'", "assert s > 0.85, f'{s:0.9} is under 0.85.'", {}),
+        ("¶self.assertGreater(s, 0.9, 'not 0.95 or 0.9')", "self.assertGreater(s, 0.85, 'not 0.95 or 0.85')", {}),
+        ("assert ¶f(0.9) > 0.9, 'at 0.9'", "assert f(0.9) > 0.85, 'at 0.9'", {}),
+        ("assert ¶s > 1, 'step 1'", "assert s > 0.85, 'step 1'", {"old_limit": 1}),
         ("assert ¶0.9 <= score", "assert 0.85 <= score", {"operand": 0}),
         ("assert ¶least < score", "assert min(least, 0.85) < score", {"operand": 0}),
         ("assert ¶0.9 < score < 1", "assert 0.85 < score < 1", {"operand": 0}),

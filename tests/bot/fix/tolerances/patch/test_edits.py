@@ -58,6 +58,7 @@ def bare(text):
     [
         ("¶close(a, b, rtol=1e-5)", "close(a, b, rtol=1e-5, atol=2e-6)", {}),
         ("¶close(a, b, 1e-5,)", "close(a, b, 1e-5, atol=2e-6,)", {}),
+        ("¶close(a, b, atol=1e-7, err_msg='over 1e-7')", "close(a, b, atol=2e-6, err_msg='over 2e-6')", {}),
         ("¶close(a, (b))", "close(a, (b), atol=2e-6)", {}),
         ("x = 'é'; ¶close(a, b, atol = 1e-9, err_msg='é')", "x = 'é'; close(a, b, atol = 2e-6, err_msg='é')", {}),
         ("¶np.testing.assert_allclose(a, b, 1e-5, 1e-8)", "np.testing.assert_allclose(a, b, 1e-5, 2e-6)", {}),
