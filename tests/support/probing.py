@@ -11,8 +11,9 @@ from _pytest.assertion.rewrite import rewrite_asserts
 
 from bot.probe.frames import ProjectCode
 from bot.probe.measuring.hook import Hook
-from bot.probe.measuring.instrument import HOOK, instrument
+from bot.probe.measuring.instrument import instrument
 from bot.probe.measuring.recorder import Recorder
+from bot.probe.measuring.taps import HOOK
 from bot.trials.worker_events import EventReader
 
 FILE = "test_probed.py"

@@ -12,8 +12,8 @@ from . import families
 from .calls import AssertionCall
 from .families import MeasuredFamily
 from .hook import Hook
-from .instrument import HOOK
 from .recorder import Recorder
+from .taps import HOOK
 
 __unittest = True  # unittest leaves this module's frames out of its tracebacks
 __tracebackhide__ = True  # and so does pytest

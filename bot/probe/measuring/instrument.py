@@ -7,9 +7,10 @@ only where asserted:
 - a predicate in `assert`, `assertTrue`, `if not ...: raise` and `return allclose(...)`;
 - an ordering in `assert`, `assertTrue`, `assertLess` and their kin. It limits a distance, or else it is a bound.
 
-A watched value is *tapped*: it passes through the hook, which is in hook.py. Orderings are tapped after pytest has
-rewritten its assertions, so that it explains a failure from the source as it was written. pytest builds new operations
-but keeps the nodes of their operators, so an operator is what is marked.
+A watched value is *tapped*: it passes through the hook, which is in hook.py. This module chooses the values, and
+taps.py writes the code around them. Orderings are tapped after pytest has rewritten its assertions, so that it explains
+a failure from the source as it was written. pytest builds new operations but keeps the nodes of their operators, so an
+operator is what is marked.
 """
 
 from __future__ import annotations
@@ -17,15 +18,14 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from .calls import Span
 from .conditions import last_name, required_parts, required_predicates, span_of
-from .distances import Distance, Operand
+from .distances import Operand
 from .foreign_code import handed_over, has_compiling_decorator
 from .orderings import AssertedOrdering, ordering_of_call, orderings_in
-
-HOOK = "_flakewarden"
+from .taps import tap_operand, tap_ordering, tap_predicate
 
 _MAY_COMPARE = re.compile(rb"allclose|isclose|assert\w*(?:[lL]ess|[gG]reater)|<|[^->]>[^>]")
 _ASSERT_TRUE = ("assertTrue", "assert_", "assert_true")
@@ -101,12 +101,7 @@ class _Instrumenter:
     def _tap_predicates(self, condition: ast.expr) -> None:
         for call in required_predicates(condition):
             self.lines.add(call.lineno)
-            # pytest shows a subscript as just its value, where it would spell a call out.
-            tap = _parse(f"{HOOK}[{span_of(call)}, 0]", call.func)
-            # The tuple is searched for, because Python 3.8 has one more node around it.
-            subscript = next(node for node in ast.walk(tap) if isinstance(node, ast.Tuple))
-            subscript.elts[1] = call.func
-            call.func = tap
+            call.func = tap_predicate(call)
 
     def _watch(self, asserted: AssertedOrdering, is_handed_over: bool) -> None:
         node = asserted.node
@@ -117,7 +112,7 @@ class _Instrumenter:
             return
         self.lines.add(node.lineno)
         if isinstance(node, ast.Call):
-            node.func = _tap_ordering("ordering_assertion", asserted, node.func)
+            node.func = tap_ordering("ordering_assertion", asserted, node.func)
         else:
             operator = type(node.ops[asserted.position])()  # the parser shares one node among all operators of a kind
             node.ops[asserted.position] = operator
@@ -135,37 +130,8 @@ class _Instrumenter:
             if isinstance(node, ast.Compare) and node.ops[0] in self._orderings:
                 sides = [node.left, *node.comparators]
                 for position, operator in enumerate(node.ops):
-                    sides[position] = _tap_ordering("left_side", self._orderings[operator], sides[position])
+                    sides[position] = tap_ordering("left_side", self._orderings[operator], sides[position])
                 node.left, *node.comparators = sides
             elif isinstance(node, ast.BinOp):
                 for span, operand in self._operands.get(node.op, ()):
-                    tap = _parse(f"{HOOK}.operand({span}, {operand.name!r}, {operand.is_repeated})", operand.operation)
-                    tap.args.append(getattr(node, operand.side))
-                    setattr(node, operand.side, tap)
-
-
-def _tap_ordering(method: str, asserted: AssertedOrdering, value: ast.expr) -> ast.expr:
-    tap: ast.Call = _parse(f"{HOOK}.{method}({tuple(asserted.ordering)})", asserted.node)
-    tap.args.append(value)
-    if asserted.distance:
-        tap.args.append(_spell_distance(asserted.distance, asserted.node))
-    return tap
-
-
-def _spell_distance(distance: Distance, origin: ast.expr) -> ast.expr:
-    """Returns the fields of a `WatchedDistance`."""
-    parameters = ", ".join(operand.name for operand in distance.operands)
-    fields = _parse(f"({span_of(origin)}, {distance.is_largest_error}, lambda {parameters}: 0)", origin)
-    fields.elts[2].body = distance.formula
-    return _placed(fields, origin)  # type: ignore[no-any-return]
-
-
-def _parse(source: str, origin: ast.AST) -> Any:
-    return _placed(ast.parse(source, mode="eval").body, origin)
-
-
-def _placed(expression: ast.expr, origin: ast.AST) -> Any:
-    """Gives all of an expression's nodes the position of `origin`."""
-    for node in ast.walk(expression):
-        ast.copy_location(node, origin)
-    return expression
+                    setattr(node, operand.side, tap_operand(span, operand, getattr(node, operand.side)))

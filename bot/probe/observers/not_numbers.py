@@ -6,7 +6,7 @@ import builtins
 from typing import Any
 
 from ..frames import ProjectCode
-from ..measuring.instrument import HOOK
+from ..measuring.taps import HOOK
 from ..seeding import Seeder
 from . import ObservedTest
 

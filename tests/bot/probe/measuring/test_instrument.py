@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from bot.probe.measuring.hook import Hook
-from bot.probe.measuring.instrument import HOOK, instrument
+from bot.probe.measuring.instrument import instrument
+from bot.probe.measuring.taps import HOOK
 
 
 def never(*_, **__):
