@@ -2,6 +2,7 @@
 
 - `tail.py`, `p_values.py` and `shifts.py` are the statistics, and `limits.py` makes round limits of them.
 - `series.py` gathers the probe's readings of a bound, and `decision.py` turns them into a new limit or a refusal.
+- `sizes.py` finds a bias under `abs(x) < limit`.
 - `wide_tolerances.py` does the same for a tolerance on a statistic.
 - `limit_source.py` and `edits.py` find and write a limit, and `verifying.py` has the checks that only a bound needs.
 

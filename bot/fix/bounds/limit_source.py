@@ -37,7 +37,10 @@ def bound_at(module: IndexedModule, frame: StackFrame, is_turned: bool) -> Asser
         for asserted in _orderings_of(module, node):
             if asserted.ordering.span == (frame.line, frame.end_line, frame.column, frame.end_column):
                 is_on_the_right = asserted.ordering.limit_first == is_turned
-                return Assertion(module, node, families.BOUND, operands_of(node)[asserted.position + is_on_the_right])
+                limit = operands_of(node)[asserted.position + is_on_the_right]
+                value = operands_of(node)[asserted.position + (not is_on_the_right)]
+                family = families.SIZE if _is_a_size(module, value) else families.BOUND
+                return Assertion(module, node, family, limit)
     raise CannotEdit(f"there is no bound at {frame.file}:{frame.line}")
 
 
@@ -65,6 +68,12 @@ def own_assignment(module: IndexedModule, limit: ast.expr) -> ast.Assign | None:
     uses = [node for node in mentions if not isinstance(module.parents[node], ast.FormattedValue)]
     is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(function))
     return assignment if len(uses) == 2 and not is_shared else None
+
+
+def _is_a_size(module: IndexedModule, value: ast.expr) -> bool:
+    """Whether it is `abs(x)`, or a variable that was set to that."""
+    expression = module.value_of(value)
+    return isinstance(expression, ast.Call) and last_name(expression.func) in ("abs", "fabs", "absolute")
 
 
 def _orderings_of(module: IndexedModule, node: Check) -> list[AssertedOrdering]:

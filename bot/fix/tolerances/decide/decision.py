@@ -10,6 +10,7 @@ from dataclasses import replace
 from bot.fix.bounds.decision import BoundEstimate, judge_bounds, refuse_non_finite
 from bot.fix.bounds.limits import show, spell_limit
 from bot.fix.bounds.series import BoundSeries, bound_series_of
+from bot.fix.bounds.sizes import refuse_size_that_leans
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AT_RISK, AssertionSeries, series_of
 from bot.fix.model import ORIGINAL_SEED, Refusal, RefusalKind
@@ -24,7 +25,7 @@ from bot.fix.tolerances.decide.not_noise import (
     refuse_what_is_not_noise,
 )
 from bot.fix.tolerances.decide.wording import worst_element
-from bot.fix.tolerances.find.families import EditableFamily
+from bot.fix.tolerances.find.families import SIZE, EditableFamily
 from bot.trials.model import TrialRun
 from collectors.records import Signature
 
@@ -34,7 +35,7 @@ _MIN_SAMPLES = 60  # of one assertion with one dtype
 def judge(
     measurement: Measurement,
     logged: Sequence[Signature],
-    family_of: Callable[[AssertionSeries], EditableFamily],
+    family_of: Callable[[AssertionSeries | BoundSeries], EditableFamily],
     *,
     at_risk: bool = False,
 ) -> list[Estimate | BoundEstimate] | Refusal:
@@ -59,7 +60,12 @@ def judge(
         estimates.append(decision)
 
     moves = judge_bounds(all_bounds, logged)
-    return moves if isinstance(moves, Refusal) else [*estimates, *moves]
+    if isinstance(moves, Refusal):
+        return moves
+    for move in moves:
+        if family_of(move.series) is SIZE and (refusal := refuse_size_that_leans(move)):
+            return refusal
+    return [*estimates, *moves]
 
 
 def refuse_too_few_runs(measurement: Measurement) -> Refusal | None:

@@ -85,6 +85,7 @@ PLACES = EditableFamily(
 )
 DELTA = EditableFamily("unittest.assertAlmostEqual", atol=Parameter("delta", position=4, default=5e-8, takes_none=True))
 BOUND = EditableFamily("abs", atol=Parameter("limit"))  # assert abs(a - b) < limit
+SIZE = EditableFamily("size", atol=Parameter("limit"))  # assert abs(x) < limit
 
 _SCIPY_MODULES = ("scipy._lib._array_api", "scipy._lib._array_api_no_0d")
 

@@ -69,10 +69,13 @@ def path_to(series: AssertionSeries | BoundSeries, finder: Finder) -> CallPath:
         raise CannotEdit(str(error)) from error
 
 
-def family_of(series: AssertionSeries, finder: Finder) -> EditableFamily:
+def family_of(series: AssertionSeries | BoundSeries, finder: Finder) -> EditableFamily:
     """The family of a series' assertion, or a guess at it where the source does not tell."""
     try:
-        assertion, _ = _assertion_to_edit(series, finder)
+        if isinstance(series, BoundSeries):
+            assertion, _ = _bound_to_edit(series, finder.modules)
+        else:
+            assertion, _ = _assertion_to_edit(series, finder)
     except (UserError, OSError):  # `path_to` says so, once it is known that the errors are harmless
         return families.BOUND if series.site.family in _ABSOLUTE_ONLY else families.KEYWORDS
     return assertion.family

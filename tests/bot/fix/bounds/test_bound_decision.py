@@ -13,6 +13,7 @@ from bot.fix.bounds.shifts import Scatter
 from bot.fix.measure.runs import Measurement
 from bot.fix.model import FlakeCause, RefusalKind
 from bot.fix.tolerances.decide.decision import judge
+from bot.fix.tolerances.find.families import BOUND, SIZE
 from collectors.records import Kind, Signature
 from tests.support.statistics import TEST, bound, run_with, series_with
 
@@ -96,6 +97,17 @@ def test_what_is_no_harmless_scatter_is_refused_with_a_seed_that_failed(values, 
     assert (refusal.kind, words in refusal.reason) == (kind, True), refusal.reason
     if kind is not RefusalKind.TOO_FEW_RUNS:
         assert refusal.seed in [sample.seed for series in all_series for sample in series.failures]
+
+
+@pytest.mark.parametrize(
+    ("bias", "family", "facts", "is_refused"),
+    [(0, SIZE, {}, False), (1.5, SIZE, {}, True), (1.5, BOUND, {}, False), (1.5, SIZE, {"total": 4}, False)],
+)
+def test_a_size_that_keeps_away_from_zero_is_a_bias(bias, family, facts, is_refused):
+    sizes = abs(drawn(stats.norm(bias, 1)))
+    runs = [run_with(seed, bound(size, bias + 2.3, True, **facts)) for seed, size in enumerate(sizes, 1)]
+    decision = judge(Measurement(TEST, tuple(runs)), (), lambda series: family)
+    assert (decision.kind is RefusalKind.LEANS) if is_refused else isinstance(decision, list)
 
 
 def test_the_sample_that_a_weak_test_is_told_to_draw_is_enough():
