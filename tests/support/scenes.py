@@ -69,7 +69,7 @@ def contents(where):
     """Every row but the notes, with names in the place of ids, which depend on the order of arrival."""
     url = where.replace("postgresql:", "postgresql+psycopg:") if "://" in where else f"sqlite:///{where}"
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-        names = set(sa.inspect(connection).get_table_names()) - {"note"}
+        names = sorted(set(sa.inspect(connection).get_table_names()) - {"note"})
         tables = {
             name: list(map(dict, connection.exec_driver_sql(f"SELECT * FROM {name}").mappings())) for name in names
         }
