@@ -40,6 +40,7 @@ def test_shape():
     assert np.eye(2).shape == (2, 2)
 """,
     "CODEOWNERS": "test_*.py @acme/numerics\n",
+    "flakewarden.toml": "[trials]\nhash_seeds = 1  # each takes a process in every trial\n",
 }
 ROCM = {
     "common.py": """\
@@ -76,6 +77,7 @@ def start(make_world, files, platform):
     world = make_world(files=files)
     world.now = datetime.now(UTC)
     world.settings = {"platforms": {platform: {"runner": "the-machines"}}, "trials": {"executor": "github"}}
+    world.settings["release"] = {"steady_runs": 4}  # each run of a skipped test takes a process
     world.policy(digest=False, trial_shards=1)
     git(world.folder, "init", "-qb", "main")
     git(world.folder, "remote", "add", "origin", world.github.folder)
@@ -192,7 +194,7 @@ def test_rocm_skips_that_are_no_longer_needed_are_taken_out(make_world, monkeypa
         assert done + world.act() == ["start_trial", "finish_trial", "open_pr"]
 
         assert world.proposed("reenable", "test_nn.py") == ROCM["test_nn.py"].replace("    @skipIfRocm\n", "", 1)
-        assert "20 clean runs" in world.only("reenable")["body"]
+        assert "4 clean runs" in world.only("reenable")["body"]
         notes = world.history.notes("skip-trial").values()
         assert {note["line"]: note["decision"] for note in notes} == {7: "remove", 11: "keep"}
         world.merge("reenable")

@@ -40,6 +40,7 @@ def test_matmul():
 
 def test_the_matmul_story(tmp_path, flakewarden, commit_all):
     write(tmp_path, {"kernels.py": PRODUCT, "tvm/__init__.py": "", "tvm/testing.py": TVM, "test_topi.py": MATMUL})
+    write(tmp_path, {"flakewarden.toml": "[trials]\nhash_seeds = 2\n"})
     commit_all(tmp_path)
     loop = "import numpy, test_topi\nnumpy.random.seed(0)\ndef test_matmul():\n    while True: test_topi.test_matmul()"
     write(tmp_path, {"ci/test_topi_ci.py": loop})
