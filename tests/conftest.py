@@ -17,7 +17,7 @@ gc.set_threshold(100_000, 50)  # as flakewarden does: the default scans every co
 
 # The tests start Python thousands of times, and that is where most of their time goes.
 os.environ["PYTHONPATH"] = str(Path(__file__).parent / "support" / "startup")
-os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # or numpy's idle threads spin for a while after its import
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or numpy starts a thread for each core as it is imported
 os.environ["no_proxy"] = "127.0.0.1"  # or each request to a stand-in reads the whole environment twice for a proxy
 
 settings.register_profile(

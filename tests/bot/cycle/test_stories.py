@@ -127,7 +127,6 @@ def finish_trials(world):
 @pytest.fixture(autouse=True)
 def plain_pytest(monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
 
 
 def test_a_flake_from_its_first_failure_to_switched_on_again(make_world):

@@ -98,6 +98,7 @@ def trial(root, files, seconds=300, **settings):
 
 def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     project = Project(tmp_path, {"test/common.py": COMMON, "test/test_cuda.py": STORY, ".gitignore": ".flakewarden"})
+    project.write("flakewarden.toml", "[release]\nsteady_runs = 5")  # each run takes a process
     commit_all(tmp_path)
     before = project.read("test/test_cuda.py")
     assert len(flakewarden.json("skips", "list", "--platform", "rocm")["skips"]) == 7
@@ -114,8 +115,8 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     ]
     assert "bytes overflow" in table["failure"]
     assert flag["tests"] == ["test/test_cuda.py::TestCuda::test_conv_cuda"]
-    assert (cured["passes"], cured["processes"]) == (20, 20)
-    assert "rules out a failure rate above 14%" in cured["explanation"]
+    assert (cured["passes"], cured["processes"]) == (5, 5)
+    assert "rules out a failure rate above 45%" in cured["explanation"]
     assert "2 != 3" in wrong["failure"]
     assert crash["failed"] == ["test/test_cuda.py::TestCuda::test_crash"]
     assert "still skipped" in held["problem"]
