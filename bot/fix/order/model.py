@@ -117,7 +117,3 @@ class RestoreChange(Change):
     classes: DottedName = ()  # the outermost first
     function: Identifier | None = None  # for the scopes of one test
     unittest: bool = False  # the class is a TestCase
-
-    @property
-    def state_name(self) -> str:
-        return " and ".join(dict.fromkeys(state.name for state in self.states))
