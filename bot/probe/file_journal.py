@@ -23,7 +23,7 @@ from json import dumps, loads
 from os import getpid, lstat, readlink
 from os.path import dirname, join
 from shutil import copyfileobj
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 from .touched_paths import EVENTS, Touch, kind_of, named_in_source, touched_by
 
@@ -150,13 +150,17 @@ def _all_entries(scratch: str) -> list[JournalEntry]:
 
 def read_journal(scratch: str) -> list[JournalEntry]:
     """Returns the first entry for each path that can be put back, with a folder before what is in it."""
-    entries: dict[str, JournalEntry] = {}
-    for entry in _all_entries(scratch):
-        if entry.can_be_undone:
-            entries.setdefault(entry.path, entry)
+    entries = _first_of_each_path(entry for entry in _all_entries(scratch) if entry.can_be_undone)
     # Whatever is in a folder that the tests made, or moved here, goes with that folder.
     not_folders = {entry.path for entry in entries.values() if entry.was != "folder"}
     return sorted(entry for entry in entries.values() if not_folders.isdisjoint(_folders_above(entry.path)))
+
+
+def _first_of_each_path(entries: Iterable[JournalEntry]) -> dict[str, JournalEntry]:
+    first: dict[str, JournalEntry] = {}
+    for entry in entries:
+        first.setdefault(entry.path, entry)
+    return first
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -183,12 +187,8 @@ def undo_all(scratch: str) -> list[str]:
 
 def _removed_unseen(entries: list[JournalEntry]) -> list[str]:
     """Returns the paths that were named, and that vanished before any copy was made."""
-    first: dict[str, JournalEntry] = {}
-    first_undoable: dict[str, JournalEntry] = {}
-    for entry in entries:
-        first.setdefault(entry.path, entry)
-        if entry.can_be_undone:
-            first_undoable.setdefault(entry.path, entry)
+    first = _first_of_each_path(entries)
+    first_undoable = _first_of_each_path(entry for entry in entries if entry.can_be_undone)
     new_paths = {path for path, entry in first.items() if entry.was == "absent"}
 
     removed = []

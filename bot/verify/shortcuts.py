@@ -4,7 +4,7 @@ import ast
 import itertools
 from collections.abc import Iterator
 
-from bot.sourcecode.python import blocks, last_name, number
+from bot.sourcecode.python import blocks, last_name, number, parse
 
 
 def seconds_asleep(source: str) -> float:
@@ -55,6 +55,6 @@ def _checked_in(statement: ast.stmt) -> list[str]:
 
 def _parse(source: str) -> ast.Module:
     try:
-        return ast.parse(source)
+        return parse(source)
     except (SyntaxError, ValueError):  # it may be for a newer Python than ours
-        return ast.parse("")
+        return parse("")

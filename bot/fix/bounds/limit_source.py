@@ -5,6 +5,7 @@ import ast
 from bot.fix.tolerances.find import families
 from bot.fix.tolerances.find.assertions import Assertion
 from bot.fix.tolerances.find.indexed_modules import Check, IndexedModule
+from bot.probe.measuring.distances import ABS_NAMES
 from bot.probe.measuring.orderings import AssertedOrdering, ordering_of_call, orderings_in
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.python import last_name, number, parameter_names
@@ -73,7 +74,7 @@ def own_assignment(module: IndexedModule, limit: ast.expr) -> ast.Assign | None:
 def _is_a_size(module: IndexedModule, value: ast.expr) -> bool:
     """Whether it is `abs(x)`, or a variable that was set to that."""
     expression = module.value_of(value)
-    return isinstance(expression, ast.Call) and last_name(expression.func) in ("abs", "fabs", "absolute")
+    return isinstance(expression, ast.Call) and last_name(expression.func) in ABS_NAMES
 
 
 def _orderings_of(module: IndexedModule, node: Check) -> list[AssertedOrdering]:

@@ -12,11 +12,11 @@ from typing import NamedTuple, Sequence
 
 from .conditions import last_name
 
-_ABS = {"abs", "fabs", "absolute"}
+ABS_NAMES = {"abs", "fabs", "absolute"}
 _NORMS = {"norm", "vector_norm", "matrix_norm"}
-_REMOVE_THE_SIGN = {*_ABS, *_NORMS, "square", "pow", "power"}
+_REMOVE_THE_SIGN = {*ABS_NAMES, *_NORMS, "square", "pow", "power"}
 _CONVERSIONS = {"float", "double", "item", "detach", "cpu", "numpy", "array", "asarray", "ravel", "flatten"}
-_KEEP_THE_LARGEST = {*_ABS, *_CONVERSIONS, "max", "amax", "nanmax"}
+_KEEP_THE_LARGEST = {*ABS_NAMES, *_CONVERSIONS, "max", "amax", "nanmax"}
 _LAYERS = {*_REMOVE_THE_SIGN, *_KEEP_THE_LARGEST, "mean", "nanmean", "average", "median", "sum", "fsum", "sqrt"}
 _MAX_LAYERS = 20
 
