@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bot.sourcecode.python import is_docstring
@@ -87,7 +88,7 @@ class Signs:
     def adds_mock(self) -> bool:
         return any(excerpt.file.is_test_code and excerpt.adds(_MOCK) for excerpt in self._excerpts)
 
-    @property
+    @cached_property
     def may_poll(self) -> bool:
         """Whether the test's code has lost a fixed sleep, or has gained one in a loop."""
         for excerpt in self._excerpts:

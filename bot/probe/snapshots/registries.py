@@ -46,6 +46,7 @@ class LoggersSnapshot:
     def __init__(self) -> None:
         self._levels = {name: logger.level for name, logger in _loggers().items()}
         self._settings = {name: _settings_of(logger) for name, logger in _loggers().items()}
+        self._unused_settings = _settings_of(_UNUSED_LOGGER)
 
     def differences(self) -> Iterator[Difference]:
         for name, logger in _loggers().items():
@@ -54,7 +55,7 @@ class LoggersSnapshot:
             if logger.level != level:
                 put_back = functools.partial(logger.setLevel, level)
                 yield Difference(f"log_level:{name}", {"kind": "log_level", "path": path}, put_back)
-            settings = self._settings.get(name, _settings_of(_UNUSED_LOGGER))
+            settings = self._settings.get(name, self._unused_settings)
             if _settings_of(logger) != settings:
                 put_back = functools.partial(_set_up, logger, settings)
                 yield Difference(f"logger:{name}", {"kind": "logger", "path": path}, put_back)
