@@ -36,6 +36,11 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1
 
 
+def pytest_collection_modifyitems(items):
+    """A test of a minute or so starts first. If it came last, the other workers would stand idle."""
+    items.sort(key=lambda item: item.get_closest_marker("starts_first") is None)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """`.ci/run` installs every tool, so there a test that skips itself has found one missing."""
@@ -78,9 +83,9 @@ class Command:
 
     path = os.path.join(os.path.dirname(sys.executable), "flakewarden")
 
-    # These are called so often that they run in a fork of a process that has imported them. The demo, the
-    # walkthrough and the workflows' tests start each of them from the executable.
-    forked = ("collect", "gate", "history", "ingest", "parse", "quarantine", "show", "skips", "status", "stress")
+    # Commands run in a fork of a process that has imported them, which saves most of a second each time. The demo,
+    # the walkthrough, and the tests of the workflows and the service start the executable itself.
+    unforked = ("demo", "doctor", "init", "serve")
 
     def __init__(self, folder, warm):
         self.folder = folder
@@ -91,7 +96,8 @@ class Command:
         folder = os.path.abspath(cwd or self.folder)
         environment = os.environ | {name: str(value) for name, value in variables.items()}
         sets_up_python = any(name.startswith(("PYTHON", "LANG", "LC_", "TZ")) for name in variables)
-        if arguments and arguments[0] in self.forked and input is None and not sets_up_python:
+        is_forked = bool(arguments) and arguments[0] not in self.unforked
+        if is_forked and input is None and not sets_up_python:
             ended = self._warm.run_undisturbed(command[1:], folder, environment)
             done = subprocess.CompletedProcess(command, ended.status, ended.stdout, ended.stderr)
         else:

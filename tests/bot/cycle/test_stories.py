@@ -129,6 +129,7 @@ def plain_pytest(monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
+@pytest.mark.starts_first
 def test_a_flake_from_its_first_failure_to_switched_on_again(make_world):
     world = start(make_world, MATMUL, "cpu")
     world.policy(trial_runs=200)

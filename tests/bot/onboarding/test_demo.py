@@ -7,6 +7,7 @@ from tests.support.walkthrough import follow_the_walkthrough
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.starts_first
 def test_the_demo_tells_the_whole_story_and_the_walkthrough_goes_on_from_it(flakewarden, tmp_path):
     """One test does both, because making the demo takes most of the time."""
     done = flakewarden("demo", FLAKEWARDEN_DB=tmp_path / "mine.db", GITHUB_REPOSITORY="acme/shop")
