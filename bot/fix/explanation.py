@@ -21,6 +21,7 @@ from bot.verdicts.statistics import runs_to_rule_out
 from collectors.records import Kind, Signature
 from collectors.signatures import error_size
 
+_MAX_CASES_NAMED = 4
 _NEAR_ZERO = 0.3  # of a typical value
 _SCATTERS = "The limit is inside the ordinary scatter of a statistic."
 
@@ -36,15 +37,20 @@ def with_counts(proposal: FixProposal, measurements: Sequence[Measurement]) -> F
         counts = [_count(only, subject) for only in ran]
     return replace(
         proposal,
-        evidence=(*notes, *counts, *proposal.evidence),
+        evidence=(*notes, *counts, *dict.fromkeys(proposal.evidence)),  # alike cases give the same sentences
         runs=sum(len(measurement.runs) for measurement in measurements),
         failures=sum(len(measurement.failures) for measurement in measurements),
     )
 
 
 def _counts_of_cases(measurements: Sequence[Measurement]) -> list[str]:
-    """A sentence for each case that failed, and one for all the rest."""
-    sentences = [_count(measurement, measurement.test) for measurement in measurements if measurement.all_failures]
+    """A sentence for each of the first cases that failed, one for the rest of those, and one for all that did not."""
+    failing = [measurement for measurement in measurements if measurement.all_failures]
+    sentences = [_count(measurement, measurement.test) for measurement in failing[:_MAX_CASES_NAMED]]
+    if unnamed := failing[_MAX_CASES_NAMED:]:
+        failures = sum(len(measurement.failures) for measurement in unnamed)
+        runs = sum(len(measurement.runs) for measurement in unnamed)
+        sentences.append(f"{counted(len(unnamed), 'more case')} failed {failures:,} of {runs:,} runs.")
     clean_runs = [len(measurement.runs) for measurement in measurements if not measurement.all_failures]
     if clean_runs:
         cases = counted(len(clean_runs), "other case" if sentences else "case")
@@ -211,8 +217,10 @@ def _why_it_fails(estimate: Estimate) -> str:
 
 def _values_to_set(loosenings: Sequence[Loosening]) -> str:
     values = []
-    for measurement, estimate in loosenings:
+    for measurement, estimate in loosenings[:_MAX_CASES_NAMED]:
         series = estimate.series
         case = f"for {series.first.dtype} in" if isinstance(estimate, Estimate) else "for"
         values.append(f"{estimate.as_argument} at {series.location}, {case} {measurement.test} only")
+    if unnamed := loosenings[_MAX_CASES_NAMED:]:
+        values.append(f"and the like for {len(unnamed):,} more")
     return "; ".join(values)

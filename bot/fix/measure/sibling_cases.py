@@ -1,11 +1,12 @@
 """Finding the other cases that reach an assertion, and what tells the failing one from them.
 
-A sibling is another test that runs the same function. A rival is another turn of a loop within the same test.
+A sibling is another test that runs the same function, and a peer is one that gets the same new value.
+A rival is another turn of a loop within the same test.
 """
 
 import ast
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.fix.bounds.series import BoundSeries
 from bot.fix.measure.runs import Measurement
@@ -32,6 +33,18 @@ class Sibling:
 
     run: TrialRun
     seed_varied: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherCases:
+    """The other tests that run the failing one's function."""
+
+    peers: Sequence[str]  # the condition must hold in these too
+    siblings: Sequence[str]  # and in none of these
+
+
+class NothingInCommon(Exception):
+    """No one change serves these cases and no others, so each needs its own."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +77,7 @@ def siblings_of(session: MeasuringSession, test: str, path: CallPath) -> list[st
 
 
 def tell_apart(
-    session: MeasuringSession, measurement: Measurement, estimate: Estimate, path: CallPath, siblings: Sequence[str]
+    session: MeasuringSession, measurement: Measurement, estimate: Estimate, path: CallPath, cases: OtherCases
 ) -> Distinction:
     """Runs the test and its siblings once, to find variables that hold only in the failing case."""
     series = estimate.series
@@ -73,31 +86,31 @@ def tell_apart(
     rivals = [other for other in measurement.series if other.site == series.site and not series.holds(other.first)]
     if goes_by_dtype:
         rivals = [rival for rival in rivals if rival.first.dtype == dtype]
-    if not rivals and not siblings:
+    if not rivals and not cases.siblings:
         return Distinction([], {})
 
-    runs = _survey(session, measurement, siblings, series.samples[0].seed)
+    runs = _survey(session, measurement, cases, series.samples[0].seed)
     readings = runs[measurement.test].readings if measurement.test in runs else ()
     candidates = _candidate_clues(path, _reading_of(series, readings))
     if goes_by_dtype:
         of_other_dtypes = {test for test, run in runs.items() if not _checks_dtype(run, dtype)}
-        siblings = [test for test in siblings if test not in of_other_dtypes]
+        cases = replace(cases, siblings=[test for test in cases.siblings if test not in of_other_dtypes])
 
-    clues = _among_siblings(candidates, measurement.test, path, siblings, runs)
+    clues = _among_siblings(candidates, measurement.test, path, cases, runs)
     clues += _among_rivals(candidates, series, path, rivals, readings)
     return Distinction(list(dict.fromkeys(clues)), _siblings_in(runs, measurement))
 
 
 def tell_bound_apart(
-    session: MeasuringSession, measurement: Measurement, series: BoundSeries, path: CallPath, siblings: Sequence[str]
+    session: MeasuringSession, measurement: Measurement, series: BoundSeries, path: CallPath, cases: OtherCases
 ) -> Distinction:
     """Does for a bound what `tell_apart` does for a tolerance. The turns of a loop share one limit."""
-    if not siblings:
+    if not cases.siblings:
         return Distinction([], {})
-    runs = _survey(session, measurement, siblings, series.samples[0].seed)
+    runs = _survey(session, measurement, cases, series.samples[0].seed)
     readings = runs[measurement.test].bounds if measurement.test in runs else ()
     candidates = _candidate_clues(path, next((reading for reading in readings if series.holds(reading)), None))
-    clues = _among_siblings(candidates, measurement.test, path, siblings, runs)
+    clues = _among_siblings(candidates, measurement.test, path, cases, runs)
     return Distinction(clues, _siblings_in(runs, measurement))
 
 
@@ -130,11 +143,9 @@ def _checks_dtype(run: TrialRun, dtype: str) -> bool:
     return any(reading.dtype == dtype for reading in run.readings)
 
 
-def _survey(
-    session: MeasuringSession, measurement: Measurement, siblings: Sequence[str], seed: int
-) -> dict[str, TrialRun]:
+def _survey(session: MeasuringSession, measurement: Measurement, cases: OtherCases, seed: int) -> dict[str, TrialRun]:
     trial = Trial(
-        [measurement.test, *siblings[:MAX_SIBLINGS]],
+        [measurement.test, *cases.peers, *cases.siblings[:MAX_SIBLINGS]],
         seeds=[seed],
         record_locals=True,
         carry_past=list(measurement.ending),
@@ -192,13 +203,17 @@ def _among_rivals(
 
 
 def _among_siblings(
-    candidates: Sequence[Clue], test: str, path: CallPath, siblings: Sequence[str], runs: dict[str, TrialRun]
+    candidates: Sequence[Clue], test: str, path: CallPath, cases: OtherCases, runs: dict[str, TrialRun]
 ) -> list[Clue]:
     """Picks the clues that tell one of a function's tests from the others: its arguments if they do, else its name."""
+    siblings = cases.siblings
     if not siblings:
         return []
     parameters = set(parameter_names(path.test)) - {"self", "cls"}
     clues = [clue for clue in candidates if clue.hop == path.test_hop and clue.name in parameters]
+    for peer in cases.peers:
+        variables = _arguments(runs.get(peer), path.test)
+        clues = [clue for clue in clues if clue.holds_in(variables)]
     arguments = [_arguments(runs.get(sibling), path.test) for sibling in siblings]
     ruled_out = [{index for index, variables in enumerate(arguments) if clue.rules_out(variables)} for clue in clues]
     chosen = fewest_clues(clues, ruled_out, len(siblings))
@@ -207,10 +222,14 @@ def _among_siblings(
     for expression, part_of in _parts_of_the_name(test, path).items():
         if chosen is not None:
             break
+        if any(part_of(peer) != part_of(test) for peer in cases.peers):
+            continue
         clues.append(name_clue(path.test_hop, expression, part_of(test)))
         ruled_out.append({index for index, sibling in enumerate(siblings) if part_of(sibling) != part_of(test)})
         chosen = fewest_clues(clues, ruled_out, len(siblings))
 
+    if chosen is None and cases.peers:
+        raise NothingInCommon
     if chosen is None:
         raise CannotEdit(f"{len(siblings)} other tests run the same code, and no variable tells this one from them")
     return chosen

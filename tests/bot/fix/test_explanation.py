@@ -1,5 +1,7 @@
 """What `fix` says of the runs that it made."""
 
+from dataclasses import replace
+
 from bot.fix.explanation import with_counts, with_repeat_command
 from bot.fix.measure.runs import Measurement
 from bot.fix.model import Refusal, RefusalKind, nothing_to_patch, refused
@@ -33,3 +35,13 @@ def test_only_a_failure_that_time_decides_takes_many_runs_to_repeat():
     race, jump = (refused("test_a", Refusal(kind, "", "")) for kind in (RefusalKind.RACE, RefusalKind.JUMP))
     assert with_repeat_command(race, measurement).repeat == "flakewarden stress test_a -n 44 --seed 1"
     assert with_repeat_command(jump, measurement).repeat == "flakewarden stress test_a -n 1 --seed 1"
+
+
+def test_many_failing_cases_are_counted_together_and_their_like_sentences_stand_once():
+    flaky = [case(f"test_a[{number}]", passes=8, failures=2) for number in range(7)]
+    proposal = replace(nothing_to_patch("test_a", ""), evidence=("The error is small.",) * 7)
+    assert with_counts(proposal, flaky).evidence[-3:] == (
+        "test_a[3] failed 2 of 10 runs.",
+        "3 more cases failed 6 of 30 runs.",
+        "The error is small.",
+    )

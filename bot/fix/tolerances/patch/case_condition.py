@@ -26,6 +26,9 @@ class Clue:
     def names_dtype(self, dtype: str) -> bool:
         return self.value.strip("'\"").rpartition(".")[2] == dtype
 
+    def holds_in(self, variables: Variables) -> bool:
+        return variables.get(self.name) == self.value
+
     def rules_out(self, variables: Variables) -> bool:
         return self.name in variables and variables[self.name] != self.value
 

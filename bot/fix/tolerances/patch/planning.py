@@ -1,7 +1,7 @@
 """From new tolerances to changes that reach the failing case, and no other."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +13,14 @@ from bot.fix.bounds.model import BoundChange
 from bot.fix.measure.runs import Measurement
 from bot.fix.measure.samples import AssertionSeries
 from bot.fix.measure.session import MeasuringSession
-from bot.fix.measure.sibling_cases import Sibling, siblings_of, tell_apart, tell_bound_apart
+from bot.fix.measure.sibling_cases import (
+    NothingInCommon,
+    OtherCases,
+    Sibling,
+    siblings_of,
+    tell_apart,
+    tell_bound_apart,
+)
 from bot.fix.tolerances.decide.estimate import Estimate
 from bot.fix.tolerances.find.indexed_modules import IndexedModule
 from bot.fix.tolerances.model import CLASS_NAME, TOLERANCE_NAMES, CallPlace, ToleranceChange, ToleranceName
@@ -47,41 +54,63 @@ def plan_changes(session: MeasuringSession, loosenings: Sequence[Loosening], pla
     """Decides at which call each value goes, and under which condition. It raises CannotEdit if there is none."""
     platform_settings = session.settings.platforms.get(platform or "")
     only_on = platform if platform_settings and platform_settings.condition else None
-    all_estimates = [loosening.estimate for loosening in loosenings]
+
+    by_argument = defaultdict(list)
+    for loosening in loosenings:
+        by_argument[loosening.estimate.argument_key].append(loosening)
 
     plan = ChangePlan()
-    for measurement, estimate in loosenings:
-        path = path_to(estimate.series, session.finder)
-        if isinstance(estimate, Estimate):
-            plan.notes += _notes_on_tables(path, estimate.series)
-        else:
-            refuse_a_result_as_limit(path.assertion)
-        siblings = siblings_of(session, measurement.test, path)
-        siblings = [sibling for sibling in siblings if sibling not in measurement.other_seed_cases]
-        common = _common_estimate(estimate, siblings, all_estimates)
-        if common and common is not estimate:
-            plan.estimates.append(replace(estimate, value=common.value))
-            continue  # the change for that case serves this one too
-        if common:
-            siblings = []  # they all get this value, so none needs telling apart
-        plan.estimates.append(estimate)
-
-        if isinstance(estimate, Estimate):
-            distinction = tell_apart(session, measurement, estimate, path, siblings)
-        else:
-            distinction = tell_bound_apart(session, measurement, estimate.series, path, siblings)
-        plan.siblings |= distinction.siblings
-        calls = _calls(path, _subclass_clues(measurement.test, path) + distinction.clues)
-        callers_have_conditions = any(call.when for call in calls[1:])
-        if not callers_have_conditions and _serves_one_test(session.project.folder, path, estimate):
-            calls = calls[:1]
-        if isinstance(estimate, Estimate):
-            plan.changes.append(_change(estimate, calls, only_on, len(measurement.runs)))
-        else:
-            plan.changes.append(_bound_change(estimate, path, calls, only_on, len(measurement.runs)))
+    for alike in by_argument.values():
+        try:
+            _add_change(plan, session, alike, only_on)
+        except NothingInCommon:
+            for loosening in alike:
+                _add_change(plan, session, [loosening], only_on)
 
     _refuse_too_many_cases(plan.changes)
     return plan
+
+
+def _add_change(plan: ChangePlan, session: MeasuringSession, alike: Sequence[Loosening], platform: str | None) -> None:
+    """Adds one change that gives all these cases the loosest one's value, or raises NothingInCommon."""
+    measurement, estimate = max(alike, key=lambda loosening: loosening.estimate.looseness)
+    path = path_to(estimate.series, session.finder)
+    if isinstance(estimate, Estimate):
+        plan.notes += _notes_on_tables(path, estimate.series)
+    else:
+        refuse_a_result_as_limit(path.assertion)
+
+    siblings = siblings_of(session, measurement.test, path)
+    siblings = [sibling for sibling in siblings if sibling not in measurement.other_seed_cases]
+    others = [other for other in alike if other.estimate is not estimate]
+    if not all(_can_share(other, estimate, path, siblings) for other in others):
+        raise NothingInCommon
+    peers = [other.measurement.test for other in others]
+    cases = OtherCases(peers=peers, siblings=[sibling for sibling in siblings if sibling not in peers])
+
+    if isinstance(estimate, Estimate):
+        distinction = tell_apart(session, measurement, estimate, path, cases)
+    else:
+        distinction = tell_bound_apart(session, measurement, estimate.series, path, cases)
+    calls = _calls(path, _subclass_clues(measurement.test, path) + distinction.clues)
+    callers_have_conditions = any(call.when for call in calls[1:])
+    if not callers_have_conditions and _serves_one_test(session.project.folder, path, estimate):
+        calls = calls[:1]
+
+    plan.siblings |= distinction.siblings
+    plan.estimates += [replace(loosening.estimate, value=estimate.value) for loosening in alike]
+    if isinstance(estimate, Estimate):
+        plan.changes.append(_change(estimate, calls, platform, len(measurement.runs)))
+    else:
+        plan.changes.append(_bound_change(estimate, path, calls, platform, len(measurement.runs)))
+
+
+def _can_share(other: Loosening, loosest: AnyEstimate, path: CallPath, siblings: Sequence[str]) -> bool:
+    """Whether another case of the same function may get the loosest one's value."""
+    test = other.measurement.test
+    if test not in siblings or not other.estimate.could_be(loosest.value):
+        return False
+    return _subclass_clues(test, path) == _subclass_clues(loosest.series.test, path)
 
 
 def _refuse_too_many_cases(changes: Sequence[ToleranceChange | BoundChange]) -> None:
@@ -99,19 +128,6 @@ def _subclass_clues(test: str, path: CallPath) -> list[Clue]:
     if classes and is_inherited and path.test_is_method:
         return [name_clue(path.test_hop, CLASS_NAME, classes[-1])]
     return []
-
-
-def _common_estimate(
-    estimate: AnyEstimate, siblings: Sequence[str], all_estimates: Sequence[AnyEstimate]
-) -> AnyEstimate | None:
-    """The loosest estimate, where all of a test's cases need much the same. It serves them with no condition."""
-    if not siblings:
-        return None
-    alike = [other for other in all_estimates if other.argument_key == estimate.argument_key]
-    if sorted(other.series.test for other in alike) != sorted([estimate.series.test, *siblings]):
-        return None
-    loosest = max(alike, key=lambda other: other.looseness)
-    return loosest if all(other.could_be(loosest.value) for other in alike) else None
 
 
 def _calls(path: CallPath, clues: Sequence[Clue]) -> list[CallPlace]:
