@@ -100,7 +100,9 @@ def _add_change(plan: ChangePlan, session: MeasuringSession, alike: Sequence[Loo
     plan.siblings |= distinction.siblings
     plan.estimates += [replace(loosening.estimate, value=estimate.value) for loosening in alike]
     if isinstance(estimate, Estimate):
-        plan.changes.append(_change(estimate, calls, platform, len(measurement.runs)))
+        # The comment tells of every case that the change serves.
+        largest = max(other.estimate.largest for other in alike if isinstance(other.estimate, Estimate))
+        plan.changes.append(_change(replace(estimate, largest=largest), calls, platform, len(measurement.runs)))
     else:
         plan.changes.append(_bound_change(estimate, path, calls, platform, len(measurement.runs)))
 

@@ -20,13 +20,13 @@ pytestmark = pytest.mark.slow
 CASES = """
     import random, pytest
 
-    def noisy(is_flaky):
-        return 1 + is_flaky * random.gauss(0, 1e-15)
+    def noisy(size):
+        return 1 + size * random.gauss(0, 1e-15)
 
     @pytest.mark.parametrize("layout", "ab")
     @pytest.mark.parametrize("method", ["fast", "exact"])
     def test_by_method(method, layout):
-        assert noisy(method == "fast") == pytest.approx(1, rel=0, abs=1.5e-15)
+        assert noisy((method == "fast") * {"a": 1, "b": 1.1}[layout]) == pytest.approx(1, rel=0, abs=1.5e-15)
 
     @pytest.mark.parametrize("left", "ab")
     @pytest.mark.parametrize("right", "ab")
@@ -48,6 +48,7 @@ def test_cases_share_a_condition_only_if_it_holds_in_all_of_them_and_in_no_other
 
     plan = plan_changes(session, loosenings, None)
     assert len(plan.estimates) == 4
+    assert plan.changes[0].largest == plan.estimates[1].largest > plan.estimates[0].largest
     assert [sorted(write_condition(change.when).split(" and ")) for change in plan.changes] == [
         ['method == "fast"'],
         ['left == "b"', 'right == "a"'],
