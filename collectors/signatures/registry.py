@@ -15,17 +15,24 @@ from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import (
     acl,
     approx,
+    boost,
     catch2,
     chainer,
     comparisons,
+    cppunit,
+    doctest_cpp,
+    go,
     gradcheck,
     gtest,
     java,
     jax,
+    julia,
     mxnet,
     numpy,
     pandas,
+    rust,
     tensorflow,
+    testthat,
     torch,
     tvm,
     unittest,
@@ -71,4 +78,15 @@ FAMILIES: tuple[Family, ...] = (
 )
 # The only ones that can stand behind pytest's account of an `assert` statement.
 FAMILIES_OF_ASSERT: tuple[Family, ...] = (approx, comparisons)
-FAMILIES_OF_CHECKS: tuple[FamilyOfChecks, ...] = (catch2, gtest, acl)
+FAMILIES_OF_CHECKS: tuple[FamilyOfChecks, ...] = (
+    catch2,
+    gtest,
+    acl,
+    doctest_cpp,
+    boost,
+    cppunit,
+    rust,
+    go,
+    julia,
+    testthat,
+)

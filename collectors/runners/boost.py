@@ -1,0 +1,8 @@
+"""Boost.Test."""
+
+from collectors.runners.core.reader import Reader
+
+
+class BoostReader(Reader):
+    name = "boost"
+    openings = ()

@@ -1,0 +1,8 @@
+"""`go test`."""
+
+from collectors.runners.core.reader import Reader
+
+
+class GoReader(Reader):
+    name = "go"
+    openings = ()
