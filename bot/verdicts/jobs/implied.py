@@ -6,6 +6,8 @@ A test that a job does not list as failing is taken to have passed if the run re
    as one in which the test failed, with as many tests.
 2. The job deselected nothing, or the test has failed under the job's selection (see `selections.py`).
 
+A job that may hide a failure implies nothing (see `problems.py`), nor does one that failed with no failing test.
+
 Such a pass may have been a skip, so it never helps to re-enable a test.
 """
 

@@ -7,12 +7,10 @@ from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.identity.catalog import Catalog
 from bot.verdicts.jobs.ordering import on_default
+from bot.verdicts.jobs.problems import ended_badly, hides_failures, problems_of_files, unexplained_end
 from bot.verdicts.model import JobSummary
 from bot.verdicts.snapshot import StoredFile, StoredJob, StoredResult, union
-from collectors.records import Flaw, Job, Selection
-
-_HIDES_FAILURES = {Flaw.COUNTS_DISAGREE, Flaw.UNREADABLE}
-_UNFINISHED = {Flaw.CUT_SHORT, Flaw.STOPPED_EARLY, Flaw.COLLECTION_ERROR}
+from collectors.records import Job, Selection
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,7 +19,7 @@ class MergedJob:
 
     job: Job
     summary: JobSummary
-    ran: FrozenBitMap  # tests that it names as passed or failed
+    ran: FrozenBitMap  # tests that it names as passed or failed, and is believed about
     skipped: FrozenBitMap
     covered: FrozenBitMap  # paths whose other tests passed, if the job selected them
     selection: Selection | None
@@ -65,32 +63,41 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
 
     # What one file only counted, another may have named. So the larger number stands, and not their sum.
     counted_passed, counted_failed, counted_skipped = _counts_of_runners(files)
-    problems = [(file.name, problem) for file in files for problem in file.problems]
+    passed = max(len(ran) - named_failed, counted_passed)
+    failed = max(named_failed, counted_failed)
+    skipped_count = max(len(skipped), counted_skipped)
+    tests_run = passed + failed
+
+    problems = problems_of_files(stored, has_tests=tests_run + skipped_count > 0)
+    is_unexplained = ended_badly(stored.job) and not failed and not stored.gap
+    if is_unexplained and problems:
+        # What ended the job is in the part that was not read, and may be another run of a test that had passed.
+        ran = FrozenBitMap([test for test, result in results.items() if result.failures])
+    elif is_unexplained:
+        problems.append(unexplained_end(stored.job))
+    may_hide_failures = is_unexplained or any(map(hides_failures, files))
+
     summary = JobSummary(
         job=stored.job,
         on_default_branch=on_default(stored.job, default_branch),
-        passed=max(len(ran) - named_failed, counted_passed),
-        failed=max(named_failed, counted_failed),
-        skipped=max(len(skipped), counted_skipped),
+        passed=passed,
+        failed=failed,
+        skipped=skipped_count,
         gated=any(file.gated for file in files),
         gap=stored.gap,
         problems=tuple(problems),
         files=tuple([file.name for file in files]),
     )
-    tests_run = summary.passed + summary.failed
-    trustworthy = [file for file in files if not _hides_failures(file)]
-    is_finished = not any(problem.flaw in _UNFINISHED for _, problem in problems)
-    is_whole = tests_run > 0 and is_finished and len(trustworthy) == len(files)
     return MergedJob(
         job=stored.job,
         summary=summary,
         ran=ran,
         skipped=skipped,
-        covered=union([file.covered for file in trustworthy]),
+        covered=FrozenBitMap() if may_hide_failures else union([file.covered for file in files]),
         selection=_selection_of(files),
         results=results,
         names_all_passes=tests_run <= len(ran),
-        is_whole=is_whole,
+        is_whole=tests_run > 0 and not problems and not may_hide_failures,
         environments=tuple([file.environment for file in files if file.environment]),
         workflow=stored.workflow,
     )
@@ -107,12 +114,6 @@ def _counts_of_runners(files: Sequence[StoredFile]) -> tuple[int, int, int]:
         if file.unnamed_failed:
             failed = max(failed, file.unnamed_failed + sum(result.failed for result in file.results))
     return passed, failed, skipped
-
-
-def _hides_failures(file: StoredFile) -> bool:
-    if file.unnamed_failed:
-        return True
-    return any(problem.flaw in _HIDES_FAILURES for problem in file.problems)
 
 
 def _selection_of(files: Sequence[StoredFile]) -> Selection | None:

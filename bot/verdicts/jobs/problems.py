@@ -1,0 +1,35 @@
+"""What keeps a job's files, taken together, from being the whole story of its tests."""
+
+from bot.verdicts.snapshot import StoredFile, StoredJob
+from collectors.records import Flaw, Job, Problem
+
+_BAD_ENDS = {"failure", "timed_out", "cancelled", "aborted", "unstable"}  # the last two are Jenkins' words
+_HIDE_NO_FAILURE = {Flaw.NO_TESTS, Flaw.CUT_SHORT, Flaw.STOPPED_EARLY, Flaw.COLLECTION_ERROR}
+
+FileProblem = tuple[str, Problem]  # with its file's name
+
+
+def ended_badly(job: Job) -> bool:
+    """Say whether CI reports that the job failed or was stopped."""
+    return job.conclusion in _BAD_ENDS
+
+
+def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
+    """Return the problems of a job's files. Beside a file with tests, one with none is only a stage such as set-up."""
+    problems = [(file.name, problem) for file in stored.files for problem in file.problems]
+    if has_tests:
+        return [(name, problem) for name, problem in problems if problem.flaw is not Flaw.NO_TESTS]
+    return problems
+
+
+def unexplained_end(job: Job) -> FileProblem:
+    """Return the problem of a job that ended badly, although its files show nothing wrong."""
+    detail = f"CI gives its result as {job.conclusion}, but no failing test was read, so it implies no passes."
+    return "its result", Problem(Flaw.COUNTS_DISAGREE, detail)
+
+
+def hides_failures(file: StoredFile) -> bool:
+    """Say whether a test may have failed in the file without being named."""
+    if file.unnamed_failed:
+        return True
+    return any(problem.flaw not in _HIDE_NO_FAILURE for problem in file.problems)
