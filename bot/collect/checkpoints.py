@@ -36,7 +36,7 @@ class Checkpoints:
         self._history = history
         self._note_kind = collected_runs(source)
         self._keep_notes_for = timedelta(days=settings.keep_days or LOG_DAYS)
-        self._choices = hashlib.sha256(settings.collect.model_dump_json(include=_CHOICES).encode()).hexdigest()[:8]
+        self._choices = _digest_of_choices(settings)
         self._notes = self._load_notes(only_run)
 
         states = history.job_states(since)
@@ -80,18 +80,19 @@ class Checkpoints:
         for gap in self._run_gaps.pop(run.job.run, ()):
             self._history.drop_gap(gap)
 
-    def forget(self, is_gone: Callable[[str], bool], since: datetime) -> None:
+    def forget(self, is_unlisted: Callable[[str], bool], is_gone: Callable[[str], bool], since: datetime) -> None:
         """Drops the gaps of runs that were deleted, skipped or are no longer chosen, and the oldest notes.
 
-        A run from before `since` keeps its gap: it only aged out before it could be read.
+        A run from before `since` keeps its gap: it only aged out before it could be read. `is_gone` may cost a request,
+        so it is asked only about the gaps of unlisted runs.
         """
         for run, gaps in _gaps_of_whole_runs(self._history.job_states(since), since).items():
-            if is_gone(run):
+            if is_unlisted(run) and is_gone(run):
                 for gap in gaps:
                     self._history.drop_gap(gap)
         oldest = min(since, datetime.now(UTC) - self._keep_notes_for).timestamp()
         for run, note in self._notes.items():
-            if note.time < oldest and is_gone(run):
+            if note.time < oldest and is_unlisted(run):
                 self._note_kind.drop(self._history, run)
 
     def _load_notes(self, only_run: str | None) -> dict[str, RunNote]:
@@ -128,6 +129,14 @@ class Checkpoints:
             return replace(job, platform=stored.platform)
         # With no other facts: what its log said of the code stands, when an artifact comes in a later collection.
         return Job(run=job.run, time=job.time, attempt=job.attempt, platform=stored.platform, name=job.name)
+
+
+def _digest_of_choices(settings: Settings) -> str:
+    choices = settings.collect.model_dump_json(include=_CHOICES)
+    if settings.collect.jobs:
+        # Older releases matched `workflow / job` against a run's own name, so what they passed over is asked for again.
+        choices += "by workflow"
+    return hashlib.sha256(choices.encode()).hexdigest()[:8]
 
 
 def _gaps_of_whole_runs(job_keys: Iterable[tuple[str, int, str, str]], since: datetime) -> dict[str, list[Job]]:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from bot.collect.checkpoints import Checkpoints
 from bot.collect.summary import SourceSummary
+from bot.collect.unexplained import UnexplainedJobs
 from collectors.masking.text import mask
 from collectors.records import JobKey
 from collectors.sources.http import Gone, OutOfQuota, ServiceError, TooLarge, Unauthorized
@@ -60,6 +61,8 @@ class Collection:
         self._summary = summary
         self._threads = threads
         self._pending: deque[_Pending] = deque()
+        self._downloads_started = 0
+        self._unexplained = UnexplainedJobs()
         self._failures_in_a_row = 0
         self._last_forbidden: ServiceError | None = None
         self._jobs_read: set[JobKey] = set()
@@ -113,14 +116,26 @@ class Collection:
             self._fail(open_run, None, error)
             return
         downloads = self._checkpoints.left_to_do(run, downloads)
-        self._require_quota(len(downloads))
+        # A run is begun only if it can be finished. But one that no collection has room for is read in parts.
+        fits_in_a_collection = self._source.affords(len(downloads) - self._downloads_started)
+        if fits_in_a_collection:
+            self._require_quota(len(downloads))
         open_run.downloads_left = len(downloads)
         if not downloads:
             self._finish_run(open_run)
-        for download in downloads:
-            while len(self._pending) >= 2 * self._threads:
-                self._settle_next()
-            self._pending.append(_Pending(open_run, download, pool.apply_async(download.fetch)))
+        try:
+            for download in downloads:
+                self._start_download(open_run, download, pool)
+        except OutOfQuota:
+            self._checkpoints.save(run)  # with the part that was read
+            raise
+
+    def _start_download(self, open_run: _OpenRun, download: Download, pool: ThreadPool) -> None:
+        while len(self._pending) >= 2 * self._threads:
+            self._settle_next()
+        self._require_quota(1)
+        self._pending.append(_Pending(open_run, download, pool.apply_async(download.fetch)))
+        self._downloads_started += 1
 
     def _require_quota(self, requests: int) -> None:
         on_their_way = sum(not pending.result.ready() for pending in self._pending)
@@ -128,10 +143,8 @@ class Collection:
             return
         while self._pending:  # after which the quota is known exactly
             self._settle_next()
-        if self._summary.runs == 0:
-            requests = 1  # a run that is larger than the whole quota is read in parts, when it is the first
         if not self._source.affords(requests):
-            raise OutOfQuota("the hour's quota of requests is nearly used up")
+            raise OutOfQuota("its share of the hour's quota of requests is used up (see collect.quota_share)")
 
     def _settle_next(self) -> None:
         """Waits for the oldest pending download, and stores what it gave."""
@@ -157,6 +170,7 @@ class Collection:
         self._failures_in_a_row = 0
         for fetched in fetched_jobs:
             self._store(fetched)
+            self._unexplained.add(fetched, download.has_logs)
         if all(fetched.gap for fetched in fetched_jobs):
             note.passed_over.append(download.key)
         else:
@@ -223,6 +237,8 @@ class Collection:
                     f"The jobs of {' and '.join(groups)} count as one platform, {platform}. If their machines "
                     f'differ, give each its own under [platforms], with jobs = ["{groups[0]} / *"].'
                 )
+        if unexplained := self._unexplained.warning():
+            summary.warnings.append(mask(unexplained))  # however many others there are
 
 
 def _subject(run: CiRun, download: Download | None) -> str:

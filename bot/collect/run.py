@@ -97,7 +97,11 @@ class _Collector:
             checkpoints = Checkpoints(self.history, self.settings, source.name, oldest)
             if not summary.stopped:
                 listed = {run.job.run for run in runs}
-                checkpoints.forget(is_gone=lambda run: run not in listed and source.has_listed(run), since=self.since)
+                checkpoints.forget(
+                    is_unlisted=lambda run: run not in listed and source.has_listed(run),
+                    is_gone=source.confirms_gone,
+                    since=self.since,
+                )
             Collection(source, checkpoints, summary, self.settings.collect.downloads).read(runs, self.progress)
             if not summary.stopped:
                 for warning in reread_logs(self.history, self.settings, source, runs, oldest, self.progress):

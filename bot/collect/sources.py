@@ -37,7 +37,8 @@ def github_api(settings: Settings, repository: str) -> GitHubApi:
 
 def actions_source(settings: Settings, repository: str) -> ActionsSource:
     api = github_api(settings, repository)
-    return ActionsSource(api, _job_filter(settings, repository), rerun_days=settings.collect.rerun_days)
+    limits = settings.collect
+    return ActionsSource(api, _job_filter(settings, repository), limits.rerun_days, limits.quota_share)
 
 
 def jenkins_source(settings: Settings, url: str, own_jobs: Sequence[str], repository: str | None) -> JenkinsSource:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from bot.settings.section import SettingsTable
-from collectors.sources.selection import ARTIFACTS, MAX_MEGABYTES
+from collectors.sources.selection import ARTIFACTS, MAX_MEGABYTES, QUOTA_SHARE
 
 
 def check_job_url(url: str) -> str:
@@ -47,6 +47,8 @@ class CollectSettings(SettingsTable):
     """Branches and tags that never hold a fork's code, although a bot pushes to them."""
     trust_jenkins_pull_requests: bool = False
     """Set it only if your Jenkins builds no forks, since Jenkins does not say which builds are forks'."""
+    quota_share: float = Field(QUOTA_SHARE, gt=0, le=1)
+    """How much one collection may spend of what is left of GitHub's hourly quota."""
     downloads: int = Field(4, ge=1, le=32)
     """Downloads at once."""
     timeout_seconds: float = Field(60, gt=0, le=3600)

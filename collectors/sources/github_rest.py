@@ -8,8 +8,8 @@ from requests.utils import parse_header_links
 
 API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
-MAX_WAIT_SECONDS = 59  # a rate limit that lasts longer is left to the next collection or cycle
-_UNSTATED_WAIT_SECONDS = 60  # what GitHub asks for, at the least, when a limit names no time
+MAX_WAIT_SECONDS = 65  # a rate limit that lasts longer is left to the next collection or cycle
+_UNSTATED_WAIT_SECONDS = 120  # when a limit names no time, GitHub asks for a minute at least, and then for longer
 
 
 def rate_limit_wait(status: int, headers: Mapping[str, str], message: str) -> float | None:

@@ -9,6 +9,7 @@ from collectors.records import NO_PLATFORM
 
 ARTIFACTS = ("*junit*", "*xunit*", "*surefire*", "*test*", "*report*", "*result*", "*xml*")
 MAX_MEGABYTES = 1024
+QUOTA_SHARE = 0.5  # a workflow's token shares its quota with all the repository's other workflows
 
 
 @dataclass(frozen=True, kw_only=True)

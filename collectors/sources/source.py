@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Protocol, TypeVar
 
-from collectors.records import Job, ParsedFile
+from collectors.records import Job, Outcome, ParsedFile
 from collectors.sources.http import HttpClient
 
 Fetched = TypeVar("Fetched")
@@ -70,6 +70,9 @@ class CiSource(Protocol):
     def has_listed(self, run: str) -> bool:
         """Whether `runs` would have given this run, had it still been there and chosen."""
 
+    def confirms_gone(self, run: str) -> bool:
+        """Whether a run that `runs` should have given, and did not, really is deleted or no longer chosen."""
+
     def affords(self, requests: int) -> bool:
         """Whether the quota has room for so many more requests."""
 
@@ -79,3 +82,8 @@ def holds_tests(file: ParsedFile) -> bool:
     if file.passed or file.skipped or file.results:
         return True
     return file.unnamed_passed + file.unnamed_skipped + file.unnamed_failed > 0
+
+
+def holds_a_failed_test(file: ParsedFile) -> bool:
+    """Whether a file names or counts a test whose last try failed."""
+    return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)

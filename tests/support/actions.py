@@ -61,6 +61,8 @@ class FakeRun:
     workflow: str = "CI"
     file: str = "ci.yml"
     title: str = "Change something"
+    run_name: str | None = None  # what the workflow's `run-name` gave: the run's name and its title
+    listed: bool = True  # a filtered list of runs lags at times, and leaves some out
     pr: int | None = None  # as the run itself lists it: never for a fork
     fork: str | None = None  # OWNER/NAME; "" for one that has been deleted
     actor: str = "maintainer"
@@ -102,6 +104,7 @@ class Actions(StandIn):
         self.runs, self.pulls, self.reruns = {}, [], []
         self.quota = None if enterprise else 5000  # requests left this hour
         self.workflows = {"ci.yml", "flakewarden-trial.yml"}
+        self.max_jobs_in_a_reply = 50  # GitHub answers 502, every time, when a page of jobs is too much work
         self.on_dispatch = lambda github, run: None
         self.app_key, self.app_tokens, self.app_token_seconds = None, [], 3600  # set the public key to have an App
         self.permissions = {"actions": "write", "contents": "write", "issues": "write", "pull_requests": "write"}
@@ -224,7 +227,7 @@ class Actions(StandIn):
             runs = [run for run in runs if getattr(run, filters[name]) == request.query[name]]
         if "created" in request.query:
             first, last = map(datetime.fromisoformat, request.query["created"].split(".."))
-            runs = [run for run in runs if first <= run.created <= last]
+            runs = [run for run in runs if run.listed and first <= run.created <= last]
         cap = 1000 if {"created", *filters} & request.query.keys() else None
         return self.page(request, "workflow_runs", runs, self.run_shape, cap)
 
@@ -245,7 +248,10 @@ class Actions(StandIn):
         else:
             numbers = [len(run.attempts)]
         jobs = [(run, number, job) for number in numbers for job in run.attempts[number - 1]]
-        return self.page(request, "jobs", jobs, self.job_shape)
+        reply = self.page(request, "jobs", jobs, self.job_shape)
+        if len(reply.body["jobs"]) > self.max_jobs_in_a_reply:
+            return Reply({"message": "Server Error"}, 502)
+        return reply
 
     @route("GET", REPO + r"/actions/jobs/(\d+)")
     def get_job(self, request, job_id):
@@ -277,14 +283,14 @@ class Actions(StandIn):
             return Reply({"message": "Artifact has expired"}, 410)
         return self.blobs.redirect(f"artifacts/{artifact_id}", artifact.content)
 
+    @route("GET", REPO + "/actions/workflows")
+    def list_workflows(self, request):
+        files = self.workflows | {run.file for run in self.runs.values()}
+        return self.page(request, "workflows", sorted(files), self.workflow_shape)
+
     @route("GET", REPO + r"/actions/workflows/([^/]+)")
     def get_workflow(self, request, file):
-        if file not in self.workflows:
-            return None
-        url = f"{self.url}{request.path}"
-        about = {"name": file, "path": f".github/workflows/{file}", "state": "active", "url": url}
-        times = dict.fromkeys(["created_at", "updated_at"], stamp(self._epoch))
-        return shapes.identity(file) | about | times | shapes.links(url, "html badge")
+        return self.workflow_shape(file) if file in self.workflows else None
 
     # Writing
 
@@ -298,7 +304,7 @@ class Actions(StandIn):
         if body["ref"] != self.default_branch or len(json.dumps(body["inputs"])) > 65535:
             return Reply({"message": "No ref found, or the inputs are too large."}, 422)
         title = f"flakewarden trial {body['inputs'].get('nonce')}"
-        facts = {"event": "workflow_dispatch", "file": file, "title": title, "inputs": body["inputs"]}
+        facts = {"event": "workflow_dispatch", "file": file, "run_name": title, "inputs": body["inputs"]}
         run = self.add_run(created=datetime.now(UTC), workflow="flakewarden trial", status="queued", **facts)
         self.on_dispatch(self, run)
         if not body.get("return_run_details"):
@@ -348,7 +354,7 @@ class Actions(StandIn):
             "run_number": run.id,
             "run_attempt": len(run.attempts),
             "url": url,
-            "name": run.workflow,
+            "name": run.run_name or run.workflow,
             "path": f".github/workflows/{run.file}",
             "workflow_id": 1,
             "event": run.event,
@@ -357,7 +363,7 @@ class Actions(StandIn):
             "head_commit": None,
             "actor": shapes.user(self.url, run.actor.removesuffix("[bot]"))
             | {"type": "Bot" if run.actor.endswith("[bot]") else "User"},
-            "display_title": run.title,
+            "display_title": run.run_name or run.title,
             "created_at": stamp(run.created),
             "run_started_at": stamp(run.started),
             "updated_at": stamp(run.started),
@@ -369,6 +375,13 @@ class Actions(StandIn):
             "head_repository": shapes.repository(self.url, self.origin, head) if head else None,
             "pull_requests": [{"id": run.pr, "number": run.pr, "url": url, **sides}] if run.pr else [],
         }
+
+    def workflow_shape(self, file):
+        url = f"{self.url}/repos/{self.repository}/actions/workflows/{file}"
+        name = next((run.workflow for run in self.runs.values() if run.file == file), file)
+        about = {"name": name, "path": f".github/workflows/{file}", "state": "active", "url": url}
+        times = dict.fromkeys(["created_at", "updated_at"], stamp(self._epoch))
+        return shapes.identity(file) | about | times | shapes.links(url, "html badge")
 
     def job_shape(self, found):
         run, attempt, job = found

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.cli.printing.status import warnings_of
 from bot.collect.run import collect
 from bot.history.store import open_history
 from bot.settings.load import Settings
@@ -70,8 +71,21 @@ class Collector:
         return {(stored.job.attempt, stored.job.name): sorted(file.name for file in stored.files) for stored in read}
 
     @property
+    def assessment(self):
+        return Assessment(self.history.snapshot(), Settings())
+
+    @property
+    def flaws(self):
+        """Of each job, by its name, as the verdicts weigh them."""
+        return {summary.job.name: {problem.flaw for _, problem in summary.problems} for summary in self.assessment.jobs}
+
+    @property
+    def status_warnings(self):
+        return warnings_of(self.assessment)
+
+    @property
     def verdicts(self):
-        verdicts = Assessment(self.history.snapshot(), Settings()).verdicts
+        verdicts = self.assessment.verdicts
         return {(v.test.rpartition("::")[2], v.platform): (v.state.value, v.runs, v.failures) for v in verdicts}
 
 

@@ -23,6 +23,7 @@ BLUE = r"/blue/rest/organizations/jenkins/pipelines/(.+)/runs/(\d+)"
 ELSEWHERE = "http://jenkins.invalid"
 PIPELINE = "org.jenkinsci.plugins.workflow.job.Workflow"
 MULTIBRANCH = "org.jenkinsci.plugins.workflow.multibranch.WorkflowMultiBranchProject"
+MAVEN = "hudson.maven.MavenModuleSet"
 TRIAL_PARAMETERS = [f"FLAKEWARDEN_{name}" for name in ("NONCE", "COMMIT", "PLATFORM", "SHARDS", "REQUEST")]
 
 
@@ -49,6 +50,7 @@ class FakeBuild:
     stages: list = field(default_factory=list)
     artifacts: dict = field(default_factory=dict)
     runs: dict = field(default_factory=dict)  # of a matrix: axes to FakeBuild
+    modules: dict = field(default_factory=dict)  # of a Maven job: name to suites, or to None if its build is deleted
 
 
 @dataclass
@@ -77,12 +79,24 @@ def suite(statuses, blocks=()):
     return {"name": "pytest", "enclosingBlockNames": list(blocks), "cases": cases}
 
 
+def with_retries(reported, flaky=0, rerun=0):
+    """Gives each case of a suite its further failed tries. The junit plugin exports none of their fields."""
+    tries = {"flakyFailures": [{}] * flaky, "rerunFailures": [{}] * rerun}
+    return reported | {"cases": [case | tries for case in reported["cases"]]}
+
+
+def unread_suite(file, case, blocks=()):
+    """What the junit plugin makes up for a file that is `[empty]`, or that it `[failed-to-read]`."""
+    made_up = {"className": file, "name": case, "status": "FAILED", "errorDetails": "", "errorStackTrace": file}
+    return {"name": file, "enclosingBlockNames": list(blocks), "cases": [made_up]}
+
+
 class Jenkins(StandIn):
     def __init__(self, anonymous=False, plugins=()):
         super().__init__()
         self.url = f"{self.origin}/jenkins"
         self.anonymous = anonymous
-        self.plugins = set(plugins)  # of "stages", "pipeline-overview", "blue" and "wfapi"
+        self.plugins = set(plugins)  # of "stages", "pipeline-overview", "pipeline-console", "blue" and "wfapi"
         self.user, self.token, self.password = "warden", "stand-in-api-token", "stand-in-password"
         self.items, self.queue = {}, {}
         self.on_build = None  # called with each build as it starts; without it, builds wait for `start_queued`
@@ -187,6 +201,12 @@ class Jenkins(StandIn):
         if build.runs:
             runs = [(run, _run_shape(_item_path(job), axes, run)) for axes, run in build.runs.items() if run.suites]
             return {"childReports": [{"child": shape, "result": {"suites": run.suites}} for run, shape in runs]}
+        if build.modules:
+            reports = []
+            for name, suites in build.modules.items():
+                child = _run_shape(_item_path(job), name, build)
+                reports.append({"child": suites and child, "result": suites and {"suites": suites}})
+            return {"_class": "hudson.maven.reporters.SurefireAggregatedReport", "childReports": reports}
         return {"_class": "hudson.tasks.junit.TestResult", "suites": build.suites} if build.suites else None
 
     @route("GET", BUILD + "/artifact/(.+)")
@@ -196,13 +216,13 @@ class Jenkins(StandIn):
 
     # Plugins
 
-    @route("GET", BUILD + "/(stages|pipeline-overview)/(tree|log)")
+    @route("GET", BUILD + "/(stages|pipeline-overview|pipeline-console)/(tree|log)")
     def graph_view(self, request, job, axes, number, prefix, what):
         build = self._build(job, axes, number)
         if prefix not in self.plugins or not build:
             return None
         if what == "log":
-            return next(stage.log for stage in _walk(build.stages) if stage.id == request.query["nodeId"])
+            return _stage(build, request.query["nodeId"]).log or "No logs found\n"
         return {"status": "ok", "data": {"complete": True, "stages": [_tree_shape(stage) for stage in build.stages]}}
 
     @route("GET", BLUE + r"/nodes/(?:(\d+)/log/)?")
@@ -213,7 +233,9 @@ class Jenkins(StandIn):
         if "blue" not in self.plugins or not build or is_branch != ("/branches/" in pipeline):
             return None
         if node:
-            return next(stage.log for stage in _walk(build.stages) if stage.id == node).replace("\n", "\r\n")
+            stage = _stage(build, node)
+            logged = _walk([stage]) if stage.type == "PARALLEL" else [stage]  # all steps up to the branch's end
+            return "".join(f"{line}\r\n" for part in logged for line in part.log.splitlines())
         start = int(request.query.get("start", 0))
         limit = int(request.query.get("limit", 100))
         link = f'<{request.path}?start={start + limit}&limit={limit}>; rel="next"'
@@ -272,8 +294,9 @@ class Jenkins(StandIn):
         return build.runs.get(unquote(axes)) if build and axes else build
 
     def _build_shape(self, path, build):
+        classes = {PIPELINE + "Job": PIPELINE + "Run", MAVEN: MAVEN + "Build"}
         return {
-            "_class": PIPELINE + "Run" if self.items[path].kind.startswith(PIPELINE) else "hudson.model.FreeStyleBuild",
+            "_class": classes.get(self.items[path].kind, "hudson.model.FreeStyleBuild"),
             "number": build.number,
             "result": build.result,
             "building": build.building,
@@ -311,9 +334,19 @@ def _walk(stages):
         yield from _walk(stage.children)
 
 
+def _stage(build, node):
+    return next(stage for stage in _walk(build.stages) if stage.id == node)
+
+
+def _milliseconds(stage):
+    """A stage takes a second, or as long as those inside it."""
+    return sum(map(_milliseconds, stage.children)) or 1000
+
+
 def _tree_shape(stage):
+    about = {"id": stage.id, "name": stage.name, "type": stage.type, "state": stage.result.lower()}
     children = [_tree_shape(child) for child in stage.children]
-    return {"id": stage.id, "name": stage.name, "type": stage.type, "state": stage.result.lower(), "children": children}
+    return {**about, "totalDurationMillis": _milliseconds(stage), "children": children}
 
 
 def _blue_nodes(stages):
@@ -322,6 +355,7 @@ def _blue_nodes(stages):
 
     def add(stage, parents):
         about = {"id": stage.id, "displayName": stage.name, "type": stage.type, "result": stage.result}
+        about["durationInMillis"] = _milliseconds(stage)
         nodes.append({**about, "firstParent": parents[0]["id"] if parents else None, "edges": []})
         for parent in parents:
             parent["edges"].append({"id": stage.id, "type": stage.type})

@@ -3,6 +3,7 @@
 It is not PyGithub, which neither streams a log under a size cap nor asks for a list's pages by their ETags.
 """
 
+import math
 import re
 import threading
 import time
@@ -25,7 +26,8 @@ from collectors.sources.github_rest import (
 from collectors.sources.http import HttpClient, OutOfQuota, ServiceError, expected_shape, shown
 from collectors.sources.selection import MAX_MEGABYTES
 
-MAX_PAGES = 100
+MAX_PAGES = 100  # of the full size
+PAGE_SIZES = (PAGE_SIZE, 25, 5)  # each divides the one before it, so a list can go on from any page in smaller ones
 MAX_WAITS = 2  # for one request
 _REPOSITORY_NAME = re.compile(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+")
 _DAY_SECONDS = 86400
@@ -46,21 +48,42 @@ class GitHubApi(HttpClient):
         self.advice = f"Set GITHUB_TOKEN to a token that may use the Actions of {repository}."
         self.remaining: int | None = None  # requests left this hour; None on a server without limits
         self.first_remaining: int | None = None  # the most that were ever seen left
+        self._page_sizes: dict[str, int] = {}  # the one that last worked, by what the list holds
         self._refusal: OutOfQuota | None = None
         self._one_at_a_time = threading.Lock()
         self._session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION})
 
     def items(self, url: str, key: str, **query: str | int) -> Iterator[Any]:
-        """Yields a list's items from all its pages. Each reply holds them under `key`."""
-        page_query: Mapping[str, str | int] | None = {**query, "per_page": PAGE_SIZE}
-        for _ in range(MAX_PAGES):
-            reply = self.get(url, page_query)
+        """Yields a list's items from all its pages. Each reply holds them under `key`.
+
+        GitHub answers 502, every time, to a page that is too much work, such as all the jobs of a large matrix.
+        """
+        size = self._page_sizes.get(key, PAGE_SIZE)
+        page_query: Mapping[str, str | int] | None = {**query, "per_page": size}
+        position = 0
+        while page_query and position < MAX_PAGES * PAGE_SIZE:
+            try:
+                reply = self.get(url, page_query)
+            except ServiceError as error:
+                is_server_error = error.status is not None and error.status >= 500
+                if not is_server_error or size == PAGE_SIZES[-1]:
+                    raise
+                size = PAGE_SIZES[PAGE_SIZES.index(size) + 1]
+                page_query = {**query, "per_page": size, "page": position // size + 1}
+                continue
+            self._page_sizes[key] = size
             with expected_shape(url):
                 page = [dict(item) for item in self.decode(reply)[key]]
             yield from page
+            position += size
             page_query = next_page_query(reply.headers)
-            if not page_query:
-                return
+
+    def spare_requests(self, share: float) -> float:
+        """Gives how many more requests fit in this share of the quota that was left when the client began."""
+        if self.remaining is None or self.first_remaining is None:
+            return math.inf
+        spent = self.first_remaining - self.remaining
+        return share * self.first_remaining - spent
 
     def _bearer_token(self) -> str | None:
         token = self.access.token()

@@ -34,13 +34,12 @@ class RunListing:
     the old windows stay the same, and their ETags hold.
     """
 
-    def __init__(
-        self, api: GitHubApi, cuts: list[int] | None = None, pages: dict[str, ListingPage] | None = None
-    ) -> None:
+    def __init__(self, api: GitHubApi, quota_share: float) -> None:
         self.api = api
-        self.cuts = cuts or []  # each is the first second of a window
-        self.pages = pages or {}
+        self.cuts: list[int] = []  # each is the first second of a window
+        self.pages: dict[str, ListingPage] = {}
         self.complete = False
+        self._quota_share = quota_share
         self._asked: set[str] = set()  # keys of pages
 
     def runs(self, since: datetime, now: datetime) -> Iterator[RunFacts]:
@@ -72,10 +71,8 @@ class RunListing:
             self.pages = {key: page for key, page in self.pages.items() if key in self._asked}
 
     def _has_used_its_share(self) -> bool:
-        """Whether half the quota is gone. The rest is for reading logs, and the next collection lists on from here."""
-        if not self._asked or self.api.remaining is None or self.api.first_remaining is None:
-            return False
-        return self.api.remaining < self.api.first_remaining / 2
+        """Whether to stop, and leave the rest to the next collection. The first window is always listed."""
+        return bool(self._asked) and self.api.spare_requests(self._quota_share) < 0
 
     def _runs_from(self, page: ListingPage) -> Iterator[RunFacts]:
         yield from page["runs"]

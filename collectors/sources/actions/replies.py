@@ -12,7 +12,7 @@ class RunFacts(TypedDict):
     """The few hundred bytes that we use, of the 15 KB that GitHub says about a run. The history stores these."""
 
     id: int
-    name: NotRequired[str]  # the workflow's
+    name: NotRequired[str]  # the workflow's, unless that sets `run-name`
     path: NotRequired[str]  # of the workflow's file
     display_title: NotRequired[str]
     event: NotRequired[str]

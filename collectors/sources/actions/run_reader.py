@@ -17,7 +17,7 @@ from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.artifacts import JunitArtifacts
 from collectors.sources.actions.attempts import JobThatRan, is_still_ending, jobs_that_ran
 from collectors.sources.actions.replies import ArtifactReply, JobReply
-from collectors.sources.actions.runs import ActionsRun, parse_timestamp, workflow_file, workflow_name
+from collectors.sources.actions.runs import ActionsRun, parse_timestamp, workflow_file
 from collectors.sources.actions.tested_code import LoggedCheckout, with_tested_code
 from collectors.sources.actions.uploaders import UPLOADED, Uploader, end_of, is_copy, likeliest_uploaders
 from collectors.sources.http import Gone, ServiceError
@@ -39,13 +39,15 @@ class _FetchedLog(NamedTuple):
 class RunReader:
     """Plans one run's downloads, and keeps what its logs say until its artifacts come."""
 
-    def __init__(self, api: GitHubApi, selection: JobFilter, warnings: list[str], run: ActionsRun) -> None:
+    def __init__(
+        self, api: GitHubApi, selection: JobFilter, warnings: list[str], run: ActionsRun, workflow: str
+    ) -> None:
         self._api = api
         self._selection = selection
         self._warnings = warnings
         self._run = run
         self._url = f"{api.path}/actions/runs/{run.job.run}"
-        self._workflow = workflow_name(run.facts)
+        self._workflow = workflow
         self._artifacts = JunitArtifacts(api, selection, warnings)
         self._has_artifacts = False
         self._uploaders: dict[str, Uploader] = {}  # every job that ran, by its id

@@ -25,14 +25,13 @@ def parse_timestamp(text: str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def workflow_path(run: Mapping[str, object]) -> str:
+    """Gives `.github/workflows/ci.yml` for a run whose path is `.github/workflows/ci.yml@main`."""
+    return str(run.get("path", "")).partition("@")[0]
+
+
 def workflow_file(run: Mapping[str, object]) -> str:
-    """Gives `ci.yml` for a run whose path is `.github/workflows/ci.yml@main`."""
-    path = str(run.get("path", "")).partition("@")[0]
-    return path.rpartition("/")[2]
-
-
-def workflow_name(facts: RunFacts) -> str:
-    return str(facts.get("name") or workflow_file(facts))
+    return workflow_path(run).rpartition("/")[2]
 
 
 def is_pull_request(facts: RunFacts) -> bool:

@@ -11,32 +11,33 @@ from collectors.sources.actions.listing import RunListing
 from collectors.sources.actions.pull_requests import PullRequestFinder
 from collectors.sources.actions.replies import RunFacts, facts_of
 from collectors.sources.actions.run_reader import RunReader
-from collectors.sources.actions.runs import (
-    ActionsRun,
-    describe_run,
-    is_ours,
-    is_pull_request,
-    workflow_file,
-    workflow_name,
-)
-from collectors.sources.http import Gone, HttpClient, expected_shape
-from collectors.sources.selection import JobFilter, matches
+from collectors.sources.actions.runs import ActionsRun, describe_run, is_ours, is_pull_request, workflow_file
+from collectors.sources.actions.workflows import WorkflowNames
+from collectors.sources.http import Gone, HttpClient, ServiceError, expected_shape
+from collectors.sources.selection import QUOTA_SHARE, JobFilter, matches
 from collectors.sources.source import CiRun, Download
 
-MAX_SPARED_REQUESTS = 100  # a tenth of the quota, up to this many requests, is left for the bot's own work
+MAX_LOOKUPS = 20  # in one collection, of runs that the listing no longer has
 
 
 class ActionsSource:
     """The `CiSource` for one repository's Actions runs."""
 
-    def __init__(self, api: GitHubApi, selection: JobFilter, rerun_days: int = 30) -> None:
+    def __init__(
+        self, api: GitHubApi, selection: JobFilter, rerun_days: int = 30, quota_share: float = QUOTA_SHARE
+    ) -> None:
         self.api = api
         self.client: HttpClient = api
         self.name = api.repository
-        self.listing = RunListing(api)
+        self.listing = RunListing(api, quota_share / 2)  # the other half is for reading logs
         self.warnings: list[str] = []
         self._selection = selection
         self._rerun_days = rerun_days
+        self._quota_share = quota_share
+        self._listed_since = datetime.now(UTC)
+        self._listed_runs: set[str] = set()  # chosen or not
+        self._lookups = 0
+        self._workflow_names = WorkflowNames(api)
         self._pull_requests = PullRequestFinder(api, self.warnings)
         self._fork_copies = ForkCopyFinder(api, selection)
 
@@ -50,10 +51,11 @@ class ActionsSource:
     def runs(self, since: datetime) -> Iterator[ActionsRun]:
         now = datetime.now(UTC)
         # A rerun keeps its run's `created_at`, so it is found only by listing that far back.
-        created_since = min(since, now - timedelta(days=self._rerun_days))
+        self._listed_since = min(since, now - timedelta(days=self._rerun_days))
         try:
-            for facts in self.listing.runs(created_since, now):
+            for facts in self.listing.runs(self._listed_since, now):
                 run = self._describe(facts)
+                self._listed_runs.add(run.job.run)
                 if run.job.time >= since and self.wants(run):
                     yield run
         except Gone as error:
@@ -72,7 +74,7 @@ class ActionsSource:
             return False
         if run.job.attempt == 1 and facts.get("conclusion") in ("skipped", "action_required"):  # nothing has run
             return False
-        if not matches(self._selection.workflows, workflow_name(facts), workflow_file(facts), facts.get("path", "")):
+        if not self._wants_workflow_of(facts):
             return False
         return self._selection.wants_branch(facts.get("head_branch"), is_pull_request(facts))
 
@@ -81,16 +83,37 @@ class ActionsSource:
         with expected_shape(f"run {run.job.run}"):
             run = replace(run, job=self._pull_requests.with_number(run))
             run = replace(run, job=self._fork_copies.with_trust(run, self.default_branch))
-            return RunReader(self.api, self._selection, self.warnings, run).downloads()
+            workflow = self._workflow_names.of(run.facts)
+            return RunReader(self.api, self._selection, self.warnings, run, workflow).downloads()
 
     def has_listed(self, run: str) -> bool:
         return self.listing.complete and run.isdecimal()
 
+    def confirms_gone(self, run: str) -> bool:
+        """Looks the run up, since a list that is filtered by date is at times empty or out of date."""
+        if run in self._listed_runs:
+            return True  # it is there, but was skipped or is not chosen
+        if self._lookups == MAX_LOOKUPS or not self.affords(1):
+            return False
+        self._lookups += 1
+        try:
+            found = self.run(int(run))
+            was_too_old_to_list = found.created is not None and found.created < self._listed_since
+            if was_too_old_to_list or not self.wants(found):
+                return True
+        except ServiceError as error:
+            return isinstance(error, Gone)
+        self.warnings.append("GitHub's list left out runs that are still there. The next collection asks again.")
+        return False
+
     def affords(self, requests: int) -> bool:
-        if self.api.remaining is None:
-            return True
-        spared = min(MAX_SPARED_REQUESTS, (self.api.first_remaining or 0) // 10)
-        return self.api.remaining - requests >= spared
+        return requests <= self.api.spare_requests(self._quota_share)
+
+    def _wants_workflow_of(self, facts: RunFacts) -> bool:
+        patterns = self._selection.workflows
+        if not patterns:
+            return True  # and the names cost no request
+        return matches(patterns, self._workflow_names.of(facts), workflow_file(facts), facts.get("path", ""))
 
     def _describe(self, facts: RunFacts) -> ActionsRun:
         with expected_shape(f"run {facts.get('id')}"):

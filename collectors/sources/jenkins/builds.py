@@ -16,17 +16,18 @@ from functools import partial
 from urllib.parse import quote, unquote, urlsplit
 
 from collectors.reading import read_report
-from collectors.records import Job, ParsedFile
-from collectors.sources.http import Gone, HttpClient, JsonObject, Tap, TooLarge
+from collectors.records import Flaw, Job, ParsedFile, Problem
+from collectors.sources.http import Gone, HttpClient, JsonObject, ServiceError, Tap, TooLarge
 from collectors.sources.jenkins.console import BRANCH_START, split_console, without_retries
-from collectors.sources.jenkins.reports import SUITE_FIELDS, ReportedSuite, reports_by_lane
+from collectors.sources.jenkins.reports import REPORT_FIELDS, ReportedSuite, reports_by_lane, suites_in
 from collectors.sources.jenkins.stages import OUTSIDE_BRANCHES, Lane, Stage
 from collectors.sources.match_collector import MatchCollector
 from collectors.sources.selection import JobFilter
-from collectors.sources.source import FetchedJob, holds_tests
+from collectors.sources.source import FetchedJob, holds_a_failed_test, holds_tests
 
 MAX_ARTIFACTS = 200
 _RESULTS_WORST_FIRST = ("failure", "aborted", "unstable", "success")
+_LOST_LOG = Problem(Flaw.UNREADABLE, "Its log is gone or too large.")
 
 _FilesByLane = dict[Lane, list[ParsedFile]]
 
@@ -65,7 +66,7 @@ class BuildReader:
             axes = _axes_in(run["url"])
             if only_axes in (None, axes) and self.selection.wants_job(parent.project, axes):
                 build = self._configuration(parent, axes)
-                suites = self._suites(build.url) or self._suites_of_child(parent.url, run["url"])
+                suites = self._suites(build.url) or self._suites(parent.url, only_child=run["url"])
                 jobs += self._read(build, suites, stages=(), node=None)
         return jobs
 
@@ -82,61 +83,70 @@ class BuildReader:
     ) -> list[FetchedJob]:
         lanes = {stage.lane for stage in stages}
         reports = reports_by_lane(suites, lanes if stages else None)
-        files: _FilesByLane = defaultdict(list)
+        logs = None
         if _has_branches(lanes):
             if node:
                 lanes = _branches_around(node, stages) or lanes
                 reports = {lane: report for lane, report in reports.items() if lane in lanes}
-            files.update(self._stage_logs(build, [stage for stage in stages if stage.lane in lanes]))
-        else:
-            files.update(self._console_logs(build, reports))
+            logs = self._stage_logs(build, [stage for stage in stages if stage.lane in lanes])
+        if logs is None:
+            logs = self._console_logs(build, reports)
+        files: _FilesByLane = defaultdict(list, logs)
         for lane, report in reports.items():
             files[lane].append(report)
 
         if _has_branches(files):
-            if not any(map(holds_tests, files[OUTSIDE_BRANCHES])):
+            if not any(map(_shows_a_test_run, files[OUTSIDE_BRANCHES])):
                 del files[OUTSIDE_BRANCHES]  # the checkout and the build: nothing that could be a platform
-        elif not suites and self._wants(build, OUTSIDE_BRANCHES):
-            files[OUTSIDE_BRANCHES] += self._archived_junit_files(build)
-        return [self._job(build, lane, files[lane], stages) for lane in files if self._wants(build, lane)]
+        elif self._wants(build, OUTSIDE_BRANCHES):
+            files[OUTSIDE_BRANCHES] += self._archived_junit_files(build, has_report=bool(suites))
+        return [self._job(build, lane, files, stages) for lane in files if self._wants(build, lane)]
 
-    def _job(self, build: Build, lane: Lane, files: list[ParsedFile], stages: Sequence[Stage]) -> FetchedJob:
+    def _job(self, build: Build, lane: Lane, files: _FilesByLane, stages: Sequence[Stage]) -> FetchedJob:
         name = build.job_name(lane)
         job = replace(build.job, name=name, platform=self.selection.platform(build.project, name))
+        if job.conclusion != "success" and _tests_failed_only_beside(lane, files):
+            job = replace(job, conclusion=None)  # the build's result is another branch's doing
         if lane != OUTSIDE_BRANCHES:
             job = _with_outcome_of(job, [stage for stage in stages if stage.lane == lane])
-        gap = None if files else "its log is gone or too large"
-        return FetchedJob(job, tuple(files), gap=gap, group=build.project)
+        gap = None if files[lane] else "its log is gone or too large"
+        return FetchedJob(job, tuple(files[lane]), gap=gap, group=build.project)
 
     def _wants(self, build: Build, lane: Lane) -> bool:
         return self.selection.wants_job(build.project, build.job_name(lane))
 
-    def _suites(self, url: str) -> list[ReportedSuite]:
+    def _suites(self, url: str, only_child: str | None = None) -> list[ReportedSuite]:
         try:
-            report = self.client.optional_json(f"{url}/testReport/api/json", tree=SUITE_FIELDS) or {}
+            report = self.client.optional_json(f"{url}/testReport/api/json", tree=REPORT_FIELDS) or {}
         except TooLarge as error:
             self.warnings.append(str(error))
             return []
-        return list(report.get("suites") or ())
+        return suites_in(report, only_child)
 
-    def _suites_of_child(self, parent_url: str, child_url: str) -> list[ReportedSuite]:
-        """Gives one configuration's suites from the report of the whole matrix."""
-        tree = f"childReports[child[number,url],result[{SUITE_FIELDS}]]"
-        report = self.client.optional_json(f"{parent_url}/testReport/api/json", tree=tree) or {}
-        suites = []
-        for child_report in report.get("childReports", ()):
-            if child_report["child"]["url"] == child_url:
-                suites += child_report["result"]["suites"]
-        return suites
+    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> _FilesByLane | None:
+        """Gives None if the plugin that listed the stages fails to give their logs."""
+        lanes = dict.fromkeys(stage.lane for stage in stages if self._wants(build, stage.lane))
+        try:
+            return {lane: self._logs_of([stage for stage in stages if stage.lane == lane]) for lane in lanes}
+        except ServiceError as error:
+            if error.status not in (403, 500):  # any other failure may pass, so the build is tried again
+                raise
+            self.warnings.append(f"A build was read without its stages' logs: {error}")
+            return None
 
-    def _stage_logs(self, build: Build, stages: Sequence[Stage]) -> _FilesByLane:
-        files: _FilesByLane = {}
+    def _logs_of(self, stages: Sequence[Stage]) -> list[ParsedFile]:
+        """Reads one branch's logs. A file stands for each that is lost, or the others would pass for the whole."""
+        logs = []
+        lost = []
         for stage in stages:
-            if self._wants(build, stage.lane):
-                logs = files.setdefault(stage.lane, [])
-                if log := self._file(stage.log_url, f"stage {stage.ids[-1]}"):
-                    logs.append(log)
-        return files
+            if not stage.log_url:
+                continue
+            name = f"stage {stage.ids[-1]}"
+            if log := self._file(stage.log_url, name):
+                logs.append(log)
+            else:
+                lost.append(ParsedFile(name=name, digest=f"unread:{name}", problems=(_LOST_LOG,)))
+        return logs + lost if logs else []
 
     def _console_logs(self, build: Build, reports: dict[Lane, ParsedFile]) -> _FilesByLane:
         """Reads the console of a build for which no plugin lists parallel branches."""
@@ -158,13 +168,15 @@ class BuildReader:
             logs = [without_retries(log) for log in logs]
         return {OUTSIDE_BRANCHES: logs}
 
-    def _archived_junit_files(self, build: Build) -> list[ParsedFile]:
+    def _archived_junit_files(self, build: Build, has_report: bool) -> list[ParsedFile]:
+        """Gives those with tests. Beside a test report they add only retries, of which that keeps little or nothing."""
         archived = [artifact["relativePath"] for artifact in build.facts.get("artifacts") or ()]
         paths = [path for path in archived if path.lower().endswith(".xml") and self.selection.wants_artifact(path)]
-        if len(paths) > MAX_ARTIFACTS:
+        if len(paths) > MAX_ARTIFACTS and not has_report:
             self.warnings.append(f"Only {MAX_ARTIFACTS} of {build.project}'s XML files are read: add a junit step.")
         files = [self._file(f"{build.url}/artifact/{quote(path)}", path) for path in paths[:MAX_ARTIFACTS]]
-        return [file for file in files if file and holds_tests(file)]
+        is_useful = _holds_a_retry if has_report else holds_tests
+        return [file for file in files if file and is_useful(file)]
 
     def _file(self, url: str, name: str, *taps: Tap) -> ParsedFile | None:
         try:
@@ -178,6 +190,20 @@ class BuildReader:
 
 def _has_branches(lanes: Iterable[Lane]) -> bool:
     return any(lane != OUTSIDE_BRANCHES for lane in lanes)
+
+
+def _shows_a_test_run(file: ParsedFile) -> bool:
+    """Whether tests ran, even if none could be read."""
+    return holds_tests(file) or any(problem.flaw not in (Flaw.NO_TESTS, Flaw.UNREADABLE) for problem in file.problems)
+
+
+def _holds_a_retry(file: ParsedFile) -> bool:
+    return any(result.failures and len(result.failures) + result.passes > 1 for result in file.results)
+
+
+def _tests_failed_only_beside(lane: Lane, files: _FilesByLane) -> bool:
+    failing = {each for each, its_files in files.items() if any(map(holds_a_failed_test, its_files))}
+    return bool(failing) and lane not in failing
 
 
 def _branches_around(node: str, stages: Sequence[Stage]) -> set[Lane]:

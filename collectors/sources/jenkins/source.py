@@ -49,7 +49,7 @@ class JenkinsSource:
         self._address = address
         self._selection = selection
         self._projects = ProjectFinder(client, self.warnings, on_error=self._could_not_list)
-        self._stages = StageFinder(client)
+        self._stages = StageFinder(client, self.warnings)
         self._reader = BuildReader(client, selection, self.warnings)
         self._listed_all = True
 
@@ -82,6 +82,9 @@ class JenkinsSource:
     def has_listed(self, run: str) -> bool:
         path = _run_prefix(self._address)
         return self._listed_all and run.startswith((f"{path}#", f"{path}/"))
+
+    def confirms_gone(self, run: str) -> bool:
+        return True  # Jenkins lists the builds themselves, and no index that could lag
 
     def affords(self, requests: int) -> bool:
         return True

@@ -10,11 +10,16 @@ from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote
 
-from collectors.sources.http import HttpClient, JsonObject
+from collectors.sources.http import HttpClient, JsonObject, OutOfQuota, ServiceError, expected_shape
 from collectors.sources.jenkins.addresses import JobAddress
 
 PAGE_SIZE = 100
 MAX_NODES = 10_000
+GRAPH_VIEW_PAGES = (
+    "stages",
+    "pipeline-overview",
+    "pipeline-console",
+)  # since February 2026, since May 2025, and before
 
 Lane = tuple[str, ...]  # the names of the parallel branches around something, outermost first
 OUTSIDE_BRANCHES: Lane = ()
@@ -22,11 +27,11 @@ OUTSIDE_BRANCHES: Lane = ()
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """A stage or parallel branch. Its log has its own steps, and not those of the stages inside it."""
+    """A stage or parallel branch. No step is in the logs or the times of two of these."""
 
     ids: tuple[str, ...]  # its own, last, and those of the branches around it
     lane: Lane
-    log_url: str
+    log_url: str | None  # None if its branch's log has its steps
     result: str | None
     seconds: float | None
 
@@ -35,24 +40,33 @@ _Plugin = Callable[[JobAddress, int, bool], list[Stage] | None]  # gives None if
 
 
 class StageFinder:
-    """Asks each plugin until one answers, and from then on only that one."""
+    """Asks each plugin until one answers, and from then on that one first. A build can be read with none."""
 
-    def __init__(self, client: HttpClient) -> None:
+    def __init__(self, client: HttpClient, warnings: list[str]) -> None:
         self._client = client
-        self._plugins: dict[JobAddress, list[_Plugin]] = {}
+        self._warnings = warnings
+        self._all_plugins: list[_Plugin] = [partial(self._ask_graph_view, page) for page in GRAPH_VIEW_PAGES]
+        self._all_plugins.append(self._ask_blue_ocean)
+        self._plugins: dict[JobAddress, list[_Plugin]] = {}  # those that may be installed
 
     def stages(self, job: JobAddress, number: int, is_branch: bool) -> list[Stage]:
-        all_plugins: list[_Plugin] = [
-            partial(self._ask_graph_view, "stages"),
-            partial(self._ask_graph_view, "pipeline-overview"),
-            self._ask_blue_ocean,
-        ]
-        for plugin in self._plugins.get(job, all_plugins):
-            stages = plugin(job, number, is_branch)
+        plugins = self._plugins.get(job, self._all_plugins)
+        errors: dict[_Plugin, ServiceError] = {}
+        for position, plugin in enumerate(plugins):
+            try:
+                with expected_shape(f"the stages of {job.url}/{number}"):
+                    stages = plugin(job, number, is_branch)
+            except OutOfQuota:
+                raise
+            except ServiceError as error:
+                errors[plugin] = error
+                continue
             if stages is not None:
-                self._plugins[job] = [plugin]
+                self._plugins[job] = [*plugins[position:], *errors]
                 return stages
-        self._plugins.setdefault(job, [])
+        self._plugins.setdefault(job, list(errors))
+        for failure in errors.values():
+            self._warnings.append(f"A build was read without its list of stages: {failure}")
         return []
 
     def _ask_graph_view(self, page: str, job: JobAddress, number: int, is_branch: bool) -> list[Stage] | None:
@@ -96,31 +110,35 @@ def _graph_view_stages(
 
 
 def _blue_ocean_stages(nodes: dict[str, JsonObject], url: str) -> list[Stage]:
-    """Reads Blue Ocean's flat list. A stage after one branch alone is inside it; one that joins several is not."""
+    """Reads Blue Ocean's flat list. A stage after one branch alone is inside it; one that joins several is not.
+
+    A branch's log and time include those of the stages inside it.
+    """
     predecessor_counts = Counter(str(edge["id"]) for node in nodes.values() for edge in node.get("edges") or ())
+    branch_counts = Counter(str(node.get("firstParent")) for node in nodes.values() if node.get("type") == "PARALLEL")
     stages: dict[str, Stage] = {}
-    parents_of_branches = set()
     for node_id, node in nodes.items():
         parent_id = str(node.get("firstParent"))
         parent = stages.get(parent_id)
         ids: tuple[str, ...] = (node_id,)
         lane = OUTSIDE_BRANCHES
+        is_in_its_branch_s_log = False
         if node.get("type") == "PARALLEL":
             lane = (str(node["displayName"]),)
-            parents_of_branches.add(parent_id)
         elif parent and parent.lane and predecessor_counts[node_id] == 1:
             ids = (parent.ids[0], node_id)
             lane = parent.lane
+            # After a branch with none beside it, the stage may as well be the next one of the pipeline.
+            branch = nodes[parent.ids[0]]
+            is_in_its_branch_s_log = branch_counts[str(branch.get("firstParent"))] > 1
         stages[node_id] = Stage(
             ids=ids,
             lane=lane,
-            log_url=f"{url}{node_id}/log/",
+            log_url=None if is_in_its_branch_s_log else f"{url}{node_id}/log/",
             result=str(node["result"]).lower() if node.get("result") else None,
-            seconds=_seconds(node.get("durationInMillis")),
+            seconds=None if is_in_its_branch_s_log else _seconds(node.get("durationInMillis")),
         )
-    return [
-        stage for node_id, stage in stages.items() if node_id not in parents_of_branches and stage.result != "not_built"
-    ]
+    return [stage for node_id, stage in stages.items() if node_id not in branch_counts and stage.result != "not_built"]
 
 
 def _seconds(milliseconds: object) -> float | None:

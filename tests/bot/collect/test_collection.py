@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from collectors.sources.actions import api
-from tests.support.logs import pytest_log
+from tests.support.logs import junit_xml, pytest_log
 from tests.support.standin import Reply
 
 GREEN = pytest_log()
@@ -34,7 +34,7 @@ class TestQuota:
         assert collector.gaps == {(run, "*"): "not read yet" for run in runs[: -len(read)]}
         assert summary.unread == 8 - len(read)
         assert "The next collection goes on" in summary.warnings[0]
-        assert github.quota >= 2  # left for the bot
+        assert github.quota >= 11  # left for the bot, and for other workflows
 
         github.quota = 5000
         collector()
@@ -44,26 +44,38 @@ class TestQuota:
     def test_a_run_larger_than_the_quota_is_read_in_parts(self, github, collector):
         github.add_run({f"job {letter}": GREEN for letter in "abcdefghijkl"})
         for _ in range(3):
-            github.quota = 9
+            github.quota = 21
             collector()
+            assert github.quota >= 10
         assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (12, {}, 12)
+
+    def test_a_run_larger_than_the_quota_does_not_wait_for_a_turn_as_the_first(self, github, collector):
+        github.add_run({f"job {number}x": GREEN for number in range(20)})
+        github.add_run({"small": GREEN})
+        github.quota = 24
+        assert 1 < collector().jobs < 21
+
+    def test_the_share_to_spend_is_a_setting(self, github, collector):
+        github.add_run({"a": GREEN, "b": GREEN, "c": GREEN})
+        github.quota = 10
+        assert collector(quota_share=0.9).unread == 0
 
     @pytest.mark.slow
     def test_a_listing_leaves_quota_for_reading(self, github, collector):
         for days in [25, 2] * 600:
             github.add_run(conclusion="skipped", created=datetime.now(UTC) - timedelta(days=days))
         github.add_run({"test": GREEN})
-        github.quota = 16
+        github.quota = 32
         assert "no room to list" in collector().warnings[0]
         assert len(collector.jobs) == 1
 
-    @pytest.mark.parametrize("status", [403, 429])
-    def test_a_short_wait_is_obeyed(self, github, collector, monkeypatch, status):
+    @pytest.mark.parametrize(("status", "seconds"), [(403, 7), (429, 7), (403, 60)])
+    def test_a_short_wait_is_obeyed(self, github, collector, monkeypatch, status, seconds):
         monkeypatch.setattr(api.time, "sleep", (waits := []).append)
         github.add_run({"test": GREEN})
-        github.fail("/logs", Reply({}, status, {"Retry-After": 7}), times=1)
+        github.fail("/logs", Reply({}, status, {"Retry-After": seconds}), times=1)
         assert collector().jobs == 1
-        assert 7 in waits
+        assert seconds in waits
 
     @pytest.mark.parametrize(
         "refusal",
@@ -97,6 +109,15 @@ def test_one_bad_job_is_a_gap_until_it_can_be_read(github, collector, how, words
     github.faults.clear()
     collector()
     assert (len(collector.jobs), collector.gaps, len(github.blobs.requests)) == (3, {}, 3)
+
+
+def test_jobs_that_failed_with_no_failing_test_get_one_line(github, collector):
+    jobs = {"lint": ("", "failure"), "late": (GREEN, "timed_out"), "green": GREEN, "quiet": ("", "failure")}
+    run = github.add_run(jobs | {"red": pytest_log(failed=["test_b"])})
+    github.add_artifact(run, "junit-quiet", {"report.xml": junit_xml(failed=["test_b"])})
+    (warning,) = collector().warnings
+    assert "2 jobs" in warning
+    assert f"flakewarden parse {github.link(run, run.attempts[0][1])}" in warning
 
 
 def test_a_server_that_hangs_is_not_waited_for(github, collector):

@@ -36,6 +36,26 @@ def test_a_run_that_was_deleted_leaves_no_gap(github, collector):
     assert collector.gaps == {}
 
 
+def test_a_run_that_a_lagging_list_leaves_out_keeps_its_gap(github, collector):
+    run = github.add_run(status="queued")
+    collector()
+    run.listed = False
+    (warning,) = collector().warnings
+    assert "left out" in warning
+    assert collector.gaps == {(str(run.id), "*"): "still running"}
+
+    github.fail(f"/runs/{run.id}$", 500)
+    collector()
+    assert len(collector.gaps) == 1
+
+
+def test_a_run_that_is_no_longer_chosen_leaves_no_gap_and_is_not_looked_up(github, collector):
+    run = github.add_run(status="queued")
+    collector()
+    collector(workflows=["other.yml"])
+    assert (collector.gaps, github.asked(f"/runs/{run.id}$")) == ({}, [])
+
+
 def test_one_run_at_once(github, collector):
     first, _ = github.add_run({"test": GREEN}), github.add_run({"test": GREEN})
     assert collect_run(Settings(), collector.history, first.id).jobs == 1

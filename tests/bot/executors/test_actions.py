@@ -46,6 +46,10 @@ class TestOnActions:
         github.add_run(title="flakewarden trial abcd1234", file="flakewarden-trial.yml", event="pull_request")
         assert not on_actions().poll(request(), None).found
 
+    def test_the_time_of_a_trial_with_many_shards(self, github):
+        run = github.add_run({f"shard {number}": "" for number in range(88)}, conclusion="cancelled")
+        assert on_actions().poll(request(), str(run.id)).ci_seconds == 88 * 120
+
     def test_a_missing_workflow_says_what_to_do(self, github):
         github.workflows.clear()
         with pytest.raises(UserError, match="into the default branch"):
@@ -84,7 +88,7 @@ def test_the_workflow_takes_what_is_sent_and_keeps_it_out_of_scripts(github):
     sent = github.runs[int(on_actions().start(request()))]
     job = workflow["jobs"]["trial"]
     assert workflow[True]["workflow_dispatch"]["inputs"].keys() == sent.inputs.keys()  # YAML reads `on` as true
-    assert workflow["run-name"].replace("${{ inputs.nonce }}", "abcd1234") == sent.title
+    assert workflow["run-name"].replace("${{ inputs.nonce }}", "abcd1234") == sent.run_name
     assert json.loads(job["runs-on"].split("'")[1]) == {"rocm": ["self-hosted", "rocm"], "it's cpu": "ubuntu-latest"}
     assert workflow["permissions"] == {"contents": "read"}
     assert not [step for step in job["steps"] if "${{" in step.get("run", "")]

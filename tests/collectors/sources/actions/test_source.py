@@ -40,7 +40,7 @@ class TestChoosing:
 
     def test_like_named_jobs_of_two_workflows_are_pointed_out(self, github, collector):
         for workflow in ("CUDA", "ROCm"):
-            github.add_run({"test": GREEN}, workflow=workflow)
+            github.add_run({"test": GREEN}, workflow=workflow, file=f"{workflow}.yml")
         assert 'jobs = ["CUDA / *"]' in collector().warnings[0]
 
     @pytest.mark.slow
@@ -56,7 +56,7 @@ class TestChoosing:
 
     def test_a_platform_can_be_told_by_its_workflow(self, github, collector):
         for workflow in ("CUDA", "ROCm"):
-            github.add_run({"test": GREEN}, workflow=workflow)
+            github.add_run({"test": GREEN}, workflow=workflow, file=f"{workflow}.yml")
         assert collector(platforms={"rocm": {"jobs": ["rocm / *"]}}).warnings == []
         assert [job.platform for job in collector.jobs] == ["test", "rocm"]
 

@@ -41,6 +41,7 @@ def test_replies_fit_the_description(github):
         ("get", "/actions/jobs/{job_id}"),
         ("get", "/actions/jobs/{job_id}/logs"),
         ("get", "/actions/artifacts/{artifact_id}/{archive_format}"),
+        ("get", "/actions/workflows"),
         ("get", "/actions/workflows/{workflow_id}"),
         ("post", "/actions/workflows/{workflow_id}/dispatches"),
         ("post", "/actions/jobs/{job_id}/rerun"),

@@ -57,17 +57,19 @@ def test_matrix_configurations_are_platforms_and_inherited_runs_are_left_out(jen
 class TestParallelStages:
     SUITES = (suite({"test_a": "FAILED"}, ["linux", "Test"]), suite({"test_a": "PASSED"}, ["unit", "mac", "Test"]))
 
-    @pytest.mark.parametrize("plugin", ["stages", "pipeline-overview", "blue"])
+    @pytest.mark.parametrize("plugin", ["stages", "pipeline-overview", "pipeline-console", "blue"])
     def test_with_a_plugin_each_is_a_platform_with_its_own_log(self, jenkins, collector, plugin):
         jenkins.plugins = {plugin, "wfapi"}
         jenkins.add_folder("shop", multibranch=True)
         jenkins.add_build("shop/fix%2Fa", RED + GREEN, stages=parallel_stages(), suites=list(self.SUITES))
         collector(jenkins.link("shop"))
+        inner_logs = [] if plugin == "blue" else ["stage 21", "stage 22"]  # Blue Ocean has them in the branch's
         assert collector.files == {
             (1, "linux"): ["stage 19", "test report"],
-            (1, "mac"): ["stage 20", "stage 21", "stage 22", "test report"],
+            (1, "mac"): ["stage 20", *inner_logs, "test report"],
         }
-        assert [job.conclusion for job in collector.jobs] == ["failure", "success"]
+        assert [(job.conclusion, job.seconds) for job in collector.jobs] == [("failure", 1), ("success", 2)]
+        assert collector.flaws == {"linux": set(), "mac": set()}
         assert not jenkins.asked("consoleText|wfapi")
 
     def test_a_branch_s_own_steps_are_read_beside_its_stages(self, jenkins, collector):
@@ -77,6 +79,64 @@ class TestParallelStages:
         collector(jenkins.link("shop"))
         assert collector.verdicts == {("test_a", "linux"): ("suspect", 1, 1)}
         assert [job.conclusion for job in collector.jobs] == ["failure"]
+
+    def test_a_set_up_stage_does_not_spoil_a_log_of_dots(self, jenkins, collector):
+        jenkins.plugins = {"stages"}
+        green = ".. [100%]\n60 passed in 0.12s\n"
+        red = "F. [100%]\n=== short test summary info ===\nFAILED t.py::test_a\n1 failed, 59 passed in 0.12s\n"
+        for log, result in ((red, "FAILURE"), (green, "SUCCESS"), (green, "SUCCESS")):
+            inner = [FakeStage("21", "Setup", "Installed"), FakeStage("22", "unit", log, result=result)]
+            branch = FakeStage("19", "linux", "", "PARALLEL", result, inner)
+            jenkins.add_build("shop", result=result, stages=[FakeStage("11", "Test", children=[branch])])
+        assert collector(jenkins.link("shop")).warnings == []
+        assert (collector.verdicts["test_a", "linux"][1:], collector.status_warnings) == ((3, 1), [])
+
+    def test_a_stage_whose_log_is_gone_counts_against_its_branch(self, jenkins, collector):
+        jenkins.plugins = {"stages"}
+        stages = parallel_stages()
+        stages[1].children[1].children[0].log = Reply(status=404)
+        jenkins.add_build("shop", stages=stages)
+        collector(jenkins.link("shop"))
+        assert collector.flaws == {"linux": set(), "mac": {"unreadable"}}
+
+    def test_a_run_that_died_outside_the_branches_is_kept(self, jenkins, collector):
+        jenkins.plugins = {"stages"}
+        died = FakeStage("40", "Smoke", "".join(GREEN.splitlines(keepends=True)[:2]), result="FAILURE")
+        jenkins.add_build("shop", result="FAILURE", stages=[*parallel_stages(), died])
+        collector(jenkins.link("shop"))
+        assert "cut_short" in collector.flaws["shop"]
+
+    def test_blue_ocean_s_stage_after_a_lone_branch_is_read(self, jenkins, collector):
+        jenkins.plugins = {"blue"}
+        build = FakeStage("11", "Build", children=[FakeStage("19", "linux", "done", "PARALLEL")])
+        jenkins.add_build("shop", stages=[build, FakeStage("30", "Test", RED, result="FAILURE")])
+        collector(jenkins.link("shop"))
+        assert [test for test, _ in collector.verdicts] == ["test_a"]
+
+    @pytest.mark.parametrize(
+        ("path", "how"),
+        [("/nodes/$", 500), ("/blue/", 403), ("/blue/", "login"), ("/nodes/$", Reply([1])), ("/log/", 500)],
+    )
+    def test_a_plugin_that_fails_is_done_without(self, jenkins, collector, path, how):
+        jenkins.plugins = {"blue"}
+        jenkins.add_build("shop", STARTS + RED + GREEN, stages=parallel_stages(), suites=list(self.SUITES))
+        jenkins.fail(path, how)
+        (warning,) = collector(jenkins.link("shop")).warnings
+        assert "without" in warning
+        assert (collector.verdicts, collector.gaps) == ({("test_a", "linux"): ("suspect", 1, 1)}, {})
+
+    def test_a_plugin_that_failed_once_is_asked_again(self, jenkins, collector):
+        jenkins.plugins = {"blue"}
+        for _ in range(2):
+            jenkins.add_build("shop", GREEN, stages=parallel_stages())
+        jenkins.fail("/runs/2/nodes/", 500)
+        collector(jenkins.link("shop"), downloads=1)
+        assert [job.name for job in collector.jobs] == ["linux", "mac", "shop"]
+
+    def test_one_branch_s_failure_is_not_held_against_another(self, jenkins, collector):
+        jenkins.add_build("shop", STARTS + RED + GREEN, suites=list(self.SUITES))
+        assert collector(jenkins.link("shop")).warnings == []
+        assert [job.conclusion for job in collector.jobs] == ["failure", None]
 
     def test_blue_ocean_s_list_is_read_to_its_end(self, jenkins, collector):
         jenkins.plugins = {"blue"}
