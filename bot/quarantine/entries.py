@@ -19,7 +19,7 @@ from collectors.errors import UserError
 from collectors.masking.text import mask_name, mask_test_id
 from collectors.records import Kind, Signature
 from collectors.signatures import NOISE_FACTOR, fingerprint, is_a_jump
-from collectors.signatures.former_fingerprints import had_fingerprint
+from collectors.signatures.former_fingerprints import had_fingerprint, shared_its_former_fingerprint
 from collectors.test_ids import parts
 
 VERSION = 1
@@ -60,6 +60,7 @@ class QuarantineEntry(SettingsTable):
     rate: float | None = Field(None, gt=0, le=1)  # at which the test is known to fail
     issue: Annotated[str, BeforeValidator(str)] | None = None
     date: datetime.date | None = None
+    replaces: str | None = Field(None, exclude=True)  # the fingerprint by which an earlier release knew the failure
 
     @property
     def known_rate(self) -> float:
@@ -78,8 +79,8 @@ class QuarantineEntry(SettingsTable):
         """Why this failure's text shows that it is not the known one, or is worse."""
         if reason := why_never_excused(signature):
             return reason
-        if known_fingerprint(signature) != self.fingerprint and not had_fingerprint(signature, self.fingerprint):
-            return "it is not the known failure"
+        if objection := self._objection_to_the_fingerprint(signature):
+            return objection
         if is_far_stricter(signature, self):
             return "it failed a far stricter check than the known one, as for another dtype on the same line"
         column = failing_column(signature)
@@ -94,6 +95,15 @@ class QuarantineEntry(SettingsTable):
         if share is None or self.max_relative_error is None or share <= self.max_relative_error:
             return None
         return f"its relative error of {share:.3g} is above the entry's limit of {self.max_relative_error:g}"
+
+    def _objection_to_the_fingerprint(self, signature: Signature) -> str | None:
+        if known_fingerprint(signature) == self.fingerprint:
+            return None
+        if not had_fingerprint(signature, self.fingerprint):
+            return "it is not the known failure"
+        if shared_its_former_fingerprint(signature):
+            return f"its entry has the fingerprint of an earlier release, which other failures share. {RENEW}"
+        return None
 
     def _objection_to_the_size(self, signature: Signature) -> str | None:
         size = size_of(signature)
@@ -187,7 +197,7 @@ def with_entry(text: str, entry: QuarantineEntry) -> str:
     fields = entry.model_dump(exclude_defaults=True)
     table = blank_line + "[[quarantine]]\n" + tomlkit.dumps(fields)
     kept = [old for old, gone in zip(entries, replaced, strict=True) if not gone]
-    return _checked(text + table.replace("\n", newline), [*kept, entry])
+    return _checked(text + table.replace("\n", newline), [*kept, entry.model_copy(update={"replaces": None})])
 
 
 def without(text: str, test: str, platform: str | None, fingerprint: str | None = None) -> str:
@@ -198,7 +208,7 @@ def without(text: str, test: str, platform: str | None, fingerprint: str | None 
 
 def _is_renewed_by(old: QuarantineEntry, new: QuarantineEntry) -> bool:
     """Two like statements share a fingerprint, and each may have an entry of its own."""
-    is_same_failure = old.fingerprint == new.fingerprint and old.statements in ((), new.statements)
+    is_same_failure = old.fingerprint in (new.fingerprint, new.replaces) and old.statements in ((), new.statements)
     return is_same_failure and _is_for(old, new.test, new.platform)
 
 

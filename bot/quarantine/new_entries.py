@@ -16,6 +16,7 @@ from bot.quarantine.statements import ReadFile, trail_of
 from collectors.errors import UserError
 from collectors.records import Signature
 from collectors.signatures import absolute_limit, shows_its_worst_error
+from collectors.signatures.former_fingerprints import former_mark
 
 
 class CannotQuarantine(UserError):
@@ -54,6 +55,7 @@ def entry_for(
         must_measure=size_of(known) is not None and not shows_its_worst_error(known),
         issue=issue,
         date=date,
+        replaces=former_mark(known),
     )
 
 

@@ -93,7 +93,9 @@ def _failed_near_zero(signature: Signature) -> bool:
 
 
 def failing_column(signature: Signature) -> str | None:
-    """Of a table, the first column that differs. The fingerprint leaves its name out."""
+    """Of a table, the first column that differs, or all if it names them. The fingerprint leaves names out."""
+    if columns := signature.details.get("columns"):
+        return str(columns)
     found = re.search(r'\(column name="(.*)"\)', signature.message)
     return found[1] if found else None
 

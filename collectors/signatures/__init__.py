@@ -1,7 +1,7 @@
 """Reads a failure's text into a signature, and gives a signature its fingerprint and its diagnosis.
 
-`failures` is the way in. `dispatch` takes off the traceback, and asks the `families` that `registry` lists. The bot
-imports what it needs from this module.
+`failures` is the way in. `dispatch` takes off the traceback and any of the `wrappers`, and asks the `families` that
+`registry` lists. The bot imports what it needs from this module.
 """
 
 from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose, is_unexpected_pass

@@ -105,6 +105,9 @@ def diagnose(signature: Signature) -> Diagnosis | None:
 def _tolerance(signature: Signature) -> Diagnosis:
     if signature.family == "numpy.assert_array_less":
         return _unclear("A value crossed its bound, and the log does not show how close it usually comes.")
+    if signature.family == "matplotlib.compare_images":
+        next_step = "Look at the image of their difference; another font or renderer is a common cause."
+        return Diagnosis(DiagnosisCode.UNCLEAR, f"The image differs from its baseline. {next_step}")
     error = measure_error(signature)
     if error is None:
         return _unclear("The log does not show how large the error is, so it cannot tell rounding from a bug.")

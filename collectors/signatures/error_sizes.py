@@ -37,6 +37,8 @@ def shows_its_worst_error(signature: Signature) -> bool:
     details = signature.details
     if signature.kind is Kind.BOUND:
         return True
+    if details.get("may_hide_a_nan"):
+        return False
     if signature.family == "pytest.approx" and signature.total:
         return False  # its maximum passes over NaNs
     if signature.max_abs is not None or "distance" in details or "max_ulp" in details:

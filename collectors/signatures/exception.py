@@ -24,6 +24,7 @@ class RaisedError:
     exception: str | None = None
     frames: tuple[TracebackFrame, ...] = ()  # outermost first
     cause: "RaisedError | None" = None  # `raise ... from cause`
+    within: str = ""  # what tells it from others where its frames do not, such as a notebook's cell
 
     @property
     def short_exception(self) -> str:

@@ -6,27 +6,28 @@ from dataclasses import replace
 from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.dispatch import signature_of
+from collectors.signatures.former_fingerprints import with_former_reading, with_former_reading_of_all
 from collectors.signatures.merging import merge_signatures
 from collectors.signatures.patterns import CUT_MARK, compiled
+from collectors.signatures.registry import RELEASE_0_1, TODAY, Readers
 
 MAX_TEXT = 256_000  # characters of one failure that are read
 MAX_EXCERPT = 4_000
 # `--tb=native` prints some thirty of pytest's own frames above the test's.
 _RUNNER_FRAME = r'(?m)^  File "[^"\n]{0,400}[\\/](?:_pytest|pluggy)[\\/].*\n(?:    .*\n){0,8}+'
 _CAPTURED_BY_NOSE = "\n-------------------- >> begin captured"  # nose puts the test's output in its message
+_CUES_SINCE_0_1 = {cue for module in TODAY.modules - RELEASE_0_1.modules for cue in module.CUES}
 
 
 def read_signature(text: str) -> Signature:
     """Reads one failure: a pytest section, a traceback, a C++ runner's block or a summary line."""
-    return signature_of(_clean(text))
+    return _signature_with_its_past(_clean(text), None)
 
 
 def read_failure(text: str, kind: Kind | None = None) -> Failure:
     """Reads one failure, with its excerpt. `kind` is what the runner knows and the text may not say."""
     text = _clean(text)
-    signature = signature_of(text)
-    if kind is not None:
-        signature = replace(signature, kind=kind)
+    signature = _signature_with_its_past(text, kind)
     text = compiled(_RUNNER_FRAME).sub("", text)
     # Masked first: a secret that the cut goes through would no longer be recognised.
     masked = mask(text).strip("\n").rstrip()
@@ -35,9 +36,23 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
 
 def as_one_failure(failures: Sequence[Failure]) -> Failure:
     """Merges the failed checks or subtests of one try. Each counts in the fingerprint and in the error's size."""
-    signature = merge_signatures([failure.signature for failure in failures])
+    signatures = [failure.signature for failure in failures]
+    signature = with_former_reading_of_all(merge_signatures(signatures), signatures)
     excerpts = "\n".join(failure.excerpt for failure in failures)
     return Failure(signature, _without_middle_lines(excerpts, MAX_EXCERPT), seed=failures[0].seed)
+
+
+def _signature_with_its_past(text: str, kind: Kind | None) -> Signature:
+    signature = _signature(text, kind, TODAY)
+    is_read_anew = signature.kind is Kind.NAN or any(cue in text for cue in _CUES_SINCE_0_1)  # a bound's NaN has no cue
+    if not is_read_anew:
+        return signature
+    return with_former_reading(signature, _signature(text, kind, RELEASE_0_1))
+
+
+def _signature(text: str, kind: Kind | None, readers: Readers) -> Signature:
+    signature = signature_of(text, readers)
+    return signature if kind is None else replace(signature, kind=kind)
 
 
 def _clean(text: str) -> str:

@@ -2,6 +2,7 @@
 
 A fingerprint is made from the kind, the file's base name, the function and the failing statement. For an error that
 is no comparison it also covers the exception and its first words, and for a try with several failed checks all of them.
+Where many failures come through one statement, the detail `within` tells them apart: an image, a cell or a script.
 
 - It is the same across runs, checkout folders, moved lines, numpy versions, JUnit XML, and each `--tb` style that shows
   the statement. `--tb=line` and `--tb=no` show none, so they give other fingerprints.
@@ -25,6 +26,7 @@ _VARYING = (
     r"|\b0x[0-9a-fA-F]++|\b(?=[a-fA-F-]{0,40}\d)[0-9a-fA-F][0-9a-fA-F-]{6,}+\b"  # addresses, hashes, UUIDs
     rf"|\btmp\w{{6,}}+|(?<![A-Za-z]){NUMBER}|\d++"
 )
+_RANDOM_PART = r"tmp\w{6,}+|(?=[a-f-]{0,40}\d)[0-9a-f-]{8,}+|\d{4,}+"
 _COMPARISONS = (Kind.TOLERANCE, Kind.EXACT, Kind.NAN, Kind.SHAPE, Kind.GRADIENT)
 _STOCK_PHRASE = r"(?:assert (?:False|None|#|not True|# \S{1,2} #)|False is not true(?: :)?|[Ff]ailed)?\Z"
 
@@ -36,8 +38,15 @@ def fingerprint(signature: Signature) -> str | None:
     if _is_generic(signature):
         return None
     other_failures = str(signature.details.get("also", ""))
-    parts = (signature.kind.value, *_site(signature), _wording(signature), other_failures)
+    parts = [signature.kind.value, *site_of(signature), _wording(signature), other_failures]
+    if within := signature.details.get("within"):
+        parts.append(str(within))
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def mark_of(signature: Signature) -> str:
+    """The fingerprint, or the kind of a failure that has none."""
+    return fingerprint(signature) or signature.kind.value
 
 
 def telling_words(signature: Signature) -> str | None:
@@ -60,9 +69,11 @@ def _source(signature: Signature) -> str:
 def _is_generic(signature: Signature) -> bool:
     if signature.kind is Kind.TIMEOUT:
         return True  # its place is wherever the clock happened to stop it
+    if signature.details.get("only_a_wrapper"):
+        return True
     if signature.kind is Kind.CRASH:
         return signature.file is None
-    if signature.family or signature.details.get("source"):
+    if signature.family or signature.details.get("source") or signature.details.get("within"):
         return False
     if signature.kind is not Kind.OTHER:
         return False
@@ -73,7 +84,7 @@ def _says_nothing(message: str) -> bool:
     return match(_STOCK_PHRASE, steady_words(message)) is not None
 
 
-def _site(signature: Signature) -> tuple[str, str, str]:
+def site_of(signature: Signature) -> tuple[str, str, str]:
     """Where it failed. A file's folder differs between machines and a line drifts, so the statement stands for both."""
     path = (signature.file or "").replace("\\", "/")
     file_name = path.rpartition("/")[2]
@@ -126,9 +137,14 @@ def steady_words(message: str) -> str:
     return " ".join(text.split())[:100]
 
 
+def steady_name(name: str) -> str:
+    """A file's name with `#` for a random part. Short numbers stay, since `plot1` and `plot2` are two things."""
+    return compiled(_RANDOM_PART).sub("#", name)
+
+
 def with_other_failures(signature: Signature, others: Iterable[Signature]) -> Signature:
     """Makes a try's further failures part of its fingerprint, so that a known one cannot excuse a new one beside it."""
-    marks = {fingerprint(other) or other.kind.value for other in others} - {fingerprint(signature)}
+    marks = {mark_of(other) for other in others} - {fingerprint(signature)}
     earlier_marks = str(signature.details.get("also", "")).split()
     marks.update(earlier_marks)
     if not marks:

@@ -1,31 +1,83 @@
-"""Release 0.1 masked less, so a failure with a secret had another fingerprint, which quarantine entries still hold.
+"""The fingerprint that release 0.1 gave to a failure, which quarantine entries and issues still hold.
 
-That one is a quick hash of words that hold the secret, so a signature keeps only a slow hash of it.
+It can differ from today's for two reasons:
+
+- That release read less: it lacked a family, or left a wrapper on. The signature then keeps the mark of that reading.
+- It masked less. That fingerprint is a quick hash of words that hold a secret, so only a slow hash of it is kept.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from collectors.masking.text import slow_digest
 from collectors.records import Signature
+from collectors.signatures.fingerprints import mark_of, site_of
+from collectors.signatures.values import flag, with_details
 
 MAX_FORMER = 100  # in one process, so that a log with thousands of secrets is still read quickly
-_DETAIL = "former_fingerprint"
+# The names of details
+_HASHED = "former_fingerprint"
+_MARK = "former_mark"
+_WAS_SHARED = "former_was_shared"
 _hashed: set[str] = set()
 
 
+def with_former_reading(signature: Signature, former: Signature) -> Signature:
+    """Notes in a signature the mark of `former`, which is how release 0.1 read the same failure."""
+    if mark_of(former) == mark_of(signature):
+        return signature
+    has_same_statement = "source" in former.details and site_of(former) == site_of(signature)
+    was_shared = not has_same_statement or "within" in signature.details
+    return _with_mark(signature, mark_of(former), was_shared, former)
+
+
+def with_former_reading_of_all(merged: Signature, signatures: Sequence[Signature]) -> Signature:
+    """Corrects the note of a try with several failures. It is known only if release 0.1 read them all alike."""
+    if not any(map(former_mark, signatures)):
+        return merged
+    marks = {former_mark(signature) or mark_of(signature) for signature in signatures}
+    if len(marks) > 1:
+        return _without_notes(merged)
+    was_shared = "also" in merged.details or any(map(shared_its_former_fingerprint, signatures))
+    return _with_mark(merged, marks.pop(), was_shared, merged)
+
+
 def with_former_fingerprint(signature: Signature, former: str | None) -> Signature:
-    """Notes in a signature the fingerprint that release 0.1 gave to the same failure."""
+    """Notes in a signature the fingerprint that release 0.1 made from words with a secret."""
     if former is None:
         return signature
     if former not in _hashed and len(_hashed) >= MAX_FORMER:
         return signature
     _hashed.add(former)
-    return replace(signature, details={**signature.details, _DETAIL: _slow_hash(former)})
+    return replace(signature, details={**signature.details, _HASHED: _slow_hash(former)})
+
+
+def former_mark(signature: Signature) -> str | None:
+    """The fingerprint in release 0.1's reading, or the kind if that gave none. None if it read the failure as today."""
+    mark = signature.details.get(_MARK)
+    return None if mark is None else str(mark)
 
 
 def had_fingerprint(signature: Signature, former: str) -> bool:
     """Whether release 0.1 gave this fingerprint to the failure."""
-    return _DETAIL in signature.details and signature.details[_DETAIL] == _slow_hash(former)
+    if former_mark(signature) == former:
+        return True
+    return _HASHED in signature.details and signature.details[_HASHED] == _slow_hash(former)
+
+
+def shared_its_former_fingerprint(signature: Signature) -> bool:
+    """Whether release 0.1 saw only a wrapper, and so gave the same fingerprint to failures at other statements."""
+    return _WAS_SHARED in signature.details
+
+
+def _with_mark(signature: Signature, mark: str, was_shared: bool, former: Signature) -> Signature:
+    notes = {_MARK: mark, _WAS_SHARED: flag(was_shared), _HASHED: former.details.get(_HASHED)}
+    return with_details(_without_notes(signature), **notes)
+
+
+def _without_notes(signature: Signature) -> Signature:
+    details = {name: value for name, value in signature.details.items() if name not in (_HASHED, _MARK, _WAS_SHARED)}
+    return replace(signature, details=details)
 
 
 def _slow_hash(fingerprint: str) -> str:

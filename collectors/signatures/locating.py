@@ -37,6 +37,8 @@ def _complete(signature: Signature, raised: RaisedError, masked: Masker) -> Sign
     details = dict(signature.details)
     if frame and frame.source:
         details["source"] = frame.source
+    if raised.within:
+        details["within"] = " ".join(raised.within.split())
     for name, value in details.items():
         if isinstance(value, str):
             details[name] = summary_line(value, masked)

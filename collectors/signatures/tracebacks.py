@@ -51,6 +51,11 @@ def read_handled(text: str) -> list[RaisedError]:
     return [_read_one(earlier_text) for earlier_text, is_cause in earlier[-MAX_CAUSES:] if not is_cause]
 
 
+def last_of_chain(text: str) -> str:
+    """The text of the exception that ended the test."""
+    return _split_chain(text)[1]
+
+
 def _split_chain(text: str) -> tuple[list[tuple[str, bool]], str]:
     """Gives the text of each earlier exception, with whether it caused the next, and then the text of the last."""
     if "above exception" not in text:

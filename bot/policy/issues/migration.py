@@ -1,4 +1,8 @@
-"""Issues of ledger 1, and their markers, were each about one cause. This migrates their records, given the history."""
+"""Migrates the records of issues that release 0.1 filed, given the history.
+
+Issues of ledger 1, and their markers, were each about one cause. And a failure that is read more closely now has
+another fingerprint than the one that its issue holds.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -10,12 +14,47 @@ from bot.policy.keys import key_of
 from bot.policy.ledger import IssueRecord
 from bot.policy.markers import short_hash
 from bot.policy.situation import Situation
-from bot.verdicts.model import State, Verdict, cause_key
+from bot.verdicts.model import Occurrence, State, Verdict, cause_key
+from collectors.records import Kind, Signature
+from collectors.signatures.former_fingerprints import former_mark
 from collectors.test_ids import parts
+
+_KINDS = frozenset(kind.value for kind in Kind)  # the marks of failures that had no fingerprint
+_NEVER_NOISE = (Kind.NAN, Kind.SHAPE)
 
 
 def migrate_cause_issues(situation: Situation) -> dict[str, IssueRecord]:
     """Gives all the ledger's issues. One whose tests the history does not have yet is left for a later cycle."""
+    return {key: _with_todays_causes(situation, record) for key, record in _about_incidents(situation).items()}
+
+
+def _with_todays_causes(situation: Situation, record: IssueRecord) -> IssueRecord:
+    """Adds the keys that the issue's failures have now. The old ones stay, since stored failures keep theirs."""
+    causes = list(record.causes)
+    for verdict in situation.topics.tests_of(record):
+        heirs = [failure for failure in trusted_failures(verdict) if _former_key(failure) in record.causes]
+        # One old key may have stood for many failures. A test's first takes its place, and any other is news.
+        if not heirs or any(cause_key(failure) in causes for failure in heirs):
+            continue
+        if heirs[0].signature.kind in _NEVER_NOISE and _is_declined(situation, record):
+            continue  # what people chose to live with may have been mere noise
+        causes.append(cause_key(heirs[0]))
+    return replace(record, causes=tuple(causes))
+
+
+def _former_key(failure: Occurrence) -> str | None:
+    mark = former_mark(failure.signature)
+    if mark is None or mark not in _KINDS:
+        return mark
+    return cause_key(failure._replace(fingerprint=None, signature=Signature(Kind(mark))))
+
+
+def _is_declined(situation: Situation, record: IssueRecord) -> bool:
+    issue = situation.forge.issue(record.number)
+    return issue is None or bool(issue.closed and issue.not_planned)
+
+
+def _about_incidents(situation: Situation) -> dict[str, IssueRecord]:
     records = dict(situation.ledger.issues)
     old_records = {key: record for key, record in incident_records(situation).items() if record.verdict is None}
     if not old_records:

@@ -240,4 +240,7 @@ def _traceback_in(section: str) -> str:
     parts = _THIN_RULE.split(section)
     if len(parts) < 2:
         return ""
-    return _CAPTURED.split(parts[1], maxsplit=1)[0]
+    traceback = parts[1]
+    if "Failed doctest test for " in traceback:  # it draws the same rule above each of its failed examples
+        traceback = "".join(parts[1:])
+    return _CAPTURED.split(traceback, maxsplit=1)[0]
