@@ -34,6 +34,12 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
     return Failure(signature, _without_middle_lines(masked, MAX_EXCERPT))
 
 
+def with_former_text(failure: Failure, former_text: str, kind: Kind | None = None) -> Failure:
+    """For a runner that picks other text for a failure than it did in release 0.1. Notes the fingerprint of that."""
+    former = _signature(_clean(former_text.strip("\n")), kind, RELEASE_0_1)
+    return replace(failure, signature=with_former_reading(failure.signature, former))
+
+
 def as_one_failure(failures: Sequence[Failure]) -> Failure:
     """Merges the failed checks or subtests of one try. Each counts in the fingerprint and in the error's size."""
     signatures = [failure.signature for failure in failures]

@@ -25,7 +25,7 @@ _hashed: set[str] = set()
 def with_former_reading(signature: Signature, former: Signature) -> Signature:
     """Notes in a signature the mark of `former`, which is how release 0.1 read the same failure."""
     if mark_of(former) == mark_of(signature):
-        return signature
+        return _without_notes(signature) if former_mark(signature) else signature
     has_same_statement = "source" in former.details and site_of(former) == site_of(signature)
     was_shared = not has_same_statement or "within" in signature.details
     return _with_mark(signature, mark_of(former), was_shared, former)

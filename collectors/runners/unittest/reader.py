@@ -9,6 +9,7 @@ from collectors.records import Failure, Flaw, Outcome
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.crashes import stack_dumps, sudden_failure
 from collectors.runners.core.reader import FOREIGN, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.session import UNEXPLAINED
 from collectors.runners.pytest.names import running_test
 from collectors.runners.unittest.names import name_of
 from collectors.runners.unittest.progress import ShownTest, UnittestProgress
@@ -136,8 +137,7 @@ class UnittestReader(Reader):
             return
         self._section = None
         self._sections_read[section.word] += 1
-        text = "Unexpected success" if section.word == "UNEXPECTED SUCCESS" else _traceback_in(str(section.text))
-        failure = self.budget.failure(text)
+        failure = self._failure_in(section)
         test = name_of(section.description)
         if _NOT_LOADED.match(section.description):
             self._progress.shown_as_failed.pop(test, None)
@@ -148,6 +148,21 @@ class UnittestReader(Reader):
             self._failures.setdefault(test, []).append(failure)
         else:
             self.run.unnamed_failed += 1
+
+    def _failure_in(self, section: _Section) -> Failure:
+        if section.word == "UNEXPECTED SUCCESS":
+            return self.budget.failure("Unexpected success")
+        text = str(section.text)
+        traceback = _traceback_in(text)
+        if "Failed doctest test for " not in traceback:
+            return self.budget.failure(traceback)
+        # A doctest draws the same thin rule above each of its failed examples.
+        failure = self.budget.failure("".join(_THIN_RULE.split(text)[1:]))
+        if failure is UNEXPLAINED:
+            return failure
+        from collectors.signatures.failures import with_former_text  # a green log never needs the signatures
+
+        return with_former_text(failure, traceback)
 
     def _record_failures(self) -> None:
         run = self.run
@@ -240,7 +255,4 @@ def _traceback_in(section: str) -> str:
     parts = _THIN_RULE.split(section)
     if len(parts) < 2:
         return ""
-    traceback = parts[1]
-    if "Failed doctest test for " in traceback:  # it draws the same rule above each of its failed examples
-        traceback = "".join(parts[1:])
-    return _CAPTURED.split(traceback, maxsplit=1)[0]
+    return _CAPTURED.split(parts[1], maxsplit=1)[0]

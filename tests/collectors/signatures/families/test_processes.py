@@ -1,0 +1,21 @@
+import pytest
+
+from tests.support.signatures import check_message
+
+FAILED = "subprocess.CalledProcessError: Command '{}' returned non-zero exit status 1."
+MESSAGES = {
+    "a script": (FAILED.format(["/usr/bin/python3", "/ci/demos/fit.py"]), {"within": "fit.py"}),
+    "a program": (FAILED.format(["/ci/build/solver2", "/tmp/a/in.txt"]), {"within": "solver2"}),
+    "a temporary script": (FAILED.format(["python", "/tmp/tmpq81_x0zz.py"]), {"within": "#.py"}),
+    "a module": (FAILED.format(["/usr/bin/python3", "-m", "fit"]), {"within": None}),
+    "a crash": (
+        "subprocess.CalledProcessError: Command '/ci/solver' died with <Signals.SIGSEGV: 11>.",
+        {"kind": "crash"},
+    ),
+    "ranks": ("RuntimeError: Processes 0 3 exited with error code 10", {"only_a_wrapper": True}),
+}
+
+
+@pytest.mark.parametrize(("text", "wanted"), MESSAGES.values(), ids=MESSAGES)
+def test_message(text, wanted):
+    check_message(text, wanted)
