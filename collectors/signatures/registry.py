@@ -104,6 +104,7 @@ WRAPPERS: tuple[Wrapper, ...] = (doctests, notebooks, groups, hypothesis_reports
 FAMILIES: tuple[Family, ...] = (
     doctest,
     hypothesis,
+    processes,
     paddle,
     xarray,
     astropy,
@@ -123,7 +124,6 @@ FAMILIES: tuple[Family, ...] = (
     comparisons,
     old_torch,
     limit_first,
-    processes,
 )
 # The only ones that can stand behind pytest's account of an `assert` statement.
 FAMILIES_OF_ASSERT: tuple[Family, ...] = (matplotlib, approx, comparisons, limit_first)

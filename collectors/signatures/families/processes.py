@@ -5,12 +5,16 @@ from collectors.signatures import values
 from collectors.signatures.exception import RaisedError
 from collectors.signatures.families import infrastructure
 from collectors.signatures.fingerprints import steady_name
-from collectors.signatures.patterns import compiled, match
+from collectors.signatures.patterns import compiled, search
 
-CUES = ("CalledProcessError", " exited with error code ", "Expected zero exit code")
+CUES = ("CalledProcessError", " exited with error code ", "Expected zero exit code", " exit code to match Process")
 
 # The words of PyTorch's harness for distributed tests, where it does not quote the process's traceback.
-_RANKS_FAILED = r"Process(?:es)? [\d ]{1,200} exited with error code|(?:False is not true : )?Expected zero exit code"
+# It compares exit codes with `assertEqual`, whose own words come first.
+_RANKS_FAILED = (
+    r"\AProcess(?:es)? [\d ]{1,200} exited with error code \d{1,9}+(?! and exception)"
+    r"|Expected zero exit code but got|Expect process \d{1,9} exit code to match Process 0"
+)
 _PROGRAM = r"\ACommand '[\[(]?'?[^\s',]{0,400}[\\/]([\w.+-]{1,100})"
 _SCRIPT = r"[\\/]([\w.+-]{1,100}\.(?:py|sh|ipynb))\b"
 
@@ -18,7 +22,7 @@ _SCRIPT = r"[\\/]([\w.+-]{1,100}\.(?:py|sh|ipynb))\b"
 def read(raised: RaisedError) -> Signature | None:
     if infrastructure.read(raised):
         return None
-    if match(_RANKS_FAILED, raised.message):
+    if search(_RANKS_FAILED, raised.message):
         return Signature(details={"only_a_wrapper": True})
     if raised.short_exception != "CalledProcessError" or raised.cause:
         return None

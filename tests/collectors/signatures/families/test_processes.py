@@ -12,6 +12,10 @@ MESSAGES = {
         "subprocess.CalledProcessError: Command '/ci/solver' died with <Signals.SIGSEGV: 11>.",
         {"kind": "crash"},
     ),
+    "a rank's exit code": (
+        "AssertionError: Scalars are not equal!\n\nExpected 0 but got -6.\nExpected zero exit code but got -6",
+        {"kind": "other", "only_a_wrapper": True},
+    ),
     "ranks": ("RuntimeError: Processes 0 3 exited with error code 10", {"only_a_wrapper": True}),
 }
 
