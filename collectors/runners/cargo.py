@@ -25,7 +25,7 @@ class CargoReader(Reader):
     openings = (
         rf"     {_RUNNING}\w{{1,200}}-[0-9a-f]{{16}}",
         r"running \d{1,9} tests?$",
-        r"test \S++ (?:- should panic )?\.\.\. (?:ok|FAILED)$",
+        r"test \w++::\S++ (?:- should panic )?\.\.\. (?:ok|FAILED)$",  # with no `::` it may be unittest's
         r"test result: (?:ok|FAILED)\. \d{1,9} passed; ",
         r"---- \S.{0,2000} stdout ----$",
         _COMPLAINT,
@@ -160,7 +160,7 @@ _OF_A_BINARY = (
 _BETWEEN_BINARIES = LineRules(
     *_OF_ANY_PART,
     (_START, CargoReader.on_start),
-    (rf"test \S.{{0,2000}}? \.\.\. |{_RESULT}|{_SECTION}", CargoReader.on_middle_of_binary),
+    (rf"test \w++::\S++ \.\.\. |{_RESULT}|{_SECTION}", CargoReader.on_middle_of_binary),
     (_DEATH, CargoReader.on_death),
     (_NOT_BUILT, CargoReader.on_build_failure),
     (r"Caused by:$| +process didn't exit successfully: |all doctests ran in ", CargoReader.on_aside),

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from collectors.records import Failure, Flaw
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.reader import FOREIGN, Line, LineRules, Reader, ReaderContext
-from collectors.runners.core.session import UNEXPLAINED
 
 MAX_RUNS = 1000  # in one step
 
@@ -114,11 +113,8 @@ class TestthatReader(Reader):
     def on_old_heading(self, line: Line) -> None:
         self._end_failure()
         self._begin_failure(line, _Expectation(line["old_file"], line["old_line"], line["old_test"]))
-        if line["rule"]:
+        if line["rule"]:  # else it may be in the list after the counts
             self._awaits_counts = True
-        else:  # the list after the counts only names it
-            self._text = ClippedText()
-            self._end_failure()
 
     def on_old_progress(self, line: Line) -> None:
         self._end_failure()
@@ -219,7 +215,7 @@ class TestthatReader(Reader):
         self._times_in_this_list[expectation] += 1
         if position >= len(failures):
             failures.append(self.budget.failure(text))
-        elif failures[position] is UNEXPLAINED:
+        elif not failures[position].signature.message:  # a list only named it
             failures[position] = self.budget.failure(text)
 
 
@@ -238,7 +234,7 @@ _RULES = LineRules(
         rf" *+(?:{_DOUBLE_RULE}|{_RULE}) (?:Failed|Results|testthat results|Warnings|Skipped)\b",
         TestthatReader.on_new_list,
     ),
-    (r" *+(?:─{20}|-{20}|Execution halted$|\.\.\.$)", TestthatReader.on_rule),
+    (r" *+(?:─{20}|-{20}|Execution halted$|(?:1\. )?\.\.\.$)", TestthatReader.on_rule),
     (r"(?P<total>OK|Failed|Skipped): {2,8}(?P<number>\d{1,9})$", TestthatReader.on_old_total),
     (FOREIGN, TestthatReader.on_foreign),
     ("|".join(TestthatReader.openings), TestthatReader.on_broken_line),
