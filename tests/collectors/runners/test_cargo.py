@@ -16,7 +16,10 @@ def result(passed=0, failures=0, ignored=0, filtered=0):
 
 
 def panic(test):
-    return f"thread '{test}' (71) panicked at src/mesh.rs:40:9:\nassertion `left == right` failed\n  left: 1.5\n right: 2.0\n"
+    return (
+        f"thread '{test}' (71) panicked at src/mesh.rs:40:9:\n"
+        "assertion `left == right` failed\n  left: 1.5\n right: 2.0\n"
+    )
 
 
 GREEN = "\nrunning 1 test\ntest smoke ... ok\n" + result(1)

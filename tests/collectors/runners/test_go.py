@@ -8,7 +8,10 @@ from tests.support.logs import failed, flaws, passes, read, tries
 RED = "FAIL\nFAIL\tgeo/mesh\t0.250s\n"
 DIED = "FAIL\tgeo/mesh\t0.250s\n"
 GREEN = "=== RUN   TestArea\n--- PASS: TestArea (0.00s)\nPASS\nok  \tgeo/io\t0.010s\n"
-STACK = "\ngoroutine 7 [running]:\npanic({0x1, 0x2})\n\t/go/src/runtime/panic.go:8 +0x1\ngeo/mesh.Cut(0x0)\n\t/ci/cut.go:31 +0x9\n"
+STACK = (
+    "\ngoroutine 7 [running]:\npanic({0x1, 0x2})\n"
+    "\t/go/src/runtime/panic.go:8 +0x1\ngeo/mesh.Cut(0x0)\n\t/ci/cut.go:31 +0x9\n"
+)
 VERBOSE = """\
 === RUN   TestHuge
     mesh_test.go:5: takes an hour

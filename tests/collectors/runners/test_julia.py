@@ -7,7 +7,10 @@ from tests.support.logs import failed, flaws, passes, read, skips
 
 START = "Precompiling\n     Testing Running tests...\n"
 GREEN = "Test Summary: | Pass  Total  Time\nMesh          |   40     40  0.4s\n"
-COUNTED = "ERROR: LoadError: Some tests did not pass: 9 passed, 2 failed, 1 errored, 1 broken.\nin expression starting at a.jl:3\n"
+COUNTED = (
+    "ERROR: LoadError: Some tests did not pass: 9 passed, 2 failed, 1 errored, 1 broken.\n"
+    "in expression starting at a.jl:3\n"
+)
 PKG_FAILED = "ERROR: Package Mesh errored during testing"
 TABLE = """\
 Test Summary: | Pass  Fail  Error  Broken  Total     Time

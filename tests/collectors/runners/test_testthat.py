@@ -26,7 +26,8 @@ LOGS = {
     "R CMD check": SCRIPT_FAILED + textwrap.indent(CHECK, "  ") + "* DONE\n",
     "a tail, and then the whole": SCRIPT_FAILED + textwrap.indent(COUNTS + HALTED, "  ") + CHECK + CHECK,
     "progress": (
-        f"✔ | F W  S  OK | Context\n{RULE}{HEADING}\n{BODY}{RULE}══ Results ════\n── Failed tests ────\n{HEADING}\n{BODY}{COUNTS}"
+        f"✔ | F W  S  OK | Context\n{RULE}{HEADING}\n{BODY}{RULE}"
+        f"══ Results ════\n── Failed tests ────\n{HEADING}\n{BODY}{COUNTS}"
     ),
     "running counts": f"[ FAIL 0 | WARN 0 | SKIP 0 | PASS 7 ]\n── {HEADING} ──\n{BODY}{COUNTS}",
     "version 2": (

@@ -27,7 +27,10 @@ DELTA = "Max difference between 2 and {} allowed is 0.25, but difference was -0.
 OLD_TESTIFY = (
     f"--- FAIL: TestArea\n    assertions.go:9: \n\n\tError Trace:\tmesh_test.go:20\n\n\tError:\t{DELTA.format(2.5)}"
 )
-PANIC = "--- FAIL: TestArea\npanic: no cell [recovered]\n\ntesting.tRunner(0x1)\n\t/go/testing.go:8\ngeo/mesh.Cut(0x0)\n\t/ci/cut.go:31 +0x9"
+PANIC = (
+    "--- FAIL: TestArea\npanic: no cell [recovered]\n\n"
+    "testing.tRunner(0x1)\n\t/go/testing.go:8\ngeo/mesh.Cut(0x0)\n\t/ci/cut.go:31 +0x9"
+)
 
 MESSAGES = {
     "the last message leads": (logged("seed 4", "too small"), {"message": "too small", "line": 21, "kind": "other"}),

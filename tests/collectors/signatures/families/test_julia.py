@@ -6,7 +6,8 @@ from tests.support.signatures import check_message
 
 
 def failure(evaluated, expression="a ≈ b", line=5):
-    return f"area: Test Failed at /ci/test/a.jl:{line}\n  Expression: {expression}\n   Evaluated: {evaluated}\n\nStacktrace:\n [1] top"
+    heading = f"area: Test Failed at /ci/test/a.jl:{line}"
+    return f"{heading}\n  Expression: {expression}\n   Evaluated: {evaluated}\n\nStacktrace:\n [1] top"
 
 
 def error(text):
