@@ -2,11 +2,18 @@
 
 import re
 
-from collectors.records import Flaw, Kind
+from collectors.lazy_pattern import LazyPattern
+from collectors.records import Failure, Flaw, Kind, Problem
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.crashes import stated_cause
 from collectors.runners.core.reader import GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation, RunnerSession
+from collectors.runners.programs import (
+    failure_of_program,
+    failures_in,
+    leaves_the_program_as_the_test,
+    note_former_reading,
+)
 
 MAX_TARGETS = 2000  # whose output, or way of dying, is kept until their verdict
 
@@ -19,6 +26,10 @@ _DIED = (
     r" \((?P<how>Exit 1[2-9]\d|(?!Exit )[A-Z][^)\n]{1,80}+)\)"
 )
 _END_OF_OUTPUT = "=" * 80
+# What Bazel's wrapper writes into a test's log, and a note in place of a log that is too long to show.
+_OWN_LINE = LazyPattern(
+    r"\n(?:exec \$\{PAGER:-.*|Executing tests from \S+|-{77}|-- Test timed out at .*|Test log too large .*)$", re.M
+)
 
 
 class _Attempt:
@@ -27,6 +38,8 @@ class _Attempt:
     def __init__(self) -> None:
         self.runs: list[RunnerSession] = []
         self.text = ""  # kept only if no test in it failed, to explain the target's failure
+        self.failures: list[Failure] = []  # of tests that do not stand in for the target
+        self.problems: list[Problem] = []  # of their runs
         self.afterword: str | None = None  # None until Bazel's rule ends the output
 
     @property
@@ -103,6 +116,8 @@ class BazelReader(Reader):
         self._end_output()
         for attempts in self._attempts.values():
             self._emit(_runs_of(attempts), is_flaky=False)
+            if self._failures_counted is None and any(attempt.failures for attempt in attempts):
+                self.run.unnamed_failed += 1
         if self._failures_counted is None:
             self.run.cut_short()
         elif self._failures_counted > self._failures_read:
@@ -117,7 +132,10 @@ class BazelReader(Reader):
         attempt = output.attempt
         if attempt.afterword is None:
             attempt.afterword = output.stream.afterword
-        attempt.runs = [run for run in attempt.runs if not run.is_empty]
+        explaining = [run for run in attempt.runs if leaves_the_program_as_the_test(run)]
+        attempt.failures = failures_in(explaining)
+        attempt.problems = [problem for run in explaining for problem in run.problems]
+        attempt.runs = [run for run in attempt.runs if not run.is_empty and not leaves_the_program_as_the_test(run)]
         if len(self._attempts) < MAX_TARGETS and not attempt.has_failures:
             attempt.text = str(output.text).rpartition("\n" + _END_OF_OUTPUT)[0]
 
@@ -138,16 +156,28 @@ class BazelReader(Reader):
         elif status == "SKIPPED":
             if not shows_tests:
                 run.skipped.add([target])
+        elif any(attempt.failures for attempt in attempts):
+            self._fail_explained_target(run, verdict, attempts)
         elif not any(attempt.has_failures for attempt in attempts):
             self._fail_target(run, verdict, attempts[-1].text if attempts else "")
         elif status != "FLAKY":
             self._account_for_the_rest(run, verdict, attempts)
         return run
 
+    def _fail_explained_target(self, run: RunnerSession, verdict: Line, attempts: list[_Attempt]) -> None:
+        """Fails a target with the failures of its own tests, and with whatever else went wrong with it."""
+        failed = [attempt for attempt in attempts if attempt.failures]
+        for attempt in failed:
+            run.fail_once(verdict["target"], attempt.failures)
+            run.problems += attempt.problems
+        note_former_reading(run, verdict["target"], attempts[-1].text, None)
+        if verdict["status"] != "FLAKY":
+            self._account_for_the_rest(run, verdict, attempts)
+
     def _account_for_the_rest(self, run: RunnerSession, verdict: Line, attempts: list[_Attempt]) -> None:
         """Fails the target itself if the failed tests that are shown are not all that went wrong with it."""
         target = verdict["target"]
-        failed = [attempt for attempt in attempts if attempt.has_failures]
+        failed = [attempt for attempt in attempts if attempt.has_failures or attempt.failures]
         run.afterword = next((attempt.afterword for attempt in failed if attempt.afterword), "")
         if any(shown.problems for shown in _runs_of(failed)):
             return  # the test that was running has the blame
@@ -159,13 +189,13 @@ class BazelReader(Reader):
         elif stated_cause(run.afterword) is Kind.CRASH:
             run.fail(target, self.budget.failure(run.afterword, Kind.CRASH))
         elif failed_starts and int(failed_starts[1]) > len(failed):  # a shard or a run failed, and no test in it did
-            output = next((attempt.text for attempt in attempts if not attempt.runs), "")
+            output = next((attempt.text for attempt in attempts if not attempt.runs and not attempt.failures), "")
             self._fail_target(run, verdict, output)
 
     def _fail_target(self, run: RunnerSession, verdict: Line, output: str) -> None:
         words = verdict["status"] + verdict["rest"]
         kind = Kind.TIMEOUT if verdict["status"] == "TIMEOUT" else None
-        failure = self.budget.failure(output or words, kind)
+        failure = failure_of_program(self.budget, _OWN_LINE.sub("", output), words, kind)
         duration = re.search(r" in (\d{1,9}\.\d+)s", words)
         seconds = float(duration[1]) if duration else None
         failed_tries = 1
@@ -174,6 +204,7 @@ class BazelReader(Reader):
             failed_tries = int(counted[1])
         for _ in range(failed_tries):
             run.fail(verdict["target"], failure, seconds)
+        note_former_reading(run, verdict["target"], output or words, kind)
 
     def _emit(self, runs: list[RunnerSession], is_flaky: bool) -> None:
         """Hands on the runs of one target, and marks those that ran a failed test again."""

@@ -6,24 +6,40 @@ What CTest calls a test is called a program here, since it may hold many tests o
 import re
 
 from collectors.lazy_pattern import LazyPattern
-from collectors.records import Flaw, Kind
+from collectors.records import Failure, Flaw, Kind
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.labels import split_by_label
 from collectors.runners.core.reader import GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.junit.names import join_name
+from collectors.runners.programs import (
+    failure_of_program,
+    failures_in,
+    leaves_the_program_as_the_test,
+    note_former_reading,
+)
 
 MAX_AT_ONCE = 1000  # programs that run side by side
 
+# CTest ends each of the patterns that it looked for with a newline.
+_FAILED_BY_PATTERN = r"\*\*\*Failed  .{1,100}? Regex=\[(?:.{0,2000}+\n){1,20}?\]"
 _VERDICT = (
     r" *+(?:\d++/(?P<planned>\d{1,9}) ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
-    r"(?P<status>Passed|\*\*\*.{1,300}?|\w.{1,100}?\*\*\*.{1,100}?)"
+    rf"(?P<status>Passed|{_FAILED_BY_PATTERN}|\*\*\*.{{1,300}}?|\w.{{1,100}}?\*\*\*.{{1,100}}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
 _CLOSING = r"\d+% tests passed(?:, (?P<failed>\d{1,9}) tests? failed)? out of (?P<total>\d{1,9})"
 # With -V a program's lines have its number in front. With --output-on-failure they follow its verdict, and have none.
 _NUMBERED_LINE = LazyPattern(r"\n(\d{1,9}):(?: |$)(.*)", re.M)
 _NO_NUMBER = ""
+# With -V, CTest says how it starts a program under that program's number.
+_PRELUDE = LazyPattern(r"\A\s*+Test command: (?s:.*?\nTest timeout computed to be: )?.*")
+_OWN_LINE = LazyPattern(
+    r"\n(?:Errors while running CTest|test \d+|Output from these tests are in: .*|Use \"--rerun-failed .*"
+    r"|Test timeout (?:computed|changed) to .*|Working Directory: .*"
+    r"|Could not find executable .*\nLooked in the following places:(?s:.*))$",  # of the next program
+    re.M,
+)
 
 
 class _Output:
@@ -37,6 +53,10 @@ class _Output:
     def add(self, text: str) -> None:
         self.text.add(text)
         self.stream.feed(text)
+
+    @property
+    def programs_own_text(self) -> str:
+        return _OWN_LINE.sub("", _PRELUDE.sub("", str(self.text)))
 
 
 class CtestReader(Reader):
@@ -108,7 +128,10 @@ class CtestReader(Reader):
         for output in self._outputs.values():  # of programs that got no verdict
             output.stream.close(ending)
             for run in output.runs:
-                self.context.emit(run)
+                if not leaves_the_program_as_the_test(run):
+                    self.context.emit(run)
+                elif run.has_failures:
+                    self.run.unnamed_failed += 1
         if self._counted_total is None:
             self.run.cut_short(next(iter(self._running.values()), None))
             return
@@ -139,9 +162,14 @@ class CtestReader(Reader):
         if output:
             output.stream.close(f"\n{status}")
             runs = [run for run in output.runs if not run.is_empty]
+        explaining = [run for run in runs if leaves_the_program_as_the_test(run)]
+        runs = [run for run in runs if not leaves_the_program_as_the_test(run)]
 
         has_failed = status != "Passed" and not status.startswith(("***Skipped", "***Not Run (Disabled)"))
-        if has_failed:
+        if has_failed and output and (failures := failures_in(explaining)):
+            runs.append(self._run_of_explained_program(verdict, output, failures))
+            runs[-1].problems += [problem for run in explaining for problem in run.problems]
+        elif has_failed:
             runs.append(self._run_of_failed_program(verdict, output, runs))
         elif not runs or any(run.has_failures or run.problems for run in runs):
             # Any failures here are those of WILL_FAIL, or of another runner whose output the program printed.
@@ -159,26 +187,41 @@ class CtestReader(Reader):
             run.skipped.add(tests)
         return run
 
+    def _run_of_explained_program(self, verdict: Line, output: _Output, failures: list[Failure]) -> RunnerSession:
+        """Fails a program with the failures of its own tests, and with its death if none of them tells of that."""
+        run = RunnerSession(self.name, self.budget)
+        run.afterword = output.stream.afterword
+        kind = _kind_of(verdict["status"])
+        if verdict["status"] != "***Failed" and not any(failure.signature.kind is kind for failure in failures):
+            failures = [self._failure_of(verdict, output.stream.afterword), *failures]
+        self._fail_program(run, verdict, failures, str(output.text))
+        return run
+
     def _run_of_failed_program(
         self, verdict: Line, output: _Output | None, shown: list[RunnerSession]
     ) -> RunnerSession:
         """What the verdict adds to the results that the program's output showed."""
         run = RunnerSession(self.name, self.budget)
         if output is None:
-            self._fail_program(run, verdict, "")
+            self._fail_program(run, verdict, [self._failure_of(verdict, "")], "")
         elif not any(inner.has_failures for inner in shown):
-            self._fail_program(run, verdict, str(output.text))
+            self._fail_program(run, verdict, [self._failure_of(verdict, output.programs_own_text)], str(output.text))
         elif verdict["status"] != "***Failed" and not any(inner.problems for inner in shown):
             # Its tests ran to their end, and then the program died, hung or printed what CTest looks for.
-            self._fail_program(run, verdict, output.stream.afterword)
+            afterword = output.stream.afterword
+            self._fail_program(run, verdict, [self._failure_of(verdict, afterword)], afterword)
         else:
             run.afterword = output.stream.afterword
         return run
 
-    def _fail_program(self, run: RunnerSession, verdict: Line, output: str) -> None:
-        status = verdict["status"].replace("***", " ").strip()
-        failure = self.budget.failure(f"{output}\n{status}", _kind_of(status))
-        run.fail(_name_of(verdict["test"]), failure, float(verdict["seconds"]))
+    def _fail_program(self, run: RunnerSession, verdict: Line, failures: list[Failure], whole_output: str) -> None:
+        test, status = _name_of(verdict["test"]), _status_of(verdict)
+        run.fail_once(test, failures, float(verdict["seconds"]))
+        note_former_reading(run, test, f"{whole_output}\n{status}", _kind_of(status))
+
+    def _failure_of(self, verdict: Line, output: str) -> Failure:
+        status = _status_of(verdict)
+        return failure_of_program(self.budget, output, status, _kind_of(status))
 
     def _emit(self, runs: list[RunnerSession], number: str, has_failed: bool) -> None:
         # A number that comes again is `--repeat`: after a failure until-pass, and after a pass until-fail.
@@ -208,7 +251,12 @@ _RULES = LineRules(
 )
 
 
+def _status_of(verdict: Line) -> str:
+    return verdict["status"].replace("***", " ").replace("\n", "").strip()
+
+
 def _kind_of(status: str) -> Kind | None:
+    status = status.partition("Regex=[")[0]
     if "Timeout" in status:
         return Kind.TIMEOUT
     if "Exception" in status:

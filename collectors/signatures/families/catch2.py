@@ -5,7 +5,7 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.families import bounds
+from collectors.signatures.families import operators
 from collectors.signatures.patterns import compiled, match, number, search, split_at
 from collectors.signatures.places import tidy_path
 
@@ -81,12 +81,7 @@ def _vectors(expansion: str) -> Signature:
 def _plain(source: str, expansion: str) -> Signature:
     """Reads a check that compares with an operator."""
     family = "catch2.CHECK"
-    if equality := match(rf"{_FLOAT} == {_FLOAT}\Z", expansion):
-        return values.of_pair(Kind.EXACT, family, equality[1], equality[2])
-    order = match(rf"{_FLOAT} ([<>])=? {_FLOAT}\Z", expansion)
-    if order is None:
+    sides = match(rf"{_FLOAT} (==|[<>]=?) {_FLOAT}\Z", expansion)
+    if sides is None:
         return Signature(family=family)
-    left, operator, right = order.groups()
-    if operator == "<" and values.is_floating(left) and search(values.ERROR_WORDS, source):
-        return values.past_limit(family, float(left), float(right))
-    return bounds.of_sides(Signature(family=family), float(left), float(right), source)
+    return operators.compared(family, sides[1], sides[2], sides[3], source)

@@ -14,6 +14,8 @@ CUES = ("but was", "but found", "but: ", "be close to", "lengths differ", "same 
 # Its groups are those of `_Call`.
 _FRAME = r"^[ \t]*+at (?:[\w.@-]{0,100}+/){0,2}([\w.$]{1,500})\.([^.(\n]{1,300})\(([\w$]{1,200}\.\w{1,6}):<count>\)"
 _THROWN = r"^[ \t]*+((?:[a-z]\w{0,60}\.){1,15}[A-Z][\w$]{0,200}+)(?::[ \n]?|[ \t]*+$)"
+# Gradle's short format has no message and no trace, but one line for each exception, with its place in the test.
+_SHORT = r"\A\s*+((?:[a-z]\w{0,60}\.){1,15}[A-Z][\w$]{0,200}+) at ([\w$ -]{1,200}\.\w{1,6}):(-?\d{1,9})$"
 _LIBRARY = (
     r"(?:javax?|jdk|sun|com\.sun|junit|kotlin|scala|groovy|reactor|org\.(?:junit|opentest4j|testng|assertj|hamcrest"
     r"|mockito|awaitility|scalatest|gradle|apache\.maven\.surefire)|com\.google\.common\.truth)\."
@@ -34,7 +36,9 @@ class _Call(NamedTuple):
 
 
 def has_trace(text: str) -> bool:
-    return "at " in text and search(_FRAME, text) is not None
+    if "at " not in text:
+        return False
+    return bool(search(_FRAME, text) or match(_SHORT, text))
 
 
 def read_trace(text: str) -> RaisedError:
@@ -46,6 +50,9 @@ def read_trace(text: str) -> RaisedError:
 
 
 def _read_one(text: str) -> RaisedError:
+    if short := match(_SHORT, text):
+        exception, file, line = short.groups()
+        return RaisedError("", exception, (TracebackFrame(file, int(line) if line.isdigit() else None),))
     frame = _own_frame(text)
     frames = (frame,) if frame else ()
     head = compiled(r"^[ \t]*+at [\w.$/@-]++[.(]").split(text, maxsplit=1)[0]
