@@ -6,6 +6,7 @@ passes and the skips. A build may start other runners too, so all other output i
 
 import re
 import textwrap
+from typing import NamedTuple
 
 from collectors.records import Flaw, Kind, Outcome
 from collectors.runners.core.clipped_text import ClippedText
@@ -19,14 +20,15 @@ MAX_TASKS = 2000  # that ran tests or failed
 _OUTCOME = r"FAILED|UP-TO-DATE|NO-SOURCE|SKIPPED|FROM-CACHE"
 # Before version 4.8 a task's line has no words in front.
 _TASK = rf"(?:> Task )?(?P<task>:[A-Za-z][\w:.-]{{0,500}}+)(?: (?P<outcome>{_OUTCOME}))? *$"
+_SET_UP_METHOD = r"[a-z_][\w$]*+(?:\.[\w$]++){2,}+"  # TestNG reports these under no suite
 _EVENT = (
-    rf"(?P<path>[^\s>](?:(?!::)[^>\n]){{0,500}}+(?<= )> .{{1,{MAX_NAME_LENGTH}}}?)"
+    rf"(?P<path>[^\s>](?:(?!::)[^>\n]){{0,500}}+(?<= )> .{{1,{MAX_NAME_LENGTH}}}?|{_SET_UP_METHOD})"
     r" (?P<event>FAILED|PASSED|SKIPPED|STARTED)(?: \([\d.ms ]{1,20}\))? *$"
 )
 _AFTER_A_TEST_CLASS = r"(?:(?<=Test > )|(?<=Tests > )|(?<=Spec > )|(?<=IT > ))"
 _COUNTS = r"\d{1,9} tests? completed, \d{1,9} failed"
 _LOST_JVM = (
-    r"(?: *> )?(?:Process 'Gradle Test Executor \d+' finished with non-zero exit value"
+    r"(?: *> )?(?:Process 'Gradle (?:Test Executor|Worker) \d+' finished with non-zero exit value"
     r"|Could not complete execution for Gradle Test Executor|Timeout has been exceeded)"
 )
 
@@ -57,6 +59,11 @@ class _Task:
         if path in self._failed_paths:
             self._passed_again.add(path)
 
+    def add_counts(self, completed: int, failed: int, skipped: int) -> None:
+        self.failures_counted = (self.failures_counted or 0) + failed
+        self.run.passed.fill_to(completed - failed - skipped)
+        self.run.skipped.fill_to(skipped)
+
     def _note(self, path: str, test: str) -> None:
         """Retries come after all first tries. A pass that a new test follows was of a namesake, and no retry."""
         self.unfinished = None
@@ -70,6 +77,15 @@ class _Task:
         for test in set(self._failed_paths.values()) - still_failing:
             self.run.failed[test].outcome = Outcome.PASSED
             self.run.failed[test].passes += 1
+
+
+class _Counts(NamedTuple):
+    """A task's closing line. It goes to standard error, so it may land under another task that runs beside its own."""
+
+    printed_under: _Task
+    completed: int
+    failed: int
+    skipped: int
 
 
 class GradleReader(Reader):
@@ -87,6 +103,7 @@ class GradleReader(Reader):
         self.rules = _RULES
         self._tasks: dict[str, _Task] = {}
         self._task_name = ""  # the last that was named; tasks that run side by side are named again and again
+        self._counts: list[_Counts] = []
         self._awaits_task = False  # whether that one may still be running
         self._after_blank_line = False
         self._failed: Line | None = None  # the event whose exception is being read
@@ -133,18 +150,15 @@ class GradleReader(Reader):
 
     def on_counts(self, line: Line) -> None:
         counts = {word: int(number) for number, word in re.findall(r"(\d{1,9}) (?:tests? )?(\w+)", line[0][:200])}
-        task = self._task
-        task.failures_counted = (task.failures_counted or 0) + counts["failed"]
-        skipped = counts.get("skipped", 0)
-        task.run.passed.fill_to(counts["completed"] - counts["failed"] - skipped)
-        task.run.skipped.fill_to(skipped)
+        if len(self._counts) < MAX_TASKS:
+            self._counts.append(_Counts(self._task, counts["completed"], counts["failed"], counts.get("skipped", 0)))
 
     def on_blame(self, line: Line) -> None:
         self._task_name = line["blamed"]
         self._task.has_failed = True
 
     def on_failing_tests(self, line: Line) -> None:
-        if not any(task.failures_read or task.failures_counted for task in self._tasks.values()):
+        if not self._counts and not any(task.failures_read for task in self._tasks.values()):
             self._task.failures_counted = 1  # with --quiet, this may be all that is said
 
     def on_lost_jvm(self, line: Line) -> None:
@@ -169,6 +183,8 @@ class GradleReader(Reader):
         self._end_exception()
         self._others.close(ending)
         self.run.afterword = self._others.afterword if self._others_failed else ""
+        for counts in self._counts:
+            self._owner_of(counts).add_counts(counts.completed, counts.failed, counts.skipped)
         for task in self._tasks.values():
             self._check_task(task)
         if not self._has_ended:
@@ -204,6 +220,13 @@ class GradleReader(Reader):
         self._task.add_failure(event["path"], test)
         self._failed = None
         self._exception = ClippedText()
+
+    def _owner_of(self, counts: _Counts) -> _Task:
+        uncounted = [task for task in self._tasks.values() if task.failures_read and task.failures_counted is None]
+        candidates = [task for task in uncounted if task.failures_read == counts.failed] or uncounted
+        if not candidates or counts.printed_under in candidates:
+            return counts.printed_under
+        return candidates[0]
 
     def _check_task(self, task: _Task) -> None:
         if task.failures_counted is not None:

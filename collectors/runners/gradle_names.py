@@ -3,8 +3,8 @@
 from collectors.lazy_pattern import LazyPattern
 from collectors.runners.junit.names import join_name
 
-_CLASS = LazyPattern(r"(?:[a-z_][\w$]*+\.)*+[A-Z][\w$]*+")
-_QUALIFIED_METHOD = LazyPattern(r"((?:[a-z_][\w$]*+\.)++[A-Z][\w$]*+)\.(.+)")
+_CLASS = LazyPattern(r"(?:[\w$]++\.)*+[A-Z][\w$]*+")
+_QUALIFIED_METHOD = LazyPattern(r"([a-z_][\w$]*+\.(?:[\w$]++\.)*[A-Z][\w$]*+)\.([\w$]++(?:[(\[ ].*)?)")
 _NO_PART_OF_A_NAME = ("Gradle Test Run", "Gradle Test Executor ", "JUnit Jupiter", "JUnit Vintage")
 
 

@@ -6,6 +6,8 @@ from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.runners.core.session import UNEXPLAINED, MemoryBudget, RunnerSession
 
+MAX_FORMER_READINGS = 20  # of one program, whose whole output is read for each
+
 # By default these name only their failures. A test that is never seen to pass cannot be found flaky, while its
 # program gets a verdict in every run. Catch2 and Surefire are not here, since quarantine lists hold their tests' ids.
 _NAME_NO_PASSES = ("boost", "cppunit", "doctest-cpp", "gradle", "testflo")
@@ -45,8 +47,8 @@ def failure_of_program(budget: MemoryBudget, output: str, verdict: str, kind: Ki
 def note_former_reading(run: RunnerSession, program: str, text: str, kind: Kind | None) -> None:
     """Notes in a program's failures the fingerprint of release 0.1, which read all of `text` as one failure."""
     tries = run.failed.get(program)
-    if tries is None or all(failure is UNEXPLAINED for failure in tries.failures):
+    if tries is None or len(tries.failures) > MAX_FORMER_READINGS or tries.failures[-1] is UNEXPLAINED:
         return
-    from collectors.signatures.program_output import with_reading_of_release_0_1
+    from collectors.signatures.failures import with_former_text  # a green log never needs the signatures
 
-    tries.failures = with_reading_of_release_0_1(tries.failures, text, kind)
+    tries.failures = [with_former_text(failure, text, kind) for failure in tries.failures]

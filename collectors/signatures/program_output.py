@@ -8,13 +8,10 @@ import hashlib
 from dataclasses import replace
 
 from collectors.masking.text import mask
-from collectors.records import Failure, Kind, Signature
-from collectors.signatures.dispatch import signature_of
+from collectors.records import Kind, Signature
 from collectors.signatures.failures import read_signature
 from collectors.signatures.fingerprints import steady_words
-from collectors.signatures.former_fingerprints import with_former_reading
 from collectors.signatures.patterns import compiled, match, search
-from collectors.signatures.registry import RELEASE_0_1
 from collectors.signatures.values import with_details
 
 MAX_LINE = 1000  # characters that are looked at
@@ -59,13 +56,6 @@ def signature_of_program(output: str, whole: Signature) -> Signature:
     if whole.kind is not Kind.OTHER:
         signature = replace(signature, kind=whole.kind)
     return with_details(signature, also=_digest_of_the_rest(telling))
-
-
-def with_reading_of_release_0_1(failures: list[Failure], text: str, kind: Kind | None) -> list[Failure]:
-    former = signature_of(text.strip("\n"), RELEASE_0_1)
-    if kind is not None:
-        former = replace(former, kind=kind)
-    return [replace(failure, signature=with_former_reading(failure.signature, former)) for failure in failures]
 
 
 def _is_recognised(whole: Signature, first_line: str) -> bool:

@@ -34,6 +34,7 @@ def build(*events, counts="3 tests completed, 1 failed", has_failed=True):
         ("RateTest > bid > ask is refused", "org.fx.RateTest", "bid > ask is refused"),
         ("Gradle suite > Gradle test > org.fx.RateTest > rounds[1](0.5)", "org.fx.RateTest", "rounds[1](0.5)"),
         ("Gradle suite > Gradle test > org.fx.RateTest.rounds", "org.fx.RateTest", "rounds"),
+        ("org.Fx.RateTest.connect", "org.Fx.RateTest", "connect"),
         ("Gradle Test Run :test > Gradle Test Executor 2 > RateTest > rounds()", "org.fx.RateTest", "rounds()"),
     ],
 )
@@ -111,3 +112,8 @@ def test_another_runner_in_the_build_is_read_and_other_output_is_not():
 def test_service_messages_do_not_count_a_test_twice():
     told = "".join(f"##teamcity[test{step} name='org.fx.RateTest.a']\n" for step in ("Started", "Failed", "Finished"))
     assert failed(read(build(told, event("RateTest > a")))).keys() == {"org.fx::RateTest::a"}
+
+
+def test_the_counts_may_land_under_a_task_that_runs_beside_their_own():
+    report = read(build(event("RateTest > a"), "\n> Task :fees:javadoc\n"))
+    assert (passes(report), report.unnamed_failed, report.problems) == (2, 0, ())
