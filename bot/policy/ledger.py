@@ -28,6 +28,7 @@ VERSION = 4
 BRANCH = "flakewarden-state"
 FILE = "ledger.json"
 DIGEST = "digest"  # the key of the digest's issue
+NO_COMMENT = "none"  # in `Ledger.comments`: the pull request has none. An older bot takes it for an outdated hash.
 MAX_LOG_ENTRIES = 1000  # older ones stay in the branch's commits
 MAX_SEEDS = 20  # of one tracked test
 

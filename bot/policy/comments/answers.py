@@ -6,12 +6,15 @@ A failure is put down to something else only if it is the same failure, with an 
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache, partial
 
 from bot.policy.comments.jobs import name_of, ran_tests
 from bot.policy.issues.causes import MAX_JOBS_BACK, comes_and_goes, is_established, trusted_failures
-from bot.policy.issues.tracking import IssueNumbers, issue_of_failure
+from bot.policy.issues.tracking import issue_numbers, issue_of_failure
 from bot.policy.situation import Situation
+from bot.quarantine.entries import QuarantineEntry
 from bot.quarantine.new_entries import CannotQuarantine, entry_for
+from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity.functions import function_of
 from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.model import JobMark, JobSummary, Occurrence, State, Verdict, cause_key
@@ -84,43 +87,75 @@ class Answer:
         return _BLAME_FOR[self.why]
 
 
-def answer_for(
-    situation: Situation, failure: Occurrence, number: int, summaries: list[JobSummary], issues: IssueNumbers
-) -> Answer:
-    """Judges a failure in the pull request of that number, whose jobs are `summaries`."""
-    verdict = situation.assessment.verdict(failure.test, failure.job.platform)
-    assert verdict
-    elsewhere = [other for other in trusted_failures(verdict) if other.job.pr != number]
-    why = _reason_from_failures(situation, failure, verdict, elsewhere)
-    if why is None:
-        # Nothing like it has been seen, so no issue is about it.
-        return Answer(sighting=failure, why=_reason_from_default_branch(situation, verdict))
-    if _BLAME_FOR[why] is Blame.FLAKE and _fails_too_often(verdict, failure.job, summaries):
-        why = Reason.TOO_OFTEN
-    issue = issue_of_failure(situation, failure) or issues.get((failure.test, failure.job.platform))
-    return Answer(sighting=failure, why=why, issue=issue)
+class Answerer:
+    """Judges the failures of pull requests. What several of them have in common is worked out once."""
 
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._issues = issue_numbers(situation)
+        self._entries: dict[tuple[int, ...], QuarantineEntry | None] = {}  # by the ids of the failures that made each
+        self._reason_from_default_branch = cache(partial(_reason_from_default_branch, situation.assessment))
 
-def _reason_from_failures(
-    situation: Situation, failure: Occurrence, verdict: Verdict, elsewhere: list[Occurrence]
-) -> Reason | None:
-    """Compares a failure with the test's failures outside the pull request. None means that they say nothing."""
-    default_branch = situation.assessment.default_branch
-    if verdict.state is State.BROKEN:
-        on_default_branch = [other for other in elsewhere if on_default(other.job, default_branch)]
-        if on_default_branch and cause_key(on_default_branch[-1]) == cause_key(failure):
-            return Reason.BROKEN
-        return Reason.BROKEN_DIFFERENTLY
-    if _is_quarantined(situation, failure):
-        return Reason.QUARANTINED
+    def answer(self, failure: Occurrence, number: int, summaries: list[JobSummary], *, roughly: bool) -> Answer:
+        """Judges a failure in the pull request of that number, whose jobs are `summaries`.
 
-    alike = [other for other in elsewhere if cause_key(other) == cause_key(failure)]
-    is_flaky_elsewhere = verdict.state is State.FLAKY and is_established(elsewhere, default_branch)
-    if not alike:
-        return Reason.FLAKY_DIFFERENTLY if is_flaky_elsewhere else None
-    if is_flaky_elsewhere and comes_and_goes(alike):
-        return _reason_beside_a_flake(failure, alike)
-    return Reason.SEEN_ELSEWHERE
+        `roughly` takes the usual size of an error from all failures, this pull request's too, so that one reckoning
+        serves every pull request. That shows whether an earlier answer still holds, but it must never be posted.
+        """
+        test, platform = failure.test, failure.job.platform
+        verdict = self._situation.assessment.verdict(test, platform)
+        assert verdict
+        why = self._reason_from_failures(failure, verdict, number, roughly)
+        if why is None:
+            # Nothing like it has been seen, so no issue is about it.
+            return Answer(sighting=failure, why=self._reason_from_default_branch(test, platform))
+        if _BLAME_FOR[why] is Blame.FLAKE and _fails_too_often(verdict, failure.job, summaries):
+            why = Reason.TOO_OFTEN
+        issue = issue_of_failure(self._situation, failure) or self._issues.get((test, platform))
+        return Answer(sighting=failure, why=why, issue=issue)
+
+    def _reason_from_failures(self, failure: Occurrence, verdict: Verdict, number: int, roughly: bool) -> Reason | None:
+        """Compares a failure with the test's failures outside the pull request. None means that they say nothing."""
+        default_branch = self._situation.assessment.default_branch
+        cause = cause_key(failure)
+        anywhere = trusted_failures(verdict)
+        elsewhere = [other for other in anywhere if other.job.pr != number]
+        if verdict.state is State.BROKEN:
+            on_default_branch = [other for other in elsewhere if on_default(other.job, default_branch)]
+            if on_default_branch and cause_key(on_default_branch[-1]) == cause:
+                return Reason.BROKEN
+            return Reason.BROKEN_DIFFERENTLY
+        if _is_quarantined(self._situation, failure):
+            return Reason.QUARANTINED
+
+        alike_anywhere = [other for other in anywhere if cause_key(other) == cause]
+        alike = [other for other in alike_anywhere if other.job.pr != number]
+        is_flaky_elsewhere = verdict.state is State.FLAKY and is_established(elsewhere, default_branch)
+        if not alike:
+            return Reason.FLAKY_DIFFERENTLY if is_flaky_elsewhere else None
+        if is_flaky_elsewhere and comes_and_goes(alike):
+            return self._reason_beside_a_flake(failure, alike_anywhere if roughly else alike)
+        return Reason.SEEN_ELSEWHERE
+
+    def _reason_beside_a_flake(self, failure: Occurrence, alike: list[Occurrence]) -> Reason:
+        """A failure is the known flake only if a quarantine entry for that flake would excuse it."""
+        if failure.signature.kind in (Kind.NAN, Kind.SHAPE):
+            return Reason.BUG
+        if looks_like_a_bug(failure.signature) and not all(looks_like_a_bug(other.signature) for other in alike):
+            return Reason.FAR_LARGER
+        entry = self._entry_for(alike)
+        if entry is None:
+            return Reason.GENERIC
+        return Reason.FAR_LARGER if entry.objection(failure.signature) else Reason.FLAKE
+
+    def _entry_for(self, alike: list[Occurrence]) -> QuarantineEntry | None:
+        ids = tuple(failure.failure_id for failure in alike)
+        if ids not in self._entries:
+            try:
+                self._entries[ids] = entry_for(alike[-1].test, None, [failure.signature for failure in alike])
+            except CannotQuarantine:
+                self._entries[ids] = None
+        return self._entries[ids]
 
 
 def _is_quarantined(situation: Situation, failure: Occurrence) -> bool:
@@ -131,23 +166,10 @@ def _is_quarantined(situation: Situation, failure: Occurrence) -> bool:
     return False
 
 
-def _reason_beside_a_flake(failure: Occurrence, alike: list[Occurrence]) -> Reason:
-    """A failure is the known flake only if a quarantine entry for that flake would excuse it."""
-    if failure.signature.kind in (Kind.NAN, Kind.SHAPE):
-        return Reason.BUG
-    known = [other.signature for other in alike]
-    if looks_like_a_bug(failure.signature) and not all(looks_like_a_bug(signature) for signature in known):
-        return Reason.FAR_LARGER
-    try:
-        objection = entry_for(failure.test, None, known).objection(failure.signature)
-    except CannotQuarantine:
-        return Reason.GENERIC
-    return Reason.FAR_LARGER if objection else Reason.FLAKE
-
-
-def _reason_from_default_branch(situation: Situation, verdict: Verdict) -> Reason:
-    assessment = situation.assessment
-    timeline = assessment.timeline(verdict.test, verdict.platform, MAX_JOBS_BACK)
+def _reason_from_default_branch(assessment: Assessment, test: str, platform: str) -> Reason:
+    verdict = assessment.verdict(test, platform)
+    assert verdict
+    timeline = assessment.timeline(test, platform, MAX_JOBS_BACK)
     runs = [run for run in timeline if on_default(run.job, assessment.default_branch)]
     if runs and runs[-1].mark is JobMark.FAILED and not runs[-1].counted:
         return Reason.NO_BASELINE  # it has just failed there too, in what may be an outage
@@ -157,7 +179,7 @@ def _reason_from_default_branch(situation: Situation, verdict: Verdict) -> Reaso
         return Reason.PASSES_ON_DEFAULT if has_passed else Reason.NO_BASELINE
 
     # The default branch has not named the test, which may be a new one.
-    on_platform = (summary for summary in assessment.jobs if summary.job.platform == verdict.platform)
+    on_platform = (summary for summary in assessment.jobs if summary.job.platform == platform)
     if not verdict.sightings and any(summary.on_default_branch and summary.passed for summary in on_platform):
         return Reason.NEVER_FAILED_ON_DEFAULT
     return Reason.NO_BASELINE
@@ -165,12 +187,13 @@ def _reason_from_default_branch(situation: Situation, verdict: Verdict) -> Reaso
 
 def _fails_too_often(verdict: Verdict, job: Job, summaries: list[JobSummary]) -> bool:
     """Whether a flake's streak in a pull request is too long for its rate. A change can make a rare failure steady."""
+    runs = [summary.job for summary in summaries if name_of(summary.job) == name_of(job) and ran_tests(summary)]
+    if len(runs) < MIN_SUSPICIOUS_STREAK:
+        return False  # which spares going through all of the test's failures
     failed_jobs = {failure.job.key for failure in (*verdict.sightings, *verdict.excused) if not failure.passes}
     streak = 0
-    for summary in reversed(summaries):
-        if name_of(summary.job) != name_of(job) or not ran_tests(summary):
-            continue
-        if summary.job.key not in failed_jobs:
+    for run in reversed(runs):
+        if run.key not in failed_jobs:
             break
         streak += 1
     if streak < MIN_SUSPICIOUS_STREAK:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.policy.actions import MAX_TESTS_NAMED, Action, EditComment, NewComment, Plan, Write
-from bot.policy.comments.answers import Answer, Blame, answer_for, folded
+from bot.policy.comments.answers import Answer, Answerer, Blame, folded
 from bot.policy.comments.jobs import (
-    FailuresByJob,
     awaited_jobs,
     failures_by_job,
     head_of,
@@ -18,8 +17,7 @@ from bot.policy.comments.jobs import (
 )
 from bot.policy.comments.stress_check import StressCheck
 from bot.policy.forge import Pull
-from bot.policy.issues.tracking import IssueNumbers, issue_numbers
-from bot.policy.ledger import ActionKind
+from bot.policy.ledger import NO_COMMENT, ActionKind
 from bot.policy.markers import Marked, Marker, MarkerKind, mark, short_hash
 from bot.policy.situation import Situation
 from bot.policy.verification.text import is_worth_a_comment, verdict_facts, verdicts_text
@@ -28,6 +26,7 @@ from bot.verdicts.model import JobSummary, State
 
 MAX_LINES = 15  # in each section
 MAX_DORMANCY = timedelta(days=3)  # an older run gets no first comment, unless it is asked for
+MAX_SEARCHES = 30  # in one cycle, for a comment on a pull request that can get no first one now
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,39 +60,104 @@ def plan_comments(situation: Situation, only: int | None = None) -> Plan:
     """Plans the comments of all open pull requests, or of `only` that one, which a person or a workflow asked for."""
     if not situation.policy.comments:
         return Plan(situation.ledger)
-    asked = bool(only)
-    told = dict(situation.ledger.comments)
-    posted = [entry for entry in situation.ledger.log if entry.action is ActionKind.COMMENT]
-    room = situation.room_today(situation.policy.comments_per_day, (entry.time for entry in posted))
-    commented_on = {entry.number for entry in posted if entry.confirmed}
     jobs = jobs_of_pulls(situation)
-    failures = failures_by_job(situation.assessment) if jobs else {}
-    issues = issue_numbers(situation)
-
-    actions = []
+    planner = _CommentPlanner(situation, jobs, asked=bool(only))
     for pull in _pulls_to_look_at(situation, jobs, only):
-        own_jobs = jobs.get(pull.number, [])
-        was_red = pull.number in told or any(is_red(summary) or summary.job.key in failures for summary in own_jobs)
-        is_of_interest = was_red or is_worth_a_comment(situation, pull)
-        if pull.locked or not (asked or is_of_interest):
-            continue
-        results = _results_of(situation, pull, own_jobs, failures, issues)
-        has_news = told.get(pull.number) != results.facts
-        if not has_news and not asked:
-            continue  # the comment and the stress check cost requests to read
+        planner.consider(pull)
+    return Plan(replace(situation.ledger, comments=planner.told), planner.actions)
 
-        action = _comment(situation, results, asked)
+
+class _CommentPlanner:
+    """Goes through the pull requests. One with no news costs no request, and none of its failures is judged in full."""
+
+    def __init__(self, situation: Situation, jobs: dict[int, list[JobSummary]], *, asked: bool) -> None:
+        self.told = dict(situation.ledger.comments)
+        self.actions: list[Action] = []
+        self._situation = situation
+        self._jobs = jobs
+        self._asked = asked
+        self._failures = failures_by_job(situation.assessment) if jobs else {}
+        self._answerer = Answerer(situation)
+        posted = [entry for entry in situation.ledger.log if entry.action is ActionKind.COMMENT]
+        self._commented_on = {entry.number for entry in posted if entry.confirmed}
+        self._room = situation.room_today(situation.policy.comments_per_day, (entry.time for entry in posted))
+        self._searches_left = MAX_SEARCHES
+
+    def consider(self, pull: Pull) -> None:
+        if pull.locked:
+            return
+        if not self._asked and not self._may_have_news(pull):
+            return
+        results = self._results_of(pull)
+        has_news = self.told.get(pull.number) != results.facts
+        if not has_news and not self._asked:
+            return  # the comment and the stress check cost requests to read
+
+        old = self._situation.forge.own_comment(pull.number, MarkerKind.COMMENT)
+        if old and old.marked:
+            self._take(results, _edit(self._situation, results, old.id, old.marked))
+        elif not has_news and pull.number in self._commented_on:
+            return  # a person deleted it
+        elif self._may_get_a_first_comment(pull):
+            self._take(results, _first_comment(self._situation, results))
+        elif has_news and self._is_of_interest(pull):
+            self.told[pull.number] = NO_COMMENT
+
+    def _take(self, results: _PullResults, action: Action | None) -> None:
+        number = results.pull.number
         if action is None:
-            if is_of_interest:
-                told[pull.number] = results.facts
-        elif action.kind is ActionKind.UPDATE_COMMENT:
-            actions.append(action)
-        elif not has_news and pull.number in commented_on:
-            continue  # a person deleted it
-        elif room > 0:
-            room -= 1
-            actions.append(action)
-    return Plan(replace(situation.ledger, comments=told), actions)
+            if self._is_of_interest(results.pull):
+                self.told[number] = results.facts
+            return
+        self.actions.append(action)
+        if action.kind is ActionKind.COMMENT:
+            self._room -= 1
+        if self.told.get(number) == NO_COMMENT:
+            del self.told[number]  # the comment may be posted although no answer comes
+
+    def _may_have_news(self, pull: Pull) -> bool:
+        if not self._is_of_interest(pull):
+            return False
+        if not self._may_get_a_first_comment(pull) and not self._may_have_a_comment(pull):
+            return False
+        told = self.told.get(pull.number, NO_COMMENT)
+        return told == NO_COMMENT or told != self._results_of(pull, roughly=True).facts
+
+    def _is_of_interest(self, pull: Pull) -> bool:
+        if pull.number in self.told or is_worth_a_comment(self._situation, pull):
+            return True
+        return any(is_red(summary) or summary.job.key in self._failures for summary in self._jobs.get(pull.number, ()))
+
+    def _may_get_a_first_comment(self, pull: Pull) -> bool:
+        if self._room <= 0:
+            return False
+        jobs = self._jobs.get(pull.number)
+        if self._asked or not jobs or is_worth_a_comment(self._situation, pull):
+            return True
+        return jobs[-1].job.time >= self._situation.assessment.as_of - MAX_DORMANCY
+
+    def _may_have_a_comment(self, pull: Pull) -> bool:
+        """Where the ledger does not say, as when it is new or was lost, GitHub is asked about a few in each cycle."""
+        if pull.number in self.told:
+            return self.told[pull.number] != NO_COMMENT
+        if self._searches_left == 0:
+            return False
+        self._searches_left -= 1
+        if self._situation.forge.own_comment(pull.number, MarkerKind.COMMENT):
+            return True
+        self.told[pull.number] = NO_COMMENT
+        return False
+
+    def _results_of(self, pull: Pull, *, roughly: bool = False) -> _PullResults:
+        jobs = self._jobs.get(pull.number, [])
+        current = newest_jobs(jobs)
+        answers = []
+        for summary in current:
+            for failure in self._failures.get(summary.job.key, ()):
+                answers.append(self._answerer.answer(failure, pull.number, jobs, roughly=roughly))
+        return _PullResults(
+            pull=pull, jobs=jobs, current=current, answers=answers, verdict_facts=verdict_facts(self._situation, pull)
+        )
 
 
 def _pulls_to_look_at(situation: Situation, jobs: dict[int, list[JobSummary]], only: int | None) -> list[Pull]:
@@ -108,37 +172,16 @@ def _pulls_to_look_at(situation: Situation, jobs: dict[int, list[JobSummary]], o
     return []
 
 
-def _results_of(
-    situation: Situation, pull: Pull, jobs: list[JobSummary], failures: FailuresByJob, issues: IssueNumbers
-) -> _PullResults:
-    current = newest_jobs(jobs)
-    answers = []
-    for summary in current:
-        for failure in failures.get(summary.job.key, ()):
-            answers.append(answer_for(situation, failure, pull.number, jobs, issues))
-    return _PullResults(
-        pull=pull, jobs=jobs, current=current, answers=answers, verdict_facts=verdict_facts(situation, pull)
-    )
-
-
-def _comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
-    number = results.pull.number
-    old = situation.forge.own_comment(number, MarkerKind.COMMENT)
-    if old is None or old.marked is None:
-        return _first_comment(situation, results, asked)
-
+def _edit(situation: Situation, results: _PullResults, comment_id: int, old: Marked) -> Action | None:
     text = _render(situation, results, situation.stress_check(results.pull))
-    if old.marked.text == text or _must_stay(situation, results, old.marked):
+    if old.text == text or _must_stay(situation, results, old):
         return None
-    body = old.marked.before + mark(_marker(results, old.marked.marker.made), text) + old.marked.after
-    return _action(ActionKind.UPDATE_COMMENT, results, EditComment(number, old.id, body))
+    body = old.before + mark(_marker(results, old.marker.made), text) + old.after
+    return _action(ActionKind.UPDATE_COMMENT, results, EditComment(results.pull.number, comment_id, body))
 
 
-def _first_comment(situation: Situation, results: _PullResults, asked: bool) -> Action | None:
+def _first_comment(situation: Situation, results: _PullResults) -> Action | None:
     has_a_verdict = is_worth_a_comment(situation, results.pull)
-    is_dormant = results.last_run and results.last_run < situation.assessment.as_of - MAX_DORMANCY
-    if is_dormant and not asked and not has_a_verdict:
-        return None
     stress = situation.stress_check(results.pull)
     fails_in_ci = results.answers or any(summary.failed for summary in results.current)
     fails_under_stress = stress and any(result.failures for result in stress.results)
