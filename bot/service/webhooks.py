@@ -25,11 +25,23 @@ MAX_HANDLED_SINGLY = 5  # with more runs or pull requests, one command for them 
 
 
 class _Repository(BaseModel):
-    full_name: str
+    id: int | None = None
+    full_name: str = ""  # a pull request's base has none
+
+
+class _Base(BaseModel):
+    repo: _Repository | None = None
 
 
 class _PullRequest(BaseModel):
     number: PositiveInt
+    base: _Base | None = None
+
+    def is_into_another(self, repository: _Repository) -> bool:
+        target = self.base.repo if self.base else None
+        if target is None or target.id is None or repository.id is None:
+            return False
+        return target.id != repository.id
 
 
 class _Run(BaseModel):
@@ -84,16 +96,16 @@ def _work_for(event: str, payload: _Payload, repository: str | None) -> Work:
     if payload.repository.full_name.lower() != repository.lower():
         return NOTHING
     if event == "workflow_run" and payload.action == "completed" and payload.workflow_run:
-        return _work_for_run(payload.workflow_run)
+        return _work_for_run(payload.workflow_run, payload.repository)
     if event == "issue_comment" and payload.action == "created" and payload.comment:
         text = payload.comment.body or ""
         return Work(whole_cycle="/flakewarden" in text.lower())  # `act` checks who wrote it
     return NOTHING
 
 
-def _work_for_run(run: _Run) -> Work:
-    pulls = run.pull_requests or []
-    numbers = frozenset(pull.number for pull in pulls if pull)
+def _work_for_run(run: _Run, repository: _Repository) -> Work:
+    pulls = run.pull_requests or []  # which also has those from this repository's branch into a fork
+    numbers = frozenset(pull.number for pull in pulls if pull and not pull.is_into_another(repository))
     is_from_fork = run.event.startswith("pull_request") and not numbers  # GitHub names no pull request for those
     return Work(runs=frozenset([run.id]), pull_requests=numbers, whole_cycle=is_from_fork)
 

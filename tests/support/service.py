@@ -24,9 +24,12 @@ def delivery(event, payload, secret=SECRET):
     return {"data": body, "headers": {"X-GitHub-Event": event, "X-Hub-Signature-256": f"sha256={signature}"}}
 
 
-def finished_run(number=5, pulls=(7,), event="pull_request", repository="acme/shop"):
-    run = {"id": number, "event": event, "pull_requests": [{"number": pull} for pull in pulls]}
-    return {"action": "completed", "workflow_run": run, "repository": {"full_name": repository}}
+def finished_run(number=5, pulls=(7,), event="pull_request", repository="acme/shop", pulls_elsewhere=()):
+    """`pulls_elsewhere` are from the run's branch into another repository, which GitHub lists too."""
+    listed = [{"number": pull, "base": {"repo": {"id": 41}}} for pull in pulls]
+    listed += [{"number": pull, "base": {"repo": {"id": 42}}} for pull in pulls_elsewhere]
+    run = {"id": number, "name": "Tests of a change", "event": event, "pull_requests": listed}
+    return {"action": "completed", "workflow_run": run, "repository": {"id": 41, "full_name": repository}}
 
 
 class NotedCommands:

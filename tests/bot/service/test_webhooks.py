@@ -23,6 +23,8 @@ def comment(text):
     ("event", "payload", "work"),
     [
         ("workflow_run", finished_run(pulls=(), event="push"), ["collect --run 5"]),
+        ("workflow_run", finished_run(pulls=(), event="push", pulls_elsewhere=range(1, 9)), ["collect --run 5"]),
+        ("workflow_run", finished_run(pulls_elsewhere=[3]), ["collect --run 5", "act --pr 7"]),
         ("workflow_run", finished_run(pulls=()), ["collect --run 5", "act --no-trials --no-digest"]),
         (
             "workflow_run",
