@@ -43,6 +43,7 @@ class GitHubForge(Forge):
         client.name = self.full_name  # after a renaming, GitHub redirects writes, and PyGithub does not follow
         self.url: str | None = repository.html_url
         self.has_issues = repository.has_issues is not False
+        self.has_pull_requests = repository.raw_data.get("has_pull_requests") is not False  # older servers lack it
 
         self._possible_logins: set[str] = set()  # taken as the bot's in this cycle, but not kept in the ledger
         if login is None:
@@ -66,6 +67,8 @@ class GitHubForge(Forge):
 
     def read_pulls(self, ledger: Ledger) -> None:
         """Reads all open pull requests, and those of the bot's own that were closed lately."""
+        if not self.has_pull_requests:
+            return  # GitHub answers 404 for their list
         repository = self.client.repository
         for found in repository.get_pulls(state="open"):
             self.remember(self.to_pull(found))

@@ -12,6 +12,7 @@ from bot.executors.choose import executor_for
 from bot.executors.jenkins import JenkinsExecutor
 from bot.history.notes import LAST_COLLECTION
 from bot.history.store import open_history
+from bot.policy.pulls.obstacles import BRANCH_FOLDER, BRANCH_IN_THE_WAY, PULLS_ARE_OFF
 from bot.quarantine.entries import load_list
 from bot.settings.load import Settings, load_settings, project_root
 from collectors.errors import UserError
@@ -97,6 +98,7 @@ def _check_github(settings: Settings, repository: str) -> Iterator[Check]:
             raise UserError(f"no credentials, and GitHub gives logs to no one without them. {api.advice}")
         yield from _check_recent_logs("GitHub", source, settings.collect.days)
         yield _check_write_access(api)
+        yield _check_pull_requests(api)
         if api.remaining is not None:
             status = CheckStatus.OK if api.remaining >= MIN_QUOTA else CheckStatus.WARNING
             yield Check("GitHub quota", status, f"requests left this hour: {api.remaining}")
@@ -118,6 +120,21 @@ def _check_write_access(api: GitHubApi) -> Check:
         return Check(name, CheckStatus.OK, "the token's owner may push; the token's own scopes cannot be seen")
     needs = "`act --apply` needs to write contents, issues and pull requests"
     return Check(name, CheckStatus.WARNING, f"{needs}, and GitHub does not confirm that this token may")
+
+
+def _check_pull_requests(api: GitHubApi) -> Check:
+    name = "GitHub pull requests"
+    with expected_shape(api.path):
+        repository = api.optional_json(api.path) or {}
+        if repository.get("has_pull_requests") is False:
+            return Check(name, CheckStatus.WARNING, f"the bot can open none. {PULLS_ARE_OFF}")
+    try:
+        branch = api.optional_json(f"{api.path}/git/ref/heads/{BRANCH_FOLDER}")
+    except UserError as error:  # a token that reads only Actions is enough to collect
+        return Check(name, CheckStatus.WARNING, f"the branches could not be read: {mask(str(error))}")
+    if branch:
+        return Check(name, CheckStatus.WARNING, f"the bot can open none. {BRANCH_IN_THE_WAY}")
+    return Check(name, CheckStatus.OK, "they are turned on, and no branch is in the way of the bot's")
 
 
 def _check_jenkins(settings: Settings, url: str, named_jobs: Sequence[str], repository: str | None) -> Iterator[Check]:

@@ -75,6 +75,7 @@ class Forge:
     """
 
     has_issues: bool = True
+    has_pull_requests: bool = True
     issues: dict[int, Issue] = field(default_factory=dict)  # the bot's own, and any that were asked for
     pulls: dict[int, Pull] = field(default_factory=dict)  # all that are open, and the bot's own
     threads: dict[int, dict[int, Comment]] = field(default_factory=dict)  # comments, by thread and id

@@ -12,9 +12,11 @@ Its issues and comments have no `url`. So where PyGithub would spend a request o
 
 import base64
 import hashlib
+import re
 import subprocess
 import zlib
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from tests.support.actions import REPO, Actions
@@ -140,6 +142,7 @@ class GitHub(Actions):
         self.objects = Objects(folder)
         self.login = login
         self.quota = None
+        self.has_pull_requests = True
         self.clock = lambda: datetime.now(UTC)
         self.threads, self.comments, self.writers = {}, [], {PERSON}
         self.push(files or {"README.md": "A shop\n"})
@@ -209,6 +212,15 @@ class GitHub(Actions):
         return [request for request in self.requests if request.method != "GET" and request.path != "/graphql"]
 
     # Routes
+
+    def answer(self, request):
+        if not self.has_pull_requests and re.search(REPO + "/pulls", request.path):
+            return self.not_found(request)
+        return super().answer(request)
+
+    @route("GET", REPO)
+    def get_repository(self, request):
+        return super().get_repository(request) | {"has_pull_requests": self.has_pull_requests}
 
     @route("GET", "/user")
     def get_user(self, request):
@@ -361,6 +373,8 @@ class GitHub(Actions):
         branch = request.json["ref"].removeprefix("refs/heads/")
         if self.objects.head(branch):
             return Reply({"message": "Reference already exists"}, 422)
+        if any(self.objects.head(str(folder)) for folder in PurePosixPath(branch).parents):
+            return Reply({"message": "Reference update failed"}, 422)  # git keeps no `a/b` beside `a`
         self.objects.move(branch, request.json["sha"])
         return Reply(self.get_ref(request, branch), 201)
 

@@ -11,6 +11,7 @@ from bot.policy.actions import Action, EditPull, NewPull, Plan, Push, Write
 from bot.policy.forge import Pull
 from bot.policy.ledger import ActionKind, PullRecord, PullState, Remedy
 from bot.policy.markers import Marker, MarkerKind, mark, short_hash
+from bot.policy.pulls.obstacles import BRANCH_FOLDER, obstacle_to_new_pulls
 from bot.policy.pulls.proposals import PullDraft, PullProposal, PullProposals
 from bot.policy.pulls.quarantine import propose_quarantines
 from bot.policy.pulls.reenable import propose_reenabling
@@ -44,6 +45,7 @@ class _PullPlanner:
         self._unclaimed = set(self._open)  # which no proposal has been matched to
         self._room = situation.room_today(situation.policy.prs_per_day, (record.made for record in records.values()))
         self._held_back = 0
+        self._obstacle: str | None = None
         self._tracked = dict(situation.ledger.watches)
         self._actions: list[Action] = []
 
@@ -59,6 +61,8 @@ class _PullPlanner:
                 self._withdraw_if_obsolete(number, record, proposals)
         if self._held_back:
             notes.append(f"The daily cap holds back {counted(self._held_back, 'more pull request')}.")
+        if self._obstacle:
+            notes.append(f"No pull request can be opened. {self._obstacle}")
         return Plan(replace(self._situation.ledger, watches=self._tracked), self._actions, notes)
 
     def _pursue(self, proposal: PullProposal) -> None:
@@ -69,6 +73,8 @@ class _PullPlanner:
             self._refresh(unclaimed[0], proposal)
         elif matching:
             return  # another proposal has its pull request, which two would fight over
+        elif obstacle := obstacle_to_new_pulls(self._situation.forge):
+            self._obstacle = obstacle
         elif self._room > 0 or proposal.asked:
             self._open_new(proposal)
             self._room -= 1
@@ -170,7 +176,7 @@ def _branch_for(situation: Situation, proposal: PullProposal) -> str:
     records = situation.ledger.pulls.values()
     earlier = sum(record.remedy is proposal.remedy and record.key == proposal.key for record in records)
     name = re.sub(r"[^A-Za-z0-9_]+", "-", proposal.name)[:MAX_NAME_IN_BRANCH].strip("-") or "test"
-    return f"flakewarden/{proposal.kind or proposal.remedy}-{name}-{short_hash(proposal.key, earlier)[:7]}"
+    return f"{BRANCH_FOLDER}/{proposal.kind or proposal.remedy}-{name}-{short_hash(proposal.key, earlier)[:7]}"
 
 
 def _new_description(situation: Situation, pull: Pull, record: PullRecord, draft: PullDraft) -> EditPull | None:

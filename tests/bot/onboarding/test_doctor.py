@@ -5,6 +5,7 @@ from bot.cli.doctor import app
 from bot.onboarding.doctor import examine
 from collectors.sources import http
 from tests.support.actions import Actions
+from tests.support.github import GitHub
 from tests.support.jenkins import Jenkins
 from tests.support.logs import pytest_log
 
@@ -25,6 +26,11 @@ def serving(stand_in, monkeypatch):
 @pytest.fixture
 def github(monkeypatch):
     yield from serving(Actions(), monkeypatch)
+
+
+@pytest.fixture
+def repository(monkeypatch, tmp_path):
+    yield from serving(GitHub(tmp_path / "origin.git"), monkeypatch)
 
 
 @pytest.fixture
@@ -73,6 +79,24 @@ def test_a_missing_or_wrong_token(github, monkeypatch, token, words):
 def test_a_token_that_may_not_read_logs(github):
     github.add_run({"test": 403})
     assert checks()["GitHub"][0] == "failed"
+
+
+def test_what_keeps_the_bot_from_opening_pull_requests(repository):
+    name = "GitHub pull requests"
+    repository.push({"a.txt": ""}, "flakewarden-state")
+    assert checks()[name][0] == "ok"
+    repository.push({"a.txt": ""}, "flakewarden")
+    status, detail = checks()[name]
+    assert status == "warning" and "Rename or delete the branch flakewarden" in detail
+    repository.has_pull_requests = False
+    assert "turned off" in checks()[name][1]
+
+
+def test_a_token_that_may_not_read_branches_fails_no_check(repository):
+    repository.add_run({"test": pytest_log()})
+    repository.fail("/git/ref/", 403)
+    found = checks()
+    assert (found["GitHub"][0], found["GitHub pull requests"][0]) == ("ok", "warning")
 
 
 def test_no_runs_and_logs_without_tests(github):
