@@ -49,7 +49,11 @@ jobs:
       - name: Pack the history
         id: pack
         if: always() && steps.restore.outcome == 'success'
-        run: flakewarden history export "$RUNNER_TEMP/history.jsonl.gz"
+        # One copy in 24 is kept for a week, so that the history outlasts a few days with no cycle.
+        run: |
+          flakewarden history export "$RUNNER_TEMP/history.jsonl.gz"
+          if [ $((GITHUB_RUN_NUMBER % 24)) -eq 1 ]; then days=7; else days=1; fi
+          echo "days=$days" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v6
         if: always() && steps.pack.outcome == 'success'
         with:
@@ -58,7 +62,7 @@ jobs:
           if-no-files-found: error
           compression-level: 0
           overwrite: true
-          retention-days: 7
+          retention-days: ${{ steps.pack.outputs.days }}
       - uses: actions/upload-artifact@v6
         if: always()
         with:

@@ -25,7 +25,7 @@ from tests.support.timeline import Timeline
 from tests.support.tools import stub_programs, tool
 
 PIN = Pin("https://git.example.org/flakewarden", "a" * 40)
-CI = {".github/workflows/ci.yml": "name: 'C++ tests' # all of them\non: [push, pull_request]\n"}
+CI = {".github/workflows/ci.yml": "run-name: Try it\nname: 'C++ tests' # all of them\non: [push, pull_request]\n"}
 CYCLE = {"file": "flakewarden-cycle.yml", "event": "schedule"}
 
 # Marketplace actions and package indexes are out of reach, so each is a step that does the little that we rely on.
@@ -138,6 +138,16 @@ def test_no_workflow_that_runs_a_pull_requests_code_can_write_and_none_pastes_te
     steps = [step for _, workflow in parsed.values() for job in workflow["jobs"].values() for step in job["steps"]]
     assert not [step for step in steps if "${{" in step.get("run", "")]
     assert parsed["flakewarden-comment"][1][True]["workflow_run"]["workflows"] == [r"C\+\+ tests", "flakewarden stress"]
+
+
+def test_one_history_in_24_is_kept_for_a_week_and_the_rest_for_a_day(tmp_path):
+    steps = yaml.safe_load(workflows(tmp_path)[".github/workflows/flakewarden-cycle.yml"])["jobs"]["cycle"]["steps"]
+    (pack,) = [step for step in steps if step.get("id") == "pack"]
+    upload = steps[steps.index(pack) + 1]
+    assert upload["with"]["retention-days"] == "${{ steps.pack.outputs.days }}"
+    script = f"flakewarden() {{ :; }}; for GITHUB_RUN_NUMBER in {{1..48}}; do\n{pack['run']}\ndone"
+    subprocess.run(["bash", "-ec", script], env=os.environ | {"GITHUB_OUTPUT": str(tmp_path / "out")}, check=True)
+    assert (tmp_path / "out").read_text().split() == (["days=7"] + ["days=1"] * 23) * 2
 
 
 @pytest.mark.slow
