@@ -6,7 +6,8 @@ from dataclasses import replace
 from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
 from collectors.signatures.dispatch import signature_of
-from collectors.signatures.former_fingerprints import with_former_reading, with_former_reading_of_all
+from collectors.signatures.fingerprints import mark_of
+from collectors.signatures.former_fingerprints import former_mark, with_former_reading, without_former_fingerprints
 from collectors.signatures.merging import merge_signatures
 from collectors.signatures.patterns import CUT_MARK, compiled
 from collectors.signatures.registry import RELEASE_0_1, TODAY, Readers
@@ -42,10 +43,23 @@ def with_former_text(failure: Failure, former_text: str, kind: Kind | None = Non
 
 def as_one_failure(failures: Sequence[Failure]) -> Failure:
     """Merges the failed checks or subtests of one try. Each counts in the fingerprint and in the error's size."""
-    signatures = [failure.signature for failure in failures]
-    signature = with_former_reading_of_all(merge_signatures(signatures), signatures)
+    signature = merge_signatures([failure.signature for failure in failures])
+    if any(former_mark(failure.signature) for failure in failures):
+        signature = _with_former_merge(signature, failures)
     excerpts = "\n".join(failure.excerpt for failure in failures)
     return Failure(signature, _without_middle_lines(excerpts, MAX_EXCERPT), seed=failures[0].seed)
+
+
+def _with_former_merge(merged: Signature, failures: Sequence[Failure]) -> Signature:
+    """Merges the failures as release 0.1 read them. Of their texts only the excerpts are left, which mostly do."""
+    formers = []
+    for failure in failures:
+        mark = former_mark(failure.signature)
+        former = signature_of(failure.excerpt, RELEASE_0_1) if mark else failure.signature
+        if mark and mark != mark_of(former):
+            return without_former_fingerprints(merged)
+        formers.append(former)
+    return with_former_reading(merged, merge_signatures(formers))
 
 
 def _signature_with_its_past(text: str, kind: Kind | None) -> Signature:

@@ -6,7 +6,6 @@ It can differ from today's for two reasons:
 - It masked less. That fingerprint is a quick hash of words that hold a secret, so only a slow hash of it is kept.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from collectors.masking.text import slow_digest
@@ -25,21 +24,11 @@ _hashed: set[str] = set()
 def with_former_reading(signature: Signature, former: Signature) -> Signature:
     """Notes in a signature the mark of `former`, which is how release 0.1 read the same failure."""
     if mark_of(former) == mark_of(signature):
-        return _without_notes(signature) if former_mark(signature) else signature
+        return without_former_fingerprints(signature) if former_mark(signature) else signature
     has_same_statement = "source" in former.details and site_of(former) == site_of(signature)
     was_shared = not has_same_statement or "within" in signature.details
-    return _with_mark(signature, mark_of(former), was_shared, former)
-
-
-def with_former_reading_of_all(merged: Signature, signatures: Sequence[Signature]) -> Signature:
-    """Corrects the note of a try with several failures. It is known only if release 0.1 read them all alike."""
-    if not any(map(former_mark, signatures)):
-        return merged
-    marks = {former_mark(signature) or mark_of(signature) for signature in signatures}
-    if len(marks) > 1:
-        return _without_notes(merged)
-    was_shared = "also" in merged.details or any(map(shared_its_former_fingerprint, signatures))
-    return _with_mark(merged, marks.pop(), was_shared, merged)
+    notes = {_MARK: mark_of(former), _WAS_SHARED: flag(was_shared), _HASHED: former.details.get(_HASHED)}
+    return with_details(without_former_fingerprints(signature), **notes)
 
 
 def with_former_fingerprint(signature: Signature, former: str | None) -> Signature:
@@ -70,12 +59,8 @@ def shared_its_former_fingerprint(signature: Signature) -> bool:
     return _WAS_SHARED in signature.details
 
 
-def _with_mark(signature: Signature, mark: str, was_shared: bool, former: Signature) -> Signature:
-    notes = {_MARK: mark, _WAS_SHARED: flag(was_shared), _HASHED: former.details.get(_HASHED)}
-    return with_details(_without_notes(signature), **notes)
-
-
-def _without_notes(signature: Signature) -> Signature:
+def without_former_fingerprints(signature: Signature) -> Signature:
+    """For a signature whose former fingerprint is not known."""
     details = {name: value for name, value in signature.details.items() if name not in (_HASHED, _MARK, _WAS_SHARED)}
     return replace(signature, details=details)
 

@@ -38,10 +38,10 @@ def test_a_failure_that_is_read_as_before_has_no_note():
     assert former_mark(read_failure(DATA_ARRAYS, Kind.TIMEOUT).signature) is None
 
 
-def test_subtests_have_a_former_fingerprint_only_if_it_covers_them_all():
+def test_the_former_fingerprint_of_subtests_covers_them_all():
     known = read_failure(DATA_ARRAYS)
     assert had_fingerprint(as_one_failure([known, known]).signature, OF_DATA_ARRAYS)
-    assert not had_fingerprint(as_one_failure([known, read_failure(IMAGE)]).signature, OF_DATA_ARRAYS)
+    assert former_mark(as_one_failure([known, read_failure(IMAGE)]).signature) == "78271b5ed7d1383e"
 
 
 def test_a_runner_can_give_the_text_that_it_once_picked():
