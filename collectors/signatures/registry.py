@@ -28,6 +28,7 @@ from collectors.signatures.families import (
     go,
     gradcheck,
     gtest,
+    gtest_messages,
     hypothesis,
     java,
     jax,
@@ -129,10 +130,11 @@ FAMILIES: tuple[Family, ...] = (
 FAMILIES_OF_ASSERT: tuple[Family, ...] = (matplotlib, approx, comparisons, limit_first)
 FAMILIES_OF_CHECKS: tuple[FamilyOfChecks, ...] = (
     catch2,
+    boost,  # its errors begin as GoogleTest's do under MSVC
+    gtest_messages,
     gtest,
     acl,
     doctest_cpp,
-    boost,
     cppunit,
     rust,
     go,

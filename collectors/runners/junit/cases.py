@@ -3,12 +3,16 @@
 import re
 import textwrap
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import not_
 
 from collectors.records import Failure, Kind, Outcome, Result, Signature
-from collectors.signatures.failures import as_one_failure, read_failure
+from collectors.signatures.failures import as_one_failure, read_failure, with_former_text
+from collectors.signatures.program_output import signature_of_program
 
 _UNRECORDED = Failure(Signature(message="It was run again; pytest's JUnit file does not keep why this try failed"))
+_ONLY_A_NUMBER = re.compile(r"::(?:\[\d+\]|repetition \d+ of )")
 _COLOUR = re.compile(r"(?:#x1B|\\u001[bB]|&amp#27;|\x1b)\[[\d;]{0,20}m")
 
 
@@ -33,7 +37,10 @@ class JunitCase:
         if not output:
             return
         kinds = [check.signature.kind for check in self.checks if check.signature.kind is not Kind.OTHER]
-        self.checks = [read_failure(output, kinds[0] if kinds else None)]
+        kind = kinds[0] if kinds else None
+        failure = read_failure(output, kind)
+        failure = replace(failure, signature=signature_of_program(output, failure.signature))
+        self.checks = [with_former_text(failure, output, kind)]
 
     @property
     def failed(self) -> bool:
@@ -78,20 +85,16 @@ class JunitTotals:
     def add(self, suite: JunitSuite) -> None:
         lists_reruns = _lists_reruns(suite)
         notable = {suite.names[index] for index in suite.cases}  # of which there is more to say than "passed"
-        if lists_reruns:
+        if lists_reruns and len(set(suite.names)) < len(suite.names):
             notable.update(name for name, count in Counter(suite.names).items() if count > 1)
-        if not notable:  # most suites, so they need no loop
-            self.passed += suite.names
-            self.passing_cases += len(suite.names)
-            return
+        # The plain passes are nearly all, so no Python code runs for them.
+        is_notable = list(map(notable.__contains__, suite.names))
+        self.passed += compress(suite.names, map(not_, is_notable))
+        self.passing_cases += is_notable.count(False)
 
         cases_by_name: dict[str, list[JunitCase | None]] = {}  # None is a case that holds nothing
-        for index, name in enumerate(suite.names):
-            if name in notable:
-                cases_by_name.setdefault(name, []).append(suite.cases.get(index))
-            else:
-                self.passed.append(name)
-                self.passing_cases += 1
+        for index in compress(range(len(is_notable)), is_notable):
+            cases_by_name.setdefault(suite.names[index], []).append(suite.cases.get(index))
         for name, cases in cases_by_name.items():
             last_tries = cases[-1:] if lists_reruns else cases
             self.passing_cases += sum(_has_passed(case) for case in last_tries)
@@ -158,6 +161,13 @@ def _result(name: str, cases: list[JunitCase | None], lists_reruns: bool) -> Res
             failures += case.later
             outcome = Outcome.PASSED
             passes += 1
-    if failures and not passes:
+    if failures and (not passes or _may_be_namesakes(name, cases)):
         outcome = Outcome.FAILED
+        passes = 0
     return Result(name, outcome, failures=tuple(failures), passes=passes, seconds=seconds)
+
+
+def _may_be_namesakes(name: str, cases: list[JunitCase | None]) -> bool:
+    """Whether a failed case and a later pass may be two tests. Gradle names a case without its method: `[2] 0.5`."""
+    has_failed_case = any(case is not None and case.failed for case in cases)
+    return has_failed_case and _ONLY_A_NUMBER.search(name) is not None

@@ -24,7 +24,7 @@ def full_name(classname: str, name: str, file: str) -> str:
     elif classname == name:
         # CTest repeats `Suite.Test` in both.
         classname, name = _split_off_class(name, re.match(r"[\w/]+\.[\w/]+$", name))
-    return _prefix(classname, file) + name
+    return start_of_name(classname, file) + name
 
 
 def _split_off_class(name: str, dotted: re.Match[str] | None) -> tuple[str, str]:
@@ -36,7 +36,8 @@ def _split_off_class(name: str, dotted: re.Match[str] | None) -> tuple[str, str]
 
 
 @lru_cache(maxsize=4096)
-def _prefix(classname: str, file: str) -> str:
+def start_of_name(classname: str, file: str) -> str:
+    """What stands before the `name` of each case of that class."""
     module, classes = _module_and_classes(classname)
     path = file.replace("\\", "/").removeprefix("./")
     # `file` is where the function was defined, which for an inherited or wrapped test is some other file.

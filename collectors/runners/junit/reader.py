@@ -19,7 +19,7 @@ from collectors.runners.core.merge_runs import MAX_PROBLEMS
 from collectors.runners.core.session import MAX_FAILURES, MemoryBudget
 from collectors.runners.junit.attributes import number_in, time_in, unescaped
 from collectors.runners.junit.cases import JunitCase, JunitSuite, JunitTotals, failure_text
-from collectors.runners.junit.names import full_name
+from collectors.runners.junit.names import full_name, start_of_name
 from collectors.signatures.failures import MAX_TEXT, read_failure
 
 BLOCK = 256 * 1024
@@ -80,8 +80,10 @@ def _blocks(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _without_forbidden_bytes(block: bytes) -> bytes:
-    block = _COLOUR.sub(b"", block)
-    block = _SURROGATE.sub(b"?", block)
+    if b"\x1b" in block:
+        block = _COLOUR.sub(b"", block)
+    if b"#" in block:
+        block = _SURROGATE.sub(b"?", block)
     return block.translate(None, _FORBIDDEN_BYTES)
 
 
@@ -158,11 +160,11 @@ class _ElementReader:
             self._element.add(text)
 
     def end(self, tag: str) -> None:
-        if not self._case_depth:
+        if self._depth == self._case_depth:
+            self._end_case()
+        elif not self._case_depth:
             if tag.rpartition("}")[2] in _SUITES and len(self._suites) > 1:
                 self._totals.add(self._suites.pop())
-        elif self._depth == self._case_depth:
-            self._end_case()
         elif self._depth == self._case_depth + 1:
             self._end_element()
         self._depth -= 1
@@ -258,10 +260,14 @@ class _ElementReader:
             return
 
         classname = attributes.get("classname", "")
-        name = full_name(classname, name, attributes.get("file", ""))
-        has_no_class = not classname and "::" not in name
-        if has_no_class and not name.startswith(suite.name):
-            name = f"{suite.name}::{name}"
+        file = attributes.get("file", "")
+        if classname and classname != name:  # as nearly always
+            name = start_of_name(classname, file) + name
+        else:
+            name = full_name(classname, name, file)
+            has_no_class = not classname and "::" not in name
+            if has_no_class and not name.startswith(suite.name):
+                name = f"{suite.name}::{name}"
         if "&" in name:
             name = unescaped(name)
         if case is not None:

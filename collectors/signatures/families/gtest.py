@@ -6,7 +6,7 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.families import bounds, gmock, stated_errors
+from collectors.signatures.families import bounds, gmock
 from collectors.signatures.patterns import compiled, match, number, search, split_at
 from collectors.signatures.places import tidy_path
 
@@ -14,12 +14,8 @@ CUES = (": Failure", ".c", ".h", ".m", ".i", "unknown file")
 
 _EXTENSION = r"(?:[ch](?:c|h|pp|xx|\+\+|u|uh)?|mm?|hip|inl|inc|ipp|\w{1,5}(?=:\d++: Failure))"
 _FILE = rf"((?:[A-Za-z]:)?[^\s:][^:\n]{{0,500}}?\.{_EXTENSION})"
-# GCC's and Clang's form, the bare place that starts a failure in XML, and MSVC's form. Boost.Test prints the last
-# too, with `in "test"` after it.
-_PLACE = (
-    rf'^(?:{_FILE}(?::<count>(?:: Failure\b| *+$)|\(<count>\): error ?: (?!in "))'
-    r"|unknown file(?:: Failure\b|: error: |$))"
-)
+# GCC's and Clang's form, the bare place that starts a failure in XML, and MSVC's form.
+_PLACE = rf"^(?:{_FILE}(?::<count>(?:: Failure\b| *+$)|\(<count>\): error ?: )|unknown file(?:: Failure\b|: error: |$))"
 _VALUE = r"[ \t]*+([^\n]{1,2000}+)(?:\s++Which is: ([^\n]{1,2000}+))?"
 # The groups of each are the left expression, its value if that is shown apart, and the same for the right.
 _EQUALITIES = (
@@ -43,11 +39,7 @@ def failures(text: str) -> list[RaisedError]:
 
 def read(raised: RaisedError) -> Signature | None:
     message = raised.message.replace("(ind)", "")  # MSVC's NaN is `-nan(ind)`
-    signature = _near(message) or gmock.read(message) or _equality(message) or _order(message)
-    if signature is None or signature.kind in (Kind.OTHER, Kind.EXACT):
-        # The check may be of a helper's verdict, with the numbers in the message that the test added.
-        return stated_errors.read(message, signature) or signature
-    return signature
+    return _near(message) or gmock.read(message) or _equality(message) or _order(message)
 
 
 def _near(message: str) -> Signature | None:

@@ -228,3 +228,9 @@ def test_every_passing_case_is_counted_though_it_shares_a_name_or_has_none():
     assert (report.passed, report.unnamed_passed) == (("m::rows",), 4)
     assert tries(report) == {"m::mixed": ("failed", 1, 0)}
     assert read(suite(case("test_a") * 3, 'name="pytest" tests="1"')).unnamed_passed == 0  # those were reruns
+
+
+def test_a_pass_of_another_method_s_case_of_the_same_number_is_no_retry():
+    failing = '<testcase classname="a.SumTest" name="[2] 0.5"><failure message="differs"/></testcase>'
+    report = read(f'<testsuite tests="2">{failing}<testcase classname="a.SumTest" name="[2] 0.5"/></testsuite>')
+    assert [(result.outcome, result.passes) for result in report.results] == [("failed", 0)]

@@ -1,10 +1,14 @@
-"""A comparison that a test made by itself, and told in its own message: `expected 2, got 2.5, diff: 0.5, tol=0.1`."""
+"""A comparison that a GoogleTest test tells in its own message: `expected 2, got 2.5, diff: 0.5, tol=0.1`."""
 
 from dataclasses import replace
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
+from collectors.signatures.exception import RaisedError
+from collectors.signatures.families import gtest
 from collectors.signatures.patterns import number, search
+
+CUES = ("tol=", "tol:", "tol ", "olerance")
 
 _FAMILY = "gtest.message"
 _IS = r"(?: ?[:=] ?| is | )"
@@ -16,7 +20,19 @@ _RELATIVE_LIMIT = rf"(?i)\b(?:r|rel[_ ]|relative )tol(?:erance)?{_IS}<number>(?!
 _LINE = r"(?i)^(?=[^\n]{0,1000}?\bexpected\b)(?=[^\n]{0,1000}?tol)[^\n]{1,2000}+"
 
 
-def read(message: str, check: Signature | None) -> Signature | None:
+def failures(text: str) -> list[RaisedError]:
+    """Finds each check that failed, if any may have such a message."""
+    return gtest.failures(text) if search(_LINE, text) else []
+
+
+def read(raised: RaisedError) -> Signature | None:
+    check = gtest.read(raised)
+    if check and check.kind not in (Kind.OTHER, Kind.EXACT):
+        return check
+    return _stated(raised.message.replace("(ind)", ""), check) or check
+
+
+def _stated(message: str, check: Signature | None) -> Signature | None:
     """Reads a line that has both values and a tolerance. `check` is what the failed check itself says."""
     found = search(_LINE, message)
     if found is None:
