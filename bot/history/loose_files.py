@@ -8,9 +8,11 @@ from itertools import product
 import sqlalchemy as sa
 
 from bot.history import rows, schema
-from bot.history.writing import is_job
+from bot.history.writing import IS_JOB, key_of
 from collectors.masking.text import mask_link, mask_name
 from collectors.records import LOOSE_RUN, NO_PLATFORM, Job
+
+_STORED_DIGESTS = sa.select(schema.file.c.digest).where(schema.file.c.digest.in_(sa.bindparam("digests")))
 
 
 def run_of_loose_file(
@@ -25,6 +27,14 @@ def run_of_loose_file(
     return LOOSE_RUN + hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
+def stored_digests(connection: sa.Connection, digests: Sequence[str]) -> set[str]:
+    """Return those of the digests whose file some job has."""
+    stored: set[str] = set()
+    for batch in rows.in_batches(digests):
+        stored.update(connection.scalars(_STORED_DIGESTS, {"digests": batch}))
+    return stored
+
+
 def is_stored_with_more_facts(connection: sa.Connection, job: Job, job_row: rows.Row, digest: str) -> bool:
     """Say whether another job has this loose file, and agrees with every fact that it is given with now."""
     column = schema.job.c
@@ -37,7 +47,8 @@ def is_stored_with_more_facts(connection: sa.Connection, job: Job, job_row: rows
         given.append("time")  # every job has a time, and only its run's name shows that this one was given
     agrees = [column[name] == job_row[name] for name in given]
     has_the_file = sa.and_(schema.file.c.job_id == column.id, schema.file.c.digest == digest)
-    return connection.scalar(sa.select(column.id).where(has_the_file, ~is_job(job_row), *agrees).limit(1)) is not None
+    other_job = sa.select(column.id).where(has_the_file, ~IS_JOB, *agrees).limit(1)
+    return connection.scalar(other_job, key_of(job_row)) is not None
 
 
 def drop_copies_with_fewer_facts(
@@ -48,9 +59,6 @@ def drop_copies_with_fewer_facts(
     Return how many of the files had such a job.
     """
     column = schema.job.c
-    is_loose = column.run.between(f"{LOOSE_RUN}0", f"{LOOSE_RUN}g")  # a range of hex digits, so the index serves
-    if connection.scalar(sa.select(column.id).where(is_loose, column.id != job_id).limit(1)) is None:
-        return 0  # as in most histories
     # Each fact may have been given or left out.
     earlier_facts = list(
         product({None, job.commit}, {None, job.branch}, {None, job.time}, {None, job.pr}, {None, job.url})

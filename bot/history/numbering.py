@@ -1,18 +1,25 @@
 """Gives out the ids of new rows, and the numbers that stand for the names of tests and of their files."""
 
 from collections.abc import Collection, Sequence
-from itertools import count
+from functools import cache
+from itertools import count, filterfalse
 
 import sqlalchemy as sa
 
 from bot.history import rows
 from collectors.masking.text import mask_names
 
+_SETS_REMEMBERED = 2  # a file's passes, and its skips
+
 
 def next_id(connection: sa.Connection, table: sa.Table) -> int:
     """Return the lowest id above all in the table. Only the write lock keeps another process from taking it too."""
-    highest = connection.scalar(sa.select(sa.func.max(table.c.id)))
-    return (highest or 0) + 1
+    return (connection.scalar(_highest_id(table)) or 0) + 1
+
+
+@cache
+def _highest_id(table: sa.Table) -> sa.Executable:
+    return sa.select(sa.func.max(table.c.id))
 
 
 class Numbering:
@@ -21,9 +28,20 @@ class Numbering:
     def __init__(self, table: sa.Table) -> None:
         self._table = table
         self._ids: dict[str, int] = {}
+        self._last_sets: list[tuple[tuple[str, ...], bytes]] = []  # the newest first
 
     def forget(self) -> None:
         self._ids = {}
+        self._last_sets = []
+
+    def stored_set(self, connection: sa.Connection, names: tuple[str, ...]) -> bytes:
+        """Return the set of the names' ids, as it is stored. Most jobs have the same as the job before."""
+        for known, stored in self._last_sets:
+            if known is names or known == names:
+                return stored
+        stored = rows.set_to_bytes(self.ids(connection, names))
+        self._last_sets = [(names, stored), *self._last_sets][:_SETS_REMEMBERED]
+        return stored
 
     def ids(self, connection: sa.Connection, names: Sequence[str]) -> list[int]:
         """Return the id of each name, and store the names that are new."""
@@ -35,18 +53,19 @@ class Numbering:
             return list(map(self._ids.__getitem__, names))
 
     def _learn(self, connection: sa.Connection, names: list[str]) -> None:
-        stored_as = {name: rows.storable(name, rows.MAX_NAME_BYTES) for name in names}
-        ids = self._look_up(connection, stored_as.values())
+        stored = rows.storable_names(names)
+        ids = self._look_up(connection, stored)
 
         # A name that is stored as it stands holds no secret, so only new ones are searched.
-        masked = mask_names([name for name, stored in stored_as.items() if stored not in ids])
-        masked = {name: rows.storable(masked_name, rows.MAX_NAME_BYTES) for name, masked_name in masked.items()}
-        ids |= self._look_up(connection, masked.values())
-        stored_as |= masked
+        new = [name for name, stored_name in zip(names, stored, strict=True) if stored_name not in ids]
+        if masked := mask_names(new):
+            masked = dict(zip(masked, rows.storable_names(list(masked.values())), strict=True))
+            ids |= self._look_up(connection, masked.values())
+            stored = [masked.get(name, stored_name) for name, stored_name in zip(names, stored, strict=True)]
 
-        missing = dict.fromkeys(stored for stored in stored_as.values() if stored not in ids)
+        missing = dict.fromkeys(filterfalse(ids.__contains__, stored))
         ids.update(self._insert(connection, missing))
-        self._ids.update((name, ids[stored]) for name, stored in stored_as.items())
+        self._ids.update(zip(names, map(ids.__getitem__, stored), strict=True))
 
     def _look_up(self, connection: sa.Connection, names: Collection[str]) -> dict[str, int]:
         table = self._table

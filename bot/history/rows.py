@@ -36,6 +36,14 @@ def storable(text: str, limit: int | None = None) -> str:
     return data.decode()
 
 
+def storable_names(names: list[str]) -> list[str]:
+    """Return what `storable` gives for each name. Nearly always that is the name, which one look at them all shows."""
+    text = "".join(names)
+    if text.isascii() and "\0" not in text and max(map(len, names), default=0) <= MAX_NAME_BYTES:
+        return names
+    return [storable(name, MAX_NAME_BYTES) for name in names]
+
+
 def bounded(claimed: int) -> int:
     """Fit a count into its column: a log can claim any number."""
     return max(0, min(claimed, MAX_COUNT))

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from bot.history import note_table, rows, schema, writing
 from bot.history.database import Database
 from bot.history.loading import load_excerpts, load_snapshot
-from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts
+from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts, stored_digests
 from bot.history.numbering import Numbering, next_id
 from bot.history.texts import drop_unused_texts
 from bot.settings.load import project_root
@@ -52,9 +52,10 @@ class History:
         files = {file.digest: file for file in reports}
         job_row = rows.job_to_row(job)
         with self._writing_files() as connection:
+            known = stored_digests(connection, list(files))  # of any job; nearly every file is new
             if job.is_loose_file and len(files) == 1:
                 [digest] = files
-                if is_stored_with_more_facts(connection, job, job_row, digest):
+                if digest in known and is_stored_with_more_facts(connection, job, job_row, digest):
                     return 0
             job_id = writing.put_job(connection, job_row, workflow=workflow)
             readings = writing.readings_of_files(connection, job_id)
@@ -62,15 +63,16 @@ class History:
             new_digests = [digest for digest in files if digest not in readings]
             for digest in new_digests:
                 writing.put_file(connection, job_id, job.origin, files[digest], self._tests, self._paths)
-            counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, new_digests)
+            in_other_jobs = [digest for digest in new_digests if digest in known]
+            counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, in_other_jobs)
             return len(new_digests) - counted_before
 
     def refresh(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> None:
         """Replace those of the job's files that an older release stored, and add no job or file."""
         job_row = rows.job_to_row(job)
         with self._writing_files() as connection:
-            was_read = writing.is_job(job_row) & schema.job.c.gap.is_(None)
-            if connection.scalar(sa.select(schema.job.c.id).where(was_read)) is None:
+            was_read = sa.select(schema.job.c.id).where(writing.IS_JOB, schema.job.c.gap.is_(None))
+            if connection.scalar(was_read, writing.key_of(job_row)) is None:
                 return
             job_id = writing.put_job(connection, job_row, workflow=workflow)
             readings = writing.readings_of_files(connection, job_id)
@@ -111,14 +113,14 @@ class History:
     def remove(self, jobs: Iterable[Job]) -> None:
         with self.database.writing() as connection:
             for job in jobs:
-                connection.execute(schema.job.delete().where(writing.is_job(rows.job_to_row(job))))
+                connection.execute(schema.job.delete().where(writing.IS_JOB), writing.key_of(rows.job_to_row(job)))
             _after_removal(connection)
 
     def drop_gap(self, job: Job) -> None:
         """Forget the job if it is still a gap."""
-        is_the_gap = writing.is_job(rows.job_to_row(job)) & schema.job.c.gap.is_not(None)
+        is_the_gap = writing.IS_JOB & schema.job.c.gap.is_not(None)
         with self.database.writing() as connection:
-            connection.execute(schema.job.delete().where(is_the_gap))
+            connection.execute(schema.job.delete().where(is_the_gap), writing.key_of(rows.job_to_row(job)))
 
     def prune(self, keep_days: int) -> int:
         """Delete the jobs that are more than `keep_days` older than the newest CI job, and return their number.

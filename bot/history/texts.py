@@ -1,6 +1,7 @@
 """Signatures and environments. Jobs repeat these texts, so each is stored once, and found by its digest."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 
 import sqlalchemy as sa
@@ -15,14 +16,18 @@ def store_once(connection: sa.Connection, table: sa.Table, wanted: Sequence[rows
     by_digest = dict(zip(digests, wanted, strict=True))
     ids: dict[bytes, int] = {}
     for batch in rows.in_batches(list(by_digest)):
-        query = sa.select(table.c.digest, table.c.id).where(table.c.digest.in_(batch))
-        ids.update(connection.execute(query).all())
+        ids.update(connection.execute(_ids_by_digest(table), {"digests": batch}).all())
     new_digests = [digest for digest in by_digest if digest not in ids]
     if new_digests:
         ids.update(zip(new_digests, count(next_id(connection, table))))
         new_rows = [by_digest[digest] | {"id": ids[digest], "digest": digest} for digest in new_digests]
         connection.execute(table.insert(), new_rows)
     return [ids[digest] for digest in digests]
+
+
+@cache
+def _ids_by_digest(table: sa.Table) -> sa.Executable:
+    return sa.select(table.c.digest, table.c.id).where(table.c.digest.in_(sa.bindparam("digests")))
 
 
 def drop_unused_texts(connection: sa.Connection) -> None:

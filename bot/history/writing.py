@@ -14,10 +14,17 @@ from collectors.masking.records import with_masked_failures
 from collectors.masking.text import mask, mask_name
 from collectors.records import READING, JobKey, Origin, ParsedFile
 
+# To build a statement takes several times as long as to run it, so those that every job needs are built once.
+# This condition selects the stored job whose key is in the parameters. `key_of` gives those.
+IS_JOB = sa.and_(*(schema.job.c[name] == sa.bindparam(f"key_{name}") for name in JobKey._fields))
+_STORED_JOB = sa.select(schema.job).where(IS_JOB)
+_READINGS = sa.select(schema.file.c.digest, schema.file.c.reading).where(schema.file.c.job_id == sa.bindparam("job_id"))
+_ADD_JOB = schema.job.insert()
+_ADD_FILE = schema.file.insert()
 
-def is_job(job_row: rows.Row) -> sa.ColumnElement[bool]:
-    """Return the condition that selects the stored job with this one's key."""
-    return sa.and_(*(schema.job.c[name] == job_row[name] for name in JobKey._fields))
+
+def key_of(job_row: rows.Row) -> rows.Row:
+    return {f"key_{name}": job_row[name] for name in JobKey._fields}
 
 
 def put_job(connection: sa.Connection, job_row: rows.Row, gap: str | None = None, workflow: str | None = None) -> int:
@@ -26,10 +33,10 @@ def put_job(connection: sa.Connection, job_row: rows.Row, gap: str | None = None
     row = dict(job_row)
     row["gap"] = gap and rows.storable(mask(gap))
     row["workflow"] = workflow and rows.storable(mask_name(workflow), rows.MAX_NAME_BYTES)
-    old = connection.execute(sa.select(table).where(is_job(job_row))).mappings().first()
+    old = connection.execute(_STORED_JOB, key_of(job_row)).mappings().first()
     if old is None:
         job_id = next_id(connection, table)
-        connection.execute(table.insert(), row | {"id": job_id})
+        connection.execute(_ADD_JOB, row | {"id": job_id})
         return job_id
 
     if old["gap"] is None:
@@ -45,8 +52,7 @@ def put_job(connection: sa.Connection, job_row: rows.Row, gap: str | None = None
 
 def readings_of_files(connection: sa.Connection, job_id: int) -> dict[str, int]:
     """Return the files that the job has, by digest, each with the `READING` at which it was stored."""
-    file = schema.file.c
-    return dict(connection.execute(sa.select(file.digest, file.reading).where(file.job_id == job_id)).all())
+    return dict(connection.execute(_READINGS, {"job_id": job_id}).all())
 
 
 def drop_file(connection: sa.Connection, job_id: int, digest: str) -> None:
@@ -63,9 +69,9 @@ def put_file(
         "digest": file.digest,
         "name": rows.storable(mask_name(file.name), rows.MAX_NAME_BYTES),
         "runners": to_json(file.runners),
-        "passed": rows.set_to_bytes(tests.ids(connection, file.passed)),
-        "skipped": rows.set_to_bytes(tests.ids(connection, file.skipped)),
-        "covered": rows.set_to_bytes(paths.ids(connection, file.covered)),
+        "passed": tests.stored_set(connection, file.passed),
+        "skipped": tests.stored_set(connection, file.skipped),
+        "covered": paths.stored_set(connection, file.covered),
         "unnamed_passed": rows.bounded(file.unnamed_passed),
         "unnamed_skipped": rows.bounded(file.unnamed_skipped),
         "unnamed_failed": rows.bounded(file.unnamed_failed),
@@ -75,7 +81,7 @@ def put_file(
         "selection": to_json(file.selection) if file.selection else None,
         "environment_id": _environment_id(connection, file),
     }
-    connection.execute(schema.file.insert(), row)
+    connection.execute(_ADD_FILE, row)
     results = file.results
     if origin is not Origin.CI:  # a trial's failures may have been read on another machine, by another release
         results = tuple(map(with_masked_failures, results))

@@ -17,13 +17,17 @@ from collectors.errors import UserError
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-MAX_WAITING = 16  # results that may wait to be taken; more would only fill memory
+WAITING = 16  # results that may wait to be taken; more would only fill memory
 _work: Callable[[Any], Any]  # set in each worker as it starts
 
 
 @contextmanager
 def in_workers(
-    work: Callable[[Item], Done], items: Iterable[Item], workers: int, start_method: str | None = None
+    work: Callable[[Item], Done],
+    items: Iterable[Item],
+    workers: int,
+    start_method: str | None = None,
+    waiting: int = WAITING,
 ) -> Iterator[Iterator[Done]]:
     """Yields the results of `work` for each item, in their order.
 
@@ -42,7 +46,7 @@ def in_workers(
             yield pending.popleft().result()
 
     try:
-        yield in_order(deque(islice(futures, workers + MAX_WAITING)))
+        yield in_order(deque(islice(futures, workers + waiting)))
     except BrokenProcessPool as error:
         raise UserError("one of its worker processes was killed. Run this again") from error
     finally:
