@@ -11,7 +11,7 @@ EVERY_PLATFORM = "*"  # of a gap that stands for a whole run, whose jobs were ne
 NO_PLATFORM = "default"  # of a job that names none
 LOOSE_RUN = "file-"  # begins the run of a file that was given without one
 CLOCK_SKEW = timedelta(days=1)  # a job dated further ahead than any time zone explains has a wrong date
-READING = 2  # raise it when readers learn to keep more: a stored file of a lower one is then replaced if it comes again
+READING = 3  # raise it when readers learn to keep more: a stored file of a lower one is then replaced if it comes again
 YEARS = range(1971, 2100)  # in which a job can have run; reproducible builds write 1970, and a log can claim any date
 
 
@@ -63,6 +63,9 @@ class Flaw(StrEnum):
     STOPPED_EARLY = "stopped_early"  # -x, --maxfail, an interrupt
     COUNTS_DISAGREE = "counts_disagree"
     COLLECTION_ERROR = "collection_error"
+    UNKNOWN_RUN = "unknown_run"  # tests failed under a runner, or behind a prefix, that is not understood
+    FAILED_JOB = "failed_job"  # the job failed, and no failing test was read
+    UNNAMED_RETRIES = "unnamed_retries"  # tests failed and then passed, and it does not say which
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,8 +162,16 @@ class ParsedFile:
     commit: str | None = None  # what the checkout step says was tested
     afterwords: tuple[str, ...] = ()  # for each test program that printed more after its closing line, the first line
     gated: bool = False  # `flakewarden gate` wrapped the run
+    job_failed: bool = False  # by the CI service's own words in the log
     name: str = ""  # the file's, for people
     digest: str = ""  # of its bytes, so that a job never gets one file twice
+
+
+def holds_tests(file: ParsedFile) -> bool:
+    """Whether a file names or counts any test."""
+    if file.passed or file.skipped or file.results:
+        return True
+    return file.unnamed_passed + file.unnamed_skipped + file.unnamed_failed > 0
 
 
 class JobKey(NamedTuple):

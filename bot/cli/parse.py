@@ -1,6 +1,7 @@
 """`flakewarden parse`: what one log says."""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from bot.cli.printing.console import JsonFlag, print_masked_json, say, warn_of_passed_over
 from bot.cli.printing.parsed_file import describe, document
 from collectors.errors import UserError
+from collectors.logs.unread import failed_job, has_unexplained_end
 from collectors.masking.records import with_masked_names
 from collectors.records import Flaw, ParsedFile
 
@@ -28,6 +30,7 @@ def parse(
         raise UserError(f"{file} holds no logs. Give a log, a JUnit file or an archive of them.")
     if all(_why_unreadable(parsed) for parsed in parsed_files):
         raise UserError(f"{parsed_files[0].name}: {_why_unreadable(parsed_files[0])}")
+    parsed_files = [_with_unexplained_end(parsed, parsed_files) for parsed in parsed_files]
     if as_json:
         print_masked_json(document(parsed_files))
         return
@@ -52,6 +55,12 @@ def _read(file: str) -> list[ParsedFile]:
     parsed_files = [read_file(log) for log in expand([file], passed_over.append)]
     warn_of_passed_over(passed_over)
     return parsed_files
+
+
+def _with_unexplained_end(parsed: ParsedFile, all_files: list[ParsedFile]) -> ParsedFile:
+    if parsed.job_failed and not parsed.problems and has_unexplained_end(all_files):
+        return replace(parsed, problems=(failed_job(),))
+    return parsed
 
 
 def _why_unreadable(parsed: ParsedFile) -> str | None:

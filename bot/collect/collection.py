@@ -18,9 +18,9 @@ from bot.collect.checkpoints import Checkpoints
 from bot.collect.summary import SourceSummary
 from bot.collect.unexplained import UnexplainedJobs
 from collectors.masking.text import mask
-from collectors.records import JobKey
+from collectors.records import JobKey, holds_tests
 from collectors.sources.http import Gone, OutOfQuota, ServiceError, TooLarge, Unauthorized
-from collectors.sources.source import CiRun, CiSource, Download, FetchedJob, holds_tests
+from collectors.sources.source import CiRun, CiSource, Download, FetchedJob
 
 Advance = Callable[[int], None]
 Progress = Callable[[str, int], AbstractContextManager[Advance]]  # takes a title and a total

@@ -4,17 +4,20 @@ Each job is stored whole or not at all, and a file that its job already has adds
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
-from bot.collect.packing import PackedFile, pack, unpack
+from bot.collect.packing import PackedFile, Packer, Unpacker
 from bot.support.environment import usable_cores
 from bot.support.parallel import in_workers
 from collectors.errors import UserError
+from collectors.logs.unread import failed_job, has_unexplained_end
 from collectors.masking.text import mask_name
-from collectors.records import Flaw, Job, Outcome, ParsedFile, Problem, latest_believable_time
+from collectors.records import Flaw, Job, Outcome, ParsedFile, Problem, holds_tests, latest_believable_time
 from collectors.sources.local.files import LogFile, read_file
 from collectors.sources.local.manifest import Facts
 
@@ -24,6 +27,8 @@ if TYPE_CHECKING:  # these are slow to import, so `ingest` does it while its wor
 
 MIN_PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
 MAX_WORKERS = 32
+MAX_BYTES_AHEAD = 200_000_000  # of files that are read and not yet stored
+MAX_JOBS_AHEAD = 128
 MAX_COPYING_PAUSE = timedelta(seconds=1)  # files written this soon after one another were copied together
 
 
@@ -62,9 +67,7 @@ class IngestSummary:
             self.passed += len(file.passed) + file.unnamed_passed + outcomes.count(Outcome.PASSED)
             self.failed += file.unnamed_failed + outcomes.count(Outcome.FAILED)
             self.skipped += len(file.skipped) + file.unnamed_skipped + outcomes.count(Outcome.SKIPPED)
-            if file.problems:
-                name = mask_name(file.name)
-                self.problems += [(name, problem) for problem in file.problems]
+        self.problems += _problems_of_job(files)
 
     @property
     def nothing_was_readable(self) -> bool:
@@ -74,12 +77,23 @@ class IngestSummary:
         return unreadable >= self.files
 
 
+def _problems_of_job(files: Sequence[ParsedFile]) -> list[tuple[str, Problem]]:
+    problems = [(mask_name(file.name), problem) for file in files for problem in file.problems]
+    # Beside a file with tests, one with none is only a stage such as set-up. And an unknown run says why it has none.
+    if any(map(holds_tests, files)) or any(problem.flaw is Flaw.UNKNOWN_RUN for _, problem in problems):
+        problems = [(name, problem) for name, problem in problems if problem.flaw is not Flaw.NO_TESTS]
+    if not problems and has_unexplained_end(files):
+        problems = [(mask_name(files[0].name), failed_job())]
+    return problems
+
+
 def ingest(
     groups: Sequence[JobFiles], links: Sequence[str], given: Facts, advance: Callable[[int], None]
 ) -> IngestSummary:
     """Stores the jobs of the files and the links. `advance` is told how many more files or links are done."""
     summary = IngestSummary()
-    with in_workers(_read_in_worker, (group.files for group in groups), _workers_for(groups)) as results:
+    unpacker = Unpacker()
+    with _reading(groups) as results:
         from bot.history.store import open_history
         from bot.settings.load import load_settings
 
@@ -88,7 +102,7 @@ def ingest(
             if settings.github_repository:
                 history.claim(settings.github_repository)
             for group, packed_files in zip(groups, results, strict=True):
-                files = [unpack(packed) for packed in packed_files]
+                files = [unpacker.unpack(packed) for packed in packed_files]
                 job = _job_of(group, files, settings)
                 summary.count(job, files, new_files=history.add(job, files))
                 advance(len(files))
@@ -147,20 +161,27 @@ def _joint_facts(facts_of_files: list[Facts]) -> Facts:
     return replace(joint, time=min(times, default=None))
 
 
-def _workers_for(groups: Sequence[JobFiles]) -> int:
-    total_bytes = sum(file.size for group in groups for file in group.files)
-    if total_bytes < MIN_PARALLEL_BYTES:
-        return 1
-    return min(usable_cores(), len(groups), MAX_WORKERS)
+@contextmanager
+def _reading(groups: Sequence[JobFiles]) -> Iterator[Iterator[list[PackedFile]]]:
+    """Starts to read the files, and yields those of each job in turn."""
+    sizes = [sum(file.size for file in group.files) for group in groups]
+    workers = min(usable_cores(), len(groups), MAX_WORKERS)
+    if sum(sizes) < MIN_PARALLEL_BYTES:
+        workers = 1
+    # The workers go on while this process imports and opens the history, as far ahead as memory allows.
+    ahead = min(MAX_BYTES_AHEAD // max([1, *sizes]), MAX_JOBS_AHEAD)
+    read = partial(_read_in_worker, Packer())
+    with in_workers(read, (group.files for group in groups), workers, waiting=ahead) as results:
+        yield results
 
 
-def _read_in_worker(files: Sequence[LogFile]) -> list[PackedFile]:
+def _read_in_worker(packer: Packer, files: Sequence[LogFile]) -> list[PackedFile]:
     packed_files = []
     for file in files:
         parsed = read_file(file)
         if not parsed.digest:  # it could not be read, so its name has to tell it from its job's other files
             parsed = replace(parsed, digest=f"unread:{ascii(mask_name(parsed.name))[-200:]}")
-        packed_files.append(pack(parsed))
+        packed_files.append(packer.pack(parsed))
     return packed_files
 
 
@@ -182,6 +203,7 @@ def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: "Settings") 
         fork=bool(facts.fork),
         url=facts.url,
         seconds=max(durations, default=None),
+        conclusion="failure" if has_unexplained_end(files) else None,
     )
 
 

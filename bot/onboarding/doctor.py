@@ -17,9 +17,10 @@ from bot.quarantine.entries import load_list
 from bot.settings.load import Settings, load_settings, project_root
 from collectors.errors import UserError
 from collectors.masking.text import mask
+from collectors.records import holds_tests
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.http import Gone, expected_shape
-from collectors.sources.source import CiRun, CiSource, Download, holds_tests
+from collectors.sources.source import CiRun, CiSource, Download
 
 MAX_SAMPLED_RUNS = 10
 MAX_SAMPLED_DOWNLOADS = 30

@@ -17,6 +17,9 @@ from collectors.signatures import read_signature
 # The exit status by which a harness says "tests failed" and nothing worse.
 _TESTS_FAILED = {"bazel": 3, "ctest": 8}
 _CATCH2_TESTS_FAILED = 42
+# Only these account for every test that they were to run. The others can skip tests after a failure without a word of
+# it, or exit with the same status for a failure of the build.
+_PROVE_A_WHOLE_RUN = {"pytest", "unittest", "absl", "gtest", "catch2", "surefire", "acl", "ctest", "bazel"}
 _CATCH2_ABORT = ("-a", "--abort", "-x", "--abortx")
 _AFTER_MAVENS_TESTS = {"package", "integration-test", "verify", "install", "deploy", "site"}
 _WRAP_IT = "Put `flakewarden gate --` right before the test command"
@@ -144,6 +147,9 @@ def _objections_to_the_output(run: WatchedRun) -> Iterator[str]:
     if not run.is_output_whole:
         yield "the command's output could not all be kept: make room in the temporary folder"
     yield from (problem.detail for problem in parsed.problems)
+    for runner in parsed.runners:
+        if runner not in _PROVE_A_WHOLE_RUN:
+            yield f"the output of {runner} cannot prove that every test ran, so its failures are not excused"
     if parsed.unnamed_failed:
         yield f"the output counts {parsed.unnamed_failed} failed that it does not name"
     yield from (f'a test program printed "{line}" after its closing line' for line in parsed.afterwords)

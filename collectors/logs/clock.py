@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from collectors.lazy_pattern import LazyPattern
-from collectors.logs.prefixes import DATE_AND_TIME
 from collectors.records import YEARS
 
-_TIMESTAMP = LazyPattern(rf"\n\[?({DATE_AND_TIME})")
+_TIMESTAMP = LazyPattern(r"\n\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?)")
 # Only so many characters at the two ends of a block are searched.
 _HEAD = 16_384
 _TAIL = 4096

@@ -12,6 +12,7 @@ from collectors.runners.core.session import OutcomeCounts
 
 class AclReader(Reader):
     name = "acl"
+    landmarks = ("Running [", "Executed ")
     openings = (r"Running \[\d+\] '", r"Executed \d+ test\(s\) \(")
 
     def __init__(self, context: ReaderContext) -> None:

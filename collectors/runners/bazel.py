@@ -58,6 +58,7 @@ class _OpenOutput:
 
 class BazelReader(Reader):
     name = "bazel"
+    landmarks = (" Test output for ", "Executed ")
     openings = (
         r"=={19} Test output for ",
         rf"[@/][\w@.~+-]*+/\S++ ++(?:\(cached\) )?(?:{_STATUS})\b",

@@ -25,6 +25,7 @@ _BREAKS_WITHOUT_SPACE = tuple("-([{<|/\\")  # a long name is also wrapped after 
 
 class Catch2Reader(Reader):
     name = "catch2"
+    landmarks = (" is a Catch", " passed", "test case")
     openings = (
         r"[A-Za-z0-9_][A-Za-z0-9_.-]*+ is a Catch2? v\d",
         r"All tests passed \(\d+ assertion",

@@ -9,7 +9,7 @@ from collectors.lazy_pattern import LazyPattern
 from collectors.records import Failure, Flaw, Kind
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.labels import split_by_label
-from collectors.runners.core.reader import GATE, STEP_END, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.reader import FOREIGN, GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.junit.names import join_name
 from collectors.runners.programs import (
@@ -61,10 +61,12 @@ class _Output:
 
 class CtestReader(Reader):
     name = "ctest"
+    landmarks = ("Test project ", " Test #", " Test  ", " passed")
     openings = (
         r"Test project \S",
         r"  *+(?:Start +\d+: \S|\d++/\d++ ++Test +#\d+: )",
         r"[0-9]\d*+/\d++ ++Test +#\d+: ",
+        r"[0-9]\d*+% tests passed, [1-9]\d*+ tests? failed out of \d",
     )
     has_epilogue = True
 
@@ -117,7 +119,21 @@ class CtestReader(Reader):
     def on_closing(self, line: Line) -> None:
         self._counted_failed = int(line["failed"] or 0)
         self._counted_total = int(line["total"])
-        self.close()
+        self.run.closing_line = line[0]
+        if self._has_begun or not self._counted_failed:
+            self.close()
+            return
+        # This is only the end of a run, as Nix quotes it. The list that follows names the failures.
+        self.run.passed.fill_to(self._counted_total - self._counted_failed)
+        self.run.is_only_an_end = True
+        self.rules = _LAST_LINES
+
+    def on_listed_failure(self, line: Line) -> None:
+        status = line["how"]
+        self.run.fail(_name_of(line["program"]), failure_of_program(self.budget, "", status, _kind_of_listed(status)))
+        self._last_try_failed[line["its_number"]] = True
+        if len(self._last_try_failed) >= self._counted_failed:
+            self.close()
 
     def on_no_tests(self, line: Line) -> None:
         self._counted_total = 0
@@ -249,6 +265,20 @@ _RULES = LineRules(
     (r"No tests were found", CtestReader.on_no_tests),
     (f"{STEP_END}|{GATE}", CtestReader.on_foreign),
 )
+_LAST_LINES = LineRules(
+    (
+        r"[ \t]++(?P<its_number>\d{1,9}) - (?P<program>.{1,2000}?) "
+        r"\((?P<how>(?!Disabled|Skipped)[\w ]{1,40})\)(?: .*)?$",
+        CtestReader.on_listed_failure,
+    ),
+    (f"{FOREIGN}|Errors while running CTest", CtestReader.on_foreign),
+)
+
+
+def _kind_of_listed(status: str) -> Kind | None:
+    if status in ("SEGFAULT", "ILLEGAL", "NUMERICAL", "Subprocess aborted", "Child aborted"):
+        return Kind.CRASH
+    return _kind_of(status)
 
 
 def _status_of(verdict: Line) -> str:

@@ -36,6 +36,7 @@ class _Case:
 
 class DoctestCppReader(Reader):
     name = "doctest-cpp"
+    landmarks = ("[doctest] ",)
     openings = (
         _INTRO,
         _COUNTS,

@@ -28,6 +28,7 @@ class _Entry(NamedTuple):
 
 class GotestsumReader(Reader):
     name = "gotestsum"
+    landmarks = ("PASS", "FAIL")
     openings = (
         r"=== (?:FAIL|SKIP): \S{1,500}+ \S{0,4000}+ \((?:\d|unknown\)|re-run )",
         r"PASS \S{1,500}?\.Test\S{0,4000}+ \(\d+\.\d\ds\)$",

@@ -42,6 +42,7 @@ class _FailedTry(NamedTuple):
 
 class NextestReader(Reader):
     name = "nextest"
+    landmarks = (" across ", "PASS", "FAIL")
     openings = (
         _STARTING,
         rf"        (?:PASS|FAIL) {_TIME} \S",

@@ -10,7 +10,7 @@ MAX_FORMER_READINGS = 20  # of one program, whose whole output is read for each
 
 # By default these name only their failures. A test that is never seen to pass cannot be found flaky, while its
 # program gets a verdict in every run. Catch2 and Surefire are not here, since quarantine lists hold their tests' ids.
-_NAME_NO_PASSES = ("boost", "cppunit", "doctest-cpp", "gradle", "testflo")
+_NAME_NO_PASSES = ("boost", "cppunit", "doctest-cpp", "gradle", "julia", "testflo", "testthat")
 
 
 def leaves_the_program_as_the_test(run: RunnerSession) -> bool:

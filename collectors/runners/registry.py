@@ -13,6 +13,8 @@ from collectors.runners.cppunit import CppUnitReader
 from collectors.runners.ctest import CtestReader
 from collectors.runners.doctest_cpp import DoctestCppReader
 from collectors.runners.go import GoReader
+from collectors.runners.go_json import GoJsonReader
+from collectors.runners.gotestsum import GotestsumReader
 from collectors.runners.gradle import GradleReader
 from collectors.runners.gtest import GtestReader
 from collectors.runners.julia import JuliaReader
@@ -37,6 +39,8 @@ RUNNERS: tuple[type[Reader], ...] = (
     CargoReader,
     NextestReader,
     GoReader,
+    GoJsonReader,
+    GotestsumReader,
     JuliaReader,
     TestthatReader,
     GradleReader,

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from collectors.lazy_pattern import LazyPattern
-from collectors.records import Kind, Outcome
+from collectors.records import Flaw, Kind, Outcome
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.crashes import stated_cause
 from collectors.runners.core.reader import FOREIGN, Line, LineRules, Reader, ReaderContext
@@ -54,6 +54,7 @@ class _Report(NamedTuple):
 
 class SurefireReader(Reader):
     name = "surefire"
+    landmarks = (" T E S T S", " Failures: ")
     openings = (
         r" T E S T S$",
         r"\[INFO\] Results:$",
@@ -146,6 +147,9 @@ class SurefireReader(Reader):
         shows_tests = self._class or self._class_counts or self._lost_fork
         if self._lists is not None and not shows_tests:
             return  # another plugin's results
+        if "\nTestsuite: " in self.context.preamble:  # Ant counts a class's tests in the same words
+            self.run.flag(Flaw.CUT_SHORT, "of Ant's output only the counts are read. Give its JUnit files instead")
+            return
         self.run.cut_short(next(iter(self._unfinished_classes), None))
 
     def _end_report(self) -> None:
@@ -165,6 +169,8 @@ class SurefireReader(Reader):
         # Several tests may go by one name, as with TestNG's data providers.
         if self._total is not None and not len(failing) <= counted <= failed_tries:
             run.check_failures(counted, len(failing))
+        elif self._total is None:  # cut short, but its classes' counts stand
+            run.unnamed_failed += max(0, counted - failed_tries)
         flaky = len(run.failed) - len(failing)
         run.passed.fill_to(counts["run"] - counted - counts["Skipped"] - flaky)
         run.skipped.fill_to(counts["Skipped"])

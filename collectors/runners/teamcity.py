@@ -29,6 +29,7 @@ class _RunningTest:
 
 class TeamCityReader(Reader):
     name = "teamcity"
+    landmarks = ("##teamcity[test",)
     openings = (r"##teamcity\[test(?:Started|SuiteStarted|Failed|Ignored|Count|RetrySupport) ",)
     has_epilogue = True
 

@@ -23,8 +23,9 @@ _MARKS = LazyPattern(r"[.SXUF]*+")
 
 class TestfloReader(Reader):
     name = "testflo"
+    landmarks = (" ... ", "The following tests failed")
     openings = (
-        rf"[A-Za-z_/.]\S*+ {_ANY_STATUS}",
+        rf"[A-Za-z_/.](?::\\)?+[^\s:]*+:?+[^\s:]*+ {_ANY_STATUS}",
         rf"[(.SXUF](?:[.SXUF]*+\()?(?:mpi(?: \d+)?|isolated)\) \S++ {_ANY_STATUS}",
         r"    about to run \S+\.py:\w",
         r"The following tests failed:\n[^\s:]++(?<=\.py):",

@@ -55,6 +55,7 @@ class TestthatReader(Reader):
     __test__ = False  # pytest would take the name for that of a class of tests
 
     name = "testthat"
+    landmarks = ("test_check(", "FAIL")
     openings = (
         _START,
         _COUNTS,

@@ -77,13 +77,6 @@ class CiSource(Protocol):
         """Whether the quota has room for so many more requests."""
 
 
-def holds_tests(file: ParsedFile) -> bool:
-    """Whether a file names or counts any test."""
-    if file.passed or file.skipped or file.results:
-        return True
-    return file.unnamed_passed + file.unnamed_skipped + file.unnamed_failed > 0
-
-
 def holds_a_failed_test(file: ParsedFile) -> bool:
     """Whether a file names or counts a test whose last try failed."""
     return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)

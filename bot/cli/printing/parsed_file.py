@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.support.strict_json import known_fields, plain
-from collectors.records import Failure, Outcome, ParsedFile, Result, Signature
+from collectors.records import Failure, Flaw, Outcome, ParsedFile, Result, Signature
 
 
 def totals(parsed_files: Sequence[ParsedFile]) -> dict[str, int]:
@@ -104,7 +104,10 @@ def describe(parsed: ParsedFile, everything: bool = False) -> Iterator[str]:
     yield f"{parsed.name}: {counts}{runners}"
     if parsed.unnamed_failed:
         yield f"  {parsed.unnamed_failed:,} of the failures cannot be laid at a test."
+    flaws = {problem.flaw for problem in parsed.problems}
     for problem in parsed.problems:
+        if problem.flaw is Flaw.NO_TESTS and Flaw.UNKNOWN_RUN in flaws:
+            continue  # the other says why
         yield f"  Warning: {problem.detail.rstrip('.')}."
 
 

@@ -8,7 +8,7 @@ from bot.verdicts.model import JobSummary, Occurrence
 from collectors.records import Flaw, Job, JobKey, Origin
 
 _RED_CONCLUSIONS = ("failure", "timed_out", "unstable")
-_MAY_HIDE_FAILURES = {Flaw.CUT_SHORT, Flaw.COUNTS_DISAGREE, Flaw.UNREADABLE}
+_MAY_HIDE_FAILURES = {Flaw.CUT_SHORT, Flaw.COUNTS_DISAGREE, Flaw.UNREADABLE, Flaw.UNKNOWN_RUN, Flaw.FAILED_JOB}
 
 FailuresByJob = dict[JobKey, list[Occurrence]]
 

@@ -7,7 +7,7 @@ from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.identity.catalog import Catalog
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.jobs.problems import ended_badly, hides_failures, problems_of_files, unexplained_end
+from bot.verdicts.jobs.problems import has_failed, hides_failures, problems_of_files, unexplained_end
 from bot.verdicts.model import JobSummary
 from bot.verdicts.snapshot import StoredFile, StoredJob, StoredResult, union
 from collectors.records import Job, Selection
@@ -69,7 +69,7 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
     tests_run = passed + failed
 
     problems = problems_of_files(stored, has_tests=tests_run + skipped_count > 0)
-    is_unexplained = ended_badly(stored.job) and not failed and not stored.gap
+    is_unexplained = has_failed(stored) and not failed and not stored.gap
     if is_unexplained and problems:
         # What ended the job is in the part that was not read, and may be another run of a test that had passed.
         ran = FrozenBitMap([test for test, result in results.items() if result.failures])

@@ -1,6 +1,7 @@
 """What keeps a job's files, taken together, from being the whole story of its tests."""
 
 from bot.verdicts.snapshot import StoredFile, StoredJob
+from collectors.logs.unread import failed_job
 from collectors.records import Flaw, Job, Problem
 
 _BAD_ENDS = {"failure", "timed_out", "cancelled", "aborted", "unstable"}  # the last two are Jenkins' words
@@ -14,6 +15,13 @@ def ended_badly(job: Job) -> bool:
     return job.conclusion in _BAD_ENDS
 
 
+def has_failed(stored: StoredJob) -> bool:
+    """Say whether the job failed, by the word of CI or of a runner that is not understood."""
+    if ended_badly(stored.job):
+        return True
+    return any(problem.flaw is Flaw.UNKNOWN_RUN for file in stored.files for problem in file.problems)
+
+
 def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
     """Return the problems of a job's files. Beside a file with tests, one with none is only a stage such as set-up."""
     problems = [(file.name, problem) for file in stored.files for problem in file.problems]
@@ -24,8 +32,7 @@ def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
 
 def unexplained_end(job: Job) -> FileProblem:
     """Return the problem of a job that ended badly, although its files show nothing wrong."""
-    detail = f"CI gives its result as {job.conclusion}, but no failing test was read, so it implies no passes."
-    return "its result", Problem(Flaw.COUNTS_DISAGREE, detail)
+    return "its result", failed_job(f"has the result {job.conclusion}")
 
 
 def hides_failures(file: StoredFile) -> bool:

@@ -1,10 +1,12 @@
 """Adds up the runs of one log.
 
 A test that fails and then passes in a retry has passed, and keeps its failures. A pass in any other run of the log,
-such as a second tox environment, neither clears a failure nor counts as flakiness.
+such as a second tox environment, neither clears a failure nor counts as flakiness. A run that is printed several times
+counts once.
 """
 
 from collectors.records import WHOLE_SUITE, Flaw, Outcome, ParsedFile, Problem, Result, Selection
+from collectors.runners.core.copies import Copies
 from collectors.runners.core.session import MAX_FAILURES, MemoryBudget, OutcomeCounts, Relation, RunnerSession, Tries
 
 MAX_PROBLEMS = 100
@@ -27,9 +29,40 @@ class MergedRuns:
         self._problems: dict[Problem, None] = {}
         self._unfinished: list[Problem] = []  # withdrawn if a later run takes up where these stopped
         self._seconds: float | None = None
+        self._copies = Copies()
         self.afterwords: list[str] = []
 
     def add(self, run: RunnerSession) -> None:
+        if self._copies.is_a_known_end(run):
+            return
+        if self._copies.is_reprint(run):
+            run.problems = []  # it is only the end of a run that has been read
+            run.unnamed_failed = 0
+            self._add_copy(run)
+        elif self._copies.is_another_rank(run):
+            self._add_copy(run)
+        else:
+            self._copies.remember(run)
+            self._add_run(run)
+
+    def _add_copy(self, run: RunnerSession) -> None:
+        """Takes from a run that was printed before only what is new: a test can fail on one rank alone."""
+        self._add_problems(run)
+        for test, new in run.failed.items():
+            tries = self._failed.get(test)
+            if tries is not None:
+                tries.take_from_a_copy(new)
+                continue
+            if test not in self._passed.counts:
+                self._passed.unnamed = max(0, self._passed.unnamed - 1)
+            self._add_tries(test, new, run)
+        self._unnamed_failed = max(self._unnamed_failed, run.unnamed_failed)
+        run.passed.unnamed = 0
+        run.skipped.unnamed = 0
+        self._passed.absorb(run.passed)
+        self._skipped.absorb(run.skipped)
+
+    def _add_run(self, run: RunnerSession) -> None:
         if not run.is_empty:
             self.runners[run.runner] = None
         self._add_problems(run)
@@ -134,7 +167,9 @@ class MergedRuns:
             skipped.pop(test, None)
         has_failures = self._failed or self._unnamed_failed
         if not (has_failures or self._passed.has_tests or self._skipped.has_tests):
-            self._keep([Problem(Flaw.NO_TESTS, "no test results were found")])
+            self._keep(
+                [Problem(Flaw.NO_TESTS, "no test results were found. If it has some, give the runner's JUnit file")]
+            )
         if self._problems:  # the missing test may be in another run of this log, which did not finish
             self._covered.pop(WHOLE_SUITE, None)
         results = [

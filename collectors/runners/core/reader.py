@@ -58,6 +58,9 @@ class OutputStream(Protocol):
     def close(self, ending: str = "") -> None: ...
 
     @property
+    def is_in_a_run(self) -> bool: ...
+
+    @property
     def afterword(self) -> str:
         """The first unusual line after the last run's closing line."""
 
@@ -80,6 +83,7 @@ class Reader:
         class TapReader(Reader):
             name = "tap"
             openings = (r"TAP version 1",)
+            landmarks = ("TAP version",)
 
             def __init__(self, context: ReaderContext) -> None:
                 super().__init__(context)
@@ -109,7 +113,7 @@ class Reader:
 
     - The scanner makes a reader when a line outside any run matches one of its `openings`, and feeds it from that line
       on. A log may start anywhere in a run, so list each line that is sure to be this runner's.
-    - Text comes in blocks of whole lines, without timestamps or colours, and each line *begins* with its newline.
+    - Text comes in blocks of whole lines, without prefixes or colours, and each line *begins* with its newline.
     - A line that matches a rule goes to that rule's method. All other text goes to `between` in bulk, cut at any line
       end. A runner whose output has several parts sets `self.rules` anew for each.
     - Results go into `self.run`, a `RunnerSession`. Name a test `Suite::test`. `self.budget.failure` turns a failure's
@@ -128,6 +132,9 @@ class Reader:
     # Patterns for the start of a line, with no named groups. Every line outside a run is tried against all of them.
     # The engine dismisses a pattern at once only if it starts with a single character or class, hence `==*` for `=+`.
     openings: ClassVar[tuple[str, ...]]
+    # Plain words, one in each of the chief openings. Where a line holds one, its prefix is learnt from it. Every byte
+    # outside a run is searched for each, so they are few, and shared with other readers where that can be.
+    landmarks: ClassVar[tuple[str, ...]] = ()
     has_epilogue: ClassVar[bool] = False  # whether the runner itself prints more after its closing line
     rules: LineRules  # set by the subclass's `__init__`
 

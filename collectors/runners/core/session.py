@@ -1,6 +1,7 @@
 """What one invocation of a runner said. A log may hold many."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -10,7 +11,10 @@ from collectors.records import WHOLE_SUITE, Failure, Flaw, Kind, Outcome, Proble
 MAX_NAME_BYTES = 130_000_000  # about 750,000 names; later passes and skips are counted, not named
 MAX_EXPLAINED = 10_000  # later failures are named, but their text is not kept
 MAX_FAILURES = 100_000  # later ones are only counted
+MAX_PREFIXES = 5000  # lines from which a prefix is learnt
 MAX_DETAIL = 300  # characters of a problem's sentence
+_MAX_UNCOUNTED = 100_000  # names
+_MIN_WORTH_REMEMBERING = 1000
 _ENTRY_BYTES = 110  # what Python spends on a name beyond its characters
 
 
@@ -28,6 +32,15 @@ class MemoryBudget:
     def __init__(self) -> None:
         self.name_bytes = MAX_NAME_BYTES
         self._failures = 0
+        self._prefixes = 0
+        self.has_too_many_prefixes = False
+
+    def allows_a_prefix(self) -> bool:
+        """Counts one more try to learn a prefix, and says whether that is within the limit."""
+        self._prefixes += 1
+        if self._prefixes > MAX_PREFIXES:
+            self.has_too_many_prefixes = True
+        return not self.has_too_many_prefixes
 
     @property
     def has_room_for_failures(self) -> bool:
@@ -53,27 +66,51 @@ class OutcomeCounts:
     """How often each test had some outcome."""
 
     def __init__(self, budget: MemoryBudget) -> None:
-        self.counts: Counter[str] = Counter()
         self.total = 0  # how many names were added, with repeats
         self.unnamed = 0
+        self._counts: Counter[str] = Counter()
+        self._uncounted: list[str] = []
         self._budget = budget
         self._spent = 0  # bytes
+        self._cost_of_uncounted = 0
 
-    def add(self, names: list[str]) -> None:
+    @property
+    def counts(self) -> Counter[str]:
+        self._count()
+        return self._counts
+
+    def add(self, names: Sequence[str]) -> None:
         """Counts these tests once each. It takes a list, since a call for each test of a large log would be slow."""
         if not names:
             return
         self.total += len(names)
+        if self._budget.name_bytes <= 0 or len(self._uncounted) >= _MAX_UNCOUNTED:
+            self._count()
         if self._budget.name_bytes <= 0:
-            known = [name for name in names if name in self.counts]
+            known = [name for name in names if name in self._counts]
             self.unnamed += len(names) - len(known)
-            names = known
-        known_before = len(self.counts)
-        self.counts.update(names)
-        if new_names := len(self.counts) - known_before:
-            cost = new_names * (_ENTRY_BYTES + _usual_length(names))
-            self._spent += cost
-            self._budget.name_bytes -= cost
+            self._counts.update(known)
+            return
+        self._uncounted += names
+        cost = len(names) * (_ENTRY_BYTES + _usual_length(names))
+        self._cost_of_uncounted += cost
+        self._budget.name_bytes -= cost
+
+    def _count(self) -> None:
+        """Counts the names that have come since the last time, and gives the budget back what repeats took of it."""
+        names = self._uncounted
+        if not names:
+            return
+        known_before = len(self._counts)
+        if known_before:
+            self._counts.update(names)
+        else:
+            self._counts = _last_count.of(names)
+        cost = self._cost_of_uncounted * (len(self._counts) - known_before) // len(names)
+        self._spent += cost
+        self._budget.name_bytes += self._cost_of_uncounted - cost
+        self._uncounted = []
+        self._cost_of_uncounted = 0
 
     def absorb(self, other: "OutcomeCounts") -> None:
         """Takes over another's names, and gives the budget back what the two had in common."""
@@ -81,7 +118,7 @@ class OutcomeCounts:
         if self.counts:
             self.counts.update(other.counts)
         else:
-            self.counts = other.counts  # most logs have one run, whose names need not be copied
+            self._counts = other.counts  # most logs have one run, whose names need not be copied
         names_in_common = names_apart - len(self.counts)
         self._budget.name_bytes += other._spent * names_in_common // max(len(other.counts), 1)
         self.unnamed += other.unnamed
@@ -95,7 +132,26 @@ class OutcomeCounts:
         return bool(self.counts or self.unnamed)
 
 
-def _usual_length(names: list[str]) -> int:
+class _LastCount:
+    """The names that were last counted. A job mostly passes what the one before did, and a copy is far quicker."""
+
+    def __init__(self) -> None:
+        self._last: tuple[list[str], Counter[str]] = ([], Counter())
+
+    def of(self, names: list[str]) -> Counter[str]:
+        if len(names) < _MIN_WORTH_REMEMBERING:
+            return Counter(names)
+        last_names, counts = self._last
+        if names != last_names:
+            counts = Counter(names)
+            self._last = (names, counts)
+        return counts.copy()
+
+
+_last_count = _LastCount()
+
+
+def _usual_length(names: Sequence[str]) -> int:
     """The mean length of up to 16 of the names."""
     sample = names[:: len(names) // 16 + 1]
     return sum(map(len, sample)) // len(sample)
@@ -109,6 +165,17 @@ class Tries:
     outcome: Outcome = Outcome.FAILED  # of the last try
     passes: int = 0
     seconds: float | None = None
+
+    def take_from_a_copy(self, copy: "Tries") -> None:
+        """Takes in how the same try ended on another rank. It has failed if it did on any."""
+        if copy.outcome is Outcome.FAILED:
+            self.outcome = Outcome.FAILED
+        if not (self.failures and copy.failures):
+            return
+        own, other = self.failures[-1], copy.failures[-1]
+        if other is UNEXPLAINED or other.signature == own.signature:
+            return
+        self.failures[-1] = other if own is UNEXPLAINED else _as_one([own, other])
 
 
 class RunnerSession:
@@ -127,6 +194,10 @@ class RunnerSession:
         self.afterword = ""  # the first line that its program printed after the closing line
         self.seconds: float | None = None
         self.relation = Relation.APART
+        self.prefix = ""  # tells the prefix of its lines from others
+        self.rank = ""  # where several processes each print the same run: the number of this one
+        self.closing_line = ""  # where its reader keeps it
+        self.is_only_an_end = False  # the log shows nothing of it before that line
         self.resumes = False  # takes up where the run before it stopped
         self.retried: int | None = None  # of a retry that names no passes: how many tests it ran, all to an end
 
@@ -191,6 +262,13 @@ class RunnerSession:
     def still_failing(self) -> list[str]:
         """The tests whose last try failed."""
         return [test for test, tries in self.failed.items() if tries.outcome is Outcome.FAILED]
+
+    @property
+    def size(self) -> int:
+        """How many tests it ran."""
+        passed = self.passed.counts
+        failed = sum(test not in passed for test in self.failed) + self.unnamed_failed
+        return len(passed) + self.passed.unnamed + len(self.skipped.counts) + self.skipped.unnamed + failed
 
     @property
     def has_failures(self) -> bool:

@@ -5,14 +5,16 @@ from collections import Counter
 from collectors.records import Flaw, Outcome, Selection
 from collectors.runners.core.crashes import stack_dumps, stated_cause, sudden_failure
 from collectors.runners.core.session import Relation
-from collectors.runners.pytest import names
+from collectors.runners.pytest import names, retries
 from collectors.runners.pytest.failures import failure_events, record_failures
 from collectors.runners.pytest.progress import FailureEvent
+from collectors.runners.pytest.ranks import join_ranks
 from collectors.runners.pytest.session import PytestSession
 
 
 def conclude(session: PytestSession, ending: str) -> None:
     """Completes `session.run`. `ending` is what was said from outside about how the run ended."""
+    join_ranks(session)
     run, progress = session.run, session.progress
     running_test = progress.running_test
     last_output = str(progress.output)
@@ -20,7 +22,9 @@ def conclude(session: PytestSession, ending: str) -> None:
     if session.counts is None:
         session.counts = _counts_of_marks(session)
 
+    retries.name_retried_tries(session)
     events = failure_events(session)
+    retries.check_retries_are_named(session, has_named_retries=any(event.word == "RERUN" for event in events))
     record_failures(session, events)
     if session.counts is None:
         _conclude_cut_short(session, running_test, last_output, ending)

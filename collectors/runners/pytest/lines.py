@@ -4,7 +4,8 @@ from collectors.lazy_pattern import LazyPattern
 from collectors.runners.pytest.marks import MARK, METER
 
 _SUGAR_START = r"Test session starts \(platform"  # pytest-sugar's
-START = rf"=+ test session starts =+|{_SUGAR_START}"
+BANNER = " test session starts "
+START = rf"=+{BANNER}=+|{_SUGAR_START}"
 BROKEN_CONFTEST = r"ImportError while loading conftest "
 MARKS_AND_METER = rf"{MARK}++ ++{METER}$"
 
@@ -14,10 +15,12 @@ OPENINGS = (
     rf"[0-9]\d*+{_REST_OF_COUNTS}",  # the closing line of -q
     BROKEN_CONFTEST,
     _SUGAR_START,
+    r"==*+ the following tests were retried =",
     rf"{MARK}{MARK}*+ ++{METER}$",
     rf"[A-Za-z0-9_.][A-Za-z0-9_./\\-]*+(?<=\.py)(?:::\S| {MARKS_AND_METER})",  # a node id, or a file and its marks
     rf"\[gw\d+\] (?:{METER} )?[A-Z]{{5}}",  # a verdict of an xdist worker
 )
+LANDMARKS = (BANNER, "FAIL", "= ERRORS =", "summary info =", " passed", " failed in ", "%]")
 
 # `=== FAILURES ===` begins a part, and `___ test_a ___` a section in it.
 HEADING = r"=+ (?P<part>[^=\n]{1,200}) =+ *+$"

@@ -11,6 +11,7 @@ MARK = r"[.FEsxXRuy,-]"
 METER = r"\[ *\d+(?:%| ?/ ?\d+ ?)\]"
 
 _MARK_LINE = LazyPattern(rf"(?:(?P<file>\S.*?\.\w+) )??(?P<marks>{MARK}*+)(?P<end> ++(?:{METER}|[\d.]+[mu]?s))? *+$")
+_RECOVERY = LazyPattern(r"R[^RFE]")
 _FILE_LINE = LazyPattern(r"([\w./\\-]+\.py) ")
 
 
@@ -22,6 +23,8 @@ class ProgressMarks:
         self.file: str | None = None  # the last that was named
         self.has_passes: dict[str, bool] = {}  # by file
         self.files_of_failures: dict[str, list[str | None]] = {"F": [], "E": []}  # the file of each such mark
+        self.has_recovered_test = False  # one that was retried, and did not fail in the end
+        self._last_mark = ""
         self.are_noisy = False  # tests' own output is mixed in, so the marks cannot be counted
 
     def read_line(self, line: str) -> None:
@@ -37,6 +40,9 @@ class ProgressMarks:
         if file:
             self.file = normal(file)
         self.counts.update(marks)
+        if self.counts["R"] and _RECOVERY.search(self._last_mark + marks):
+            self.has_recovered_test = True
+        self._last_mark = marks[-1:] or self._last_mark
         if self.file and len(self.has_passes) < MAX_FAILURES:
             self.has_passes[self.file] = self.has_passes.get(self.file, False) or "." in marks
         for mark, files in self.files_of_failures.items():

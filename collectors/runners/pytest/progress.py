@@ -1,8 +1,7 @@
 """The first part of pytest's output: a line for each test with -v, and else a mark for each."""
 
 import re
-from itertools import compress, islice
-from operator import not_
+from itertools import islice
 from typing import NamedTuple
 
 from collectors.lazy_pattern import LazyPattern
@@ -12,6 +11,7 @@ from collectors.runners.core.reader import MAX_NAME_LENGTH
 from collectors.runners.core.session import MAX_FAILURES, RunnerSession
 from collectors.runners.pytest.marks import METER, ProgressMarks
 from collectors.runners.pytest.names import normal, split_node, subtest_node
+from collectors.runners.pytest.plain_lines import PlainLines, pieces_of
 from collectors.test_ids import file_of
 
 _MAX_DEFERRED = 200
@@ -19,7 +19,7 @@ _MAX_IN_WORKERS = 2000
 
 _SKIPS = ("SKIPPED", "XFAIL", "XPASS", "xfail")
 _SUBTEST = r"SUB(?:FAIL|PASS|SKIP|XFAIL)[A-Z]*"
-_WORD = rf"PASSED|FAILED|ERROR|RERUN|{'|'.join(_SKIPS)}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
+_WORD = rf"PASSED|FAILED|ERROR|RERUN|RETRY|{'|'.join(_SKIPS)}|{_SUBTEST}|\('RERUN', \{{'yellow': True\}}\)"
 _VERDICT = LazyPattern(rf"(?:^| )({_WORD})(?![^ (\[])")
 _TIME = r"\[(?P<seconds>\d{1,9}\.\d+)s\]"  # PyTorch's
 # What may follow a verdict: a skip's reason or a subtest's label, a duration, the meter.
@@ -30,13 +30,6 @@ _GLUED = LazyPattern(
     rf"|(?P<at_end>PASSED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +{METER})?$"
 )
 _INHERITED = LazyPattern(r" <- \S+")  # with -vv, the file that an inherited test comes from
-
-# Nearly every line is a plain pass or skip, and these are taken in bulk. The groups are the id, and a skip's word.
-# A range is twice as quick as a negated class.
-_NODE = r"\n([A-Za-z0-9_./-]++::[!-~]++) "
-_PLAIN_END = r"(?:PASSED(?: ++\[[ 0-9][ 0-9./].*+|$)|(SKIPPED|XFAIL)(?: .*\]|)$)"
-_PLAIN = LazyPattern(_NODE + _PLAIN_END, re.M)
-_PLAIN_OR_INHERITED = LazyPattern(_NODE + "(?:<- [!-~]++ )?" + _PLAIN_END, re.M)
 
 # xdist says when a test starts, and later, on a line of its own, how it ended.
 _WORKER_START = LazyPattern(r"\n([A-Za-z0-9_./\\-]++::.*) (?![^\n])")
@@ -98,11 +91,7 @@ class PytestProgress:
         return self._current is not None and self._verdict is None
 
     def read(self, text: str) -> None:
-        """Reads a block of lines.
-
-        This is the hottest path of the product. No Python code runs for a plain line, and a search for a single
-        character, which is far quicker, comes before each longer one.
-        """
+        """Reads a block of lines. A search for a single character, which is far quicker, comes before a longer one."""
         if "%" in text and "%]" in text:
             self.has_meter = True
             if "[100%]" in text[-20_000:]:
@@ -113,18 +102,12 @@ class PytestProgress:
             self._read_workers(text)
             return
 
-        plain = _PLAIN_OR_INHERITED if "<" in text else _PLAIN
-        parts = plain.split(text)
-        others, tests, skip_words = parts[::3], parts[1::3], parts[2::3]
-        if "(" in text and "::()::" in text:
-            tests = [normal(test) for test in tests]
-        done = 0
-        for index in compress(range(len(others)), others):  # those that are not empty
-            self._add_plain(tests[done:index], skip_words[done:index])
-            done = index
-            for line in others[index].split("\n")[1:]:
+        for piece in pieces_of(text):
+            if isinstance(piece, PlainLines):
+                self._add_plain(piece)
+                continue
+            for line in piece.split("\n")[1:]:
                 self._read_line(line)
-        self._add_plain(tests[done:], skip_words[done:])
 
     def end_test(self) -> None:
         """Records the current test, about which no more is to come."""
@@ -144,19 +127,18 @@ class PytestProgress:
         self._likely_word = None
         self._deferred = []
 
-    def _add_plain(self, tests: list[str], skip_words: list[str]) -> None:
-        """Takes plain lines that follow one another. The word is None for a test that passed."""
-        if not tests or self._is_dotted:
+    def _add_plain(self, lines: PlainLines) -> None:
+        if self._is_dotted:
             return
-        if self._awaits_verdict and len(self._deferred) + len(tests) < _MAX_DEFERRED:
-            for test, skip_word in zip(tests, skip_words, strict=True):
-                self._add_result(test, _Verdict(skip_word or "PASSED"))
+        if self._awaits_verdict and len(self._deferred) + len(lines.passed) + len(lines.skipped) < _MAX_DEFERRED:
+            for test in lines.passed:
+                self._add_result(test, _Verdict("PASSED"))
+            for test in lines.skipped:
+                self._add_result(test, _Verdict("SKIPPED"))
             return
         self.end_test()
-        if any(skip_words):
-            self._run.skipped.add(list(compress(tests, skip_words)))
-            tests = list(compress(tests, map(not_, skip_words)))
-        self._run.passed.add(tests)
+        self._run.skipped.add(lines.skipped)
+        self._run.passed.add(lines.passed)
 
     def _read_line(self, line: str) -> None:
         if not line:
@@ -240,7 +222,7 @@ class PytestProgress:
             self._run.skipped.add([test])
         elif word in ("FAILED", "ERROR"):
             self._add_event(test, word, seconds)
-        elif "RERUN" in word:
+        elif "RERUN" in word or word == "RETRY":
             self._add_event(test, "RERUN", seconds)
         elif word.startswith("SUBFAIL"):
             self._add_event(test, "SUBFAILED", seconds)
@@ -259,7 +241,7 @@ class PytestProgress:
         if "Timeout" in text or "atal " in text:
             self.dumps = (self.dumps + stack_dumps(text))[-MAX_DUMPS:]
         self.output.add(text[-8000:])
-        # As in `read`, the plain passes are taken in bulk.
+        # As without xdist, the plain passes are taken in bulk.
         parts = _WORKER_PASS.split(text.replace("::()::", "::") if "(" in text else text)
         passes = parts[1::2]
         other_lines = "".join(parts[::2])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from collectors.lazy_pattern import LazyPattern
 from collectors.records import Flaw
 from collectors.runners.core.clipped_text import ClippedText
+from collectors.runners.core.crashes import stated_cause
 from collectors.runners.core.reader import (
     BANNERS,
     GATE,
@@ -24,7 +25,7 @@ from collectors.runners.core.reader import (
     Rule,
 )
 from collectors.runners.core.session import MAX_FAILURES
-from collectors.runners.pytest import lines, names
+from collectors.runners.pytest import lines, names, retries
 from collectors.runners.pytest.conclusion import conclude
 from collectors.runners.pytest.header import HEADER_LINE, PytestHeader, read_command
 from collectors.runners.pytest.progress import FailureEvent
@@ -50,6 +51,7 @@ class _Body(NamedTuple):
 class PytestReader(Reader):
     name = "pytest"
     openings = lines.OPENINGS
+    landmarks = lines.LANDMARKS
 
     def __init__(self, context: ReaderContext) -> None:
         super().__init__(context)
@@ -91,14 +93,28 @@ class PytestReader(Reader):
             self._has_begun = True
             self.session.is_announced = True
             self._header.is_open = True
-            self._width = len(line[0].strip())
+            self.session.ranks = max(1, line[0].count(lines.BANNER))
+            self._width = len(line[0].strip()) // self.session.ranks
+        elif self._is_before_first_result():
+            self.session.ranks += max(1, line[0].count(lines.BANNER))
         elif is_in_a_failure and self.rules is not _PROGRESS and not self._doubts_closing_line:
             self._outer_rules.append(self.rules)
             self.rules = _PRINTED_SESSION
         else:
             self.on_foreign(line)
 
+    def _is_before_first_result(self) -> bool:
+        session, progress = self.session, self.session.progress
+        if not session.is_announced or self.rules is not _PROGRESS or session.interruption:
+            return False
+        if self.run.has_tests or progress.events or progress.running_test:
+            return False
+        if progress.marks.counts or progress.marks.file:
+            return False
+        return stated_cause(str(progress.output)) is None
+
     def on_header(self, line: Line) -> None:
+        self.session.ranks += line[0].count(lines.BANNER)  # another rank's, after this one's `collecting ... `
         self._header.read_line(line[0])
 
     def on_broken_conftest(self, line: Line) -> None:
@@ -135,10 +151,28 @@ class PytestReader(Reader):
         self._in_captured_output = part in ("PASSES", "XFAILURES", "XPASSES")
         self.session.tests_are_over = True
         self.rules = _SUMMARY if is_summary else _SECTIONS
-        if part.startswith("short"):  # any earlier short summary was printed by a test
+        if part.startswith("short") and self.session.ranks == 1:  # any earlier short summary was printed by a test
             self.session.summary_failures = [event for event in self.session.summary_failures if event.word == "RERUN"]
         elif part == "FAILURES":
             self._begin_body(partial(add_untitled_sections, self.session), is_untitled=True)
+
+    def on_retry_report(self, line: Line) -> None:
+        self._end_body()
+        self._withdraw_doubted_closing_line()
+        self._in_captured_output = False
+        self.session.tests_are_over = True
+        self.rules = _RETRY_REPORT
+
+    def on_retried_try(self, line: Line) -> None:
+        self._begin_body(partial(retries.add_try, self.session, line["name"]))
+
+    def on_other_try(self, line: Line) -> None:
+        self._end_body()
+
+    def on_end_of_retry_report(self, line: Line) -> None:
+        self._end_body()
+        self._word = None
+        self.rules = _SECTIONS
 
     def on_captured_output(self, line: Line) -> None:
         if self._body and self._body.is_untitled:
@@ -228,11 +262,28 @@ class PytestReader(Reader):
         has_quiet_form = not line[0].startswith("\n=")
         if self.session.is_announced and has_quiet_form and is_where_tests_print:
             return  # a session with a header is not quiet, so a test printed this
+        if not self._has_begun:
+            self._read_summary_without_heading()
         self._end_body()
         self.session.counts = _counts_in(line["counts"])
         self.run.seconds = float(line["seconds"])
+        if self.session.ranks > 1:
+            self._end_rank(self.session.counts)
+            return
         self._doubts_closing_line = self._may_be_printed_by_a_test(self.session.counts)
         if not self._doubts_closing_line:
+            self.close()
+
+    def _read_summary_without_heading(self) -> None:
+        """Reads the entries before a lone closing line, as in the end of a log that someone has cut out."""
+        self._has_begun = True
+        self.rules = _LONE_ENTRIES
+        self.feed(re.split(rf"(?m)\n(?:{STEP_END})", self.context.preamble)[-1], 0)
+        self.rules = _SUMMARY
+
+    def _end_rank(self, counts: Counter[str]) -> None:
+        self.session.counts_of_ranks.append(counts)
+        if len(self.session.counts_of_ranks) >= self.session.ranks:
             self.close()
 
     def _may_be_printed_by_a_test(self, counts: Counter[str]) -> bool:
@@ -266,8 +317,8 @@ class PytestReader(Reader):
         self.close()
 
     def on_other_runner(self, line: Line) -> None:
-        if self._doubts_closing_line:
-            self.on_foreign(line)  # the closing line was real after all
+        if self._doubts_closing_line or self.session.counts_of_ranks:
+            self.on_foreign(line)  # the closing line was real, and the last
         else:
             self.between(line[0])
 
@@ -277,7 +328,8 @@ class PytestReader(Reader):
 
     def _begin_body(self, keep: Callable[[str], None], is_untitled: bool = False) -> None:
         self._end_body()
-        if len(self.session.sections) + len(self.session.summary_failures) < 2 * MAX_FAILURES:
+        session = self.session
+        if len(session.sections) + len(session.summary_failures) + len(session.retried_tries) < 2 * MAX_FAILURES:
             self._body = _Body(ClippedText(), keep, is_untitled)
 
     def _end_body(self) -> None:
@@ -292,6 +344,7 @@ _IN_EVERY_PART: tuple[Rule, ...] = (
     (lines.CLOSING, PytestReader.on_closing),
     (lines.SUGAR_RESULTS, PytestReader.on_sugar_results),
     (rf"{BANNERS}|={{70}}$|\[INFO\]  T E S T S", PytestReader.on_other_runner),
+    (retries.START, PytestReader.on_retry_report),
     (lines.HEADING, PytestReader.on_heading),
     (lines.ALERT, PytestReader.on_alert),
 )
@@ -316,6 +369,14 @@ _SUMMARY = LineRules(
     (lines.SUMMARY_ENTRY, PytestReader.on_summary_entry),
     (lines.MARKS_AND_METER, PytestReader.on_marks_after_summary),
     (lines.TITLE, PytestReader.on_title),
+    (STEP_END, PytestReader.on_foreign),
+)
+_LONE_ENTRIES = LineRules((lines.SUMMARY_ENTRY, PytestReader.on_summary_entry))
+_RETRY_REPORT = LineRules(
+    (retries.END, PytestReader.on_end_of_retry_report),
+    (retries.RETRIED_TRY, PytestReader.on_retried_try),
+    (retries.OTHER_TRY, PytestReader.on_other_try),
+    (lines.CLOSING, PytestReader.on_closing),
     (STEP_END, PytestReader.on_foreign),
 )
 _PRINTED_SESSION = LineRules(

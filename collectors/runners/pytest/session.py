@@ -20,6 +20,14 @@ class FailureSection(NamedTuple):
     is_doubtful: bool = False  # it came in another section's captured output
 
 
+class RetriedTry(NamedTuple):
+    """A failed try, from the report of a plugin that retries."""
+
+    name: str  # without its file and its class
+    failure: Failure
+    files: tuple[str, ...]  # that its traceback goes through
+
+
 class PytestSession:
     """The notes on one session. `conclusion.conclude` turns them into the results of `run`."""
 
@@ -28,6 +36,7 @@ class PytestSession:
         self.budget = budget
         # From the command and the header
         self.is_announced = False  # its first line was seen
+        self.ranks = 1  # how many processes print it at once
         self.is_verbose = False
         self.is_partial = False  # it is a shard, a retry, or was given single tests
         self.root = ""
@@ -39,8 +48,10 @@ class PytestSession:
         self.tests_are_over = False
         self.sections: list[FailureSection] = []
         self.summary_failures: list[FailureEvent] = []
+        self.retried_tries: list[RetriedTry] = []
         self.summary_passes: list[str] = []
         self.summary_skips: list[str] = []
         self.uncollected: dict[str, str] = {}  # by file: why it could not be collected
         self.interruption = ""
         self.counts: Counter[str] | None = None  # from the closing line
+        self.counts_of_ranks: list[Counter[str]] = []

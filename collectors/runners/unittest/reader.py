@@ -43,6 +43,7 @@ class _Section(NamedTuple):
 
 class UnittestReader(Reader):
     name = "unittest"
+    landmarks = ("Running tests", "=" * 70, " ... ", " tests in ", "Ran 1 test in ")
     openings = (
         _ABSL_BANNER,
         r"=={69}$",

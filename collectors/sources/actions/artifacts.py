@@ -7,7 +7,7 @@ import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from collectors.records import ParsedFile
+from collectors.records import ParsedFile, holds_tests
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.replies import ArtifactReply
 from collectors.sources.actions.runs import parse_timestamp
@@ -15,7 +15,6 @@ from collectors.sources.http import Gone, TooLarge
 from collectors.sources.local.archives import READ_ERRORS
 from collectors.sources.local.files import NO_LOGS, expand, read_file
 from collectors.sources.selection import JobFilter
-from collectors.sources.source import holds_tests
 
 
 @dataclass(frozen=True)

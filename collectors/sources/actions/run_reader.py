@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from collectors.reading import read_report
-from collectors.records import Job, ParsedFile
+from collectors.records import Job, ParsedFile, holds_tests
 from collectors.sources.actions.api import GitHubApi
 from collectors.sources.actions.artifacts import JunitArtifacts
 from collectors.sources.actions.attempts import JobThatRan, is_still_ending, jobs_that_ran
@@ -23,7 +23,7 @@ from collectors.sources.actions.uploaders import UPLOADED, Uploader, end_of, is_
 from collectors.sources.http import Gone, ServiceError
 from collectors.sources.match_collector import MatchCollector
 from collectors.sources.selection import JobFilter
-from collectors.sources.source import Download, DownloadOf, FetchedJob, holds_tests
+from collectors.sources.source import Download, DownloadOf, FetchedJob
 
 MAX_LOG_DELAY = timedelta(minutes=5)  # a log can be missing for a moment after its job ends
 _MERGE = re.compile(rb"HEAD is now at ([0-9a-f]{7,64}) Merge ([0-9a-f]{7,64}) into ")

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
+from collectors.reading import read_text
 from collectors.records import Flaw
-from collectors.runners.go_json import GoJsonReader
 from tests.support.logs import failed, flaws
-from tests.support.one_reader import read_with
 
 
 def event(package, action, test=None, output=None):
@@ -20,8 +19,7 @@ def printed(package, test, *outputs):
 
 
 def test_mixed_packages_and_parallel_tests():
-    report = read_with(
-        GoJsonReader,
+    report = read_text(
         printed("geo/mesh", "TestArea", "=== RUN   TestArea\n")
         + printed("geo/mesh", "TestArea/bent", "=== RUN   TestArea/bent\n")
         + printed("geo/io", "TestArea", "=== RUN   TestArea\n", "--- PASS: TestArea (0.00s)\n")
@@ -49,4 +47,4 @@ def test_mixed_packages_and_parallel_tests():
     ],
 )
 def test_never_clean(log, flaw):
-    assert flaw in flaws(read_with(GoJsonReader, log))
+    assert flaw in flaws(read_text(log))

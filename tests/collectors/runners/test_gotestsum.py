@@ -2,10 +2,9 @@
 
 import pytest
 
+from collectors.reading import read_text
 from collectors.records import Flaw
-from collectors.runners.gotestsum import GotestsumReader
 from tests.support.logs import failed, flaws, passes
-from tests.support.one_reader import read_with
 
 LOG = """\
 PASS io.TestArea (0.00s)
@@ -27,7 +26,7 @@ DONE 9 tests, 1 skipped, 2 failures in 1.250s
 
 
 def test_the_summary():
-    report = read_with(GotestsumReader, LOG)
+    report = read_text(LOG)
     assert {test: found.message for test, found in failed(report).items()} == {"mesh::TestArea/bent": "too small"}
     assert (report.passed, passes(report), report.skipped) == (("io::TestArea",), 6, ("mesh::TestHuge",))
     assert report.problems == ()
@@ -35,7 +34,7 @@ def test_the_summary():
 
 def test_a_timeout():
     log = "=== FAIL: mesh TestArea (unknown)\npanic: test timed out after 1s\n\nDONE 1 tests, 1 failure in 1.250s"
-    report = read_with(GotestsumReader, log)
+    report = read_text(log)
     assert (failed(report)["mesh::TestArea"].kind, flaws(report)) == ("timeout", {Flaw.CUT_SHORT})
 
 
@@ -49,4 +48,4 @@ def test_a_timeout():
     ],
 )
 def test_never_clean(log, flaw):
-    assert flaw in flaws(read_with(GotestsumReader, log))
+    assert flaw in flaws(read_text(log))

@@ -122,3 +122,10 @@ def test_the_closing_list_names_failures_whose_reports_went_to_files():
     kinds = {test: said.kind for test, said in failed(report).items()}
     assert kinds == {"a::SumTest::adds": "tolerance", "a::SumTest::divides": "other"}
     assert (passes(report), flaws(report)) == (2, set())
+
+
+def test_ant_s_counts_are_kept_and_its_output_is_refused_by_name():
+    counts = "Tests run: 5, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 4.4 sec"
+    report = read(f"test:\n    [junit] Testsuite: a.SumTest\n    [junit] {counts}\n")
+    assert (report.unnamed_failed, passes(report)) == (1, 4)
+    assert "Ant's output" in report.problems[0].detail

@@ -1,0 +1,69 @@
+"""Takes off the clock that a CI service puts before every line of a log, in whatever form the log shows."""
+
+import re
+from collections import Counter
+
+from collectors.lazy_pattern import LazyPattern
+from collectors.logs.prefixes import CHANNEL_MARK, DURATION, MOMENT, Prefix, learn
+
+MAX_STAMPS = 3  # a container's may stand behind the service's, and a log may be made of several
+_SAMPLE = 32  # lines of each block
+
+_CLOCK = rf" {{0,6}}+(?:{MOMENT}|{DURATION}|1\d{{9}}(?:\.?\d{{3,9}}+)?+)"  # the last is the time since 1970
+_STAMP = LazyPattern(
+    rf"\n((?:\[{_CLOCK}\]|\[ *+\d++\.\d{{3,}}+\]|{_CLOCK})(?:{CHANNEL_MARK}|:)?+)(?:(?P<gap>[ \t])|$)",
+    re.M,
+)
+# Jenkins pipelines put two spaces after the time of day, and other jobs one.
+_WIDE_GAP = LazyPattern(r"\n\d\d:\d\d:\d\d  \S")
+_NARROW_GAP = LazyPattern(r"\n\d\d:\d\d:\d\d (?!\[Pipeline\])\S")
+
+
+class Stamps:
+    """The forms of stamp that a log has shown so far."""
+
+    def __init__(self) -> None:
+        self._known: list[Prefix] = []
+
+    def strip(self, block: str) -> str:
+        for known in self._known:
+            block = known.strip(block)
+        while len(self._known) < MAX_STAMPS:
+            stamp = _common_stamp(block)
+            if stamp is None or stamp in self._known:
+                break
+            self._known.append(stamp)
+            block = stamp.strip(block)
+        return block
+
+    def learn(self, line: str, block: str) -> Prefix | None:
+        """Learns the stamp of one line of a block, however few others have it. Gives it, if there is a new one."""
+        found = _STAMP.match(line)
+        if found is None or not found["gap"] or len(self._known) >= MAX_STAMPS:
+            return None
+        stamp = learn(found[1] + _gap_after(found, block))
+        if stamp in self._known:
+            return None
+        self._known.append(stamp)
+        return stamp
+
+
+def _common_stamp(block: str) -> Prefix | None:
+    """Gives the stamp that a quarter of the lines have. One that a test printed now and then is part of its text."""
+    step = len(block) // _SAMPLE + 1
+    starts = {block.rfind("\n", 0, position + 1) for position in range(0, len(block), step)}
+    stamped = [stamp for start in sorted(starts) if (stamp := _STAMP.match(block, start))]
+    if len(stamped) * 4 < len(starts):
+        return None
+    forms = Counter(learn(stamp[1] + _gap_after(stamp, block)) for stamp in stamped if stamp["gap"])
+    for form, lines in forms.most_common(1):
+        if lines * 4 >= len(starts):
+            return form
+    return None
+
+
+def _gap_after(stamp: re.Match[str], block: str) -> str:
+    is_time_of_day = len(stamp[1]) == len("10:00:00")
+    if is_time_of_day and _WIDE_GAP.search(block) and not _NARROW_GAP.search(block):
+        return "  "
+    return stamp["gap"]
