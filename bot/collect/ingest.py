@@ -25,10 +25,10 @@ if TYPE_CHECKING:  # these are slow to import, so `ingest` does it while its wor
     from bot.history.store import History
     from bot.settings.load import Settings
 
-MIN_PARALLEL_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
+BATCH_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
+MAX_JOBS_IN_A_BATCH = 100
 MAX_WORKERS = 32
 MAX_BYTES_AHEAD = 200_000_000  # of files that are read and not yet stored
-MAX_JOBS_AHEAD = 128
 MAX_COPYING_PAUSE = timedelta(seconds=1)  # files written this soon after one another were copied together
 
 
@@ -38,6 +38,10 @@ class JobFiles:
 
     facts: Facts
     files: tuple[LogFile, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
 
 
 @dataclass(kw_only=True)
@@ -93,7 +97,8 @@ def ingest(
     """Stores the jobs of the files and the links. `advance` is told how many more files or links are done."""
     summary = IngestSummary()
     unpacker = Unpacker()
-    with _reading(groups) as results:
+    batches = _in_batches(groups)
+    with _reading(batches) as results:
         from bot.history.store import open_history
         from bot.settings.load import load_settings
 
@@ -101,11 +106,14 @@ def ingest(
         with open_history() as history:
             if settings.github_repository:
                 history.claim(settings.github_repository)
-            for group, packed_files in zip(groups, results, strict=True):
-                files = [unpacker.unpack(packed) for packed in packed_files]
-                job = _job_of(group, files, settings)
-                summary.count(job, files, new_files=history.add(job, files))
-                advance(len(files))
+            for batch, packed_jobs in zip(batches, results, strict=True):
+                jobs = []
+                for group, packed_files in zip(batch, packed_jobs, strict=True):
+                    files = [unpacker.unpack(packed) for packed in packed_files]
+                    jobs.append((_job_of(group, files, settings), files))
+                for (job, files), new_files in zip(jobs, history.add_all(jobs), strict=True):
+                    summary.count(job, files, new_files)
+                    advance(len(files))
             for link in links:
                 _ingest_link(link, given, settings, history, summary)
                 advance(1)
@@ -161,28 +169,40 @@ def _joint_facts(facts_of_files: list[Facts]) -> Facts:
     return replace(joint, time=min(times, default=None))
 
 
+def _in_batches(groups: Sequence[JobFiles]) -> list[list[JobFiles]]:
+    """Puts small jobs together. A batch is read by one worker, and stored in one transaction."""
+    batches: list[list[JobFiles]] = []
+    room = 0
+    for group in groups:
+        size = max(group.size, BATCH_BYTES // MAX_JOBS_IN_A_BATCH)
+        if size > room:
+            batches.append([])
+            room = BATCH_BYTES
+        batches[-1].append(group)
+        room -= size
+    return batches
+
+
 @contextmanager
-def _reading(groups: Sequence[JobFiles]) -> Iterator[Iterator[list[PackedFile]]]:
-    """Starts to read the files, and yields those of each job in turn."""
-    sizes = [sum(file.size for file in group.files) for group in groups]
-    workers = min(usable_cores(), len(groups), MAX_WORKERS)
-    if sum(sizes) < MIN_PARALLEL_BYTES:
-        workers = 1
+def _reading(batches: list[list[JobFiles]]) -> Iterator[Iterator[list[list[PackedFile]]]]:
+    """Starts to read the files, and yields those of each batch in turn, job by job."""
+    workers = min(usable_cores(), len(batches), MAX_WORKERS)
     # The workers go on while this process imports and opens the history, as far ahead as memory allows.
-    ahead = min(MAX_BYTES_AHEAD // max([1, *sizes]), MAX_JOBS_AHEAD)
-    read = partial(_read_in_worker, Packer())
-    with in_workers(read, (group.files for group in groups), workers, waiting=ahead) as results:
+    largest = max((sum(group.size for group in batch) for batch in batches), default=0)
+    ahead = MAX_BYTES_AHEAD // max(largest, BATCH_BYTES)
+    with in_workers(partial(_read_in_worker, Packer()), batches, workers, waiting=ahead) as results:
         yield results
 
 
-def _read_in_worker(packer: Packer, files: Sequence[LogFile]) -> list[PackedFile]:
-    packed_files = []
-    for file in files:
-        parsed = read_file(file)
-        if not parsed.digest:  # it could not be read, so its name has to tell it from its job's other files
-            parsed = replace(parsed, digest=f"unread:{ascii(mask_name(parsed.name))[-200:]}")
-        packed_files.append(packer.pack(parsed))
-    return packed_files
+def _read_in_worker(packer: Packer, batch: list[JobFiles]) -> list[list[PackedFile]]:
+    return [[packer.pack(_read(file)) for file in group.files] for group in batch]
+
+
+def _read(file: LogFile) -> ParsedFile:
+    parsed = read_file(file)
+    if not parsed.digest:  # it could not be read, so its name has to tell it from its job's other files
+        return replace(parsed, digest=f"unread:{ascii(mask_name(parsed.name))[-200:]}")
+    return parsed
 
 
 def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: "Settings") -> Job:

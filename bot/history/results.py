@@ -18,6 +18,9 @@ MAX_EXCERPTS_PER_CAUSE = 200  # in one file: an outage fails thousands of tests 
 MAX_EXCERPT_BYTES = 8000
 MAX_SEEDS = 100  # of one failure
 
+_ADD_RESULTS = schema.result.insert()
+_ADD_FAILURES = schema.failure.insert()
+_ADD_EXCERPTS = schema.excerpts.insert()
 _SILENT = Failure()  # a try that failed and printed nothing, as a retry often does
 
 
@@ -42,7 +45,7 @@ def put_results(
             }
         )
         causes += [(result_id, alike) for alike in ways]
-    connection.execute(schema.result.insert(), result_rows)
+    connection.execute(_ADD_RESULTS, result_rows)
     if causes:
         _put_failures(connection, file_id, causes)
 
@@ -83,10 +86,10 @@ def _put_failures(connection: sa.Connection, file_id: int, causes: list[tuple[in
     signature_ids = store_once(connection, schema.signature, signature_rows)
     for row, signature_id in zip(failure_rows, signature_ids, strict=True):
         row["signature_id"] = signature_id
-    connection.execute(schema.failure.insert(), failure_rows)
+    connection.execute(_ADD_FAILURES, failure_rows)
     if excerpts.texts:
         compressed = rows.excerpts_to_bytes(excerpts.texts)
-        connection.execute(schema.excerpts.insert(), {"file_id": file_id, "texts": compressed})
+        connection.execute(_ADD_EXCERPTS, {"file_id": file_id, "texts": compressed})
 
 
 class _Excerpts:

@@ -49,23 +49,31 @@ class History:
 
         A file that an older release stored is replaced, since this one keeps more of it.
         """
+        with self._writing_files() as connection:
+            return self._add(connection, job, reports, workflow)
+
+    def add_all(self, jobs: Iterable[tuple[Job, Iterable[ParsedFile]]]) -> list[int]:
+        """Do as `add` for each job, in one transaction, which for small jobs is far quicker."""
+        with self._writing_files() as connection:
+            return [self._add(connection, job, reports, None) for job, reports in jobs]
+
+    def _add(self, connection: sa.Connection, job: Job, reports: Iterable[ParsedFile], workflow: str | None) -> int:
         files = {file.digest: file for file in reports}
         job_row = rows.job_to_row(job)
-        with self._writing_files() as connection:
-            known = stored_digests(connection, list(files))  # of any job; nearly every file is new
-            if job.is_loose_file and len(files) == 1:
-                [digest] = files
-                if digest in known and is_stored_with_more_facts(connection, job, job_row, digest):
-                    return 0
-            job_id = writing.put_job(connection, job_row, workflow=workflow)
-            readings = writing.readings_of_files(connection, job_id)
-            self._replace_outdated(connection, job_id, job.origin, files.values(), readings)
-            new_digests = [digest for digest in files if digest not in readings]
-            for digest in new_digests:
-                writing.put_file(connection, job_id, job.origin, files[digest], self._tests, self._paths)
-            in_other_jobs = [digest for digest in new_digests if digest in known]
-            counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, in_other_jobs)
-            return len(new_digests) - counted_before
+        known = stored_digests(connection, list(files))  # of any job; nearly every file is new
+        if job.is_loose_file and len(files) == 1:
+            [digest] = files
+            if digest in known and is_stored_with_more_facts(connection, job, job_row, digest):
+                return 0
+        job_id = writing.put_job(connection, job_row, workflow=workflow)
+        readings = writing.readings_of_files(connection, job_id) if known else {}
+        self._replace_outdated(connection, job_id, job.origin, files.values(), readings)
+        new_digests = [digest for digest in files if digest not in readings]
+        for digest in new_digests:
+            writing.put_file(connection, job_id, job.origin, files[digest], self._tests, self._paths)
+        in_other_jobs = [digest for digest in new_digests if digest in known]
+        counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, in_other_jobs)
+        return len(new_digests) - counted_before
 
     def refresh(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> None:
         """Replace those of the job's files that an older release stored, and add no job or file."""

@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import compress
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.logs.prefixes import CHANNEL_MARK, DURATION, MOMENT, Prefix, learn
 
 MAX_STAMPS = 3  # a container's may stand behind the service's, and a log may be made of several
+_LINES_AT_A_GO = 16
 _SAMPLE = 32  # lines of each block
 
 _CLOCK = rf" {{0,6}}+(?:{MOMENT}|{DURATION}|1\d{{9}}(?:\.?\d{{3,9}}+)?+)"  # the last is the time since 1970
@@ -14,6 +17,7 @@ _STAMP = LazyPattern(
     rf"\n((?:\[{_CLOCK}\]|\[ *+\d++\.\d{{3,}}+\]|{_CLOCK})(?:{CHANNEL_MARK}|:)?+)(?:(?P<gap>[ \t])|$)",
     re.M,
 )
+_DATED = LazyPattern(r"\n(?P<start>\[?)\d{4}-\d\d-\d\dT(?P<time>[\d:.]{8,18}+)(?P<end>Z\]? )")
 # Jenkins pipelines put two spaces after the time of day, and other jobs one.
 _WIDE_GAP = LazyPattern(r"\n\d\d:\d\d:\d\d  \S")
 _NARROW_GAP = LazyPattern(r"\n\d\d:\d\d:\d\d (?!\[Pipeline\])\S")
@@ -27,7 +31,7 @@ class Stamps:
 
     def strip(self, block: str) -> str:
         for known in self._known:
-            block = known.strip(block)
+            block = _without_stamp(block, known)
         while len(self._known) < MAX_STAMPS:
             stamp = _common_stamp(block)
             if stamp is None or stamp in self._known:
@@ -46,6 +50,25 @@ class Stamps:
             return None
         self._known.append(stamp)
         return stamp
+
+
+def _without_stamp(block: str, stamp: Prefix) -> str:
+    """Takes the stamp off each line. Where that is a full date and time of one width, it takes many lines at a go."""
+    dated = _DATED.match(block)
+    if dated is None or stamp.strip(dated[0]) != "\n":
+        return stamp.strip(block)
+    parts = _many_lines(dated["start"], len(dated["time"]), dated["end"]).split(block)
+    step = _LINES_AT_A_GO + 1
+    for index in compress(range(0, len(parts), step), parts[::step]):  # the lines that were left over
+        parts[index] = stamp.strip("\n" + parts[index])[1:]
+    return "".join(parts)
+
+
+@lru_cache(maxsize=16)
+def _many_lines(start: str, width_of_time: int, end: str) -> re.Pattern[str]:
+    """Much of the time of a match goes into starting it, so this is nearly twice as quick as a pattern for one line."""
+    line = rf"{re.escape(start)}....-..-..T.{{{width_of_time}}}{re.escape(end)}(.*+\n)"
+    return re.compile("(?m)^" + line * _LINES_AT_A_GO)
 
 
 def _common_stamp(block: str) -> Prefix | None:

@@ -103,7 +103,7 @@ class Ingest(Scene):
     arguments = ("ingest", "--manifest", "manifest.jsonl")
 
     def set_up(self):
-        self.constants["bot.collect.ingest:MIN_PARALLEL_BYTES"] = 0
+        self.constants["bot.collect.ingest:BATCH_BYTES"] = 1
         write(self.folder, {"green.log": GREEN, "red.log": RED, "red.xml": junit_xml(["test_c"], ["test_b"])})
         (self.folder / "more.log.gz").write_bytes(gzip.compress(pytest_log(["test_d"], ["test_e"]).encode()))
         with zipfile.ZipFile(self.folder / "both.zip", "w") as archive:

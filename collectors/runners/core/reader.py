@@ -148,7 +148,7 @@ class Reader:
     def feed(self, text: str, position: int) -> int:
         """Reads on until the run or the text ends, and gives the position there."""
         while not self.done and position < len(text):
-            line = self.rules.pattern.search(text, position)
+            line = self.rules.pattern.search(text, self.skip_plain_lines(text, position))
             if line is None:
                 self.between(text[position:])
                 return len(text)
@@ -157,6 +157,10 @@ class Reader:
             self._hands_back = False
             self.rules.handle(self, line)
             position = line.start() if self._hands_back else line.end()
+        return position
+
+    def skip_plain_lines(self, text: str, position: int) -> int:
+        """Gives the position of the first line that may match a rule, where a reader can tell that without a search."""
         return position
 
     def between(self, text: str) -> None:

@@ -36,7 +36,7 @@ def _split_off_class(name: str, dotted: re.Match[str] | None) -> tuple[str, str]
 
 
 @lru_cache(maxsize=4096)
-def start_of_name(classname: str, file: str) -> str:
+def start_of_name(classname: str, file: str = "") -> str:
     """What stands before the `name` of each case of that class."""
     module, classes = _module_and_classes(classname)
     path = file.replace("\\", "/").removeprefix("./")

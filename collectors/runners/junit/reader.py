@@ -19,7 +19,8 @@ from collectors.runners.core.merge_runs import MAX_PROBLEMS
 from collectors.runners.core.session import MAX_FAILURES, MemoryBudget
 from collectors.runners.junit.attributes import number_in, time_in, unescaped
 from collectors.runners.junit.cases import JunitCase, JunitSuite, JunitTotals, failure_text
-from collectors.runners.junit.names import full_name, start_of_name
+from collectors.runners.junit.names import full_name
+from collectors.runners.junit.plain_cases import ROW, PlainCases
 from collectors.signatures.failures import MAX_TEXT, read_failure
 
 BLOCK = 256 * 1024
@@ -47,13 +48,15 @@ class _Refused(Exception):
 
 def read_junit(stream: BinaryIO) -> ParsedFile:
     """Reads one file. It builds no tree, so memory follows the number of tests and not the size of their output."""
-    reader = _ElementReader()
+    plain_cases = PlainCases()
+    reader = _ElementReader(plain_cases)
     target: Any = reader  # lxml's stubs ask for methods that it does not need
     parser: Any = etree.XMLParser(target=target, resolve_entities=False, no_network=True, huge_tree=True, recover=True)
     try:
-        for block in _blocks(stream):
+        for block in _blocks(stream, plain_cases):
             reader.unparsed += len(block)
             parser.feed(block)
+            reader.count_cases(0)
             if reader.unparsed > MAX_MARKUP:
                 raise _Refused(f"One tag or CDATA section is larger than {MAX_MARKUP // 2**20} MB.")
     except (_Refused, etree.XMLSyntaxError, UnicodeDecodeError) as error:
@@ -70,13 +73,13 @@ def _first_syntax_error(parser: Any) -> str | None:
     return None
 
 
-def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+def _blocks(stream: BinaryIO, plain_cases: PlainCases) -> Iterator[bytes]:
     first = stream.read(BLOCK)
     later = iter(lambda: stream.read(BLOCK), b"")
     blocks = chain([first.lstrip()], later)
     if encoding_of(first) != UTF_8:  # in UTF-16, the forbidden bytes are parts of letters
         return blocks
-    return (_without_forbidden_bytes(block) for block in blocks)
+    return (plain_cases.take_from(_without_forbidden_bytes(block)) for block in blocks)
 
 
 def _without_forbidden_bytes(block: bytes) -> bytes:
@@ -114,7 +117,8 @@ class _ElementReader:
     These run for every element of a large file, so a case that simply passed gets no object and few calls.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, plain_cases: PlainCases) -> None:
+        self._plain_cases = plain_cases
         self.unparsed = 0  # bytes fed since the parser last gave anything
         self._depth = 0
         self._totals = JunitTotals()
@@ -149,6 +153,10 @@ class _ElementReader:
             self._attributes, self._case_depth = attributes, self._depth
             if "status" in attributes or "result" in attributes:
                 self._read_status()
+        elif tag == ROW:
+            names = self._plain_cases.names_of(attributes.get("number", ""))
+            self.count_cases(len(names))
+            self._suites[-1].names += names
         elif tag in _SUITES:
             self._start_suite(attributes)
         elif tag in _FAILED:
@@ -244,15 +252,18 @@ class _ElementReader:
             raise _Refused(f"It holds more than {MAX_FAILURES:,} failures.")
         return self._budget.failure(text)
 
+    def count_cases(self, more: int) -> None:
+        self._cases_read += more
+        if self._cases_read + self._plain_cases.waiting > MAX_CASES:
+            raise _Refused(f"It holds more than {MAX_CASES:,} test cases.")
+
     def _end_case(self) -> None:
         attributes = self._attributes
         suite = self._suites[-1]
         case = self._case
         self._case = None
         self._case_depth = 0
-        self._cases_read += 1
-        if self._cases_read > MAX_CASES:
-            raise _Refused(f"It holds more than {MAX_CASES:,} test cases.")
+        self.count_cases(1)
         name = attributes.get("name")
         if not name:
             suite.unnamed += 1
@@ -260,14 +271,10 @@ class _ElementReader:
             return
 
         classname = attributes.get("classname", "")
-        file = attributes.get("file", "")
-        if classname and classname != name:  # as nearly always
-            name = start_of_name(classname, file) + name
-        else:
-            name = full_name(classname, name, file)
-            has_no_class = not classname and "::" not in name
-            if has_no_class and not name.startswith(suite.name):
-                name = f"{suite.name}::{name}"
+        name = full_name(classname, name, attributes.get("file", ""))
+        has_no_class = not classname and "::" not in name
+        if has_no_class and not name.startswith(suite.name):
+            name = f"{suite.name}::{name}"
         if "&" in name:
             name = unescaped(name)
         if case is not None:

@@ -81,6 +81,15 @@ def pieces_of(text: str) -> Iterator[Piece]:
         position += len(stretch.text)
 
 
+def end_of_known_lines(text: str, position: int) -> int:
+    """Gives the position after those lines from here on that have been read before, and were all plain."""
+    while stretch := _remembered.at(text, position):
+        if not all(isinstance(piece, PlainLines) for piece in stretch.pieces):
+            break
+        position += len(stretch.text)
+    return position
+
+
 def _end_of_stretch(text: str, start: int) -> int:
     """A stretch ends where a test file does, so that it is found again wherever in a log it stands."""
     for lines in _LINES_OF_A_FILE.finditer(text, start):

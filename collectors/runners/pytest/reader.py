@@ -28,6 +28,7 @@ from collectors.runners.core.session import MAX_FAILURES
 from collectors.runners.pytest import lines, names, retries
 from collectors.runners.pytest.conclusion import conclude
 from collectors.runners.pytest.header import HEADER_LINE, PytestHeader, read_command
+from collectors.runners.pytest.plain_lines import end_of_known_lines
 from collectors.runners.pytest.progress import FailureEvent
 from collectors.runners.pytest.sections import add_section, add_untitled_sections
 from collectors.runners.pytest.session import PytestSession
@@ -67,6 +68,9 @@ class PytestReader(Reader):
         self._outer_rules: list[LineRules] = []  # for each session that a test ran and printed, where to go back to
         self._doubts_closing_line = False
         read_command(self.session, context.preamble)
+
+    def skip_plain_lines(self, text: str, position: int) -> int:
+        return end_of_known_lines(text, position) if self.rules is _PROGRESS else position
 
     def between(self, text: str) -> None:
         self._has_begun = True

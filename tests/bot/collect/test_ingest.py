@@ -89,7 +89,7 @@ def test_a_bad_manifest_stores_nothing(flakewarden, tmp_path, line, words):
 
 def test_workers_give_the_jobs_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(ingest, "MIN_PARALLEL_BYTES", 0)
+    monkeypatch.setattr(ingest, "BATCH_BYTES", 1)
     for number in range(40):
         (path := tmp_path / f"{number:02}.log").write_text(log(number % 2, seconds=number + 1))
         os.utime(path, (number, number))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from collectors import reading
 from collectors.errors import UserError
 from collectors.logs.prefixes import learn, rank_of
+from collectors.logs.stamps import Stamps
 from collectors.reading import read_text
 from tests.support.logs import failed, passes
 from tests.support.prefixed_logs import CHANGING
@@ -88,3 +89,12 @@ def test_the_user_can_describe_a_prefix_that_cannot_be_learnt(monkeypatch):
     monkeypatch.setenv("FLAKEWARDEN_LINE_PREFIX", "(")
     with pytest.raises(UserError, match="FLAKEWARDEN_LINE_PREFIX is not a regular expression"):
         read_text(log)
+
+
+def test_stamps_of_several_widths_and_lines_without_one_lose_no_text():
+    chance = random.Random(3)
+    stamps = ["2026-03-04T10:00:00.1234567Z "] * 60 + ["2026-03-04T10:00:00.12Z ", "2026-03-04T10:00:00Z ", ""]
+    lines = [chance.choice(["", "  indented", "a Z b", "x" * 40]) for _ in range(2000)]
+    known = Stamps()
+    for _ in range(3):
+        assert known.strip("".join(f"\n{chance.choice(stamps)}{line}" for line in lines)) == "\n" + "\n".join(lines)
