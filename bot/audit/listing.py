@@ -12,7 +12,8 @@ from bot.fix.tolerances.find.families import APPROX
 from bot.fix.tolerances.find.finder import Finder
 from bot.fix.tolerances.find.indexed_modules import IndexedModules
 from bot.fix.tolerances.model import ToleranceName
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.sourcecode import cpp
 from bot.sourcecode.cuts import Span
 from bot.sourcecode.errors import Unread

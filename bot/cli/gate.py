@@ -9,7 +9,8 @@ import typer
 from bot.cli.printing.console import say
 from bot.quarantine.entries import load_list
 from bot.quarantine.gate import GateResult, run_gated
-from bot.settings.load import load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import load_settings
 from bot.support.formatting import counted
 
 app = typer.Typer()

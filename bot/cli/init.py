@@ -8,7 +8,8 @@ import typer
 from bot.cli.printing.console import JsonFlag, print_json, say
 from bot.onboarding.init import pin, plan_files
 from bot.settings.collect import check_job_url
-from bot.settings.load import FILE_NAME, has_settings, load_settings, project_root
+from bot.settings.files import FILE_NAME, has_settings, project_root
+from bot.settings.load import load_settings
 from bot.sourcecode.text import write_atomically
 from collectors.errors import UserError
 

@@ -13,7 +13,8 @@ from bot.quarantine.checkout import Checkout
 from bot.quarantine.known_failures import from_history, from_log
 from bot.quarantine.new_entries import entry_for, with_retry
 from bot.quarantine.sizes import needs_a_retry
-from bot.settings.load import Settings, load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings, load_settings
 from bot.sourcecode.text import unified_diff, write_atomically
 from collectors.errors import UserError
 from collectors.masking.text import mask_test_id

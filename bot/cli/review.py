@@ -11,7 +11,8 @@ from bot.cli.printing.console import say
 from bot.policy import ledger
 from bot.policy.verification.choice import MAX_VERIFIED_TESTS, claimed_issues
 from bot.policy.verification.own_run import ReviewReport
-from bot.settings.load import load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import load_settings
 from bot.sourcecode.text import write_atomically
 from collectors.errors import UserError
 

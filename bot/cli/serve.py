@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from bot.history.store import open_history
-from bot.settings.load import load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import load_settings
 
 app = typer.Typer()
 

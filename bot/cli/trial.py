@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.printing.console import warn
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from bot.sourcecode.text import write_atomically
 from bot.support.git import git
 from bot.trials.request import TrialRequest

@@ -12,6 +12,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.collect.packing import PackedFile, Packer, Unpacker
+from bot.settings.files import has_settings, project_root
+from bot.settings.naming import DefaultNaming, Naming
 from bot.support.environment import usable_cores
 from bot.support.parallel import in_workers
 from collectors.errors import UserError
@@ -21,9 +23,8 @@ from collectors.records import Flaw, Job, Outcome, ParsedFile, Problem, holds_te
 from collectors.sources.local.files import LogFile, read_file
 from collectors.sources.local.manifest import Facts
 
-if TYPE_CHECKING:  # these are slow to import, so `ingest` does it while its workers are already reading
+if TYPE_CHECKING:  # it is slow to import, so `ingest` does that while its workers are already reading
     from bot.history.store import History
-    from bot.settings.load import Settings
 
 BATCH_BYTES = 1_000_000  # for less, starting workers takes longer than the reading
 MAX_JOBS_IN_A_BATCH = 100
@@ -100,9 +101,8 @@ def ingest(
     batches = _in_batches(groups)
     with _reading(batches) as results:
         from bot.history.store import open_history
-        from bot.settings.load import load_settings
 
-        settings = load_settings()
+        settings = _naming()
         with open_history() as history:
             if settings.github_repository:
                 history.claim(settings.github_repository)
@@ -169,6 +169,14 @@ def _joint_facts(facts_of_files: list[Facts]) -> Facts:
     return replace(joint, time=min(times, default=None))
 
 
+def _naming() -> Naming:
+    if not has_settings(project_root()):
+        return DefaultNaming()
+    from bot.settings.load import load_settings  # pydantic takes as long to import as 20 MB of logs take to read
+
+    return load_settings()
+
+
 def _in_batches(groups: Sequence[JobFiles]) -> list[list[JobFiles]]:
     """Puts small jobs together. A batch is read by one worker, and stored in one transaction."""
     batches: list[list[JobFiles]] = []
@@ -205,7 +213,7 @@ def _read(file: LogFile) -> ParsedFile:
     return parsed
 
 
-def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: "Settings") -> Job:
+def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: Naming) -> Job:
     from bot.history.loose_files import run_of_loose_file
 
     facts = group.facts
@@ -235,7 +243,7 @@ def _time_of(group: JobFiles, files: Sequence[ParsedFile]) -> datetime:
     return min(file.modified for file in group.files)
 
 
-def _ingest_link(link: str, given: Facts, settings: "Settings", history: "History", summary: IngestSummary) -> None:
+def _ingest_link(link: str, given: Facts, settings: Naming, history: "History", summary: IngestSummary) -> None:
     from bot.collect.reused_numbers import with_unique_runs
     from collectors.sources.links import read_link  # it brings in the network's libraries
 

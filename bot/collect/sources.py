@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.support.remotes import project_remote, repository_in
 from collectors.errors import UserError
 from collectors.sources.actions.api import GitHubApi

@@ -14,7 +14,8 @@ from bot.executors.local import find_executors
 from bot.history.store import History
 from bot.policy.forge import Forge, Pull
 from bot.policy.ledger import Ledger
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.support.git import GitError, git
 from bot.verdicts.assessment import Assessment
 

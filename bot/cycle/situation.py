@@ -10,7 +10,8 @@ from bot.policy.issues.topics import Topics
 from bot.policy.ledger import Ledger
 from bot.policy.situation import Repository, Situation
 from bot.policy.wording import Wording
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.snapshot import Snapshot
 

@@ -195,6 +195,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
                 connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")  # `close` syncs: a sync for each job would slow `ingest`
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -32000")  # kilobytes; a large suite's names overflow the default
 
     return engine
 

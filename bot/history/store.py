@@ -15,7 +15,7 @@ from bot.history.loading import load_excerpts, load_snapshot
 from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts, stored_digests
 from bot.history.numbering import Numbering, next_id
 from bot.history.texts import drop_unused_texts
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from bot.support.strict_json import plain
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError

@@ -14,7 +14,8 @@ from bot.history.notes import LAST_COLLECTION
 from bot.history.store import open_history
 from bot.policy.pulls.obstacles import BRANCH_FOLDER, BRANCH_IN_THE_WAY, PULLS_ARE_OFF
 from bot.quarantine.entries import load_list
-from bot.settings.load import Settings, load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings, load_settings
 from collectors.errors import UserError
 from collectors.masking.text import mask
 from collectors.records import holds_tests

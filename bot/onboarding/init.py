@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 import tomlkit
 
-from bot.settings.load import FILE_NAME, Settings
+from bot.settings.files import FILE_NAME
+from bot.settings.load import Settings
 from bot.support.git import GitError, git
 from bot.support.remotes import Remote, project_remote
 from bot.support.templating import environment

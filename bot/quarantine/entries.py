@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, Valida
 
 from bot.quarantine.sizes import differing_count, failing_column, relative_size_of, size_of, size_tells_noise_from_a_bug
 from bot.settings.errors import explain
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.settings.section import SettingsTable
 from bot.support.toml import parse_toml, read_toml_text
 from collectors.errors import UserError

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 
 if TYPE_CHECKING:
     from bot.history.store import History

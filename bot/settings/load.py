@@ -1,14 +1,14 @@
 """Settings, from `flakewarden.toml` or `[tool.flakewarden]` in `pyproject.toml`. Every one has a default."""
 
-import os
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field, ValidationError
 
 from bot.settings.collect import CollectSettings
 from bot.settings.errors import explain
+from bot.settings.files import find_table, project_root
+from bot.settings.naming import DefaultNaming
 from bot.settings.platforms import PlatformSettings
 from bot.settings.policy import PolicySettings
 from bot.settings.section import Days, SettingsTable
@@ -17,12 +17,7 @@ from bot.settings.skips import SkipSettings
 from bot.settings.tolerances import ToleranceSettings
 from bot.settings.trials import TrialSettings
 from bot.settings.verdicts import ReleaseSettings, VerdictSettings
-from bot.support.toml import parse_toml, read_toml_text
 from collectors.errors import UserError
-from collectors.platforms import without_shard
-from collectors.records import NO_PLATFORM
-
-FILE_NAME = "flakewarden.toml"
 
 
 class Settings(SettingsTable):
@@ -50,7 +45,7 @@ class Settings(SettingsTable):
 
     @property
     def github_repository(self) -> str | None:
-        return self.repository or os.environ.get("GITHUB_REPOSITORY") or None
+        return self.repository or DefaultNaming().github_repository
 
     @property
     def template_overrides(self) -> Path | None:
@@ -60,24 +55,11 @@ class Settings(SettingsTable):
         for name, platform in self.platforms.items():
             if any(fnmatchcase(job_name.lower(), pattern.lower()) for pattern in platform.jobs):
                 return name
-        return without_shard(job_name) or NO_PLATFORM
-
-
-def project_root(start: Path | None = None) -> Path:
-    """The nearest folder, going up, that has settings or is a repository's top; else the folder itself."""
-    start = (start or Path()).resolve()
-    for folder in (start, *start.parents):
-        if (folder / ".git").exists() or has_settings(folder):
-            return folder
-    return start
-
-
-def has_settings(folder: Path) -> bool:
-    return _find_table(folder) is not None
+        return DefaultNaming().platform_of(job_name)
 
 
 def load_settings(start: Path | None = None) -> Settings:
-    found = _find_table(project_root(start))
+    found = find_table(project_root(start))
     if not found:
         return Settings()
     path, table = found
@@ -85,22 +67,3 @@ def load_settings(start: Path | None = None) -> Settings:
         return Settings.model_validate(table)
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}") from error
-
-
-def _find_table(folder: Path) -> tuple[Path, dict[str, Any]] | None:
-    """Gives the file in this folder that holds the settings, and its table of them."""
-    own_file = folder / FILE_NAME
-    if own_file.is_file():
-        return own_file, _read_toml(own_file)
-    pyproject = folder / "pyproject.toml"
-    # A mistake in a pyproject.toml that does not mention us is not ours to report.
-    if not pyproject.is_file() or b"flakewarden" not in pyproject.read_bytes():
-        return None
-    tools = _read_toml(pyproject).get("tool")
-    if isinstance(tools, dict) and "flakewarden" in tools:
-        return pyproject, tools["flakewarden"]
-    return None
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(read_toml_text(path), str(path))

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bot.settings.load import load_settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import load_settings
 from bot.skips.ages import with_ages
 from bot.skips.listing import list_project
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Skip, SkipListing, Stance

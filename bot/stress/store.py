@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from bot.fix.tolerances.decide.jumps import with_jumps_marked
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from bot.support.git import GitError, git
 from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.project import Project

@@ -58,6 +58,8 @@ def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(5)  # all results go through the parent, which must not wait for a core
     threading.Thread(target=_leave_with_parent, daemon=True).start()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from bot.settings.trials import TrialSettings
 from bot.support.git import git
 from bot.trials.model import Trial

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from collectors.errors import UserError
 
 

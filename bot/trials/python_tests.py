@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from bot.probe.protocol import Assignment, CollectedEvent, TrialInstructions
-from bot.settings.load import project_root
+from bot.settings.files import project_root
 from bot.trials.batches import BatchQueue, Share, shares_of
 from bot.trials.model import Trial, TrialOutcome, TrialRun
 from bot.trials.project import Project, as_bytes

@@ -7,7 +7,8 @@ from datetime import timedelta
 
 from bot.fix.tolerances.cpp.fixing import as_parsed, is_from_cpp
 from bot.history.known_failures import assess_history, failed_tests_in, shown_log
-from bot.settings.load import Settings, project_root
+from bot.settings.files import project_root
+from bot.settings.load import Settings
 from bot.verdicts.model import State
 from collectors.errors import UserError
 from collectors.records import Origin, Signature
