@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import count, filterfalse
+from itertools import chain, count, filterfalse
 
 import sqlalchemy as sa
 
 from bot.history import rows
 from collectors.masking.text import mask_names
 
+_VALUES_IN_A_STATEMENT = 998  # an old SQLite takes no more than 999
 _SETS_REMEMBERED = 2  # a file's passes, and its skips
 
 
@@ -77,11 +78,15 @@ class Numbering:
             ids.update(connection.execute(query, {"names": batch}).all())
         return ids
 
-    def _insert(self, connection: sa.Connection, names: Collection[str]) -> list[tuple[str, int]]:
+    def _insert(self, connection: sa.Connection, names: Collection[str]) -> dict[str, int]:
         if not names:
-            return []
-        new_rows = list(zip(names, count(next_id(connection, self._table))))
-        # Straight to the driver: SQLAlchemy's own work on each row would double the time of a first ingest.
-        mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
-        connection.exec_driver_sql(f"INSERT INTO {self._table.name} (name, id) VALUES ({mark}, {mark})", new_rows)
-        return new_rows
+            return {}
+        ids = dict(zip(names, count(next_id(connection, self._table))))
+        values = tuple(chain.from_iterable(ids.items()))
+        # Straight to the driver, and many rows to a statement: work on each row would double a first ingest's time.
+        row = "(?, ?)" if connection.dialect.paramstyle == "qmark" else "(%s, %s)"
+        for start in range(0, len(values), _VALUES_IN_A_STATEMENT):
+            batch = values[start : start + _VALUES_IN_A_STATEMENT]
+            marks = ", ".join([row] * (len(batch) // 2))
+            connection.exec_driver_sql(f"INSERT INTO {self._table.name} (name, id) VALUES {marks}", batch)
+        return ids

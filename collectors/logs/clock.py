@@ -17,7 +17,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.first: datetime | None = None
-        self._last: datetime | None = None
+        self._tail = ""  # the last lines that had timestamps
         self._is_stamped: bool | None = None  # the first block decides
 
     def watch(self, block: str) -> None:
@@ -27,14 +27,14 @@ class Clock:
             return
         if self.first is None:
             self.first = _first_valid(_TIMESTAMP.findall(block, 0, _HEAD))
-        last_stamps = _TIMESTAMP.findall(block[-_TAIL:])
-        if last := _first_valid(reversed(last_stamps)):
-            self._last = last
+        if _TIMESTAMP.search(block, max(0, len(block) - _TAIL)):
+            self._tail = block[-_TAIL:]
 
     @property
     def seconds(self) -> float | None:
-        if self.first and self._last and self._last >= self.first:
-            return (self._last - self.first).total_seconds()
+        last = _first_valid(reversed(_TIMESTAMP.findall(self._tail)))
+        if self.first and last and last >= self.first:
+            return (last - self.first).total_seconds()
         return None
 
 

@@ -10,6 +10,7 @@ from collectors.logs.prefixes import CHANNEL_MARK, DURATION, MOMENT, Prefix, lea
 
 MAX_STAMPS = 3  # a container's may stand behind the service's, and a log may be made of several
 _LINES_AT_A_GO = 16
+_BLOCKS_PER_LOOK = 16
 _SAMPLE = 32  # lines of each block
 
 _CLOCK = rf" {{0,6}}+(?:{MOMENT}|{DURATION}|1\d{{9}}(?:\.?\d{{3,9}}+)?+)"  # the last is the time since 1970
@@ -28,10 +29,14 @@ class Stamps:
 
     def __init__(self) -> None:
         self._known: list[Prefix] = []
+        self._blocks = 0
 
     def strip(self, block: str) -> str:
         for known in self._known:
             block = _without_stamp(block, known)
+        self._blocks += 1
+        if self._known and self._blocks % _BLOCKS_PER_LOOK:
+            return block  # a second stamp is rare, and the scanner learns it too where a run stands behind it
         while len(self._known) < MAX_STAMPS:
             stamp = _common_stamp(block)
             if stamp is None or stamp in self._known:
