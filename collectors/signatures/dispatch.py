@@ -38,7 +38,7 @@ def signature_of(text: str, readers: Readers) -> Signature:
 
 
 def _has_cue(module: Family | Wrapper, text: str) -> bool:
-    return any(cue in text for cue in module.CUES)
+    return any(map(text.__contains__, module.CUES))
 
 
 def _of_wrapped(text: str, outer: RaisedError, readers: Readers) -> Signature | None:
@@ -47,6 +47,8 @@ def _of_wrapped(text: str, outer: RaisedError, readers: Readers) -> Signature | 
         if not _has_cue(wrapper, text):
             continue
         signatures = [_of_exception(inner, readers) for inner in wrapper.unwrap(text, outer)]
+        if signatures:
+            readers.answered.add(wrapper)
         if len(signatures) == 1:
             return signatures[0]
         if signatures:
@@ -68,6 +70,7 @@ def _of_failed_checks(text: str, readers: Readers) -> Signature | None:
         if len(signatures) > 1 and CUT_MARK in text:
             signatures.append(Signature())  # any other check may have failed in the part that was left out
         if signatures:
+            readers.answered.add(family)
             return merge_signatures(signatures)
     return None
 
@@ -136,6 +139,7 @@ def _recognise(raised: RaisedError, readers: Readers) -> Signature | None:
         if not _has_cue(family, name_and_message):
             continue
         if signature := family.read(raised):
+            readers.answered.add(family)
             return signature
     if is_assert:
         return None  # its words are values that the test compared

@@ -17,7 +17,7 @@ MAX_EXCERPT = 4_000
 # `--tb=native` prints some thirty of pytest's own frames above the test's.
 _RUNNER_FRAME = r'(?m)^  File "[^"\n]{0,400}[\\/](?:_pytest|pluggy)[\\/].*\n(?:    .*\n){0,8}+'
 _CAPTURED_BY_NOSE = "\n-------------------- >> begin captured"  # nose puts the test's output in its message
-_CUES_SINCE_0_1 = {cue for module in TODAY.modules - RELEASE_0_1.modules for cue in module.CUES}
+_NEW_SINCE_0_1 = TODAY.modules - RELEASE_0_1.modules
 
 
 def read_signature(text: str) -> Signature:
@@ -29,7 +29,8 @@ def read_failure(text: str, kind: Kind | None = None) -> Failure:
     """Reads one failure, with its excerpt. `kind` is what the runner knows and the text may not say."""
     text = _clean(text)
     signature = _signature_with_its_past(text, kind)
-    text = compiled(_RUNNER_FRAME).sub("", text)
+    if "_pytest" in text or "pluggy" in text:
+        text = compiled(_RUNNER_FRAME).sub("", text)
     # Masked first: a secret that the cut goes through would no longer be recognised.
     masked = mask(text).strip("\n").rstrip()
     return Failure(signature, _without_middle_lines(masked, MAX_EXCERPT))
@@ -63,8 +64,9 @@ def _with_former_merge(merged: Signature, failures: Sequence[Failure]) -> Signat
 
 
 def _signature_with_its_past(text: str, kind: Kind | None) -> Signature:
-    signature = _signature(text, kind, TODAY)
-    is_read_anew = signature.kind is Kind.NAN or any(cue in text for cue in _CUES_SINCE_0_1)  # a bound's NaN has no cue
+    readers = replace(TODAY, answered=set())
+    signature = _signature(text, kind, readers)
+    is_read_anew = signature.kind is Kind.NAN or readers.answered & _NEW_SINCE_0_1  # a bound's NaN is no family's
     if not is_read_anew:
         return signature
     return with_former_reading(signature, _signature(text, kind, RELEASE_0_1))

@@ -1,6 +1,7 @@
 """Which frame of a traceback is the project's own."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from collectors.signatures.exception import TracebackFrame
 from collectors.signatures.patterns import compiled, search
@@ -20,6 +21,7 @@ _CHECKOUT = (
 )
 
 
+@lru_cache(maxsize=4096)  # a log's tracebacks go through the same few files
 def tidy_path(path: str) -> str:
     """Gives a path with forward slashes, and without a checkout folder of a well-known form."""
     return compiled(_CHECKOUT).sub("", path.strip().replace("\\", "/"), count=1)
@@ -30,6 +32,7 @@ def project_frames(frames: Sequence[TracebackFrame]) -> list[TracebackFrame]:
     return [frame for frame in frames if _is_in_project(frame.file)]
 
 
+@lru_cache(maxsize=4096)
 def _is_in_project(path: str) -> bool:
     if search(_ASSERTION_LIBRARY, path):
         return False

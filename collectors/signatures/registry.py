@@ -9,7 +9,7 @@ such a failure is also read as `RELEASE_0_1` read it (see `former_fingerprints`)
 that release read as they did: a message that one of them does not know yet goes into a new module.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from collectors.records import Signature
@@ -93,6 +93,7 @@ class Readers:
     families_of_assert: tuple[Family, ...]
     families_of_checks: tuple[FamilyOfChecks, ...]
     knows_bounds: bool
+    answered: set[Wrapper | Family] = field(default_factory=set, compare=False)  # those that knew the failure
 
     @property
     def modules(self) -> set[Wrapper | Family]:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 from collectors.signatures.exception import RaisedError, TracebackFrame
@@ -12,7 +13,7 @@ from collectors.signatures.places import tidy_path
 MAX_CAUSES = 5
 
 _CHAIN = (
-    r"^ {0,8}(?:During handling of the above exception, another exception occurred"
+    r"\n {0,8}(?:During handling of the above exception, another exception occurred"
     r"|(The above exception was the direct cause) of the following exception): *+$"
 )
 # Its groups are the indent, the file, the line and the function.
@@ -56,11 +57,12 @@ def last_of_chain(text: str) -> str:
     return _split_chain(text)[1]
 
 
+@lru_cache(maxsize=4)
 def _split_chain(text: str) -> tuple[list[tuple[str, bool]], str]:
     """Gives the text of each earlier exception, with whether it caused the next, and then the text of the last."""
     if "above exception" not in text:
         return [], text
-    *pieces, last = compiled(_CHAIN).split(text)
+    *pieces, last = compiled(_CHAIN).split("\n" + text)  # a pattern that starts with a newline is far quicker
     texts, direct_causes = pieces[::2], pieces[1::2]
     return [(earlier, bool(is_cause)) for earlier, is_cause in zip(texts, direct_causes, strict=True)], last
 
@@ -76,8 +78,9 @@ def read_quoted(message: str) -> RaisedError | None:
     return quoted if quoted.exception else None
 
 
+@lru_cache(maxsize=64)  # a failure is asked about several times, and the cases of a function share their tracebacks
 def _read_one(text: str) -> RaisedError:
-    if search(r"^E? *+\+ Exception Group Traceback", text):
+    if "Exception Group" in text and search(r"^E? *+\+ Exception Group Traceback", text):
         text = compiled(r"^E? *+[|+] ?").sub("", text)  # the lines of the box that is drawn around a group
     native_frame = search("^" + _NATIVE_FRAME, text) if 'File "' in text else None
     if error_line := search(_FIRST_ERROR_LINE, text):
@@ -113,7 +116,8 @@ def _pytest_frames(lines: list[str]) -> tuple[TracebackFrame, ...]:
     frames = []
     function = source = None
     for line, next_line in pairwise([*lines, ""]):
-        definition = match("(?: {4,80})?" + _DEFINITION, line) if function is None else None  # later ones are nested
+        may_define = function is None and "def " in line  # later ones are nested
+        definition = match("(?: {4,80})?" + _DEFINITION, line) if may_define else None
         if line.startswith(">"):  # the statement that failed
             source = line[1:].strip()
             if function is None:
@@ -133,7 +137,7 @@ def _pytest_frames(lines: list[str]) -> tuple[TracebackFrame, ...]:
 
 
 def _place_in(line: str) -> re.Match[str] | None:
-    if line.startswith(" "):  # source code
+    if line.startswith(" ") or ":" not in line:  # source code, or no place
         return None
     place = match(_PYTEST_PLACE, line.rstrip())
     if place and " = " in place[1]:  # a local variable whose value holds a path

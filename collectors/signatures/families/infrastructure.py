@@ -1,5 +1,6 @@
 """Failures of the machine and not of a comparison: timeouts, crashes, exhausted resources, the network."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from collectors.records import Kind, Signature
@@ -100,13 +101,18 @@ def read(raised: RaisedError) -> Signature | None:
     # The end too: a subprocess's own traceback is often quoted whole.
     if len(message) >= 2000:
         message = f"{message[:1000]}\n{message[-1000:]}"
+    kind = _kind_of(raised.exception or "", message)
+    if kind is Kind.TIMEOUT and _timed_out_on_a_socket(raised):
+        return Signature(Kind.NETWORK)
+    return Signature(kind) if kind else None
+
+
+@lru_cache(maxsize=256)  # the cases of a function fail in the same words
+def _kind_of(exception: str, message: str) -> Kind | None:
     message = message.lower()
     for signs in _SIGNS:
-        if not (raised.exception or "").endswith(signs.exceptions) and not search(signs.words, message):
-            continue
-        if signs.kind is Kind.TIMEOUT and _timed_out_on_a_socket(raised):
-            return Signature(Kind.NETWORK)
-        return Signature(signs.kind)
+        if exception.endswith(signs.exceptions) or search(signs.words, message):
+            return signs.kind
     return None
 
 
