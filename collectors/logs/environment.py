@@ -1,6 +1,7 @@
 """What a log says of the machine and the software that ran it: installed packages, versions, the runner's image."""
 
 import re
+from functools import lru_cache
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.masking.text import mask
@@ -75,11 +76,13 @@ class Environment:
             if self._group == "Runner Image":
                 self._keep("Image version", value)
             return
-        if _NAMES_THE_SET_UP.search(label):
+        names_the_set_up, names_something_else = _what_is_named(label)
+        if names_the_set_up:
             self._keep(label, value)
             return
-        is_a_version = _LOOKS_LIKE_A_VERSION.fullmatch(value) and not _HAS_A_UNIT.fullmatch(value)
-        if is_a_version and not _NAMES_SOMETHING_ELSE.search(label):
+        if names_something_else:
+            return
+        if _LOOKS_LIKE_A_VERSION.fullmatch(value) and not _HAS_A_UNIT.fullmatch(value):
             self._keep(label, value)
 
     def _keep_packages(self, packages: list[tuple[str, str]]) -> None:
@@ -95,3 +98,8 @@ class Environment:
         holds_a_secret = mask(line) != line
         if not holds_a_secret:
             self.entries[name] = value
+
+
+@lru_cache(maxsize=1024)  # a log repeats a few labels many times
+def _what_is_named(label: str) -> tuple[bool, bool]:
+    return _NAMES_THE_SET_UP.search(label) is not None, _NAMES_SOMETHING_ELSE.search(label) is not None

@@ -8,6 +8,7 @@ from collectors.masking.text import mask
 from collectors.records import Flaw, ParsedFile, Problem
 
 _MAX_LINE = 300  # characters that are looked at
+_MAX_LINES = 300  # with one of the words, in one text; a runner's counts come last
 _MAX_QUOTED = 90
 _WORDS = ("ail", "AIL", "not ok ", "xit code", "xited with", ": UNSTABLE")
 
@@ -62,7 +63,7 @@ class UnreadFailures:
     def watch(self, text: str) -> None:
         if self._of_another_runner:
             return
-        for position in lines_with(_WORDS, text, 0, len(text)):
+        for position in lines_with(_WORDS, text, 0, len(text))[-_MAX_LINES:]:
             line = line_at(text, position, _MAX_LINE)
             if _OF_ANOTHER_RUNNER.search(line):
                 self._of_another_runner = line

@@ -22,7 +22,7 @@ _NOT_BUILT = r"error: [Cc]ould not compile `"
 
 class CargoReader(Reader):
     name = "cargo"
-    landmarks = (" ... ", "test result: ", ", to rerun pass ")
+    landmarks = ("running ", " ... ", " passed")
     openings = (
         rf"     {_RUNNING}\w{{1,200}}-[0-9a-f]{{16}}",
         r"running \d{1,9} tests?$",

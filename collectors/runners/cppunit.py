@@ -24,7 +24,7 @@ _USUAL_TITLE = r"(?:[a-z ]*assertion failed|forced failure|uncaught exception|(?
 
 class CppUnitReader(Reader):
     name = "cppunit"
-    landmarks = (" Failures: ", " : assertion")
+    landmarks = (" Failures: ",)
     openings = (
         _PROGRESS,
         _TEXT_COUNTS,

@@ -61,7 +61,7 @@ class _Output:
 
 class CtestReader(Reader):
     name = "ctest"
-    landmarks = ("Test project ", " Test #", " Test  ", " passed")
+    landmarks = ("Test project ", " Test #", " passed")
     openings = (
         r"Test project \S",
         r"  *+(?:Start +\d+: \S|\d++/\d++ ++Test +#\d+: )",

@@ -36,7 +36,7 @@ class _Case:
 
 class DoctestCppReader(Reader):
     name = "doctest-cpp"
-    landmarks = ("[doctest] ",)
+    landmarks = ("test case",)
     openings = (
         _INTRO,
         _COUNTS,

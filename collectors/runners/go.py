@@ -24,7 +24,7 @@ _GLUED_FAILURE = LazyPattern(rf"--- FAIL: ({_TEST}) \({_SECONDS}s\)$", re.M)
 
 class GoReader(Reader):
     name = "go"
-    landmarks = ("=== RUN ", "PASS", "FAIL")
+    landmarks = (" RUN ", "PASS", "FAIL")
     openings = (
         r"=== RUN   (?:Test|Example|Fuzz)",
         rf"--- (?:PASS|FAIL|SKIP): {_TEST} \({_SECONDS}",

@@ -23,7 +23,7 @@ _LISTED = r"\[  (?P<listed_word>FAILED|SKIPPED) +\] (?P<test>.+)"
 
 class GtestReader(Reader):
     name = "gtest"
-    landmarks = ("[==========] ", "[ RUN      ] ", "FAIL")
+    landmarks = ("[==========] ", " RUN ", "FAIL")
     openings = (r"\[(?:==========\] (?:Running )?\d+ tests? from| RUN      \] |  FAILED  \] [^\s.]++\.\S.* ms\)$)",)
 
     def __init__(self, context: ReaderContext) -> None:

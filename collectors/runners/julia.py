@@ -33,7 +33,7 @@ _KINDS_OF_ERROR = (
 
 class JuliaReader(Reader):
     name = "julia"
-    landmarks = ("Running tests", "Test Summary:", "Some tests did not", "ERROR: LoadError: ")
+    landmarks = ("Test Summary:", "ERROR: LoadError: ")
     openings = (
         f"    {_PKG_START}",
         _TABLE,

@@ -42,7 +42,7 @@ class _FailedTry(NamedTuple):
 
 class NextestReader(Reader):
     name = "nextest"
-    landmarks = (" across ", "PASS", "FAIL")
+    landmarks = ("PASS", "FAIL")
     openings = (
         _STARTING,
         rf"        (?:PASS|FAIL) {_TIME} \S",

@@ -54,7 +54,7 @@ class _Report(NamedTuple):
 
 class SurefireReader(Reader):
     name = "surefire"
-    landmarks = (" T E S T S", " Failures: ")
+    landmarks = (" Failures: ",)
     openings = (
         r" T E S T S$",
         r"\[INFO\] Results:$",

@@ -23,7 +23,7 @@ _MARKS = LazyPattern(r"[.SXUF]*+")
 
 class TestfloReader(Reader):
     name = "testflo"
-    landmarks = (" ... ", "The following tests failed")
+    landmarks = (" ... ",)
     openings = (
         rf"[A-Za-z_/.](?::\\)?+[^\s:]*+:?+[^\s:]*+ {_ANY_STATUS}",
         rf"[(.SXUF](?:[.SXUF]*+\()?(?:mpi(?: \d+)?|isolated)\) \S++ {_ANY_STATUS}",

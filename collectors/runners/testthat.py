@@ -55,7 +55,7 @@ class TestthatReader(Reader):
     __test__ = False  # pytest would take the name for that of a class of tests
 
     name = "testthat"
-    landmarks = ("test_check(", "FAIL")
+    landmarks = ("FAIL",)
     openings = (
         _START,
         _COUNTS,

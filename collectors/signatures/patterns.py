@@ -31,6 +31,12 @@ def match(pattern: str, text: str) -> re.Match[str] | None:
     return compiled(pattern).match(text)
 
 
+def start_of_line(pattern: str, text: str) -> int | None:
+    """The position of the first line that starts with the pattern. It is many times quicker than a search with `^`."""
+    found = compiled(rf"\n(?:{pattern})").search("\n" + text)
+    return found.start() if found else None
+
+
 def text_of(pattern: str, text: str) -> str | None:
     """What the pattern's first group holds."""
     found = search(pattern, text)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.patterns import compiled, match, search, text_of
+from collectors.signatures.patterns import compiled, match, search, start_of_line, text_of
 from collectors.signatures.places import tidy_path
 
 MAX_CAUSES = 5
@@ -22,7 +22,7 @@ _NATIVE_FRAME = r'( *+)File "([^"\n]{1,500})", line <count>(?:,? in (\S{1,200}))
 _PYTEST_PLACE = r"((?:[A-Za-z]:)?[^\s:>][^:\n]{0,500}?\.\w{1,5}|<[^>\n]{1,100}>):<count>:(?: in (\S{1,200})$| (.*)|$)"
 _DEFINITION = r"(?:async )?def (\w{1,200})\("
 _TRACEBACK = "Traceback (most recent call last)"
-_FIRST_ERROR_LINE = r"^E ++(?!= )\S"  # `E = 3` is a local variable
+_FIRST_ERROR_LINE = r"E ++(?!= )\S"  # `E = 3` is a local variable
 _EXCEPTION = r"((?:[A-Za-z_<][\w<>]{0,80}\.){0,12}[A-Za-z_]\w{0,80})(?::(?!:) ?|[ \t]*+$)"
 _EXCEPTION_ENDING = (
     r"(?:Error|Exception|Failure|Failed|Warning|Exit|Interrupt|Timeout|Expired|Group"
@@ -67,6 +67,7 @@ def _split_chain(text: str) -> tuple[list[tuple[str, bool]], str]:
     return [(earlier, bool(is_cause)) for earlier, is_cause in zip(texts, direct_causes, strict=True)], last
 
 
+@lru_cache(maxsize=16)
 def read_quoted(message: str) -> RaisedError | None:
     """Reads the exception that a message quotes whole: a worker process's, or one inside Chainer's wrapper."""
     if "(caused by)\n" in message:
@@ -82,16 +83,17 @@ def read_quoted(message: str) -> RaisedError | None:
 def _read_one(text: str) -> RaisedError:
     if "Exception Group" in text and search(r"^E? *+\+ Exception Group Traceback", text):
         text = compiled(r"^E? *+[|+] ?").sub("", text)  # the lines of the box that is drawn around a group
-    native_frame = search("^" + _NATIVE_FRAME, text) if 'File "' in text else None
-    if error_line := search(_FIRST_ERROR_LINE, text):
-        before = text[: error_line.start()]
-        rest = text[error_line.start() :]
-        is_inside_native = native_frame and _TRACEBACK in before  # its message quotes pytest's output
+    native_frame = start_of_line(_NATIVE_FRAME, text) if 'File "' in text else None
+    error_line = start_of_line(_FIRST_ERROR_LINE, text)
+    if error_line is not None:
+        before = text[:error_line]
+        rest = text[error_line:]
+        is_inside_native = native_frame is not None and _TRACEBACK in before  # its message quotes pytest's output
         if not is_inside_native:
             return _read_pytest(before.split("\n"), rest.split("\n"))
-    if native_frame:
-        before = text[: native_frame.start()]
-        rest = text[native_frame.start() :]
+    if native_frame is not None:
+        before = text[:native_frame]
+        rest = text[native_frame:]
         if _TRACEBACK in before or not before.strip():
             return _read_native(rest.split("\n"))
     return _read_bare(text.strip())

@@ -85,6 +85,13 @@ LOGS = {
     "empty-lines.log": lambda size: HEAD + b"\n" * (size // 40),
     "noise.log": lambda size: random.Random(0).randbytes(size // 4),
     "sessions.log": lambda size: repeated(RED, size // 40),
+    "stages.log": lambda size: numbered(b"[s%d] === test session starts ===\n", size // 10),
+    "prefixes.log": lambda size: numbered(b"%d@ x: === test session starts ===\nplain\n\n\n", size // 10),
+    "margins.log": lambda size: repeated(
+        b"> === test session starts ===\n> \n> === 1 passed in 1.0s ===\nx\n", size // 40
+    ),
+    "labelled.log": lambda size: b"[a] " + HEAD.replace(b"\n", b"\n[a] ") + repeated(b"\n[a] some output", size // 4),
+    "landmarks.log": lambda size: repeated(b"a: b > FAIL PASS ... passed: " * 3 + b"\n", size // 2),
     "failures.log": lambda size: HEAD + numbered(b"tests/test_a.py::test_%d FAILED\n", size // 10),
     "text.xml": lambda size: in_case(b"<failure>%b</failure>" % (b"a" * size)),
     "attribute.xml": lambda size: in_case(b'<failure message="%b"/>' % (b"a" * size)),

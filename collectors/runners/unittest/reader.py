@@ -43,7 +43,7 @@ class _Section(NamedTuple):
 
 class UnittestReader(Reader):
     name = "unittest"
-    landmarks = ("Running tests", "=" * 70, " ... ", " tests in ", "Ran 1 test in ")
+    landmarks = ("=" * 70, " ... ", "Ran ", " RUN ")
     openings = (
         _ABSL_BANNER,
         r"=={69}$",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from collectors.records import Kind, Signature
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.patterns import compiled, search
+from collectors.signatures.patterns import compiled, match, search
 from collectors.signatures.places import tidy_path
 
 
@@ -87,10 +87,10 @@ _SIGNS = (
         Kind.TIMEOUT,
         ("TimeoutError", "TimeoutException", "TimeoutExpired", "TimedOutException", "Timeout", "DeadlineExceededError"),
         r"\btimeout \(?>|\+ timeout \+|timed out|\btime limit exceeded|deadline[ _]exceeded|exceeds the deadline"
-        r"|\A\W{0,3}timeout\b"
         r"|timeout (?:of \S{1,20} )?(?:exceeded|expired)|exceeded timeout",
     ),
 )
+_STARTS_WITH_TIMEOUT = r"\W{0,3}timeout\b"
 _NETWORK_MODULES = r"/(?:socket|ssl|http/client)\.py$"
 
 
@@ -107,13 +107,20 @@ def read(raised: RaisedError) -> Signature | None:
     return Signature(kind) if kind else None
 
 
-@lru_cache(maxsize=256)  # the cases of a function fail in the same words
 def _kind_of(exception: str, message: str) -> Kind | None:
     message = message.lower()
+    in_words = set().union(*map(_kinds_in_line, message.split("\n")))
+    if match(_STARTS_WITH_TIMEOUT, message):
+        in_words.add(Kind.TIMEOUT)
     for signs in _SIGNS:
-        if exception.endswith(signs.exceptions) or search(signs.words, message):
+        if exception.endswith(signs.exceptions) or signs.kind in in_words:
             return signs.kind
     return None
+
+
+@lru_cache(maxsize=4096)  # the patterns are slow, and the messages of one log share most of their lines
+def _kinds_in_line(line: str) -> frozenset[Kind]:
+    return frozenset(signs.kind for signs in _SIGNS if search(signs.words, line))
 
 
 def _timed_out_on_a_socket(raised: RaisedError) -> bool:
