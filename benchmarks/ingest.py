@@ -1,8 +1,11 @@
 """From files to the history and to verdicts, beside a peer on the same files. The best of three turns each.
 
-uv run --group benchmarks python benchmarks/ingest.py
+uv run --group benchmarks python benchmarks/ingest.py [FOLDER OTHER_FLAKEWARDEN]
+
+With a folder of real logs, it times only their `ingest`, beside that of another installation of flakewarden.
 """
 
+import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -62,5 +65,18 @@ def main():
         )
 
 
+def beside_another(logs, other):
+    with tempfile.TemporaryDirectory() as scratch:
+        turns = itertools.count()
+
+        def ingest(program):
+            return measure(program, "ingest", Path(logs).resolve(), cwd=scratch, FLAKEWARDEN_DB=f"{next(turns)}.db")
+
+        race(logs, lambda _: ingest(FLAKEWARDEN).seconds, lambda: ingest(other))
+
+
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        beside_another(*sys.argv[1:])
+    else:
+        main()

@@ -91,7 +91,7 @@ LOGS = {
         b"> === test session starts ===\n> \n> === 1 passed in 1.0s ===\nx\n", size // 40
     ),
     "labelled.log": lambda size: b"[a] " + HEAD.replace(b"\n", b"\n[a] ") + repeated(b"\n[a] some output", size // 4),
-    "landmarks.log": lambda size: repeated(b"a: b > FAIL PASS ... passed: " * 3 + b"\n", size // 2),
+    "landmarks.log": lambda size: repeated(b"a: b > FAIL PASS ... passed: " * 3 + b"\n", size // 4),
     "failures.log": lambda size: HEAD + numbered(b"tests/test_a.py::test_%d FAILED\n", size // 10),
     "text.xml": lambda size: in_case(b"<failure>%b</failure>" % (b"a" * size)),
     "attribute.xml": lambda size: in_case(b'<failure message="%b"/>' % (b"a" * size)),

@@ -11,7 +11,11 @@ from collectors.runners.core.reader import Reader
 from collectors.runners.registry import RUNNERS
 
 _NEARBY = 20_000  # characters on each side of a line, in which its stream must have another
-_MAX_TRIED = 200  # lines with one landmark, in one stretch of text
+_FIRST_LOOK = 2048  # characters
+# Lines with one landmark that are tried in one look. Each takes long, so a log that is full of them gets fewer.
+_MAX_TRIED = 200
+_MANY_TRIED = 20_000
+_MAX_TRIED_AFTER_MANY = 5
 _NEIGHBOURS = 2  # lines on each side, of which one must have a prefix of the same form
 
 
@@ -28,7 +32,7 @@ def _join_openings() -> tuple[str, dict[str, type[Reader]]]:
 
 
 _ANY_OPENING, _READER_BY_GROUP = _join_openings()
-OPENING = LazyPattern(rf"\n(?:{_ANY_OPENING})", re.M)
+_OPENING = LazyPattern(rf"\n(?:{_ANY_OPENING})", re.M)
 _OPENING_BEHIND_A_PREFIX = LazyPattern(rf"(?<=[ \t:>|\])])(?:{_ANY_OPENING})", re.M)
 # `FAILED a.py::test_a` and `0.5s call a.py::test_a` name a test, and are no prefix before a run.
 _SPEAKS_OF_A_TEST = LazyPattern(r"PASS|FAIL|SKIPPED|RERUN|\ds (?:call|setup|teardown) ")
@@ -47,16 +51,50 @@ def reader_of(opening: re.Match[str]) -> type[Reader]:
     return _READER_BY_GROUP[str(opening.lastgroup)]
 
 
-def prefixed_openings(text: str, start: int, end: int) -> Iterator[PrefixedOpening]:
-    """Finds such lines in a stretch of text, in their order."""
-    for position in lines_with(_LANDMARKS, text, start, end, most=_MAX_TRIED):
-        line = line_at(text, position, 2 * MAX_PREFIX)
-        opening = _OPENING_BEHIND_A_PREFIX.search(line)
-        if opening is None or opening.start() > MAX_PREFIX:
-            continue
-        example = line[1 : opening.start()]
-        if not _SPEAKS_OF_A_TEST.search(example):
-            yield PrefixedOpening(position, line, example)
+class OpeningFinder:
+    """Searches the texts of one stream. A text may be asked about many times, once after each run in it."""
+
+    def __init__(self) -> None:
+        self._last_text = ""
+        self._last_opening: re.Match[str] | None = None
+        self._lines_tried = 0
+
+    def next_opening(self, text: str, position: int) -> re.Match[str] | None:
+        opening = self._last_opening
+        if text is not self._last_text or (opening and opening.start() < position):
+            opening = _OPENING.search(text, position)
+        self._last_text = text
+        self._last_opening = opening
+        return opening
+
+    def forget(self) -> None:
+        self._last_text = ""
+        self._last_opening = None
+
+    def prefixed_openings(self, text: str, start: int, end: int) -> Iterator[PrefixedOpening]:
+        """Finds such lines in a stretch of text, in order. It looks only a little ahead, since one may be enough."""
+        ahead = _FIRST_LOOK
+        while start < end:
+            stop = text.find("\n", start + ahead, end)
+            stop = end if stop < 0 else stop
+            most = _MAX_TRIED if self._lines_tried < _MANY_TRIED else _MAX_TRIED_AFTER_MANY
+            for position in lines_with(_LANDMARKS, text, start, stop, most):
+                self._lines_tried += 1
+                if opening := _prefixed_opening_at(text, position):
+                    yield opening
+            start = stop
+            ahead *= 16
+
+
+def _prefixed_opening_at(text: str, position: int) -> PrefixedOpening | None:
+    line = line_at(text, position, 2 * MAX_PREFIX)
+    opening = _OPENING_BEHIND_A_PREFIX.search(line)
+    if opening is None or opening.start() > MAX_PREFIX:
+        return None
+    example = line[1 : opening.start()]
+    if _SPEAKS_OF_A_TEST.search(example):
+        return None
+    return PrefixedOpening(position, line, example)
 
 
 def prefix_of(opening: PrefixedOpening, text: str) -> Prefix | None:

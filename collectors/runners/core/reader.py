@@ -122,7 +122,7 @@ class Reader:
       did not end well must never look green: there, call `cut_short`, or `check_failures` with the runner's own count.
       `sudden_failure` blames a crash on the test that was running.
     - Set `has_epilogue` if the runner prints more after its closing line. Otherwise such text keeps `gate` red.
-      `gate` expects exit status 1 for failed tests; `bot/quarantine/accounts.py` has the runners that differ.
+      `gate` excuses only the runners that `bot/quarantine/accounts.py` lists, which also has their exit statuses.
     - A failure's message and place come from its assertion family, in `collectors/signatures/families`. With none,
       they are taken from the first lines of its text.
     - `parse` imports every reader, so use `LazyPattern` in place of `re.compile` at the top of the module.

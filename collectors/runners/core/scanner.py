@@ -11,7 +11,7 @@ from collectors.logs.framing import without_annotations
 from collectors.logs.prefixes import Prefix, Stream, rank_of
 from collectors.logs.stamps import Stamps
 from collectors.runners.core.margin import Margin
-from collectors.runners.core.openings import OPENING, PrefixedOpening, prefix_of, prefixed_openings, reader_of
+from collectors.runners.core.openings import OpeningFinder, PrefixedOpening, prefix_of, reader_of
 from collectors.runners.core.reader import GATE, STEP_END, Emit, Reader, ReaderContext
 from collectors.runners.core.session import MemoryBudget, RunnerSession
 from collectors.runners.core.stages import Stages
@@ -44,6 +44,7 @@ class LogScanner:
         self._reader: Reader | Margin | None = None
         self._preamble = ""  # the last text outside a run
         self._doubted = ""  # the end of that, from a prefixed opening that later lines may yet confirm
+        self._finder = OpeningFinder()
         self._stamps = Stamps()
         self._stages = Stages()
         self._ending = ""  # what the CI service said at the end of the step, which has no stage's label
@@ -78,6 +79,7 @@ class LogScanner:
             position = self._reader.feed(text, position)
             if self._reader.done:
                 self._end_reader()
+        self._finder.forget()
 
     def _end_reader(self) -> None:
         if isinstance(self._reader, Margin):
@@ -92,9 +94,9 @@ class LogScanner:
         if self._depth >= MAX_DEPTH:
             self._pass_over(text[position:])
             return text, len(text)
-        opening = OPENING.search(text, position)
+        opening = self._finder.next_opening(text, position)
         end = opening.start() if opening else len(text)
-        prefixed_lines = prefixed_openings(text, position, end)
+        prefixed_lines = self._finder.prefixed_openings(text, position, end)
         for prefixed in prefixed_lines:
             prefix = self._learn(prefixed, text)
             if prefix:
