@@ -36,9 +36,12 @@ _DAY = (
 MOMENT = rf"(?:{_DAY}(?:[T_-]| ++))?{_TIME_OF_DAY}"
 DURATION = r"\d++(?:\.\d++)?+m?s\b"
 # Jenkins, Python's logging and MPI have words for it. GitLab writes `01O` or `01E`, and TeamCity a letter and a tab.
-_CHANNEL_WORD = r"(?i:std(?:out|err)|out|err|trace|debug|info|notice|warn(?:ing)?|error|critical|fatal)\b"
+# A level is in capitals, so that `[Debug]` and `[debug]` are the labels of builds.
+_CHANNEL_WORD = r"(?:(?i:std(?:out|err)|out|err|info|warn(?:ing)?|error)|TRACE|DEBUG|NOTICE|CRITICAL|FATAL)\b"
 CHANNEL_MARK = r" ?\d\d[OE](?=[ +])|[A-Za-z ]?:(?=\t)"
-_CLOCK = rf"{MOMENT}|{DURATION}|\d++\.\d++(?![\w.])|\d\d:\d\d\b|\d{{10,}}"
+# Seconds have three decimals, or stand last. Any other such number is a version, as in `[3.12]`.
+_SECONDS = r"\d++\.(?:\d{3,}+(?![\w.])|\d++(?= *+$))"
+_CLOCK = rf"{MOMENT}|{DURATION}|{_SECONDS}|\d\d:\d\d\b|\d{{10,}}"
 _PART = LazyPattern(
     rf"(?P<mark>{CHANNEL_MARK})"
     rf"|(?P<clock> *+(?:{_CLOCK}))"
@@ -108,6 +111,13 @@ class Prefix:
         start = self._start.match(line)
         return start.groups() if start else None
 
+    def rank_of(self, stream: Stream) -> str:
+        """Gives the label that numbers the processes of one parallel program, if the last is such a label."""
+        numbers_steps = "#" in self.source  # as BuildKit's `#12` does
+        if numbers_steps or not stream or not _RANK.fullmatch(stream[-1]):
+            return ""
+        return stream[-1]
+
     def streams_in(self, block: str) -> Iterator[Stream]:
         """Gives the labels of each line that has this prefix."""
         return (start.groups() for start in self._start.finditer(block))
@@ -171,11 +181,6 @@ def given_prefix() -> Prefix | None:
         return Prefix(f"(?:{pattern})", gap="")
     except (re.error, RecursionError, OverflowError) as error:
         raise UserError(f"{VARIABLE} is not a regular expression: {getattr(error, 'msg', error)}") from error
-
-
-def rank_of(stream: Stream) -> str:
-    """Gives the label that numbers the processes of one parallel program, or nothing if the last is no such label."""
-    return stream[-1] if stream and _RANK.fullmatch(stream[-1]) else ""
 
 
 def _pattern_of(part: re.Match[str]) -> str:

@@ -5,46 +5,58 @@ from collections.abc import Sequence
 from collectors.lazy_pattern import LazyPattern
 from collectors.logs.search import line_at, lines_with
 from collectors.masking.text import mask
-from collectors.records import Flaw, ParsedFile, Problem
+from collectors.records import Flaw, Outcome, ParsedFile, Problem
 
 _MAX_LINE = 300  # characters that are looked at
-_MAX_LINES = 300  # with one of the words, in one text; a runner's counts come last
+_MAX_LINES = 1000  # that may count failures, in one text; a runner's own counts come last
 _MAX_QUOTED = 90
-_WORDS = ("ail", "AIL", "not ok ", "xit code", "xited with", ": UNSTABLE")
+_WORDS = (
+    "fail",
+    "Fail",
+    "FAIL",
+    "not ok ",
+    " flaky",
+    "xit code",
+    "xited with",
+    "Finished: ",
+    "##[error]",
+    ", Errors: ",
+)
 
 _SOME = r"[1-9]\d{0,8}"
+_START = r"(?:^|(?<=[>|\]\t])|(?<=\d)(?= ))\s*+"  # of a line, perhaps behind a prefix
 # The closing lines of runners that have no reader, and whose tests no other runner's are.
 _OF_ANOTHER_RUNNER = LazyPattern(
     rf"\b(?:Tests|Test Suites|Test Files):? +{_SOME} failed"  # Jest, Vitest
-    rf"|(?<![^\s>|\]]) +{_SOME} failing$"  # Mocha
+    rf"|{_START}{_SOME} (?:failing|failed|flaky)$"  # Mocha, Playwright
     rf"|\b\d+ (?:examples?|specs?|doctests?|tests?), {_SOME} failures?\b"  # RSpec, Jasmine, ExUnit
-    rf"|\b\d+ runs, \d+ assertions, {_SOME} failures"  # Minitest
-    rf"|\bTests: \d+, Assertions: \d+, (?:Errors: \d+, )?Failures: {_SOME}"  # PHPUnit
+    rf"|\b\d+ runs, \d+ assertions, (?:{_SOME} failures|0 failures, {_SOME} errors)"  # Minitest
+    rf"|\bTests: \d+, Assertions: \d+, (?:Errors|Failures): {_SOME}"  # PHPUnit
     rf"|\bFailed! +- Failed: +{_SOME}"  # .NET
-    rf"|\bExecuted \d+ tests?, with {_SOME} failures?"  # XCTest
+    rf"|\bExecuted \d+ (?:tests?, with {_SOME} failures?|of \d+ \({_SOME} FAILED\))"  # XCTest, Karma
     rf"|\*\*\* {_SOME} TESTS? FAILED \*\*\*"  # ScalaTest
 )
-# A count of failed tests, in any words. A harness may be counting the failures that were read.
+# A count of failed tests in any words, beside another count. A harness may be counting the failures that were read.
 _FAILED_COUNT = LazyPattern(
     rf"(?i)(?<![\w.#/-])(?P<first>{_SOME}) (?:(?:sub)?tests? |test cases? |cases? |checks? )?"
-    r"(?:failed|failing|failures?)\b"
-    rf"|(?<![\w-])(?:fail|failed|failures)(?:[:=] *| )(?P<last>{_SOME})\b(?![.:-]\d)"
+    r"(?:failed|failing|failures?)(?= *+(?:[,;|).]|$)| in [\d.]+ ?m?s| out of \d| of \d)"
+    rf"|(?<![\w-])(?<!expected )(?:fail|failed|failures)(?:[:=] *| )(?P<last>{_SOME})\b(?![.:-]\d)"
 )
 _OTHER_COUNT = LazyPattern(
-    r"(?i)\d (?:tests? |cases? )?(?:passed|passing|succeeded|ok|total|tests?|run)\b|\d (?:out )?of \d+ tests?"
-    r"|\b(?:pass|passed|total|tests|run)(?:[:=] *| )\d"
+    r"(?i)(?<![\w.])\d++ (?:(?:\w++ )?(?:passed|passing|succeeded)|ok|total|tests?|run)\b|\bof \d+ tests?"
+    r"|\b(?:pass(?:ed)?(?:[:=] *| )|(?:total|tests|run)[:=] *)\d"
 )
-# These need no second count beside them: Automake's, Meson's and lit's totals, and pytest's or TAP's line for a test.
+# These need no second count: the totals of Automake, Node, Meson, lit and prove, and pytest's line for a test.
 _WHOLE_LINE = LazyPattern(
-    rf"\n *(?:(?:# FAIL:|Fail:|Failed *:|Unexpected Failures *:) +(?P<count>{_SOME}) *(?:\([\d.]+%\))?$"
-    rf"|Failed Tests \((?P<listed>{_SOME})\):|(?P<before>{_SOME}) of \d+ tests? failed"
-    r"|FAILED \S+\.py::"
-    r"|not ok \d+\b(?!.*# *(?i:todo|skip)))"
+    rf"{_START}(?:(?:# FAIL:|[#ℹ] fail|Fail:|Failed *:|Unexpected Failures *:) +(?P<count>{_SOME}) *(?:\([\d.]+%\))?$"
+    rf"|Failed Tests \((?P<listed>{_SOME})\):|(?P<before>{_SOME}) of \d+ tests? failed|Result: FAIL$|FAILED \S+\.py::)"
 )
+_NOT_OK = LazyPattern(rf"{_START}not ok \d+\b(?!.*# *(?i:todo|skip))")  # TAP's
 # How Actions, Jenkins, GitLab, Azure, Travis, CircleCI, TeamCity and Buildkite say it.
 _FAILED_JOB = LazyPattern(
-    r"\n(?:(?:##\[error\]|Error: )Process completed with exit code [1-9]|Finished: (?:FAILURE|UNSTABLE)$"
+    r"\n(?:(?:##\[error\]|Error: )Process completed with exit code [1-9]|Finished: (?:FAILURE|UNSTABLE|ABORTED)$"
     r"|ERROR: Job failed|\w+ exited with code '[1-9]|Done\. Your build exited with [1-9]"
+    r"|##\[error\]The (?:operation was canceled|job running on )"
     r"|Exited with code exit status [1-9])"
     r"|\] Process exited with code [1-9]|Error: The command exited with status [1-9]"
 )
@@ -58,31 +70,42 @@ class UnreadFailures:
         self._of_another_runner = ""
         self._highest_count = 0
         self._line_of_count = ""
+        self._not_ok = ""
         self.job_failed = False
 
     def watch(self, text: str) -> None:
         if self._of_another_runner:
             return
         for position in lines_with(_WORDS, text, 0, len(text))[-_MAX_LINES:]:
-            line = line_at(text, position, _MAX_LINE)
-            if _OF_ANOTHER_RUNNER.search(line):
-                self._of_another_runner = line
-                return
-            if _FAILED_JOB.search(line):
-                self.job_failed = True
-            count = _failures_counted_in(line)
-            if count > self._highest_count:
-                self._highest_count = count
-                self._line_of_count = line
+            self._read(line_at(text, position, _MAX_LINE))
 
-    def problem(self, failures_read: int) -> Problem | None:
+    def _read(self, line: str) -> None:
+        if _FAILED_JOB.search(line):
+            self.job_failed = True
+        elif _OF_ANOTHER_RUNNER.search(line):
+            self._of_another_runner = self._of_another_runner or line
+        elif _NOT_OK.search(line):
+            self._not_ok = self._not_ok or line
+        elif (count := _failures_counted_in(line)) > self._highest_count:
+            self._highest_count = count
+            self._line_of_count = line
+
+    def problem(self, parsed: ParsedFile) -> Problem | None:
+        """Says so if the signs tell of more failures than the file's runs do."""
         line = self._of_another_runner
-        if not line and self._highest_count > failures_read:
+        # A harness may also count the tests that then passed in a retry.
+        if not line and self._highest_count > len(parsed.results) + parsed.unnamed_failed:
             line = self._line_of_count
+        if not line and not _has_failures(parsed):
+            line = self._not_ok
         if not line:
             return None
         quoted = " ".join(mask(line).split())[:_MAX_QUOTED]
         return Problem(Flaw.UNKNOWN_RUN, f'tests failed in a run that is not understood ("{quoted}"). {_ADVICE}')
+
+
+def _has_failures(file: ParsedFile) -> bool:
+    return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)
 
 
 def failed_job(how_it_ended: str = "failed") -> Problem:
@@ -96,13 +119,13 @@ def failed_job(how_it_ended: str = "failed") -> Problem:
 
 def has_unexplained_end(files: Sequence[ParsedFile]) -> bool:
     """Whether a log says that its job failed, and none of the job's files shows a test that did."""
-    if any(file.results or file.unnamed_failed for file in files):
+    if any(map(_has_failures, files)):
         return False
     return any(file.job_failed for file in files)
 
 
 def _failures_counted_in(line: str) -> int:
-    if whole := _WHOLE_LINE.match(line):
+    if whole := _WHOLE_LINE.search(line):
         return int(whole["count"] or whole["listed"] or whole["before"] or 1)
     failed = _FAILED_COUNT.search(line)
     if failed is None:

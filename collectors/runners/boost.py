@@ -10,7 +10,7 @@ from collectors.lazy_pattern import LazyPattern
 from collectors.records import Failure, Flaw
 from collectors.runners.core.clipped_text import ClippedText
 from collectors.runners.core.crashes import sudden_failure
-from collectors.runners.core.reader import FOREIGN, MAX_NAME_LENGTH, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.reader import FOREIGN_OR_PYTHON, MAX_NAME_LENGTH, Line, LineRules, Reader, ReaderContext
 
 MAX_SUITE_DEPTH = 50
 
@@ -205,7 +205,7 @@ _RULES = LineRules(
     (_ERROR, BoostReader.on_error),
     (_UNIT, BoostReader.on_unit),
     (_SKIPPED, BoostReader.on_skipped),
-    (FOREIGN, BoostReader.on_foreign),
+    (FOREIGN_OR_PYTHON, BoostReader.on_foreign),
 )
 _TABLE_RULES = LineRules(
     (

@@ -8,7 +8,7 @@ import re
 
 from collectors.records import Flaw
 from collectors.runners.cargo_binary import RustBinary
-from collectors.runners.core.reader import FOREIGN, GATE, STEP_END, Line, LineRules, Reader, ReaderContext
+from collectors.runners.core.reader import FOREIGN_OR_PYTHON, GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 
 _PATH = r"`?(?:\S{0,400}[/\\])?deps[/\\]"
 _RUNNING = rf"Running (?:(?:unittests )?(?:\S{{1,400}}+ )?\()?{_PATH}"
@@ -30,7 +30,7 @@ class CargoReader(Reader):
         r"test result: (?:ok|FAILED)\. \d{1,9} passed; ",
         r"---- \S.{0,2000} stdout ----$",
         _COMPLAINT,
-        _NOT_BUILT,
+        rf"{_NOT_BUILT}[\w-]++` \([^)\n]{{0,200}}?test",  # another build may fail, and be done without
     )
     has_epilogue = True
 
@@ -176,7 +176,7 @@ _PROGRESS = LineRules(
     (r"thread '(?P<overflowed>[^'\n]{1,2000})' (?:\(\d+\) )?has overflowed its stack", CargoReader.on_stack_overflow),
     (_START, CargoReader.on_start),
     (_DEATH, CargoReader.on_death),
-    (FOREIGN, CargoReader.on_foreign),
+    (FOREIGN_OR_PYTHON, CargoReader.on_foreign),
     (r"(?P<quiet>\S.{0,2000}) --- FAILED$", CargoReader.on_quiet_failure),
 )
 # Here a binary shows what its tests printed, which may be anything.

@@ -28,7 +28,6 @@ class GoReader(Reader):
     openings = (
         r"=== RUN   (?:Test|Example|Fuzz)",
         rf"--- (?:PASS|FAIL|SKIP): {_TEST} \({_SECONDS}",
-        rf"    --- FAIL: {_TEST} \({_SECONDS}",
         _PASSED,
         _FAILED,
         _TIMEOUT,

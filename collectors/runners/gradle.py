@@ -112,6 +112,7 @@ class GradleReader(Reader):
         self._has_ended = False
         self._others = context.nested(self._on_other_run)
         self._others_failed = False
+        self._others_have_tests = False
         self._told_to_teamcity: list[RunnerSession] = []
 
     def between(self, text: str) -> None:
@@ -206,6 +207,7 @@ class GradleReader(Reader):
 
     def _on_other_run(self, run: RunnerSession) -> None:
         self._others_failed = self._others_failed or run.has_failures
+        self._others_have_tests = self._others_have_tests or run.has_tests
         if run.runner == "teamcity" and len(self._told_to_teamcity) < MAX_TASKS:
             self._told_to_teamcity.append(run)
         else:
@@ -251,7 +253,8 @@ class GradleReader(Reader):
     def _note_other_failed_tasks(self, runs: list[RunnerSession]) -> None:
         """A task that failed with no failed test ends the build, and later test tasks never run."""
         has_failures = any(run.has_failures for run in runs)
-        seems_green = not has_failures and any(run.has_tests for run in runs)
+        has_tests = self._others_have_tests or any(run.has_tests for run in runs)
+        seems_green = has_tests and not (has_failures or self._others_failed)
         for task in self._tasks.values():
             if not task.has_failed or task.run.has_failures:
                 continue

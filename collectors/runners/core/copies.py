@@ -29,7 +29,7 @@ class Copies:
             self._closing_lines.add(run.closing_line)
         if run.rank and len(self._of_ranks) < _MAX_REMEMBERED:
             self._of_ranks.setdefault((run.runner, run.size), Counter())[run.rank] += 1
-        if run.seconds and run.has_failures and len(self._failed) < _MAX_REMEMBERED:
+        if run.seconds is not None and run.has_failures and len(self._failed) < _MAX_REMEMBERED:
             self._failed[run.runner, run.size, run.seconds] = _FailedRun(run.prefix, frozenset(run.failed))
 
     def is_a_known_end(self, run: RunnerSession) -> bool:

@@ -60,7 +60,7 @@ class LogReader:
         )
 
     def _with_unread_runs(self, parsed: ParsedFile) -> tuple[Problem, ...]:
-        unread = self._unread.problem(failures_read=len(parsed.results) + parsed.unnamed_failed)
+        unread = self._unread.problem(parsed)
         if unread is None and self._budget.has_too_many_prefixes:
             unread = _TOO_MANY_PREFIXES
         if unread is None:

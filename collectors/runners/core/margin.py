@@ -2,6 +2,7 @@
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.logs.prefixes import Prefix
+from collectors.runners.core.openings import prefixed_opening_at
 from collectors.runners.core.reader import FOREIGN, OutputStream
 
 _FOREIGN_LINE = LazyPattern(rf"(?m)\n(?:{FOREIGN})")
@@ -29,7 +30,7 @@ class Margin:
                 continue
             end = text.find("\n", position + 1)
             line = text[position:end] if end >= 0 else text[position:]
-            if not self._inner.is_in_a_run or _FOREIGN_LINE.match(line):
+            if not self._inner.is_in_a_run or _begins_other_output(line):
                 self.close(line)
                 break
             self._inner.feed(line)
@@ -43,3 +44,10 @@ class Margin:
     @property
     def afterword(self) -> str:
         return self._inner.afterword
+
+
+def _begins_other_output(line: str) -> bool:
+    """Whether a line shows that other output has begun: a next step, or a run under some label."""
+    if _FOREIGN_LINE.match(line):
+        return True
+    return line.startswith("\n[") and prefixed_opening_at(line, 0) is not None

@@ -80,18 +80,21 @@ class OpeningFinder:
             most = _MAX_TRIED if self._lines_tried < _MANY_TRIED else _MAX_TRIED_AFTER_MANY
             for position in lines_with(_LANDMARKS, text, start, stop, most):
                 self._lines_tried += 1
-                if opening := _prefixed_opening_at(text, position):
+                if opening := prefixed_opening_at(text, position):
                     yield opening
             start = stop
             ahead *= 16
 
 
-def _prefixed_opening_at(text: str, position: int) -> PrefixedOpening | None:
+def prefixed_opening_at(text: str, position: int) -> PrefixedOpening | None:
     line = line_at(text, position, 2 * MAX_PREFIX)
     opening = _OPENING_BEHIND_A_PREFIX.search(line)
     if opening is None or opening.start() > MAX_PREFIX:
         return None
     example = line[1 : opening.start()]
+    indentation = len(line) - len(line.lstrip())
+    if example.isspace() and _OPENING_BEHIND_A_PREFIX.match(line, indentation):
+        example = line[1:indentation]  # a runner's line that may be indented itself is more likely not
     if _SPEAKS_OF_A_TEST.search(example):
         return None
     return PrefixedOpening(position, line, example)

@@ -24,6 +24,11 @@ BANNERS = r"=+ test session starts =|\[==========\] Running |Running tests under
 GATE = "flakewarden gate: "
 # Any line that shows that a run is over, for a runner that starts no others.
 FOREIGN = f"{STEP_END}|{GATE}|{BANNERS}"
+# The same, for a runner whose first line any script may print. `pytest -q` and unittest have no banner.
+FOREIGN_OR_PYTHON = (
+    rf"{FOREIGN}|=+ (?:FAILURES|ERRORS|short test summary info) =|"
+    rf"[.FEsxX]++ ++\[ *\d+%\]$|={{70}}\n(?=FAIL|ERROR)|Ran \d+ tests? in \d"
+)
 
 
 class LineRules:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.logs.framing import without_annotations
-from collectors.logs.prefixes import Prefix, Stream, rank_of
+from collectors.logs.prefixes import Prefix, Stream
 from collectors.logs.stamps import Stamps
 from collectors.runners.core.margin import Margin
 from collectors.runners.core.openings import OpeningFinder, PrefixedOpening, prefix_of, reader_of
@@ -27,6 +27,7 @@ _USUAL_AFTERWORD = (
     rf"{STEP_END}|{GATE}|={{70}}|assertions: | +YOU HAVE \d+ DISABLED|Generating XML reports|Generated XML report"
 )
 _UNUSUAL_LINE = LazyPattern(rf"\n(?!{_USUAL_AFTERWORD})[^\S\n]*+(\S.{{0,200}})")
+_HEAD_OF_A_COMMIT = LazyPattern(r"\n(?:Author|Date|CommitDate): .*+\s*+\Z")
 _STEP_END_LINE = LazyPattern(rf"\n(?:{STEP_END})", re.M)
 
 
@@ -145,6 +146,8 @@ class LogScanner:
     def _start_margin(self, prefix: Prefix, text: str, position: int, opening: int) -> int:
         start = prefix.start_of_lines(text, opening, earliest=position)
         self._pass_over(text[position:start])
+        if _HEAD_OF_A_COMMIT.search(self._preamble[-300:]):  # a message of `git log`, which may quote a failure
+            return prefix.end_of_lines(text, start)
         inner = self._behind_a_prefix(prefix, ())
         inner._preamble = prefix.strip(self._preamble)
         self._reader = Margin(prefix, inner)
@@ -173,7 +176,7 @@ class LogScanner:
     def _behind_a_prefix(self, prefix: Prefix, stream: Stream) -> "LogScanner":
         def emit(run: RunnerSession) -> None:
             run.prefix = f"{prefix.source}{stream}{run.prefix}"
-            run.rank = run.rank or rank_of(stream)
+            run.rank = run.rank or prefix.rank_of(stream)
             self._emit(run)
 
         return self._nested(emit)

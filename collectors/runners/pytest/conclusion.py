@@ -50,7 +50,11 @@ def _counts_of_marks(session: PytestSession) -> Counter[str] | None:
         return None
     counts = marks.counts
     return Counter(
-        passed=counts["."], failed=counts["F"], error=counts["E"], skipped=counts["s"] + counts["x"] + counts["X"]
+        passed=counts["."],
+        failed=counts["F"],
+        error=counts["E"],
+        skipped=counts["s"] + counts["x"] + counts["X"],
+        rerun=counts["R"],
     )
 
 

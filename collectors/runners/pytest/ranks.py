@@ -25,6 +25,7 @@ def join_ranks(session: PytestSession) -> None:
     session.is_verbose = False
     session.summary_passes = list(dict.fromkeys(session.summary_passes))
     session.summary_failures = list({(event.test, event.word): event for event in session.summary_failures}.values())
+    session.retried_tries = list({(one.name, one.failure.signature): one for one in session.retried_tries}.values())
     session.sections = _one_of_each(session.sections)
 
     counts = Counter(max(session.counts_of_ranks, key=lambda counts: counts["failed"] + counts["error"]))

@@ -74,8 +74,8 @@ def check_retries_are_named(session: PytestSession, has_named_retries: bool) -> 
     counts = session.counts
     if not counts or has_named_retries:
         return
-    retries = counts["rerun"] + counts["retried"]
     marks = session.progress.marks
+    retries = counts["rerun"] + counts["retried"]
     are_marks_in_order = marks.counts["R"] > 0 and not (marks.are_noisy or session.progress.is_distributed)
     if not retries or (are_marks_in_order and not marks.has_recovered_test):
         return

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from collectors import reading
 from collectors.errors import UserError
-from collectors.logs.prefixes import learn, rank_of
+from collectors.logs.prefixes import learn
 from collectors.logs.stamps import Stamps
 from collectors.reading import read_text
 from tests.support.logs import failed, passes
@@ -77,7 +77,7 @@ def test_labels_tell_streams_apart_and_clocks_do_not():
 
 @pytest.mark.parametrize(("label", "rank"), [("1,3", "1,3"), ("rank2", "rank2"), ("7", "7"), ("shard 2", "")])
 def test_only_a_bare_number_is_a_rank(label, rank):
-    assert rank_of((label,)) == rank
+    assert learn(f"[{label}] ").rank_of((label,)) == rank
 
 
 def test_the_user_can_describe_a_prefix_that_cannot_be_learnt(monkeypatch):

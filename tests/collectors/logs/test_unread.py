@@ -9,11 +9,23 @@ OTHER_RUNNERS = [
     "Tests:       2 failed, 40 passed, 42 total",
     "web | Test Files  1 failed | 3 passed (4)",
     "  3 failing",
+    "  1 flaky",
+    "Executed 9 of 9 (1 FAILED) (0.2 secs)",
+    "9 runs, 30 assertions, 0 failures, 1 errors, 0 skips",
     "12 examples, 1 failure",
     "9 runs, 30 assertions, 2 failures, 0 errors, 0 skips",
     "Failed!  - Failed:     1, Passed:    17, Skipped:     0",
 ]
-COUNTS = ["# FAIL:  1", "Fail:               1", "not ok 4 - adds", "1 of 9 tests failed", "passed: 8, failed: 1"]
+COUNTS = [
+    "# FAIL:  1",
+    "Fail:               1",
+    "not ok 4 - adds",
+    "web-1  | not ok 4",
+    "#9 1.25 not ok 4",
+    "# fail 1",
+    "1 of 9 tests failed",
+    "passed: 8, failed: 1",
+]
 
 
 @pytest.mark.parametrize("line", OTHER_RUNNERS + COUNTS)
@@ -43,6 +55,9 @@ def test_a_harness_may_count_the_failures_that_were_read(line):
         "Tests:       42 passed, 0 failed",
         "not ok 4 - later # TODO",
         "12 examples, 0 failures",
+        'Commit message: "Mend a Windows 11 failure in float16 tests"',
+        "Attempt 1 failed, will run 2 more times",
+        "Tests: 5, expected failures: 2",
     ],
 )
 def test_other_words_of_failure_are_no_run(line):
@@ -62,3 +77,11 @@ def test_a_failed_job_is_unexplained_unless_one_of_its_files_shows_a_failure(end
     assert has_unexplained_end([log])
     assert not has_unexplained_end([log, read_text(RED)])
     assert not has_unexplained_end([read_text(GREEN + "Finished: SUCCESS")])
+
+
+def test_a_pass_in_a_retry_explains_no_failure():
+    retried = GREEN.replace(
+        "tests/test_shop.py::test_a PASSED", "tests/test_shop.py::test_a RERUN\ntests/test_shop.py::test_a PASSED"
+    )
+    assert has_unexplained_end([read_text(retried + "Finished: FAILURE")])
+    assert flaws(read_text(retried + "not ok 2 - adds")) == {"unknown_run"}

@@ -117,3 +117,9 @@ def test_service_messages_do_not_count_a_test_twice():
 def test_the_counts_may_land_under_a_task_that_runs_beside_their_own():
     report = read(build(event("RateTest > a"), "\n> Task :fees:javadoc\n"))
     assert (passes(report), report.unnamed_failed, report.problems) == (2, 0, ())
+
+
+def test_a_failed_task_beside_another_runner_s_passes_is_not_clean():
+    pytest_run = "=== test session starts ===\ncollected 1 item\n\na.py . [100%]\n=== 1 passed in 0.01s ==="
+    report = read(f"> Task :pyTest\n{pytest_run}\n> Task :e2e FAILED\n\nBUILD FAILED in 3s\n")
+    assert (passes(report), flaws(report)) == (1, {"stopped_early"})

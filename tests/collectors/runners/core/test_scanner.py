@@ -6,7 +6,7 @@ from collectors.reading import read_text
 from collectors.runners.core import stages
 from collectors.signatures import fingerprint
 from tests.support.logs import failed, flaws, passes, tries
-from tests.support.sample_logs import GTEST, PYTEST, story
+from tests.support.sample_logs import GTEST, PYTEST, UNITTEST, story
 
 
 def test_parallel_stages_are_read_apart():
@@ -85,3 +85,38 @@ def test_a_list_of_tests_between_two_runs_is_no_prefix():
 
 def test_a_run_that_fails_again_in_the_same_time_is_no_reprint():
     assert tries(side_by_side("[gpu] ", DOTS * 2)) == {"a.py::test_b": ("failed", 2, 0)}
+
+
+@pytest.mark.parametrize("labels", [("[Debug] ", "[Release] "), ("[3.11] ", "[3.12] "), ("#11 1.25 ", "#12 1.25 ")])
+def test_labels_that_look_like_a_level_a_clock_or_a_rank_are_labels(labels):
+    green, red = ([label + line for line in lines] for label, lines in zip(labels, (GREEN_DOTS, DOTS), strict=True))
+    report = read_text("\n".join([*green[:2], *red, *green[2:]]))
+    assert (list(failed(report)), passes(report), report.problems) == (["a.py::test_b"], 5, ())
+
+
+def test_a_run_under_a_label_is_not_lost_in_one_behind_a_level():
+    green, red = [f"[INFO] {line}" for line in GREEN_DOTS], [f"[gpu] {line}" for line in DOTS]
+    assert list(failed(read_text("\n".join([*green[:2], *red, *green[2:]])))) == ["a.py::test_b"]
+
+
+def test_a_failure_that_a_commit_s_message_quotes_is_none():
+    commit = [
+        "commit 9f1d8f2",
+        "Author: A",
+        "Date:   Wed Mar 4 2026",
+        "",
+        "    Mend it",
+        "",
+        *(f"    {line}" for line in DOTS),
+    ]
+    assert story(read_text("\n".join(commit + GREEN_DOTS))) == story(read_text("\n".join(GREEN_DOTS)))
+
+
+@pytest.mark.parametrize("stray", ["running 3 tests", "Running 2 test cases..."])
+def test_a_stray_opening_does_not_swallow_a_run_without_a_banner(stray):
+    assert list(failed(read_text("\n".join([stray, *DOTS[5:]])))) == ["a.py::test_b"]
+    assert list(failed(read_text("\n".join([stray, *UNITTEST[2:]])))) == ["m::T::test_b"]
+
+
+def test_the_whole_of_an_indentation_is_the_prefix():
+    assert story(read_text("\n".join(f"    {line}" for line in UNITTEST))) == story(read_text("\n".join(UNITTEST)))

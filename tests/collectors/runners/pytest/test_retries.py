@@ -81,3 +81,7 @@ def test_retries_that_are_only_counted_are_no_clean_run():
 def test_the_retries_of_a_test_that_never_passed_hide_nothing():
     summary = "=== short test summary info ===\nFAILED t/a.py::test_a\n=== 1 failed, 1 passed, 2 rerun in 1.00s ==="
     assert flaws(read_text(DOTS + "t/a.py RRF. [100%]\n" + summary)) == set()
+
+
+def test_retries_are_noticed_where_there_is_no_closing_line():
+    assert flaws(read_text("R.R..   [100%]")) == {"unnamed_retries"}
