@@ -25,7 +25,7 @@ MAX_AT_ONCE = 1000  # programs that run side by side
 _FAILED_BY_PATTERN = r"\*\*\*Failed  .{1,100}? Regex=\[(?:.{0,2000}+\n){1,20}?\]"
 _VERDICT = (
     r" *+(?:\d++/(?P<planned>\d{1,9}) ++)?Test ++#(?P<number>\d{1,9}): (?P<test>.{1,2000}?) \.*+ *+"
-    rf"(?P<status>Passed|{_FAILED_BY_PATTERN}|\*\*\*.{{1,300}}?|\w.{{1,100}}?\*\*\*.{{1,100}}?)"
+    rf"(?P<status>Passed|{_FAILED_BY_PATTERN}|\*\*\*.{{1,300}}?|\w[\w ]{{1,100}}?\*\*\*.{{1,100}}?)"
     r" ++(?P<seconds>\d{1,9}\.\d+) sec"
 )
 _CLOSING = r"\d+% tests passed(?:, (?P<failed>\d{1,9}) tests? failed)? out of (?P<total>\d{1,9})"

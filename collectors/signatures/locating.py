@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 
 from collectors.masking.text import MASK, mask, mask_broadly
 from collectors.records import Signature
@@ -69,9 +68,4 @@ def summary_line(text: str, masked: Masker, limit: int = MAX_MESSAGE) -> str:
     line, _, rest = text[:4000].strip().partition("\n")
     if line.rstrip().endswith(":") or line == "Failed":
         line += " " + rest.strip().partition("\n")[0]
-    return _masked_line(line, masked)[:limit]
-
-
-@lru_cache(maxsize=1024)  # the cases of a function fail with the same file, statement and stack
-def _masked_line(line: str, masked: Masker) -> str:
-    return " ".join(masked(line).split())
+    return " ".join(masked(line).split())[:limit]
