@@ -31,6 +31,10 @@ MAX_JOBS_IN_A_BATCH = 100
 MAX_WORKERS = 32
 MAX_BYTES_AHEAD = 200_000_000  # of files that are read and not yet stored
 MAX_COPYING_PAUSE = timedelta(seconds=1)  # files written this soon after one another were copied together
+_UNNAMED_FAILURES = Problem(
+    Flaw.FAILED_JOB,
+    "tests failed that it does not name, so it clears no test. Have the runner name them, or write a JUnit file",
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,9 @@ def _problems_of_job(files: Sequence[ParsedFile]) -> list[tuple[str, Problem]]:
     # Beside a file with tests, one with none is only a stage such as set-up. And an unknown run says why it has none.
     if any(map(holds_tests, files)) or any(problem.flaw is Flaw.UNKNOWN_RUN for _, problem in problems):
         problems = [(name, problem) for name, problem in problems if problem.flaw is not Flaw.NO_TESTS]
+    has_only_unnamed_failures = any(file.unnamed_failed for file in files) and not any(file.results for file in files)
+    if not problems and has_only_unnamed_failures:
+        problems = [(mask_name(files[0].name), _UNNAMED_FAILURES)]
     if not problems and has_unexplained_end(files):
         problems = [(mask_name(files[0].name), failed_job())]
     return problems

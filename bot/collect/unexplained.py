@@ -29,6 +29,6 @@ class UnexplainedJobs:
         example = max(self._jobs.values(), key=lambda job: job.key in self._with_tests)
         return (
             f"No failing test was read in {counted(len(self._jobs), 'job')} that failed or stopped, such as "
-            f"{example.name} of run {example.run}. Such a job implies no passes. If a test failed there, have the job "
+            f"{example.name} of run {example.run}. Such a job clears no test. If a test failed there, have the job "
             f"publish JUnit XML. To see what was read: flakewarden parse {example.url or 'LOG'}"
         )

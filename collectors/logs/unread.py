@@ -28,7 +28,7 @@ _START = r"(?:^|(?<=[>|\]\t])|(?<=\d)(?= ))\s*+"  # of a line, perhaps behind a 
 # The closing lines of runners that have no reader, and whose tests no other runner's are.
 _OF_ANOTHER_RUNNER = LazyPattern(
     rf"\b(?:Tests|Test Suites|Test Files):? +{_SOME} failed"  # Jest, Vitest
-    rf"|{_START}{_SOME} (?:failing|failed|flaky)$"  # Mocha, Playwright
+    rf"|{_START}{_SOME} (?:failing|flaky)$|^\n +{_SOME} failed$"  # Mocha, Playwright
     rf"|\b\d+ (?:examples?|specs?|doctests?|tests?), {_SOME} failures?\b"  # RSpec, Jasmine, ExUnit
     rf"|\b\d+ runs, \d+ assertions, (?:{_SOME} failures|0 failures, {_SOME} errors)"  # Minitest
     rf"|\bTests: \d+, Assertions: \d+, (?:Errors|Failures): {_SOME}"  # PHPUnit
@@ -112,7 +112,7 @@ def failed_job(how_it_ended: str = "failed") -> Problem:
     """The problem of a job that ended badly, although its files show nothing wrong."""
     return Problem(
         Flaw.FAILED_JOB,
-        f"the job {how_it_ended}, but no failing test was read, so it implies no passes. "
+        f"the job {how_it_ended}, but no failing test was read, so it clears no test. "
         "If a test did fail, have its runner write a JUnit file",
     )
 
@@ -128,7 +128,7 @@ def _failures_counted_in(line: str) -> int:
     if whole := _WHOLE_LINE.search(line):
         return int(whole["count"] or whole["listed"] or whole["before"] or 1)
     failed = _FAILED_COUNT.search(line)
-    if failed is None:
+    if failed is None or "assertions" in line:  # a C++ runner counts those too, after its tests
         return 0
     rest = f"{line[: failed.start()]} {line[failed.end() :]}"
     if not _OTHER_COUNT.search(rest):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collectors.masking.text import mask
 from collectors.records import Failure, Kind, Signature
-from collectors.runners.core.session import UNEXPLAINED, MemoryBudget, RunnerSession
+from collectors.runners.core.session import MAX_DETAIL, UNEXPLAINED, MemoryBudget, RunnerSession
 
 MAX_FORMER_READINGS = 20  # of one program, whose whole output is read for each
 
@@ -19,10 +19,21 @@ def leaves_the_program_as_the_test(run: RunnerSession) -> bool:
 
 def failures_in(runs: list[RunnerSession]) -> list[Failure]:
     """Every failure of the runs that a program's output showed, for the program to fail with."""
-    failures = [failure for run in runs for test in run.still_failing() for failure in run.failed[test].failures]
+    failures = []
+    for run in runs:
+        for test in run.still_failing():
+            failures += [_within(test, failure) for failure in run.failed[test].failures]
     if failures and any(run.unnamed_failed for run in runs):
         failures.append(UNEXPLAINED)
     return failures
+
+
+def _within(test: str, failure: Failure) -> Failure:
+    """Makes a case's name part of its failure's fingerprint. Many cases of a program may fail at one check."""
+    if failure is UNEXPLAINED:
+        return failure
+    details = {**failure.signature.details, "within": mask(test)[:MAX_DETAIL]}
+    return replace(failure, signature=replace(failure.signature, details=details))
 
 
 def failure_of_program(budget: MemoryBudget, output: str, verdict: str, kind: Kind | None) -> Failure:

@@ -7,7 +7,13 @@ from pyroaring import BitMap, FrozenBitMap
 
 from bot.verdicts.identity.catalog import Catalog
 from bot.verdicts.jobs.ordering import on_default
-from bot.verdicts.jobs.problems import has_failed, hides_failures, problems_of_files, unexplained_end
+from bot.verdicts.jobs.problems import (
+    has_failed,
+    hides_failures,
+    may_name_false_passes,
+    problems_of_files,
+    unexplained_end,
+)
 from bot.verdicts.model import JobSummary
 from bot.verdicts.snapshot import StoredFile, StoredJob, StoredResult, union
 from collectors.records import Job, Selection
@@ -70,8 +76,9 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
 
     problems = problems_of_files(stored, has_tests=tests_run + skipped_count > 0)
     is_unexplained = has_failed(stored) and not failed and not stored.gap
-    if is_unexplained and problems:
-        # What ended the job is in the part that was not read, and may be another run of a test that had passed.
+    # What ended the job may be in the part that was not read, and be another run of a test that had passed.
+    ended_in_unread_part = is_unexplained and bool(problems)
+    if ended_in_unread_part or may_name_false_passes(problems, has_only_unnamed_failures=failed > named_failed == 0):
         ran = FrozenBitMap([test for test, result in results.items() if result.failures])
     elif is_unexplained:
         problems.append(unexplained_end(stored.job))

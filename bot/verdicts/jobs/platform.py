@@ -15,7 +15,7 @@ from bot.verdicts.jobs.selections import Selections
 from bot.verdicts.jobs.workflows import Workflows
 from bot.verdicts.model import MassFailure
 from bot.verdicts.snapshot import StoredResult, union
-from collectors.records import Origin
+from collectors.records import Flaw, Origin
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +42,7 @@ class PlatformJobs:
     branches: list[BitMap]  # CI's by branch, the default one first; pull requests are left out
     on_code_of: dict[int, BitMap]  # for each trusted job, all those that ran the same code
     whole_runs: BitMap  # the first whole job of each run on the default branch
+    unexplained: BitMap  # jobs that failed although their tests ran to the end, and none failed
     unread: BitMap  # CI's jobs on the default branch that are gaps or outages, or have a problem
 
     def __init__(
@@ -56,6 +57,7 @@ class PlatformJobs:
         self.trusted = jobs_where(jobs, lambda merged: not merged.job.fork and not merged.summary.gap) - self.outages
         self.ci = self.trusted & jobs_where(jobs, lambda merged: merged.job.origin is Origin.CI)
         self.default = self.ci & jobs_where(jobs, lambda merged: merged.summary.on_default_branch)
+        self.unexplained = jobs_where(jobs, _is_unexplained)
         self.unread = jobs_where(jobs, _is_unread_on_default_branch)
 
         others = grouped(jobs, self.ci - self.default, lambda job: job.pr or job.branch).values()
@@ -115,3 +117,7 @@ def _is_unread_on_default_branch(merged: MergedJob) -> bool:
     summary = merged.summary
     is_unread = bool(summary.gap or summary.outage or summary.problems)
     return is_unread and summary.on_default_branch and merged.job.origin is Origin.CI
+
+
+def _is_unexplained(merged: MergedJob) -> bool:
+    return any(problem.flaw is Flaw.FAILED_JOB for _, problem in merged.summary.problems)

@@ -25,9 +25,25 @@ def has_failed(stored: StoredJob) -> bool:
 def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
     """Return the problems of a job's files. Beside a file with tests, one with none is only a stage such as set-up."""
     problems = [(file.name, problem) for file in stored.files for problem in file.problems]
+    made_up_for = set()
     if has_tests:
-        return [(name, problem) for name, problem in problems if problem.flaw is not Flaw.NO_TESTS]
-    return problems
+        made_up_for.add(Flaw.NO_TESTS)
+    if _names_a_retry(stored):  # as a JUnit file does, beside a log that only counts them
+        made_up_for.add(Flaw.UNNAMED_RETRIES)
+    return [(name, problem) for name, problem in problems if problem.flaw not in made_up_for]
+
+
+def _names_a_retry(stored: StoredJob) -> bool:
+    flawless = [file for file in stored.files if not file.problems]
+    return any(result.passes and result.failures for file in flawless for result in file.results)
+
+
+def may_name_false_passes(problems: list[FileProblem], has_only_unnamed_failures: bool) -> bool:
+    """Say whether a test that the job names as passed may also have failed in it."""
+    flaws = {problem.flaw for _, problem in problems}
+    if Flaw.UNNAMED_RETRIES in flaws:
+        return True
+    return has_only_unnamed_failures and Flaw.COLLECTION_ERROR not in flaws
 
 
 def unexplained_end(job: Job) -> FileProblem:

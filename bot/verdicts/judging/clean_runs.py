@@ -20,8 +20,11 @@ LAPSES_AFTER_RUNS = 30  # without a failure, a suspect is one no longer
 
 
 def find_clean_jobs(history: RunHistory, conclusion: Conclusion, settings: VerdictSettings) -> BitMap:
-    """Return the jobs since the last failure that speak for a fix. A pass in a pull request does not."""
-    on_default_branch = history.clean & history.platform.default
+    """Return the jobs since the last failure that speak for a fix.
+
+    A pass in a pull request does not, nor one in a job that failed for no known reason.
+    """
+    on_default_branch = (history.clean & history.platform.default) - history.platform.unexplained
     if not history.failed:
         return on_default_branch
     last_failure = history.failed.max()

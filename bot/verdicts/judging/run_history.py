@@ -57,7 +57,9 @@ class RunHistory:
         }
         self._failed_once = with_failures - BitMap(self._many_tries)
 
-        self.default_streaks = self._streaks(platform.default, also_ended_by=test_jobs.unclear)
+        self.default_streaks = self._streaks(
+            platform.default, also_ended_by=test_jobs.unclear | self._unexplained_jobs()
+        )
         self.breakages = [
             streak for streak in self.default_streaks if len(streak.jobs) >= broken_after and not streak.by_chance
         ]
@@ -184,11 +186,22 @@ class RunHistory:
                 found.add(index)
         return found
 
+    def _unexplained_jobs(self) -> BitMap:
+        """Return those that ran its tests to the end, under the name of a job in which it has failed.
+
+        They give no pass. But the test did not fail in them, so the failures around them are not in a row.
+        """
+        unexplained = self.platform.unexplained & self.platform.default
+        if not unexplained or not self.failed:
+            return BitMap()
+        names = {self.job(index).name for index in self.failed}
+        return BitMap([index for index in unexplained if self.job(index).name in names])
+
     def _brief_streaks(self) -> list[list[FailureStreak]]:
         """Return each branch's streaks that may be chance. Only a pass that is known sets two of them apart."""
         by_branch = []
         for branch in self.platform.branches:
-            if branch is self.platform.default and not self.test_jobs.unclear:
+            if branch is self.platform.default and not (self.test_jobs.unclear or self.platform.unexplained):
                 streaks = self.default_streaks  # they would come out the same
             elif branch.intersect(self.failed):
                 streaks = self._streaks(branch, also_ended_by=BitMap())

@@ -58,6 +58,7 @@ def test_a_harness_may_count_the_failures_that_were_read(line):
         'Commit message: "Mend a Windows 11 failure in float16 tests"',
         "Attempt 1 failed, will run 2 more times",
         "Tests: 5, expected failures: 2",
+        "assertions: 12 | 9 passed | 3 failed",
     ],
 )
 def test_other_words_of_failure_are_no_run(line):

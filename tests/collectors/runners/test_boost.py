@@ -1,6 +1,7 @@
 import pytest
 
 from collectors.records import Flaw
+from collectors.signatures import fingerprint
 from tests.support.logs import failed, flaws, passes, read
 
 CLOSE = "difference{0.002} between a{5.01} and b{5} exceeds 0.1%"
@@ -77,3 +78,18 @@ def test_expected_failures_are_skips():
 def test_a_log_may_begin_after_the_run_did():
     report = read(f'make check\n{error("drift")}\n*** 1 failure is detected in the test module "m"\n')
     assert (failed(report).keys(), report.problems) == ({"drift"}, ())
+
+
+def test_two_cases_of_one_program_that_fail_at_one_check_have_two_fingerprints():
+    def under_ctest(case):
+        return read(f"""
+            Test project /b
+            1/1 Test #1: springs ...***Failed    0.05 sec
+            Running 2 test cases...
+            a.cc(7): error: in "{case}": check holds() has failed
+
+            *** 1 failure is detected in the test module "springs"
+            0% tests passed, 1 tests failed out of 1
+        """)
+
+    assert len({fingerprint(failed(under_ctest(case))["springs"]) for case in ("short", "long")}) == 2

@@ -53,8 +53,15 @@ class TestAJobThatFailedWithNoFailingTest:
         ci.play("FFF").play("-" * 10, conclusion="failure", time=START + timedelta(days=40))
         assert ci.verdict().state == "broken"
 
-    def test_a_pass_that_a_whole_run_names_counts(self, ci):
-        assert ci.play("FFF").play("...", conclusion="failure").verdict().state == "fixed"
+    def test_a_pass_that_a_whole_run_names_counts_but_clears_nothing(self, ci):
+        verdict = ci.play("FFF").play("." * 40, conclusion="failure").verdict()
+        assert (verdict.state, verdict.runs, verdict.real_clean_runs) == ("suspect", 43, 0)
+
+    def test_the_failures_around_it_are_not_in_a_row(self, ci):
+        for _ in range(4):
+            ci.add(QUIET, conclusion="failure")
+            ci.add(QUIET | {"results": (failed(),)}, conclusion="failure")
+        assert ci.verdict().state == "suspect"
 
     def test_one_beside_a_run_that_died_does_not(self, ci):
         died = REPORTS["."] | {"problems": (Problem(Flaw.CUT_SHORT, "no closing line"),)}
@@ -66,3 +73,11 @@ class TestAJobThatFailedWithNoFailingTest:
     def test_another_test_s_failure_explains_it(self, ci):
         ci.play("F").add(REPORTS[","] | {"results": (failed("tests/test_ops.py::other"),)}, conclusion="failure")
         assert ci.verdict().implied == 1
+
+
+@pytest.mark.parametrize("doubt", [{"problems": (Problem(Flaw.UNNAMED_RETRIES, "1 rerun"),)}, {"unnamed_failed": 1}])
+def test_a_named_pass_does_not_count_beside_a_failed_try_that_may_be_its_own(ci, doubt):
+    ci.play("FFF")
+    for _ in range(5):
+        ci.add(REPORTS["."] | doubt)
+    assert (ci.verdict().runs, ci.verdict().real_clean_runs) == (3, 0)
