@@ -203,6 +203,7 @@ class TimelinePoint:
     job: Job
     mark: JobMark
     counted: bool  # part of CI's failure rate
+    unexplained: bool = False  # the job failed with no failing test, so a pass in it clears nothing
 
 
 def diagnosis_of(failures: Sequence[Occurrence]) -> Diagnosis | None:

@@ -20,6 +20,6 @@ def test_a_job_that_failed_unseen_is_named_in_one_line_and_cures_nothing(call, t
         log = pytest_log(passed=(), failed=("test_a",)) if day <= 3 else pytest_log() + end
         (tmp_path / "job.log").write_text(log)
         said = call("ingest", "job.log", "--run", str(day), "--time", f"2026-03-0{day}")
-    (warning, _summary) = said.splitlines()
+    (warning,) = [line for line in said.splitlines() if not line.startswith("Read ")]
     assert words in warning
     assert re.search('"verdict": "(broken|suspect)"', call("status", "--json"))

@@ -144,6 +144,8 @@ def passes_in_ci(
     for run in assessment.timeline(test, platform):
         if since is not None and run.job.time <= since:
             continue
+        if run.unexplained:
+            continue
         if run.mark in marks and run.counted and on_default(run.job, assessment.default_branch):
             passes += 1
     return passes

@@ -147,7 +147,13 @@ class RunHistory:
         if limit:
             shown = BitMap(list(shown)[-limit:])
         marks = {index: mark for mark, jobs in jobs_by_mark.items() for index in jobs & shown}
-        return [TimelinePoint(self.job(index), marks[index], counted=index in self.counted) for index in shown]
+        unexplained = self.platform.unexplained
+        return [
+            TimelinePoint(
+                self.job(index), marks[index], counted=index in self.counted, unexplained=index in unexplained
+            )
+            for index in shown
+        ]
 
     def _excuse(self, index: int) -> Excuse | None:
         """Return why the failure in this job counts against no test, or None if it counts."""

@@ -25,8 +25,9 @@ def test_clean_runs_reenable_it_and_a_relapse_costs_more(world, github, quaranti
     assert (watch.relapses, watch.held) == (1, True)
 
 
-def test_implied_passes_and_other_platforms_reenable_nothing(world, quarantined):
+def test_implied_passes_failed_jobs_and_other_platforms_reenable_nothing(world, quarantined):
     world.play("," * 60)
+    world.play("." * 60, conclusion="failure")
     world.play("." * 60, platform="cuda")
     world.play("." * 60, pr=5, branch="topic")
     assert not {"open_pr", "close_issue"} & set(world.act())
