@@ -30,7 +30,7 @@ _ENDS_THE_RUN = LazyPattern(r'": (?:memory access violation|signal: (?!SIGABRT|S
 
 class BoostReader(Reader):
     name = "boost"
-    landmarks = ("test case", " detected")
+    landmarks = ("test case",)
     openings = (_START, _CLOSING, _TABLE, r'Entering test module "')
 
     def __init__(self, context: ReaderContext) -> None:

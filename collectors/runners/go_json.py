@@ -44,7 +44,7 @@ class _PackageOutput:
 
 class GoJsonReader(Reader):
     name = "go"
-    landmarks = ('"Action":"',)
+    landmarks = ("PASS", "FAIL")
     openings = (_EVENT, _NOT_BUILT)
     has_epilogue = True
 

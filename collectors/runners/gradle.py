@@ -90,7 +90,7 @@ class _Counts(NamedTuple):
 
 class GradleReader(Reader):
     name = "gradle"
-    landmarks = ("> Task :", "FAIL")
+    landmarks = ("PASS", "FAIL")
     openings = (
         r"> Task :[A-Za-z]",
         r":(?:[\w.-]++:)*+(?:testClasses|test)(?: UP-TO-DATE| FAILED)?$",

@@ -33,7 +33,7 @@ _KINDS_OF_ERROR = (
 
 class JuliaReader(Reader):
     name = "julia"
-    landmarks = ("Test Summary:", "ERROR: LoadError: ")
+    landmarks = ("Test Summary:",)
     openings = (
         f"    {_PKG_START}",
         _TABLE,

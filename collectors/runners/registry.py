@@ -26,7 +26,7 @@ from collectors.runners.testflo import TestfloReader
 from collectors.runners.testthat import TestthatReader
 from collectors.runners.unittest.reader import UnittestReader
 
-# Where a line fits the openings of two readers, the earlier gets it.
+# Where a line fits two readers' openings that start alike, the earlier gets it.
 RUNNERS: tuple[type[Reader], ...] = (
     PytestReader,
     UnittestReader,

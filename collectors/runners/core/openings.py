@@ -17,18 +17,28 @@ _MAX_TRIED = 200
 _MANY_TRIED = 20_000
 _MAX_TRIED_AFTER_MANY = 5
 _NEIGHBOURS = 2  # lines on each side, of which one must have a prefix of the same form
+_PLAIN_FIRST_CHARACTER = re.compile(r"(?:[\w =#>:-]|\\[\[{*.])(?![*+?{])")
 
 
 def _join_openings() -> tuple[str, dict[str, type[Reader]]]:
-    """Makes one pattern of all openings. Each ends in an empty group, whose name gives its reader."""
-    branches = []
+    """Makes one pattern of all openings. Each ends in an empty group, whose name gives its reader.
+
+    Every line outside a run is tried against it. Openings with one first character are put together, so that one look
+    at a line dismisses them all.
+    """
+    by_first_character: dict[str, list[str]] = {}
+    others = []
     readers: dict[str, type[Reader]] = {}
     for reader in RUNNERS:
         for opening in reader.openings:
             group = f"opening{len(readers)}"
             readers[group] = reader
-            branches.append(f"{opening}(?P<{group}>)")
-    return "|".join(branches), readers
+            if first := _PLAIN_FIRST_CHARACTER.match(opening):
+                by_first_character.setdefault(first[0], []).append(f"{opening[first.end() :]}(?P<{group}>)")
+            else:
+                others.append(f"{opening}(?P<{group}>)")
+    together = [f"{first}(?:{'|'.join(rests)})" for first, rests in by_first_character.items()]
+    return "|".join([*together, *others]), readers
 
 
 _ANY_OPENING, _READER_BY_GROUP = _join_openings()

@@ -20,7 +20,7 @@ OPENINGS = (
     rf"[A-Za-z0-9_.][A-Za-z0-9_./\\-]*+(?<=\.py)(?:::\S| {MARKS_AND_METER})",  # a node id, or a file and its marks
     rf"\[gw\d+\] (?:{METER} )?[A-Z]{{5}}",  # a verdict of an xdist worker
 )
-LANDMARKS = ("est session starts", "FAIL", " passed", "%]")
+LANDMARKS = ("est session starts", "FAIL", " passed")
 
 # `=== FAILURES ===` begins a part, and `___ test_a ___` a section in it.
 HEADING = r"=+ (?P<part>[^=\n]{1,200}) =+ *+$"
