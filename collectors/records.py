@@ -174,6 +174,11 @@ def holds_tests(file: ParsedFile) -> bool:
     return file.unnamed_passed + file.unnamed_skipped + file.unnamed_failed > 0
 
 
+def holds_a_failed_test(file: ParsedFile) -> bool:
+    """Whether a file names or counts a test whose last try failed."""
+    return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)
+
+
 class JobKey(NamedTuple):
     """What tells one job from every other."""
 

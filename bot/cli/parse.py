@@ -30,7 +30,8 @@ def parse(
         raise UserError(f"{file} holds no logs. Give a log, a JUnit file or an archive of them.")
     if all(_why_unreadable(parsed) for parsed in parsed_files):
         raise UserError(f"{parsed_files[0].name}: {_why_unreadable(parsed_files[0])}")
-    parsed_files = [_with_unexplained_end(parsed, parsed_files) for parsed in parsed_files]
+    if has_unexplained_end(parsed_files):
+        parsed_files = [_with_unexplained_end(parsed) for parsed in parsed_files]
     if as_json:
         print_masked_json(document(parsed_files))
         return
@@ -57,8 +58,8 @@ def _read(file: str) -> list[ParsedFile]:
     return parsed_files
 
 
-def _with_unexplained_end(parsed: ParsedFile, all_files: list[ParsedFile]) -> ParsedFile:
-    if parsed.job_failed and not parsed.problems and has_unexplained_end(all_files):
+def _with_unexplained_end(parsed: ParsedFile) -> ParsedFile:
+    if parsed.job_failed and not parsed.problems:
         return replace(parsed, problems=(failed_job(),))
     return parsed
 

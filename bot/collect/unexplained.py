@@ -2,8 +2,8 @@
 
 from bot.support.formatting import counted
 from bot.verdicts.jobs.problems import ended_badly
-from collectors.records import Job, JobKey, holds_tests
-from collectors.sources.source import FetchedJob, holds_a_failed_test
+from collectors.records import Job, JobKey, holds_a_failed_test, holds_tests
+from collectors.sources.source import FetchedJob
 
 
 class UnexplainedJobs:

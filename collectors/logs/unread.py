@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from collectors.lazy_pattern import LazyPattern
 from collectors.logs.search import line_at, lines_with
 from collectors.masking.text import mask
-from collectors.records import Flaw, Outcome, ParsedFile, Problem
+from collectors.records import Flaw, ParsedFile, Problem, holds_a_failed_test
 
 _MAX_LINE = 300  # characters that are looked at
 _MAX_LINES = 1000  # that may count failures, in one text; a runner's own counts come last
@@ -96,16 +96,12 @@ class UnreadFailures:
         # A harness may also count the tests that then passed in a retry.
         if not line and self._highest_count > len(parsed.results) + parsed.unnamed_failed:
             line = self._line_of_count
-        if not line and not _has_failures(parsed):
+        if not line and not holds_a_failed_test(parsed):
             line = self._not_ok
         if not line:
             return None
         quoted = " ".join(mask(line).split())[:_MAX_QUOTED]
         return Problem(Flaw.UNKNOWN_RUN, f'tests failed in a run that is not understood ("{quoted}"). {_ADVICE}')
-
-
-def _has_failures(file: ParsedFile) -> bool:
-    return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)
 
 
 def failed_job(how_it_ended: str = "failed") -> Problem:
@@ -119,7 +115,7 @@ def failed_job(how_it_ended: str = "failed") -> Problem:
 
 def has_unexplained_end(files: Sequence[ParsedFile]) -> bool:
     """Whether a log says that its job failed, and none of the job's files shows a test that did."""
-    if any(map(_has_failures, files)):
+    if any(map(holds_a_failed_test, files)):
         return False
     return any(file.job_failed for file in files)
 

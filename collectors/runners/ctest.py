@@ -4,11 +4,11 @@ What CTest calls a test is called a program here, since it may hold many tests o
 """
 
 import re
+from collections import defaultdict
 
 from collectors.lazy_pattern import LazyPattern
 from collectors.records import Failure, Flaw, Kind
 from collectors.runners.core.clipped_text import ClippedText
-from collectors.runners.core.labels import split_by_label
 from collectors.runners.core.reader import FOREIGN, GATE, STEP_END, Line, LineRules, Reader, ReaderContext
 from collectors.runners.core.session import Relation, RunnerSession
 from collectors.runners.junit.names import join_name
@@ -91,8 +91,7 @@ class CtestReader(Reader):
             if _NO_NUMBER in self._outputs or text.strip():
                 self._output_of(_NO_NUMBER).add(text)
             return
-        texts, _ = split_by_label(_NUMBERED_LINE, text)
-        for number, own_text in texts.items():
+        for number, own_text in _texts_by_number(text).items():
             if number in self._outputs or len(self._outputs) < MAX_AT_ONCE:
                 self._output_of(number).add(own_text)
 
@@ -298,3 +297,11 @@ def _name_of(printed: str) -> str:
     """`gtest_discover_tests` names each test `Suite.Test`, and may add a comment on its parameter."""
     name = printed.partition("  # ")[0].strip()
     return join_name(name, name)
+
+
+def _texts_by_number(text: str) -> dict[str, str]:
+    """Gives the lines that each program printed, without its number before them."""
+    lines_by_number = defaultdict(list)
+    for number, line in _NUMBERED_LINE.findall(text):
+        lines_by_number[number].append(line)
+    return {number: "\n" + "\n".join(lines) for number, lines in lines_by_number.items()}

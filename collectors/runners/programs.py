@@ -32,8 +32,9 @@ def _within(test: str, failure: Failure) -> Failure:
     """Makes a case's name part of its failure's fingerprint. Many cases of a program may fail at one check."""
     if failure is UNEXPLAINED:
         return failure
-    details = {**failure.signature.details, "within": mask(test)[:MAX_DETAIL]}
-    return replace(failure, signature=replace(failure.signature, details=details))
+    from collectors.signatures.values import with_details  # a green log never needs the signatures
+
+    return replace(failure, signature=with_details(failure.signature, within=mask(test)[:MAX_DETAIL]))
 
 
 def failure_of_program(budget: MemoryBudget, output: str, verdict: str, kind: Kind | None) -> Failure:

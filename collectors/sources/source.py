@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Protocol, TypeVar
 
-from collectors.records import Job, Outcome, ParsedFile
+from collectors.records import Job, ParsedFile
 from collectors.sources.http import HttpClient
 
 Fetched = TypeVar("Fetched")
@@ -75,8 +75,3 @@ class CiSource(Protocol):
 
     def affords(self, requests: int) -> bool:
         """Whether the quota has room for so many more requests."""
-
-
-def holds_a_failed_test(file: ParsedFile) -> bool:
-    """Whether a file names or counts a test whose last try failed."""
-    return file.unnamed_failed > 0 or any(result.outcome is Outcome.FAILED for result in file.results)

@@ -5,6 +5,7 @@ import traceback
 import pytest
 
 from collectors.signatures import error_size, read_signature
+from collectors.signatures.fingerprints import fingerprint
 
 ALLCLOSE = "Not equal to tolerance rtol=0.001, atol=1e-06\n"
 TORCH = (
@@ -42,6 +43,14 @@ def check_message(text, wanted):
         signature = read_signature(text.replace("\n", newline))
         found = {key: getattr(signature, key, signature.details.get(key)) for key in wanted}
         assert found == wanted, (found, newline)
+
+
+def check_same_fingerprint(first, second):
+    assert fingerprint(read_signature(first)) == fingerprint(read_signature(second)) is not None, (first, second)
+
+
+def check_different_fingerprints(first, second):
+    assert fingerprint(read_signature(first)) != fingerprint(read_signature(second)), (first, second)
 
 
 def raised_by(check):

@@ -78,7 +78,8 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
     is_unexplained = has_failed(stored) and not failed and not stored.gap
     # What ended the job may be in the part that was not read, and be another run of a test that had passed.
     ended_in_unread_part = is_unexplained and bool(problems)
-    if ended_in_unread_part or may_name_false_passes(problems, has_only_unnamed_failures=failed > named_failed == 0):
+    has_only_unnamed_failures = failed > 0 and named_failed == 0
+    if ended_in_unread_part or may_name_false_passes(problems, has_only_unnamed_failures):
         ran = FrozenBitMap([test for test, result in results.items() if result.failures])
     elif is_unexplained:
         problems.append(unexplained_end(stored.job))

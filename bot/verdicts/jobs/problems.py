@@ -25,6 +25,8 @@ def has_failed(stored: StoredJob) -> bool:
 def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
     """Return the problems of a job's files. Beside a file with tests, one with none is only a stage such as set-up."""
     problems = [(file.name, problem) for file in stored.files for problem in file.problems]
+    if not problems:
+        return []
     made_up_for = set()
     if has_tests:
         made_up_for.add(Flaw.NO_TESTS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.families import operators
+from collectors.signatures.families import operands
 from collectors.signatures.patterns import NUMBER, compiled, match, search, split_at
 from collectors.signatures.places import tidy_path
 
@@ -94,7 +94,7 @@ def _check(message: str) -> Signature | None:
         signature = Signature(Kind.EXACT, "boost.CHECK", mismatched=len(mismatches))
         signature = values.with_failing_pairs(signature, *values.unzip(mismatches))
     elif sides := match(rf"({NUMBER}) ([=!<>]=|[<>]) ({NUMBER})\Z", shown):
-        signature = operators.compared("boost.CHECK", sides[1], _WANTED[sides[2]], sides[3], source)
+        signature = operands.of_plain_operator("boost.CHECK", sides[1], _WANTED[sides[2]], sides[3], source)
     elif search(r"(?<![\w\"])(?:nan|inf)\b", shown):
         signature = Signature(Kind.NAN, "boost.CHECK")
     else:

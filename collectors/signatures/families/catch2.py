@@ -5,7 +5,7 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.families import operators
+from collectors.signatures.families import operands
 from collectors.signatures.patterns import compiled, match, number, search, split_at
 from collectors.signatures.places import tidy_path
 
@@ -84,4 +84,4 @@ def _plain(source: str, expansion: str) -> Signature:
     sides = match(rf"{_FLOAT} (==|[<>]=?) {_FLOAT}\Z", expansion)
     if sides is None:
         return Signature(family=family)
-    return operators.compared(family, sides[1], sides[2], sides[3], source)
+    return operands.of_plain_operator(family, sides[1], sides[2], sides[3], source)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from collectors.records import Kind, Signature
 from collectors.signatures import values
 from collectors.signatures.exception import RaisedError, TracebackFrame
-from collectors.signatures.families import operators
+from collectors.signatures.families import operands
 from collectors.signatures.patterns import compiled, match, search, split_at, text_of
 from collectors.signatures.places import tidy_path
 
@@ -52,7 +52,7 @@ def _of_values(macro: str, shown: str, source: str) -> Signature:
         return values.of_pair(Kind.TOLERANCE, "doctest.Approx", left, _without_approx(right))
     if operator == "==" and search(_APPROX, left):
         return values.of_pair(Kind.TOLERANCE, "doctest.Approx", right, _without_approx(left))
-    return operators.compared("doctest.CHECK", _without_approx(left), operator, _without_approx(right), source)
+    return operands.of_plain_operator("doctest.CHECK", _without_approx(left), operator, _without_approx(right), source)
 
 
 def _without_approx(side: str) -> str:

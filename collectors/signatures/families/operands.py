@@ -1,4 +1,4 @@
-"""For the families of Rust, Go, Julia and R: a check that prints its two operands, or only its author's words."""
+"""For the families outside Python: a check that prints its two operands, or only its author's words."""
 
 from collectors.records import Kind, Signature
 from collectors.signatures import values
@@ -40,6 +40,17 @@ def of_order(family: str, left: str, operator: str, right: str, source: str) -> 
     if operator.startswith("<") and values.is_floating(left) and search(values.ERROR_WORDS, source):
         return values.past_limit(family, left_value, right_value)
     return bounds.of_sides(Signature(family=family), left_value, right_value, source)
+
+
+def of_plain_operator(family: str, left: str, operator: str, right: str, source: str) -> Signature:
+    """Reads a C++ check that wanted `left operator right`. `source` is the check as it was written."""
+    if operator == "!=":
+        return Signature(family=family)
+    if operator != "==":
+        return of_order(family, left, operator, right, source) or Signature(family=family)
+    if values.scalar(left) is None or values.scalar(right) is None:
+        return Signature(family=family)
+    return values.of_pair(Kind.EXACT, family, left, right)
 
 
 def of_own_words(family: str, message: str) -> Signature | None:

@@ -16,14 +16,14 @@ from functools import partial
 from urllib.parse import quote, unquote, urlsplit
 
 from collectors.reading import read_report
-from collectors.records import Flaw, Job, ParsedFile, Problem, holds_tests
+from collectors.records import Flaw, Job, ParsedFile, Problem, holds_a_failed_test, holds_tests
 from collectors.sources.http import Gone, HttpClient, JsonObject, ServiceError, Tap, TooLarge
 from collectors.sources.jenkins.console import BRANCH_START, split_console, without_retries
 from collectors.sources.jenkins.reports import REPORT_FIELDS, ReportedSuite, reports_by_lane, suites_in
 from collectors.sources.jenkins.stages import OUTSIDE_BRANCHES, Lane, Stage
 from collectors.sources.match_collector import MatchCollector
 from collectors.sources.selection import JobFilter
-from collectors.sources.source import FetchedJob, holds_a_failed_test
+from collectors.sources.source import FetchedJob
 
 MAX_ARTIFACTS = 200
 _RESULTS_WORST_FIRST = ("failure", "aborted", "unstable", "success")

@@ -16,10 +16,10 @@ from collectors.sources.jenkins.addresses import JobAddress
 PAGE_SIZE = 100
 MAX_NODES = 10_000
 GRAPH_VIEW_PAGES = (
-    "stages",
-    "pipeline-overview",
-    "pipeline-console",
-)  # since February 2026, since May 2025, and before
+    "stages",  # since February 2026
+    "pipeline-overview",  # since May 2025
+    "pipeline-console",  # before that
+)
 
 Lane = tuple[str, ...]  # the names of the parallel branches around something, outermost first
 OUTSIDE_BRANCHES: Lane = ()

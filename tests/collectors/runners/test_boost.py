@@ -3,6 +3,7 @@ import pytest
 from collectors.records import Flaw
 from collectors.signatures import fingerprint
 from tests.support.logs import failed, flaws, passes, read
+from tests.support.runner_logs import RED_LOGS
 
 CLOSE = "difference{0.002} between a{5.01} and b{5} exceeds 0.1%"
 
@@ -24,25 +25,7 @@ def test_cases_are_counted_though_the_closing_line_counts_checks(word, closing):
 
 
 def test_a_higher_log_level_names_passes_and_skips():
-    report = read("""
-        Running 2 test cases...
-        Entering test module "m"
-        o.cpp(3): Entering test suite "moon"
-        o.cpp(4): Entering test case "rise<a/b>"
-        o.cpp(4): warning: in "moon/rise<a/b>": condition x is not satisfied
-        o.cpp(4): Leaving test case "rise<a/b>"; testing time: 9us
-        o.cpp(6): Test case "moon/wane" is skipped because disabled
-        o.cpp(8): Entering test case "set"
-        o.cpp(9): fatal error: in "void tilt(int)": std::domain_error: too far
-        o.cpp(8): Leaving test case "set"; testing time: 9us
-        o.cpp(3): Leaving test suite "moon"; testing time: 30us
-        Leaving test module "m"; testing time: 40us
-
-        Test module "m" has failed with:
-          1 test case out of 3 passed
-          1 test case out of 3 failed
-          1 assertion out of 1 failed
-    """)
+    report = read(RED_LOGS["boost"])
     assert (report.passed, report.skipped) == (("moon::rise<a/b>",), ("moon::wane",))
     assert (failed(report).keys(), report.problems) == ({"moon::set"}, ())
 

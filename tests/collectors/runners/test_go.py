@@ -4,6 +4,7 @@ import pytest
 
 from collectors.records import Flaw
 from tests.support.logs import failed, flaws, passes, read, tries
+from tests.support.runner_logs import RED_LOGS
 
 RED = "FAIL\nFAIL\tgeo/mesh\t0.250s\n"
 DIED = "FAIL\tgeo/mesh\t0.250s\n"
@@ -12,24 +13,6 @@ STACK = (
     "\ngoroutine 7 [running]:\npanic({0x1, 0x2})\n"
     "\t/go/src/runtime/panic.go:8 +0x1\ngeo/mesh.Cut(0x0)\n\t/ci/cut.go:31 +0x9\n"
 )
-VERBOSE = """\
-=== RUN   TestHuge
-    mesh_test.go:5: takes an hour
---- SKIP: TestHuge (0.00s)
-=== RUN   TestArea
-=== RUN   TestArea/flat
-=== PAUSE TestArea/flat
-=== RUN   TestArea/bent
-=== PAUSE TestArea/bent
-=== CONT  TestArea/bent
-=== CONT  TestArea/flat
-    mesh_test.go:20: all is well
-=== NAME  TestArea/bent
-    mesh_test.go:22: too small
---- FAIL: TestArea (0.50s)
-    --- FAIL: TestArea/bent (0.25s)
-    --- PASS: TestArea/flat (0.25s)
-"""
 
 
 def messages(report):
@@ -37,7 +20,7 @@ def messages(report):
 
 
 def test_parallel_subtests_and_a_namesake_in_another_package():
-    report = read(f"{VERBOSE}{RED}?   \tgeo/cmd\t[no test files]\n{GREEN}FAIL\n")
+    report = read(RED_LOGS["go"])
     assert messages(report) == {"geo/mesh::TestArea/bent": "too small"}
     assert report.passed == ("geo/mesh::TestArea/flat", "geo/io::TestArea")
     assert (report.skipped, report.problems) == (("geo/mesh::TestHuge",), ())

@@ -5,24 +5,9 @@ import pytest
 from collectors.reading import read_text
 from collectors.records import Flaw
 from tests.support.logs import failed, flaws, passes
+from tests.support.runner_logs import RED_LOGS
 
-LOG = """\
-PASS io.TestArea (0.00s)
-=== RUN   TestArea/bent
-FAIL mesh.TestArea/bent (0.25s)
-
-=== Skipped
-=== SKIP: mesh TestHuge (0.00s)
-    mesh_test.go:5: takes an hour
-
-=== Failed
-=== FAIL: mesh TestArea/bent (0.25s)
-    mesh_test.go:22: too small
-
-=== FAIL: mesh TestArea (0.25s)
-
-DONE 9 tests, 1 skipped, 2 failures in 1.250s
-"""
+LOG = RED_LOGS["gotestsum"]
 
 
 def test_the_summary():

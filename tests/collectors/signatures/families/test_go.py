@@ -1,8 +1,6 @@
 import pytest
 
-from collectors.signatures import read_signature
-from collectors.signatures.fingerprints import fingerprint
-from tests.support.signatures import check_message
+from tests.support.signatures import check_different_fingerprints, check_message, check_same_fingerprint
 
 
 def logged(*messages, test="TestArea/bent"):
@@ -82,9 +80,9 @@ def test_message(text, wanted):
 
 @pytest.mark.parametrize(("first", "second"), ALIKE)
 def test_one_failure_keeps_its_fingerprint(first, second):
-    assert fingerprint(read_signature(first)) == fingerprint(read_signature(second)) is not None
+    check_same_fingerprint(first, second)
 
 
 @pytest.mark.parametrize(("first", "second"), UNLIKE)
 def test_different_failures_have_different_fingerprints(first, second):
-    assert fingerprint(read_signature(first)) != fingerprint(read_signature(second))
+    check_different_fingerprints(first, second)
