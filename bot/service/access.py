@@ -6,11 +6,13 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from flask import Request, Response
+from flask import Request
+from werkzeug.exceptions import Forbidden, Unauthorized
 
 from bot.service.subprocesses import PASSWORD_VARIABLE
 from collectors.errors import UserError
 
+CHALLENGE = 'Basic realm="flakewarden", charset="UTF-8"'  # with this in a 401, a browser asks for the password
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")
 _WAYS_OUT = f"Set {PASSWORD_VARIABLE}, or declare the report public with --public or `public = true` under [service]."
 
@@ -41,17 +43,14 @@ class Access:
         if not _is_loopback(host):
             raise UserError(f"on {host}, other machines could read the report. {_WAYS_OUT}")
 
-    def refusal(self, request: Request) -> Response | None:
-        """Gives the response that turns a request away, or None if it may read."""
+    def check_reader(self, request: Request) -> None:
+        """Raises the HTTP error that turns a request away, unless it may read."""
         if self.password:
             expected = self.password.encode(errors="surrogateescape")
-            if hmac.compare_digest(_offered_password(request), expected):
-                return None
-            challenge = {"WWW-Authenticate": 'Basic realm="flakewarden", charset="UTF-8"'}
-            return Response("This report needs its password. Any user name will do.\n", 401, challenge, "text/plain")
-        if self.public or _is_local(request):
-            return None
-        return Response(f"This report answers only at localhost. {_WAYS_OUT}\n", 403, mimetype="text/plain")
+            if not hmac.compare_digest(_offered_password(request), expected):
+                raise Unauthorized("This report needs its password. Any user name will do.")
+        elif not self.public and not _is_local(request):
+            raise Forbidden(f"This report answers only at localhost. {_WAYS_OUT}")
 
 
 def _offered_password(request: Request) -> bytes:

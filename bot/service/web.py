@@ -4,11 +4,12 @@ import logging
 from pathlib import PurePosixPath
 
 from flask import Flask, Response, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, Unauthorized
+from werkzeug.routing import PathConverter
 from werkzeug.wrappers import Response as BaseResponse
 
 from bot.report.site import POLICY
-from bot.service.access import Access
+from bot.service.access import CHALLENGE, Access
 from bot.service.api import api_routes, json_response
 from bot.service.health import CollectionState
 from bot.service.live import LiveReport, NotReady
@@ -19,6 +20,7 @@ from collectors.errors import UserError
 log = logging.getLogger(__name__)
 
 _OPEN_ENDPOINTS = ("healthz", "webhook")  # a health check has no password, and a webhook has its signature
+_JSON_FOLDERS = ("api", "webhooks")  # programs read these, so their errors are JSON too
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".csv": "text/csv"}
 _HEADERS = {
     "Content-Security-Policy": POLICY.format("'self'") + "; frame-ancestors 'none'",
@@ -30,9 +32,18 @@ _HEADERS = {
 _RETRY_SECONDS = "5"
 
 
+class _PageName(PathConverter):
+    """Any path outside the API, so that the API's unknown routes are not taken for missing pages."""
+
+    regex = r"(?!api(?:/|$))[^/].*?"
+    part_isolating = False
+
+
 def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
+    app.url_map.converters["page"] = _PageName
+    app.url_map.merge_slashes = False  # its redirect is a web page, and loses a proxy's path prefix
     app.register_blueprint(api_routes(live))
     app.after_request(_with_headers)
     app.register_error_handler(HTTPException, _refused)
@@ -40,16 +51,13 @@ def create_app(live: LiveReport, access: Access, webhooks: Webhooks) -> Flask:
     app.register_error_handler(UserError, _failed)
 
     @app.before_request
-    def check_access() -> Response | None:
-        if request.endpoint in _OPEN_ENDPOINTS:
-            return None
-        return access.refusal(request)
+    def check_access() -> None:
+        if request.endpoint not in _OPEN_ENDPOINTS:
+            access.check_reader(request)
 
     @app.get("/")
-    @app.get("/<path:name>")
+    @app.get("/<page:name>")
     def page(name: str = "index.html") -> BaseResponse:
-        if name.startswith("api/"):
-            return _error("No such route.", 404)
         site = live.site_with_skips() if name == "skips.html" else live.site()
         content = site.file(name)
         if content is None:
@@ -85,7 +93,8 @@ def _with_headers(response: Response) -> Response:
 
 
 def _error(message: str, status: int) -> Response:
-    if request.path.startswith(("/api/", "/webhooks/")):
+    folder = request.path.split("/")[1]
+    if folder in _JSON_FOLDERS:
         return json_response({"error": message}, status)
     return Response(f"{message}\n", status, mimetype="text/plain")
 
@@ -95,6 +104,8 @@ def _refused(error: HTTPException) -> Response:
     for name, value in error.get_headers():
         if name == "Allow":  # a 405 must say which methods would do
             response.headers.add(name, value)
+    if isinstance(error, Unauthorized):
+        response.headers["WWW-Authenticate"] = CHALLENGE
     return response
 
 
