@@ -1,5 +1,6 @@
 """The report as it stands now."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -11,8 +12,8 @@ from bot.report.overview import Overview
 from bot.report.side_data import SideData, scan_skips
 from bot.report.site import ReportSite, report_templates
 from bot.service.background_cache import BackgroundCache, Freshness
-from bot.service.health import CollectionState, Health, collection_health
-from bot.service.schedule import Clock, utc_now
+from bot.service.health import CollectionState, Health, collection_health, first_due
+from bot.service.schedule import Clock, Task, last_success_of, utc_now
 from bot.settings.cron import Cron
 from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
@@ -30,12 +31,13 @@ class LiveReport:
     """
 
     def __init__(
-        self, history: History, settings: Settings, root: Path, collect_cron: Cron | None, clock: Clock = utc_now
+        self, history: History, settings: Settings, root: Path, crons: Mapping[Task, Cron], clock: Clock = utc_now
     ) -> None:
         self._history = history
         self._settings = settings
         self._root = root
-        self._collect_cron = collect_cron
+        self._crons = crons
+        self._max_delay = timedelta(minutes=settings.service.stalled_after_minutes)
         self._clock = clock
         self._started = clock()
         self._templates = report_templates(settings)
@@ -44,11 +46,11 @@ class LiveReport:
 
     def health(self) -> Health:
         return collection_health(
-            self._collect_cron,
+            self._crons.get(Task.COLLECT),
             self._last_successful_collection(),
             started=self._started,
             now=self._clock(),
-            max_delay=timedelta(minutes=self._settings.service.stalled_after_minutes),
+            max_delay=self._max_delay,
         )
 
     def site(self) -> ReportSite:
@@ -62,6 +64,8 @@ class LiveReport:
             alerts.append(freshness.value)
         if self.health().collection is CollectionState.STALLED:
             alerts.append("stalled")
+        if self._is_cycle_overdue():
+            alerts.append("overdue")
         side_data = SideData(self._history, self._settings, self._root)
         return ReportSite(overview, side_data, self._history, self._templates, self._clock(), live=True, alerts=alerts)
 
@@ -82,6 +86,14 @@ class LiveReport:
         overview = Overview(Assessment(self._history.snapshot(), self._settings))
         overview.prepare()
         return overview
+
+    def _is_cycle_overdue(self) -> bool:
+        """A cycle that fails leaves nothing in the bot's record, and so would look like one with nothing to do."""
+        cron = self._crons.get(Task.ACTIONS)
+        if cron is None:
+            return False
+        due = first_due(cron, last_success_of(Task.ACTIONS, self._history), self._started)
+        return self._clock() - due > self._max_delay
 
     def _this_hour(self) -> str:
         return f"{self._clock():%F %H}"

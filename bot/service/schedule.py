@@ -51,6 +51,11 @@ def crons_of(
     return {task: Cron(expression, zone) for task, expression in expressions.items() if expression != OFF}
 
 
+def last_success_of(task: Task, history: History) -> datetime | None:
+    note = SERVICE_TASKS.read(history, task)
+    return datetime.fromisoformat(note["done"]) if note else None
+
+
 class Schedule:
     """Runs the tasks that are due. When each last succeeded is kept in the history, and so outlasts a restart."""
 
@@ -81,7 +86,7 @@ class Schedule:
     def _due_tasks(self, now: datetime) -> set[Task]:
         due = set()
         for task, cron in self._crons.items():
-            last_success = self._last_success(task)
+            last_success = last_success_of(task, self._history)
             if last_success is None and task is Task.DIGEST:
                 self._record_success(task, now)  # a first start is no reason to post one
             elif last_success is None or cron.after(last_success) <= now:
@@ -107,10 +112,6 @@ class Schedule:
         if self._subprocesses.act(*options):
             for task in tasks:
                 self._record_success(task, now)
-
-    def _last_success(self, task: Task) -> datetime | None:
-        note = SERVICE_TASKS.read(self._history, task)
-        return datetime.fromisoformat(note["done"]) if note else None
 
     def _record_success(self, task: Task, now: datetime) -> None:
         SERVICE_TASKS.write(self._history, task, {"done": now.isoformat()})

@@ -48,7 +48,7 @@ def serve(history: History, settings: Settings, root: Path, *, apply: bool) -> N
     subprocesses = Subprocesses(apply=apply, timeout=60 * service.timeout_minutes)
     schedule = Schedule(crons, subprocesses, history)
     webhooks = Webhooks(secret, settings, subprocesses, history)
-    live = LiveReport(history, settings, root, crons.get(Task.COLLECT))
+    live = LiveReport(history, settings, root, crons)
     server = _listen(create_app(live, access, webhooks), service.host, service.port)
 
     _announce(crons, apply=apply, has_secret=bool(secret))

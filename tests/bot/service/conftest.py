@@ -3,6 +3,7 @@ import pytest
 from bot.history.store import open_history
 from bot.service.access import Access
 from bot.service.live import LiveReport
+from bot.service.schedule import Task
 from bot.service.web import create_app
 from bot.service.webhooks import Webhooks
 from bot.settings.cron import Cron
@@ -28,7 +29,7 @@ def start(history, commands, tmp_path):
 
     def start(access=None, secret=SECRET, settings=SETTINGS):
         webhooks = Webhooks(secret, settings, commands, history)
-        live = LiveReport(history, settings, tmp_path, Cron("@hourly"), lambda: NOW)
+        live = LiveReport(history, settings, tmp_path, {Task.COLLECT: Cron("@hourly")}, lambda: NOW)
         client = create_app(live, access or Access(), webhooks).test_client()
         client.work = lambda: webhooks.work() or commands.take()
         return client
