@@ -12,7 +12,6 @@ from bot.history.store import open_history
 from bot.settings.load import load_settings
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import State
 from collectors.errors import UserError
 
 app = typer.Typer()
@@ -41,10 +40,8 @@ def _incident_called(text: str, assessment: Assessment) -> Incident | None:
     wanted = text.strip().lower()
     if not re.fullmatch("[0-9a-f]{8}", wanted):
         return None
-    for state in State:
-        for incident in assessment.incidents_of(state):
-            if incident.id == wanted:
-                return incident
+    if wanted in assessment.all_incidents:
+        return assessment.all_incidents[wanted]
     if not assessment.find(text):
         raise UserError(f"no incident has the id {wanted} now. `flakewarden status` lists them")
     return None

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from bot.report.filters import web_address
 from bot.report.times import minute
 from bot.support.formatting import short_commit
-from bot.verdicts.model import JobMark, Occurrence, TimelinePoint
+from bot.verdicts.model import JobMark, TimelinePoint
 from collectors.records import Job
 
 SPARK_DAYS = 30
@@ -30,9 +30,9 @@ _MARGIN = 3  # percent, to the left of the first dot and to the right of the las
 _FAILING = (JobMark.FAILED, JobMark.RETRIED)
 
 
-def spark(failures: Iterable[Occurrence], as_of: datetime) -> str:
-    """Return a path with a bar for each of the last days with a failure. The scale is the same for every test."""
-    by_days_ago = Counter(max((as_of - failure.job.time).days, 0) for failure in failures)
+def spark(failure_times: Iterable[datetime], as_of: datetime) -> str:
+    """Return a path with a bar for each of the last days with a failure. The scale is the same for every row."""
+    by_days_ago = Counter(max((as_of - time).days, 0) for time in failure_times)
     path = ""
     for days_ago, count in by_days_ago.items():
         if days_ago < SPARK_DAYS:
@@ -83,6 +83,14 @@ def _link(x: int, job: Job) -> str:
     return f'<a href="{escape(address)}" tabindex="-1">{area}</a>' if address else area
 
 
+class JobError(NamedTuple):
+    """The error of a failure in one job."""
+
+    job: Job
+    size: float  # above 0
+    limit: float | None
+
+
 class Point(NamedTuple):
     """One failure's dot."""
 
@@ -100,6 +108,10 @@ class ErrorChart:
     limit_path: str  # in percent; it steps where the tolerance was changed
     limit: float | None  # the newest
     grid: list[tuple[float, str]]  # each line's height and label
+
+    @property
+    def largest(self) -> Point:
+        return max(self.points, key=lambda point: point.value)
 
     @property
     def marks(self) -> Markup:
@@ -138,21 +150,20 @@ class _LogScale:
         return round(100 * (self._high - min(power, self._high)) / (self._high - self._low), 1)
 
 
-def error_chart(errors: Sequence[tuple[Occurrence, float | None, float | None]]) -> ErrorChart | None:
-    """Lay out failures, each with its error and its limit, oldest first. Return None if there is nothing to draw."""
-    drawn = [(failure.job, error, limit) for failure, error, limit in errors if error is not None and error > 0]
-    values = [value for _, error, limit in drawn for value in (error, limit)]
+def error_chart(errors: Sequence[JobError]) -> ErrorChart | None:
+    """Lay out errors, given oldest first. Return None if there is nothing to draw."""
+    values = [value for error in errors for value in (error.size, error.limit)]
     finite_values = [value for value in values if value and 0 < value < math.inf]
     if not finite_values:
         return None
     scale = _LogScale(finite_values)
-    first_job, _, _ = drawn[0]
-    last_job, _, last_limit = drawn[-1]
+    first_job = errors[0].job
+    last_job, _, last_limit = errors[-1]
     span = last_job.time - first_job.time
 
     points = []
     limit_heights = []
-    for job, error, limit in drawn:
+    for job, error, limit in errors:
         x = round(_MARGIN + (100 - 2 * _MARGIN) * ((job.time - first_job.time) / span), 1) if span else 50
         points.append(Point(x, scale.y(error), error, job))
         limit_heights.append(scale.y(limit) if limit and limit > 0 else None)

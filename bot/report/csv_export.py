@@ -7,13 +7,14 @@ put in front, so `status --json` is the way to get exact names.
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from bot.report.failure_words import headline
 from bot.report.times import minute
+from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
 
-COLUMNS = (
+_FIRST_COLUMNS = (  # every release's file starts with these, so a new column goes after them
     "test",
     "platform",
     "verdict",
@@ -27,8 +28,9 @@ COLUMNS = (
     "message",
     "reason",
 )
+COLUMNS = (*_FIRST_COLUMNS, "incident", "failing_since", "trial_runs", "trial_failures")
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel guesses a code page
-START = (_BYTE_ORDER_MARK + ",".join(f'"{column}"' for column in COLUMNS)).encode()  # of every such file
+START = (_BYTE_ORDER_MARK + ",".join(f'"{column}"' for column in _FIRST_COLUMNS)).encode()
 
 # Also after a separator: in a locale that splits lists at semicolons, Excel would begin a new cell there.
 _FORMULA = re.compile(r'[;\t\r\n](?=[ "]*[=+\-@＝＋－＠])')
@@ -42,17 +44,18 @@ def as_text(cell: str) -> str:
     return "'" + cell if cell[:1].isspace() else cell
 
 
-def to_csv(verdicts: Iterable[Verdict]) -> bytes:
+def to_csv(verdicts: Iterable[Verdict], incident_of: Callable[[Verdict], Incident | None]) -> bytes:
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
     for verdict in verdicts:
         if verdict.state is not State.STABLE:
-            writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in _cells(verdict))
+            cells = _cells(verdict, incident_of(verdict))
+            writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     return out.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def _cells(verdict: Verdict) -> tuple[str | float | None, ...]:
+def _cells(verdict: Verdict, incident: Incident | None) -> tuple[str | float | None, ...]:
     last = verdict.sightings[-1]
     low, high = verdict.interval or (None, None)
     return (
@@ -68,6 +71,10 @@ def _cells(verdict: Verdict) -> tuple[str | float | None, ...]:
         verdict.first_bad_commit,
         headline(last.signature),
         verdict.reason,
+        incident.id if incident else None,
+        verdict.onset.first_bad.commit if verdict.onset else None,
+        verdict.trial_runs,
+        verdict.trial_failures,
     )
 
 

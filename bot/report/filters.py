@@ -1,11 +1,12 @@
 """Names, addresses and numbers as the pages print them. All of these may come from a stranger's log."""
 
+import hashlib
 import re
 import shlex
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from bot.report.times import JOBS_REMEMBERED
 from bot.support.formatting import cut_middle
@@ -16,6 +17,11 @@ MAX_ADDRESS_LENGTH = 2000
 MAX_ARGUMENT_LENGTH = 1000
 
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x20\x7f\\]+", re.IGNORECASE | re.ASCII)
+
+
+def page_id(text: str) -> str:
+    """Return an id that lasts, and is safe in a file name or an address whatever the text holds."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 @lru_cache(maxsize=JOBS_REMEMBERED)
@@ -42,6 +48,11 @@ def split_name(test: str) -> tuple[str, str]:
     """Return a test's file and class with their `::`, and its own name with any parameters."""
     name = own_name(test)
     return clip(test.removesuffix(name)), clip(name)
+
+
+def breakable(name: str) -> Markup:
+    """Escape a name, and let a line break after each `::` in it, and never inside one."""
+    return escape(name).replace("::", Markup("<i>::</i><wbr>"))
 
 
 def with_code(text: str) -> Markup:

@@ -20,8 +20,8 @@ _STAMPS = {
     ".js": f"/* {_NOTICE} */\n".encode(),
     ".csv": csv_export.START,
 }
-_PAGE_FOLDERS = ("tests", "causes")
-_PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
+_PAGE_FOLDERS = ("tests", "incidents", "causes")  # only release 0.1 wrote the last
+_PAGE_NAME = re.compile(r"(?:[0-9a-f]{8}){1,2}\.html")
 _DRAFT = re.compile(r"\.flakewarden-\d+\.draft")
 
 

@@ -2,18 +2,23 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import jinja2
 
 from bot.history.store import History
-from bot.report import charts, failure_words, filters, times
-from bot.report.details import BRIEF, FULL, Limits, details_of_cause, details_of_test
-from bot.report.list_rows import Row
-from bot.report.overview import Overview, page_id
+from bot.report import failure_words, filters, times
+from bot.report.details.incident import details_of_incident
+from bot.report.details.limits import BRIEF, FULL, Limits
+from bot.report.details.one_test import details_of_test
+from bot.report.figures import figures_of
+from bot.report.handling import actions_on, handling_of
+from bot.report.overview import Overview
 from bot.report.page import all_pages
 from bot.report.side_data import SideData
 from bot.settings.load import Settings
@@ -21,41 +26,48 @@ from bot.support.environment import usable_cores
 from bot.support.formatting import counted, duration, percent
 from bot.support.parallel import in_workers
 from bot.support.templating import environment
-from bot.verdicts.model import State
+from bot.verdicts.identity.functions import split_case
+from bot.verdicts.model import State, Verdict
 from collectors.errors import UserError
+from collectors.records import NO_PLATFORM
 
-ASSETS = ("report.css", "report.js")
+ASSETS = ("report.css", "report.js", "list.js")
 DATA = "tests.js"
 CSV = "tests.csv"
 POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base-uri 'none'; form-action 'none'"
-FULL_PAGES = 400  # in a static report, the tests after the worst so many get a brief page
+FULL_PAGES = 400  # in a static report, the tests and the incidents after the worst so many get a brief page
 _MAX_WORKERS = 2  # each ends up with its own copy of much of the history
 _BATCH = 200  # pages whose excerpts are fetched together
+
+Files = list[tuple[str, bytes]]  # each with its name
 
 
 def report_templates(settings: Settings) -> jinja2.Environment:
     templates = environment(settings.template_overrides)
     templates.filters.update(
         age=times.age,
+        breakable=filters.breakable,
         clip=filters.clip,
         counted=counted,
         day=times.day,
         duration=duration,
         facts=failure_words.facts,
         figure=filters.figure,
+        figures=figures_of,
         headline=failure_words.headline,
         hint=failure_words.hint,
         minute=times.minute,
         number="{:,}".format,
-        page_id=page_id,
+        page_id=filters.page_id,
         particulars=failure_words.particulars,
         percent=percent,
+        split_case=split_case,
         split_name=filters.split_name,
         web_address=filters.web_address,
         with_code=filters.with_code,
     )
     titles = {name: page.title for name, page in all_pages().items()}
-    templates.globals.update(pages=titles, states=list(State), charts=charts)
+    templates.globals.update(pages=titles, states=list(State), no_platform=NO_PLATFORM)
     return templates
 
 
@@ -75,32 +87,26 @@ class ReportSite:
     def repository(self) -> str | None:
         return self.notes.settings.github_repository
 
-    def is_quarantined(self, row: Row) -> bool:
-        entries = self.notes.quarantine_of(self.overview.test_by_id[row.page])
-        return any(entry.holds_on(row.platform) for entry in entries)
-
     def names(self) -> list[str]:
         """Return every file's name. The front page comes last, so that it links to no page that is not written yet."""
         tests = [f"tests/{page}.html" for page in self.overview.test_by_id]
-        causes = [f"causes/{page}.html" for page in self.overview.shared_causes]
-        return [*ASSETS, *tests, *causes, DATA, CSV, *reversed(all_pages())]
+        incidents = [f"incidents/{page}.html" for page in self.overview.assessment.all_incidents]
+        return [*tests, *incidents, *_top_names()]
 
     def files(self) -> Iterator[tuple[str, bytes]]:
-        """Yield every file with its name. Workers make the tests' pages while this process makes the rest."""
-        tests = list(self.overview.tests)
-
-        def pages_from(start: int) -> list[tuple[str, bytes]]:
-            limits = FULL if start < FULL_PAGES else BRIEF
-            return self._test_pages(tests[start : start + _BATCH], limits)
-
+        """Yield every file with its name. Workers make the pages of tests and incidents, and this process the rest."""
+        batches = [
+            *_in_batches(self._test_pages, list(self.overview.tests)),
+            *_in_batches(self._incident_pages, list(self.overview.assessment.all_incidents)),
+        ]
         workers = 1
-        if len(tests) > FULL_PAGES and sys.platform == "linux":
+        if len(self.overview.tests) > FULL_PAGES and sys.platform == "linux":
             workers = min(usable_cores(), _MAX_WORKERS)
         if workers > 1:
             self.history.database.close()  # a connection must not cross a fork; each process then opens its own
-        with in_workers(pages_from, range(0, len(tests), _BATCH), workers, "fork") as batches:
-            others = [(name, self.file(name)) for name in self.names() if not name.startswith("tests/")]
-            for batch in batches:
+        with in_workers(lambda number: batches[number](), range(len(batches)), workers, "fork") as pages:
+            others = [(name, self.file(name)) for name in _top_names()]
+            for batch in pages:
                 yield from batch
         for name, content in others:
             if content is not None:
@@ -122,8 +128,9 @@ class ReportSite:
         if folder == "tests" and page in self.overview.test_by_id:
             [(_, content)] = self._test_pages([self.overview.test_by_id[page]], FULL)
             return content
-        if folder == "causes" and page in self.overview.shared_causes:
-            return self._cause_page(page)
+        if folder == "incidents" and page in self.overview.assessment.all_incidents:
+            [(_, content)] = self._incident_pages([page], FULL)
+            return content
         return None
 
     def render(self, template: str, **values: Any) -> bytes:
@@ -142,21 +149,45 @@ class ReportSite:
             raise UserError(f"the template report/{template} cannot be used: {error}") from error
         return text.encode(errors="replace")
 
-    def _test_pages(self, tests: list[str], limits: Limits) -> list[tuple[str, bytes]]:
+    def _test_pages(self, tests: list[str], limits: Limits) -> Files:
         batch = [details_of_test(self.overview, test, limits) for test in tests]
         excerpts = self.history.excerpts(cause.newest.failure_id for details in batch for cause in details.causes)
         pages = []
         for details in batch:
-            content = self.render("test.html", root="../", section="index.html", details=details, excerpts=excerpts)
+            values = self._handling(self.overview.tests[details.test]) | {"details": details, "excerpts": excerpts}
+            content = self.render("test.html", root="../", section="tests.html", **values)
             pages.append((f"tests/{self.overview.ids[details.test]}.html", content))
         return pages
 
-    def _cause_page(self, page: str) -> bytes:
-        details = details_of_cause(self.overview, page)
-        excerpts = self.history.excerpts([details.failures[0].failure_id])
-        return self.render("cause.html", root="../", section="causes.html", details=details, excerpts=excerpts)
+    def _incident_pages(self, ids: list[str], limits: Limits) -> Files:
+        incidents = [self.overview.assessment.all_incidents[incident_id] for incident_id in ids]
+        batch = [details_of_incident(self.overview, incident, limits) for incident in incidents]
+        excerpts = self.history.excerpts(log.failure.failure_id for details in batch for log in details.logs)
+        pages = []
+        for incident, details in zip(incidents, batch, strict=True):
+            values = self._handling(incident.verdicts) | {"details": details, "excerpts": excerpts}
+            content = self.render("incident.html", root="../", section="causes.html", **values)
+            pages.append((f"incidents/{incident.id}.html", content))
+        return pages
+
+    def _handling(self, verdicts: Sequence[Verdict]) -> dict[str, Any]:
+        return {"handling": handling_of(verdicts, self.notes), "actions": actions_on(verdicts, self.notes)}
 
     def _data(self) -> bytes:
         """Return the list of tests as a script, since a page opened from a file may not fetch JSON."""
-        quarantined = [position for position, row in enumerate(self.overview.rows) if self.is_quarantined(row)]
-        return f"flakewarden.list({self.overview.rows_as_json},{json.dumps(quarantined)});\n".encode()
+        quarantined = defaultdict(list)  # the platforms, by a test's page
+        for entry in self.notes.quarantine:
+            for verdict in self.overview.verdicts_held_by(entry):
+                quarantined[self.overview.ids[verdict.test]].append(verdict.platform)
+        return f"flakewarden.list({self.overview.list_as_json},{json.dumps(quarantined)});\n".encode()
+
+
+def _top_names() -> list[str]:
+    return [*ASSETS, DATA, CSV, *reversed(all_pages())]
+
+
+def _in_batches(make_pages: Callable[[list[str], Limits], Files], keys: list[str]) -> Iterator[Callable[[], Files]]:
+    """Yield for each batch of tests or incidents, the worst first, a function that makes their pages."""
+    for start in range(0, len(keys), _BATCH):
+        limits = FULL if start < FULL_PAGES else BRIEF
+        yield partial(make_pages, keys[start : start + _BATCH], limits)

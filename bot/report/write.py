@@ -30,6 +30,8 @@ def write_report(
     """
     # Late: `--help` lists every command, and need not load pandas.
     from bot.report.folder import write_files
+    from bot.report.links import Links, find_repository_url
+    from bot.report.local_logs import find_local_logs
     from bot.report.overview import Overview
     from bot.report.side_data import SideData, scan_skips
     from bot.report.site import ReportSite, report_templates
@@ -37,7 +39,12 @@ def write_report(
 
     root = project_root(root)
     notes = SideData(history, settings, root, scan_skips(root, settings) if scan else None)
-    overview = Overview(assessment or Assessment(history.snapshot(), settings))
+    assessment = assessment or Assessment(history.snapshot(), settings)
+    links = Links(
+        repository_url=find_repository_url(assessment, history, settings, root),
+        local_logs=find_local_logs(assessment, history, root, out),
+    )
+    overview = Overview(assessment, links)
     site = ReportSite(overview, notes, history, report_templates(settings), now or datetime.now(UTC))
     write_files(out, site.names(), site.files(), on_file)
     return out / "index.html"

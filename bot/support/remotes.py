@@ -34,6 +34,17 @@ def project_remote(root: Path) -> Remote | None:
     return None
 
 
+def repository_on(host: str, root: Path) -> str | None:
+    """Gives OWNER/NAME of the project's remote, if that is on this host."""
+    remote = project_remote(root)
+    if remote is None:
+        return None
+    on_that_host = re.compile(rf"(?:\w+://)?(?:[^@/]+@)?{re.escape(host)}[:/]", re.IGNORECASE)
+    if any(on_that_host.match(address) for address in _addresses(root, remote.name)):
+        return remote.repository
+    return None
+
+
 def repository_in(address: str) -> str | None:
     """Gives OWNER/NAME from the address of a repository, or of any of its pages."""
     found = _ADDRESS.fullmatch(address.strip())

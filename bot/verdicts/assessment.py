@@ -105,7 +105,7 @@ class Assessment:
         """Return any test's verdict, under any spelling on record, or None if no job of that platform names it."""
         if (test, platform) in self._known_verdicts:
             return self._known_verdicts[test, platform]
-        test_jobs = self._jobs_of(test, platform)
+        test_jobs = self._jobs_by_name(test, platform)
         return self._judge(test_jobs, platform) if test_jobs else None
 
     def verdicts_of(self, test: str) -> list[Verdict]:
@@ -115,8 +115,12 @@ class Assessment:
 
     def timeline(self, test: str, platform: str, limit: int | None = None) -> list[TimelinePoint]:
         """Return the jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
-        test_jobs = self._jobs_of(test, platform)
+        test_jobs = self._jobs_by_name(test, platform)
         return self._run_history(test_jobs, platform).timeline(limit) if test_jobs else []
+
+    def jobs_of(self, verdict: Verdict) -> JobsOfTest:
+        """Return the jobs behind one of `verdicts`, by their indexes in `jobs_on` its platform."""
+        return self._known_jobs[verdict.test, verdict.platform]
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -124,7 +128,7 @@ class Assessment:
         unstable = [verdict for verdict in self.verdicts if verdict.state is not State.STABLE]
         return group_causes(failure for verdict in unstable for failure in verdict.sightings)
 
-    def _jobs_of(self, test: str, platform: str) -> JobsOfTest | None:
+    def _jobs_by_name(self, test: str, platform: str) -> JobsOfTest | None:
         if (test, platform) in self._known_jobs:
             return self._known_jobs[test, platform]
         test = mask_test_id(test)  # the quarantine list and the source have ids as a runner prints them
@@ -155,10 +159,23 @@ class Assessment:
         """Return the incidents of one verdict. Suspects and fixed tests are grouped only when they are asked for."""
         if state in (State.BROKEN, State.FLAKY):
             return [incident for incident in self.incidents if incident.state is state]
-        if state is State.STABLE:
-            return []
-        verdicts = [verdict for verdict in self.verdicts if verdict.state is state]
-        return find_incidents(verdicts, (), self._surroundings)
+        return self._other_incidents.get(state, [])
+
+    @cached_property
+    def _other_incidents(self) -> dict[State, list[Incident]]:
+        by_state = {}
+        taken_ids = {incident.id for incident in self.incidents}
+        for state in (State.SUSPECT, State.FIXED):
+            verdicts = [verdict for verdict in self.verdicts if verdict.state is state]
+            by_state[state] = find_incidents(verdicts, (), self._surroundings, taken_ids)
+            taken_ids.update(incident.id for incident in by_state[state])
+        return by_state
+
+    @cached_property
+    def all_incidents(self) -> dict[str, Incident]:
+        """Every incident by its id: those that are open, then the suspects, and then those that are over."""
+        every = [*self.incidents, *self.incidents_of(State.SUSPECT), *self.incidents_of(State.FIXED)]
+        return {incident.id: incident for incident in every}
 
     def as_one_incident(self, verdicts: Iterable[Verdict], causes: Container[str]) -> Incident:
         """Describe tests that were once an incident by their failures of those causes, whatever they are now."""
@@ -199,13 +216,16 @@ class Assessment:
         )
 
     def _run_history_of(self, verdict: Verdict) -> RunHistory:
-        return self._run_history(self._known_jobs[verdict.test, verdict.platform], verdict.platform)
+        return self._run_history(self.jobs_of(verdict), verdict.platform)
 
     # Jobs and platforms
 
     @property
     def platforms(self) -> list[str]:
         return list(self._platforms)
+
+    def jobs_on(self, platform: str) -> PlatformJobs:
+        return self._platforms[platform]
 
     @cached_property
     def pending_outages(self) -> list[JobSummary]:

@@ -1,7 +1,7 @@
 """Verdicts, with the evidence that every report, issue and pull request prints from."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -204,6 +204,12 @@ class TimelinePoint:
     mark: JobMark
     counted: bool  # part of CI's failure rate
     unexplained: bool = False  # the job failed with no failing test, so a pass in it clears nothing
+
+
+def count_tests(verdicts: Iterable[Verdict]) -> Counter[State]:
+    """Count the tests that have each verdict. One that is broken here and flaky there is in both counts."""
+    distinct = dict.fromkeys((verdict.test, verdict.state) for verdict in verdicts)
+    return Counter(state for _, state in distinct)
 
 
 def diagnosis_of(failures: Sequence[Occurrence]) -> Diagnosis | None:

@@ -1,11 +1,12 @@
 "use strict";
-// Every page can be read without this script. Text from logs is only ever set with textContent.
+// What every page shares. Each can be read without this script. Text from logs is only ever set with textContent.
 const flakewarden = (() => {
-  const PAGE = 100;
-  const PLATFORMS_SHOWN = 3;
+  const STALE_DAYS = 3;
   const root = document.documentElement;
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const words = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
+  const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  const isShown = (element) => element.checkVisibility();
 
   // A browser may deny storage to a page opened from a file.
   function stored(action) {
@@ -28,180 +29,196 @@ const flakewarden = (() => {
     });
   }
 
-  function setUpFinder(input) {
-    const rows = all("tbody tr", document.getElementById(input.dataset.filters));
-    input.hidden = rows.length < 10;
-    input.addEventListener("input", () => {
-      const wanted = words(input.value);
-      for (const row of rows) row.hidden = !wanted.every((word) => row.textContent.toLowerCase().includes(word));
+  // Following the link would replace the filters in the address.
+  function setUpSkipLink() {
+    document.querySelector(".skip").addEventListener("click", (event) => {
+      event.preventDefault();
+      document.getElementById("main").focus();
     });
   }
 
   // A static report whose workflow has stopped would else look fresh for ever.
-  function showAge(element) {
-    const days = Math.floor((Date.now() - Date.parse(element.dataset.since)) / 86400000);
-    if (days >= 3) element.textContent = `, ${days.toLocaleString("en")} days ago`;
+  function showAge(notice) {
+    const days = Math.floor((Date.now() - Date.parse(notice.dataset.since)) / 86400000);
+    if (days < STALE_DAYS) return;
+    notice.querySelector(".age").textContent = counted(days, "day");
+    notice.hidden = false;
+  }
+
+  // A log that lies beside the report on disk is not published with it.
+  function unlinkLocalLogs() {
+    if (location.protocol === "file:") return;
+    for (const link of all("a[data-local]")) link.removeAttribute("href");
+  }
+
+  // What is kept with this entry of the browser's history, for Back and reload.
+  function remember(values) {
+    history.replaceState({ ...history.state, ...values }, "");
+  }
+
+  function rememberPlace(focused) {
+    const folds = all("main details").map((details) => details.open);
+    remember({ folds, focus: all("main a").indexOf(focused) });
+  }
+
+  function keepPlace() {
+    const { folds = [], focus = -1 } = history.state ?? {};
+    all("main details").forEach((details, position) => (details.open = folds[position] ?? details.open));
+    all("main a")[focus]?.focus();
+    addEventListener("click", ({ target }) => {
+      const link = target.closest("main a");
+      if (link) rememberPlace(link);
+      else if (target.closest("summary")) setTimeout(rememberPlace); // once it has unfolded
+    });
   }
 
   function onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const search = document.querySelector("input[type=search]:not([hidden])");
+    const search = all("input[type=search]").find(isShown);
     if (event.key === "/" && search && !event.target.matches("input, select")) {
       event.preventDefault();
       search.select();
       search.focus();
     }
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && event.target.matches("#filters input, #tests a.test")) {
+    if (!step) return;
+    const rows = all(".rows tbody tr, .ranked > li").map((row) => row.querySelector("a[href], button"));
+    const stops = [search, ...rows].filter((stop) => stop && isShown(stop));
+    const next = stops.includes(event.target) && stops[stops.indexOf(event.target) + step];
+    if (next) {
       event.preventDefault();
-      const stops = [search, ...all("#tests a.test")];
-      stops[stops.indexOf(event.target) + step]?.focus();
+      next.focus();
     }
   }
 
-  // One entry for each test: its rows that match, the first in the chosen order leading.
-  function select(rows, { q, verdict, platform, sort }) {
-    const wanted = words(q);
-    const hasVerdict = (row) => (verdict ? verdict === "any" || row.state === verdict : row.state !== "stable");
-    const found = rows.filter(
-      (row) => hasVerdict(row) && (!platform || row.platform === platform) && wanted.every((word) => row.text.includes(word)),
-    );
-    if (sort) {
-      const sign = sort.startsWith("-") ? -1 : 1;
-      const key = sort.replace(/^-/, "");
-      const field = key === "name" ? "text" : key;
-      found.sort((a, b) => sign * ((a[field] > b[field]) - (a[field] < b[field])));
+  function opposite(order) {
+    return order.startsWith("-") ? order.slice(1) : `-${order}`;
+  }
+
+  // Makes a button of each heading that has an order. A second press turns the order round.
+  function setUpSorting(headings, control, choose) {
+    for (const heading of headings) {
+      const order = heading.dataset.sort;
+      const button = Object.assign(document.createElement("button"), { type: "button", textContent: heading.textContent });
+      button.addEventListener("click", () => choose(order && control.value === order ? opposite(order) : order));
+      heading.replaceChildren(button);
     }
-    const tests = new Map();
-    for (const row of found) {
-      if (!tests.has(row.page)) tests.set(row.page, []);
-      tests.get(row.page).push(row);
+  }
+
+  function markSorting(headings, order) {
+    for (const heading of headings) {
+      const isSorted = order && [order, opposite(order)].includes(heading.dataset.sort);
+      const direction = order.startsWith("-") ? "descending" : "ascending";
+      heading.ariaSort = isSorted ? direction : null;
     }
-    return [...tests.values()];
   }
 
-  function span(textContent, className = "", title = "") {
-    return Object.assign(document.createElement("span"), { textContent, className, title });
-  }
+  // Keeps a form's filters in the address, so that a view can be sent to someone, and Back returns to it.
+  // `draw` is given their values after each change. The function that is returned sets some of them.
+  function filters(form, list, draw) {
+    const controls = [...form.elements].filter((control) => control.name);
+    const headings = all("th[data-sort]", list);
+    const unknown = form.querySelector(".unknown");
 
-  function drawRow(rows) {
-    const [row] = rows;
-    const tr = document.getElementById("row").content.firstElementChild.cloneNode(true);
-    const set = (selector, properties) => Object.assign(tr.querySelector(selector), properties);
-    set(".badge", { textContent: row.state, className: `badge ${row.state}` });
-    set(".test", { href: `tests/${row.page}.html` });
-    set(".test span", { textContent: row.holder });
-    set(".test b", { textContent: row.name });
-    set(".new", { hidden: !row.new });
-    set(".held", { hidden: !row.held });
-    set(".hint", { textContent: row.hint, hidden: !row.hint }).classList.toggle("bug", row.bug);
-    set(".message", { textContent: row.message, title: row.message });
-    set(".rate b", { textContent: row.percent });
-    set(".rate small", { textContent: row.counts });
-    set(".last small", { textContent: row.last });
-    tr.querySelector(".spark").setAttribute("class", `spark ${row.state}`);
-    tr.querySelector(".spark path").setAttribute("d", row.spark);
-    const shown = rows.slice(0, PLATFORMS_SHOWN);
-    const platforms = shown.map(({ platform, state, counts }) => span(platform, `key ${state}`, `${state}, ${counts}`));
-    if (rows.length > shown.length) platforms.push(span(`+${rows.length - shown.length} more`));
-    tr.querySelector(".platforms").replaceChildren(...platforms);
-    return tr;
-  }
-
-  function unpack({ fields, values, rows }, quarantined) {
-    const held = new Set(quarantined);
-    return rows.map((positions, number) => {
-      const row = {};
-      fields.forEach((field, index) => (row[field] = values[positions[index]]));
-      row.held = held.has(number);
-      const tags = `${row.hint} ${row.held ? "quarantined" : ""} ${row.new ? "new" : ""}`;
-      row.text = `${row.holder}${row.name} ${row.platform} ${row.message} ${tags}`.toLowerCase();
-      return row;
-    });
-  }
-
-  // The list of tests. Its filters live in the address, so that a view can be sent to someone, and Back returns to it.
-  function list(packed, quarantined) {
-    const rows = unpack(packed, quarantined);
-    const [form, table, more, count, nothing] = ["filters", "tests", "more", "count", "nothing"].map((id) => document.getElementById(id));
-    const body = table.tBodies[0];
-    let found = [];
-
-    function extend(upTo) {
-      body.append(...found.slice(body.rows.length, upTo).map(drawRow));
-      more.hidden = body.rows.length === found.length;
-      const total = `${found.length.toLocaleString("en")} test${found.length === 1 ? "" : "s"}`;
-      count.textContent = more.hidden ? total : `${body.rows.length.toLocaleString("en")} of ${total}`;
-    }
-
-    function draw(upTo = PAGE) {
-      const view = Object.fromEntries(new FormData(form));
-      found = select(rows, view);
-      body.replaceChildren();
-      extend(upTo);
-      table.hidden = !found.length;
-      nothing.hidden = !table.hidden;
-      for (const tile of all("[data-verdict]")) tile.ariaCurrent = tile.dataset.verdict === view.verdict ? "true" : null;
-      for (const th of all("[data-sort]")) {
-        const sorted = view.sort && th.dataset.sort.replace("-", "") === view.sort.replace("-", "");
-        const direction = view.sort.startsWith("-") ? "descending" : "ascending";
-        th.ariaSort = sorted ? direction : null;
-      }
+    function redraw() {
+      draw(Object.fromEntries(controls.map((control) => [control.name, control.value])));
+      markSorting(headings, form.elements.sort?.value ?? "");
     }
 
     function readAddress() {
       const given = new URLSearchParams(location.hash.slice(1));
-      for (const control of form.elements) {
-        control.value = given.get(control.name) ?? "";
-        if (control.selectedIndex < 0) control.selectedIndex = 0;
+      const complaints = [];
+      for (const control of controls) {
+        const value = given.get(control.name) ?? "";
+        control.value = value;
+        if (control.selectedIndex < 0) {
+          control.selectedIndex = 0;
+          complaints.push(`This report has no ${control.ariaLabel.toLowerCase()} “${value}”, so that filter is off.`);
+        }
       }
-      draw(history.state?.shown);
+      unknown.textContent = complaints.join(" ");
+      redraw();
     }
 
-    function change(name, value) {
-      form.elements[name].value = value;
-      draw();
-      const chosen = [...new FormData(form)].filter(([, text]) => text);
+    function change(values) {
+      for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+      const chosen = controls.filter((control) => control.value).map((control) => [control.name, control.value]);
       history.replaceState(null, "", `#${new URLSearchParams(chosen)}`);
+      unknown.textContent = "";
+      redraw();
     }
 
-    form.addEventListener("input", ({ target }) => change(target.name, target.value));
-    form.addEventListener("submit", (event) => event.preventDefault());
-    form.elements.q.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") body.querySelector("a")?.click();
+    form.addEventListener("input", () => change({}));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      all("tbody a[href], tbody button", list).find(isShown)?.click();
     });
-    for (const tile of all("[data-verdict]")) {
-      tile.addEventListener("click", (event) => {
-        event.preventDefault();
-        change("verdict", tile.ariaCurrent ? "" : tile.dataset.verdict);
-      });
-    }
-    for (const th of all("[data-sort]")) {
-      const first = th.dataset.sort;
-      const reversed = first && (first.startsWith("-") ? first.slice(1) : `-${first}`);
-      const button = Object.assign(document.createElement("button"), { type: "button", textContent: th.textContent });
-      button.addEventListener("click", () => change("sort", form.elements.sort.value === first ? reversed : first));
-      th.replaceChildren(button);
-    }
-    more.addEventListener("click", () => {
-      const next = body.rows.length;
-      extend(next + 2 * PAGE);
-      history.replaceState({ shown: body.rows.length }, "");
-      body.rows[next].querySelector("a").focus();
-    });
-    addEventListener("hashchange", () => {
-      if (location.hash !== "#main") readAddress(); // that is the link which skips to the content
-    });
+    addEventListener("hashchange", readAddress);
+    setUpSorting(headings, form.elements.sort, (sort) => change({ sort }));
     form.hidden = false;
     readAddress();
+    return change;
+  }
+
+  // Filters and sorts rows that are in the page. A row has a `data-` attribute for each menu and for each order.
+  function setUpFinder(form) {
+    const list = document.getElementById(form.dataset.filters);
+    const rows = all("tbody tr", list);
+    const groups = all(".group", list);
+    const count = form.querySelector(".count");
+    const textOf = (row) => `${row.closest("details")?.querySelector("summary").textContent ?? ""} ${row.textContent} ${row.dataset.text ?? ""}`;
+    const texts = new Map(rows.map((row) => [row, textOf(row).toLowerCase()]));
+    let lastOrder = "";
+
+    function has(row, name, value) {
+      return !value || (row.dataset[name] ?? "").split("\n").includes(value);
+    }
+
+    function sortRows(order) {
+      const sign = order.startsWith("-") ? -1 : 1;
+      const key = order.replace(/^-/, "");
+      const compare = new Intl.Collator("en", { numeric: true }).compare;
+      const sorted = key ? rows.toSorted((a, b) => sign * compare(a.dataset[key], b.dataset[key])) : rows;
+      for (const row of sorted) row.parentElement.append(row);
+      lastOrder = order;
+    }
+
+    filters(form, list, ({ q, sort = "", ...menus }) => {
+      const wanted = words(q);
+      for (const row of rows) {
+        const fitsMenus = Object.entries(menus).every(([name, value]) => has(row, name, value));
+        row.hidden = !(fitsMenus && wanted.every((word) => texts.get(row).includes(word)));
+      }
+      for (const group of groups) {
+        group.hidden = !group.querySelector("tbody tr:not([hidden])");
+        if (wanted.length) group.open = true;
+      }
+      if (sort !== lastOrder) sortRows(sort);
+      const shown = rows.filter((row) => !row.hidden).length;
+      count.textContent = shown === rows.length ? "" : `${shown.toLocaleString("en")} of ${counted(rows.length, "row")}`;
+    });
+  }
+
+  // The front page has no filters of its own: a search there, or a filter in its address, is for the list of tests.
+  function setUpSearch(form) {
+    if (location.hash.includes("=")) location.replace(`tests.html${location.hash}`);
+    form.hidden = false;
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      location.href = `tests.html#${new URLSearchParams(new FormData(form))}`;
+    });
   }
 
   root.dataset.theme = stored((storage) => storage.getItem("flakewarden-theme")) ?? "";
   addEventListener("keydown", onKey);
   addEventListener("DOMContentLoaded", () => {
     setUpTheme();
-    all("[data-since]").forEach(showAge);
+    setUpSkipLink();
+    unlinkLocalLogs();
+    all(".notice[data-since]").forEach(showAge);
     all("[data-filters]").forEach(setUpFinder);
+    all("#search").forEach(setUpSearch);
+    keepPlace();
   });
-  return { list };
+  return { all, words, counted, filters, remember };
 })();

@@ -1,6 +1,5 @@
 """What `status` prints."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from bot.cli.printing.console import print_masked_json, say, say_indented, table_lines
@@ -9,7 +8,7 @@ from bot.support.formatting import counted, cut_end
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.wording import cost_in_words, since_in_words
-from bot.verdicts.model import Verdict
+from bot.verdicts.model import Verdict, count_tests
 from bot.verdicts.views.json_views import incident_document, outage_document, verdict_document
 from collectors.records import NO_PLATFORM, Origin
 
@@ -113,10 +112,10 @@ def outage_lines(assessment: Assessment) -> Iterator[str]:
 
 def _totals(assessment: Assessment, verdicts: list[Verdict]) -> str:
     if verdicts:
-        counts = Counter(verdict.state for verdict in verdicts)
+        counts = count_tests(verdicts)
         found = ", ".join(f"{count:,} {state}" for state, count in counts.items())
-        if len({verdict.test for verdict in verdicts}) < len(verdicts):
-            found += " (a test counts once for each platform)"
+        if len({verdict.test for verdict in verdicts}) < counts.total():
+            found += " (some tests have two verdicts, on different platforms)"
     elif assessment.ongoing_outages or assessment.incidents:
         found = "No test to list"
     else:

@@ -1,32 +1,44 @@
-"""The front page: what needs attention, and the list of the tests that failed, worst first."""
+"""The front page: what to fix first, under whatever casts doubt on that list."""
 
-from itertools import islice
+from datetime import timedelta
 
-from bot.report.list_rows import Row
-from bot.report.overview import Overview
+from bot.report.handling import handling_of
+from bot.report.list_rows import RECENT
+from bot.report.overview import NEEDS_ATTENTION, Overview
 from bot.report.page import Page, Values
 from bot.report.side_data import SideData
 from bot.verdicts.model import State
+from bot.verdicts.views.platform_table import PlatformRow
 
-MAX_FIRST_TESTS = 100  # in the page itself; report.js draws the rest from tests.js
+MAX_INCIDENTS = 10
 RECENT_WEEKS = 4  # over which the CI time lost is added up
+RETIRED_AFTER = timedelta(days=30)  # without results, after which a platform with no failing test is not missed
 
 
 def _values(overview: Overview, notes: SideData) -> Values:
+    assessment = overview.assessment
+    suspects = assessment.incidents_of(State.SUSPECT)
+    first = (assessment.incidents or suspects)[:MAX_INCIDENTS]
     return {
-        "first_rows": _first_rows(overview),
+        "ranked": [(overview.row_of(incident), handling_of(incident.verdicts, notes)) for incident in first],
+        "open_count": len(assessment.incidents),
+        "suspect_count": len(suspects),
+        "over_count": len(assessment.incidents_of(State.FIXED)),
+        "old_outages": [outage for outage in assessment.pending_outages if outage not in assessment.ongoing_outages],
+        "silent_platforms": [platform for platform in overview.platforms if _is_silent(platform, overview)],
         "recent_weeks": overview.weeks[-RECENT_WEEKS:],
         "default_branch_ran": any(summary.on_default_branch for summary in overview.ci_jobs),
     }
 
 
-def _first_rows(overview: Overview) -> list[list[Row]]:
-    """Return for each of the worst tests the rows of its platforms, the worst first."""
-    by_page: dict[str, list[Row]] = {page: [] for page in islice(overview.test_by_id, MAX_FIRST_TESTS)}
-    for row in overview.rows:
-        if row.page in by_page and row.state != State.STABLE:
-            by_page[row.page].append(row)
-    return [rows for rows in by_page.values() if rows]
+def _is_silent(platform: PlatformRow, overview: Overview) -> bool:
+    """Say whether the platform's results have stopped while those of others go on."""
+    if platform.last_results is None:
+        return False
+    silence = overview.assessment.as_of - platform.last_results
+    if silence <= RECENT:
+        return False
+    return silence <= RETIRED_AFTER or any(platform.tests[state] for state in NEEDS_ATTENTION)
 
 
-PAGE = Page(file="index.html", title="Tests", position=10, values=_values)
+PAGE = Page(file="index.html", title="Fix first", position=10, values=_values)

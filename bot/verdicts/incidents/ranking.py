@@ -13,9 +13,9 @@ from bot.verdicts.model import State, Verdict
 
 
 def find_incidents(
-    verdicts: Iterable[Verdict], stopped_jobs: Iterable[StoppedJob], around: Surroundings
+    verdicts: Iterable[Verdict], stopped_jobs: Iterable[StoppedJob], around: Surroundings, taken_ids: Iterable[str] = ()
 ) -> list[Incident]:
-    """Return the incidents, the costliest first. Give the verdicts worst first."""
+    """Return the incidents, the costliest first, none with one of `taken_ids`. Give the verdicts worst first."""
     by_state = defaultdict(list)
     for verdict in verdicts:
         by_state[verdict.state].append(verdict)
@@ -31,16 +31,17 @@ def find_incidents(
     incidents += [incident_of_stopped_jobs(together, around) for together in by_start.values()]
 
     incidents.sort(key=lambda incident: _urgency(incident, around), reverse=True)
-    return _told_apart(incidents)
+    return _told_apart(incidents, taken_ids)
 
 
-def _urgency(incident: Incident, around: Surroundings) -> tuple[bool, bool, int, bool, int]:
+def _urgency(incident: Incident, around: Surroundings) -> tuple[bool, bool, int, bool, int, int]:
     """Return what incidents are ranked by, the weightiest part first."""
     return (
         _stops_ci(incident, around),
         incident.is_running,
         incident.cost.red_jobs + incident.cost.blocked_pulls,
         incident.state is State.BROKEN,
+        len(incident.tests),
         len(incident.verdicts),
     )
 
@@ -55,9 +56,10 @@ def _stops_ci(incident: Incident, around: Surroundings) -> bool:
     return began_as_mass_failure and len(incident.verdicts) >= around.min_mass_failure_tests
 
 
-def _told_apart(incidents: list[Incident]) -> list[Incident]:
+def _told_apart(incidents: list[Incident], taken_ids: Iterable[str]) -> list[Incident]:
     """Give those that would share an id another, and those that would share a title their class or file."""
     ids = Counter(incident.id for incident in incidents)
+    ids.update(taken_ids)  # the tests of a breakage that are fixed already would have the id of the rest
     titles = Counter(incident.title for incident in incidents)
     distinct = []
     for incident in incidents:

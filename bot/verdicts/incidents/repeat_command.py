@@ -11,6 +11,7 @@ from collectors.masking.text import is_masked
 from collectors.test_ids import function_name, has_path, is_native
 
 RUNS_FOR_A_FLAKE = 1000
+PROGRAM = "TEST_PROGRAM"  # stands for the command of a test that is not written in Python
 
 
 def failure_to_repeat(incident: Incident) -> Occurrence:
@@ -23,10 +24,13 @@ def failure_to_repeat(incident: Incident) -> Occurrence:
 
 
 def command_to_repeat(incident: Incident) -> str:
-    failure = failure_to_repeat(incident)
+    return command_to_repeat_failure(failure_to_repeat(incident), incident.state)
+
+
+def command_to_repeat_failure(failure: Occurrence, state: State) -> str:
     if failure.seeds:
         options = ["-n", "1", "--seed", str(failure.seeds[0])]
-    elif incident.state is State.BROKEN:
+    elif state is State.BROKEN:
         options = ["-n", "1"]
     else:
         options = ["-n", str(RUNS_FOR_A_FLAKE)]
@@ -58,10 +62,13 @@ def command_to_verify(
 
 def _command(verb: str, tests: Sequence[str], failed_in: str | None, options: list[str]) -> str:
     """The last of the tests is the one that failed."""
-    words = ["flakewarden", verb, *map(_runnable, tests), *options]
-    if not is_python(_runnable(tests[-1]), failed_in):
-        words += ["--command", "TEST_PROGRAM"]
-    return " ".join(map(_quoted, words))
+    names = [_runnable(test) for test in tests]
+    if not is_python(names[-1], failed_in):
+        options = [*options, "--command", PROGRAM]
+    arguments = [*names, *options]
+    if any(name.startswith("-") for name in names):
+        arguments = [*options, "--", *names]  # or a log could name a test that is taken for an option
+    return " ".join(map(_quoted, ["flakewarden", verb, *arguments]))
 
 
 def _runnable(test: str) -> str:

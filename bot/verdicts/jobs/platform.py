@@ -13,7 +13,7 @@ from bot.verdicts.jobs.merging import MergedJob, code_of
 from bot.verdicts.jobs.positions import grouped, jobs_by_member, jobs_where
 from bot.verdicts.jobs.selections import Selections
 from bot.verdicts.jobs.workflows import Workflows
-from bot.verdicts.model import MassFailure
+from bot.verdicts.model import JobMark, MassFailure
 from bot.verdicts.snapshot import StoredResult, union
 from collectors.records import Flaw, Origin
 
@@ -29,6 +29,17 @@ class JobsOfTest:
     unclear: BitMap  # whole jobs of the default branch that usually run it, but do not say whether it passed
     results: Mapping[int, StoredResult]  # where it failed at least once, or was run many times
     renames: Sequence[Rename]
+
+    def by_mark(self) -> dict[JobMark, BitMap]:
+        """Return the jobs by what they say, whether that counts or not. Where a job has two marks, the later stands."""
+        failed = BitMap([index for index, result in self.results.items() if result.failures])
+        return {
+            JobMark.SKIPPED: self.skipped,
+            JobMark.IMPLIED: self.implied,
+            JobMark.PASSED: self.passed,
+            JobMark.FAILED: failed,
+            JobMark.RETRIED: BitMap([index for index in failed if self.results[index].passes]),
+        }
 
 
 class PlatformJobs:

@@ -7,7 +7,7 @@ from pyroaring import BitMap
 from bot.verdicts.jobs.platform import JobsOfTest, PlatformJobs
 from bot.verdicts.jobs.positions import union_of
 from bot.verdicts.judging.streaks import FailureStreak, find_streaks
-from bot.verdicts.model import Excuse, JobMark, Occurrence, TimelinePoint
+from bot.verdicts.model import Excuse, Occurrence, TimelinePoint
 from bot.verdicts.snapshot import StoredFailure
 from collectors.records import Job, Origin
 
@@ -136,13 +136,7 @@ class RunHistory:
 
     def timeline(self, limit: int | None) -> list[TimelinePoint]:
         """Return the jobs that tell of the test, or the newest `limit` of them, in the order of their code."""
-        jobs_by_mark = {  # where a job has two marks, the later one stands
-            JobMark.SKIPPED: self.test_jobs.skipped,
-            JobMark.IMPLIED: self.test_jobs.implied,
-            JobMark.PASSED: self.test_jobs.passed,
-            JobMark.FAILED: self.failed | BitMap(self.excuses),
-            JobMark.RETRIED: self.retried,
-        }
+        jobs_by_mark = self.test_jobs.by_mark()
         shown = union_of(jobs_by_mark.values())
         if limit:
             shown = BitMap(list(shown)[-limit:])

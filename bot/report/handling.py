@@ -1,0 +1,46 @@
+"""What is being done about an incident or a test: its issue, its quarantine, and the bot's actions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bot.history.notes import ActionNote, IssueNote
+from bot.report.side_data import SideData
+from bot.verdicts.model import Verdict
+
+
+class Handling(NamedTuple):
+    issue: IssueNote | None  # the one that tracks most of the tests
+    quarantined: int  # tests
+
+
+def handling_of(verdicts: Iterable[Verdict], notes: SideData) -> Handling:
+    if not notes.issues and not notes.quarantine:
+        return Handling(None, 0)  # which spares a walk through all the tests
+    issues = {}
+    tracked: Counter[int] = Counter()
+    quarantined = set()
+    for verdict in verdicts:
+        if issue := notes.issues.get(verdict.test):
+            issues[issue["number"]] = issue
+            tracked[issue["number"]] += 1
+        if is_quarantined(verdict, notes):
+            quarantined.add(verdict.test)
+    commonest = [issues[number] for number, _ in tracked.most_common(1)]
+    return Handling(commonest[0] if commonest else None, len(quarantined))
+
+
+def is_quarantined(verdict: Verdict, notes: SideData) -> bool:
+    return any(entry.holds_on(verdict.platform) for entry in notes.quarantine_of(verdict.test))
+
+
+def actions_on(verdicts: Iterable[Verdict], notes: SideData) -> list[ActionNote]:
+    """Return what the bot did about the tests on those platforms, newest first."""
+    if not notes.actions:
+        return []
+    actions = {}
+    for verdict in verdicts:
+        for action in notes.actions_by_test.get(verdict.test, ()):
+            if action.get("platform") in (None, "", verdict.platform):
+                actions[id(action)] = action
+    return sorted(actions.values(), key=lambda action: action["time"], reverse=True)
