@@ -16,10 +16,10 @@ from bot.skips.model import EVERYWHERE, Skip
 from bot.support.formatting import duration
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import State, Verdict
+from bot.verdicts.views.trends import WEEK, Week, weeks
 
 MAX_SHOWN = 5  # in each list
 MAX_SILENT_PLATFORMS = 10
-WEEK = timedelta(days=7)
 MIN_INTERVAL = timedelta(hours=20)  # after the last digest, before one that is asked for
 RETIRED_AFTER = 2 * WEEK  # of being stale
 
@@ -105,8 +105,6 @@ def _body(situation: Situation) -> str:
 
 
 def _render(situation: Situation, template: str) -> str:
-    from bot.verdicts.views.trends import weeks  # pandas is slow to import, and most cycles never get here
-
     assessment = situation.assessment
     start = situation.now - WEEK
     failing = [topic.incident for topic in situation.topics.by_id.values() if topic.due]
@@ -121,7 +119,7 @@ def _render(situation: Situation, template: str) -> str:
         shown[name] = listed[:MAX_SHOWN]
         lists[name] = ([incident.verdicts[0] for incident in shown[name]], len(listed))
 
-    whole_weeks = [week for week in weeks(assessment) if week.start + WEEK <= situation.now.date()]
+    whole_weeks = [week for week in weeks(assessment) if week.is_over(situation.now)]
     last_week = whole_weeks[-1] if whole_weeks else None
     silent_days = (situation.now - assessment.as_of).days
     trial_minutes = sum(minutes for day, minutes in situation.ledger.spent.items() if day > start.date())
@@ -133,7 +131,7 @@ def _render(situation: Situation, template: str) -> str:
         halted=[incident for incident in assessment.incidents if incident.halts][:MAX_SHOWN],
         issues=issue_numbers(situation),
         week=last_week,
-        lost=duration(last_week.lost_seconds) if last_week else None,
+        lost=_time_lost(last_week) if last_week else None,
         trial_minutes=round(trial_minutes),
         oldest=_held_longest(situation),
         empty=not assessment.jobs,
@@ -141,6 +139,12 @@ def _render(situation: Situation, template: str) -> str:
         outages=assessment.ongoing_outages[:MAX_SHOWN],
         silent_platforms=_silent_platforms(situation),
     )
+
+
+def _time_lost(week: Week) -> str:
+    if not week.jobs or (week.untimed_jobs and not week.lost_seconds):
+        return "unknown"
+    return duration(week.lost_seconds)
 
 
 def _fixed_since(situation: Situation, start: datetime) -> list[Incident]:
@@ -176,7 +180,7 @@ def _held_longest(situation: Situation) -> list[_HeldRow]:
 
 def _silent_platforms(situation: Situation) -> list[str]:
     """Gives the platforms that stopped lately while others went on. One that has long been gone was retired."""
-    from bot.verdicts.views.platform_table import platform_table  # late, as `weeks` is
+    from bot.verdicts.views.platform_table import platform_table  # pandas is slow to import
 
     stale = situation.assessment.as_of - timedelta(days=situation.policy.stale_days)
     retired = stale - RETIRED_AFTER

@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from pyroaring import BitMap, FrozenBitMap
 
-from bot.verdicts.identity.catalog import Catalog
+from bot.verdicts.identity.renumbering import Renumbering
 from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.jobs.problems import (
     has_failed,
@@ -19,11 +20,20 @@ from bot.verdicts.snapshot import StoredFile, StoredJob, StoredResult, union
 from collectors.records import Job, Selection
 
 
+class NumberedTests(Protocol):
+    """Says which test each stored spelling is, as the `Catalog` does."""
+
+    renumber: Renumbering
+
+    def number(self, spelling: int) -> int: ...
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MergedJob:
     """What all the files of one job say, with tests known by their numbers in the `Catalog`."""
 
     job: Job
+    stored: StoredJob
     summary: JobSummary
     ran: FrozenBitMap  # tests that it names as passed or failed, and is believed about
     skipped: FrozenBitMap
@@ -59,7 +69,7 @@ def code_of(job: Job) -> Hashable:
     return None, job.edit, job.run
 
 
-def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> MergedJob:
+def merge_job(stored: StoredJob, catalog: NumberedTests, default_branch: str) -> MergedJob:
     files = stored.files
     results = _merge_results(files, catalog)
     tried = BitMap([test for test, result in results.items() if result.passes or result.failures])
@@ -98,6 +108,7 @@ def merge_job(stored: StoredJob, catalog: Catalog, default_branch: str) -> Merge
     )
     return MergedJob(
         job=stored.job,
+        stored=stored,
         summary=summary,
         ran=ran,
         skipped=skipped,
@@ -132,7 +143,7 @@ def _selection_of(files: Sequence[StoredFile]) -> Selection | None:
     return selection
 
 
-def _merge_results(files: Iterable[StoredFile], catalog: Catalog) -> dict[int, StoredResult]:
+def _merge_results(files: Iterable[StoredFile], catalog: NumberedTests) -> dict[int, StoredResult]:
     """Return the results by test. Where two files tell of one test, the worse and fuller account stands for both."""
     merged: dict[int, StoredResult] = {}
     for file in files:

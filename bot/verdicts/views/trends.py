@@ -1,80 +1,114 @@
-"""Flakiness, and the CI time that it cost, week by week.
+"""What CI's jobs failed of, and the time that flakes cost, week by week.
+
+A week's figures rest only on the jobs up to its end, so later weeks never change them: see `weekly/`.
 
 A job that flaky tests alone turned red is lost whole. In any other job only the failed tries of a test that passed on a
 retry are lost. Forks' jobs, trials and the time that people spent waiting are left out.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-import pandas as pd
-
 from bot.verdicts.assessment import Assessment
-from bot.verdicts.model import JobSummary, Occurrence, State
-from collectors.records import JobKey, Origin
+from bot.verdicts.jobs.merging import MergedJob, merge_job
+from bot.verdicts.jobs.ordering import in_order_of_code
+from bot.verdicts.snapshot import StoredJob
+from bot.verdicts.weekly.blame import PlatformRecord
+from bot.verdicts.weekly.blamed_job import Blame, BlamedJob
+from bot.verdicts.weekly.first_names import FirstNames
+from bot.verdicts.weekly.runs import runs_by_week
+from collectors.records import Job, Origin
 
 MAX_WEEKS = 26
+WEEK = timedelta(days=7)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Week:
-    """One week of CI."""
+    """One week of CI. Its fields are the keys of /api/v1/weeks."""
 
     start: date  # a Monday, in UTC
-    jobs: int  # in CI, and read; forks' are left out
-    flaky_jobs: int  # in which a flaky test failed
+    jobs: int  # whose result is known. Each is in just one of the next six, the first that fits
+    flaky_jobs: int  # in which a test flaked
+    outage_jobs: int
+    broken_jobs: int
+    undecided_jobs: int  # with failures that could not be told apart by the week's end
+    pull_request_jobs: int  # that failed on a pull request's own changes
+    clean_jobs: int
+    unknown_jobs: int  # that show no failure, but were not read in full; they are not among `jobs`
     flaky_failures: int
     flaky_tests: int
+    broken_tests: int
+    undecided_tests: int
     lost_seconds: float
-    untimed_jobs: int  # flaky jobs whose cost is not known, and so is not in `lost_seconds`
+    untimed_jobs: int  # flaky jobs whose cost is not known, and so is not all in `lost_seconds`
+    undecided_seconds: float  # that were lost as well, if the undecided failures were flakes
 
     @property
     def flaky_share(self) -> float | None:
         return self.flaky_jobs / self.jobs if self.jobs else None
 
+    def is_over(self, now: datetime) -> bool:
+        return self.start + WEEK <= now.astimezone(UTC).date()
+
 
 def weeks(assessment: Assessment) -> list[Week]:
-    """Return the weeks, oldest first, ending with that of the newest job."""
+    """Return the last `MAX_WEEKS` weeks, oldest first, ending with that of the newest job."""
     last_monday = _monday(assessment.as_of)
-    jobs = _jobs_up_to(last_monday, assessment)
-    if jobs.empty:
-        return []
-    table = jobs.groupby("week").agg(  # in the order of `Week`'s fields
-        jobs=("flaky", "size"),
-        flaky_jobs=("flaky", "sum"),
-        flaky_failures=("failures", "sum"),
-        flaky_tests=("tests", lambda tests: tests.explode().nunique()),
-        lost_seconds=("lost", "sum"),
-        untimed_jobs=("untimed", "sum"),
-    )
-    first_monday: date = table.index.min()
-    mondays = [first_monday + timedelta(days=days) for days in range(0, (last_monday - first_monday).days + 1, 7)]
-    return [Week(*row) for row in table.reindex(mondays, fill_value=0).itertuples()]
-
-
-def _jobs_up_to(last_monday: date, assessment: Assessment) -> pd.DataFrame:
-    """Return a row for each job that counts, in the `MAX_WEEKS` weeks that end with that Monday's."""
-    flakes_by_job = _flakes_by_job(assessment)
-    records = []
+    shown = {last_monday - weeks_ago * WEEK for weeks_ago in range(MAX_WEEKS)}
+    tallies: dict[date, _Tally] = defaultdict(_Tally)
+    for monday, blamed in _blamed_jobs(assessment):
+        if monday in shown:
+            tallies[monday].add(blamed)
     for summary in assessment.jobs:
-        if summary.job.origin is not Origin.CI or summary.job.fork or summary.gap:
-            continue
-        monday = _monday(summary.job.time)
-        if not 0 <= (last_monday - monday).days < 7 * MAX_WEEKS:
-            continue
-        flakes = flakes_by_job.get(summary.job.key, [])
-        records.append(
-            {
-                "week": monday,
-                "flaky": bool(flakes),
-                "failures": sum(flake.failures for flake in flakes),
-                "tests": [flake.test for flake in flakes],
-                "lost": _seconds_lost(summary, flakes),
-            }
-        )
-    jobs = pd.DataFrame(records, columns=["week", "flaky", "failures", "tests", "lost"]).astype({"lost": float})
-    return jobs.assign(untimed=jobs["lost"].isna())
+        if summary.gap and _counts(summary.job) and _monday(summary.job.time) in shown:
+            tallies[_monday(summary.job.time)].unknown_jobs += 1
+    if not tallies:
+        return []
+    first_monday = min(tallies)
+    return [tallies[monday].as_week(monday) for monday in sorted(shown) if monday >= first_monday]
+
+
+def _blamed_jobs(assessment: Assessment) -> Iterator[tuple[date, BlamedJob]]:
+    """Yield each job that counts and was read, with its week."""
+    settings = assessment._settings
+    default_branch = assessment.default_branch
+    stored_jobs = [merged.stored for platform in assessment._platforms.values() for merged in platform.jobs]
+    stored_by_week = _by_week(filter(_is_evidence, stored_jobs), default_branch)
+    tests = FirstNames(stored_by_week.values(), assessment._catalog.spellings)
+
+    by_platform: dict[str, dict[date, list[MergedJob]]] = defaultdict(lambda: defaultdict(list))
+    for monday, jobs in stored_by_week.items():
+        for stored in jobs:
+            by_platform[stored.job.platform][monday].append(merge_job(stored, tests, default_branch))
+
+    for merged_by_week in by_platform.values():
+        record = PlatformRecord(settings, default_branch)
+        for monday, runs in runs_by_week(merged_by_week, tests.names, settings).items():
+            for blamed in record.add_week(runs):
+                if _counts(blamed.merged.job):
+                    yield monday, blamed
+
+
+def _by_week(jobs: Iterable[StoredJob], default_branch: str) -> Mapping[date, Sequence[StoredJob]]:
+    """Return each week's jobs in the order of their code, the oldest week first."""
+    by_week = defaultdict(list)
+    for stored in jobs:
+        by_week[_monday(stored.job.time)].append(stored)
+    return {monday: in_order_of_code(by_week[monday], default_branch) for monday in sorted(by_week)}
+
+
+def _is_evidence(stored: StoredJob) -> bool:
+    """Say whether the job tells of the project's tests. A trial does, unless it ran edited code."""
+    if stored.gap or stored.job.fork:
+        return False
+    return stored.job.origin is Origin.CI or not stored.job.edit
+
+
+def _counts(job: Job) -> bool:
+    return job.origin is Origin.CI and not job.fork
 
 
 def _monday(time: datetime) -> date:
@@ -82,23 +116,48 @@ def _monday(time: datetime) -> date:
     return day - timedelta(days=day.weekday())
 
 
-def _flakes_by_job(assessment: Assessment) -> dict[JobKey, list[Occurrence]]:
-    flakes = defaultdict(list)
-    for verdict in assessment.verdicts:
-        # A flake that was fixed stays in its weeks, or the past would always look better than the present.
-        if State.FLAKY in (verdict.state, verdict.was):
-            for failure in verdict.sightings:
-                flakes[failure.job.key].append(failure)
-    return flakes
+class _Tally:
+    """Adds up the jobs of one week."""
 
+    def __init__(self) -> None:
+        self.unknown_jobs = 0
+        self._jobs: Counter[Blame | None] = Counter()  # None: clean
+        self._tests: dict[Blame, set[int]] = defaultdict(set)
+        self._flaky_failures = 0
+        self._lost_seconds = 0.0
+        self._untimed_jobs = 0
+        self._undecided_seconds = 0.0
 
-def _seconds_lost(summary: JobSummary, flakes: list[Occurrence]) -> float | None:
-    """Return the time that the flakes cost in the job, or None if its logs do not say."""
-    red_tests = {flake.test for flake in flakes if not flake.passes}
-    only_flakes_failed = bool(red_tests) and len(red_tests) >= summary.failed
-    if only_flakes_failed and summary.job.conclusion != "success":  # `gate` may have kept it green
-        return summary.job.seconds
-    retried = [flake for flake in flakes if flake.passes]
-    if retried and all(flake.seconds is None for flake in retried):
-        return None
-    return sum(flake.failures * (flake.seconds or 0) for flake in retried)
+    def add(self, blamed: BlamedJob) -> None:
+        blame = blamed.blame
+        if blame is None and blamed.merged.summary.problems:
+            self.unknown_jobs += 1
+            return
+        self._jobs[blame] += 1
+        for its_blame, failures in blamed.failures.items():
+            self._tests[its_blame].update(failure.test for failure in failures)
+        self._flaky_failures += sum(flake.result.failed_tries for flake in blamed.flakes)
+        cost = blamed.cost()
+        self._lost_seconds += cost.lost_seconds
+        self._untimed_jobs += not cost.is_known
+        self._undecided_seconds += cost.undecided_seconds
+
+    def as_week(self, monday: date) -> Week:
+        return Week(
+            start=monday,
+            jobs=self._jobs.total(),
+            flaky_jobs=self._jobs[Blame.FLAKE],
+            outage_jobs=self._jobs[Blame.OUTAGE],
+            broken_jobs=self._jobs[Blame.BREAKAGE],
+            undecided_jobs=self._jobs[Blame.UNDECIDED],
+            pull_request_jobs=self._jobs[Blame.PULL_REQUEST],
+            clean_jobs=self._jobs[None],
+            unknown_jobs=self.unknown_jobs,
+            flaky_failures=self._flaky_failures,
+            flaky_tests=len(self._tests[Blame.FLAKE]),
+            broken_tests=len(self._tests[Blame.BREAKAGE]),
+            undecided_tests=len(self._tests[Blame.UNDECIDED]),
+            lost_seconds=self._lost_seconds,
+            untimed_jobs=self._untimed_jobs,
+            undecided_seconds=self._undecided_seconds,
+        )

@@ -1,5 +1,6 @@
 import pytest
 
+from collectors.records import Flaw, Problem
 from tests.support.standin import StandIn, route
 from tests.support.timeline import failed
 
@@ -58,3 +59,13 @@ def test_it_tells_of_an_outage_that_goes_on(world):
     world.add(*(failed(f"tests/test_ops.py::test_{number}") for number in range(30)))
     world.act(digest=True)
     assert "**30 tests failed at once**" in world.only("digest")["body"]
+
+
+def test_its_week_says_what_is_undecided_or_unknown(world):
+    world.play("RF", seconds=600)
+    world.add(passed=(), more={"problems": (Problem(Flaw.UNREADABLE, "it cannot be read"),)})
+    world.wait(days=7)
+    world.act(digest=True)
+    body = world.only("digest")["body"]
+    assert "**unknown**, in 1 of 2 jobs (1 of them of unknown length)." in body
+    assert "In 1 more job, the failures could not yet be told apart. The result of 1 more job is unknown." in body
