@@ -91,7 +91,7 @@ def _warn_of_problems(summary: IngestSummary) -> None:
             "If their jobs ran in another order, give each its time in a manifest."
         )
     if summary.in_the_future:
-        warn(f"Set aside for a date in the future: {counted(summary.in_the_future, 'file')}. Give --time.")
+        warn(f"Set aside for a date in the future: {counted(summary.in_the_future, 'job')}. Give --time.")
 
 
 def _document(summary: IngestSummary) -> dict[str, object]:

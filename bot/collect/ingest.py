@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.collect.packing import PackedFile, Packer, Unpacker
+from bot.history.job_time import seconds_of_files
 from bot.settings.files import has_settings, project_root
 from bot.settings.naming import DefaultNaming, Naming
 from bot.support.environment import usable_cores
@@ -93,9 +94,9 @@ def _problems_of_job(files: Sequence[ParsedFile]) -> list[tuple[str, Problem]]:
         problems = [(name, problem) for name, problem in problems if problem.flaw is not Flaw.NO_TESTS]
     has_only_unnamed_failures = any(file.unnamed_failed for file in files) and not any(file.results for file in files)
     if not problems and has_only_unnamed_failures:
-        problems = [(mask_name(files[0].name), _UNNAMED_FAILURES)]
+        problems = [(mask_name(file.name), _UNNAMED_FAILURES) for file in files if file.unnamed_failed]
     if not problems and has_unexplained_end(files):
-        problems = [(mask_name(files[0].name), failed_job())]
+        problems = [(mask_name(file.name), failed_job()) for file in files if file.job_failed]
     return problems
 
 
@@ -225,7 +226,6 @@ def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: Naming) -> J
 
     facts = group.facts
     run = facts.run or run_of_loose_file(files[0].digest, facts.commit, facts.branch, facts.time, facts.pr, facts.url)
-    durations = [file.seconds for file in files if file.seconds]
     return Job(
         run=run,
         time=facts.time or _time_of(group, files),
@@ -237,7 +237,7 @@ def _job_of(group: JobFiles, files: Sequence[ParsedFile], settings: Naming) -> J
         pr=facts.pr,
         fork=bool(facts.fork),
         url=facts.url,
-        seconds=max(durations, default=None),
+        seconds=seconds_of_files(files),
         conclusion="failure" if has_unexplained_end(files) else None,
     )
 

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.history import note_table, rows, schema, writing
+from bot.history.copies import copies_in_job, copy_of_loose_file
 from bot.history.database import Database
 from bot.history.loading import load_excerpts, load_snapshot
 from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts, stored_digests
@@ -58,22 +59,35 @@ class History:
             return [self._add(connection, job, reports, None) for job, reports in jobs]
 
     def _add(self, connection: sa.Connection, job: Job, reports: Iterable[ParsedFile], workflow: str | None) -> int:
-        files = {file.digest: file for file in reports}
+        given = list(reports)
+        files: dict[str, ParsedFile] = {}
+        for file in given:
+            files.setdefault(file.digest, file)
         job_row = rows.job_to_row(job)
         known = stored_digests(connection, list(files))  # of any job; nearly every file is new
         if job.is_loose_file and len(files) == 1:
             [digest] = files
             if digest in known and is_stored_with_more_facts(connection, job, job_row, digest):
+                if copy := copy_of_loose_file(connection, files[digest]):
+                    self._put_copies(connection, writing.put_job(connection, job_row), job.origin, [copy])
                 return 0
+        writing.update_seconds(connection, job, job_row, given)
         job_id = writing.put_job(connection, job_row, workflow=workflow)
         readings = writing.readings_of_files(connection, job_id) if known else {}
         self._replace_outdated(connection, job_id, job.origin, files.values(), readings)
         new_digests = [digest for digest in files if digest not in readings]
         for digest in new_digests:
             writing.put_file(connection, job_id, job.origin, files[digest], self._tests, self._paths)
+        if len(new_digests) < len(given):
+            self._put_copies(connection, job_id, job.origin, copies_in_job(connection, job_id, given))
         in_other_jobs = [digest for digest in new_digests if digest in known]
         counted_before = drop_copies_with_fewer_facts(connection, job, job_row, job_id, in_other_jobs)
         return len(new_digests) - counted_before
+
+    def _put_copies(self, connection: sa.Connection, job_id: int, origin: Origin, copies: list[ParsedFile]) -> None:
+        for copy in copies:
+            if copy.digest not in writing.readings_of_files(connection, job_id):
+                writing.put_file(connection, job_id, origin, copy, self._tests, self._paths)
 
     def refresh(self, job: Job, reports: Iterable[ParsedFile], workflow: str | None = None) -> None:
         """Replace those of the job's files that an older release stored, and add no job or file."""

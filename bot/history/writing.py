@@ -3,22 +3,27 @@
 A `job_row` is what `rows.job_to_row` gives. That masks the job, which is slow, so it is done once and handed on.
 """
 
+import json
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from bot.history import rows, schema
+from bot.history.job_time import seconds_with_more_files
 from bot.history.numbering import Numbering, next_id
 from bot.history.results import put_results
 from bot.history.texts import store_once
 from bot.support.strict_json import to_json
 from collectors.masking.records import with_masked_failures
 from collectors.masking.text import mask, mask_name
-from collectors.records import READING, JobKey, Origin, ParsedFile
+from collectors.records import READING, Job, JobKey, Origin, ParsedFile
 
 # To build a statement takes several times as long as to run it, so those that every job needs are built once.
 # This condition selects the stored job whose key is in the parameters. `key_of` gives those.
 IS_JOB = sa.and_(*(schema.job.c[name] == sa.bindparam(f"key_{name}") for name in JobKey._fields))
 _STORED_JOB = sa.select(schema.job).where(IS_JOB)
 _READINGS = sa.select(schema.file.c.digest, schema.file.c.reading).where(schema.file.c.job_id == sa.bindparam("job_id"))
+_RUNNERS = sa.select(schema.file.c.digest, schema.file.c.runners).where(schema.file.c.job_id == sa.bindparam("job_id"))
 _ADD_JOB = schema.job.insert()
 _ADD_FILE = schema.file.insert()
 
@@ -53,6 +58,23 @@ def put_job(connection: sa.Connection, job_row: rows.Row, gap: str | None = None
 def readings_of_files(connection: sa.Connection, job_id: int) -> dict[str, int]:
     """Return the files that the job has, by digest, each with the `READING` at which it was stored."""
     return dict(connection.execute(_READINGS, {"job_id": job_id}).all())
+
+
+def update_seconds(connection: sa.Connection, job: Job, job_row: rows.Row, given: Sequence[ParsedFile]) -> None:
+    """Add the time of the files that a stored job is about to gain, or time it anew if all its files are given."""
+    if job.source or not job.seconds:  # a CI service says itself how long its job took
+        return
+    old = connection.execute(_STORED_JOB, key_of(job_row)).mappings().first()
+    if old is None or old["source"] or not old["seconds"]:
+        return
+    stored = dict(connection.execute(_RUNNERS, {"job_id": old["id"]}).all())
+    if stored.keys() <= {file.digest for file in given}:
+        seconds = job.seconds
+    else:
+        earlier_runners = [tuple(json.loads(runners)) for runners in stored.values()]
+        new_files = [file for file in given if file.digest not in stored]
+        seconds = seconds_with_more_files(old["seconds"], earlier_runners, new_files)
+    connection.execute(schema.job.update().where(schema.job.c.id == old["id"]), {"seconds": seconds})
 
 
 def drop_file(connection: sa.Connection, job_id: int, digest: str) -> None:
