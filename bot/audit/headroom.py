@@ -1,37 +1,23 @@
 """How near each assertion came to its limit."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from bot.audit.bound_room import is_steady, only_checks_a_range, room_used
 from bot.audit.other_seeds import belongs_to_its_seed
+from bot.audit.ranking import Mismatch, urgency
+from bot.audit.ranking import Risk as Risk
+from bot.audit.stored_headroom import store_headroom as store_headroom
 from bot.fix.bounds.series import BoundSeries, bound_series_of
 from bot.fix.measure.samples import AT_RISK, AssertionSeries, series_of
-from bot.history.notes import HEADROOM, HeadroomNote, headroom_key
-from bot.support.strict_json import plain
 from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.readings import AssertionSite, PlantedFault, StackFrame
 from bot.trials.spread import count_processes
 
-if TYPE_CHECKING:
-    from bot.history.store import History
-
-MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
 _MIN_TIMES_THE_ERROR = 100  # for an expected value to be more than rounding noise
-
-
-class Risk(StrEnum):
-    """What the runs of an assertion say of it, the worst first."""
-
-    FAILED = "failed"
-    AT_RISK = "at_risk"
-    TOO_LOOSE = "too_loose"  # it would let a result through that is 10% off
-    ONE_SAMPLE = "one_sample"  # every run gave the same error, which says nothing of other inputs
-    OK = "ok"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +41,7 @@ class Headroom:
     risk: Risk
     bound: str | None = None  # what a bound asks, such as "> 0.9"
     worst: float | None = None  # the value that came nearest to that
+    mismatch: Mismatch | None = None  # with one, `used` is infinite
 
     @property
     def needs_attention(self) -> bool:
@@ -90,7 +77,7 @@ def measured_rows(outcome: TrialOutcome, varied: TrialOutcome) -> list[MeasuredR
             better = next((other for other in with_other_seeds[own.site] if _says_more(other, own)), own)
             chosen[better.row] = better
         rows += chosen.values()
-    return sorted(filter(_is_worth_a_row, rows), key=lambda measured: _urgency(measured.row))
+    return sorted(filter(_is_worth_a_row, rows), key=lambda measured: urgency(vars(measured.row)))
 
 
 def needs_other_seeds(runs: Sequence[TrialRun]) -> bool:
@@ -102,27 +89,6 @@ def needs_other_seeds(runs: Sequence[TrialRun]) -> bool:
         if row.identical and not row.failures and not is_about_a_count:
             return True
     return False
-
-
-def store_headroom(history: "History", platform: str, rows: Iterable[Headroom]) -> None:
-    """Stores the worst rows in place of what was known of the same tests, whose lines may have moved."""
-    rows = list(rows)
-    worst_first = sorted(rows, key=lambda row: (list(Risk).index(row.risk), -row.used))[:MAX_STORED]
-    now = datetime.now(UTC).isoformat()
-    notes = {}
-    for row in reversed(worst_first):  # where two rows have one key, the worse one stays
-        note: HeadroomNote = plain({"platform": platform, "time": now, **asdict(row)})
-        notes[headroom_key(note)] = note
-    tests = {row.test for row in rows}
-    for key, note in HEADROOM.read_all(history, any_version=True).items():
-        if note.get("platform") == platform and note.get("test") in tests and key not in notes:
-            HEADROOM.drop(history, key)
-    for key, note in notes.items():
-        HEADROOM.write(history, key, note)
-
-
-def _urgency(row: Headroom) -> tuple[bool, float, str, int, str]:
-    return row.risk is not Risk.FAILED, -row.used, row.file, row.line, row.test
 
 
 def _rows_with_other_seeds(runs: Sequence[TrialRun]) -> dict[AssertionSite, list[MeasuredRow]]:
@@ -174,6 +140,8 @@ def _row(series: AssertionSeries | BoundSeries, runs: Sequence[TrialRun]) -> Hea
     seeds = {sample.seed for sample in series.samples}
     frame = _frame_in_test_file(series.site)
     figures = _figures_of_bound(series) if isinstance(series, BoundSeries) else _figures_of_tolerance(series)
+    if mismatch := _mismatch(series, figures["used"]):
+        figures |= {"mismatch": mismatch, "used": math.inf}
     return Headroom(
         test=series.test,
         file=frame.file,
@@ -186,6 +154,15 @@ def _row(series: AssertionSeries | BoundSeries, runs: Sequence[TrialRun]) -> Hea
         seed_varied=False,
         **figures,
     )
+
+
+def _mismatch(series: AssertionSeries | BoundSeries, used: float) -> Mismatch | None:
+    """The share is taken over the finite numbers that could be compared, so it can be 0 in a run that failed."""
+    if any(sample.reading.non_finite for sample in series.failures):
+        return Mismatch.NAN
+    if isinstance(series, AssertionSeries) and any(sample.reading.shape_mismatch for sample in series.failures):
+        return Mismatch.SHAPE
+    return Mismatch.OTHER if series.failures and used < 1 else None
 
 
 def _frame_in_test_file(site: AssertionSite) -> StackFrame:
@@ -205,7 +182,8 @@ def _figures_of_tolerance(series: AssertionSeries) -> dict[str, Any]:
 
 
 def _figures_of_bound(series: BoundSeries) -> dict[str, Any]:
-    worst = series.worst.reading
+    not_finite = [sample for sample in series.failures if sample.reading.non_finite]
+    worst = (not_finite[0] if not_finite else series.worst).reading
     used = room_used(series)
     risk = Risk.AT_RISK if used > AT_RISK else Risk.OK
     operator = ("<" if worst.is_upper else ">") + ("" if worst.is_strict else "=")

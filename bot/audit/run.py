@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bot.audit.gaps import NOT_NUMBERS_OBSERVER, UnmeasuredAssertion, find_gaps
-from bot.audit.headroom import Headroom, Risk, measured_rows, needs_other_seeds
+from bot.audit.headroom import Headroom, measured_rows, needs_other_seeds
 from bot.audit.listing import Listed
 from bot.audit.other_seeds import LuckyTest, lucky_tests
+from bot.audit.ranking import Risk
 from bot.fix.measure.session import MeasuringSession
 from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
 from bot.trials.withheld import withheld_note

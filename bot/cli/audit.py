@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bot.audit.headroom import store_headroom
 from bot.audit.listing import list_assertions
 from bot.audit.patching import Patches, patch_at_risk
 from bot.audit.run import Audit, measure_suite
+from bot.audit.stored_headroom import Measured, forget_changed_assertions, store_headroom
 from bot.cli.options import MAX_RUNS, BudgetOption, LoosenedPlatformOption, PythonOption, TimeoutOption, WorkersOption
 from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, warn
 from bot.cli.printing.tolerances import print_assertions, print_audit, warn_of_unmeasured
@@ -71,9 +71,11 @@ def audit(
         trial = Trial(names, runs=runs or settings.tolerances.audit_runs, offset_seeds=offset_seeds)
         measured = measure_suite(session, trial, assertions, share)
         warn_of_unmeasured(measured)
-        _store(measured, platform)
+        _store(measured, names, platform)
         patches = patch_at_risk(session, measured.outcome, measured.rows, platform) if write else Patches()
         write_patch(session.project.folder, patches.texts, session.originals)
+        if patches.texts:
+            _forget_patched_assertions()
         diff = diff_of(session.read, patches.texts)
         document |= _measured_document(measured, patches, diff)
         fails_the_check = _leaves_a_risk(measured, patches)
@@ -91,11 +93,18 @@ def audit(
         raise typer.Exit(1)
 
 
-def _store(measured: Audit, platform: str | None) -> None:
+def _store(measured: Audit, names: list[str], platform: str | None) -> None:
     from bot.history.store import open_history  # slow to import, and a plain listing needs none
 
     with open_history() as history:
-        store_headroom(history, this_platform(platform), measured.rows)
+        store_headroom(history, this_platform(platform), measured.rows, Measured(measured.outcome, names))
+
+
+def _forget_patched_assertions() -> None:
+    from bot.history.store import open_history
+
+    with open_history() as history:
+        forget_changed_assertions(history)
 
 
 def _measured_document(measured: Audit, patches: Patches, diff: str) -> dict[str, object]:

@@ -1,14 +1,16 @@
 """The assertions that used most of their allowance, and those so loose that a bug could pass."""
 
+from bot.audit.ranking import Risk, ranked_headroom
 from bot.report.overview import Overview
 from bot.report.page import Page, Values
 from bot.report.side_data import SideData
 
 
 def _values(overview: Overview, notes: SideData) -> Values:
-    tight = [row for row in notes.headroom if row["risk"] in ("failed", "at_risk")]
-    loose = [row for row in reversed(notes.headroom) if row["risk"] == "too_loose"]
-    return {"tight": tight, "loose": loose}
+    ranked = ranked_headroom(notes.history)
+    tight = [row for row in ranked if row["risk"] in (Risk.FAILED, Risk.AT_RISK)]
+    loose = [row for row in reversed(ranked) if row["risk"] == Risk.TOO_LOOSE]
+    return {"ranked": ranked, "tight": tight, "loose": loose}
 
 
 PAGE = Page(file="headroom.html", title="Headroom", position=50, values=_values)

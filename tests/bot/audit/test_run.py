@@ -51,5 +51,7 @@ def test_audit_ranks_by_headroom_and_patches_what_is_at_risk(tmp_path, flakeward
     assert added(answer["diff"]) == ["assert_allclose(noisy(), 1, rtol=0, atol=2e-6)"]
     assert "atol=2e-6)  # flakewarden" in (tmp_path / "test_suite.py").read_text()
     with open_history(tmp_path / ".flakewarden/history.db") as history:
-        note = history.note("headroom", "cpu|test_suite.py:10|test_suite.py::test_tight|float32")
-    assert (note["risk"], note["runs"]) == ("at_risk", 20)
+        notes = history.notes("headroom")
+    note = notes["cpu|test_suite.py:22|test_suite.py::test_buggy|float32"]
+    assert (note["risk"], note["runs"]) == ("failed", 20)
+    assert {note["line"] for note in notes.values()} == {14, 18, 22}  # the patched one is no longer at risk
