@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import ApplyFlag
-from bot.cli.printing.actions import cycle_document, print_cycle
-from bot.cli.printing.console import JsonFlag, exit_on_problems, long_progress, print_json
+from bot.cli.printing.actions import VerboseFlag, cycle_document, print_cycle, summarize_cycle
+from bot.cli.printing.console import JsonFlag, long_progress, print_json
+from bot.cli.printing.job_log import errors_in_summary, exit_on_problems
 from bot.cycle import offline
 from bot.cycle.act import act as run_cycle
 from bot.history.store import open_history
@@ -25,21 +26,26 @@ def act(
     digest: Annotated[
         bool | None, typer.Option("--digest/--no-digest", help="Post the digest now, or not at all. Default: weekly.")
     ] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Print the text of each action too.")] = False,
+    verbose: VerboseFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Print the actions that the history calls for: issues, comments, pull requests and trials."""
     if replay and (apply or pr or digest):
         raise UserError("--replay only shows the past: leave out --apply, --pr and --digest")
-    settings = load_settings()
-    with open_history() as history:
-        if replay:
-            with long_progress("Replaying", "cycles", quiet_seconds=3) as tell:
-                result = offline.replay(history, settings, tell)
-        else:
-            result = run_cycle(history, settings, apply=apply, pull_request=pr, trials=trials, digest=digest)
+    with errors_in_summary("act"):
+        settings = load_settings()
+        with open_history() as history:
+            if replay:
+                with long_progress("Replaying", "cycles", quiet_seconds=3) as tell:
+                    result = offline.replay(history, settings, tell)
+                if not result.actions and not history.snapshot().jobs:
+                    result.notes.append("The history is empty. Fill it with `flakewarden collect` or `ingest`.")
+            else:
+                result = run_cycle(history, settings, apply=apply, pull_request=pr, trials=trials, digest=digest)
     if as_json:
         print_json(cycle_document(result, apply))
     else:
         print_cycle(result, apply, is_replay=replay, verbose=verbose)
+    if not replay:
+        summarize_cycle(result, apply, result.problems)
     exit_on_problems(result.problems)

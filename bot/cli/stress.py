@@ -13,14 +13,17 @@ from bot.cli.options import (
     WorkersOption,
     split_command,
 )
-from bot.cli.printing.console import JsonFlag, long_progress, print_json, say
-from bot.stress import running
-from bot.stress.wording import describe
+from bot.cli.printing.console import JsonFlag, long_progress, print_json
+from bot.cli.printing.job_log import add_to_summary, errors_in_summary, has_summary, say, warn
+from bot.stress import running, wording
+from bot.support.formatting import cut_start
 from bot.trials.model import MAX_SEED, Trial
 from bot.trials.project import code_of, open_project, this_platform
 from collectors.errors import UserError
 
 app = typer.Typer()
+
+_MAX_EXCERPT = 3000  # characters of a traceback in the job's summary, from its end
 
 
 @app.command()
@@ -59,7 +62,6 @@ def stress(
         raise UserError(
             "--in-order runs the Python tests that you name in one process: leave out --changed, --command and --fresh"
         )
-    project = open_project(python=python)
     trial = Trial(
         tests=tests or (),
         runs=runs,
@@ -74,13 +76,17 @@ def stress(
         stop_at_failure=fail_fast,
         offset_seeds=offset_seeds,
     )
-    code = code_of(project.folder)
-    with long_progress("Stressing") as progress:
-        result = running.stress(trial, project, changed, _options_to_repeat(trial, command, python), progress)
+    with errors_in_summary("stress"):
+        project = open_project(python=python)
+        code = code_of(project.folder)
+        with long_progress("Stressing") as progress:
+            result = running.stress(trial, project, changed, _options_to_repeat(trial, command, python), progress)
     if as_json:
         print_json(_document(result, this_platform(platform), code))
     else:
-        say("\n".join(describe(result)) or f"No test was added or changed since {changed}.")
+        say("\n".join(wording.describe(result)))
+    if has_summary():
+        _tell_the_job(result, as_json)
     # With other seeds or in another order it is not what CI runs, so its failures are no evidence against that.
     if store and not offset_seeds and not in_order:
         running.keep(result, project, this_platform(platform), code)
@@ -88,6 +94,21 @@ def stress(
         raise typer.Exit(130)
     if result.failed:
         raise typer.Exit(1)
+
+
+def _tell_the_job(result: running.Stress, as_json: bool) -> None:
+    """On Actions, gives the result in the job's summary, and in its log too if the JSON took standard output."""
+    if as_json:
+        warn("\n".join(wording.describe(result)))
+    errors = [(file, cut_start(failure.excerpt, _MAX_EXCERPT)) for file, failure in result.outcome.errors.items()]
+    add_to_summary(
+        "summary-stress.md",
+        headline=wording.headline(result),
+        python=result.python,
+        errors=errors,
+        tests=list(wording.describe_tests(result)),
+        remarks=list(wording.remarks(result)),
+    )
 
 
 def _options_to_repeat(trial: Trial, command: str | None, python: str | None) -> list[str]:

@@ -1,5 +1,6 @@
 """One call of `stress`: it chooses the tests, runs them, explains the failures and keeps the results."""
 
+import re
 import shlex
 import time
 from dataclasses import dataclass, replace
@@ -13,9 +14,12 @@ from bot.trials.model import Trial, TrialOutcome
 from bot.trials.project import Project
 from bot.trials.runner import Progress
 from bot.trials.selection import normalize, select
+from collectors.errors import UserError
 from collectors.test_ids import file_of
 
 _MIN_SECONDS_TO_EXPLAIN = 60
+_NO_PYTEST = "has no pytest"  # in the probe's note that it fell back on unittest
+_PYTEST_STYLE = re.compile(rb"^(?:async )?def test_|^class Test\w*:", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +27,8 @@ class Stress:
     """The result of `stress`."""
 
     outcome: TrialOutcome
+    python: str  # the tests' interpreter
+    base: str | None  # with one, only the tests that changed since were run
     tests: tuple[StressedTest, ...] = ()  # the highest failure rate first
 
     @property
@@ -47,7 +53,7 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
         trial = replace(trial, budget=budget)
         listed = _list_changed_tests(trial, project, base)
         if not listed.tests:
-            return Stress(listed)
+            return Stress(listed, project.python, base)
         narrowed = replace(trial, tests=listed.tests, budget=budget - listed.seconds)
         outcome = _with_listing(run_trial(narrowed, project, progress, keep_partial=True), listed)
 
@@ -60,7 +66,7 @@ def stress(trial: Trial, project: Project, base: str | None, options: list[str],
         for test, runs in outcome.by_test().items()
     ]
     tests.sort(key=lambda test: test.rate or 0, reverse=True)
-    return Stress(outcome, tuple(tests))
+    return Stress(outcome, project.python, base, tuple(tests))
 
 
 def _list_changed_tests(trial: Trial, project: Project, base: str) -> TrialOutcome:
@@ -71,9 +77,24 @@ def _list_changed_tests(trial: Trial, project: Project, base: str) -> TrialOutco
     if not files:
         return TrialOutcome()
     listed = list_tests(files, project, budget=trial.budget)
+    _require_pytest_where_needed(files, listed, project)
     named, _ = select(names, listed.tests)
     changed = [test for test in named if changes[file_of(test)].touches(test)]
     return replace(listed, tests=tuple(changed), missing=())
+
+
+def _require_pytest_where_needed(files: list[str], listed: TrialOutcome, project: Project) -> None:
+    """unittest passes over plain functions without a word, and the check would pass with none of them run."""
+    if not any(_NO_PYTEST in note for note in listed.notes):
+        return
+    accounted_for = {file_of(test) for test in listed.tests} | set(listed.errors) | set(listed.skipped_files)
+    for file in files:
+        if file not in accounted_for and _PYTEST_STYLE.search((project.folder / file).read_bytes()):
+            raise UserError(
+                f"the tests of {file} need pytest, and {project.python} has none. Install it there, or give the "
+                "interpreter of the tests' environment with --python PATH. If you use only unittest, set runner = "
+                '"unittest" under [trials]'
+            )
 
 
 def _with_listing(outcome: TrialOutcome, listed: TrialOutcome) -> TrialOutcome:

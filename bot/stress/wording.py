@@ -9,6 +9,8 @@ from bot.stress.running import Stress
 from bot.stress.summary import EXPECTED, Nearness, StressCause, StressedTest
 from bot.support.formatting import counted, percent
 from bot.trials.dependence import DependenceKind
+from bot.trials.model import TrialOutcome
+from bot.trials.python_tests import INTERPRETER_ADVICE
 from bot.trials.spread import in_processes, what_is_ruled_out
 from collectors.records import Kind
 from collectors.signatures import looks_like_a_bug
@@ -32,18 +34,45 @@ _DEPENDENCES = {
 
 def describe(result: Stress) -> Iterator[str]:
     """Yields the lines to print: each test, then the files that had no tests to run, the notes, and a total."""
+    yield from describe_tests(result)
+    for file, failure in result.outcome.errors.items():
+        yield f"{file} cannot be imported:\n{textwrap.indent(failure.excerpt, '  ')}"
+    if result.outcome.errors:
+        yield f"The interpreter was {result.python}. {INTERPRETER_ADVICE}"
+    yield from remarks(result)
+
+
+def headline(result: Stress) -> str:
+    """Says in a few words how it ended."""
+    parts = []
+    if result.outcome.errors:
+        parts.append(f"{counted(len(result.outcome.errors), 'file')} cannot be imported")
+    if failed := sum(bool(test.failures) for test in result.tests):
+        parts.append(f"{counted(failed, 'test')} failed")
+    if passed := sum(test.runs > 0 and not test.failures for test in result.tests):
+        parts.append(f"{counted(passed, 'test')} passed")
+    if unknown := sum(test.runs == 0 for test in result.tests):
+        parts.append(f"nothing is known of {counted(unknown, 'test')}")
+    return ", ".join(parts) or "no test was run"
+
+
+def describe_tests(result: Stress) -> Iterator[str]:
+    """Yields a paragraph for each test."""
     outcome = result.outcome
     brief = len(result.tests) > _MAX_TESTS_IN_FULL
     is_single_run = len({run.seed for run in outcome.runs}) == 1 and sum(run.failed for run in outcome.runs) <= 1
     for test in result.tests:
-        yield f"{test.test}: {_headline(test)}"
+        lines = [f"{test.test}: {_how_it_ended(test)}"]
         details = list(_details(test, brief=brief, is_single_run=is_single_run))
-        for line in details:
-            yield textwrap.indent(line, "  ")
+        lines += [textwrap.indent(line, "  ") for line in details]
         if details:
-            yield ""
-    for file, failure in outcome.errors.items():
-        yield f"{file} cannot be imported:\n{textwrap.indent(failure.excerpt, '  ')}"
+            lines.append("")
+        yield "\n".join(lines)
+
+
+def remarks(result: Stress) -> Iterator[str]:
+    """Yields the files that skipped themselves, the notes, and a total."""
+    outcome = result.outcome
     for file, reason in outcome.skipped_files.items():
         yield f"{file}: skipped, so nothing is known of it ({reason})"
     yield from outcome.notes
@@ -53,6 +82,13 @@ def describe(result: Stress) -> Iterator[str]:
         yield "The time ran out before all the runs were done."
     if result.tests:
         yield _total(result)
+    elif result.base is not None and _found_nothing(outcome):
+        yield f"No test was added or changed since {result.base}."
+
+
+def _found_nothing(outcome: TrialOutcome) -> bool:
+    """Whether an empty list of tests is the whole truth, as every file was looked into."""
+    return not (outcome.errors or outcome.skipped_files or outcome.interrupted or outcome.out_of_time)
 
 
 def _total(result: Stress) -> str:
@@ -64,7 +100,7 @@ def _total(result: Stress) -> str:
     return f"{text}; {counted(runs, 'run')} in {result.outcome.seconds:.1f} s."
 
 
-def _headline(test: StressedTest) -> str:
+def _how_it_ended(test: StressedTest) -> str:
     if test.interval is None:
         return _why_no_runs(test)
     if test.runs == 1:

@@ -1,10 +1,15 @@
 """What `act` and `run` print of a cycle."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from bot.cli.printing.console import say
+import typer
+
+from bot.cli.printing.job_log import add_to_summary, say
 from bot.cycle.loop import CycleResult, DoneAction
 from bot.support.strict_json import plain
+
+VerboseFlag = Annotated[bool, typer.Option("--verbose", "-v", help="Print the text of each action too.")]
 
 
 def cycle_document(result: CycleResult, applied: bool) -> dict[str, Any]:
@@ -41,13 +46,31 @@ def print_cycle(result: CycleResult, applied: bool, *, is_replay: bool = False, 
         say(f"Nothing was written.{advice}")
 
 
-def _print_action(action: DoneAction, *, with_date: bool, with_text: bool) -> None:
-    entry = action.entry
-    heading = entry.action.replace("_", " ")
-    if with_date:
-        heading = f"{entry.time:%Y-%m-%d}  {heading}"
+def summarize_cycle(result: CycleResult, applied: bool, problems: list[str], status: Sequence[str] = ()) -> None:
+    """On Actions, puts the cycle into the job's summary. `status` holds the lines that say what to fix first."""
+    add_to_summary(
+        "summary-cycle.md",
+        applied=applied,
+        paused=result.paused,
+        problems=problems,
+        status=status,
+        actions=[(_heading_of(action), action) for action in result.actions],
+        notes=result.notes,
+    )
+
+
+def _heading_of(action: DoneAction) -> str:
+    heading = action.entry.action.replace("_", " ")
     if number := _real_number(action):
         heading += f" #{number}"
+    return heading
+
+
+def _print_action(action: DoneAction, *, with_date: bool, with_text: bool) -> None:
+    entry = action.entry
+    heading = _heading_of(action)
+    if with_date:
+        heading = f"{entry.time:%Y-%m-%d}  {heading}"
     say(f"{heading}: {entry.title}")
     if entry.reason:
         say(f"    {entry.reason}")
