@@ -1,19 +1,27 @@
 """`flakewarden doctor`: checks of the set-up."""
 
+from typing import Annotated
+
 import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
 from bot.cli.printing.console import JsonFlag, print_json, say
-from bot.onboarding.doctor import CheckStatus, examine
+from bot.onboarding.checks import CheckStatus
+from bot.onboarding.doctor import examine
 
 app = typer.Typer()
 
 
 @app.command()
-def doctor(github: GitHubOption = None, jenkins: JenkinsOption = None, as_json: JsonFlag = False) -> None:
-    """Check the settings, the credentials, and whether recent logs hold any tests."""
+def doctor(
+    github: GitHubOption = None,
+    jenkins: JenkinsOption = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Check only the files, which needs no token.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the settings, the CI files, the credentials, and whether recent logs hold any tests."""
     checks = []
-    for check in examine(github, jenkins or ()):
+    for check in examine(github, jenkins or (), offline=offline):
         checks.append(check)
         if not as_json:
             say(f"{check.status:<8} {check.name}: {check.detail}")

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from bot.collect.sources import github_api
-from bot.policy.comments.stress_check import StressCheck, parse_stress_check
+from bot.policy.comments.stress_check import STRESS_ARTIFACT, WORKFLOW, StressCheck, parse_stress_check
 from bot.policy.forge import Pull
 from bot.policy.verification.own_run import OwnRun, ReviewReport
 from bot.settings.load import Settings
@@ -14,8 +14,6 @@ from collectors.sources.actions.artifacts import read_small_file
 from collectors.sources.actions.runs import workflow_file
 from collectors.sources.http import Gone, expected_shape
 
-WORKFLOW = "flakewarden-stress.yml"
-STRESS_ARTIFACT = "flakewarden-stress"
 REVIEW_ARTIFACT = "flakewarden-review"
 MAX_BYTES = 5 << 20
 

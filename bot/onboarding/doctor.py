@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from enum import StrEnum
 from itertools import islice
 
 from bot.collect.sources import actions_source, github_api, jenkins_source, sources_of
@@ -12,6 +10,10 @@ from bot.executors.choose import executor_for
 from bot.executors.jenkins import JenkinsExecutor
 from bot.history.notes import LAST_COLLECTION
 from bot.history.store import open_history
+from bot.onboarding.checks import Check, CheckStatus
+from bot.onboarding.ci_files.applying import switch_of
+from bot.onboarding.ci_files.examine import check_ci_files
+from bot.onboarding.ci_files.reading import read_ci_files
 from bot.policy.pulls.obstacles import BRANCH_FOLDER, BRANCH_IN_THE_WAY, PULLS_ARE_OFF
 from bot.quarantine.entries import load_list
 from bot.settings.files import project_root
@@ -30,31 +32,19 @@ MIN_QUOTA = 100  # requests; fewer get a warning
 _PERMISSIONS_TO_WRITE = ("contents", "issues", "pull_requests")
 
 
-class CheckStatus(StrEnum):
-    OK = "ok"
-    WARNING = "warning"
-    FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Check:
-    """One line of what `doctor` prints. The field names are its JSON keys."""
-
-    name: str
-    status: CheckStatus
-    detail: str
-
-
-def examine(github: str | None = None, jenkins: Sequence[str] = ()) -> Iterator[Check]:
+def examine(github: str | None = None, jenkins: Sequence[str] = (), *, offline: bool = False) -> Iterator[Check]:
     """Makes each check in turn. `github` and `jenkins` are the sources that the command line names, if any."""
     try:
         settings = load_settings()
     except UserError as error:
         yield Check("settings", CheckStatus.FAILED, str(error))
         return
-    yield Check("settings", CheckStatus.OK, "valid")
-    yield from _guarded("history", _check_history(github or settings.github_repository))
+    yield _check_settings(settings)
+    yield from _guarded("CI files", check_ci_files(project_root(), settings))
     yield from _guarded("quarantine list", _check_quarantine_list(settings))
+    if offline:
+        return
+    yield from _guarded("history", _check_history(github or settings.github_repository))  # it may be on a server
     yield from _guarded("sources", _check_sources(settings, github, jenkins))
     yield from _guarded("trials", _check_trials(settings))
 
@@ -67,6 +57,12 @@ def _guarded(name: str, checks: Iterator[Check]) -> Iterator[Check]:
         yield Check(name, CheckStatus.FAILED, mask(str(error)))
 
 
+def _check_settings(settings: Settings) -> Check:
+    if settings.repository == "OWNER/NAME":
+        return Check("settings", CheckStatus.FAILED, "`repository` is still the sample. Write your own there")
+    return Check("settings", CheckStatus.OK, "valid")
+
+
 def _check_history(repository: str | None) -> Iterator[Check]:
     with open_history() as history:
         if repository and history.repository():
@@ -77,7 +73,8 @@ def _check_history(repository: str | None) -> Iterator[Check]:
     elif last["ok"]:
         yield Check("history", CheckStatus.OK, f"last collected at {last['time'][:16]} UTC")
     else:
-        yield Check("history", CheckStatus.WARNING, f"the last collection failed: {last['errors'][0]}")
+        advice = "Once that is mended, run `flakewarden collect`"
+        yield Check("history", CheckStatus.WARNING, f"the last collection failed: {last['errors'][0]}. {advice}")
 
 
 def _check_quarantine_list(settings: Settings) -> Iterator[Check]:
@@ -99,11 +96,25 @@ def _check_github(settings: Settings, repository: str) -> Iterator[Check]:
         if not api.access.token():
             raise UserError(f"no credentials, and GitHub gives logs to no one without them. {api.advice}")
         yield from _check_recent_logs("GitHub", source, settings.collect.days)
-        yield _check_write_access(api)
+        if not _only_watches(settings):
+            yield _check_write_access(api)
         yield _check_pull_requests(api)
         if api.remaining is not None:
-            status = CheckStatus.OK if api.remaining >= MIN_QUOTA else CheckStatus.WARNING
-            yield Check("GitHub quota", status, f"requests left this hour: {api.remaining}")
+            yield _check_quota(api.remaining)
+
+
+def _only_watches(settings: Settings) -> bool:
+    """Whether the CI files run the bot, and none of them lets it write. A token that only reads is right for that."""
+    files, _ = read_ci_files(project_root(), settings)
+    switches = [switch for file in files if (switch := switch_of(file))]
+    return bool(switches) and not any(switch.is_on for switch in switches)
+
+
+def _check_quota(remaining: int) -> Check:
+    left = f"requests left this hour: {remaining}"
+    if remaining >= MIN_QUOTA:
+        return Check("GitHub quota", CheckStatus.OK, left)
+    return Check("GitHub quota", CheckStatus.WARNING, f"{left}. Wait an hour, or give the bot a token of its own")
 
 
 def _check_write_access(api: GitHubApi) -> Check:
@@ -120,8 +131,8 @@ def _check_write_access(api: GitHubApi) -> Check:
         may_push = repository.get("permissions", {}).get("push")
     if may_push:
         return Check(name, CheckStatus.OK, "the token's owner may push; the token's own scopes cannot be seen")
-    needs = "`act --apply` needs to write contents, issues and pull requests"
-    return Check(name, CheckStatus.WARNING, f"{needs}, and GitHub does not confirm that this token may")
+    advice = "To watch, it need not. Before --apply, let it write contents, issues and pull requests"
+    return Check(name, CheckStatus.WARNING, f"GitHub does not confirm that this token may write. {advice}")
 
 
 def _check_pull_requests(api: GitHubApi) -> Check:
@@ -129,11 +140,12 @@ def _check_pull_requests(api: GitHubApi) -> Check:
     with expected_shape(api.path):
         repository = api.optional_json(api.path) or {}
         if repository.get("has_pull_requests") is False:
-            return Check(name, CheckStatus.WARNING, f"the bot can open none. {PULLS_ARE_OFF}")
+            return Check(name, CheckStatus.WARNING, f"the bot can open none. {PULLS_ARE_OFF} Turn them on there")
     try:
         branch = api.optional_json(f"{api.path}/git/ref/heads/{BRANCH_FOLDER}")
     except UserError as error:  # a token that reads only Actions is enough to collect
-        return Check(name, CheckStatus.WARNING, f"the branches could not be read: {mask(str(error))}")
+        advice = "Before --apply, let the token read contents"
+        return Check(name, CheckStatus.WARNING, f"the branches could not be read: {mask(str(error))}. {advice}")
     if branch:
         return Check(name, CheckStatus.WARNING, f"the bot can open none. {BRANCH_IN_THE_WAY}")
     return Check(name, CheckStatus.OK, "they are turned on, and no branch is in the way of the bot's")

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import tomlkit
 
+from bot.onboarding.ci_files.reading import workflow_name, workflow_paths
 from bot.settings.files import FILE_NAME
 from bot.settings.load import Settings
 from bot.support.git import GitError, git
@@ -18,7 +19,6 @@ from collectors.errors import UserError
 
 _PLAIN_URL = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+", re.ASCII)  # it goes into YAML, Groovy and a shell
 _WHOLE_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_WORKFLOW_NAME = re.compile(r"""^name:[ \t]*(?:"(.*)"|'(.*)'|(.*?))[ \t]*(?: #.*)?$""", re.MULTILINE)
 _PATTERN_CHARACTER = re.compile(r"[\\*?+\[\]!]")
 _WORKFLOWS = ("cycle", "comment", "command", "stress", "trial")
 _JENKINSFILES = ("cycle", "trial")
@@ -133,13 +133,8 @@ def _default_branch(root: Path, remote: Remote | None) -> str | None:
 def _pull_request_workflows(root: Path) -> list[str]:
     """Lists the project's own workflows that a pull request starts, spelt for the `workflows:` key of a trigger."""
     patterns = []
-    for path in sorted((root / ".github" / "workflows").glob("*.y*ml")):
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if path.name.startswith("flakewarden-") or "pull_request" not in text:
-            continue
-        if found := _WORKFLOW_NAME.search(text):
-            name = "".join(found.groups(""))  # only one of the three ways to quote it has matched
-        else:
-            name = path.relative_to(root).as_posix()  # GitHub calls a workflow with no name by its path
-        patterns.append(_PATTERN_CHARACTER.sub(r"\\\g<0>", name))  # that key takes patterns
+    for path in workflow_paths(root):
+        if not path.name.startswith("flakewarden-") and b"pull_request" in path.read_bytes():
+            name = workflow_name(path, root)
+            patterns.append(_PATTERN_CHARACTER.sub(r"\\\g<0>", name))  # that key takes patterns
     return patterns

@@ -1,4 +1,5 @@
 # After a pull request's CI: is the failure its fault? This reads the run's logs, and never checks out its code.
+# Without --apply below, the comment goes only into the run's summary. `flakewarden init --apply` turns it on.
 name: flakewarden comment
 
 on:
@@ -23,11 +24,12 @@ jobs:
     timeout-minutes: 30
     permissions:
       actions: read
-      contents: write # its ledger
+      contents: read # its ledger
       issues: read
-      pull-requests: write
+      pull-requests: read
     steps:
-      - uses: actions/checkout@v5 # the default branch
+      - name: Check out the default branch
+        uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with:
           persist-credentials: false
 {% endraw %}
@@ -50,6 +52,7 @@ jobs:
 {% endraw %}
 {% include "init/credentials.yml" %}
         run: |
+{% include "init/pause-commands.sh" %}
           flakewarden history restore
-          flakewarden collect --run "$RUN"
-          flakewarden act --apply --pr "$NUMBER"
+          flakewarden collect --run "$RUN" 2>&1
+          flakewarden act --pr "$NUMBER" --verbose

@@ -1,5 +1,7 @@
 # flakewarden's cycle: collect, act, report. It checks out only the default branch.
-# CI does not start by itself on pull requests that the workflow's own token opens. So set the secret
+# Without --apply below it only watches, and each run's summary says what it would do. `flakewarden init --apply` adds
+# that, and the permissions to write.
+# CI does not start by itself on pull requests that the workflow's own token opens. So at that point set the secret
 # FLAKEWARDEN_TOKEN, or the variable FLAKEWARDEN_APP_ID and the secret FLAKEWARDEN_APP_PRIVATE_KEY.
 name: flakewarden cycle
 
@@ -21,12 +23,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:
-      actions: write # read logs, start trials
-      contents: write # its ledger, and its pull requests' branches
-      issues: write
-      pull-requests: write
+      actions: read # logs and trials
+      contents: read # its ledger, and its pull requests' branches
+      issues: read
+      pull-requests: read
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with:
           ref: {{ "${{ github.event.repository.default_branch }}" }}
           fetch-depth: 0 # for the age of skips
@@ -45,7 +47,7 @@ jobs:
 {% endraw %}
 {% include "init/credentials.yml" %}
 {% raw %}
-        run: flakewarden run --apply --out "$RUNNER_TEMP/report"
+        run: flakewarden run --out "$RUNNER_TEMP/report" --verbose
       - name: Pack the history
         id: pack
         if: always() && steps.restore.outcome == 'success'
@@ -54,7 +56,7 @@ jobs:
           flakewarden history export "$RUNNER_TEMP/history.jsonl.gz"
           if [ $((GITHUB_RUN_NUMBER % 24)) -eq 1 ]; then days=7; else days=1; fi
           echo "days=$days" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: always() && steps.pack.outcome == 'success'
         with:
           name: flakewarden-history
@@ -63,17 +65,23 @@ jobs:
           compression-level: 0
           overwrite: true
           retention-days: ${{ steps.pack.outputs.days }}
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        id: report
         if: always()
         with:
           name: flakewarden-report
           path: ${{ runner.temp }}/report
           overwrite: true
           retention-days: 1
+      - name: Link the report
+        if: always() && steps.report.outputs.artifact-url != ''
+        env:
+          REPORT: ${{ steps.report.outputs.artifact-url }}
+        run: echo "[Download the whole report]($REPORT), unpack it, and open index.html." | tee -a "$GITHUB_STEP_SUMMARY"
 {% endraw %}
 {% if pages %}
 {% raw %}
-      - uses: actions/upload-pages-artifact@v5
+      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           path: ${{ runner.temp }}/report
 
@@ -87,7 +95,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/deploy-pages@v5
+      - uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
         id: deploy
 {% endraw %}
 {% endif %}

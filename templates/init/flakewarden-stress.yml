@@ -14,26 +14,57 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  # A `paths` filter would leave a required check pending for ever, and would miss a fix in the code under test.
+  changes:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    outputs:
+      tests: ${{ steps.look.outputs.tests }}
+    steps:
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
+        with:
+          fetch-depth: 2
+          sparse-checkout: .github # the names of the files are enough
+          persist-credentials: false
+{% endraw %}
+{% include "init/ledger.yml" %}
+{% raw %}
+      - name: Look for a changed file of tests, or a change that may fix a test with an open issue
+        id: look
+        env:
+          DESCRIPTION: ${{ github.event.pull_request.title }} ${{ github.event.pull_request.body }}
+        run: |
+          cd "$RUNNER_TEMP"
+          git -C "$GITHUB_WORKSPACE" diff -z --name-only --no-renames HEAD^1 HEAD > changed
+          test -f ledger.json || echo '{}' > ledger.json
+          tests=$(jq --rawfile changed changed '
+            ($changed | split("\u0000") | map(select(. != "") | split("/")[-1])) as $files
+            | (.open_flakes // []) as $flakes
+            | ([$flakes[] | .test, .failed_in // empty, .after[]?] | join(" ")) as $names
+            | any($files[]; test("^(test.*|.*_(unit)?tests?)[.]py$"))
+              or any($files[] | select(startswith(".") | not) | split(".")[0] + "."; inside($names | gsub("::"; ".")))
+              or any($flakes[].issue; . as $issue | env.DESCRIPTION | test("(#|GH-|/issues/)\($issue)\\b"; "i"))
+          ' ledger.json)
+          echo "tests=$tests" >> "$GITHUB_OUTPUT"
+          [ "$tests" = true ] || echo "No file of tests has changed, so there is nothing to stress." | tee -a "$GITHUB_STEP_SUMMARY"
+
   stress:
+    needs: changes
+    if: needs.changes.outputs.tests == 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with:
           fetch-depth: 2 # the merge, and its first parent: the base
           persist-credentials: false
 
-      - name: Read which tests have an open issue # before any of the pull request's code runs
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-        run: |
-          curl --fail --silent --show-error --retry 2 --output "$RUNNER_TEMP/ledger.json" \
-            --header "Accept: application/vnd.github.raw+json" --header @- \
-            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/contents/ledger.json?ref=flakewarden-state" \
-            <<< "Authorization: Bearer $GITHUB_TOKEN" || rm -f "$RUNNER_TEMP/ledger.json" # the bot may have none yet
+{% endraw %}
+{% include "init/ledger.yml" %}
+{% raw %}
 
       # Yours: set the project up just as its test jobs do.
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
         with:
           python-version: "3.12"
       - name: Set up the project
@@ -43,15 +74,16 @@ jobs:
 {% endraw %}
 {% include "init/install.yml" %}
 {% raw %}
-      - name: Stress the changed tests
+      - name: Stress the changed tests # it also says what it found in this log, and in the run's summary
         id: stress
+        run: flakewarden stress --changed HEAD^1 --json > "$RUNNER_TEMP/flakewarden-stress.json"
+      - name: Say why nothing was stressed
+        if: failure() && steps.stress.outcome == 'skipped'
         run: |
-          status=0
-          flakewarden stress --changed HEAD^1 --json > "$RUNNER_TEMP/flakewarden-stress.json" || status=$?
-          jq --raw-output '.tests[] | "\(.failures) of \(.runs) runs failed: \(.test | @json)"' "$RUNNER_TEMP/flakewarden-stress.json"
-          exit "$status"
-      - uses: actions/upload-artifact@v6
-        if: always()
+          echo "No test was stressed, because the set-up failed. Read the log of the red step, and set the project up in" \
+            "flakewarden-stress.yml just as its test jobs do." | tee -a "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        if: always() && steps.stress.outcome != 'skipped'
         with:
           name: flakewarden-stress
           path: ${{ runner.temp }}/flakewarden-stress.json
@@ -64,8 +96,11 @@ jobs:
           FLAKEWARDEN_DESCRIPTION: ${{ github.event.pull_request.title }} ${{ github.event.pull_request.body }}
         run: |
           test -f "$RUNNER_TEMP/ledger.json" || exit 0
-          flakewarden review --base HEAD^1 --ledger "$RUNNER_TEMP/ledger.json" --out "$RUNNER_TEMP/flakewarden-review.json"
-      - uses: actions/upload-artifact@v6
+{% endraw %}
+{% include "init/pause-commands.sh" %}
+{% raw %}
+          flakewarden review --base HEAD^1 --ledger "$RUNNER_TEMP/ledger.json" --out "$RUNNER_TEMP/flakewarden-review.json" 2>&1
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: always()
         with:
           name: flakewarden-review

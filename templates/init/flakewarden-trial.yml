@@ -50,13 +50,13 @@ jobs:
     steps:
       - name: Fetch the files of the base, to verify a pull request # the clone cannot fetch them once the token is gone
         if: fromJSON(inputs.request).base
-        uses: actions/checkout@v5
+        uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with:
           ref: ${{ fromJSON(inputs.request).base }}
           fetch-depth: 0
           filter: blob:none
           persist-credentials: false
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
         with:
           ref: ${{ inputs.commit }}
           fetch-depth: 0
@@ -67,7 +67,7 @@ jobs:
         run: test -n "$(git for-each-ref --count=1 --contains HEAD refs/remotes/origin)"
 
       # Yours: set the project up just as its test jobs do. $FLAKEWARDEN_PLATFORM names the platform.
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
         with:
           python-version: "3.12"
       - name: Set up the project
@@ -83,7 +83,7 @@ jobs:
           SHARD: ${{ matrix.shard }}
         run: flakewarden trial --shard "$SHARD" --out "$RUNNER_TEMP/flakewarden-trial.json"
 
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: flakewarden-trial-${{ matrix.shard }}
           path: ${{ runner.temp }}/flakewarden-trial.json

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+WORKFLOW = "flakewarden-stress.yml"
+STRESS_ARTIFACT = "flakewarden-stress"
 MAX_RUNS = 10**9 - 1
 MAX_SEED = 2**32 - 1
 

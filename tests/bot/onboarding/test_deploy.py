@@ -40,6 +40,13 @@ def test_compose_wants_its_passwords_and_hands_on_a_key_whole(tmp_path):
     assert Path(bot["build"]["context"], bot["build"]["dockerfile"]).is_file()
 
 
+@pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml", "flakewarden.service"])
+def test_a_server_only_watches_at_first(name):
+    code = [line.partition("#")[0] for line in (DEPLOY / name).read_text().splitlines()]
+    (command,) = [line for line in code if "serve" in line]
+    assert "--apply" not in command
+
+
 def test_the_unit_passes_systemds_own_check(tmp_path):
     installed = str(Path(sys.executable).parents[1])  # it wants the program to exist
     unit = tmp_path / "flakewarden.service"

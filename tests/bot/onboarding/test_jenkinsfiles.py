@@ -71,7 +71,7 @@ def test_the_cycle_collects_and_writes_its_report(build, tmp_path):
     with Jenkins() as jenkins:
         jenkins.add_build("shop", pytest_log(failed=["test_b"]))
         done = build("cycle", jenkins.link("shop"), **jenkins.environment)
-    assert "Jobs collected: 1" in done.stdout, done.stderr
+    assert (done.returncode, "Jobs collected: 1" in done.stdout) == (0, True), done.stderr
     assert (tmp_path / "workspace/flakewarden-report/index.html").exists()
 
 

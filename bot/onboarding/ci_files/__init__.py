@@ -1,0 +1,1 @@
+"""The workflows and Jenkinsfiles that `init` wrote, as their owners have edited them since."""
