@@ -75,7 +75,7 @@ def _blamed_jobs(assessment: Assessment) -> Iterator[tuple[date, BlamedJob]]:
     """Yield each job that counts and was read, with its week."""
     settings = assessment._settings
     default_branch = assessment.default_branch
-    stored_jobs = [merged.stored for platform in assessment._platforms.values() for merged in platform.jobs]
+    stored_jobs = [merged.stored for name in assessment.platforms for merged in assessment.jobs_on(name).jobs]
     stored_by_week = _by_week(filter(_is_evidence, stored_jobs), default_branch)
     tests = FirstNames(stored_by_week.values(), assessment._catalog.spellings)
 

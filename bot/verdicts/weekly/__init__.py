@@ -5,6 +5,7 @@ week's figures must not, and to judge the history anew for each week would take 
 weeks. So this package reads the jobs once, oldest first, and never goes back on what it said of a week.
 
 `first_names.py` says which spellings are one test, and `runs.py` puts a platform's jobs into runs. `branch_streaks.py`
-follows each test's failures along a branch, and `same_code.py` finds those that passed on the same code. From these,
-`blame.py` decides by the verdicts' own thresholds what each failure was, and `blamed_job.py` what each job cost.
+follows each test's failures along a branch, `halts.py` the jobs that collect no tests, and `same_code.py` finds the
+failures that passed on the same code. From these, `blame.py` decides by the verdicts' own thresholds what each failure
+was, and `blamed_job.py` what each job cost.
 """

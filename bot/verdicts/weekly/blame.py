@@ -7,6 +7,7 @@ from bot.settings.verdicts import VerdictSettings
 from bot.verdicts.jobs.merging import MergedJob, code_of
 from bot.verdicts.weekly.blamed_job import Blame, BlamedJob
 from bot.verdicts.weekly.branch_streaks import BranchStreaks, Streak
+from bot.verdicts.weekly.halts import Halts
 from bot.verdicts.weekly.runs import FailedTest, Run, Way
 from bot.verdicts.weekly.same_code import flips_among
 from collectors.records import Origin
@@ -20,6 +21,7 @@ class PlatformRecord:
         self._default_branch = default_branch
         self._branches: dict[Hashable, BranchStreaks] = defaultdict(BranchStreaks)
         self._runs_by_code: dict[Hashable, list[Run]] = defaultdict(list)
+        self._halts = Halts(settings.broken_after)
         self._streak_of: dict[FailedTest, Streak] = {}
         self._flakes: set[tuple[int, Way]] = set()  # the ways in which tests are known to flake
 
@@ -38,6 +40,7 @@ class PlatformRecord:
         failing: set[tuple[BranchStreaks, int]] = set()
         for run in runs:
             if run.job.origin is Origin.CI and run.job.pr is None:
+                self._halts.add(run)
                 # While a test fails in one workflow, its passes in another do not end its streak.
                 branch = self._branches[run.job.branch or self._default_branch, run.workflow]
                 streaks = branch.add(run)
@@ -82,7 +85,7 @@ class PlatformRecord:
         recovered = len(by_blame.get(Blame.OUTAGE, ()))
         if 0 < recovered < min(self._settings.outage_failures, len(failures) / 2):
             by_blame[Blame.UNDECIDED] += by_blame.pop(Blame.OUTAGE)  # the rest of the surge has not recovered
-        return BlamedJob(merged, dict(by_blame))
+        return BlamedJob(merged, dict(by_blame), is_halted=merged.job.key in self._halts.lasting)
 
     def _blame(self, failure: FailedTest, is_flip: bool) -> Blame:
         if is_flip:

@@ -34,6 +34,7 @@ class BlamedJob:
 
     merged: MergedJob
     failures: Mapping[Blame, Sequence[FailedTest]]  # none of the lists is empty
+    is_halted: bool  # run after run, it has been unable to collect its tests
 
     @property
     def flakes(self) -> Sequence[FailedTest]:
@@ -42,10 +43,12 @@ class BlamedJob:
     @property
     def blame(self) -> Blame | None:
         """What the job counts under, or None if it shows no failure."""
-        for blame in Blame:
-            if blame in self.failures:
-                return blame
-        return Blame.UNDECIDED if self.merged.summary.failed else None  # its log only counts them
+        found = set(self.failures)
+        if self.is_halted:
+            found.add(Blame.BREAKAGE)
+        if self.merged.summary.failed > len(self.merged.failed):  # its log only counts some
+            found.add(Blame.UNDECIDED)
+        return next((blame for blame in Blame if blame in found), None)
 
     def cost(self) -> Cost:
         job = self.merged.job
@@ -53,7 +56,7 @@ class BlamedJob:
         failed = self.merged.summary.failed
         if not failed or job.conclusion == "success":  # `gate` may have kept it green
             return retries
-        if any(self._count_red(blame) for blame in (Blame.OUTAGE, Blame.BREAKAGE, Blame.PULL_REQUEST)):
+        if self.is_halted or any(map(self._count_red, (Blame.OUTAGE, Blame.BREAKAGE, Blame.PULL_REQUEST))):
             return retries  # it was red anyway
         if job.seconds is None:
             return retries._replace(is_known=not self.flakes)

@@ -26,6 +26,7 @@ FILES = {
     "c": ParsedFile(passed=(SOFTMAX,), problems=CUT),
     "u": ParsedFile(problems=(Problem(Flaw.UNREADABLE, "it cannot be read"),)),
     "#": ParsedFile(unnamed_passed=31, unnamed_failed=1),
+    "E": ParsedFile(unnamed_failed=2, problems=(Problem(Flaw.COLLECTION_ERROR, "two files cannot be imported"),)),
     # Logs of dots: the whole suite with and without a failure, and another suite.
     "f": ParsedFile(unnamed_passed=99, results=(FLAKE,), covered=("*",)),
     ",": ParsedFile(unnamed_passed=100, covered=("*",)),
@@ -74,6 +75,7 @@ def jobs_by_kind(week):
         ("..O|OO", [{"undecided": 1, "clean": 2}, {"broken": 2}]),
         ("..O=..O..O.", [{"outage": 3, "clean": 7}]),
         ("cu#", [{"undecided": 1, "unknown": 2}]),
+        ("E.EE|EuE.", [{"undecided": 3, "clean": 1}, {"broken": 2, "clean": 1, "unknown": 1}]),
         (",f,f,f,", [{"flaky": 3, "clean": 4}]),
         (",f=,", [{"flaky": 1, "clean": 2}]),
         ("f_f_f=_", [{"undecided": 3, "clean": 3}]),
