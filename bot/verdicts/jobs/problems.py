@@ -24,11 +24,12 @@ def has_failed(stored: StoredJob) -> bool:
 
 def problems_of_files(stored: StoredJob, has_tests: bool) -> list[FileProblem]:
     """Return the problems of a job's files. Beside a file with tests, one with none is no problem."""
-    problems = [(file.name, problem) for file in stored.files for problem in file.problems]
-    if not problems:
+    numbered = [(rank, file.name, problem) for file in stored.files for rank, problem in enumerate(file.problems)]
+    if not numbered:
         return []
-    # A file with no tests comes last: it may be only a stage such as set-up, beside one that could not be read.
-    problems.sort(key=lambda named: (named[1].flaw is Flaw.NO_TESTS, named[0]))
+    # Each file's first problem comes before any file's second, so that a list which is cut still names every bad file.
+    numbered.sort(key=lambda entry: (entry[2].flaw is Flaw.NO_TESTS, entry[0], entry[1]))
+    problems = [(name, problem) for _, name, problem in numbered]
     made_up_for = set()
     if has_tests:
         made_up_for.add(Flaw.NO_TESTS)

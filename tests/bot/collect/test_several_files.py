@@ -6,6 +6,7 @@ from bot.collect.ingest import group_by_job, ingest
 from bot.history.store import open_history
 from bot.settings.load import Settings
 from bot.verdicts.assessment import Assessment
+from collectors.records import Flaw, ParsedFile, Problem
 from collectors.sources.local.files import expand
 from collectors.sources.local.manifest import Facts
 
@@ -92,3 +93,11 @@ def test_a_loose_file_with_a_problem_is_not_lost_in_another_job_that_has_its_lik
     give("twin.log one/cut.log")
     named = sorted([name for name, _ in summary.problems] for summary in stored_jobs())
     assert named == [["one/cut.log"], ["twin.log"]]
+
+
+def test_a_file_with_many_problems_does_not_push_another_out_of_sight(give):
+    errors = ParsedFile(name="a.log", digest="a", problems=(Problem(Flaw.COLLECTION_ERROR, "no import"),) * 30)
+    give("twin.log", run="7")
+    with open_history() as history:
+        history.add(stored_jobs()[0].job, [errors])
+    assert [name for name, _ in stored_jobs()[0].problems[:3]] == ["a.log", "twin.log", "a.log"]
