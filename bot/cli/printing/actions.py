@@ -54,23 +54,18 @@ def summarize_cycle(result: CycleResult, applied: bool, problems: list[str], sta
         paused=result.paused,
         problems=problems,
         status=status,
-        actions=[(_heading_of(action), action) for action in result.actions],
+        actions=[(action, _real_number(action)) for action in result.actions],
         notes=result.notes,
     )
 
 
-def _heading_of(action: DoneAction) -> str:
-    heading = action.entry.action.replace("_", " ")
-    if number := _real_number(action):
-        heading += f" #{number}"
-    return heading
-
-
 def _print_action(action: DoneAction, *, with_date: bool, with_text: bool) -> None:
     entry = action.entry
-    heading = _heading_of(action)
+    heading = entry.action.replace("_", " ")
     if with_date:
         heading = f"{entry.time:%Y-%m-%d}  {heading}"
+    if number := _real_number(action):
+        heading += f" #{number}"
     say(f"{heading}: {entry.title}")
     if entry.reason:
         say(f"    {entry.reason}")

@@ -234,6 +234,7 @@ def test_a_cycle_files_the_flake_and_hands_its_history_to_the_comment_workflow(a
         "head_repository": {"owner": {"login": "acme"}},
     }
     act("comment", "workflow_run", workflow_run=about)
+    assert f"**Comment #{pull['number']}:**" in (uploads / "log").read_text()
     (comment,) = github.said(pull["number"])
     assert f"#{github.ours('issue')[0]['number']}" in comment
 
