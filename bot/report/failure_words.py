@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bot.report.filters import clip, figure
 from bot.verdicts.model import Occurrence
-from collectors.records import Signature
+from collectors.records import Kind, Signature
 from collectors.signatures.diagnosis import Diagnosis, DiagnosisCode, diagnose
 from collectors.signatures.likely_bugs import LIKELY_BUGS
 
@@ -69,7 +69,7 @@ def facts(signature: Signature) -> list[tuple[str, str]]:
         "rtol": signature.rtol,
     }
     found = {
-        "Kind": signature.kind,
+        "Kind": None if signature.kind is Kind.OTHER else signature.kind,
         "Assertion": signature.family,
         "Place": location,
         **{label: figure(value) for label, value in numbers.items() if value is not None},

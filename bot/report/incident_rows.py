@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.report import charts
-from bot.report.failure_words import Hint, hint
+from bot.report.failure_words import Hint, as_hint
 from bot.report.filters import split_name
 from bot.verdicts.incidents.model import Incident
+from bot.verdicts.model import cause_key, diagnosis_of
 from collectors.records import Job
 from collectors.test_ids import file_of
 
@@ -45,7 +46,18 @@ def incident_row(incident: Incident, as_of: datetime) -> IncidentRow:
         platforms=incident.platforms,
         newest_job=incident.newest_job,
         is_running=incident.is_running,
-        hint=hint(incident.example.signature) if incident.example else Hint(),
+        hint=_hint(incident),
         spark=charts.spark((job.time for job in failed_jobs.values() if job.time >= began), as_of),
         names=" ".join(split_name(function)[1][:60] for function in functions[:MAX_NAMES_SEARCHED]),
     )
+
+
+def _hint(incident: Incident) -> Hint:
+    """Diagnose the example beside its test's like failures: an error may be a bug only by standing out from them."""
+    example = incident.example
+    if example is None:
+        return Hint()
+    [verdict] = [one for one in incident.verdicts if (one.test, one.platform) == (example.test, example.job.platform)]
+    cause = cause_key(example)
+    alike = [failure for failure in verdict.telling_failures() if cause_key(failure) == cause]
+    return as_hint(diagnosis_of(alike or [example]))

@@ -7,13 +7,16 @@ from typing import Any, TypeVar
 from flask import Blueprint, Response, abort, request
 
 from bot.quarantine.entries import QuarantineEntry
+from bot.report.handling import handling_of
 from bot.report.site import ReportSite
 from bot.service.live import LiveReport
 from bot.support.strict_json import plain, to_json
+from bot.verdicts.incidents.model import Incident
 from bot.verdicts.model import Cause, JobSummary, State, Verdict, group_causes
 from bot.verdicts.views.json_views import (
     Document,
     cause_document,
+    incident_document,
     job_document,
     occurrence_document,
     outage_document,
@@ -39,6 +42,20 @@ def api_routes(live: LiveReport) -> Blueprint:
     def summary() -> Response:
         site = live.site()
         return _answer(site, _summary_document(site))
+
+    @routes.get("/incidents")
+    def incidents() -> Response:
+        site = live.site()
+        return _page_of(site, "incidents", _filtered_incidents(site), partial(_incident_row, site))
+
+    @routes.get("/incidents/<incident_id>")
+    def incident(incident_id: str) -> Response:
+        site = live.site()
+        found = site.overview.assessment.all_incidents.get(incident_id)
+        if not found:
+            abort(404, "No incident has that id now.")
+        rows = [_test_row(site, verdict) for verdict in found.verdicts]
+        return _answer(site, _incident_row(site, found) | {"rows": rows})
 
     @routes.get("/tests")
     def tests() -> Response:
@@ -116,12 +133,26 @@ def _number_in_query(name: str, *, default: int, maximum: int) -> int:
     return int(text)
 
 
-def _filtered_verdicts(site: ReportSite) -> list[Verdict]:
-    """Gives the verdicts that the request's `verdict`, `platform` and `q` choose. By default none is stable."""
+def _states_in_query() -> set[str]:
     asked = set(request.args.getlist("verdict"))
     if not asked <= set(State):
         abort(400, f"verdict must be one of: {', '.join(State)}.")
-    states = asked or set(State) - {State.STABLE}
+    return asked
+
+
+def _filtered_incidents(site: ReportSite) -> list[Incident]:
+    """Gives the incidents that the request's `verdict` and `platform` choose. By default they are the open ones."""
+    states = _states_in_query() or {State.BROKEN, State.FLAKY}
+    incidents = [incident for incident in site.overview.assessment.all_incidents.values() if incident.state in states]
+    platform = request.args.get("platform")
+    if platform is None:
+        return incidents
+    return [incident for incident in incidents if platform in incident.platforms]
+
+
+def _filtered_verdicts(site: ReportSite) -> list[Verdict]:
+    """Gives the verdicts that the request's `verdict`, `platform` and `q` choose. By default none is stable."""
+    states = _states_in_query() or set(State) - {State.STABLE}
     verdicts = [verdict for verdict in site.overview.verdicts if verdict.state in states]
     platform = request.args.get("platform")
     if platform is not None:
@@ -137,14 +168,25 @@ def _summary_document(site: ReportSite) -> Document:
         "jobs": len(overview.assessment.jobs),
         "tests": overview.assessment.test_count,
         "platforms": overview.assessment.platforms,
+        "incidents": len(overview.assessment.incidents),
         "verdicts": {state: overview.counts[state] for state in State if state is not State.STABLE},
         "unread": len(overview.unread),
         "outages": [outage_document(outage) for outage in overview.assessment.ongoing_outages],
     }
 
 
+def _incident_row(site: ReportSite, incident: Incident) -> Document:
+    issue = handling_of(incident.verdicts, site.notes).issue
+    return incident_document(incident) | {"issue": issue["number"] if issue else None}
+
+
 def _test_row(site: ReportSite, verdict: Verdict) -> Document:
-    return {"id": site.overview.ids[verdict.test], **verdict_document(verdict)}
+    incident = site.overview.incident_of(verdict)
+    return {
+        "id": site.overview.ids[verdict.test],
+        **verdict_document(verdict),
+        "incident": incident.id if incident else None,
+    }
 
 
 def _test_document(site: ReportSite, test: str) -> Document:

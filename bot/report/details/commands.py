@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from bot.report.failure_words import hint
 from bot.report.filters import argument
 from bot.verdicts.incidents.repeat_command import PROGRAM, command_to_repeat_failure, is_python
 from bot.verdicts.model import Occurrence, State
@@ -15,7 +14,7 @@ class Command(NamedTuple):
     remark: str = ""
 
 
-def commands_for(failure: Occurrence, state: State) -> list[Command]:
+def commands_for(failure: Occurrence, state: State, *, is_bug: bool) -> list[Command]:
     """Return the ways to look into a test's failure. There are none if its name is not safe to paste."""
     test = argument(failure.test)
     if test is None:
@@ -26,7 +25,7 @@ def commands_for(failure: Occurrence, state: State) -> list[Command]:
         return [Command("Reproduce it", repeat, remark)]
 
     commands = [Command("Reproduce it", repeat)]
-    if state in (State.FLAKY, State.SUSPECT) and not hint(failure.signature).bug:
+    if state in (State.FLAKY, State.SUSPECT) and not is_bug:
         purpose = "Measure its error" if failure.signature.kind is Kind.TOLERANCE else "Find its cause"
         commands.append(Command(purpose, f"flakewarden fix {test}"))
     return commands

@@ -53,7 +53,7 @@ class Grid:
     columns: list[Column]
     start: int  # the column of the first failure
     first_job: Job
-    is_breakage: bool
+    has_last_good: bool
     rows: list[GridRow]
     all_functions: int
 
@@ -107,7 +107,7 @@ def grid_of(verdicts: Sequence[Verdict], runs: PlatformRuns, assessment: Assessm
         columns=columns,
         start=[column.run for column in columns].index(start),
         first_job=_first_job(earliest),
-        is_breakage=earliest.onset is not None,
+        has_last_good=last_good is not None,
         rows=rows,
         all_functions=len(by_function),
     )

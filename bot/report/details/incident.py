@@ -9,7 +9,6 @@ from bot.report.details.commands import Command, commands_for
 from bot.report.details.errors import Errors, errors_over_time
 from bot.report.details.grid import Grid, grid_of
 from bot.report.details.limits import Limits
-from bot.report.failure_words import Hint, hint
 from bot.report.incident_rows import IncidentRow
 from bot.report.overview import Overview
 from bot.verdicts.incidents.model import Incident
@@ -24,7 +23,6 @@ class ShownLog(NamedTuple):
 
     heading: str
     failure: Occurrence
-    hint: Hint
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,17 +46,18 @@ class DetailsOfIncident:
 
 
 def details_of_incident(overview: Overview, incident: Incident, limits: Limits) -> DetailsOfIncident:
+    row = overview.row_of(incident)
     functions = incident.functions
     main_verdicts = next(iter(functions.values()), [])
     main_failures = [failure for verdict in main_verdicts for failure in verdict.telling_failures()]
     commands = [Command("See it in a terminal", f"flakewarden show {incident.id}")]
     if incident.example:
-        commands += commands_for(failure_to_repeat(incident), incident.state)
+        commands += commands_for(failure_to_repeat(incident), incident.state, is_bug=row.hint.bug)
     return DetailsOfIncident(
-        row=overview.row_of(incident),
+        row=row,
         has_environment=_has_environment(overview, incident),
         grids=_grids(overview, incident, limits),
-        logs=_logs(incident),
+        logs=_logs(incident, is_bug=row.hint.bug),
         errors=errors_over_time(main_failures, limits.points),
         functions=_functions(functions, limits),
         commands=commands,
@@ -86,7 +85,7 @@ def _grids(overview: Overview, incident: Incident, limits: Limits) -> list[Grid]
     ]
 
 
-def _logs(incident: Incident) -> list[ShownLog]:
+def _logs(incident: Incident, *, is_bug: bool) -> list[ShownLog]:
     first = incident.first_failure
     example = incident.example
     if not first or not example:
@@ -94,12 +93,12 @@ def _logs(incident: Incident) -> list[ShownLog]:
     # Among the failures of one job, that of the same test is the best to compare with the first.
     newest_of_each = [verdict.sightings[-1] for verdict in incident.verdicts]
     newest = max(newest_of_each, key=lambda failure: (failure.job.time, failure.test == first.test))
-    logs = [ShownLog("The first log", first, hint(first.signature))]
+    logs = [ShownLog("The first log", first)]
     if newest.failure_id != first.failure_id:
-        logs.append(ShownLog("The newest log", newest, hint(newest.signature)))
-    example_hint = hint(example.signature)
-    if example_hint.bug and not any(log.hint.bug for log in logs):
-        logs.append(ShownLog("A failure that looks like a bug", example, example_hint))
+        logs.append(ShownLog("The newest log", newest))
+    is_shown = any(example.signature == log.failure.signature for log in logs)
+    if is_bug and incident.onset is None and not is_shown:
+        logs.append(ShownLog("A failure that looks like a bug", example))
     return logs
 
 

@@ -72,7 +72,7 @@ def details_of_test(overview: Overview, test: str, limits: Limits) -> DetailsOfT
         errors=errors_over_time(counted, limits.points),
         failures=_failures_to_list(counted, excused, limits.failures),
         all_failures=len(counted) + len(excused),
-        commands=_commands(platforms[0]),
+        commands=_commands(platforms[0], is_bug=causes[0].hint.bug),
     )
 
 
@@ -120,9 +120,10 @@ def _causes(failures: list[Occurrence]) -> list[CauseOfTest]:
     ]
 
 
-def _commands(worst: PlatformOfTest) -> list[Command]:
+def _commands(worst: PlatformOfTest, *, is_bug: bool) -> list[Command]:
     test = argument(worst.verdict.test)
     if test is None:
         return []
     show = Command("See all its evidence", f"flakewarden show {test}")
-    return [show, *commands_for(worst.newest_failure, worst.verdict.state)]
+    is_bug = is_bug or worst.verdict.suspected_bug() is not None
+    return [show, *commands_for(worst.newest_failure, worst.verdict.state, is_bug=is_bug)]

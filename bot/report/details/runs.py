@@ -47,8 +47,13 @@ class PlatformRuns:
         """Choose among `runs` those around the start, the last good one, and the newest."""
         at_start = runs.rank(start) - 1
         around = limits.runs_around_start
-        positions = set(range(max(at_start - around, 0), min(at_start + around, len(runs))))
-        positions.update(range(max(len(runs) - limits.newest_runs, 0), len(runs)))
+        first = max(at_start - around, 0)
+        room = 2 * around + limits.newest_runs
+        positions = set(range(first, len(runs)))
+        if len(positions) > room:
+            positions = {*range(first, first + 2 * around), *range(len(runs) - limits.newest_runs, len(runs))}
+        else:
+            positions.update(range(max(len(runs) - limits.newest_runs, 0), len(runs)))
         if last_good is not None:
             positions.add(runs.rank(last_good) - 1)
 

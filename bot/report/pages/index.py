@@ -18,7 +18,7 @@ RETIRED_AFTER = timedelta(days=30)  # without results, after which a platform wi
 def _values(overview: Overview, notes: SideData) -> Values:
     assessment = overview.assessment
     suspects = assessment.incidents_of(State.SUSPECT)
-    first = (assessment.incidents or suspects)[:MAX_INCIDENTS]
+    first = [*assessment.incidents, *suspects][:MAX_INCIDENTS]
     return {
         "ranked": [(overview.row_of(incident), handling_of(incident.verdicts, notes)) for incident in first],
         "open_count": len(assessment.incidents),

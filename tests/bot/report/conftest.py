@@ -13,8 +13,9 @@ def history(tmp_path):
 
 
 @pytest.fixture
-def write(history, tmp_path):
+def write(history, tmp_path, monkeypatch):
     """Writes the report, and gives its folder."""
+    monkeypatch.setenv("GITHUB_API_URL", "https://api.github.example.org")  # only its links lead there
 
     def write(settings=None):
         return write_report(history, settings or Settings(), tmp_path / "site", root=tmp_path, now=NOW).parent

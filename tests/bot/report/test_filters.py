@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.report.filters import argument, web_address
+from bot.report.filters import argument, breakable, web_address
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,7 @@ def test_a_name_is_offered_to_the_shell_only_as_one_plain_argument():
     assert argument("t.py::test[$(id) 'a']") == "'t.py::test[$(id) '\"'\"'a'\"'\"']'"
     assert argument("--command=id") == "-- --command=id"
     assert argument("t.py::test\x1b[201~\nid") is None
+
+
+def test_a_long_name_breaks_after_its_colons_and_stays_text():
+    assert breakable("<a>.py::test") == "&lt;a&gt;.py<i>::</i><wbr>test"

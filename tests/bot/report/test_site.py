@@ -5,7 +5,7 @@ import pytest
 from bot.settings.load import Settings
 from collectors.errors import UserError
 from tests.support import sample_history as sample
-from tests.support.report_pages import page, page_of, text
+from tests.support.report_pages import incident_page, page, page_of, text
 from tests.support.sample_history import MATMUL
 
 pytestmark = pytest.mark.slow
@@ -13,15 +13,18 @@ pytestmark = pytest.mark.slow
 
 def test_every_page_of_an_empty_history_says_what_to_do(write):
     pages = list(write().glob("*.html"))
-    assert len(pages) == 8
+    assert len(pages) == 9
     assert all(page(each.parent, each.name).xpath("//*[@class='empty']") for each in pages)
 
 
 def test_the_later_pages_of_a_large_report_are_brief_but_have_every_part(history, write, monkeypatch):
     monkeypatch.setattr("bot.report.site.FULL_PAGES", 0)
     sample.fill(history)
-    details = page(write(), page_of(MATMUL))
-    assert details.xpath("//*[@class='heading']/h2/text()") == ["cuda", "rocm"]
+    site = write()
+    assert incident_page(site).xpath("//*[@class='cells']//*[contains(@class, 'start')]")
+    details = page(site, page_of(MATMUL))
+    assert details.xpath("//*[@class='heading']/h2/text()") == ["cuda"]
+    assert "On other platforms rocm flaky , 4 of 40" in text(details)
     assert len(details.xpath("//*[@class='runs']")) == 1 and details.xpath("//circle") and details.xpath("//pre")
     assert "5 of 12 are shown" in text(details)
 
@@ -42,5 +45,5 @@ def test_workers_write_the_same_pages_as_one_process(history, write, monkeypatch
     pages = []
     for cores in (1, 2):
         monkeypatch.setattr("bot.report.site.usable_cores", lambda cores=cores: cores)
-        pages.append({path.name: path.read_bytes() for path in (write() / "tests").iterdir()})
+        pages.append({path.name: path.read_bytes() for path in write().glob("*/*.html")})
     assert pages[0] == pages[1] != {}

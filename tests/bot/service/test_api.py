@@ -25,7 +25,13 @@ def test_the_api(start, history, tmp_path):
     assert names("offset=1&limit=1") == [MATMUL]
     one = get(f"tests/{get('tests')['tests'][1]['id']}")
     assert (one["test"], len(one["failures"]), one["causes"][0]["diagnosis"]["code"]) == (MATMUL, 12, "near_zero")
+    first = get("incidents?platform=rocm&verdict=broken")["incidents"][0]
+    assert [(row["test"], row["incident"]) for row in get(f"incidents/{first['id']}")["rows"]] == [
+        (SOFTMAX, first["id"])
+    ]
+    assert [incident["issue"] for incident in get("incidents?verdict=flaky")["incidents"]] == [12, None]
     totals = {
+        "incidents": 3,
         "tests": 5,
         "causes": 3,
         "weeks": 3,
@@ -47,6 +53,7 @@ def test_the_api(start, history, tmp_path):
         ("GET", "tests?offset=" + "9" * 5000, 400),
         ("GET", "tests?verdict=bad", 400),
         ("GET", "tests/nothing", 404),
+        ("GET", "incidents/nothing", 404),
         ("GET", "nothing", 404),
         ("POST", "tests", 405),
         ("DELETE", "quarantine", 405),

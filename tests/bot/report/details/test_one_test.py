@@ -2,10 +2,11 @@
 
 import pytest
 
+from bot.settings.load import Settings
 from collectors.records import Failure, Kind, Signature
 from tests.support import sample_history as sample
 from tests.support.report_pages import page, page_of, rows, text
-from tests.support.sample_history import CONV, MATMUL, OWN_FAULT, SOFTMAX, add, failed, near_zero
+from tests.support.sample_history import MATMUL, OWN_FAULT, REFUSED, SOFTMAX, STEADY, add, failed, near_zero
 
 pytestmark = pytest.mark.slow
 
@@ -22,8 +23,8 @@ def test_a_tests_page_has_its_runs_errors_diagnosis_and_logs(history, write):
     assert "Max absolute difference" in details.xpath("string(//pre)")
     assert len(details.xpath("//circle")) == 2 * 12
     assert details.xpath("//tbody//a/@href")[0] == "https://ci.example.org/job/38"
-    [shared] = details.xpath("//a[contains(., 'same cause')]/@href")
-    assert [link.text_content() for link in page(site / "tests", shared).xpath("(//table)[1]//a")] == [MATMUL, CONV]
+    [incident] = set(details.xpath("//a[contains(@href, 'incidents/')]/@href"))
+    assert text(page(site / "tests", incident).xpath("//h1")[0]).startswith("test_matmul")
 
 
 def test_a_bug_is_not_offered_a_looser_tolerance(history, write):
@@ -49,9 +50,33 @@ def test_any_number_can_be_drawn(history, write, size):
     assert heights and all(0 <= height <= 100 for height in heights)
 
 
-def test_a_page_stays_small_however_often_its_test_failed(history, write):
+def test_however_often_a_test_failed_its_page_is_small_and_has_the_first_log_and_the_largest_error(history, write):
     for number in range(160):
-        add(history, number, [failed(MATMUL, near_zero(line=number), passes=1)], hours=1)
-    site = write()
+        error = 8e-6 if number == 7 else 2e-6
+        add(history, number, [failed(MATMUL, near_zero(error, line=number), passes=1)], hours=1)
+    site = write(Settings(repository="acme/shop"))
+    details = page(site, page_of(MATMUL))
     assert (site / page_of(MATMUL)).stat().st_size < 40_000
-    assert "20 of 160 are shown" in text(page(site, page_of(MATMUL)))
+    assert "20 of 160 are shown" in text(details)
+    assert "The largest seen is 8e-06 , on 2026-03-02. The newest is 2e-06." in text(details)
+    assert details.xpath("//tbody/tr[last()]//a/@href") == [
+        "https://ci.example.org/job/0",
+        "https://github.example.org/acme/shop/commit/" + "abc" * 10,
+    ]
+
+
+def test_a_failure_in_an_outage_is_shown_on_its_platform(history, write):
+    tests = (*STEADY, MATMUL)
+    for number in range(4):
+        add(history, number, [failed(MATMUL, near_zero(), passes=1)], tests=tests)
+        add(history, number, [failed(test, REFUSED) for test in tests if number == 2], tests=tests, platform="rocm")
+    site = write()
+    assert "stable rocm excused 1 failure" in text(page(site, page_of(MATMUL)))
+    assert rows(site, "platforms.html", "table[@id='map']")[0].endswith("flaky excused 1 failure")
+
+
+def test_a_fixed_test_reads_as_over(history, write):
+    for number in range(30):
+        add(history, number, [failed(SOFTMAX, sample.NAN)] if 5 <= number < 10 else [], tests=(*STEADY, SOFTMAX))
+    shown = text(page(write(), page_of(SOFTMAX)))
+    assert "This is over" in shown and "Why it failed" in shown and "over was 5 of 30" in shown
