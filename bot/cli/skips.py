@@ -1,5 +1,6 @@
 """`flakewarden skips`: list, add, remove and try the skips in source code and skip lists."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,11 +19,13 @@ from bot.cli.printing.skips import (
     warn_unread,
 )
 from bot.settings.load import load_settings
+from bot.skips.ages import with_ages
+from bot.skips.model import Stance
 from bot.skips.select import (
     check_machine,
     choose,
     inside,
-    oldest_first,
+    is_key,
     parts_named,
     root_of,
     split_line,
@@ -37,7 +40,9 @@ app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Manage the skips in source code and skip lists.")
 app.add_typer(group, name="skips")
 
-Places = Annotated[list[str] | None, typer.Argument(metavar="[PATH[:LINE]]...", help="Default: the current folder.")]
+Places = Annotated[
+    list[str] | None, typer.Argument(metavar="[PATH[:LINE]|KEY]...", help="Default: the current folder.")
+]
 Platform = Annotated[str, typer.Option("--platform", help="Such as rocm, cuda, xpu, windows, macos or arm.")]
 AnyPlatform = Annotated[str | None, typer.Option("--platform", help="Such as rocm, cuda, xpu, windows, macos or arm.")]
 Write = Annotated[bool, typer.Option("--write", help="Change the files, and not just print the diff.")]
@@ -47,32 +52,45 @@ Write = Annotated[bool, typer.Option("--write", help="Change the files, and not 
 def list_skips(
     places: Places = None,
     platform: AnyPlatform = None,
+    stances: Annotated[list[Stance] | None, typer.Option("--stance", help="Only the skips of this stance.")] = None,
     age: Annotated[bool, typer.Option("--age", help="Ask git how old each is, and put the oldest first.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="Print every skip, however many there are.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the skips, with their tests and reasons."""
+    """List the skips by issue and reason, with those first that are most likely to go."""
+    from bot.skips.cleanup.local import trials_in_history
+    from bot.skips.cleanup.plan import plan_clean_up
+
     choice = choose(places or ["."], platform)
-    skips = list(choice.listing.skips)
+    root = choice.project.root
+    skips = [skip for skip in choice.listing.skips if not stances or skip.stance in stances]
     if age:
-        skips = oldest_first(choice, whole=not platform and not places)
+        skips = with_ages(root, skips)
+    listing = choice.listing.with_only(skips)
+    is_whole_project = not (platform or places or stances) and Path.cwd() == root
+    trials = trials_in_history(root, listing, store_listing=age and is_whole_project, warn=warn)
+    clean_up = plan_clean_up(skips, trials, oldest_first=age)
     if as_json:
-        print_json(listing_document(choice, skips))
+        print_json(listing_document(root, listing, clean_up))
     else:
-        print_listing(choice, skips, age)
+        print_listing(root, listing, clean_up, with_age=age, show_all=show_all)
+        warn_unread(choice)
 
 
 @group.command()
 def remove(
-    places: Annotated[list[str], typer.Argument(metavar="PATH[:LINE]...", help="Files, folders or lines.")],
-    platform: Platform,
+    places: Annotated[list[str], typer.Argument(metavar="PATH[:LINE]|KEY...", help="Files, folders, lines or keys.")],
+    platform: Annotated[str | None, typer.Option(help="Such as rocm, cuda or windows. A key needs none.")] = None,
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type of a table's entry.")] = None,
     tests: Annotated[list[str] | None, typer.Option("--test", help="Only this method of a skipped class.")] = None,
     write: Write = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Take skips out: those at the lines given, or all of a platform's in a file or folder."""
+    """Take skips out: those with the keys or at the lines given, or all of a platform's in a file or folder."""
     from bot.skips.edit.removal import Remover
 
+    if not platform and not all(map(is_key, places)):
+        raise UserError("say whose skips to remove with --platform, or name each skip by its key")
     choice = choose(places, platform)
     root = choice.project.root
     skips = list(choice.listing.skips)

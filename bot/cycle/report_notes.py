@@ -7,8 +7,10 @@ from bot.history.store import History
 from bot.policy.holds import ReenablingProgress, find_held_tests, progress_of
 from bot.policy.issues.tracking import issue_numbers
 from bot.policy.situation import Situation
+from bot.skips.model import Skip
 from bot.skips.trial.progress import SkipDecision
 from bot.support.strict_json import plain
+from collectors.test_ids import file_of
 
 
 def leave_notes_for_the_report(history: History, situation: Situation, repository_url: str | None) -> None:
@@ -31,24 +33,36 @@ def _copy_quarantine_list(history: History, situation: Situation) -> None:
 
 
 def _copy_skip_trials(history: History, situation: Situation) -> None:
-    known = notes.SKIP_TRIALS.read_all(history, any_version=True)
-    for note in _skip_trial_notes(situation):
-        earlier = known.get(notes.skip_trial_key(note["platform"], note["key"]))
-        # What a person's own `skips trial` has counted is left as it is.
-        if earlier is None or earlier.get("by") == "bot":
-            notes.write_skip_trial(history, note)
-
-
-def _skip_trial_notes(situation: Situation) -> Iterator[notes.SkipTrialNote]:
     if not any(tracked.tried for tracked in situation.ledger.watches.values()):
         return  # which spares searching the checkout for skips
+    from bot.skips.trial.sources import SourceOfTests  # late: it loads the parsers of Python and C++
+
+    sources = SourceOfTests(situation.repository.read)
+    known = notes.SKIP_TRIALS.read_all(history, any_version=True)
+    for skip, note in _skip_trial_notes(situation):
+        earlier = known.get(notes.skip_trial_key(note["platform"], note["key"]))
+        if earlier and earlier.get("by") != "bot":
+            continue  # what a person's own `skips trial` has counted is left as it is
+        if earlier and "source" in earlier and _rests_on(note, earlier):
+            note["source"] = earlier["source"]
+        else:
+            note["source"] = sources.record(skip, note["tests"], map(file_of, note["tests"]))
+        notes.write_skip_trial(history, note)
+
+
+def _rests_on(note: notes.SkipTrialNote, earlier: notes.SkipTrialNote) -> bool:
+    """Whether a note tells of the same trial as an earlier one, or adds to its clean runs."""
+    return note["time"] == earlier["time"] or 0 < earlier["passes"] <= note["passes"]
+
+
+def _skip_trial_notes(situation: Situation) -> Iterator[tuple[Skip, notes.SkipTrialNote]]:
     for held in find_held_tests(situation):
         if held.skip is None:
             continue
         progress = progress_of(situation, held)
         tracked = progress.watch
         if tracked.tried:
-            yield notes.SkipTrialNote(
+            note = notes.SkipTrialNote(
                 by="bot",
                 time=plain(tracked.tried),
                 key=held.skip.key,
@@ -63,6 +77,7 @@ def _skip_trial_notes(situation: Situation) -> Iterator[notes.SkipTrialNote]:
                 problem=None,
                 decision=_decision_on(progress).value,
             )
+            yield held.skip, note
 
 
 def _decision_on(progress: ReenablingProgress) -> SkipDecision:

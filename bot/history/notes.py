@@ -175,6 +175,21 @@ class SkipListingNote(TypedDict):
     time: str
     skips: list[dict[str, Any]]  # each has the fields of a `Skip`
     unread: NotRequired[list[dict[str, Any]]]  # each has the fields of an `Unread`
+    void_trials: NotRequired[dict[str, str]]  # the time of each trial's note that was void by then, by the note's key
+
+
+class TriedFile(TypedDict):
+    """Digests of a file that holds a skip or its tests."""
+
+    whole: str  # of its bytes
+    tests: str  # of the code of those tests
+
+
+class TriedSource(TypedDict):
+    """The code that a trial ran. Its evidence is void once that changes."""
+
+    context: str  # `Skip.context`
+    files: dict[str, TriedFile]  # by their paths from the project's root
 
 
 class SkipTrialNote(TypedDict):
@@ -196,6 +211,9 @@ class SkipTrialNote(TypedDict):
     problem: str | None
     decision: str  # the value of a `SkipDecision`
     by: NotRequired[Literal["bot"]]  # missing where a person ran the trial
+    source: NotRequired[TriedSource]
+    code: NotRequired[str]  # `SkipEvidence.code`
+    partial: NotRequired[dict[str, Any] | None]  # `SkipEvidence.partial`
 
 
 SKIP_LISTING = SingleNote[SkipListingNote]("skips", "listing")

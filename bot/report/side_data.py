@@ -12,7 +12,10 @@ from bot.history.store import History
 from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
 from bot.report.times import moment
 from bot.settings.load import Settings
-from bot.skips.model import ELSEWHERE, SkipListing
+from bot.skips.cleanup.evidence import trials_by_skip
+from bot.skips.cleanup.plan import CleanUp, plan_clean_up
+from bot.skips.model import ELSEWHERE, SkipListing, Stance
+from bot.skips.stored import load_skip
 from bot.sourcecode.errors import Unread
 from bot.support.strict_json import plain
 from collectors.errors import UserError
@@ -32,7 +35,10 @@ def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
 
     try:
         listing = find_skips(root, settings)
-        skips = with_ages(root, [skip for skip in listing.skips if skip.platform != ELSEWHERE])
+        # Most skips only ask for a library or a device. To blame those too would take several times as long.
+        skips = [skip for skip in listing.skips if skip.platform == ELSEWHERE and skip.stance is Stance.CAPABILITY]
+        undated = set(skips)
+        skips += with_ages(root, [skip for skip in listing.skips if skip not in undated])
     except UserError as error:  # such as git refusing another user's checkout
         listing = SkipListing(unread=(Unread(".", str(error)),))
         skips = []
@@ -91,14 +97,19 @@ class SideData:
         return self.scanned_skips or notes.SKIP_LISTING.read(self.history)
 
     @cached_property
+    def clean_up(self) -> CleanUp:
+        """The skips in their groups, the likeliest to go first, with their trials checked against the checkout."""
+        if self.skip_listing is None:
+            return plan_clean_up([], {})
+        skips = [load_skip(stored) for stored in self.skip_listing["skips"]]
+        trial_notes = notes.SKIP_TRIALS.read_all(self.history).values()
+        known_void = self.skip_listing.get("void_trials", {})
+        return plan_clean_up(skips, trials_by_skip(skips, trial_notes, self.root, known_void))
+
+    @cached_property
     def skips(self) -> list[dict[str, Any]]:
-        """The skips, oldest first, each with the newest of its trials on each platform."""
-        trials = defaultdict(list)
-        for trial in notes.SKIP_TRIALS.read_all(self.history).values():
-            trials[trial["key"]].append(trial)
-        listed = self.skip_listing["skips"] if self.skip_listing else []
-        skips = [skip | {"trials": trials[skip["key"]]} for skip in listed if skip["platform"] != ELSEWHERE]
-        return sorted(skips, key=lambda skip: moment(skip["since"] or _UNKNOWN_AGE))
+        """The same skips in the same order, as the API gives them."""
+        return self.clean_up.documents()
 
     @cached_property
     def headroom(self) -> list[notes.HeadroomNote]:

@@ -4,6 +4,8 @@
 - `idioms/` has one module for each way of writing a skip.
 - `analysis/` says what a condition, a decorator or a call means, and whether dropping it is safe.
 - `edit/` removes and adds skips.
+- `keys` names a skip, and `select` finds the skips that a command's arguments mean.
+- `cleanup/` groups the skips, and puts first those that are most likely to go.
 - `trial/` runs tests without their skip, and adds up the evidence that re-enables them.
 
 To teach flakewarden a new idiom:

@@ -47,6 +47,10 @@ def says_flaky(text: str) -> bool:
     return _FLAKY.search(text) is not None
 
 
+def says_nothing(reason: str) -> bool:
+    return _SAYS_NOTHING.fullmatch(reason) is not None
+
+
 def linked_issue(text: str) -> str | None:
     """Finds the first URL in a text, or else the first issue number, as `#123`."""
     if url := _URL.search(text):
@@ -80,7 +84,7 @@ def _any_matches(subjects: list[str], patterns: Iterable[str]) -> bool:
 
 
 def _stance_by_wording(reason: str, comment: str) -> Stance:
-    has_reason = not _SAYS_NOTHING.fullmatch(reason)
+    has_reason = not says_nothing(reason)
     words = reason if has_reason else comment
     if _HARM.search(f"{reason} {comment}") or _VENDOR.search(f"{reason} {words}"):
         return Stance.CAPABILITY

@@ -4,6 +4,7 @@ import gc
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from bot.settings.load import Settings
@@ -33,7 +34,7 @@ def list_project(project: SkipProject, platform: str | None = None, paths: Seque
     if platform is not None:
         family = project.vocabulary.family(platform)
         skips = [skip for skip in skips if skip.platform == family]
-    return SkipListing(tuple(skips), tuple(unread), _unmatched_entries(project, skips))
+    return _with_lists_matched(project, skips, unread)
 
 
 def why_unread(error: BaseException) -> str:
@@ -47,14 +48,21 @@ def why_unread(error: BaseException) -> str:
     return str(error)
 
 
-def _unmatched_entries(project: SkipProject, skips: list[Skip]) -> tuple[Unmatched, ...]:
+def _with_lists_matched(project: SkipProject, skips: list[Skip], unread: list[Unread]) -> SkipListing:
+    """Looks up the tests of each list's entry, which are in other files than the entry."""
     index = SourceTestIndex(project)
+    counted = []
     unmatched = []
     for skip in skips:
-        if skip.idiom in LIST_IDIOMS and not index.matches(skip):
+        if skip.idiom not in LIST_IDIOMS:
+            counted.append(skip)
+        elif index.matches(skip):
+            counted.append(replace(skip, held=index.held_by(skip)))
+        else:
+            counted.append(skip)
             unmatched.append(Unmatched(skip.file, skip.line, skip.tests[0]))
     # An entry for two platforms is two skips.
-    return tuple(dict.fromkeys(unmatched))
+    return SkipListing(tuple(counted), tuple(unread), tuple(dict.fromkeys(unmatched)))
 
 
 def _files_under(project: SkipProject, paths: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
-"""The plain values that describe a skip. Their field names and enum values are the JSON of `skips list`."""
+"""The plain values that describe a skip. Their field names and enum values are stored, and are JSON output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -47,6 +48,21 @@ class Stance(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class HeldTests:
+    """The tests that a skip holds back, as far as the source tells. With none, their number is unknown."""
+
+    cases: tuple[tuple[str, int], ...] = ()  # each test's name within its file, and how many of its cases are held
+    is_exact: bool = False  # if not, there may be more
+
+    @property
+    def total(self) -> int:
+        return sum(count for _, count in self.cases)
+
+
+UNKNOWN_TESTS = HeldTests()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Skip:
     """One place that holds tests back on one platform."""
 
@@ -67,6 +83,15 @@ class Skip:
     flaky: bool  # its reason says so
     refusal: str | None = None  # why it cannot be edited, and what to do by hand
     since: datetime | None = None  # when git last saw it change; known only on request
+    held: HeldTests = UNKNOWN_TESTS
+    pin: str = ""  # a digest that changes with any of its conditions, its reason, or the skips identical to it
+    context: str = ""  # a digest of its conditions and its table entry, on which its trials depend
+    has_twins: bool = False  # only their order tells it from other skips of its file
+
+    @property
+    def pinned_key(self) -> str:
+        """What names it in a command that must be refused once the skip has changed."""
+        return f"{self.key}@{self.pin}" if self.pin else self.key
 
     @property
     def place(self) -> str:
@@ -102,3 +127,8 @@ class SkipListing:
     skips: tuple[Skip, ...] = ()  # by file and line
     unread: tuple[Unread, ...] = ()
     unmatched: tuple[Unmatched, ...] = ()
+
+    def with_only(self, skips: Sequence[Skip]) -> "SkipListing":
+        places = {(skip.file, skip.line) for skip in skips}
+        unmatched = tuple(entry for entry in self.unmatched if (entry.file, entry.line) in places)
+        return SkipListing(tuple(skips), self.unread, unmatched)

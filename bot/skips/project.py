@@ -1,9 +1,7 @@
 """A project's files, and the skips in each of them."""
 
-import hashlib
 import os
 import re
-from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -11,12 +9,14 @@ from pathlib import Path
 
 from bot.settings.load import Settings
 from bot.skips.analysis.conditions import Conditions
+from bot.skips.analysis.held_tests import HeldTestCounter
 from bot.skips.analysis.locations import SkipLocation
 from bot.skips.analysis.marks import Marks
 from bot.skips.analysis.side_effects import SideEffects
 from bot.skips.classify import MARKER, linked_issue, says_flaky, stance_of
 from bot.skips.idioms.registry import file_idiom
-from bot.skips.model import ELSEWHERE, Idiom, Skip
+from bot.skips.keys import Identity, context_of, identify, pin_of
+from bot.skips.model import ELSEWHERE, HeldTests, Idiom, Skip
 from bot.skips.python_search import find_in_python
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.text import SourceFile, read_source, require_parsable
@@ -100,15 +100,18 @@ class SkipProject:
             comment_mark = idiom.COMMENT_MARK
             locations = list(idiom.find())
 
+        locations.sort(key=lambda location: location.lines)
+        counter = HeldTestCounter(module, self.modules) if module else None
         skips = {}
-        repeats: Counter[str] = Counter()
-        for location in sorted(locations, key=lambda location: location.lines):
-            key = _key(file, location, repeats)
+        for location, identity in zip(locations, identify(file, source, locations), strict=True):
             comment = _comment_on(location, source, comment_mark)
-            skips[self._describe(key, file, location, comment)] = location
+            held = counter.count(location) if counter else location.held
+            skips[self._describe(file, source, location, identity, comment, held)] = location
         return FileSkips(source, module, comment_mark, skips)
 
-    def _describe(self, key: str, file: str, location: SkipLocation, comment: str) -> Skip:
+    def _describe(
+        self, file: str, source: SourceFile, location: SkipLocation, identity: Identity, comment: str, held: HeldTests
+    ) -> Skip:
         # A condition that is about no platform asks for something such as a library, unless the skip says "flaky".
         needs_something = location.platform == ELSEWHERE and not says_flaky(location.reason)
         stance = stance_of(
@@ -121,7 +124,7 @@ class SkipProject:
         reason = location.reason or _on_one_line(MARKER.sub("", comment))
         line, end_line = location.entry_lines or location.lines
         return Skip(
-            key=key,
+            key=identity.key,
             file=file,
             line=line,
             end_line=end_line,
@@ -137,16 +140,11 @@ class SkipProject:
             stance=stance,
             flaky=location.idiom is Idiom.DISABLED_JSON or says_flaky(f"{location.reason} {comment}"),
             refusal=location.refusal,
+            held=held,
+            pin=pin_of(identity, reason, stance),
+            context=context_of(identity, location, source),
+            has_twins=identity.has_twins,
         )
-
-
-def _key(file: str, location: SkipLocation, repeats: Counter[str]) -> str:
-    """Makes `Skip.key`, which is stored and must never change. `repeats` numbers the skips that are alike."""
-    code = "".join(location.code.split())
-    identity = "\0".join([location.platform, location.idiom, location.scope, code, location.reason])
-    repeats[identity] += 1
-    digest = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode(errors="replace")).hexdigest()
-    return f"{file}#{digest[:12]}"
 
 
 def _on_one_line(text: str) -> str:

@@ -64,10 +64,10 @@ class _Search:
                 for inner in blocks(statement):
                     yield from self.in_block(inner, (*path, Turn(statement, inner)), scope)
             elif self._has_trigger(statement):
-                yield from self._in_statement(statement, path, scope)
+                yield from _on_path(self._in_statement(statement, path, scope), path)
             else:
                 for idiom in needing_no_trigger:
-                    yield from idiom.find(statement, path, scope)
+                    yield from _on_path(idiom.find(statement, path, scope), path)
 
     def _in_statement(self, statement: ast.stmt, path: Sequence[Turn], scope: Scope) -> Iterator[SkipLocation]:
         known: list[SkipLocation] = []
@@ -149,6 +149,11 @@ class _Search:
             return False
         index = bisect_left(self._trigger_lines, first)
         return index < len(self._trigger_lines) and self._trigger_lines[index] <= last
+
+
+def _on_path(locations: Iterator[SkipLocation], path: Sequence[Turn]) -> Iterator[SkipLocation]:
+    for location in locations:
+        yield replace(location, path=tuple(path)) if path else location
 
 
 def _renamed_triggers(module: Module) -> Iterator[str]:

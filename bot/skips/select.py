@@ -1,35 +1,45 @@
-"""Goes from the paths, lines and names that people type to the skips that they mean."""
+"""Goes from the paths, lines, keys and names that people type to the skips that they mean."""
 
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.settings.files import project_root
 from bot.settings.load import load_settings
-from bot.skips.ages import with_ages
+from bot.skips.keys import KEY_DIGITS, PIN_DIGITS
 from bot.skips.listing import list_project
 from bot.skips.model import ELSEWHERE, EVERYWHERE, Skip, SkipListing, Stance
 from bot.skips.project import SkipProject
 from bot.skips.vocabulary import WORDS, Vocabulary
 from bot.sourcecode.errors import CannotEdit
 from bot.support.environment import named_platform
-from bot.support.strict_json import plain
 from collectors.errors import UserError
 from collectors.test_ids import own_name
 
 MAX_OFFERED_LINES = 20
 
 _PATH_AND_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,9})")
+_KEY = re.compile(rf"(?s)(?P<file>.+)#(?P<digest>[0-9a-f]{{{KEY_DIGITS}}})(?:@(?P<pin>[0-9a-f]{{{PIN_DIGITS}}}))?")
+_LIST_AGAIN = "Nothing was changed: list the skips again"
 
 
 @dataclass(frozen=True)
 class ChosenSkips:
     project: SkipProject
     listing: SkipListing  # only the skips that were meant
-    named: frozenset[str]  # the keys of those that were named by their line
+    named: frozenset[str]  # the keys of those that were named by their line or key
+
+
+@dataclass(frozen=True)
+class _Place:
+    """One argument: a folder or a file, perhaps with a line or the rest of a key."""
+
+    path: str
+    line: int | None = None
+    digest: str | None = None
+    pin: str | None = None
 
 
 def split_line(argument: str) -> tuple[str, int | None]:
@@ -60,28 +70,73 @@ def from_here(root: Path, file: str) -> str:
     return Path(os.path.relpath(root / file)).as_posix()
 
 
-def choose(arguments: Sequence[str], platform: str | None) -> ChosenSkips:
-    """Finds a platform's skips in some folders, files and `FILE:LINE`s, which are given from the current folder."""
-    typed = [split_line(argument) for argument in arguments]
-    for path, _ in typed:
+def is_key(argument: str) -> bool:
+    return _KEY.fullmatch(argument) is not None and not os.path.exists(argument)
+
+
+def _place_of(argument: str) -> _Place:
+    key = _KEY.fullmatch(argument)
+    if key is None or os.path.exists(argument):
+        path, line = split_line(argument)
         if not os.path.exists(path):
-            raise UserError(f"{path} does not exist: name a folder, a file or FILE:LINE")
-    root = root_of([path for path, _ in typed])
+            raise UserError(f"{path} does not exist: name a folder, a file, FILE:LINE or a skip's key")
+        return _Place(path, line=line)
+    # A key names its file from the project's root, so that it can be pasted in any folder.
+    file = project_root() / key["file"]
+    if not os.path.isfile(file):
+        raise CannotEdit(f"the skip {argument} has gone with its file, or is another project's. {_LIST_AGAIN}")
+    return _Place(str(file), digest=key["digest"], pin=key["pin"])
+
+
+def choose(arguments: Sequence[str], platform: str | None) -> ChosenSkips:
+    """Finds a platform's skips in some folders, files and `FILE:LINE`s, given from the current folder, or by key."""
+    typed = [_place_of(argument) for argument in arguments]
+    root = root_of([place.path for place in typed])
     project = SkipProject(root, load_settings(root))
     if platform:
         _check_platform(project.vocabulary, platform)
 
-    from_root = [(inside(root, path), line) for path, line in typed]
-    listing = list_project(project, platform, [path for path, _ in from_root])
+    places = [replace(place, path=inside(root, place.path)) for place in typed]
+    everything = list_project(project, paths=[place.path for place in places])
+    family = project.vocabulary.family(platform) if platform else None
+    listing = everything.with_only([skip for skip in everything.skips if family in (None, skip.platform)])
     whole_paths = []
     named: set[str] = set()
-    for path, line in from_root:
-        if line is None:
-            whole_paths.append(path)
+    for place in places:
+        if place.digest:
+            skip = _skip_with_key(everything, place)
+            if family and skip.platform != family:
+                raise CannotEdit(f"the skip at {skip.place} is for {skip.platform}, and not for {platform}")
+            named.add(skip.key)
+        elif place.line is not None:
+            named.update(skip.key for skip in _skips_at(listing, place.path, place.line))
         else:
-            named.update(skip.key for skip in _skips_at(listing, path, line))
-    skips = tuple(skip for skip in listing.skips if skip.key in named or _is_under(skip.file, whole_paths))
-    return ChosenSkips(project, replace(listing, skips=skips), frozenset(named))
+            whole_paths.append(place.path)
+    skips = [skip for skip in listing.skips if skip.key in named or _is_under(skip.file, whole_paths)]
+    return ChosenSkips(project, listing.with_only(skips), frozenset(named))
+
+
+def _skip_with_key(listing: SkipListing, place: _Place) -> Skip:
+    """Finds the skip that a key was given for, wherever it has moved. It refuses if that skip may be another."""
+    _require_read(listing, place.path)
+    key = f"{place.path}#{place.digest}"
+    skip = next((skip for skip in listing.skips if skip.key == key), None)
+    if skip is None:
+        raise CannotEdit(f"the skip {key} has changed or gone. {_LIST_AGAIN}")
+    if place.pin and place.pin != skip.pin:
+        raise CannotEdit(f"the skip {key} has changed, or an identical one has come or gone. {_LIST_AGAIN}")
+    if skip.has_twins and not place.pin:
+        raise CannotEdit(
+            f"{place.path} has several identical skips, which only a pinned key tells apart: "
+            f"the one at line {skip.own_line} is {skip.pinned_key}"
+        )
+    return skip
+
+
+def _require_read(listing: SkipListing, file: str) -> None:
+    for unread in listing.unread:
+        if unread.file == file:
+            raise CannotEdit(f"cannot read {file}: {unread.reason}")
 
 
 def _is_under(file: str, paths: list[str]) -> bool:
@@ -100,9 +155,7 @@ def _check_platform(vocabulary: Vocabulary, platform: str) -> None:
 
 def _skips_at(listing: SkipListing, file: str, line: int) -> list[Skip]:
     """Gives the skips that are written on a line, else those whose entry begins there, else the smallest around it."""
-    for unread in listing.unread:
-        if unread.file == file:
-            raise CannotEdit(f"cannot read {file}: {unread.reason}")
+    _require_read(listing, file)
     in_file = [skip for skip in listing.skips if skip.file == file]
     if not in_file:
         raise CannotEdit(f"{file}:{line} is no such skip: it has none")
@@ -136,7 +189,7 @@ def why_not_try(skip: Skip, choice: ChosenSkips) -> str | None:
     if skip.stance is Stance.CAPABILITY:
         return "it states a capability or warns of harm: to try it anyway, put `flakewarden: trial` in its comment"
     if skip.stance is Stance.UNCLEAR and skip.key not in choice.named:
-        return "its reason does not speak of a defect: to try it anyway, name it as FILE:LINE"
+        return "its reason does not speak of a defect: to try it anyway, name it by its key or as FILE:LINE"
     return None
 
 
@@ -144,7 +197,9 @@ def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[s
     """Gives, by each skip's key, the types and methods that were named. A method may come with its class."""
     parts: dict[str, list[str]] = {}
     for name in names:
-        part = own_name(name).removeprefix("torch.")
+        part = own_name(name)
+        if not any(part in skip.parts for skip in skips):
+            part = part.removeprefix("torch.")
         matching = [skip for skip in skips if part in skip.parts]
         if "::" in name:
             matching = [skip for skip in matching if name in skip.tests]
@@ -155,25 +210,3 @@ def parts_named(skips: Sequence[Skip], names: Sequence[str]) -> dict[str, list[s
         for skip in matching:
             parts.setdefault(skip.key, []).append(part)
     return parts
-
-
-def oldest_first(choice: ChosenSkips, whole: bool) -> list[Skip]:
-    """Gives the skips with their ages. `whole` says that they are all the project's, and so worth storing."""
-    now = datetime.now(UTC)
-    skips = with_ages(choice.project.root, choice.listing.skips)
-    skips.sort(key=lambda skip: skip.since or now)
-    if whole and Path.cwd() == choice.project.root:
-        _store_listing(skips, now)
-    return skips
-
-
-def _store_listing(skips: list[Skip], now: datetime) -> None:
-    """Keeps the skips in the history, if there is one, for a report that is written where there is no checkout."""
-    # The history is slow to import, and `skips list` needs it only here.
-    from bot.history.notes import SKIP_LISTING
-    from bot.history.store import default_location, open_history
-
-    location = default_location()
-    if "://" in location or os.path.exists(location):
-        with open_history() as history:
-            SKIP_LISTING.write(history, {"time": now.isoformat(), "skips": plain(skips)})

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from bot.skips.idioms import gtest
-from bot.skips.model import Idiom, Skip
+from bot.skips.model import HeldTests, Idiom, Skip
 from bot.skips.project import SkipProject
 from bot.sourcecode import cpp
 from collectors.test_ids import file_of, without_parameters
@@ -44,6 +44,20 @@ class SourceTestIndex:
         if is_path:
             return False
         return self._matches_by_name(entry)
+
+    def held_by(self, skip: Skip) -> HeldTests:
+        """Counts the tests of an entry that matches. Only one that names a case is sure to hold no more."""
+        entry = skip.tests[0]
+        files = self.files_of(entry) if "::" not in entry and skip.idiom is not Idiom.DISABLED_JSON else []
+        tests = [
+            f"{file}::{name}" for file in files for name in sorted(self._names_in(file)) if name.startswith("test")
+        ]
+        if tests:
+            return HeldTests(cases=tuple((test, 1) for test in tests))
+        return HeldTests(cases=((entry, 1),), is_exact=entry.endswith("]") and "*" not in entry)
+
+    def files_defining(self, name: str) -> list[str]:
+        return [file for file in self._test_files if name in self._names_in(file)]
 
     def _has_names(self, file: str, names: list[str]) -> bool:
         return all(_is_among(name, self._names_in(file)) for name in names)

@@ -8,10 +8,11 @@ from bot.skips.analysis.condition_edits import ConditionEdit
 from bot.skips.analysis.marks import SkipMark
 from bot.skips.analysis.steps import Step
 from bot.skips.analysis.syntax import is_test, tests_defined_in
-from bot.skips.model import ELSEWHERE, EVERYWHERE, OWN_REASON_PREFIX, Effect, Idiom
+from bot.skips.model import ELSEWHERE, EVERYWHERE, OWN_REASON_PREFIX, UNKNOWN_TESTS, Effect, HeldTests, Idiom
 from bot.skips.vocabulary import Vocabulary
 from bot.sourcecode.cuts import Cuts
 from bot.sourcecode.python import Definition, Function
+from bot.sourcecode.scopes import Turn
 
 # The refusals that several idioms share.
 COMPUTED = "a function works out its reason, so what it stands for cannot be read: check that, and delete it by hand"
@@ -45,6 +46,11 @@ class SkipLocation:
     parts: tuple[str, ...] = ()  # the methods or types that can be taken out one by one
     steps_for_parts: Callable[[Sequence[str]], Sequence[Step]] | None = None  # what takes only some of them out
     name_hints: tuple[str, ...] = ()  # the name of every test that it holds back has all of these in it
+    owners: tuple[Definition, ...] = ()  # the classes and functions around it, outermost first
+    path: tuple[Turn, ...] = ()  # for a statement: the `if`s and other blocks around it, within the last of those
+    entry: ast.AST | None = None  # the table entry that it is in
+    lead_in: str = ""  # outside Python: the code before it that holds its conditions
+    held: HeldTests = UNKNOWN_TESTS  # outside Python; for Python, `held_tests` counts them
 
     def on_platform(self, platform: str, edit: ConditionEdit, whole_removal: Sequence[Step]) -> "SkipLocation":
         """Gives this skip for one of the platforms in its condition. `whole_removal` takes all of the skip away."""
@@ -151,4 +157,5 @@ class Scope:
             tests=self.tests,
             scope=self.name,
             name_hints=(test.name,) if test else (),
+            owners=self.owners,
         )

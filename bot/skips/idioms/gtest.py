@@ -13,7 +13,7 @@ from bot.skips.analysis.condition_edits import Platforms, looks_like_capability
 from bot.skips.analysis.locations import ENTANGLED, UNCONDITIONAL, SkipLocation, blamed_platforms
 from bot.skips.analysis.side_effects import SideEffects
 from bot.skips.idioms.base import FileIdiom
-from bot.skips.model import ELSEWHERE, EVERYWHERE, Effect, Idiom
+from bot.skips.model import ELSEWHERE, EVERYWHERE, UNKNOWN_TESTS, Effect, HeldTests, Idiom
 from bot.sourcecode import cpp
 from bot.sourcecode.cpp import Cut, Guard, Layout, cutting
 from bot.sourcecode.cuts import SeparatedItems, Span
@@ -256,10 +256,19 @@ class GoogleTestFile:
     def _location(self, idiom: Idiom, span: Span, test: re.Match[str] | None) -> SkipLocation:
         start, end = span
         test_id = id_of(test) if test else ""
+        function_start = test.start() if test else self.code.rfind("\n}", 0, start) + 1
         return SkipLocation(
             idiom=idiom,
             lines=(self.source.line_at(start), self.source.line_at(end - 1)),
             code=self.source.text[start:end],
             tests=(test_id,) if test else (),
             scope=test_id,
+            lead_in=self.code[function_start:start],
+            held=_held_by(test) if test else UNKNOWN_TESTS,
         )
+
+
+def _held_by(test: re.Match[str]) -> HeldTests:
+    """Any macro but the two plain ones makes a test for each parameter or type."""
+    macro = test[0].partition("(")[0].strip()
+    return HeldTests(cases=((id_of(test), 1),), is_exact=macro in ("TEST", "TEST_F"))

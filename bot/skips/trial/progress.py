@@ -48,6 +48,10 @@ class SkipEvidence(BaseModel):
     def is_clean(self) -> bool:
         return not self.failure and not self.problem
 
+    def voided(self) -> "SkipEvidence":
+        """Gives what is left once the code that was tried has changed: no runs, but the seeds and the setbacks."""
+        return self.model_copy(update={"passes": 0, "processes": 0, "failure": None, "failed": (), "partial": None})
+
 
 def add_up(earlier: SkipEvidence | None, new: SkipEvidence) -> SkipEvidence:
     """Adds one call's evidence to the sum of those before it."""

@@ -1,5 +1,6 @@
 """Adds a trial's evidence to what earlier trials left in the history, and says what follows from the sum."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,17 +9,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bot.history.notes import SKIP_TRIALS, SkipTrialNote, skip_trial_key, write_skip_trial
+from bot.history.notes import SKIP_TRIALS, SkipTrialNote, TriedSource, skip_trial_key, write_skip_trial
 from bot.history.store import History
 from bot.settings.verdicts import ReleaseSettings
 from bot.skips.edit.removal import Remover
 from bot.skips.model import Skip
 from bot.skips.project import SkipProject
+from bot.skips.test_index import LIST_IDIOMS, SourceTestIndex
 from bot.skips.trial.progress import SkipDecision, SkipEvidence, add_up, decide, runs_needed
 from bot.skips.trial.run import try_skips
+from bot.skips.trial.sources import SourceOfTests
 from bot.trials.model import Trial
 from bot.trials.spread import what_is_ruled_out
 from collectors.errors import UserError
+from collectors.test_ids import file_of, function_name, has_path
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class SkipTrialResult:
             sentence += f"; something else still skips {len(evidence.still_skipped):,} more"
         return sentence
 
-    def note(self, platform: str) -> SkipTrialNote:
+    def note(self, platform: str, source: TriedSource) -> SkipTrialNote:
         """Gives what the history keeps of this result for the report."""
         return SkipTrialNote(
             time=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -74,6 +78,7 @@ class SkipTrialResult:
             failure=self.evidence.failure,
             problem=self.evidence.problem,
             decision=self.decision.value,
+            source=source,
         )
 
     def document(self) -> dict[str, Any]:
@@ -103,24 +108,43 @@ def try_and_remember(
 
     Evidence is stored, and passed to `tell`, as it comes. So a trial that is killed loses little.
     """
-    earlier = {} if reset else _stored_evidence(history, platform, skips)
+    sources = SourceOfTests.under(project.root)
+    for skip in skips:
+        sources.read(skip.file)  # now, so that an edit during the trial voids its evidence
+    earlier = {} if reset else _stored_evidence(history, platform, skips, sources)
+    folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
+    index = SourceTestIndex(project)
 
     def result_with(skip: Skip, new: SkipEvidence) -> SkipTrialResult:
         return SkipTrialResult(skip, add_up(earlier.get(skip.key), new), project.settings.release)
 
     def remember(skip: Skip, new: SkipEvidence) -> None:
         result = result_with(skip, new)
-        write_skip_trial(history, result.note(platform), result.document())
+        tests = result.evidence.tests
+        source = sources.record(skip, tests, _files_of(tests, skip, folder, index))
+        write_skip_trial(history, result.note(platform, source), result.document())
         tell(result)
 
-    folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
     evidence = try_skips(
         project.root, skips, project.settings, python, seconds, earlier, folder=folder, like=like, on_evidence=remember
     )
     return [result_with(skip, new) for skip, new in zip(skips, evidence, strict=True)]
 
 
-def _stored_evidence(history: History, platform: str, skips: Sequence[Skip]) -> dict[str, SkipEvidence]:
+def _files_of(tests: Sequence[str], skip: Skip, folder: Path, index: SourceTestIndex) -> set[str]:
+    """Gives the files of a skip's tests, from the project's root. The tests are named from the `folder` they ran in."""
+    root = index.project.root
+    paths = {folder / file_of(test) for test in tests if has_path(test)}
+    files = {Path(os.path.relpath(path, root)).as_posix() for path in paths}
+    if skip.idiom in LIST_IDIOMS and not files:  # GoogleTest names no file
+        for name in {function_name(test).partition("/")[0] for test in tests}:
+            files.update(index.files_defining(name))
+    return files
+
+
+def _stored_evidence(
+    history: History, platform: str, skips: Sequence[Skip], sources: SourceOfTests
+) -> dict[str, SkipEvidence]:
     notes = SKIP_TRIALS.read_all(history, any_version=True)
     evidence = {}
     for skip in skips:
@@ -132,6 +156,8 @@ def _stored_evidence(history: History, platform: str, skips: Sequence[Skip]) -> 
         except ValidationError as error:
             message = "the history has trials that this flakewarden cannot read: upgrade it, or use --reset"
             raise UserError(message) from error
+        if sources.have_changed(skip, notes[key]):
+            evidence[skip.key] = evidence[skip.key].voided()
     return evidence
 
 

@@ -6,8 +6,6 @@ one. Seeds that once failed are replayed, and counted once.
 The tests run under pytest or unittest, not the project's own runner. One whole run of them must fit in the budget.
 """
 
-import ast
-import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,13 +19,13 @@ from bot.skips.project import SkipProject
 from bot.skips.reenabling import seeds_for_reenabling
 from bot.skips.trial.affected_tests import HELD, AffectedTests, NoEvidence, OutOfTime, SkipProber, why_set_aside
 from bot.skips.trial.progress import MAX_REPLAYED_SEEDS, SkipEvidence, add_up, can_go, requirement
-from bot.sourcecode.python import Definition
+from bot.skips.trial.code_of_tests import hash_of_named_tests
 from bot.trials.model import Trial, TrialRun
 from bot.trials.project import open_project
 from bot.trials.spread import count_processes
 from collectors.errors import UserError
 from collectors.records import Failure
-from collectors.test_ids import function_name, own_name
+from collectors.test_ids import function_name
 
 OUT_OF_TIME = "the time ran out before its turn: run the trial again, or give it more with --budget"
 _STILL_SKIPPED = "its tests are still skipped without it: another skip, or the rest of its condition, holds them"
@@ -265,14 +263,8 @@ class _SkipTrials:
         return stacked
 
     def _hash_of_tests(self, skip: Skip) -> str:
-        """Hashes a skip's tests alone. The rest of a large file changes every day, and runs have to add up."""
         module = self.prober.remover.read(skip.file).module
-        names = {own_name(test) for test in skip.tests}
-        code = ""
-        if module:
-            definitions = [node for node in ast.walk(module.tree) if isinstance(node, Definition)]
-            code = "".join(ast.dump(definition) for definition in definitions if definition.name in names)
-        return hashlib.sha256(code.encode(errors="replace")).hexdigest()[:16]
+        return hash_of_named_tests(skip, module.tree if module else None)
 
     def _check_together(self) -> None:
         """Holds back a skip that is safe to remove alone, but together with another frees a test that no trial ran."""
