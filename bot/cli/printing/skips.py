@@ -72,12 +72,19 @@ def _print_group(root: Path, group: "SkipGroup", members: Sequence["PlannedSkip"
     title = cut_end(" ".join(mask_name(group.reason).split()), MAX_REASON_LENGTH)
     if group.issue and group.issue not in title:
         title += f" ({group.issue})"
-    say(f"{title}: {counted(len(group.members), 'skip')}, {group.count.in_words}")
+    say(title)
+    outlook = group.outlook.words
+    if group.with_that_outlook < len(group.members):
+        outlook = f"{group.with_that_outlook:,} {outlook}"
+    say(f"  {counted(len(group.members), 'skip')}, {group.count.in_words}; {outlook}: {group.why}")
     rows = masked_document([_row(root, member, with_age) for member in members])
     _, *lines = table_lines([""] * len(rows[0]), rows)
     for member, line in zip(members, lines, strict=True):
         say(f"  {line}")
-        if member.prospect.outlook.is_ready:
+        prospect = member.prospect
+        if prospect.why not in (group.why, member.skip.refusal):
+            say(f"    {prospect.outlook.words}: {prospect.why}")
+        if prospect.outlook.is_ready:
             say(f"    {member.remove_command}")
         if member.skip.refusal:
             say(f"    By hand only: {place_of(root, member.skip)}: {member.skip.refusal}")
@@ -151,7 +158,4 @@ def _row(root: Path, planned: "PlannedSkip", with_age: bool) -> list[str]:
     if with_age:
         days = _days(skip)
         cells.append("age unknown" if days is None else counted(days, "day"))
-    outlook = planned.prospect.outlook.words
-    if planned.prospect.why != skip.refusal:  # which gets a line of its own
-        outlook += f": {planned.prospect.why}"
-    return [*cells, f"{planned.subject} ({planned.count.in_words})", outlook]
+    return [*cells, f"{planned.subject} ({planned.count.in_words})"]

@@ -50,7 +50,7 @@ def _values(overview: Overview, notes: SideData) -> Values:
         "clean_up": clean_up,
         "groups": _shown_groups(clean_up),
         "max_skips": MAX_SKIPS,
-        "can_go": [skip for skip in notes.skips if skip["outlook"] is Outlook.CAN_GO],
+        "can_go": [planned.document() for planned in clean_up.skips if planned.prospect.outlook is Outlook.CAN_GO],
         "skip_platforms": sorted({planned.skip.platform for planned in clean_up.skips}),
         "tones": _TONES,
     }

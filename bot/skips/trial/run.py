@@ -18,8 +18,8 @@ from bot.skips.model import Idiom, Skip
 from bot.skips.project import SkipProject
 from bot.skips.reenabling import seeds_for_reenabling
 from bot.skips.trial.affected_tests import HELD, AffectedTests, NoEvidence, OutOfTime, SkipProber, why_set_aside
-from bot.skips.trial.progress import MAX_REPLAYED_SEEDS, SkipEvidence, add_up, can_go, requirement
 from bot.skips.trial.code_of_tests import hash_of_named_tests
+from bot.skips.trial.progress import MAX_REPLAYED_SEEDS, SkipEvidence, add_up, can_go, requirement
 from bot.trials.model import Trial, TrialRun
 from bot.trials.project import open_project
 from bot.trials.spread import count_processes
