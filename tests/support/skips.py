@@ -1,17 +1,24 @@
 """A small project on disk, whose skips are listed and edited in this process, and the checks of an edit."""
 
 import re
+import shlex
 from textwrap import dedent
 
 import pytest
+from typer.testing import CliRunner
 
+from bot.cli.app import build_app
 from bot.settings.load import Settings
+from bot.skips.cleanup.evidence import trials_by_skip
+from bot.skips.cleanup.plan import plan_clean_up
 from bot.skips.edit.add_to_table import TableEntry
 from bot.skips.edit.addition import Narrowing, add_skip
 from bot.skips.edit.removal import remove_skips
 from bot.skips.listing import find_skips
+from bot.skips.trial.sources import SourceOfTests
 from bot.sourcecode.errors import CannotEdit
 from bot.sourcecode.text import write_files
+from collectors.test_ids import file_of
 
 NEWLINES = ["\n", "\r\n"]
 
@@ -33,6 +40,7 @@ class Project:
     def __init__(self, root, files=None, **settings):
         self.root = root
         self.settings = Settings.model_validate(settings)
+        self.trial_notes = []
         for name, text in (files or {}).items():
             self.write(name, text)
 
@@ -64,6 +72,33 @@ class Project:
         edits = add_skip(self.root, test, platform, reason, self.settings, narrowing)
         write_files(self.root, edits)
         return edits
+
+    def clean_up(self):
+        """Plans the clean-up with the trials that `tried` has noted."""
+        skips = self.skips(None)
+        return plan_clean_up(skips, trials_by_skip(skips, self.trial_notes, self.root, known_void={}))
+
+    def tried(self, skip, decision="remove", tests=None, **fields):
+        """Notes a trial of the files as they are now, as `skips trial` would."""
+        tests = tests or [f"{skip.file}::{test}" for test in skip.tests]
+        source = SourceOfTests.under(self.root).record(skip, tests, map(file_of, tests))
+        note = {"key": skip.key, "file": skip.file, "line": skip.line, "platform": skip.platform, "tests": tests}
+        note |= {"time": "2026-03-01T00:00:00+00:00", "passes": 20, "processes": 20, "needed": 20, "source": source}
+        note |= {"decision": decision, "failure": None, "problem": None, **fields}
+        self.trial_notes.append(note)
+        return note
+
+    def edit(self, name, old, new):
+        text = self.read(name)
+        assert old in text
+        self.write(name, text.replace(old, new, 1).encode())
+
+
+def run_skips(command):
+    """Runs a `flakewarden skips` command in this process, split as a shell would. It gives what was printed."""
+    program, *arguments = shlex.split(command)
+    assert program == "flakewarden"
+    return CliRunner().invoke(build_app("skips"), arguments, catch_exceptions=False).stdout
 
 
 def sides(diff):

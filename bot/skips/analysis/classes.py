@@ -14,24 +14,25 @@ class FileClasses:
 
     def __init__(self, tree: ast.Module) -> None:
         self.names: dict[ast.ClassDef, str] = {}  # `Outer::Inner`, in the order of the text
-        self._bases: dict[ast.ClassDef, list[ast.ClassDef]] = {}
+        self.conditional: set[ast.ClassDef] = set()  # those that may never be defined
         self._foreign_bases: dict[ast.ClassDef, list[str]] = {}
         self._latest: dict[str, ast.ClassDef] = {}
         self._lineages: dict[ast.ClassDef, list[ast.ClassDef]] = {}
         self._read(tree.body, prefix="")
 
     def _read(self, block: list[ast.stmt], prefix: str) -> None:
-        for statement, _ in statements(block):
+        for statement, path in statements(block):
             if not isinstance(statement, ast.ClassDef):
                 continue
-            self._bases[statement] = []
+            if path:
+                self.conditional.add(statement)
+            inherited = []
             self._foreign_bases[statement] = []
             for base in statement.bases:
                 if isinstance(base, ast.Name) and base.id in self._latest:
-                    self._bases[statement].append(self._latest[base.id])
+                    inherited += self._lineages[self._latest[base.id]]
                 elif name_or_callee(base) != "object":
                     self._foreign_bases[statement].append(name_or_callee(base))
-            inherited = [ancestor for base in self._bases[statement] for ancestor in self._lineages[base]]
             # A class that is reached in several ways comes after all that derive from it, as in Python.
             self._lineages[statement] = [statement, *reversed(dict.fromkeys(reversed(inherited)))]
             self.names[statement] = prefix + statement.name

@@ -73,8 +73,9 @@ class HeldTestCounter:
         if location.idiom is Idiom.PARAM:
             return self._held(tests, is_complete, one_case_at=location.lines[0])
         held = self._held(tests, is_complete)
-        if picks_cases and held.total != 1:
-            return HeldTests(cases=((location.tests[0], 1),)) if tests else UNKNOWN_TESTS
+        if picks_cases and held.total > 1:
+            first_test, _ = held.cases[0]
+            return HeldTests(cases=((first_test, 1),))
         return held
 
     def _on_class(self, owner: Definition) -> HeldTests:
@@ -130,6 +131,9 @@ class HeldTestCounter:
         counts = {}
         is_exact = is_complete and not self._makes_tests
         for test in tests:
+            if test.owner in self._classes.conditional:
+                is_exact = False
+                continue
             cases = self._cases_of(test, one_case_at)
             name = test.function.name
             if test.owner:

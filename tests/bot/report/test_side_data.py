@@ -13,9 +13,9 @@ def test_skips_quarantine_and_actions(history, write, tmp_path):
     sample.fill(history)
     sample.add_notes(history, tmp_path)
     site = write()
-    quarantined, can_go, oldest, _ = rows(site, "skips.html")
+    quarantined, can_go, failing = rows(site, "skips.html")
     assert quarantined.startswith("12 days") and "flaky 2 clean runs" in quarantined
-    assert can_go.startswith("2 months") and "can go 20 of 20 clean runs" in can_go
-    assert oldest.startswith("5.1 years") and "still fails ROCm gives wrong results" in oldest
+    assert "2 months" in can_go and "can go 20 of 20 clean runs" in can_go
+    assert "5.1 years" in failing and "still fails ROCm gives wrong results" in failing
     assert "Opened an issue" in (first := rows(site, "bot.html")[-1]) and "It failed 8 of 40 runs." in first
     assert "Quarantined on every platform for 12 days" in text(page(site, page_of(MATMUL)))

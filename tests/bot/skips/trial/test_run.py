@@ -126,6 +126,10 @@ def test_the_rocm_story(tmp_path, flakewarden, commit_all):
     ]  # and the loop's own skip
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
 
+    listed = flakewarden.json("skips", "list", "--platform", "rocm")["skips"]
+    assert [skip["outlook"] for skip in listed[:3]] == ["can_go", "can_go", "can_narrow"]
+    assert listed[2]["remove_command"].endswith("--type HalfTensor --write")
+
     subprocess.run(["git", "apply"], input=result["diff"].encode(), cwd=tmp_path, check=True)
     assert project.read("test/test_cuda.py") == (
         before.replace("skipIfRocm:HalfTensor,", "skipIfRocm:")
@@ -147,6 +151,12 @@ def test_runs_add_up_over_calls(tmp_path, flakewarden):
     project.write("flakewarden.toml", "[release]\nsteady_runs = 9")
     [found] = flakewarden.json(*command, "--budget", "0.001", FLAKEWARDEN_PLATFORM="rocm")["skips"]
     assert (found["passes"], found["needed"], found["decision"]) == (5, 9, "more_runs")
+    project.write("flakewarden.toml", "[release]\nsteady_runs = 5\nsteady_processes = 1")
+    [listed] = flakewarden.json("skips", "list")["skips"]
+    assert listed["outlook"] == "can_go"
+    project.edit("test_a.py", "...", "assert 0")
+    voided = flakewarden.json(*command, listed["pinned_key"], "--budget", "0.001", FLAKEWARDEN_PLATFORM="rocm")
+    assert (voided["skips"][0]["passes"], voided["skips"][0]["decision"], voided["diff"]) == (0, "more_runs", "")
     assert (
         "this machine is cuda" in flakewarden(*command, "--platform=rocm", FLAKEWARDEN_PLATFORM="cuda", status=2).stderr
     )
