@@ -38,7 +38,7 @@ def test_a_kill_half_way_through_the_migration_of_a_released_history(warm, scene
 
 def test_a_kill_as_a_patch_is_written_leaves_no_draft_for_good(warm):
     disturber = Disturber(Fix, warm)
-    assert "rel=2e-15" in disturber.expected["test_sum.py"]
+    assert "rel_tol=2e-15" in disturber.expected["test_sum.py"]
     assert disturber.stop(disturber.point(r"file os.rename .*test_sum")) == ""
 
 

@@ -181,21 +181,22 @@ class Cure(Act):
 
 
 class Fix(Scene):
-    arguments = ("fix", "test_sum.py::test_sum", "--write", "-n", 20, "-j", 1, "--python", sys.executable)
+    arguments = ("fix", "test_sum.py::Sums::test_sum", "--write", "-n", 20, "-j", 1, "--python", sys.executable)
     source = """\
+        import math
         import random
+        import unittest
 
-        from pytest import approx
 
-
-        def test_sum():
-            terms = [random.uniform(1, 2) for _ in range(50)]
-            assert sum(terms) == approx(sum(reversed(terms)), rel=2e-16, abs=0)
+        class Sums(unittest.TestCase):
+            def test_sum(self):
+                terms = [random.uniform(1, 2) for _ in range(50)]
+                assert math.isclose(sum(terms), sum(reversed(terms)), rel_tol=2e-16)
     """
+    settings = '[trials]\nhash_seeds = 1\nrunner = "unittest"\n'  # which starts in half the time of pytest
 
     def set_up(self):
-        self.variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        write(self.folder, {"test_sum.py": self.source, "flakewarden.toml": "[trials]\nhash_seeds = 1\n"})
+        write(self.folder, {"test_sum.py": self.source, "flakewarden.toml": self.settings})
 
     def state(self):
         return {

@@ -27,8 +27,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 WITHOUT_PAUSES = {"collectors.sources.http:BACKOFF_SECONDS": 0, "bot.github.client:PAUSES": [0, 0]}
-_LATE_IMPORTS = ("bot.cycle.online", "bot.executors.choose", "collectors.reading", "collectors.runners.junit.reader")
-_LATE_LIBRARIES = ("alembic.command", "psycopg", "scipy.special", "sqlalchemy.dialects.postgresql.psycopg")
+_LATE_IMPORTS = (
+    "bot.cycle.online",
+    "bot.executors.choose",
+    "collectors.runners.core.log_reader",
+    "collectors.runners.junit.reader",
+)
+_LATE_LIBRARIES = (
+    "alembic.command",
+    "pandas",
+    "psycopg",
+    "scipy.special",
+    "sqlalchemy.dialects.postgresql.psycopg",
+    "sqlalchemy.dialects.sqlite",
+)
 _FILE_EVENTS = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "subprocess.Popen"}
 _OURS = ("GITHUB_", "JENKINS_", "FLAKEWARDEN_")
 

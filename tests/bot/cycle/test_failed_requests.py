@@ -57,9 +57,8 @@ def spoil(github, first, count, how):
     github.fail("", how, times=count)
 
 
-@pytest.mark.parametrize("part", range(2))
 @pytest.mark.parametrize("fault", ["refused", "lost reply", "killed"])
-def test_each_request_fails_in_turn(make_world, fault, part):
+def test_each_request_fails_in_turn(make_world, fault):
     calm = busy_day(make_world("calm"))
     names = [done.entry.action for done in calm.once(digest=True).actions]
     assert set(names) == {"reply", "start_trial", "open_issue", "adopt_issue", "open_pr", "comment", "digest"}
@@ -70,7 +69,7 @@ def test_each_request_fails_in_turn(make_world, fault, part):
         for at, one in enumerate(calm.github.requests)
         if one.method != "GET" and not one.path.endswith(("/git/trees", "/git/commits"))
     ]
-    for at in telling[part::2]:
+    for at in telling:
         world = busy_day(make_world(f"fault-{at}"))
         if fault == "killed":  # it takes effect, and nothing after it does
             spoil(world.github, at, 1, "lose")

@@ -66,6 +66,7 @@ class TestNN(unittest.TestCase):
         self.assertFalse(TEST_WITH_ROCM, "no FFT here")
 """,
 }
+QUICK_START = {"flakewarden.toml": '[trials]\nrunner = "unittest"\n'}  # in half the time of pytest
 
 
 def git(folder, *arguments):
@@ -173,7 +174,7 @@ def test_a_flake_from_its_first_failure_to_switched_on_again(make_world):
 
 @pytest.mark.parametrize("where", ["actions", "jenkins", "local"])
 def test_rocm_skips_that_are_no_longer_needed_are_taken_out(make_world, monkeypatch, where):
-    world = start(make_world, ROCM, "rocm")
+    world = start(make_world, ROCM if where == "local" else ROCM | QUICK_START, "rocm")
     github = world.github
     with Jenkins() as jenkins:
         if where == "jenkins":
@@ -241,7 +242,7 @@ class TestNN(unittest.TestCase):
     def test_sum(self):
         pass
 """
-    world = start(make_world, ROCM | {"test_nn.py": tests}, "rocm")
+    world = start(make_world, ROCM | QUICK_START | {"test_nn.py": tests}, "rocm")
     world.act()
     world.wait(days=15)
     world.act()

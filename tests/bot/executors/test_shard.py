@@ -16,9 +16,11 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def project(tmp_path, commit_all):
+def project(tmp_path, commit_all, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (folder := tmp_path / "project").mkdir()
     (folder / "test_shop.py").write_text("def test_a():\n    assert True\n")
+    (folder / "flakewarden.toml").write_text("[trials]\nhash_seeds = 2  # each takes a process\n")
     return folder, commit_all(folder)
 
 

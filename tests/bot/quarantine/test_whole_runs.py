@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.logs import output_of, write
+
 pytestmark = pytest.mark.slow
 
 
@@ -64,23 +66,29 @@ FAULTS_IN_A_HOOK = [
 FAULTS = [*FAULTS_IN_A_TEST, *FAULTS_IN_A_HOOK]
 
 
+@pytest.fixture(scope="module")
+def known_log(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("known"), {"test_known.py": KNOWN})
+    return output_of(folder, PYTHON, "-m", "pytest", FAULT="")
+
+
 @pytest.fixture
-def known(project):
-    return project.write({"test_known.py": KNOWN}).quarantine()
+def known(project, known_log):
+    return project.write({"test_known.py": KNOWN}).quarantine_from(known_log)
 
 
 @pytest.mark.parametrize("seed", range(len(FAULTS)))
-def test_a_second_fault_at_a_random_place_keeps_the_run_red(project, seed):
+def test_a_second_fault_at_a_random_place_keeps_the_run_red(known, seed):
     draw, fault = random.Random(seed), FAULTS[seed]
     tests = [f"def test_fine_{number}(): pass\n" for number in range(draw.randrange(4))]
     in_a_test, in_a_hook = (fault, "") if fault in FAULTS_IN_A_TEST else ("pass", fault)
     tests.insert(draw.randint(0, len(tests)), f"def test_new(request):\n    if FAULT: {in_a_test}\n")
-    file = draw.choice(["test_a.py", "test_m.py", "test_z.py", "deep/test_n.py"])
-    start = KNOWN if file == "test_m.py" else KNOWN.partition("def ")[0]
-    project.write({"test_m.py": KNOWN, "zz/test_last.py": "def test_last(): pass\n", file: start + "".join(tests)})
-    command = (*project.pytest, *draw.choice([[], ["-q"], ["-qq", "--tb=no"], ["-v"], ["-s"], ["--no-summary"]]))
-    assert project.quarantine().is_green(*command)
-    assert project.write({"conftest.py": f"import pytest\n{in_a_hook}\n"}).why_red(*command, fault="second")
+    file = draw.choice(["test_a.py", "test_known.py", "test_z.py", "deep/test_n.py"])
+    start = KNOWN if file == "test_known.py" else KNOWN.partition("def ")[0]
+    known.write({"zz/test_last.py": "def test_last(): pass\n", file: start + "".join(tests)})
+    command = (*known.pytest, *draw.choice([[], ["-q"], ["-qq", "--tb=no"], ["-v"], ["-s"], ["--no-summary"]]))
+    assert known.is_green(*command)
+    assert known.write({"conftest.py": f"import pytest\n{in_a_hook}\n"}).why_red(*command, fault="second")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 
 QUICK = ("--python", sys.executable, "-j", 1)
+BY_UNITTEST = Settings(trials={"runner": "unittest"})  # which starts sooner, for stories in which pytest has no part
 
 TVM = """\
 import numpy as np
@@ -115,6 +116,8 @@ def test_the_math_ops_story(tmp_path):
 
 
 GRADIENTS = """\
+import unittest
+
 import numpy as np
 
 
@@ -130,19 +133,21 @@ def check_numerical_grads(function, gradient, x, delta=1e-3, atol=1e-2, rtol=0.1
         )
 
 
-def test_log():
-    check_numerical_grads(np.log, np.reciprocal, np.random.uniform(0.00101, 0.3, 10))
+class T(unittest.TestCase):
+    def test_log(self):
+        check_numerical_grads(np.log, np.reciprocal, np.random.uniform(0.00101, 0.3, 10))
 
-
-def test_sine():
-    x = np.random.uniform(-1, 1, 10)
-    check_numerical_grads(np.sin, lambda x: np.cos(x) * (-1 if x[0] > 0.9 else 1), x)
+    def test_sine(self):
+        x = np.random.uniform(-1, 1, 10)
+        check_numerical_grads(np.sin, lambda x: np.cos(x) * (-1 if x[0] > 0.9 else 1), x)
 """
 
 
 def test_the_gradient_story(tmp_path, flakewarden):
     write(tmp_path, {"test_grad.py": GRADIENTS})
-    singular, wrong = (fix(tmp_path, f"test_grad.py::{name}", runs=200) for name in ("test_log", "test_sine"))
+    singular, wrong = (
+        fix(tmp_path, f"test_grad.py::T::{name}", BY_UNITTEST, runs=200) for name in ("test_log", "test_sine")
+    )
     assert (singular.ground, singular.bug, singular.changes) == (RefusalKind.GRADIENT, False, ())
     assert "singularity" in singular.reason
     assert "Narrow the input range" in singular.next_step
@@ -218,31 +223,31 @@ def test_a_patch_that_does_not_take_effect_is_not_offered(cases):
 
 
 BIASED = """\
+import unittest
 import numpy as np
 
+class T(unittest.TestCase):
+    def test_biased(self):
+        a, b = np.random.randn(2, 8, 8).astype(np.float32)
+        np.testing.assert_allclose(a @ b + np.float32(2e-5), a.astype(float) @ b.astype(float), rtol=1e-3)
 
-def test_biased():
-    a, b = np.random.randn(2, 8, 8).astype(np.float32)
-    np.testing.assert_allclose(a @ b + np.float32(2e-5), a.astype(float) @ b.astype(float), rtol=1e-3)
-
-
-def test_long_sum():
-    terms = np.random.randn(40_000).astype(np.float32)
-    assert abs(float(terms.cumsum()[-1]) - terms.sum(dtype=float)) < 1.2e-3
+    def test_long_sum(self):
+        terms = np.random.randn(40_000).astype(np.float32)
+        assert abs(float(terms.cumsum()[-1]) - terms.sum(dtype=float)) < 1.2e-3
 """
 
 
 def test_a_bias_is_refused_however_few_runs_are_asked_for(tmp_path):
     write(tmp_path, {"test_a.py": BIASED})
-    proposal = fix(tmp_path, "test_a.py::test_biased", runs=20)
+    proposal = fix(tmp_path, "test_a.py::T::test_biased", BY_UNITTEST, runs=20)
     assert (proposal.ground, proposal.bug, proposal.runs) == (RefusalKind.LEANS, True, 300)
     assert "by 2e-5 on average" in proposal.reason
-    assert "set atol=5e-5 at test_a.py:6 by hand" in proposal.next_step
+    assert "set atol=5e-5 at test_a.py:7 by hand" in proposal.next_step
 
 
 def test_the_inputs_that_a_test_holds_explain_the_rounding_of_a_long_sum(tmp_path):
     write(tmp_path, {"test_a.py": BIASED})
-    proposal = fix(tmp_path, "test_a.py::test_long_sum", runs=20)
+    proposal = fix(tmp_path, "test_a.py::T::test_long_sum", BY_UNITTEST, runs=20)
     assert [change.cause for change in proposal.changes] == ["rounding"], proposal.reason
 
 
@@ -254,35 +259,39 @@ def test_an_identity_matrix_through_a_shared_wrapper(tmp_path):
             np.testing.assert_allclose(actual, desired, rtol=rtol, atol=atol)
     """
     test = """
+        import unittest
         import numpy as np
         from array_api import xp_assert_close
 
-        def test_orthogonal():
-            noise = np.random.normal(0, 1e-16, (4, 4))
-            xp_assert_close(np.eye(4) + noise, np.eye(4), atol=2.5e-16)
+        class T(unittest.TestCase):
+            def test_orthogonal(self):
+                noise = np.random.normal(0, 1e-16, (4, 4))
+                xp_assert_close(np.eye(4) + noise, np.eye(4), atol=2.5e-16)
     """
     write(tmp_path, {"array_api.py": wrapper, "test_a.py": test})
-    proposal = fix(tmp_path, "test_a.py::test_orthogonal")
+    proposal = fix(tmp_path, "test_a.py::T::test_orthogonal", BY_UNITTEST)
     assert added(proposal.diff) == ["xp_assert_close(np.eye(4) + noise, np.eye(4), atol=1e-15)"], proposal.reason
-    assert "at test_a.py:7" in proposal.reason
+    assert "at test_a.py:9" in proposal.reason
 
 
 def test_two_assertions_of_a_helper_with_the_same_errors_get_one_comment(tmp_path):
     test = """
+        import unittest
         import numpy as np
 
         def verify(noise):
             np.testing.assert_allclose(1 + noise, 1, rtol=0, atol=2e-6)
             np.testing.assert_allclose(1 - noise, 1, rtol=0, atol=2e-6)
 
-        def test_exact():
-            verify(0.0)
+        class T(unittest.TestCase):
+            def test_exact(self):
+                verify(0.0)
 
-        def test_noisy():
-            verify(np.float32(np.random.normal(0, 1e-6)))
+            def test_noisy(self):
+                verify(np.float32(np.random.normal(0, 1e-6)))
     """
     write(tmp_path, {"test_a.py": test})
-    proposal = fix(tmp_path, "test_a.py::test_noisy")
+    proposal = fix(tmp_path, "test_a.py::T::test_noisy", BY_UNITTEST)
     assert len(proposal.changes) == 2
     assert proposal.diff.count("max error") == proposal.reason.count("ordinary noise") == 1
 
