@@ -30,6 +30,7 @@ def test_the_live_pages_in_a_browser_from_no_settings_to_hostile_logs(history, t
         assert service.url.startswith("http://127.0.0.1:")
         assert requests.get(service.url + "healthz").json()["collection"] == "off"
         assert requests.get(service.url).status_code == 401
+        assert "password" in requests.get(service.url + "api/v1/tests").json()["error"]
         eventually(lambda: requests.get(service.url, auth=tuple(login.values())).ok)
         page.goto(service.url)
         expect(page.locator("h1")).to_have_text("No CI jobs yet")
@@ -79,11 +80,13 @@ def test_a_comment_follows_its_run_but_only_with_apply(history, tmp_path):
         assert "test_a" in body
 
 
-def test_sigterm_during_a_collection_that_hangs(history, tmp_path):
+def test_refusals_and_sigterm_during_a_collection_that_hangs(history, tmp_path):
     with GitHub(tmp_path / "remote") as github:
         github.fail("", "hang")
         with serving(tmp_path, **github.environment) as service:
             eventually(lambda: github.requests)
+            assert requests.get(service.url, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403  # a proxy
+            assert requests.get(service.url).status_code != 403
             port = int(service.url.rstrip("/").rpartition(":")[2])
             with socket.create_connection(("127.0.0.1", port)) as connection:  # refused before its body is read
                 connection.sendall(b"POST /webhooks/github HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % (MAX_BYTES + 1))
@@ -106,10 +109,9 @@ def test_a_secret_that_did_not_arrive_stops_the_start(history, tmp_path, monkeyp
         serve(history, Settings(service={"port": 0, "public": True}), tmp_path, apply=False)
 
 
-def test_with_no_password_a_proxy_gets_no_report(history, tmp_path):
-    with serving(tmp_path) as service:
-        assert requests.get(service.url, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
-        assert requests.get(service.url).status_code != 403
+def test_an_empty_webhook_secret_switches_webhooks_off(monkeypatch):
+    monkeypatch.setenv("FLAKEWARDEN_WEBHOOK_SECRET", "")
+    assert server._webhook_secret() is None
 
 
 def test_the_service_refuses_before_it_listens(history, tmp_path, monkeypatch):
