@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bot.history.notes import LAST_COLLECTION
 from bot.history.store import History
+from bot.report.links import Links, find_repository_url
 from bot.report.overview import Overview
 from bot.report.side_data import SideData, scan_skips
 from bot.report.site import ReportSite, report_templates
@@ -83,7 +84,9 @@ class LiveReport:
         self._overview.get()
 
     def _judge(self) -> Overview:
-        overview = Overview(Assessment(self._history.snapshot(), self._settings))
+        assessment = Assessment(self._history.snapshot(), self._settings)
+        repository_url = find_repository_url(assessment, self._history, self._settings, self._root)
+        overview = Overview(assessment, Links(repository_url=repository_url))
         overview.prepare()
         return overview
 

@@ -1,6 +1,7 @@
 """The real command, on loopback."""
 
 import socket
+from collections import Counter
 
 import pytest
 import requests
@@ -40,12 +41,15 @@ def test_the_live_pages_in_a_browser_from_no_settings_to_hostile_logs(history, t
         expect(page.get_by_role("alert")).to_contain_text("Ongoing outage")
         page.get_by_role("searchbox").fill("onerror")
         page.keyboard.press("Enter")
+        page.get_by_role("button", name="2 cases").click()
+        page.get_by_role("link", name="onerror").first.click()
         expect(page.locator("h1")).to_have_text(sample.HOSTILE_TEST)
         names = []
         for name in crawl(page, service.url):
             assert_nothing_was_injected(page)
             names.append(name)
-        assert len(names) == 8 + 6 + 2  # the sections, the tests and their shared causes
+        folders = Counter(name.rpartition("/")[0] for name in names)
+        assert folders == {"": 9, "tests": 6, "incidents": 5}
         with page.expect_download() as download:
             page.get_by_role("link", name="Download CSV").click()
         assert "'=cmd" in download.value.path().read_text(encoding="utf-8")

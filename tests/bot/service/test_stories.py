@@ -60,6 +60,8 @@ def test_each_scheduled_collection_reaches_the_pages_and_writes_nothing(serve, g
     front = service.page()
     assert "test_total" in front.text and "flaky" in front.text
     assert front.links("first log") + front.links("newest log") == logs
+    commit = list(github.runs.values())[1].commit
+    assert f"{github.origin}/acme/shop/commit/{commit}" in front.links(commit[:10])
     assert f"{service.now:%Y-%m-%d %H:%M}, went well" in service.page("logs.html").text
     assert "The bot has done nothing yet" in service.page("bot.html").text
     assert github.writes() == []
