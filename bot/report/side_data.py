@@ -15,6 +15,7 @@ from bot.settings.load import Settings
 from bot.skips.cleanup.evidence import trials_by_skip
 from bot.skips.cleanup.plan import CleanUp, plan_clean_up
 from bot.skips.model import ELSEWHERE, SkipListing, Stance
+from bot.skips.refresh import refreshed
 from bot.skips.stored import load_skip
 from bot.sourcecode.errors import Unread
 from bot.support.strict_json import plain
@@ -103,6 +104,10 @@ class SideData:
             return plan_clean_up([], {})
         skips = [load_skip(stored) for stored in self.skip_listing["skips"]]
         trial_notes = notes.SKIP_TRIALS.read_all(self.history).values()
+        # A listing may be hours old, and a trial must be checked against its skip as that is now.
+        tried = {note["key"] for note in trial_notes}
+        listed = moment(self.skip_listing["time"])
+        skips = refreshed(skips, tried, listed=listed, root=self.root, settings=self.settings)
         known_void = self.skip_listing.get("void_trials", {})
         return plan_clean_up(skips, trials_by_skip(skips, trial_notes, self.root, known_void))
 

@@ -83,10 +83,15 @@ class Skip:
     flaky: bool  # its reason says so
     refusal: str | None = None  # why it cannot be edited, and what to do by hand
     since: datetime | None = None  # when git last saw it change; known only on request
+    comment: str = ""  # beside a reason that says nothing, such as "Skipped!"
     held: HeldTests = UNKNOWN_TESTS
     pin: str = ""  # a digest that changes with any of its conditions, its reason, or the skips identical to it
     context: str = ""  # a digest of its conditions and its table entry, on which its trials depend
     has_twins: bool = False  # only their order tells it from other skips of its file
+
+    @property
+    def explanation(self) -> str:
+        return self.comment or self.reason
 
     @property
     def pinned_key(self) -> str:

@@ -13,7 +13,7 @@ from bot.skips.analysis.held_tests import HeldTestCounter
 from bot.skips.analysis.locations import SkipLocation
 from bot.skips.analysis.marks import Marks
 from bot.skips.analysis.side_effects import SideEffects
-from bot.skips.classify import MARKER, linked_issue, says_flaky, stance_of
+from bot.skips.classify import MARKER, linked_issue, says_flaky, says_nothing, stance_of
 from bot.skips.idioms.registry import file_idiom
 from bot.skips.keys import Identity, context_of, identify, pin_of
 from bot.skips.model import ELSEWHERE, HeldTests, Idiom, Skip
@@ -121,7 +121,10 @@ class SkipProject:
             names=[file, *(f"{file}::{test}" for test in location.tests)],
             settings=self.settings.skips,
         )
-        reason = location.reason or _on_one_line(MARKER.sub("", comment))
+        remark = _on_one_line(MARKER.sub("", comment))[:MAX_REASON_LENGTH]
+        reason = (location.reason or remark)[:MAX_REASON_LENGTH]
+        if not says_nothing(reason) or remark == reason:
+            remark = ""
         line, end_line = location.entry_lines or location.lines
         return Skip(
             key=identity.key,
@@ -135,13 +138,14 @@ class SkipProject:
             tests=location.tests,
             parts=location.parts,
             code=_on_one_line(location.code)[:MAX_CODE_LENGTH],
-            reason=reason[:MAX_REASON_LENGTH],
+            reason=reason,
+            comment=remark,
             issue=location.issue or linked_issue(location.reason) or linked_issue(comment),
             stance=stance,
             flaky=location.idiom is Idiom.DISABLED_JSON or says_flaky(f"{location.reason} {comment}"),
             refusal=location.refusal,
             held=held,
-            pin=pin_of(identity, reason, stance),
+            pin=pin_of(identity, remark or reason, stance),
             context=context_of(identity, location, source),
             has_twins=identity.has_twins,
         )

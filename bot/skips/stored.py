@@ -37,6 +37,7 @@ def load_skip(stored: dict[str, Any]) -> Skip:
         flaky=stored.get("flaky", False),
         refusal=stored.get("refusal"),
         since=datetime.fromisoformat(stored["since"]) if stored["since"] else None,
+        comment=stored.get("comment", ""),
         held=HeldTests(cases=tuple(map(tuple, held.get("cases", ()))), is_exact=held.get("is_exact", False)),
         pin=stored.get("pin", ""),
         context=stored.get("context", ""),

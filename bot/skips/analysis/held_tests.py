@@ -216,7 +216,7 @@ class HeldTestCounter:
 
 def _in_table(location: SkipLocation) -> HeldTests:
     """Code elsewhere makes tests of an entry, and only a trial shows how many."""
-    if location.effect is Effect.SILENT or not location.tests:
+    if location.effect is Effect.SILENT or not location.tests or "*" in location.tests[0]:
         return UNKNOWN_TESTS
     return HeldTests(cases=((location.tests[0], 1),))
 

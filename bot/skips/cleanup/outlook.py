@@ -40,7 +40,7 @@ class Outlook(StrEnum):
 _WORDS = {
     Outlook.CAN_NARROW: "can be narrowed",
     Outlook.PASSING: "passing so far",
-    Outlook.VOID: "trial is void",
+    Outlook.VOID: "void trial",
     Outlook.STAYS: "likely to stay",
 }
 

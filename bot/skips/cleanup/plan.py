@@ -69,7 +69,8 @@ class SkipGroup:
     @cached_property
     def reason(self) -> str:
         """The commonest of their reasons."""
-        reasons = Counter(member.skip.reason for member in self.members if not says_nothing(member.skip.reason))
+        explanations = [member.skip.explanation for member in self.members]
+        reasons = Counter(text for text in explanations if not says_nothing(text))
         return reasons.most_common(1)[0][0] if reasons else NO_REASON
 
     @cached_property
@@ -182,9 +183,9 @@ def _count_of_all(members: Iterable[PlannedSkip]) -> HeldCount:
 
 def _subject_of(skip: Skip) -> str:
     """Gives a reason without its case and spacing. Skips with none have only their platform in common."""
-    if says_nothing(skip.reason):
+    if says_nothing(skip.explanation):
         return f"\0{skip.platform}"
-    return " ".join(skip.reason.casefold().split()).rstrip(".!:")
+    return " ".join(skip.explanation.casefold().split()).rstrip(".!:")
 
 
 def _one_spelling_of_each(issues: set[str]) -> dict[str, str]:

@@ -68,10 +68,18 @@ def test_a_changed_test_voids_its_trial_even_where_there_is_no_checkout(project,
     write_skip_trial(history, project.tried(project.skips()[1]))
     project.edit("test_nn.py", "def test_b(): ...", "def test_b(): assert 0")
     shown = text(page(write(), "skips.html"))
-    assert "trial is void" in shown and "can go" not in shown
+    assert "void trial" in shown and "can go" not in shown
     run_skips("flakewarden skips list --age")
     first, *_ = SideData(history, Settings(), tmp_path / "elsewhere").skips
     assert (first["outlook"], first["trials"][0]["decision"], first["test_count"]) == ("void", "no_evidence", 1)
+
+
+def test_a_listing_that_is_older_than_a_change_does_not_keep_its_trial_alive(project, history):
+    project.write("test_nn.py", 'rows = [("add", 1, 2, "skipIfRocm")]')
+    write_skip_trial(history, project.tried(project.skips()[0]))
+    listing = scan_skips(project.root, Settings()) | {"time": "2020-01-01T00:00:00+00:00"}
+    project.edit("test_nn.py", "1, 2", "1, 3")
+    assert [skip["outlook"] for skip in SideData(history, Settings(), project.root, listing).skips] == ["void"]
 
 
 def test_a_cut_is_stated_and_leaves_out_the_least_likely(project, write, monkeypatch):

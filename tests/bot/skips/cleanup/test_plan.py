@@ -32,6 +32,11 @@ def test_skips_are_grouped_by_issue_and_else_by_reason(project):
     ]
 
 
+def test_a_comment_stands_in_for_a_reason_that_says_nothing(project):
+    project.write("test_a.py", '# wrong sums\n@skipIfRocm(msg="Skipped!")\ndef test_a(): ...')
+    assert [group.reason for group in project.clean_up().groups] == ["wrong sums"]
+
+
 def test_the_likeliest_to_go_come_first(project):
     reasons = ["needs gfx950", "fails 1", "too slow", "", "flaky", "fails 2", "fails 3", "fails 4"]
     skips = write_skips(project, reasons)
