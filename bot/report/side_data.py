@@ -34,6 +34,7 @@ def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
     from bot.skips.ages import with_ages  # late: they load the parsers of Python and C++
     from bot.skips.listing import find_skips
 
+    started = datetime.now(UTC)
     try:
         listing = find_skips(root, settings)
         # Most skips only ask for a library or a device. To blame those too would take several times as long.
@@ -44,7 +45,7 @@ def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
         listing = SkipListing(unread=(Unread(".", str(error)),))
         skips = []
     found = masked_document(plain({"skips": skips, "unread": listing.unread}))
-    return {"time": datetime.now(UTC).isoformat(), "skips": found["skips"], "unread": found["unread"]}
+    return {"time": started.isoformat(), "skips": found["skips"], "unread": found["unread"]}
 
 
 @dataclass(frozen=True)
