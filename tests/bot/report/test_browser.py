@@ -182,5 +182,7 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(browser, history, w
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
             shown[name] = page.text_content("main")
     assert len(shown) == len(list(folder.rglob("*.html"))) - 1  # all but the stable test, which a filter leads to
-    for name in ("index", "causes", "tests", "platforms", "headroom", "skips", "bot", "logs"):
+    for name in ("index", "causes"):  # which cut long names short
+        assert sample.HOSTILE[:30] in shown[f"{name}.html"], name
+    for name in ("tests", "platforms", "headroom", "skips", "bot", "logs"):
         assert sample.HOSTILE in shown[f"{name}.html"], name
