@@ -36,6 +36,7 @@ DATA = "tests.js"
 CSV = "tests.csv"
 POLICY = "default-src 'none'; script-src {0}; style-src {0}; img-src data:; base-uri 'none'; form-action 'none'"
 FULL_PAGES = 400  # in a static report, the tests and the incidents after the worst so many get a brief page
+_IF_OVERRIDDEN = "If your copies of the report's templates are from an earlier version, copy them anew"
 _MAX_WORKERS = 2  # each ends up with its own copy of much of the history
 _BATCH = 200  # pages whose excerpts are fetched together
 
@@ -146,7 +147,7 @@ class ReportSite:
         try:
             text = self.templates.get_template(f"report/{template}").render(shared | values)
         except jinja2.TemplateError as error:
-            raise UserError(f"the template report/{template} cannot be used: {error}") from error
+            raise UserError(f"the template report/{template} cannot be used: {error}. {_IF_OVERRIDDEN}") from error
         return text.encode(errors="replace")
 
     def _test_pages(self, tests: list[str], limits: Limits) -> Files:
