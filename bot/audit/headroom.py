@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 from bot.audit.bound_room import is_steady, only_checks_a_range, room_used
 from bot.audit.other_seeds import belongs_to_its_seed
-from bot.audit.ranking import Mismatch, urgency
-from bot.audit.ranking import Risk as Risk
-from bot.audit.stored_headroom import store_headroom as store_headroom
+from bot.audit.ranking import Mismatch, Risk, urgency
 from bot.fix.bounds.series import BoundSeries, bound_series_of
 from bot.fix.measure.samples import AT_RISK, AssertionSeries, series_of
 from bot.trials.model import TrialOutcome, TrialRun

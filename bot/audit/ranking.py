@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from bot.history.notes import HEADROOM, HeadroomNote
 
@@ -44,5 +44,5 @@ def _with_its_mismatch(note: HeadroomNote) -> HeadroomNote:
     """A note that does not say why it failed within its allowance is no safer for that."""
     used = float(note["used"] or 0)
     if math.isnan(used) or (note["failures"] and used < 1):
-        return cast(HeadroomNote, {**note, "used": "inf", "mismatch": Mismatch.OTHER})
+        return {**note, "used": "inf", "mismatch": Mismatch.OTHER}
     return note

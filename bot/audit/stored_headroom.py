@@ -8,17 +8,18 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.audit.headroom import Headroom, measured_rows
 from bot.audit.ranking import Risk, urgency
 from bot.audit.statements import digests_by_line
+from bot.fix.measure.runs import Measurement
 from bot.history.notes import HEADROOM, HeadroomNote, headroom_key
 from bot.settings.files import project_root
 from bot.support.strict_json import plain
-from bot.trials.model import TrialOutcome
+from bot.trials.model import TrialOutcome, TrialRun
 from bot.trials.selection import normalize, select
 from collectors.test_ids import file_of
 
 if TYPE_CHECKING:
-    from bot.audit.headroom import Headroom
     from bot.history.store import History
 
 MAX_STORED = 500  # of each measurement: a large suite has hundreds of thousands
@@ -47,23 +48,36 @@ class Measured:
         return {test for test in wanted if file_of(test) in collected_files} - found
 
 
-def store_headroom(
-    history: "History", platform: str, rows: Sequence["Headroom"], measured: Measured | None = None
-) -> None:
+def store_headroom(history: "History", platform: str, rows: Sequence[Headroom], measured: Measured) -> None:
     """Stores the worst rows in place of what was known of the same tests, whose lines may have moved."""
     root = project_root()
     notes = _notes_of(_worst(rows), platform, root)
     stored = HEADROOM.read_all(history, any_version=True)
     own = {key: note.get("test", "") for key, note in stored.items() if note.get("platform") == platform}
     replaced = {_from_root(test, root) for test in {row.test for row in rows}}
-    if measured:
-        replaced |= measured.passed_tests(root) | measured.missing_among(own.values(), root)
+    replaced |= measured.passed_tests(root) | measured.missing_among(own.values(), root)
     for key, test in own.items():
         if test in replaced and key not in notes:
             HEADROOM.drop(history, key)
     for key, note in notes.items():
         HEADROOM.write(history, key, note)
     forget_changed_assertions(history)
+
+
+def store_headroom_of_fix(history: "History", platform: str, measurements: Sequence[Measurement]) -> None:
+    """Stores what `fix` measured before any patch."""
+    tests = tuple(measurement.test for measurement in measurements)
+    own_runs: list[TrialRun] = []
+    varied_runs: list[TrialRun] = []
+    for measurement in measurements:
+        if measurement.original:
+            own_runs.append(measurement.original)
+            varied_runs += measurement.runs
+        else:
+            own_runs += measurement.runs
+    own = TrialOutcome(tests=tests, runs=tuple(own_runs))
+    varied = TrialOutcome(tests=tests, runs=tuple(varied_runs))
+    store_headroom(history, platform, [row for row, _ in measured_rows(own, varied)], Measured(own, tests))
 
 
 def forget_changed_assertions(history: "History") -> None:
@@ -87,7 +101,7 @@ def forget_changed_assertions(history: "History") -> None:
             HEADROOM.drop(history, key)
 
 
-def _worst(rows: Sequence["Headroom"]) -> list["Headroom"]:
+def _worst(rows: Sequence[Headroom]) -> list[Headroom]:
     """Gives the rows to store, the least headroom first. However many are too loose, the nearest is among them."""
     by_urgency = sorted(rows, key=lambda row: urgency(vars(row)))
     by_risk = sorted(by_urgency[1:], key=lambda row: list(Risk).index(row.risk))
@@ -95,7 +109,7 @@ def _worst(rows: Sequence["Headroom"]) -> list["Headroom"]:
     return [row for row in by_urgency if row in kept]
 
 
-def _notes_of(rows: Sequence["Headroom"], platform: str, root: Path) -> dict[str, HeadroomNote]:
+def _notes_of(rows: Sequence[Headroom], platform: str, root: Path) -> dict[str, HeadroomNote]:
     now = datetime.now(UTC).isoformat()
     digests_in = cache(digests_by_line)
     notes: dict[str, HeadroomNote] = {}

@@ -1,10 +1,13 @@
 """`flakewarden fix`: the cause of one test's flakiness, and a verified patch or the reason for none."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bot.audit.stored_headroom import forget_changed_assertions, store_headroom_of_fix
 from bot.cli.options import (
     MAX_RUNS,
     BudgetOption,
@@ -18,10 +21,12 @@ from bot.cli.printing.console import JsonFlag, long_progress, print_json, say, s
 from bot.cli.printing.tolerances import print_proposal
 from bot.fix.fixing import FixRequest, fix_test
 from bot.fix.measure import known_failures
+from bot.fix.measure.runs import Measurement
 from bot.fix.model import FixDecision
 from bot.fix.writing import write_patch
 from bot.settings.load import load_settings
 from bot.support.environment import named_platform
+from bot.trials.project import this_platform
 
 app = typer.Typer()
 
@@ -55,6 +60,7 @@ def fix(
     settings = load_settings()
     platform = named_platform(platform)
     known = known_failures.from_history(test, platform, settings)
+    measurements: list[Measurement] = []
     request = FixRequest(
         folder=Path.cwd(),
         test=test,
@@ -71,10 +77,12 @@ def fix(
         budget=budget,
         workers=workers,
         timeout=timeout,
+        on_measured=measurements.extend,
     )
     proposal = fix_test(request, settings, long_progress)
-    if write:
-        write_patch(request.folder, proposal.texts, proposal.originals)
+    with _keeping_headroom(measurements, platform):
+        if write:
+            write_patch(request.folder, proposal.texts, proposal.originals)
     written = write and bool(proposal.texts)
     if as_json:
         print_json(proposal.document() | {"written": written})
@@ -83,3 +91,17 @@ def fix(
     if proposal.decision is FixDecision.PATCH:
         say_patch("\n" + proposal.diff)
         say(f"Wrote {', '.join(proposal.texts)}." if written else "Nothing was written. To apply it, add --write.")
+
+
+@contextmanager
+def _keeping_headroom(measurements: list[Measurement], platform: str | None) -> Iterator[None]:
+    """Stores what was measured, and afterwards drops the assertions that were patched. It makes no history."""
+    if not measurements or not known_failures.has_history():
+        yield
+        return
+    from bot.history.store import open_history  # slow to import
+
+    with open_history() as history:
+        store_headroom_of_fix(history, this_platform(platform), measurements)
+        yield
+        forget_changed_assertions(history)

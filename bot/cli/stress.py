@@ -89,7 +89,7 @@ def stress(
         _tell_the_job(result, as_json)
     # With other seeds or in another order it is not what CI runs, so its failures are no evidence against that.
     if store and not offset_seeds and not in_order:
-        running.keep(result, project, this_platform(platform), code)
+        running.keep(result, trial, project, this_platform(platform), code)
     if result.outcome.interrupted:
         raise typer.Exit(130)
     if result.failed:

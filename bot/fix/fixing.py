@@ -1,7 +1,7 @@
 """The steps of `fix`: measure, find the cause, and try its remedy. It prints nothing, and writes nothing."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from bot.trials.model import Trial
 from bot.trials.project import open_project
 from collectors.records import Signature
 
+OnMeasured = Callable[[Sequence[Measurement]], None]  # is given the runs of the tests as they are
+
 
 @dataclass(frozen=True)
 class FixRequest:
@@ -45,6 +47,7 @@ class FixRequest:
     budget: float | None = None  # seconds
     workers: int | None = None
     timeout: float | None = None
+    on_measured: OnMeasured | None = None
 
 
 def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | None = None) -> FixProposal:
@@ -75,6 +78,7 @@ def fix_test(request: FixRequest, settings: Settings, on_progress: Progress | No
         patient=request.runs is None,
         offset_seeds=request.offset_seeds,
         pin_seed=request.pin_seed,
+        on_measured=request.on_measured,
     )
     proposal = fixer.fix([request.test], request.seeds)
     if proposal.repeat and request.python:
@@ -94,9 +98,12 @@ class Fixer:
     patient: bool = False  # go on for longer if nothing fails
     offset_seeds: bool = False
     pin_seed: bool = False
+    on_measured: OnMeasured | None = None
 
     def fix(self, tests: Sequence[str], seeds: Sequence[int] = ()) -> FixProposal:
         measurements = self._measure(tests, seeds)
+        if self.on_measured:
+            self.on_measured(measurements)
         proposal = self._refuse_by_cause(measurements) or self._try_remedies(measurements)
         if self.pin_seed:
             return self._pin_seed(proposal, measurements)

@@ -230,7 +230,7 @@ def write_skip_trial(history: "History", note: SkipTrialNote, evidence: dict[str
     history.put_note(SKIP_TRIALS.name, skip_trial_key(note["platform"], note["key"]), document)
 
 
-# Written by `audit --measure` and `stress`.
+# Written by `audit --measure`, `stress` and `fix`.
 
 
 class HeadroomNote(TypedDict):
@@ -255,6 +255,8 @@ class HeadroomNote(TypedDict):
     risk: str  # the value of a `Risk`
     bound: NotRequired[str | None]
     worst: NotRequired[float | str | None]
+    mismatch: NotRequired[str | None]  # the value of a `Mismatch`
+    statement: NotRequired[str | None]  # a digest of the assertion's text and function
 
 
 HEADROOM = NoteKind[HeadroomNote]("headroom")

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bot.audit.ranking import ranked_headroom
 from bot.history import notes
 from bot.history.store import History
 from bot.quarantine.entries import QuarantineEntry, list_path, load_list, parse_list
@@ -120,7 +121,7 @@ class SideData:
     @cached_property
     def headroom(self) -> list[notes.HeadroomNote]:
         """The measured assertions, the least headroom first."""
-        return sorted(notes.HEADROOM.read_all(self.history).values(), key=lambda row: -float(row["used"] or 0))
+        return ranked_headroom(self.history)
 
     @cached_property
     def actions(self) -> list[notes.ActionNote]:

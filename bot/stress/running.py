@@ -121,10 +121,11 @@ def _explain_failures(outcome: TrialOutcome, trial: Trial, project: Project, sta
     return find_dependences(outcome, trial, project, seconds)
 
 
-def keep(result: Stress, project: Project, platform: str, code: tuple[str | None, str]) -> None:
+def keep(result: Stress, trial: Trial, project: Project, platform: str, code: tuple[str | None, str]) -> None:
     """Stores the runs, and the headroom of their assertions, in the history."""
     # SQLAlchemy takes long to import, so that waits until the result has been printed. --no-store never needs it.
-    from bot.audit.headroom import headroom_rows, store_headroom
+    from bot.audit.headroom import headroom_rows
+    from bot.audit.stored_headroom import Measured, store_headroom
     from bot.history.store import open_history
 
     outcome = result.outcome
@@ -133,5 +134,7 @@ def keep(result: Stress, project: Project, platform: str, code: tuple[str | None
     with open_history() as history:
         store_outcome(history, outcome, project, platform=platform, code=code)
         # One repeated failure must not replace what a thousand runs measured.
-        if len(outcome.runs) > len(outcome.tests):
-            store_headroom(history, platform, headroom_rows(outcome))
+        is_repeated = len(outcome.runs) > len(outcome.tests)
+        if is_repeated and trial.probe and not trial.command:
+            names = trial.tests if result.base is None else outcome.tests
+            store_headroom(history, platform, headroom_rows(outcome), Measured(outcome, names))

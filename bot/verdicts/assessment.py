@@ -39,7 +39,8 @@ class Assessment:
     """Everything that a snapshot of the history shows. Verdicts and incidents are worked out when first asked for."""
 
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
-        self._settings = settings.verdicts
+        self.settings = settings.verdicts
+        self.snapshot = snapshot
         self.default_branch = settings.default_branch or snapshot.default_branch or _guess_default_branch(snapshot)
         self.future_jobs = snapshot.future_jobs
 
@@ -65,7 +66,7 @@ class Assessment:
 
     def _platform_of(self, name: str, jobs: list[MergedJob], paths: Mapping[int, str]) -> PlatformJobs:
         selections = steady_selections(jobs)
-        for index, outcome in find_mass_failures(jobs, selections, self._catalog.names, self._settings).items():
+        for index, outcome in find_mass_failures(jobs, selections, self._catalog.names, self.settings).items():
             summary = replace(jobs[index].summary, mass_failure=outcome)
             jobs[index] = replace(jobs[index], summary=summary)
         return PlatformJobs(name, jobs, selections, self._catalog, paths)
@@ -139,10 +140,10 @@ class Assessment:
         return test_jobs if is_named else None
 
     def _run_history(self, test_jobs: JobsOfTest, platform: str) -> RunHistory:
-        return RunHistory(test_jobs, self._platforms[platform], self._settings.broken_after)
+        return RunHistory(test_jobs, self._platforms[platform], self.settings.broken_after)
 
     def _judge(self, test_jobs: JobsOfTest, platform: str) -> Verdict:
-        return judge(self._run_history(test_jobs, platform), self._settings, self.as_of)
+        return judge(self._run_history(test_jobs, platform), self.settings, self.as_of)
 
     # Incidents
 
@@ -152,7 +153,7 @@ class Assessment:
         failing = [verdict for verdict in self.verdicts if verdict.state in (State.BROKEN, State.FLAKY)]
         stopped_jobs: list[StoppedJob] = []
         for platform in self._platforms.values():
-            stopped_jobs += find_stopped_jobs(platform, self._settings.broken_after, self.as_of)
+            stopped_jobs += find_stopped_jobs(platform, self.settings.broken_after, self.as_of)
         return find_incidents(failing, stopped_jobs, self._surroundings)
 
     def incidents_of(self, state: State) -> list[Incident]:
@@ -210,7 +211,7 @@ class Assessment:
         return Surroundings(
             default_branch=self.default_branch,
             recent_since=self.recent_since,
-            min_mass_failure_tests=self._settings.outage_failures,
+            min_mass_failure_tests=self.settings.outage_failures,
             environments=environments,
             run_history_of=self._run_history_of,
         )

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from bot.audit.gaps import Gap
-from bot.audit.headroom import Headroom, Risk
+from bot.audit.headroom import Headroom
 from bot.audit.listing import Listed, Tolerance
 from bot.audit.patching import Patches
+from bot.audit.ranking import Risk
 from bot.audit.run import Audit
 from bot.cli.printing.console import print_table, say, say_patch, warn
 from bot.fix.model import FixDecision, FixProposal
@@ -106,6 +107,8 @@ def print_audit(audit: Audit, patches: Patches, diff: str) -> None:
 
 def _headroom_cells(row: Headroom) -> tuple[str, ...]:
     used = f"{row.used:,.0%}" if row.used >= 0.01 else "<1%"
+    if row.mismatch:
+        used = f"({row.mismatch})"
     failed = f"{row.failures}/{row.runs}"
     if row.seed_varied:
         failed += " (other seeds)"

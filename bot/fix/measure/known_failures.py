@@ -43,7 +43,7 @@ def from_logs(logs: Sequence[str], test: str, settings: Settings) -> list[Signat
 
 def from_history(test: str, platform: str | None, settings: Settings) -> RecentFailures:
     """The recent failures that count against the test: never a fork's, a pull request's own or an outage's."""
-    if not _has_history():
+    if not has_history():
         return RecentFailures()  # and none is made
     assessment = assess_history(settings)
     since = assessment.as_of - timedelta(days=settings.tolerances.history_days)
@@ -64,7 +64,7 @@ def from_history(test: str, platform: str | None, settings: Settings) -> RecentF
     return RecentFailures(signatures=tuple(signatures), seeds=seeds[-MAX_SEEDS:], broken=broken)
 
 
-def _has_history() -> bool:
+def has_history() -> bool:
     return bool(os.environ.get("FLAKEWARDEN_DB")) or (project_root() / ".flakewarden" / "history.db").exists()
 
 

@@ -33,7 +33,6 @@ class MergedJob:
     """What all the files of one job say, with tests known by their numbers in the `Catalog`."""
 
     job: Job
-    stored: StoredJob
     summary: JobSummary
     ran: FrozenBitMap  # tests that it names as passed or failed, and is believed about
     skipped: FrozenBitMap
@@ -108,7 +107,6 @@ def merge_job(stored: StoredJob, catalog: NumberedTests, default_branch: str) ->
     )
     return MergedJob(
         job=stored.job,
-        stored=stored,
         summary=summary,
         ran=ran,
         skipped=skipped,

@@ -73,11 +73,10 @@ def weeks(assessment: Assessment) -> list[Week]:
 
 def _blamed_jobs(assessment: Assessment) -> Iterator[tuple[date, BlamedJob]]:
     """Yield each job that counts and was read, with its week."""
-    settings = assessment._settings
+    settings = assessment.settings
     default_branch = assessment.default_branch
-    stored_jobs = [merged.stored for name in assessment.platforms for merged in assessment.jobs_on(name).jobs]
-    stored_by_week = _by_week(filter(_is_evidence, stored_jobs), default_branch)
-    tests = FirstNames(stored_by_week.values(), assessment._catalog.spellings)
+    stored_by_week = _by_week(filter(_is_evidence, assessment.snapshot.jobs), default_branch)
+    tests = FirstNames(stored_by_week.values(), assessment.snapshot.spellings)
 
     by_platform: dict[str, dict[date, list[MergedJob]]] = defaultdict(lambda: defaultdict(list))
     for monday, jobs in stored_by_week.items():

@@ -1,15 +1,20 @@
 """Which rows of headroom the history keeps, and in what order."""
 
 import math
+from pathlib import Path
 
 import pytest
 
 from bot.audit import stored_headroom
 from bot.audit.headroom import headroom_rows
 from bot.audit.ranking import ranked_headroom
-from bot.audit.stored_headroom import Measured, store_headroom
+from bot.audit.stored_headroom import Measured, store_headroom, store_headroom_of_fix
+from bot.fix.measure.runs import Measurement
 from bot.history.store import open_history
-from bot.trials.model import RunStatus, TrialOutcome, TrialRun
+from bot.settings.trials import TrialSettings
+from bot.stress import running
+from bot.trials.model import RunStatus, Trial, TrialOutcome, TrialRun
+from bot.trials.project import Project
 from bot.trials.readings import AssertionSample, AssertionSite, BoundSample, StackFrame
 from collectors.records import Failure
 
@@ -124,3 +129,16 @@ def test_the_nearest_is_stored_however_many_are_too_loose(history, monkeypatch):
     loose = [run(f"test_{line}", line, scale=1e-9) for line in (1, 2, 3)]
     measure(history, *loose, run("test_near", 4, share=0.4))
     assert [note["risk"] for note in ranked_headroom(history)] == ["one_sample", "too_loose"]
+
+
+def test_stress_and_fix_replace_the_rows_of_what_they_measure(history, monkeypatch):
+    monkeypatch.setenv("FLAKEWARDEN_DB", history.database.name)
+    test = f"{FILE}::test_a"
+    result = running.Stress(TrialOutcome(tests=(test,), runs=(run("test_a"), run("test_a", seed=2))), "python", None)
+    project = Project(Path.cwd(), "python", TrialSettings())
+    running.keep(result, Trial([test], probe=False), project, "cpu", (None, ""))
+    assert places(history) == [("test_a", 2), ("test_b", 7)]
+    running.keep(result, Trial([test], probe=True), project, "cpu", (None, ""))
+    assert places(history) == [("test_b", 7)]
+    store_headroom_of_fix(history, "cpu", [Measurement(f"{FILE}::test_b", (run("test_b", 7, share=0.1),))])
+    assert [note["used"] for note in ranked_headroom(history)] == [0.1]
