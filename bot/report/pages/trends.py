@@ -16,7 +16,7 @@ _HOUR = 3600
 def _values(overview: Overview, notes: SideData) -> Values:
     weeks = overview.weeks
     shares = [week.flaky_share or 0 for week in weeks]
-    undecided_shares = [week.undecided_jobs / week.jobs if week.jobs else 0 for week in weeks]
+    undecided_shares = [week.maybe_flaky_jobs / week.jobs if week.jobs else 0 for week in weeks]
     costs = [week.lost_seconds for week in weeks]
     undecided_costs = [week.undecided_seconds for week in weeks]
     highest_share = max(map(add, shares, undecided_shares), default=0)

@@ -38,6 +38,7 @@ class Week:
     pull_request_jobs: int  # that failed on a pull request's own changes
     clean_jobs: int
     unknown_jobs: int  # that show no failure, but were not read in full; they are not among `jobs`
+    maybe_flaky_jobs: int  # of `jobs`, those that show no flake but may have had one
     flaky_failures: int
     flaky_tests: int
     broken_tests: int
@@ -49,6 +50,10 @@ class Week:
     @property
     def flaky_share(self) -> float | None:
         return self.flaky_jobs / self.jobs if self.jobs else None
+
+    @property
+    def highest_flaky_share(self) -> float | None:
+        return (self.flaky_jobs + self.maybe_flaky_jobs) / self.jobs if self.jobs else None
 
     def is_over(self, now: datetime) -> bool:
         return self.start + WEEK <= now.astimezone(UTC).date()
@@ -122,6 +127,7 @@ class _Tally:
         self.unknown_jobs = 0
         self._jobs: Counter[Blame | None] = Counter()  # None: clean
         self._tests: dict[Blame, set[int]] = defaultdict(set)
+        self._maybe_flaky_jobs = 0
         self._flaky_failures = 0
         self._lost_seconds = 0.0
         self._untimed_jobs = 0
@@ -133,6 +139,7 @@ class _Tally:
             self.unknown_jobs += 1
             return
         self._jobs[blame] += 1
+        self._maybe_flaky_jobs += blamed.may_hide_a_flake
         for its_blame, failures in blamed.failures.items():
             self._tests[its_blame].update(failure.test for failure in failures)
         self._flaky_failures += sum(flake.result.failed_tries for flake in blamed.flakes)
@@ -152,6 +159,7 @@ class _Tally:
             pull_request_jobs=self._jobs[Blame.PULL_REQUEST],
             clean_jobs=self._jobs[None],
             unknown_jobs=self.unknown_jobs,
+            maybe_flaky_jobs=self._maybe_flaky_jobs,
             flaky_failures=self._flaky_failures,
             flaky_tests=len(self._tests[Blame.FLAKE]),
             broken_tests=len(self._tests[Blame.BREAKAGE]),

@@ -50,6 +50,13 @@ class BlamedJob:
             found.add(Blame.UNDECIDED)
         return next((blame for blame in Blame if blame in found), None)
 
+    @property
+    def may_hide_a_flake(self) -> bool:
+        """Whether it shows no flake, but has a failure that may be one, or could not have shown one."""
+        if self.flakes:
+            return False
+        return Blame.UNDECIDED in self.failures or self.blame in (Blame.UNDECIDED, Blame.OUTAGE) or self.is_halted
+
     def cost(self) -> Cost:
         job = self.merged.job
         retries = self._cost_of_retries()

@@ -18,7 +18,7 @@ def test_only_a_week_that_is_still_going_on_is_so_far_and_nothing_unknown_is_cle
     add(history, 0, [failed(MATMUL, NAN)])
     add(history, 1, problems=(Problem(Flaw.CUT_SHORT, "it has no closing line"),))
     site = write()
-    assert rows(site, "trends.html", "table[@id='flakes']") == ["2026-03-02 1 0 0% 0 0 1 0 s 10 min undecided"]
+    assert rows(site, "trends.html", "table[@id='flakes']") == ["2026-03-02 1 0 0% to 100% 0 0 1 0 s 10 min undecided"]
     assert rows(site, "trends.html", "table[@id='jobs']") == ["2026-03-02 0 0 0 1 0 0 1"]
     assert not page(site, "trends.html").find_class("partial")
     add(history, 28)

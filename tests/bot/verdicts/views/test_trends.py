@@ -198,3 +198,12 @@ def test_later_weeks_never_change_an_earlier_one(history, seed):
     for count in range(1, len(in_the_end)):
         then = snapshot.until(MONDAY + count * WEEK - timedelta(seconds=1))
         assert weeks(Assessment(then, Settings())) == in_the_end[:count]
+
+
+@pytest.mark.parametrize(
+    ("script", "lowest", "highest"), [("...R", 0.25, 0.25), ("..RF", 0.25, 0.5), (".EEE", 0, 0.75)]
+)
+def test_a_job_that_may_hide_a_flake_makes_the_share_a_range(history, script, lowest, highest):
+    play(history, script)
+    [week] = weeks_of(history)
+    assert (week.flaky_share, week.highest_flaky_share) == (lowest, highest)
