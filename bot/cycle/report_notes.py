@@ -14,14 +14,20 @@ from collectors.test_ids import file_of
 
 
 def leave_notes_for_the_report(history: History, situation: Situation, repository_url: str | None) -> None:
-    issues = {}
-    for (test, _), number in issue_numbers(situation).items():
-        url = f"{repository_url}/issues/{number}" if repository_url else None
-        issues[test] = notes.IssueNote(number=number, url=url)
     notes.BOT_ACTIONS.write(history, plain(situation.ledger.log))
-    notes.ISSUES_BY_TEST.write(history, issues)
+    notes.ISSUES_BY_TEST.write(history, _issues_by_test(situation, repository_url))
     _copy_quarantine_list(history, situation)
     _copy_skip_trials(history, situation)
+
+
+def _issues_by_test(situation: Situation, repository_url: str | None) -> dict[str, notes.IssueNote]:
+    closed = {record.number for record in situation.ledger.issues.values() if record.settled}
+    issues: dict[str, notes.IssueNote] = {}
+    for (test, platform), number in issue_numbers(situation).items():
+        url = f"{repository_url}/issues/{number}" if repository_url else None
+        of_test = issues.setdefault(test, notes.IssueNote(number=number, url=url, by_platform={}))
+        of_test["by_platform"][platform] = notes.IssueNote(number=number, url=url, closed=number in closed)
+    return issues
 
 
 def _copy_quarantine_list(history: History, situation: Situation) -> None:

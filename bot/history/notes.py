@@ -152,6 +152,9 @@ class IssueNote(TypedDict):
 
     number: int
     url: str | None
+    closed: NotRequired[bool]
+    # A test can break on one platform and flake on another, each with its own issue. Release 0.1 stored only one.
+    by_platform: NotRequired[dict[str, "IssueNote"]]
 
 
 class QuarantineListNote(TypedDict):

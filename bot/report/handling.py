@@ -10,7 +10,7 @@ from bot.verdicts.model import Verdict
 
 
 class Handling(NamedTuple):
-    issue: IssueNote | None  # the one that tracks most of the tests
+    issue: IssueNote | None  # the one that tracks most of the tests, of those that are open if any is
     quarantined: int  # tests
 
 
@@ -21,16 +21,23 @@ def handling_of(verdicts: Iterable[Verdict], notes: SideData) -> Handling:
     tracked: Counter[int] = Counter()
     quarantined = set()
     for verdict in verdicts:
-        if issue := notes.issues.get(verdict.test):
+        if issue := _issue_of(verdict, notes):
             issues[issue["number"]] = issue
             tracked[issue["number"]] += 1
-        if is_quarantined(verdict, notes):
+        if _is_quarantined(verdict, notes):
             quarantined.add(verdict.test)
-    commonest = [issues[number] for number, _ in tracked.most_common(1)]
-    return Handling(commonest[0] if commonest else None, len(quarantined))
+    chosen = max(issues.values(), key=lambda issue: (not issue.get("closed"), tracked[issue["number"]]), default=None)
+    return Handling(chosen, len(quarantined))
 
 
-def is_quarantined(verdict: Verdict, notes: SideData) -> bool:
+def _issue_of(verdict: Verdict, notes: SideData) -> IssueNote | None:
+    issue = notes.issues.get(verdict.test)
+    if issue and "by_platform" in issue:
+        return issue["by_platform"].get(verdict.platform)
+    return issue
+
+
+def _is_quarantined(verdict: Verdict, notes: SideData) -> bool:
     return any(entry.holds_on(verdict.platform) for entry in notes.quarantine_of(verdict.test))
 
 
@@ -41,6 +48,6 @@ def actions_on(verdicts: Iterable[Verdict], notes: SideData) -> list[ActionNote]
     actions = {}
     for verdict in verdicts:
         for action in notes.actions_by_test.get(verdict.test, ()):
-            if action.get("platform") in (None, "", verdict.platform):
+            if action["platform"] in (None, verdict.platform):
                 actions[id(action)] = action
     return sorted(actions.values(), key=lambda action: action["time"], reverse=True)

@@ -95,7 +95,9 @@ def api_routes(live: LiveReport) -> Blueprint:
     @routes.get("/skips")
     def skips() -> Response:
         site = live.site_with_skips()
-        return _page_of(site, "skips", site.notes.skips)
+        clean_up = site.notes.clean_up
+        groups = [group.document() for group in clean_up.groups]
+        return _page_of(site, "skips", site.notes.skips, groups=groups, summary=clean_up.summary())
 
     @routes.get("/headroom")
     def headroom() -> Response:
@@ -117,12 +119,14 @@ def _answer(site: ReportSite, document: Document) -> Response:
     return json_response({"as_of": as_of, "alerts": site.alerts, **document})
 
 
-def _page_of(site: ReportSite, name: str, items: Sequence[T], row_for: Callable[[T], Any] = plain) -> Response:
+def _page_of(
+    site: ReportSite, name: str, items: Sequence[T], row_for: Callable[[T], Any] = plain, **beside: object
+) -> Response:
     """Answers with the part of a list that the request's `offset` and `limit` choose."""
     offset = _number_in_query("offset", default=0, maximum=MAX_OFFSET)
     limit = _number_in_query("limit", default=DEFAULT_PAGE_SIZE, maximum=MAX_PAGE_SIZE)
     rows = [row_for(item) for item in items[offset : offset + limit]]
-    return _answer(site, {"total": len(items), name: rows})
+    return _answer(site, {"total": len(items), name: rows, **beside})
 
 
 def _number_in_query(name: str, *, default: int, maximum: int) -> int:
