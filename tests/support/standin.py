@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import threading
 import traceback
 from contextlib import suppress
@@ -82,13 +83,12 @@ class StandIn:
         ]
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *error):
         self.released.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
         assert not self.bugs, self.bugs[0]
 
     def fail(self, pattern, how, times=float("inf"), method=None):
@@ -149,7 +149,25 @@ class StandIn:
 
 
 class _Server(ThreadingHTTPServer):
+    """It sleeps between connections. `serve_forever` polls, which slows a test that has dozens of stand-ins."""
+
     request_queue_size = 64
+
+    def start(self):
+        self._is_stopping = False
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def stop(self):
+        if self._acceptor.is_alive():
+            self._is_stopping = True
+            socket.create_connection(self.server_address).close()  # which wakes it
+            self._acceptor.join()
+        self.server_close()
+
+    def _accept(self):
+        while not self._is_stopping:
+            self.handle_request()
 
 
 class _Handler(BaseHTTPRequestHandler):
