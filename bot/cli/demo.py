@@ -31,7 +31,7 @@ _STEPS = (
     _Step("Read the logs.", f"ingest --manifest {MANIFEST}"),
     _Step("Tell the flaky test from the broken one.", "status"),
     _Step("See why it fails.", "show test_matmul --platform cpu"),
-    _Step("Write a page for the team.", "report --out report"),
+    _Step("Write the report: what to fix first, and a page for each incident.", "report --out report"),
     _Step("Run the skipped test on ROCm, and re-enable it.", "skips trial --platform rocm --write", platform="rocm"),
     _Step("A real bug gets no looser tolerance.", "fix tests/test_kernels.py::test_variance --runs 100"),
     _Step("Somebody turns the flaky test green with atol=1. That is no cure.", _VERIFY, with_huge_tolerance=True),

@@ -8,6 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from bot.report.failure_words import headline
 from bot.report.times import minute
@@ -36,6 +37,7 @@ START = (_BYTE_ORDER_MARK + ",".join(f'"{column}"' for column in _FIRST_COLUMNS)
 _FORMULA = re.compile(r'[;\t\r\n](?=[ "]*[=+\-@＝＋－＠])')
 
 
+@lru_cache(maxsize=4096)  # most cells repeat
 def as_text(cell: str) -> str:
     """Put an apostrophe before what looks like a formula, so that a spreadsheet does not run it."""
     cell = cell.replace("\0", "\ufffd")

@@ -28,9 +28,9 @@ NEEDS_ATTENTION = (State.BROKEN, State.FLAKY, State.SUSPECT)
 class Overview:
     """What several pages, and the service's API, need of the verdicts and the jobs."""
 
-    def __init__(self, assessment: Assessment, links: Links | None = None) -> None:
+    def __init__(self, assessment: Assessment, links: Links) -> None:
         self.assessment = assessment
-        self.links = links or Links()
+        self.links = links
 
         every_test = _by_test(assessment.verdicts)
         unstable = sum(verdicts[0].state is not State.STABLE for verdicts in every_test.values())

@@ -22,6 +22,8 @@ def printable(text: str) -> str:
 
 def duration(seconds: float) -> str:
     """Gives a length of time in the one unit that suits it."""
+    if 0 < seconds < 1:
+        return "<1 s"
     if seconds < 59.5:
         return f"{seconds:.0f} s"
     minutes = seconds / 60

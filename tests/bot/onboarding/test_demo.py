@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from tests.support.report_pages import ranked, text
 from tests.support.walkthrough import follow_the_walkthrough
 
 pytestmark = pytest.mark.slow
@@ -26,7 +27,9 @@ def test_the_demo_tells_the_whole_story_and_the_walkthrough_goes_on_from_it(flak
     assert done.stdout.index("test_matmul: blunted") < done.stdout.index("test_matmul: cured")
     patched = (project / "tests/test_kernels.py").read_text()
     assert (patched.count("atol="), "skipIfRocm" in patched) == (1, False)
-    assert (project / "report/index.html").exists()
+    first, second = ranked(project / "report")
+    assert text(first).startswith("test_variance") and text(second).startswith("test_matmul")
+    assert "test_variance FAILED" in (project / "report" / first.xpath(".//a[.='first log']/@href")[0]).read_text()
     assert not (tmp_path / "mine.db").exists()
 
     follow_the_walkthrough(project)

@@ -2,6 +2,7 @@
 
 from bot.report.details.incident import details_of_incident
 from bot.report.details.limits import BRIEF, FULL
+from bot.report.links import Links
 from bot.report.overview import Overview
 from tests.support.incidents import PRICE, play
 from tests.support.timeline import OTHER, TEST, Timeline, failed
@@ -12,7 +13,7 @@ LETTERS |= {"uncounted": "O", "absent": "-"}
 
 def grid_of(ci, limits=FULL):
     assessment = ci.assessment()
-    [grid] = details_of_incident(Overview(assessment), assessment.incidents[0], limits).grids
+    [grid] = details_of_incident(Overview(assessment, Links()), assessment.incidents[0], limits).grids
     return grid
 
 
