@@ -11,7 +11,7 @@ from bot.verdicts.model import Verdict
 
 class Handling(NamedTuple):
     issue: IssueNote | None  # the one that tracks most of the tests, of those that are open if any is
-    quarantined: int  # tests
+    quarantined: int  # verdicts, since a test may be held on one platform and still turn another red
 
 
 def handling_of(verdicts: Iterable[Verdict], notes: SideData) -> Handling:
@@ -19,15 +19,15 @@ def handling_of(verdicts: Iterable[Verdict], notes: SideData) -> Handling:
         return Handling(None, 0)  # which spares a walk through all the tests
     issues = {}
     tracked: Counter[int] = Counter()
-    quarantined = set()
+    quarantined = 0
     for verdict in verdicts:
         if issue := _issue_of(verdict, notes):
             issues[issue["number"]] = issue
             tracked[issue["number"]] += 1
         if _is_quarantined(verdict, notes):
-            quarantined.add(verdict.test)
+            quarantined += 1
     chosen = max(issues.values(), key=lambda issue: (not issue.get("closed"), tracked[issue["number"]]), default=None)
-    return Handling(chosen, len(quarantined))
+    return Handling(chosen, quarantined)
 
 
 def _issue_of(verdict: Verdict, notes: SideData) -> IssueNote | None:

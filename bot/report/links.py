@@ -16,6 +16,7 @@ from collectors.records import Job, JobKey
 
 _PUBLIC_GITHUB = "https://github.com"
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_ISSUE_NUMBER = re.compile(r"#[0-9]{1,9}")
 _REPOSITORY = re.compile(r"[\w.-]+/[\w.-]+")
 _ACTIONS_RUN = re.compile(r"(?P<server>https?://[^/]+)/(?P<repository>[\w.-]+/[\w.-]+)/actions/runs/\d")
 
@@ -42,6 +43,12 @@ class Links:
         if self.repository_url and job.pr is not None:
             return f"{self.repository_url}/pull/{job.pr}"
         return None
+
+    def issue(self, reference: str) -> str | None:
+        """`reference` is an address, or a number in the project's own repository, as in `#12`."""
+        if self.repository_url and _ISSUE_NUMBER.fullmatch(reference):
+            return f"{self.repository_url}/issues/{reference.removeprefix('#')}"
+        return web_address(reference)
 
     def log(self, job: Job, root: str) -> str | None:
         """`root` is the way from the page up to the report's folder."""

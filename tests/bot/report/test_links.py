@@ -51,3 +51,8 @@ def test_only_a_hash_is_linked():
     links = Links(repository_url="https://github.com/acme/shop")
     assert links.commit(Job("1", MONDAY, commit="abc1234")) == "https://github.com/acme/shop/commit/abc1234"
     assert links.commit(Job("1", MONDAY, commit="../../settings")) is None
+
+
+def test_an_issues_number_is_linked_only_where_the_repository_is_known():
+    assert Links(repository_url="https://github.com/acme/shop").issue("#12") == "https://github.com/acme/shop/issues/12"
+    assert Links().issue("#12") is None
