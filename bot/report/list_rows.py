@@ -32,6 +32,7 @@ class ListedResult(NamedTuple):
 
     state: str
     incident: str | None
+    idle: bool  # CI no longer runs it
     rate: float | None
     percent: str
     counts: str
@@ -120,6 +121,7 @@ def listed_result(verdict: Verdict, incident: Incident | None, as_of: datetime) 
     return ListedResult(
         state=verdict.state,
         incident=incident.id if incident else None,
+        idle=not verdict.is_running,
         rate=figures.rate,
         percent=figures.headline,
         counts=figures.counts,

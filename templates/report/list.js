@@ -12,7 +12,7 @@ flakewarden.list = (data, quarantined) => {
   const record = (fields, values) => Object.fromEntries(fields.map((field, position) => [field, values[position]]));
   const results = data.results.map((values) => {
     const result = record(data.result_fields, values.map((position) => data.values[position]));
-    return { ...result, text: `${result.message} ${result.hint}`.toLowerCase(), severity: STATES.indexOf(result.state) };
+    return { ...result, text: `${result.message} ${result.hint} ${result.idle ? "no longer run" : ""}`.toLowerCase(), severity: STATES.indexOf(result.state) };
   });
   // Tests that fare alike on every platform share one list of verdicts.
   const verdictLists = data.verdicts.map((numbers) => {
@@ -137,6 +137,7 @@ flakewarden.list = (data, quarantined) => {
     row.querySelector(".platforms").append(...drawPlatforms(cases));
     set(".badge", { textContent: result.state, className: `badge ${result.state}` });
     set(".new", { hidden: isOver || !cases.every(({ test }) => test.new) });
+    set(".idle", { hidden: !cases.every(({ verdicts }) => verdicts.every((verdict) => verdict.result.idle)) });
     set(".held", { hidden: !cases.some(isHeld) });
     set(".hint", { textContent: telling.hint, hidden: isOver || !telling.hint }).classList.toggle("bug", telling.bug);
     set(".message", { textContent: `${isOver ? "It had failed with: " : ""}${telling.message}`, title: telling.message });

@@ -17,7 +17,7 @@ from bot.verdicts.views.json_views import (
     occurrence_document,
     verdict_document,
 )
-from collectors.signatures import diagnose
+from collectors.signatures import diagnose, looks_like_a_bug
 
 MAX_FUNCTIONS_SHOWN = 20
 
@@ -25,7 +25,8 @@ MAX_FUNCTIONS_SHOWN = 20
 def show_incident(incident: Incident, assessment: Assessment, history: History, as_json: bool) -> None:
     first = incident.first_failure
     example = incident.example
-    excerpts = history.excerpts(failure.failure_id for failure in (first, example) if failure)
+    bug = incident.likely_bug
+    excerpts = history.excerpts(failure.failure_id for failure in (first, example, bug) if failure)
     if as_json:
         print_json(_document(incident, assessment, excerpts))
         return
@@ -41,6 +42,8 @@ def show_incident(incident: Incident, assessment: Assessment, history: History, 
         _print_failure("First failure", first, excerpts)
     if example and first and example.fingerprint != first.fingerprint:
         _print_failure("It now fails like this", example, excerpts)
+    if bug and example and not looks_like_a_bug(example.signature) and bug != example:
+        _print_failure("This looks like a real bug", bug, excerpts)
 
 
 def _document(incident: Incident, assessment: Assessment, excerpts: dict[int, str]) -> Document:
@@ -65,6 +68,8 @@ def _print_jobs(incident: Incident, assessment: Assessment) -> None:
         say(f"Last good      {job_in_words(assessment.summary_of(incident.onset.last_good))}")
     say(f"First failure  {job_in_words(assessment.summary_of(incident.first_job))}")
     say(f"Newest         {job_in_words(assessment.summary_of(incident.newest_job))}")
+    if incident.earlier:
+        say(f"Earlier, alike {job_in_words(assessment.summary_of(incident.earlier[0].job))}")
     if incident.changed:
         say("\nChanged in the environment" if incident.onset else "\nIn jobs that pass -> in jobs that fail")
     for change in incident.changed:

@@ -57,7 +57,7 @@ def details_of_incident(overview: Overview, incident: Incident, limits: Limits) 
         row=row,
         has_environment=_has_environment(overview, incident),
         grids=_grids(overview, incident, limits),
-        logs=_logs(incident, is_bug=row.hint.bug),
+        logs=_logs(incident),
         errors=errors_over_time(main_failures, limits.points),
         functions=_functions(functions, limits),
         commands=commands,
@@ -85,10 +85,9 @@ def _grids(overview: Overview, incident: Incident, limits: Limits) -> list[Grid]
     ]
 
 
-def _logs(incident: Incident, *, is_bug: bool) -> list[ShownLog]:
+def _logs(incident: Incident) -> list[ShownLog]:
     first = incident.first_failure
-    example = incident.example
-    if not first or not example:
+    if not first:
         return []  # its jobs stop, and blame no test
     # Among the failures of one job, that of the same test is the best to compare with the first.
     newest_of_each = [verdict.sightings[-1] for verdict in incident.verdicts]
@@ -96,9 +95,9 @@ def _logs(incident: Incident, *, is_bug: bool) -> list[ShownLog]:
     logs = [ShownLog("The first log", first)]
     if newest.failure_id != first.failure_id:
         logs.append(ShownLog("The newest log", newest))
-    is_shown = any(example.signature == log.failure.signature for log in logs)
-    if is_bug and incident.onset is None and not is_shown:
-        logs.append(ShownLog("A failure that looks like a bug", example))
+    bug = incident.likely_bug
+    if bug and all(bug.signature != log.failure.signature for log in logs):
+        logs.append(ShownLog("The failure that looks most like a bug", bug))
     return logs
 
 

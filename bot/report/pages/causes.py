@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.report.handling import Handling, handling_of
-from bot.report.incident_rows import IncidentRow
+from bot.report.incident_rows import MAX_NAMES_SEARCHED, IncidentRow
 from bot.report.overview import Overview
 from bot.report.page import Page, Values
 from bot.report.side_data import SideData
@@ -34,7 +34,10 @@ def _values(overview: Overview, notes: SideData) -> Values:
         section("Too early to say", "These failed lately, and the evidence does not yet say why.", suspects),
         section("Over", "These have stopped failing, the latest first.", over),
     ]
-    return {"sections": [section for section in sections if section.total]}
+    return {
+        "sections": [section for section in sections if section.total],
+        "has_unsearched_names": any(row.functions > MAX_NAMES_SEARCHED for part in sections for row, _ in part.rows),
+    }
 
 
 PAGE = Page(file="causes.html", title="Incidents", position=20, values=_values)

@@ -8,7 +8,6 @@ from datetime import datetime
 
 from pyroaring import BitMap
 
-from bot.verdicts.identity.functions import name_of
 from bot.verdicts.incidents import wording
 from bot.verdicts.incidents.changes import (
     MAX_JOBS_COMPARED,
@@ -17,16 +16,17 @@ from bot.verdicts.incidents.changes import (
     changes_at_onset,
     changes_between_flakes,
 )
+from bot.verdicts.incidents.likely_bug import bug_in_a_breakage, bug_in_a_flake
 from bot.verdicts.incidents.model import Cost, EnvironmentChange, Incident, StoppedJob
+from bot.verdicts.incidents.start import earlier_failures, earliest_member, new_way_of
 from bot.verdicts.incidents.ties import FailingTest, failing_test
 from bot.verdicts.jobs.ordering import on_default
 from bot.verdicts.judging.run_history import RunHistory
 from bot.verdicts.model import RECENT_FAILURES, Occurrence, Onset, State, Verdict, cause_key
 from collectors.platforms import without_shard
 from collectors.records import Job, JobKey, Origin
-from collectors.signatures import a_suspected_bug, telling_words
+from collectors.signatures import NOISE_FACTOR, error_size, telling_words
 
-MAX_MEMBERS_SEARCHED = 10  # for a failure that looks like a real bug
 MAX_PASSES_COMPARED = 30  # with a flake's failures
 
 
@@ -42,39 +42,48 @@ class Surroundings:
 
 
 def incident_of_tests(members: list[FailingTest], around: Surroundings) -> Incident:
-    """Describe a group of tests. Its main function is the one with the most cases."""
+    """Describe a group of tests. Its main function is the one with the most cases, of those that CI still runs."""
     function_by_test = {member.verdict.test: member.function for member in members}
     cases = Counter(function_by_test.values())
-    members = sorted(members, key=lambda member: (-cases[member.function], member.function))
+    running = {member.function for member in members if member.verdict.is_running}
+    members = sorted(
+        members, key=lambda member: (member.function not in running, -cases[member.function], member.function)
+    )
     main_function = members[0].function
     lead = _most_typical([member for member in members if member.function == main_function])
     state = lead.verdict.state
-    earliest = min(members, key=_beginning)
+    earliest = earliest_member(members)
     onset = earliest.verdict.onset
 
-    bug = None if onset else _suspected_bug(members)
-    example = bug or lead.usual
+    bug = bug_in_a_breakage(members) if onset else bug_in_a_flake(members)
+    example = lead.usual
+    if bug and not onset:
+        example = bug
     recent = [*lead.failures[-RECENT_FAILURES:], *(member.usual for member in members)]
     alike = [failure.signature for failure in recent if failure.fingerprint == example.fingerprint]
 
     changed = _changes(earliest.verdict if onset else lead.verdict, around)
-    if onset is None:
-        next_step = wording.step_for_a_flake(state, changed, example.signature, is_bug=bug is not None)
-    elif state is State.BROKEN:
-        next_step = wording.step_for_a_breakage(onset, changed, example.signature)
-    else:
+    if onset and state is State.BROKEN:
+        next_step = wording.step_for_broken_tests(onset, changed, example, bug=bug, new_way=new_way_of(lead))
+    elif onset:
         # The breakage has ended, so what changed when it began is no advice now.
-        next_step = wording.step_for_a_flake(state, (), example.signature, is_bug=False)
+        next_step = wording.step_for_a_flake(lead.verdict, (), example.signature, is_bug=False)
+    else:
+        next_step = wording.step_for_a_flake(lead.verdict, changed, example.signature, is_bug=bug is not None)
 
     return Incident(
         id=id_of(*_lasting_traits(lead, onset)),
         state=state,
-        subject=wording.subject_of(name_of(main_function), cases[main_function], other_functions=len(cases) - 1),
+        subject=wording.subject_of(
+            wording.short_name(main_function), cases[main_function], other_functions=len(cases) - 1
+        ),
         what=wording.what_happens(example.signature, alike),
         verdicts=tuple([member.verdict for member in members]),
         onset=onset,
         first_failure=earliest.failures[0],
         example=example,
+        likely_bug=bug,
+        earlier=tuple(earlier_failures(earliest)),
         cost=_cost(members, around),
         changed=changed,
         next_step=next_step,
@@ -122,7 +131,7 @@ def incident_of_stopped_jobs(stopped_jobs: list[StoppedJob], around: Surrounding
         onset=onset,
         cost=Cost(red_jobs),
         changed=changed,
-        next_step=wording.step_for_a_breakage(onset, changed, None),
+        next_step=wording.step_for_an_onset(onset, changed),
     )
 
 
@@ -151,22 +160,6 @@ def _most_typical(members: Sequence[FailingTest]) -> FailingTest:
     return members[fingerprints.index(commonest)]
 
 
-def _beginning(member: FailingTest) -> tuple[datetime, bool]:
-    """Sort by the first failure. Among equals, a member with a last good job comes first."""
-    onset = member.verdict.onset
-    has_last_good = onset is not None and onset.last_good is not None
-    return member.failures[0].job.time, not has_last_good
-
-
-def _suspected_bug(members: Sequence[FailingTest]) -> Occurrence | None:
-    """Return a recent failure that looks like a real bug: a rare NaN must not read like the noise around it."""
-    for member in members[:MAX_MEMBERS_SEARCHED]:
-        recent = member.failures[-RECENT_FAILURES:]
-        if bug := a_suspected_bug([failure.signature for failure in recent]):
-            return next(failure for failure in reversed(recent) if failure.signature is bug)
-    return None
-
-
 def _cost(members: Sequence[FailingTest], around: Surroundings) -> Cost:
     """Count the default branch's jobs that the tests turned red lately, and the pull requests that they blocked."""
     red_jobs = set()
@@ -184,11 +177,20 @@ def _cost(members: Sequence[FailingTest], around: Surroundings) -> Cost:
                 continue  # a retry kept the job green
             if job.pr is not None:
                 # Any other failure there is the pull request's own.
-                if failure.flip or failure.fingerprint == member.usual.fingerprint:
+                if failure.flip or _is_its_usual_failure(failure, member):
                     blocked_pulls.add(job.pr)
             elif not failure.excuse and on_default(job, around.default_branch):
                 red_jobs.add(job.key)
     return Cost(red_jobs=len(red_jobs), blocked_pulls=len(blocked_pulls))
+
+
+def _is_its_usual_failure(failure: Occurrence, member: FailingTest) -> bool:
+    """A far larger error at the same assertion is a pull request's own bug."""
+    if failure.fingerprint != member.usual.fingerprint:
+        return False
+    size = error_size(failure.signature)
+    usual_sizes = [error_size(usual.signature) or 0 for usual in member.failures[-RECENT_FAILURES:]]
+    return not size or not any(usual_sizes) or size <= NOISE_FACTOR * max(usual_sizes)
 
 
 def _changes(verdict: Verdict, around: Surroundings) -> tuple[EnvironmentChange, ...]:

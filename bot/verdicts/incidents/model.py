@@ -34,6 +34,14 @@ class Cost:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class NewWay:
+    """Where a test that was already broken began to fail as it does now."""
+
+    last_before: Job
+    first: Job
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class StoppedJob:
     """A job of the default branch that has stopped getting through its tests, so that no test can be blamed."""
 
@@ -55,6 +63,8 @@ class Incident:
     onset: Onset | None
     first_failure: Occurrence | None = None
     example: Occurrence | None = None  # a recent failure that stands for the rest
+    likely_bug: Occurrence | None = None  # a recent failure, of any of its tests, that looks like a real bug
+    earlier: tuple[Occurrence, ...] = ()  # failures like its first, before its start; oldest first
     cost: Cost
     changed: tuple[EnvironmentChange, ...] = ()
     next_step: str
@@ -66,6 +76,11 @@ class Incident:
     @property
     def tests(self) -> list[str]:
         return list(dict.fromkeys(verdict.test for verdict in self.verdicts))
+
+    @property
+    def running_tests(self) -> set[str]:
+        """Those of its tests that CI still runs."""
+        return {verdict.test for verdict in self.verdicts if verdict.is_running}
 
     @property
     def platforms(self) -> list[str]:

@@ -41,7 +41,7 @@ def _urgency(incident: Incident, around: Surroundings) -> tuple[bool, bool, int,
         incident.is_running,
         incident.cost.red_jobs + incident.cost.blocked_pulls,
         incident.state is State.BROKEN,
-        len(incident.tests),
+        len(incident.running_tests),
         len(incident.verdicts),
     )
 

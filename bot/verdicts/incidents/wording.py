@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 
 from bot.support.formatting import counted, cut_end, cut_start, short_commit
-from bot.verdicts.incidents.model import EnvironmentChange, Incident
-from bot.verdicts.model import Onset, State, blames_the_machine
+from bot.verdicts.identity.functions import function_of, name_of
+from bot.verdicts.incidents.model import EnvironmentChange, Incident, NewWay
+from bot.verdicts.model import Basis, Occurrence, Onset, State, Verdict, blames_the_machine
 from collectors.records import Kind, Signature
-from collectors.signatures import is_unexpected_pass, steady_words
+from collectors.signatures import is_unexpected_pass, looks_like_a_bug, steady_words
+from collectors.test_ids import is_native
 
 MAX_NAME_LENGTH = 44
 MAX_WHAT_LENGTH = 70
@@ -25,6 +27,12 @@ _WITHOUT_A_MESSAGE = {Kind.TIMEOUT: "times out", Kind.CRASH: "crashes"}
 _FOLDERS = re.compile(r"(?<![\w.-])(?:(?:/[\w.@+~-]+){1,40}/|[A-Za-z]:(?:\\[\w.@+~-]+){1,40}\\)(?=[\w.])")
 # What compilers and harnesses put before the cause: "a.cc:3:9: error: ", "failed, ERROR on proc 0: ".
 _PREAMBLE = re.compile(r"^.{0,80}?\b(?:ERROR|error)(?: [\w ]{1,20})?: (?=.{12})|^(?:failed|FAILED)[,:] (?=.{12})")
+
+
+def short_name(test: str) -> str:
+    """Return a function's own name. In GoogleTest that says little without its suite."""
+    function = function_of(test)
+    return function if is_native(function) and "/" not in function else name_of(function)
 
 
 def subject_of(name: str, cases: int, other_functions: int) -> str:
@@ -82,14 +90,41 @@ def _tidy(message: str) -> str:
     return message.rstrip(".:")
 
 
-def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], signature: Signature | None) -> str:
-    """Return the advice for broken tests, or for a stopped job, which has no signature."""
+def step_for_broken_tests(
+    onset: Onset,
+    changed: Sequence[EnvironmentChange],
+    example: Occurrence,
+    *,
+    bug: Occurrence | None,
+    new_way: NewWay | None,
+) -> str:
+    if bug and not looks_like_a_bug(example.signature):
+        # The title tells of the example, so the advice has to tell of the bug.
+        name = cut_start(short_name(bug.test), MAX_NAME_LENGTH)
+        warning = f"Loosen nothing: {name} has a failure that looks like a real bug."
+        return f"{warning} {step_for_an_onset(onset, changed)}"
+    if is_unexpected_pass(example.signature):
+        return "Remove the mark that expects it to fail, or narrow its condition."
+    if blames_the_machine(example.signature):
+        return "Look at the machine and its network, not at the tests."
+    if new_way:
+        return _step_for_a_new_way(new_way)
+    return step_for_an_onset(onset, changed)
+
+
+def _step_for_a_new_way(new_way: NewWay) -> str:
+    before = new_way.last_before.commit
+    first = new_way.first.commit
+    since = f"It failed in another way until {new_way.first.time:%Y-%m-%d}"
+    if before and first and before != first:
+        return f"{since}. For this failure, read `git log {short_commit(before)}..{short_commit(first)}`."
+    return f"{since}. Compare its first log with the newest."
+
+
+def step_for_an_onset(onset: Onset, changed: Sequence[EnvironmentChange]) -> str:
+    """Return how to find what broke some tests, or stopped a job."""
     bad = onset.first_bad
     good = onset.last_good
-    if signature and is_unexpected_pass(signature):
-        return "Remove the mark that expects it to fail, or narrow its condition."
-    if signature and blames_the_machine(signature):
-        return "Look at the machine and its network, not at the tests."
     if not good:
         return "Read its first failure: no pass is on record, so there is nothing to bisect."
     if not (bad.commit and good.commit):
@@ -107,16 +142,21 @@ def step_for_a_breakage(onset: Onset, changed: Sequence[EnvironmentChange], sign
     return f"Read {commits}."
 
 
-def step_for_a_flake(state: State, changed: Sequence[EnvironmentChange], signature: Signature, is_bug: bool) -> str:
+def step_for_a_flake(lead: Verdict, changed: Sequence[EnvironmentChange], signature: Signature, is_bug: bool) -> str:
     """Return the advice for tests that are not broken now."""
+    state = lead.state
     if state is State.FIXED:
         return "Nothing: it has stopped failing."
     if changed:
         return f"Look at the machines with {changed[0].name} {changed[0].after or 'missing'}: it fails only there."
     if blames_the_machine(signature):
         return "Look at the machine and its network, not at the tests."
+    if lead.basis is Basis.TRIAL:
+        return "Read its failure: it failed every run of a trial, so it is broken unless that machine is."
     if is_bug:
         return "Loosen nothing: it looks like a real bug. Find a failing run with `flakewarden stress`."
+    if lead.basis is Basis.STREAK_ENDED:
+        return "It has passed since it was broken. Wait for more runs, or settle it now with `flakewarden stress`."
     if state is State.SUSPECT:
         return "Wait for more runs, or settle it now with `flakewarden stress`."
     if signature.kind is Kind.TOLERANCE:

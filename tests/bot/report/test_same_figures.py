@@ -37,7 +37,7 @@ def test_the_pages_and_the_csv_agree_with_status(history, write, capsys):
     for item, incident in zip(ranked(site), status["incidents"], strict=True):
         assert item.xpath("string(.//h2)") == incident["title"]
         assert f"Since {incident['since'][:10]}" in text(item)
-        assert f"Cost {incident['red_jobs']} red job" in text(item)
+        assert f"Recent cost {incident['red_jobs']} red job" in text(item)
 
     print_one_screen(assessment, assessment.incidents, verdicts, room=24)
     totals = re.findall(r"(\d+) (broken|flaky|suspect)", capsys.readouterr().out.splitlines()[-1])

@@ -64,5 +64,15 @@ def test_a_rare_nan_is_shown_beside_the_noise_around_it(history, write):
     for number, failure in enumerate([near_zero(), sample.NAN, near_zero()]):
         add(history, number, [failed(MATMUL, failure, passes=1)])
     details = incident_page(write())
-    assert details.xpath("//h3/text()") == ["The first log", "The newest log", "A failure that looks like a bug"]
+    assert details.xpath("//h3/text()") == ["The first log", "The newest log", "The failure that looks most like a bug"]
     assert "flakewarden fix" not in details.xpath("string(//dl[contains(@class, 'commands')])")
+
+
+def test_a_breakage_shows_its_worst_case_and_the_like_failures_before_its_start(history, write):
+    letters = "..FFFFFFFF.FFFFFFFF"
+    records = {f"a.py::test_x[{case}]": (letters, near_zero().signature) for case in "abc"}
+    play(Timeline(history), records | {"a.py::test_x[d]": (letters, sample.NAN.signature)})
+    site = write()
+    assert "broken NaN or infinity" in text(ranked(site)[0]) and "seen before, from" in text(ranked(site)[0])
+    shown = text(incident_page(site))
+    assert "nan location mismatch" in shown and "8 times before this start, first on 2026-03-01 at commit3" in shown

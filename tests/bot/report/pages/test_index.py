@@ -18,7 +18,7 @@ def test_each_incident_says_what_where_since_when_its_cost_its_issue_and_the_nex
     broken, flaky, _, suspect = ranked(site)
     assert text(broken) == (
         "test_softmax : NaN or infinity broken NaN or infinity 1 test on rocm , in test_nn.py "
-        "Next: Read git log addaddadda..adeadeadea . Since 2026-03-19 first bad adeadeadea Cost 6 red jobs "
+        "Next: Read git log addaddadda..adeadeadea . Since 2026-03-19 first bad adeadeadea Recent cost 6 red jobs "
         "Read first log newest log no issue known"
     )
     assert broken.xpath(".//dl//a/@href") == [
