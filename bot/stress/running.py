@@ -1,11 +1,11 @@
 """One call of `stress`: it chooses the tests, runs them, explains the failures and keeps the results."""
 
-import re
 import shlex
 import time
 from dataclasses import dataclass, replace
 
 from bot.stress.changed_files import changed_files
+from bot.stress.pytest_style import needs_pytest
 from bot.stress.store import store_outcome
 from bot.stress.summary import RepeatCommand, StressedTest, summarize
 from bot.trials.dependence import Dependence, find_dependences
@@ -19,7 +19,6 @@ from collectors.test_ids import file_of
 
 _MIN_SECONDS_TO_EXPLAIN = 60
 _NO_PYTEST = "has no pytest"  # in the probe's note that it fell back on unittest
-_PYTEST_STYLE = re.compile(rb"^(?:async )?def test_|^class Test\w*:", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,12 +83,16 @@ def _list_changed_tests(trial: Trial, project: Project, base: str) -> TrialOutco
 
 
 def _require_pytest_where_needed(files: list[str], listed: TrialOutcome, project: Project) -> None:
-    """unittest passes over plain functions without a word, and the check would pass with none of them run."""
+    """The check must not pass with some of a file's tests left out."""
     if not any(_NO_PYTEST in note for note in listed.notes):
         return
-    accounted_for = {file_of(test) for test in listed.tests} | set(listed.errors) | set(listed.skipped_files)
+    if listed.out_of_time or listed.interrupted:  # the list is not whole, and the result says so
+        return
     for file in files:
-        if file not in accounted_for and _PYTEST_STYLE.search((project.folder / file).read_bytes()):
+        if file in listed.errors or file in listed.skipped_files:
+            continue
+        found = [test for test in listed.tests if file_of(test) == file]
+        if needs_pytest((project.folder / file).read_bytes(), found):
             raise UserError(
                 f"the tests of {file} need pytest, and {project.python} has none. Install it there, or give the "
                 "interpreter of the tests' environment with --python PATH. If you use only unittest, set runner = "

@@ -40,7 +40,8 @@ def test_each_file_that_cannot_be_imported_is_explained(stress):
 def test_without_pytest_the_check_does_not_pass_with_nothing_run(stress, tmp_path_factory):
     bare = tmp_path_factory.mktemp("bare")
     venv.create(bare, symlinks=True)
-    done, summary = stress({"test_a.py": TEST}, status=2, python=bare)
+    mixed = f"import unittest\nclass Sums(unittest.TestCase):\n    def test_b(self): pass\n{TEST}"
+    done, summary = stress({"test_a.py": mixed}, status=2, python=bare)
     assert "test_a.py need pytest" in done.stderr and "test_a.py need pytest" in summary
     done, summary = stress({"test_a.py": "import unittest\nHELPER = 1\n"}, status=0, python=bare)
     assert "No test was added or changed" in summary
