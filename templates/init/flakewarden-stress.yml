@@ -35,18 +35,25 @@ jobs:
           DESCRIPTION: ${{ github.event.pull_request.title }} ${{ github.event.pull_request.body }}
         run: |
           cd "$RUNNER_TEMP"
-          git -C "$GITHUB_WORKSPACE" diff -z --name-only --no-renames HEAD^1 HEAD > changed
+          git -C "$GITHUB_WORKSPACE" diff -z --name-only --no-renames --diff-filter=d HEAD^1 HEAD > changed
+          git -C "$GITHUB_WORKSPACE" diff -z --name-only --no-renames --diff-filter=D HEAD^1 HEAD > deleted
           test -f ledger.json || echo '{}' > ledger.json
-          tests=$(jq --rawfile changed changed '
-            ($changed | split("\u0000") | map(select(. != "") | split("/")[-1])) as $files
-            | (.open_flakes // []) as $flakes
-            | ([$flakes[] | .test, .failed_in // empty, .after[]?] | join(" ")) as $names
-            | any($files[]; test("^(test.*|.*_(unit)?tests?)[.]py$"))
-              or any($files[] | select(startswith(".") | not) | split(".")[0] + "."; inside($names | gsub("::"; ".")))
+          tests=$(jq --rawfile changed changed --rawfile deleted deleted '
+            def paths_in($list): $list | split("\u0000")[] | "/" + .;
+            def steps: [splits("[/.\\\\]")] - ["", "__main__"];
+            # An id starts with a path, or with a dotted module that may end in a class.
+            def python_files: split("::")[0]
+              | if endswith(".py") then rtrimstr(".py") | steps else steps | ., .[:-1] end
+              | "/" + join("/") + ".py";
+            def compiled_file: select(endswith(".py") | not) | "/" + ([splits("[/\\\\]")] | last);
+            (.open_flakes // []) as $flakes
+            | [$flakes[] | (.test, .after[]? | python_files), (.failed_in // empty | compiled_file)] as $flaky_files
+            | any(paths_in($changed); test("/(test[^/]*|[^/]*_(unit)?tests?)[.]py$"))
+              or any(paths_in($changed + $deleted); endswith($flaky_files[]))
               or any($flakes[].issue; . as $issue | env.DESCRIPTION | test("(#|GH-|/issues/)\($issue)\\b"; "i"))
           ' ledger.json)
           echo "tests=$tests" >> "$GITHUB_OUTPUT"
-          [ "$tests" = true ] || echo "No file of tests has changed, so there is nothing to stress." | tee -a "$GITHUB_STEP_SUMMARY"
+          [ "$tests" = true ] || echo "No file of tests was added or edited, so there is nothing to stress." | tee -a "$GITHUB_STEP_SUMMARY"
 
   stress:
     needs: changes

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from bot.collect.restore import restore_history
+from bot.cycle.touching import touches
 from bot.history.store import open_history
 from bot.history.transfer import export_history
 from bot.onboarding.ci_files.applying import turned_on
@@ -164,12 +165,16 @@ def test_each_action_is_pinned_to_one_whole_commit(tmp_path):
     assert len(references) == len({reference.partition("@")[0] for reference in references}) == 6
 
 
-def needs_stress(tmp_path, commit_all, changed, description="", flakes=()):
+def needs_stress(tmp_path, commit_all, changed, description="", flakes=(), is_deleted=False):
     """Runs the step that decides whether the stress job starts."""
     files = workflows(tmp_path / "project")
     step = yaml.safe_load(files[".github/workflows/flakewarden-stress.yml"])["jobs"]["changes"]["steps"][-1]
+    commit_all(write(tmp_path / "project", {changed: "before"}))
+    if is_deleted:
+        (tmp_path / "project" / changed).unlink()
+    else:
+        write(tmp_path / "project", {changed: "changed"})
     commit_all(tmp_path / "project")
-    commit_all(write(tmp_path / "project", {changed: "changed"}))
     if flakes:
         write(tmp_path, {"ledger.json": ledger.to_text(ledger.Ledger(open_flakes=flakes))})
     paths = {"RUNNER_TEMP": "", "GITHUB_WORKSPACE": "project", "GITHUB_OUTPUT": "out", "GITHUB_STEP_SUMMARY": "summary"}
@@ -196,6 +201,24 @@ def test_the_stress_job_starts_for_what_may_fix_an_open_flake(tmp_path, commit_a
     facts = {"test": "Gemm::Small", "failed_in": "/ci/checks/gemm.cc", "after": ("suite.leaks::test_b",)}
     flakes = (ledger.OpenFlake(platform="cpu", issue=7, **facts),)
     assert needs_stress(tmp_path, commit_all, changed, description, flakes) is expected
+
+
+@pytest.mark.parametrize(
+    ("test", "changed", "is_deleted", "expected"),
+    [
+        ("tests/test_ops.py::test_a", "docs/ops.md", False, False),
+        ("tests/test_ops.py::test_a", "docs/test_ops.md", False, False),
+        ("tests/test_ops.py::test_a[lib.py]", "lib.py", False, False),
+        ("tests/test_ops.py::test_a", "tests/test_other.py", True, False),
+        ("tests/test_ops.py::test_a", "python/tests/test_ops.py", True, True),
+        ("tests\\test_ops.py::test_a", "tests/test_ops.py", True, True),
+        ("tests.test_ops.TestSum::test_a", "tests/test_ops.py", True, True),
+    ],
+)
+def test_a_flakes_file_is_known_by_its_whole_name(tmp_path, commit_all, test, changed, is_deleted, expected):
+    flakes = (ledger.OpenFlake(test=test, platform="cpu", issue=7, failed_in="/ci/lib.py"),)
+    assert needs_stress(tmp_path, commit_all, changed, "", flakes, is_deleted) is expected
+    assert touches(flakes[0], [changed], lambda path: b"import gone\ngone.run()", lambda path: None) is expected
 
 
 def test_one_history_in_24_is_kept_for_a_week_and_the_rest_for_a_day(tmp_path):
@@ -274,7 +297,7 @@ def test_the_stress_check_fails_on_a_new_flaky_test_and_reviews_a_claimed_fix(ac
 @pytest.mark.parametrize(
     ("changed", "status", "words"),
     [
-        ({"README.md": ""}, 0, "No file of tests has changed"),
+        ({"README.md": ""}, 0, "No file of tests was added or edited"),
         ({"test_a.py": "", "no-such-python": ""}, 1, "No test was stressed, because the set-up failed"),
     ],
 )
