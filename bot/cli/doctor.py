@@ -6,6 +6,7 @@ import typer
 
 from bot.cli.options import GitHubOption, JenkinsOption
 from bot.cli.printing.console import JsonFlag, print_json, say
+from bot.cli.refusals import find_refusal
 from bot.onboarding.checks import CheckStatus
 from bot.onboarding.doctor import examine
 
@@ -21,7 +22,7 @@ def doctor(
 ) -> None:
     """Check the settings, the CI files, the credentials, and whether recent logs hold any tests."""
     checks = []
-    for check in examine(github, jenkins or (), offline=offline):
+    for check in examine(find_refusal, github, jenkins or (), offline=offline):
         checks.append(check)
         if not as_json:
             say(f"{check.status:<8} {check.name}: {check.detail}")

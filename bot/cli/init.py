@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from bot.cli.printing.console import JsonFlag, print_json, say, warn
-from bot.onboarding.ci_files.applying import TURN_ON, check_permissions, switch_of, turned_on
+from bot.cli.refusals import find_refusal
+from bot.onboarding.ci_files.applying import turned_on
+from bot.onboarding.ci_files.mode import TURN_ON, switch_of
+from bot.onboarding.ci_files.permissions import check_permissions
 from bot.onboarding.ci_files.reading import CiFile, read_ci_files
 from bot.onboarding.init import Pin, pin, plan_files
 from bot.settings.collect import check_job_url
@@ -48,10 +51,15 @@ def init(
     if not apply or not before or asks_for_files:  # --apply alone brings back no file that its owner has deleted
         pinned = pin(source, revision, root)
         files = plan_files(root, load_settings(), pinned, jobs, pages)
-    if apply and not pinned and not any(switch_of(file) for file in before):
-        raise UserError("no CI file here runs the bot. Write them first: flakewarden init --source GIT_URL")
+    if apply and not pinned and not any(file.is_from_init and switch_of(file) for file in before):
+        raise UserError(
+            "--apply edits only the CI files that `init` wrote, and none here runs the bot. In files of your own, add "
+            "--apply and the permissions to write by hand. Or write them first: flakewarden init --source GIT_URL"
+        )
     kept = [name for name in files if _must_keep(root, name, force)]
     written = [name for name in files if name not in kept]
+    if apply:  # a doubt about a file that stays must stop it before anything is written
+        turned_on([file for file in before if file.path not in written], find_refusal)
     for name in written:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(root / name, files[name].encode())
@@ -78,13 +86,14 @@ def _must_keep(root: Path, name: str, force: bool) -> bool:
 def _turn_on(root: Path) -> list[str]:
     """Gives the paths of the files that it changed."""
     files, _ = read_ci_files(root, load_settings())
-    edited = []
+    texts = turned_on(files, find_refusal)
+    for path, text in texts.items():
+        write_atomically(root / path, text.encode())
     for file in files:
-        text = turned_on(file)
-        if text != file.text:
-            write_atomically(root / file.path, text.encode())
-            edited.append(file.path)
-    return edited
+        switch = switch_of(file)
+        if switch and not switch.is_on and file.path not in texts:
+            warn(f"Left {file.path} as it is: --apply edits only the cycle, comment and command files of `init`.")
+    return list(texts)
 
 
 def _applies(files: list[CiFile]) -> bool:

@@ -11,8 +11,9 @@ from bot.executors.jenkins import JenkinsExecutor
 from bot.history.notes import LAST_COLLECTION
 from bot.history.store import open_history
 from bot.onboarding.checks import Check, CheckStatus
-from bot.onboarding.ci_files.applying import switch_of
+from bot.onboarding.ci_files.calls import FindRefusal
 from bot.onboarding.ci_files.examine import check_ci_files
+from bot.onboarding.ci_files.mode import switch_of
 from bot.onboarding.ci_files.reading import read_ci_files
 from bot.policy.pulls.obstacles import BRANCH_FOLDER, BRANCH_IN_THE_WAY, PULLS_ARE_OFF
 from bot.quarantine.entries import load_list
@@ -32,7 +33,9 @@ MIN_QUOTA = 100  # requests; fewer get a warning
 _PERMISSIONS_TO_WRITE = ("contents", "issues", "pull_requests")
 
 
-def examine(github: str | None = None, jenkins: Sequence[str] = (), *, offline: bool = False) -> Iterator[Check]:
+def examine(
+    find_refusal: FindRefusal, github: str | None = None, jenkins: Sequence[str] = (), *, offline: bool = False
+) -> Iterator[Check]:
     """Makes each check in turn. `github` and `jenkins` are the sources that the command line names, if any."""
     try:
         settings = load_settings()
@@ -40,7 +43,7 @@ def examine(github: str | None = None, jenkins: Sequence[str] = (), *, offline: 
         yield Check("settings", CheckStatus.FAILED, str(error))
         return
     yield _check_settings(settings)
-    yield from _guarded("CI files", check_ci_files(project_root(), settings))
+    yield from _guarded("CI files", check_ci_files(project_root(), settings, find_refusal))
     yield from _guarded("quarantine list", _check_quarantine_list(settings))
     if offline:
         return
@@ -107,7 +110,7 @@ def _only_watches(settings: Settings) -> bool:
     """Whether the CI files run the bot, and none of them lets it write. A token that only reads is right for that."""
     files, _ = read_ci_files(project_root(), settings)
     switches = [switch for file in files if (switch := switch_of(file))]
-    return bool(switches) and not any(switch.is_on for switch in switches)
+    return bool(switches) and not any(switch.is_on or switch.is_uncertain for switch in switches)
 
 
 def _check_quota(remaining: int) -> Check:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import tomlkit
 
-from bot.onboarding.ci_files.reading import workflow_name, workflow_paths
+from bot.onboarding.ci_files.reading import JENKINSFILES, WORKFLOWS, workflow_name, workflow_paths
 from bot.settings.files import FILE_NAME
 from bot.settings.load import Settings
 from bot.support.git import GitError, git
@@ -20,8 +20,6 @@ from collectors.errors import UserError
 _PLAIN_URL = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+", re.ASCII)  # it goes into YAML, Groovy and a shell
 _WHOLE_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _PATTERN_CHARACTER = re.compile(r"[\\*?+\[\]!]")
-_WORKFLOWS = ("cycle", "comment", "command", "stress", "trial")
-_JENKINSFILES = ("cycle", "trial")
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,9 +112,9 @@ def plan_files(root: Path, settings: Settings, pinned: Pin | None, jenkins: list
 
 def _ci_paths(repository: str | None, jenkins_jobs: list[str]) -> list[str]:
     if jenkins_jobs:
-        return [f"flakewarden-{name}.Jenkinsfile" for name in _JENKINSFILES]
+        return JENKINSFILES
     if repository:
-        return [f".github/workflows/flakewarden-{name}.yml" for name in _WORKFLOWS]
+        return WORKFLOWS
     raise UserError(
         "no git remote names a GitHub repository: add one, set GITHUB_REPOSITORY, or give --jenkins JOB_URL"
     )

@@ -43,9 +43,8 @@ class _Loader(yaml.BaseLoader):
 
 def parse_yaml(text: str) -> object:
     """Raises UserError with the line and the fault."""
-    spaced = _BLANKS_THAT_DO_NOT_INDENT.sub(lambda blanks: " " * len(blanks[0]), text)
     try:
-        return yaml.load(spaced, _Loader)
+        return yaml.load(_spaced(text), _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"line {line}: {error.problem}") from error
@@ -54,6 +53,15 @@ def parse_yaml(text: str) -> object:
         raise UserError(f"line {line}: it has a control character") from error
     except RecursionError:
         raise UserError("it is nested too deeply") from None
+
+
+def has_alias(text: str) -> bool:
+    """Whether valid YAML uses one value in several places."""
+    return any(isinstance(token, yaml.AliasToken) for token in yaml.scan(_spaced(text), _Loader))
+
+
+def _spaced(text: str) -> str:
+    return _BLANKS_THAT_DO_NOT_INDENT.sub(lambda blanks: " " * len(blanks[0]), text)
 
 
 def table_at(value: object, *keys: str) -> Table:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bot.collect import restore
 from bot.onboarding.checks import Check, CheckStatus
-from bot.onboarding.ci_files.applying import switch_of
 from bot.onboarding.ci_files.located_yaml import table_at, text_at, texts_in
+from bot.onboarding.ci_files.mode import switch_of
 from bot.onboarding.ci_files.reading import WORKFLOW_FOLDER, CiFile, workflow_name, workflow_paths
 from bot.policy.comments import stress_check
 from bot.settings.load import Settings

@@ -13,6 +13,8 @@ from bot.settings.load import Settings
 from collectors.errors import UserError
 
 WORKFLOW_FOLDER = ".github/workflows"
+WORKFLOWS = [f"{WORKFLOW_FOLDER}/flakewarden-{name}.yml" for name in ("cycle", "comment", "command", "stress", "trial")]
+JENKINSFILES = ["flakewarden-cycle.Jenkinsfile", "flakewarden-trial.Jenkinsfile"]
 _YAML_COMMENT = re.compile(r"(?<![^\s\ufeff])#.*")
 _GROOVY_COMMENT = re.compile(r"(?<![^\s\ufeff])(?:(?:#|//).*|/\*(?s:.*?)(?:\*/|\Z))")  # with those of its scripts
 _NAME_ENTRY = re.compile(r"""^["']?name["']?[ \t]*:.*(?:\n[ \t].*)*""", re.MULTILINE)
@@ -25,8 +27,15 @@ class WorkflowJob:
 
     @property
     def steps(self) -> list[Table]:
-        steps = self.table.get("steps")
-        return [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
+        steps = []
+        for step in _tables_in(self.table.get("steps")):
+            steps += [step, *_tables_in(step.get("parallel"))]
+        return steps
+
+    @property
+    def checkouts(self) -> list[Table]:
+        """The inputs of each step that checks a repository out."""
+        return [table_at(step, "with") for step in self.steps if text_at(step, "uses").startswith("actions/checkout@")]
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,10 @@ class CiFile:
     @property
     def is_jenkinsfile(self) -> bool:
         return self.path.endswith(".Jenkinsfile")
+
+    @property
+    def is_from_init(self) -> bool:
+        return self.path in WORKFLOWS or self.path in JENKINSFILES
 
     @cached_property
     def code(self) -> str:
@@ -77,7 +90,7 @@ class CiFile:
 
 def read_ci_files(root: Path, settings: Settings) -> tuple[list[CiFile], list[Check]]:
     """Gives the files that can be read, and a finding for each of the others."""
-    workflows = [path for path in workflow_paths(root) if _is_ours(path, settings)]
+    workflows = [path for path in workflow_paths(root) if _concerns_the_bot(path, settings)]
     jenkinsfiles = [*root.glob("flakewarden-*.Jenkinsfile"), *root.glob("*/flakewarden-*.Jenkinsfile")]
     files = []
     faults = []
@@ -107,10 +120,14 @@ def workflow_name(path: Path, root: Path) -> str:
     return name or path.relative_to(root).as_posix()  # GitHub calls a workflow with no name by its path
 
 
-def _is_ours(path: Path, settings: Settings) -> bool:
+def _tables_in(value: object) -> list[Table]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _concerns_the_bot(path: Path, settings: Settings) -> bool:
     if fnmatchcase(path.name, "flakewarden[-.]*") or path.name == settings.trials.workflow:
         return True
-    return b"flakewarden history restore" in path.read_bytes()  # one that was renamed
+    return b"flakewarden history restore" in path.read_bytes()  # one that was renamed, or one of the owner's
 
 
 def _read(path: Path, root: Path) -> CiFile:

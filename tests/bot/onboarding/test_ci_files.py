@@ -10,6 +10,7 @@ import yaml
 from typer.testing import CliRunner
 
 from bot.cli import doctor, init
+from bot.cli.refusals import find_refusal
 from bot.onboarding.doctor import examine
 from bot.onboarding.init import Pin, plan_files
 from bot.settings.load import Settings
@@ -26,6 +27,9 @@ CYCLE, COMMENT, COMMAND, STRESS, TRIAL = (
 JENKINS_CYCLE, JENKINS_TRIAL = "flakewarden-cycle.Jenkinsfile", "flakewarden-trial.Jenkinsfile"
 CI = ".github/workflows/ci.yml"
 SAMPLE = "pip install --editable . pytest"
+RUN = 'flakewarden run --out "$RUNNER_TEMP/report" --verbose'
+STEPS = "    steps:\n"
+YOURS = "      # End of your part.\n"
 ROCM = '[platforms.rocm]\nrunner = "amd"\n[trials]'
 
 
@@ -51,11 +55,11 @@ def edit(path, old, new):
 
 
 def findings():
-    return [f"{check.name}: {check.detail}" for check in examine(offline=True) if check.status != "ok"]
+    return [f"{check.name}: {check.detail}" for check in examine(find_refusal, offline=True) if check.status != "ok"]
 
 
 def mode():
-    (detail,) = [check.detail for check in examine(offline=True) if check.name == "mode"]
+    (detail,) = [check.detail for check in examine(find_refusal, offline=True) if check.name == "mode"]
     return detail
 
 
@@ -109,13 +113,71 @@ def test_turning_it_on_keeps_the_owners_edits_line_ends_and_byte_order_mark(path
     assert findings() == []
 
 
-def test_only_the_cycle_itself_is_turned_on():
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["preview.yml", "flakewarden-preview.yml"])
+def test_a_workflow_of_the_owners_is_never_turned_on(name):
+    path = f".github/workflows/{name}"
+    preview = written()[CYCLE].replace("workflow_dispatch", "pull_request").replace("history export", "status #")
+    write(Path(), {path: preview})
+    with pytest.raises(UserError, match="by hand"):
+        run_init("--apply")
     filled_in(CYCLE)
-    others = 'flakewarden act --replay; flakewarden act -v; echo "flakewarden run is next" # flakewarden run --apply'
-    edit(CYCLE, "run: flakewarden history restore", f"run: flakewarden history restore; {others}")
-    assert "only watches" in mode()
+    assert f"Left {path} as it is" in run_init("--apply")
+    assert (Path(path).read_text(), len(writes(CYCLE))) == (preview, 4)
+    assert mode().endswith(f"only watches in {name}")
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "words"),
+    [
+        (CYCLE, "  workflow_dispatch:", "  pull_request:", "`pull_request` starts it"),
+        (COMMAND, "  issue_comment:", "  pull_request_review_comment:", 'set APPLY to "true"'),
+        (COMMENT, "persist-credentials: false", "ref: ${{ github.event.workflow_run.head_sha }}", "checks out"),
+        (CYCLE, STEPS, STEPS + "      - run: flakewarden run --out preview\n", "in 2 places.*`issues: write`"),
+        (CYCLE, RUN, "./cycle.sh", "in 0 places"),
+        (CYCLE, RUN, f'echo "flakewarden run is next"; {RUN}', "just once"),
+        (CYCLE, RUN, "flakewarden run $FLAGS", "a variable"),
+        (CYCLE, RUN, "flakewarden run --aply", "no option --aply"),
+        (CYCLE, "      issues: read\n", "", "no longer has `issues: read`"),
+        (CYCLE, "issues: read\n", "issues: &level read\n      checks: *level\n", "alias"),
+        (JENKINS_CYCLE, "sh '\"", "sh 'flakewarden act'; sh '\"", "in 2 places"),
+    ],
+)
+def test_where_it_is_not_sure_nothing_changes(path, old, new, words):
+    filled_in(COMMAND, path)
+    edit(path, old, new)
+    before = contents()
+    for arguments in ((), SOURCE):
+        with pytest.raises(UserError, match=words):
+            run_init("--apply", *arguments)
+    assert contents() == before
+
+
+def test_a_file_that_its_owner_turned_on_is_left_and_the_rest_follow():
+    filled_in(CYCLE, COMMAND)
+    edit(CYCLE, RUN, "flakewarden run --out preview; flakewarden run --apply")
+    assert "add `contents: write`" in run_init("--apply")
+    assert (writes(CYCLE), writes(COMMAND)) == ([], ["actions"])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f'|\n          {RUN}\n          echo "watching only; add --apply later"',
+        f"|\n          {RUN} 2>&1 | notify --apply # --apply",
+        f"|\n          cat <<END\n          It's to get --apply\n          END\n          timeout 9h {RUN}",
+        ">-\n          flakewarden run\n          --out 'not --apply'",
+    ],
+)
+def test_only_the_commands_own_apply_counts(script):
+    filled_in(CYCLE)
+    edit(CYCLE, RUN, script)
+    assert (findings(), "only watches" in mode()) == ([], True)
     run_init("--apply")
-    assert others in Path(CYCLE).read_text() and "flakewarden run --apply --out" in Path(CYCLE).read_text()
+    assert "flakewarden run --apply" in Path(CYCLE).read_text() and mode().startswith("the bot applies:")
 
 
 def test_a_jenkins_job_that_the_kept_settings_lack_is_named():
@@ -124,7 +186,7 @@ def test_a_jenkins_job_that_the_kept_settings_lack_is_named():
 
 
 def test_apply_needs_files_that_it_can_read():
-    with pytest.raises(UserError, match="Write them first"):
+    with pytest.raises(UserError, match="write them first"):
         run_init("--apply")
     filled_in(CYCLE)
     write(Path(), {COMMENT: "on: [\n"})
@@ -138,6 +200,9 @@ def test_apply_needs_files_that_it_can_read():
     [
         (COMMENT, "act --pr", "act --apply --pr", "applies in flakewarden-comment.yml, and only watches in"),
         (CYCLE, "run --out", "run ${{ vars.FLAGS }} --out", "not known"),
+        (CYCLE, RUN, 'bash -c "flakewarden run --apply"', "not known"),
+        (CYCLE, RUN, "flakewarden run --aply", "not known"),
+        (CYCLE, RUN, "|\n          flakewarden run \\\n            --apply", "applies in flakewarden-cycle.yml"),
         (SETTINGS, "# paused = false", "paused = true", "paused"),
     ],
 )
@@ -165,6 +230,22 @@ def test_the_mode(path, old, new, words):
         (COMMENT, '      - "C\\\\+\\\\+ tests"\n', "", "waits for none of your workflows"),
         (COMMAND, "cycle.yml/", "gone.yml/", "does not exist"),
         (STRESS, "fetch-depth: 2 #", "fetch-depth: 1 #", "lacks the base"),
+        (STRESS, "          fetch-depth: 2\n", "", "the job changes lacks the base"),
+        (TRIAL, "          fetch-depth: 0\n", "", "lacks the branches"),
+        (STRESS, YOURS, "      - name: Build\n", "nothing under `run` or `uses`"),
+        (STRESS, YOURS, "      - make\n", "nothing under `run` or `uses`"),
+        (STRESS, YOURS, "        uses: ./build\n", "both `run` and `uses`"),
+        (STRESS, "needs: changes", "needs: look", "no such job"),
+        (CYCLE, "    runs-on: ubuntu-latest\n", "", "no `runs-on`"),
+        (CYCLE, "actions: read", "", "Add `actions: read`"),
+        (COMMENT, "issues: read", "issues: none", "Add `issues: read`"),
+        (CYCLE, "--verbose", "--aply", "`flakewarden run` has no option --aply"),
+        (CYCLE, "--verbose", "--apply=true", "takes no value"),
+        (CYCLE, "--verbose", "apply", "takes no `apply`"),
+        (CYCLE, "--verbose", "--out", "needs a value"),
+        (CYCLE, "flakewarden run", "flakewarden rnu", "no command `rnu`"),
+        (COMMENT, "history restore", "history restor", "no command `restor`"),
+        (JENKINS_CYCLE, "--verbose", "--aply", "no option --aply"),
         (STRESS, "  pull_request:", "  pull_request_target:", "Use `pull_request`"),
         (STRESS, "name: flakewarden-stress", "name: stress", "lack its results"),
         (TRIAL, "run-name: flakewarden", "run-name: our", "Put back `run-name"),
@@ -235,6 +316,10 @@ def test_each_platform_is_looked_for_in_the_tables_that_init_writes():
         (COMMENT, '"C\\\\+\\\\+ tests"', '"C*"'),
         (STRESS, "setup-python@", "setup-python@v6 # "),  # this workflow cannot write
         (STRESS, "fetch-depth: 2 #", "fetch-depth: 0 #"),
+        (STRESS, YOURS, "      - wait-all:\n      - run: cd flakewarden && pip install flakewarden -q\n"),
+        (STRESS, YOURS, "      - run: flakewarden gate pytest --strict; flakewarden stress . -xn5 $MORE\n"),
+        (JENKINS_CYCLE, "--verbose", "\\\\\n --verbose"),
+        (CYCLE, "--verbose", "--out=$(mktemp -d) &> log"),
         (TRIAL, "ubuntu-latest", "[self-hosted, gpu]"),
     ],
 )

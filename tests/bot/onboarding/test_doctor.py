@@ -2,6 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli.doctor import app
+from bot.cli.refusals import find_refusal
 from bot.onboarding.doctor import examine
 from collectors.sources import http
 from tests.support.actions import Actions
@@ -39,7 +40,7 @@ def jenkins(monkeypatch):
 
 
 def checks(**sources):
-    return {check.name: (check.status, check.detail) for check in examine(**sources)}
+    return {check.name: (check.status, check.detail) for check in examine(find_refusal, **sources)}
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bot.cli.refusals import find_refusal
 from bot.collect.restore import restore_history
 from bot.cycle.touching import touches
 from bot.history.store import open_history
@@ -67,7 +68,7 @@ def workflows(folder, pages=False):
 
 def turn_on(folder):
     files, _ = read_ci_files(folder, Settings())
-    write(folder, {file.path: turned_on(file) for file in files})
+    write(folder, turned_on(files, find_refusal))
 
 
 def action_references(folder):
