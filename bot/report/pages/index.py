@@ -21,6 +21,7 @@ def _values(overview: Overview, notes: SideData) -> Values:
     first = [*assessment.incidents, *suspects][:MAX_INCIDENTS]
     return {
         "ranked": [(overview.row_of(incident), handling_of(incident.verdicts, notes)) for incident in first],
+        "stops_ci": any(incident.onset and incident.onset.is_mass_failure for incident in assessment.incidents[:1]),
         "open_count": len(assessment.incidents),
         "suspect_count": len(suspects),
         "over_count": len(assessment.incidents_of(State.FIXED)),

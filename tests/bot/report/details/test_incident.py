@@ -73,6 +73,6 @@ def test_a_breakage_shows_its_worst_case_and_the_like_failures_before_its_start(
     records = {f"a.py::test_x[{case}]": (letters, near_zero().signature) for case in "abc"}
     play(Timeline(history), records | {"a.py::test_x[d]": (letters, sample.NAN.signature)})
     site = write()
-    assert "broken NaN or infinity" in text(ranked(site)[0]) and "seen before, from" in text(ranked(site)[0])
+    assert "broken NaN or infinity" in text(ranked(site)[0]) and "also failed 2026-03-01" in text(ranked(site)[0])
     shown = text(incident_page(site))
     assert "nan location mismatch" in shown and "8 times before this start, first on 2026-03-01 at commit3" in shown
