@@ -83,11 +83,16 @@ def remove(
     platform: Annotated[str | None, typer.Option(help="Such as rocm, cuda or windows. A key needs none.")] = None,
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type of a table's entry.")] = None,
     tests: Annotated[list[str] | None, typer.Option("--test", help="Only this method of a skipped class.")] = None,
+    tried: Annotated[
+        list[str] | None,
+        typer.Option("--tried", metavar="FILE@DIGEST", help="Refuse unless this code is as the skip's trial ran it."),
+    ] = None,
     write: Write = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Take skips out: those with the keys or at the lines given, or all of a platform's in a file or folder."""
     from bot.skips.edit.removal import Remover
+    from bot.skips.trial.sources import SourceOfTests
 
     if not platform and not all(map(is_key, places)):
         raise UserError("say whose skips to remove with --platform, or name each skip by its key")
@@ -97,6 +102,8 @@ def remove(
     if choice.listing.unread and not skips:
         unread = choice.listing.unread[0]
         raise CannotEdit(f"cannot read {unread.file}: {unread.reason}")
+    for skip in skips:
+        SourceOfTests.under(root).require_as_tried(skip, tried or ())
     parts = {}
     names = (types or []) + (tests or [])
     if names:

@@ -49,10 +49,10 @@ def _copy_skip_trials(history: History, situation: Situation) -> None:
         earlier = known.get(notes.skip_trial_key(note["platform"], note["key"]))
         if earlier and earlier.get("by") != "bot":
             continue  # what a person's own `skips trial` has counted is left as it is
-        if earlier and "source" in earlier and _rests_on(note, earlier):
+        if not earlier or not _rests_on(note, earlier):
+            note["source"] = sources.record(skip, map(file_of, note["tests"]))
+        elif "source" in earlier:
             note["source"] = earlier["source"]
-        else:
-            note["source"] = sources.record(skip, note["tests"], map(file_of, note["tests"]))
         notes.write_skip_trial(history, note)
 
 

@@ -182,10 +182,10 @@ class SkipListingNote(TypedDict):
 
 
 class TriedFile(TypedDict):
-    """Digests of a file that holds a skip or its tests."""
+    """Digests of a file that holds a skip or its tests, together with the conftest.py files above it."""
 
-    whole: str  # of its bytes
-    tests: str  # of the code of those tests
+    whole: str  # of their bytes
+    tests: str  # of their code, but for unrelated tests and skips
 
 
 class TriedSource(TypedDict):
@@ -214,8 +214,7 @@ class SkipTrialNote(TypedDict):
     problem: str | None
     decision: str  # the value of a `SkipDecision`
     by: NotRequired[Literal["bot"]]  # missing where a person ran the trial
-    source: NotRequired[TriedSource]
-    code: NotRequired[str]  # `SkipEvidence.code`
+    source: NotRequired[TriedSource]  # without it, the trial is void
     partial: NotRequired[dict[str, Any] | None]  # `SkipEvidence.partial`
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,10 +14,10 @@ from bot.history import note_table, rows, schema, writing
 from bot.history.copies import copies_in_job, copy_of_loose_file
 from bot.history.database import Database
 from bot.history.loading import load_excerpts, load_snapshot
+from bot.history.location import history_location
 from bot.history.loose_files import drop_copies_with_fewer_facts, is_stored_with_more_facts, stored_digests
 from bot.history.numbering import Numbering, next_id
 from bot.history.texts import drop_unused_texts
-from bot.settings.files import project_root
 from bot.support.strict_json import plain
 from bot.verdicts.snapshot import Snapshot
 from collectors.errors import UserError
@@ -280,14 +281,14 @@ def _after_removal(connection: sa.Connection) -> None:
 
 
 def default_location() -> str:
-    """Return FLAKEWARDEN_DB, or else a file in the project's `.flakewarden` folder, which is made if it is missing."""
-    if given := os.environ.get("FLAKEWARDEN_DB"):
-        return given
-    folder = project_root() / ".flakewarden"
-    folder.mkdir(exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
-    return str(folder / "history.db")
+    """Return `history_location`. The project's `.flakewarden` folder is made if the history is to be in it."""
+    location = history_location()
+    if not os.environ.get("FLAKEWARDEN_DB"):
+        folder = Path(location).parent
+        folder.mkdir(exist_ok=True)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+    return location
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def scan_skips(root: Path, settings: Settings) -> notes.SkipListingNote | None:
     try:
         listing = find_skips(root, settings)
         # Most skips only ask for a library or a device. To blame those too would take several times as long.
-        skips = [skip for skip in listing.skips if skip.platform == ELSEWHERE and skip.stance is Stance.CAPABILITY]
+        skips = [skip for skip in listing.skips if skip.platform == ELSEWHERE and skip.stance is not Stance.DEFECT]
         undated = set(skips)
         skips += with_ages(root, [skip for skip in listing.skips if skip not in undated])
     except UserError as error:  # such as git refusing another user's checkout

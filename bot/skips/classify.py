@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from bot.settings.skips import SkipSettings
-from bot.skips.model import OWN_REASON_PREFIX, Stance
+from bot.skips.analysis.condition_edits import names_capability
+from bot.skips.analysis.locations import SkipLocation
+from bot.skips.model import ELSEWHERE, OWN_REASON_PREFIX, Stance
 
 # A comment that decides the matter: `# flakewarden: keep` or `# flakewarden: trial`.
 MARKER = re.compile(r"flakewarden: (keep|trial)\b(?=\s*(?:$|[#(,;:-]))", re.MULTILINE)
@@ -60,11 +62,8 @@ def linked_issue(text: str) -> str | None:
     return None
 
 
-def stance_of(
-    *, reason: str, comment: str, is_capability: bool, names: Iterable[str], settings: SkipSettings
-) -> Stance:
-    """Classifies one skip. `is_capability` is what its condition says, and `names` are its file and `file::test`s."""
-    # Wording is weak evidence, so a marker comment and the settings come first.
+def decreed_stance(*, reason: str, comment: str, names: Iterable[str], settings: SkipSettings) -> Stance | None:
+    """Gives the stance that a marker, the settings or the bot gave a skip. `names` are its file and `file::test`s."""
     if marker := MARKER.search(comment):
         return Stance.CAPABILITY if marker[1] == "keep" else Stance.DEFECT
     subjects = [*names, reason]
@@ -74,9 +73,20 @@ def stance_of(
         return Stance.DEFECT
     if (reason or comment).startswith(OWN_REASON_PREFIX):
         return Stance.DEFECT
-    if is_capability:
+    return None
+
+
+def stated_stance(location: SkipLocation, *, reason: str, comment: str) -> Stance:
+    """Classifies a skip by its condition and its words. That is weaker evidence than a `decreed_stance`."""
+    by_wording = _stance_by_wording(reason, comment)
+    if location.platform != ELSEWHERE:
+        return Stance.CAPABILITY if location.is_capability else by_wording
+    # A condition that names no platform may ask for a library, or pick the cases that fail. Only the reason tells.
+    if by_wording is Stance.DEFECT:
+        return Stance.DEFECT
+    if location.is_capability or names_capability(location.code):
         return Stance.CAPABILITY
-    return _stance_by_wording(reason, comment)
+    return by_wording
 
 
 def _any_matches(subjects: list[str], patterns: Iterable[str]) -> bool:

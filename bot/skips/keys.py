@@ -4,7 +4,6 @@ A key alone is not enough for a command. It leaves out the `if`s around a skip. 
 order of their file, so the second takes over the first one's key when that is removed.
 """
 
-import ast
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -51,12 +50,6 @@ def pin_of(identity: Identity, reason: str, stance: str) -> str:
     return digest(identity.key, identity.form, reason, stance)[:PIN_DIGITS]
 
 
-def context_of(identity: Identity, location: SkipLocation, source: SourceFile) -> str:
-    """Makes `Skip.context`."""
-    entry = "".join(_texts_of_entry(location.entry, source))
-    return digest(identity.form, _without_spaces(entry))[:KEY_DIGITS]
-
-
 def digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()
 
@@ -75,16 +68,6 @@ def _conditions_of(location: SkipLocation, source: SourceFile) -> list[str]:
     if location.idiom in (Idiom.BODY, Idiom.MODULE):  # further conditions may lie inside its branch
         texts.append(_text_of_lines(source, *location.lines))
     return texts
-
-
-def _texts_of_entry(entry: ast.AST | None, source: SourceFile) -> list[str]:
-    """Gives the code of a table's entry. Its list of skips is left out, so that those can go one by one."""
-    if isinstance(entry, ast.Call):
-        keywords = [given for given in entry.keywords if given.arg != "skips"]
-        return [source.code(entry.func), *map(source.code, entry.args), *map(source.code, keywords)]
-    if isinstance(entry, ast.expr):
-        return [source.code(entry)]
-    return []
 
 
 def _text_of_lines(source: SourceFile, first: int, last: int) -> str:

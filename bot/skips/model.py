@@ -86,8 +86,9 @@ class Skip:
     comment: str = ""  # beside a reason that says nothing, such as "Skipped!"
     held: HeldTests = UNKNOWN_TESTS
     pin: str = ""  # a digest that changes with any of its conditions, its reason, or the skips identical to it
-    context: str = ""  # a digest of its conditions and its table entry, on which its trials depend
+    context: str = ""  # a digest of its conditions, on which its trials depend
     has_twins: bool = False  # only their order tells it from other skips of its file
+    tried_only_by_name: bool = False  # whatever its stance, a trial of its file or folder passes it over
 
     @property
     def explanation(self) -> str:

@@ -13,9 +13,9 @@ from bot.skips.analysis.held_tests import HeldTestCounter
 from bot.skips.analysis.locations import SkipLocation
 from bot.skips.analysis.marks import Marks
 from bot.skips.analysis.side_effects import SideEffects
-from bot.skips.classify import MARKER, linked_issue, says_flaky, says_nothing, stance_of
+from bot.skips.classify import MARKER, decreed_stance, linked_issue, says_flaky, says_nothing, stated_stance
 from bot.skips.idioms.registry import file_idiom
-from bot.skips.keys import Identity, context_of, identify, pin_of
+from bot.skips.keys import KEY_DIGITS, Identity, identify, pin_of
 from bot.skips.model import ELSEWHERE, HeldTests, Idiom, Skip
 from bot.skips.python_search import find_in_python
 from bot.sourcecode.modules import Module, Modules
@@ -106,21 +106,16 @@ class SkipProject:
         for location, identity in zip(locations, identify(file, source, locations), strict=True):
             comment = _comment_on(location, source, comment_mark)
             held = counter.count(location) if counter else location.held
-            skips[self._describe(file, source, location, identity, comment, held)] = location
+            skips[self._describe(file, location, identity, comment, held)] = location
         return FileSkips(source, module, comment_mark, skips)
 
-    def _describe(
-        self, file: str, source: SourceFile, location: SkipLocation, identity: Identity, comment: str, held: HeldTests
-    ) -> Skip:
-        # A condition that is about no platform asks for something such as a library, unless the skip says "flaky".
-        needs_something = location.platform == ELSEWHERE and not says_flaky(location.reason)
-        stance = stance_of(
-            reason=location.reason[:MAX_CLASSIFIED_LENGTH],
-            comment=comment[:MAX_CLASSIFIED_LENGTH],
-            is_capability=location.is_capability or needs_something,
-            names=[file, *(f"{file}::{test}" for test in location.tests)],
-            settings=self.settings.skips,
-        )
+    def _describe(self, file: str, location: SkipLocation, identity: Identity, comment: str, held: HeldTests) -> Skip:
+        words = {"reason": location.reason[:MAX_CLASSIFIED_LENGTH], "comment": comment[:MAX_CLASSIFIED_LENGTH]}
+        names = [file, *(f"{file}::{test}" for test in location.tests)]
+        decreed = decreed_stance(**words, names=names, settings=self.settings.skips)
+        stance = decreed or stated_stance(location, **words)
+        # A condition that names no platform may hold on machines that are nothing like the one under trial.
+        is_open_to_trials = location.platform != ELSEWHERE or decreed is not None or says_flaky(location.reason)
         remark = _on_one_line(MARKER.sub("", comment))[:MAX_REASON_LENGTH]
         reason = (location.reason or remark)[:MAX_REASON_LENGTH]
         if not says_nothing(reason) or remark == reason:
@@ -146,8 +141,9 @@ class SkipProject:
             refusal=location.refusal,
             held=held,
             pin=pin_of(identity, remark or reason, stance),
-            context=context_of(identity, location, source),
+            context=identity.form[:KEY_DIGITS],
             has_twins=identity.has_twins,
+            tried_only_by_name=not is_open_to_trials,
         )
 
 

@@ -14,7 +14,7 @@ from bot.skips.analysis.hazards import Hazards
 from bot.skips.analysis.locations import Scope, SkipLocation
 from bot.skips.analysis.marks import Marks
 from bot.skips.analysis.side_effects import SideEffects
-from bot.skips.analysis.syntax import functions_in, has_starred, is_test, name_or_callee
+from bot.skips.analysis.syntax import functions_in, has_starred, is_fixture, is_test, name_or_callee
 from bot.skips.idioms.decorators import Decorators
 from bot.skips.idioms.registry import EXPRESSION_IDIOMS, STATEMENT_IDIOMS
 from bot.skips.idioms.uncollected import UncollectedTests
@@ -122,9 +122,7 @@ class _Search:
 
     def _defines_a_skip(self, function: Function) -> bool:
         """Whether a function is a skip that tests use, and not code that holds a skip of its own."""
-        if is_test(function):
-            return False
-        if any(name_or_callee(decorator) == "fixture" for decorator in function.decorator_list):
+        if is_test(function) or is_fixture(function):
             return False
         if self.marks.vocabulary.decorator(function.name):
             # A longer name that returns nothing is a helper, such as `skip_hip_fft_bug()`.

@@ -190,6 +190,8 @@ def why_not_try(skip: Skip, choice: ChosenSkips) -> str | None:
         return "it states a capability or warns of harm: to try it anyway, put `flakewarden: trial` in its comment"
     if skip.stance is Stance.UNCLEAR and skip.key not in choice.named:
         return "its reason does not speak of a defect: to try it anyway, name it by its key or as FILE:LINE"
+    if skip.tried_only_by_name and skip.key not in choice.named:
+        return "its condition names no platform: to try it anyway, name it by its key or as FILE:LINE"
     return None
 
 

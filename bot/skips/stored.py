@@ -7,7 +7,7 @@ from typing import Any
 from bot.skips.model import Effect, HeldTests, Idiom, Skip, Stance
 from bot.support.strict_json import plain
 
-_INTERNAL = ("held", "pin", "context", "has_twins")
+_INTERNAL = ("held", "pin", "context", "has_twins", "tried_only_by_name")
 _PUBLIC = [field.name for field in fields(Skip) if field.name not in _INTERNAL]
 
 
@@ -42,4 +42,5 @@ def load_skip(stored: dict[str, Any]) -> Skip:
         pin=stored.get("pin", ""),
         context=stored.get("context", ""),
         has_twins=stored.get("has_twins", False),
+        tried_only_by_name=stored.get("tried_only_by_name", False),
     )

@@ -190,7 +190,11 @@ const flakewarden = (() => {
         row.hidden = !(fitsMenus && wanted.every((word) => texts.get(row).includes(word)));
       }
       for (const group of groups) {
-        group.hidden = !group.querySelector("tbody tr:not([hidden])");
+        const own = all("tbody tr", group);
+        const fitting = own.filter((row) => !row.hidden).length;
+        group.hidden = !fitting;
+        const label = group.querySelector(".matching");
+        if (label) label.textContent = fitting === own.length ? "" : `Showing ${fitting.toLocaleString("en")} of ${counted(own.length, "row")}. In all: `;
         if (wanted.length) group.open = true;
       }
       if (sort !== lastOrder) sortRows(sort);

@@ -91,6 +91,7 @@ def add_notes(history, root, text="ROCm gives wrong results", test=MATMUL, url="
     ]
     history.put_note("skips", "listing", {"version": 1, "time": time, "skips": skips})
     trial = {"version": 1, "platform": "rocm", "passes": 20, "needed": 20, "problem": None, "time": time}
+    trial["source"] = {"context": "", "files": {}}
     history.put_note("skip-trial", "rocm|a", trial | {"key": "a", "decision": "keep", "failure": text})
     history.put_note("skip-trial", "rocm|b", trial | {"key": "b", "decision": "remove", "failure": None})
     site = {"version": 1, "platform": "cuda", "file": "tests/helpers.py", "line": 41, "function": "assert_allclose"}

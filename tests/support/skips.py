@@ -81,7 +81,7 @@ class Project:
     def tried(self, skip, decision="remove", tests=None, **fields):
         """Notes a trial of the files as they are now, as `skips trial` would."""
         tests = tests or [f"{skip.file}::{test}" for test in skip.tests]
-        source = SourceOfTests.under(self.root).record(skip, tests, map(file_of, tests))
+        source = SourceOfTests.under(self.root).record(skip, map(file_of, tests))
         note = {"key": skip.key, "file": skip.file, "line": skip.line, "platform": skip.platform, "tests": tests}
         note |= {"time": "2026-03-01T00:00:00+00:00", "passes": 20, "processes": 20, "needed": 20, "source": source}
         note |= {"decision": decision, "failure": None, "problem": None, **fields}

@@ -7,10 +7,12 @@ from bot.report.page import Page, Values
 from bot.report.side_data import SideData
 from bot.skips.cleanup.outlook import Outlook
 from bot.skips.cleanup.plan import CleanUp, PlannedSkip, SkipGroup
+from collectors.test_ids import is_test_file
 
 MAX_ENTRIES = 500
 MAX_SKIPS = 5000
 MAX_UNFOLDED_SKIPS = 20
+MAX_UNREAD = 20
 
 # The CSS class that colours an outlook. The others are grey.
 _TONES = {
@@ -45,12 +47,17 @@ def _shown_groups(clean_up: CleanUp) -> list[_ShownGroup]:
 
 def _values(overview: Overview, notes: SideData) -> Values:
     clean_up = notes.clean_up
+    unread = notes.skip_listing.get("unread", []) if notes.skip_listing else []
+    # Test files come first, as they are where skips are.
+    unread = sorted(unread, key=lambda path: not is_test_file(path["file"]))
     return {
         "quarantined": [(entry, overview.verdict_for(entry)) for entry in notes.quarantine[:MAX_ENTRIES]],
         "clean_up": clean_up,
         "groups": _shown_groups(clean_up),
         "max_skips": MAX_SKIPS,
-        "can_go": [planned.document() for planned in clean_up.skips if planned.prospect.outlook is Outlook.CAN_GO],
+        "can_go": clean_up.outlooks[Outlook.CAN_GO],
+        "unread": unread[:MAX_UNREAD],
+        "unread_count": len(unread),
         "skip_platforms": sorted({planned.skip.platform for planned in clean_up.skips}),
         "tones": _TONES,
     }

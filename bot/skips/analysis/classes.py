@@ -4,9 +4,10 @@ import ast
 from collections import defaultdict
 from functools import cached_property
 
-from bot.skips.analysis.syntax import name_or_callee, tests_defined_in
+from bot.skips.analysis.syntax import is_test, name_or_callee
+from bot.sourcecode.modules import MAX_HOPS, Module, Modules
 from bot.sourcecode.python import Function
-from bot.sourcecode.scopes import statements
+from bot.sourcecode.scopes import bindings, statements
 
 
 class FileClasses:
@@ -14,18 +15,17 @@ class FileClasses:
 
     def __init__(self, tree: ast.Module) -> None:
         self.names: dict[ast.ClassDef, str] = {}  # `Outer::Inner`, in the order of the text
-        self.conditional: set[ast.ClassDef] = set()  # those that may never be defined
         self._foreign_bases: dict[ast.ClassDef, list[str]] = {}
         self._latest: dict[str, ast.ClassDef] = {}
         self._lineages: dict[ast.ClassDef, list[ast.ClassDef]] = {}
+        self._module_names = _last_binders(tree.body)
         self._read(tree.body, prefix="")
+        self.functions = _tests_among(self._module_names)  # the tests that are in no class
 
     def _read(self, block: list[ast.stmt], prefix: str) -> None:
-        for statement, path in statements(block):
+        for statement, _ in statements(block):
             if not isinstance(statement, ast.ClassDef):
                 continue
-            if path:
-                self.conditional.add(statement)
             inherited = []
             self._foreign_bases[statement] = []
             for base in statement.bases:
@@ -60,12 +60,62 @@ class FileClasses:
         return [name for ancestor in self.lineage(owner) for name in self._foreign_bases[ancestor]]
 
     def is_collected(self, owner: ast.ClassDef) -> bool:
-        """Whether a runner takes it for a class of tests, and not for a mixin."""
-        return owner.name.startswith("Test") or any("Test" in name for name in self.foreign_bases(owner))
+        """Whether a runner may take it for a class of tests, and not for a mixin."""
+        return owner.name.startswith("Test") or bool(self.foreign_bases(owner))
+
+    def is_surely_collected(self, owner: ast.ClassDef, *, is_test_case: bool) -> bool:
+        if self._module_names.get(owner.name) is not owner:
+            return False  # it is inside another, is defined under a condition, or is deleted or replaced
+        members = self._members(owner)
+        if "__test__" in members or any(map(_is_abstract, members.values())):
+            return False
+        if is_test_case:
+            return True
+        return owner.name.startswith("Test") and members.keys().isdisjoint(("__init__", "__new__"))
 
     def tests_of(self, owner: ast.ClassDef) -> dict[str, Function]:
         """Gives its own and its inherited tests, by name."""
-        tests = {}
+        return _tests_among(self._members(owner))
+
+    def _members(self, owner: ast.ClassDef) -> dict[str, ast.stmt | None]:
+        members = {}
         for ancestor in reversed(self.lineage(owner)):
-            tests.update({test.name: test for test in tests_defined_in(ancestor)})
-        return tests
+            members.update(self._own_members[ancestor])
+        return members
+
+    @cached_property
+    def _own_members(self) -> dict[ast.ClassDef, dict[str, ast.stmt | None]]:
+        return {owner: _last_binders(owner.body) for owner in self.names}
+
+
+def derives_from_test_case(owner: ast.ClassDef, module: Module, modules: Modules, hops: int = MAX_HOPS) -> bool:
+    """Whether the bases of a class lead to a `TestCase`, through any of the project's files."""
+    for base in owner.bases:
+        if "TestCase" in name_or_callee(base):
+            return True
+        meanings = modules.meanings(module, base) if hops else []
+        if len(meanings) != 1:
+            continue
+        home = meanings[0].home
+        definition = meanings[0].binder.statement
+        if isinstance(definition, ast.ClassDef) and derives_from_test_case(definition, home, modules, hops - 1):
+            return True
+    return False
+
+
+def _last_binders(block: list[ast.stmt]) -> dict[str, ast.stmt | None]:
+    """Gives the statement that last binds or deletes each name, or None if that is under a condition."""
+    binders = {}
+    for statement, path in statements(block):
+        for name, _ in bindings(statement):
+            binders[name] = None if path else statement
+    return binders
+
+
+def _tests_among(members: dict[str, ast.stmt | None]) -> dict[str, Function]:
+    functions = {name: member for name, member in members.items() if isinstance(member, Function)}
+    return {name: function for name, function in functions.items() if name.startswith("test") and is_test(function)}
+
+
+def _is_abstract(member: ast.stmt | None) -> bool:
+    return isinstance(member, Function) and "abstractmethod" in map(name_or_callee, member.decorator_list)

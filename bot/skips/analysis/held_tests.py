@@ -5,15 +5,17 @@ Nothing is imported, so a count is exact only where the source leaves no doubt. 
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from bot.skips.analysis.cases import SOME, Cases, cases_from
-from bot.skips.analysis.classes import FileClasses
+from bot.skips.analysis.classes import FileClasses, derives_from_test_case
 from bot.skips.analysis.exports import module_stem
 from bot.skips.analysis.locations import SkipLocation
-from bot.skips.analysis.syntax import is_test, last_line, name_or_callee
+from bot.skips.analysis.reach import depends_on_the_case, sure_calls
+from bot.skips.analysis.syntax import is_fixture, is_test, last_line, name_or_callee
 from bot.skips.model import UNKNOWN_TESTS, Effect, HeldTests, Idiom
 from bot.sourcecode.modules import Module, Modules
 from bot.sourcecode.python import Definition, Function, names_in, parameter_names
@@ -24,6 +26,9 @@ from collectors.test_ids import is_test_file
 _PLAIN_PARAMETERS = frozenset(("self", "cls", "request", "tmp_path", "tmpdir", "monkeypatch", "capsys", "caplog"))
 # Signs that a file makes further tests while it is imported or collected.
 _MAKES_TESTS = re.compile(r"pytest_generate_tests|\bparams=|globals\(\)|load_tests|pytestmark\b.*parametrize")
+# Signs that it keeps some from the runner, other than by `__test__` in a class.
+_HIDES_TESTS = re.compile(r"^__test__\b|\.__test__\b|@nottest", re.MULTILINE)
+_SET_UPS = ("setUp", "setUpClass", "asyncSetUp", "setup_method", "setup_class")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class HeldTestCounter:
             return _in_table(location)
         if location.idiom is Idiom.BLOCK_LIST:
             return UNKNOWN_TESTS  # its tests are in other files
+        if self._hides_tests:
+            return UNKNOWN_TESTS
         functions = [owner for owner in location.owners if isinstance(owner, Function)]
         if any(isinstance(owner, ast.ClassDef) and owner not in self._classes.names for owner in location.owners):
             return UNKNOWN_TESTS  # a function makes the class, perhaps many times
@@ -51,21 +58,23 @@ class HeldTestCounter:
             return self._in_function(location, functions[0])
         if location.idiom is Idiom.PARAM:
             return UNKNOWN_TESTS  # a list of cases, which any test may use
+        if _is_for_some_cases(location):
+            return UNKNOWN_TESTS
         if location.owners:
             return self._on_class(location.owners[-1])
         return self._on_module(location)
 
     def _in_function(self, location: SkipLocation, function: Function) -> HeldTests:
-        picks_cases = _depends_on_the_case(location, function)
+        picks_cases = _is_for_some_cases(location) or depends_on_the_case(location, function, self.module)
         holder = location.owners[: location.owners.index(function)]
         if not is_test(function):
-            if picks_cases:
+            if picks_cases or location.idiom is not Idiom.BODY:  # a mark on a helper does nothing
                 return UNKNOWN_TESTS
-            if holder and function.name.lower().startswith("setup"):
+            if holder and _is_set_up(function):
                 return self._on_set_up(holder[-1], function)
-            return self._held(self._users_of(function), is_complete=False)
+            return self._held(self._users_of(function, holder), is_complete=False)
 
-        tests = [_Test(function)]
+        tests = [_Test(function)] if self._classes.functions.get(function.name) is function else []
         is_complete = True
         if holder and isinstance(holder[-1], ast.ClassDef):
             tests = self._inheriting(holder[-1], function)
@@ -113,25 +122,32 @@ class HeldTestCounter:
         collected = filter(self._classes.is_collected, self._classes.family(owner))
         return [_Test(function, heir) for heir in collected if self._tests_of(heir).get(function.name) is function]
 
-    def _users_of(self, helper: Function) -> list[_Test]:
+    def _users_of(self, helper: Function, holder: Sequence[Definition]) -> list[_Test]:
         """Finds the tests of this file that take a fixture, or call a helper whatever happens."""
-        return [test for test in self._all_tests if helper.name in self._sure_uses[test.function]]
+        if self._definitions[helper.name] > 1:
+            return []  # a test may mean its namesake
+        tests = self._all_tests
+        if holder:
+            tests = [test for test in tests if test.owner and holder[-1] in self._classes.lineage(test.owner)]
+        if is_fixture(helper):
+            return [test for test in tests if helper.name in _fixtures_of(test.function)]
+        callee = f"self.{helper.name}" if holder else helper.name
+        return [test for test in tests if callee in self._sure_calls[test.function]]
 
     @cached_property
-    def _sure_uses(self) -> dict[Function, set[str]]:
-        uses = {}
-        for test in self._all_tests:
-            calls = [getattr(statement, "value", None) for statement in test.function.body]
-            called = {name_or_callee(call) for call in calls if isinstance(call, ast.Call)}
-            uses[test.function] = called | set(parameter_names(test.function))
-        return uses
+    def _sure_calls(self) -> dict[Function, set[str]]:
+        return {test.function: sure_calls(test.function) for test in self._all_tests}
+
+    @cached_property
+    def _definitions(self) -> Counter[str]:
+        return Counter(definition.name for definition in self.module.scopes.definitions(self.module.tree))
 
     def _held(self, tests: Sequence[_Test], is_complete: bool, one_case_at: int | None = None) -> HeldTests:
         """Adds up the cases of some tests. Of the decorator at the line `one_case_at`, only one case counts."""
         counts = {}
         is_exact = is_complete and not self._makes_tests
         for test in tests:
-            if test.owner in self._classes.conditional:
+            if test.owner and test.owner not in self._surely_collected:
                 is_exact = False
                 continue
             cases = self._cases_of(test, one_case_at)
@@ -172,8 +188,7 @@ class HeldTestCounter:
 
     @cached_property
     def _all_tests(self) -> list[_Test]:
-        functions = [node for node in self.module.tree.body if isinstance(node, Function) and is_test(node)]
-        return [*map(_Test, functions), *self._tests_in(self._classes.names)]
+        return [*map(_Test, self._classes.functions.values()), *self._tests_in(self._classes.names)]
 
     def _shows_all_its_tests(self, owner: ast.ClassDef) -> bool:
         if any(not name.endswith("TestCase") for name in self._classes.foreign_bases(owner)):
@@ -206,6 +221,19 @@ class HeldTestCounter:
         return names | set(re.findall(r"setattr\(\s*(\w+)", self.module.source.text))
 
     @cached_property
+    def _surely_collected(self) -> set[ast.ClassDef]:
+        collected = set()
+        for owner in self._classes.names:
+            is_test_case = derives_from_test_case(owner, self.module, self.modules)
+            if self._classes.is_surely_collected(owner, is_test_case=is_test_case):
+                collected.add(owner)
+        return collected
+
+    @cached_property
+    def _hides_tests(self) -> bool:
+        return _HIDES_TESTS.search(self.module.source.text) is not None
+
+    @cached_property
     def _makes_tests(self) -> bool:
         return _MAKES_TESTS.search(self.module.source.text) is not None
 
@@ -221,19 +249,22 @@ def _in_table(location: SkipLocation) -> HeldTests:
     return HeldTests(cases=((location.tests[0], 1),))
 
 
-def _depends_on_the_case(location: SkipLocation, function: Function) -> bool:
-    """Whether a skip inside a function may be reached for some of its arguments only."""
-    if location.idiom is not Idiom.BODY:
+def _is_for_some_cases(location: SkipLocation) -> bool:
+    """Whether a skip is an argument of another decorator, or is given a function that picks the cases."""
+    if location.idiom is not Idiom.DECORATOR:
         return False
-    if location.owners[-1] is not function:
-        return True  # it is in an inner function, which may not be called
-    if not location.path:
-        return False
-    local_names = set(parameter_names(function))
-    for statement, _ in statements(function.body):
-        if isinstance(statement, ast.Assign):
-            local_names |= {name for target in statement.targets for name in names_in(target)}
-    return any(turn.condition is None or names_in(turn.condition) & local_names for turn in location.path)
+    return not location.code.startswith("@") or "lambda" in location.code
+
+
+def _is_set_up(method: Function) -> bool:
+    """Whether a runner calls a method before each test of its class."""
+    if not is_fixture(method):
+        return method.name in _SET_UPS
+    return any("autouse=True" in ast.unparse(decorator) for decorator in method.decorator_list)
+
+
+def _fixtures_of(test: Function) -> set[str]:
+    return set(parameter_names(test)) - cases_from(test.decorator_list).parameters
 
 
 def _defines_its_tests_plainly(block: list[ast.stmt]) -> bool:

@@ -48,7 +48,6 @@ class SkipLocation:
     name_hints: tuple[str, ...] = ()  # the name of every test that it holds back has all of these in it
     owners: tuple[Definition, ...] = ()  # the classes and functions around it, outermost first
     path: tuple[Turn, ...] = ()  # for a statement: the `if`s and other blocks around it, within the last of those
-    entry: ast.AST | None = None  # the table entry that it is in
     lead_in: str = ""  # outside Python: the code before it that holds its conditions
     held: HeldTests = UNKNOWN_TESTS  # outside Python; for Python, `held_tests` counts them
 

@@ -97,7 +97,11 @@ def functions_in(node: ast.AST) -> list[Function]:
 
 
 def is_test(node: ast.AST) -> bool:
-    return isinstance(node, Function) and node.name.lower().startswith("test")
+    return isinstance(node, Function) and node.name.lower().startswith("test") and not is_fixture(node)
+
+
+def is_fixture(function: Function) -> bool:
+    return any(name_or_callee(decorator) == "fixture" for decorator in function.decorator_list)
 
 
 def tests_defined_in(owner: Definition) -> list[Function]:

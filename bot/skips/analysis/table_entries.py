@@ -36,7 +36,7 @@ def named_fields(entry: ast.Call | ast.Dict) -> dict[str | None, ast.expr]:
 def location_in_entry(idiom: Idiom, skip: Node, entry: ast.expr, scope: Scope, module: Module) -> SkipLocation:
     """Begins the record of a skip that stands inside an entry."""
     location = scope.location(idiom, lines_of(skip), module.source.code(skip))
-    location = replace(location, entry=entry, entry_lines=lines_of(entry))
+    location = replace(location, entry_lines=lines_of(entry))
     if idiom is Idiom.PARAM:
         # A pytest case has no name, and belongs to the test that it stands above.
         values = entry.args if isinstance(entry, ast.Call) else []

@@ -21,11 +21,15 @@ def trial_command(skip: Skip, prospect: Prospect, trials: Sequence[PastTrial]) -
     return _command("trial", skip, _option("--platform", platform))
 
 
-def remove_command(skip: Skip, prospect: Prospect) -> str | None:
+def remove_command(skip: Skip, prospect: Prospect, trials: Sequence[PastTrial]) -> str | None:
     """The command changes the file only if trials have shown that it may. Otherwise it prints the diff."""
     if not skip.editable:
         return None
     options = []
+    if prospect.outlook.is_ready:
+        # The checkout in which it is pasted may have no history, so the command itself says what was tried.
+        for code in sorted({code for trial in trials for code in trial.tried_code}):
+            options += _option("--tried", code)
     for part in prospect.parts:
         options += _option("--test" if skip.idiom is Idiom.DECORATOR else "--type", part)
     if prospect.outlook.is_ready:

@@ -34,6 +34,11 @@ class PastTrial:
         partial = self.note.get("partial")
         return partial["parts"] if partial else []
 
+    @property
+    def tried_code(self) -> list[str]:
+        """`FILE@DIGEST` for each file that it ran, as `skips remove --tried` takes them."""
+        return [f"{file}@{tried['tests']}" for file, tried in self.note["source"]["files"].items()]
+
     def document(self) -> dict[str, Any]:
         """Gives the note as JSON. Of a void one, nothing is left that could be taken for evidence."""
         document = {name: value for name, value in self.note.items() if name != "source"} | {"void": self.is_void}
@@ -62,8 +67,10 @@ def trials_by_skip(
     sources = SourceOfTests.under(root)
 
     def is_void(skip: Skip, note: SkipTrialNote) -> bool:
+        if "source" not in note:
+            return True
         if sources.read(skip.file) is not None:
-            return sources.have_changed(skip, note)
+            return sources.have_changed(skip, note["source"])
         return known_void.get(skip_trial_key(note["platform"], skip.key)) == note["time"]
 
     trials = {}

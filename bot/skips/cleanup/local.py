@@ -1,12 +1,11 @@
 """What `skips list` takes from the project's history, if there is one, and what it leaves there."""
 
-import os
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.history.location import has_history
 from bot.history.notes import SKIP_LISTING, SKIP_TRIALS, SkipListingNote, skip_trial_key
-from bot.settings.files import project_root
 from bot.skips.cleanup.evidence import PastTrial, trials_by_skip
 from bot.skips.model import SkipListing
 from bot.support.strict_json import plain
@@ -17,7 +16,7 @@ def trials_in_history(
     root: Path, listing: SkipListing, *, store_listing: bool, warn: Callable[[str], None]
 ) -> dict[str, list[PastTrial]]:
     """Gives the trials by each skip's key. `store_listing` keeps the skips there, for a report with no checkout."""
-    if not _has_history():
+    if not has_history():
         return {}
     from bot.history.store import open_history  # late: it is slow to import
 
@@ -32,12 +31,6 @@ def trials_in_history(
         warn(f"The skips' trials are left out: {error}")
         return {}
     return trials
-
-
-def _has_history() -> bool:
-    """Looks without `default_location`, which would make the folder: a listing leaves the project as it is."""
-    location = os.environ.get("FLAKEWARDEN_DB") or str(project_root() / ".flakewarden" / "history.db")
-    return "://" in location or os.path.exists(location)
 
 
 def _note_of(listing: SkipListing, trials: Sequence[PastTrial]) -> SkipListingNote:

@@ -44,7 +44,7 @@ class PlannedSkip:
 
     @property
     def remove_command(self) -> str | None:
-        return remove_command(self.skip, self.prospect)
+        return remove_command(self.skip, self.prospect, self.trials)
 
     def document(self) -> dict[str, Any]:
         return {

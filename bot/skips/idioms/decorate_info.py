@@ -53,7 +53,6 @@ class DecorateInfos(ExpressionIdiom):
             tests=(tests,),
             scope=f"{scope.name}[{operator_name}]",
             name_hints=tuple(hint for hint in hints if hint),
-            entry=operator,
         )
 
     def _where_active(self, call: ast.Call, in_decorator: Platforms) -> Platforms:

@@ -1,19 +1,31 @@
-"""Picks the code of some tests out of their file. The rest of it may change every day, and runs have to add up."""
+"""Picks out of a file the code that a skip's trial rests on: all of it but for unrelated tests and skips.
+
+Those change every day, and runs have to add up.
+"""
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from bot.settings.load import Settings
 from bot.skips.analysis.classes import FileClasses
 from bot.skips.analysis.syntax import is_test
 from bot.skips.idioms import gtest
 from bot.skips.keys import digest
-from bot.skips.model import Skip
+from bot.skips.model import ELSEWHERE, EVERYWHERE, Idiom, Skip
+from bot.skips.trial.without_skips import without_skips
+from bot.skips.vocabulary import Vocabulary
 from bot.sourcecode.cpp import Layout
-from bot.sourcecode.python import Definition, Function, Import, names_in, parameter_names
-from bot.sourcecode.scopes import bindings, statements
+from bot.sourcecode.modules import Module
+from bot.sourcecode.python import Definition, Function, Import
+from bot.sourcecode.scopes import imported
 from bot.sourcecode.text import SourceFile
-from collectors.test_ids import function_name, holder_of, own_name
+from collectors.test_ids import classes_of, function_name, has_path, holder_of, own_name
+
+# Each of these skips is on one entry of a table or a list, and the other entries are other tests or cases.
+_ON_AN_ENTRY = (Idiom.TABLE, Idiom.FLAG, Idiom.PARAM, Idiom.DECORATE_INFO, Idiom.BLOCK_LIST)
+# Code elsewhere makes tests of these, so their names need not be those of any function.
+_ON_GENERATED_TESTS = (Idiom.TABLE, Idiom.FLAG, Idiom.DECORATE_INFO)
 
 
 def hash_of_named_tests(skip: Skip, tree: ast.Module | None) -> str:
@@ -27,15 +39,20 @@ def hash_of_named_tests(skip: Skip, tree: ast.Module | None) -> str:
 
 
 def gtest_code(source: SourceFile, tests: Collection[str]) -> list[str]:
-    """Gives the text of the GoogleTest tests with these names, or of all if there are no names."""
+    """Gives a file's text without the GoogleTest tests that are not named. If none of them is, all stay."""
     code = Layout(source).code
     heads = list(gtest.TEST.finditer(code))
     names = {part for test in tests for part in test.replace("::", "/").replace(".", "/").split("/")}
-    texts = []
-    for head in heads:
-        if not tests or names.issuperset(gtest.suite_and_name(head)):
-            texts.append("".join(source.text[head.start() : _end_of_body(code, head.end())].split()))
-    return texts
+    unrelated = [head for head in heads if not names.issuperset(gtest.suite_and_name(head))]
+    if len(unrelated) == len(heads):
+        unrelated = []
+    pieces = []
+    start = 0
+    for head in unrelated:
+        pieces.append(source.text[start : head.start()])
+        start = _end_of_body(code, head.end()) + 1
+    pieces.append(source.text[start:])
+    return ["".join("".join(pieces).split())]
 
 
 def _end_of_body(code: str, start: int) -> int:
@@ -48,67 +65,101 @@ def _end_of_body(code: str, start: int) -> int:
 
 
 class PythonTestCode:
-    """The code that the tests of one Python file run, as far as it is in that file."""
+    """One Python file without its skips, comments and layout, taken apart into its tests, its imports and the rest."""
 
-    def __init__(self, tree: ast.Module) -> None:
-        self.tree = tree
-        self._classes = FileClasses(tree)
-        self._module_level: dict[str, list[ast.stmt]] = defaultdict(list)
-        for statement, _ in statements(tree.body):
-            if not isinstance(statement, Import):
-                for name, _ in bindings(statement):
-                    self._module_level[name].append(statement)
-        self._functions: dict[str, list[ast.AST]] = defaultdict(list)
-        for block in (tree.body, *(owner.body for owner in self._classes.names)):
-            for statement, _ in statements(block):
-                if isinstance(statement, Function):
-                    self._functions[statement.name].append(statement)
+    def __init__(self, original: Module) -> None:
+        module, self._skips = without_skips(original)
+        self._vocabulary = Vocabulary(Settings())
+        self._used_anywhere = _words_in(original.tree)
+        self._imports = [statement for statement in module.tree.body if isinstance(statement, Import)]
+        self._holders: dict[Function, str] = {}  # each test's class, or "" for none
+        self._by_name: dict[str, list[Function]] = defaultdict(list)
+        holders: dict[ast.Module | ast.ClassDef, str] = {module.tree: ""}
+        holders.update(FileClasses(module.tree).names.items())
+        for holder, name in holders.items():
+            for member in holder.body:
+                if isinstance(member, Function) and is_test(member):
+                    self._holders[member] = name
+                    self._by_name[member.name].append(member)
+            holder.body = [member for member in holder.body if not is_test(member) and member not in self._imports]
+        self._rest = digest(ast.unparse(module.tree))
+        self._used_by_the_rest = _words_in(module.tree)
+        self._used_by = {test: _words_in(test) for test in self._holders}
+        self._digests = {test: digest(holder, ast.unparse(test)) for test, holder in self._holders.items()}
 
-    def of_test(self, test: str) -> list[ast.AST]:
-        """Finds a test's function and the rest of its class but for other tests. A generated test may have none."""
-        name = function_name(test)
-        defined = _longest_start(name, self._functions)
-        if defined is None:
-            return []
-        functions = self._functions[defined]
-        class_name = _longest_start(holder_of(test).rpartition("::")[2], {owner.name for owner in self._classes.names})
-        owners = [owner for owner in self._classes.names if owner.name == class_name]
-        lineage = [ancestor for owner in owners for ancestor in self._classes.lineage(owner)]
-        members = [member for ancestor in lineage for member, _ in statements(ancestor.body)]
-        own_functions = [function for function in functions if function in members]
-        decorators = [decorator for ancestor in lineage for decorator in ancestor.decorator_list]
-        return [*(own_functions or functions), *decorators, *(member for member in members if not is_test(member))]
+    def under_trial(self, skip: Skip, names: Sequence[str]) -> list[str]:
+        """Gives the code of a skip's trial. Unless each of the `names` is a test of this file, all its tests count."""
+        found = [self._tests_named(name) for name in names]
+        named = {test for tests in found for test in tests}
+        related = set(self._holders)
+        if found and all(found) and skip.idiom not in _ON_GENERATED_TESTS:
+            related = self._with_callers_and_callees(named)
+        used = self._used_by_the_rest.union(*(self._used_by[test] for test in related))
+        if skip.idiom in (Idiom.MODULE, Idiom.PYTESTMARK) and not skip.tests:
+            named = related
+        return [
+            self._rest,
+            *self._imports_for(used),
+            *sorted(self._digests[test] for test in related),
+            *self._skips_on(named, skip),
+        ]
 
-    def helpers(self) -> list[ast.AST]:
-        """Gives the functions that are no tests. One of them may be what generates a test."""
-        return [function for functions in self._functions.values() for function in functions if not is_test(function)]
+    def _tests_named(self, test: str) -> list[Function]:
+        """Finds a test in its class. One that is inherited may be any test of that name."""
+        namesakes = self._by_name.get(function_name(test), [])
+        holder = "::".join(classes_of(test)) if has_path(test) else holder_of(test)
+        own = [function for function in namesakes if self._holders[function] == holder]
+        return own or namesakes
 
-    def text_of(self, nodes: Iterable[ast.AST], *, with_variables: bool) -> list[str]:
-        """Gives the code of some nodes and of the module's names that they use, without comments or layout."""
-        reached = dict.fromkeys(nodes)
+    def _with_callers_and_callees(self, tests: set[Function]) -> set[Function]:
+        """Adds the tests that mention one of these, and those that any code which counts mentions."""
+        names = {test.name for test in tests}
+        reached = tests | {test for test, used in self._used_by.items() if not names.isdisjoint(used)}
+        reached.update(self._mentioned_in(self._used_by_the_rest))
         waiting = list(reached)
         while waiting:
-            for statement in self._used_by(waiting.pop()):
-                is_wanted = with_variables or isinstance(statement, Definition)
-                if is_wanted and statement not in reached:
-                    reached[statement] = None
-                    waiting.append(statement)
-        return sorted(ast.unparse(node) for node in reached)
+            callees = self._mentioned_in(self._used_by[waiting.pop()]) - reached
+            reached |= callees
+            waiting += callees
+        return reached
 
-    def _used_by(self, node: ast.AST) -> Iterator[ast.stmt]:
-        names = names_in(node)
-        if isinstance(node, Function):
-            names.update(parameter_names(node))  # which may be fixtures
-        for name in names:
-            for statement in self._module_level.get(name, ()):
-                # `super(TestOps, self)` would bring in every test of the class.
-                if not isinstance(statement, ast.ClassDef) or not self._classes.tests_of(statement):
-                    yield statement
+    def _mentioned_in(self, words: Iterable[str]) -> set[Function]:
+        return {test for word in words for test in self._by_name.get(word, ())}
+
+    def _imports_for(self, used: set[str]) -> Iterator[str]:
+        """Leaves out what only unrelated tests and skips use. An import that nothing uses is there for its effect."""
+        for statement in self._imports:
+            for alias in statement.names:
+                name, origin = imported(statement, alias)
+                is_for_skips = self._vocabulary.decorator(name) or self._vocabulary.predicate(name)
+                is_for_its_effect = name not in self._used_anywhere and not is_for_skips
+                if name in used or is_for_its_effect:
+                    yield f"{origin.module} {alias.name} {name}"
+
+    def _skips_on(self, tests: set[Function], skip: Skip) -> Iterator[str]:
+        """Gives the skips that may have kept some of these tests' cases out of a skip's trial."""
+        if not tests:
+            return
+        used = {word for test in tests for word in self._used_by[test]}
+        for other in self._skips:
+            if other.platform not in (skip.platform, EVERYWHERE, ELSEWHERE):
+                continue
+            if other.idiom in _ON_AN_ENTRY and skip.idiom in _ON_AN_ENTRY:
+                continue
+            is_on_a_test = any(not tests.isdisjoint(self._tests_named(name)) for name in other.tests)
+            is_in_a_helper = any(function_name(name) in used for name in other.tests)
+            if is_on_a_test or is_in_a_helper or not other.tests:
+                yield "".join(f"{other.scope}:{other.code}".split())
 
 
-def _longest_start(name: str, defined: Collection[str]) -> str | None:
-    """Generated tests and classes add to the name in the source: `test_add_cuda_float16`, `TestOpsCUDA`."""
-    for length in range(len(name), 0, -1):
-        if name[:length] in defined:
-            return name[:length]
-    return None
+def _words_in(code: ast.AST) -> set[str]:
+    """Gives the names, attributes and parameters in some code. A parameter may ask for a fixture."""
+    words = set()
+    for node in ast.walk(code):
+        if isinstance(node, ast.Name):
+            words.add(node.id)
+        elif isinstance(node, ast.Attribute):
+            words.add(node.attr)
+        elif isinstance(node, ast.arg):
+            words.add(node.arg)
+    return words

@@ -110,7 +110,7 @@ def try_and_remember(
     """
     sources = SourceOfTests.under(project.root)
     for skip in skips:
-        sources.read(skip.file)  # now, so that an edit during the trial voids its evidence
+        sources.with_conftests(skip.file)  # now, so that an edit during the trial voids its evidence
     earlier = {} if reset else _stored_evidence(history, platform, skips, sources)
     folder = Path.cwd() if Path.cwd().is_relative_to(project.root) else project.root
     index = SourceTestIndex(project)
@@ -120,8 +120,7 @@ def try_and_remember(
 
     def remember(skip: Skip, new: SkipEvidence) -> None:
         result = result_with(skip, new)
-        tests = result.evidence.tests
-        source = sources.record(skip, tests, _files_of(tests, skip, folder, index))
+        source = sources.record(skip, _files_of(result.evidence.tests, skip, folder, index))
         write_skip_trial(history, result.note(platform, source), result.document())
         tell(result)
 
@@ -156,7 +155,7 @@ def _stored_evidence(
         except ValidationError as error:
             message = "the history has trials that this flakewarden cannot read: upgrade it, or use --reset"
             raise UserError(message) from error
-        if sources.have_changed(skip, notes[key]):
+        if sources.have_changed(skip, notes[key].get("source")):
             evidence[skip.key] = evidence[skip.key].voided()
     return evidence
 

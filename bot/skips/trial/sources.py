@@ -1,30 +1,27 @@
 """Records the code that a skip's trial ran, and tells later whether that has changed, which voids the evidence."""
 
-import ast
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+import shlex
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from pathlib import Path
-from posixpath import basename
+from pathlib import Path, PurePosixPath
 
-from bot.history.notes import SkipTrialNote, TriedFile, TriedSource
+from bot.history.notes import TriedFile, TriedSource
 from bot.skips.keys import KEY_DIGITS, digest
-from bot.skips.model import Idiom, Skip
+from bot.skips.model import Skip
 from bot.skips.test_index import LIST_IDIOMS
-from bot.skips.trial.code_of_tests import PythonTestCode, gtest_code, hash_of_named_tests
+from bot.skips.trial.code_of_tests import PythonTestCode, gtest_code
 from bot.sourcecode import cpp
-from bot.sourcecode.modules import UNREADABLE
-from bot.sourcecode.python import parse
-from bot.sourcecode.text import decode_source, require_parsable
-from collectors.test_ids import file_of, has_path
+from bot.sourcecode.errors import CannotEdit
+from bot.sourcecode.modules import UNREADABLE, Module
+from bot.sourcecode.text import SourceFile, decode_source, require_parsable
+from collectors.errors import UserError
 
-FILES_KEPT_PARSED = 8
-# The other entries of such a skip's table are no part of its tests. `Skip.context` covers its own.
-_IN_A_TABLE = (Idiom.TABLE, Idiom.FLAG, Idiom.PARAM, Idiom.DECORATE_INFO)
+FILES_KEPT_PARSED = 16
 
 
 class SourceOfTests:
-    """A project's files, each as it was when first read."""
+    """A project's files, each as it was when first read. A file's digests cover the conftest.py files above it too."""
 
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self.read = cache(read)
@@ -44,76 +41,75 @@ class SourceOfTests:
 
         return cls(read)
 
-    def record(self, skip: Skip, tests: Sequence[str], files: Iterable[str]) -> TriedSource:
-        """Describes the code of a skip's `tests`, which are in its own file or in `files`."""
+    def with_conftests(self, file: str) -> list[str]:
+        """Reads a file and the conftest.py files above it, and names those that exist."""
+        files = [file]
+        if file.endswith(".py"):
+            files += [str(folder / "conftest.py") for folder in PurePosixPath(file).parents]
+        return [path for path in dict.fromkeys(files) if self.read(path) is not None]
+
+    def record(self, skip: Skip, files: Iterable[str]) -> TriedSource:
+        """Describes the code of a skip's tests, which are in its own file or in `files`."""
         tried_files = {}
         for file in sorted({skip.file, *files}):
             if self.read(file) is not None:
-                code = self._digest_of_tests(skip, tests, file)
-                tried_files[file] = TriedFile(whole=self._digest_of_bytes(file), tests=code)
+                tried_files[file] = TriedFile(whole=self._digest_of_whole(file), tests=self.digest_of_code(skip, file))
         return TriedSource(context=skip.context, files=tried_files)
 
-    def have_changed(self, skip: Skip, note: SkipTrialNote) -> bool:
+    def have_changed(self, skip: Skip, source: TriedSource | None) -> bool:
         """Whether a trial ran other code than there is now. One that does not say what it ran may have."""
-        source = note.get("source")
-        if source is None:
-            return not self._has_same_named_tests(skip, note.get("code"))
-        if source["context"] != skip.context:
+        if source is None or source["context"] != skip.context:
             return True
         for file, tried in source["files"].items():
-            if self._digest_of_bytes(file) == tried["whole"]:
+            if self._digest_of_whole(file) == tried["whole"]:
                 continue  # which spares parsing it
-            if self._digest_of_tests(skip, note["tests"], file) != tried["tests"]:
+            if self.digest_of_code(skip, file) != tried["tests"]:
                 return True
         return False
 
-    def _has_same_named_tests(self, skip: Skip, code: str | None) -> bool:
-        names_no_definition = code == hash_of_named_tests(skip, None)
-        python = self._python(skip.file)
-        return python is not None and not names_no_definition and code == hash_of_named_tests(skip, python.tree)
+    def require_as_tried(self, skip: Skip, tried_code: Iterable[str]) -> None:
+        """Refuses unless each `FILE@DIGEST` of a command still fits its file."""
+        for code in tried_code:
+            file, _, tried = code.rpartition("@")
+            if not file:
+                raise UserError(f"--tried takes FILE@DIGEST, as `skips list` gives it, and not {code!r}")
+            if self.digest_of_code(skip, file) != tried:
+                trial = shlex.join(["flakewarden", "skips", "trial", skip.pinned_key, "--platform", skip.platform])
+                raise CannotEdit(
+                    f"the trial of the skip at {skip.place} is void, as {file} or a conftest.py has changed since. "
+                    f"Nothing was changed: try it again with `{trial}`"
+                )
 
-    def _hash_bytes(self, file: str) -> str:
-        return hashlib.sha256(self.read(file) or b"").hexdigest()[:KEY_DIGITS]
-
-    def _parse(self, file: str) -> PythonTestCode | None:
-        try:
-            return PythonTestCode(parse(decode_source(self.read(file) or b"", file).text))
-        except UNREADABLE:
-            return None
-
-    def _digest_of_tests(self, skip: Skip, tests: Sequence[str], file: str) -> str:
-        ran_here = [test for test in tests if not has_path(test) or basename(file_of(test)) == basename(file)]
+    def digest_of_code(self, skip: Skip, file: str) -> str:
+        """Sums up what a skip's trial rests on in one file. It needs no history, so a command can carry it."""
         texts = []
-        try:
-            if file.endswith(".py"):
-                texts = self._python_code(skip, ran_here, file)
-            elif file.endswith(cpp.SUFFIXES):
-                texts = gtest_code(decode_source(self.read(file) or b"", file), ran_here if skip.tests else ())
-        except UNREADABLE:
-            return self._digest_of_bytes(file)
+        for path in self.with_conftests(file):
+            try:
+                texts += [path, *self._code(skip, path)]
+            except UNREADABLE:
+                texts += [path, self._digest_of_bytes(path)]
         return digest(*texts)[:KEY_DIGITS]
 
-    def _python_code(self, skip: Skip, ran_here: list[str], file: str) -> list[str]:
-        python = self._python(file)
-        if python is None:
-            return [self._digest_of_bytes(file)]
-        if _holds_whole_file(skip, file):
-            return [ast.unparse(python.tree)]
-        nodes = []
-        if file == skip.file and skip.idiom not in LIST_IDIOMS:
-            for test in (*skip.tests, *dict(skip.held.cases)):
-                nodes += python.of_test(test)
-        are_all_found = True
-        for test in dict.fromkeys(test.partition("[")[0] for test in ran_here):
-            found = python.of_test(test)
-            are_all_found = are_all_found and bool(found)
-            nodes += found
-        if not are_all_found or skip.idiom is Idiom.TABLE:
-            nodes += python.helpers()
-        return python.text_of(nodes, with_variables=skip.idiom not in _IN_A_TABLE)
+    def _code(self, skip: Skip, file: str) -> list[str]:
+        is_list = skip.idiom in LIST_IDIOMS
+        # A skip names the tests of its own file, and a list's entry those of another.
+        names_tests_here = file != skip.file if is_list else file == skip.file
+        tests = [*skip.tests, *dict(skip.held.cases)] if names_tests_here else []
+        if file.endswith(".py"):
+            return self._python(file).under_trial(skip, tests)
+        if file.endswith(cpp.SUFFIXES):
+            return gtest_code(self._source(file), tests)
+        return []  # a list, of which only the skip's own entry matters
 
+    def _digest_of_whole(self, file: str) -> str:
+        texts = [f"{path} {self._digest_of_bytes(path)}" for path in self.with_conftests(file)]
+        return digest(*texts)[:KEY_DIGITS]
 
-def _holds_whole_file(skip: Skip, file: str) -> bool:
-    if skip.idiom in LIST_IDIOMS:
-        return file != skip.file and "::" not in skip.tests[0]
-    return not skip.tests and skip.idiom not in _IN_A_TABLE
+    def _hash_bytes(self, file: str) -> str:
+        return hashlib.sha256(self.read(file) or b"").hexdigest()
+
+    def _source(self, file: str) -> SourceFile:
+        return decode_source(self.read(file) or b"", file)
+
+    def _parse(self, file: str) -> PythonTestCode:
+        return PythonTestCode(Module(file, self._source(file)))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.skips.select import choose, why_not_try
 from tests.support.skips import Project
 
 
@@ -36,3 +37,24 @@ def test_stance(tmp_path, decorator, stance):
     settings = {"keep": ["* for good"], "trial": ["* for now"]}
     [skip] = Project(tmp_path, {"test_a.py": f"@{decorator}\ndef test_a(): ..."}, skips=settings).skips()
     assert (skip.stance, skip.worth_a_trial) == (stance, stance in ("defect", "unexplained"))
+
+
+@pytest.mark.parametrize(
+    ("decorator", "stance", "is_tried_unnamed"),
+    [
+        ('skipIf(is_complex, "Known failure; see #9")', "defect", False),
+        ('skipIf(is_complex, "too slow")', "unclear", False),
+        ('skipIf(is_complex, "fails, and hangs")', "capability", False),
+        ('skipIf(not HAS_SCIPY, "SciPy")', "capability", False),
+        ('skipIf(is_complex, "flaky")', "defect", True),
+        ('skipIf(is_complex, "too slow")  # flakewarden: trial', "defect", True),
+    ],
+)
+def test_a_skip_of_no_platform_has_the_stance_of_its_reason(tmp_path, decorator, stance, is_tried_unnamed):
+    Project(tmp_path, {"flakewarden.toml": "", "test_a.py": f"@{decorator}\ndef test_a(): ..."})
+    in_file = choose([f"{tmp_path}/test_a.py"], "other")
+    [skip] = in_file.listing.skips
+    assert (skip.stance, skip.worth_a_trial) == (stance, False)
+    assert (why_not_try(skip, in_file) is None) == is_tried_unnamed
+    by_line = choose([f"{tmp_path}/test_a.py:1"], "other")
+    assert (why_not_try(skip, by_line) is None) == (stance != "capability")

@@ -95,6 +95,7 @@ def test_a_bare_key_serves_unless_its_skip_has_a_twin(project):
         ("trial {key} --platform cuda", "is for rocm, and not for cuda"),
         ("trial tests/test_a.py#0123456789ab --platform rocm", "has changed or gone"),
         ("remove tests/gone.py#0123456789ab", "has gone with its file"),
+        ("remove {key} --tried yes", "takes FILE@DIGEST"),
         ("remove {key} tests", "with --platform"),
     ],
 )

@@ -5,11 +5,13 @@ import os
 from operator import itemgetter
 
 import pytest
+from playwright.sync_api import expect
 
 from bot.history.notes import write_skip_trial
 from bot.report.side_data import SideData, scan_skips
 from bot.settings.load import Settings
 from tests.support import sample_history as sample
+from tests.support.browser import chromium, watched_page
 from tests.support.report_pages import page, rows, text
 from tests.support.sample_history import NOW
 from tests.support.skips import Project, run_skips
@@ -86,6 +88,24 @@ def test_a_cut_is_stated_and_leaves_out_the_least_likely(project, write, monkeyp
     monkeypatch.setattr("bot.report.pages.skips.MAX_SKIPS", 2)
     shown = text(page(write(), "skips.html"))
     assert "2 of 3 are shown" in shown and "test_c" not in shown
+
+
+def test_of_too_many_unread_files_the_test_files_are_named(project, write, monkeypatch):
+    monkeypatch.setattr("bot.report.pages.skips.MAX_UNREAD", 1)
+    for name in ("a.py", "test_z.py"):
+        project.write(name, "def (:")
+    shown = text(page(write(), "skips.html"))
+    assert "Not read for skips: 2 paths test_z.py: line 1" in shown and "1 of 2 are shown" in shown
+
+
+def test_a_filtered_group_says_how_many_of_its_rows_show(project, history, write):
+    write_skip_trial(history, project.tried(project.skips()[1]))
+    site = write().as_uri()
+    with chromium() as browser, watched_page(browser, site) as shown:
+        shown.goto(f"{site}/skips.html#outlook=can_go")
+        expect(shown.locator(".group:visible summary")).to_contain_text("Showing 1 of 2 rows.")
+        shown.get_by_label("Outlook").select_option("")
+        expect(shown.locator("#skips")).not_to_contain_text("Showing")
 
 
 def test_the_bots_copy_of_the_quarantine_list_is_used_where_it_is_newer(history, write, tmp_path):

@@ -95,6 +95,70 @@ def check(dtype):
     if IS_ROCM and dtype == half:
         pytest.skip("x")
 def test_a(): check(single)
+=== at least 1: a helper that is only named like a set-up
+class TestA:
+    def setup_data(self):
+        if IS_ROCM:
+            pytest.skip("x")
+    def test_a(self): self.setup_data()
+    def test_b(self):
+        if quick: return
+        self.setup_data()
+    def test_c(self): other.setup_data()
+=== unknown: a helper with a namesake
+class TestA:
+    def check(self):
+        if IS_ROCM:
+            pytest.skip("x")
+class TestB(TestA):
+    def check(self): ...
+    def test_a(self): self.check()
+=== at least 1: a condition on any local name
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_a(n):
+    half: bool = n == 1
+    if IS_ROCM and half:
+        pytest.skip("x")
+=== at least 1: a return before the skip
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_a(n):
+    if n > 1: return
+    if IS_ROCM:
+        pytest.skip("x")
+=== at least 1: a condition in an expression
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_a(n):
+    IS_ROCM and n == 1 and pytest.skip("x")
+=== at least 1: classes that a runner passes over
+pytestmark = skipIfRocm
+def test_a(): ...
+class TestHidden:
+    __test__ = False
+    def test_a(self): ...
+class TestHeir(TestHidden): ...
+class TestMade:
+    def __init__(self): ...
+    def test_a(self): ...
+class TestGone:
+    def test_a(self): ...
+del TestGone
+=== unknown: a test that is hidden from outside
+@skipIfRocm
+def test_a(): ...
+test_a.__test__ = False
+=== 1: a fixture is no test, whatever its name
+@skipIfRocm
+class TestA:
+    @pytest.fixture
+    def test_data(self): ...
+    def test_a(self): ...
+=== at least 1: a test that a subclass takes away
+class TestA:
+    @skipIfRocm
+    def test_a(self): ...
+class TestB(TestA):
+    test_a = None
+use(TestA)
 === at least 1: a table's row
 rows = [("add", f, g, "skipIfRocm:HalfTensor")]
 """)
@@ -110,12 +174,15 @@ def test_python(tmp_path, name):
     assert count_in(tmp_path, {"test_a.py": CASES[name]}) == name.partition(":")[0]
 
 
+HEIR = "from common import BaseTest\n@skipIfRocm\nclass OpsTest(BaseTest):\n def test_a(self): ..."
 TWO_TESTS = "def test_a(): ...\ndef test_b(): ..."
 
 
 @pytest.mark.parametrize(
     ("count", "files"),
     [
+        ("at least 1", {"test_a.py": HEIR, "common.py": "class BaseTest(unittest.TestCase): ..."}),
+        ("unknown", {"test_a.py": HEIR, "common.py": "class BaseTest: ..."}),
         ("1", {"a_test.cc": "TEST(S, DISABLED_A) {}"}),
         ("at least 1", {"a_test.cc": "TEST_P(S, DISABLED_A) {}"}),
         ("1", {"rocm_skips.txt": "test_a.py::test_a[1]", "test_a.py": TWO_TESTS}),
