@@ -87,7 +87,7 @@ def look_at(site, tests):
         print(f"the list of tests: {(site / 'tests.js').stat().st_size / 1e6:.1f} MB; it says: {count}")
         print(f"it opens in {opened - began:.1f} s, and is searched in {searched - opened:.2f} s")
 
-        page.evaluate("flakewarden.list = (data) => (window.pages = data.tests.map(([page]) => page))")
+        page.evaluate("() => { flakewarden.list = (data) => (window.pages = data.tests.map(([page]) => page)) }")
         page.add_script_tag(url="tests.js")
         reached = sum((site / "tests" / f"{name}.html").exists() for name in set(page.evaluate("window.pages")))
         print(f"tests that the list links to a page: {reached:,} of {tests:,}")
