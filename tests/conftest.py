@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.warm import Warm
 
+pytest.register_assert_rewrite("tests.support.skips")  # so that a failed check of an edit shows its two sides
 gc.set_threshold(100_000, 50)  # as flakewarden does: the default scans every collected test over and over
 
 # The tests start Python thousands of times, and that is where most of their time goes.
