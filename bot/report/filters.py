@@ -51,8 +51,8 @@ def split_name(test: str) -> tuple[str, str]:
 
 
 def breakable(name: str) -> Markup:
-    """Escape a name, and let a line break after each `::` in it, and never inside one."""
-    return escape(name).replace("::", Markup("<i>::</i><wbr>"))
+    """Escape a name, and let a line break after each `/` or `::` in it, and never between the colons."""
+    return escape(name).replace("/", Markup("/<wbr>")).replace("::", Markup("<i>::</i><wbr>"))
 
 
 def with_code(text: str) -> Markup:

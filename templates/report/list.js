@@ -87,9 +87,9 @@ flakewarden.list = (data, quarantined) => {
     return Object.assign(document.createElement(tag), { textContent, className });
   }
 
-  // As the `breakable` filter does: a line may break after `::`, and never inside it.
+  // As the `breakable` filter does: a line may break after `/` or `::`, and never between the colons.
   function breakable(text) {
-    return text.split(/(::)/).flatMap((piece) => (piece === "::" ? [element("i", piece), element("wbr", "")] : piece));
+    return text.split(/(::|\/)/).flatMap((piece, position) => (position % 2 ? [element("i", piece), element("wbr", "")] : piece));
   }
 
   function drawName(cases, isCase) {

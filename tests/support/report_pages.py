@@ -8,7 +8,7 @@ from bot.report.filters import page_id
 
 
 def page(site, name):
-    return html.fromstring((site / name).read_text(encoding="utf-8"))
+    return html.fromstring((site / name).read_text(encoding="utf-8").replace("<wbr>", ""))
 
 
 def text(element):

@@ -33,4 +33,4 @@ def test_a_name_is_offered_to_the_shell_only_as_one_plain_argument():
 
 
 def test_a_long_name_breaks_after_its_colons_and_stays_text():
-    assert breakable("<a>.py::test") == "&lt;a&gt;.py<i>::</i><wbr>test"
+    assert breakable("x/<a>.py::test") == "x/<wbr>&lt;a&gt;.py<i>::</i><wbr>test"
