@@ -29,7 +29,7 @@ class ServiceSettings(SettingsTable):
     digest: str = "0 8 * * mon"
     """When `act` also posts the digest, in place of `digest_day`."""
     stalled_after_minutes: PositiveFloat = Field(60, le=10**6)
-    """How overdue a collection may be before `/healthz` is red, and a cycle before the bot's page says so."""
+    """How overdue a collection may be before `/healthz` is red, and a cycle before every page says so."""
     timeout_minutes: PositiveFloat = Field(180, le=10**4)
     """A command that runs longer is ended."""
 
