@@ -102,8 +102,9 @@ def remove(
     if choice.listing.unread and not skips:
         unread = choice.listing.unread[0]
         raise CannotEdit(f"cannot read {unread.file}: {unread.reason}")
+    sources = SourceOfTests.under(root)
     for skip in skips:
-        SourceOfTests.under(root).require_as_tried(skip, tried or ())
+        sources.require_as_tried(skip, tried or ())
     parts = {}
     names = (types or []) + (tests or [])
     if names:

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from bot.report.filters import web_address
 from bot.report.times import minute
 from bot.support.formatting import short_commit
-from bot.verdicts.model import JobMark, TimelinePoint
+from bot.verdicts.model import FAILING_MARKS, TimelinePoint
 from collectors.records import Job
 
 SPARK_DAYS = 30
@@ -27,7 +27,6 @@ _MIN_STRIP_WIDTH = 80  # so that three runs are not drawn as three slabs
 _MAX_GRID_LINES = 5
 _MAX_LINKS = 50
 _MARGIN = 3  # percent, to the left of the first dot and to the right of the last
-_FAILING = (JobMark.FAILED, JobMark.RETRIED)
 
 
 def spark(failure_times: Iterable[datetime], as_of: datetime) -> str:
@@ -57,14 +56,14 @@ class Strip:
 def strip(runs: Sequence[TimelinePoint]) -> Strip | None:
     if not runs:
         return None
-    styles = ["uncounted" if run.mark in _FAILING and not run.counted else run.mark for run in runs]
+    styles = ["uncounted" if run.mark in FAILING_MARKS and not run.counted else run.mark for run in runs]
     paths: dict[str, str] = defaultdict(str)
     x = 0
     for style, alike in groupby(styles):
         length = len(list(alike))
         paths[style] += f"M{x} 0h{length}"
         x += length
-    failures = [(x, run.job) for x, run in enumerate(runs) if run.mark in _FAILING]
+    failures = [(x, run.job) for x, run in enumerate(runs) if run.mark in FAILING_MARKS]
     return Strip(
         width=max(len(runs), _MIN_STRIP_WIDTH),
         paths=dict(paths),

@@ -38,10 +38,11 @@ def incident_row(incident: Incident, as_of: datetime) -> IncidentRow:
     failed_jobs = {failure.job.key: failure.job for verdict in incident.verdicts for failure in verdict.sightings}
     failed_jobs.update((summary.job.key, summary.job) for stopped in incident.halts for summary in stopped.jobs)
     began = incident.first_job.time
+    test_count = len(incident.tests)
     return IncidentRow(
         incident=incident,
-        tests=len(incident.tests),
-        idle_tests=len(incident.tests) - len(incident.running_tests),
+        tests=test_count,
+        idle_tests=test_count - len(incident.running_tests),
         functions=len(functions),
         file=files[0] if files else "",
         other_files=max(len(files) - 1, 0),

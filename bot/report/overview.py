@@ -15,7 +15,7 @@ from bot.report.list_rows import RECENT, list_as_json
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity.functions import function_of
 from bot.verdicts.incidents.model import Incident
-from bot.verdicts.model import State, Verdict, count_tests
+from bot.verdicts.model import State, Verdict, count_tests, group_by_test
 from bot.verdicts.views.platform_table import PlatformRow, platform_table
 from bot.verdicts.views.trends import Week, weeks
 from collectors.records import Job, JobKey, Origin
@@ -32,7 +32,7 @@ class Overview:
         self.assessment = assessment
         self.links = links
 
-        every_test = _by_test(assessment.verdicts)
+        every_test = group_by_test(assessment.verdicts)
         unstable = sum(verdicts[0].state is not State.STABLE for verdicts in every_test.values())
         # The worst test first, and each test's worst verdict first.
         self.tests = dict(islice(every_test.items(), unstable + MAX_STABLE_TESTS))
@@ -53,7 +53,7 @@ class Overview:
         self._runs: dict[str, PlatformRuns] = {}
 
     def prepare(self) -> None:
-        """Work out the slow parts now, so that neither the server's first request nor each worker has to."""
+        """Work out the slow parts now, so that the server's first request does not have to."""
         _ = self.list_as_json, self.csv, self.weeks, self.platforms
         _ = self.functions, self._file_names, self._by_own_name
 
@@ -134,10 +134,3 @@ class Overview:
     def platforms(self) -> list[PlatformRow]:
         """The platforms, those with the most trouble first."""
         return platform_table(self.assessment.jobs, self.verdicts)
-
-
-def _by_test(verdicts: list[Verdict]) -> dict[str, list[Verdict]]:
-    by_test = defaultdict(list)
-    for verdict in verdicts:
-        by_test[verdict.test].append(verdict)
-    return by_test

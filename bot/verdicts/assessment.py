@@ -242,6 +242,11 @@ class Assessment:
         """The pending outages that are recent. A platform that broke is often taken out of CI, and stays pending."""
         return [summary for summary in self.pending_outages if self.as_of - summary.job.time <= IDLE_AFTER]
 
+    @cached_property
+    def old_outages(self) -> list[JobSummary]:
+        """The pending outages that are no longer recent."""
+        return [summary for summary in self.pending_outages if summary not in self.ongoing_outages]
+
     def summary_of(self, job: Job) -> JobSummary:
         return self._summaries[job.key]
 

@@ -58,6 +58,9 @@ class JobMark(StrEnum):
     RETRIED = "retried"  # both failed and passed
 
 
+FAILING_MARKS = (JobMark.FAILED, JobMark.RETRIED)
+
+
 class Excuse(StrEnum):
     """Why a failure counts against no test."""
 
@@ -204,6 +207,14 @@ class TimelinePoint:
     mark: JobMark
     counted: bool  # part of CI's failure rate
     unexplained: bool = False  # the job failed with no failing test, so a pass in it clears nothing
+
+
+def group_by_test(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
+    """Return each test's verdicts. The tests, and the verdicts of each, keep their order."""
+    by_test: dict[str, list[Verdict]] = {}
+    for verdict in verdicts:
+        by_test.setdefault(verdict.test, []).append(verdict)
+    return by_test
 
 
 def count_tests(verdicts: Iterable[Verdict]) -> Counter[State]:

@@ -133,7 +133,7 @@ def _warnings_about_jobs(assessment: Assessment) -> Iterator[str]:
     unread = [summary for summary in assessment.jobs if summary.gap or summary.problems]
     if unread:
         yield f"{counted(len(unread), 'job')} had no tests or could not be read whole: the report lists them."
-    stale = [outage for outage in assessment.pending_outages if outage not in assessment.ongoing_outages]
+    stale = assessment.old_outages
     if stale:
         example = f"such as on {stale[-1].job.platform}, {stale[-1].job.time:%Y-%m-%d}"
         yield f"{counted(len(stale), 'job')} failed far more than usual and did not recover, {example}."

@@ -4,12 +4,11 @@ It is an edit, and not a variable, because GitHub takes no expression under `per
 made only in the files that `init` wrote, and only where there is no doubt what it turns on.
 """
 
-from dataclasses import dataclass
-
 from bot.onboarding.ci_files.calls import BOT_COMMAND, FindRefusal, check_calls
 from bot.onboarding.ci_files.located_yaml import Scalar, has_alias, table_at, text_at
 from bot.onboarding.ci_files.mode import Switch, switch_of, switches_in
 from bot.onboarding.ci_files.reading import WORKFLOW_FOLDER, CiFile
+from bot.sourcecode.text import Splice, splice
 from collectors.errors import UserError
 
 _COMMAND_WORKFLOW = f"{WORKFLOW_FOLDER}/flakewarden-command.yml"
@@ -23,13 +22,6 @@ _TRIGGERS = {
 _DEFAULT_BRANCH = "${{ github.event.repository.default_branch }}"
 
 
-@dataclass(frozen=True, slots=True)
-class _Edit:
-    start: int
-    end: int
-    text: str
-
-
 class _DoubtError(Exception):
     """Why a file must be edited by hand."""
 
@@ -39,10 +31,11 @@ def turned_on(files: list[CiFile], find_refusal: FindRefusal) -> dict[str, str]:
     texts = {}
     doubts = []
     for file in filter(_is_to_be_turned_on, files):
-        for finding in check_calls(file, find_refusal):
-            raise UserError(f"nothing was turned on. {file.name}: {finding.detail}")
+        refused = next(check_calls(file, find_refusal), None)
+        if refused is not None:
+            raise UserError(f"nothing was turned on. {file.name}: {refused.detail}")
         try:
-            texts[file.path] = _edited(file.text, _edits_of(file))
+            texts[file.path] = splice(file.text, _edits_of(file))
         except _DoubtError as doubt:
             doubts.append(f"{file.name}: {doubt}. {_by_hand(file)}.")
     if doubts:
@@ -60,7 +53,7 @@ def _is_to_be_turned_on(file: CiFile) -> bool:
     return not switch.is_on
 
 
-def _edits_of(file: CiFile) -> list[_Edit]:
+def _edits_of(file: CiFile) -> list[Splice]:
     _require_own_code(file)
     switches = list(switches_in(file))
     if len(switches) != 1:
@@ -84,19 +77,19 @@ def _require_own_code(file: CiFile) -> None:
         raise _DoubtError("it has a YAML alias, so an edit in one place may change another")
 
 
-def _edit_of_switch(file: CiFile, switch: Switch) -> _Edit:
+def _edit_of_switch(file: CiFile, switch: Switch) -> Splice:
     if switch.flag is not None:
-        return _Edit(switch.flag.start, switch.flag.end, '"true"')
+        return Splice(switch.flag.start, switch.flag.end, '"true"')
     start, end = 0, len(file.code)
     if switch.step:
         start, end = switch.step["run"].start, switch.step["run"].end
     commands = list(BOT_COMMAND.finditer(file.code, start, end))
     if len(commands) != 1:
         raise _DoubtError("its script does not name `flakewarden run` or `flakewarden act` just once")
-    return _Edit(commands[0].end(), commands[0].end(), " --apply")
+    return Splice(commands[0].end(), commands[0].end(), " --apply")
 
 
-def _edits_of_permissions(switch: Switch) -> list[_Edit]:
+def _edits_of_permissions(switch: Switch) -> list[Splice]:
     if switch.job is None:
         return []
     edits = []
@@ -104,14 +97,8 @@ def _edits_of_permissions(switch: Switch) -> list[_Edit]:
         level = table_at(switch.job.table, "permissions").get(name)
         if not isinstance(level, Scalar) or level not in ("read", "write"):
             raise _DoubtError(f"the job {switch.job.name} no longer has `{name}: read` under its own permissions")
-        edits.append(_Edit(level.start, level.end, "write"))
+        edits.append(Splice(level.start, level.end, "write"))
     return edits
-
-
-def _edited(text: str, edits: list[_Edit]) -> str:
-    for edit in sorted(edits, key=lambda edit: edit.start, reverse=True):
-        text = text[: edit.start] + edit.text + text[edit.end :]
-    return text
 
 
 def _by_hand(file: CiFile) -> str:

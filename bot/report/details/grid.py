@@ -11,7 +11,8 @@ from bot.report.details.limits import Limits
 from bot.report.details.runs import Column, PlatformRuns
 from bot.verdicts.assessment import Assessment
 from bot.verdicts.identity.functions import function_of
-from bot.verdicts.model import JobMark, Verdict
+from bot.verdicts.jobs.positions import union_of
+from bot.verdicts.model import FAILING_MARKS, JobMark, Verdict
 from collectors.records import Job
 
 WORDS = {  # by a cell's style, in the order of the legend
@@ -26,7 +27,6 @@ WORDS = {  # by a cell's style, in the order of the legend
     "absent": "no result",
 }
 _WORST_FIRST = (JobMark.FAILED, JobMark.RETRIED, JobMark.PASSED, JobMark.IMPLIED, JobMark.SKIPPED)
-_FAILING = (JobMark.FAILED, JobMark.RETRIED)
 
 
 class Cell(NamedTuple):
@@ -90,7 +90,7 @@ def grid_of(verdicts: Sequence[Verdict], runs: PlatformRuns, assessment: Assessm
     if earliest.onset and earliest.onset.last_good:
         last_good = runs.run_with(earliest.onset.last_good)
     relevant = _relevant_jobs(shown, runs)
-    telling = BitMap.union(*(jobs for by_mark in marks.values() for jobs in by_mark.values())) & relevant
+    telling = union_of(jobs for by_mark in marks.values() for jobs in by_mark.values()) & relevant
     columns = runs.columns(runs.runs_with(telling) | runs.with_unread_jobs, start, last_good, limits)
     in_columns = runs.jobs_in(columns) & telling
 
@@ -124,14 +124,14 @@ def _relevant_jobs(verdicts: Sequence[Verdict], runs: PlatformRuns) -> BitMap:
     platform = runs.platform
     failed = BitMap([runs.index_of[failure.job.key] for verdict in verdicts for failure in verdict.sightings])
     elsewhere = [platform.on_code_of[index] for index in failed - platform.default]
-    return BitMap.union(platform.default, platform.unread, *elsewhere)
+    return union_of([platform.default, platform.unread, *elsewhere])
 
 
 def _outcomes(by_mark: dict[JobMark, BitMap], wanted: BitMap, runs: PlatformRuns) -> _Outcomes:
     mark_of = {index: mark for mark, jobs in by_mark.items() for index in jobs & wanted}
     outcomes: _Outcomes = {}
     for index, mark in mark_of.items():
-        if index in runs.platform.outages and mark not in _FAILING:
+        if index in runs.platform.outages and mark not in FAILING_MARKS:
             continue  # a pass in an outage clears nothing
         outcome = _Outcome(mark, index)
         run = runs.run_of[index]
@@ -165,7 +165,7 @@ def _cell(outcomes: list[_Outcome], column: Column, runs: PlatformRuns) -> Cell:
         return Cell("absent", WORDS["absent"], None)
     worst = min(outcomes, key=_badness)
     job = runs.job(worst.job_index)
-    if worst.mark in _FAILING and worst.job_index in runs.platform.outages:
+    if worst.mark in FAILING_MARKS and worst.job_index in runs.platform.outages:
         return Cell("uncounted", WORDS["uncounted"], job)
     if worst.mark is not JobMark.FAILED or len(outcomes) == 1:
         return Cell(worst.mark, WORDS[worst.mark], job)

@@ -13,7 +13,7 @@ from bot.report.incident_rows import IncidentRow
 from bot.report.overview import Overview
 from bot.verdicts.incidents.model import Incident
 from bot.verdicts.incidents.repeat_command import failure_to_repeat
-from bot.verdicts.model import Occurrence, Verdict
+from bot.verdicts.model import Occurrence, Verdict, group_by_test
 
 MAX_GRIDS = 4
 
@@ -105,9 +105,7 @@ def _functions(functions: dict[str, list[Verdict]], limits: Limits) -> list[Func
     listed = []
     room_for_cases = limits.cases
     for name, verdicts in islice(functions.items(), limits.functions):
-        by_test = defaultdict(list)
-        for verdict in verdicts:
-            by_test[verdict.test].append(verdict)
+        by_test = group_by_test(verdicts)
         cases = list(islice(by_test.values(), max(room_for_cases, 1)))
         room_for_cases -= len(cases)
         listed.append(FunctionOfIncident(name=name, cases=cases, all_cases=len(by_test)))

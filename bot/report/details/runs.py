@@ -7,6 +7,7 @@ from pyroaring import BitMap
 
 from bot.report.details.limits import Limits
 from bot.verdicts.jobs.platform import PlatformJobs
+from bot.verdicts.jobs.positions import union_of
 from collectors.records import Job
 
 
@@ -41,7 +42,7 @@ class PlatformRuns:
         return BitMap([self.run_of[index] for index in indexes])
 
     def jobs_in(self, columns: Iterable[Column]) -> BitMap:
-        return BitMap.union(BitMap(), *(self._jobs_in[column.run] for column in columns))
+        return union_of(self._jobs_in[column.run] for column in columns)
 
     def columns(self, runs: BitMap, start: int, last_good: int | None, limits: Limits) -> list[Column]:
         """Choose among `runs` those around the start, the last good one, and the newest."""

@@ -25,7 +25,7 @@ def _values(overview: Overview, notes: SideData) -> Values:
         "open_count": len(assessment.incidents),
         "suspect_count": len(suspects),
         "over_count": len(assessment.incidents_of(State.FIXED)),
-        "old_outages": [outage for outage in assessment.pending_outages if outage not in assessment.ongoing_outages],
+        "old_outages": assessment.old_outages,
         "silent_platforms": [platform for platform in overview.platforms if _is_silent(platform, overview)],
         "recent_weeks": overview.weeks[-RECENT_WEEKS:],
         "default_branch_ran": any(summary.on_default_branch for summary in overview.ci_jobs),
